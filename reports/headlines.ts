@@ -1,12 +1,13 @@
 /** The sentences that the page, the Markdown and the JUnit file have in common. It needs nothing of Node. */
 import type { Spend } from "../engine/trace/spend.ts";
-import type { Case, Overview, Sample } from "./overview.ts";
+import type { CaseSummary, Overview, Sample } from "./overview.ts";
 import { count, percent, plural } from "./text.ts";
 
-export const isFailing = ({ outcome }: Pick<Case, "outcome">): boolean => outcome === "fail" || outcome === "error";
+export const isFailing = ({ outcome }: Pick<CaseSummary, "outcome">): boolean =>
+  outcome === "fail" || outcome === "error";
 
 /** The run that best shows how a case came out. */
-export function witnessOf({ samples, outcome }: Pick<Case, "samples" | "outcome">): Sample | undefined {
+export function exampleRunOf({ samples, outcome }: Pick<CaseSummary, "samples" | "outcome">): Sample | undefined {
   return samples.find(({ verdict }) => verdict === outcome) ?? samples[0];
 }
 
@@ -38,7 +39,7 @@ export function caveatsOf({ summary, missingRuns }: Overview): string[] {
   ].filter((caveat) => caveat !== false);
 }
 
-export function describeTrials({ pass, error, trials, plannedTrials, minPassRate }: Case): string {
+export function describeTrials({ pass, error, trials, plannedTrials, minPassRate }: CaseSummary): string {
   return [
     `${count(pass)} of ${plural(trials, "trial")} passed`,
     error > 0 && plural(error, "error"),

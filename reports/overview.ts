@@ -1,7 +1,7 @@
 /** A batch as every report file sees it. It is read in one pass, opens no trace, and does not grow with the trials. */
 import { stripVTControlCharacters } from "node:util";
-import type { Verdict } from "../engine/run/failure.ts";
-import type { PlanRow, StoredRun } from "../engine/store/record.ts";
+import type { Verdict } from "../engine/scoring/failure.ts";
+import type { PlannedCase, StoredRun } from "../engine/store/record.ts";
 import type { Batch, Store } from "../engine/store/store.ts";
 import { Histogram } from "../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend } from "../engine/trace/spend.ts";
@@ -10,14 +10,14 @@ import { type Compared, compareVariants } from "./compare/compare.ts";
 import { isFailing } from "./headlines.ts";
 import { averageOf } from "./statistics/measures.ts";
 import { outcomeOf } from "./statistics/outcome.ts";
-import { type Counts, cellKey, type Summary, Tally } from "./statistics/tally.ts";
+import { type Counts, caseKey, type Summary, Tally } from "./statistics/tally.ts";
 
 /** The batch to report on. */
-export interface Source {
+export interface ReportSource {
   store: Store;
   batch: number;
   /** How the command that ran the batch ended, if it is the one that reports. Only it knows of a baseline. */
-  ruling?: { exitCode: number; lines: readonly string[]; changes: readonly unknown[] };
+  gate?: { exitCode: number; lines: readonly string[]; changes: readonly unknown[] };
   /** The command line that a reader can paste to show or replay a run. */
   command(name: "show" | "replay", runId: number | string): string;
 }
@@ -25,7 +25,7 @@ export interface Source {
 export type Sample = Pick<StoredRun, "id" | "trial" | "verdict" | "digest">;
 
 /** One scenario under one variant. */
-export interface Case extends Counts {
+export interface CaseSummary extends Counts {
   scenario: string;
   variant: string;
   file: string | null;
@@ -69,21 +69,21 @@ export interface Overview {
   objection: string | null;
   /** Worked out when first read, since it takes a pass of its own and not every format shows it. */
   readonly compared: Compared;
-  cases: Case[];
+  cases: CaseSummary[];
   variants: Variant[];
   timings: Timing[];
 }
 
 const SAMPLES_OF_A_VERDICT = 20;
 
-export function readOverview({ store, batch, ruling }: Source): Overview {
-  const cases = new Map<string, Case>();
+export function readOverview({ store, batch, gate }: ReportSource): Overview {
+  const cases = new Map<string, CaseSummary>();
   const variants = new Map<string, VariantTally>();
-  const caseOf = (row: PlanRow | StoredRun): Case => {
-    const key = cellKey(row);
+  const caseOf = (row: PlannedCase | StoredRun): CaseSummary => {
+    const key = caseKey(row);
     if (!cases.has(key)) cases.set(key, newCase(row));
     if (!variants.has(row.variant)) variants.set(row.variant, new VariantTally(row.variant));
-    return cases.get(key) as Case;
+    return cases.get(key) as CaseSummary;
   };
   for (const row of store.plan(batch)) caseOf(row);
 
@@ -98,8 +98,8 @@ export function readOverview({ store, batch, ruling }: Source): Overview {
     ids[0] ||= id;
     ids[1] = id;
   }
-  for (const [key, { pass, fail, error, trials, totals }] of tally.cells) {
-    const each = cases.get(key) as Case;
+  for (const [key, { pass, fail, error, trials, totals }] of tally.cases) {
+    const each = cases.get(key) as CaseSummary;
     const means = { latencyMs: averageOf(totals, "latency"), costUsd: averageOf(totals, "cost") };
     Object.assign(each, { pass, fail, error, trials }, means);
     each.outcome = outcomeOf(each, each.minPassRate);
@@ -107,13 +107,13 @@ export function readOverview({ store, batch, ruling }: Source): Overview {
   }
   const all = [...cases.values()];
   let compared: Compared | undefined;
-  const objects = ruling && ruling.exitCode !== 0 && (ruling.changes.length > 0 || !all.some(isFailing));
+  const objects = gate && gate.exitCode !== 0 && (gate.changes.length > 0 || !all.some(isFailing));
   return {
     batch: store.batch(batch),
     summary: tally.summary(),
     missingRuns: all.reduce((total, { plannedTrials, trials }) => total + Math.max(0, plannedTrials - trials), 0),
     ids,
-    objection: objects ? stripVTControlCharacters(ruling.lines.join("\n")).trim() : null,
+    objection: objects ? stripVTControlCharacters(gate.lines.join("\n")).trim() : null,
     get compared() {
       compared ??= compareVariants(store, batch);
       return compared;
@@ -124,7 +124,7 @@ export function readOverview({ store, batch, ruling }: Source): Overview {
   };
 }
 
-function newCase(row: PlanRow | StoredRun): Case {
+function newCase(row: PlannedCase | StoredRun): CaseSummary {
   const { scenario, variant, file } = row;
   const planned = "facts" in row ? row : undefined;
   return {

@@ -1,8 +1,5 @@
-export { History, type HistoryItem } from "../engine/adapters/history.ts";
 export { type HttpAgentOptions, httpAgent } from "../engine/adapters/http/adapter.ts";
-export { Stack } from "../engine/adapters/stack.ts";
-export { ToolLog } from "../engine/adapters/tool-log.ts";
-export { type CallerWords, type Desk, type TurnTaker, turnByTurn } from "../engine/adapters/turn-by-turn.ts";
+export { type CallerWords, type TurnContext, type TurnTaker, turnByTurn } from "../engine/adapters/turn-by-turn.ts";
 export {
   type AgentOptions,
   agent,
@@ -29,36 +26,40 @@ export type {
   Tools,
 } from "../engine/agents/definitions.ts";
 export { TaskGroupError } from "../engine/agents/group.ts";
-export { type LiveSession, type SessionOptions, session } from "../engine/agents/session.ts";
-export { type Adapter, type Connection, END_CAUSES } from "../engine/line/adapter.ts";
-export { Cancellation, Cancelled } from "../engine/line/cancellation.ts";
-export type { Answer } from "../engine/line/gateway.ts";
-export type { Host, Question } from "../engine/line/host.ts";
-export type { Line } from "../engine/line/line.ts";
-export type { Model, ModelRequest, ModelResponse, Responder, ToolSpec } from "../engine/line/model.ts";
-export type { Scope } from "../engine/line/scope.ts";
-export type { CaughtCall, StandIn, StandIns } from "../engine/line/stand-in.ts";
-export type { Voice } from "../engine/line/voice.ts";
-export type { Caller } from "../engine/run/caller.ts";
-export type { Expectation, ExpectationInput } from "../engine/run/expectation.ts";
-export { BenchError, type Failure, type Verdict } from "../engine/run/failure.ts";
-export type { Basis, Perturbation } from "../engine/run/perturbation.ts";
-export type { RunResult } from "../engine/run/result.ts";
-export { type Check, type Scenario, type ScenarioOptions, type Setup, scenario } from "../engine/run/scenario.ts";
+export { type Pattern, patterns, type Team } from "../engine/agents/patterns.ts";
+export { type Adapter, type Connection, END_CAUSES } from "../engine/host/adapter.ts";
+export type { Caller } from "../engine/host/caller.ts";
+export { History, type HistoryItem } from "../engine/host/history.ts";
+export type { Host, Question } from "../engine/host/host.ts";
+export type { Line } from "../engine/host/line.ts";
+export type { Model, ModelRequest, ModelResponse, Responder, ToolSpec } from "../engine/host/model.ts";
+export type { Answer } from "../engine/host/model-log.ts";
+export type { Scope } from "../engine/host/scope.ts";
+export { Stack } from "../engine/host/stack.ts";
+export type { CaughtCall, StandIn, StandIns } from "../engine/host/stand-in.ts";
+export { ToolLog } from "../engine/host/tool-log.ts";
+export type { Voice } from "../engine/host/voice.ts";
+export type { Basis, Perturbation } from "../engine/scenario/perturbation.ts";
+export type { RunResult } from "../engine/scenario/result.ts";
+export { type Check, type Scenario, type ScenarioOptions, type Setup, scenario } from "../engine/scenario/scenario.ts";
+export { type LiveSession, type SessionOptions, session } from "../engine/scenario/session.ts";
+export type { Expectation, ExpectationInput } from "../engine/scoring/expect/schema.ts";
+export { BenchError, type Failure, type Verdict } from "../engine/scoring/failure.ts";
 export type { ModelResponded, TraceEvent, Transition, Usage } from "../engine/trace/events.ts";
 export type { Json } from "../engine/trace/json.ts";
 export { type ModelCall, modelCallsOf } from "../engine/trace/model-calls.ts";
-export type { Run, ToolCall, Utterance } from "../engine/trace/run.ts";
 export type { Call, Message, Thread } from "../engine/trace/thread.ts";
 export type { Trace } from "../engine/trace/trace.ts";
 export type { LatencyParts, Turn } from "../engine/trace/turns.ts";
+export type { Run, ToolCall, Utterance } from "../engine/trace/views.ts";
+export { Cancellation, Cancelled } from "../engine/world/cancellation.ts";
 export type { Clock } from "../engine/world/clock.ts";
 export type { Random } from "../engine/world/random.ts";
 export { mishear } from "../simulators/callers/mishear.ts";
 export { script } from "../simulators/callers/script.ts";
 export type { StepInput } from "../simulators/callers/script-steps.ts";
 export { type SimulatedCallerOptions, simulatedCaller } from "../simulators/callers/simulated.ts";
-export { faultyModel, faultyTool, type ModelFault, type ToolFault } from "../simulators/faults.ts";
+export { faultyModel, faultyTool, type ModelFault, type ToolFault } from "../simulators/faults/faulty.ts";
 export { judge } from "../simulators/judge.ts";
 export { type LiveModel, liveModel } from "../simulators/live/live-model.ts";
 export type { Endpoint, LiveOptions } from "../simulators/live/options.ts";
@@ -69,9 +70,8 @@ export {
   type ModelStep,
   scriptedModel,
 } from "../simulators/models/scripted.ts";
-export { type Pattern, patterns, type Team } from "../simulators/patterns/patterns.ts";
-export { type PlannedTurn, type Recast, recast } from "../simulators/patterns/recast.ts";
+export { type PlannedTurn, type Recast, recast } from "../simulators/recast.ts";
 export { type TranscriptMessage, transcripts } from "../simulators/transcript.ts";
 export { priceUsage, type TokenCounts } from "../simulators/usage/prices.ts";
-export { skipFile } from "./load/skip.ts";
-export { type RunOptions, run } from "./run.ts";
+export { type RunOptions, run } from "./run/run.ts";
+export { skipFile } from "./run/skip.ts";

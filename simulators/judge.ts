@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { parseInput } from "../engine/run/input-error.ts";
-import { type Check, modelSchema } from "../engine/run/scenario.ts";
+import { parseInput } from "../engine/input/parse-input.ts";
+import { type Check, modelSchema } from "../engine/scenario/scenario.ts";
 import { asText } from "../engine/trace/json.ts";
-import type { Run } from "../engine/trace/run.ts";
 import { Thread } from "../engine/trace/thread.ts";
-import { consult, Unusable } from "./models/consult.ts";
+import type { Run } from "../engine/trace/views.ts";
+import { askWithRetry, UnusableAnswer } from "./models/ask-with-retry.ts";
 
 const criterion = z.string().trim().min(1);
 
@@ -14,7 +14,7 @@ export const judgeSchema = z.strictObject({
   model: modelSchema,
 });
 
-const rulingSchema = z.object({
+const judgementSchema = z.object({
   evidence: z.union([z.string().transform((quote) => [quote]), z.array(z.string())]),
   reason: z.string().default(""),
   verdict: z
@@ -24,7 +24,7 @@ const rulingSchema = z.object({
     .pipe(z.enum(["pass", "fail"])),
 });
 
-type Ruling = z.output<typeof rulingSchema>;
+type Judgement = z.output<typeof judgementSchema>;
 
 const FORM = '{"evidence": ["a quote"], "reason": "one sentence", "verdict": "pass" or "fail"}';
 const INSTRUCTIONS = [
@@ -46,12 +46,12 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
     const shown = Thread.empty().append({ role: "user", text: `Transcript:\n${transcript}` });
     const outcomes = await Promise.allSettled(
       criteria.map((statement) =>
-        consult(scope, {
+        askWithRetry(scope, {
           by: "judge",
           model,
           instructions: INSTRUCTIONS,
           thread: shown.append({ role: "user", text: `Criterion: ${statement}` }),
-          read: (text) => readRuling(text, transcript),
+          read: (text) => readJudgement(text, transcript),
           reminder: REMINDER,
         }),
       ),
@@ -98,20 +98,20 @@ function transcriptOf({ events, toolCalls }: Run<unknown>): string {
   return lines.map((line) => line.replace(/\r\n?|\n/g, "\n    ")).join("\n");
 }
 
-function readRuling(text: string, transcript: string): Ruling {
-  let ruling: Ruling;
+function readJudgement(text: string, transcript: string): Judgement {
+  let judgement: Judgement;
   try {
-    ruling = rulingSchema.parse(JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)));
+    judgement = judgementSchema.parse(JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)));
   } catch {
-    throw new Unusable(`gave no ruling in the form asked for: ${JSON.stringify(text.slice(0, 200))}`);
+    throw new UnusableAnswer(`gave no ruling in the form asked for: ${JSON.stringify(text.slice(0, 200))}`);
   }
   const source = wordsOf(transcript);
-  const evidence = ruling.evidence.filter((quote) => wordsOf(quote) !== "");
-  if (evidence.length === 0) throw new Unusable("quoted no evidence");
+  const evidence = judgement.evidence.filter((quote) => wordsOf(quote) !== "");
+  if (evidence.length === 0) throw new UnusableAnswer("quoted no evidence");
   const invented = evidence.find((quote) => quote.split(/\.{3}|…/).some((part) => !source.includes(wordsOf(part))));
   if (invented !== undefined)
-    throw new Unusable(`quoted words that are not in the transcript: ${JSON.stringify(invented)}`);
-  return { ...ruling, evidence };
+    throw new UnusableAnswer(`quoted words that are not in the transcript: ${JSON.stringify(invented)}`);
+  return { ...judgement, evidence };
 }
 
 /** Models tidy punctuation, case and spacing as they quote. */

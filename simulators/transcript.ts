@@ -1,15 +1,16 @@
 /** Plays a recorded conversation back as its caller and its model. The tools are not played back: they really run. */
 import type { z } from "zod";
-import type { Line } from "../engine/line/line.ts";
-import type { Model } from "../engine/line/model.ts";
-import type { Scope } from "../engine/line/scope.ts";
-import type { Caller } from "../engine/run/caller.ts";
-import { InputError, parseInput } from "../engine/run/input-error.ts";
-import { parseArguments } from "../engine/trace/arguments.ts";
+import type { Caller } from "../engine/host/caller.ts";
+import type { Line } from "../engine/host/line.ts";
+import type { Model } from "../engine/host/model.ts";
+import type { Scope } from "../engine/host/scope.ts";
+import { InputError } from "../engine/input/errors.ts";
+import { parseInput } from "../engine/input/parse-input.ts";
 import type { Usage } from "../engine/trace/events.ts";
+import { parseArguments } from "../engine/trace/json.ts";
 import { play } from "./callers/script.ts";
 import type { Step } from "./callers/script-steps.ts";
-import { ANY_AGENT, type Prepared, playback } from "./models/playback.ts";
+import { ANY_AGENT, type PreparedResponse, playback } from "./models/playback.ts";
 import { scriptedOptionsSchema } from "./models/scripted.ts";
 import { metered } from "./usage/meter.ts";
 
@@ -64,7 +65,7 @@ async function playCaller(transcript: Transcript, line: Line, scope: Scope): Pro
   return play(lastTurn.at(-1)?.tool_calls?.length ? [...words, hangUp] : words, line, scope);
 }
 
-function modelSteps(transcript: Transcript): Prepared[] {
+function modelSteps(transcript: Transcript): PreparedResponse[] {
   return transcript
     .filter(({ role }) => role === "assistant")
     .map(({ content, tool_calls, latencyMs, usage }) => {

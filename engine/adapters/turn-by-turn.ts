@@ -2,17 +2,17 @@
  * Most agents know nothing of a phone line: they take words, and after a while give an answer. This makes a whole
  * adapter of such a function. It queues the caller's turns, says when the agents have settled, and ends the run.
  */
-import type { Adapter, Connection } from "../line/adapter.ts";
-import { Cancellation } from "../line/cancellation.ts";
-import { Conditions } from "../line/conditions.ts";
-import type { Host } from "../line/host.ts";
+import type { Adapter, Connection } from "../host/adapter.ts";
+import { History } from "../host/history.ts";
+import type { Host } from "../host/host.ts";
+import { Stack } from "../host/stack.ts";
+import { ToolLog } from "../host/tool-log.ts";
 import type { EndReason } from "../trace/events.ts";
-import { History } from "./history.ts";
-import { Stack } from "./stack.ts";
-import { ToolLog } from "./tool-log.ts";
+import { Cancellation } from "../world/cancellation.ts";
+import { Conditions } from "../world/conditions.ts";
 
 /** What the agents work with, for the length of one conversation. */
-export interface Desk {
+export interface TurnContext {
   readonly host: Host;
   readonly stack: Stack;
   readonly tools: ToolLog;
@@ -38,27 +38,27 @@ export interface TurnTaker {
 }
 
 /** `agent` names the first to lead. `open` is called once for each conversation. */
-export function turnByTurn(agent: string, open: (desk: Desk) => TurnTaker): Adapter {
+export function turnByTurn(agent: string, open: (context: TurnContext) => TurnTaker): Adapter {
   return { kind: "adapter", connect: (host) => new Turns(host, agent, open) };
 }
 
 class Turns implements Connection {
-  readonly #desk: Desk;
-  readonly #open: (desk: Desk) => TurnTaker;
+  readonly #context: TurnContext;
+  readonly #open: (context: TurnContext) => TurnTaker;
   readonly #conditions = new Conditions();
   readonly #inbox: { turn: number; text: string }[] = [];
   #floor: Cancellation | undefined;
   #callerSpeaks = false;
   #ended: EndReason | undefined;
 
-  constructor(host: Host, agent: string, open: (desk: Desk) => TurnTaker) {
+  constructor(host: Host, agent: string, open: (context: TurnContext) => TurnTaker) {
     const [stack, tools, history] = [Stack.start(host.trace, agent), new ToolLog(host), new History(host.trace)];
-    this.#desk = { host, stack, tools, history, life: new Cancellation(), say: (text) => this.#say(text) };
+    this.#context = { host, stack, tools, history, life: new Cancellation(), say: (text) => this.#say(text) };
     this.#open = open;
   }
 
   async run(): Promise<void> {
-    const { host, stack, tools } = this.#desk;
+    const { host, stack, tools } = this.#context;
     const working = this.#work().catch((error: unknown) => {
       if (this.#ended) return;
       stack.report(error);
@@ -83,18 +83,18 @@ class Turns implements Connection {
 
   close(reason: EndReason): void {
     this.#ended = reason;
-    this.#desk.life.cancel(reason);
+    this.#context.life.cancel(reason);
     this.#floor?.cancel(reason);
     this.#conditions.notify();
   }
 
   waits(): string[] {
-    return [`${this.#desk.stack.top} has not finished its answer`];
+    return [`${this.#context.stack.top} has not finished its answer`];
   }
 
   async #work(): Promise<void> {
-    const { host, stack } = this.#desk;
-    const taker = this.#open(this.#desk);
+    const { host, stack } = this.#context;
+    const taker = this.#open(this.#context);
     await taker.greet?.();
     while (!this.#ended) {
       if (!host.speaker.quiet) await this.#conditions.until(() => host.speaker.quiet);
@@ -113,7 +113,7 @@ class Turns implements Connection {
   }
 
   #say(text: string): Promise<string> {
-    const { host, stack } = this.#desk;
+    const { host, stack } = this.#context;
     if (this.#ended || text.trim() === "") return Promise.resolve("");
     return new Promise((resolve) =>
       host.speaker.say(stack.top, text, (heard) => {

@@ -1,27 +1,30 @@
-/** The tools that the runtime offers by itself. Their schemas are slow to build, so each cast builds them once. */
+/** The tools that the runtime offers by itself. Their schemas are slow to build, so each `AgentSet` builds them once. */
 import { z } from "zod";
-import { handoffTool } from "./chain.ts";
-import type { Cast } from "./conversation.ts";
-import { roster } from "./roster.ts";
+import { agentChoices } from "./agent-choices.ts";
+import type { AgentSet } from "./conversation.ts";
+import { handoffTool } from "./harness.ts";
 import { type AnyTools, builtInTool } from "./toolbox.ts";
 
 type BuiltIns = AnyTools | undefined;
 
-const built = new WeakMap<Cast, Map<string | undefined, BuiltIns>>();
+const built = new WeakMap<AgentSet, Map<string | undefined, BuiltIns>>();
 
 /** `sender` is the name of the agent, if it leads the conversation. A task has none, since it cannot hand off. */
-export function builtInsFor(cast: Cast, sender?: string): BuiltIns {
-  if (!cast.agents && !cast.harness) return undefined;
-  const bySender = built.get(cast) ?? new Map<string | undefined, BuiltIns>();
-  built.set(cast, bySender);
+export function builtInsFor(agentSet: AgentSet, sender?: string): BuiltIns {
+  if (!agentSet.agents && !agentSet.harness) return undefined;
+  const bySender = built.get(agentSet) ?? new Map<string | undefined, BuiltIns>();
+  built.set(agentSet, bySender);
   if (!bySender.has(sender)) {
-    bySender.set(sender, { ...spawnTool(cast), ...(sender === undefined ? undefined : handoffTool(cast, sender)) });
+    bySender.set(sender, {
+      ...spawnTool(agentSet),
+      ...(sender === undefined ? undefined : handoffTool(agentSet, sender)),
+    });
   }
   return bySender.get(sender);
 }
 
-function spawnTool({ agents = [] }: Cast): BuiltIns {
-  const targets = roster(agents.filter(({ mode }) => mode !== "primary"));
+function spawnTool({ agents = [] }: AgentSet): BuiltIns {
+  const targets = agentChoices(agents.filter(({ mode }) => mode !== "primary"));
   if (!targets) return undefined;
   const task = builtInTool(
     `Have a sub-agent do a piece of work and report back. It sees only your brief.\n${targets.listing}`,

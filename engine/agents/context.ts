@@ -1,25 +1,26 @@
 /** The `ctx` that tools and hooks get: it checks each request, and routes it to the policy that serves it. */
-import { Cancelled } from "../line/cancellation.ts";
+
 import { snapshot } from "../trace/json.ts";
 import type { Message } from "../trace/thread.ts";
-import { checkReceiver } from "./chain.ts";
+import { Cancelled } from "../world/cancellation.ts";
 import type { ContextFactory } from "./conversation.ts";
 import type { Agent, Context, Task, TaskGroup } from "./definitions.ts";
-import type { ActorFrame, Frame, Handoff, Outcome, Source } from "./frame.ts";
+import type { ActorFrame, ContextOwner, Frame, Handoff, Outcome } from "./frame.ts";
 import { runGroup } from "./group.ts";
+import { checkReceiver } from "./harness.ts";
 import type { Invocation } from "./ledger.ts";
 import { errorOf, runSubAgent, runTask } from "./nesting.ts";
 import { speak } from "./speech.ts";
 import { parse } from "./toolbox.ts";
-import { replyAside, takeTurn } from "./turn.ts";
+import { replyWithoutTools, takeTurn } from "./turn.ts";
 
 export const contextOf: ContextFactory = (frame, source) => new FrameContext(frame, source);
 
 class FrameContext implements Context<never, unknown> {
   readonly #frame: Frame;
-  readonly #source: Source;
+  readonly #source: ContextOwner;
 
-  constructor(frame: Frame, source: Source) {
+  constructor(frame: Frame, source: ContextOwner) {
     this.#frame = frame;
     this.#source = source;
   }
@@ -33,7 +34,7 @@ class FrameContext implements Context<never, unknown> {
   }
 
   get signal(): AbortSignal {
-    return this.#frame.life.signal;
+    return this.#frame.cancellation.signal;
   }
 
   readonly say = async (text: string): Promise<void> => {
@@ -43,7 +44,7 @@ class FrameContext implements Context<never, unknown> {
     while (!free()) await frame.conversation.until(free);
     if (frame.cancelled || frame.isSubAgent || text.trim() === "") return;
     // A hook's words stand as the answer to the pending turn. A tool's are only a word on the way.
-    if (!this.#isAside && frame.hooks.has(this.#cause)) frame.session.owed = false;
+    if (!this.#isLoopBusy && frame.hooks.has(this.#cause)) frame.session.replyPending = false;
     const played = new Promise<void>((resolve) => speak(frame, text, undefined, resolve));
     frame.conversation.notify();
     await played;
@@ -52,15 +53,15 @@ class FrameContext implements Context<never, unknown> {
   readonly reply = (instructions?: string): Promise<void> => {
     if (this.#frame.definition.kind === "group") throw new Error("A group has no model to reply with. Use ctx.say.");
     const frame = this.#frame as ActorFrame;
-    const aside = this.#isAside;
+    const inline = this.#isLoopBusy;
     const opening = this.#source === "onEnter" && frame.hooks.has("onEnter");
     return this.#enqueue(async () => {
       if (frame.cancelled) return;
       try {
-        await (aside ? replyAside(frame, instructions) : takeTurn(frame, { instructions, opening }));
+        await (inline ? replyWithoutTools(frame, instructions) : takeTurn(frame, { instructions, opening }));
       } catch (error) {
         // A reply is often not awaited, so a model that is down is dealt with as in any other turn.
-        frame.breakDown(error);
+        frame.abortWith(error);
       }
     });
   };
@@ -73,7 +74,7 @@ class FrameContext implements Context<never, unknown> {
     }
     const cause = this.#cause;
     const inTool = this.#call !== undefined;
-    // In a batch the frame is parked from now, so that a sibling's words wait even if the handover has yet to begin.
+    // In a round the frame is parked from now, so that a sibling's words wait even if the handover has yet to begin.
     if (inTool) frame.parked++;
     return unwrap(
       this.#enqueue(() => {
@@ -128,7 +129,7 @@ class FrameContext implements Context<never, unknown> {
   }
 
   /** Whether the frame's loop is busy waiting for whoever holds this context. */
-  get #isAside(): boolean {
+  get #isLoopBusy(): boolean {
     return this.#call !== undefined || this.#source === "onExit";
   }
 
@@ -136,22 +137,22 @@ class FrameContext implements Context<never, unknown> {
     return typeof this.#source === "string" ? this.#source : `tool ${this.#source.call.name}`;
   }
 
-  /** Replies and delegations take turns: among the asides of the batch, or else as jobs of the loop. */
+  /** Replies and delegations take turns: among the toolRequests of the round, or else as jobs of the loop. */
   #enqueue<Value>(work: () => Promise<Value>): Promise<Value> {
-    const { conversation, asides, jobs, exited } = this.#frame;
-    const aside = this.#isAside;
+    const { conversation, toolRequests, jobs, exited } = this.#frame;
+    const inline = this.#isLoopBusy;
     // A frame that has left serves nobody, and the work will find that out for itself.
-    if (!aside && exited) return work();
+    if (!inline && exited) return work();
     return new Promise((resolve, reject) => {
       const job = (): Promise<void> => work().then(resolve, reject);
-      const runAside = async (): Promise<void> => {
+      const runToolRequest = async (): Promise<void> => {
         await job();
-        asides.shift();
-        void asides[0]?.();
+        toolRequests.shift();
+        void toolRequests[0]?.();
         conversation.notify();
       };
-      if (!aside) jobs.push(job);
-      else if (asides.push(runAside) === 1) queueMicrotask(runAside);
+      if (!inline) jobs.push(job);
+      else if (toolRequests.push(runToolRequest) === 1) queueMicrotask(runToolRequest);
       conversation.notify();
     });
   }

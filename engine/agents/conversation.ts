@@ -1,14 +1,14 @@
-import { Conditions } from "../line/conditions.ts";
-import type { Host } from "../line/host.ts";
+import type { Host } from "../host/host.ts";
+import { messageOf } from "../input/errors.ts";
 import { MAIN_SESSION, STACK_SEPARATOR, type TransitionKind } from "../trace/events.ts";
-import { messageOf } from "../trace/json.ts";
+import { Conditions } from "../world/conditions.ts";
 import type { Agent, Context, Harness } from "./definitions.ts";
-import { type Frame, type Handoff, Session, type Source } from "./frame.ts";
+import { type ContextOwner, type Frame, type Handoff, Session } from "./frame.ts";
 import { Ledger } from "./ledger.ts";
-import { GRACE_MS, MAX_DEPTH, MAX_MOVES } from "./limits.ts";
+import { GRACE_MS, MAX_DEPTH, MAX_TRANSITIONS } from "./limits.ts";
 
 /** Who can take part in a conversation. */
-export interface Cast {
+export interface AgentSet {
   /** The first to lead. */
   agent: Agent;
   /** The targets of the built-in `task` and `agent_handoff` tools. */
@@ -17,12 +17,12 @@ export interface Cast {
 }
 
 /** Given by the runtime, since a context calls the very policies that need one. */
-export type ContextFactory = (frame: Frame, source: Source) => Context<never, unknown>;
+export type ContextFactory = (frame: Frame, source: ContextOwner) => Context<never, unknown>;
 
 /** The state that all the frames of one conversation share. */
 export class Conversation {
   readonly host: Host;
-  readonly cast: Cast;
+  readonly agentSet: AgentSet;
   readonly contextOf: ContextFactory;
   readonly main = new Session(MAIN_SESSION);
   /** The main session's frames. The last is active, and the rest are parked. */
@@ -34,7 +34,7 @@ export class Conversation {
   delivered = 0;
   /** How many child sessions have been started. */
   sessions = 0;
-  callerHasFloor = false;
+  callerSpeaking = false;
   /** Set while a harness is working through its stages. This is the run-lock. */
   chainRunning = false;
   /** A hard switch that is waiting for the stack to unwind. */
@@ -45,11 +45,11 @@ export class Conversation {
   readonly #conditions = new Conditions();
   readonly #onChange: () => void;
   /** Where control has gone since the caller last spoke. */
-  #moves: string[] = [];
+  #recentAgents: string[] = [];
 
-  constructor(host: Host, cast: Cast, contextOf: ContextFactory, onChange: () => void) {
+  constructor(host: Host, agentSet: AgentSet, contextOf: ContextFactory, onChange: () => void) {
     this.host = host;
-    this.cast = cast;
+    this.agentSet = agentSet;
     this.contextOf = contextOf;
     this.ledger = new Ledger(host, () => this.notify());
     this.#onChange = onChange;
@@ -67,12 +67,12 @@ export class Conversation {
   async untilOrAfter(holds: () => boolean, limitMs: number = GRACE_MS): Promise<void> {
     if (holds()) return;
     let expired = false;
-    const alarm = this.host.clock.after(limitMs, () => {
+    const timer = this.host.clock.after(limitMs, () => {
       expired = true;
       this.notify();
     });
     await this.until(() => expired || holds());
-    alarm.cancel();
+    timer.cancel();
   }
 
   notify(): void {
@@ -86,12 +86,12 @@ export class Conversation {
       this.main.thread = this.main.thread.append({ role: "user", text });
       this.host.trace.record({ type: "delivery", turn, agent: this.top.name });
       this.delivered++;
-      this.#moves = [];
+      this.#recentAgents = [];
     }
   }
 
   /** Records that `frame` has come onto a stack. Going round in circles ends the conversation. */
-  arrive(kind: TransitionKind, frame: Frame, from: Frame | undefined, cause: string): void {
+  enter(kind: TransitionKind, frame: Frame, from: Frame | undefined, cause: string): void {
     const { name, path, session } = frame;
     const origin = from?.name ?? null;
     this.host.trace.record({
@@ -107,8 +107,11 @@ export class Conversation {
     this.stack.push(frame);
     if (this.stack.length > MAX_DEPTH) {
       this.fail(frame, `Tasks nested ${MAX_DEPTH} deep: ${cycleAtEnd(this.stack.map((below) => below.name))}.`);
-    } else if (this.#moves.push(name) > MAX_MOVES) {
-      this.fail(frame, `Control moved ${MAX_MOVES} times with no word from the caller: ${cycleAtEnd(this.#moves)}.`);
+    } else if (this.#recentAgents.push(name) > MAX_TRANSITIONS) {
+      this.fail(
+        frame,
+        `Control moved ${MAX_TRANSITIONS} times with no word from the caller: ${cycleAtEnd(this.#recentAgents)}.`,
+      );
     }
   }
 
@@ -116,7 +119,7 @@ export class Conversation {
     if (this.closed) return;
     this.pendingSwitch = handoff;
     // An answer that is cut off has not concluded its turn.
-    if (!this.host.speaker.quiet) this.main.owed = true;
+    if (!this.host.speaker.quiet) this.main.replyPending = true;
     this.cancelAll("hard switch");
   }
 

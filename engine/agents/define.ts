@@ -1,6 +1,6 @@
 /** Makes the immutable values that users build their agents from, and refuses the ones that could never run. */
 import type { z } from "zod";
-import { nearest } from "../run/nearest.ts";
+import { nearest } from "../input/nearest.ts";
 import { noteDefinition } from "./defined-names.ts";
 import type {
   Agent,
@@ -26,7 +26,7 @@ export function tool<Input = Record<string, never>, State = AnyState, Result = n
   options: ToolOptions<Input, State, Result>,
 ): Tool<State, Result> {
   const { description, input, run } = options;
-  refuseSlips(`The tool "${description}"`, options, TOOL_KEYS);
+  refuseMisspeltKeys(`The tool "${description}"`, options, TOOL_KEYS);
   // Other frameworks' name for it. Left unread, it would let any arguments through.
   if ("parameters" in options) throw new TypeError(`The tool "${description}" takes its schema as input.`);
   if (typeof run !== "function") throw new TypeError(`The tool "${description}" needs a run function.`);
@@ -87,7 +87,7 @@ export function taskGroup<const Tasks extends readonly Task[], Lenient extends b
 ): TaskGroup<Results<Tasks, true extends Lenient ? Error : never>> {
   const { name, tasks } = options;
   checkName(name);
-  refuseSlips(`The group ${name}`, options, GROUP_KEYS);
+  refuseMisspeltKeys(`The group ${name}`, options, GROUP_KEYS);
   if (!tasks?.length || tasks.some((step) => step?.kind !== "task")) {
     throw new TypeError(`The group ${name} needs tasks: a list of one or more values made by task().`);
   }
@@ -120,7 +120,7 @@ const BEHAVIOUR_KEYS = [
 ];
 
 /** Scenarios load with no type check, where `onexit` would be a hook that never fires. Other keys do no harm. */
-function refuseSlips(subject: string, options: object, keys: readonly string[]): void {
+function refuseMisspeltKeys(subject: string, options: object, keys: readonly string[]): void {
   for (const key of Object.keys(options)) {
     const meant = keys.includes(key) ? undefined : nearest(key, keys);
     if (meant && !(meant in options)) throw new TypeError(`${subject} has the key ${key}. Did you mean "${meant}"?`);
@@ -136,7 +136,7 @@ function checkName(name: unknown): void {
 function checkBehaviour<State, Result>(behaviour: Behaviour<State, Result>): void {
   const { name, instructions, tools, onSilence } = behaviour;
   checkName(name);
-  refuseSlips(name, behaviour, BEHAVIOUR_KEYS);
+  refuseMisspeltKeys(name, behaviour, BEHAVIOUR_KEYS);
   if (onSilence && !(onSilence.afterMs > 0 && typeof onSilence.run === "function")) {
     throw new TypeError(`The onSilence of ${name} must be { afterMs, run }: a time above zero, and a function.`);
   }

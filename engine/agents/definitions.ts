@@ -1,6 +1,6 @@
 /** The shapes of what users define. They refer to each other, so they are declared together. */
 import type { z } from "zod";
-import type { Model } from "../line/model.ts";
+import type { Model } from "../host/model.ts";
 import type { Message } from "../trace/thread.ts";
 
 export type AnyState = Record<string, unknown>;
@@ -25,11 +25,11 @@ export interface Context<State = AnyState, Result = never> {
   readonly fail: (error: unknown) => void;
   /** Runs an agent in a child session that sees only `brief`, and gives its final answer. */
   readonly spawn: (agent: Agent, brief: string) => Promise<string>;
-  /** Passes the conversation on for good, once the current batch of tools has finished. */
+  /** Passes the conversation on for good, once the current round of tools has finished. */
   readonly handoff: (agent: Agent) => void;
   /** Passes the conversation on at once, cancelling whatever this agent was doing. */
   readonly switchTo: (agent: Agent) => void;
-  /** Ends the conversation after the current batch of tools. */
+  /** Ends the conversation after the current round of tools. */
   readonly end: () => void;
   /** Runs real work that the bench cannot see, such as a native driver's. Virtual time stands still meanwhile. */
   readonly io: <Value>(work: () => Value | PromiseLike<Value>) => Promise<Value>;

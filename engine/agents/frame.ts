@@ -1,21 +1,21 @@
-import { Cancellation } from "../line/cancellation.ts";
 import { MAIN_SESSION, STACK_SEPARATOR } from "../trace/events.ts";
 import type { Json } from "../trace/json.ts";
 import { Thread } from "../trace/thread.ts";
+import { Cancellation } from "../world/cancellation.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Agent, Context, Task, TaskGroup } from "./definitions.ts";
 import type { Invocation } from "./ledger.ts";
 import type { AnyTools } from "./toolbox.ts";
 
 /** Who gets a context: a tool call, or the hook or function of that name. */
-export type Source = Invocation | string;
+export type ContextOwner = Invocation | string;
 
 /** One history, and the frames that share it. */
 export class Session {
   readonly id: number;
   thread: Thread = Thread.empty();
   /** Set from the start of a turn until somebody concludes it, across delegations and handoffs. */
-  owed = false;
+  replyPending = false;
 
   constructor(id: number) {
     this.id = id;
@@ -47,7 +47,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   readonly name: string;
   /** The stack with this frame on top. */
   readonly path: string;
-  readonly life = new Cancellation();
+  readonly cancellation = new Cancellation();
   /** Its sub-agents that are still running. */
   readonly children = new Set<Frame>();
 
@@ -56,24 +56,24 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   /** Added to the instructions for the whole stay. */
   directive: string | undefined;
 
-  /** Once set, the frame leaves after its current batch. */
+  /** Once set, the frame leaves after its current round. */
   outcome: Outcome | undefined;
   /** Likewise, but the conversation ends with it. */
   ends = false;
   /** Set once its loop has ended, while `onExit` runs and after. */
   exited = false;
   /** Whether its loop is waiting for something to do. */
-  resting = false;
+  idle = false;
   /** The hooks that are running. The caller's words wait for them. */
   readonly hooks = new Set<string>();
   /** Replies and delegations asked for outside a tool, which the loop takes between turns. */
   readonly jobs: (() => Promise<void>)[] = [];
-  /** Replies and delegations asked for by the tools of the current batch. The first is running. */
-  readonly asides: (() => Promise<void>)[] = [];
-  /** Above zero while a delegation of its own is under way, or is waiting its turn in the batch. */
+  /** Replies and delegations asked for by the tools of the current round. The first is running. */
+  readonly toolRequests: (() => Promise<void>)[] = [];
+  /** Above zero while a delegation of its own is under way, or is waiting its turn in the round. */
   parked = 0;
   /** The model call in flight, and whether the caller's words may cancel it. */
-  thinking: { cancellation: Cancellation; interruptible: boolean } | undefined;
+  modelCall: { cancellation: Cancellation; interruptible: boolean } | undefined;
   /** What it said to conclude its latest turn. */
   answer: string | undefined;
 
@@ -91,7 +91,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   }
 
   get cancelled(): boolean {
-    return this.life.reason !== undefined;
+    return this.cancellation.reason !== undefined;
   }
 
   get leaving(): boolean {
@@ -103,7 +103,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
     return this.isSubAgent || this.conversation.host.speaker.quiet;
   }
 
-  context(source: Source): Context<never, unknown> {
+  context(source: ContextOwner): Context<never, unknown> {
     return this.conversation.contextOf(this, source);
   }
 
@@ -115,7 +115,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
     return definition;
   }
 
-  /** Leaves after the current batch, with no further model call. The first outcome stands. */
+  /** Leaves after the current round, with no further model call. The first outcome stands. */
   settle(outcome: Outcome): void {
     this.outcome ??= outcome;
     this.#dropTurn(outcome.cause);
@@ -128,21 +128,21 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   }
 
   /** Its model is down, or its definition threw. A parent can be told; with none, the conversation cannot go on. */
-  breakDown(error: unknown): void {
+  abortWith(error: unknown): void {
     if (this.parent) this.settle({ kind: "fail", cause: "error", error });
     else this.conversation.fail(this, error);
   }
 
   cancel(reason: string): void {
     for (const child of this.children) child.cancel(reason);
-    this.life.cancel(reason);
-    this.thinking?.cancellation.cancel(reason);
+    this.cancellation.cancel(reason);
+    this.modelCall?.cancellation.cancel(reason);
     this.conversation.notify();
   }
 
-  /** A reply that a tool asked for is part of the batch, so it is still wanted. */
+  /** A reply that a tool asked for is part of the round, so it is still wanted. */
   #dropTurn(reason: string): void {
-    if (this.asides.length === 0) this.thinking?.cancellation.cancel(reason);
+    if (this.toolRequests.length === 0) this.modelCall?.cancellation.cancel(reason);
     this.conversation.notify();
   }
 }

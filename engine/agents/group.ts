@@ -1,12 +1,13 @@
 import { z } from "zod";
-import { messageOf, snapshot } from "../trace/json.ts";
+import { messageOf } from "../input/errors.ts";
+import { snapshot } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
+import { leave, runHook } from "./agent-loop.ts";
 import type { Task, TaskGroup } from "./definitions.ts";
 import type { Frame, Outcome } from "./frame.ts";
-import { leave, runHook } from "./lead.ts";
 import { MAX_STEPS_BACK } from "./limits.ts";
 import { nest, runTask } from "./nesting.ts";
-import { think } from "./speech.ts";
+import { callModel } from "./speech.ts";
 import { type AnyTools, builtInTool } from "./toolbox.ts";
 
 type GroupFrame = Frame<TaskGroup>;
@@ -49,7 +50,7 @@ async function runSteps(frame: GroupFrame): Promise<Results> {
       queue.unshift(...group.tasks.filter(({ name }) => outcome.steps.includes(name)), step);
     } else if (outcome.kind === "complete") {
       results[step.name] = outcome.value;
-      await announce(frame, step, results);
+      await runOnTaskCompleted(frame, step, results);
     } else if (outcome.kind === "fail" && group.returnExceptions) {
       results[step.name] = outcome.error instanceof Error ? outcome.error : new Error(messageOf(outcome.error));
     } else if (outcome.kind === "fail") {
@@ -61,17 +62,17 @@ async function runSteps(frame: GroupFrame): Promise<Results> {
 }
 
 /** Awaits `onTaskCompleted`, serving what it delegates. If it throws, the group fails. */
-async function announce(frame: GroupFrame, { name }: Task, results: Results): Promise<void> {
+async function runOnTaskCompleted(frame: GroupFrame, { name }: Task, results: Results): Promise<void> {
   const { onTaskCompleted } = frame.definition;
   if (!onTaskCompleted) return;
-  const { owed } = frame.session;
+  const { replyPending } = frame.session;
   runHook(frame, "onTaskCompleted", (ctx) => onTaskCompleted({ name, result: results[name] }, ctx));
   while (!frame.leaving && (frame.hooks.size > 0 || frame.jobs.length > 0)) {
     await frame.conversation.until(() => frame.leaving || frame.hooks.size === 0 || frame.jobs.length > 0);
     await frame.jobs.shift()?.();
   }
   // A word between steps does not excuse the next step from opening.
-  frame.session.owed ||= owed;
+  frame.session.replyPending ||= replyPending;
   if (frame.outcome?.kind === "fail") {
     frame.outcome.error = new TaskGroupError(frame.name, name, frame.outcome.error, results);
   }
@@ -109,11 +110,11 @@ async function summarize(frame: GroupFrame, before: Thread): Promise<void> {
   const ask = async (): Promise<string | undefined> => {
     const text = messages.flatMap(({ role, text }) => (text ? [`${role}: ${text}`] : [])).join("\n");
     const thread = before.rewind(0).append({ role: "user", text });
-    return (await think(frame, { instructions: SUMMARY_INSTRUCTIONS, toolSpecs: [], thread, interruptible: false }))
+    return (await callModel(frame, { instructions: SUMMARY_INSTRUCTIONS, toolSpecs: [], thread, interruptible: false }))
       ?.text;
   };
   try {
-    const cancelled = new Promise<undefined>((resolve) => frame.life.onCancel(() => resolve(undefined)));
+    const cancelled = new Promise<undefined>((resolve) => frame.cancellation.onCancel(() => resolve(undefined)));
     const writing = typeof definition.summarize === "function" ? definition.summarize(messages) : ask();
     const summary = await Promise.race([writing, cancelled]);
     if (summary && !frame.cancelled) {

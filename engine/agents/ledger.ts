@@ -1,4 +1,4 @@
-import type { Host } from "../line/host.ts";
+import type { Host } from "../host/host.ts";
 import type { ToolOutcome } from "../trace/events.ts";
 import type { Call } from "../trace/thread.ts";
 import type { Frame, Handoff } from "./frame.ts";
@@ -8,7 +8,7 @@ export interface Invocation {
   readonly call: Call;
   readonly frame: Frame;
   /** The calls of the same model response, this one among them. */
-  readonly batch: readonly Invocation[];
+  readonly round: readonly Invocation[];
   /** What the tool asked for. It counts only if the tool succeeds and no earlier call asked too. */
   handoff: Handoff | undefined;
   result: ToolOutcome | undefined;
@@ -64,11 +64,11 @@ export class Ledger {
   }
 }
 
-/** Of two handoffs in a batch the first in call order wins, so a later one must wait to learn its result. */
+/** Of two handoffs in a round the first in call order wins, so a later one must wait to learn its result. */
 function settleHandoff(invocation: Invocation): boolean {
-  const { handoff, frame, batch, result } = invocation;
+  const { handoff, frame, round, result } = invocation;
   if (!handoff || result?.error !== undefined || frame.cancelled) return true;
-  if (batch.slice(0, batch.indexOf(invocation)).some((earlier) => !earlier.recorded)) return false;
+  if (round.slice(0, round.indexOf(invocation)).some((earlier) => !earlier.recorded)) return false;
   if (frame.outcome?.kind === "handoff") {
     const winner = frame.outcome.to.name;
     invocation.result = { error: `Not handed to ${handoff.to.name}: the conversation is already going to ${winner}.` };

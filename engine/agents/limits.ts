@@ -4,7 +4,7 @@ export const MAX_STEPS = 50;
 export const MODEL_ATTEMPTS = 3;
 export const RETRY_PAUSE_MS = 250;
 /** Handoffs and delegations in a row with no word from the caller. */
-export const MAX_MOVES = 100;
+export const MAX_TRANSITIONS = 100;
 /** Frames on the stack. */
 export const MAX_DEPTH = 32;
 /** Times that one run of a group may go back. */

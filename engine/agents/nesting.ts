@@ -1,11 +1,12 @@
 /** The two ways in which control comes back: from a task in the same session, and from a sub-agent in its own. */
-import { Cancelled } from "../line/cancellation.ts";
-import { messageOf } from "../trace/json.ts";
+
+import { messageOf } from "../input/errors.ts";
 import type { Message, Thread } from "../trace/thread.ts";
+import { Cancelled } from "../world/cancellation.ts";
+import { runAgentLoop } from "./agent-loop.ts";
 import { builtInsFor } from "./built-ins.ts";
 import type { Agent, Task, TaskGroup } from "./definitions.ts";
 import { Frame, type Outcome, Session } from "./frame.ts";
-import { lead } from "./lead.ts";
 import { finishSpeaking } from "./speech.ts";
 import type { AnyTools } from "./toolbox.ts";
 
@@ -26,7 +27,7 @@ export async function nest<Definition extends Task | TaskGroup>(
     const refusal = refusalOf(parent);
     if (refusal) return refusal;
     const frame = new Frame(conversation, session, definition, parent);
-    conversation.arrive("delegate", frame, parent, cause);
+    conversation.enter("delegate", frame, parent, cause);
     const outcome = await run(frame);
     conversation.stack.pop();
     recordReturn(frame, parent, outcome);
@@ -38,8 +39,8 @@ export async function nest<Definition extends Task | TaskGroup>(
 }
 
 /** A frame that is on its way out starts nothing. */
-function refusalOf({ life, exited, ends, name }: Frame): Outcome | undefined {
-  const cause = life.reason ?? (exited || ends ? `${name} is leaving` : undefined);
+function refusalOf({ cancellation, exited, ends, name }: Frame): Outcome | undefined {
+  const cause = cancellation.reason ?? (exited || ends ? `${name} is leaving` : undefined);
   return cause === undefined ? undefined : { kind: "cancelled", cause };
 }
 
@@ -47,9 +48,9 @@ export function runTask(parent: Frame, task: Task, cause: string, extraTools?: A
   return nest(parent, task, cause, async (frame) => {
     const { session } = frame;
     const before = session.thread;
-    const builtIns = builtInsFor(frame.conversation.cast);
+    const builtIns = builtInsFor(frame.conversation.agentSet);
     frame.builtIns = extraTools ? { ...builtIns, ...extraTools } : builtIns;
-    const outcome = await lead(frame);
+    const outcome = await runAgentLoop(frame);
     if (!task.keepToolCalls) session.thread = withoutToolCalls(session.thread, before.length);
     return outcome;
   });
@@ -73,9 +74,9 @@ export async function runSubAgent(parent: Frame, agent: Agent, brief: string, ca
   session.thread = session.thread.append({ role: "user", text: brief });
   const frame = new Frame(conversation, session, agent, parent);
   parent.children.add(frame);
-  conversation.arrive("spawn", frame, parent, cause);
+  conversation.enter("spawn", frame, parent, cause);
   conversation.notify();
-  const outcome = await lead(frame);
+  const outcome = await runAgentLoop(frame);
   recordReturn(frame, parent, outcome);
   parent.children.delete(frame);
   conversation.notify();

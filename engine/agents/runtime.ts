@@ -1,36 +1,36 @@
-import { type Connection, END_CAUSES } from "../line/adapter.ts";
-import type { Host } from "../line/host.ts";
+import { type Connection, END_CAUSES } from "../host/adapter.ts";
+import type { Host } from "../host/host.ts";
 import { type EndReason, MAIN_SESSION } from "../trace/events.ts";
-import type { Alarm } from "../world/clock.ts";
+import type { TimerHandle } from "../world/clock.ts";
+import { hasWork, runAgentLoop, runHook } from "./agent-loop.ts";
 import { builtInsFor } from "./built-ins.ts";
 import { contextOf } from "./context.ts";
-import { type Cast, Conversation } from "./conversation.ts";
+import { type AgentSet, Conversation } from "./conversation.ts";
 import type { Agent } from "./definitions.ts";
 import { Frame, type Handoff } from "./frame.ts";
-import { hasWork, lead, runHook } from "./lead.ts";
 
 /** The built-in agents at their end of a line: one leads until it hands off, and so on until the line closes. */
 export class Runtime implements Connection {
   readonly conversation: Conversation;
-  #silence: Alarm | undefined;
+  #silence: TimerHandle | undefined;
 
-  constructor(host: Host, cast: Cast) {
-    this.conversation = new Conversation(host, cast, contextOf, () => this.#watchForQuiet());
+  constructor(host: Host, agentSet: AgentSet) {
+    this.conversation = new Conversation(host, agentSet, contextOf, () => this.#updateBusy());
   }
 
   async run(): Promise<void> {
     const { conversation } = this;
-    const { cast, stack, ledger, host } = conversation;
-    let next: Handoff | undefined = { kind: "handoff", cause: "call began", to: cast.agent };
+    const { agentSet, stack, ledger, host } = conversation;
+    let next: Handoff | undefined = { kind: "handoff", cause: "call began", to: agentSet.agent };
     let frame: Frame<Agent> | undefined;
     while (next) {
       const sender = frame;
       frame = new Frame<Agent>(conversation, conversation.main, next.to);
       frame.directive = next.directive;
-      frame.builtIns = builtInsFor(cast, frame.name);
+      frame.builtIns = builtInsFor(agentSet, frame.name);
       stack.length = 0;
-      conversation.arrive(sender ? "handoff" : "start", frame, sender, next.cause);
-      const outcome = await lead(frame);
+      conversation.enter(sender ? "handoff" : "start", frame, sender, next.cause);
+      const outcome = await runAgentLoop(frame);
       next = conversation.closed ? undefined : (conversation.pendingSwitch ?? (outcome as Handoff));
       conversation.pendingSwitch = undefined;
     }
@@ -44,14 +44,14 @@ export class Runtime implements Connection {
   }
 
   interrupt(): void {
-    this.conversation.callerHasFloor = true;
-    this.#dropStaleThought();
+    this.conversation.callerSpeaking = true;
+    this.#cancelModelCall();
   }
 
   hear(turn: { turn: number; text: string }): void {
-    this.conversation.callerHasFloor = false;
+    this.conversation.callerSpeaking = false;
     this.conversation.inbox.push(turn);
-    this.#dropStaleThought();
+    this.#cancelModelCall();
   }
 
   close(reason: EndReason): void {
@@ -65,20 +65,20 @@ export class Runtime implements Connection {
     return frames.flatMap(({ name, hooks }) => [...hooks].map((hook) => `${name} waits for its ${hook}`));
   }
 
-  #dropStaleThought(): void {
-    const { thinking } = this.conversation.top;
-    if (thinking?.interruptible) thinking.cancellation.cancel("the caller spoke");
+  #cancelModelCall(): void {
+    const { modelCall } = this.conversation.top;
+    if (modelCall?.interruptible) modelCall.cancellation.cancel("the caller spoke");
     this.conversation.notify();
   }
 
   /** Tells the line when the agents have settled, and starts the wait for `onSilence` then. */
-  #watchForQuiet(): void {
-    const { stack, host, callerHasFloor } = this.conversation;
+  #updateBusy(): void {
+    const { stack, host, callerSpeaking } = this.conversation;
     const top = stack[stack.length - 1];
     const settled =
-      top?.resting === true && !hasWork(top) && top.hooks.size + top.children.size === 0 && host.speaker.quiet;
+      top?.idle === true && !hasWork(top) && top.hooks.size + top.children.size === 0 && host.speaker.quiet;
     host.setBusy(!settled);
-    const onSilence = settled && !callerHasFloor && top.definition.kind !== "group" && top.definition.onSilence;
+    const onSilence = settled && !callerSpeaking && top.definition.kind !== "group" && top.definition.onSilence;
     if (!onSilence) {
       this.#silence?.cancel();
       this.#silence = undefined;

@@ -1,19 +1,20 @@
 /** How a frame thinks and speaks. */
-import { Cancellation } from "../line/cancellation.ts";
-import type { Answer } from "../line/gateway.ts";
-import type { Question } from "../line/host.ts";
+
+import type { Question } from "../host/host.ts";
+import type { Answer } from "../host/model-log.ts";
 import type { Json } from "../trace/json.ts";
+import { Cancellation } from "../world/cancellation.ts";
 import type { Frame } from "./frame.ts";
 import { MODEL_ATTEMPTS, RETRY_PAUSE_MS } from "./limits.ts";
 
-export type Thought = Pick<Question, "instructions" | "toolSpecs" | "directive" | "model" | "thread"> & {
+export type ModelCallOptions = Pick<Question, "instructions" | "toolSpecs" | "directive" | "model" | "thread"> & {
   interruptible: boolean;
 };
 
 /** Asks the model, trying again if it fails. It gives `undefined` if the answer stopped being wanted. */
-export async function think(frame: Frame, thought: Thought): Promise<Answer | undefined> {
+export async function callModel(frame: Frame, options: ModelCallOptions): Promise<Answer | undefined> {
   const { conversation, session, name } = frame;
-  const { instructions, toolSpecs, directive, model, thread, interruptible } = thought;
+  const { instructions, toolSpecs, directive, model, thread, interruptible } = options;
   const cancellation = new Cancellation();
   const question = {
     agent: name,
@@ -26,7 +27,7 @@ export async function think(frame: Frame, thought: Thought): Promise<Answer | un
     cancellation,
   };
   const unwanted = (): boolean => cancellation.reason !== undefined;
-  frame.thinking = { cancellation, interruptible };
+  frame.modelCall = { cancellation, interruptible };
   try {
     for (let attempt = 1; !unwanted(); attempt++) {
       const answer = await conversation.host.ask(question);
@@ -37,7 +38,7 @@ export async function think(frame: Frame, thought: Thought): Promise<Answer | un
     }
     return undefined;
   } finally {
-    frame.thinking = undefined;
+    frame.modelCall = undefined;
   }
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ToolSpec } from "../line/model.ts";
+import type { ToolSpec } from "../host/model.ts";
 import type { Json } from "../trace/json.ts";
 import type { Context } from "./definitions.ts";
 import type { Invocation } from "./ledger.ts";

@@ -1,11 +1,11 @@
-import type { Failure, Verdict } from "../run/failure.ts";
-import type { Perturbed } from "../run/perturbation.ts";
-import type { RunResult } from "../run/result.ts";
-import type { RunKey } from "../run/stage.ts";
+import type { RunKey } from "../scenario/environment.ts";
+import type { Perturbed } from "../scenario/perturbation.ts";
+import type { RunResult } from "../scenario/result.ts";
+import type { Failure, Verdict } from "../scoring/failure.ts";
 import { type Flow, flowOf } from "../trace/flow.ts";
-import { stacksOf } from "../trace/run.ts";
 import { type Spending, spendingOf } from "../trace/spend.ts";
 import type { Turn } from "../trace/turns.ts";
+import { stacksOf } from "../trace/views.ts";
 
 /** What reports need of every run, read from its trace once so that they never have to open it. */
 export interface RunSummary {
@@ -41,7 +41,7 @@ export interface StoredRun extends RunRow {
 }
 
 /** One scenario under one variant, as its batch meant to run it. A scenario's first variant is its baseline. */
-export interface PlanRow {
+export interface PlannedCase {
   scenario: string;
   variant: string;
   file: string | null;

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type Database from "better-sqlite3";
-import { InputError } from "../run/input-error.ts";
+import { InputError } from "../input/errors.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import { explainWriteError, openDatabase } from "./database.ts";
-import type { PlanRow, RunRecord, StoredRun } from "./record.ts";
+import type { PlannedCase, RunRecord, StoredRun } from "./record.ts";
 
 export const DEFAULT_DATABASE = ".offbook/runs.db";
 
@@ -96,27 +96,27 @@ export class Store {
   }
 
   /** Adds to what a batch means to run. */
-  addPlan(batch: number, rows: readonly PlanRow[]): void {
+  addPlan(batch: number, rows: readonly PlannedCase[]): void {
     const insert = this.#database.prepare(
       `INSERT OR IGNORE INTO plans (batch, position, scenario, variant, file, trials, facts)
        VALUES (@batch, (SELECT coalesce(max(rowid), 0) FROM plans), @scenario, @variant, @file, @trials, @facts)`,
     );
-    const add = (row: PlanRow): unknown => insert.run({ ...row, batch, facts: JSON.stringify(row.facts) });
+    const add = (row: PlannedCase): unknown => insert.run({ ...row, batch, facts: JSON.stringify(row.facts) });
     this.atomically(() => rows.map(add));
   }
 
   /** What a batch meant to run, in order. One that was interrupted, or is a shard, has fewer runs than this. */
-  plan(batch: number): PlanRow[] {
-    const select = this.#database.prepare<[number], Omit<PlanRow, "facts"> & { facts: string }>(
+  plan(batch: number): PlannedCase[] {
+    const select = this.#database.prepare<[number], Omit<PlannedCase, "facts"> & { facts: string }>(
       "SELECT scenario, variant, file, trials, facts FROM plans WHERE batch = ? ORDER BY position",
     );
     return select.all(batch).map((row) => ({ ...row, facts: JSON.parse(row.facts) }));
   }
 
   /** Which file a batch has this scenario and variant from, if it has them. */
-  planned(batch: number, { scenario, variant }: PlanRow): Pick<PlanRow, "file"> | undefined {
+  planned(batch: number, { scenario, variant }: PlannedCase): Pick<PlannedCase, "file"> | undefined {
     const sql = "SELECT file FROM plans WHERE batch = ? AND scenario = ? AND variant = ?";
-    return this.#database.prepare<unknown[], Pick<PlanRow, "file">>(sql).get(batch, scenario, variant);
+    return this.#database.prepare<unknown[], Pick<PlannedCase, "file">>(sql).get(batch, scenario, variant);
   }
 
   /** Stores all of `records` or none, and gives their ids. A run that the batch already has stays as it is. */

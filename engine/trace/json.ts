@@ -4,7 +4,7 @@ export type Json = string | number | boolean | null | readonly Json[] | { readon
 const MAX_DEPTH = 500;
 
 /** `JSON.parse`, for what is to enter a trace. */
-export function parseJson(text: string): Json {
+export function parseTraceJson(text: string): Json {
   const value: Json = JSON.parse(text);
   if (text.length > 2 * MAX_DEPTH && isDeeperThan(MAX_DEPTH, value)) {
     throw new RangeError(`It is nested more than ${MAX_DEPTH} deep.`);
@@ -20,12 +20,12 @@ function isDeeperThan(depth: number, value: Json | undefined): boolean {
 /** A copy of `value` as JSON would carry it, so that later changes to it cannot rewrite the trace. */
 export function snapshot(value: unknown): Json | undefined {
   if (typeof value === "string" || value === undefined) return value;
-  const text: string | undefined = JSON.stringify(value, spellOut);
-  return text === undefined ? undefined : parseJson(text);
+  const text: string | undefined = JSON.stringify(value, jsonReplacer);
+  return text === undefined ? undefined : parseTraceJson(text);
 }
 
 /** JSON would turn these into `{}`, or refuse them. */
-function spellOut(_key: string, value: unknown): unknown {
+function jsonReplacer(_key: string, value: unknown): unknown {
   if (typeof value !== "object") return typeof value === "bigint" ? String(value) : value;
   if (value instanceof Error) return { error: value.message };
   if (value instanceof Map) return Object.fromEntries(value);
@@ -37,7 +37,11 @@ export function asText(value: Json | undefined): string {
   return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
 }
 
-export function messageOf(error: unknown): string {
-  const message = (error as { message?: unknown } | null | undefined)?.message;
-  return typeof message === "string" && message !== "" ? message : String(error);
+/** Arguments that are not JSON stay text, which the agents refuse as the real ones would have. */
+export function parseArguments(text: string): Json {
+  try {
+    return text.trim() === "" ? {} : JSON.parse(text);
+  } catch {
+    return text;
+  }
 }

@@ -2,14 +2,14 @@
 export interface Clock {
   /** Milliseconds since the conversation began. */
   readonly nowMs: number;
-  after(delayMs: number, callback: () => void): Alarm;
+  after(delayMs: number, callback: () => void): TimerHandle;
   /** Calls back at this same instant, once everything else that is due has happened. */
   whenIdle(callback: () => void): void;
   /** Runs real work. Virtual time stands still until it is done. */
   io<T>(work: () => T | PromiseLike<T>): Promise<T>;
 }
 
-export interface Alarm {
+export interface TimerHandle {
   cancel(): void;
 }
 

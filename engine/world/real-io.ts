@@ -4,7 +4,7 @@ import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { Socket } from "node:net";
 import type { Readable } from "node:stream";
-import { currentWorld } from "./place.ts";
+import { currentWorld } from "./async-context.ts";
 import { real } from "./real.ts";
 import { replace } from "./replace.ts";
 import type { World } from "./world.ts";
@@ -81,7 +81,7 @@ function watchRequests(): void {
     if (!world) return;
     if (type === "ZLIB") waitFor(resource, world, "compression", () => Boolean(resource.buffer));
     else if (type === "Immediate") waitFor(resource, world, "an immediate", () => !resource._destroyed);
-    else if (type === "TLSWRAP") waitFor(resource, world, "a TLS handshake", () => isShakingHands(resource));
+    else if (type === "TLSWRAP") waitFor(resource, world, "a TLS handshake", () => isHandshaking(resource));
     else if (FILE_OR_NAME.test(type) || CRYPTO_JOB.test(type)) {
       const callback = CRYPTO_JOB.test(type) ? "ondone" : type === "FSREQCALLBACK" && "oncomplete";
       waitFor(asyncId, world, `a request to the system (${type})`, () => !callback || resource[callback] !== undefined);
@@ -92,7 +92,7 @@ function watchRequests(): void {
   createHook(options).enable();
 }
 
-function isShakingHands(handle: object): boolean {
+function isHandshaking(handle: object): boolean {
   const owner = Object.getOwnPropertySymbols(handle).find(({ description }) => description === "owner_symbol");
   const socket: (Socket & { _secureEstablished: boolean }) | undefined = owner && Reflect.get(handle, owner);
   return socket?._secureEstablished === false && !socket.closed;
@@ -142,8 +142,8 @@ function watchSockets(): void {
     const original = prototype[method] as (typeof prototype)[string];
     prototype[method] = function (...args) {
       const world = currentWorld();
-      const source = world && (method === "connect" ? this : answeringStream(this));
-      if (source) awaitAnswer(source, world, method !== "connect");
+      const source = world && (method === "connect" ? this : responseStream(this));
+      if (source) waitForResponse(source, world, method !== "connect");
       else if (exchanges.has(this)) exchanges.set(this, undefined);
       return original.apply(this, args);
     };
@@ -151,13 +151,13 @@ function watchSockets(): void {
 }
 
 /** Where the answer to a write will come from, if one is to be expected. */
-function answeringStream(socket: Socket & { server?: unknown; _isStdio?: boolean }): Readable | null {
+function responseStream(socket: Socket & { server?: unknown; _isStdio?: boolean }): Readable | null {
   if (socket.server || socket._isStdio) return null;
   for (const child of children) if (child.stdin === socket) return child.stdout;
   return socket.readable ? socket : null;
 }
 
-function awaitAnswer(source: Readable, world: World, wrote: boolean): void {
+function waitForResponse(source: Readable, world: World, wrote: boolean): void {
   if (!exchanges.has(source)) listen(source);
   const exchange: Exchange = { world, heard: undefined, wrote };
   exchanges.set(source, exchange);
@@ -176,12 +176,12 @@ function listen(source: Readable): void {
     const exchange = exchanges.get(source);
     if (!exchange || exchange.world.halt) return emit.call(source, event, ...args);
     const { world } = exchange;
-    const { stirs, advances } = world;
+    const { activityCount, progressCount } = world;
     if (event === "data" || (event === "readable" && source.readableLength > 0)) {
-      exchange.heard = { atMs: real.nowMs(), reacted: () => world.stirs !== stirs };
+      exchange.heard = { atMs: real.nowMs(), reacted: () => world.activityCount !== activityCount };
     } else if (event === "connect" && !exchange.wrote) {
       // A server may speak first, and a client that waits for that sets a timer, so a timer is no sign of an end.
-      exchange.heard = { atMs: real.nowMs(), reacted: () => world.advances !== advances };
+      exchange.heard = { atMs: real.nowMs(), reacted: () => world.progressCount !== progressCount };
     }
     world.options.wake();
     return world.enter(() => emit.call(source, event, ...args));

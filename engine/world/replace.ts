@@ -1,4 +1,4 @@
-import { currentWorld } from "./place.ts";
+import { currentWorld } from "./async-context.ts";
 import type { World } from "./world.ts";
 
 type Callable = (...args: unknown[]) => unknown;

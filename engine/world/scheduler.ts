@@ -2,8 +2,9 @@
  * Steps every world in this thread. Node drains all promises and ticks between two immediates, so at the start of an
  * immediate each world has done all that it can without a timer.
  */
+
+import { outside } from "./async-context.ts";
 import { installGlobals } from "./globals.ts";
-import { outside } from "./place.ts";
 import { real } from "./real.ts";
 import { forgetRealIo, isRealIoPending, watchRealIo } from "./real-io.ts";
 import { type Halt, World, type WorldOptions } from "./world.ts";

@@ -1,5 +1,5 @@
 import { AsyncResource } from "node:async_hooks";
-import type { Alarm } from "./clock.ts";
+import type { TimerHandle } from "./clock.ts";
 import type { World } from "./world.ts";
 
 const LONGEST_DELAY_MS = 2 ** 31 - 1;
@@ -19,7 +19,7 @@ export class Timeout extends AsyncResource {
   readonly #callback: () => void;
   readonly #delayMs: number;
   readonly #repeats: boolean;
-  #alarm: Alarm | undefined;
+  #timer: TimerHandle | undefined;
   #closed = false;
   #referenced = true;
   #number: number | undefined;
@@ -40,8 +40,8 @@ export class Timeout extends AsyncResource {
 
   refresh(): this {
     if (this.#closed) return this;
-    this.#alarm?.cancel();
-    this.#alarm = this.#world.after(this.#delayMs, () => {
+    this.#timer?.cancel();
+    this.#timer = this.#world.after(this.#delayMs, () => {
       this.runInAsyncScope(this.#callback, this);
       if (this.#repeats) this.refresh();
     });
@@ -50,8 +50,8 @@ export class Timeout extends AsyncResource {
 
   close(): this {
     this.#closed = true;
-    this.#alarm?.cancel();
-    this.#world.stirs++;
+    this.#timer?.cancel();
+    this.#world.activityCount++;
     return this;
   }
 

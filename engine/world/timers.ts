@@ -1,7 +1,7 @@
 /** Every way that Node offers to wait, on a world's clock. */
 import timers from "node:timers";
 import promises from "node:timers/promises";
-import { currentWorld } from "./place.ts";
+import { currentWorld } from "./async-context.ts";
 import { replace, virtualise } from "./replace.ts";
 import { Timeout, timerDelayMs } from "./timeout.ts";
 import type { World } from "./world.ts";
@@ -53,12 +53,12 @@ function schedule(world: World, callback: Callback, args: unknown[], delayMs: nu
 function wait(world: World, delayMs: number, value: unknown, options: Options): Promise<unknown> {
   const signal = options?.signal;
   return new Promise((resolve, reject) => {
-    const alarm = world.after(delayMs, () => {
+    const timer = world.after(delayMs, () => {
       signal?.removeEventListener("abort", abort);
       resolve(value);
     });
     const abort = (): void => {
-      alarm.cancel();
+      timer.cancel();
       const error = new Error("The operation was aborted", { cause: signal?.reason });
       reject(Object.assign(error, { name: "AbortError", code: "ABORT_ERR" }));
     };

@@ -3,11 +3,12 @@
  * `step` move the clock to the next timer and fire it. Real work, which `io` declares or `real-io.ts` detects, holds
  * the clock still.
  */
-import { Agenda, type Appointment } from "./agenda.ts";
-import type { Alarm, Clock } from "./clock.ts";
-import { type Place, places } from "./place.ts";
+
+import { type AsyncContext, asyncContexts } from "./async-context.ts";
+import type { Clock, TimerHandle } from "./clock.ts";
 import { type Random, randomStream } from "./random.ts";
 import { real } from "./real.ts";
+import { type QueuedTimer, TimerQueue } from "./timer-queue.ts";
 
 export interface WorldOptions {
   /** Every random stream derives from this and the stream's name. */
@@ -39,7 +40,7 @@ const SPIN_LIMIT = 200_000;
 const STUCK_AFTER_MS = 50;
 const IDLE_ORDER = 2 ** 40;
 
-class Timer implements Appointment, Alarm {
+class Timer implements QueuedTimer, TimerHandle {
   readonly atMs: number;
   readonly order: number;
   callback: (() => void) | undefined;
@@ -61,16 +62,16 @@ export class World implements Clock {
   /** Why the world stopped. Once set, none of its timers fires. */
   halt: Halt | undefined;
   /** Rises whenever the world's code does something, which tells a whole answer on a socket from part of one. */
-  stirs = 0;
+  activityCount = 0;
   /** Rises whenever the run gets somewhere. */
-  advances = 0;
+  progressCount = 0;
   /** What this world's HTTP requests meet. Without one, they meet the real network. */
   network: WorldNetwork | undefined;
   /** Told just before each timer fires. */
   onStep: (() => void) | undefined;
 
-  readonly #inside: Place = { world: this, virtual: true };
-  readonly #agenda = new Agenda();
+  readonly #inside: AsyncContext = { world: this, virtual: true };
+  readonly #timers = new TimerQueue();
   readonly #streams = new Map<string, Random>();
   readonly #holds = new Set<{ deadlineMs: number }>();
   #spins = 0;
@@ -82,7 +83,7 @@ export class World implements Clock {
 
   /** Runs `work` with this world's globals. */
   enter<T>(work: () => T): T {
-    return places.run(this.#inside, work);
+    return asyncContexts.run(this.#inside, work);
   }
 
   random(name: string): Random {
@@ -94,21 +95,21 @@ export class World implements Clock {
     return stream;
   }
 
-  after(delayMs: number, callback: () => void): Alarm {
-    const timer = new Timer(this.nowMs + delayMs, this.stirs++, callback);
-    this.#agenda.add(timer);
+  after(delayMs: number, callback: () => void): TimerHandle {
+    const timer = new Timer(this.nowMs + delayMs, this.activityCount++, callback);
+    this.#timers.add(timer);
     return timer;
   }
 
   whenIdle(callback: () => void): void {
-    this.#agenda.add(new Timer(this.nowMs, IDLE_ORDER + this.stirs++, callback));
+    this.#timers.add(new Timer(this.nowMs, IDLE_ORDER + this.activityCount++, callback));
   }
 
   async io<T>(work: () => T | PromiseLike<T>, limitMs: number = this.options.ioLimitMs): Promise<T> {
     const hold = { deadlineMs: real.nowMs() + limitMs };
     this.#holds.add(hold);
     try {
-      return await places.run({ world: this, virtual: false }, work);
+      return await asyncContexts.run({ world: this, virtual: false }, work);
     } finally {
       this.#holds.delete(hold);
       this.options.wake();
@@ -118,8 +119,8 @@ export class World implements Clock {
   /** Says that the run got somewhere. */
   progress(): void {
     this.#spins = 0;
-    this.stirs++;
-    this.advances++;
+    this.activityCount++;
+    this.progressCount++;
   }
 
   /** Stops the world. The first reason stands, except that a crash outranks a clean finish. */
@@ -131,7 +132,7 @@ export class World implements Clock {
   /** Fires the next timer, if the world may move. Call it only when no promise or tick is pending. */
   step(): boolean {
     if (this.#holds.size > 0) return this.#waitForWork();
-    const next = this.#agenda.take();
+    const next = this.#timers.take();
     if (!next) return this.#waitForUnseenWork();
     this.#idleSinceMs = undefined;
     if (++this.#spins > SPIN_LIMIT) {

@@ -1,16 +1,16 @@
 /** A batch boiled down to what should not change unnoticed, small and steady enough to keep in git. */
 import { sep } from "node:path";
 import { z } from "zod";
-import type { PlanRow, RunRow } from "../../engine/store/record.ts";
-import { sidesOf } from "../compare/pairing.ts";
+import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
+import { caseResultsOf } from "../compare/pairing.ts";
 import { averageOf, mean } from "../statistics/measures.ts";
 import { outcomeOf } from "../statistics/outcome.ts";
-import { cellKey, Tally } from "../statistics/tally.ts";
+import { caseKey, Tally } from "../statistics/tally.ts";
 
 const figure = z.number().nonnegative().nullable();
 
 /** One scenario under one variant. Each figure is a mean over its trials, or null if it is unknown. */
-export const entrySchema = z.strictObject({
+export const baselineCaseSchema = z.strictObject({
   scenario: z.string(),
   variant: z.string(),
   /** With forward slashes on any machine. */
@@ -27,12 +27,12 @@ export const entrySchema = z.strictObject({
   calls: figure,
 });
 
-export type Entry = z.output<typeof entrySchema>;
+export type BaselineCase = z.output<typeof baselineCaseSchema>;
 
 /** The order in which runs finish moves the last digits of a sum, which must not show in a diff. */
 const rounded = (value: number | null): number | null => (value === null ? null : Number(value.toPrecision(6)));
 
-export function entriesOf(plan: readonly PlanRow[], runs: Iterable<RunRow>): Entry[] {
+export function baselineCasesOf(plan: readonly PlannedCase[], runs: Iterable<RunRow>): BaselineCase[] {
   const tally = new Tally();
   const flows = new Map<string, Set<string>>();
   const slowestTurns = new Map<string, number[]>();
@@ -40,21 +40,21 @@ export function entriesOf(plan: readonly PlanRow[], runs: Iterable<RunRow>): Ent
     tally.add(run);
     // What an error left of a conversation says nothing of the agents.
     if (run.verdict === "error") continue;
-    const key = cellKey(run);
+    const key = caseKey(run);
     flows.set(key, (flows.get(key) ?? new Set<string>()).add(JSON.stringify(run.summary.stacks)));
     const latencies = run.summary.turns.flatMap(({ latencyMs }) => latencyMs ?? []);
     if (!slowestTurns.has(key)) slowestTurns.set(key, []);
     if (latencies.length > 0) slowestTurns.get(key)?.push(Math.max(...latencies));
   }
-  return sidesOf(plan, tally).map((side) => ({
+  return caseResultsOf(plan, tally).map((side) => ({
     scenario: side.scenario,
     variant: side.variant,
     file: (side.planned.file ?? "").replaceAll(sep, "/"),
     trials: side.trials,
     verdict: outcomeOf(side, side.planned.facts.minPassRate),
-    flows: [...(flows.get(cellKey(side)) ?? [])].sort().map((flow) => JSON.parse(flow)),
+    flows: [...(flows.get(caseKey(side)) ?? [])].sort().map((flow) => JSON.parse(flow)),
     latencyMs: rounded(averageOf(side.totals, "latency")),
-    slowestTurnMs: rounded(mean(slowestTurns.get(cellKey(side)) ?? [])),
+    slowestTurnMs: rounded(mean(slowestTurns.get(caseKey(side)) ?? [])),
     costUsd: rounded(averageOf(side.totals, "cost")),
     tokens: rounded(averageOf(side.totals, "tokens")),
     calls: rounded(averageOf(side.totals, "calls")),

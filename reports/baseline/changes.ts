@@ -1,7 +1,7 @@
 import { formatFigure } from "../compare/figures.ts";
-import { cellKey } from "../statistics/tally.ts";
+import { caseKey } from "../statistics/tally.ts";
 import { percent } from "../text.ts";
-import type { Entry } from "./baseline.ts";
+import type { BaselineCase } from "./baseline.ts";
 
 /** One way in which a batch falls short of its baseline. */
 export interface Change {
@@ -31,12 +31,16 @@ const FIGURES = {
 /** Figures are stored to six digits, so a rise of just the threshold can look a little larger. */
 const ROUNDING = 1e-5;
 
-export function changesOf(baseline: readonly Entry[], batch: readonly Entry[], thresholds: Thresholds): Change[] {
-  const waiting = new Map(baseline.map((entry) => [cellKey(entry), entry]));
-  const about = ({ scenario, variant }: Entry, found: Difference): Change => ({ scenario, variant, ...found });
+export function changesOf(
+  baseline: readonly BaselineCase[],
+  batch: readonly BaselineCase[],
+  thresholds: Thresholds,
+): Change[] {
+  const waiting = new Map(baseline.map((entry) => [caseKey(entry), entry]));
+  const about = ({ scenario, variant }: BaselineCase, found: Difference): Change => ({ scenario, variant, ...found });
   const changes = batch.flatMap((entry) => {
-    const before = waiting.get(cellKey(entry));
-    waiting.delete(cellKey(entry));
+    const before = waiting.get(caseKey(entry));
+    waiting.delete(caseKey(entry));
     if (!before) return about(entry, { kind: "new", message: "It is not in the baseline." });
     return differences(before, entry, thresholds).map((difference) => about(entry, difference));
   });
@@ -44,7 +48,11 @@ export function changesOf(baseline: readonly Entry[], batch: readonly Entry[], t
   return [...changes, ...[...waiting.values()].map((entry) => about(entry, missing))];
 }
 
-function differences(before: Entry, after: Entry, { maxCostRise, maxLatencyRise }: Thresholds): Difference[] {
+function differences(
+  before: BaselineCase,
+  after: BaselineCase,
+  { maxCostRise, maxLatencyRise }: Thresholds,
+): Difference[] {
   const worsened = before.verdict === "pass" && after.verdict !== "pass";
   const verdict: Difference | undefined = worsened
     ? { kind: "verdict", message: "It no longer passes.", baseline: before.verdict, now: after.verdict }
@@ -58,7 +66,12 @@ function differences(before: Entry, after: Entry, { maxCostRise, maxLatencyRise 
   return found.filter((difference) => difference !== undefined);
 }
 
-function rise(field: keyof typeof FIGURES, before: Entry, after: Entry, limit: number): Difference | undefined {
+function rise(
+  field: keyof typeof FIGURES,
+  before: BaselineCase,
+  after: BaselineCase,
+  limit: number,
+): Difference | undefined {
   const { kind, name } = FIGURES[field];
   const [was, is] = [before[field], after[field]];
   if (was === null) return undefined;
@@ -69,8 +82,8 @@ function rise(field: keyof typeof FIGURES, before: Entry, after: Entry, limit: n
   return { kind, message: `${name} rose ${size}.`, baseline, now: formatFigure(kind, is) };
 }
 
-function flowChange(before: Entry, after: Entry): Difference | undefined {
-  const onlyIn = (one: Entry, other: Entry): string[] | undefined => {
+function flowChange(before: BaselineCase, after: BaselineCase): Difference | undefined {
+  const onlyIn = (one: BaselineCase, other: BaselineCase): string[] | undefined => {
     const known = new Set(other.flows.map((flow) => JSON.stringify(flow)));
     return one.flows.find((flow) => !known.has(JSON.stringify(flow)));
   };

@@ -1,20 +1,20 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { z } from "zod";
-import { parseJson } from "../../engine/parse-json.ts";
-import { readText } from "../../engine/read-text.ts";
-import { InputError, parseInput } from "../../engine/run/input-error.ts";
-import { messageOf } from "../../engine/trace/json.ts";
-import { cellKey } from "../statistics/tally.ts";
-import { type Entry, entrySchema } from "./baseline.ts";
+import { InputError, messageOf } from "../../engine/input/errors.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
+import { parseJson } from "../../engine/input/parse-json.ts";
+import { readText } from "../../engine/input/read-text.ts";
+import { caseKey } from "../statistics/tally.ts";
+import { type BaselineCase, baselineCaseSchema } from "./baseline.ts";
 
 const VERSION = 1;
 const MOST_BYTES = 200_000_000;
 
 const headerSchema = z.object({ offbookBaseline: z.int().positive() });
-const fileSchema = headerSchema.extend({ scenarios: z.array(entrySchema) });
+const fileSchema = headerSchema.extend({ scenarios: z.array(baselineCaseSchema) });
 
-export function readBaseline(path: string): Entry[] {
+export function readBaseline(path: string): BaselineCase[] {
   let data: unknown;
   try {
     data = parseJson(readText(path, MOST_BYTES));
@@ -27,15 +27,15 @@ export function readBaseline(path: string): Entry[] {
     throw new InputError(`${path} has format ${version}, and this Offbook reads up to ${VERSION}. Upgrade Offbook.`);
   }
   const { scenarios } = parseInput(fileSchema, data, `The baseline ${path}`);
-  const last = new Map(scenarios.map((entry) => [cellKey(entry), entry]));
-  const twice = scenarios.find((entry) => last.get(cellKey(entry)) !== entry);
+  const last = new Map(scenarios.map((entry) => [caseKey(entry), entry]));
+  const twice = scenarios.find((entry) => last.get(caseKey(entry)) !== entry);
   if (twice) throw new InputError(`The baseline ${path} has "${twice.scenario}" twice. Remove one of them.`);
   return scenarios;
 }
 
 /** Replaces the file whole or not at all. */
-export function writeBaseline(path: string, entries: readonly Entry[]): void {
-  const scenarios = entries.toSorted((a, b) => (cellKey(a) < cellKey(b) ? -1 : 1));
+export function writeBaseline(path: string, entries: readonly BaselineCase[]): void {
+  const scenarios = entries.toSorted((a, b) => (caseKey(a) < caseKey(b) ? -1 : 1));
   const draft = `${path}.${process.pid}.tmp`;
   try {
     mkdirSync(dirname(path), { recursive: true });

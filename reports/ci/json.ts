@@ -1,10 +1,10 @@
 import { headlineOf } from "../headlines.ts";
-import type { Overview, Source } from "../overview.ts";
+import type { Overview, ReportSource } from "../overview.ts";
 
 const JSON_REPORT_VERSION = 1;
 
 /** The overview, then every run on a line of its own, so that no batch is too large to write. */
-export function* jsonReport(overview: Overview, { store }: Source): Generator<string> {
+export function* jsonReport(overview: Overview, { store }: ReportSource): Generator<string> {
   const { batch, summary, missingRuns, variants, cases, compared, objection } = overview;
   const { id, startedAt, options } = batch;
   const { outcome } = headlineOf(overview);

@@ -1,21 +1,21 @@
 /** JUnit XML: a suite for each file, and a test case for each scenario and variant, whatever its number of trials. */
 
-import { describeTrials, isFailing, witnessOf } from "../headlines.ts";
-import type { Case, Overview, Source } from "../overview.ts";
-import { cellName } from "../statistics/tally.ts";
+import { describeTrials, exampleRunOf, isFailing } from "../headlines.ts";
+import type { CaseSummary, Overview, ReportSource } from "../overview.ts";
+import { caseName } from "../statistics/tally.ts";
 import { clip, oneLine, plural, printable } from "../text.ts";
 import { escapeMarkup, explain } from "./explain.ts";
 
 const LONGEST_MESSAGE = 1000;
 
-export function* junitReport(overview: Overview, source: Source): Generator<string> {
-  const suites = new Map<string, Case[]>();
+export function* junitReport(overview: Overview, source: ReportSource): Generator<string> {
+  const suites = new Map<string, CaseSummary[]>();
   for (const each of overview.cases) {
     const name = each.file ?? "offbook";
     if (!suites.has(name)) suites.set(name, []);
     suites.get(name)?.push(each);
   }
-  const objection = objectionOf(overview);
+  const objection = gateFailureOf(overview);
   const gate = objection === null ? [] : [{ outcome: "fail", virtualMs: 0 } as const];
   const timestamp = overview.batch.startedAt.slice(0, "YYYY-MM-DDThh:mm:ss".length);
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
@@ -24,7 +24,7 @@ export function* junitReport(overview: Overview, source: Source): Generator<stri
     yield `  <testsuite${attributes({ name, ...totals(cases), timestamp })}>\n`;
     for (const each of cases) {
       const { file, virtualMs } = each;
-      yield `    <testcase${attributes({ name: cellName(each), classname: name, file, time: seconds(virtualMs) })}>\n`;
+      yield `    <testcase${attributes({ name: caseName(each), classname: name, file, time: seconds(virtualMs) })}>\n`;
       yield `      ${outcomeElement(each, source)}\n    </testcase>\n`;
     }
     yield "  </testsuite>\n";
@@ -41,24 +41,24 @@ export function* junitReport(overview: Overview, source: Source): Generator<stri
 }
 
 /** A shard is meant to be only a part. Any other batch that lacks runs must not show green. */
-function objectionOf({ objection, missingRuns, batch }: Overview): string | null {
+function gateFailureOf({ objection, missingRuns, batch }: Overview): string | null {
   if (objection !== null || missingRuns === 0 || batch.options.shard) return objection;
   return `The batch lacks ${plural(missingRuns, "planned run")}.`;
 }
 
-function outcomeElement(each: Case, source: Source): string {
-  const witness = witnessOf(each);
+function outcomeElement(each: CaseSummary, source: ReportSource): string {
+  const example = exampleRunOf(each);
   const trials = describeTrials(each);
-  if (!witness) return `<skipped${attributes({ message: "This batch holds no run of it." })}/>`;
+  if (!example) return `<skipped${attributes({ message: "This batch holds no run of it." })}/>`;
   if (!isFailing(each)) return `<system-out>${text(trials)}</system-out>`;
-  const run = source.store.run(witness.id);
+  const run = source.store.run(example.id);
   const tag = each.outcome === "fail" ? "failure" : "error";
   const about = { message: clip(run.reason ?? trials, LONGEST_MESSAGE), type: run.summary.failures[0]?.kind ?? null };
   return `<${tag}${attributes(about)}>${text(`${trials}\n\n${explain(run, source)}`)}</${tag}>`;
 }
 
-function totals(cases: readonly Pick<Case, "outcome" | "virtualMs">[]): Record<string, string | number> {
-  const having = (outcome: Case["outcome"]): number => cases.filter((each) => each.outcome === outcome).length;
+function totals(cases: readonly Pick<CaseSummary, "outcome" | "virtualMs">[]): Record<string, string | number> {
+  const having = (outcome: CaseSummary["outcome"]): number => cases.filter((each) => each.outcome === outcome).length;
   const time = seconds(cases.reduce((total, { virtualMs }) => total + virtualMs, 0));
   return { tests: cases.length, failures: having("fail"), errors: having("error"), skipped: having("missing"), time };
 }

@@ -1,17 +1,22 @@
 /** A summary for a pull request or a job's page, in GitHub's Markdown. */
 import type { StoredRun } from "../../engine/store/record.ts";
-import { type Contest, comparisonFigures, comparisonTitles, contestsOf } from "../compare/contests.ts";
 import { qualifier } from "../compare/figures.ts";
+import {
+  comparisonFigures,
+  comparisonTitles,
+  type VariantComparison,
+  variantComparisonsOf,
+} from "../compare/variant-comparison.ts";
 import {
   caveatsOf,
   describeTrials,
+  exampleRunOf,
   headlineOf,
   isFailing,
   timeSourceOf,
   tokenSourceOf,
-  witnessOf,
 } from "../headlines.ts";
-import type { Case, Overview, Source, Variant } from "../overview.ts";
+import type { CaseSummary, Overview, ReportSource, Variant } from "../overview.ts";
 import { clip, count, dollars, duration, oneLine, percent, plural } from "../text.ts";
 import { escapeMarkup, explain } from "./explain.ts";
 
@@ -22,7 +27,7 @@ const LONGEST_EXPLANATION = 2000;
 const MOST_EXPLAINED = 5;
 const MARKS = { pass: "✅", fail: "❌", missing: "⚠️" };
 
-export function* markdownReport(overview: Overview, source: Source): Generator<string> {
+export function* markdownReport(overview: Overview, source: ReportSource): Generator<string> {
   const { summary, batch, cases, variants, objection, compared } = overview;
   const failing = cases.filter(isFailing);
   const headline = headlineOf(overview);
@@ -37,35 +42,35 @@ export function* markdownReport(overview: Overview, source: Source): Generator<s
     table(["Variant", "Runs passed", "pass^k", "Latency p50, p95", "Cost a run"], variants, (variant) =>
       variantRow(variant, overview),
     ),
-    section(contestsOf(compared), contestTable),
+    section(variantComparisonsOf(compared), comparisonTable),
   ];
   yield `${sections.filter(Boolean).join("\n\n")}\n`;
 }
 
-const witnessRun = (each: Case, { store }: Source): StoredRun => store.run(witnessOf(each)?.id);
+const exampleRun = (each: CaseSummary, { store }: ReportSource): StoredRun => store.run(exampleRunOf(each)?.id);
 
-function failureRow(each: Case, source: Source): string[] {
+function failureRow(each: CaseSummary, source: ReportSource): string[] {
   return [
     literal(each.scenario),
     literal(each.variant),
     describeTrials(each),
-    literal(witnessRun(each, source).reason ?? ""),
+    literal(exampleRun(each, source).reason ?? ""),
   ];
 }
 
-function details(each: Case, source: Source): string {
+function details(each: CaseSummary, source: ReportSource): string {
   const title = escapeMarkup(clip(oneLine(each.scenario), LONGEST_CELL));
-  const explanation = preformatted(explain(witnessRun(each, source), source), LONGEST_EXPLANATION);
+  const explanation = preformatted(explain(exampleRun(each, source), source), LONGEST_EXPLANATION);
   return `<details><summary><code>${title}</code></summary>\n\n${explanation}\n\n</details>\n`;
 }
 
 /** A <pre> that begins a block lasts to its end tag, and nothing in it is read as Markdown. */
 const preformatted = (text: string, length: number): string => `<pre>${clip(escapeMarkup(text), length)}</pre>`;
 
-function contestTable(contest: Contest): string {
-  const { baseline, variant, comparisons, notes } = contest;
+function comparisonTable(group: VariantComparison): string {
+  const { baseline, variant, comparisons, notes } = group;
   const rows = table(
-    comparisonTitles(contest).map((cell) => literal(cell)),
+    comparisonTitles(group).map((cell) => literal(cell)),
     comparisons,
     (each) => [each.metric, each.verdict + qualifier(each), ...comparisonFigures(each)].map((cell) => literal(cell)),
   );

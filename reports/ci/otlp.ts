@@ -1,13 +1,13 @@
 /** One OTLP/JSON export request, with a trace for each run. */
 import { hash } from "node:crypto";
 import type { StoredRun } from "../../engine/store/record.ts";
-import type { Overview, Source } from "../overview.ts";
+import type { Overview, ReportSource } from "../overview.ts";
 import { type Attributes, type Span, spansOf } from "./spans.ts";
 
 const SPAN_KIND = { internal: 1, client: 3 };
 const STATUS_ERROR = 2;
 
-export function* otlpReport({ batch }: Overview, { store }: Source): Generator<string> {
+export function* otlpReport({ batch }: Overview, { store }: ReportSource): Generator<string> {
   // Traces go to other people's servers, so content is opt-in, by the switch that GenAI instrumentations share.
   const withContent = process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT?.toLowerCase() === "true";
   const resource = `{"attributes":${encodeAttributes({ "service.name": "offbook", "offbook.batch": batch.id })}}`;

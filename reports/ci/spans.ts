@@ -1,11 +1,11 @@
 /** A run as spans, named and described as OpenTelemetry's semantic conventions for generative AI ask. */
 import type { StoredRun } from "../../engine/store/record.ts";
+import { type AgentSpan, agentSpansOf } from "../../engine/trace/agent-spans.ts";
 import type { ModelRequested, ModelResponded, TraceEvent } from "../../engine/trace/events.ts";
 import { asText } from "../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../engine/trace/model-calls.ts";
-import { type ToolCall, toolCallsOf } from "../../engine/trace/run.ts";
-import { type Stay, staysOf } from "../../engine/trace/stays.ts";
 import type { Message } from "../../engine/trace/thread.ts";
+import { type ToolCall, toolCallsOf } from "../../engine/trace/views.ts";
 
 /** A plain number is an integer. */
 export type Attributes = Record<string, string | number | { double: number } | undefined>;
@@ -34,9 +34,9 @@ const ROOT = 1;
 const idOf = (seq: number): number => ROOT + 1 + seq;
 
 export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options: Options): Generator<Span> {
-  const { stays, owners } = staysOf(events);
+  const { agentSpans, owners } = agentSpansOf(events);
   const atMs = (seq: number): number => events[seq]?.atMs ?? 0;
-  const span = (seq: number, parent: Stay | undefined, { name, kind, endMs, attributes, error }: Work): Span => {
+  const span = (seq: number, parent: AgentSpan | undefined, { name, kind, endMs, attributes, error }: Work): Span => {
     attributes["gen_ai.conversation.id"] = options.conversationId;
     if (error !== undefined) attributes["error.type"] = "_OTHER";
     return {
@@ -51,7 +51,8 @@ export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options:
     };
   };
   yield rootSpan(run, options);
-  for (const stay of stays) yield span(stay.seq, stay.parent, agentWork(stay, atMs(stay.endSeq)));
+  for (const agentSpan of agentSpans)
+    yield span(agentSpan.seq, agentSpan.parent, agentWork(agentSpan, atMs(agentSpan.endSeq)));
   for (const call of modelCallsOf(events)) {
     const work = modelWork(call, run.virtualMs);
     if (options.withContent)
@@ -89,7 +90,7 @@ function rootSpan(run: StoredRun, { conversationId }: Options): Span {
   };
 }
 
-function agentWork({ agent, kind, error }: Stay, endMs: number): Work {
+function agentWork({ agent, kind, error }: AgentSpan, endMs: number): Work {
   const attributes = {
     "gen_ai.operation.name": "invoke_agent",
     "gen_ai.agent.name": agent,

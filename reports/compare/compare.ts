@@ -1,5 +1,5 @@
 /** Says whether a variant, or a later batch, is better or worse than its baseline. */
-import { InputError } from "../../engine/run/input-error.ts";
+import { InputError } from "../../engine/input/errors.ts";
 import { holm } from "../statistics/holm.ts";
 import { averageOf, MEASURES, type Measure } from "../statistics/measures.ts";
 import { ALPHA, fewestDifferences, type Interval } from "../statistics/sign-flip.ts";
@@ -8,7 +8,7 @@ import { wilson } from "../statistics/wilson.ts";
 import { caveatsOf, isBehaviourUntested } from "./caveats.ts";
 import { type Estimate, estimate, estimateRate } from "./estimate.ts";
 import { idleInstructions } from "./idle-instructions.ts";
-import { type Batches, type Pairing, pairBatches, pairVariants, type Side, sidesOf } from "./pairing.ts";
+import { type Batches, type CaseResult, caseResultsOf, type Pairing, pairBatches, pairVariants } from "./pairing.ts";
 
 export const DEFAULT_MARGIN = 0.05;
 
@@ -55,7 +55,7 @@ export function compareVariants(store: Batches, batch: number, options: CompareO
   if (names.size < 2) return { comparisons: [], notes: [] };
   const tally = Tally.of(store.runs(batch));
   const idle = idleInstructions(plan, tally.askers);
-  return compare(pairVariants(plan, sidesOf(plan, tally), baseline), margin, idle);
+  return compare(pairVariants(plan, caseResultsOf(plan, tally), baseline), margin, idle);
 }
 
 export function compareBatches(store: Batches, baseline: number, batch: number, margin?: number): Compared {
@@ -86,7 +86,8 @@ function compare(pairings: Pairing[], margin = DEFAULT_MARGIN, idle = new Map<st
 type Family = Map<Pairing, Comparison>;
 
 function comparePassRates(pairings: Pairing[], margin: number): Family {
-  const rate = ({ pass, error, trials }: Side, forgiven: boolean): number => (forgiven ? pass + error : pass) / trials;
+  const rate = ({ pass, error, trials }: CaseResult, forgiven: boolean): number =>
+    (forgiven ? pass + error : pass) / trials;
   const forgiving = (side?: 0 | 1): Family =>
     judge(pairings, "pass", margin, ({ pairs }) =>
       pairs.map(([before, after]) => [rate(before, side === 0), rate(after, side === 1)]),

@@ -1,46 +1,46 @@
 /** Decides what is compared with what, scenario by scenario. */
-import type { PlanRow, RunRow } from "../../engine/store/record.ts";
-import { type Cell, cellKey, Tally } from "../statistics/tally.ts";
+import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
+import { type CaseTally, caseKey, Tally } from "../statistics/tally.ts";
 
 /** What comparing needs of a store. */
 export interface Batches {
-  plan(batch: number): PlanRow[];
+  plan(batch: number): PlannedCase[];
   runs(batch: number): Iterable<RunRow>;
 }
 
 /** One scenario on one side: what was planned, and what ran. */
-export type Side = Cell & { planned: PlanRow };
+export type CaseResult = CaseTally & { planned: PlannedCase };
 
 export interface Pairing {
   baseline: string;
   variant: string;
-  pairs: [before: Side, after: Side][];
+  pairs: [before: CaseResult, after: CaseResult][];
   /** The scenarios that did not run on both sides. */
   unpaired: string[];
 }
 
 /** The sides that ran, in the order of the plan. */
-export function sidesOf(plan: readonly PlanRow[], { cells }: Tally): Side[] {
+export function caseResultsOf(plan: readonly PlannedCase[], { cases }: Tally): CaseResult[] {
   return plan.flatMap((planned) => {
-    const cell = cells.get(cellKey(planned));
-    return cell ? [{ ...cell, planned }] : [];
+    const tally = cases.get(caseKey(planned));
+    return tally ? [{ ...tally, planned }] : [];
   });
 }
 
 /** Sets each variant against `baseline`, or else against the first variant of its scenario. */
-export function pairVariants(plan: readonly PlanRow[], sides: readonly Side[], baseline?: string): Pairing[] {
+export function pairVariants(plan: readonly PlannedCase[], sides: readonly CaseResult[], baseline?: string): Pairing[] {
   const firsts = new Map(plan.toReversed().map(({ scenario, variant }) => [scenario, baseline ?? variant]));
-  const contests = new Map<string, { before: string; after: string; scenarios: Set<string> }>();
+  const groups = new Map<string, { before: string; after: string; scenarios: Set<string> }>();
   for (const { scenario, variant: after } of plan) {
     const before = firsts.get(scenario) as string;
     if (before === after) continue;
     const key = `${before}\0${after}`;
-    const contest = contests.get(key) ?? { before, after, scenarios: new Set() };
-    contests.set(key, contest);
-    contest.scenarios.add(scenario);
+    const group = groups.get(key) ?? { before, after, scenarios: new Set() };
+    groups.set(key, group);
+    group.scenarios.add(scenario);
   }
-  return [...contests.values()].map(({ before, after, scenarios }) => {
-    const under = (name: string): Side[] =>
+  return [...groups.values()].map(({ before, after, scenarios }) => {
+    const under = (name: string): CaseResult[] =>
       sides.filter(({ scenario, variant }) => variant === name && scenarios.has(scenario));
     return { baseline: before, variant: after, ...pair(under(before), under(after), scenarios) };
   });
@@ -48,21 +48,22 @@ export function pairVariants(plan: readonly PlanRow[], sides: readonly Side[], b
 
 /** Sets each variant of a later batch against the same variant of an earlier one. */
 export function pairBatches(store: Batches, baseline: number, batch: number): Pairing[] {
-  const read = (id: number): Side[] => sidesOf(store.plan(id), Tally.of(store.runs(id)));
+  const read = (id: number): CaseResult[] => caseResultsOf(store.plan(id), Tally.of(store.runs(id)));
   const [before, after] = [read(baseline), read(batch)];
   const plans = [baseline, batch].flatMap((id) => store.plan(id));
   const variants = new Set(plans.map(({ variant }) => variant));
   return [...variants].map((name) => {
     const label = (id: number): string => `batch ${id}${variants.size > 1 ? `, ${name}` : ""}`;
-    const under = <Row extends Pick<Side, "variant">>(rows: Row[]): Row[] =>
+    const under = <Row extends Pick<CaseResult, "variant">>(rows: Row[]): Row[] =>
       rows.filter(({ variant }) => variant === name);
     const scenarios = new Set(under(plans).map(({ scenario }) => scenario));
     return { baseline: label(baseline), variant: label(batch), ...pair(under(before), under(after), scenarios) };
   });
 }
 
-function pair(before: Side[], after: Side[], scenarios: Set<string>): Pick<Pairing, "pairs" | "unpaired"> {
-  const byScenario = (sides: Side[]): Map<string, Side> => new Map(sides.map((side) => [side.scenario, side]));
+function pair(before: CaseResult[], after: CaseResult[], scenarios: Set<string>): Pick<Pairing, "pairs" | "unpaired"> {
+  const byScenario = (sides: CaseResult[]): Map<string, CaseResult> =>
+    new Map(sides.map((side) => [side.scenario, side]));
   const [earlier, later] = [byScenario(before), byScenario(after)];
   const pairs: Pairing["pairs"] = [];
   const unpaired: string[] = [];

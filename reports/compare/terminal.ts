@@ -2,8 +2,8 @@ import { formatTable } from "../terminal/table.ts";
 import { paint, paragraphs } from "../terminal/text.ts";
 import { oneLine } from "../text.ts";
 import type { Compared, Comparison } from "./compare.ts";
-import { type Contest, comparisonFigures, contestsOf } from "./contests.ts";
 import { qualifier } from "./figures.ts";
+import { comparisonFigures, type VariantComparison, variantComparisonsOf } from "./variant-comparison.ts";
 
 const COLOURS = { better: "green", worse: "red", equivalent: "cyan", inconclusive: "yellow" } as const;
 
@@ -12,15 +12,15 @@ const LEGEND =
 
 export function formatCompared(compared: Compared): string {
   const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
-  const sections = contestsOf(compared).flatMap((contest) => [
-    [paint("bold", oneLine(`${contest.variant} against ${contest.baseline}`))],
-    contest.comparisons.length > 0 ? indented(formatTable([heading(contest), ...contest.comparisons.map(row)])) : [],
-    indented(contest.notes.map(oneLine)),
+  const sections = variantComparisonsOf(compared).flatMap((group) => [
+    [paint("bold", oneLine(`${group.variant} against ${group.baseline}`))],
+    group.comparisons.length > 0 ? indented(formatTable([heading(group), ...group.comparisons.map(row)])) : [],
+    indented(group.notes.map(oneLine)),
   ]);
   return paragraphs([...sections, [paint("dim", LEGEND)]]);
 }
 
-function heading({ baseline, variant }: Contest): string[] {
+function heading({ baseline, variant }: VariantComparison): string[] {
   const titles = ["", "scenarios", oneLine(baseline), oneLine(variant), "difference", "p", "verdict"];
   return titles.map((title) => paint("dim", title));
 }

@@ -1,20 +1,20 @@
 /** What the page is given: the part of a batch that fits in one file. */
-import type { Failure } from "../../engine/run/failure.ts";
+import type { Failure } from "../../engine/scoring/failure.ts";
 import type { StoredRun } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Spend } from "../../engine/trace/spend.ts";
 import type { LatencyParts } from "../../engine/trace/turns.ts";
-import type { Contest } from "../compare/contests.ts";
+import type { VariantComparison } from "../compare/variant-comparison.ts";
 import type { Coverage } from "../coverage/coverage.ts";
-import type { Case } from "../overview.ts";
+import type { CaseSummary } from "../overview.ts";
 import type { Summary } from "../statistics/tally.ts";
 
 export type PageSummary = Omit<Summary, "coverage" | "variants">;
 
-export interface PageCase extends Case {
+export interface PageCase extends CaseSummary {
   /** Its place in the suite. */
   order: number;
-  /** Why its witness did not pass, if it is failing. */
+  /** Why its example did not pass, if it is failing. */
   failure?: Failure;
 }
 
@@ -36,7 +36,7 @@ export interface PageData {
   batch: { id: number; startedAt: string; seed: number };
   headline: { outcome: string; text: string };
   objection: string | null;
-  contests: Contest[];
+  groups: VariantComparison[];
   caveats: string[];
   summary: PageSummary;
   timeSource: string;

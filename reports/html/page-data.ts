@@ -1,9 +1,9 @@
 /** Cuts a batch down to what fits in the page. Every list has a budget, and the budgets add up to under 15 MB. */
-import type { Failure } from "../../engine/run/failure.ts";
+import type { Failure } from "../../engine/scoring/failure.ts";
 import type { LatencyParts } from "../../engine/trace/turns.ts";
-import { contestsOf } from "../compare/contests.ts";
-import { caveatsOf, headlineOf, isFailing, timeSourceOf, witnessOf } from "../headlines.ts";
-import type { Overview, Source, Timing } from "../overview.ts";
+import { variantComparisonsOf } from "../compare/variant-comparison.ts";
+import { caveatsOf, exampleRunOf, headlineOf, isFailing, timeSourceOf } from "../headlines.ts";
+import type { Overview, ReportSource, Timing } from "../overview.ts";
 import type { Summary } from "../statistics/tally.ts";
 import { clip, count, roundStep } from "../text.ts";
 import { Budget } from "./budget.ts";
@@ -18,7 +18,7 @@ const LONGEST_REASON = 600;
 const LONGEST_OBJECTION = 20_000;
 const BINS = 24;
 
-export function pageDataOf(overview: Overview, source: Source): PageData {
+export function pageDataOf(overview: Overview, source: ReportSource): PageData {
   const { batch, summary, variants, timings, objection } = overview;
   const leftOut: string[] = [];
   const list = <Item>(what: string, items: Item[], bytes: number = LIST_BYTES): Item[] => {
@@ -36,7 +36,7 @@ export function pageDataOf(overview: Overview, source: Source): PageData {
     batch: { id: batch.id, startedAt: batch.startedAt, seed: batch.options.seed },
     headline: headlineOf(overview),
     objection: objection && clip(objection, LONGEST_OBJECTION),
-    contests: list("comparisons", contestsOf(overview.compared)),
+    groups: list("comparisons", variantComparisonsOf(overview.compared)),
     caveats: caveatsOf(overview),
     summary: pageSummary(summary),
     timeSource: timeSourceOf(timings),
@@ -69,12 +69,12 @@ export function pageDataOf(overview: Overview, source: Source): PageData {
 const pageSummary = ({ coverage: _coverage, variants: _variants, ...rest }: Summary): PageSummary => rest;
 
 /** Those that fail come first, then the other variants of their scenarios. */
-function casesOf({ cases }: Overview, { store }: Source): PageCase[] {
+function casesOf({ cases }: Overview, { store }: ReportSource): PageCase[] {
   const failing = new Set(cases.filter(isFailing).map(({ scenario }) => scenario));
   const rank = (each: PageCase): number => (isFailing(each) ? 0 : failing.has(each.scenario) ? 1 : 2);
   return cases
     .map((each, order) => {
-      const failure = isFailing(each) ? store.run(witnessOf(each)?.id).summary.failures[0] : undefined;
+      const failure = isFailing(each) ? store.run(exampleRunOf(each)?.id).summary.failures[0] : undefined;
       return { ...each, order, failure: failure && brief(failure) };
     })
     .sort((a, b) => rank(a) - rank(b));

@@ -1,8 +1,8 @@
 /** The HTML report: one file that holds its data, its code and its styles, and may load nothing else. */
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { packageFile } from "../../engine/package-file.ts";
-import type { Overview, Source } from "../overview.ts";
+import { packageFile } from "../../engine/input/package-file.ts";
+import type { Overview, ReportSource } from "../overview.ts";
 import { embed } from "./budget.ts";
 import { DATA_ELEMENT } from "./data.ts";
 import { pageDataOf } from "./page-data.ts";
@@ -11,7 +11,7 @@ import { pageDataOf } from "./page-data.ts";
 const bundled = (name: string): string => readFileSync(packageFile(`dist/page/${name}`), "utf8");
 const allow = (text: string): string => `'sha256-${hash("sha256", text, "base64")}'`;
 
-export function* htmlReport(overview: Overview, source: Source): Generator<string> {
+export function* htmlReport(overview: Overview, source: ReportSource): Generator<string> {
   const [script, style] = [bundled("main.js"), bundled("main.css")];
   const policy = [
     "default-src 'none'",

@@ -1,6 +1,6 @@
 /** Chooses the traces that the page holds. */
-import { isFailing, witnessOf } from "../headlines.ts";
-import type { Case, Overview, Sample, Source } from "../overview.ts";
+import { exampleRunOf, isFailing } from "../headlines.ts";
+import type { CaseSummary, Overview, ReportSource, Sample } from "../overview.ts";
 import { count, plural } from "../text.ts";
 import type { Budget } from "./budget.ts";
 import type { PageData, PageRun } from "./data.ts";
@@ -8,8 +8,8 @@ import type { PageData, PageRun } from "./data.ts";
 const MOST_RUNS = 5000;
 
 export function chooseTraces(
-  cases: readonly Case[],
-  { store }: Source,
+  cases: readonly CaseSummary[],
+  { store }: ReportSource,
   budget: Budget,
 ): Pick<PageData, "runs" | "traces"> {
   const runs: PageRun[] = [];
@@ -26,13 +26,13 @@ export function chooseTraces(
 }
 
 /** A run for each failure, then a passing one to lay beside it, then one for every other case, and so round again. */
-function byInterest(cases: readonly Case[]): Sample[] {
+function byInterest(cases: readonly CaseSummary[]): Sample[] {
   const troubled = new Set(cases.filter(({ pass, trials }) => pass < trials).map(({ scenario }) => scenario));
   const ranked = cases.flatMap((each) => {
     const seen = { pass: 0, fail: 0, error: 0 };
-    const witness = isFailing(each) ? witnessOf(each) : undefined;
+    const example = isFailing(each) ? exampleRunOf(each) : undefined;
     return each.samples.map((sample) => {
-      const group = sample === witness ? 0 : sample.verdict !== "pass" ? 1 : troubled.has(each.scenario) ? 2 : 3;
+      const group = sample === example ? 0 : sample.verdict !== "pass" ? 1 : troubled.has(each.scenario) ? 2 : 3;
       return { sample, round: seen[sample.verdict]++, group };
     });
   });

@@ -1,5 +1,5 @@
-import { DEFAULT_VARIANT } from "../../engine/run/defaults.ts";
-import type { Verdict } from "../../engine/run/failure.ts";
+import { DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
+import type { Verdict } from "../../engine/scoring/failure.ts";
 import type { RunRow } from "../../engine/store/record.ts";
 import { Histogram } from "../../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend, totalSpend } from "../../engine/trace/spend.ts";
@@ -9,7 +9,7 @@ import { addRun, averageOf, MEASURES, type Measure, mean, noTotals, type Totals 
 export type Counts = Record<Verdict, number>;
 
 /** The trials of one scenario under one variant. */
-export interface Cell extends Counts {
+export interface CaseTally extends Counts {
   scenario: string;
   variant: string;
   trials: number;
@@ -40,14 +40,15 @@ export interface Summary extends Counts {
   coverage: Coverage;
 }
 
-export const cellKey = ({ scenario, variant }: Pick<Cell, "scenario" | "variant">): string => `${scenario}\0${variant}`;
+export const caseKey = ({ scenario, variant }: Pick<CaseTally, "scenario" | "variant">): string =>
+  `${scenario}\0${variant}`;
 
-export const cellName = ({ scenario, variant }: Pick<Cell, "scenario" | "variant">): string =>
+export const caseName = ({ scenario, variant }: Pick<CaseTally, "scenario" | "variant">): string =>
   variant === DEFAULT_VARIANT ? scenario : `${scenario} (${variant})`;
 
 /** Sums runs up as they arrive, in memory that grows with the scenarios and not with the trials. */
 export class Tally {
-  readonly cells = new Map<string, Cell>();
+  readonly cases = new Map<string, CaseTally>();
   readonly latencies = new Histogram();
   /** The agents that asked a model in any run. */
   readonly askers = new Set<string>();
@@ -62,10 +63,10 @@ export class Tally {
     return tally;
   }
 
-  /** Gives the run's cell. */
-  add({ scenario, variant, verdict, digest, summary }: RunRow): Cell {
-    const key = cellKey({ scenario, variant });
-    const cell = this.cells.get(key) ?? {
+  /** Returns the tally of the run's case. */
+  add({ scenario, variant, verdict, digest, summary }: RunRow): CaseTally {
+    const key = caseKey({ scenario, variant });
+    const each = this.cases.get(key) ?? {
       scenario,
       variant,
       trials: 0,
@@ -76,30 +77,30 @@ export class Tally {
       varied: false,
       totals: noTotals(),
     };
-    this.cells.set(key, cell);
-    cell.trials++;
-    cell[verdict]++;
-    cell.varied ||= digest !== cell.digest;
+    this.cases.set(key, each);
+    each.trials++;
+    each[verdict]++;
+    each.varied ||= digest !== each.digest;
     for (const { latencyMs } of summary.turns) if (latencyMs !== null) this.latencies.add(latencyMs);
     const spend = totalSpend(summary.spend.agents);
-    if (verdict !== "error") addRun(cell.totals, summary.turns, spend);
+    if (verdict !== "error") addRun(each.totals, summary.turns, spend);
     this.#spend = addSpend(this.#spend, spend);
     this.#benchSpend = addSpend(this.#benchSpend, totalSpend(summary.spend.bench));
     for (const agent in summary.spend.agents) this.askers.add(agent);
     this.#measured ||= summary.measured;
     this.#coverage.add(summary.flow);
-    return cell;
+    return each;
   }
 
   summary(): Summary {
-    const cells = [...this.cells.values()];
-    const compared = comparedCells(cells);
+    const cases = [...this.cases.values()];
+    const compared = comparedCases(cases);
     const variants = [...new Set(compared.map(({ variant }) => variant))];
     const { latencies } = this;
     return {
-      ...countsOf(cells),
-      scenarios: new Set(cells.map(({ scenario }) => scenario)).size,
-      passK: passK(cells),
+      ...countsOf(cases),
+      scenarios: new Set(cases.map(({ scenario }) => scenario)).size,
+      passK: passK(cases),
       latency: {
         turns: latencies.size,
         p50Ms: latencies.percentile(0.5),
@@ -107,7 +108,7 @@ export class Tally {
         maxMs: latencies.percentile(1),
         measured: this.#measured,
       },
-      unvaried: cells.filter(({ trials, varied }) => trials > 1 && !varied).length,
+      unvaried: cases.filter(({ trials, varied }) => trials > 1 && !varied).length,
       spend: this.#spend,
       benchSpend: this.#benchSpend,
       variants: variants.map((name) => summarise(name, compared)),
@@ -116,34 +117,34 @@ export class Tally {
   }
 }
 
-export function countsOf(cells: readonly Cell[]): Counts & { runs: number } {
-  const sum = (key: Verdict | "trials"): number => cells.reduce((total, cell) => total + cell[key], 0);
+export function countsOf(cases: readonly CaseTally[]): Counts & { runs: number } {
+  const sum = (key: Verdict | "trials"): number => cases.reduce((total, each) => total + each[key], 0);
   return { runs: sum("trials"), pass: sum("pass"), fail: sum("fail"), error: sum("error") };
 }
 
 /** Where some scenarios have variants, those that have none are left out: their means would look like a baseline. */
-function comparedCells(cells: readonly Cell[]): readonly Cell[] {
-  const varied = new Set(cells.filter(({ variant }) => variant !== DEFAULT_VARIANT).map(({ scenario }) => scenario));
-  return varied.size === 0 ? cells : cells.filter(({ scenario }) => varied.has(scenario));
+function comparedCases(cases: readonly CaseTally[]): readonly CaseTally[] {
+  const varied = new Set(cases.filter(({ variant }) => variant !== DEFAULT_VARIANT).map(({ scenario }) => scenario));
+  return varied.size === 0 ? cases : cases.filter(({ scenario }) => varied.has(scenario));
 }
 
-function summarise(variant: string, all: readonly Cell[]): VariantSummary {
-  const cells = all.filter((cell) => cell.variant === variant);
-  const means = MEASURES.map((measure) => [measure, mean(cells.map(({ totals }) => averageOf(totals, measure)))]);
-  return { variant, ...countsOf(cells), ...(Object.fromEntries(means) as Record<Measure, number | null>) };
+function summarise(variant: string, all: readonly CaseTally[]): VariantSummary {
+  const cases = all.filter((each) => each.variant === variant);
+  const means = MEASURES.map((measure) => [measure, mean(cases.map(({ totals }) => averageOf(totals, measure)))]);
+  return { variant, ...countsOf(cases), ...(Object.fromEntries(means) as Record<Measure, number | null>) };
 }
 
 const LARGEST_K = 8;
 
 /** The chance that k trials of a scenario all pass: the mean of C(passes, k) / C(trials, k). Yao et al. (2024), τ-bench. */
-export function passK(cells: readonly Pick<Cell, "pass" | "trials">[]): Summary["passK"] {
-  if (cells.length === 0) return [];
-  const largest = cells.reduce((least, { trials }) => Math.min(least, trials), LARGEST_K);
-  let chances = cells.map(() => 1);
+export function passK(cases: readonly Pick<CaseTally, "pass" | "trials">[]): Summary["passK"] {
+  if (cases.length === 0) return [];
+  const largest = cases.reduce((least, { trials }) => Math.min(least, trials), LARGEST_K);
+  let chances = cases.map(() => 1);
   return Array.from({ length: largest }, (_, drawn) => {
-    chances = cells.map(
+    chances = cases.map(
       ({ pass, trials }, index) => ((chances[index] as number) * Math.max(0, pass - drawn)) / (trials - drawn),
     );
-    return { k: drawn + 1, rate: chances.reduce((total, chance) => total + chance, 0) / cells.length };
+    return { k: drawn + 1, rate: chances.reduce((total, chance) => total + chance, 0) / cases.length };
   });
 }

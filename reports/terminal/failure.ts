@@ -1,5 +1,5 @@
-import { DEFAULT_VARIANT } from "../../engine/run/defaults.ts";
-import type { Failure } from "../../engine/run/failure.ts";
+import { DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
+import type { Failure } from "../../engine/scoring/failure.ts";
 import type { RunRow } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { clip, oneLine } from "../text.ts";

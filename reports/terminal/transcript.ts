@@ -1,6 +1,6 @@
 import type { TraceEvent, Transition } from "../../engine/trace/events.ts";
 import { asText } from "../../engine/trace/json.ts";
-import { type ToolCall, toolCallsOf } from "../../engine/trace/run.ts";
+import { type ToolCall, toolCallsOf } from "../../engine/trace/views.ts";
 import { clip, oneLine } from "../text.ts";
 import { hang, paint } from "./text.ts";
 

@@ -1,14 +1,14 @@
 import { basename } from "node:path";
 import { clearLine, createInterface, cursorTo } from "node:readline";
-import { InputError } from "../../engine/run/input-error.ts";
+import { InputError } from "../../engine/input/errors.ts";
 import { paint } from "../../reports/terminal/text.ts";
 import { oneLine, shellWord } from "../../reports/text.ts";
-import { type CastFlags, loadCast } from "./cast.ts";
+import { type AgentFlags, loadChatAgents } from "./chat-agents.ts";
+import { ChatSession } from "./chat-session.ts";
 import { referenceFrom, scenarioPath, toFiles, withoutSuffix } from "./scenario-file.ts";
-import { Talk } from "./talk.ts";
 import { refuseExisting, writeNew } from "./write-new.ts";
 
-export interface ChatFlags extends CastFlags {
+export interface ChatFlags extends AgentFlags {
   save?: string;
 }
 
@@ -17,7 +17,7 @@ const HELP = "/save FILE writes the talk so far as a scenario, /press KEYS uses 
 /** Talks on standard input and output until one side hangs up. It gives false if the agents ended on an error. */
 export async function chat(agent: string, flags: ChatFlags): Promise<boolean> {
   if (flags.save) refuseExisting(scenarioPath(flags.save));
-  const cast = await loadCast(agent, flags);
+  const setup = await loadChatAgents(agent, flags);
   const { stdin: input, stdout: output } = process;
   const terminal = Boolean(input.isTTY && output.isTTY);
   const reader = createInterface({ input, output: terminal ? output : undefined, crlfDelay: Number.POSITIVE_INFINITY });
@@ -36,12 +36,12 @@ export async function chat(agent: string, flags: ChatFlags): Promise<boolean> {
     if (prompting) prompt();
   };
   if (terminal) console.log(paint("dim", HELP));
-  const talk = new Talk(cast, print, !terminal);
+  const talk = new ChatSession(setup, print, !terminal);
   const hangUp = (): void => void talk.session.hangUp();
   reader.on("SIGINT", hangUp);
   process.once("SIGINT", hangUp);
 
-  const obey = async (line: string): Promise<void> => {
+  const handleInput = async (line: string): Promise<void> => {
     const [, command, argument = ""] = /^\/([a-z]+)(?:\s+(.*))?$/.exec(line) ?? [];
     if (command === undefined) await talk.send({ say: line });
     else if (command === "quit") hangUp();
@@ -50,9 +50,9 @@ export async function chat(agent: string, flags: ChatFlags): Promise<boolean> {
     else throw new InputError(HELP);
   };
 
-  let slip: InputError | undefined;
+  let mistake: InputError | undefined;
   await talk.settled();
-  while (!talk.ended && !slip) {
+  while (!talk.ended && !mistake) {
     prompting = terminal;
     prompt();
     const next = await Promise.race([lines.next(), talk.session.done.then(() => undefined)]);
@@ -60,31 +60,31 @@ export async function chat(agent: string, flags: ChatFlags): Promise<boolean> {
     if (!next || next.done) break;
     const line = next.value.trim();
     try {
-      if (line !== "") await obey(line);
+      if (line !== "") await handleInput(line);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      // A slip must not cost the talk. At a keyboard it can be mended; in a pipe it ends the talk, which is still saved.
+      // A mistake must not cost the talk. At a keyboard it can be mended; in a pipe it ends the talk, which is still saved.
       if (terminal) console.log(oneLine(error.message));
-      else slip = error;
+      else mistake = error;
     }
   }
   reader.close();
   await talk.session.hangUp();
   await talk.settled();
   if (flags.save) save(talk, agent, flags, flags.save);
-  if (slip) throw slip;
+  if (mistake) throw mistake;
   return talk.ended !== "failure";
 }
 
-function save(talk: Talk, agent: string, { agents, harness, state }: CastFlags, path: string): void {
+function save(talk: ChatSession, agent: string, { agents, harness, state }: AgentFlags, path: string): void {
   const file = scenarioPath(path);
   const refer = (reference: string): string => referenceFrom(file, reference);
-  const cast = {
+  const setup = {
     agent: refer(agent),
     agents: agents?.map(refer),
     harness: harness && refer(harness),
     state: state && refer(state),
   };
-  writeNew(toFiles(file, [{ name: basename(withoutSuffix(file)), ...cast, ...talk.scenario() }]));
+  writeNew(toFiles(file, [{ name: basename(withoutSuffix(file)), ...setup, ...talk.scenario() }]));
   console.log(`Saved. To run it: offbook run ${shellWord(file)}`);
 }

@@ -1,7 +1,7 @@
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
 import { modelCallsOf } from "../../engine/trace/model-calls.ts";
-import { stacksOf, toolCallsOf } from "../../engine/trace/run.ts";
+import { stacksOf, toolCallsOf } from "../../engine/trace/views.ts";
 import { type ScenarioData, stepOf } from "./scenario-file.ts";
 
 /** What the model said as its script, and what the agents did as what is expected of them. */

@@ -1,11 +1,11 @@
 import { basename } from "node:path";
-import type { Model } from "../../engine/line/model.ts";
-import { InputError } from "../../engine/run/input-error.ts";
-import { type Scenario, scenario } from "../../engine/run/scenario.ts";
+import type { Model } from "../../engine/host/model.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";
 import { ANY_AGENT } from "../../simulators/models/playback.ts";
 import { follow } from "../load/reference.ts";
-import { run } from "../run.ts";
+import { run } from "../run/run.ts";
 import { dialogueOf, scenarioOf, standInSource, type Target } from "./from-log.ts";
 import { readLog } from "./log.ts";
 import { referenceFrom, scenarioPath, toFiles, withoutSuffix } from "./scenario-file.ts";

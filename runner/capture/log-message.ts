@@ -1,8 +1,7 @@
 /** One entry of a log, in the forms of OpenAI's Chat Completions and Responses APIs. */
 import { z } from "zod";
-import { parseArguments } from "../../engine/trace/arguments.ts";
-import { asText, type Json } from "../../engine/trace/json.ts";
-import { isTooDeep, TOO_DEEP } from "../load/nesting.ts";
+import { isTooDeep, TOO_DEEP } from "../../engine/input/nesting.ts";
+import { asText, type Json, parseArguments } from "../../engine/trace/json.ts";
 
 export interface LoggedCall {
   id: string | undefined;

@@ -1,6 +1,7 @@
 /** Finds the JSON values of a log, and the line on which each begins. JSON and JSONL are one case: values in a row. */
-import { errorAt, parseJson } from "../../engine/parse-json.ts";
-import { MAX_NESTING, TOO_DEEP } from "../load/nesting.ts";
+
+import { MAX_NESTING, TOO_DEEP } from "../../engine/input/nesting.ts";
+import { errorAt, parseJson } from "../../engine/input/parse-json.ts";
 
 export interface LogValue {
   value: unknown;

@@ -1,9 +1,9 @@
 /** Reads the conversations in an OpenAI-style log. */
 import { statSync } from "node:fs";
-import { errorAt } from "../../engine/parse-json.ts";
-import { readText } from "../../engine/read-text.ts";
-import { InputError, parseInput } from "../../engine/run/input-error.ts";
-import { messageOf } from "../../engine/trace/json.ts";
+import { InputError, messageOf } from "../../engine/input/errors.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
+import { errorAt } from "../../engine/input/parse-json.ts";
+import { readText } from "../../engine/input/read-text.ts";
 import { type LogMessage, messageSchema } from "./log-message.ts";
 import { offsetOf, valuesOf } from "./log-values.ts";
 

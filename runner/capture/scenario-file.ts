@@ -1,7 +1,7 @@
 /** What `chat` and `import` both write: a conversation that happened, as a scenario in YAML. */
 import { dirname, relative, resolve, sep } from "node:path";
 import { stringify } from "yaml";
-import { InputError } from "../../engine/run/input-error.ts";
+import { InputError } from "../../engine/input/errors.ts";
 import type { Json } from "../../engine/trace/json.ts";
 import type { Call } from "../../engine/trace/thread.ts";
 import { MAX_FILE_BYTES } from "../load/data-file.ts";

@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { InputError } from "../../engine/run/input-error.ts";
-import { messageOf } from "../../engine/trace/json.ts";
+import { InputError, messageOf } from "../../engine/input/errors.ts";
 
 export function refuseExisting(path: string): void {
   if (existsSync(path)) throw new InputError(`${path} exists, and nothing is overwritten. Give another name.`);

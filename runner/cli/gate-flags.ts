@@ -1,12 +1,12 @@
 /** What decides the exit code of `offbook run`: each scenario's trials, and the baseline if there is one. */
 import { InvalidArgumentError, Option } from "commander";
-import { InputError } from "../../engine/run/input-error.ts";
+import { InputError } from "../../engine/input/errors.ts";
 import type { Store } from "../../engine/store/store.ts";
 import type { Change, Thresholds } from "../../reports/baseline/changes.ts";
-import type { Baseline } from "../../reports/baseline/hold.ts";
+import type { Baseline } from "../../reports/baseline/gate.ts";
 import { formatFloor } from "../../reports/baseline/terminal.ts";
 import { idleInstructions } from "../../reports/compare/idle-instructions.ts";
-import { sidesOf } from "../../reports/compare/pairing.ts";
+import { caseResultsOf } from "../../reports/compare/pairing.ts";
 import { outcomeOf } from "../../reports/statistics/outcome.ts";
 import type { Tally } from "../../reports/statistics/tally.ts";
 import { oneLine } from "../../reports/text.ts";
@@ -21,7 +21,7 @@ export interface GateFlags extends Partial<Thresholds> {
   shard?: unknown;
 }
 
-export interface Ruling {
+export interface GateResult {
   exitCode: 0 | 1 | 2;
   /** For the terminal, after the summary. */
   lines: string[];
@@ -30,7 +30,7 @@ export interface Ruling {
 }
 
 /** Rules on a batch that has run to its end. */
-export type Gate = (store: Store, batch: number, tally: Tally) => Ruling;
+export type Gate = (store: Store, batch: number, tally: Tally) => GateResult;
 
 /** Reads "10%" or "0.1". A bare "10" could be either 10% or 1,000%, so it is refused. */
 export function share(text: string): number {
@@ -57,7 +57,7 @@ export async function openGate(flags: GateFlags): Promise<Gate> {
   const baseline = await baselineOf(flags);
   return (store, batch, tally) => {
     const plan = store.plan(batch);
-    const sides = sidesOf(plan, tally);
+    const sides = caseResultsOf(plan, tally);
     const floors = sides.flatMap(formatFloor);
     const passed = sides.every((side) => outcomeOf(side, side.planned.facts.minPassRate) === "pass");
     // The agent that a variant names may be in another shard.
@@ -79,6 +79,6 @@ async function baselineOf(flags: GateFlags): Promise<Baseline | undefined> {
     throw new InputError(
       "A baseline covers a whole batch, so it cannot be used with --shard. If the config names it, add --no-baseline.",
     );
-  const { openBaseline } = await import("../../reports/baseline/hold.ts");
+  const { openBaseline } = await import("../../reports/baseline/gate.ts");
   return openBaseline({ path, update, variants, maxCostRise, maxLatencyRise });
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 /** The start of `offbook`. It imports little, so that a worker can be booting while the rest loads. */
-import { InputError } from "../../engine/run/input-error.ts";
+import { InputError } from "../../engine/input/errors.ts";
 import { printable } from "../../reports/text.ts";
 import { spawnSpare } from "../workers/spawn.ts";
 import { loadEnvironment } from "./project.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { packageFile } from "../../engine/package-file.ts";
+import { packageFile } from "../../engine/input/package-file.ts";
 import { applyConfig } from "./project.ts";
 
 const COMMANDS = "init run show replay explore report compare chat import merge worker prune schema".split(" ");

@@ -2,11 +2,10 @@
 import { existsSync, statSync } from "node:fs";
 import { parseEnv } from "node:util";
 import type { Command, Option } from "commander";
-import { parseJson } from "../../engine/parse-json.ts";
-import { readText } from "../../engine/read-text.ts";
-import { InputError } from "../../engine/run/input-error.ts";
-import { suggestion } from "../../engine/run/nearest.ts";
-import { messageOf } from "../../engine/trace/json.ts";
+import { InputError, messageOf } from "../../engine/input/errors.ts";
+import { suggestion } from "../../engine/input/nearest.ts";
+import { parseJson } from "../../engine/input/parse-json.ts";
+import { readText } from "../../engine/input/read-text.ts";
 
 export const CONFIG_FILE = "offbook.config.json";
 const ENV_FILE = ".env";

@@ -3,15 +3,14 @@ import { closeSync, createWriteStream, existsSync, mkdirSync, openSync, readSync
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { InvalidArgumentError, Option } from "commander";
-import { InputError } from "../../engine/run/input-error.ts";
+import { InputError, messageOf } from "../../engine/input/errors.ts";
 import type { Store } from "../../engine/store/store.ts";
-import { messageOf } from "../../engine/trace/json.ts";
-import type { Overview, Source } from "../../reports/overview.ts";
+import type { Overview, ReportSource } from "../../reports/overview.ts";
 import { oneLine } from "../../reports/text.ts";
 import { runCommand } from "./options.ts";
 
 /** Gives a report piece by piece, so that none has to fit in memory. */
-type Writer = (overview: Overview, source: Source) => Iterable<string>;
+type Writer = (overview: Overview, source: ReportSource) => Iterable<string>;
 
 /** The first whose ending matches a file's name is its format. A run that asks for none loads none. */
 export const FORMATS = {
@@ -53,11 +52,11 @@ export async function writeReports(
   store: Store,
   batch: number,
   targets: readonly Target[] = [],
-  ruling?: Source["ruling"],
+  gate?: ReportSource["gate"],
 ): Promise<void> {
   if (targets.length === 0) return;
   const { readOverview } = await import("../../reports/overview.ts");
-  const source: Source = { store, batch, ruling, command: (name, runId) => runCommand(name, runId, store.path) };
+  const source: ReportSource = { store, batch, gate, command: (name, runId) => runCommand(name, runId, store.path) };
   const overview = readOverview(source);
   for (const { format, file } of targets) {
     const write: Writer = await FORMATS[format].load();

@@ -1,5 +1,5 @@
-import type { PlanRow, RunRow } from "../../engine/store/record.ts";
-import { cellKey, type Summary, Tally } from "../../reports/statistics/tally.ts";
+import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
+import { caseKey, type Summary, Tally } from "../../reports/statistics/tally.ts";
 import { formatFailure, formatHeading } from "../../reports/terminal/failure.ts";
 import { Progress } from "../../reports/terminal/progress.ts";
 import { formatSummary } from "../../reports/terminal/summary.ts";
@@ -23,8 +23,8 @@ export class RunReporter {
   #shown = 0;
 
   /** `trials` says how many runs of each row of `plan` to expect. */
-  constructor(plan: readonly PlanRow[], trials: readonly number[], database: string, stream: NodeJS.WriteStream) {
-    this.#planned = new Map(plan.map((row, entry) => [cellKey(row), trials[entry] ?? 0]));
+  constructor(plan: readonly PlannedCase[], trials: readonly number[], database: string, stream: NodeJS.WriteStream) {
+    this.#planned = new Map(plan.map((row, entry) => [caseKey(row), trials[entry] ?? 0]));
     this.#progress = new Progress(
       stream,
       trials.reduce((total, count) => total + count, 0),
@@ -39,7 +39,7 @@ export class RunReporter {
       this.#done++;
       if (run.verdict !== "pass") this.#notPassed++;
       if (run.verdict !== "pass" && trials - pass === 1) this.#printFailure(run);
-      else if (pass === this.#planned.get(cellKey(run))) {
+      else if (pass === this.#planned.get(caseKey(run))) {
         this.#progress.print(formatHeading({ ...run, trial: 1 }));
       }
     }

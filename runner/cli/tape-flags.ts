@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { dollars, oneLine, plural } from "../../reports/text.ts";
 import { LIVE_RUNS_IN_FLIGHT, localCoordinator } from "../../simulators/live/coordinator.ts";
-import type { TapeSettings } from "../taping.ts";
+import type { TapeSettings } from "../run/tapes.ts";
 import { wholeNumber } from "./options.ts";
 
 export interface TapeFlags {

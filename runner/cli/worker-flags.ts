@@ -1,6 +1,6 @@
 import { Option } from "commander";
 import { localCoordinator } from "../../simulators/live/coordinator.ts";
-import type { Settings } from "../execute.ts";
+import type { Settings } from "../run/execute.ts";
 import type { PoolOptions } from "../workers/pool.ts";
 import { wholeNumber } from "./options.ts";
 

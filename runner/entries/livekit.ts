@@ -1,2 +1,2 @@
-export type { LivekitOptions } from "../../engine/adapters/livekit/call.ts";
-export { livekit } from "../../engine/adapters/livekit/livekit.ts";
+export { livekit } from "../../engine/adapters/livekit/adapter.ts";
+export type { LivekitOptions } from "../../engine/adapters/livekit/connection.ts";

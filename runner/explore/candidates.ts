@@ -1,9 +1,9 @@
 /** Every perturbation that one run gave a chance for. */
-import { ANCHOR_EVENTS, type Anchor, type Perturbation } from "../../engine/run/perturbation.ts";
+import { ANCHOR_EVENTS, type Anchor, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
-import { anchorReader } from "./anchors.ts";
-import type { Probed } from "./perturbed.ts";
-import type { Opening, Point, Probe } from "./probe.ts";
+import { anchorReader } from "../../simulators/faults/anchors.ts";
+import type { Probed } from "../run/perturbed.ts";
+import type { CallPoint, Point, Probe } from "../run/probe.ts";
 
 export interface Candidate {
   perturbation: Perturbation;
@@ -75,7 +75,7 @@ export function candidatesOf({ result: { events }, probe }: Probed): Candidate[]
   ];
 }
 
-function onCall({ name, nth, seq }: Opening, what: Extract<Perturbation, { nth?: number }>): Candidate {
+function onCall({ name, nth, seq }: CallPoint, what: Extract<Perturbation, { nth?: number }>): Candidate {
   const kind = `${"tool" in what ? "tool" : "model"} ${name} ${"fails" in what ? what.fails : "late"}`;
   const isMinor = "model" in what && !("fails" in what && what.fails === "fromThenOn");
   return { perturbation: { ...what, nth }, seq, kind, target: "lateMs" in what ? `${what.lateMs}` : "", isMinor };
@@ -145,7 +145,7 @@ interface Span {
   peers: Span[];
 }
 
-function spansOf(events: readonly TraceEvent[], { toolCalls }: Probe): Map<Opening, Span> {
+function spansOf(events: readonly TraceEvent[], { toolCalls }: Probe): Map<CallPoint, Span> {
   const open = new Map<number, { span: Span; session: number; agent: string }>();
   const unclaimed = new Map<string, Span[]>();
   for (const event of events) {
@@ -171,7 +171,7 @@ function spansOf(events: readonly TraceEvent[], { toolCalls }: Probe): Map<Openi
 }
 
 /** A delay for each way in which the waits of `call` can fall among those of the calls that run beside it. */
-function ordersOf(call: Opening, spans: Map<Opening, Span>, steps: readonly Point[]): readonly number[] {
+function ordersOf(call: CallPoint, spans: Map<CallPoint, Span>, steps: readonly Point[]): readonly number[] {
   const { startMs, endMs, peers } = spans.get(call) as Span;
   if (peers.length === 0) return [];
   const lastMs = Math.max(...peers.map((peer) => peer.endMs));

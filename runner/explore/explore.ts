@@ -1,18 +1,19 @@
 /** The exploration of one scenario: each perturbation alone, then combinations, until the budget is spent. */
-import type { Failure } from "../../engine/run/failure.ts";
-import type { Perturbed } from "../../engine/run/perturbation.ts";
-import type { RunResult } from "../../engine/run/result.ts";
+
+import type { Perturbed } from "../../engine/scenario/perturbation.ts";
+import type { RunResult } from "../../engine/scenario/result.ts";
+import type { Failure } from "../../engine/scoring/failure.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
 import { flowOf } from "../../engine/trace/flow.ts";
 import { type Random, randomStream } from "../../engine/world/random.ts";
 import { real } from "../../engine/world/real.ts";
 import { type Coverage, CoverageTally } from "../../reports/coverage/coverage.ts";
-import { execute, type Job, type Settings } from "../execute.ts";
+import { causeOf } from "../../simulators/faults/describe.ts";
+import { execute, type Job, type Settings } from "../run/execute.ts";
+import { offline, type Probed, runProbed, type UnperturbedRun, unperturbedRunOf } from "../run/perturbed.ts";
 import { type Candidate, candidatesOf } from "./candidates.ts";
-import { causeOf } from "./describe.ts";
-import { type Finding, faultIn, findingOf, signatureOf } from "./finding.ts";
-import { type Case, type Choice, Frontier } from "./frontier.ts";
-import { offline, type Probed, type Rehearsal, rehearsalOf, runProbed } from "./perturbed.ts";
+import { agentFailureIn, type Finding, findingOf, signatureOf } from "./finding.ts";
+import { type Attempt, type Choice, Frontier } from "./frontier.ts";
 
 export interface Budget {
   /** Every run counts: the unperturbed ones, and those that shrink a finding. */
@@ -45,8 +46,8 @@ export interface SearchFacts {
 }
 
 /** Each run before it starts, and each finding as it is made: what must outlive a run that never ends. */
-export type News = { next: Perturbed } | { found: Finding };
-type Tell = (news: News) => void;
+export type SearchUpdate = { next: Perturbed } | { found: Finding };
+type OnUpdate = (news: SearchUpdate) => void;
 
 /** Further trials, for a scenario whose tools or latencies are random. */
 const MOST_TRIALS = 20;
@@ -55,32 +56,32 @@ export function exploreScenario(
   job: Job,
   budget: Budget,
   settings: Settings,
-  tell: Tell = () => {},
+  onUpdate: OnUpdate = () => {},
 ): Promise<Exploration> {
-  return new Search(job, budget, settings, tell).explore();
+  return new Search(job, budget, settings, onUpdate).explore();
 }
 
 class Search {
   readonly #job: Job;
   readonly #budget: Budget;
   readonly #settings: Settings;
-  readonly #tell: Tell;
+  readonly #onUpdate: OnUpdate;
   readonly #startMs = real.nowMs();
   readonly #random: Random;
   readonly #frontier: Frontier;
   readonly #coverage = new CoverageTally();
-  readonly #rehearsals = new Map<number, Rehearsal>();
+  readonly #unperturbedRuns = new Map<number, UnperturbedRun>();
   readonly #findings = new Map<string, Finding>();
   readonly #notExplored: SearchFacts["notExplored"] = { runs: 0, example: null };
   readonly #singles = { tried: 0, of: 0 };
   #combinations = 0;
   #runs = 0;
 
-  constructor(job: Job, budget: Budget, settings: Settings, tell: Tell) {
+  constructor(job: Job, budget: Budget, settings: Settings, onUpdate: OnUpdate) {
     this.#job = job;
     this.#budget = budget;
     this.#settings = offline(settings);
-    this.#tell = tell;
+    this.#onUpdate = onUpdate;
     this.#random = randomStream(`explore\0${job.key.seed}\0${job.key.scenario}`);
     this.#frontier = new Frontier(this.#random);
   }
@@ -140,15 +141,15 @@ class Search {
     const run = await this.#run(choice);
     const { result, probe } = run;
     this.#frontier.add(choice, run);
-    const fault = faultIn(result.failures);
+    const fault = agentFailureIn(result.failures);
     if (fault) await this.#report(choice, result, fault);
     if (fault || result.verdict === "pass") return result;
 
     this.#notExplored.runs++;
     this.#notExplored.example ??= `${causeOf(choice.perturbations, choice.trial)}: ${result.reason}`;
-    // What went wrong may not have been the script's doing. Leaving before the script loses its way will tell.
-    const { blindAt = -1, fired } = probe;
-    const leave = candidatesOf(run).findLast(({ kind, seq }) => kind === "hangsUp" && seq <= blindAt);
+    // The failure may not be the script's fault. A hang-up before the script diverges shows whether it is.
+    const { divergedAt = -1, fired } = probe;
+    const leave = candidatesOf(run).findLast(({ kind, seq }) => kind === "hangsUp" && seq <= divergedAt);
     if (leave && leave.seq >= Math.max(...fired.values()) && choice.kind !== "hangsUp") {
       await this.#try({ ...choice, perturbations: [...choice.perturbations, leave.perturbation], kind: leave.kind });
     }
@@ -156,7 +157,7 @@ class Search {
   }
 
   /** Counts a failure that is known. One that is new, it shrinks by dropping perturbations while it still shows. */
-  async #report(found: Case, result: RunResult, failure: Failure): Promise<void> {
+  async #report(found: Attempt, result: RunResult, failure: Failure): Promise<void> {
     const signature = signatureOf(failure);
     const known = this.#findings.get(signature);
     if (known) return void known.occurrences++;
@@ -165,7 +166,7 @@ class Search {
     for (let index = 0; least.perturbations.length > 1 && index < least.perturbations.length; index++) {
       const fewer = { trial: least.trial, perturbations: least.perturbations.toSpliced(index, 1) };
       const tried = (await this.#run(fewer)).result;
-      const fault = faultIn(tried.failures);
+      const fault = agentFailureIn(tried.failures);
       if (fault && signatureOf(fault) === signature) [least, index] = [{ ...fewer, result: tried, failure: fault }, -1];
     }
     const repeatable = (await this.#run(least)).result.digest === least.result.digest;
@@ -174,26 +175,26 @@ class Search {
     // Agents that keep state between runs can fail in two ways for one cause, and a cause is a finding's name.
     if ([...this.#findings.values()].some(({ cause }) => cause === finding.cause)) return;
     this.#findings.set(signature, finding);
-    this.#tell({ found: finding });
+    this.#onUpdate({ found: finding });
   }
 
-  async #run({ trial, perturbations }: Case): Promise<Probed> {
+  async #run({ trial, perturbations }: Attempt): Promise<Probed> {
     this.#announce({ trial, perturbations });
     const scenario = { ...this.#job.scenario, expect: undefined, check: undefined };
     const job = { ...this.#job, scenario, key: { ...this.#job.key, trial } };
-    const rehearsal = perturbations.length > 0 ? this.#rehearsals.get(trial) : undefined;
-    const run = await runProbed(job, perturbations, (rigged) => execute(rigged, this.#settings), rehearsal);
-    if (perturbations.length === 0) this.#rehearsals.set(trial, rehearsalOf(run.result));
+    const unperturbed = perturbations.length > 0 ? this.#unperturbedRuns.get(trial) : undefined;
+    const run = await runProbed(job, perturbations, (rigged) => execute(rigged, this.#settings), unperturbed);
+    if (perturbations.length === 0) this.#unperturbedRuns.set(trial, unperturbedRunOf(run.result));
     this.#coverage.add(flowOf(run.result.events));
     return run;
   }
 
-  #announce(next: Case): void {
+  #announce(next: Attempt): void {
     this.#runs++;
-    this.#tell({ next: this.#keysOf(next) });
+    this.#onUpdate({ next: this.#keysOf(next) });
   }
 
-  #keysOf({ trial, perturbations }: Case): Perturbed {
+  #keysOf({ trial, perturbations }: Attempt): Perturbed {
     const { scenario, variant, seed } = this.#job.key;
     return { perturb: perturbations, basedOn: { scenario, variant, trial, seed } };
   }

@@ -1,7 +1,7 @@
-import type { Failure } from "../../engine/run/failure.ts";
-import type { Perturbation, Perturbed } from "../../engine/run/perturbation.ts";
+import type { Perturbation, Perturbed } from "../../engine/scenario/perturbation.ts";
+import type { Failure } from "../../engine/scoring/failure.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
-import { causeOf } from "./describe.ts";
+import { causeOf } from "../../simulators/faults/describe.ts";
 
 export interface Finding {
   /** What happens, in plain words. */
@@ -36,7 +36,7 @@ export function findingOf(
 }
 
 /** The failure that the agents are to blame for, if any. Those after the first are most often its effects. */
-export function faultIn(failures: readonly Failure[]): Failure | undefined {
+export function agentFailureIn(failures: readonly Failure[]): Failure | undefined {
   return failures.find(({ kind }) => kind !== "bench" && kind !== "script");
 }
 

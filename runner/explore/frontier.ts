@@ -1,20 +1,20 @@
 /** Chooses which combination to try next: a run that has passed, and one more perturbation later in it. */
 import { hash } from "node:crypto";
-import type { Perturbation } from "../../engine/run/perturbation.ts";
-import type { RunResult } from "../../engine/run/result.ts";
+import type { Perturbation } from "../../engine/scenario/perturbation.ts";
+import type { RunResult } from "../../engine/scenario/result.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { asText } from "../../engine/trace/json.ts";
 import type { Random } from "../../engine/world/random.ts";
+import type { Probed } from "../run/perturbed.ts";
 import { type Candidate, candidatesOf } from "./candidates.ts";
-import type { Probed } from "./perturbed.ts";
 
 /** One run to try. */
-export interface Case {
+export interface Attempt {
   trial: number;
   perturbations: readonly Perturbation[];
 }
 
-export interface Choice extends Case {
+export interface Choice extends Attempt {
   /** The kind of its last perturbation. */
   kind: string;
 }
@@ -22,7 +22,7 @@ export interface Choice extends Case {
 interface Parent extends Choice {
   /** What has yet to be added to it, soonest first. */
   options: Candidate[];
-  trail: Trail;
+  hashes: PathHashes;
 }
 
 const MOST_PERTURBATIONS = 3;
@@ -51,18 +51,18 @@ export class Frontier {
 
   /** Notes a run whose candidates will all be tried anyway. */
   cover(run: Probed): void {
-    const trail = trailOf(run.result);
-    this.paths.add(trail.path);
+    const hashes = pathHashesOf(run.result);
+    this.paths.add(hashes.path);
     this.#digests.add(run.result.digest);
-    for (const candidate of candidatesOf(run)) this.#try(placesOf(candidate, trail, ""));
+    for (const candidate of candidatesOf(run)) this.#try(noveltyKeysOf(candidate, hashes, ""));
   }
 
   add(choice: Choice, run: Probed): void {
     const { result, probe } = run;
     const depth = choice.perturbations.length;
-    const trail = trailOf(result);
-    const isNew = !this.paths.has(trail.path);
-    this.paths.add(trail.path);
+    const hashes = pathHashesOf(result);
+    const isNew = !this.paths.has(hashes.path);
+    this.paths.add(hashes.path);
     if (result.verdict !== "pass" || probe.fired.size < depth || this.#digests.has(result.digest)) return;
     if (depth >= MOST_PERTURBATIONS || (depth > 1 && !isNew) || this.#parents >= MOST_PARENTS) return;
     this.#digests.add(result.digest);
@@ -74,10 +74,10 @@ export class Frontier {
       .sort((a, b) => a.seq - b.seq)
       .slice(0, MOST_OPTIONS);
     if (options.length === 0) return;
-    const key = `${trail.path} ${choice.kind}`;
+    const key = `${hashes.path} ${choice.kind}`;
     const family = this.#families.get(key) ?? [];
     this.#families.set(key, family);
-    if (family.push({ ...choice, options, trail }) === 1) this.#tiers[depth > 1 ? 1 : 0].push(family);
+    if (family.push({ ...choice, options, hashes }) === 1) this.#tiers[depth > 1 ? 1 : 0].push(family);
     this.#parents++;
   }
 
@@ -91,14 +91,12 @@ export class Frontier {
       const parent = this.#pick(family);
       // Squared, which favours what comes soon after the last perturbation.
       const option = parent.options[Math.floor(this.#random() ** 2 * parent.options.length)] as Candidate;
-      const places = placesOf(option, parent.trail, parent.kind);
-      const novelty = places.reduce((sum, place) => sum + 1 / (1 + (this.#tries.get(place) ?? 0)), 0);
-      return { family, parent, option, places, novelty: novelty * (option.isMinor ? MINOR_WEIGHT : 1) };
+      const keys = noveltyKeysOf(option, parent.hashes, parent.kind);
+      const novelty = keys.reduce((sum, key) => sum + 1 / (1 + (this.#tries.get(key) ?? 0)), 0);
+      return { family, parent, option, keys, novelty: novelty * (option.isMinor ? MINOR_WEIGHT : 1) };
     });
-    const { family, parent, option, places } = draws.reduce((best, draw) =>
-      draw.novelty > best.novelty ? draw : best,
-    );
-    this.#try(places);
+    const { family, parent, option, keys } = draws.reduce((best, draw) => (draw.novelty > best.novelty ? draw : best));
+    this.#try(keys);
     if (remove(parent.options, option) === 0 && remove(family, parent) === 0) remove(tier, family);
     return { trial: parent.trial, perturbations: [...parent.perturbations, option.perturbation], kind: option.kind };
   }
@@ -107,8 +105,8 @@ export class Frontier {
     return values[Math.floor(this.#random() * values.length)] as Value;
   }
 
-  #try(places: readonly string[]): void {
-    for (const place of places) this.#tries.set(place, (this.#tries.get(place) ?? 0) + 1);
+  #try(keys: readonly string[]): void {
+    for (const key of keys) this.#tries.set(key, (this.#tries.get(key) ?? 0) + 1);
   }
 }
 
@@ -118,14 +116,14 @@ function remove<Value>(values: Value[], value: Value): number {
   return values.length;
 }
 
-interface Trail {
+interface PathHashes {
   path: string;
   /** By the number of events so far: a hash of the path up to there, and its last two steps. */
   points: { path: string; recent: string }[];
 }
 
 /** What the agents did, without the words and the times, which differ in nearly every run. */
-function trailOf({ events, toolCalls }: RunResult): Trail {
+function pathHashesOf({ events, toolCalls }: RunResult): PathHashes {
   const names = new Map(toolCalls.map(({ id, name }) => [id, name]));
   let [point, last] = [{ path: "", recent: "" }, ""];
   const points = [point];
@@ -149,7 +147,7 @@ function stepOf(event: TraceEvent, toolNames: ReadonlyMap<number, string>): stri
 }
 
 /** A perturbation is the more novel, the less it has been tried at this point, at such a point, and after `before`. */
-function placesOf({ kind, target, seq }: Candidate, { points }: Trail, before: string): string[] {
-  const { path, recent } = points[seq] as Trail["points"][0];
+function noveltyKeysOf({ kind, target, seq }: Candidate, { points }: PathHashes, before: string): string[] {
+  const { path, recent } = points[seq] as PathHashes["points"][0];
   return [`${kind} ${target} at ${path}`, `${kind} ${target} at ${recent}`, `${kind} ${target} after ${before}`];
 }

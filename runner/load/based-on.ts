@@ -1,7 +1,8 @@
 import { relative, resolve } from "node:path";
-import { InputError, parseInput } from "../../engine/run/input-error.ts";
-import { basisSchema } from "../../engine/run/perturbation.ts";
-import { type Scenario, variantNames, withVariant } from "../../engine/run/scenario.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
+import { basisSchema } from "../../engine/scenario/perturbation.ts";
+import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 
 export type ReadScenarios = (file: string) => Promise<Scenario[]>;
 

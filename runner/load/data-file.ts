@@ -13,10 +13,9 @@ import {
   visit,
   type YAMLError,
 } from "yaml";
-import { readText } from "../../engine/read-text.ts";
-import { InputError } from "../../engine/run/input-error.ts";
-import { messageOf } from "../../engine/trace/json.ts";
-import { isTooDeep, MAX_NESTING, TOO_DEEP } from "./nesting.ts";
+import { InputError, messageOf } from "../../engine/input/errors.ts";
+import { isTooDeep, MAX_NESTING, TOO_DEEP } from "../../engine/input/nesting.ts";
+import { readText } from "../../engine/input/read-text.ts";
 
 export const MAX_FILE_BYTES = 5_000_000;
 const MAX_ALIASES = 10_000;

@@ -2,9 +2,9 @@
 import { realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { httpAgent } from "../../engine/adapters/http/adapter.ts";
-import { InputError } from "../../engine/run/input-error.ts";
-import { suggestion } from "../../engine/run/nearest.ts";
-import { type Scenario, scenario } from "../../engine/run/scenario.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import { suggestion } from "../../engine/input/nearest.ts";
+import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";
 import { simulatedCaller } from "../../simulators/callers/simulated.ts";
 import { judge } from "../../simulators/judge.ts";

@@ -1,7 +1,7 @@
 /** The YAML form as a JSON Schema for editors, made of the same zod schemas that check it. */
 import { z } from "zod";
 import { httpAgentSchema } from "../../engine/adapters/http/adapter.ts";
-import { scenarioSchema, setupSchema } from "../../engine/run/scenario.ts";
+import { scenarioSchema, setupSchema } from "../../engine/scenario/scenario.ts";
 import { stepsSchema } from "../../simulators/callers/script-steps.ts";
 import { simulatedCallerSchema } from "../../simulators/callers/simulated.ts";
 import { judgeSchema } from "../../simulators/judge.ts";

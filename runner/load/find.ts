@@ -1,6 +1,6 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { InputError } from "../../engine/run/input-error.ts";
+import { InputError } from "../../engine/input/errors.ts";
 
 const SCENARIO_FILE = /\.scenario\.([cm]?[jt]sx?|ya?ml|json)$/i;
 const SKIPPED_FOLDER = /^(\..*|node_modules|dist)$/;

@@ -1,12 +1,12 @@
 /** Code, as a data file or the command line names it: `./file.ts#export`. */
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { InputError } from "../../engine/run/input-error.ts";
-import { suggestion } from "../../engine/run/nearest.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import { suggestion } from "../../engine/input/nearest.ts";
+import { Skipped } from "../run/skip.ts";
 import { isModule } from "./find.ts";
 import { importModule } from "./import-module.ts";
-import { describeMistake } from "./mistake.ts";
-import { Skipped } from "./skip.ts";
+import { describeLoadError } from "./load-error.ts";
 
 export function parseReference(reference: string): { file: string; name: string } {
   const [file = "", name = "default"] = reference.split(/#(?=[^#/]*$)/);
@@ -22,7 +22,7 @@ export async function follow(reference: string, folder = "."): Promise<unknown> 
     throw new InputError(`There is no module at ${file}. Code is named as ./file.ts#export${from}.`);
   }
   const module = await importModule(path).catch((error: unknown) => {
-    throw error instanceof Skipped ? error : new InputError(describeMistake(error, file));
+    throw error instanceof Skipped ? error : new InputError(describeLoadError(error, file));
   });
   const value = module[name] ?? Object(module.default)[name];
   if (value !== undefined) return value;

@@ -5,8 +5,8 @@
  */
 import { isMainThread } from "node:worker_threads";
 import type { RunnerTestCase } from "vitest";
-import { InputError } from "../../engine/run/input-error.ts";
-import type { PlanRow } from "../../engine/store/record.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import type { PlannedCase } from "../../engine/store/record.ts";
 import type { Store } from "../../engine/store/store.ts";
 
 /** One run of one test file. Vitest makes a new task for a file each time that it runs it. */
@@ -20,7 +20,7 @@ interface Visit {
 const visits = new WeakMap<RunnerTestCase["file"], Visit>();
 
 /** Adds `row` to the plan of this Vitest run's batch, and gives that batch. */
-export function joinBatch(store: Store, task: Readonly<RunnerTestCase>, row: PlanRow, seed: number): number {
+export function joinBatch(store: Store, task: Readonly<RunnerTestCase>, row: PlannedCase, seed: number): number {
   const visit: Visit = visits.get(task.file) ?? { batches: new Map(), tests: new Map() };
   visits.set(task.file, visit);
   const key = [store.path, row.scenario, row.variant].join("\0");
@@ -49,5 +49,5 @@ export function joinBatch(store: Store, task: Readonly<RunnerTestCase>, row: Pla
 
 const timeZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-const twins = ({ scenario, file }: PlanRow, other: string | null): InputError =>
+const twins = ({ scenario, file }: PlannedCase, other: string | null): InputError =>
   new InputError(`Two scenarios are named "${scenario}": in ${other} and in ${file}.`);

@@ -4,8 +4,8 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { InputError } from "../../engine/run/input-error.ts";
-import type { RunKey } from "../../engine/run/stage.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import type { RunKey } from "../../engine/scenario/environment.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
 
 const VARIABLE = "OFFBOOK_REPLAY";

@@ -3,21 +3,21 @@ import { dirname, join, relative } from "node:path";
 import { Command } from "commander";
 import { test } from "vitest";
 import type { AnyState } from "../../engine/agents/definitions.ts";
-import { DEFAULT_SEED } from "../../engine/run/defaults.ts";
-import { parseInput } from "../../engine/run/input-error.ts";
-import { checkNames } from "../../engine/run/names.ts";
-import { type Scenario, type ScenarioOptions, scenario, scenarioSchema } from "../../engine/run/scenario.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
+import { DEFAULT_SEED } from "../../engine/scenario/defaults.ts";
+import { checkNames } from "../../engine/scenario/names.ts";
+import { type Scenario, type ScenarioOptions, scenario, scenarioSchema } from "../../engine/scenario/scenario.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
 import { Store } from "../../engine/store/store.ts";
 import { outcomeOf } from "../../reports/statistics/outcome.ts";
-import { cellName } from "../../reports/statistics/tally.ts";
+import { caseName } from "../../reports/statistics/tally.ts";
 import { formatFailure } from "../../reports/terminal/failure.ts";
 import { percent } from "../../reports/text.ts";
-import { jobOf, type PlanEntry, planBatch } from "../batch/plan.ts";
 import { databaseOption, runCommand } from "../cli/options.ts";
 import { applyConfig } from "../cli/project.ts";
-import { execute, type Settings } from "../execute.ts";
-import { TAPE_FOLDER, tapeSettingsFromEnvironment } from "../taping.ts";
+import { execute, type Settings } from "../run/execute.ts";
+import { jobOf, type LoadedCase, planBatch } from "../run/plan.ts";
+import { TAPE_FOLDER, tapeSettingsFromEnvironment } from "../run/tapes.ts";
 import { joinBatch } from "./batch.ts";
 import { wantedReplay } from "./replay.ts";
 
@@ -50,7 +50,7 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
   for (const entry of planBatch(suite, { trials: checkTrials(trials), variants })) {
     const { scenario: name, variant } = entry.row;
     if (replay && (replay.key.scenario !== name || replay.key.variant !== variant)) continue;
-    test(cellName(entry.row), { timeout: timeoutMs }, async ({ task, signal }) => {
+    test(caseName(entry.row), { timeout: timeoutMs }, async ({ task, signal }) => {
       const file = relative(".", task.file.filepath);
       const settings = { tapeDir: join(dirname(file), TAPE_FOLDER), ...tapeSettingsFromEnvironment(), ...given };
       // The job names no file, since `offbook run` cannot record a test file's tapes and must not be suggested.
@@ -86,7 +86,7 @@ const checkTrials = (trials: number | undefined): number | undefined =>
 
 /** Gives the failure to show, if the trials do not pass. `keep` stores runs, and gives the command to replay each. */
 async function runTrials(
-  { row }: PlanEntry,
+  { row }: LoadedCase,
   runTrial: (trial: number) => Promise<RunRecord>,
   keep: (records: RunRecord[]) => string[],
   signal: AbortSignal,

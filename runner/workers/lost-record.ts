@@ -1,12 +1,12 @@
-import { situationOf } from "../../engine/run/diagnosis.ts";
-import { resultOf } from "../../engine/run/result.ts";
-import { type PlanRow, type RunRecord, recordOf } from "../../engine/store/record.ts";
+import { situationOf } from "../../engine/scenario/diagnosis.ts";
+import { resultOf } from "../../engine/scenario/result.ts";
+import { type PlannedCase, type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
-import { readRun } from "../../engine/trace/run.ts";
+import { readRun } from "../../engine/trace/views.ts";
 
 /** The record of a run that never gave a result, from the events that got out before. */
 export function lostRecord(
-  row: PlanRow,
+  row: PlannedCase,
   trial: number,
   seed: number,
   problem: string,

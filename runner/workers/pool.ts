@@ -3,17 +3,17 @@
  * alone, and only one that kills a worker by itself becomes an error.
  */
 import { availableParallelism } from "node:os";
-import { InputError } from "../../engine/run/input-error.ts";
-import type { Perturbed } from "../../engine/run/perturbation.ts";
-import type { PlanRow, RunRecord } from "../../engine/store/record.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import type { Perturbed } from "../../engine/scenario/perturbation.ts";
+import type { PlannedCase, RunRecord } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
-import type { Slot, Slots } from "../batch/schedule.ts";
 import { lostRecord } from "./lost-record.ts";
-import type { Assignment, Finished, Loaded } from "./service.ts";
-import { type Supervision, startWorker, type Worker, WorkerLost } from "./worker.ts";
+import type { Slot, Slots } from "./schedule.ts";
+import type { BatchSpec, Finished, Loaded } from "./service.ts";
+import { startWorker, type Worker, WorkerLost, type WorkerOptions } from "./worker.ts";
 
-export interface PoolOptions extends Supervision {
+export interface PoolOptions extends WorkerOptions {
   /** By default one, and more once the batch is seen to gain from them. */
   workers?: number;
 }
@@ -30,7 +30,7 @@ type Report = (runs: Finished[]) => void;
 
 export class Pool {
   readonly loaded: Loaded;
-  readonly #assignment: Assignment;
+  readonly #spec: BatchSpec;
   readonly #options: PoolOptions;
   readonly #startupMs: number;
   readonly #idle: Worker[];
@@ -38,11 +38,11 @@ export class Pool {
   /** For each entry of the plan, how often it has timed out. */
   readonly #timeouts = new Map<number, number>();
   /** The entries of which some trial has finished. */
-  readonly #proven = new Set<number>();
+  readonly #finishedOnce = new Set<number>();
   #closed = false;
 
-  private constructor(assignment: Assignment, options: PoolOptions, first: Started, startupMs: number) {
-    this.#assignment = assignment;
+  private constructor(spec: BatchSpec, options: PoolOptions, first: Started, startupMs: number) {
+    this.#spec = spec;
     this.#options = options;
     this.loaded = first.loaded;
     this.#idle = [first.worker];
@@ -51,9 +51,9 @@ export class Pool {
   }
 
   /** Starts the first worker, which loads the suite and plans the batch. */
-  static async open(assignment: Assignment, options: PoolOptions): Promise<Pool> {
+  static async open(spec: BatchSpec, options: PoolOptions): Promise<Pool> {
     const startMs = performance.now();
-    return new Pool(assignment, options, await startLoaded(assignment, options), performance.now() - startMs);
+    return new Pool(spec, options, await startLoaded(spec, options), performance.now() - startMs);
   }
 
   /** Resolves when every slot has been reported, exactly once. */
@@ -101,16 +101,16 @@ export class Pool {
   async runAlone(slot: Slot, perturbed?: Perturbed): Promise<RunRecord> {
     const [entry, trial] = slot;
     const lost = (problem: string, events: TraceEvent[]): RunRecord =>
-      lostRecord(this.loaded.plan[entry] as PlanRow, trial, this.#assignment.options.seed, problem, events);
-    if (this.#isHopeless(entry))
+      lostRecord(this.loaded.plan[entry] as PlannedCase, trial, this.#spec.options.seed, problem, events);
+    if (this.#alwaysTimesOut(entry))
       return lost(`was not started: ${MOST_TIMEOUTS} trials hit the time limit, and none finished`, []);
     const events: TraceEvent[] = [];
     try {
       const record = await this.borrow((worker) => {
-        worker.listeners.witnessed = (event) => events.push(event);
+        worker.listeners.onEvent = (event) => events.push(event);
         return worker.service.runWatched(slot, perturbed);
       });
-      this.#proven.add(entry);
+      this.#finishedOnce.add(entry);
       return record;
     } catch (error) {
       if (!(error instanceof WorkerLost)) throw error;
@@ -124,12 +124,12 @@ export class Pool {
     for (const worker of this.#all) worker.end();
   }
 
-  #isHopeless(entry: number): boolean {
-    return !this.#proven.has(entry) && (this.#timeouts.get(entry) ?? 0) >= MOST_TIMEOUTS;
+  #alwaysTimesOut(entry: number): boolean {
+    return !this.#finishedOnce.has(entry) && (this.#timeouts.get(entry) ?? 0) >= MOST_TIMEOUTS;
   }
 
   async #start(): Promise<Worker> {
-    const { worker, loaded } = await startLoaded(this.#assignment, this.#options);
+    const { worker, loaded } = await startLoaded(this.#spec, this.#options);
     this.#all.add(worker);
     if (this.#closed) worker.end();
     if (loaded.fingerprint === this.loaded.fingerprint) return worker;
@@ -153,13 +153,13 @@ export class Pool {
 
   /** Keeps a worker supplied until no slot is left. Those that it could not finish stay in `held`. */
   #stream(worker: Worker, slots: Slots, held: Map<string, Slot>, mostHeld: number, report: Report): Promise<void> {
-    const leastHeld = this.#assignment.settings.tapes ? LIVE_RUNS_IN_FLIGHT : LEAST_HELD;
+    const leastHeld = this.#spec.settings.tapes ? LIVE_RUNS_IN_FLIGHT : LEAST_HELD;
     return new Promise((resolve, reject) => {
       let sent = 0;
       const supply = (wanted: number): void => {
         const taken = slots.take(Math.min(wanted, mostHeld) - sent);
         for (const slot of taken) held.set(`${slot}`, slot);
-        const runnable = taken.filter(([entry]) => !this.#isHopeless(entry));
+        const runnable = taken.filter(([entry]) => !this.#alwaysTimesOut(entry));
         sent += runnable.length;
         if (runnable.length > 0) void worker.service.enqueue(runnable);
         if (sent === 0) resolve();
@@ -168,7 +168,7 @@ export class Pool {
         sent -= runs.length;
         for (const { slot } of runs) {
           held.delete(`${slot}`);
-          this.#proven.add(slot[0]);
+          this.#finishedOnce.add(slot[0]);
         }
         supply(Math.max(leastHeld, REPORTS_HELD * runs.length));
         try {
@@ -187,10 +187,10 @@ interface Started {
   loaded: Loaded;
 }
 
-async function startLoaded(assignment: Assignment, supervision: Supervision): Promise<Started> {
-  const worker = await startWorker(supervision, assignment.settings.tapes !== undefined);
+async function startLoaded(spec: BatchSpec, options: WorkerOptions): Promise<Started> {
+  const worker = await startWorker(options, spec.settings.tapes !== undefined);
   try {
-    return { worker, loaded: await worker.watch(worker.service.load(assignment), { loading: true }) };
+    return { worker, loaded: await worker.watch(worker.service.load(spec), { loading: true }) };
   } catch (error) {
     worker.end();
     throw error instanceof WorkerLost ? new InputError(`Loading the scenarios ${error.message}.`) : error;

@@ -1,21 +1,22 @@
 /** What a worker does. Users' code is loaded and run only here, never in the process that holds the database. */
-import type { Perturbed } from "../../engine/run/perturbation.ts";
-import { type PlanRow, type RunRecord, recordOf } from "../../engine/store/record.ts";
+
+import { messageOf } from "../../engine/input/errors.ts";
+import type { Perturbed } from "../../engine/scenario/perturbation.ts";
+import { type PlannedCase, type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
-import { messageOf } from "../../engine/trace/json.ts";
 import { type Coordinator, LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
-import { fingerprintOf } from "../batch/fingerprint.ts";
-import { jobOf, type PlanEntry, planBatch } from "../batch/plan.ts";
-import type { Slot } from "../batch/schedule.ts";
-import { execute, type Settings } from "../execute.ts";
-import type { Budget, Exploration, News } from "../explore/explore.ts";
-import { loadSuite } from "../load/suite.ts";
+import type { Budget, Exploration, SearchUpdate } from "../explore/explore.ts";
+import { fingerprintOf } from "../load/fingerprint.ts";
+import { loadSuite } from "../load/load-suite.ts";
+import { execute, type Settings } from "../run/execute.ts";
+import { jobOf, type LoadedCase, planBatch } from "../run/plan.ts";
 import { lostRecord } from "./lost-record.ts";
-import type { Remote } from "./remote.ts";
+import type { Remote } from "./rpc.ts";
+import type { Slot } from "./schedule.ts";
 
 /** All that a worker needs in order to plan the same batch as every other. */
-export interface Assignment {
+export interface BatchSpec {
   options: BatchOptions;
   settings: Settings;
   /** For each entry of the plan, its file as the coordinator knows it, if that is on another machine. */
@@ -23,7 +24,7 @@ export interface Assignment {
 }
 
 export interface Loaded {
-  plan: PlanRow[];
+  plan: PlannedCase[];
   fingerprint: string;
 }
 
@@ -36,8 +37,8 @@ export interface Finished {
 export interface Supervisor extends Coordinator {
   finished(runs: Finished[]): void;
   /** An event of a run that is being watched. */
-  witnessed(event: TraceEvent): void;
-  exploring(news: News): void;
+  onEvent(event: TraceEvent): void;
+  onSearchUpdate(update: SearchUpdate): void;
 }
 
 /** Runs in flight at once. They share turns of the event loop, and overlap while they wait for real work. */
@@ -48,8 +49,8 @@ const REPORT_WITHIN_MS = 25;
 
 export class Service {
   readonly #supervisor: Remote<Supervisor>;
-  #assignment: Assignment | undefined;
-  #plan: PlanEntry[] = [];
+  #spec: BatchSpec | undefined;
+  #plan: LoadedCase[] = [];
   readonly #waiting: Slot[] = [];
   #running = 0;
   #lastTraceBytes = 0;
@@ -60,14 +61,14 @@ export class Service {
     this.#supervisor = supervisor;
   }
 
-  async load(assignment: Assignment): Promise<Loaded> {
-    const { options } = assignment;
+  async load(spec: BatchSpec): Promise<Loaded> {
+    const { options } = spec;
     const suite = await loadSuite(options.paths);
-    this.#assignment = assignment;
+    this.#spec = spec;
     this.#plan = planBatch(suite, options);
     const plan = this.#plan.map(({ row }) => row);
     const fingerprint = fingerprintOf(plan, options.seed);
-    for (const [entry, row] of plan.entries()) row.file = assignment.files?.[entry] ?? row.file;
+    for (const [entry, row] of plan.entries()) row.file = spec.files?.[entry] ?? row.file;
     return { plan, fingerprint };
   }
 
@@ -79,22 +80,22 @@ export class Service {
 
   /** Sends each event as it happens, so that if this process dies it is known how far the run got. */
   async runWatched(slot: Slot, perturbed?: Perturbed): Promise<RunRecord> {
-    return this.#run(slot, (event) => void this.#supervisor.witnessed(event), perturbed);
+    return this.#run(slot, (event) => void this.#supervisor.onEvent(event), perturbed);
   }
 
   /** A scenario that is a perturbation already is not explored. */
   async explore(entry: number, budget: Budget): Promise<Exploration | undefined> {
-    const { options, settings } = this.#assignment as Assignment;
-    const job = jobOf(this.#plan[entry] as PlanEntry, 1, options.seed);
+    const { options, settings } = this.#spec as BatchSpec;
+    const job = jobOf(this.#plan[entry] as LoadedCase, 1, options.seed);
     if (job.scenario.perturb || job.scenario.basedOn) return undefined;
     const { exploreScenario } = await import("../explore/explore.ts");
-    return exploreScenario(job, budget, settings, (news) => void this.#supervisor.exploring(news));
+    return exploreScenario(job, budget, settings, (update) => void this.#supervisor.onSearchUpdate(update));
   }
 
   ping(): void {}
 
   get #mostInFlight(): number {
-    if (this.#assignment?.settings.tapes) return LIVE_RUNS_IN_FLIGHT;
+    if (this.#spec?.settings.tapes) return LIVE_RUNS_IN_FLIGHT;
     return Math.min(CONCURRENCY, 1 + Math.ceil(TRACE_BYTES_IN_FLIGHT / this.#lastTraceBytes));
   }
 
@@ -111,14 +112,14 @@ export class Service {
   }
 
   async #run([entry, trial]: Slot, onEvent?: (event: TraceEvent) => void, perturbed?: Perturbed): Promise<RunRecord> {
-    const { options, settings } = this.#assignment as Assignment;
-    const job = jobOf(this.#plan[entry] as PlanEntry, trial, options.seed);
+    const { options, settings } = this.#spec as BatchSpec;
+    const job = jobOf(this.#plan[entry] as LoadedCase, trial, options.seed);
     if (perturbed) job.scenario = { ...job.scenario, ...perturbed };
     try {
       return recordOf(await execute({ ...job, onEvent }, settings, this.#supervisor), job.file);
     } catch (error) {
       return lostRecord(
-        (this.#plan[entry] as PlanEntry).row,
+        (this.#plan[entry] as LoadedCase).row,
         trial,
         options.seed,
         `could not be completed: ${messageOf(error)}`,

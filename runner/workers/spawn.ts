@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { constants } from "node:os";
-import { packageFile } from "../../engine/package-file.ts";
+import { packageFile } from "../../engine/input/package-file.ts";
 
 const HEAP_LIMIT = "--max-old-space-size=2048";
 /** Room for the runs in flight to die young. With V8's default, a quarter of the time goes on collecting them. */
@@ -27,16 +27,16 @@ export function spawnWorker(quiet: boolean): ChildProcess {
     serialization: "advanced",
     stdio: ["ignore", quiet ? 2 : 1, 2, "ipc"],
   });
-  if (children.size === 0) watchForTheEnd("prependListener");
+  if (children.size === 0) listenForExit("prependListener");
   children.add(child);
   return child.on("close", () => {
     children.delete(child);
-    if (children.size === 0) watchForTheEnd("off");
+    if (children.size === 0) listenForExit("off");
   });
 }
 
 /** A worker whose event loop is busy never hears that this process has gone, so it must be ended from here. */
-function watchForTheEnd(method: "prependListener" | "off"): void {
+function listenForExit(method: "prependListener" | "off"): void {
   process[method]("exit", endChildren);
   for (const signal of SIGNALS) process[method](signal, exitUnlessHandled);
 }

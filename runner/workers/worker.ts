@@ -2,11 +2,11 @@
 
 import type { Coordinator } from "../../simulators/live/coordinator.ts";
 import { lending, methodsOf } from "./coordination.ts";
-import { type Envelope, Link, type Remote } from "./remote.ts";
+import { type Remote, RpcChannel, type RpcMessage } from "./rpc.ts";
 import type { Service, Supervisor } from "./service.ts";
 import { spawnWorker } from "./spawn.ts";
 
-export interface Supervision {
+export interface WorkerOptions {
   /** Owns the tapes and the providers' limits, for all workers. */
   coordinator: Coordinator;
   /** How long runs may go without one of them finishing. A third of it may pass with the event loop blocked. */
@@ -43,11 +43,11 @@ const IO_MARGIN_MS = 1500;
 const LEAST_LOAD_LIMIT_MS = 60_000;
 
 /** `live` runs may wait on a provider, for as long as its own limits allow. */
-export async function startWorker(supervision: Supervision, live: boolean): Promise<Worker> {
-  if (!supervision.inProcess) return forkWorker(supervision, live);
+export async function startWorker(options: WorkerOptions, live: boolean): Promise<Worker> {
+  if (!options.inProcess) return forkWorker(options, live);
   const { Service } = await import("./service.ts");
   const listeners: Partial<Supervisor> = {};
-  const service = new Service(supervisorFor(listeners, supervision.coordinator) as Remote<Supervisor>);
+  const service = new Service(supervisorFor(listeners, options.coordinator) as Remote<Supervisor>);
   return { service: service as unknown as Remote<Service>, listeners, watch: (work) => work, end() {} };
 }
 
@@ -55,16 +55,16 @@ function supervisorFor(listeners: Partial<Supervisor>, coordinator: Coordinator)
   return {
     ...methodsOf(coordinator),
     finished: (runs) => listeners.finished?.(runs),
-    witnessed: (event) => listeners.witnessed?.(event),
-    exploring: (news) => listeners.exploring?.(news),
+    onEvent: (event) => listeners.onEvent?.(event),
+    onSearchUpdate: (update) => listeners.onSearchUpdate?.(update),
   };
 }
 
-function forkWorker({ coordinator, timeoutMs, quiet }: Supervision, live: boolean): Worker {
+function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: boolean): Worker {
   const child = spawnWorker(quiet ?? false);
   const end = (): void => void child.kill("SIGKILL");
   // A send fails only when the process has gone, and its exit says why.
-  const link = new Link<Service>((envelope) => child.send(envelope, () => {}));
+  const channel = new RpcChannel<Service>((message) => child.send(message, () => {}));
   const listeners: Partial<Supervisor> = {};
   const lent = lending(coordinator);
   const supervisor = supervisorFor(listeners, lent.coordinator);
@@ -72,11 +72,12 @@ function forkWorker({ coordinator, timeoutMs, quiet }: Supervision, live: boolea
 
   // Time is counted in ticks, so that a pause of this process, or of the machine, is not held against the worker.
   let blockedMs = 0;
-  let fruitlessMs = 0;
-  child.on("message", (envelope: Envelope) => {
+  let sinceResultMs = 0;
+  child.on("message", (message: RpcMessage) => {
     blockedMs = 0;
-    if ("method" in envelope && (envelope.method === "finished" || envelope.method === "exploring")) fruitlessMs = 0;
-    void link.receive(envelope, supervisor);
+    if ("method" in message && (message.method === "finished" || message.method === "onSearchUpdate"))
+      sinceResultMs = 0;
+    void channel.receive(message, supervisor);
   });
 
   let loss: WorkerLost | undefined;
@@ -92,14 +93,14 @@ function forkWorker({ coordinator, timeoutMs, quiet }: Supervision, live: boolea
   const watch = <T>(work: Promise<T>, options?: { loading: boolean }): Promise<T> => {
     const limitMs = options?.loading ? Math.max(timeoutMs, LEAST_LOAD_LIMIT_MS) : timeoutMs;
     const blockLimitMs = options?.loading ? limitMs : Math.ceil(limitMs / 3000) * 1000;
-    [blockedMs, fruitlessMs] = [0, 0];
+    [blockedMs, sinceResultMs] = [0, 0];
     const timer = setInterval(() => {
       if (blockedMs > blockLimitMs) lose(`kept the event loop busy for ${blockLimitMs / 1000} s without a break`, true);
-      else if (!live && fruitlessMs > limitMs + IO_MARGIN_MS)
+      else if (!live && sinceResultMs > limitMs + IO_MARGIN_MS)
         lose(`did not finish in ${limitMs / 1000} s of real time`, true);
-      else if (blockedMs <= TICK_MS) void link.other.ping();
+      else if (blockedMs <= TICK_MS) void channel.other.ping();
       blockedMs += TICK_MS;
-      fruitlessMs += TICK_MS;
+      sinceResultMs += TICK_MS;
     }, TICK_MS);
     return new Promise<T>((resolve, reject) => {
       onLoss = reject;
@@ -107,7 +108,7 @@ function forkWorker({ coordinator, timeoutMs, quiet }: Supervision, live: boolea
       work.then(resolve, reject);
     }).finally(() => clearInterval(timer));
   };
-  return { service: link.other, listeners, watch, end };
+  return { service: channel.other, listeners, watch, end };
 }
 
 function describeExit(code: number | null, signal: NodeJS.Signals | null): string {

@@ -1,7 +1,8 @@
 import { z } from "zod";
-import type { Line } from "../../engine/line/line.ts";
-import type { Caller } from "../../engine/run/caller.ts";
-import { InputError, parseInput } from "../../engine/run/input-error.ts";
+import type { Caller } from "../../engine/host/caller.ts";
+import type { Line } from "../../engine/host/line.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
 import type { Random } from "../../engine/world/random.ts";
 
 const chance = z.number().min(0).max(1);

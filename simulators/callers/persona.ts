@@ -1,8 +1,8 @@
 /** Who a simulated caller is, and how they talk. */
 import type { Faker } from "@faker-js/faker";
 import { z } from "zod";
-import type { Scope } from "../../engine/line/scope.ts";
-import { outside } from "../../engine/world/place.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { outside } from "../../engine/world/async-context.ts";
 
 const STYLES = {
   plain: "You are polite and to the point.",

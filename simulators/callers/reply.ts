@@ -1,10 +1,10 @@
 /** Reads what a model wrote as a caller. It asks for plain text and a marker, which the smallest models can manage. */
-import { Unusable } from "../models/consult.ts";
+import { UnusableAnswer } from "../models/ask-with-retry.ts";
 
 export const STOP = "###STOP###";
 export const HANG_UP = "###HANGUP###";
 
-export interface Reply {
+export interface CallerReply {
   words: string;
   /** "done" lets the agents finish first. */
   leaves?: "done" | "hang-up";
@@ -27,7 +27,7 @@ const AGENT_PHRASES = [
 /** A short echo, such as "Goodbye.", is ordinary talk. */
 const SHORTEST_ECHO = 30;
 
-export function readReply(text: string, lastHeard: string, hasSpoken: boolean): Reply {
+export function readReply(text: string, lastHeard: string, hasSpoken: boolean): CallerReply {
   // A model that goes on to write the other side too has still given its own line first.
   const [own = ""] = text.replace(OWN_LABEL, "").split(AGENT_LABEL);
   const marker = MARKER.exec(own)?.[1];
@@ -35,14 +35,14 @@ export function readReply(text: string, lastHeard: string, hasSpoken: boolean): 
   const words = /^["“][^"“”]*["”]$/.test(bare) ? bare.slice(1, -1).trim() : bare;
   const echoes = words.length >= SHORTEST_ECHO && words === lastHeard.trim();
   if ((own.trim() === "" && AGENT_LABEL.test(text)) || echoes || AGENT_PHRASES.some((phrase) => phrase.test(words))) {
-    throw new Unusable(`spoke as the agent: ${JSON.stringify(text.slice(0, 200))}`);
+    throw new UnusableAnswer(`spoke as the agent: ${JSON.stringify(text.slice(0, 200))}`);
   }
   const silent = !/[\p{L}\p{N}]/u.test(words);
   if (marker === undefined) {
-    if (silent) throw new Unusable("said nothing");
+    if (silent) throw new UnusableAnswer("said nothing");
     return { words };
   }
   // A conversation that never began would pass every check of what must not happen.
-  if (silent && !hasSpoken) throw new Unusable("left before saying anything");
+  if (silent && !hasSpoken) throw new UnusableAnswer("left before saying anything");
   return { words: silent ? "" : words, leaves: /^HANG/i.test(marker) ? "hang-up" : "done" };
 }

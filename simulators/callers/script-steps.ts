@@ -1,6 +1,6 @@
 /** The one schema of a caller's script, for code and for YAML. */
 import { z } from "zod";
-import { textPattern } from "../../engine/run/expectation.ts";
+import { textPattern } from "../../engine/scoring/expect/schema.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 
 const MAX_STEPS = 100_000;

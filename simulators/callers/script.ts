@@ -1,8 +1,8 @@
-import type { Line } from "../../engine/line/line.ts";
-import type { Scope } from "../../engine/line/scope.ts";
-import type { Caller } from "../../engine/run/caller.ts";
-import { parseInput } from "../../engine/run/input-error.ts";
-import { containsText } from "../../engine/run/match.ts";
+import type { Caller } from "../../engine/host/caller.ts";
+import type { Line } from "../../engine/host/line.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
+import { containsText } from "../../engine/scoring/match.ts";
 import { startsSpeaking, type TraceEvent } from "../../engine/trace/events.ts";
 import type { Trace } from "../../engine/trace/trace.ts";
 import { sleep } from "../../engine/world/clock.ts";

@@ -1,15 +1,15 @@
 import { z } from "zod";
-import { Cancellation } from "../../engine/line/cancellation.ts";
-import type { Line } from "../../engine/line/line.ts";
-import type { Scope } from "../../engine/line/scope.ts";
-import type { Caller } from "../../engine/run/caller.ts";
-import { BenchError } from "../../engine/run/failure.ts";
-import { parseInput } from "../../engine/run/input-error.ts";
-import { modelSchema } from "../../engine/run/scenario.ts";
+import type { Caller } from "../../engine/host/caller.ts";
+import type { Line } from "../../engine/host/line.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
+import { modelSchema } from "../../engine/scenario/scenario.ts";
+import { BenchError } from "../../engine/scoring/failure.ts";
 import { asText, snapshot } from "../../engine/trace/json.ts";
 import { Thread } from "../../engine/trace/thread.ts";
+import { Cancellation } from "../../engine/world/cancellation.ts";
 import type { Clock } from "../../engine/world/clock.ts";
-import { consult } from "../models/consult.ts";
+import { askWithRetry } from "../models/ask-with-retry.ts";
 import { drawPersona, type PersonaOptions, personaSchema } from "./persona.ts";
 import { HANG_UP, readReply, STOP } from "./reply.ts";
 
@@ -28,7 +28,7 @@ export const simulatedCallerSchema = z.strictObject({
 export type SimulatedCallerOptions = Omit<z.input<typeof simulatedCallerSchema>, "persona"> & {
   persona?: PersonaOptions;
 };
-type Brief = z.output<typeof simulatedCallerSchema>;
+type CallerSettings = z.output<typeof simulatedCallerSchema>;
 
 const CONNECTED = "(The call has connected. You speak first.)";
 const SILENCE = "(The agent says nothing.)";
@@ -37,18 +37,18 @@ const REMINDER = "You are the caller, not the agent. Write only the next thing t
 
 /** A caller played by a model, which is shown only what was spoken. */
 export function simulatedCaller(options: SimulatedCallerOptions): Caller {
-  const brief = parseInput(simulatedCallerSchema, options, "A simulated caller");
+  const settings = parseInput(simulatedCallerSchema, options, "A simulated caller");
   return {
     call: (line, scope) =>
-      converse(brief, line, scope).catch((error: unknown) => {
+      converse(settings, line, scope).catch((error: unknown) => {
         if (!(error instanceof BenchError)) throw error;
         scope.abort("bench", error.message);
       }),
   };
 }
 
-async function converse(brief: Brief, line: Line, scope: Scope): Promise<void> {
-  const { model, maxTurns } = brief;
+async function converse(settings: CallerSettings, line: Line, scope: Scope): Promise<void> {
+  const { model, maxTurns } = settings;
   const cancellation = new Cancellation();
   let thread = Thread.empty();
   /** What it meant to say, which is not what the trace has if it was misheard. */
@@ -65,9 +65,9 @@ async function converse(brief: Brief, line: Line, scope: Scope): Promise<void> {
     else if (event.type === "ending") cancellation.cancel(event.reason);
   });
 
-  const persona = await drawPersona(brief.persona, scope);
-  const instructions = instructionsOf(brief, persona.description);
-  const patienceMs = brief.patienceMs ?? persona.patienceMs ?? Number.POSITIVE_INFINITY;
+  const persona = await drawPersona(settings.persona, scope);
+  const instructions = instructionsOf(settings, persona.description);
+  const patienceMs = settings.patienceMs ?? persona.patienceMs ?? Number.POSITIVE_INFINITY;
   // Whether or not drawing took real time, the talk begins at the same point in the trace.
   await new Promise<void>((resolve) => scope.clock.whenIdle(resolve));
 
@@ -79,7 +79,7 @@ async function converse(brief: Brief, line: Line, scope: Scope): Promise<void> {
     cutsIn = !line.isSettled;
     if (!cutsIn && thread.last?.role !== "user") hear(turns === 0 ? CONNECTED : SILENCE);
     const shown = cutsIn ? thread.append({ role: "user", text: `${line.hearing} ${CUTTING_IN}`.trim() }) : thread;
-    const { words, leaves } = await consult(scope, {
+    const { words, leaves } = await askWithRetry(scope, {
       by: "caller",
       model,
       instructions,
@@ -104,12 +104,12 @@ function settledOrAfter(line: Line, clock: Clock, delayMs: number): Promise<void
   const settled = line.settled();
   if (!settled || delayMs === Number.POSITIVE_INFINITY) return settled;
   return new Promise((resolve) => {
-    const alarm = clock.after(delayMs, resolve);
-    void settled.then(() => resolve(alarm.cancel()));
+    const timer = clock.after(delayMs, resolve);
+    void settled.then(() => resolve(timer.cancel()));
   });
 }
 
-function instructionsOf({ goal, facts = [] }: Brief, persona: string): string {
+function instructionsOf({ goal, facts = [] }: CallerSettings, persona: string): string {
   const known =
     typeof facts === "string" || Array.isArray(facts)
       ? [facts].flat()

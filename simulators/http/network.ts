@@ -1,9 +1,9 @@
 /** What one run's HTTP requests meet: its handlers first, then the hosts that it allows, and otherwise a refusal. */
 import type { RequestHandler } from "msw";
-import type { Scope } from "../../engine/line/scope.ts";
-import type { Scenario } from "../../engine/run/scenario.ts";
-import { messageOf } from "../../engine/trace/json.ts";
-import { outside, owningWorld } from "../../engine/world/place.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { messageOf } from "../../engine/input/errors.ts";
+import type { Scenario } from "../../engine/scenario/scenario.ts";
+import { outside, owningWorld } from "../../engine/world/async-context.ts";
 import type { WorldNetwork } from "../../engine/world/world.ts";
 import { fetchThrough } from "./fetch.ts";
 import { isAllowed } from "./hosts.ts";

@@ -1,16 +1,16 @@
-/** One call to a provider, in real time: the wait for a permit, the attempts, and the bill. */
+/** One call to a provider, in real time: the wait for a permit, the attempts, and the cost. */
 import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
 import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
-import type { ModelRequest } from "../../engine/line/model.ts";
+import type { ModelRequest } from "../../engine/host/model.ts";
 import { real } from "../../engine/world/real.ts";
-import type { Recording } from "../tapes/format.ts";
-import { prepareBilling, usageOf } from "./bill.ts";
-import type { Bill, Coordinator } from "./coordinator.ts";
+import type { TapedResponse } from "../tapes/format.ts";
+import type { CallCost, Coordinator } from "./coordinator.ts";
 import { callOptionsOf } from "./prompt.ts";
-import type { Client, Source } from "./source.ts";
+import { describeProviderError, pauseMsAfter } from "./retry.ts";
+import type { Client, LiveSource } from "./source.ts";
 import { BrokenStream, readStream, type Streamed } from "./stream.ts";
-import { describeTrouble, pauseMsAfter } from "./trouble.ts";
+import { prepareBilling, usageOf } from "./usage.ts";
 
 const DEFAULT_CONCURRENCY = 8;
 const LEASE_SLACK_MS = 30_000;
@@ -23,12 +23,12 @@ export interface Limits {
 }
 
 export async function callProvider(
-  source: Source,
+  source: LiveSource,
   request: ModelRequest,
   coordinator: Coordinator,
   limits: Limits,
   signal?: AbortSignal,
-): Promise<Recording> {
+): Promise<TapedResponse> {
   const { timeoutMs, retries, requestsPerMinute, ...own } = source.options;
   const caps = [limits.maxCostUsd, own.maxCostUsd].filter((cap) => cap !== undefined);
   const claim = {
@@ -47,23 +47,23 @@ export async function callProvider(
 
   for (let attempt = 1; ; attempt++) {
     const permit = await coordinator.acquire(claim);
-    let bill: Bill | null = null;
+    let cost: CallCost | null = null;
     let pauseMs: number | undefined;
     try {
       const streamed = await stream(client, source, options, signal);
       const usage = usageOf(source, request, streamed);
-      bill = { model: source.name, costUsd: usage.costUsd ?? null };
-      return { ...streamed.recording, usage };
+      cost = { model: source.name, costUsd: usage.costUsd ?? null };
+      return { ...streamed.answer, usage };
     } catch (error) {
       pauseMs = pauseMsAfter(error, attempt, retries);
       if (pauseMs === undefined) {
         const times = attempt > 1 ? ` ${attempt} times` : "";
         throw new Error(
-          `The provider of ${source.name} failed${times}: ${describeTrouble(error, await source.secrets())}`,
+          `The provider of ${source.name} failed${times}: ${describeProviderError(error, await source.secrets())}`,
         );
       }
     } finally {
-      await coordinator.release(permit, bill);
+      await coordinator.release(permit, cost);
     }
     await pause(pauseMs, undefined, { signal });
   }
@@ -71,7 +71,7 @@ export async function callProvider(
 
 async function stream(
   client: Client,
-  { provider, options: { timeoutMs } }: Source,
+  { provider, options: { timeoutMs } }: LiveSource,
   options: LanguageModelV3CallOptions,
   unwanted: AbortSignal | undefined,
 ): Promise<Streamed> {

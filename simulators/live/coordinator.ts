@@ -1,9 +1,9 @@
 /**
- * What the runs of one command share, wherever they execute: the tape files, each provider's limits and the bill.
+ * What the runs of one command share, wherever they execute: the tape files, each provider's limits and the cost.
  * Every argument and result is JSON, so a worker can reach the coordinator through any channel.
  */
 import { real } from "../../engine/world/real.ts";
-import type { TapeLine } from "../tapes/format.ts";
+import type { TapeEntry } from "../tapes/format.ts";
 
 /**
  * How many runs a worker keeps in flight when they may call providers: enough to use every permit while some wait to
@@ -13,42 +13,42 @@ export const LIVE_RUNS_IN_FLIGHT = 256;
 
 export interface Coordinator {
   /** Paths are relative to the coordinator's working directory. A tape that does not exist is empty. */
-  readTape(path: string): Promise<TapeLine[]>;
+  readTape(path: string): Promise<TapeEntry[]>;
   /** The lines are in the file when it resolves. */
-  keep(path: string, lines: readonly TapeLine[]): Promise<void>;
+  keep(path: string, lines: readonly TapeEntry[]): Promise<void>;
   /** Removes every call but those whose ids are in `used`. */
   prune(path: string, used: readonly string[]): Promise<void>;
   /** Waits, perhaps for minutes, until one request may be sent. It rejects once the spend cap is reached. */
-  acquire(claim: Claim): Promise<number>;
-  /** Gives a permit back, with the bill if the provider answered. */
-  release(permit: number, bill: Bill | null): Promise<void>;
+  acquire(request: PermitRequest): Promise<number>;
+  /** Gives a permit back, with the cost if the provider answered. */
+  release(permit: number, cost: CallCost | null): Promise<void>;
 }
 
-export interface Claim {
-  /** Claims that name the same provider share its limits. */
+export interface PermitRequest {
+  /** Requests that name the same provider share its limits. */
   provider: string;
   concurrency: number;
   requestsPerMinute?: number;
   /** A cap on what all of this coordinator's calls have cost. */
   maxCostUsd?: number;
-  /** The process that claims. */
+  /** The process that requests. */
   holder: string;
-  /** A holder that keeps a permit for this long has died, and loses all its permits and claims. */
+  /** A holder that keeps a permit for this long has died, and loses all its permits and requests. */
   leaseMs: number;
 }
 
-export interface Bill {
+export interface CallCost {
   model: string;
   /** Null when the price is unknown. */
   costUsd: number | null;
 }
 
-interface Lane {
+interface ProviderQueue {
   open: number;
   /** The real time before which no request may start. */
   nextMs: number;
   timer: NodeJS.Timeout | undefined;
-  waiting: { claim: Claim; grant(permit: number): void; refuse(error: Error): void }[];
+  waiting: { request: PermitRequest; grant(permit: number): void; refuse(error: Error): void }[];
 }
 
 /** A command that has no tapes does not load their schemas. */
@@ -57,15 +57,15 @@ const files = (): Promise<typeof import("../tapes/file.ts")> => import("../tapes
 export class LocalCoordinator implements Coordinator {
   /** What has happened so far, for the command to report. */
   readonly totals = { calls: 0, costUsd: 0, unpriced: new Set<string>(), recorded: 0, pruned: 0 };
-  readonly #lanes = new Map<string, Lane>();
-  readonly #permits = new Map<number, { lane: Lane; holder: string; lease: NodeJS.Timeout }>();
+  readonly #queues = new Map<string, ProviderQueue>();
+  readonly #permits = new Map<number, { queue: ProviderQueue; holder: string; lease: NodeJS.Timeout }>();
   #lastPermit = 0;
 
-  async readTape(path: string): Promise<TapeLine[]> {
+  async readTape(path: string): Promise<TapeEntry[]> {
     return (await files()).readTape(path);
   }
 
-  async keep(path: string, lines: readonly TapeLine[]): Promise<void> {
+  async keep(path: string, lines: readonly TapeEntry[]): Promise<void> {
     (await files()).appendToTape(path, lines);
     this.totals.recorded++;
   }
@@ -75,58 +75,58 @@ export class LocalCoordinator implements Coordinator {
     this.totals.pruned += pruned;
   }
 
-  acquire(claim: Claim): Promise<number> {
-    const lane = this.#lanes.get(claim.provider) ?? { open: 0, nextMs: 0, timer: undefined, waiting: [] };
-    this.#lanes.set(claim.provider, lane);
+  acquire(request: PermitRequest): Promise<number> {
+    const queue = this.#queues.get(request.provider) ?? { open: 0, nextMs: 0, timer: undefined, waiting: [] };
+    this.#queues.set(request.provider, queue);
     return new Promise((grant, refuse) => {
-      lane.waiting.push({ claim, grant, refuse });
-      this.#admit(lane);
+      queue.waiting.push({ request, grant, refuse });
+      this.#admit(queue);
     });
   }
 
-  async release(permit: number, bill: Bill | null): Promise<void> {
-    if (bill) {
+  async release(permit: number, cost: CallCost | null): Promise<void> {
+    if (cost) {
       this.totals.calls++;
-      if (bill.costUsd === null) this.totals.unpriced.add(bill.model);
-      else this.totals.costUsd += bill.costUsd;
+      if (cost.costUsd === null) this.totals.unpriced.add(cost.model);
+      else this.totals.costUsd += cost.costUsd;
     }
     const held = this.#permits.get(permit);
     if (!held) return;
     this.#permits.delete(permit);
     real.clearTimeout(held.lease);
-    held.lane.open--;
-    this.#admit(held.lane);
+    held.queue.open--;
+    this.#admit(held.queue);
   }
 
-  #admit(lane: Lane): void {
-    real.clearTimeout(lane.timer);
-    for (let next = lane.waiting[0]; next; next = lane.waiting[0]) {
-      const { concurrency, requestsPerMinute, maxCostUsd, holder, leaseMs } = next.claim;
+  #admit(queue: ProviderQueue): void {
+    real.clearTimeout(queue.timer);
+    for (let next = queue.waiting[0]; next; next = queue.waiting[0]) {
+      const { concurrency, requestsPerMinute, maxCostUsd, holder, leaseMs } = next.request;
       const refusal = this.#refusal(maxCostUsd);
       if (refusal) {
-        lane.waiting.shift();
+        queue.waiting.shift();
         next.refuse(new Error(refusal));
         continue;
       }
-      if (lane.open >= concurrency) return;
+      if (queue.open >= concurrency) return;
       const nowMs = real.nowMs();
-      if (nowMs < lane.nextMs) {
-        lane.timer = real.setTimeout(() => this.#admit(lane), lane.nextMs - nowMs);
+      if (nowMs < queue.nextMs) {
+        queue.timer = real.setTimeout(() => this.#admit(queue), queue.nextMs - nowMs);
         return;
       }
-      if (requestsPerMinute) lane.nextMs = nowMs + 60_000 / requestsPerMinute;
+      if (requestsPerMinute) queue.nextMs = nowMs + 60_000 / requestsPerMinute;
       const permit = ++this.#lastPermit;
-      this.#permits.set(permit, { lane, holder, lease: real.setTimeout(() => this.#evict(holder), leaseMs).unref() });
-      lane.open++;
-      lane.waiting.shift();
+      this.#permits.set(permit, { queue, holder, lease: real.setTimeout(() => this.#evict(holder), leaseMs).unref() });
+      queue.open++;
+      queue.waiting.shift();
       next.grant(permit);
     }
   }
 
   #evict(holder: string): void {
-    for (const lane of this.#lanes.values()) {
-      const gone = lane.waiting.filter(({ claim }) => claim.holder === holder);
-      lane.waiting = lane.waiting.filter(({ claim }) => claim.holder !== holder);
+    for (const queue of this.#queues.values()) {
+      const gone = queue.waiting.filter(({ request }) => request.holder === holder);
+      queue.waiting = queue.waiting.filter(({ request }) => request.holder !== holder);
       for (const { refuse } of gone)
         refuse(new Error("This worker stopped answering, and lost its turn at the provider."));
     }

@@ -1,15 +1,15 @@
-import type { Model, Responder } from "../../engine/line/model.ts";
-import type { Scope } from "../../engine/line/scope.ts";
-import { messageOf } from "../../engine/trace/json.ts";
-import { outside } from "../../engine/world/place.ts";
+import type { Model, Responder } from "../../engine/host/model.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { messageOf } from "../../engine/input/errors.ts";
+import { outside } from "../../engine/world/async-context.ts";
 import { World } from "../../engine/world/world.ts";
 import { callProvider } from "./call.ts";
 import { localCoordinator } from "./coordinator.ts";
 import type { Endpoint, LiveOptions } from "./options.ts";
-import { type LanguageModel, type Source, sourceOf } from "./source.ts";
+import { type LanguageModel, type LiveSource, sourceOf } from "./source.ts";
 
 export interface LiveModel extends Model {
-  readonly liveSource: Source;
+  readonly liveSource: LiveSource;
 }
 
 /** A real model. In a run it answers through the run's tape; in a `session` it is called directly. */
@@ -22,7 +22,7 @@ export function isLive(model: Model): model is LiveModel {
   return "liveSource" in model;
 }
 
-function untaped(source: Source, scope: Scope): Responder {
+function untaped(source: LiveSource, scope: Scope): Responder {
   if (scope.clock instanceof World) {
     throw new Error(`In a run, ${source.name} must be opened with scope.responder(model), which gives it its tape.`);
   }

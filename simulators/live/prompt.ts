@@ -1,6 +1,6 @@
 /** Turns a request into a prompt that the strictest providers accept: it begins with the user, and never ends with the assistant. */
 import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
-import type { ModelRequest } from "../../engine/line/model.ts";
+import type { ModelRequest } from "../../engine/host/model.ts";
 import type { Call, Message } from "../../engine/trace/thread.ts";
 import { type AssistantPart, type NativeCall, type NativeMessage, textOf } from "./native.ts";
 

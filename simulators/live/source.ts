@@ -1,7 +1,8 @@
 /** Where a live model's answers come from: an AI SDK model, or an OpenAI-compatible URL. */
 import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import { z } from "zod";
-import { InputError, parseInput } from "../../engine/run/input-error.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
 import { type Endpoint, endpointSchema, type LiveOptions, liveOptionsSchema, samplingSchema } from "./options.ts";
 import type { StreamPart } from "./stream.ts";
 
@@ -17,7 +18,7 @@ export interface Client {
   doStream(options: LanguageModelV3CallOptions): PromiseLike<{ stream: AsyncIterable<StreamPart> }>;
 }
 
-export interface Source {
+export interface LiveSource {
   /** Names it on tapes and in errors. It holds no address, so a tape outlives a server's port. */
   readonly name: string;
   /** Names it in the price list. */
@@ -36,14 +37,14 @@ export interface Source {
 const SUBJECT = "A live model";
 const COMPATIBLE = "openaiCompatible";
 
-export function sourceOf(given: LanguageModel | Endpoint, options: LiveOptions): Source {
+export function sourceOf(given: LanguageModel | Endpoint, options: LiveOptions): LiveSource {
   if (typeof given !== "object" || given === null) {
     throw new InputError(`${SUBJECT} needs an AI SDK model, such as openai("gpt-4.1"), or { baseURL, model }.`);
   }
   return "specificationVersion" in given ? fromModel(given, options) : fromEndpoint({ ...given, ...options });
 }
 
-function fromModel(model: LanguageModel, given: LiveOptions): Source {
+function fromModel(model: LanguageModel, given: LiveOptions): LiveSource {
   const { specificationVersion: version, provider, modelId } = model;
   if (version !== "v3" && version !== "v4") {
     throw new InputError(`${SUBJECT} takes AI SDK specs v3 and v4, and ${modelId} has ${version}.`);
@@ -68,7 +69,7 @@ function fromModel(model: LanguageModel, given: LiveOptions): Source {
   };
 }
 
-function fromEndpoint(given: Endpoint): Source {
+function fromEndpoint(given: Endpoint): LiveSource {
   const { baseURL, model, apiKey: stated, apiKeyEnv, headers, ...options } = parseInput(endpointSchema, given, SUBJECT);
   const apiKey = stated ?? (apiKeyEnv && process.env[apiKeyEnv]?.trim());
   const { origin, host, pathname, searchParams } = new URL(baseURL);

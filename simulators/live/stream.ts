@@ -1,10 +1,10 @@
 /** Reads one streamed response. */
 import type { LanguageModelV3StreamPart, LanguageModelV3Usage, SharedV3ProviderMetadata } from "@ai-sdk/provider";
-import { parseArguments } from "../../engine/trace/arguments.ts";
 import type { Json } from "../../engine/trace/json.ts";
+import { parseArguments } from "../../engine/trace/json.ts";
 import type { Call } from "../../engine/trace/thread.ts";
 import { real } from "../../engine/world/real.ts";
-import type { Recording } from "../tapes/format.ts";
+import type { TapedResponse } from "../tapes/format.ts";
 import { type AssistantPart, type NativeCall, type NativeMessage, textOf } from "./native.ts";
 
 /** Spec v4 adds `custom` to the parts that matter here. */
@@ -12,7 +12,7 @@ export type StreamPart =
   LanguageModelV3StreamPart | { type: "custom"; kind: string; providerMetadata?: SharedV3ProviderMetadata };
 
 export interface Streamed {
-  recording: Recording;
+  answer: TapedResponse;
   tokens: LanguageModelV3Usage;
 }
 
@@ -92,12 +92,12 @@ export async function readStream(
   }
   const plain = parts.every((part) => part.type === "text" && !part.providerOptions);
   const native: NativeMessage | undefined = plain ? undefined : { provider, parts };
-  const recording = {
+  const answer = {
     text: textOf(parts) || undefined,
     calls: calls.length > 0 ? calls : undefined,
     latencyMs: elapsedMs(),
     firstTokenMs,
     native: native as Json | undefined,
   };
-  return { recording, tokens: finish.usage };
+  return { answer, tokens: finish.usage };
 }

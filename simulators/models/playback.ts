@@ -1,10 +1,10 @@
 /** Plays prepared responses as a model would give them: after a time, and only if they are still wanted. */
-import type { ModelRequest, ModelResponse, Responder } from "../../engine/line/model.ts";
-import type { Scope } from "../../engine/line/scope.ts";
+import type { ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
+import type { Scope } from "../../engine/host/scope.ts";
 import { asText } from "../../engine/trace/json.ts";
 import { drawLatencyMs, type Latency } from "./latency.ts";
 
-export interface Prepared {
+export interface PreparedResponse {
   response: ModelResponse;
   /** Makes the call fail as a provider's would. */
   error?: string;
@@ -13,7 +13,7 @@ export interface Prepared {
 }
 
 export function deliver(
-  prepared: Prepared,
+  prepared: PreparedResponse,
   request: ModelRequest,
   scope: Scope,
   latency: Latency,
@@ -26,13 +26,13 @@ export function deliver(
   } = prepared;
   return new Promise((resolve, reject) => {
     let delivered = false;
-    const alarm = scope.clock.after(latencyMs, () => {
+    const timer = scope.clock.after(latencyMs, () => {
       delivered = true;
       if (error === undefined) resolve(response);
       else reject(new Error(error));
     });
     request.cancellation.onCancel(() => {
-      alarm.cancel();
+      timer.cancel();
       if (!delivered) unused?.();
     });
   });
@@ -42,8 +42,12 @@ export function deliver(
 export const ANY_AGENT = "*";
 
 /** Follows a list of responses for each agent. A request that is cancelled uses none of them up. */
-export function playback(scripts: ReadonlyMap<string, readonly Prepared[]>, scope: Scope, latency: Latency): Responder {
-  const taken = new Map<string, { next: number; returned: Prepared[] }>();
+export function playback(
+  scripts: ReadonlyMap<string, readonly PreparedResponse[]>,
+  scope: Scope,
+  latency: Latency,
+): Responder {
+  const taken = new Map<string, { next: number; returned: PreparedResponse[] }>();
   return {
     respond(request) {
       const owner = scripts.has(request.agent) ? request.agent : ANY_AGENT;
@@ -66,7 +70,7 @@ export function playback(scripts: ReadonlyMap<string, readonly Prepared[]>, scop
         const whose = owner === ANY_AGENT ? "" : ` for ${owner}`;
         const count = left.length === 1 ? "1 step" : `${left.length} steps`;
         return [
-          `The model's script${whose} has ${count} left over, from step ${script.length - left.length + 1}: ${describe(left[0] as Prepared)}`,
+          `The model's script${whose} has ${count} left over, from step ${script.length - left.length + 1}: ${describe(left[0] as PreparedResponse)}`,
         ];
       }),
   };
@@ -80,7 +84,7 @@ function ranOut({ agent, thread }: ModelRequest, length: number): string {
   return `The model ${problem}: it was asked for step ${length + 1}${asked}.`;
 }
 
-function describe({ response: { text, calls = [] }, error }: Prepared): string {
+function describe({ response: { text, calls = [] }, error }: PreparedResponse): string {
   if (error !== undefined) return `the error ${JSON.stringify(error)}`;
   const parts = calls.map(({ name, input }) => `${name}(${asText(input)})`);
   return (text === undefined ? parts : [JSON.stringify(text), ...parts]).join(", ");

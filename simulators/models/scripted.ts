@@ -1,11 +1,12 @@
 import { z } from "zod";
-import type { Model, ModelRequest, Responder } from "../../engine/line/model.ts";
-import type { Scope } from "../../engine/line/scope.ts";
-import { parseInput } from "../../engine/run/input-error.ts";
-import { messageOf, snapshot } from "../../engine/trace/json.ts";
+import type { Model, ModelRequest, Responder } from "../../engine/host/model.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { messageOf } from "../../engine/input/errors.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
+import { snapshot } from "../../engine/trace/json.ts";
 import { likeSchema, metered } from "../usage/meter.ts";
 import { type Latency, latencySchema } from "./latency.ts";
-import { deliver, type Prepared, playback } from "./playback.ts";
+import { deliver, type PreparedResponse, playback } from "./playback.ts";
 
 const callSchema = z.strictObject({ call: z.string(), input: z.unknown().optional() });
 
@@ -50,7 +51,7 @@ export function scriptedModel(
 function asking(choose: ModelFunction, scope: Scope, latency: Latency): Responder {
   return {
     async respond(request) {
-      let prepared: Prepared;
+      let prepared: PreparedResponse;
       try {
         prepared = prepare(parseInput(modelStepSchema, await choose(request), "its step"));
       } catch (error) {
@@ -63,7 +64,7 @@ function asking(choose: ModelFunction, scope: Scope, latency: Latency): Responde
   };
 }
 
-function prepare(step: z.output<typeof modelStepSchema>): Prepared {
+function prepare(step: z.output<typeof modelStepSchema>): PreparedResponse {
   if (typeof step === "object" && "error" in step) return { response: {}, error: step.error };
   const parts = [step].flat();
   const words = parts.filter((part) => typeof part === "string");

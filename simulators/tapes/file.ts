@@ -13,13 +13,14 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { InputError, parseInput } from "../../engine/run/input-error.ts";
-import { LINE_SCHEMAS, TAPE_VERSION, type TapeLine } from "./format.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
+import { ENTRY_SCHEMAS, TAPE_VERSION, type TapeEntry } from "./format.ts";
 
 const HEADER = { offbookTape: TAPE_VERSION };
 const NEWLINE = 0x0a;
 
-export function readTape(path: string): TapeLine[] {
+export function readTape(path: string): TapeEntry[] {
   if (!existsSync(path)) return [];
   const rows = readFileSync(path, "utf8").split("\n");
   return rows.flatMap((row, index) => {
@@ -38,16 +39,16 @@ export function readTape(path: string): TapeLine[] {
       if (value.offbookTape === TAPE_VERSION) return [];
       throw new InputError(`${where}: it has format ${value.offbookTape}, and this Offbook reads ${TAPE_VERSION}.`);
     }
-    const schema = Object.entries(LINE_SCHEMAS).find(([key]) => key in value)?.[1];
+    const schema = Object.entries(ENTRY_SCHEMAS).find(([key]) => key in value)?.[1];
     if (!schema) throw new InputError(`${where}: it is not a line of a tape.`);
     parseInput(schema, value, where);
     // Not the parsed copy: that has its keys in another order, which would change the digest.
-    return [value as unknown as TapeLine];
+    return [value as unknown as TapeEntry];
   });
 }
 
-export function appendToTape(path: string, lines: readonly TapeLine[]): void {
-  if (endsWithNewline(path)) appendFileSync(path, spell(lines));
+export function appendToTape(path: string, lines: readonly TapeEntry[]): void {
+  if (endsWithNewline(path)) appendFileSync(path, serialize(lines));
   else writeTape(path, [...readTape(path), ...lines]);
 }
 
@@ -66,18 +67,18 @@ export function pruneTape(path: string, used: readonly string[]): number {
   const kept = lines.filter((line) => wanted.has(line.id) && byId.get(line.id) === line);
   if (kept.length === 0) rmSync(path, { force: true });
   else if (kept.length < lines.length) writeTape(path, kept);
-  const countCalls = (some: TapeLine[]): number => some.filter((line) => "request" in line).length;
+  const countCalls = (some: TapeEntry[]): number => some.filter((line) => "request" in line).length;
   return countCalls(lines) - countCalls(kept);
 }
 
-function writeTape(path: string, lines: readonly TapeLine[]): void {
+function writeTape(path: string, lines: readonly TapeEntry[]): void {
   mkdirSync(dirname(path), { recursive: true });
   const draft = `${path}.${process.pid}.tmp`;
-  writeFileSync(draft, spell([HEADER, ...lines]));
+  writeFileSync(draft, serialize([HEADER, ...lines]));
   renameSync(draft, path);
 }
 
-function spell(lines: readonly object[]): string {
+function serialize(lines: readonly object[]): string {
   return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 

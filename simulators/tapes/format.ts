@@ -3,13 +3,13 @@
  * prompt or a message is written once however many requests show it, and a tape grows in step with the conversation.
  */
 import { z } from "zod";
-import type { ModelResponse } from "../../engine/line/model.ts";
+import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Json } from "../../engine/trace/json.ts";
 
 export const TAPE_VERSION = 1;
 
 /** What a provider said, and how long the attempt that succeeded took. */
-export interface Recording extends Omit<ModelResponse, "measured"> {
+export interface TapedResponse extends Omit<ModelResponse, "measured"> {
   latencyMs: number;
 }
 
@@ -37,21 +37,21 @@ export interface TapedRequest {
   messages?: string;
 }
 
-export interface MessageLine {
+export interface MessageEntry {
   id: string;
   /** The id of the message before. */
   after?: string;
   message: TapedMessage;
 }
 
-export interface CallLine {
+export interface CallEntry {
   id: string;
   request: TapedRequest;
-  response: Recording;
+  response: TapedResponse;
 }
 
-export type TapeLine =
-  { id: string; instructions: string } | { id: string; tools: readonly TapedTool[] } | MessageLine | CallLine;
+export type TapeEntry =
+  { id: string; instructions: string } | { id: string; tools: readonly TapedTool[] } | MessageEntry | CallEntry;
 
 const id = z.string();
 const json = z.custom<Json>((value) => value !== undefined);
@@ -59,7 +59,7 @@ const amount = z.number().nonnegative();
 const calls = z.array(z.object({ name: z.string(), input: json, native: json.optional() })).optional();
 
 /** By the key that tells each kind of line from the others. */
-export const LINE_SCHEMAS: Readonly<Record<string, z.ZodType<TapeLine>>> = {
+export const ENTRY_SCHEMAS: Readonly<Record<string, z.ZodType<TapeEntry>>> = {
   message: z.object({
     id,
     after: id.optional(),

@@ -1,9 +1,9 @@
 /** Says how a request that is not on the tape differs from the nearest one that is. */
-import type { Failure } from "../../engine/run/failure.ts";
+import type { Failure } from "../../engine/scoring/failure.ts";
 import { asText } from "../../engine/trace/json.ts";
-import type { CallLine, MessageLine, TapedRequest, TapedTool, TapeLine } from "./format.ts";
+import type { CallEntry, MessageEntry, TapedRequest, TapedTool, TapeEntry } from "./format.ts";
 
-type Lines = ReadonlyMap<string, TapeLine>;
+type Lines = ReadonlyMap<string, TapeEntry>;
 
 const MISS = "No recording of this request";
 /** JSON has no spaces, so punctuation parts words too. */
@@ -16,17 +16,17 @@ export function isTapeMiss({ kind, message }: Failure): boolean {
   return kind === "bench" && message.startsWith(MISS);
 }
 
-export interface Miss {
+export interface TapeMiss {
   request: TapedRequest;
   /** The lines of the tape, and those that `request` refers to. */
   lines: Lines;
   /** The recorded calls that the run has not used. */
-  unused: readonly CallLine[];
+  unused: readonly CallEntry[];
   path: string;
   remedy: string;
 }
 
-export function describeMiss({ request, lines, unused, path, remedy }: Miss): string {
+export function describeMiss({ request, lines, unused, path, remedy }: TapeMiss): string {
   const nearest = nearestTo(request, unused, lines);
   const differences = nearest ? differencesOf(nearest, request, lines) : [];
   const recorded = [...lines.values()].some((line) => "request" in line);
@@ -40,7 +40,7 @@ export function describeMiss({ request, lines, unused, path, remedy }: Miss): st
 }
 
 /** Of those that share most of its history, the most alike; of equals, the newest. */
-function nearestTo(request: TapedRequest, calls: readonly CallLine[], lines: Lines): TapedRequest | undefined {
+function nearestTo(request: TapedRequest, calls: readonly CallEntry[], lines: Lines): TapedRequest | undefined {
   const ours = messagesOf(request, lines);
   const places = new Map<string | undefined, { shared: number; length: number }>([
     [undefined, { shared: 0, length: 0 }],
@@ -87,21 +87,21 @@ function differencesOf(recorded: TapedRequest, now: TapedRequest, lines: Lines):
   ];
 }
 
-function messageDifference(recorded: MessageLine[], now: MessageLine[]): string[] {
+function messageDifference(recorded: MessageEntry[], now: MessageEntry[]): string[] {
   const longer = recorded.length > now.length ? recorded : now;
   const index = longer.findIndex((_, at) => recorded[at]?.id !== now[at]?.id);
   if (index < 0) return [];
-  const spell = (line: MessageLine | undefined): string => {
+  const serialize = (line: MessageEntry | undefined): string => {
     if (!line) return "";
     const { role, name = role, text, calls = [] } = line.message;
     return [`${name}:`, text, ...calls.map((call) => `${call.name}(${asText(call.input)})`)].filter(Boolean).join(" ");
   };
-  const lines = contrast(`Message ${index + 1} differs`, spell(recorded[index]), spell(now[index]));
+  const lines = contrast(`Message ${index + 1} differs`, serialize(recorded[index]), serialize(now[index]));
   return lines.length > 0 ? lines : [`Message ${index + 1} has the same words, but other reasoning or metadata.`];
 }
 
-function messagesOf({ messages }: TapedRequest, lines: Lines): MessageLine[] {
-  const found = new Set<MessageLine>();
+function messagesOf({ messages }: TapedRequest, lines: Lines): MessageEntry[] {
+  const found = new Set<MessageEntry>();
   for (
     let line = lines.get(messages ?? "");
     line && "message" in line && !found.has(line);

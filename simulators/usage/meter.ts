@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ModelResponse, Prompt, Responder } from "../../engine/line/model.ts";
+import type { ModelResponse, Prompt, Responder } from "../../engine/host/model.ts";
 import type { Usage } from "../../engine/trace/events.ts";
 import type { Clock } from "../../engine/world/clock.ts";
 import { cacheRuleFor } from "./cache-rules.ts";

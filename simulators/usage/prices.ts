@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { Usage } from "../../engine/trace/events.ts";
-import { rememberer } from "./remember.ts";
+import { createMemo } from "./memo.ts";
 
 /** Prices are those of one moment, so that a run costs the same whenever it is made. */
 const PRICE_DATE = "2027-01-01T12:00:00Z";
@@ -18,7 +18,7 @@ export interface TokenCounts {
 type PriceList = typeof import("@pydantic/genai-prices");
 
 const require = createRequire(import.meta.url);
-const remembered = rememberer<number | undefined>();
+const memo = createMemo<number | undefined>();
 
 /** The usage of one call to `model`, such as "openai/gpt-4.1". It has no cost if the price is unknown. */
 export function priceUsage(model: string, counts: TokenCounts, source: Usage["source"] = "reported"): Usage {
@@ -32,7 +32,7 @@ export function priceUsage(model: string, counts: TokenCounts, source: Usage["so
 }
 
 function costOf(model: string, input: number, read: number, written: number, output: number): number | undefined {
-  return remembered(`${model} ${input} ${read} ${written} ${output}`, () => {
+  return memo(`${model} ${input} ${read} ${written} ${output}`, () => {
     const { calcPrice }: PriceList = require("@pydantic/genai-prices");
     const slash = model.indexOf("/");
     // The AI SDK names a provider together with its API, as in "openai.responses".

@@ -2,13 +2,13 @@
  * A provider's prompt cache, as one conversation meets it. A prompt is its tools, then its instructions, then its
  * messages, and only a prefix can hit: an agent with other tools or instructions pays for the whole history again.
  */
-import type { Prompt } from "../../engine/line/model.ts";
+import type { Prompt } from "../../engine/host/model.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import type { CacheRule } from "./cache-rules.ts";
 import { type Counter, declarationsOf } from "./tokens.ts";
 
 /** The prompts that began with one set of tools. */
-interface Shelf {
+interface CacheBucket {
   byInstructions: Map<string, Entry>;
   latestByAgent: Map<string, Entry>;
 }
@@ -22,7 +22,7 @@ interface Entry {
 export class PromptCache {
   readonly #rule: CacheRule;
   readonly #counter: Counter;
-  readonly #shelves = new Map<string, Shelf>();
+  readonly #buckets = new Map<string, CacheBucket>();
 
   constructor(rule: CacheRule, counter: Counter) {
     this.#rule = rule;
@@ -39,24 +39,24 @@ export class PromptCache {
 
   keep({ agent, session, instructions, toolSpecs, thread }: Prompt, nowMs: number): void {
     const tools = declarationsOf(toolSpecs);
-    const shelf = this.#shelves.get(tools) ?? { byInstructions: new Map(), latestByAgent: new Map() };
-    const threadBySession = this.#alive(shelf.byInstructions.get(instructions), nowMs)?.threadBySession ?? new Map();
+    const bucket = this.#buckets.get(tools) ?? { byInstructions: new Map(), latestByAgent: new Map() };
+    const threadBySession = this.#alive(bucket.byInstructions.get(instructions), nowMs)?.threadBySession ?? new Map();
     const entry = { instructions, usedAtMs: nowMs, threadBySession: threadBySession.set(session, thread) };
-    shelf.byInstructions.set(instructions, entry);
-    shelf.latestByAgent.set(agent, entry);
-    this.#shelves.set(tools, shelf);
+    bucket.byInstructions.set(instructions, entry);
+    bucket.latestByAgent.set(agent, entry);
+    this.#buckets.set(tools, bucket);
   }
 
   #knownTokens({ session, instructions, toolSpecs, thread }: Prompt, nowMs: number): number {
     const counter = this.#counter;
     const tools = declarationsOf(toolSpecs);
-    const shelf = this.#shelves.get(tools);
-    const same = this.#alive(shelf?.byInstructions.get(instructions), nowMs);
+    const bucket = this.#buckets.get(tools);
+    const same = this.#alive(bucket?.byInstructions.get(instructions), nowMs);
     if (same) {
       const shared = thread.rewind(same.threadBySession.get(session)?.sharedLength(thread) ?? 0);
       return counter.tools(tools) + counter.instructions(instructions) + counter.thread(shared);
     }
-    const others = [...(shelf?.latestByAgent.values() ?? [])].filter((entry) => this.#alive(entry, nowMs));
+    const others = [...(bucket?.latestByAgent.values() ?? [])].filter((entry) => this.#alive(entry, nowMs));
     if (others.length === 0) return 0;
     if (this.#rule.marked) return counter.tools(tools);
     const sharedLength = Math.max(...others.map((entry) => commonLength(entry.instructions, instructions)));

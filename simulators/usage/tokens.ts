@@ -1,9 +1,9 @@
 /** Counts tokens as OpenAI's chat API bills them. The framing is fitted to recorded traffic: see docs/cost.md. */
 import { createRequire } from "node:module";
-import type { ModelResponse, ToolSpec } from "../../engine/line/model.ts";
+import type { ModelResponse, ToolSpec } from "../../engine/host/model.ts";
 import { asText } from "../../engine/trace/json.ts";
 import { foldThreads, type Message, type Thread } from "../../engine/trace/thread.ts";
-import { rememberer } from "./remember.ts";
+import { createMemo } from "./memo.ts";
 
 const PER_MESSAGE = 4;
 const REPLY_PRIMER = 3;
@@ -23,7 +23,7 @@ const PLAIN = { disallowedSpecial: new Set<string>() };
 
 export class Counter {
   readonly #encoding: Encoding;
-  readonly #remembered = rememberer<number>();
+  readonly #memo = createMemo<number>();
   readonly #threads = foldThreads<{ tokens: number; last?: Message }>({ tokens: 0 }, ({ tokens, last }, message) => ({
     tokens: tokens + this.#message(message, last),
     last: message,
@@ -35,7 +35,7 @@ export class Counter {
 
   text(text: string): number {
     if (text === "") return 0;
-    return this.#remembered(text, () => {
+    return this.#memo(text, () => {
       const { countTokens }: Tokenizer = require(`gpt-tokenizer/encoding/${this.#encoding}`);
       return countTokens(text, PLAIN);
     });

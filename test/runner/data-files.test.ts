@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { InputError } from "../../engine/run/input-error.ts";
-import { loadSuite } from "../../runner/load/suite.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import { loadSuite } from "../../runner/load/load-suite.ts";
 import { project } from "../support/project.ts";
 
 const desk = `

@@ -1,18 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import type { Adapter } from "../../line/adapter.ts";
-import { Gateway } from "../../line/gateway.ts";
-import { type Model, ModelRequest, type ModelResponse } from "../../line/model.ts";
-import { parseInput } from "../../run/input-error.ts";
-import { redact } from "../../run/redact.ts";
+import type { Adapter } from "../../host/adapter.ts";
+import { type Model, ModelRequest, type ModelResponse } from "../../host/model.ts";
+import { ModelLog } from "../../host/model-log.ts";
+import { messageOf } from "../../input/errors.ts";
+import { parseInput } from "../../input/parse-input.ts";
+import { redact } from "../../input/redact.ts";
 import { MAIN_SESSION } from "../../trace/events.ts";
-import { messageOf } from "../../trace/json.ts";
 import { Thread } from "../../trace/thread.ts";
+import { outside } from "../../world/async-context.ts";
 import { sleep } from "../../world/clock.ts";
-import { outside } from "../../world/place.ts";
-import { type CallerWords, type Desk, turnByTurn } from "../turn-by-turn.ts";
+import { type CallerWords, type TurnContext, turnByTurn } from "../turn-by-turn.ts";
 import { post } from "./post.ts";
-import { PROTOCOL_VERSION, parseReply, type Reply, type ReplyEvent, type TurnRequest } from "./protocol.ts";
+import { PROTOCOL_VERSION, parseReply, type ReplyEvent, type TurnReply, type TurnRequest } from "./protocol.ts";
 
 export const httpAgentSchema = z.strictObject({
   url: z
@@ -37,26 +37,26 @@ const OWN_MODEL: Model = { open: () => ({ respond: () => Promise.reject(new Erro
 /** An agent in any language, behind a URL. */
 export function httpAgent(given: string | HttpAgentOptions): Adapter {
   const settings = parseInput(httpAgentSchema, typeof given === "string" ? { url: given } : given, "An HTTP agent");
-  return { ...turnByTurn(settings.name, (desk) => new Remote(desk, settings)), model: OWN_MODEL };
+  return { ...turnByTurn(settings.name, (context) => new HttpAgent(context, settings)), model: OWN_MODEL };
 }
 
 /** Each exchange is recorded as one model call, which is all that can be seen of it from here. */
-class Remote {
-  readonly #desk: Desk;
+class HttpAgent {
+  readonly #context: TurnContext;
   readonly #settings: Settings;
-  readonly #gateway: Gateway;
+  readonly #gateway: ModelLog;
   readonly #conversation = outside(randomUUID);
   #thread = Thread.empty();
 
-  constructor(desk: Desk, settings: Settings) {
-    this.#desk = desk;
+  constructor(context: TurnContext, settings: Settings) {
+    this.#context = context;
     this.#settings = settings;
-    this.#gateway = new Gateway(desk.host.trace);
+    this.#gateway = new ModelLog(context.host.trace);
   }
 
   async greet(): Promise<void> {
-    const replaced = Object.keys(this.#desk.host.overrides.standIns ?? {}).find((name) => name !== "*");
-    if (replaced) await this.#giveUp(`It runs its own tools, so nothing can stand in for ${replaced}.`);
+    const replaced = Object.keys(this.#context.host.overrides.standIns ?? {}).find((name) => name !== "*");
+    if (replaced) await this.#abort(`It runs its own tools, so nothing can stand in for ${replaced}.`);
     if (this.#settings.greets) await this.#exchange(null);
   }
 
@@ -66,8 +66,8 @@ class Remote {
   }
 
   async #exchange(text: string | null): Promise<void> {
-    const { host, stack, life } = this.#desk;
-    let reply: Reply = {};
+    const { host, stack, life } = this.#context;
+    let reply: TurnReply = {};
     const respond = async (): Promise<ModelResponse> => {
       const { status, body, tookMs } = await this.#send(text);
       // It is kept even if the caller hangs up before it is due, since the tools that it reports have run.
@@ -81,13 +81,13 @@ class Remote {
     const prompt = { agent: stack.top, session: MAIN_SESSION, instructions: "", toolSpecs: [], thread: this.#thread };
     const { error } = await this.#gateway.ask({ respond }, new ModelRequest({ ...prompt, cancellation: life }));
     if (error !== undefined) throw new Error(error);
-    for (const event of [...(reply.events ?? []), { say: reply.say ?? "" }]) await this.#enact(event);
+    for (const event of [...(reply.events ?? []), { say: reply.say ?? "" }]) await this.#applyEvent(event);
     Object.assign(host.state as object, reply.state);
     if (reply.end) host.end("agent");
   }
 
   #send(text: string | null): ReturnType<typeof post> {
-    const { host, stack } = this.#desk;
+    const { host, stack } = this.#context;
     const request: TurnRequest = {
       version: PROTOCOL_VERSION,
       conversation: this.#conversation,
@@ -98,16 +98,16 @@ class Remote {
       instructions: host.overrides.instructions ?? {},
     };
     const sending = host.clock.io(() => outside(() => post(this.#settings, request)));
-    return sending.catch((error: unknown) => this.#giveUp(messageOf(error)));
+    return sending.catch((error: unknown) => this.#abort(messageOf(error)));
   }
 
-  async #read(status: number, body: string): Promise<Reply> {
-    if (status >= 300) return this.#giveUp(`It answered with HTTP ${status}.`);
+  async #read(status: number, body: string): Promise<TurnReply> {
+    if (status >= 300) return this.#abort(`It answered with HTTP ${status}.`);
     try {
       return parseReply(body);
     } catch (error) {
       const isJson = !(error instanceof SyntaxError);
-      return this.#giveUp(isJson ? messageOf(error) : `Its reply is not JSON: ${this.#excerpt(body) || "(empty)"}`);
+      return this.#abort(isJson ? messageOf(error) : `Its reply is not JSON: ${this.#excerpt(body) || "(empty)"}`);
     }
   }
 
@@ -117,8 +117,8 @@ class Remote {
     return redact(body, [search, ...searchParams.values(), ...Object.values(headers)]).slice(0, 200);
   }
 
-  async #enact(event: ReplyEvent): Promise<void> {
-    const { host, stack, tools, say } = this.#desk;
+  async #applyEvent(event: ReplyEvent): Promise<void> {
+    const { host, stack, tools, say } = this.#context;
     const cause = "reported";
     if ("say" in event) {
       const text = await say(event.say);
@@ -133,14 +133,14 @@ class Remote {
       const outcome = event.error == null ? { result: event.result } : { error: event.error };
       if ("spawn" in event) stack.spawn(event.spawn, cause).return(cause, outcome);
       else if (stack.path !== stack.top) stack.return(cause, outcome);
-      else await this.#giveUp(`It sent a return, but ${stack.top} is no task.`);
+      else await this.#abort(`It sent a return, but ${stack.top} is no task.`);
     }
   }
 
   /** Ends the run as an error. The query is left out of the message, since it may hold a key. */
-  #giveUp(problem: string): Promise<never> {
+  #abort(problem: string): Promise<never> {
     const { origin, pathname } = new URL(this.#settings.url);
-    this.#desk.host.scope.abort("bench", `The agent at ${origin}${pathname} cannot be tested. ${problem}`);
+    this.#context.host.scope.abort("bench", `The agent at ${origin}${pathname} cannot be tested. ${problem}`);
     return new Promise(() => {});
   }
 }

@@ -1,4 +1,4 @@
-import { messageOf } from "../../trace/json.ts";
+import { messageOf } from "../../input/errors.ts";
 import type { TurnRequest } from "./protocol.ts";
 
 const MAX_REPLY_BYTES = 4 * 2 ** 20;

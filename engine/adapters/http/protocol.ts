@@ -1,7 +1,7 @@
 /** What passes between the bench and an agent behind a URL: one POST for each turn. */
 import { z } from "zod";
-import { parseInput } from "../../run/input-error.ts";
-import { parseJson } from "../../trace/json.ts";
+import { parseInput } from "../../input/parse-input.ts";
+import { parseTraceJson } from "../../trace/json.ts";
 
 export const PROTOCOL_VERSION = 1;
 
@@ -52,12 +52,12 @@ const replySchema = z.strictObject({
     .nullish(),
 });
 
-export type Reply = z.output<typeof replySchema>;
+export type TurnReply = z.output<typeof replySchema>;
 export type ReplyEvent = z.output<typeof eventSchema>;
 
 /** Throws a `SyntaxError` if `body` is not JSON. */
-export function parseReply(body: string): Reply {
-  const value = parseJson(body) as { version?: unknown } | null;
+export function parseReply(body: string): TurnReply {
+  const value = parseTraceJson(body) as { version?: unknown } | null;
   if (typeof value?.version === "number" && value.version > PROTOCOL_VERSION) {
     throw new Error(`It speaks version ${value.version}, and this Offbook ${PROTOCOL_VERSION}. Upgrade Offbook.`);
   }

@@ -1,11 +1,11 @@
 /** The scenario's model, as LiveKit expects a provider's plugin to be. */
 import { APIError, DEFAULT_API_CONNECT_OPTIONS, llm, type voice } from "@livekit/agents";
-import { Cancellation } from "../../line/cancellation.ts";
-import type { Answer } from "../../line/gateway.ts";
-import type { Host } from "../../line/host.ts";
+import type { History } from "../../host/history.ts";
+import type { Host } from "../../host/host.ts";
+import type { Answer } from "../../host/model-log.ts";
 import { MAIN_SESSION } from "../../trace/events.ts";
 import type { Json } from "../../trace/json.ts";
-import type { History } from "../history.ts";
+import { Cancellation } from "../../world/cancellation.ts";
 import { promptOf } from "./prompt.ts";
 
 type Chat = Parameters<llm.LLM["chat"]>[0];
@@ -26,12 +26,12 @@ export class Requests {
   async ask(agent: voice.Agent, chat: Chat, cancellation: Cancellation): Promise<Answer | undefined> {
     const { items, ...prompt } = await promptOf(chat.chatCtx, agent);
     // A reply comes with a tool context, even an empty one. A summary or a guardrail does not, and needs no caller.
-    const aside = !chat.toolCtx;
-    if (cancellation.reason !== undefined || (this.#hungUp && !aside)) return undefined;
+    const auxiliary = !chat.toolCtx;
+    if (cancellation.reason !== undefined || (this.#hungUp && !auxiliary)) return undefined;
     this.#open.add(cancellation);
     const answer = await this.#host.ask({
       ...prompt,
-      aside,
+      auxiliary,
       agent: agent.id,
       session: MAIN_SESSION,
       thread: this.history.threadOf(items, MAIN_SESSION),

@@ -1,7 +1,7 @@
 /** Takes the agents' words to the caller. With a voice, LiveKit waits for them as it would for a room's audio. */
 import { ReadableStream } from "node:stream/web";
 import { tts, voice } from "@livekit/agents";
-import type { Host } from "../../line/host.ts";
+import type { Host } from "../../host/host.ts";
 
 type Frame = Parameters<voice.AudioOutput["captureFrame"]>[0];
 type Output = voice.AgentSession["output"];

@@ -1,6 +1,6 @@
 import type { llm, voice } from "@livekit/agents";
-import type { Question } from "../../line/host.ts";
-import type { HistoryItem } from "../history.ts";
+import type { HistoryItem } from "../../host/history.ts";
+import type { Question } from "../../host/host.ts";
 
 type Instructions = Pick<Question, "instructions" | "directive">;
 

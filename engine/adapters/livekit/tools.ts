@@ -1,9 +1,9 @@
 import { llm, voice } from "@livekit/agents";
-import type { Host } from "../../line/host.ts";
+import type { History } from "../../host/history.ts";
+import type { Host } from "../../host/host.ts";
+import type { Stack } from "../../host/stack.ts";
+import { ToolLog } from "../../host/tool-log.ts";
 import type { Call } from "../../trace/thread.ts";
-import type { History } from "../history.ts";
-import type { Stack } from "../stack.ts";
-import { ToolLog } from "../tool-log.ts";
 
 type Tool = NonNullable<ReturnType<llm.ToolContext["getFunctionTool"]>>;
 

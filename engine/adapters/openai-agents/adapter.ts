@@ -7,12 +7,12 @@ import {
   Runner,
   setTracingDisabled,
 } from "@openai/agents";
-import type { Adapter } from "../../line/adapter.ts";
-import { InputError } from "../../run/input-error.ts";
+import type { Adapter } from "../../host/adapter.ts";
+import { InputError } from "../../input/errors.ts";
 import { asText, snapshot } from "../../trace/json.ts";
-import { type CallerWords, type Desk, turnByTurn } from "../turn-by-turn.ts";
-import { meetSubAgents, runIn } from "./runs.ts";
-import { type Approve, Session, Unwanted } from "./session.ts";
+import { type CallerWords, type TurnContext, turnByTurn } from "../turn-by-turn.ts";
+import { patchRunner, runIn } from "./runner.ts";
+import { type Approve, RunStopped, SdkRun } from "./sdk-run.ts";
 import { assistantItem, textOf } from "./translate.ts";
 
 /** What the application around the agents would decide. */
@@ -34,15 +34,15 @@ export function openaiAgents<Context, Output extends AgentOutputType>(
   if (!(agent instanceof Agent)) {
     throw new InputError("openaiAgents() needs an Agent, made by the same copy of @openai/agents that Offbook loads.");
   }
-  meetSubAgents();
+  patchRunner();
   return turnByTurn(
     agent.name,
-    (desk) => new Conversation(desk, agent as unknown as Agent, options as OpenAIAgentsOptions),
+    (context) => new Conversation(context, agent as unknown as Agent, options as OpenAIAgentsOptions),
   );
 }
 
 class Conversation {
-  readonly #desk: Desk;
+  readonly #context: TurnContext;
   readonly #options: OpenAIAgentsOptions;
   readonly #runner: Runner;
   #agent: Agent;
@@ -50,10 +50,10 @@ class Conversation {
   /** The latest request as it was before `callModelInputFilter`, whose changes are not meant for history. */
   #unfiltered: AgentInputItem[] | undefined;
 
-  constructor(desk: Desk, agent: Agent, options: OpenAIAgentsOptions) {
+  constructor(context: TurnContext, agent: Agent, options: OpenAIAgentsOptions) {
     // For the whole process, since a tool may open a trace of its own.
     setTracingDisabled(true);
-    this.#desk = desk;
+    this.#context = context;
     this.#options = options;
     const filter = options.runner?.callModelInputFilter;
     const callModelInputFilter: typeof filter = (request) => {
@@ -65,31 +65,31 @@ class Conversation {
   }
 
   async answer({ texts, floor }: CallerWords): Promise<void> {
-    const session = new Session(this.#desk, this.#desk.stack, floor, this.#options.approve);
+    const run = new SdkRun(this.#context, this.#context.stack, floor, this.#options.approve);
     this.#history.push(...texts.map((content) => ({ role: "user" as const, content })));
     try {
-      session.say(await this.#run(session));
+      run.say(await this.#run(run));
     } catch (error) {
-      session.recordUntaken();
-      if (this.#desk.life.reason !== undefined) return;
-      if (error instanceof Unwanted) this.#history = this.#unfiltered ?? error.history;
-      else session.say(await this.#recover(error));
+      run.recordUnclaimedCalls();
+      if (this.#context.life.reason !== undefined) return;
+      if (error instanceof RunStopped) this.#history = this.#unfiltered ?? error.history;
+      else run.say(await this.#recover(error));
     }
-    this.#agent = session.agent as Agent;
-    await session.speech;
-    for (const cut of session.cuts) this.#keepOnlyHeard(cut);
+    this.#agent = run.agent as Agent;
+    await run.speech;
+    for (const cut of run.cuts) this.#keepOnlyHeard(cut);
   }
 
   /** Gives the words of the final output. */
-  async #run(session: Session): Promise<string> {
-    const { host, life } = this.#desk;
+  async #run(run: SdkRun): Promise<string> {
+    const { host, life } = this.#context;
     const { maxTurns, errorHandlers } = this.#options;
     const options = { context: host.state, signal: life.signal, maxTurns, errorHandlers };
-    const result = await runIn(session, this.#runner, this.#agent, this.#history, options);
+    const result = await runIn(run, this.#runner, this.#agent, this.#history, options);
     const [paused] = result.interruptions;
     if (paused) throw new InputError(`${paused.name} needs approval. Give openaiAgents() an \`approve\` function.`);
     this.#history = result.history;
-    session.recordUntaken(this.#history);
+    run.recordUnclaimedCalls(this.#history);
     return asText(snapshot(result.finalOutput));
   }
 

@@ -1,9 +1,9 @@
 /** Between the SDK's requests and responses, and the bench's. */
 import { type AgentInputItem, type AgentOutputItem, type ModelRequest, Usage } from "@openai/agents";
-import type { ToolSpec } from "../../line/model.ts";
+import type { HistoryItem } from "../../host/history.ts";
+import type { ToolSpec } from "../../host/model.ts";
 import type { Usage as Tokens } from "../../trace/events.ts";
 import type { Json } from "../../trace/json.ts";
-import type { HistoryItem } from "../history.ts";
 
 export function itemsOf(input: ModelRequest["input"]): HistoryItem[] {
   if (typeof input === "string") return [{ type: "user", text: input }];

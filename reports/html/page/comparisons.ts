@@ -1,29 +1,29 @@
 import type { Comparison } from "../../compare/compare.ts";
-import { type Contest, comparisonFigures, comparisonTitles } from "../../compare/contests.ts";
 import { qualifier } from "../../compare/figures.ts";
+import { comparisonFigures, comparisonTitles, type VariantComparison } from "../../compare/variant-comparison.ts";
 import { type Child, el } from "./dom.ts";
 import { badge, row, section, table } from "./parts.ts";
 import { data } from "./report-data.ts";
 
 export function comparisonsSection(): Child {
-  if (data.contests.length === 0) return undefined;
+  if (data.groups.length === 0) return undefined;
   const about = `Paired by scenario, with 95% intervals. Latency (${data.timeSource}) is for a turn, the rest for a conversation.`;
-  return section("Variants", about, data.contests.map(contestTable));
+  return section("Variants", about, data.groups.map(comparisonTable));
 }
 
-function contestTable(contest: Contest): Child {
-  const rows = contest.comparisons.map((comparison) => {
+function comparisonTable(group: VariantComparison): Child {
+  const rows = group.comparisons.map((comparison) => {
     const [difference, ...figures] = comparisonFigures(comparison);
     const verdict = [badge(comparison.verdict), el("span", "muted", qualifier(comparison).replace(/^,? /, ""))];
     return row(comparison.metric, verdict, [difference, whisker(comparison)], ...figures);
   });
   return [
-    el("h3", "contest", `${contest.variant} against ${contest.baseline}`),
-    rows.length > 0 && table("figures comparisons", comparisonTitles(contest), el("tbody", {}, rows)),
+    el("h3", "group", `${group.variant} against ${group.baseline}`),
+    rows.length > 0 && table("figures comparisons", comparisonTitles(group), el("tbody", {}, rows)),
     el(
       "ul",
       "caveats",
-      contest.notes.map((note) => el("li", {}, note)),
+      group.notes.map((note) => el("li", {}, note)),
     ),
   ];
 }

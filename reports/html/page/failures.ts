@@ -1,4 +1,4 @@
-import { describeTrials, isFailing, witnessOf } from "../../headlines.ts";
+import { describeTrials, exampleRunOf, isFailing } from "../../headlines.ts";
 import type { PageCase } from "../data.ts";
 import { type Child, el } from "./dom.ts";
 import { badge, paged, reason, section } from "./parts.ts";
@@ -21,7 +21,7 @@ export function failuresSection(cases: readonly PageCase[]): Child {
 
 function card(each: PageCase): HTMLElement {
   const { scenario, variant, file, outcome, failure } = each;
-  const id = witnessOf(each)?.id;
+  const id = exampleRunOf(each)?.id;
   const run = runs.get(id ?? 0);
   const passed = run && partnersOf(run).find(({ verdict }) => verdict === "pass");
   return el(

@@ -16,11 +16,11 @@ const FIRST_PORT = 15;
 /** The part of a gutter in which arrows turn. The rest is for their labels. */
 const CHANNEL = 44;
 
-type Side = "left" | "right";
+type CaseResult = "left" | "right";
 
 export function arrows(edges: readonly Edge[], boxWidth: number): SVGElement[] {
   const used = { left: new Map<Box, number>(), right: new Map<Box, number>() };
-  const takePort = (box: Box, side: Side): { x: number; y: number; index: number; outward: number } => {
+  const takePort = (box: Box, side: CaseResult): { x: number; y: number; index: number; outward: number } => {
     const index = used[side].get(box) ?? 0;
     used[side].set(box, index + 1);
     const x = box.column * (boxWidth + GUTTER) + (side === "right" ? boxWidth : 0);

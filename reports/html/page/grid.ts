@@ -1,5 +1,5 @@
 /** A row for each scenario and a column for each variant. */
-import { describeTrials, witnessOf } from "../../headlines.ts";
+import { describeTrials, exampleRunOf } from "../../headlines.ts";
 import type { Counts } from "../../statistics/tally.ts";
 import { count, dollars, duration } from "../../text.ts";
 import type { PageCase } from "../data.ts";
@@ -31,7 +31,11 @@ function cell(each: PageCase | undefined): Child {
   if (!each) return undefined;
   const { outcome, pass, trials, latencyMs, costUsd, samples } = each;
   if (outcome === "missing") return el("span", "muted", "not run");
-  const link = { class: `score ${outcome}`, href: linkTo({ run: witnessOf(each)?.id }), title: describeTrials(each) };
+  const link = {
+    class: `score ${outcome}`,
+    href: linkTo({ run: exampleRunOf(each)?.id }),
+    title: describeTrials(each),
+  };
   const figures = [latencyMs && duration(latencyMs), costUsd && dollars(costUsd)];
   return el(
     "div",

@@ -1,6 +1,7 @@
 /** A trace as the lanes of a timeline. */
+
+import { agentSpansOf } from "../../../engine/trace/agent-spans.ts";
 import { MAIN_SESSION, type TraceEvent } from "../../../engine/trace/events.ts";
-import { staysOf } from "../../../engine/trace/stays.ts";
 
 export interface Bar {
   kind: "stay" | "caller" | "speech" | "model" | "tool";
@@ -22,7 +23,7 @@ export interface Lane {
 
 export function lanesOf(events: readonly TraceEvent[]): Lane[] {
   const bars = barsOf(events);
-  const stays = staysOf(events).stays.map(({ agent, session, seq, endSeq, error }) => {
+  const agentSpans = agentSpansOf(events).agentSpans.map(({ agent, session, seq, endSeq, error }) => {
     const trouble = error === undefined ? undefined : "failed";
     return {
       session,
@@ -38,7 +39,7 @@ export function lanesOf(events: readonly TraceEvent[]): Lane[] {
     };
   });
   const stack = (main: boolean): Bar[] =>
-    stays.filter(({ session }) => (session === MAIN_SESSION) === main).map(({ bar }) => bar);
+    agentSpans.filter(({ session }) => (session === MAIN_SESSION) === main).map(({ bar }) => bar);
   const only = (kind: Bar["kind"]): Bar[] => bars.filter((bar) => bar.kind === kind);
   const lanes = {
     Stack: stack(true),

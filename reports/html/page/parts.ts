@@ -1,5 +1,5 @@
 /** Small pieces that several views use. */
-import type { Failure } from "../../../engine/run/failure.ts";
+import type { Failure } from "../../../engine/scoring/failure.ts";
 import { count } from "../../text.ts";
 import { append, type Child, el } from "./dom.ts";
 

@@ -8,8 +8,8 @@ import {
 } from "../../../engine/trace/events.ts";
 import { asText } from "../../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../../engine/trace/model-calls.ts";
-import { type ToolCall, toolCallsOf } from "../../../engine/trace/run.ts";
 import { type Turn, turnsOf } from "../../../engine/trace/turns.ts";
+import { type ToolCall, toolCallsOf } from "../../../engine/trace/views.ts";
 import { clip, duration, oneLine } from "../../text.ts";
 import { type Child, el } from "./dom.ts";
 import { modelCallRow } from "./model-call.ts";

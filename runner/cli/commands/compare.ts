@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { InputError } from "../../../engine/run/input-error.ts";
+import { InputError } from "../../../engine/input/errors.ts";
 import type { Store } from "../../../engine/store/store.ts";
 import { type Compared, compareBatches, compareVariants, DEFAULT_MARGIN } from "../../../reports/compare/compare.ts";
 import { formatCompared } from "../../../reports/compare/terminal.ts";

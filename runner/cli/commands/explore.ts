@@ -1,17 +1,17 @@
 import { availableParallelism } from "node:os";
 import { Command } from "commander";
-import { DEFAULT_SEED, MAX_TRIALS } from "../../../engine/run/defaults.ts";
-import { InputError } from "../../../engine/run/input-error.ts";
-import type { PlanRow, RunRecord } from "../../../engine/store/record.ts";
+import { InputError } from "../../../engine/input/errors.ts";
+import { DEFAULT_SEED, MAX_TRIALS } from "../../../engine/scenario/defaults.ts";
+import type { PlannedCase, RunRecord } from "../../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../../engine/store/store.ts";
 import { Progress } from "../../../reports/terminal/progress.ts";
 import { paint } from "../../../reports/terminal/text.ts";
 import { oneLine, plural } from "../../../reports/text.ts";
 import type { Budget, Exploration } from "../../explore/explore.ts";
-import { saveFinding } from "../../explore/save.ts";
-import { exploreInPool } from "../../explore/supervised.ts";
-import { formatExploration, formatFinding } from "../../explore/terminal.ts";
+import { exploreInPool } from "../../suite/explore-in-pool.ts";
+import { saveFinding } from "../../suite/save-finding.ts";
 import { Pool } from "../../workers/pool.ts";
+import { formatExploration, formatFinding } from "../explore-output.ts";
 import {
   databaseOption,
   example,
@@ -81,7 +81,7 @@ async function exploreInto(store: Store, pool: Pool, options: BatchOptions, flag
   for (const [entry, pending] of exploreAll(pool, flags).entries()) {
     progress.update(entry, reports.filter((each) => each.broken || each.findings.length > 0).length);
     const exploration = await pending;
-    const row = pool.loaded.plan[entry] as PlanRow;
+    const row = pool.loaded.plan[entry] as PlannedCase;
     if (isTooCostly(row, flags))
       say(
         `Skipped  ${oneLine(row.scenario)}: each run is a real conversation with its server. --runs says how many it may have.`,
@@ -115,7 +115,7 @@ async function exploreInto(store: Store, pool: Pool, options: BatchOptions, flag
 }
 
 /** An agent behind a URL may pay a provider for every run, so it gets no budget by default. */
-const isTooCostly = ({ facts }: PlanRow, { runs, time }: Flags): boolean =>
+const isTooCostly = ({ facts }: PlannedCase, { runs, time }: Flags): boolean =>
   facts.remote === true && (runs ?? time) === undefined;
 
 /** A promise for each entry of the plan. Each worker takes the next scenario as it comes free. */
@@ -136,7 +136,7 @@ function exploreAll(pool: Pool, flags: Flags): Promise<Exploration | undefined>[
 }
 
 /** Stores the unperturbed run and then each finding, and gives their ids. */
-function keep(store: Store, batch: number, row: PlanRow, { unperturbed, findings }: Exploration): number[] {
+function keep(store: Store, batch: number, row: PlannedCase, { unperturbed, findings }: Exploration): number[] {
   const records = [unperturbed, ...findings.map(({ record }) => record)];
   return store.atomically(() => {
     store.addPlan(

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { Command, Option } from "commander";
-import { packageFile } from "../../../engine/package-file.ts";
+import { packageFile } from "../../../engine/input/package-file.ts";
 import { writeNew } from "../../capture/write-new.ts";
 import { example } from "../options.ts";
 import { CONFIG_FILE, readProjectFile } from "../project.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Command } from "commander";
-import { InputError } from "../../../engine/run/input-error.ts";
+import { InputError } from "../../../engine/input/errors.ts";
 import type { RunRecord, StoredRun } from "../../../engine/store/record.ts";
 import type { Store } from "../../../engine/store/store.ts";
 import type { TraceEvent } from "../../../engine/trace/events.ts";

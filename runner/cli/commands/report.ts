@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { Command, Option } from "commander";
-import { InputError } from "../../../engine/run/input-error.ts";
+import { InputError } from "../../../engine/input/errors.ts";
 import { batchOption, databaseOption, example, jsonOption, withStore } from "../options.ts";
 import { ENDINGS, FORMATS, type Format, formatOf, type Target, writeReports } from "../report-flags.ts";
 

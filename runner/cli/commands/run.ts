@@ -1,13 +1,13 @@
 import { constants } from "node:os";
 import { Command, InvalidArgumentError } from "commander";
-import { DEFAULT_SEED, MAX_TRIALS } from "../../../engine/run/defaults.ts";
+import { DEFAULT_SEED, MAX_TRIALS } from "../../../engine/scenario/defaults.ts";
 import type { Shard, Store } from "../../../engine/store/store.ts";
-import { beginBatch, resumeBatch } from "../../batch/open-batch.ts";
-import { runBatch } from "../../batch/run-batch.ts";
-import { Schedule } from "../../batch/schedule.ts";
-import type { Dispatcher, Offer } from "../../queue/dispatcher.ts";
+import { beginBatch, resumeBatch } from "../../suite/open-batch.ts";
+import { runBatch } from "../../suite/run-batch.ts";
 import { Pool } from "../../workers/pool.ts";
-import type { Assignment } from "../../workers/service.ts";
+import type { Dispatcher, Offer } from "../../workers/queue/dispatcher.ts";
+import { Schedule } from "../../workers/schedule.ts";
+import type { BatchSpec } from "../../workers/service.ts";
 import { type Gate, type GateFlags, gateOptions, openGate } from "../gate-flags.ts";
 import { databaseOption, example, jsonOption, printJson, repeatable, wholeNumber, withStore } from "../options.ts";
 import { reportOption, type Target, writeReports } from "../report-flags.ts";
@@ -52,11 +52,11 @@ const command = new Command("run")
   .addHelpText("after", example("offbook run scenarios --trials 5"))
   .action(async (paths: string[], flags: Flags) => {
     const options = { paths, seed: flags.seed, trials: flags.trials, variants: flags.variant, shard: flags.shard };
-    const assignment = { options, settings: { ...limitsOf(flags), ...tapeSettingsOf(flags) } };
+    const spec = { options, settings: { ...limitsOf(flags), ...tapeSettingsOf(flags) } };
     const gate = await openGate(flags);
-    const pool = await Pool.open(assignment, poolOptionsOf(flags));
+    const pool = await Pool.open(spec, poolOptionsOf(flags));
     try {
-      process.exitCode = await withStore(flags.db, true, (store) => runInto(store, pool, assignment, gate, flags));
+      process.exitCode = await withStore(flags.db, true, (store) => runInto(store, pool, spec, gate, flags));
     } finally {
       pool.close();
     }
@@ -66,9 +66,9 @@ for (const option of gateOptions()) command.addOption(option.helpGroup("The regr
 
 export default withTapeOptions(command);
 
-async function runInto(store: Store, pool: Pool, assignment: Assignment, gate: Gate, flags: Flags): Promise<number> {
+async function runInto(store: Store, pool: Pool, spec: BatchSpec, gate: Gate, flags: Flags): Promise<number> {
   const { loaded } = pool;
-  const { options } = assignment;
+  const { options } = spec;
   const schedule = new Schedule(loaded.plan, options.shard);
   const total = schedule.remaining;
   const reporter = new RunReporter(
@@ -78,7 +78,7 @@ async function runInto(store: Store, pool: Pool, assignment: Assignment, gate: G
     flags.json ? process.stderr : process.stdout,
   );
   const queue = flags.queue
-    ? await openQueue(flags.queue, { assignment, loaded, timeoutMs: flags.timeout * 1000 }, reporter)
+    ? await openQueue(flags.queue, { spec, loaded, timeoutMs: flags.timeout * 1000 }, reporter)
     : undefined;
   const batch = flags.resume
     ? resumeBatch(store, options, loaded, schedule, (run) => reporter.add([run]))
@@ -106,7 +106,7 @@ async function runInto(store: Store, pool: Pool, assignment: Assignment, gate: G
 }
 
 async function openQueue(url: string, offer: Offer, reporter: RunReporter): Promise<Dispatcher> {
-  const { dispatcher } = await import("../../queue/dispatcher.ts");
+  const { dispatcher } = await import("../../workers/queue/dispatcher.ts");
   return dispatcher(url, offer, (line) => reporter.say(line));
 }
 

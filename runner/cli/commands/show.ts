@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { readRun } from "../../../engine/trace/run.ts";
+import { readRun } from "../../../engine/trace/views.ts";
 import { formatHeading, formatReasons } from "../../../reports/terminal/failure.ts";
 import { paint, paragraphs } from "../../../reports/terminal/text.ts";
 import { formatTranscript } from "../../../reports/terminal/transcript.ts";

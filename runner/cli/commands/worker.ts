@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { serveQueue } from "../../queue/serve.ts";
+import { serveQueue } from "../../workers/queue/serve.ts";
 import { example } from "../options.ts";
 import { workersOption } from "../worker-flags.ts";
 

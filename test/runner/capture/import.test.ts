@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { InputError } from "../../../engine/run/input-error.ts";
+import { InputError } from "../../../engine/input/errors.ts";
 import { dialogueOf } from "../../../runner/capture/from-log.ts";
 import { parseLog } from "../../../runner/capture/log.ts";
 import { project } from "../../support/project.ts";

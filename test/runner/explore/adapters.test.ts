@@ -5,7 +5,7 @@ import { livekit } from "offbook/livekit";
 import { openaiAgents } from "offbook/openai-agents";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { agentOf, does, greets } from "../../engine/adapters/livekit/cast.ts";
+import { agentOf, does, greets } from "../../engine/adapters/livekit/agents.ts";
 import { sleep } from "../../support/conversation.ts";
 import { explore } from "./explore.ts";
 

@@ -6,7 +6,7 @@ import booking from "../../../../scenarios/examples/livekit/booking.scenario.ts"
 import { Support } from "../../../bench/livekit/agents.mjs";
 import supportCall from "../../../bench/support-call.scenario.ts";
 import { dialogue, moves, sleep } from "../../../support/conversation.ts";
-import { agentOf, does, greets, talkTo, taskOf } from "./cast.ts";
+import { agentOf, does, greets, talkTo, taskOf } from "./agents.ts";
 
 const handsOff = (id) => does(async () => llm.handoff({ agent: agentOf(id, { onEnter: greets }) }));
 

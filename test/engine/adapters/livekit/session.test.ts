@@ -5,7 +5,7 @@ import { livekit } from "offbook/livekit";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { converse, dialogue, sleep } from "../../../support/conversation.ts";
-import { agentOf, does, talkTo, taskOf } from "./cast.ts";
+import { agentOf, does, talkTo, taskOf } from "./agents.ts";
 
 const hello = { caller: ["hello"], model: { a: ["hi"] } };
 const requests = (result) => modelCallsOf(result.events);

@@ -3,7 +3,7 @@ import { call, run, scenario, script, scriptedModel } from "offbook";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import booking from "../../../../scenarios/examples/livekit/booking.scenario.ts";
 import { dialogue, sleep } from "../../../support/conversation.ts";
-import { talkTo } from "./cast.ts";
+import { talkTo } from "./agents.ts";
 
 const COUNT = "one two three four five six seven eight nine ten";
 

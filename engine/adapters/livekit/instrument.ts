@@ -1,0 +1,65 @@
+import { type llm, voice } from "@livekit/agents";
+import type { CallerInput } from "./caller-input.ts";
+import { type Requests, ScenarioLLM } from "./model.ts";
+import { type Playout, synthesise } from "./playout.ts";
+import type { Tools } from "./tools.ts";
+
+/** The parts of one conversation that an agent is wired to. */
+export interface Instruments {
+  requests: Requests;
+  tools: Tools;
+  input: CallerInput;
+  playout: Playout;
+  /** Told of the errors that LiveKit would swallow. */
+  report(hook: string, error: unknown): void;
+}
+
+const instrumented = new WeakMap<voice.Agent, Instruments>();
+
+/** Wires one agent, and never its class, to a conversation. It is false for an agent that another one has used. */
+export function instrumentAgent(agent: voice.Agent, instruments: Instruments): boolean {
+  if (instrumented.has(agent)) return instrumented.get(agent) === instruments;
+  instrumented.set(agent, instruments);
+  replaceModels(agent, new ScenarioLLM(instruments.requests, () => agent));
+  watchHooks(agent, instruments);
+  return true;
+}
+
+/** The agent's own models would reach for the network, and so would any that it changes to, in order to warm up. */
+function replaceModels(agent: voice.Agent, model: llm.LLM): void {
+  const updateOptions = agent.updateOptions.bind(agent);
+  agent.updateOptions = (options) => updateOptions({ expressive: options?.expressive });
+  if (agent._llm !== null) agent._llm = model;
+  agent._stt = agent._vad = agent._tts = undefined;
+  agent.ttsNode = synthesise;
+}
+
+function watchHooks(agent: voice.Agent, { tools, input, playout, report }: Instruments): void {
+  const { onEnter, onExit, onUserTurnCompleted, llmNode, transcriptionNode } = agent;
+  const watch = async <Result>(hook: string, work: () => Promise<Result>, onStop?: () => void): Promise<Result> => {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof voice.StopResponse) onStop?.();
+      else report(hook, error);
+      throw error;
+    }
+  };
+  agent.onEnter = () => watch("onEnter", () => onEnter.call(agent));
+  agent.onExit = () => watch("onExit", () => onExit.call(agent));
+  agent.onUserTurnCompleted = (chatCtx, message) => {
+    input.recognise(message);
+    // An agent that chooses to ignore a turn has had it all the same.
+    const ignore = (): void => input.accept(message);
+    return watch("onUserTurnCompleted", () => onUserTurnCompleted.call(agent, chatCtx, message), ignore);
+  };
+  agent.llmNode = (chatCtx, toolCtx, settings) => {
+    tools.intercept(toolCtx);
+    return watch("llmNode", () => llmNode.call(agent, chatCtx, toolCtx, settings));
+  };
+  agent.transcriptionNode = async (text, settings) => {
+    const transcript = await transcriptionNode.call(agent, text, settings);
+    playout.speaker = agent.id;
+    return transcript;
+  };
+}

@@ -1,0 +1,66 @@
+import { Task, voice } from "@livekit/agents";
+import { type Outcome, Stack } from "../../host/stack.ts";
+import { resultOf } from "../../host/tool-log.ts";
+import type { Trace } from "../../trace/trace.ts";
+
+/** LiveKit reports a push, a pop and a handoff alike. This tells them apart, and records each as a transition. */
+export class TransitionTracker {
+  readonly stack: Stack;
+  readonly #agents: voice.Agent[];
+  /** For each agent that is about to start: whether its predecessor waits for it, and why it starts. */
+  readonly #arrivals = new WeakMap<voice.Agent, { awaited: boolean; cause: string }>();
+  readonly #outcomes = new WeakMap<voice.Agent, { outcome: Outcome; cause: string }>();
+  /** Set once the conversation is over, when LiveKit cancels the tasks by completing them. */
+  endCause: string | undefined;
+
+  constructor(trace: Trace, first: voice.Agent) {
+    this.stack = Stack.start(trace, first.id);
+    this.#agents = [first];
+  }
+
+  /** LiveKit has been asked to start `agent`, which it does once the active one has finished what it was doing. */
+  expect(agent: voice.Agent, awaited: boolean, tool: string | undefined): void {
+    const cause = awaited ? currentCause("run") : tool ? `tool ${tool}` : "updateAgent";
+    this.#arrivals.set(agent, { awaited, cause });
+    if (awaited && agent instanceof voice.AgentTask) this.#watch(agent);
+  }
+
+  /** `agent` has become the active one. */
+  arrive(agent: voice.Agent): void {
+    const arrival = this.#arrivals.get(agent);
+    this.#arrivals.delete(agent);
+    if (!arrival) {
+      while (this.#agents.includes(agent) && this.#agents.at(-1) !== agent)
+        this.#pop("resumed", `${agent.id} resumed.`);
+    } else if (arrival.awaited) {
+      this.#agents.push(agent);
+      this.stack.delegate(agent.id, arrival.cause);
+    } else {
+      // A task can hand off, and then nothing ever returns to the agents that wait for it.
+      while (this.#agents.length > 1) this.#pop(arrival.cause, `Abandoned for ${agent.id}.`);
+      this.#agents[0] = agent;
+      this.stack.handoff(agent.id, arrival.cause);
+    }
+  }
+
+  #pop(cause: string, error: string): void {
+    const settled = this.#outcomes.get(this.#agents.pop() as voice.Agent);
+    this.stack.return(settled?.cause ?? cause, settled?.outcome ?? { error });
+  }
+
+  /** No event carries a task's result. */
+  #watch(task: voice.AgentTask): void {
+    const complete = task.complete.bind(task);
+    task.complete = (result) => {
+      complete(result);
+      const outcome = result instanceof Error ? { error: result } : { result: resultOf(result).output };
+      this.#outcomes.set(task, { outcome, cause: this.endCause ?? currentCause("complete") });
+    };
+  }
+}
+
+/** The tool or hook whose code is running, which LiveKit's name for its task gives away. */
+function currentCause(otherwise: string): string {
+  const [, tool, hook] = /^performToolExecution:(.*)|^AgentActivity_(.*)/.exec(Task.current()?.name ?? "") ?? [];
+  return tool ? `tool ${tool}` : (hook ?? otherwise);
+}

@@ -1,0 +1,123 @@
+/**
+ * The SDK reads an agent's model, tools and handoffs from the agent itself, and users' agents are shared by many runs.
+ * So each run is given proxies: views of the real agents, in which those three lead to the bench.
+ */
+import { AsyncLocalStorage } from "node:async_hooks";
+import {
+  type Agent,
+  type FunctionTool,
+  type Handoff,
+  type Model,
+  type StreamEvent,
+  type Tool,
+  ToolTimeoutError,
+  withCustomSpan,
+} from "@openai/agents";
+import { messageOf } from "../../input/errors.ts";
+import { asText, snapshot } from "../../trace/json.ts";
+import type { SdkRun } from "./sdk-run.ts";
+
+/** Where the running code stands: in which run, and what a sub-agent that it starts is put down to. */
+export const currentRun = new AsyncLocalStorage<{ run: SdkRun; cause: string }>();
+
+/** Hooks are given proxies, and may pass one back to the SDK. */
+const originals = new WeakMap<Agent, Agent>();
+
+/** What the SDK tells a model of a tool that threw, unless the tool has an `errorFunction`. */
+const TOOL_FAILED = "An error occurred while running the tool. Please try again.";
+
+export function proxyAgent(given: Agent, run: SdkRun): Agent {
+  const agent = originals.get(given) ?? given;
+  run.agent = agent;
+  const replaced: Partial<Agent> = {
+    model: modelOf(agent.name, run),
+    getAllTools: async (...args) => (await agent.getAllTools(...args)).map((tool) => watchTool(tool, run)),
+    getEnabledHandoffs: async (context) =>
+      (await agent.getEnabledHandoffs(context)).map((handoff) => watchHandoff(handoff, run)),
+  };
+  const proxy = new Proxy(Object.setPrototypeOf(replaced, agent) as Agent, {
+    get(_, key) {
+      if (Object.hasOwn(replaced, key)) return Reflect.get(replaced, key);
+      const value: unknown = Reflect.get(agent, key);
+      // Methods run on the real agent, where a subclass's private fields are.
+      const isMethod = typeof value === "function" && key !== "constructor" && !Object.hasOwn(agent, key);
+      return isMethod ? value.bind(agent) : value;
+    },
+  });
+  originals.set(proxy, agent);
+  return proxy;
+}
+
+function modelOf(agent: string, run: SdkRun): Model {
+  return {
+    getResponse: (request) => run.respond(agent, request),
+    async *getStreamedResponse(request) {
+      const { output, usage } = await run.respond(agent, request);
+      yield { type: "response_started" };
+      yield { type: "response_done", response: { id: "offbook", output, usage } } as StreamEvent;
+    },
+  };
+}
+
+function watchTool(tool: Tool, run: SdkRun): Tool {
+  if (tool.type !== "function") return tool;
+  const invoke: FunctionTool["invoke"] = async (ctx, input, details) => {
+    const call = run.claim(details?.toolCall?.callId ?? "");
+    const signal = tool.timeoutMs === undefined ? undefined : details?.signal;
+    signal?.addEventListener("abort", () => {
+      if (signal.reason instanceof ToolTimeoutError)
+        run.context.tools.finish(call.id, { error: signal.reason.message });
+    });
+    // What the real tool gave the SDK, if that was a failure.
+    let failure: (() => unknown) | undefined;
+    const proceed = async (): Promise<unknown> => {
+      const work = (): Promise<unknown> => tool.invoke(ctx, input, details);
+      const { output, failed } = await currentRun
+        .run({ run, cause: `tool ${call.name}` }, () => noticeFailure(work))
+        .catch((error: unknown) => {
+          failure = () => Promise.reject(error);
+          throw error;
+        });
+      if (!failed) return output;
+      failure = () => output;
+      throw new Error(asText(snapshot(output)));
+    };
+    return run.context.tools.run(call, run.stack, ctx, proceed).catch(() => (failure ? failure() : TOOL_FAILED));
+  };
+  return { ...tool, invoke };
+}
+
+/** A tool catches its own errors and returns words for the model. The only sign is the error on the current span. */
+function noticeFailure(work: () => Promise<unknown>): Promise<{ output: unknown; failed: boolean }> {
+  return withCustomSpan(
+    async (span) => {
+      let failed = false;
+      span.setError = () => {
+        failed = true;
+      };
+      return { output: await work(), failed };
+    },
+    { data: { name: "tool" } },
+  );
+}
+
+function watchHandoff(handoff: Handoff, run: SdkRun): Handoff {
+  const { stack, context } = run;
+  const { toolName } = handoff;
+  return handoff.clone({
+    async onInvokeHandoff(ctx, input) {
+      const call = run.claimHandoff(toolName);
+      context.tools.begin(call, stack);
+      try {
+        const to = await handoff.onInvokeHandoff(ctx, input);
+        context.tools.finish(call.id, {});
+        await run.speech;
+        if (context.life.reason === undefined) stack.handoff(to.name, `tool ${toolName}`);
+        return proxyAgent(to, run);
+      } catch (error) {
+        context.tools.finish(call.id, { error: messageOf(error) });
+        throw error;
+      }
+    },
+  });
+}

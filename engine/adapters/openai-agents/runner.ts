@@ -1,0 +1,78 @@
+/**
+ * `asTool`, a guardrail's agent and a plain `run()` in a tool all make a runner of their own, which no hook of ours
+ * reaches and which would call OpenAI. They all pass through `Runner.prototype.run`, so that is where they are met.
+ */
+import {
+  type Agent,
+  type AgentInputItem,
+  type AgentOutputType,
+  type NonStreamRunOptions,
+  Runner,
+  type RunResult,
+  RunState,
+  StreamedRunResult,
+} from "@openai/agents";
+import { currentRun, proxyAgent } from "./proxy-agent.ts";
+import { SdkRun } from "./sdk-run.ts";
+
+type Result = RunResult<unknown, Agent<unknown, AgentOutputType>>;
+type Input = string | AgentInputItem[] | Result["state"];
+type Options = NonStreamRunOptions<unknown> | undefined;
+type Run = (this: Runner, agent: Agent, input: Input, options: Options) => Promise<Result>;
+
+const plainRun = Runner.prototype.run as Run;
+
+/** Runs `agent` in `run`, and on past each call that the run can decide on. */
+export function runIn(run: SdkRun, runner: Runner, agent: Agent, input: Input, options: Options): Promise<Result> {
+  const { approve } = run;
+  const proxy = proxyAgent(agent, run);
+  return currentRun.run({ run, cause: "run()" }, async () => {
+    let result = await plainRun.call(runner, proxy, input, options);
+    while (approve && result.interruptions.length > 0) {
+      for (const item of result.interruptions) {
+        if (await approve(item)) result.state.approve(item);
+        else result.state.reject(item);
+      }
+      result = await plainRun.call(runner, proxy, result.state, options);
+    }
+    return result;
+  });
+}
+
+/** Outside a scenario, a runner does what it always did. */
+const runAsSubAgent: Run = async function (agent, input, options) {
+  const current = currentRun.getStore();
+  if (!current) return plainRun.call(this, agent, input, options);
+  const { context, approve } = current.run;
+  if (input instanceof RunState) {
+    // A state that was saved and loaded holds the real tools and model, past every stand-in.
+    context.host.scope.abort(
+      "bench",
+      `The run of ${agent.name} was paused and resumed, which the bench cannot follow.`,
+    );
+    return new Promise(() => {});
+  }
+  const stack = current.run.stack.spawn(agent.name, current.cause);
+  const run = new SdkRun(context, stack, context.life, approve);
+  const answered = (result: Result): void => {
+    run.recordUnclaimedCalls(result.history);
+    stack.return("answer", { result: result.interruptions.length > 0 ? null : result.finalOutput });
+  };
+  const failed = (error: unknown): void => {
+    run.recordUnclaimedCalls();
+    stack.return(context.life.reason ?? "error", { error });
+  };
+  try {
+    const result = await runIn(run, this, agent, input, options);
+    if (result instanceof StreamedRunResult) result.completed.then(() => answered(result), failed);
+    else answered(result);
+    return result;
+  } catch (error) {
+    failed(error);
+    throw error;
+  }
+};
+
+export function patchRunner(): void {
+  Runner.prototype.run = runAsSubAgent as Runner["run"];
+}

@@ -1,0 +1,110 @@
+import type { Agent, AgentInputItem, ModelRequest, ModelResponse, RunToolApprovalItem } from "@openai/agents";
+import type { Stack } from "../../host/stack.ts";
+import type { Call } from "../../trace/thread.ts";
+import { Cancellation, Cancelled } from "../../world/cancellation.ts";
+import type { TurnContext } from "../turn-by-turn.ts";
+import { assistantItem, directiveOf, itemsOf, toolSpecsOf, usageOf } from "./translate.ts";
+
+export type Approve = (item: RunToolApprovalItem) => boolean | Promise<boolean>;
+
+/** Stops a run where it would ask its model. */
+export class RunStopped extends Cancelled {
+  /** All that the run had got to. */
+  readonly history: AgentInputItem[];
+
+  constructor(reason: string, { input }: ModelRequest) {
+    super(reason);
+    this.history = typeof input === "string" ? [{ role: "user", content: input }] : input;
+  }
+}
+
+/** One run of the SDK: a turn of the main conversation, or a sub-agent from start to finish. */
+export class SdkRun {
+  readonly context: TurnContext;
+  readonly stack: Stack;
+  readonly approve: Approve | undefined;
+  /** The real agent that leads it now. */
+  agent: Agent | undefined;
+  /** Words that were cut off, and how much of them the caller heard. */
+  readonly cuts: { text: string; heard: string }[] = [];
+  /** Settles when what has been said so far has been played, or cut off. */
+  speech: Promise<unknown> | undefined;
+  readonly #wanted: Cancellation;
+  readonly #isMain: boolean;
+  /** The calls of the latest response that no tool or handoff has taken up. */
+  readonly #unclaimed = new Map<string, { call: Call; agent: string }>();
+
+  /** Once `wanted` is cancelled, the model gives no more answers. */
+  constructor(context: TurnContext, stack: Stack, wanted: Cancellation, approve: Approve | undefined) {
+    this.approve = approve;
+    this.context = context;
+    this.stack = stack;
+    this.#wanted = wanted;
+    this.#isMain = stack === context.stack;
+  }
+
+  /** Answers in place of the model of the agent called `agent`. */
+  async respond(agent: string, request: ModelRequest): Promise<ModelResponse> {
+    const { host, history } = this.context;
+    const { session } = this.stack;
+    this.recordUnclaimedCalls(request.input);
+    await this.speech;
+    if (this.#wanted.reason !== undefined) throw new RunStopped(this.#wanted.reason, request);
+    request.signal?.throwIfAborted();
+
+    const cancellation = new Cancellation();
+    const cancel = (): void => cancellation.cancel("the run was stopped");
+    this.#wanted.onCancel(cancel);
+    request.signal?.addEventListener("abort", cancel);
+    const answer = await host.ask({
+      agent,
+      session,
+      instructions: request.systemInstructions ?? "",
+      directive: directiveOf(request),
+      toolSpecs: toolSpecsOf(request),
+      thread: history.threadOf(itemsOf(request.input), session),
+      cancellation,
+    });
+    request.signal?.removeEventListener("abort", cancel);
+    request.signal?.throwIfAborted();
+    if (answer.cancelled) throw new RunStopped(`${this.#wanted.reason}`, request);
+    if (answer.error !== undefined) throw new Error(`The model of ${agent} failed: ${answer.error}`);
+
+    const { text = "" } = answer;
+    const calls = history.admit(answer);
+    for (const call of calls) this.#unclaimed.set(call.callId, { call: history.callOf(call), agent });
+    // A final answer has yet to pass the output guardrails. Words beside a call never meet them.
+    if (this.#isMain && calls.length > 0) this.say(text);
+    const words = text !== "" || calls.length === 0 ? [assistantItem(text)] : [];
+    const output = [...words, ...calls.map((call) => ({ ...call, type: "function_call" as const }))];
+    return { output, usage: usageOf(answer.usage) };
+  }
+
+  say(text: string): void {
+    if (text.trim() === "") return;
+    this.speech = this.context.say(text).then((heard) => heard !== text && this.cuts.push({ text, heard }));
+  }
+
+  /** The call with that id, which its taker will now record. */
+  claim(callId: string): Call {
+    this.#unclaimed.delete(callId);
+    return this.context.history.callOf({ callId });
+  }
+
+  /** The SDK does not tell a handoff its call's id. It follows the first call to one, and drops the rest. */
+  claimHandoff(toolName: string): Call {
+    const callId = [...this.#unclaimed].find(([, { call }]) => call.name === toolName)?.[0];
+    return this.claim(callId ?? toolName);
+  }
+
+  /** Records the calls that the SDK answered by itself or dropped, such as one that a tool's guardrail refused. */
+  recordUnclaimedCalls(history: ModelRequest["input"] = []): void {
+    const { tools } = this.context;
+    for (const [callId, { call, agent }] of this.#unclaimed) {
+      const result = itemsOf(history).findLast((item) => item.type === "result" && item.callId === callId);
+      tools.begin(call, { session: this.stack.session, top: agent });
+      tools.finish(call.id, { error: result?.type === "result" ? result.text : "The SDK did not run this call." });
+    }
+    this.#unclaimed.clear();
+  }
+}

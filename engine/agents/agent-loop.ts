@@ -1,0 +1,94 @@
+/**
+ * The one agent loop. A frame enters, takes turns for as long as there is something to answer, and leaves with an
+ * outcome. Delegation, groups, sub-agents and handoffs differ only in what they do before and after it.
+ */
+
+import { messageOf } from "../input/errors.ts";
+import { Cancelled } from "../world/cancellation.ts";
+import type { Hook } from "./definitions.ts";
+import type { ActorFrame, Frame, Outcome } from "./frame.ts";
+import { advanceChain } from "./harness.ts";
+import { finishSpeaking } from "./speech.ts";
+import { isRunLocked, takeTurn } from "./turn.ts";
+
+export async function runAgentLoop(frame: ActorFrame): Promise<Outcome> {
+  const { definition } = frame;
+  const entered = !frame.cancelled;
+  if (entered && definition.onEnter) runHook(frame, "onEnter", definition.onEnter);
+  try {
+    while (!frame.leaving) {
+      frame.idle = false;
+      const job = frame.jobs.shift();
+      if (job) await job();
+      else if (!hasWork(frame)) await waitForWork(frame);
+      else if (frame.answer !== undefined && frame.isSubAgent) frame.settle(finalAnswer(frame.answer));
+      else if (frame.answer !== undefined && isRunLocked(frame)) advanceChain(frame);
+      else await takeTurn(frame);
+    }
+  } catch (error) {
+    frame.abortWith(error);
+  }
+  return leave(frame, entered ? definition.onExit : undefined);
+}
+
+const finalAnswer = (text: string): Outcome => ({ kind: "complete", cause: "answer", value: text, recorded: text });
+
+export function hasWork(frame: Frame): boolean {
+  if (frame.leaving || frame.jobs.length > 0) return true;
+  if (frame.hooks.size > 0) return false;
+  return frame.isSubAgent || frame.session.replyPending || isRunLocked(frame) || frame.conversation.inbox.length > 0;
+}
+
+function waitForWork(frame: Frame): Promise<void> | undefined {
+  frame.idle = true;
+  frame.conversation.notify();
+  return frame.conversation.until(() => hasWork(frame));
+}
+
+/** Starts a hook beside the loop, which goes on serving the hook's replies and delegations. */
+export function runHook(frame: Frame, name: string, hook: Hook<never, unknown>): void {
+  const { conversation } = frame;
+  const finish = (): void => {
+    frame.hooks.delete(name);
+    conversation.notify();
+  };
+  const fail = (error: unknown): void => {
+    const wanted = !(error instanceof Cancelled || (frame.cancelled && (error as Error)?.name === "AbortError"));
+    if (wanted && frame.parent && !frame.leaving) frame.settle({ kind: "fail", cause: name, error });
+    else if (wanted) conversation.report(frame, `${name} threw: ${messageOf(error)}`);
+    finish();
+  };
+  frame.hooks.add(name);
+  try {
+    const running: unknown = hook(frame.context(name));
+    if (running === undefined) finish();
+    else Promise.resolve(running).then(finish, fail);
+  } catch (error) {
+    fail(error);
+  }
+}
+
+/** Takes a frame out in order: its speech, its sub-agents, then `onExit`. */
+export async function leave(frame: Frame, onExit: Hook<never, unknown> | undefined): Promise<Outcome> {
+  const { conversation, children, hooks } = frame;
+  if (!frame.quiet) await finishSpeaking(frame);
+  if (frame.ends) conversation.host.end("agent");
+  const { reason } = frame.cancellation;
+  const outcome: Outcome =
+    reason === undefined && frame.outcome ? frame.outcome : { kind: "cancelled", cause: `${reason}` };
+
+  frame.exited = true;
+  for (const refuse of frame.jobs.splice(0)) void refuse();
+  for (const child of children) child.cancel(`${frame.name} left`);
+  if (children.size > 0) await conversation.until(() => children.size === 0);
+  if (conversation.closed && hooks.size > 0) await conversation.untilOrAfter(() => hooks.size === 0);
+  if (onExit) {
+    runHook(frame, "onExit", onExit);
+    const done = (): boolean => !hooks.has("onExit") && frame.toolRequests.length === 0;
+    await conversation.until(() => done() || frame.cancelled);
+    await conversation.untilOrAfter(done);
+  }
+  while (!frame.quiet && !frame.cancelled) await finishSpeaking(frame);
+  frame.cancel(`${frame.name} left`);
+  return outcome;
+}

@@ -1,0 +1,65 @@
+import { messageOf } from "../input/errors.ts";
+import type { ModelResponded } from "../trace/events.ts";
+import type { Json } from "../trace/json.ts";
+import type { Thread } from "../trace/thread.ts";
+import type { Trace } from "../trace/trace.ts";
+import type { ModelRequest, ModelResponse, Responder } from "./model.ts";
+
+/** A response as the trace has it, with what history must keep. It has `error` or `cancelled` instead of throwing. */
+export type Answer = Omit<ModelResponded, "atMs"> & { native?: Json };
+
+/** Puts the agents' model calls in the trace. */
+export class ModelLog {
+  readonly #trace: Trace;
+  readonly #lastByAgent = new Map<string, ModelRequest>();
+  readonly #lastThreads = new Map<number, Thread>();
+
+  constructor(trace: Trace) {
+    this.#trace = trace;
+  }
+
+  ask(responder: Responder, request: ModelRequest): Promise<Answer> {
+    const trace = this.#trace;
+    const id = this.#recordRequest(request);
+    return new Promise((resolve) => {
+      let open = true;
+      const finish = (answer: Answer, native?: Json): void => {
+        if (!open) return;
+        open = false;
+        trace.record(answer);
+        resolve(native === undefined ? answer : { ...answer, native });
+      };
+      const succeed = ({ text, calls, usage, firstTokenMs, measured, native }: ModelResponse): void => {
+        if (!open) return;
+        const numbered = calls?.length ? calls.map((call) => ({ id: trace.nextId(), ...call })) : undefined;
+        const said = text?.trim() ? text : undefined;
+        finish({ type: "model_response", id, text: said, calls: numbered, usage, firstTokenMs, measured }, native);
+      };
+      request.cancellation.onCancel(() => finish({ type: "model_response", id, cancelled: true }));
+      responder
+        .respond(request)
+        .then(succeed, (error) => finish({ type: "model_response", id, error: messageOf(error) }));
+    });
+  }
+
+  #recordRequest(request: ModelRequest): number {
+    const { agent, session, instructions, tools, thread } = request;
+    const last = this.#lastByAgent.get(agent);
+    const keep = this.#lastThreads.get(session)?.sharedLength(thread) ?? 0;
+    const sameTools = last?.tools.length === tools.length && last.tools.every((name, index) => name === tools[index]);
+    const id = this.#trace.nextId();
+    this.#trace.record({
+      type: "model_request",
+      id,
+      session,
+      agent,
+      instructions: last?.instructions === instructions ? undefined : instructions,
+      tools: sameTools ? undefined : tools,
+      keep,
+      add: thread.slice(keep),
+    });
+    this.#lastByAgent.set(agent, request);
+    this.#lastThreads.set(session, thread);
+    return id;
+  }
+}

@@ -1,0 +1,84 @@
+import type { Usage } from "../trace/events.ts";
+import type { Json } from "../trace/json.ts";
+import type { Call, Message, Thread } from "../trace/thread.ts";
+import type { Cancellation } from "../world/cancellation.ts";
+import type { Scope } from "./scope.ts";
+
+/** A model is an immutable value. What it must remember during one conversation lives in the `Responder` it opens. */
+export interface Model {
+  open(scope: Scope): Responder;
+  /** Set on a fixed script: the agents that it has lines for. Nothing that it is shown can change what it says. */
+  readonly scripted?: readonly string[];
+  /** Set on recordings: how many there are. Further trials would only repeat them. */
+  readonly samples?: number;
+  /** The agents that it singles out, as a fault may. A name that no agent has is refused. */
+  readonly targets?: readonly string[];
+}
+
+export interface Responder {
+  /** Takes as long, on the scope's clock, as the model does. It rejects as a provider fails. */
+  respond(request: ModelRequest): Promise<ModelResponse>;
+  /** Asked when the conversation has run to its end: a sentence for each script that it did not use up. */
+  leftovers?(): string[];
+}
+
+export interface ToolSpec {
+  readonly name: string;
+  readonly description: string;
+  /** The JSON Schema of its arguments. */
+  parameters(): Json;
+}
+
+export interface Prompt {
+  /** The name of the agent that asks. */
+  readonly agent: string;
+  readonly session: number;
+  readonly instructions: string;
+  readonly toolSpecs: readonly ToolSpec[];
+  readonly thread: Thread;
+  /** Cancelled when nobody waits for the answer any more. */
+  readonly cancellation: Cancellation;
+}
+
+export class ModelRequest implements Prompt {
+  readonly agent: string;
+  readonly session: number;
+  readonly instructions: string;
+  readonly toolSpecs: readonly ToolSpec[];
+  /** The names of the tools on offer. */
+  readonly tools: readonly string[];
+  readonly thread: Thread;
+  readonly cancellation: Cancellation;
+  #messages: readonly Message[] | undefined;
+
+  constructor(prompt: Prompt, instructions: string = prompt.instructions) {
+    this.agent = prompt.agent;
+    this.session = prompt.session;
+    this.instructions = instructions;
+    this.toolSpecs = prompt.toolSpecs;
+    this.tools = prompt.toolSpecs.map((spec) => spec.name);
+    this.thread = prompt.thread;
+    this.cancellation = prompt.cancellation;
+  }
+
+  /** Copied out of the thread only if somebody reads it. */
+  get messages(): readonly Message[] {
+    this.#messages ??= this.thread.slice();
+    return this.#messages;
+  }
+
+  toJSON(): Pick<ModelRequest, "agent" | "instructions" | "tools" | "messages"> {
+    return { agent: this.agent, instructions: this.instructions, tools: this.tools, messages: this.messages };
+  }
+}
+
+export interface ModelResponse {
+  text?: string;
+  calls?: readonly Omit<Call, "id">[];
+  /** Reasoning items and provider metadata, kept in history for later requests. */
+  native?: Json;
+  usage?: Usage;
+  firstTokenMs?: number;
+  /** Set when the latency was measured on a provider. */
+  measured?: true;
+}

@@ -1,0 +1,105 @@
+import type { Trace } from "../trace/trace.ts";
+import type { Clock, TimerHandle } from "../world/clock.ts";
+import { saidAfter, speakingMs, type Voice } from "./voice.ts";
+
+interface Utterance {
+  agent: string;
+  text: string;
+  done(heard: string): void;
+  locked: boolean;
+}
+
+/** Plays the agents' words to the caller, one utterance at a time. Without a voice, that takes no time. */
+export class Speaker {
+  readonly #clock: Clock;
+  readonly #trace: Trace;
+  readonly #voice: Voice | undefined;
+  #queue: Utterance[] = [];
+  #current: { utterance: Utterance; timer: TimerHandle; startMs?: number } | undefined;
+  #yielded = false;
+
+  constructor(clock: Clock, trace: Trace, voice: Voice | undefined) {
+    this.#clock = clock;
+    this.#trace = trace;
+    this.#voice = voice;
+  }
+
+  get quiet(): boolean {
+    return !this.#current && this.#queue.length === 0;
+  }
+
+  /** The words of the current utterance that are out so far. */
+  get saidSoFar(): string {
+    const current = this.#current;
+    if (current?.startMs === undefined || !this.#voice) return "";
+    return saidAfter(current.utterance.text, this.#clock.nowMs - current.startMs, this.#voice);
+  }
+
+  /** `done` gets the words that the caller heard, which may be none. */
+  say(agent: string, text: string, done: (heard: string) => void): void {
+    if (this.#voice) {
+      this.#queue.push({ agent, text, done, locked: false });
+      this.#playNext();
+    } else {
+      this.#trace.record({ type: "speech", agent, text });
+      done(text);
+    }
+  }
+
+  /** Lets what has been said so far play to its end, even if the caller talks over it. */
+  lock(): void {
+    if (this.#current) this.#current.utterance.locked = true;
+    for (const utterance of this.#queue) utterance.locked = true;
+  }
+
+  /** The caller began to speak: stop, and start nothing until `resume`. */
+  yield(): void {
+    if (this.#yielded) return;
+    this.#yielded = true;
+    this.#drop((utterance) => !utterance.locked);
+  }
+
+  resume(): void {
+    this.#yielded = false;
+    this.#playNext();
+  }
+
+  /** Stops everything, locked or not. */
+  cut(): void {
+    this.#drop(() => true);
+  }
+
+  #drop(unwanted: (utterance: Utterance) => boolean): void {
+    const dropped = this.#queue.filter(unwanted);
+    this.#queue = this.#queue.filter((utterance) => !unwanted(utterance));
+    if (this.#current && unwanted(this.#current.utterance)) this.#finish(false);
+    for (const utterance of dropped) utterance.done("");
+  }
+
+  #playNext(): void {
+    const voice = this.#voice;
+    const utterance = this.#current || this.#yielded ? undefined : this.#queue.shift();
+    if (!voice || !utterance) return;
+    const { agent, text } = utterance;
+    const play = (): void => {
+      const timer = this.#clock.after(speakingMs(text, voice), () => this.#finish(true));
+      this.#current = { utterance, timer, startMs: this.#clock.nowMs };
+      this.#trace.record({ type: "speech_started", agent });
+    };
+    this.#current = { utterance, timer: this.#clock.after(voice.synthesisMs, play) };
+    this.#trace.record({ type: "synthesis_started", agent });
+  }
+
+  #finish(whole: boolean): void {
+    if (!this.#current || !this.#voice) return;
+    const { utterance, timer, startMs = this.#clock.nowMs } = this.#current;
+    timer.cancel();
+    this.#current = undefined;
+    const durationMs = this.#clock.nowMs - startMs;
+    const text = whole ? utterance.text : saidAfter(utterance.text, durationMs, this.#voice);
+    const unheard = utterance.text.slice(text.length).trim() || undefined;
+    this.#trace.record({ type: "speech", agent: utterance.agent, text, durationMs, unheard });
+    this.#playNext();
+    utterance.done(text);
+  }
+}

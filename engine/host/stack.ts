@@ -1,0 +1,113 @@
+import { messageOf } from "../input/errors.ts";
+import { type EndReason, MAIN_SESSION, STACK_SEPARATOR, type Transition } from "../trace/events.ts";
+import { snapshot } from "../trace/json.ts";
+import type { Trace } from "../trace/trace.ts";
+import { Cancelled } from "../world/cancellation.ts";
+import { END_CAUSES } from "./adapter.ts";
+
+/** What came back from a task or a sub-agent. */
+export type Outcome = { result: unknown } | { error: unknown };
+
+/** Who leads one session, and who waits below. Each move is recorded as a transition. */
+export class Stack {
+  readonly session: number;
+  readonly #trace: Trace;
+  readonly #names: string[] = [];
+  /** For a sub-agent: the stack that started it, as it was then. */
+  readonly #origin: { stack: Stack; top: string; path: string } | undefined;
+  readonly #children = new Set<Stack>();
+  /** Counts the sessions. Only the main stack's is used. */
+  #sessions = MAIN_SESSION;
+
+  /** Records the `start` of a conversation. */
+  static start(trace: Trace, agent: string): Stack {
+    const stack = new Stack(trace, undefined);
+    stack.#push("start", null, agent, "call began");
+    return stack;
+  }
+
+  private constructor(trace: Trace, parent: Stack | undefined) {
+    this.#trace = trace;
+    this.#origin = parent && { stack: parent, top: parent.top, path: parent.path };
+    this.session = parent ? ++parent.#main.#sessions : MAIN_SESSION;
+  }
+
+  /** The active agent. */
+  get top(): string {
+    return this.#names.at(-1) ?? "";
+  }
+
+  get path(): string {
+    return (this.#origin ? [this.#origin.path, ...this.#names] : this.#names).join(STACK_SEPARATOR);
+  }
+
+  /** False once it has unwound, after which no move has any effect: frameworks go on a while after they are stopped. */
+  get isOpen(): boolean {
+    return this.#names.length > 0;
+  }
+
+  handoff(to: string, cause: string): void {
+    if (this.isOpen) this.#push("handoff", this.#names.pop() as string, to, cause);
+  }
+
+  delegate(to: string, cause: string): void {
+    if (this.isOpen) this.#push("delegate", this.top, to, cause);
+  }
+
+  /** Starts a sub-agent in a session of its own. Call `return` on what this gives. */
+  spawn(to: string, cause: string): Stack {
+    const child = new Stack(this.#trace, this);
+    if (this.isOpen) {
+      this.#children.add(child);
+      child.#push("spawn", this.top, to, cause);
+    }
+    return child;
+  }
+
+  /** The task on top, or the sub-agent, has settled. */
+  return(cause: string, outcome: Outcome): void {
+    const from = this.#names.pop();
+    if (from === undefined) return;
+    const to = this.#names.at(-1) ?? this.#origin?.top ?? null;
+    const detail =
+      "error" in outcome ? { error: messageOf(outcome.error) } : { result: snapshot(outcome.result) ?? null };
+    if (!this.isOpen && this.#origin) this.#origin.stack.#children.delete(this);
+    this.#record({ kind: "return", from, to, stack: this.path, cause, ...detail });
+  }
+
+  /** Cancels the sub-agents and tasks that are left, and records the `end`. */
+  end(reason: EndReason): void {
+    if (!this.isOpen) return;
+    const cause = END_CAUSES[reason];
+    this.#unwind(1, cause);
+    this.#record({ kind: "end", from: this.#names.pop() as string, to: null, stack: "", cause });
+  }
+
+  /** Records that a caller's turn has entered the active agent's history. */
+  deliver(turn: number): void {
+    if (this.isOpen) this.#trace.record({ type: "delivery", turn, agent: this.top });
+  }
+
+  /** Records an error of the active agent that no model could be told about. It fails the run. */
+  report(error: unknown): void {
+    if (this.isOpen) this.#trace.record({ type: "error", agent: this.top, message: messageOf(error) });
+  }
+
+  get #main(): Stack {
+    return this.#origin ? this.#origin.stack.#main : this;
+  }
+
+  #unwind(depth: number, cause: string): void {
+    for (const child of this.#children) child.#unwind(0, cause);
+    while (this.#names.length > depth) this.return(cause, { error: new Cancelled(cause) });
+  }
+
+  #push(kind: Transition["kind"], from: string | null, to: string, cause: string): void {
+    this.#names.push(to);
+    this.#record({ kind, from, to, stack: this.path, cause });
+  }
+
+  #record(move: Omit<Transition, "type" | "atMs" | "session">): void {
+    this.#trace.record({ type: "transition", session: this.session, ...move });
+  }
+}

@@ -1,0 +1,143 @@
+import { z } from "zod";
+import type { Agent, AnyState, Harness } from "../agents/definitions.ts";
+import type { Adapter } from "../host/adapter.ts";
+import type { Caller } from "../host/caller.ts";
+import type { Model } from "../host/model.ts";
+import type { Scope } from "../host/scope.ts";
+import type { StandIns } from "../host/stand-in.ts";
+import type { Voice } from "../host/voice.ts";
+import { InputError } from "../input/errors.ts";
+import { parseInput } from "../input/parse-input.ts";
+import { type Expectation, type ExpectationInput, expectationSchema } from "../scoring/expect/schema.ts";
+import type { Run } from "../trace/views.ts";
+import { DEFAULT_VARIANT, MAX_TRIALS } from "./defaults.ts";
+import { type Basis, basisSchema, type Perturbation, perturbationSchema } from "./perturbation.ts";
+
+/** Fails by throwing, so any assertion library works. Returning `false` fails too. */
+export type Check<State = AnyState> = (run: Run<State>, scope: Scope) => unknown;
+
+/** The keys of a scenario that a variant can override. */
+export interface Setup<State, Expect> {
+  agent: Agent | Adapter;
+  caller: Caller;
+  model: Model;
+  /** The targets of the built-in `task` and `agent_handoff` tools. */
+  agents?: readonly Agent[];
+  harness?: Harness;
+  /** Makes each run's `ctx.state`. */
+  state?: () => State | Promise<State>;
+  /** Replaces the instructions of the agents that it names. */
+  instructions?: Readonly<Record<string, string>>;
+  /** Stand-ins for tools, by name. */
+  tools?: StandIns;
+  /** msw handlers that serve the tools' requests. */
+  http?: readonly object[];
+  /** Hosts that a request which no handler serves may really go to. */
+  allowHosts?: readonly string[];
+  /** Makes speech take time. */
+  voice?: boolean | Partial<Voice>;
+  /** What the date is when the run begins, in ISO 8601. */
+  startDate?: string;
+  expect?: Expect;
+  check?: Check<State>;
+  /** Like `check`, but it must hold under any timing, fault or hang-up. */
+  always?: Check<State>;
+}
+
+interface Definition<State, Expect> extends Setup<State, Expect> {
+  name: string;
+  /** How often to run it, unless the command line says. */
+  trials?: number;
+  /** The share of its trials that must pass, for a scenario on a real model. */
+  minPassRate?: number;
+  /** What happens to the conversation that the other keys did not plan. `offbook explore` finds these. */
+  perturb?: readonly Perturbation[];
+  /** The run whose random draws and tape it uses. In YAML it also takes that scenario's keys. */
+  basedOn?: Basis;
+  /** Agents and tools that an expectation names, though they exist only at run time or in another process. */
+  knownNames?: readonly string[];
+  /** The first is the baseline. */
+  variants?: Readonly<Record<string, Partial<Setup<State, Expect>>>>;
+}
+
+/** `model` may be left out where the agent brings its own, as one behind a URL does. */
+export type ScenarioOptions<State> = Omit<Definition<State, ExpectationInput>, "model"> & { model?: Model };
+/** An interface, so that users' declaration files can name it. */
+export interface Scenario extends Readonly<Definition<unknown, Expectation>> {}
+
+const madeBy = (kinds: string[], makers: string): z.ZodType =>
+  z.custom((value) => kinds.includes((value as { kind?: string })?.kind ?? ""), `Expected a value made by ${makers}`);
+const having = <Value>(method: string, makers: string): z.ZodCustom<Value, Value> =>
+  z.custom<Value>((value) => typeof Object(value)[method] === "function", `Expected a value made by ${makers}`);
+const callable = z.custom((value) => typeof value === "function", "Expected a function");
+
+export const modelSchema = having<Model>("open", "scriptedModel() or liveModel()");
+
+const voiceSchema = z.strictObject({
+  wordsPerMinute: z.number().positive(),
+  detectionMs: z.number().nonnegative(),
+  synthesisMs: z.number().nonnegative(),
+});
+
+export const setupSchema = z.strictObject({
+  agent: madeBy(["agent", "adapter"], "agent(), or by an adapter such as livekit()"),
+  caller: having("call", "script() or simulatedCaller()"),
+  model: modelSchema,
+  agents: z.array(madeBy(["agent"], "agent()")).optional(),
+  harness: madeBy(["harness"], "harness()").optional(),
+  state: callable.optional(),
+  instructions: z.record(z.string(), z.string()).optional(),
+  tools: z.record(z.string(), callable).optional(),
+  http: z.array(having("run", "msw's http or graphql")).optional(),
+  allowHosts: z.array(z.string()).optional(),
+  voice: z.union([z.boolean(), voiceSchema.partial()]).optional(),
+  startDate: z.union([z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
+  expect: expectationSchema.optional(),
+  check: callable.optional(),
+  always: callable.optional(),
+});
+
+export const scenarioSchema = setupSchema.extend({
+  name: z.string().min(1),
+  trials: z.int().min(1).max(MAX_TRIALS).optional(),
+  knownNames: z.array(z.string()).optional(),
+  minPassRate: z.number().min(0).max(1).optional(),
+  perturb: z.array(perturbationSchema).optional(),
+  basedOn: basisSchema.optional(),
+  variants: z.record(z.string(), setupSchema.partial()).optional(),
+});
+
+const checked = new WeakSet<object>();
+
+/** Parsing a scenario again changes nothing, so `scenario({ ...other, name })` derives one from another. */
+export function scenario<State = AnyState>(options: ScenarioOptions<State>): Scenario {
+  if (checked.has(options)) return options as Scenario;
+  const subject = typeof options?.name === "string" ? `The scenario "${options.name}"` : "A scenario";
+  const model = options?.model ?? (options?.agent?.kind === "adapter" ? options.agent.model : undefined);
+  const parsed = Object.freeze(parseInput(scenarioSchema, { ...options, model }, subject)) as Scenario;
+  checked.add(parsed);
+  return parsed;
+}
+
+export function variantNames({ variants = {} }: Scenario): string[] {
+  const names = Object.keys(variants);
+  return names.length > 0 ? names : [DEFAULT_VARIANT];
+}
+
+/** The scenario with that variant's overrides in place. */
+export function withVariant(base: Scenario, variant: string): Scenario {
+  const names = variantNames(base);
+  if (!names.includes(variant)) {
+    throw new InputError(`The scenario "${base.name}" has no variant ${variant}. It has: ${names.join(", ")}.`);
+  }
+  const overrides = base.variants?.[variant];
+  if (!overrides) return base;
+  // By name, so that a variant with a stand-in of its own does not let the other real tools run.
+  const byName = <Key extends "instructions" | "tools">(key: Key): Scenario[Key] =>
+    overrides[key] ? ({ ...base[key], ...overrides[key] } as Scenario[Key]) : base[key];
+  const merged = { ...base, ...overrides, instructions: byName("instructions"), tools: byName("tools") };
+  // An `undefined` removes a key. Keeping the baseline's instead would compare it with itself.
+  const lacking = (["agent", "caller", "model"] as const).find((key) => !merged[key]);
+  if (lacking) throw new InputError(`The variant ${variant} of "${base.name}" has undefined for its ${lacking}.`);
+  return merged;
+}

@@ -1,0 +1,12 @@
+import type { Run } from "../../trace/views.ts";
+
+/** The whole run, or the stretch from one caller turn to the next. */
+export interface Window {
+  run: Run<unknown>;
+  turn: number | undefined;
+  start: number;
+  end: number;
+}
+
+export const within = <Item extends { seq: number }>({ start, end }: Window, items: Item[]): Item[] =>
+  items.filter(({ seq }) => seq >= start && seq < end);

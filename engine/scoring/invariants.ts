@@ -1,0 +1,218 @@
+/** What must hold in every run, whatever the agents, the framework or the timing. Each reads the trace alone. */
+import {
+  MAIN_SESSION,
+  STACK_SEPARATOR,
+  startsSpeaking,
+  type ToolCalled,
+  type TraceEvent,
+  type Transition,
+} from "../trace/events.ts";
+
+export interface Violation {
+  message: string;
+  /** The event at which it shows. */
+  seq: number;
+}
+
+type Invariant = (events: readonly TraceEvent[]) => Violation | undefined;
+
+export function violationsOf(events: readonly TraceEvent[]): Violation[] {
+  const violations: Violation[] = [];
+  for (const invariant of INVARIANTS) {
+    const violation = invariant(events);
+    if (violation) violations.push(violation);
+  }
+  return violations;
+}
+
+const eachCallHasOneResult: Invariant = (events) => {
+  const running = new Map<number, number>();
+  for (let seq = 0; seq < events.length; seq++) {
+    const event = events[seq] as TraceEvent;
+    if (event.type === "tool_call") {
+      if (running.has(event.id)) return { seq, message: `The call to ${event.name} was started twice.` };
+      running.set(event.id, seq);
+    } else if (event.type === "tool_result" && !running.delete(event.id)) {
+      return { seq, message: "A tool result has no call, or is its call's second." };
+    }
+  }
+  for (const seq of running.values()) {
+    return { seq, message: `The call to ${(events[seq] as ToolCalled).name} never got a result.` };
+  }
+  return undefined;
+};
+
+const NONE: readonly number[] = [];
+
+const requestsPairCallsAndResults: Invariant = (events) => {
+  // For each session, the calls that are still unanswered after each message of its last request.
+  const sessions = new Map<number, (readonly number[])[]>();
+  for (let seq = 0; seq < events.length; seq++) {
+    const event = events[seq] as TraceEvent;
+    if (event.type !== "model_request") continue;
+    const unansweredAfter = sessions.get(event.session) ?? [];
+    sessions.set(event.session, unansweredAfter);
+    unansweredAfter.length = event.keep;
+    let unanswered = unansweredAfter[event.keep - 1] ?? NONE;
+    for (const message of event.add) {
+      if (message.role === "assistant" && message.calls) {
+        unanswered = unanswered.concat(message.calls.map((call) => call.id));
+      } else if (message.role === "tool") {
+        if (!unanswered.includes(message.call)) {
+          return {
+            seq,
+            message: `The model of ${event.agent} was shown a result of ${message.name} without its call.`,
+          };
+        }
+        unanswered = unanswered.filter((id) => id !== message.call);
+      }
+      unansweredAfter.push(unanswered);
+    }
+    if (unanswered.length > 0) {
+      return { seq, message: `The model of ${event.agent} was shown a tool call without its result.` };
+    }
+  }
+  return undefined;
+};
+
+const eachTurnIsDeliveredOnce: Invariant = (events) => {
+  const undelivered = new Map<number, number>();
+  let latestDelivered = 0;
+  let cutShort = false;
+  for (let seq = 0; seq < events.length; seq++) {
+    const event = events[seq] as TraceEvent;
+    if (event.type === "caller_turn") undelivered.set(event.turn, seq);
+    else if (event.type === "ending") cutShort = event.reason !== "finished";
+    else if (event.type === "delivery") {
+      if (!undelivered.delete(event.turn)) {
+        return { seq, message: `Caller turn ${event.turn} was delivered twice, or before it was spoken.` };
+      }
+      latestDelivered = Math.max(latestDelivered, event.turn);
+    }
+  }
+  for (const [turn, seq] of undelivered) {
+    if (!cutShort || turn < latestDelivered) return { seq, message: `Caller turn ${turn} never reached an agent.` };
+  }
+  return undefined;
+};
+
+/** Speaking again excuses an answer that was on its way, but not one that had come, and was empty. */
+const noTurnIsIgnored: Invariant = (events) => {
+  for (let seq = 0; seq < events.length; seq++) {
+    const ignored = events[seq]?.type === "delivery" ? ignoredBefore(events, seq) : undefined;
+    if (ignored) return ignored;
+  }
+  return undefined;
+};
+
+/** The turn before the one delivered at `next`, if all that it got was a response with no words and no calls. */
+function ignoredBefore(events: readonly TraceEvent[], next: number): Violation | undefined {
+  let emptyBeforeCaller = false;
+  for (let seq = next - 1; seq >= 0; seq--) {
+    const event = events[seq] as TraceEvent;
+    switch (event.type) {
+      case "delivery":
+        return emptyBeforeCaller ? { seq, message: `Caller turn ${event.turn} was never answered.` } : undefined;
+      case "caller_started":
+      case "caller_turn":
+        if (emptyBeforeCaller) return undefined;
+        break;
+      case "model_response":
+        if (event.text !== undefined || event.calls || event.cancelled || event.error !== undefined) return undefined;
+        emptyBeforeCaller = true;
+        break;
+      case "model_request":
+      case "turn_detected":
+      case "bench_usage":
+        break;
+      default:
+        return undefined;
+    }
+  }
+  return undefined;
+}
+
+const lastTurnIsAnswered: Invariant = (events) => {
+  const ending = events.findLast((event) => event.type === "ending");
+  if (ending && ending.reason !== "finished") return undefined;
+  for (let seq = events.length - 1; seq >= 0; seq--) {
+    const event = events[seq] as TraceEvent;
+    if (event.type === "speech" && event.text !== "") break;
+    // Words from before the turn reached an agent, such as a greeting that was already on its way, are no answer to it.
+    if (event.type === "delivery" || event.type === "caller_turn") {
+      return { seq, message: `Caller turn ${event.turn} was never answered.` };
+    }
+  }
+  return undefined;
+};
+
+/** The session's stack after `transition`, or undefined if it cannot follow from `stack`. */
+function stackAfter(stack: string[] | undefined, transition: Transition): string[] | undefined {
+  const { kind, from, to, session } = transition;
+  const fromTop = stack !== undefined && stack.length > 0 && stack[stack.length - 1] === from;
+  const main = session === MAIN_SESSION;
+  switch (kind) {
+    case "start":
+    case "spawn":
+      return !stack && to !== null && main === (kind === "start") ? [to] : undefined;
+    case "delegate":
+      return fromTop && to !== null ? [...stack, to] : undefined;
+    case "return":
+      return fromTop && (stack.length > 1 ? stack[stack.length - 2] === to : !main) ? stack.slice(0, -1) : undefined;
+    case "handoff":
+      return fromTop && to !== null ? [...stack.slice(0, -1), to] : undefined;
+    case "end":
+      return fromTop && main && stack.length === 1 ? [] : undefined;
+  }
+}
+
+const stacksAreLastInFirstOut: Invariant = (events) => {
+  const stacks = new Map<number, string[]>();
+  for (let seq = 0; seq < events.length; seq++) {
+    const event = events[seq] as TraceEvent;
+    if (event.type !== "transition") continue;
+    const before = stacks.get(event.session);
+    const after = stackAfter(before, event);
+    const own = after?.join(STACK_SEPARATOR) ?? "";
+    if (!after || !(event.session === MAIN_SESSION ? event.stack === own : event.stack.endsWith(own))) {
+      const was = before?.join(STACK_SEPARATOR) || "an empty stack";
+      return { seq, message: `A ${event.kind} from ${event.from} to ${event.to} cannot follow from ${was}.` };
+    }
+    stacks.set(event.session, after);
+  }
+  for (const stack of stacks.values()) {
+    if (stack.length > 0) return { seq: events.length - 1, message: `The run ended with ${stack.at(-1)} unsettled.` };
+  }
+  return undefined;
+};
+
+const onlyTheActiveAgentSpeaks: Invariant = (events) => {
+  let active: string | null = null;
+  for (let seq = 0; seq < events.length; seq++) {
+    const event = events[seq] as TraceEvent;
+    if (event.type === "transition" && event.session === MAIN_SESSION) active = event.to;
+    const speaker = startsSpeaking(event);
+    if (speaker !== undefined && speaker !== active) {
+      return { seq, message: `${speaker} spoke while ${active ?? "no agent"} was active.` };
+    }
+  }
+  return undefined;
+};
+
+const nothingFollowsTheEnd: Invariant = (events) => {
+  const end = events.findLastIndex((event) => event.type === "transition" && event.kind === "end");
+  // A judge reads the finished conversation; what that costs is no part of it.
+  const seq = end < 0 ? -1 : events.findIndex((event, index) => index > end && event.type !== "bench_usage");
+  return seq < 0 ? undefined : { seq, message: `Something happened after the end of the run: ${events[seq]?.type}.` };
+};
+
+const INVARIANTS: readonly Invariant[] = [
+  eachCallHasOneResult,
+  requestsPairCallsAndResults,
+  eachTurnIsDeliveredOnce,
+  noTurnIsIgnored,
+  lastTurnIsAnswered,
+  stacksAreLastInFirstOut,
+  onlyTheActiveAgentSpeaks,
+  nothingFollowsTheEnd,
+];

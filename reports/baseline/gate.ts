@@ -1,0 +1,84 @@
+/** Holds a batch to a baseline file, or writes that file. */
+import { existsSync } from "node:fs";
+import { join, resolve, sep } from "node:path";
+import { InputError } from "../../engine/input/errors.ts";
+import type { Batch, Store } from "../../engine/store/store.ts";
+import { caseKey } from "../statistics/tally.ts";
+import { paint } from "../terminal/text.ts";
+import { oneLine, plural } from "../text.ts";
+import { type BaselineCase, baselineCasesOf } from "./baseline.ts";
+import { type Change, changesOf, type Thresholds } from "./changes.ts";
+import { readBaseline, writeBaseline } from "./file.ts";
+import { formatChanges } from "./terminal.ts";
+
+export interface BaselineOptions extends Thresholds {
+  path: string;
+  update: boolean;
+  /** Set when only these variants are run. */
+  variants?: readonly string[];
+}
+
+export interface BaselineResult {
+  holds: boolean;
+  changes: Change[];
+  lines: string[];
+}
+
+export type Baseline = (store: Store, batch: number) => BaselineResult;
+
+type Asked = (entry: BaselineCase) => boolean;
+
+/** Reads the file now, so that a mistake costs no runs. */
+export function openBaseline(options: BaselineOptions): Baseline {
+  const { path, update } = options;
+  const exists = existsSync(path);
+  if (!exists && !update) {
+    throw new InputError(`There is no baseline at ${path}. The same command with --update-baseline writes one.`);
+  }
+  const recorded = exists ? readBaseline(path) : [];
+  return (store, batch) => {
+    const entries = baselineCasesOf(store.plan(batch), store.runs(batch));
+    return check(recorded, entries, askedOf(store.batch(batch), entries, options.variants), options);
+  };
+}
+
+/** Tells whether a batch had to run an entry. One of a file that is gone is always due, so that its loss shows. */
+function askedOf({ directory, options }: Batch, entries: BaselineCase[], variants?: readonly string[]): Asked {
+  const ran = new Set(entries.map(caseKey));
+  const files = new Set(entries.map(({ file }) => file));
+  const placeOf = (path: string): string => join(resolve(directory, path), sep);
+  const places = options.paths.map(placeOf);
+  const isElsewhere = (file: string): boolean =>
+    !files.has(file) && existsSync(file) && !places.some((place) => placeOf(file).startsWith(place));
+  return (entry) =>
+    ran.has(caseKey(entry)) || ((variants?.includes(entry.variant) ?? true) && !isElsewhere(entry.file));
+}
+
+function check(
+  recorded: BaselineCase[],
+  entries: BaselineCase[],
+  wasAsked: Asked,
+  options: BaselineOptions,
+): BaselineResult {
+  const { path, update } = options;
+  const others = recorded.filter((entry) => !wasAsked(entry));
+  // In a first baseline everything would be new.
+  const changes = update && recorded.length === 0 ? [] : changesOf(recorded.filter(wasAsked), entries, options);
+  const conclude = (holds: boolean, text: string): BaselineResult => {
+    const lines = [
+      ...(changes.length > 0 ? [...formatChanges(changes), ""] : []),
+      ...(others.length > 0 ? [`Not run  ${plural(others.length, "baseline case")} of other files or variants`] : []),
+      `Baseline ${paint(holds ? "green" : "red", oneLine(text))}`,
+    ];
+    return { holds, changes, lines };
+  };
+  if (!update) {
+    if (changes.length === 0) return conclude(true, `no change from ${path}`);
+    return conclude(false, `${plural(changes.length, "change")} from ${path}. To accept, add --update-baseline.`);
+  }
+  if (entries.some(({ verdict }) => verdict === "error")) {
+    return conclude(false, `${path} was not written, because some runs were errors.`);
+  }
+  writeBaseline(path, [...others, ...entries]);
+  return conclude(true, `wrote ${path}`);
+}

@@ -1,0 +1,94 @@
+/** A conversation on the wall clock that prints itself as it goes, and remembers the caller's side as a script. */
+import { type LiveSession, type SessionOptions, session } from "../../engine/scenario/session.ts";
+import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
+import type { Json } from "../../engine/trace/json.ts";
+import { formatTranscript } from "../../reports/terminal/transcript.ts";
+import { scriptAndExpectations } from "./from-talk.ts";
+import type { ScenarioData } from "./scenario-file.ts";
+
+/** Keeps a saved silence clear of the moment at which the agents broke it. */
+const SILENCE_MARGIN_MS = 50;
+/** Who will speak is not known ahead. A longer name widens the column for good. */
+const NAME_WIDTH = 12;
+
+export class ChatSession {
+  stack = "";
+  /** Why it ended, if it has. */
+  ended: string | undefined;
+  readonly session: LiveSession<unknown>;
+  readonly #print: (lines: string[]) => void;
+  readonly #echo: boolean;
+  readonly #steps: Json[] = [];
+  #nameWidth = NAME_WIDTH;
+  #unprinted: TraceEvent[] = [];
+  /** The calls whose results are yet to be printed, by which those are named. */
+  readonly #calls = new Map<number, TraceEvent>();
+  /** The last point at which the agents had settled. Only up to there is there a whole scenario. */
+  #whole = { events: 0, steps: 0 };
+  /** Set while it is the caller's turn. */
+  #quietSinceMs: number | undefined;
+
+  /** `echo` prints the caller's words too, which a terminal has shown already. */
+  constructor(options: SessionOptions<unknown>, print: (lines: string[]) => void, echo: boolean) {
+    this.#print = print;
+    this.#echo = echo;
+    this.session = session({ ...options, onEvent: (event) => this.#onEvent(event) });
+  }
+
+  /** Says `words` once the agents have settled, and waits for them to settle again. */
+  async send(words: { say: string } | { press: string }): Promise<void> {
+    await this.settled();
+    if (this.ended) return;
+    this.#quietSinceMs = undefined;
+    this.#steps.push("say" in words ? words.say : words);
+    await ("say" in words ? this.session.send(words.say) : this.session.press(words.press));
+    await this.settled();
+  }
+
+  async settled(): Promise<void> {
+    await this.session.settled();
+    if (this.ended) await this.session.done;
+    if (this.ended === undefined || this.ended === "agent") {
+      this.#whole = { events: this.session.events.length, steps: this.#steps.length };
+      this.#quietSinceMs ??= performance.now();
+    }
+    this.#flush();
+  }
+
+  /** The keys of a scenario that plays this talk again. */
+  scenario(): ScenarioData {
+    const { events, steps } = this.#whole;
+    return { caller: this.#steps.slice(0, steps), ...scriptAndExpectations(this.session.events.slice(0, events)) };
+  }
+
+  #onEvent(event: TraceEvent): void {
+    if (event.type === "transition" && event.session === MAIN_SESSION) this.stack = event.stack;
+    if (
+      this.#quietSinceMs !== undefined &&
+      this.ended === undefined &&
+      (event.type !== "ending" || event.reason === "agent")
+    ) {
+      this.#steps.push({ silenceMs: Math.round(performance.now() - this.#quietSinceMs) + SILENCE_MARGIN_MS });
+      this.#quietSinceMs = undefined;
+      setImmediate(() => this.settled());
+    }
+    if ("agent" in event) this.#nameWidth = Math.max(this.#nameWidth, event.agent?.length ?? 0);
+    if (event.type === "ending") this.ended = event.reason;
+    if ((this.#echo || event.type !== "caller_turn") && this.#unprinted.push(event) === 1)
+      setImmediate(() => this.#flush());
+  }
+
+  #flush(): void {
+    const events = this.#unprinted;
+    this.#unprinted = [];
+    const lines = formatTranscript([...this.#calls.values(), ...events], {
+      start: this.#calls.size,
+      nameWidth: this.#nameWidth,
+    });
+    for (const event of events) {
+      if (event.type === "tool_call") this.#calls.set(event.id, event);
+      else if (event.type === "tool_result") this.#calls.delete(event.id);
+    }
+    if (lines.length > 0) this.#print(lines);
+  }
+}

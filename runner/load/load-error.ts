@@ -1,0 +1,18 @@
+import { relative } from "node:path";
+import { messageOf } from "../../engine/input/errors.ts";
+import { userFrames } from "../../engine/scoring/failure.ts";
+
+/** How jiti ends the message of a syntax error. */
+const SYNTAX_PLACE = /\s*\n (.+):(\d+):\d+$/;
+const FRAME_PLACE = /^at (?:.*? \()?(?:async )?(?:file:\/\/)?(.+?):(\d+):\d+\)?$/m;
+
+/** Why `file` did not load, after the line of the data file or of the users' code that is to blame. */
+export function describeLoadError(error: unknown, file: string): string {
+  const message = messageOf(error)
+    .replace(/\nRequire stack:.*/s, "")
+    .trim();
+  const { line } = Object(error) as { line?: unknown };
+  if (typeof line === "number") return `${file}:${line}: ${message}`;
+  const [, path, codeLine] = SYNTAX_PLACE.exec(message) ?? FRAME_PLACE.exec(userFrames(error) ?? "") ?? [];
+  return `${path ? `${relative(".", path)}:${codeLine}` : file}: ${message.replace(SYNTAX_PLACE, "")}`;
+}

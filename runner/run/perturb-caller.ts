@@ -1,0 +1,154 @@
+/** Perturbs any caller from outside, by standing between it and the line. */
+
+import type { Caller } from "../../engine/host/caller.ts";
+import type { Line } from "../../engine/host/line.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import type { Perturbation } from "../../engine/scenario/perturbation.ts";
+import { sleep } from "../../engine/world/clock.ts";
+import { anchorReader, isSameAnchor } from "../../simulators/faults/anchors.ts";
+import type { Probe } from "./probe.ts";
+
+export const INTERRUPTION = "Sorry, one moment.";
+
+type Act = Extract<Perturbation, { caller: string }>;
+
+/** After `patienceMs`, a caller who still waits is waiting for a cue that the perturbed conversation will not give. */
+export function perturbCaller(
+  caller: Caller,
+  perturbations: readonly Perturbation[],
+  probe: Probe,
+  patienceMs: number | undefined,
+): Caller {
+  return {
+    async call(line, scope) {
+      const tap = new Tap(line, scope, perturbations, probe);
+      let waiting = true;
+      const giveUp = async (): Promise<void> => {
+        await line.settled();
+        if (waiting && !line.ended) scope.abort("script", "The caller waits for a cue that no longer comes.");
+      };
+      if (patienceMs !== undefined) scope.clock.after(patienceMs, giveUp);
+      await caller.call(tap.line, scope);
+      waiting = false;
+      await tap.leave();
+    },
+  };
+}
+
+class Tap {
+  /** What the caller gets in place of the real line. */
+  readonly line: Line;
+  readonly #real: Line;
+  readonly #scope: Scope;
+  readonly #perturbations: readonly Perturbation[];
+  readonly #probe: Probe;
+  #turns = 0;
+  #lastWords: string | undefined;
+  /** Acts that are due at this instant. They come before the caller's own next line. */
+  #due: Promise<void> | undefined;
+  #silence: Promise<void> | undefined;
+  /** Ends the caller's wait for the agents to settle, if it is waiting. */
+  #goOn: (() => void) | undefined;
+
+  constructor(real: Line, scope: Scope, perturbations: readonly Perturbation[], probe: Probe) {
+    this.#real = real;
+    this.#scope = scope;
+    this.#perturbations = perturbations;
+    this.#probe = probe;
+    const own: Partial<Line> = {
+      say: (text) => this.#ownLine(() => this.#say(text)),
+      press: (keys) => this.#ownLine(() => this.#press(keys)),
+      settled: () => this.#settledOrHurried(),
+    };
+    this.line = new Proxy(real, {
+      get(_, key): unknown {
+        const value: unknown = Reflect.get(own, key) ?? Reflect.get(real, key);
+        return typeof value === "function" ? value.bind(real) : value;
+      },
+    });
+    this.#watch(perturbations.filter((perturbation) => "caller" in perturbation));
+  }
+
+  async leave(): Promise<void> {
+    await this.#settled();
+    await this.#ownLine(() => undefined);
+  }
+
+  #watch(acts: readonly Act[]): void {
+    if (acts.length === 0) return;
+    const { trace, clock } = this.#scope;
+    const read = anchorReader();
+    const notice: Parameters<typeof trace.subscribe>[0] = (event) => {
+      const anchor = read(event);
+      for (const act of acts) {
+        if (!anchor || !isSameAnchor(anchor, act.on)) continue;
+        const done = sleep(clock, act.afterMs ?? 0).then(() => {
+          if (this.#due === done) this.#due = undefined;
+          if (!this.#real.ended) this.#act(act);
+        });
+        if (!act.afterMs) this.#due = done;
+      }
+    };
+    // The agents begin before the caller does.
+    for (const event of trace.events) notice(event);
+    trace.subscribe(notice);
+  }
+
+  #act(act: Act): void {
+    const words = act.caller === "repeats" ? this.#lastWords : INTERRUPTION;
+    if (words === undefined || (act.caller === "goesOn" && !this.#goOn)) return;
+    this.#probe.fire(act, this.#scope.trace.events.length);
+    if (act.caller === "hangsUp") this.#real.end("hang-up");
+    else if (act.caller === "stops") this.#real.end("stop");
+    else if (act.caller === "goesOn") this.#goOn?.();
+    else {
+      this.#probe.addedTurns.add(++this.#turns);
+      void this.#real.say(words);
+    }
+  }
+
+  #ownLine(send: () => Promise<void> | undefined): Promise<void> | undefined {
+    if (this.#real.ended) return undefined;
+    const { trace, clock } = this.#scope;
+    const number = this.#probe.lines.push({ seq: trace.events.length, atMs: clock.nowMs });
+    for (const perturbation of this.#perturbations) {
+      if (!("silenceMs" in perturbation) || perturbation.beforeLine !== number) continue;
+      this.#probe.fire(perturbation, trace.events.length);
+      const silence: Promise<void> = sleep(clock, perturbation.silenceMs)
+        .then(() => this.#settled())
+        .then(() => {
+          if (this.#silence === silence) this.#silence = undefined;
+        });
+      this.#silence = silence;
+    }
+    // A line with a time of its own must not overtake one that a silence holds up.
+    return this.#silence ? this.#silence.then(send) : send();
+  }
+
+  #say(text: string): Promise<void> | undefined {
+    this.#turns++;
+    this.#lastWords = text;
+    return this.#real.say(text);
+  }
+
+  #press(keys: string): Promise<void> | undefined {
+    this.#turns++;
+    return this.#real.press(keys);
+  }
+
+  async #settled(): Promise<void> {
+    while (this.#due || !this.#real.isSettled) await (this.#due ?? this.#real.settled());
+  }
+
+  #settledOrHurried(): Promise<void> | undefined {
+    if (!this.#due && this.#real.isSettled) return undefined;
+    return new Promise((resolve) => {
+      const goOn = (): void => {
+        if (this.#goOn === goOn) this.#goOn = undefined;
+        resolve();
+      };
+      this.#goOn = goOn;
+      void this.#settled().then(goOn);
+    });
+  }
+}

@@ -1,0 +1,121 @@
+/** One perturbed run, and what of its failures the agents can excusingScriptErrors be blamed for. */
+
+import type { EnvironmentOptions } from "../../engine/scenario/environment.ts";
+import type { Basis, Perturbation } from "../../engine/scenario/perturbation.ts";
+import { type RunResult, resultOf } from "../../engine/scenario/result.ts";
+import type { Check } from "../../engine/scenario/scenario.ts";
+import { BenchError, type Failure } from "../../engine/scoring/failure.ts";
+import type { TraceEvent } from "../../engine/trace/events.ts";
+import type { Run } from "../../engine/trace/views.ts";
+import { causeOf } from "../../simulators/faults/describe.ts";
+import type { Job, Settings } from "./execute.ts";
+import { INJECTED, perturbModels, perturbTools } from "./perturb.ts";
+import { perturbCaller } from "./perturb-caller.ts";
+import { Probe } from "./probe.ts";
+import { type RecordedSteps, recordedStepsOf, ScriptAligner } from "./script-aligner.ts";
+
+export type Execute = (job: Job) => Promise<RunResult>;
+
+/** What a perturbed run must know of the unperturbed one. */
+export interface UnperturbedRun {
+  cues: RecordedSteps;
+  virtualMs: number;
+}
+
+export interface Probed {
+  result: RunResult;
+  probe: Probe;
+}
+
+export const SCRIPT_DIVERGED = "The model's script no longer fits the conversation, so always cannot be judged.";
+/** How much longer than its unperturbed and its own delays a conversation may take before the caller gives up. */
+const PATIENCE_MS = 600_000;
+
+/** Leaves out all that could let a run call a provider or change a tape. */
+export const offline = ({ ioLimitMs, tapeDir }: Settings): Settings => ({ ioLimitMs, tapeDir });
+
+export const unperturbedRunOf = ({ events, virtualMs }: RunResult): UnperturbedRun => ({
+  cues: recordedStepsOf(events),
+  virtualMs,
+});
+
+/** Runs a scenario that has `perturb`: first without, to learn what its scripts answer, and then with. */
+export async function executePerturbed(job: Job, execute: Execute): Promise<RunResult> {
+  const { perturb = [], basedOn, ...scenario } = job.scenario;
+  const { file: basisFile, ...pinned }: Partial<Basis> = basedOn ?? {};
+  const [file, key] = [basisFile ?? job.file, { ...job.key, ...pinned }];
+  const original = { ...job, scenario, file, key };
+  const unjudged = { ...scenario, expect: undefined, check: undefined, always: undefined };
+  const unperturbed =
+    perturb.length === 0
+      ? undefined
+      : unperturbedRunOf((await runProbed({ scenario: unjudged, file, key }, [], execute)).result);
+  const { result, probe } = await runProbed(original, perturb, execute, unperturbed);
+  // A fix may well remove the chance for a second perturbation. With none at all, the scenario tests nothing.
+  if (perturb.length === 0 || probe.fired.size > 0 || result.verdict !== "pass")
+    return resultOf(job.key, result, result.failures);
+  const message = `Nothing was perturbed, since the conversation gave no chance for this: ${causeOf(perturb)}.`;
+  return resultOf(job.key, result, [{ kind: "bench", message }]);
+}
+
+export async function runProbed(
+  job: Job,
+  perturbations: readonly Perturbation[],
+  execute: Execute,
+  unperturbed?: UnperturbedRun,
+): Promise<Probed> {
+  const probe = new Probe();
+  const { caller, tools, always } = job.scenario;
+  const waitsMs = perturbations.map((it) => ("silenceMs" in it ? it.silenceMs : "lateMs" in it ? it.lateMs : 0));
+  const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + PATIENCE_MS);
+  const scenario = {
+    ...job.scenario,
+    caller: perturbCaller(caller, perturbations, probe, patienceMs),
+    tools: perturbTools(tools, perturbations, probe),
+    always: always && excusingScriptErrors(always, probe),
+  };
+  const wrap = perturbModels(perturbations, probe, unperturbed && new ScriptAligner(unperturbed.cues, probe));
+  const rig = (options: EnvironmentOptions): EnvironmentOptions => ({
+    ...options,
+    openModel: (model, scope) => wrap(model, options.openModel?.(model, scope) ?? model.open(scope), scope),
+    furnish(world, scope) {
+      options.furnish?.(world, scope);
+      world.onStep = () => probe.steps.push({ seq: scope.trace.events.length, atMs: world.nowMs });
+    },
+  });
+  const result = await execute({ ...job, scenario, rig });
+  const failures = result.failures.filter((failure) => !isInjected(failure, result.events));
+  return { result: failures.length < result.failures.length ? resultOf(result, result, failures) : result, probe };
+}
+
+/** Holds the agents to `always`, except for what a script did or said when it no longer fitted. */
+function excusingScriptErrors(always: Check<unknown>, probe: Probe): Check<unknown> {
+  return async (run, scope) => {
+    const attempt = (view: Run<unknown>): Promise<unknown> => (async () => always(view, scope))();
+    const holds = (outcome: Promise<unknown>): Promise<boolean> =>
+      outcome.then(
+        (value) => value !== false,
+        () => false,
+      );
+    const outcome = attempt(run);
+    if (await holds(outcome)) return outcome;
+    if (probe.divergedAt !== undefined) throw new BenchError(SCRIPT_DIVERGED);
+    const doubtful = [...probe.unreliableSpeech];
+    const isDoubtful = (text: string): boolean => doubtful.some((words) => words.startsWith(text));
+    const messages = run.messages.filter(({ role, text }) => role === "user" || !isDoubtful(text));
+    if (messages.length === run.messages.length) return outcome;
+    // If it holds once those words are unsaid, then they alone were wrong.
+    const events = run.events.map((event) =>
+      event.type === "speech" && isDoubtful(event.text) ? { ...event, text: "" } : event,
+    );
+    return (await holds(attempt({ ...run, messages, events }))) || outcome;
+  };
+}
+
+/** Whether `failure` only says that a fault was injected, or that the agents gave up on a model that was broken. */
+function isInjected({ kind, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
+  if (kind === "agent") return message.includes(INJECTED);
+  if (kind !== "invariant" || !message.endsWith("was never answered.")) return false;
+  const last = events.slice(seq).findLast((event) => event.type === "model_response");
+  return last?.error?.includes(INJECTED) ?? false;
+}

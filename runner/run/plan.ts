@@ -1,0 +1,48 @@
+import { InputError } from "../../engine/input/errors.ts";
+import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
+import type { PlannedCase } from "../../engine/store/record.ts";
+import type { BatchOptions } from "../../engine/store/store.ts";
+import type { Job } from "./execute.ts";
+
+/** One scenario under one variant, and how many trials it gets. */
+export interface LoadedCase {
+  /** With the variant's overrides in place. */
+  scenario: Scenario;
+  row: PlannedCase;
+}
+
+export function planBatch(
+  suite: readonly { scenario: Scenario; file: string | null }[],
+  options: Pick<BatchOptions, "trials" | "variants">,
+): LoadedCase[] {
+  const known = new Set(suite.flatMap(({ scenario }) => variantNames(scenario)));
+  const unknown = options.variants?.find((name) => !known.has(name));
+  if (unknown !== undefined) {
+    throw new InputError(`No scenario has a variant ${unknown}. There are: ${[...known].join(", ")}.`);
+  }
+  return suite.flatMap(({ scenario: base, file }) =>
+    variantNames(base)
+      .filter((variant) => options.variants?.includes(variant) ?? true)
+      .map((variant) => {
+        const scenario = withVariant(base, variant);
+        // Playing a recording twice would count one sample as two.
+        const { samples, scripted } = scenario.model;
+        const trials = Math.min(options.trials ?? base.trials ?? samples ?? 1, samples ?? Number.POSITIVE_INFINITY);
+        const overrides = Object.keys(base.variants?.[variant] ?? {});
+        const instructed = scenario.instructions && Object.keys(scenario.instructions);
+        const remote = scenario.agent.kind === "adapter" && scenario.agent.model ? (true as const) : undefined;
+        const facts = {
+          remote,
+          fixedModel: scripted !== undefined,
+          overrides,
+          instructed,
+          minPassRate: base.minPassRate,
+        };
+        return { scenario, row: { scenario: base.name, variant, file, trials, facts } };
+      }),
+  );
+}
+
+export function jobOf({ scenario, row }: LoadedCase, trial: number, seed: number): Job {
+  return { scenario, file: row.file, key: { scenario: row.scenario, variant: row.variant, trial, seed } };
+}

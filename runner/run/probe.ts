@@ -1,0 +1,40 @@
+import type { Perturbation } from "../../engine/scenario/perturbation.ts";
+
+/** A point in a run: how many events it had, and the time. */
+export interface Point {
+  seq: number;
+  atMs: number;
+}
+
+/** A call to a tool or a model that a perturbation could catch. */
+export interface CallPoint extends Point {
+  name: string;
+  nth: number;
+}
+
+/** What is learnt of one perturbed run, beside its trace. */
+export class Probe {
+  /** The perturbations that happened, each with the number of events before it. */
+  readonly fired = new Map<Perturbation, number>();
+  /** Each time that a timer fired. They show the waits inside a tool, which no event does. */
+  readonly steps: Point[] = [];
+  readonly toolCalls: (CallPoint & { agent: string })[] = [];
+  readonly modelCalls: CallPoint[] = [];
+  /** Where the caller began each line of its own, and then where it had no more to say. */
+  readonly lines: Point[] = [];
+  /** The numbers of the caller's turns that were no line of its own. */
+  readonly addedTurns = new Set<number>();
+  /** The agents whose model is a fixed script. */
+  readonly scripted = new Set<string>();
+  /** The event at which a script first acted on something that it was not written for. */
+  divergedAt: number | undefined;
+  /** What the agents said that neither they nor their script can be held to. */
+  readonly unreliableSpeech = new Set<string>();
+  /** Whether a tool or a model has been made to fail. */
+  faulted = false;
+
+  fire(perturbation: Perturbation, seq: number): void {
+    if (!this.fired.has(perturbation)) this.fired.set(perturbation, seq);
+    this.faulted ||= "fails" in perturbation;
+  }
+}

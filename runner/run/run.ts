@@ -1,0 +1,54 @@
+import { z } from "zod";
+import type { AnyState } from "../../engine/agents/definitions.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
+import { DEFAULT_SEED } from "../../engine/scenario/defaults.ts";
+import { checkNames } from "../../engine/scenario/names.ts";
+import type { RunResult } from "../../engine/scenario/result.ts";
+import {
+  type Scenario,
+  type ScenarioOptions,
+  scenario,
+  variantNames,
+  withVariant,
+} from "../../engine/scenario/scenario.ts";
+import { TAPE_MODES } from "../../simulators/tapes/player.ts";
+import { execute, type Settings } from "./execute.ts";
+import { tapeSettingsFromEnvironment } from "./tapes.ts";
+
+export interface RunOptions extends Settings {
+  /** By default the first. */
+  variant?: string;
+  /** Counts from 1. */
+  trial?: number;
+  seed?: number;
+}
+
+/** Built on first use, since the command line never needs it. */
+const optionsSchema: z.ZodType<RunOptions> = z.lazy(() =>
+  z
+    .strictObject({
+      variant: z.string(),
+      trial: z.int().min(1),
+      seed: z.int(),
+      tapes: z.enum(TAPE_MODES),
+      prune: z.boolean(),
+      tapeDir: z.string(),
+      concurrency: z.int().min(1),
+      maxCostUsd: z.number().nonnegative(),
+      ioLimitMs: z.number().positive(),
+    })
+    .partial(),
+);
+
+/** Runs a scenario once, in this thread, and stores nothing. It resolves whatever the verdict is. */
+export async function run<State = AnyState>(
+  given: Scenario | ScenarioOptions<State>,
+  options: RunOptions = {},
+): Promise<RunResult<State>> {
+  const base = scenario(given as ScenarioOptions<State>);
+  checkNames(base);
+  const parsed = parseInput(optionsSchema, options, "The options of run()");
+  const { variant = variantNames(base)[0] as string, trial = 1, seed = DEFAULT_SEED, ...settings } = parsed;
+  const job = { scenario: withVariant(base, variant), file: null, key: { scenario: base.name, variant, trial, seed } };
+  return (await execute(job, { ...tapeSettingsFromEnvironment(), ...settings })) as RunResult<State>;
+}

@@ -1,0 +1,122 @@
+/**
+ * A list of model steps cannot hear the conversation. The aligner keeps it in step with a perturbed one, by what each
+ * step answered in the unperturbed run, and notes where it can no longer be taken at its word.
+ */
+import type { ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
+import { modelCallsOf } from "../../engine/trace/model-calls.ts";
+import type { Thread } from "../../engine/trace/thread.ts";
+import { deliver } from "../../simulators/models/playback.ts";
+import type { Probe } from "./probe.ts";
+
+/** The answer to a request that the script has no step for. It claims nothing and does nothing. */
+export const FILLER = "I see.";
+
+/** What a step answered. */
+interface RecordedStep {
+  /** How many of the caller's own lines had been heard. */
+  lines: number;
+  hadTools: boolean;
+  /** The tool results that were new, and how many of them were errors. */
+  results: string;
+  failures: number;
+  /** A sub-agent's brief. */
+  brief: string | undefined;
+  latencyMs: number;
+}
+
+/** By agent, a step for each step that was played. */
+export type RecordedSteps = ReadonlyMap<string, readonly RecordedStep[]>;
+
+export function recordedStepsOf(events: readonly TraceEvent[]): RecordedSteps {
+  const steps = new Map<string, RecordedStep[]>();
+  let lines = 0;
+  const linesAt = events.map(({ type }) => (type === "delivery" ? ++lines : lines));
+  for (const call of modelCallsOf(events)) {
+    const { agent, response, seq, atMs } = call;
+    if (!response || response.cancelled) continue;
+    if (!steps.has(agent)) steps.set(agent, []);
+    steps.get(agent)?.push({ ...shown(call), lines: linesAt[seq] as number, latencyMs: response.atMs - atMs });
+  }
+  return steps;
+}
+
+/** A date or a time since 1970 changes with every delay, and no script depends on it. */
+const TIMESTAMP = /\d{4}-\d\d-\d\dT[\d:.]+|\d{10,}/g;
+
+function shown(request: {
+  thread: Thread;
+  session: number;
+  tools: readonly string[];
+}): Omit<RecordedStep, "lines" | "latencyMs"> {
+  const { thread, session, tools } = request;
+  let [results, failures] = ["", 0];
+  for (let rest = thread; rest.last && rest.last.role !== "assistant"; rest = rest.previous as Thread) {
+    if (rest.last.role !== "tool") continue;
+    results += rest.last.text.replace(TIMESTAMP, "");
+    if (rest.last.failed) failures++;
+  }
+  const brief = session === MAIN_SESSION ? undefined : thread.rewind(1).last?.text;
+  return { results, failures, brief, hadTools: tools.length > 0 };
+}
+
+export class ScriptAligner {
+  readonly #steps: RecordedSteps;
+  readonly #probe: Probe;
+  readonly #played = new Map<string, number>();
+  #read = 0;
+  #lines = 0;
+  /** The script has been shown results that it was not written for, so its words may be false. */
+  #stale = false;
+  /** It has missed a failure or a line of the caller's, so its calls may be ones that no model would make. */
+  #lost = false;
+
+  constructor(steps: RecordedSteps, probe: Probe) {
+    this.#steps = steps;
+    this.#probe = probe;
+  }
+
+  async respond(request: ModelRequest, script: Responder, scope: Scope): Promise<ModelResponse> {
+    const { agent, cancellation } = request;
+    const { events } = scope.trace;
+    const steps = this.#steps.get(agent) ?? [];
+    const step = steps[this.#advance(agent, 0)];
+    const now = shown(request);
+    const lines = this.#linesHeard(events);
+    if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) {
+      this.#probe.unreliableSpeech.add(FILLER);
+      return deliver({ response: { text: FILLER } }, request, scope, (step ?? steps.at(-1))?.latencyMs ?? 0);
+    }
+
+    const seq = events.length;
+    const changed = now.results !== step.results;
+    this.#stale ||= changed;
+    this.#lost ||= now.failures > step.failures || (changed && this.#probe.faulted);
+    // A step that is cancelled goes back into its script.
+    let answered = false;
+    this.#advance(agent, 1);
+    cancellation.onCancel(() => answered || this.#advance(agent, -1));
+    const response = await script.respond(request).finally(() => {
+      answered = true;
+    });
+    if (this.#stale && response.text) this.#probe.unreliableSpeech.add(response.text);
+    const misplaced = lines > step.lines || now.brief !== step.brief;
+    if (misplaced || (this.#lost && response.calls?.length)) this.#probe.divergedAt ??= seq;
+    return response;
+  }
+
+  #advance(agent: string, by: number): number {
+    const played = (this.#played.get(agent) ?? 0) + by;
+    this.#played.set(agent, played);
+    return played;
+  }
+
+  #linesHeard(events: readonly TraceEvent[]): number {
+    for (; this.#read < events.length; this.#read++) {
+      const event = events[this.#read] as TraceEvent;
+      if (event.type === "delivery" && !this.#probe.addedTurns.has(event.turn)) this.#lines++;
+    }
+    return this.#lines;
+  }
+}

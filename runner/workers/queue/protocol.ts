@@ -1,0 +1,55 @@
+/**
+ * A batch on Redis is an announcement and two BullMQ queues. The announcement says what to load, and lapses unless the dispatcher
+ * renews it. One queue holds the runs, in chunks; the other carries the workers' calls back to the dispatcher.
+ */
+import type { Redis } from "ioredis";
+import { InputError, messageOf } from "../../../engine/input/errors.ts";
+import type { Coordinator } from "../../../simulators/live/coordinator.ts";
+import type { BatchSpec, Finished } from "../service.ts";
+
+export const PROTOCOL_VERSION = 1;
+
+export interface BatchAnnouncement {
+  version: number;
+  spec: BatchSpec;
+  fingerprint: string;
+  timeoutMs: number;
+}
+
+/** What a worker can ask of the dispatcher. */
+export interface Dispatch extends Coordinator {
+  finished(runs: Finished[]): void;
+  /** A line for whoever watches the batch. */
+  say(line: string): void;
+}
+
+export const ANNOUNCEMENTS = "offbook:batches";
+export const announcementKey = (id: string): string => `offbook:batch:${id}`;
+export const runsQueue = (id: string): string => `offbook-runs-${id}`;
+export const callsQueue = (id: string): string => `offbook-calls-${id}`;
+
+/** How soon the chunk of a worker that has died goes to another. */
+export const LEASES = { lockDuration: 4000, stalledInterval: 1000, maxStalledCount: 1000 };
+
+export async function connect(url: string): Promise<{ redis: Redis; bullmq: typeof import("bullmq") }> {
+  if (!/^rediss?:\/\//.test(url) || !URL.canParse(url))
+    throw new InputError("The queue must be a URL such as redis://localhost:6379.");
+  const [{ Redis }, bullmq] = await Promise.all([import("ioredis"), import("bullmq")]).catch((error) => {
+    throw new InputError(`A queue needs two more packages: npm install bullmq ioredis (${messageOf(error)})`);
+  });
+  const redis = new Redis(url, { lazyConnect: true, maxRetriesPerRequest: null });
+  let cause: unknown;
+  // Once connected, the client reconnects by itself.
+  redis.on("error", (error) => {
+    cause = error;
+  });
+  try {
+    await redis.connect();
+    await redis.ping();
+  } catch (error) {
+    redis.disconnect();
+    // Only the host: the URL may hold a password.
+    throw new InputError(`Cannot use Redis at ${new URL(url).host}: ${messageOf(cause ?? error)}.`);
+  }
+  return { redis, bullmq };
+}

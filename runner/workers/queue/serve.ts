@@ -1,0 +1,117 @@
+/** The side of `offbook worker`: it joins each batch that is on offer, and runs its chunks on this machine's cores. */
+import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { InputError, messageOf } from "../../../engine/input/errors.ts";
+import type { Coordinator } from "../../../simulators/live/coordinator.ts";
+import { Pool } from "../pool.ts";
+import { type RpcResponse, remote } from "../rpc.ts";
+import { type Slot, slotsFrom } from "../schedule.ts";
+import {
+  ANNOUNCEMENTS,
+  announcementKey,
+  type BatchAnnouncement,
+  callsQueue,
+  connect,
+  type Dispatch,
+  LEASES,
+  PROTOCOL_VERSION,
+  runsQueue,
+} from "./protocol.ts";
+
+const LOOK_EVERY_MS = 200;
+
+export interface ServeOptions {
+  /** Where the scenarios are on this machine, if not where they are on the dispatcher's. */
+  paths: string[];
+  workers?: number;
+  /** Stops after the first batch. */
+  once?: boolean;
+  say(line: string): void;
+}
+
+type Connected = Awaited<ReturnType<typeof connect>>;
+
+export async function serveQueue(url: string, options: ServeOptions): Promise<void> {
+  const connected = await connect(url);
+  const { redis } = connected;
+  options.say("Waiting for a batch.");
+  for (;;) {
+    for (const id of await redis.smembers(ANNOUNCEMENTS)) {
+      const announcement = await redis.get(announcementKey(id));
+      if (announcement) await join(id, JSON.parse(announcement), connected, options);
+      await removeBatch(id, connected);
+      if (announcement && options.once) return;
+    }
+    await sleep(LOOK_EVERY_MS);
+  }
+}
+
+/** Works on a batch until its announcement is gone. */
+async function join(
+  id: string,
+  announcement: BatchAnnouncement,
+  { redis: connection, bullmq }: Connected,
+  options: ServeOptions,
+): Promise<void> {
+  const ignore = (): void => {};
+  const calls = new bullmq.Queue(callsQueue(id), { connection }).on("error", ignore);
+  const replies = new bullmq.QueueEvents(callsQueue(id), { connection }).on("error", ignore);
+  // Each call in flight listens on both.
+  for (const emitter of [calls, replies]) emitter.setMaxListeners(0);
+  await replies.waitUntilReady();
+  const dispatch = remote<Dispatch>(async (request): Promise<RpcResponse> => {
+    // A result is safe once Redis has it. Only a question needs to wait for its answer.
+    const told = request.method === "finished" || request.method === "say";
+    const job = await calls.add("call", request, { removeOnComplete: told || { age: 60 } });
+    return told ? {} : job.waitUntilFinished(replies);
+  });
+  const name = `${hostname()}:${process.pid}`;
+  const pool = await openPool(announcement, options, dispatch).catch(async (error) => {
+    await dispatch.say(`Worker ${name} was refused: ${messageOf(error)}`);
+    throw error;
+  });
+  await dispatch.say(`Worker ${name} has joined.`);
+  options.say(`Joined batch ${id}.`);
+
+  let failure: unknown;
+  const runChunk = async ({ data }: { data: Slot[] }): Promise<void> => {
+    const sent: Promise<void>[] = [];
+    await pool.run(slotsFrom(data), (runs) => sent.push(dispatch.finished(runs)));
+    await Promise.all(sent);
+  };
+  const worker = new bullmq.Worker(runsQueue(id), runChunk, { connection, ...LEASES }).on("error", ignore);
+  worker.on("failed", (_job, error) => {
+    failure = error;
+  });
+  while (!failure && (await connection.exists(announcementKey(id)))) await sleep(LOOK_EVERY_MS);
+  pool.close();
+  await Promise.all([worker.close(true), calls.close(), replies.close()]);
+  if (failure instanceof InputError) throw failure;
+  options.say(`Left batch ${id}.`);
+}
+
+async function openPool(
+  { version, spec, fingerprint, timeoutMs }: BatchAnnouncement,
+  { paths, workers }: ServeOptions,
+  coordinator: Coordinator,
+): Promise<Pool> {
+  if (version !== PROTOCOL_VERSION) throw new InputError("The batch comes from another version of Offbook.");
+  const options = { ...spec.options, paths: paths.length > 0 ? paths : spec.options.paths };
+  const pool = await Pool.open({ ...spec, options }, { coordinator, workers, timeoutMs });
+  if (pool.loaded.fingerprint === fingerprint) return pool;
+  pool.close();
+  throw new InputError(
+    "This worker's suite differs from the batch's: its scenarios, or the code that they import, are not the same.",
+  );
+}
+
+/** Removes what is left of a batch whose announcement has gone, as it does when its dispatcher is killed. */
+async function removeBatch(id: string, { redis: connection, bullmq }: Connected): Promise<void> {
+  if (await connection.exists(announcementKey(id))) return;
+  await connection.srem(ANNOUNCEMENTS, id);
+  for (const name of [runsQueue(id), callsQueue(id)]) {
+    const queue = new bullmq.Queue(name, { connection });
+    await queue.obliterate({ force: true });
+    await queue.close();
+  }
+}

@@ -1,0 +1,68 @@
+/** Calls between two processes. Arguments and results are plain data. */
+import { InputError, messageOf } from "../../engine/input/errors.ts";
+
+/** An object's methods, as another process sees them. */
+export type Remote<Methods> = {
+  [Name in keyof Methods]: Methods[Name] extends (...args: infer Args) => infer Result
+    ? (...args: Args) => Promise<Awaited<Result>>
+    : never;
+};
+
+export interface RpcRequest {
+  method: string;
+  args: unknown[];
+}
+
+export interface RpcResponse {
+  value?: unknown;
+  error?: { message: string; stack?: string; input: boolean };
+}
+
+/** Makes the methods whose calls `send` carries. */
+export function remote<Methods>(send: (request: RpcRequest) => Promise<RpcResponse>): Remote<Methods> {
+  const call = async (request: RpcRequest): Promise<unknown> => {
+    const { value, error } = await send(request);
+    if (!error) return value;
+    throw error.input ? new InputError(error.message) : Object.assign(new Error(error.message), { stack: error.stack });
+  };
+  // With a `then`, it would be taken for a promise.
+  const get = (_: object, method: string): unknown =>
+    method === "then" ? undefined : (...args: unknown[]) => call({ method, args });
+  return new Proxy({}, { get }) as Remote<Methods>;
+}
+
+export async function answer(methods: object, { method, args }: RpcRequest): Promise<RpcResponse> {
+  try {
+    return { value: await Reflect.apply(Reflect.get(methods, method), methods, args) };
+  } catch (error) {
+    return { error: { message: messageOf(error), stack: (error as Error)?.stack, input: error instanceof InputError } };
+  }
+}
+
+export type RpcMessage = { id: number } & (RpcRequest | RpcResponse);
+
+/** One end of a channel over which both sides can call. */
+export class RpcChannel<Theirs> {
+  readonly other: Remote<Theirs>;
+  readonly #post: (message: RpcMessage) => void;
+  readonly #waiting = new Map<number, (reply: RpcResponse) => void>();
+  #lastId = 0;
+
+  constructor(post: (message: RpcMessage) => void) {
+    this.#post = post;
+    this.other = remote(
+      (request) =>
+        new Promise((resolve) => {
+          this.#waiting.set(++this.#lastId, resolve);
+          post({ id: this.#lastId, ...request });
+        }),
+    );
+  }
+
+  async receive(message: RpcMessage, own: object): Promise<void> {
+    const { id } = message;
+    if ("method" in message) return this.#post({ id, ...(await answer(own, message)) });
+    this.#waiting.get(id)?.(message);
+    this.#waiting.delete(id);
+  }
+}

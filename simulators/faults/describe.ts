@@ -1,0 +1,81 @@
+import type { Anchor, Perturbation } from "../../engine/scenario/perturbation.ts";
+
+/** Perturbations in plain words, such as "the caller hangs up 120 ms into reserve_seat". */
+export function causeOf(perturbations: readonly Perturbation[], trial = 1): string {
+  if (perturbations.length === 0) return `chance falls as in trial ${trial}`;
+  return `${perturbations.map(describeOne).join(", and then ")}${trial > 1 ? ` (in trial ${trial})` : ""}`;
+}
+
+const ACTS = {
+  hangsUp: "hangs up",
+  stops: "sends Stop",
+  interrupts: "interrupts",
+  repeats: "repeats their last words",
+  goesOn: "says their next line early,",
+};
+
+const FAULTS = {
+  once: "fails",
+  fromThenOn: "fails, as does every later one",
+  afterRunning: "does its work but reports a timeout",
+};
+
+function describeOne(perturbation: Perturbation): string {
+  if ("caller" in perturbation) {
+    const { caller, on, afterMs = 0 } = perturbation;
+    return `the caller ${ACTS[caller]} ${moment(on, afterMs)}`;
+  }
+  if ("silenceMs" in perturbation) {
+    const { silenceMs, beforeLine } = perturbation;
+    const when = beforeLine === 1 ? "at the start" : `after their ${ordinal(beforeLine - 1)} line is answered`;
+    return `the caller is silent for ${duration(silenceMs)} ${when}`;
+  }
+  const nth = ordinal(perturbation.nth ?? 1);
+  const call =
+    "tool" in perturbation
+      ? `the ${nth} call to ${perturbation.tool}`
+      : `the ${nth} model call of ${perturbation.model}`;
+  return `${call} ${"fails" in perturbation ? FAULTS[perturbation.fails] : `is ${duration(perturbation.lateMs)} late`}`;
+}
+
+function moment({ event, of, nth = 1 }: Anchor, afterMs: number): string {
+  const after = afterMs === 0 ? "just after" : `${duration(afterMs)} after`;
+  const into = afterMs === 0 ? "at the start of" : `${duration(afterMs)} into`;
+  const again = nth === 1 ? "" : ` for the ${ordinal(nth)} time`;
+  switch (event) {
+    case "tool_call":
+      return `${into} ${nth === 1 ? of : `the ${ordinal(nth)} call to ${of}`}`;
+    case "tool_result":
+      return `${after} ${of} returns${again}`;
+    case "transition":
+      return `${after} control passes to ${of}${again}`;
+    case "model_request":
+      return `${into} the ${ordinal(nth)} model call of ${of}`;
+    case "model_response":
+      return `${after} the ${ordinal(nth)} model call of ${of}`;
+    case "synthesis_started":
+      return `${after} ${of} has its ${ordinal(nth)} utterance ready`;
+    case "speech_started":
+      return `${into} the ${ordinal(nth)} utterance of ${of}`;
+    case "speech":
+      return `${after} the ${ordinal(nth)} utterance of ${of}`;
+    case "caller_started":
+      return `${into} their ${ordinal(nth)} turn`;
+    case "caller_turn":
+      return `${after} their ${ordinal(nth)} turn`;
+    case "turn_detected":
+      return `${after} the end of a turn is detected${again}`;
+  }
+}
+
+function duration(ms: number): string {
+  if (ms < 1000 || ms % 100 !== 0) return `${ms} ms`;
+  return ms % 60_000 === 0 ? `${ms / 60_000} min` : `${ms / 1000} s`;
+}
+
+const ORDINALS = new Intl.PluralRules("en", { type: "ordinal" });
+const SUFFIXES: Partial<Record<Intl.LDMLPluralRule, string>> = { one: "st", two: "nd", few: "rd" };
+
+function ordinal(count: number): string {
+  return `${count}${SUFFIXES[ORDINALS.select(count)] ?? "th"}`;
+}

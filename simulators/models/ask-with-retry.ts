@@ -1,0 +1,54 @@
+/** How the bench itself asks a model: as a simulated caller, or as a judge. */
+
+import { type Model, ModelRequest, type ModelResponse, type Responder } from "../../engine/host/model.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { messageOf } from "../../engine/input/errors.ts";
+import { BenchError } from "../../engine/scoring/failure.ts";
+import { type BenchUsage, MAIN_SESSION } from "../../engine/trace/events.ts";
+import type { Thread } from "../../engine/trace/thread.ts";
+import { Cancellation } from "../../engine/world/cancellation.ts";
+
+/** What a reader throws for an answer that cannot be used. The message completes "The judge ...". */
+export class UnusableAnswer extends Error {}
+
+export interface AskOptions<Value> {
+  by: BenchUsage["by"];
+  model: Model;
+  instructions: string;
+  thread: Thread;
+  cancellation?: Cancellation;
+  read(text: string): Value;
+  /** Told to the model after an answer that could not be used. */
+  reminder: string;
+}
+
+const ATTEMPTS = 3;
+const TITLES = { caller: "The simulated caller", judge: "The judge" };
+/** Small local models think aloud in their text, and their templates may swallow the opening tag. */
+const THINKING = /^[\s\S]*<\/think(?:ing)?>|<think(?:ing)?>[\s\S]*$/gi;
+
+/** Asks until `read` accepts an answer. If it never does, the fault is the bench's. */
+export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Value>): Promise<Value> {
+  const { by, model, instructions, read, reminder, cancellation = new Cancellation() } = options;
+  let { thread } = options;
+  for (let attempt = 1; ; attempt++) {
+    const prompt = { agent: by, session: MAIN_SESSION, instructions, toolSpecs: [], thread, cancellation };
+    const { text = "", usage, error } = await ask(scope.responder(model), new ModelRequest(prompt));
+    if (usage) scope.trace.record({ type: "bench_usage", by, usage });
+    try {
+      if (error !== undefined) throw new UnusableAnswer(`got an error from its model: ${error}`);
+      const answer = text.replace(THINKING, "").trim();
+      if (answer === "") throw new UnusableAnswer("said nothing");
+      return read(answer);
+    } catch (problem) {
+      if (!(problem instanceof UnusableAnswer)) throw problem;
+      if (attempt === ATTEMPTS)
+        throw new BenchError(`${TITLES[by]} failed ${ATTEMPTS} times. Last, it ${problem.message}.`);
+      if (error === undefined) thread = thread.append({ role: "user", text: `(You ${problem.message}. ${reminder})` });
+    }
+  }
+}
+
+function ask(responder: Responder, request: ModelRequest): Promise<ModelResponse & { error?: string }> {
+  return responder.respond(request).catch((thrown: unknown) => ({ error: messageOf(thrown) }));
+}

@@ -1,0 +1,136 @@
+/** Turns one conversation into a script for each pattern: the same words and tool calls, and the routing between them. */
+import { z } from "zod";
+import type { Agent } from "../engine/agents/definitions.ts";
+import { FINISH, type Pattern, patterns, type Team, toolFor } from "../engine/agents/patterns.ts";
+import type { Caller } from "../engine/host/caller.ts";
+import type { Model } from "../engine/host/model.ts";
+import { InputError } from "../engine/input/errors.ts";
+import { parseInput } from "../engine/input/parse-input.ts";
+import { script } from "./callers/script.ts";
+import { call, type ModelStep, modelStepSchema, scriptedModel } from "./models/scripted.ts";
+
+const workSchema = z.strictObject({
+  /** The router's name or a specialist's. */
+  by: z.string(),
+  /** Its model's steps: each a call, or a list of calls made at once. */
+  calls: z.array(modelStepSchema).default([]),
+  /** What a sub-agent is told. By default, the caller's words. */
+  brief: z.string().optional(),
+  /** What it reports to the router. By default a sub-agent reports the turn's reply. */
+  findings: z.string().optional(),
+});
+
+const turnSchema = z.strictObject({
+  say: z.string(),
+  /** Without any, whoever has the conversation replies. */
+  work: z.union([workSchema, z.array(workSchema)]).default([]),
+  /** Only the last turn can do without, and the caller then hangs up at once. */
+  reply: z.string().optional(),
+});
+
+export type PlannedTurn = z.input<typeof turnSchema>;
+
+type Work = z.output<typeof workSchema>;
+type Turn = { say: string; work: Work[]; reply: string };
+/** Model steps in the order of the conversation, each with the agent that takes it. */
+type Steps = [agent: string, step: ModelStep][];
+
+export interface Recast {
+  agent: Agent;
+  caller: Caller;
+  model: Model;
+  variants: Record<Pattern, { agent: Agent; model: Model }>;
+}
+
+/** Spread the result into a scenario. The options are those of `scriptedModel`. */
+export function recast(
+  team: Team,
+  conversation: readonly PlannedTurn[],
+  options?: Parameters<typeof scriptedModel>[1],
+): Recast {
+  const graphs = patterns(team);
+  const router = team.router.name;
+  const names = [router, ...team.specialists.map(({ name }) => name)];
+  const planned = parseInput(z.array(turnSchema).min(1), conversation, "The conversation of recast()");
+  const turns = planned.flatMap((turn, index) => answered(turn, index + 1, index === planned.length - 1, names));
+  const variant = (pattern: Pattern, steps: Steps): Recast["variants"][Pattern] => {
+    const scripts = names.map((name) => [name, steps.filter(([by]) => by === name).map(([, step]) => step)]);
+    return { ...graphs[pattern], model: scriptedModel(Object.fromEntries(scripts), options) };
+  };
+  const variants = {
+    single: variant("single", alone(turns, router)),
+    tasks: variant("tasks", takingTurns(turns, router, delegating)),
+    subagents: variant("subagents", consulting(turns, router)),
+    handoffs: variant("handoffs", takingTurns(turns, router, handingOff)),
+  };
+  const leaving = turns.length < planned.length ? [{ hangUp: true, afterMs: 0 } as const] : [];
+  return { ...variants.single, caller: script([...planned.map(({ say }) => say), ...leaving]), variants };
+}
+
+function answered(turn: z.output<typeof turnSchema>, number: number, isLast: boolean, names: string[]): Turn[] {
+  const { say, reply } = turn;
+  const work = [turn.work].flat();
+  const stranger = work.find(({ by }) => !names.includes(by));
+  if (stranger) {
+    throw new InputError(`Turn ${number} of recast() has work for ${stranger.by}. The team is: ${names.join(", ")}.`);
+  }
+  if (reply !== undefined) return [{ say, work, reply }];
+  if (isLast && work.length === 0) return [];
+  throw new InputError(`Turn ${number} of recast() needs a reply.`);
+}
+
+const by = (agent: string, steps: readonly ModelStep[]): Steps => steps.map((step) => [agent, step]);
+
+function alone(turns: Turn[], router: string): Steps {
+  const steps = turns.flatMap(({ work, reply }) => [...work.flatMap(({ calls }) => calls), reply]);
+  return by(router, steps);
+}
+
+type Move = (from: string, to: string, router: string, findings?: string) => Steps;
+
+const delegating: Move = (from, to, router, summary = "Done.") => [
+  ...(from === router ? [] : by(from, [call(FINISH, { summary })])),
+  ...(to === router ? [] : by(router, [call(toolFor("delegate_to", to))])),
+];
+
+const handingOff: Move = (from, to, _, findings) =>
+  by(from, [[...(findings === undefined ? [] : [findings]), call(toolFor("transfer_to", to))]]);
+
+/** A specialist keeps the conversation until another is needed. The router leads a turn that needs several. */
+function takingTurns(turns: Turn[], router: string, move: Move): Steps {
+  const steps: Steps = [];
+  let active = router;
+  const pass = (to: string, findings?: string): void => {
+    if (to !== active) steps.push(...move(active, to, router, findings));
+    active = to;
+  };
+  for (const { work, reply } of turns) {
+    for (const { by: worker, calls, findings } of work) {
+      pass(worker);
+      steps.push(...by(worker, calls));
+      if (work.length > 1) pass(router, findings);
+    }
+    steps.push([active, reply]);
+  }
+  return steps;
+}
+
+/** The router speaks every reply. It asks different specialists in a row all at once. */
+function consulting(turns: Turn[], router: string): Steps {
+  const steps: Steps = [];
+  for (const { say, work, reply } of turns) {
+    let asking: ReturnType<typeof call>[] | undefined;
+    for (const { by: worker, calls, brief = say, findings = reply } of work) {
+      const ask = call(toolFor("ask", worker), { brief });
+      if (worker === router) asking = undefined;
+      else if (asking?.every((other) => other.call !== ask.call)) asking.push(ask);
+      else {
+        asking = [ask];
+        steps.push([router, asking]);
+      }
+      steps.push(...by(worker, worker === router ? calls : [...calls, findings]));
+    }
+    steps.push([router, reply]);
+  }
+  return steps;
+}

@@ -1,0 +1,131 @@
+/**
+ * Serves the live models of one run, from its tape or from their providers. Either way the answer is fetched while
+ * virtual time stands still, and its latency is then slept, so a replay has the very trace of its recording.
+ */
+import type { ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { messageOf } from "../../engine/input/errors.ts";
+import { snapshot } from "../../engine/trace/json.ts";
+import { outside } from "../../engine/world/async-context.ts";
+import type { World } from "../../engine/world/world.ts";
+import { callProvider, type Limits } from "../live/call.ts";
+import type { Coordinator } from "../live/coordinator.ts";
+import type { LiveSource } from "../live/source.ts";
+import { deliver } from "../models/playback.ts";
+import type { CallEntry, TapedRequest, TapedResponse, TapeEntry } from "./format.ts";
+import { describeMiss } from "./miss.ts";
+import { idOf, RequestHasher } from "./request-hasher.ts";
+
+export const TAPE_MODES = ["replay", "record", "rerecord", "live"] as const;
+
+/** Only "replay" never calls a provider. "record" fills in what is missing, and "live" uses no tape. */
+export type TapeMode = (typeof TAPE_MODES)[number];
+
+export interface TapePlayerOptions {
+  mode: TapeMode;
+  path: string;
+  /** The command that would record what is missing. */
+  remedy: string;
+  coordinator: Coordinator;
+  limits: Limits;
+}
+
+interface Pending {
+  source: LiveSource;
+  request: ModelRequest;
+  world: World;
+  resolve(response: ModelResponse): void;
+}
+
+export class TapePlayer {
+  /** The ids of the calls that the run has asked for. */
+  readonly used = new Set<string>();
+  readonly #options: TapePlayerOptions;
+  readonly #hasher = new RequestHasher();
+  /** The ids of the calls whose answers have been given, or are on their way. */
+  readonly #taken = new Set<string>();
+  #tape: Promise<Map<string, TapeEntry>> | undefined;
+  #pending: Pending[] = [];
+
+  constructor(options: TapePlayerOptions) {
+    this.#options = options;
+  }
+
+  open(source: LiveSource, scope: Scope): Responder {
+    return {
+      respond: (request) =>
+        new Promise((resolve) => {
+          const world = scope.clock as World;
+          this.#pending.push({ source, request, world, resolve });
+          // The requests of one instant go out together, and one that is withdrawn within it is never paid for.
+          world.whenIdle(() => void this.#serve(world, scope));
+        }),
+    };
+  }
+
+  async #serve(world: World, scope: Scope): Promise<void> {
+    const wanted = this.#pending.filter((one) => one.world === world && one.request.cancellation.reason === undefined);
+    this.#pending = [];
+    if (wanted.length === 0) return;
+    const fetchAll = (): Promise<PromiseSettledResult<Omit<CallEntry, "request">>[]> =>
+      Promise.allSettled(wanted.map(({ source, request }) => this.#fetch(source, request)));
+    // A call has its own timeout, and the wait for a permit has none.
+    const outcomes = await world.io(() => outside(fetchAll), Number.POSITIVE_INFINITY);
+    for (const [index, outcome] of outcomes.entries()) {
+      if (outcome.status === "rejected") return scope.abort("bench", messageOf(outcome.reason));
+      const { request, resolve } = wanted[index] as Pending;
+      const { latencyMs, ...response } = outcome.value.response;
+      const giveBack = (): void => void this.#taken.delete(outcome.value.id);
+      void deliver({ response: { ...response, measured: true } }, request, scope, latencyMs, giveBack).then(resolve);
+    }
+  }
+
+  async #fetch(source: LiveSource, asked: ModelRequest): Promise<Omit<CallEntry, "request">> {
+    const { mode, path, remedy, coordinator, limits } = this.#options;
+    const request = this.#hasher.request(source, asked);
+    const id = this.#take(request);
+    this.#tape ??= this.#load();
+    const tape = await this.#tape;
+    const found = tape.get(id);
+    if (found && "response" in found) return found;
+    if (mode === "replay") {
+      const lines = new Map([...tape, ...this.#hasher.lines]);
+      const unused = [...tape.values()].filter(
+        (line): line is CallEntry => "request" in line && !this.used.has(line.id),
+      );
+      throw new Error(describeMiss({ request, lines, unused, path, remedy }));
+    }
+    // As JSON would carry it, so that the run sees now exactly what a replay will.
+    const response = snapshot(await callProvider(source, asked, coordinator, limits)) as unknown as TapedResponse;
+    const lines = [...this.#unwritten(request, tape), { id, request, response }];
+    for (const line of lines) tape.set(line.id, line);
+    if (mode !== "live") await coordinator.keep(path, lines);
+    return { id, response };
+  }
+
+  async #load(): Promise<Map<string, TapeEntry>> {
+    const { mode, path, coordinator } = this.#options;
+    // A tape that cannot be read cannot be added to either, which is better learnt before paying.
+    const lines = mode === "live" ? [] : await coordinator.readTape(path);
+    return new Map(mode === "rerecord" ? [] : lines.map((line) => [line.id, line]));
+  }
+
+  /** The same request made twice in a run is two samples. The agent's name is not sent, so it is no part of the id. */
+  #take({ agent: _, ...sent }: TapedRequest): string {
+    let id = idOf(sent);
+    while (this.#taken.has(id)) id = idOf(id);
+    this.#taken.add(id);
+    this.used.add(id);
+    return id;
+  }
+
+  /** The lines that `request` refers to and the tape lacks, each after those that it refers to. */
+  #unwritten({ instructions, tools, messages }: TapedRequest, tape: Map<string, TapeEntry>): TapeEntry[] {
+    const lacking = (id: string | undefined): TapeEntry | undefined =>
+      id === undefined || tape.has(id) ? undefined : this.#hasher.lines.get(id);
+    const lines: (TapeEntry | undefined)[] = [];
+    for (let line = lacking(messages); line && "message" in line; line = lacking(line.after)) lines.push(line);
+    lines.push(lacking(tools), lacking(instructions));
+    return lines.reverse().filter((line) => line !== undefined);
+  }
+}
