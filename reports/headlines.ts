@@ -1,10 +1,8 @@
 /** The sentences that the page, the Markdown and the JUnit file have in common. It needs nothing of Node. */
 import type { Spend } from "../engine/trace/spend.ts";
 import type { CaseSummary, Overview, Sample } from "./overview.ts";
+import { isFailing } from "./statistics/outcome.ts";
 import { count, percent, plural } from "./text.ts";
-
-export const isFailing = ({ outcome }: Pick<CaseSummary, "outcome">): boolean =>
-  outcome === "fail" || outcome === "error";
 
 /** The run that best shows how a case came out. */
 export function exampleRunOf({ samples, outcome }: Pick<CaseSummary, "samples" | "outcome">): Sample | undefined {

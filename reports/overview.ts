@@ -7,9 +7,8 @@ import { Histogram } from "../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend } from "../engine/trace/spend.ts";
 import type { LatencyParts } from "../engine/trace/turns.ts";
 import { type Compared, compareVariants } from "./compare/compare.ts";
-import { isFailing } from "./headlines.ts";
 import { averageOf } from "./statistics/measures.ts";
-import { outcomeOf } from "./statistics/outcome.ts";
+import { isFailing, outcomeOf } from "./statistics/outcome.ts";
 import { type Counts, caseKey, type Summary, Tally } from "./statistics/tally.ts";
 
 /** The batch to report on. */

@@ -2,8 +2,7 @@
 import { z } from "zod";
 import type { Agent } from "../engine/agents/definitions.ts";
 import { FINISH, type Pattern, patterns, type Team, toolFor } from "../engine/agents/patterns.ts";
-import type { Caller } from "../engine/host/caller.ts";
-import type { Model } from "../engine/host/model.ts";
+import type { Caller, Model } from "../engine/host/scope.ts";
 import { InputError } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
 import { script } from "./callers/script.ts";

@@ -1,9 +1,7 @@
 /** Plays a recorded conversation back as its caller and its model. The tools are not played back: they really run. */
 import type { z } from "zod";
-import type { Caller } from "../engine/host/caller.ts";
 import type { Line } from "../engine/host/line.ts";
-import type { Model } from "../engine/host/model.ts";
-import type { Scope } from "../engine/host/scope.ts";
+import type { Caller, Model, Scope } from "../engine/host/scope.ts";
 import { InputError } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
 import type { Usage } from "../engine/trace/events.ts";

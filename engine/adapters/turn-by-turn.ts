@@ -3,10 +3,10 @@
  * adapter of such a function. It queues the caller's turns, says when the agents have settled, and ends the run.
  */
 import type { Adapter, Connection } from "../host/adapter.ts";
-import { History } from "../host/history.ts";
+import type { History } from "../host/history.ts";
 import type { Host } from "../host/host.ts";
-import { Stack } from "../host/stack.ts";
-import { ToolLog } from "../host/tool-log.ts";
+import type { Stack } from "../host/stack.ts";
+import type { ToolLog } from "../host/tool-log.ts";
 import type { EndReason } from "../trace/events.ts";
 import { Cancellation } from "../world/cancellation.ts";
 import { Conditions } from "../world/conditions.ts";
@@ -52,7 +52,8 @@ class Turns implements Connection {
   #ended: EndReason | undefined;
 
   constructor(host: Host, agent: string, open: (context: TurnContext) => TurnTaker) {
-    const [stack, tools, history] = [Stack.start(host.trace, agent), new ToolLog(host), new History(host.trace)];
+    const { tools, history } = host;
+    const stack = host.start(agent);
     this.#context = { host, stack, tools, history, life: new Cancellation(), say: (text) => this.#say(text) };
     this.#open = open;
   }

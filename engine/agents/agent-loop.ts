@@ -6,8 +6,9 @@
 import { messageOf } from "../input/errors.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import type { Hook } from "./definitions.ts";
-import type { ActorFrame, Frame, Outcome } from "./frame.ts";
+import type { ActorFrame, Frame } from "./frame.ts";
 import { advanceChain } from "./harness.ts";
+import type { Outcome } from "./outcome.ts";
 import { finishSpeaking } from "./speech.ts";
 import { isRunLocked, takeTurn } from "./turn.ts";
 
@@ -55,7 +56,7 @@ export function runHook(frame: Frame, name: string, hook: Hook<never, unknown>):
   const fail = (error: unknown): void => {
     const wanted = !(error instanceof Cancelled || (frame.cancelled && (error as Error)?.name === "AbortError"));
     if (wanted && frame.parent && !frame.leaving) frame.settle({ kind: "fail", cause: name, error });
-    else if (wanted) conversation.report(frame, `${name} threw: ${messageOf(error)}`);
+    else if (wanted) conversation.main.stack.report(`${name} threw: ${messageOf(error)}`, frame.name);
     finish();
   };
   frame.hooks.add(name);

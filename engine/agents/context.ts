@@ -3,26 +3,23 @@
 import { snapshot } from "../trace/json.ts";
 import type { Message } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
-import type { ContextFactory } from "./conversation.ts";
 import type { Agent, Context, Task, TaskGroup } from "./definitions.ts";
-import type { ActorFrame, ContextOwner, Frame, Handoff, Outcome } from "./frame.ts";
+import type { ActorFrame, ContextOwner, Frame } from "./frame.ts";
 import { runGroup } from "./group.ts";
 import { checkReceiver } from "./harness.ts";
-import type { Invocation } from "./ledger.ts";
 import { errorOf, runSubAgent, runTask } from "./nesting.ts";
+import type { Handoff, Outcome, RunningCall } from "./outcome.ts";
 import { speak } from "./speech.ts";
 import { parse } from "./toolbox.ts";
 import { replyWithoutTools, takeTurn } from "./turn.ts";
 
-export const contextOf: ContextFactory = (frame, source) => new FrameContext(frame, source);
-
-class FrameContext implements Context<never, unknown> {
+export class FrameContext implements Context<never, unknown> {
   readonly #frame: Frame;
-  readonly #source: ContextOwner;
+  readonly #owner: ContextOwner;
 
-  constructor(frame: Frame, source: ContextOwner) {
+  constructor(frame: Frame, owner: ContextOwner) {
     this.#frame = frame;
-    this.#source = source;
+    this.#owner = owner;
   }
 
   get state(): never {
@@ -54,7 +51,7 @@ class FrameContext implements Context<never, unknown> {
     if (this.#frame.definition.kind === "group") throw new Error("A group has no model to reply with. Use ctx.say.");
     const frame = this.#frame as ActorFrame;
     const inline = this.#isLoopBusy;
-    const opening = this.#source === "onEnter" && frame.hooks.has("onEnter");
+    const opening = this.#owner === "onEnter" && frame.hooks.has("onEnter");
     return this.#enqueue(async () => {
       if (frame.cancelled) return;
       try {
@@ -124,17 +121,17 @@ class FrameContext implements Context<never, unknown> {
     this.#frame.conversation.host.clock.io(typeof work === "function" ? work : () => work);
 
   /** The tool call that this context belongs to, for as long as that runs. */
-  get #call(): Invocation | undefined {
-    return typeof this.#source === "string" || this.#source.result ? undefined : this.#source;
+  get #call(): RunningCall | undefined {
+    return typeof this.#owner === "string" || this.#owner.result ? undefined : this.#owner;
   }
 
   /** Whether the frame's loop is busy waiting for whoever holds this context. */
   get #isLoopBusy(): boolean {
-    return this.#call !== undefined || this.#source === "onExit";
+    return this.#call !== undefined || this.#owner === "onExit";
   }
 
   get #cause(): string {
-    return typeof this.#source === "string" ? this.#source : `tool ${this.#source.call.name}`;
+    return typeof this.#owner === "string" ? this.#owner : `tool ${this.#owner.call.name}`;
   }
 
   /** Replies and delegations take turns: among the toolRequests of the round, or else as jobs of the loop. */

@@ -1,11 +1,13 @@
 import type { Host } from "../host/host.ts";
-import { messageOf } from "../input/errors.ts";
-import { MAIN_SESSION, STACK_SEPARATOR, type TransitionKind } from "../trace/events.ts";
+import type { Stack } from "../host/stack.ts";
+import { GRACE_MS } from "../host/tool-log.ts";
+import type { EndReason } from "../trace/events.ts";
+import { STACK_SEPARATOR } from "../trace/events.ts";
+import { Thread } from "../trace/thread.ts";
 import { Conditions } from "../world/conditions.ts";
-import type { Agent, Context, Harness } from "./definitions.ts";
-import { type ContextOwner, type Frame, type Handoff, Session } from "./frame.ts";
-import { Ledger } from "./ledger.ts";
-import { GRACE_MS, MAX_DEPTH, MAX_TRANSITIONS } from "./limits.ts";
+import type { Agent, Harness } from "./definitions.ts";
+import { MAX_DEPTH, MAX_TRANSITIONS } from "./limits.ts";
+import type { Handoff } from "./outcome.ts";
 
 /** Who can take part in a conversation. */
 export interface AgentSet {
@@ -16,47 +18,47 @@ export interface AgentSet {
   harness?: Harness;
 }
 
-/** Given by the runtime, since a context calls the very policies that need one. */
-export type ContextFactory = (frame: Frame, source: ContextOwner) => Context<never, unknown>;
+/** One history, and the stack of agents that share it. */
+export interface Session {
+  readonly stack: Stack;
+  thread: Thread;
+  /** Set from the start of a turn until an agent answers it, across delegations and handoffs. */
+  replyPending: boolean;
+}
 
 /** The state that all the frames of one conversation share. */
-export class Conversation {
+export class Conversation<Frame extends { name: string; cancel(reason: string): void }> {
   readonly host: Host;
   readonly agentSet: AgentSet;
-  readonly contextOf: ContextFactory;
-  readonly main = new Session(MAIN_SESSION);
+  readonly main: Session;
   /** The main session's frames. The last is active, and the rest are parked. */
-  readonly stack: Frame[] = [];
-  readonly ledger: Ledger;
+  readonly frames: Frame[] = [];
   /** The caller's words that no agent has been given yet. */
   readonly inbox: { turn: number; text: string }[] = [];
   /** How many caller turns have been delivered. */
   delivered = 0;
-  /** How many child sessions have been started. */
-  sessions = 0;
   callerSpeaking = false;
   /** Set while a harness is working through its stages. This is the run-lock. */
   chainRunning = false;
   /** A hard switch that is waiting for the stack to unwind. */
   pendingSwitch: Handoff | undefined;
   /** Why the conversation is over, once it is. */
-  closed: string | undefined;
+  closed: EndReason | undefined;
 
   readonly #conditions = new Conditions();
   readonly #onChange: () => void;
   /** Where control has gone since the caller last spoke. */
   #recentAgents: string[] = [];
 
-  constructor(host: Host, agentSet: AgentSet, contextOf: ContextFactory, onChange: () => void) {
+  constructor(host: Host, agentSet: AgentSet, onChange: () => void) {
     this.host = host;
     this.agentSet = agentSet;
-    this.contextOf = contextOf;
-    this.ledger = new Ledger(host, () => this.notify());
+    this.main = { stack: host.start(agentSet.agent.name), thread: Thread.empty(), replyPending: false };
     this.#onChange = onChange;
   }
 
   get top(): Frame {
-    return this.stack[this.stack.length - 1] as Frame;
+    return this.frames[this.frames.length - 1] as Frame;
   }
 
   until(holds: () => boolean): Promise<void> | undefined {
@@ -84,34 +86,19 @@ export class Conversation {
   deliver(): void {
     for (const { turn, text } of this.inbox.splice(0)) {
       this.main.thread = this.main.thread.append({ role: "user", text });
-      this.host.trace.record({ type: "delivery", turn, agent: this.top.name });
+      this.main.stack.deliver(turn);
       this.delivered++;
       this.#recentAgents = [];
     }
   }
 
-  /** Records that `frame` has come onto a stack. Going round in circles ends the conversation. */
-  enter(kind: TransitionKind, frame: Frame, from: Frame | undefined, cause: string): void {
-    const { name, path, session } = frame;
-    const origin = from?.name ?? null;
-    this.host.trace.record({
-      type: "transition",
-      session: session.id,
-      kind,
-      from: origin,
-      to: name,
-      stack: path,
-      cause,
-    });
-    if (frame.isSubAgent) return;
-    this.stack.push(frame);
-    if (this.stack.length > MAX_DEPTH) {
-      this.fail(frame, `Tasks nested ${MAX_DEPTH} deep: ${cycleAtEnd(this.stack.map((below) => below.name))}.`);
-    } else if (this.#recentAgents.push(name) > MAX_TRANSITIONS) {
-      this.fail(
-        frame,
-        `Control moved ${MAX_TRANSITIONS} times with no word from the caller: ${cycleAtEnd(this.#recentAgents)}.`,
-      );
+  /** Makes `frame` the active one. Endless nesting, or a cycle of handoffs, ends the conversation. */
+  push(frame: Frame): void {
+    if (this.frames.push(frame) > MAX_DEPTH) {
+      this.fail(frame, `Tasks nested ${MAX_DEPTH} deep: ${cycleAtEnd(this.frames.map(({ name }) => name))}.`);
+    } else if (this.#recentAgents.push(frame.name) > MAX_TRANSITIONS) {
+      const cycle = cycleAtEnd(this.#recentAgents);
+      this.fail(frame, `Control moved ${MAX_TRANSITIONS} times with no word from the caller: ${cycle}.`);
     }
   }
 
@@ -125,17 +112,12 @@ export class Conversation {
 
   /** Cancels every frame. They unwind from the top, since each waits for the one above it. */
   cancelAll(reason: string): void {
-    for (const frame of this.stack.toReversed()) frame.cancel(reason);
+    for (const frame of this.frames.toReversed()) frame.cancel(reason);
     this.host.speaker.cut();
   }
 
-  /** Records an error that nobody can be told about. */
-  report(frame: Frame, message: string): void {
-    if (this.stack.length > 0) this.host.trace.record({ type: "error", agent: frame.name, message });
-  }
-
   fail(frame: Frame, error: unknown): void {
-    this.report(frame, messageOf(error));
+    this.main.stack.report(error, frame.name);
     this.host.end("failure");
   }
 }

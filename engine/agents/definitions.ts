@@ -1,6 +1,6 @@
 /** The shapes of what users define. They refer to each other, so they are declared together. */
 import type { z } from "zod";
-import type { Model } from "../host/model.ts";
+import type { Model } from "../host/scope.ts";
 import type { Message } from "../trace/thread.ts";
 
 export type AnyState = Record<string, unknown>;

@@ -1,46 +1,18 @@
 import { MAIN_SESSION, STACK_SEPARATOR } from "../trace/events.ts";
-import type { Json } from "../trace/json.ts";
-import { Thread } from "../trace/thread.ts";
 import { Cancellation } from "../world/cancellation.ts";
-import type { Conversation } from "./conversation.ts";
+import type { Conversation, Session } from "./conversation.ts";
 import type { Agent, Context, Task, TaskGroup } from "./definitions.ts";
-import type { Invocation } from "./ledger.ts";
+import type { Outcome, RunningCall } from "./outcome.ts";
 import type { AnyTools } from "./toolbox.ts";
 
 /** Who gets a context: a tool call, or the hook or function of that name. */
-export type ContextOwner = Invocation | string;
+export type ContextOwner = RunningCall | string;
 
-/** One history, and the frames that share it. */
-export class Session {
-  readonly id: number;
-  thread: Thread = Thread.empty();
-  /** Set from the start of a turn until somebody concludes it, across delegations and handoffs. */
-  replyPending = false;
+export type CreateContext = (frame: Frame, owner: ContextOwner) => Context<never, unknown>;
 
-  constructor(id: number) {
-    this.id = id;
-  }
-}
-
-export interface Handoff {
-  kind: "handoff";
-  cause: string;
-  to: Agent;
-  /** What the sender wants the receiver to know. */
-  directive?: string;
-}
-
-/** How a frame's stay ends. `cause` goes on the transition. */
-export type Outcome =
-  | Handoff
-  | { kind: "complete"; cause: string; value: unknown; recorded: Json | undefined }
-  | { kind: "fail"; cause: string; error: unknown }
-  | { kind: "back"; cause: string; steps: readonly string[] }
-  | { kind: "cancelled"; cause: string };
-
-/** One stay of an agent, task or group on a stack. All that changes while it runs is here. */
+/** An agent, task or group while it is on a stack. All that changes while it runs is here. */
 export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | TaskGroup> {
-  readonly conversation: Conversation;
+  readonly conversation: Conversation<Frame>;
   readonly session: Session;
   readonly definition: Definition;
   readonly parent: Frame | undefined;
@@ -77,17 +49,26 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   /** What it said to conclude its latest turn. */
   answer: string | undefined;
 
-  constructor(conversation: Conversation, session: Session, definition: Definition, parent?: Frame) {
+  readonly #createContext: CreateContext;
+
+  /** A frame at the bottom of the stack has no parent, and is given the function that makes contexts instead. */
+  constructor(
+    conversation: Conversation<Frame>,
+    session: Session,
+    definition: Definition,
+    parent: Frame | CreateContext,
+  ) {
     this.conversation = conversation;
     this.session = session;
     this.definition = definition;
-    this.parent = parent;
+    this.parent = parent instanceof Frame ? parent : undefined;
+    this.#createContext = parent instanceof Frame ? parent.#createContext : parent;
     this.name = definition.name;
-    this.path = parent ? parent.path + STACK_SEPARATOR + this.name : this.name;
+    this.path = this.parent ? this.parent.path + STACK_SEPARATOR + this.name : this.name;
   }
 
   get isSubAgent(): boolean {
-    return this.session.id !== MAIN_SESSION;
+    return this.session.stack.session !== MAIN_SESSION;
   }
 
   get cancelled(): boolean {
@@ -103,8 +84,8 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
     return this.isSubAgent || this.conversation.host.speaker.quiet;
   }
 
-  context(source: ContextOwner): Context<never, unknown> {
-    return this.conversation.contextOf(this, source);
+  context(owner: ContextOwner): Context<never, unknown> {
+    return this.#createContext(this, owner);
   }
 
   /** Refuses `action` unless this is a task that has no outcome yet. */

@@ -3,11 +3,12 @@ import { messageOf } from "../input/errors.ts";
 import { snapshot } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
 import { leave, runHook } from "./agent-loop.ts";
+import { callModel } from "./call-model.ts";
 import type { Task, TaskGroup } from "./definitions.ts";
-import type { Frame, Outcome } from "./frame.ts";
+import type { Frame } from "./frame.ts";
 import { MAX_STEPS_BACK } from "./limits.ts";
 import { nest, runTask } from "./nesting.ts";
-import { callModel } from "./speech.ts";
+import type { Outcome } from "./outcome.ts";
 import { type AnyTools, builtInTool } from "./toolbox.ts";
 
 type GroupFrame = Frame<TaskGroup>;

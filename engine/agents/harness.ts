@@ -39,10 +39,10 @@ export function handoffTool({ harness, agents = [] }: AgentSet, sender: string):
         .optional()
         .describe("What the receiver should do."),
     }),
-    ({ to_agent, summary, next_steps = [] }, _, invocation) => {
+    ({ to_agent, summary, next_steps = [] }, _, running) => {
       const steps = [next_steps].flat().join("; ");
       const directive = `${sender} handed this conversation to you: ${summary}${steps && `\nNext steps: ${steps}`}`;
-      invocation.handoff = { kind: "handoff", cause: "tool agent_handoff", to: targets.get(to_agent), directive };
+      running.handoff = { kind: "handoff", cause: "tool agent_handoff", to: targets.get(to_agent), directive };
       return `Handed to ${to_agent}.`;
     },
   );

@@ -9,5 +9,3 @@ export const MAX_TRANSITIONS = 100;
 export const MAX_DEPTH = 32;
 /** Times that one run of a group may go back. */
 export const MAX_STEPS_BACK = 5;
-/** How long cancelled tools and hooks get to finish. */
-export const GRACE_MS = 30_000;

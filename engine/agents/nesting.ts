@@ -1,12 +1,12 @@
 /** The two ways in which control comes back: from a task in the same session, and from a sub-agent in its own. */
 
-import { messageOf } from "../input/errors.ts";
-import type { Message, Thread } from "../trace/thread.ts";
+import { type Message, Thread } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import { runAgentLoop } from "./agent-loop.ts";
 import { builtInsFor } from "./built-ins.ts";
 import type { Agent, Task, TaskGroup } from "./definitions.ts";
-import { Frame, type Outcome, Session } from "./frame.ts";
+import { Frame } from "./frame.ts";
+import type { Outcome } from "./outcome.ts";
 import { finishSpeaking } from "./speech.ts";
 import type { AnyTools } from "./toolbox.ts";
 
@@ -27,10 +27,11 @@ export async function nest<Definition extends Task | TaskGroup>(
     const refusal = refusalOf(parent);
     if (refusal) return refusal;
     const frame = new Frame(conversation, session, definition, parent);
-    conversation.enter("delegate", frame, parent, cause);
+    session.stack.delegate(frame.name, cause);
+    conversation.push(frame);
     const outcome = await run(frame);
-    conversation.stack.pop();
-    recordReturn(frame, parent, outcome);
+    conversation.frames.pop();
+    recordReturn(frame, outcome);
     return outcome;
   } finally {
     parent.parked--;
@@ -70,32 +71,22 @@ export async function runSubAgent(parent: Frame, agent: Agent, brief: string, ca
   const refusal = refusalOf(parent);
   if (refusal) return refusal;
   const { conversation } = parent;
-  const session = new Session(++conversation.sessions);
-  session.thread = session.thread.append({ role: "user", text: brief });
-  const frame = new Frame(conversation, session, agent, parent);
+  const stack = conversation.main.stack.spawn(agent.name, cause, { top: parent.name, path: parent.path });
+  const thread = Thread.empty().append({ role: "user", text: brief });
+  const frame = new Frame(conversation, { stack, thread, replyPending: false }, agent, parent);
   parent.children.add(frame);
-  conversation.enter("spawn", frame, parent, cause);
   conversation.notify();
   const outcome = await runAgentLoop(frame);
-  recordReturn(frame, parent, outcome);
+  recordReturn(frame, outcome);
   parent.children.delete(frame);
   conversation.notify();
   return outcome;
 }
 
-function recordReturn(frame: Frame, parent: Frame, outcome: Outcome): void {
+function recordReturn({ session }: Frame, outcome: Outcome): void {
   const failed = outcome.kind === "fail" || outcome.kind === "cancelled";
-  frame.conversation.host.trace.record({
-    type: "transition",
-    session: frame.session.id,
-    kind: "return",
-    from: frame.name,
-    to: parent.name,
-    stack: parent.path,
-    cause: outcome.cause,
-    result: outcome.kind === "complete" ? (outcome.recorded ?? null) : undefined,
-    error: failed ? messageOf(errorOf(outcome)) : undefined,
-  });
+  const result = outcome.kind === "complete" ? { result: outcome.recorded } : {};
+  session.stack.return(outcome.cause, failed ? { error: errorOf(outcome) } : result);
 }
 
 /** What the waiting `delegate` or `spawn` rejects with. */

@@ -1,80 +1,92 @@
-import { type Connection, END_CAUSES } from "../host/adapter.ts";
+import type { Adapter, Connection } from "../host/adapter.ts";
 import type { Host } from "../host/host.ts";
-import { type EndReason, MAIN_SESSION } from "../trace/events.ts";
+import { END_CAUSES } from "../host/stack.ts";
+import type { EndReason } from "../trace/events.ts";
 import type { TimerHandle } from "../world/clock.ts";
 import { hasWork, runAgentLoop, runHook } from "./agent-loop.ts";
 import { builtInsFor } from "./built-ins.ts";
-import { contextOf } from "./context.ts";
+import { FrameContext } from "./context.ts";
 import { type AgentSet, Conversation } from "./conversation.ts";
 import type { Agent } from "./definitions.ts";
-import { Frame, type Handoff } from "./frame.ts";
+import { Frame } from "./frame.ts";
+import { checkReceiver } from "./harness.ts";
+import type { Handoff } from "./outcome.ts";
 
-/** The built-in agents at their end of a line: one leads until it hands off, and so on until the line closes. */
-export class Runtime implements Connection {
-  readonly conversation: Conversation;
+/** Who can take a scenario's or a session's conversation. */
+export type AgentSetup = Omit<AgentSet, "agent"> & { agent: Agent | Adapter };
+
+/** The one place that tells built-in agents from any other kind. Past it, there are only adapters. */
+export function adapterOf(setup: AgentSetup): Adapter {
+  if (setup.agent.kind === "adapter") return setup.agent;
+  return { kind: "adapter", connect: (host) => new Runtime(host, setup as AgentSet) };
+}
+
+/** The built-in agents' connection: one agent is active until it hands off, and so on until the line closes. */
+class Runtime implements Connection {
+  readonly #conversation: Conversation<Frame>;
   #silence: TimerHandle | undefined;
 
   constructor(host: Host, agentSet: AgentSet) {
-    this.conversation = new Conversation(host, agentSet, contextOf, () => this.#updateBusy());
+    this.#conversation = new Conversation(host, agentSet, () => this.#updateBusy());
   }
 
   async run(): Promise<void> {
-    const { conversation } = this;
-    const { agentSet, stack, ledger, host } = conversation;
-    let next: Handoff | undefined = { kind: "handoff", cause: "call began", to: agentSet.agent };
-    let frame: Frame<Agent> | undefined;
-    while (next) {
-      const sender = frame;
-      frame = new Frame<Agent>(conversation, conversation.main, next.to);
+    const conversation = this.#conversation;
+    const { agentSet, frames, main, host } = conversation;
+    for (let next: Pick<Handoff, "to" | "directive"> = { to: agentSet.agent }; ; ) {
+      const frame = new Frame(conversation, main, next.to, (frame, owner) => new FrameContext(frame, owner));
       frame.directive = next.directive;
       frame.builtIns = builtInsFor(agentSet, frame.name);
-      stack.length = 0;
-      conversation.enter(sender ? "handoff" : "start", frame, sender, next.cause);
+      frames.length = 0;
+      conversation.push(frame);
       const outcome = await runAgentLoop(frame);
-      next = conversation.closed ? undefined : (conversation.pendingSwitch ?? (outcome as Handoff));
+      if (conversation.closed) break;
+      const handoff = conversation.pendingSwitch ?? (outcome as Handoff);
       conversation.pendingSwitch = undefined;
+      main.stack.handoff(handoff.to.name, handoff.cause);
+      next = handoff;
     }
-    if (ledger.open.size > 0) {
-      await conversation.untilOrAfter(() => ledger.open.size === 0);
-      ledger.abandon(ledger.open);
-    }
-    const from = stack.pop()?.name ?? null;
-    const cause = conversation.closed as string;
-    host.trace.record({ type: "transition", session: MAIN_SESSION, kind: "end", from, to: null, stack: "", cause });
+    if (host.tools.running > 0) await host.tools.close();
+    frames.pop();
+    main.stack.end(conversation.closed);
+  }
+
+  switchTo(agent: Agent): void {
+    this.#conversation.switchTo({ kind: "handoff", cause: "session.switchTo", to: checkReceiver(agent) });
   }
 
   interrupt(): void {
-    this.conversation.callerSpeaking = true;
+    this.#conversation.callerSpeaking = true;
     this.#cancelModelCall();
   }
 
   hear(turn: { turn: number; text: string }): void {
-    this.conversation.callerSpeaking = false;
-    this.conversation.inbox.push(turn);
+    this.#conversation.callerSpeaking = false;
+    this.#conversation.inbox.push(turn);
     this.#cancelModelCall();
   }
 
   close(reason: EndReason): void {
-    this.conversation.closed = END_CAUSES[reason];
-    this.conversation.deliver();
-    this.conversation.cancelAll(END_CAUSES[reason]);
+    this.#conversation.closed = reason;
+    this.#conversation.deliver();
+    this.#conversation.cancelAll(END_CAUSES[reason]);
   }
 
   waits(): string[] {
-    const frames = this.conversation.stack.flatMap((frame) => [frame, ...frame.children]);
+    const frames = this.#conversation.frames.flatMap((frame) => [frame, ...frame.children]);
     return frames.flatMap(({ name, hooks }) => [...hooks].map((hook) => `${name} waits for its ${hook}`));
   }
 
   #cancelModelCall(): void {
-    const { modelCall } = this.conversation.top;
+    const { modelCall } = this.#conversation.top;
     if (modelCall?.interruptible) modelCall.cancellation.cancel("the caller spoke");
-    this.conversation.notify();
+    this.#conversation.notify();
   }
 
   /** Tells the line when the agents have settled, and starts the wait for `onSilence` then. */
   #updateBusy(): void {
-    const { stack, host, callerSpeaking } = this.conversation;
-    const top = stack[stack.length - 1];
+    const { frames, host, callerSpeaking } = this.#conversation;
+    const top = frames[frames.length - 1];
     const settled =
       top?.idle === true && !hasWork(top) && top.hooks.size + top.children.size === 0 && host.speaker.quiet;
     host.setBusy(!settled);
@@ -87,7 +99,7 @@ export class Runtime implements Connection {
     this.#silence ??= host.clock.after(onSilence.afterMs, () => {
       this.#silence = undefined;
       runHook(top, "onSilence", onSilence.run);
-      this.conversation.notify();
+      this.#conversation.notify();
     });
   }
 }

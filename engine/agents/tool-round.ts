@@ -1,11 +1,12 @@
 /** Runs the tool calls of one model response, all at once. */
 
 import { messageOf } from "../input/errors.ts";
+import type { ToolOutcome } from "../trace/events.ts";
 import { asText, type Json, snapshot } from "../trace/json.ts";
 import type { Call, Message } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import type { Frame } from "./frame.ts";
-import type { Invocation } from "./ledger.ts";
+import type { RunningCall } from "./outcome.ts";
 import { parse, type Toolbox } from "./toolbox.ts";
 
 export interface ToolRound {
@@ -18,38 +19,60 @@ export interface ToolRound {
  * The calls enter history together with their results, when the round is over. So no request, not even that of a task
  * which one of them started, can hold a call without its result.
  */
-export async function runToolRound(frame: Frame, round: ToolRound): Promise<void> {
+export async function runToolRound(frame: Frame, { calls, toolbox, native }: ToolRound): Promise<void> {
   const { conversation, session } = frame;
-  const { ledger, host } = conversation;
-  const invocations: Invocation[] = [];
-  for (const call of round.calls) {
-    const invocation = { call, frame, round: invocations, handoff: undefined, result: undefined, recorded: false };
-    invocations.push(invocation);
-    ledger.begin(invocation);
-  }
-  for (const invocation of invocations) invoke(invocation, round.toolbox);
+  const { tools, clock } = conversation.host;
+  const round = calls.map((call): RunningCall => ({ call, frame, recorded: false }));
+  const caller = { session: session.stack.session, top: frame.name };
+  for (const running of round) tools.begin(running.call, caller, (result) => review(frame, running, result, round));
+  for (const running of round) invoke(frame, running, toolbox);
 
-  const recorded = (): boolean => invocations.every((invocation) => invocation.recorded);
+  const recorded = (): boolean => round.every((running) => running.recorded);
   await conversation.until(() => frame.toolRequests.length === 0 && (frame.cancelled || (recorded() && frame.quiet)));
   if (!recorded()) {
     // At the end, tools finish before `onExit`, which may have to undo their work. A hard switch waits for no tool.
     if (conversation.closed) {
       await conversation.untilOrAfter(recorded);
-      ledger.abandon(invocations);
-    } else await new Promise<void>((resolve) => host.clock.whenIdle(resolve));
+      tools.cancel(calls.map(({ id }) => id));
+      conversation.notify();
+    } else await new Promise<void>((resolve) => clock.whenIdle(resolve));
   }
   session.thread = session.thread
-    .append({ role: "assistant", text: "", calls: round.calls, native: round.native })
-    .concat(invocations.map(resultMessage));
+    .append({ role: "assistant", text: "", calls, native })
+    .concat(round.map(resultMessage));
 }
 
-function invoke(invocation: Invocation, toolbox: Toolbox): void {
-  const { call, frame } = invocation;
-  const { ledger, host } = frame.conversation;
-  const fail = (error: unknown): void => ledger.finish(invocation, { error: messageOf(error) });
+/** Of two handoffs in a round the first in call order wins, so a later one's result is held until that is known. */
+function review(
+  frame: Frame,
+  running: RunningCall,
+  result: ToolOutcome,
+  round: RunningCall[],
+): ToolOutcome | undefined {
+  const { handoff } = running;
+  running.result = result;
+  if (handoff && result.error === undefined && !frame.cancelled) {
+    if (round.slice(0, round.indexOf(running)).some((earlier) => !earlier.recorded)) return undefined;
+    if (frame.outcome?.kind === "handoff") {
+      const winner = frame.outcome.to.name;
+      running.result = { error: `Not handed to ${handoff.to.name}: the conversation is already going to ${winner}.` };
+    } else frame.settle(handoff);
+  }
+  running.recorded = true;
+  return running.result;
+}
+
+function invoke(frame: Frame, running: RunningCall, toolbox: Toolbox): void {
+  const { call } = running;
+  const { conversation } = frame;
+  const finish = (result: ToolOutcome): void => {
+    running.result ??= result;
+    conversation.host.tools.settle(call.id, result, () => conversation.notify());
+  };
+  const fail = (error: unknown): void => finish({ error: messageOf(error) });
   const succeed = (output: unknown): void => {
     try {
-      ledger.finish(invocation, { output: snapshot(output) });
+      finish({ output: snapshot(output) });
     } catch (error) {
       fail(`The result of ${call.name} is not JSON: ${messageOf(error).split("\n")[0]}`);
     }
@@ -66,9 +89,9 @@ function invoke(invocation: Invocation, toolbox: Toolbox): void {
     // The tool gets a copy, so that it cannot change the trace or the script.
     const given = snapshot(call.input);
     const input = (tool.input ? parse(tool.input, given) : given) as never;
-    const ctx = frame.context(invocation);
-    const proceed = (): unknown => tool(input, ctx, invocation);
-    const output = host.runTool(input, { agent: frame.name, name: call.name, ctx, proceed });
+    const ctx = frame.context(running);
+    const proceed = (): unknown => tool(input, ctx, running);
+    const output = conversation.host.scope.callTool({ agent: frame.name, name: call.name, input, ctx }, proceed);
     if (typeof (output as PromiseLike<unknown> | undefined)?.then === "function") {
       (output as PromiseLike<unknown>).then(succeed, fail);
     } else succeed(output);
@@ -77,7 +100,7 @@ function invoke(invocation: Invocation, toolbox: Toolbox): void {
   }
 }
 
-function resultMessage({ call, result, recorded }: Invocation): Message {
+function resultMessage({ call, result, recorded }: RunningCall): Message {
   const { id, name } = call;
   const error = recorded && !result?.cancelled ? result?.error : "Cancelled before it finished.";
   if (error !== undefined) return { role: "tool", text: `Error: ${error}`, call: id, name, failed: true };

@@ -2,11 +2,11 @@ import { z } from "zod";
 import type { ToolSpec } from "../host/model.ts";
 import type { Json } from "../trace/json.ts";
 import type { Context } from "./definitions.ts";
-import type { Invocation } from "./ledger.ts";
+import type { RunningCall } from "./outcome.ts";
 
-/** A tool as the runtime calls it. Only its own tools take the invocation, through which they reach their frame. */
+/** A tool as the runtime calls it. Only its own tools take the running, through which they reach their frame. */
 export interface AnyTool {
-  (input: never, ctx: Context<never, unknown>, invocation: Invocation): unknown;
+  (input: never, ctx: Context<never, unknown>, running: RunningCall): unknown;
   readonly description: string;
   readonly input: z.ZodType | undefined;
 }
@@ -16,7 +16,7 @@ export type AnyTools = Readonly<Record<string, AnyTool>>;
 export function builtInTool<Input>(
   description: string,
   input: z.ZodType<Input>,
-  run: (input: Input, ctx: Context<never, unknown>, invocation: Invocation) => unknown,
+  run: (input: Input, ctx: Context<never, unknown>, running: RunningCall) => unknown,
 ): AnyTool {
   return Object.assign(run, { description, input });
 }

@@ -1,8 +1,9 @@
 /** A turn: the model is asked, and its tools are run, until it answers in words alone. */
 
+import { callModel, type ModelCallOptions } from "./call-model.ts";
 import type { ActorFrame, Frame } from "./frame.ts";
 import { MAX_STEPS } from "./limits.ts";
-import { callModel, finishSpeaking, type ModelCallOptions, speak } from "./speech.ts";
+import { finishSpeaking, speak } from "./speech.ts";
 import { runToolRound } from "./tool-round.ts";
 import { NO_TOOLS, type Toolbox, toolboxOf } from "./toolbox.ts";
 

@@ -1,6 +1,6 @@
 import type { CallerTurn, EndReason } from "../trace/events.ts";
 import type { Host } from "./host.ts";
-import type { Model } from "./model.ts";
+import type { Model } from "./scope.ts";
 
 /** Anything that can take a call. The built-in agents are one adapter; each framework is another. */
 export interface Adapter {
@@ -10,7 +10,7 @@ export interface Adapter {
   connect(host: Host): Connection;
 }
 
-/** The agents' side of one conversation. It writes what the agents do to `host.trace`. */
+/** The agents' side of one conversation. It reports what they do through the host. */
 export interface Connection {
   /** Runs the agents until `close`. It resolves once the stack has unwound and the `end` transition is recorded. */
   run(): Promise<void>;
@@ -20,15 +20,8 @@ export interface Connection {
   hear(turn: Pick<CallerTurn, "turn" | "text" | "keys">): void;
   /** The conversation is over: cancel what is running and unwind. */
   close(reason: EndReason): void;
+  /** A hard switch from outside, for `session().switchTo`. */
+  switchTo?(agent: unknown): void;
   /** For the diagnosis of a stuck run: waits that the trace does not show. */
   waits?(): string[];
 }
-
-/** The cause on the transitions that unwind the stack. */
-export const END_CAUSES: Readonly<Record<EndReason, string>> = {
-  finished: "hang-up",
-  "hang-up": "hang-up",
-  stop: "stop",
-  agent: "agent ended the conversation",
-  failure: "failure",
-};

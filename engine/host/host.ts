@@ -1,11 +1,12 @@
-import type { EndReason } from "../trace/events.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
-import { type Model, ModelRequest, type Prompt } from "./model.ts";
+import { History } from "./history.ts";
+import { ModelRequest, type Prompt } from "./model.ts";
 import { type Answer, ModelLog } from "./model-log.ts";
-import type { Scope } from "./scope.ts";
+import type { Model, Scope } from "./scope.ts";
 import { Speaker } from "./speaker.ts";
-import { type CaughtCall, runThrough, type StandIns } from "./stand-in.ts";
+import { Stack } from "./stack.ts";
+import { ToolLog } from "./tool-log.ts";
 import type { Voice } from "./voice.ts";
 
 export interface HostOptions {
@@ -15,13 +16,6 @@ export interface HostOptions {
   voice: Voice | undefined;
   /** Replaces the instructions of the agents that it names. */
   instructions?: Readonly<Record<string, string>>;
-  standIns?: StandIns;
-}
-
-/** What the line does for the host. */
-interface Exchange {
-  setBusy(busy: boolean): void;
-  end(reason: EndReason): void;
 }
 
 export interface Question extends Prompt {
@@ -33,56 +27,56 @@ export interface Question extends Prompt {
   readonly model?: Model;
 }
 
-/** Everything that an adapter gets: the agents' end of the line. */
+/** All that an adapter gets. Only its parts write to the trace what the agents do, so every adapter is recorded alike. */
 export class Host {
   readonly scope: Scope;
   readonly clock: Clock;
   readonly trace: Trace;
   readonly state: unknown;
   readonly voice: Voice | undefined;
+  /** The scenario's replacements, by agent. `ask` applies them. */
+  readonly instructions: Readonly<Record<string, string>>;
   readonly speaker: Speaker;
+  readonly tools: ToolLog;
+  readonly models: ModelLog;
+  readonly history: History;
   /** Says whether the agents have anything left to do or say. The caller waits for `false`. */
   readonly setBusy: (busy: boolean) => void;
   /** Ends the conversation from the agents' side. `Connection.close` follows. */
   readonly end: (reason: "agent" | "failure") => void;
-  readonly #options: HostOptions;
-  readonly #modelLog: ModelLog;
+  readonly #model: Model | undefined;
 
-  constructor(options: HostOptions, exchange: Exchange) {
-    this.scope = options.scope;
-    this.clock = options.scope.clock;
-    this.trace = options.scope.trace;
-    this.state = options.state;
-    this.voice = options.voice;
-    this.speaker = new Speaker(this.clock, this.trace, this.voice);
-    this.setBusy = exchange.setBusy;
-    this.end = exchange.end;
-    this.#options = options;
-    this.#modelLog = new ModelLog(this.trace);
+  constructor({ scope, state, voice, model, instructions = {} }: HostOptions, line: Pick<Host, "setBusy" | "end">) {
+    this.scope = scope;
+    this.clock = scope.clock;
+    this.trace = scope.trace;
+    this.state = state;
+    this.voice = voice;
+    this.instructions = instructions;
+    this.speaker = new Speaker(this.clock, this.trace, voice);
+    this.tools = new ToolLog(this);
+    this.models = new ModelLog(this.trace);
+    this.history = new History(this.trace);
+    this.setBusy = line.setBusy;
+    this.end = line.end;
+    this.#model = model;
   }
 
-  /** What the scenario replaces. `ask` and `runTool` apply it; an adapter that uses neither must see to it. */
-  get overrides(): Pick<HostOptions, "instructions" | "standIns"> {
-    return this.#options;
+  /** Records the start of the conversation. The stack records every later transition and delivery. */
+  start(agent: string): Stack {
+    return Stack.start(this.trace, agent);
   }
 
   /** Asks a model, and records both the request and the answer. */
   ask(question: Question): Promise<Answer> {
     const { agent, directive } = question;
-    const shared = this.#options.model;
-    const replaced = question.auxiliary ? undefined : this.#options.instructions;
     // A script that names the agent, or is for any agent, was written for it, so it outranks the agent's own model.
-    const own = question.model && !shared?.scripted?.some((name) => name === agent || name === "*");
-    const model = own ? question.model : shared;
+    const own = question.model && !this.#model?.scripted?.some((name) => name === agent || name === "*");
+    const model = own ? question.model : this.#model;
     if (!model) throw new Error(`${agent} has no model. Give one to the agent or to the session.`);
-    const base = replaced && Object.hasOwn(replaced, agent) ? (replaced[agent] as string) : question.instructions;
+    const isReplaced = !question.auxiliary && Object.hasOwn(this.instructions, agent);
+    const base = isReplaced ? (this.instructions[agent] as string) : question.instructions;
     const request = new ModelRequest(question, directive ? `${base}\n\n${directive}` : base);
-    return this.#modelLog.ask(this.scope.responder(model), request);
-  }
-
-  /** Runs a tool, or whatever stands in for it in this scenario. */
-  runTool(input: unknown, call: Omit<CaughtCall, "scope">): unknown {
-    const { standIns } = this.#options;
-    return standIns ? runThrough(standIns, input, { ...call, scope: this.scope }) : call.proceed();
+    return this.models.record(request, () => this.scope.callModel(model, request, "agent"));
   }
 }

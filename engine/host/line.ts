@@ -1,117 +1,36 @@
-import type { CallerTurn, EndReason } from "../trace/events.ts";
-import type { TimerHandle } from "../world/clock.ts";
-import { Conditions } from "../world/conditions.ts";
-import type { Connection } from "./adapter.ts";
-import { Host, type HostOptions } from "./host.ts";
-import { speakingMs } from "./voice.ts";
-
-type Words = Pick<CallerTurn, "text" | "keys">;
+import type { EndReason } from "../trace/events.ts";
 
 /** The caller's end of a conversation. Once it has ended, nothing here has any effect and every wait is over. */
-export class Line<Agents extends Connection = Connection> {
-  readonly connection: Agents;
+export interface Line {
   /** Why the conversation ended, if it has. */
-  ended: EndReason | undefined;
-  readonly #host: Host;
-  readonly #conditions = new Conditions();
-  #busy = true;
-  #turns = 0;
-  /** What the caller has begun to say or is about to, in order. */
-  readonly #saying: Words[] = [];
-  /** Turns that are over, though the agents cannot know that yet. */
-  #undetected: (Words & { turn: number })[] = [];
-  #timer: TimerHandle | undefined;
-
-  constructor(connect: (host: Host) => Agents, options: HostOptions) {
-    this.#host = new Host(options, {
-      setBusy: (busy) => {
-        this.#busy = busy;
-        this.#conditions.notify();
-      },
-      end: (reason) => this.end(reason),
-    });
-    this.connection = connect(this.#host);
-  }
-
-  /** Says `text` now, whatever the agents are doing, or as soon as the caller's last words are out. */
-  say(text: string): Promise<void> | undefined {
-    return this.#send({ text });
-  }
-
-  press(keys: string): Promise<void> | undefined {
-    return this.#send({ text: `[keypad: ${keys}]`, keys });
-  }
-
+  readonly ended: EndReason | undefined;
   /** Whether the agents have nothing left to do or say, and the caller is not in the middle of a turn. */
-  get isSettled(): boolean {
-    return this.ended !== undefined || (!this.#busy && this.#saying.length === 0 && this.#undetected.length === 0);
-  }
-
+  readonly isSettled: boolean;
   /** What the caller has heard so far of a speech that is still going on. */
-  get hearing(): string {
-    return this.#host.speaker.saidSoFar;
-  }
+  readonly hearing: string;
+  /** Says `text` now, whatever the agents are doing, or as soon as the caller's last words are out. */
+  say(text: string): Promise<void> | undefined;
+  press(keys: string): Promise<void> | undefined;
+  settled(): Promise<void> | undefined;
+  end(reason: EndReason): void;
+}
 
-  settled(): Promise<void> | undefined {
-    return this.#conditions.until(() => this.isSettled);
-  }
-
-  end(reason: EndReason): void {
-    if (this.ended) return;
-    this.ended = reason;
-    this.#timer?.cancel();
-    this.#host.speaker.cut();
-    this.#host.trace.record({ type: "ending", reason });
-    for (const turn of this.#undetected.splice(0)) this.connection.hear(turn);
-    this.connection.close(reason);
-    this.#conditions.notify();
-  }
-
-  #send(words: Words): Promise<void> | undefined {
-    if (this.ended) return undefined;
-    if (!this.#host.voice) {
-      this.#complete(words, undefined);
-      this.#handOver();
-      return undefined;
-    }
-    if (this.#saying.push(words) === 1) this.#speak(words);
-    return this.#conditions.until(() => this.ended !== undefined || !this.#saying.includes(words));
-  }
-
-  #speak(words: Words): void {
-    const { clock, trace, speaker, voice } = this.#host;
-    if (!voice) return;
-    this.#timer?.cancel();
-    trace.record({ type: "caller_started" });
-    speaker.yield();
-    this.connection.interrupt();
-    const spoken = words.keys === undefined;
-    const durationMs = spoken ? speakingMs(words.text, voice) : 0;
-    this.#timer = clock.after(durationMs, () => {
-      this.#saying.shift();
-      this.#complete(words, durationMs);
-      if (this.#saying[0]) this.#speak(this.#saying[0]);
-      else this.#timer = clock.after(spoken ? voice.detectionMs : 0, () => this.#detect());
-      this.#conditions.notify();
-    });
-  }
-
-  #complete({ text, keys }: Words, durationMs: number | undefined): void {
-    const turn = ++this.#turns;
-    this.#host.trace.record({ type: "caller_turn", turn, text, durationMs, keys });
-    this.#undetected.push({ turn, text, keys });
-  }
-
-  #detect(): void {
-    this.#host.trace.record({ type: "turn_detected" });
-    this.#handOver();
-    this.#host.speaker.resume();
-  }
-
-  #handOver(): void {
-    const turns = this.#undetected;
-    this.#busy = true;
-    this.#undetected = [];
-    for (const turn of turns) this.connection.hear(turn);
-  }
+/** `line`, with some of its methods replaced. */
+export function wrapLine(line: Line, methods: Partial<Pick<Line, "say" | "press" | "settled">>): Line {
+  return {
+    get ended() {
+      return line.ended;
+    },
+    get isSettled() {
+      return line.isSettled;
+    },
+    get hearing() {
+      return line.hearing;
+    },
+    say: (text) => line.say(text),
+    press: (keys) => line.press(keys),
+    settled: () => line.settled(),
+    end: (reason) => line.end(reason),
+    ...methods,
+  };
 }

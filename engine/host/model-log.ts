@@ -3,7 +3,7 @@ import type { ModelResponded } from "../trace/events.ts";
 import type { Json } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
 import type { Trace } from "../trace/trace.ts";
-import type { ModelRequest, ModelResponse, Responder } from "./model.ts";
+import type { ModelRequest, ModelResponse } from "./model.ts";
 
 /** A response as the trace has it, with what history must keep. It has `error` or `cancelled` instead of throwing. */
 export type Answer = Omit<ModelResponded, "atMs"> & { native?: Json };
@@ -18,7 +18,8 @@ export class ModelLog {
     this.#trace = trace;
   }
 
-  ask(responder: Responder, request: ModelRequest): Promise<Answer> {
+  /** Records `request`, and then what `respond` gives for it. */
+  record(request: ModelRequest, respond: () => Promise<ModelResponse>): Promise<Answer> {
     const trace = this.#trace;
     const id = this.#recordRequest(request);
     return new Promise((resolve) => {
@@ -36,9 +37,7 @@ export class ModelLog {
         finish({ type: "model_response", id, text: said, calls: numbered, usage, firstTokenMs, measured }, native);
       };
       request.cancellation.onCancel(() => finish({ type: "model_response", id, cancelled: true }));
-      responder
-        .respond(request)
-        .then(succeed, (error) => finish({ type: "model_response", id, error: messageOf(error) }));
+      respond().then(succeed, (error) => finish({ type: "model_response", id, error: messageOf(error) }));
     });
   }
 

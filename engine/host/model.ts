@@ -2,16 +2,14 @@ import type { Usage } from "../trace/events.ts";
 import type { Json } from "../trace/json.ts";
 import type { Call, Message, Thread } from "../trace/thread.ts";
 import type { Cancellation } from "../world/cancellation.ts";
-import type { Scope } from "./scope.ts";
 
-/** A model is an immutable value. What it must remember during one conversation lives in the `Responder` it opens. */
-export interface Model {
-  open(scope: Scope): Responder;
-  /** Set on a fixed script: the agents that it has lines for. Nothing that it is shown can change what it says. */
+/** What is known of a model without asking it. */
+export interface ModelFacts {
+  /** Set on a fixed script: the agents that it has steps for. Nothing that it is shown can change what it says. */
   readonly scripted?: readonly string[];
   /** Set on recordings: how many there are. Further trials would only repeat them. */
   readonly samples?: number;
-  /** The agents that it singles out, as a fault may. A name that no agent has is refused. */
+  /** The agents that its faults name. */
   readonly targets?: readonly string[];
 }
 
@@ -30,7 +28,7 @@ export interface ToolSpec {
 }
 
 export interface Prompt {
-  /** The name of the agent that asks. */
+  /** The name of the agent that asks, or "caller" or "judge". */
   readonly agent: string;
   readonly session: number;
   readonly instructions: string;

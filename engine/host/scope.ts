@@ -1,21 +1,65 @@
 import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
 import type { Random } from "../world/random.ts";
-import type { Model, Responder } from "./model.ts";
+import type { Line } from "./line.ts";
+import { chain, type Middleware, type ModelInvocation, type ToolInvocation } from "./middleware.ts";
+import type { ModelFacts, ModelRequest, ModelResponse, Responder } from "./model.ts";
 
-/** What one conversation lends to its models, its caller and its other stand-ins. */
-export interface Scope {
-  readonly clock: Clock;
-  readonly trace: Trace;
+/** A model is an immutable value. What it must remember during one conversation lives in the `Responder` it opens. */
+export interface Model extends ModelFacts {
+  open(scope: Scope): Responder;
+}
+
+/** The other end of the line. Like a model it is an immutable value, which any number of runs can use at once. */
+export interface Caller {
+  /** Holds one conversation. When it returns and the agents have settled, the caller hangs up. */
+  call(line: Line, scope: Scope): Promise<void>;
+}
+
+/** One conversation's time, randomness, trace and middleware, as its agents, models, caller and checks get them. */
+export abstract class Scope {
+  abstract readonly clock: Clock;
+  abstract readonly trace: Trace;
   /** Counts from 1. */
-  readonly trial: number;
+  trial = 1;
+  middleware: readonly Middleware[] = [];
+  readonly #responders = new Map<ModelFacts, Responder>();
+
   /** A stream of its own for each name. */
-  random(name: string): Random;
-  /** The one responder of `model` in this conversation. Going through here lets the bench tape or perturb it. */
-  responder(model: Model): Responder;
+  abstract random(name: string): Random;
+
   /**
-   * Ends the conversation on the spot, past any `catch` in the agents. "script" is a script that does not fit what the
+   * Ends the conversation at once, past any `catch` in the agents. "script" is a script that does not fit what the
    * agents did, which fails a run; "bench" is the bench's own trouble, which makes it an error.
    */
-  abort(kind: "script" | "bench", message: string): void;
+  abstract abort(kind: "script" | "bench", message: string): Promise<never>;
+
+  /** The one responder of `model` in this conversation, without the middleware. */
+  open(model: Model): Responder {
+    const responder = this.#responders.get(model) ?? model.open(this);
+    this.#responders.set(model, responder);
+    return responder;
+  }
+
+  callModel(model: Model, request: ModelRequest, by: ModelInvocation["by"]): Promise<ModelResponse> {
+    const responder = this.open(model);
+    const steps = this.middleware.map((each) => each.model);
+    return chain(steps, { model, request, by }, (call) => responder.respond(call.request));
+  }
+
+  /** For a model that wraps `model`. Its requests go through the middleware, so a live one still gets its tape. */
+  responder(model: Model): Responder {
+    this.open(model);
+    return { respond: (request) => this.callModel(model, request, "model") };
+  }
+
+  callTool(call: ToolInvocation, tool: () => unknown): unknown {
+    const steps = this.middleware.map((each) => each.tool);
+    return chain(steps, call, tool);
+  }
+
+  /** A sentence for each script that was opened and not used up. */
+  leftovers(): string[] {
+    return [...this.#responders.values()].flatMap((responder) => responder.leftovers?.() ?? []);
+  }
 }

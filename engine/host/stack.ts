@@ -3,32 +3,43 @@ import { type EndReason, MAIN_SESSION, STACK_SEPARATOR, type Transition } from "
 import { snapshot } from "../trace/json.ts";
 import type { Trace } from "../trace/trace.ts";
 import { Cancelled } from "../world/cancellation.ts";
-import { END_CAUSES } from "./adapter.ts";
 
-/** What came back from a task or a sub-agent. */
-export type Outcome = { result: unknown } | { error: unknown };
+/** The cause on the transitions that unwind the stack. */
+export const END_CAUSES: Readonly<Record<EndReason, string>> = {
+  finished: "hang-up",
+  "hang-up": "hang-up",
+  stop: "stop",
+  agent: "agent ended the conversation",
+  failure: "failure",
+};
 
-/** Who leads one session, and who waits below. Each move is recorded as a transition. */
+/** What came back from a task or a sub-agent. A task that steps back in its group gives neither. */
+export type Returned = { result?: unknown; error?: unknown };
+
+/** An agent, and the stack up to it. */
+type Position = { top: string; path: string };
+
+/** The agents of one session, with the active one on top. Each change is recorded as a transition. */
 export class Stack {
   readonly session: number;
   readonly #trace: Trace;
   readonly #names: string[] = [];
-  /** For a sub-agent: the stack that started it, as it was then. */
-  readonly #origin: { stack: Stack; top: string; path: string } | undefined;
+  /** For a sub-agent: the stack that started it, and the agent on it that did. */
+  readonly #origin: (Position & { stack: Stack }) | undefined;
   readonly #children = new Set<Stack>();
   /** Counts the sessions. Only the main stack's is used. */
   #sessions = MAIN_SESSION;
 
   /** Records the `start` of a conversation. */
   static start(trace: Trace, agent: string): Stack {
-    const stack = new Stack(trace, undefined);
+    const stack = new Stack(trace);
     stack.#push("start", null, agent, "call began");
     return stack;
   }
 
-  private constructor(trace: Trace, parent: Stack | undefined) {
+  private constructor(trace: Trace, parent?: Stack, from?: Position) {
     this.#trace = trace;
-    this.#origin = parent && { stack: parent, top: parent.top, path: parent.path };
+    this.#origin = parent && from && { stack: parent, top: from.top, path: from.path };
     this.session = parent ? ++parent.#main.#sessions : MAIN_SESSION;
   }
 
@@ -55,24 +66,24 @@ export class Stack {
   }
 
   /** Starts a sub-agent in a session of its own. Call `return` on what this gives. */
-  spawn(to: string, cause: string): Stack {
-    const child = new Stack(this.#trace, this);
+  spawn(to: string, cause: string, from: Position = this): Stack {
+    const child = new Stack(this.#trace, this, from);
     if (this.isOpen) {
       this.#children.add(child);
-      child.#push("spawn", this.top, to, cause);
+      child.#push("spawn", from.top, to, cause);
     }
     return child;
   }
 
   /** The task on top, or the sub-agent, has settled. */
-  return(cause: string, outcome: Outcome): void {
+  return(cause: string, outcome: Returned): void {
     const from = this.#names.pop();
     if (from === undefined) return;
     const to = this.#names.at(-1) ?? this.#origin?.top ?? null;
-    const detail =
-      "error" in outcome ? { error: messageOf(outcome.error) } : { result: snapshot(outcome.result) ?? null };
+    const error = "error" in outcome ? messageOf(outcome.error) : undefined;
+    const result = error === undefined && "result" in outcome ? (snapshot(outcome.result) ?? null) : undefined;
     if (!this.isOpen && this.#origin) this.#origin.stack.#children.delete(this);
-    this.#record({ kind: "return", from, to, stack: this.path, cause, ...detail });
+    this.#record({ kind: "return", from, to, stack: this.path, cause, result, error });
   }
 
   /** Cancels the sub-agents and tasks that are left, and records the `end`. */
@@ -88,9 +99,9 @@ export class Stack {
     if (this.isOpen) this.#trace.record({ type: "delivery", turn, agent: this.top });
   }
 
-  /** Records an error of the active agent that no model could be told about. It fails the run. */
-  report(error: unknown): void {
-    if (this.isOpen) this.#trace.record({ type: "error", agent: this.top, message: messageOf(error) });
+  /** Records an error that no model could be told about. It fails the run. */
+  report(error: unknown, agent: string = this.top): void {
+    if (this.isOpen) this.#trace.record({ type: "error", agent, message: messageOf(error) });
   }
 
   get #main(): Stack {

@@ -1,11 +1,8 @@
+import type { Middleware, ToolInvocation } from "./middleware.ts";
 import type { Scope } from "./scope.ts";
 
 /** A tool call that a stand-in has caught. */
-export interface CaughtCall {
-  readonly agent: string;
-  readonly name: string;
-  /** The context that the real tool would get from its framework. */
-  readonly ctx: unknown;
+export interface CaughtCall extends ToolInvocation {
   readonly scope: Scope;
   /** Runs the real tool. */
   proceed(): unknown;
@@ -14,15 +11,19 @@ export interface CaughtCall {
 /** Takes a tool's place in one scenario. What it returns or throws is the tool's result. */
 export interface StandIn {
   (input: unknown, call: CaughtCall): unknown;
-  /** The agents that it singles out, as a fault may. A name that no agent has is refused. */
+  /** The agents that its faults name. */
   readonly targets?: readonly string[];
 }
 
 /** By tool name. The one named "*" catches every call, before the others. */
 export type StandIns = Readonly<Record<string, StandIn>>;
 
-export function runThrough(standIns: StandIns, input: unknown, call: CaughtCall): unknown {
-  const named = Object.hasOwn(standIns, call.name) ? standIns[call.name] : undefined;
-  const proceed = named ? (): unknown => named(input, call) : call.proceed;
-  return standIns["*"] ? standIns["*"](input, { ...call, proceed }) : proceed();
+export function standInMiddleware(standIns: StandIns, scope: Scope): Middleware[] {
+  const by = (keyOf: (call: ToolInvocation) => string): Middleware => ({
+    tool(call, next) {
+      const standIn = Object.hasOwn(standIns, keyOf(call)) ? standIns[keyOf(call)] : undefined;
+      return standIn ? standIn(call.input, { ...call, scope, proceed: () => next(call) }) : next(call);
+    },
+  });
+  return [by(() => "*"), by(({ name }) => name)];
 }

@@ -1,74 +1,115 @@
-import { GRACE_MS } from "../agents/limits.ts";
 import { messageOf } from "../input/errors.ts";
 import type { ToolOutcome } from "../trace/events.ts";
 import { snapshot } from "../trace/json.ts";
 import type { Call } from "../trace/thread.ts";
 import { sleep } from "../world/clock.ts";
 import { Conditions } from "../world/conditions.ts";
-import type { Host } from "./host.ts";
+import type { Scope } from "./scope.ts";
 import type { Stack } from "./stack.ts";
 
-/** Records a framework's tool calls, each with exactly one result. */
+/** How long cancelled tools and hooks get to finish. */
+export const GRACE_MS = 30_000;
+
+/** Sees a result just before it is recorded. It returns the result to record, or `undefined` to hold it back. */
+export type Review = (result: ToolOutcome) => ToolOutcome | undefined;
+
+interface OpenCall {
+  agent: string;
+  review: Review | undefined;
+  /** Set once the tool has finished. It is recorded at the end of that instant. */
+  result?: ToolOutcome;
+}
+
+/** Records tool calls, each with exactly one result. */
 export class ToolLog {
-  readonly #host: Host;
-  /** In call order. A result waits here until the end of its instant. */
-  readonly #open = new Map<number, { agent: string; result?: ToolOutcome }>();
+  readonly #scope: Scope;
+  /** In call order. */
+  readonly #open = new Map<number, OpenCall>();
   readonly #begun = new Set<number>();
   readonly #conditions = new Conditions();
   #closed = false;
 
-  constructor(host: Host) {
-    this.#host = host;
+  constructor({ scope }: { scope: Scope }) {
+    this.#scope = scope;
+  }
+
+  /** How many calls have no recorded result yet. */
+  get running(): number {
+    return this.#open.size;
   }
 
   /** Records that the active agent of `stack` makes this call. Only the first time counts. */
-  begin({ id, name, input }: Call, { session, top: agent }: Pick<Stack, "session" | "top">): void {
+  begin({ id, name, input }: Call, { session, top: agent }: Pick<Stack, "session" | "top">, review?: Review): void {
     if (this.#closed || this.#begun.has(id)) return;
     this.#begun.add(id);
-    this.#open.set(id, { agent });
-    this.#host.trace.record({ type: "tool_call", id, session, agent, name, input });
+    this.#open.set(id, { agent, review });
+    this.#scope.trace.record({ type: "tool_call", id, session, agent, name, input });
   }
 
-  /** Records a result now, unless the call has one. This is for calls that the framework answers by itself. */
+  /** Records a result now, unless the call has one. */
   finish(id: number, result: ToolOutcome): void {
-    const entry = this.#open.get(id);
-    if (!entry) return;
+    const call = this.#open.get(id);
+    const outcome = call?.result ?? result;
+    const reviewed = call?.review ? call.review(outcome) : outcome;
+    if (!call || !reviewed) return;
     this.#open.delete(id);
-    this.#host.trace.record({ type: "tool_result", id, ...(entry.result ?? result) });
+    this.#scope.trace.record({ type: "tool_result", id, ...reviewed });
     this.#conditions.notify();
   }
 
-  /** Runs a tool or its stand-in, records the call and its result, and gives or throws what the tool did. */
+  /** Records a result at the end of this instant, so that parallel calls go in call order whatever their real I/O did. */
+  settle(id: number, result: ToolOutcome, then: () => void): void {
+    const call = this.#open.get(id);
+    if (call) call.result = result;
+    this.#scope.clock.whenIdle(() => {
+      if (this.#open.has(id)) this.#flush();
+      then();
+    });
+  }
+
+  /** Runs a tool through the middleware, records the call and its result, and returns or throws what the tool did. */
   async run(call: Call, stack: Stack, ctx: unknown, proceed: () => unknown): Promise<unknown> {
     this.begin(call, stack);
     const { id, name } = call;
-    const entry = this.#open.get(id) ?? { agent: stack.top };
+    const agent = this.#open.get(id)?.agent ?? stack.top;
+    let result: ToolOutcome;
     try {
-      const output = await this.#host.runTool(snapshot(call.input), { agent: entry.agent, name, ctx, proceed });
-      entry.result = resultOf(output);
+      const output = await this.#scope.callTool({ agent, name, input: snapshot(call.input), ctx }, proceed);
+      result = outcomeOfOutput(output);
       return output;
     } catch (error) {
-      entry.result = { error: messageOf(error) };
+      result = { error: messageOf(error) };
       throw error;
     } finally {
-      // Results of one instant go in call order, whichever real I/O happened to finish first.
-      await new Promise<void>((resolve) => this.#host.clock.whenIdle(resolve));
-      for (const [id, { result }] of this.#open) if (result) this.finish(id, result);
+      await new Promise<void>((resolve) => this.settle(id, result, resolve));
     }
   }
 
   /** Gives `work`, and then the running tools, one grace period between them. The tools that are left are cancelled. */
   async close(work?: Promise<unknown>): Promise<void> {
-    const grace = sleep(this.#host.clock, GRACE_MS);
+    const grace = sleep(this.#scope.clock, GRACE_MS);
     await Promise.race([work, grace]);
     await Promise.race([this.#conditions.until(() => this.#open.size === 0), grace]);
-    for (const id of this.#open.keys()) this.finish(id, { cancelled: true });
+    this.cancel(this.#open.keys());
     this.#closed = true;
+  }
+
+  /** Stops waiting for these calls. Those that are still running are recorded as cancelled. */
+  cancel(ids: Iterable<number>): void {
+    for (const id of ids) {
+      const call = this.#open.get(id);
+      if (call) call.result ??= { cancelled: true };
+    }
+    this.#flush();
+  }
+
+  #flush(): void {
+    for (const [id, { result }] of this.#open) if (result) this.finish(id, result);
   }
 }
 
 /** A framework's tool may return what JSON cannot carry, such as an agent. */
-export function resultOf(output: unknown): ToolOutcome {
+export function outcomeOfOutput(output: unknown): ToolOutcome {
   try {
     return { output: snapshot(output) };
   } catch {

@@ -1,10 +1,11 @@
-import type { Model, Responder } from "../host/model.ts";
-import type { Scope } from "../host/scope.ts";
+import type { Middleware } from "../host/middleware.ts";
+import { Scope } from "../host/scope.ts";
+import { standInMiddleware } from "../host/stand-in.ts";
 import type { Failure } from "../scoring/failure.ts";
 import { type Listener, Trace } from "../trace/trace.ts";
 import type { Random } from "../world/random.ts";
 import { createWorld, runWorld } from "../world/scheduler.ts";
-import type { World } from "../world/world.ts";
+import type { World, WorldNetwork } from "../world/world.ts";
 import { diagnose } from "./diagnosis.ts";
 import type { Scenario } from "./scenario.ts";
 
@@ -22,10 +23,9 @@ export interface EnvironmentOptions {
   /** How long, in real time, one piece of real I/O may take. */
   ioLimitMs?: number;
   onEvent?: Listener;
-  /** Opens every model of the run, whoever asks for it: the place to tape or perturb them. */
-  openModel?(model: Model, scope: Scope): Responder;
-  /** Called with each world before it starts: the place to give it a network. */
-  furnish?(world: World, scope: Scope): void;
+  middleware(scope: Scope): Middleware[];
+  /** What the run's HTTP requests meet. */
+  network(scope: Scope): WorldNetwork;
 }
 
 const DEFAULT_START_DATE = "2025-01-06T09:00:00Z";
@@ -34,18 +34,16 @@ const MAX_EVENTS = 1_000_000;
 const MAX_VIRTUAL_MS = 366 * 24 * 3_600_000;
 
 /** The scope of one run. It plays the conversation in one world, and then each check in another. */
-export class RunEnvironment implements Scope {
+export class RunEnvironment extends Scope {
   readonly trace: Trace;
-  readonly trial: number;
   readonly failures: Failure[] = [];
   clock: World;
-  readonly #options: EnvironmentOptions;
-  readonly #responders = new Map<Model, Responder>();
+  readonly #network: WorldNetwork;
   #aborted = false;
 
   constructor(scenario: Scenario, options: EnvironmentOptions) {
+    super();
     const { seed, scenario: name, trial } = options.key;
-    this.#options = options;
     this.trial = trial;
     // The variant is no part of the key, so that variants meet the same callers and the same latencies.
     this.clock = createWorld({
@@ -60,23 +58,17 @@ export class RunEnvironment implements Scope {
       if (this.trace.events.length > MAX_EVENTS) this.#halt("stuck", `The run went on for over ${MAX_EVENTS} events.`);
       else if (atMs > MAX_VIRTUAL_MS) this.#halt("stuck", "The run went on for over a year of virtual time.");
     });
+    this.middleware = [...options.middleware(this), ...(scenario.tools ? standInMiddleware(scenario.tools, this) : [])];
+    this.#network = options.network(this);
   }
 
   random(name: string): Random {
     return this.clock.random(name);
   }
 
-  responder(model: Model): Responder {
-    let responder = this.#responders.get(model);
-    if (!responder) {
-      responder = this.#options.openModel ? this.#options.openModel(model, this) : model.open(this);
-      this.#responders.set(model, responder);
-    }
-    return responder;
-  }
-
-  abort(kind: "script" | "bench", message: string): void {
+  abort(kind: "script" | "bench", message: string): Promise<never> {
     this.#halt(kind, message);
+    return new Promise(() => {});
   }
 
   /** Runs `work` in a world of its own, and says whether it got to its end. If not, `failures` says why. */
@@ -87,16 +79,13 @@ export class RunEnvironment implements Scope {
       this.clock.nowMs = nowMs;
       this.#aborted = false;
     }
-    this.#options.furnish?.(this.clock, this);
+    this.clock.network = this.#network;
+    this.clock.onStep = () => {
+      for (const each of this.middleware) each.onTimer?.();
+    };
     const halt = await runWorld(this.clock, work);
     if (halt.kind !== "done" && !this.#aborted) this.failures.push(diagnose(halt, this.trace.events, waits()));
     return halt.kind === "done" && !this.#aborted;
-  }
-
-  /** What the models' scripts had yet to say. */
-  leftovers(): Failure[] {
-    const messages = [...this.#responders.values()].flatMap((responder) => responder.leftovers?.() ?? []);
-    return messages.map((message) => ({ kind: "script", message }));
   }
 
   #halt(kind: Failure["kind"], message: string): void {

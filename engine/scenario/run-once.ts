@@ -1,9 +1,7 @@
-/** One run: `(scenario, variant, trial, seed) -> trace`, and the verdict read from that trace. */
-import type { AgentSet } from "../agents/conversation.ts";
-import { Runtime } from "../agents/runtime.ts";
-import type { Connection } from "../host/adapter.ts";
-import type { Host } from "../host/host.ts";
-import { Line } from "../host/line.ts";
+import { adapterOf } from "../agents/runtime.ts";
+import { CallerLine } from "../host/caller-line.ts";
+import type { Line } from "../host/line.ts";
+import { chain } from "../host/middleware.ts";
 import { voiceOf } from "../host/voice.ts";
 import { messageOf } from "../input/errors.ts";
 import { stateMiss, unmet } from "../scoring/expect/expect.ts";
@@ -20,7 +18,7 @@ export async function runOnce(scenario: Scenario, options: EnvironmentOptions): 
   const { events } = environment.trace;
   const stateMisses = new Map<number, Miss>();
   let state: unknown;
-  let line: Line | undefined;
+  let line: CallerLine | undefined;
 
   const converse = async (): Promise<void> => {
     try {
@@ -32,9 +30,22 @@ export async function runOnce(scenario: Scenario, options: EnvironmentOptions): 
     // Each tool that used it would throw, and a script would carry on past those errors.
     if (state === undefined) return environment.abort("bench", "The scenario's state returned nothing.");
     if (scenario.expect?.afterTurn) watchState(environment, scenario, state, stateMisses);
+    const replaced =
+      scenario.agent.kind === "adapter" &&
+      scenario.agent.model &&
+      Object.keys(scenario.tools ?? {}).find((name) => name !== "*");
+    if (replaced)
+      return environment.abort("bench", `The agent runs its own tools, so nothing can stand in for ${replaced}.`);
     // Opened now, so that a script which nobody ever asks still has its leftovers counted.
-    environment.responder(scenario.model);
-    line = openLine(environment, scenario, state);
+    environment.open(scenario.model);
+    const { model, instructions } = scenario;
+    line = new CallerLine(adapterOf(scenario), {
+      scope: environment,
+      model,
+      state,
+      voice: voiceOf(scenario.voice),
+      instructions,
+    });
     const agents = line.connection.run();
     void holdCall(environment, scenario, line);
     await agents;
@@ -56,28 +67,16 @@ export async function runOnce(scenario: Scenario, options: EnvironmentOptions): 
     if (scenario.check) await runCheck(environment, "check", scenario.check, run);
     if (scenario.always) await runCheck(environment, "always", scenario.always, run);
     // Last, since a judge may share its script with the agents.
-    if (line?.ended === "finished" || line?.ended === "agent") failures.push(...environment.leftovers());
+    if (line?.ended === "finished" || line?.ended === "agent")
+      failures.push(...environment.leftovers().map((message) => ({ kind: "script" as const, message })));
   }
   return resultOf(options.key, run, failures);
 }
 
-function openLine(environment: RunEnvironment, scenario: Scenario, state: unknown): Line {
-  const { agent, model, instructions, tools: standIns } = scenario;
-  const connect = (host: Host): Connection =>
-    agent.kind === "adapter" ? agent.connect(host) : new Runtime(host, scenario as AgentSet);
-  return new Line(connect, {
-    scope: environment,
-    model,
-    state,
-    voice: voiceOf(scenario.voice),
-    instructions,
-    standIns,
-  });
-}
-
 async function holdCall(environment: RunEnvironment, { caller }: Scenario, line: Line): Promise<void> {
   try {
-    await caller.call(line, environment);
+    const steps = environment.middleware.map((each) => each.line);
+    await chain(steps, line, (wrapped) => caller.call(wrapped, environment));
     await line.settled();
     line.end("finished");
   } catch (error) {

@@ -1,9 +1,7 @@
 import { z } from "zod";
 import type { Agent, AnyState, Harness } from "../agents/definitions.ts";
 import type { Adapter } from "../host/adapter.ts";
-import type { Caller } from "../host/caller.ts";
-import type { Model } from "../host/model.ts";
-import type { Scope } from "../host/scope.ts";
+import type { Caller, Model, Scope } from "../host/scope.ts";
 import type { StandIns } from "../host/stand-in.ts";
 import type { Voice } from "../host/voice.ts";
 import { InputError } from "../input/errors.ts";

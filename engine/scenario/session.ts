@@ -1,17 +1,18 @@
-import type { AgentSet } from "../agents/conversation.ts";
 import type { Agent, AnyState } from "../agents/definitions.ts";
-import { checkReceiver } from "../agents/harness.ts";
-import { Runtime } from "../agents/runtime.ts";
-import { Line } from "../host/line.ts";
-import type { Model, Responder } from "../host/model.ts";
-import type { Scope } from "../host/scope.ts";
+import type { AgentSetup } from "../agents/runtime.ts";
+import { adapterOf } from "../agents/runtime.ts";
+import { CallerLine } from "../host/caller-line.ts";
+import type { Line } from "../host/line.ts";
+import type { Model } from "../host/scope.ts";
+import { Scope } from "../host/scope.ts";
 import { type Voice, voiceOf } from "../host/voice.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import { type Listener, Trace } from "../trace/trace.ts";
 import { type Run, readRun, type Utterance, utterancesOf } from "../trace/views.ts";
 import { wallClock } from "../world/clock.ts";
+import type { Random } from "../world/random.ts";
 
-export interface SessionOptions<State> extends AgentSet {
+export interface SessionOptions<State> extends AgentSetup {
   /** For the agents that name none of their own. */
   model?: Model;
   state?: () => State;
@@ -36,37 +37,40 @@ export interface LiveSession<State> {
   stop(): Promise<Run<State>>;
 }
 
+class WallClockScope extends Scope {
+  readonly clock = wallClock();
+  readonly trace = new Trace(() => this.clock.nowMs);
+  readonly #line: () => Line;
+
+  constructor(line: () => Line) {
+    super();
+    this.#line = line;
+  }
+
+  random(): Random {
+    return Math.random;
+  }
+
+  abort(_kind: string, message: string): Promise<never> {
+    const agent = this.trace.events.findLast((event) => event.type === "transition")?.to ?? "";
+    if (!this.#line().ended) this.trace.record({ type: "error", agent, message });
+    this.#line().end("failure");
+    return new Promise(() => {});
+  }
+}
+
 /** Runs the same agents as a scenario does, with the real clock, randomness and network. */
 export function session<State = AnyState>(options: SessionOptions<State>): LiveSession<State> {
-  const { agent: first, onEvent } = options;
-  if (first?.kind !== "agent") throw new TypeError("A session needs an agent: a value made by agent().");
-  const clock = wallClock();
-  const trace = new Trace(() => clock.nowMs);
+  const { agent, model, onEvent } = options;
+  if (agent?.kind !== "agent" && agent?.kind !== "adapter") {
+    throw new TypeError("A session needs an agent: a value made by agent(), or by an adapter such as livekit().");
+  }
+  const scope = new WallClockScope(() => line);
+  const { trace } = scope;
   // Outside the agents' own work, so that a listener may act on the session, and cannot break it by throwing.
   if (onEvent) trace.subscribe((event) => queueMicrotask(() => onEvent(event)));
   const state = options.state?.() ?? ({} as State);
-  const responders = new Map<Model, Responder>();
-  const scope: Scope = {
-    clock,
-    trace,
-    trial: 1,
-    random: () => Math.random,
-    responder(model) {
-      const responder = responders.get(model) ?? model.open(scope);
-      responders.set(model, responder);
-      return responder;
-    },
-    abort(_kind, message) {
-      if (!line.ended) conversation.fail(conversation.top, message);
-    },
-  };
-  const line: Line<Runtime> = new Line((host) => new Runtime(host, options), {
-    scope,
-    state,
-    model: options.model,
-    voice: voiceOf(options.voice),
-  });
-  const { conversation } = line.connection;
+  const line: CallerLine = new CallerLine(adapterOf(options), { scope, state, model, voice: voiceOf(options.voice) });
   const done = line.connection.run().then(() => readRun(trace.events, state));
 
   const exchange = async (act: () => unknown): Promise<Utterance[]> => {
@@ -91,8 +95,10 @@ export function session<State = AnyState>(options: SessionOptions<State>): LiveS
     send: (text) => exchange(() => line.say(text)),
     press: (keys) => exchange(() => line.press(keys)),
     settled: async () => line.settled(),
-    switchTo: (agent) =>
-      conversation.switchTo({ kind: "handoff", cause: "session.switchTo", to: checkReceiver(agent) }),
+    switchTo(receiver) {
+      if (!line.connection.switchTo) throw new TypeError("Only built-in agents can be switched from outside.");
+      line.connection.switchTo(receiver);
+    },
     hangUp: () => end("hang-up"),
     stop: () => end("stop"),
   };

@@ -1,11 +1,11 @@
 /** Gives code inside a world that world's time, randomness and network, and leaves all other code as it was. */
 import crypto from "node:crypto";
 import { syncBuiltinESMExports } from "node:module";
-import { currentWorld, owningWorld } from "./async-context.ts";
 import { randomUuid } from "./random.ts";
 import { replace, virtualise } from "./replace.ts";
 import { installTimers } from "./timers.ts";
 import type { World } from "./world.ts";
+import { currentWorld, owningWorld } from "./world.ts";
 
 export function installGlobals(): void {
   installTimers();

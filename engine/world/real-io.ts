@@ -4,10 +4,10 @@ import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { Socket } from "node:net";
 import type { Readable } from "node:stream";
-import { currentWorld } from "./async-context.ts";
 import { real } from "./real.ts";
 import { replace } from "./replace.ts";
 import type { World } from "./world.ts";
+import { currentWorld } from "./world.ts";
 
 interface Wait {
   world: World;

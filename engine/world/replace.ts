@@ -1,5 +1,5 @@
-import { currentWorld } from "./async-context.ts";
 import type { World } from "./world.ts";
+import { currentWorld } from "./world.ts";
 
 type Callable = (...args: unknown[]) => unknown;
 

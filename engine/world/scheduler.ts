@@ -3,11 +3,10 @@
  * immediate each world has done all that it can without a timer.
  */
 
-import { outside } from "./async-context.ts";
 import { installGlobals } from "./globals.ts";
 import { real } from "./real.ts";
 import { forgetRealIo, isRealIoPending, watchRealIo } from "./real-io.ts";
-import { type Halt, World, type WorldOptions } from "./world.ts";
+import { type Halt, outside, World, type WorldOptions } from "./world.ts";
 
 /** Immediates queued together share one turn of the event loop, which costs more than they do. */
 const STEPS_PER_LOOP = 24;

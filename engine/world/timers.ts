@@ -1,10 +1,10 @@
 /** Every way that Node offers to wait, on a world's clock. */
 import timers from "node:timers";
 import promises from "node:timers/promises";
-import { currentWorld } from "./async-context.ts";
 import { replace, virtualise } from "./replace.ts";
 import { Timeout, timerDelayMs } from "./timeout.ts";
 import type { World } from "./world.ts";
+import { currentWorld } from "./world.ts";
 
 type Callback = (...args: unknown[]) => void;
 type Options = { signal?: AbortSignal } | undefined;

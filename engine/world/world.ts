@@ -4,7 +4,7 @@
  * the clock still.
  */
 
-import { type AsyncContext, asyncContexts } from "./async-context.ts";
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { Clock, TimerHandle } from "./clock.ts";
 import { type Random, randomStream } from "./random.ts";
 import { real } from "./real.ts";
@@ -33,6 +33,14 @@ export type Halt =
   | { kind: "crashed"; error: unknown; rejection: boolean }
   /** Real work outlasted `ioLimitMs`. */
   | { kind: "unanswered"; what: string };
+
+/** Where code is running: in a world, or in real work that a world is waiting for. */
+interface AsyncContext {
+  readonly world: World;
+  readonly virtual: boolean;
+}
+
+const asyncContexts = new AsyncLocalStorage<AsyncContext | undefined>();
 
 /** So many timers in a row without `progress()` is a loop that will never get anywhere. */
 const SPIN_LIMIT = 200_000;
@@ -169,4 +177,20 @@ export class World implements Clock {
     if (real.nowMs() - this.#idleSinceMs > STUCK_AFTER_MS) this.stop({ kind: "stuck", spinning: false });
     return false;
   }
+}
+
+/** The world whose clock and randomness the running code sees. */
+export function currentWorld(): World | undefined {
+  const context = asyncContexts.getStore();
+  return context?.virtual ? context.world : undefined;
+}
+
+/** The world that the running code belongs to, even while it does real work. */
+export function owningWorld(): World | undefined {
+  return asyncContexts.getStore()?.world;
+}
+
+/** Runs the bench's own work with the real clock, randomness and network. */
+export function outside<T>(work: () => T): T {
+  return asyncContexts.run(undefined, work);
 }

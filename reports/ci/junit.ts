@@ -1,7 +1,8 @@
 /** JUnit XML: a suite for each file, and a test case for each scenario and variant, whatever its number of trials. */
 
-import { describeTrials, exampleRunOf, isFailing } from "../headlines.ts";
+import { describeTrials, exampleRunOf } from "../headlines.ts";
 import type { CaseSummary, Overview, ReportSource } from "../overview.ts";
+import { isFailing } from "../statistics/outcome.ts";
 import { caseName } from "../statistics/tally.ts";
 import { clip, oneLine, plural, printable } from "../text.ts";
 import { escapeMarkup, explain } from "./explain.ts";

@@ -7,16 +7,9 @@ import {
   type VariantComparison,
   variantComparisonsOf,
 } from "../compare/variant-comparison.ts";
-import {
-  caveatsOf,
-  describeTrials,
-  exampleRunOf,
-  headlineOf,
-  isFailing,
-  timeSourceOf,
-  tokenSourceOf,
-} from "../headlines.ts";
+import { caveatsOf, describeTrials, exampleRunOf, headlineOf, timeSourceOf, tokenSourceOf } from "../headlines.ts";
 import type { CaseSummary, Overview, ReportSource, Variant } from "../overview.ts";
+import { isFailing } from "../statistics/outcome.ts";
 import { clip, count, dollars, duration, oneLine, percent, plural } from "../text.ts";
 import { escapeMarkup, explain } from "./explain.ts";
 

@@ -2,8 +2,9 @@
 import type { Failure } from "../../engine/scoring/failure.ts";
 import type { LatencyParts } from "../../engine/trace/turns.ts";
 import { variantComparisonsOf } from "../compare/variant-comparison.ts";
-import { caveatsOf, exampleRunOf, headlineOf, isFailing, timeSourceOf } from "../headlines.ts";
+import { caveatsOf, exampleRunOf, headlineOf, timeSourceOf } from "../headlines.ts";
 import type { Overview, ReportSource, Timing } from "../overview.ts";
+import { isFailing } from "../statistics/outcome.ts";
 import type { Summary } from "../statistics/tally.ts";
 import { clip, count, roundStep } from "../text.ts";
 import { Budget } from "./budget.ts";

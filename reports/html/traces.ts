@@ -1,6 +1,7 @@
 /** Chooses the traces that the page holds. */
-import { exampleRunOf, isFailing } from "../headlines.ts";
+import { exampleRunOf } from "../headlines.ts";
 import type { CaseSummary, Overview, ReportSource, Sample } from "../overview.ts";
+import { isFailing } from "../statistics/outcome.ts";
 import { count, plural } from "../text.ts";
 import type { Budget } from "./budget.ts";
 import type { PageData, PageRun } from "./data.ts";

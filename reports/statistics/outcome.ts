@@ -11,3 +11,5 @@ export function outcomeOf({ pass, fail, error }: Counts, minPassRate: number = 1
   if (reaches(pass)) return "pass";
   return reaches(pass + error) ? "error" : "fail";
 }
+
+export const isFailing = ({ outcome }: { outcome: string }): boolean => outcome === "fail" || outcome === "error";

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { Model } from "../../engine/host/model.ts";
+import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";

@@ -2,8 +2,8 @@
 import { ANCHOR_EVENTS, type Anchor, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
 import { anchorReader } from "../../simulators/faults/anchors.ts";
+import type { CallPoint, Point, Probe } from "../../simulators/faults/probe.ts";
 import type { Probed } from "../run/perturbed.ts";
-import type { CallPoint, Point, Probe } from "../run/probe.ts";
 
 export interface Candidate {
   perturbation: Perturbation;

@@ -1,13 +1,22 @@
-/** Every run goes through here, whether the CLI, a test runner or a script asked for it. */
+/** Puts the simulators around one run. */
 
-import type { EnvironmentOptions, RunKey } from "../../engine/scenario/environment.ts";
+import type { Middleware } from "../../engine/host/middleware.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import type { RunKey } from "../../engine/scenario/environment.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import { runOnce } from "../../engine/scenario/run-once.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
+import type { Failure } from "../../engine/scoring/failure.ts";
 import type { Listener } from "../../engine/trace/trace.ts";
-import { networkFor } from "../../simulators/http/intercept.ts";
+import { handlerMiddleware } from "../../simulators/http/handlers.ts";
+import { createNetwork } from "../../simulators/http/intercept.ts";
 import { type Coordinator, localCoordinator } from "../../simulators/live/coordinator.ts";
-import { type TapeSettings, Taping } from "./tapes.ts";
+import { TapePlayer } from "../../simulators/tapes/player.ts";
+import type { TapeSettings } from "./tapes.ts";
+import { checkMode, locateTape } from "./tapes.ts";
+
+/** After any other failure the run may have stopped short of calls that are still wanted. */
+const RAN_TO_ITS_END: readonly Failure["kind"][] = ["expectation", "check", "always"];
 
 /** How runs meet the outside. It is plain data, so that it can be sent to a worker. */
 export interface Settings extends TapeSettings {
@@ -22,24 +31,33 @@ export interface Job {
   file: string | null;
   key: RunKey;
   onEvent?: Listener;
-  /** Changes the stage, as a perturbed run must. */
-  rig?(options: EnvironmentOptions): EnvironmentOptions;
+  /** It goes before the stand-ins and the tape. */
+  middleware?(scope: Scope): Middleware[];
 }
 
+/** Runs `job` with its tape and its network, and without its `perturb`. */
 export async function execute(
   job: Job,
   settings: Settings,
   coordinator: Coordinator = localCoordinator,
 ): Promise<RunResult> {
-  const { scenario, key, onEvent } = job;
-  if (scenario.perturb || scenario.basedOn) {
-    const { executePerturbed, offline } = await import("./perturbed.ts");
-    return executePerturbed(job, (part) => execute(part, offline(settings), coordinator));
+  const { scenario, key, file, onEvent } = job;
+  const { tapes: mode = "replay", tapeDir, prune, ioLimitMs } = settings;
+  const locate = (): ReturnType<typeof locateTape> => locateTape(file, key, tapeDir);
+  let player: TapePlayer | undefined;
+  const result = await runOnce(scenario, {
+    key,
+    onEvent,
+    ioLimitMs,
+    network: (scope) => createNetwork(scenario.allowHosts ?? [], scope),
+    middleware(scope) {
+      player = new TapePlayer({ mode: checkMode(mode, "tapes"), locate, coordinator, limits: settings }, scope);
+      return [...(job.middleware?.(scope) ?? []), handlerMiddleware(scenario.http ?? [], scope), player];
+    },
+  });
+  const prunes = (prune || mode === "rerecord") && mode !== "live" && player?.used.size;
+  if (prunes && result.failures.every(({ kind }) => RAN_TO_ITS_END.includes(kind))) {
+    await coordinator.prune(locate().path, [...(player?.used ?? [])]);
   }
-  const taping = new Taping(job, settings, coordinator);
-  const { ioLimitMs } = settings;
-  const options = { key, onEvent, ioLimitMs, openModel: taping.openModel, furnish: networkFor(scenario) };
-  const result = await runOnce(scenario, job.rig?.(options) ?? options);
-  await taping.finish(result.failures);
   return result;
 }

@@ -1,6 +1,5 @@
 /** One perturbed run, and what of its failures the agents can excusingScriptErrors be blamed for. */
 
-import type { EnvironmentOptions } from "../../engine/scenario/environment.ts";
 import type { Basis, Perturbation } from "../../engine/scenario/perturbation.ts";
 import { type RunResult, resultOf } from "../../engine/scenario/result.ts";
 import type { Check } from "../../engine/scenario/scenario.ts";
@@ -8,19 +7,13 @@ import { BenchError, type Failure } from "../../engine/scoring/failure.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Run } from "../../engine/trace/views.ts";
 import { causeOf } from "../../simulators/faults/describe.ts";
+import { INJECTED, perturbMiddleware } from "../../simulators/faults/perturb.ts";
+import { Probe } from "../../simulators/faults/probe.ts";
+import type { UnperturbedRun } from "../../simulators/faults/script-aligner.ts";
+import { unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
+import type { Coordinator } from "../../simulators/live/coordinator.ts";
 import type { Job, Settings } from "./execute.ts";
-import { INJECTED, perturbModels, perturbTools } from "./perturb.ts";
-import { perturbCaller } from "./perturb-caller.ts";
-import { Probe } from "./probe.ts";
-import { type RecordedSteps, recordedStepsOf, ScriptAligner } from "./script-aligner.ts";
-
-export type Execute = (job: Job) => Promise<RunResult>;
-
-/** What a perturbed run must know of the unperturbed one. */
-export interface UnperturbedRun {
-  cues: RecordedSteps;
-  virtualMs: number;
-}
+import { execute } from "./execute.ts";
 
 export interface Probed {
   result: RunResult;
@@ -28,29 +21,29 @@ export interface Probed {
 }
 
 export const SCRIPT_DIVERGED = "The model's script no longer fits the conversation, so always cannot be judged.";
-/** How much longer than its unperturbed and its own delays a conversation may take before the caller gives up. */
-const PATIENCE_MS = 600_000;
-
 /** Leaves out all that could let a run call a provider or change a tape. */
 export const offline = ({ ioLimitMs, tapeDir }: Settings): Settings => ({ ioLimitMs, tapeDir });
 
-export const unperturbedRunOf = ({ events, virtualMs }: RunResult): UnperturbedRun => ({
-  cues: recordedStepsOf(events),
-  virtualMs,
-});
+/** Runs a job as its scenario says. One with `perturb` runs first without, to learn what its scripts answer. */
+export function runJob(job: Job, settings: Settings, coordinator?: Coordinator): Promise<RunResult> {
+  const { perturb, basedOn } = job.scenario;
+  return perturb || basedOn ? runPerturbed(job, offline(settings), coordinator) : execute(job, settings, coordinator);
+}
 
-/** Runs a scenario that has `perturb`: first without, to learn what its scripts answer, and then with. */
-export async function executePerturbed(job: Job, execute: Execute): Promise<RunResult> {
+async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordinator): Promise<RunResult> {
   const { perturb = [], basedOn, ...scenario } = job.scenario;
   const { file: basisFile, ...pinned }: Partial<Basis> = basedOn ?? {};
   const [file, key] = [basisFile ?? job.file, { ...job.key, ...pinned }];
   const original = { ...job, scenario, file, key };
   const unjudged = { ...scenario, expect: undefined, check: undefined, always: undefined };
-  const unperturbed =
-    perturb.length === 0
-      ? undefined
-      : unperturbedRunOf((await runProbed({ scenario: unjudged, file, key }, [], execute)).result);
-  const { result, probe } = await runProbed(original, perturb, execute, unperturbed);
+  const options = { settings, coordinator };
+  const plain = perturb.length > 0 && (await runProbed({ scenario: unjudged, file, key }, [], options));
+  const { result, probe } = await runProbed(
+    original,
+    perturb,
+    options,
+    plain ? unperturbedRunOf(plain.result) : undefined,
+  );
   // A fix may well remove the chance for a second perturbation. With none at all, the scenario tests nothing.
   if (perturb.length === 0 || probe.fired.size > 0 || result.verdict !== "pass")
     return resultOf(job.key, result, result.failures);
@@ -61,30 +54,17 @@ export async function executePerturbed(job: Job, execute: Execute): Promise<RunR
 export async function runProbed(
   job: Job,
   perturbations: readonly Perturbation[],
-  execute: Execute,
+  { settings, coordinator }: { settings: Settings; coordinator?: Coordinator },
   unperturbed?: UnperturbedRun,
 ): Promise<Probed> {
   const probe = new Probe();
-  const { caller, tools, always } = job.scenario;
-  const waitsMs = perturbations.map((it) => ("silenceMs" in it ? it.silenceMs : "lateMs" in it ? it.lateMs : 0));
-  const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + PATIENCE_MS);
-  const scenario = {
-    ...job.scenario,
-    caller: perturbCaller(caller, perturbations, probe, patienceMs),
-    tools: perturbTools(tools, perturbations, probe),
-    always: always && excusingScriptErrors(always, probe),
-  };
-  const wrap = perturbModels(perturbations, probe, unperturbed && new ScriptAligner(unperturbed.cues, probe));
-  const rig = (options: EnvironmentOptions): EnvironmentOptions => ({
-    ...options,
-    openModel: (model, scope) => wrap(model, options.openModel?.(model, scope) ?? model.open(scope), scope),
-    furnish(world, scope) {
-      options.furnish?.(world, scope);
-      world.onStep = () => probe.steps.push({ seq: scope.trace.events.length, atMs: world.nowMs });
-    },
-  });
-  const result = await execute({ ...job, scenario, rig });
-  const failures = result.failures.filter((failure) => !isInjected(failure, result.events));
+  const { always } = job.scenario;
+  const scenario = { ...job.scenario, always: always && excusingScriptErrors(always, probe) };
+  const middleware: Job["middleware"] = (scope) => perturbMiddleware(perturbations, unperturbed, probe, scope);
+  const result = await execute({ ...job, scenario, middleware }, settings, coordinator);
+  const failures = result.failures.filter(
+    (failure) => !isInjected(failure, result.events) && !failure.message.includes("left over"),
+  );
   return { result: failures.length < result.failures.length ? resultOf(result, result, failures) : result, probe };
 }
 

@@ -12,7 +12,8 @@ import {
   withVariant,
 } from "../../engine/scenario/scenario.ts";
 import { TAPE_MODES } from "../../simulators/tapes/player.ts";
-import { execute, type Settings } from "./execute.ts";
+import type { Settings } from "./execute.ts";
+import { runJob } from "./perturbed.ts";
 import { tapeSettingsFromEnvironment } from "./tapes.ts";
 
 export interface RunOptions extends Settings {
@@ -50,5 +51,5 @@ export async function run<State = AnyState>(
   const parsed = parseInput(optionsSchema, options, "The options of run()");
   const { variant = variantNames(base)[0] as string, trial = 1, seed = DEFAULT_SEED, ...settings } = parsed;
   const job = { scenario: withVariant(base, variant), file: null, key: { scenario: base.name, variant, trial, seed } };
-  return (await execute(job, { ...tapeSettingsFromEnvironment(), ...settings })) as RunResult<State>;
+  return (await runJob(job, { ...tapeSettingsFromEnvironment(), ...settings })) as RunResult<State>;
 }

@@ -15,7 +15,8 @@ import { formatFailure } from "../../reports/terminal/failure.ts";
 import { percent } from "../../reports/text.ts";
 import { databaseOption, runCommand } from "../cli/options.ts";
 import { applyConfig } from "../cli/project.ts";
-import { execute, type Settings } from "../run/execute.ts";
+import type { Settings } from "../run/execute.ts";
+import { runJob } from "../run/perturbed.ts";
 import { jobOf, type LoadedCase, planBatch } from "../run/plan.ts";
 import { TAPE_FOLDER, tapeSettingsFromEnvironment } from "../run/tapes.ts";
 import { joinBatch } from "./batch.ts";
@@ -55,7 +56,7 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
       const settings = { tapeDir: join(dirname(file), TAPE_FOLDER), ...tapeSettingsFromEnvironment(), ...given };
       // The job names no file, since `offbook run` cannot record a test file's tapes and must not be suggested.
       const runTrial = async (trial: number, from: number = seed): Promise<RunRecord> =>
-        recordOf(await execute(jobOf(entry, trial, from), settings), file);
+        recordOf(await runJob(jobOf(entry, trial, from), settings), file);
       if (replay) {
         settings.tapes = "replay";
         return writeFileSync(replay.out, JSON.stringify(await runTrial(replay.key.trial, replay.key.seed)));

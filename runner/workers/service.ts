@@ -9,7 +9,8 @@ import { type Coordinator, LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coo
 import type { Budget, Exploration, SearchUpdate } from "../explore/explore.ts";
 import { fingerprintOf } from "../load/fingerprint.ts";
 import { loadSuite } from "../load/load-suite.ts";
-import { execute, type Settings } from "../run/execute.ts";
+import type { Settings } from "../run/execute.ts";
+import { runJob } from "../run/perturbed.ts";
 import { jobOf, type LoadedCase, planBatch } from "../run/plan.ts";
 import { lostRecord } from "./lost-record.ts";
 import type { Remote } from "./rpc.ts";
@@ -116,7 +117,7 @@ export class Service {
     const job = jobOf(this.#plan[entry] as LoadedCase, trial, options.seed);
     if (perturbed) job.scenario = { ...job.scenario, ...perturbed };
     try {
-      return recordOf(await execute({ ...job, onEvent }, settings, this.#supervisor), job.file);
+      return recordOf(await runJob({ ...job, onEvent }, settings, this.#supervisor), job.file);
     } catch (error) {
       return lostRecord(
         (this.#plan[entry] as LoadedCase).row,

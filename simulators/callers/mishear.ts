@@ -1,6 +1,7 @@
 import { z } from "zod";
-import type { Caller } from "../../engine/host/caller.ts";
-import type { Line } from "../../engine/host/line.ts";
+import { wrapLine } from "../../engine/host/line.ts";
+import type { Middleware } from "../../engine/host/middleware.ts";
+import type { Caller, Scope } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import type { Random } from "../../engine/world/random.ts";
@@ -34,19 +35,13 @@ const CONFUSIONS = new Map<string, string>([
 export function mishear(caller: Caller, options: z.input<typeof mishearingSchema> = {}): Caller {
   if (typeof caller?.call !== "function") throw new InputError("mishear() needs a caller, such as script([...]).");
   const rates = parseInput(mishearingSchema, options, "Mishearing");
-  return {
-    call(line, scope) {
-      const say: Line["say"] = (text) => line.say(garble(text, rates, scope.random("mishearing")));
-      const noisy = new Proxy(line, {
-        get(_, key) {
-          const member: unknown = key === "say" ? say : Reflect.get(line, key);
-          return typeof member === "function" ? member.bind(line) : member;
-        },
-      });
-      return caller.call(noisy, scope);
-    },
-  };
+  return { call: (line, scope) => mishearing(rates, scope).line(line, (noisy) => caller.call(noisy, scope)) };
 }
+
+const mishearing = (rates: z.output<typeof mishearingSchema>, scope: Scope): Required<Pick<Middleware, "line">> => ({
+  line: (line, next) =>
+    next(wrapLine(line, { say: (text) => line.say(garble(text, rates, scope.random("mishearing"))) })),
+});
 
 function garble(text: string, { dropWords, confuseDigits }: z.output<typeof mishearingSchema>, random: Random): string {
   const confused = text.replace(/\d|\p{L}+/gu, (token) => {

@@ -2,7 +2,7 @@
 import type { Faker } from "@faker-js/faker";
 import { z } from "zod";
 import type { Scope } from "../../engine/host/scope.ts";
-import { outside } from "../../engine/world/async-context.ts";
+import { outside } from "../../engine/world/world.ts";
 
 const STYLES = {
   plain: "You are polite and to the point.",

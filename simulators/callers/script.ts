@@ -1,6 +1,5 @@
-import type { Caller } from "../../engine/host/caller.ts";
 import type { Line } from "../../engine/host/line.ts";
-import type { Scope } from "../../engine/host/scope.ts";
+import type { Caller, Scope } from "../../engine/host/scope.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { containsText } from "../../engine/scoring/match.ts";
 import { startsSpeaking, type TraceEvent } from "../../engine/trace/events.ts";

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import type { Caller } from "../../engine/host/caller.ts";
 import type { Line } from "../../engine/host/line.ts";
-import type { Scope } from "../../engine/host/scope.ts";
+import type { Caller, Scope } from "../../engine/host/scope.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { modelSchema } from "../../engine/scenario/scenario.ts";
 import { BenchError } from "../../engine/scoring/failure.ts";
@@ -42,7 +41,7 @@ export function simulatedCaller(options: SimulatedCallerOptions): Caller {
     call: (line, scope) =>
       converse(settings, line, scope).catch((error: unknown) => {
         if (!(error instanceof BenchError)) throw error;
-        scope.abort("bench", error.message);
+        return scope.abort("bench", error.message);
       }),
   };
 }

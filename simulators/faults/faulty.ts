@@ -1,12 +1,11 @@
-/** Makes models and tools misbehave: on chosen calls, or by seeded chance. */
+/** Faults that a scenario puts on one model or one tool: on chosen calls, or by seeded chance. */
 import { z } from "zod";
-import type { Model, ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
-import type { Scope } from "../../engine/host/scope.ts";
+import type { Model, Scope } from "../../engine/host/scope.ts";
 import type { StandIn } from "../../engine/host/stand-in.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
-import { sleep } from "../../engine/world/clock.ts";
-import { drawLatencyMs, latencySchema } from "../models/latency.ts";
-import { deliver, type PreparedResponse } from "../models/playback.ts";
+import { latencySchema } from "../models/latency.ts";
+import type { Fault } from "./inject.ts";
+import { injectFaults } from "./inject.ts";
 
 const ordinal = z.int().min(1);
 
@@ -40,95 +39,41 @@ export type ToolFault = z.output<typeof toolFaultSchema>;
 
 const CUT = "The stream ended before the response was complete.";
 
-function targetsOf(faults: readonly z.output<typeof when>[]): string[] {
-  return faults.flatMap(({ agent }) => agent ?? []);
+function faultOf(target: Fault["target"], { on, ...given }: ModelFault | ToolFault): Fault {
+  const fault = { ...given, target, on: on === undefined ? undefined : (nth: number) => [on].flat().includes(nth) };
+  if ("cut" in given) return { ...fault, error: CUT, afterRunning: true };
+  return "stallMs" in given ? { ...fault, delayMs: given.stallMs } : fault;
 }
 
-/** Says which faults strike each call of one run. Each subject draws from its own stream. */
-function striker<Fault extends z.output<typeof when>>(
-  faults: readonly Fault[],
-  scope: Scope,
-): (agent: string, subject: string) => Fault[] {
-  const seen = faults.map(() => 0);
-  return (agent, subject) =>
-    faults.filter(({ agent: target = agent, on, rate = 1 }, index) => {
-      if (target !== agent) return false;
-      const number = (seen[index] ?? 0) + 1;
-      seen[index] = number;
-      return [on ?? number].flat().includes(number) && scope.random(`fault ${index} of ${subject}`)() < rate;
-    });
-}
+const targetsOf = (faults: readonly Fault[]): string[] => faults.flatMap(({ agent }) => agent ?? []);
 
-/** `model`, with a provider's troubles. No fault uses up a step of a script. */
-export function faultyModel(model: Model, faults: ModelFault | readonly ModelFault[]): Model {
-  const parsed = parseInput(z.array(modelFaultSchema), [faults].flat(), "A model's faults");
+/** `model`, with a provider's failures. No fault uses up a step of a script. */
+export function faultyModel(model: Model, given: ModelFault | readonly ModelFault[]): Model {
+  const faults = parseInput(z.array(modelFaultSchema), [given].flat(), "A model's faults").map((each) =>
+    faultOf("model", each),
+  );
   const { scripted, samples, targets = [] } = model;
   return {
     scripted,
     samples,
-    targets: [...targets, ...targetsOf(parsed).filter((name) => name !== "caller" && name !== "judge")],
-    open: (scope) => withFaults(scope.responder(model), parsed, scope, scripted !== undefined),
-  };
-}
-
-/** `isScript` says that the responder would not give a lost answer a second time. */
-export function withFaults(
-  inner: Responder,
-  faults: readonly ModelFault[],
-  scope: Scope,
-  isScript: boolean,
-): Responder {
-  const strike = striker(faults, scope);
-  const lost = new Map<string, PreparedResponse[]>();
-  const keep = (agent: string, answer: PreparedResponse): void =>
-    void lost.set(agent, [...(lost.get(agent) ?? []), answer]);
-
-  const ask = (request: ModelRequest): Promise<ModelResponse> => {
-    const again = lost.get(request.agent)?.shift();
-    return again ? deliver(again, request, scope, 0, () => keep(request.agent, again)) : inner.respond(request);
-  };
-
-  return {
-    async respond(request) {
-      const { agent } = request;
-      const struck = strike(agent, `model ${agent}`);
-      let stallMs = 0;
-      for (const fault of struck) {
-        if ("stallMs" in fault) stallMs += drawLatencyMs(fault.stallMs, () => scope.random(`stall of ${agent}`));
-      }
-      if (stallMs > 0) await deliver({ response: {} }, request, scope, stallMs);
-      for (const fault of struck) if ("error" in fault) throw new Error(fault.error);
-
-      const askedAtMs = scope.clock.nowMs;
-      const response = await ask(request);
-      if (struck.some((fault) => "cut" in fault)) {
-        if (isScript) keep(agent, { response, latencyMs: scope.clock.nowMs - askedAtMs });
-        throw new Error(CUT);
-      }
-      if (stallMs === 0) return response;
-      const firstTokenMs = response.firstTokenMs === undefined ? undefined : response.firstTokenMs + stallMs;
-      return { ...response, firstTokenMs, measured: undefined };
+    targets: [...targets, ...targetsOf(faults).filter((name) => name !== "caller" && name !== "judge")],
+    open(scope) {
+      const [inner, injected] = [scope.responder(model), injectFaults(faults, scope)];
+      return { respond: (request) => injected.model({ model, request, by: "model" }, () => inner.respond(request)) };
     },
   };
 }
 
 /** A stand-in for a scenario's `tools`: the real tool, but late or failing. */
-export function faultyTool(faults: ToolFault | readonly ToolFault[]): StandIn {
-  const parsed = parseInput(z.array(toolFaultSchema), [faults].flat(), "A tool's faults");
-  const strikers = new WeakMap<Scope, ReturnType<typeof striker<ToolFault>>>();
-  const standIn: StandIn = async (_, { agent, name, scope, proceed }) => {
-    const strike = strikers.get(scope) ?? striker(parsed, scope);
-    strikers.set(scope, strike);
-    const struck = strike(agent, `tool ${name}`);
-    for (const fault of struck) {
-      if (!("delayMs" in fault)) continue;
-      const delayMs = drawLatencyMs(fault.delayMs, () => scope.random(`delay of ${name}`));
-      await sleep(scope.clock, delayMs);
-    }
-    const failure = struck.find((fault) => "error" in fault);
-    if (!failure) return proceed();
-    if (failure.afterRunning) await proceed();
-    throw new Error(failure.error);
+export function faultyTool(given: ToolFault | readonly ToolFault[]): StandIn {
+  const faults = parseInput(z.array(toolFaultSchema), [given].flat(), "A tool's faults").map((each) =>
+    faultOf("tool", each),
+  );
+  const byRun = new WeakMap<Scope, ReturnType<typeof injectFaults>>();
+  const standIn: StandIn = async (_, call) => {
+    const injected = byRun.get(call.scope) ?? injectFaults(faults, call.scope);
+    byRun.set(call.scope, injected);
+    return injected.tool(call, call.proceed);
   };
-  return Object.assign(standIn, { targets: targetsOf(parsed) });
+  return Object.assign(standIn, { targets: targetsOf(faults) });
 }

@@ -1,22 +1,19 @@
 import type { Scope } from "../../engine/host/scope.ts";
-import type { Scenario } from "../../engine/scenario/scenario.ts";
-import type { World } from "../../engine/world/world.ts";
+import type { WorldNetwork } from "../../engine/world/world.ts";
+import { fetchThrough } from "./fetch.ts";
 import { Network } from "./network.ts";
 import { interceptNodeHttp } from "./node-http.ts";
 import { guardUndici } from "./undici.ts";
 
 let installed = false;
 
-/** Gives all the worlds of one run, its checks' too, the same network. */
-export function networkFor(scenario: Scenario): (world: World, scope: Scope) => void {
+/** The network of one run and its checks. */
+export function createNetwork(allowHosts: readonly string[], scope: Scope): WorldNetwork {
   if (!installed) {
     installed = true;
     interceptNodeHttp();
     guardUndici();
   }
-  let network: Network | undefined;
-  return (world, scope) => {
-    network ??= new Network(scenario, scope);
-    world.network = network;
-  };
+  const network = new Network(allowHosts, scope);
+  return Object.assign(network, { fetch: fetchThrough.bind(null, network) });
 }

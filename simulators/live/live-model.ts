@@ -1,8 +1,7 @@
-import type { Model, Responder } from "../../engine/host/model.ts";
-import type { Scope } from "../../engine/host/scope.ts";
+import type { ModelFacts, Responder } from "../../engine/host/model.ts";
+import type { Model, Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
-import { outside } from "../../engine/world/async-context.ts";
-import { World } from "../../engine/world/world.ts";
+import { outside, World } from "../../engine/world/world.ts";
 import { callProvider } from "./call.ts";
 import { localCoordinator } from "./coordinator.ts";
 import type { Endpoint, LiveOptions } from "./options.ts";
@@ -18,16 +17,19 @@ export function liveModel(model: LanguageModel | Endpoint, options: LiveOptions 
   return { liveSource: source, open: (scope) => untaped(source, scope) };
 }
 
-export function isLive(model: Model): model is LiveModel {
+export function isLive(model: ModelFacts): model is LiveModel {
   return "liveSource" in model;
 }
 
 function untaped(source: LiveSource, scope: Scope): Responder {
-  if (scope.clock instanceof World) {
-    throw new Error(`In a run, ${source.name} must be opened with scope.responder(model), which gives it its tape.`);
-  }
   return {
     async respond(request) {
+      if (scope.clock instanceof World) {
+        return scope.abort(
+          "bench",
+          `In a run, ${source.name} must be opened with scope.responder(model), which gives it its tape.`,
+        );
+      }
       const { signal } = request.cancellation;
       try {
         const { latencyMs: _, ...response } = await outside(() =>

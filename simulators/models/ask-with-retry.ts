@@ -1,7 +1,7 @@
 /** How the bench itself asks a model: as a simulated caller, or as a judge. */
 
-import { type Model, ModelRequest, type ModelResponse, type Responder } from "../../engine/host/model.ts";
-import type { Scope } from "../../engine/host/scope.ts";
+import { ModelRequest, type ModelResponse } from "../../engine/host/model.ts";
+import type { Model, Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
 import { BenchError } from "../../engine/scoring/failure.ts";
 import { type BenchUsage, MAIN_SESSION } from "../../engine/trace/events.ts";
@@ -33,7 +33,10 @@ export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Valu
   let { thread } = options;
   for (let attempt = 1; ; attempt++) {
     const prompt = { agent: by, session: MAIN_SESSION, instructions, toolSpecs: [], thread, cancellation };
-    const { text = "", usage, error } = await ask(scope.responder(model), new ModelRequest(prompt));
+    const asking: Promise<ModelResponse & { error?: string }> = scope
+      .callModel(model, new ModelRequest(prompt), by)
+      .catch((thrown: unknown) => ({ error: messageOf(thrown) }));
+    const { text = "", usage, error } = await asking;
     if (usage) scope.trace.record({ type: "bench_usage", by, usage });
     try {
       if (error !== undefined) throw new UnusableAnswer(`got an error from its model: ${error}`);
@@ -47,8 +50,4 @@ export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Valu
       if (error === undefined) thread = thread.append({ role: "user", text: `(You ${problem.message}. ${reminder})` });
     }
   }
-}
-
-function ask(responder: Responder, request: ModelRequest): Promise<ModelResponse & { error?: string }> {
-  return responder.respond(request).catch((thrown: unknown) => ({ error: messageOf(thrown) }));
 }

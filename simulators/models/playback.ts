@@ -57,10 +57,9 @@ export function playback(
       const prepared = cursor.returned.shift() ?? (cursor.next < script.length ? script[cursor.next++] : undefined);
       if (prepared) return deliver(prepared, request, scope, latency, () => cursor.returned.push(prepared));
       // The caller may yet hang up before an answer was due, and then none was needed.
-      return deliver({ response: {} }, request, scope, latency).then(() => {
-        scope.abort("script", ranOut(request, script.length));
-        return new Promise<never>(() => {});
-      });
+      return deliver({ response: {} }, request, scope, latency).then(() =>
+        scope.abort("script", ranOut(request, script.length)),
+      );
     },
     leftovers: () =>
       [...scripts].flatMap(([owner, script]) => {

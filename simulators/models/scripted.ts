@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Model, ModelRequest, Responder } from "../../engine/host/model.ts";
-import type { Scope } from "../../engine/host/scope.ts";
+import type { ModelRequest, Responder } from "../../engine/host/model.ts";
+import type { Model, Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { snapshot } from "../../engine/trace/json.ts";
@@ -56,8 +56,7 @@ function asking(choose: ModelFunction, scope: Scope, latency: Latency): Responde
         prepared = prepare(parseInput(modelStepSchema, await choose(request), "its step"));
       } catch (error) {
         // An assertion in the function must fail the run, not look like a provider's error and be retried.
-        scope.abort("script", `The model's function threw for ${request.agent}: ${messageOf(error)}`);
-        return new Promise<never>(() => {});
+        return scope.abort("script", `The model's function threw for ${request.agent}: ${messageOf(error)}`);
       }
       return deliver(prepared, request, scope, latency);
     },

@@ -2,14 +2,17 @@
  * Serves the live models of one run, from its tape or from their providers. Either way the answer is fetched while
  * virtual time stands still, and its latency is then slept, so a replay has the very trace of its recording.
  */
-import type { ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
+
+import type { Middleware } from "../../engine/host/middleware.ts";
+import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
 import { snapshot } from "../../engine/trace/json.ts";
-import { outside } from "../../engine/world/async-context.ts";
 import type { World } from "../../engine/world/world.ts";
+import { outside } from "../../engine/world/world.ts";
 import { callProvider, type Limits } from "../live/call.ts";
 import type { Coordinator } from "../live/coordinator.ts";
+import { isLive } from "../live/live-model.ts";
 import type { LiveSource } from "../live/source.ts";
 import { deliver } from "../models/playback.ts";
 import type { CallEntry, TapedRequest, TapedResponse, TapeEntry } from "./format.ts";
@@ -23,9 +26,8 @@ export type TapeMode = (typeof TAPE_MODES)[number];
 
 export interface TapePlayerOptions {
   mode: TapeMode;
-  path: string;
-  /** The command that would record what is missing. */
-  remedy: string;
+  /** The tape's path, and the command that would record what it lacks. Most runs never need either. */
+  locate(): { path: string; remedy: string };
   coordinator: Coordinator;
   limits: Limits;
 }
@@ -37,31 +39,32 @@ interface Pending {
   resolve(response: ModelResponse): void;
 }
 
-export class TapePlayer {
+export class TapePlayer implements Middleware {
   /** The ids of the calls that the run has asked for. */
   readonly used = new Set<string>();
   readonly #options: TapePlayerOptions;
+  readonly #scope: Scope;
   readonly #hasher = new RequestHasher();
   /** The ids of the calls whose answers have been given, or are on their way. */
   readonly #taken = new Set<string>();
   #tape: Promise<Map<string, TapeEntry>> | undefined;
   #pending: Pending[] = [];
 
-  constructor(options: TapePlayerOptions) {
+  constructor(options: TapePlayerOptions, scope: Scope) {
     this.#options = options;
+    this.#scope = scope;
   }
 
-  open(source: LiveSource, scope: Scope): Responder {
-    return {
-      respond: (request) =>
-        new Promise((resolve) => {
-          const world = scope.clock as World;
-          this.#pending.push({ source, request, world, resolve });
-          // The requests of one instant go out together, and one that is withdrawn within it is never paid for.
-          world.whenIdle(() => void this.#serve(world, scope));
-        }),
-    };
-  }
+  readonly model: Middleware["model"] = (call, next) => {
+    const { model, request } = call;
+    if (!isLive(model)) return next(call);
+    return new Promise((resolve) => {
+      const world = this.#scope.clock as World;
+      this.#pending.push({ source: model.liveSource, request, world, resolve });
+      // The requests of one instant go out together, and one that is withdrawn within it is never paid for.
+      world.whenIdle(() => void this.#serve(world, this.#scope));
+    });
+  };
 
   async #serve(world: World, scope: Scope): Promise<void> {
     const wanted = this.#pending.filter((one) => one.world === world && one.request.cancellation.reason === undefined);
@@ -81,7 +84,8 @@ export class TapePlayer {
   }
 
   async #fetch(source: LiveSource, asked: ModelRequest): Promise<Omit<CallEntry, "request">> {
-    const { mode, path, remedy, coordinator, limits } = this.#options;
+    const { mode, locate, coordinator, limits } = this.#options;
+    const { path, remedy } = locate();
     const request = this.#hasher.request(source, asked);
     const id = this.#take(request);
     this.#tape ??= this.#load();
@@ -104,9 +108,9 @@ export class TapePlayer {
   }
 
   async #load(): Promise<Map<string, TapeEntry>> {
-    const { mode, path, coordinator } = this.#options;
+    const { mode, locate, coordinator } = this.#options;
     // A tape that cannot be read cannot be added to either, which is better learnt before paying.
-    const lines = mode === "live" ? [] : await coordinator.readTape(path);
+    const lines = mode === "live" ? [] : await coordinator.readTape(locate().path);
     return new Map(mode === "rerecord" ? [] : lines.map((line) => [line.id, line]));
   }
 

@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Adapter } from "../../host/adapter.ts";
-import { type Model, ModelRequest, type ModelResponse } from "../../host/model.ts";
-import { ModelLog } from "../../host/model-log.ts";
+import { ModelRequest, type ModelResponse } from "../../host/model.ts";
+import type { Model } from "../../host/scope.ts";
 import { messageOf } from "../../input/errors.ts";
 import { parseInput } from "../../input/parse-input.ts";
 import { redact } from "../../input/redact.ts";
 import { MAIN_SESSION } from "../../trace/events.ts";
 import { Thread } from "../../trace/thread.ts";
-import { outside } from "../../world/async-context.ts";
 import { sleep } from "../../world/clock.ts";
+import { outside } from "../../world/world.ts";
 import { type CallerWords, type TurnContext, turnByTurn } from "../turn-by-turn.ts";
 import { post } from "./post.ts";
 import { PROTOCOL_VERSION, parseReply, type ReplyEvent, type TurnReply, type TurnRequest } from "./protocol.ts";
@@ -44,19 +44,15 @@ export function httpAgent(given: string | HttpAgentOptions): Adapter {
 class HttpAgent {
   readonly #context: TurnContext;
   readonly #settings: Settings;
-  readonly #gateway: ModelLog;
   readonly #conversation = outside(randomUUID);
   #thread = Thread.empty();
 
   constructor(context: TurnContext, settings: Settings) {
     this.#context = context;
     this.#settings = settings;
-    this.#gateway = new ModelLog(context.host.trace);
   }
 
   async greet(): Promise<void> {
-    const replaced = Object.keys(this.#context.host.overrides.standIns ?? {}).find((name) => name !== "*");
-    if (replaced) await this.#abort(`It runs its own tools, so nothing can stand in for ${replaced}.`);
     if (this.#settings.greets) await this.#exchange(null);
   }
 
@@ -79,7 +75,7 @@ class HttpAgent {
       return { usage, measured: this.#settings.latencyMs === undefined || undefined };
     };
     const prompt = { agent: stack.top, session: MAIN_SESSION, instructions: "", toolSpecs: [], thread: this.#thread };
-    const { error } = await this.#gateway.ask({ respond }, new ModelRequest({ ...prompt, cancellation: life }));
+    const { error } = await host.models.record(new ModelRequest({ ...prompt, cancellation: life }), respond);
     if (error !== undefined) throw new Error(error);
     for (const event of [...(reply.events ?? []), { say: reply.say ?? "" }]) await this.#applyEvent(event);
     Object.assign(host.state as object, reply.state);
@@ -95,7 +91,7 @@ class HttpAgent {
       text,
       messages: this.#thread.slice().map(({ role, text }) => ({ role: role as "user" | "assistant", content: text })),
       state: host.state,
-      instructions: host.overrides.instructions ?? {},
+      instructions: host.instructions,
     };
     const sending = host.clock.io(() => outside(() => post(this.#settings, request)));
     return sending.catch((error: unknown) => this.#abort(messageOf(error)));
@@ -140,7 +136,6 @@ class HttpAgent {
   /** Ends the run as an error. The query is left out of the message, since it may hold a key. */
   #abort(problem: string): Promise<never> {
     const { origin, pathname } = new URL(this.#settings.url);
-    this.#context.host.scope.abort("bench", `The agent at ${origin}${pathname} cannot be tested. ${problem}`);
-    return new Promise(() => {});
+    return this.#context.host.scope.abort("bench", `The agent at ${origin}${pathname} cannot be tested. ${problem}`);
   }
 }

@@ -1,7 +1,7 @@
 import { llm, type Task, voice } from "@livekit/agents";
-import { type Connection, END_CAUSES } from "../../host/adapter.ts";
-import { History } from "../../host/history.ts";
+import type { Connection } from "../../host/adapter.ts";
 import type { Host } from "../../host/host.ts";
+import { END_CAUSES } from "../../host/stack.ts";
 import { messageOf } from "../../input/errors.ts";
 import type { CallerTurn, EndReason } from "../../trace/events.ts";
 import { Conditions } from "../../world/conditions.ts";
@@ -43,8 +43,7 @@ export class LivekitConnection<UserData> implements Connection {
   #awaited: Task<void> | undefined;
 
   constructor(host: Host, create: Create<UserData>, { onStart, userData, ...options }: LivekitOptions<UserData>) {
-    const history = new History(host.trace);
-    const requests = new Requests(host, history);
+    const requests = new Requests(host);
     const session: voice.AgentSession<UserData> = new voice.AgentSession({
       // There is no echo on this line for a canceller to learn.
       aecWarmupDuration: null,
@@ -62,7 +61,7 @@ export class LivekitConnection<UserData> implements Connection {
     this.#onStart = onStart;
     this.#instruments = {
       requests,
-      tools: new Tools(host, history, () => this.#transitions.stack),
+      tools: new Tools(host, () => this.#transitions.stack),
       input: new CallerInput(host, session, (turn) => this.#transitions.stack.deliver(turn)),
       playout: new Playout(host),
       report: (hook, error) => this.#report(hook, error),
@@ -79,7 +78,7 @@ export class LivekitConnection<UserData> implements Connection {
       const wanted = "an Agent of the @livekit/agents that is installed beside Offbook";
       return this.#host.scope.abort("bench", `The function given to livekit() must return ${wanted}.`);
     }
-    this.#transitions = new TransitionTracker(this.#host.trace, agent);
+    this.#transitions = new TransitionTracker(this.#host, agent);
     await session.start({ agent, record: false });
     if (!this.#ended) void this.#start();
     await this.#conditions.until(() => this.#ended !== undefined);
@@ -87,7 +86,7 @@ export class LivekitConnection<UserData> implements Connection {
     const reason = this.#ended as EndReason;
     this.#transitions.endCause = END_CAUSES[reason];
     if (!this.#closed) session.shutdown({ drain: false, reason: voice.CloseReason.PARTICIPANT_DISCONNECTED });
-    await this.#instruments.tools.close(this.#conditions.until(() => this.#closed));
+    await this.#host.tools.close(this.#conditions.until(() => this.#closed));
     this.#instruments.requests.hangUp();
     this.#transitions.stack.end(reason);
   }
@@ -157,8 +156,7 @@ export class LivekitConnection<UserData> implements Connection {
     session._updateActivity = async (agent, options = {}) => {
       if (!instrumentAgent(agent, this.#instruments)) {
         const remedy = "A LiveKit agent keeps its history, so make a new one for each run.";
-        this.#host.scope.abort("bench", `The agent ${agent.id} has been in another run. ${remedy}`);
-        return new Promise<never>(() => {});
+        return this.#host.scope.abort("bench", `The agent ${agent.id} has been in another run. ${remedy}`);
       }
       if (session._activity && options.newActivity !== "resume") {
         this.#transitions.expect(

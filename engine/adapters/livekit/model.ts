@@ -17,9 +17,9 @@ export class Requests {
   readonly #open = new Set<Cancellation>();
   #hungUp = false;
 
-  constructor(host: Host, history: History) {
+  constructor(host: Host) {
     this.#host = host;
-    this.history = history;
+    this.history = host.history;
   }
 
   /** Resolves to nothing if the request was never made. */

@@ -2,7 +2,7 @@ import { llm, voice } from "@livekit/agents";
 import type { History } from "../../host/history.ts";
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
-import { ToolLog } from "../../host/tool-log.ts";
+import type { ToolLog } from "../../host/tool-log.ts";
 import type { Call } from "../../trace/thread.ts";
 
 type Tool = NonNullable<ReturnType<llm.ToolContext["getFunctionTool"]>>;
@@ -22,9 +22,9 @@ export class Tools {
   readonly #stack: () => Stack;
   readonly #executed = new Set<number>();
 
-  constructor(host: Host, history: History, stack: () => Stack) {
-    this.#log = new ToolLog(host);
-    this.#history = history;
+  constructor(host: Host, stack: () => Stack) {
+    this.#log = host.tools;
+    this.#history = host.history;
     this.#stack = stack;
   }
 
@@ -46,10 +46,6 @@ export class Tools {
       const tool = llm.ToolContext.prototype.getFunctionTool.call(toolCtx, name);
       return tool && { ...tool, execute: (input, options) => this.#execute(tool, input, options) };
     };
-  }
-
-  close(work: Promise<void> | undefined): Promise<void> {
-    return this.#log.close(work);
   }
 
   async #execute(tool: Tool, input: unknown, options: llm.ToolOptions): Promise<unknown> {

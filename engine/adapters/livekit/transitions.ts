@@ -1,7 +1,7 @@
 import { Task, voice } from "@livekit/agents";
-import { type Outcome, Stack } from "../../host/stack.ts";
-import { resultOf } from "../../host/tool-log.ts";
-import type { Trace } from "../../trace/trace.ts";
+import type { Host } from "../../host/host.ts";
+import type { Returned, Stack } from "../../host/stack.ts";
+import { outcomeOfOutput } from "../../host/tool-log.ts";
 
 /** LiveKit reports a push, a pop and a handoff alike. This tells them apart, and records each as a transition. */
 export class TransitionTracker {
@@ -9,12 +9,12 @@ export class TransitionTracker {
   readonly #agents: voice.Agent[];
   /** For each agent that is about to start: whether its predecessor waits for it, and why it starts. */
   readonly #arrivals = new WeakMap<voice.Agent, { awaited: boolean; cause: string }>();
-  readonly #outcomes = new WeakMap<voice.Agent, { outcome: Outcome; cause: string }>();
+  readonly #outcomes = new WeakMap<voice.Agent, { outcome: Returned; cause: string }>();
   /** Set once the conversation is over, when LiveKit cancels the tasks by completing them. */
   endCause: string | undefined;
 
-  constructor(trace: Trace, first: voice.Agent) {
-    this.stack = Stack.start(trace, first.id);
+  constructor(host: Host, first: voice.Agent) {
+    this.stack = host.start(first.id);
     this.#agents = [first];
   }
 
@@ -53,7 +53,7 @@ export class TransitionTracker {
     const complete = task.complete.bind(task);
     task.complete = (result) => {
       complete(result);
-      const outcome = result instanceof Error ? { error: result } : { result: resultOf(result).output };
+      const outcome = result instanceof Error ? { error: result } : { result: outcomeOfOutput(result).output };
       this.#outcomes.set(task, { outcome, cause: this.endCause ?? currentCause("complete") });
     };
   }

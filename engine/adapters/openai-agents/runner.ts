@@ -46,11 +46,10 @@ const runAsSubAgent: Run = async function (agent, input, options) {
   const { context, approve } = current.run;
   if (input instanceof RunState) {
     // A state that was saved and loaded holds the real tools and model, past every stand-in.
-    context.host.scope.abort(
+    return context.host.scope.abort(
       "bench",
       `The run of ${agent.name} was paused and resumed, which the bench cannot follow.`,
     );
-    return new Promise(() => {});
   }
   const stack = current.run.stack.spawn(agent.name, current.cause);
   const run = new SdkRun(context, stack, context.life, approve);

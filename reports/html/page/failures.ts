@@ -1,4 +1,5 @@
-import { describeTrials, exampleRunOf, isFailing } from "../../headlines.ts";
+import { describeTrials, exampleRunOf } from "../../headlines.ts";
+import { isFailing } from "../../statistics/outcome.ts";
 import type { PageCase } from "../data.ts";
 import { type Child, el } from "./dom.ts";
 import { badge, paged, reason, section } from "./parts.ts";

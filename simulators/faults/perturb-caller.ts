@@ -1,11 +1,12 @@
 /** Perturbs any caller from outside, by standing between it and the line. */
 
-import type { Caller } from "../../engine/host/caller.ts";
 import type { Line } from "../../engine/host/line.ts";
+import { wrapLine } from "../../engine/host/line.ts";
+import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { Perturbation } from "../../engine/scenario/perturbation.ts";
 import { sleep } from "../../engine/world/clock.ts";
-import { anchorReader, isSameAnchor } from "../../simulators/faults/anchors.ts";
+import { anchorReader, isSameAnchor } from "./anchors.ts";
 import type { Probe } from "./probe.ts";
 
 export const INTERRUPTION = "Sorry, one moment.";
@@ -14,28 +15,28 @@ type Act = Extract<Perturbation, { caller: string }>;
 
 /** After `patienceMs`, a caller who still waits is waiting for a cue that the perturbed conversation will not give. */
 export function perturbCaller(
-  caller: Caller,
   perturbations: readonly Perturbation[],
   probe: Probe,
   patienceMs: number | undefined,
-): Caller {
+  scope: Scope,
+): Middleware {
   return {
-    async call(line, scope) {
-      const tap = new Tap(line, scope, perturbations, probe);
+    async line(line, next) {
+      const perturbed = new PerturbedLine(line, scope, perturbations, probe);
       let waiting = true;
       const giveUp = async (): Promise<void> => {
         await line.settled();
         if (waiting && !line.ended) scope.abort("script", "The caller waits for a cue that no longer comes.");
       };
       if (patienceMs !== undefined) scope.clock.after(patienceMs, giveUp);
-      await caller.call(tap.line, scope);
+      await next(perturbed.line);
       waiting = false;
-      await tap.leave();
+      await perturbed.leave();
     },
   };
 }
 
-class Tap {
+class PerturbedLine {
   /** What the caller gets in place of the real line. */
   readonly line: Line;
   readonly #real: Line;
@@ -55,16 +56,10 @@ class Tap {
     this.#scope = scope;
     this.#perturbations = perturbations;
     this.#probe = probe;
-    const own: Partial<Line> = {
+    this.line = wrapLine(real, {
       say: (text) => this.#ownLine(() => this.#say(text)),
       press: (keys) => this.#ownLine(() => this.#press(keys)),
       settled: () => this.#settledOrHurried(),
-    };
-    this.line = new Proxy(real, {
-      get(_, key): unknown {
-        const value: unknown = Reflect.get(own, key) ?? Reflect.get(real, key);
-        return typeof value === "function" ? value.bind(real) : value;
-      },
     });
     this.#watch(perturbations.filter((perturbation) => "caller" in perturbation));
   }

@@ -2,12 +2,13 @@
  * A list of model steps cannot hear the conversation. The aligner keeps it in step with a perturbed one, by what each
  * step answered in the unperturbed run, and notes where it can no longer be taken at its word.
  */
-import type { ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
+import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
+import type { RunResult } from "../../engine/scenario/result.ts";
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
 import { modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
-import { deliver } from "../../simulators/models/playback.ts";
+import { deliver } from "../models/playback.ts";
 import type { Probe } from "./probe.ts";
 
 /** The answer to a request that the script has no step for. It claims nothing and does nothing. */
@@ -26,10 +27,16 @@ interface RecordedStep {
   latencyMs: number;
 }
 
-/** By agent, a step for each step that was played. */
-export type RecordedSteps = ReadonlyMap<string, readonly RecordedStep[]>;
+/** By agent, the steps that were played. */
+type RecordedSteps = ReadonlyMap<string, readonly RecordedStep[]>;
 
-export function recordedStepsOf(events: readonly TraceEvent[]): RecordedSteps {
+/** What a perturbed run must know of the unperturbed one. */
+export interface UnperturbedRun {
+  steps: RecordedSteps;
+  virtualMs: number;
+}
+
+export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedRun {
   const steps = new Map<string, RecordedStep[]>();
   let lines = 0;
   const linesAt = events.map(({ type }) => (type === "delivery" ? ++lines : lines));
@@ -39,7 +46,7 @@ export function recordedStepsOf(events: readonly TraceEvent[]): RecordedSteps {
     if (!steps.has(agent)) steps.set(agent, []);
     steps.get(agent)?.push({ ...shown(call), lines: linesAt[seq] as number, latencyMs: response.atMs - atMs });
   }
-  return steps;
+  return { steps, virtualMs };
 }
 
 /** A date or a time since 1970 changes with every delay, and no script depends on it. */
@@ -64,6 +71,7 @@ function shown(request: {
 export class ScriptAligner {
   readonly #steps: RecordedSteps;
   readonly #probe: Probe;
+  readonly #scope: Scope;
   readonly #played = new Map<string, number>();
   #read = 0;
   #lines = 0;
@@ -72,21 +80,22 @@ export class ScriptAligner {
   /** It has missed a failure or a line of the caller's, so its calls may be ones that no model would make. */
   #lost = false;
 
-  constructor(steps: RecordedSteps, probe: Probe) {
+  constructor(steps: RecordedSteps, probe: Probe, scope: Scope) {
     this.#steps = steps;
     this.#probe = probe;
+    this.#scope = scope;
   }
 
-  async respond(request: ModelRequest, script: Responder, scope: Scope): Promise<ModelResponse> {
+  async respond(request: ModelRequest, askScript: () => Promise<ModelResponse>): Promise<ModelResponse> {
     const { agent, cancellation } = request;
-    const { events } = scope.trace;
+    const { events } = this.#scope.trace;
     const steps = this.#steps.get(agent) ?? [];
     const step = steps[this.#advance(agent, 0)];
     const now = shown(request);
     const lines = this.#linesHeard(events);
     if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) {
       this.#probe.unreliableSpeech.add(FILLER);
-      return deliver({ response: { text: FILLER } }, request, scope, (step ?? steps.at(-1))?.latencyMs ?? 0);
+      return deliver({ response: { text: FILLER } }, request, this.#scope, (step ?? steps.at(-1))?.latencyMs ?? 0);
     }
 
     const seq = events.length;
@@ -97,7 +106,7 @@ export class ScriptAligner {
     let answered = false;
     this.#advance(agent, 1);
     cancellation.onCancel(() => answered || this.#advance(agent, -1));
-    const response = await script.respond(request).finally(() => {
+    const response = await askScript().finally(() => {
       answered = true;
     });
     if (this.#stale && response.text) this.#probe.unreliableSpeech.add(response.text);

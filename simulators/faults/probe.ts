@@ -1,4 +1,7 @@
+import type { Middleware } from "../../engine/host/middleware.ts";
+import type { Scope } from "../../engine/host/scope.ts";
 import type { Perturbation } from "../../engine/scenario/perturbation.ts";
+import { counter } from "./anchors.ts";
 
 /** A point in a run: how many events it had, and the time. */
 export interface Point {
@@ -32,6 +35,25 @@ export class Probe {
   readonly unreliableSpeech = new Set<string>();
   /** Whether a tool or a model has been made to fail. */
   faulted = false;
+
+  /** Notes each timer, and each call that a perturbation could catch. */
+  middleware(scope: Scope): Middleware {
+    const [countTool, countModel] = [counter(), counter()];
+    const now = (): Point => ({ seq: scope.trace.events.length, atMs: scope.clock.nowMs });
+    return {
+      onTimer: () => this.steps.push(now()),
+      tool: (call, next) => {
+        this.toolCalls.push({ name: call.name, agent: call.agent, nth: countTool(call.name), ...now() });
+        return next(call);
+      },
+      model: (call, next) => {
+        const { agent } = call.request;
+        if (call.by === "agent") this.modelCalls.push({ name: agent, nth: countModel(agent), ...now() });
+        if (call.model.scripted) this.scripted.add(agent);
+        return next(call);
+      },
+    };
+  }
 
   fire(perturbation: Perturbation, seq: number): void {
     if (!this.fired.has(perturbation)) this.fired.set(perturbation, seq);

@@ -1,0 +1,39 @@
+import type { Question } from "../host/host.ts";
+import type { Answer } from "../host/model-log.ts";
+import { Cancellation } from "../world/cancellation.ts";
+import type { Frame } from "./frame.ts";
+import { MODEL_ATTEMPTS, RETRY_PAUSE_MS } from "./limits.ts";
+export type ModelCallOptions = Pick<Question, "instructions" | "toolSpecs" | "directive" | "model" | "thread"> & {
+  interruptible: boolean;
+};
+
+/** Asks the model, trying again if it fails. It gives `undefined` if the answer stopped being wanted. */
+export async function callModel(frame: Frame, options: ModelCallOptions): Promise<Answer | undefined> {
+  const { conversation, session, name: agent } = frame;
+  const { instructions, toolSpecs, directive, model, thread, interruptible } = options;
+  const cancellation = new Cancellation();
+  const question = {
+    agent,
+    session: session.stack.session,
+    instructions,
+    directive,
+    toolSpecs,
+    thread,
+    model,
+    cancellation,
+  };
+  const unwanted = (): boolean => cancellation.reason !== undefined;
+  frame.modelCall = { cancellation, interruptible };
+  try {
+    for (let attempt = 1; !unwanted(); attempt++) {
+      const answer = await conversation.host.ask(question);
+      if (answer.cancelled || frame.cancelled) break;
+      if (answer.error === undefined) return answer;
+      if (attempt === MODEL_ATTEMPTS) throw new Error(`The model of ${agent} failed ${attempt} times: ${answer.error}`);
+      await conversation.untilOrAfter(unwanted, RETRY_PAUSE_MS * 2 ** (attempt - 1));
+    }
+    return undefined;
+  } finally {
+    frame.modelCall = undefined;
+  }
+}

@@ -1,0 +1,114 @@
+import type { CallerTurn, EndReason } from "../trace/events.ts";
+import type { TimerHandle } from "../world/clock.ts";
+import { Conditions } from "../world/conditions.ts";
+import type { Adapter, Connection } from "./adapter.ts";
+import { Host, type HostOptions } from "./host.ts";
+import type { Line } from "./line.ts";
+import { speakingMs } from "./voice.ts";
+
+type Words = Pick<CallerTurn, "text" | "keys">;
+
+/** Connects an adapter, and passes the caller's turns to it: at once, or with a voice after they are spoken and detected. */
+export class CallerLine implements Line {
+  readonly connection: Connection;
+  ended: EndReason | undefined;
+  readonly #host: Host;
+  readonly #conditions = new Conditions();
+  #busy = true;
+  #turns = 0;
+  /** What the caller has begun to say or is about to, in order. */
+  readonly #saying: Words[] = [];
+  /** Turns that are over, though the agents cannot know that yet. */
+  #undetected: (Words & { turn: number })[] = [];
+  #timer: TimerHandle | undefined;
+
+  constructor(adapter: Adapter, options: HostOptions) {
+    this.#host = new Host(options, {
+      setBusy: (busy) => {
+        this.#busy = busy;
+        this.#conditions.notify();
+      },
+      end: (reason) => this.end(reason),
+    });
+    this.connection = adapter.connect(this.#host);
+  }
+
+  say(text: string): Promise<void> | undefined {
+    return this.#send({ text });
+  }
+
+  press(keys: string): Promise<void> | undefined {
+    return this.#send({ text: `[keypad: ${keys}]`, keys });
+  }
+
+  get isSettled(): boolean {
+    return this.ended !== undefined || (!this.#busy && this.#saying.length === 0 && this.#undetected.length === 0);
+  }
+
+  get hearing(): string {
+    return this.#host.speaker.saidSoFar;
+  }
+
+  settled(): Promise<void> | undefined {
+    return this.#conditions.until(() => this.isSettled);
+  }
+
+  end(reason: EndReason): void {
+    if (this.ended) return;
+    this.ended = reason;
+    this.#timer?.cancel();
+    this.#host.speaker.cut();
+    this.#host.trace.record({ type: "ending", reason });
+    for (const turn of this.#undetected.splice(0)) this.connection.hear(turn);
+    this.connection.close(reason);
+    this.#conditions.notify();
+  }
+
+  #send(words: Words): Promise<void> | undefined {
+    if (this.ended) return undefined;
+    if (!this.#host.voice) {
+      this.#complete(words, undefined);
+      this.#handOver();
+      return undefined;
+    }
+    if (this.#saying.push(words) === 1) this.#speak(words);
+    return this.#conditions.until(() => this.ended !== undefined || !this.#saying.includes(words));
+  }
+
+  #speak(words: Words): void {
+    const { clock, trace, speaker, voice } = this.#host;
+    if (!voice) return;
+    this.#timer?.cancel();
+    trace.record({ type: "caller_started" });
+    speaker.yield();
+    this.connection.interrupt();
+    const spoken = words.keys === undefined;
+    const durationMs = spoken ? speakingMs(words.text, voice) : 0;
+    this.#timer = clock.after(durationMs, () => {
+      this.#saying.shift();
+      this.#complete(words, durationMs);
+      if (this.#saying[0]) this.#speak(this.#saying[0]);
+      else this.#timer = clock.after(spoken ? voice.detectionMs : 0, () => this.#detect());
+      this.#conditions.notify();
+    });
+  }
+
+  #complete({ text, keys }: Words, durationMs: number | undefined): void {
+    const turn = ++this.#turns;
+    this.#host.trace.record({ type: "caller_turn", turn, text, durationMs, keys });
+    this.#undetected.push({ turn, text, keys });
+  }
+
+  #detect(): void {
+    this.#host.trace.record({ type: "turn_detected" });
+    this.#handOver();
+    this.#host.speaker.resume();
+  }
+
+  #handOver(): void {
+    const turns = this.#undetected;
+    this.#busy = true;
+    this.#undetected = [];
+    for (const turn of turns) this.connection.hear(turn);
+  }
+}

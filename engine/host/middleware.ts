@@ -1,0 +1,48 @@
+/**
+ * All that passes between the agents and the outside goes through the run's middleware, first to last. A step may
+ * answer a call itself, pass it on with `next`, or act before and after. Tapes, stand-ins, faults and mishearing are
+ * all middleware.
+ */
+import type { Line } from "./line.ts";
+import type { ModelFacts, ModelRequest, ModelResponse } from "./model.ts";
+
+export interface ModelInvocation {
+  readonly model: ModelFacts;
+  readonly request: ModelRequest;
+  /** Who asks. "model" is a wrapper that passes on a request which the middleware has seen once already. */
+  readonly by: "agent" | "caller" | "judge" | "model";
+}
+
+export interface ToolInvocation {
+  readonly agent: string;
+  readonly name: string;
+  readonly input: unknown;
+  /** The context that the real tool gets from its framework. */
+  readonly ctx: unknown;
+}
+
+export type MiddlewareStep<Call, Result> = (call: Call, next: (call: Call) => Result) => Result;
+
+export interface Middleware {
+  model?: MiddlewareStep<ModelInvocation, Promise<ModelResponse>>;
+  tool?: MiddlewareStep<ToolInvocation, unknown>;
+  /** A request that gets no response goes to the network, if its host is allowed. */
+  http?: MiddlewareStep<Request, Promise<Response | undefined>>;
+  /** Wraps the caller's whole conversation. The caller gets the line that is passed to `next`. */
+  line?: MiddlewareStep<Line, Promise<void>>;
+  /** Called just before each of the run's timers fires. */
+  onTimer?(): void;
+}
+
+/** Runs `call` through `steps`, and then `last`. */
+export function chain<Call, Result>(
+  steps: readonly (MiddlewareStep<Call, Result> | undefined)[],
+  call: Call,
+  last: (call: Call) => Result,
+  from = 0,
+): Result {
+  if (from === steps.length) return last(call);
+  const next = (passed: Call): Result => chain(steps, passed, last, from + 1);
+  const step = steps[from];
+  return step ? step(call, next) : next(call);
+}

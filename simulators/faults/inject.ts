@@ -1,0 +1,94 @@
+/** The one mechanism behind `faultyModel`, `faultyTool` and `perturb`: chosen calls are made late, or made to fail. */
+
+import type { Middleware, ModelInvocation } from "../../engine/host/middleware.ts";
+import type { ModelResponse } from "../../engine/host/model.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import { sleep } from "../../engine/world/clock.ts";
+import type { Latency } from "../models/latency.ts";
+import { drawLatencyMs } from "../models/latency.ts";
+import type { PreparedResponse } from "../models/playback.ts";
+import { deliver } from "../models/playback.ts";
+
+export interface Fault {
+  target: "model" | "tool";
+  /** Only this agent's calls, and only those of this tool. */
+  agent?: string;
+  tool?: string;
+  /** Whether it applies to the nth call that matches, counting from 1. */
+  on?(nth: number): boolean;
+  /** The chance that it applies. */
+  rate?: number;
+  delayMs?: Latency;
+  error?: string;
+  /** The model or tool does its work before the error. */
+  afterRunning?: boolean;
+  onStrike?(): void;
+}
+
+/** The middleware that applies `faults` in one run. */
+export function injectFaults(faults: readonly Fault[], scope: Scope): Required<Pick<Middleware, "model" | "tool">> {
+  const counts = faults.map(() => 0);
+  /** By agent: steps of a script that a fault cut off, which the script would not give a second time. */
+  const lost = new Map<string, PreparedResponse[]>();
+  const keep = (agent: string, step: PreparedResponse): void =>
+    void lost.set(agent, [...(lost.get(agent) ?? []), step]);
+
+  /** `name` is the tool's, or for a model the agent's. Each name draws from a random stream of its own. */
+  const strike = (target: Fault["target"], agent: string, name: string): Fault[] =>
+    faults.filter((fault, index) => {
+      if (fault.target !== target || (fault.agent ?? agent) !== agent || (fault.tool ?? name) !== name) return false;
+      counts[index] = (counts[index] ?? 0) + 1;
+      const strikes =
+        (fault.on?.(counts[index]) ?? true) &&
+        scope.random(`fault ${index} of ${target} ${name}`)() < (fault.rate ?? 1);
+      if (strikes) fault.onStrike?.();
+      return strikes;
+    });
+  const delaysOf = (struck: Fault[], stream: string): number[] =>
+    struck.flatMap(({ delayMs }) => (delayMs === undefined ? [] : drawLatencyMs(delayMs, () => scope.random(stream))));
+
+  async function faultyModelCall(
+    call: ModelInvocation,
+    struck: Fault[],
+    ask: () => Promise<ModelResponse>,
+  ): Promise<ModelResponse> {
+    const { model, request } = call;
+    const stallMs = delaysOf(struck, `stall of ${request.agent}`).reduce((a, b) => a + b, 0);
+    if (stallMs > 0) await deliver({ response: {} }, request, scope, stallMs);
+    const failures = struck.filter(({ error }) => error !== undefined);
+    for (const { error, afterRunning } of failures) if (!afterRunning) throw new Error(error);
+    const askedAtMs = scope.clock.nowMs;
+    const response = await ask();
+    if (failures[0]) {
+      if (model.scripted) keep(request.agent, { response, latencyMs: scope.clock.nowMs - askedAtMs });
+      throw new Error(failures[0].error);
+    }
+    if (stallMs === 0) return response;
+    const firstTokenMs = response.firstTokenMs === undefined ? undefined : response.firstTokenMs + stallMs;
+    return { ...response, firstTokenMs, measured: undefined };
+  }
+
+  async function faultyToolCall(name: string, struck: Fault[], run: () => unknown): Promise<unknown> {
+    for (const delayMs of delaysOf(struck, `delay of ${name}`)) await sleep(scope.clock, delayMs);
+    const failure = struck.find(({ error }) => error !== undefined);
+    if (!failure) return run();
+    if (failure.afterRunning) await run();
+    throw new Error(failure.error);
+  }
+
+  return {
+    model(call, next) {
+      const { request } = call;
+      const ask = (): Promise<ModelResponse> => {
+        const again = lost.get(request.agent)?.shift();
+        return again ? deliver(again, request, scope, 0, () => keep(request.agent, again)) : next(call);
+      };
+      const struck = strike("model", request.agent, request.agent);
+      return struck.length === 0 ? ask() : faultyModelCall(call, struck, ask);
+    },
+    tool(call, next) {
+      const struck = strike("tool", call.agent, call.name);
+      return struck.length === 0 ? next(call) : faultyToolCall(call.name, struck, () => next(call));
+    },
+  };
+}

@@ -1,0 +1,72 @@
+/** A scenario's `perturb`, and explore's, as middleware. */
+
+import type { Middleware } from "../../engine/host/middleware.ts";
+import type { Scope } from "../../engine/host/scope.ts";
+import type { Perturbation } from "../../engine/scenario/perturbation.ts";
+import { Cancelled } from "../../engine/world/cancellation.ts";
+import type { Fault } from "./inject.ts";
+import { injectFaults } from "./inject.ts";
+import { perturbCaller } from "./perturb-caller.ts";
+import type { Probe } from "./probe.ts";
+import type { UnperturbedRun } from "./script-aligner.ts";
+import { ScriptAligner } from "./script-aligner.ts";
+
+/** It is in the message of every injected error, which is how one is told from the agents' own after they rethrow it. */
+export const INJECTED = "(an injected fault)";
+
+/** How much longer than its unperturbed run and its own delays a conversation may take before the caller gives up. */
+const PATIENCE_MS = 600_000;
+
+/** `unperturbed` is the trace of the same run without `perturbations`. `probe` gets what the new trace will not show. */
+export function perturbMiddleware(
+  perturbations: readonly Perturbation[],
+  unperturbed: UnperturbedRun | undefined,
+  probe: Probe,
+  scope: Scope,
+): Middleware[] {
+  const { events } = scope.trace;
+  const faults = perturbations.flatMap((each) =>
+    "tool" in each || "model" in each ? faultOf(each, () => probe.fire(each, events.length)) : [],
+  );
+  const injected = injectFaults(faults, scope);
+  const aligner = unperturbed && new ScriptAligner(unperturbed.steps, probe, scope);
+  const waitsMs = perturbations.map((each) =>
+    "silenceMs" in each ? each.silenceMs : "lateMs" in each ? each.lateMs : 0,
+  );
+  const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + PATIENCE_MS);
+  const calls: Middleware = {
+    model(call, next) {
+      if (call.by !== "agent") return next(call);
+      return injected.model(call, () =>
+        call.model.scripted && aligner ? aligner.respond(call.request, () => next(call)) : next(call),
+      );
+    },
+    tool(call, next) {
+      const seq = events.length;
+      return injected.tool(call, () => {
+        // No runtime starts a tool once the conversation is over, so a delayed one must not start then either.
+        if (events.slice(seq).some(({ type }) => type === "ending")) throw new Cancelled("the conversation is over");
+        return next(call);
+      });
+    },
+  };
+  return [probe.middleware(scope), calls, perturbCaller(perturbations, probe, patienceMs, scope)];
+}
+
+function faultOf(perturbation: Extract<Perturbation, { nth?: number }>, onStrike: () => void): Fault {
+  const { nth: first = 1 } = perturbation;
+  const fails = "fails" in perturbation ? perturbation.fails : undefined;
+  const on = (nth: number): boolean => (fails === "fromThenOn" ? nth >= first : nth === first);
+  const fault = { on, onStrike, delayMs: "lateMs" in perturbation ? perturbation.lateMs : undefined };
+  if ("model" in perturbation) {
+    return {
+      ...fault,
+      target: "model",
+      agent: perturbation.model,
+      error: fails && `503 Service Unavailable ${INJECTED}`,
+    };
+  }
+  const afterRunning = fails === "afterRunning";
+  const error = fails && `${perturbation.tool} ${afterRunning ? "timed out" : "is unavailable"} ${INJECTED}`;
+  return { ...fault, target: "tool", tool: perturbation.tool, error, afterRunning };
+}
