@@ -2,6 +2,8 @@ import { z } from "zod";
 import { parseInput } from "../engine/input/parse-input.ts";
 import { type Check, modelSchema } from "../engine/scenario/scenario.ts";
 import { asText } from "../engine/trace/json.ts";
+import type { Row } from "../engine/trace/rows.ts";
+import { rowsOf } from "../engine/trace/rows.ts";
 import { Thread } from "../engine/trace/thread.ts";
 import type { Run } from "../engine/trace/views.ts";
 import { askWithRetry, UnusableAnswer } from "./models/ask-with-retry.ts";
@@ -70,32 +72,31 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
   };
 }
 
-function transcriptOf({ events, toolCalls }: Run<unknown>): string {
-  const names = new Map(toolCalls.map(({ id, name }) => [id, name]));
-  const lines = events.flatMap((event): string[] => {
-    switch (event.type) {
-      case "caller_turn":
-        return [`Caller: ${event.text}`];
-      case "speech":
-        return event.text === "" ? [] : [`Agent ${event.agent}: ${event.text}${event.unheard ? " [cut off]" : ""}`];
-      case "tool_call":
-        return [`Agent ${event.agent} calls ${event.name}(${asText(event.input)})`];
-      case "tool_result": {
-        const error = event.cancelled ? "cancelled" : event.error;
-        return [
-          `Tool ${names.get(event.id)} ${error === undefined ? `returns: ${asText(event.output)}` : `fails: ${error}`}`,
-        ];
-      }
-      case "transition":
-        return event.kind === "handoff" ? [`Agent ${event.from} hands the caller to ${event.to}`] : [];
-      case "ending":
-        return [`The conversation ends (${event.reason}).`];
-      default:
-        return [];
-    }
-  });
-  // Indented, so that nothing which was said can pass for another speaker's line.
-  return lines.map((line) => line.replace(/\r\n?|\n/g, "\n    ")).join("\n");
+/** Indented, so that nothing which was said can pass for another speaker's line. */
+function transcriptOf({ events }: Run<unknown>): string {
+  return rowsOf(events)
+    .flatMap((row) => lineOf(row)?.replace(/\r\n?|\n/g, "\n    ") ?? [])
+    .join("\n");
+}
+
+/** The transcript is part of each request, so a change to these words makes users' tapes miss. */
+function lineOf(row: Row): string | undefined {
+  switch (row.type) {
+    case "caller_turn":
+      return `Caller: ${row.text}`;
+    case "speech":
+      return row.text === "" ? undefined : `Agent ${row.agent}: ${row.text}${row.unheard ? " [cut off]" : ""}`;
+    case "tool_call":
+      return `Agent ${row.agent} calls ${row.name}(${asText(row.input)})`;
+    case "tool_result":
+      return `Tool ${row.call.name} ${row.call.error === undefined ? `returns: ${asText(row.output)}` : `fails: ${row.call.error}`}`;
+    case "transition":
+      return row.kind === "handoff" ? `Agent ${row.from} hands the caller to ${row.to}` : undefined;
+    case "ending":
+      return `The conversation ends (${row.reason}).`;
+    default:
+      return undefined;
+  }
 }
 
 function readJudgement(text: string, transcript: string): Judgement {

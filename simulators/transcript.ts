@@ -1,15 +1,17 @@
 /** Plays a recorded conversation back as its caller and its model. The tools are not played back: they really run. */
 import type { z } from "zod";
+import { readMessage } from "../engine/formats/openai.ts";
 import type { Line } from "../engine/host/line.ts";
 import type { Caller, Model, Scope } from "../engine/host/scope.ts";
 import { InputError } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
 import type { Usage } from "../engine/trace/events.ts";
-import { parseArguments } from "../engine/trace/json.ts";
 import { play } from "./callers/script.ts";
 import type { Step } from "./callers/script-steps.ts";
 import { ANY_AGENT, type PreparedResponse, playback } from "./models/playback.ts";
 import { scriptedOptionsSchema } from "./models/scripted.ts";
+import type { RecordedResponse, Recording } from "./recording.ts";
+import { recordingOfMessages, responsesOf } from "./recording.ts";
 import { metered } from "./usage/meter.ts";
 
 /** A message in the style of OpenAI's chat API. Only those of the user and the assistant are read. */
@@ -31,25 +33,32 @@ export function transcripts(
 ): { caller: Caller; model: Model } {
   if (recordings.length === 0) throw new InputError("transcripts() needs at least one recording.");
   const { latencyMs = 0, like } = parseInput(scriptedOptionsSchema, options, "The options of transcripts()");
-  const recordingFor = ({ trial }: Scope): Transcript => recordings[(trial - 1) % recordings.length] as Transcript;
+  const recordingFor = ({ trial }: Scope): Recording =>
+    recordingOfTranscript(recordings[(trial - 1) % recordings.length] as Transcript);
   return {
     caller: { call: (line, scope) => playCaller(recordingFor(scope), line, scope) },
     model: {
       samples: recordings.length,
       scripted: [],
       open(scope) {
-        const scripts = new Map([[ANY_AGENT, modelSteps(recordingFor(scope))]]);
+        const scripts = new Map([[ANY_AGENT, responsesOf(recordingFor(scope)).map(prepare)]]);
         return metered(playback(scripts, scope, latencyMs), like, scope.clock);
       },
     },
   };
 }
 
-/** A recording that stops without the agent's last word ends with the caller hanging up at that very point. */
-async function playCaller(transcript: Transcript, line: Line, scope: Scope): Promise<void> {
+function recordingOfTranscript(transcript: Transcript): Recording {
   const spoken = transcript.filter(({ role }) => role === "user" || role === "assistant");
-  const words = spoken.filter(({ role }) => role === "user").map(({ content }) => content ?? "");
-  const lastTurn = spoken.slice(spoken.findLastIndex(({ role }) => role === "user") + 1);
+  return recordingOfMessages(
+    spoken.map((message) => ({ ...readMessage(message), latencyMs: message.latencyMs, usage: message.usage })),
+  );
+}
+
+/** A recording that stops without the agent's last word ends with the caller hanging up at that very point. */
+async function playCaller({ opening, turns }: Recording, line: Line, scope: Scope): Promise<void> {
+  const words = turns.map(({ text }) => text);
+  const lastTurn = turns.at(-1)?.responses ?? opening;
   if (lastTurn.length === 0) {
     await play(words.slice(0, -1), line, scope);
     await line.settled();
@@ -58,20 +67,12 @@ async function playCaller(transcript: Transcript, line: Line, scope: Scope): Pro
     if (saying) await saying;
     return line.end("hang-up");
   }
-  let callsLeft = lastTurn.flatMap((message) => message.tool_calls ?? []).length;
+  let callsLeft = lastTurn.flatMap(({ calls }) => calls).length;
   const hangUp: Step = { hangUp: true, on: (event) => event.type === "tool_result" && --callsLeft === 0 };
-  return play(lastTurn.at(-1)?.tool_calls?.length ? [...words, hangUp] : words, line, scope);
+  return play(lastTurn.at(-1)?.calls.length ? [...words, hangUp] : words, line, scope);
 }
 
-function modelSteps(transcript: Transcript): PreparedResponse[] {
-  return transcript
-    .filter(({ role }) => role === "assistant")
-    .map(({ content, tool_calls, latencyMs, usage }) => {
-      const calls = tool_calls?.map((call) => ({
-        name: call.function.name,
-        input: parseArguments(call.function.arguments),
-      }));
-      const measured = latencyMs === undefined ? undefined : true;
-      return { response: { text: content ?? undefined, calls, usage, measured }, latencyMs };
-    });
+function prepare({ text, calls, latencyMs, usage }: RecordedResponse): PreparedResponse {
+  const measured = latencyMs === undefined ? undefined : true;
+  return { response: { text, calls: calls.map(({ name, input }) => ({ name, input })), usage, measured }, latencyMs };
 }

@@ -32,31 +32,14 @@ export function resultOf(
   run: Run<unknown>,
   found: readonly Failure[],
 ): RunResult {
-  const { transitions, messages, toolCalls, turns, events, state } = run;
+  const { events } = run;
   const failures = found.toSorted((a, b) => RANK[a.kind] - RANK[b.kind]);
   const verdict = verdictOf(failures);
   const reason = failures[0] ? reasonOf(failures[0]) : null;
   const eventsJson = JSON.stringify(events);
   const virtualMs = events.findLast(({ type }) => type !== "bench_usage")?.atMs ?? 0;
   const digest = digestOf(eventsJson);
-  return {
-    scenario,
-    variant,
-    trial,
-    seed,
-    verdict,
-    reason,
-    failures,
-    digest,
-    virtualMs,
-    transitions,
-    messages,
-    toolCalls,
-    turns,
-    events,
-    state,
-    eventsJson,
-  };
+  return { ...run, scenario, variant, trial, seed, verdict, reason, failures, digest, virtualMs, eventsJson };
 }
 
 function reasonOf({ message, expected, received }: Failure): string {

@@ -5,8 +5,6 @@ import type { TraceEvent } from "../trace/events.ts";
 import { explainWriteError, openDatabase } from "./database.ts";
 import type { PlannedCase, RunRecord, StoredRun } from "./record.ts";
 
-export const DEFAULT_DATABASE = ".offbook/runs.db";
-
 /** One of `count` shares of a batch, counting from 1. */
 export interface Shard {
   index: number;
@@ -71,14 +69,18 @@ export class Store {
     }
   }
 
-  beginBatch(options: BatchOptions, fingerprint: string | null = null): number {
+  beginBatch(options: BatchOptions, plan: readonly PlannedCase[] = [], fingerprint: string | null = null): number {
     const parts = [{ id: randomUUID(), index: 1, count: 1, ...options.shard }];
-    return this.insertBatch({
-      startedAt: new Date().toISOString(),
-      directory: process.cwd(),
-      options,
-      fingerprint,
-      parts,
+    return this.atomically(() => {
+      const batch = this.insertBatch({
+        startedAt: new Date().toISOString(),
+        directory: process.cwd(),
+        options,
+        fingerprint,
+        parts,
+      });
+      this.addPlan(batch, plan);
+      return batch;
     });
   }
 
@@ -123,28 +125,16 @@ export class Store {
   add(batch: number, records: readonly RunRecord[]): number[] {
     const insertRun = this.#database.prepare(
       `INSERT INTO runs (batch, scenario, variant, trial, seed, file, verdict, reason, digest, virtual_ms, summary)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+       VALUES (@batch, @scenario, @variant, @trial, @seed, @file, @verdict, @reason, @digest, @virtualMs, @summary)
+       ON CONFLICT DO NOTHING`,
     );
     const insertTrace = this.#database.prepare("INSERT INTO traces (run_id, events) VALUES (?, ?)");
     const selectId = this.#database
       .prepare("SELECT id FROM runs WHERE batch = ? AND scenario = ? AND variant = ? AND trial = ?")
       .pluck();
     const insert = (record: RunRecord): number => {
-      const { scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs } = record;
-      const summary = JSON.stringify(record.summary);
-      const row = insertRun.run(
-        batch,
-        scenario,
-        variant,
-        trial,
-        seed,
-        file,
-        verdict,
-        reason,
-        digest,
-        virtualMs,
-        summary,
-      );
+      const { scenario, variant, trial } = record;
+      const row = insertRun.run({ ...record, batch, summary: JSON.stringify(record.summary) });
       if (row.changes === 0) return selectId.get(batch, scenario, variant, trial) as number;
       insertTrace.run(row.lastInsertRowid, record.eventsJson);
       return Number(row.lastInsertRowid);
@@ -208,7 +198,7 @@ export class Store {
     return JSON.parse(select.get(runId) ?? "[]");
   }
 
-  close(): void {
+  [Symbol.dispose](): void {
     this.#database.close();
   }
 }

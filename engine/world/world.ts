@@ -5,10 +5,10 @@
  */
 
 import { AsyncLocalStorage } from "node:async_hooks";
+import TinyQueue from "tinyqueue";
 import type { Clock, TimerHandle } from "./clock.ts";
 import { type Random, randomStream } from "./random.ts";
 import { real } from "./real.ts";
-import { type QueuedTimer, TimerQueue } from "./timer-queue.ts";
 
 export interface WorldOptions {
   /** Every random stream derives from this and the stream's name. */
@@ -48,9 +48,11 @@ const SPIN_LIMIT = 200_000;
 const STUCK_AFTER_MS = 50;
 const IDLE_ORDER = 2 ** 40;
 
-class Timer implements QueuedTimer, TimerHandle {
+class Timer implements TimerHandle {
   readonly atMs: number;
+  /** Of timers at one instant, the lowest fires first. */
   readonly order: number;
+  /** Unset once cancelled. */
   callback: (() => void) | undefined;
 
   constructor(atMs: number, order: number, callback: () => void) {
@@ -79,7 +81,7 @@ export class World implements Clock {
   onStep: (() => void) | undefined;
 
   readonly #inside: AsyncContext = { world: this, virtual: true };
-  readonly #timers = new TimerQueue();
+  readonly #timers = new TinyQueue<Timer>([], (a, b) => a.atMs - b.atMs || a.order - b.order);
   readonly #streams = new Map<string, Random>();
   readonly #holds = new Set<{ deadlineMs: number }>();
   #spins = 0;
@@ -105,12 +107,12 @@ export class World implements Clock {
 
   after(delayMs: number, callback: () => void): TimerHandle {
     const timer = new Timer(this.nowMs + delayMs, this.activityCount++, callback);
-    this.#timers.add(timer);
+    this.#timers.push(timer);
     return timer;
   }
 
   whenIdle(callback: () => void): void {
-    this.#timers.add(new Timer(this.nowMs, IDLE_ORDER + this.activityCount++, callback));
+    this.#timers.push(new Timer(this.nowMs, IDLE_ORDER + this.activityCount++, callback));
   }
 
   async io<T>(work: () => T | PromiseLike<T>, limitMs: number = this.options.ioLimitMs): Promise<T> {
@@ -140,7 +142,8 @@ export class World implements Clock {
   /** Fires the next timer, if the world may move. Call it only when no promise or tick is pending. */
   step(): boolean {
     if (this.#holds.size > 0) return this.#waitForWork();
-    const next = this.#timers.take();
+    let next = this.#timers.pop();
+    while (next && !next.callback) next = this.#timers.pop();
     if (!next) return this.#waitForUnseenWork();
     this.#idleSinceMs = undefined;
     if (++this.#spins > SPIN_LIMIT) {

@@ -1,8 +1,8 @@
-import { DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
+import { DEFAULT_DATABASE, DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
 import type { Failure } from "../../engine/scoring/failure.ts";
 import type { RunRow } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
-import { clip, oneLine } from "../text.ts";
+import { clip, oneLine, shellWord } from "../text.ts";
 import { hang, paint, paragraphs } from "./text.ts";
 import { formatTranscript } from "./transcript.ts";
 
@@ -52,4 +52,9 @@ function excerpt(events: readonly TraceEvent[], seq: number = events.length): st
   const next = events.findIndex(({ type }, index) => index > seq && (type === "caller_turn" || type === "ending"));
   const rows = formatTranscript(events, { start, end: next < 0 ? events.length : next, clipAt: CLIP_AT });
   return rows.length > MOST_ROWS ? [rows[0] as string, "      …", ...rows.slice(2 - MOST_ROWS)] : rows;
+}
+
+/** A command about one run, for a reader to paste. */
+export function runCommand(name: "show" | "replay", runId: number | string, database: string): string {
+  return `offbook ${name} ${runId}${database === DEFAULT_DATABASE ? "" : ` --db ${shellWord(database)}`}`;
 }

@@ -1,11 +1,13 @@
 import type { TraceEvent, Transition } from "../../engine/trace/events.ts";
 import { asText } from "../../engine/trace/json.ts";
-import { type ToolCall, toolCallsOf } from "../../engine/trace/views.ts";
+import type { Row } from "../../engine/trace/rows.ts";
+import { inStartOrder, rowsOf } from "../../engine/trace/rows.ts";
 import { clip, oneLine } from "../text.ts";
 import { hang, paint } from "./text.ts";
 
-interface Row {
-  atMs: number;
+interface Columns {
+  /** Left out for a result that follows its call at once. */
+  untimed?: boolean;
   who: string;
   text: string;
   style?: "dim" | "cyan" | "red";
@@ -32,47 +34,52 @@ const ENDINGS = {
 /** A trace as lines of dialogue, with the stack as it moves. */
 export function formatTranscript(events: readonly TraceEvent[], options: TranscriptOptions = {}): string[] {
   const { start = 0, end = events.length, clipAt = Number.POSITIVE_INFINITY, nameWidth = "caller".length } = options;
-  const calls = new Map(toolCallsOf(events).map((call) => [call.id, call]));
-  const rows = events.slice(start, end).flatMap((event, index) => rowOf(event, events[start + index - 1], calls) ?? []);
+  const shown = inStartOrder(rowsOf(events).filter(({ seq }) => seq >= start && seq < end));
+  const rows = shown.flatMap((row) => {
+    const columns = columnsOf(row);
+    return columns ? { ...columns, atMs: row.atMs } : [];
+  });
   const width = rows.reduce((widest, { who }) => Math.max(widest, oneLine(who).length), nameWidth);
-  return rows.map(({ atMs, who, text, style }) => {
-    const time = Number.isNaN(atMs) ? "" : `${(atMs / 1000).toFixed(1)}s`;
+  return rows.map(({ atMs, untimed, who, text, style }) => {
+    const time = untimed ? "" : `${(atMs / 1000).toFixed(1)}s`;
     const line = hang(`${time.padStart(7)}  ${oneLine(who).padEnd(width)}  `, clip(text, clipAt));
     return style ? paint(style, line) : line;
   });
 }
 
-function rowOf(event: TraceEvent, previous: TraceEvent | undefined, calls: Map<number, ToolCall>): Row | undefined {
-  const { atMs } = event;
-  switch (event.type) {
+function columnsOf(row: Row): Columns | undefined {
+  switch (row.type) {
     case "transition":
-      return { atMs, who: "", text: describeTransition(event), style: "cyan" };
+      return { who: "", text: describeTransition(row), style: "cyan" };
     case "caller_turn":
-      return { atMs: atMs - (event.durationMs ?? 0), who: "caller", text: event.text };
-    case "speech": {
-      const text = event.unheard === undefined ? event.text : `${event.text} [cut off before: ${event.unheard}]`.trim();
-      return { atMs: atMs - (event.durationMs ?? 0), who: event.agent, text };
-    }
+      return { who: "caller", text: row.text };
+    case "speech":
+      return {
+        who: row.agent,
+        text: row.unheard === undefined ? row.text : `${row.text} [cut off before: ${row.unheard}]`.trim(),
+      };
     case "tool_call":
-      return { atMs, who: event.agent, text: `${event.name}(${asText(event.input).replace(/^\{\}$/, "")})` };
+      return { who: row.agent, text: `${row.name}(${asText(row.input).replace(/^\{\}$/, "")})` };
     case "tool_result": {
-      const follows = previous?.type === "tool_call" && previous.id === event.id && previous.atMs === atMs;
-      const error = event.cancelled ? "cancelled" : event.error;
-      if (follows && error === undefined && event.output === undefined) return undefined;
-      const result = error === undefined ? `→ ${asText(event.output) || "done"}` : `error: ${error}`;
-      const text = follows ? result : `${calls.get(event.id)?.name} ${result}`;
-      return { atMs: follows ? Number.NaN : atMs, who: "", text, style: error === undefined ? "dim" : "red" };
+      const { name, error, output, seq, durationMs } = row.call;
+      const untimed = seq === row.seq - 1 && durationMs === 0;
+      if (untimed && error === undefined && output === undefined) return undefined;
+      const result = error === undefined ? `→ ${asText(output) || "done"}` : `error: ${error}`;
+      return {
+        untimed,
+        who: "",
+        text: untimed ? result : `${name} ${result}`,
+        style: error === undefined ? "dim" : "red",
+      };
     }
-    case "model_response":
-      return event.error === undefined
-        ? undefined
-        : { atMs, who: "", text: `model error: ${event.error}`, style: "red" };
-    case "error":
-      return { atMs, who: event.agent, text: `error: ${event.message}`, style: "red" };
-    case "ending":
-      return { atMs, who: ENDINGS[event.reason][0], text: `(${ENDINGS[event.reason][1]})`, style: "dim" };
-    default:
+    case "model_request":
       return undefined;
+    case "model_response":
+      return row.error === undefined ? undefined : { who: "", text: `model error: ${row.error}`, style: "red" };
+    case "error":
+      return { who: row.agent, text: `error: ${row.message}`, style: "red" };
+    case "ending":
+      return { who: ENDINGS[row.reason][0], text: `(${ENDINGS[row.reason][1]})`, style: "dim" };
   }
 }
 

@@ -3,7 +3,7 @@ import { type LiveSession, type SessionOptions, session } from "../../engine/sce
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
 import { formatTranscript } from "../../reports/terminal/transcript.ts";
-import { scriptAndExpectations } from "./from-talk.ts";
+import { scriptAndExpectations } from "./from-trace.ts";
 import type { ScenarioData } from "./scenario-file.ts";
 
 /** Keeps a saved silence clear of the moment at which the agents broke it. */

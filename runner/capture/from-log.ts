@@ -1,84 +1,32 @@
 /** Turns logged conversations into scenarios: the user is the caller, and the assistant is the model's script. */
 import type { Json } from "../../engine/trace/json.ts";
-import { ANY_AGENT } from "../../simulators/models/playback.ts";
-import type { LoggedCall, LogMessage } from "./log-message.ts";
-import { type ScenarioData, stepOf } from "./scenario-file.ts";
+import type { RecordedCall, RecordedResponse, Recording } from "../../simulators/recording.ts";
+import { joinLines, responsesOf } from "../../simulators/recording.ts";
+import type { ScenarioData } from "./scenario-file.ts";
+import { modelScriptsOf } from "./scenario-file.ts";
 
-interface Response {
-  text: string;
-  calls: (LoggedCall & { result?: string })[];
-}
-
-/** A conversation in strict turns. Each list of responses ends with the only one in it that has no call. */
-export interface Dialogue {
-  instructions: string;
-  opening: Response[];
-  turns: { text: string; responses: Response[] }[];
-}
-
-const joined = (...texts: string[]): string => texts.filter((text) => text.trim() !== "").join("\n");
-
-export function dialogueOf(messages: readonly LogMessage[]): Dialogue {
-  const dialogue: Dialogue = { instructions: "", opening: [], turns: [] };
-  const { turns } = dialogue;
-  let responses = dialogue.opening;
-  // The response that the next message of the assistant continues. Logs split one in many ways.
-  let open: Response | undefined;
-  let awaited = new Awaited();
-  for (const message of messages) {
-    if (message.role === "system") dialogue.instructions = joined(dialogue.instructions, message.text);
-    else if (message.role === "user") {
-      const last = turns.at(-1);
-      // With nothing in between, or only an empty message, the two are one turn.
-      if (last && responses.every(({ text, calls }) => text === "" && calls.length === 0)) {
-        last.text = joined(last.text, message.text);
-        responses.length = 0;
-      } else {
-        responses = [];
-        turns.push({ text: message.text, responses });
-      }
-      open = undefined;
-    } else if (message.role === "tool") {
-      const call = awaited.take(message.id);
-      if (call) call.result = message.text;
-      if (open?.calls.length) open = undefined;
-    } else if (message.role === "assistant") {
-      if (!open || (open.calls.length > 0 && !message.isPart)) {
-        open = { text: "", calls: [] };
-        responses.push(open);
-        awaited = new Awaited();
-      }
-      open.text = joined(open.text, message.text);
-      for (const call of message.calls) open.calls.push(awaited.add({ ...call }));
-    }
+/** Logs split one response, or one turn, in many ways. Here each list of responses ends with its only one without a call. */
+export function inStrictTurns({ instructions, opening, turns }: Recording): Recording {
+  const joined: Recording["turns"] = [];
+  for (const { text, responses } of turns) {
+    const last = joined.at(-1);
+    const unanswered = last?.responses.every((each) => each.text === "" && each.calls.length === 0);
+    joined.push({
+      text: unanswered ? joinLines(joined.pop()?.text ?? "", text) : text,
+      responses: joinResponses(responses),
+    });
   }
-  for (const turn of turns) conclude(turn.responses);
-  conclude(dialogue.opening);
-  return dialogue;
+  return { instructions, opening: joinResponses(opening), turns: joined };
 }
 
-/** A model is asked again after its calls. Where the log has no answer, it gives none. */
-function conclude(responses: Response[]): void {
-  if (responses.at(-1)?.calls.length !== 0) responses.push({ text: "", calls: [] });
-}
-
-/** Calls that have no result yet. Logs reuse ids or leave them out, and then results come in the order of the calls. */
-class Awaited {
-  readonly #inOrder = new Set<Response["calls"][number]>();
-  readonly #byId = new Map<string | undefined, Response["calls"][number]>();
-
-  add(call: LoggedCall): LoggedCall {
-    this.#inOrder.add(call);
-    if (!this.#byId.has(call.id)) this.#byId.set(call.id, call);
-    return call;
+function joinResponses(responses: readonly RecordedResponse[]): RecordedResponse[] {
+  const joined: RecordedResponse[] = [];
+  // A model is asked again after its calls. Where the log has no answer, it gives none.
+  for (const { text, calls } of [...responses, { text: "", calls: [] }]) {
+    const before = joined.at(-1)?.calls.length === 0 ? joined.pop() : undefined;
+    joined.push({ text: joinLines(before?.text ?? "", text), calls });
   }
-
-  take(id: string | undefined): Response["calls"][number] | undefined {
-    const named = this.#byId.get(id);
-    const call = named && this.#inOrder.has(named) ? named : this.#inOrder.values().next().value;
-    if (call) this.#inOrder.delete(call);
-    return call;
-  }
+  return joined;
 }
 
 /** The agent that a scenario is written for. */
@@ -90,16 +38,15 @@ export interface Target {
   greets?: boolean;
 }
 
-const isWellFormed = ({ input }: LoggedCall): boolean => typeof input !== "string";
-const callsOf = (responses: readonly Response[]): Response["calls"] => responses.flatMap(({ calls }) => calls);
+const isWellFormed = ({ input }: RecordedCall): boolean => typeof input !== "string";
 
 /** `instructions` are those that the stand-in agent has already. */
-export function scenarioOf(name: string, dialogue: Dialogue, target: Target, instructions: string): ScenarioData {
-  const { opening, turns } = dialogue;
+export function scenarioOf(name: string, recording: Recording, target: Target, instructions: string): ScenarioData {
+  const { opening, turns } = recording;
   const standsIn = target.greets === undefined;
   const greets = target.greets ?? opening.some(({ text, calls }) => text !== "" || calls.length > 0);
-  const responses = [...(greets ? opening : []), ...turns.flatMap((turn) => turn.responses)];
-  const calls = callsOf(responses);
+  const responses = responsesOf({ ...recording, opening: greets ? opening : [] });
+  const calls = responses.flatMap((response) => response.calls);
   const unanswered = turns.at(-1)?.responses.every(({ text }) => text === "");
   const results = calls.filter(isWellFormed).map(({ result }) => result ?? "");
   const expected = calls.map((call): Json => {
@@ -110,10 +57,10 @@ export function scenarioOf(name: string, dialogue: Dialogue, target: Target, ins
     name,
     agent: target.reference,
     instructions:
-      standsIn && dialogue.instructions !== instructions ? { [STAND_IN]: dialogue.instructions } : undefined,
+      standsIn && recording.instructions !== instructions ? { [STAND_IN]: recording.instructions } : undefined,
     state: standsIn && (greets || results.length > 0) ? { greets: greets || undefined, results } : target.state,
     caller: [...turns.map(({ text }) => text), ...(unanswered ? [{ hangUp: true }] : [])],
-    model: { [ANY_AGENT]: responses.map(({ text, calls }) => stepOf(text, calls)) },
+    model: modelScriptsOf(responses),
     expect: expected.length > 0 ? { calls: expected } : undefined,
   };
 }
@@ -121,9 +68,8 @@ export function scenarioOf(name: string, dialogue: Dialogue, target: Target, ins
 const STAND_IN = "assistant";
 
 /** The source of an agent that has the log's prompt, and tools that give the logged results. */
-export function standInSource(dialogues: readonly Dialogue[], instructions: string): string {
-  const responses = dialogues.flatMap(({ opening, turns }) => [opening, ...turns.map((turn) => turn.responses)].flat());
-  const names = [...new Set(callsOf(responses).map(({ name }) => name))];
+export function standInSource(recordings: readonly Recording[], instructions: string): string {
+  const names = [...new Set(recordings.flatMap(responsesOf).flatMap(({ calls }) => calls.map(({ name }) => name)))];
   return `/** Stands in for the agent that was logged. To test the real one, change \`agent\` in the scenarios. */
 import { agent, tool } from "offbook";
 

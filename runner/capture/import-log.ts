@@ -4,9 +4,10 @@ import { InputError } from "../../engine/input/errors.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";
 import { ANY_AGENT } from "../../simulators/models/playback.ts";
+import { recordingOfMessages } from "../../simulators/recording.ts";
 import { follow } from "../load/reference.ts";
 import { run } from "../run/run.ts";
-import { dialogueOf, scenarioOf, standInSource, type Target } from "./from-log.ts";
+import { inStrictTurns, scenarioOf, standInSource, type Target } from "./from-log.ts";
 import { readLog } from "./log.ts";
 import { referenceFrom, scenarioPath, toFiles, withoutSuffix } from "./scenario-file.ts";
 import { refuseExisting, writeNew } from "./write-new.ts";
@@ -30,9 +31,11 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
   if (options.state && !options.agent) throw new InputError("--state needs --agent.");
   const file = scenarioPath(options.out ?? basename(logs[0] as string).replace(/(?<=.)\.\w+$/, ""));
   refuseExisting(file);
-  const all = logs.flatMap(readLog).map(({ title, messages }) => ({ title, dialogue: dialogueOf(messages) }));
-  const spoken = all.filter(({ dialogue }) => dialogue.turns.length > 0);
-  const instructions = spoken[0]?.dialogue.instructions;
+  const all = logs
+    .flatMap(readLog)
+    .map(({ title, messages }) => ({ title, recording: inStrictTurns(recordingOfMessages(messages)) }));
+  const spoken = all.filter(({ recording }) => recording.turns.length > 0);
+  const instructions = spoken[0]?.recording.instructions;
   if (instructions === undefined) throw new InputError(`${logs.join(", ")}: There is no message from a user.`);
 
   const standIn = `${withoutSuffix(file)}.agent.ts`;
@@ -45,14 +48,14 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
       }
     : { reference: `./${basename(standIn)}` };
   // A name identifies a scenario in the whole suite, so each starts with its file's and its number.
-  const scenarios = spoken.map(({ title, dialogue }, index) => {
+  const scenarios = spoken.map(({ title, recording }, index) => {
     const name = `${basename(withoutSuffix(file))} ${index + 1}${title ? `: ${title.slice(0, 80)}` : ""}`;
-    return scenarioOf(name, dialogue, target, instructions);
+    return scenarioOf(name, recording, target, instructions);
   });
   const files = toFiles(file, scenarios);
   const scenarioFiles = [...files.keys()];
-  const dialogues = spoken.map(({ dialogue }) => dialogue);
-  if (!options.agent) files.set(standIn, standInSource(dialogues, instructions));
+  const recordings = spoken.map(({ recording }) => recording);
+  if (!options.agent) files.set(standIn, standInSource(recordings, instructions));
   writeNew(files);
   return {
     files: scenarioFiles,

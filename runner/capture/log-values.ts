@@ -1,5 +1,6 @@
 /** Finds the JSON values of a log, and the line on which each begins. JSON and JSONL are one case: values in a row. */
 
+import { createScanner, findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
 import { MAX_NESTING, TOO_DEEP } from "../../engine/input/nesting.ts";
 import { errorAt, parseJson } from "../../engine/input/parse-json.ts";
 
@@ -10,53 +11,28 @@ export interface LogValue {
 }
 
 export function* valuesOf(text: string): Generator<LogValue> {
-  const start = /\S/g;
-  for (let found = start.exec(text); found; found = start.exec(text)) {
-    const offset = found.index;
-    if (!"[{".includes(found[0])) {
-      throw errorAt(text, offset, `Expected JSON, but found: ${text.slice(offset, offset + 40).split(/\r?\n/)[0]}`);
+  const scanner = createScanner(text, true);
+  let [depth, offset] = [0, 0];
+  for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
+    const at = scanner.getTokenOffset();
+    const opens = "[{".includes(text[at] as string);
+    if (depth === 0 && !opens) {
+      throw errorAt(text, at, `Expected JSON, but found: ${text.slice(at, at + 40).split(/\r?\n/)[0]}`);
     }
-    start.lastIndex = endOfValue(text, offset);
-    yield { value: parseJson(text, { start: offset, end: start.lastIndex }), offset };
-  }
-}
-
-/** The brackets and commas from `offset` on, passing over strings. */
-function* marks(text: string, offset: number): Generator<[mark: string, at: number]> {
-  let inString = false;
-  for (let at = offset; at < text.length; at++) {
-    const mark = text[at] as string;
-    if (mark === '"') inString = !inString;
-    else if (!inString && "[]{},".includes(mark)) yield [mark, at];
-    else if (inString && mark === "\\") at++;
-    else if (inString && mark === "\n") throw errorAt(text, at, "This is not JSON: a string is left open.");
-  }
-}
-
-const stepOf = (mark: string): number => ("[{".includes(mark) ? 1 : mark === "," ? 0 : -1);
-
-function endOfValue(text: string, offset: number): number {
-  let depth = 0;
-  for (const [mark, at] of marks(text, offset)) {
-    depth += stepOf(mark);
+    if (text[at] === '"' && scanner.getTokenError())
+      throw errorAt(text, at, "This is not JSON: a string is malformed.");
+    if (opens && depth++ === 0) offset = at;
     if (depth > MAX_NESTING) throw errorAt(text, at, TOO_DEEP);
-    if (depth === 0) return at + 1;
+    if ("]}".includes(text[at] as string) && --depth === 0) {
+      yield { value: parseJson(text, { start: offset, end: at + 1 }), offset };
+    }
   }
-  throw errorAt(text, offset, "This is not JSON: the value that begins here is never closed.");
+  if (depth > 0) throw errorAt(text, offset, "This is not JSON: the value that begins here is never closed.");
 }
 
 /** Where the value at `path` begins, within the valid JSON at `offset`. If it is missing, where its parent does. */
-export function offsetOf(text: string, offset: number, [key, ...rest]: readonly PropertyKey[]): number {
-  if (key === undefined || !"[{".includes(text[offset] as string)) return offset;
-  const head = text[offset] === "[" ? /\s*/y : /\s*("(?:[^"\\]|\\.)*")\s*:\s*/y;
-  let [depth, index] = [0, 0];
-  for (const [mark, at] of marks(text, offset)) {
-    depth += stepOf(mark);
-    if (depth === 0) break;
-    if (depth > 1 || (mark !== "," && at > offset)) continue;
-    head.lastIndex = at + 1;
-    const name = head.exec(text)?.[1];
-    if ((name ? JSON.parse(name) : index++) === key) return offsetOf(text, head.lastIndex, rest);
-  }
-  return offset;
+export function offsetOf(text: string, offset: number, path: readonly PropertyKey[]): number {
+  let node = parseTree(text.slice(offset)) as Node;
+  for (const key of path) node = findNodeAtLocation(node, [key as string | number]) ?? node;
+  return offset + node.offset;
 }

@@ -1,10 +1,12 @@
 /** Reads the conversations in an OpenAI-style log. */
 import { statSync } from "node:fs";
+import type { ProviderMessage } from "../../engine/formats/openai.ts";
+import { readMessage } from "../../engine/formats/openai.ts";
 import { InputError, messageOf } from "../../engine/input/errors.ts";
-import { parseInput } from "../../engine/input/parse-input.ts";
+import { isTooDeep, TOO_DEEP } from "../../engine/input/nesting.ts";
 import { errorAt } from "../../engine/input/parse-json.ts";
 import { readText } from "../../engine/input/read-text.ts";
-import { type LogMessage, messageSchema } from "./log-message.ts";
+import { parseArguments } from "../../engine/trace/json.ts";
 import { offsetOf, valuesOf } from "./log-values.ts";
 
 const MAX_LOG_BYTES = 20_000_000;
@@ -12,7 +14,7 @@ const MAX_CONVERSATIONS = 5000;
 
 export interface LoggedConversation {
   title: string | undefined;
-  messages: LogMessage[];
+  messages: ProviderMessage[];
 }
 
 type Path = readonly PropertyKey[];
@@ -75,12 +77,12 @@ export function parseLog(text: string): LoggedConversation[] {
 }
 
 /** The messages of a record that holds a whole conversation, with the response to them if it has that too. */
-function messagesIn(record: Data, path: Path): LogMessage[] | undefined {
+function messagesIn(record: Data, path: Path): ProviderMessage[] | undefined {
   const within = REQUESTS.filter((key) => typeof record[key] === "object").slice(0, 1);
   const request = Object(within[0] ? record[within[0]] : record) as Data;
   const key = MESSAGES.find((each) => Array.isArray(request[each]));
   if (!key) return undefined;
-  const read = (items: unknown, ...at: Path): LogMessage[] =>
+  const read = (items: unknown, ...at: Path): ProviderMessage[] =>
     Array.isArray(items) ? items.map((item, index) => messageAt(item, [...path, ...at, index])) : [];
   const { choices, output } = Object(record.response ?? record);
   const reply = Object(choices?.[0]).message;
@@ -91,9 +93,12 @@ function messagesIn(record: Data, path: Path): LogMessage[] | undefined {
   ];
 }
 
-function messageAt(value: unknown, path: Path): LogMessage {
+function messageAt(value: unknown, path: Path): ProviderMessage {
   try {
-    return parseInput(messageSchema, value, "A message");
+    const message = readMessage(value);
+    const calls = message.role === "assistant" ? message.calls : [];
+    if (calls.some((call) => isTooDeep(parseArguments(call.arguments)))) throw new InputError(TOO_DEEP);
+    return message;
   } catch (error) {
     throw error instanceof InputError ? new InputError(error.message, [...path, ...error.path]) : error;
   }

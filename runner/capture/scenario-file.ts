@@ -3,7 +3,8 @@ import { dirname, relative, resolve, sep } from "node:path";
 import { stringify } from "yaml";
 import { InputError } from "../../engine/input/errors.ts";
 import type { Json } from "../../engine/trace/json.ts";
-import type { Call } from "../../engine/trace/thread.ts";
+import { ANY_AGENT } from "../../simulators/models/playback.ts";
+import type { RecordedResponse } from "../../simulators/recording.ts";
 import { MAX_FILE_BYTES } from "../load/data-file.ts";
 import { parseReference } from "../load/reference.ts";
 
@@ -25,8 +26,15 @@ export function referenceFrom(file: string, reference: string): string {
   return `${path.startsWith("../") ? "" : "./"}${path}#${name}`;
 }
 
-/** One response of a model, as a step of its script. */
-export function stepOf(text: string | undefined, calls: readonly Pick<Call, "name" | "input">[] = []): Json {
+/** The `model` of a scenario that gives these responses again. */
+export function modelScriptsOf(responses: readonly RecordedResponse[]): Json {
+  const agents = new Set(responses.map(({ agent }) => agent));
+  const scriptOf = (agent?: string): Json => responses.filter((each) => each.agent === agent).map(stepOf);
+  return Object.fromEntries([...agents].map((agent) => [agent ?? ANY_AGENT, scriptOf(agent)]));
+}
+
+function stepOf({ text, calls, error }: RecordedResponse): Json {
+  if (error !== undefined) return { error };
   const steps = calls.map(({ name, input }) => ({
     call: name,
     input: JSON.stringify(input) === "{}" ? undefined : input,

@@ -2,8 +2,8 @@
 /** The start of `offbook`. It imports little, so that a worker can be booting while the rest loads. */
 import { InputError } from "../../engine/input/errors.ts";
 import { printable } from "../../reports/text.ts";
+import { loadEnvironment } from "../suite/config.ts";
 import { spawnSpare } from "../workers/spawn.ts";
-import { loadEnvironment } from "./project.ts";
 
 const WRONG_USAGE = 2;
 const [name = "", ...words] = process.argv.slice(2);

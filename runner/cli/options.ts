@@ -1,7 +1,6 @@
 /** What several commands share. */
 import { Argument, InvalidArgumentError, Option } from "commander";
-import { DEFAULT_DATABASE, Store } from "../../engine/store/store.ts";
-import { shellWord } from "../../reports/text.ts";
+import { DEFAULT_DATABASE } from "../../engine/scenario/defaults.ts";
 
 export function wholeNumber(least: number, most: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
@@ -26,20 +25,6 @@ export const jsonOption = (): Option => new Option("--json", "print JSON instead
 
 export const example = (...commands: string[]): string =>
   `\nExample:\n${commands.map((line) => `  ${line}`).join("\n")}`;
-
-export async function withStore<T>(path: string, create: boolean, use: (store: Store) => T | Promise<T>): Promise<T> {
-  const store = new Store(path, { create });
-  try {
-    return await use(store);
-  } finally {
-    store.close();
-  }
-}
-
-/** A command about one run, for a reader to paste. */
-export function runCommand(name: "show" | "replay", runId: number | string, database: string): string {
-  return `offbook ${name} ${runId}${database === DEFAULT_DATABASE ? "" : ` --db ${shellWord(database)}`}`;
-}
 
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));

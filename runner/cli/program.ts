@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, type Option } from "commander";
+import { InputError, messageOf } from "../../engine/input/errors.ts";
 import { packageFile } from "../../engine/input/package-file.ts";
-import { applyConfig } from "./project.ts";
+import { CONFIG_FILE, readConfig } from "../suite/config.ts";
 
 const COMMANDS = "init run show replay explore report compare chat import merge worker prune schema".split(" ");
 
@@ -24,5 +25,29 @@ export async function runProgram(name: string): Promise<boolean> {
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0;
     throw error;
+  }
+}
+
+/** Makes the config's values the defaults of `command`. Only `db` reaches the commands that run no suite. */
+function applyConfig(command: Command): void {
+  const paths = command.registeredArguments.find((argument) => argument.name() === "paths" && argument.defaultValue);
+  for (const [key, words] of readConfig()) {
+    if (key === "paths") paths?.default(words);
+    const option = command.options.find((candidate) => candidate.attributeName() === key);
+    if (!option || !(paths || key === "db")) continue;
+    command.setOptionValueWithSource(key, parsed(option, words), "config");
+    // A bare --baseline then means the config's file.
+    if (option.optional) option.preset(words[0]);
+  }
+}
+
+function parsed(option: Option, words: string[]): unknown {
+  try {
+    return words.reduce<unknown>(
+      (previous, word) => (option.parseArg ? option.parseArg(word, previous) : word),
+      undefined,
+    );
+  } catch (error) {
+    throw new InputError(`${CONFIG_FILE}: "${option.attributeName()}": ${messageOf(error)}`);
   }
 }

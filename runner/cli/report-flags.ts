@@ -6,8 +6,8 @@ import { InvalidArgumentError, Option } from "commander";
 import { InputError, messageOf } from "../../engine/input/errors.ts";
 import type { Store } from "../../engine/store/store.ts";
 import type { Overview, ReportSource } from "../../reports/overview.ts";
+import { runCommand } from "../../reports/terminal/failure.ts";
 import { oneLine } from "../../reports/text.ts";
-import { runCommand } from "./options.ts";
 
 /** Gives a report piece by piece, so that none has to fit in memory. */
 type Writer = (overview: Overview, source: ReportSource) => Iterable<string>;
@@ -51,10 +51,9 @@ export const reportOption = (): Option =>
 export async function writeReports(
   store: Store,
   batch: number,
-  targets: readonly Target[] = [],
+  targets: readonly Target[],
   gate?: ReportSource["gate"],
 ): Promise<void> {
-  if (targets.length === 0) return;
   const { readOverview } = await import("../../reports/overview.ts");
   const source: ReportSource = { store, batch, gate, command: (name, runId) => runCommand(name, runId, store.path) };
   const overview = readOverview(source);

@@ -1,8 +1,9 @@
 /** The flags that let `offbook run` call providers. */
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { dollars, oneLine, plural } from "../../reports/text.ts";
-import { LIVE_RUNS_IN_FLIGHT, localCoordinator } from "../../simulators/live/coordinator.ts";
+import { LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
 import type { TapeSettings } from "../run/tapes.ts";
+import type { SuiteResult } from "../suite/run-suite.ts";
 import { wholeNumber } from "./options.ts";
 
 export interface TapeFlags {
@@ -38,8 +39,7 @@ export function tapeSettingsOf(flags: TapeFlags): TapeSettings {
 }
 
 /** What the command really spent and changed, if anything. */
-export function describeTaping(): string | undefined {
-  const { calls, costUsd, unpriced, recorded, pruned } = localCoordinator.totals;
+export function describeLiveCalls({ calls, costUsd, unpriced, recorded, pruned }: SuiteResult["live"]): string[] {
   const known = dollars(costUsd);
   const unknown = `the price of ${oneLine([...unpriced].join(", "))} is unknown`;
   const cost = unpriced.size === 0 ? known : costUsd > 0 ? `over ${known}: ${unknown}` : unknown;
@@ -48,5 +48,5 @@ export function describeTaping(): string | undefined {
     recorded > 0 && `${plural(recorded, "call")} recorded`,
     pruned > 0 && `${plural(pruned, "call")} pruned`,
   ];
-  return parts.filter(Boolean).join(", ") || undefined;
+  return parts.some(Boolean) ? [parts.filter(Boolean).join(", ")] : [];
 }

@@ -1,7 +1,5 @@
 import { Option } from "commander";
-import { localCoordinator } from "../../simulators/live/coordinator.ts";
-import type { Settings } from "../run/execute.ts";
-import type { PoolOptions } from "../workers/pool.ts";
+import type { SuiteOptions } from "../suite/run-suite.ts";
 import { wholeNumber } from "./options.ts";
 
 export interface WorkerFlags {
@@ -24,10 +22,12 @@ export const timeoutOption = (): Option =>
 export const inProcessOption = (): Option =>
   new Option("--in-process", "run in this process with no time limit, for a debugger");
 
-export function poolOptionsOf({ workers, timeout, inProcess, json }: WorkerFlags): PoolOptions {
-  return { coordinator: localCoordinator, workers, timeoutMs: timeout * 1000, inProcess, quiet: json };
-}
-
-export function limitsOf({ timeout, inProcess }: WorkerFlags): Pick<Settings, "ioLimitMs"> {
-  return { ioLimitMs: (inProcess ? DAY_S : timeout) * 1000 };
+export function workerOptionsOf({
+  workers,
+  timeout,
+  inProcess,
+  json,
+}: WorkerFlags): Pick<SuiteOptions, "workers" | "timeoutMs" | "inProcess" | "quiet" | "settings"> {
+  const settings = { ioLimitMs: (inProcess ? DAY_S : timeout) * 1000 };
+  return { workers, timeoutMs: timeout * 1000, inProcess, quiet: json, settings };
 }

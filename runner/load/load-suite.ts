@@ -2,18 +2,13 @@ import { resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { checkNames } from "../../engine/scenario/names.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
+import type { SuiteEntry } from "../run/plan.ts";
 import { Skipped } from "../run/skip.ts";
 import type { ReadScenarios } from "./based-on.ts";
 import { findScenarioFiles, isDataFile, isModule } from "./find.ts";
 import { importModule } from "./import-module.ts";
 import { describeLoadError } from "./load-error.ts";
 import { declaredNames } from "./sources.ts";
-
-export interface SuiteEntry {
-  scenario: Scenario;
-  /** Relative to the working directory. */
-  file: string;
-}
 
 /** Loads every scenario in or at `paths`. A name identifies a scenario everywhere, so two cannot share one. */
 export async function loadSuite(paths: readonly string[]): Promise<SuiteEntry[]> {

@@ -10,7 +10,7 @@ import type { Failure } from "../../engine/scoring/failure.ts";
 import type { Listener } from "../../engine/trace/trace.ts";
 import { handlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
-import { type Coordinator, localCoordinator } from "../../simulators/live/coordinator.ts";
+import { type Coordinator, processCoordinator } from "../../simulators/live/coordinator.ts";
 import { TapePlayer } from "../../simulators/tapes/player.ts";
 import type { TapeSettings } from "./tapes.ts";
 import { checkMode, locateTape } from "./tapes.ts";
@@ -39,7 +39,7 @@ export interface Job {
 export async function execute(
   job: Job,
   settings: Settings,
-  coordinator: Coordinator = localCoordinator,
+  coordinator: Coordinator = processCoordinator,
 ): Promise<RunResult> {
   const { scenario, key, file, onEvent } = job;
   const { tapes: mode = "replay", tapeDir, prune, ioLimitMs } = settings;

@@ -4,15 +4,23 @@ import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
 import type { Job } from "./execute.ts";
 
+export interface SuiteEntry {
+  scenario: Scenario;
+  /** Relative to the working directory. */
+  file: string;
+}
+
 /** One scenario under one variant, and how many trials it gets. */
 export interface LoadedCase {
   /** With the variant's overrides in place. */
   scenario: Scenario;
+  /** Without them. */
+  base: Scenario;
   row: PlannedCase;
 }
 
 export function planBatch(
-  suite: readonly { scenario: Scenario; file: string | null }[],
+  suite: readonly SuiteEntry[],
   options: Pick<BatchOptions, "trials" | "variants">,
 ): LoadedCase[] {
   const known = new Set(suite.flatMap(({ scenario }) => variantNames(scenario)));
@@ -38,7 +46,7 @@ export function planBatch(
           instructed,
           minPassRate: base.minPassRate,
         };
-        return { scenario, row: { scenario: base.name, variant, file, trials, facts } };
+        return { scenario, base, row: { scenario: base.name, variant, file, trials, facts } };
       }),
   );
 }

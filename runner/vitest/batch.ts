@@ -7,7 +7,7 @@ import { isMainThread } from "node:worker_threads";
 import type { RunnerTestCase } from "vitest";
 import { InputError } from "../../engine/input/errors.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
-import type { Store } from "../../engine/store/store.ts";
+import type { BatchOptions, Store } from "../../engine/store/store.ts";
 
 /** One run of one test file. Vitest makes a new task for a file each time that it runs it. */
 interface Visit {
@@ -20,7 +20,12 @@ interface Visit {
 const visits = new WeakMap<RunnerTestCase["file"], Visit>();
 
 /** Adds `row` to the plan of this Vitest run's batch, and gives that batch. */
-export function joinBatch(store: Store, task: Readonly<RunnerTestCase>, row: PlannedCase, seed: number): number {
+export function joinBatch(
+  store: Store,
+  task: Readonly<RunnerTestCase>,
+  row: PlannedCase,
+  options: BatchOptions,
+): number {
   const visit: Visit = visits.get(task.file) ?? { batches: new Map(), tests: new Map() };
   visits.set(task.file, visit);
   const key = [store.path, row.scenario, row.variant].join("\0");
@@ -29,7 +34,6 @@ export function joinBatch(store: Store, task: Readonly<RunnerTestCase>, row: Pla
   if (earlier?.id === task.id) return earlier.batch;
   if (earlier) throw twins(row, row.file);
 
-  const pid = isMainThread ? process.ppid : process.pid;
   const hasRoom = (batch: number | undefined): batch is number => {
     const planned = batch === undefined ? undefined : store.planned(batch, row);
     // In watch mode the scenario may just have moved.
@@ -38,8 +42,9 @@ export function joinBatch(store: Store, task: Readonly<RunnerTestCase>, row: Pla
   };
   return store.atomically(() => {
     let batch = visit.batches.get(store.path);
-    if (!hasRoom(batch)) batch = store.batches().findLast(({ options }) => options.vitest?.pid === pid)?.id;
-    if (!hasRoom(batch)) batch = store.beginBatch({ paths: [], seed, vitest: { pid, timeZone: timeZone() } });
+    if (!hasRoom(batch))
+      batch = store.batches().findLast((other) => other.options.vitest?.pid === options.vitest?.pid)?.id;
+    if (!hasRoom(batch)) batch = store.beginBatch(options);
     store.addPlan(batch, [row]);
     visit.batches.set(store.path, batch);
     visit.tests.set(key, { id: task.id, batch });
@@ -47,7 +52,10 @@ export function joinBatch(store: Store, task: Readonly<RunnerTestCase>, row: Pla
   });
 }
 
-const timeZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone;
+export const vitestProcess = (): BatchOptions["vitest"] => ({
+  pid: isMainThread ? process.ppid : process.pid,
+  timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+});
 
 const twins = ({ scenario, file }: PlannedCase, other: string | null): InputError =>
   new InputError(`Two scenarios are named "${scenario}": in ${other} and in ${file}.`);

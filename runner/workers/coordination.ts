@@ -15,30 +15,6 @@ export function methodsOf(coordinator: Coordinator): Coordinator {
     prune: (path, used) => coordinator.prune(tape(path), used),
     acquire: (claim) => coordinator.acquire(claim),
     release: (permit, bill) => coordinator.release(permit, bill),
+    evict: (holder) => coordinator.evict(holder),
   };
-}
-
-/** Keeps count of the permits that one worker holds, so that they need not wait out their lease when it dies. */
-export function lending(owner: Coordinator): { coordinator: Coordinator; reclaim(): void } {
-  const held = new Set<number>();
-  let gone = false;
-  const reclaim = (): void => {
-    gone = true;
-    for (const permit of held) void owner.release(permit, null).catch(() => {});
-    held.clear();
-  };
-  const coordinator: Coordinator = {
-    ...methodsOf(owner),
-    async acquire(claim) {
-      const permit = await owner.acquire(claim);
-      held.add(permit);
-      if (gone) reclaim();
-      return permit;
-    },
-    release(permit, bill) {
-      held.delete(permit);
-      return owner.release(permit, bill);
-    },
-  };
-  return { coordinator, reclaim };
 }

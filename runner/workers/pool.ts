@@ -26,9 +26,15 @@ const MOST_TIMEOUTS = 3;
 /** A new worker pays for itself if the work left takes this many times as long as its start. */
 const GROWTH_FACTOR = 4;
 
+/** Whatever does the runs: workers on this machine, or a queue. */
+export interface Executor {
+  /** `report` says how many of the runs were new: a queue delivers some twice when a worker dies. */
+  run(slots: Slots, report: (runs: Finished[]) => number): Promise<void>;
+}
+
 type Report = (runs: Finished[]) => void;
 
-export class Pool {
+export class Pool implements Executor {
   readonly loaded: Loaded;
   readonly #spec: BatchSpec;
   readonly #options: PoolOptions;
@@ -100,10 +106,14 @@ export class Pool {
   /** Runs one slot alone. If that loses the worker, the record is an error that says how far the run got. */
   async runAlone(slot: Slot, perturbed?: Perturbed): Promise<RunRecord> {
     const [entry, trial] = slot;
-    const lost = (problem: string, events: TraceEvent[]): RunRecord =>
-      lostRecord(this.loaded.plan[entry] as PlannedCase, trial, this.#spec.options.seed, problem, events);
+    const row = this.loaded.plan[entry] as PlannedCase;
+    const key = { ...row, trial, seed: this.#spec.options.seed };
     if (this.#alwaysTimesOut(entry))
-      return lost(`was not started: ${MOST_TIMEOUTS} trials hit the time limit, and none finished`, []);
+      return lostRecord(
+        key,
+        row.file,
+        `was not started: ${MOST_TIMEOUTS} trials hit the time limit, and none finished`,
+      );
     const events: TraceEvent[] = [];
     try {
       const record = await this.borrow((worker) => {
@@ -115,11 +125,11 @@ export class Pool {
     } catch (error) {
       if (!(error instanceof WorkerLost)) throw error;
       if (error.timedOut) this.#timeouts.set(entry, (this.#timeouts.get(entry) ?? 0) + 1);
-      return lost(error.message, events);
+      return lostRecord(key, row.file, error.message, events);
     }
   }
 
-  close(): void {
+  [Symbol.dispose](): void {
     this.#closed = true;
     for (const worker of this.#all) worker.end();
   }

@@ -11,6 +11,7 @@ import { fingerprintOf } from "../load/fingerprint.ts";
 import { loadSuite } from "../load/load-suite.ts";
 import type { Settings } from "../run/execute.ts";
 import { runJob } from "../run/perturbed.ts";
+import type { SuiteEntry } from "../run/plan.ts";
 import { jobOf, type LoadedCase, planBatch } from "../run/plan.ts";
 import { lostRecord } from "./lost-record.ts";
 import type { Remote } from "./rpc.ts";
@@ -26,7 +27,7 @@ export interface BatchSpec {
 
 export interface Loaded {
   plan: PlannedCase[];
-  fingerprint: string;
+  fingerprint: string | null;
 }
 
 export interface Finished {
@@ -50,6 +51,7 @@ const REPORT_WITHIN_MS = 25;
 
 export class Service {
   readonly #supervisor: Remote<Supervisor>;
+  readonly #suite: readonly SuiteEntry[] | undefined;
   #spec: BatchSpec | undefined;
   #plan: LoadedCase[] = [];
   readonly #waiting: Slot[] = [];
@@ -58,17 +60,17 @@ export class Service {
   #finished: Finished[] = [];
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(supervisor: Remote<Supervisor>) {
+  constructor(supervisor: Remote<Supervisor>, suite?: readonly SuiteEntry[]) {
+    this.#suite = suite;
     this.#supervisor = supervisor;
   }
 
   async load(spec: BatchSpec): Promise<Loaded> {
     const { options } = spec;
-    const suite = await loadSuite(options.paths);
     this.#spec = spec;
-    this.#plan = planBatch(suite, options);
+    this.#plan = planBatch(this.#suite ?? (await loadSuite(options.paths)), options);
     const plan = this.#plan.map(({ row }) => row);
-    const fingerprint = fingerprintOf(plan, options.seed);
+    const fingerprint = this.#suite ? null : fingerprintOf(plan, options.seed);
     for (const [entry, row] of plan.entries()) row.file = spec.files?.[entry] ?? row.file;
     return { plan, fingerprint };
   }
@@ -115,17 +117,13 @@ export class Service {
   async #run([entry, trial]: Slot, onEvent?: (event: TraceEvent) => void, perturbed?: Perturbed): Promise<RunRecord> {
     const { options, settings } = this.#spec as BatchSpec;
     const job = jobOf(this.#plan[entry] as LoadedCase, trial, options.seed);
+    // `offbook run` cannot record a test file's tapes, so a tape miss must not suggest it.
+    const file = options.vitest ? null : job.file;
     if (perturbed) job.scenario = { ...job.scenario, ...perturbed };
     try {
-      return recordOf(await runJob({ ...job, onEvent }, settings, this.#supervisor), job.file);
+      return recordOf(await runJob({ ...job, file, onEvent }, settings, this.#supervisor), job.file);
     } catch (error) {
-      return lostRecord(
-        (this.#plan[entry] as LoadedCase).row,
-        trial,
-        options.seed,
-        `could not be completed: ${messageOf(error)}`,
-        [],
-      );
+      return lostRecord(job.key, job.file, `could not be completed: ${messageOf(error)}`);
     }
   }
 

@@ -1,7 +1,9 @@
 /** A worker as its supervisor sees it: a process that is ended if it stops getting anywhere. */
 
 import type { Coordinator } from "../../simulators/live/coordinator.ts";
-import { lending, methodsOf } from "./coordination.ts";
+import { holderOf } from "../../simulators/live/coordinator.ts";
+import type { SuiteEntry } from "../run/plan.ts";
+import { methodsOf } from "./coordination.ts";
 import { type Remote, RpcChannel, type RpcMessage } from "./rpc.ts";
 import type { Service, Supervisor } from "./service.ts";
 import { spawnWorker } from "./spawn.ts";
@@ -13,6 +15,8 @@ export interface WorkerOptions {
   timeoutMs: number;
   /** Runs everything in this process, with no limits, so that a debugger can step through it. */
   inProcess?: boolean;
+  /** With `inProcess`: scenarios that are loaded already, to run in place of those at the batch's paths. */
+  suite?: readonly SuiteEntry[];
   /** Sends what users' code prints to standard error, when standard output is for a program to read. */
   quiet?: boolean;
 }
@@ -47,7 +51,7 @@ export async function startWorker(options: WorkerOptions, live: boolean): Promis
   if (!options.inProcess) return forkWorker(options, live);
   const { Service } = await import("./service.ts");
   const listeners: Partial<Supervisor> = {};
-  const service = new Service(supervisorFor(listeners, options.coordinator) as Remote<Supervisor>);
+  const service = new Service(supervisorFor(listeners, options.coordinator) as Remote<Supervisor>, options.suite);
   return { service: service as unknown as Remote<Service>, listeners, watch: (work) => work, end() {} };
 }
 
@@ -66,9 +70,8 @@ function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: bool
   // A send fails only when the process has gone, and its exit says why.
   const channel = new RpcChannel<Service>((message) => child.send(message, () => {}));
   const listeners: Partial<Supervisor> = {};
-  const lent = lending(coordinator);
-  const supervisor = supervisorFor(listeners, lent.coordinator);
-  child.on("close", lent.reclaim);
+  const supervisor = supervisorFor(listeners, coordinator);
+  if (live) child.on("close", () => coordinator.evict(holderOf(child.pid)).catch(() => {}));
 
   // Time is counted in ticks, so that a pause of this process, or of the machine, is not held against the worker.
   let blockedMs = 0;

@@ -1,11 +1,10 @@
-/** One call to a provider, in real time: the wait for a permit, the attempts, and the cost. */
-import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
 import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import type { ModelRequest } from "../../engine/host/model.ts";
 import { real } from "../../engine/world/real.ts";
 import type { TapedResponse } from "../tapes/format.ts";
 import type { CallCost, Coordinator } from "./coordinator.ts";
+import { holderOf } from "./coordinator.ts";
 import { callOptionsOf } from "./prompt.ts";
 import { describeProviderError, pauseMsAfter } from "./retry.ts";
 import type { Client, LiveSource } from "./source.ts";
@@ -14,7 +13,6 @@ import { prepareBilling, usageOf } from "./usage.ts";
 
 const DEFAULT_CONCURRENCY = 8;
 const LEASE_SLACK_MS = 30_000;
-const HOLDER = `${hostname()} ${process.pid}`;
 
 /** Set for a whole command. They outrank a model's concurrency, and the lower of two caps holds. */
 export interface Limits {
@@ -36,7 +34,7 @@ export async function callProvider(
     concurrency: limits.concurrency ?? own.concurrency ?? DEFAULT_CONCURRENCY,
     requestsPerMinute,
     maxCostUsd: caps.length > 0 ? Math.min(...caps) : undefined,
-    holder: HOLDER,
+    holder: holderOf(process.pid),
     leaseMs: timeoutMs + LEASE_SLACK_MS,
   };
   const client = await source.connect();

@@ -2,6 +2,7 @@
  * What the runs of one command share, wherever they execute: the tape files, each provider's limits and the cost.
  * Every argument and result is JSON, so a worker can reach the coordinator through any channel.
  */
+import { hostname } from "node:os";
 import { real } from "../../engine/world/real.ts";
 import type { TapeEntry } from "../tapes/format.ts";
 
@@ -22,7 +23,12 @@ export interface Coordinator {
   acquire(request: PermitRequest): Promise<number>;
   /** Gives a permit back, with the cost if the provider answered. */
   release(permit: number, cost: CallCost | null): Promise<void>;
+  /** Frees the permits of a process that has died, and refuses its waiting requests. */
+  evict(holder: string): Promise<void>;
 }
+
+/** Names a process on this machine as the holder of permits. */
+export const holderOf = (pid: number | undefined): string => `${hostname()} ${pid}`;
 
 export interface PermitRequest {
   /** Requests that name the same provider share its limits. */
@@ -116,14 +122,14 @@ export class LocalCoordinator implements Coordinator {
       }
       if (requestsPerMinute) queue.nextMs = nowMs + 60_000 / requestsPerMinute;
       const permit = ++this.#lastPermit;
-      this.#permits.set(permit, { queue, holder, lease: real.setTimeout(() => this.#evict(holder), leaseMs).unref() });
+      this.#permits.set(permit, { queue, holder, lease: real.setTimeout(() => this.evict(holder), leaseMs).unref() });
       queue.open++;
       queue.waiting.shift();
       next.grant(permit);
     }
   }
 
-  #evict(holder: string): void {
+  async evict(holder: string): Promise<void> {
     for (const queue of this.#queues.values()) {
       const gone = queue.waiting.filter(({ request }) => request.holder === holder);
       queue.waiting = queue.waiting.filter(({ request }) => request.holder !== holder);
@@ -142,5 +148,5 @@ export class LocalCoordinator implements Coordinator {
   }
 }
 
-/** Serves the runs and sessions of this process that are given no other. */
-export const localCoordinator = new LocalCoordinator();
+/** Shared by `run()`, `session()` and Vitest tests, whose limits and spend cap hold for the whole process. */
+export const processCoordinator = new LocalCoordinator();

@@ -3,7 +3,7 @@ import type { Model, Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
 import { outside, World } from "../../engine/world/world.ts";
 import { callProvider } from "./call.ts";
-import { localCoordinator } from "./coordinator.ts";
+import { processCoordinator } from "./coordinator.ts";
 import type { Endpoint, LiveOptions } from "./options.ts";
 import { type LanguageModel, type LiveSource, sourceOf } from "./source.ts";
 
@@ -33,7 +33,7 @@ function untaped(source: LiveSource, scope: Scope): Responder {
       const { signal } = request.cancellation;
       try {
         const { latencyMs: _, ...response } = await outside(() =>
-          callProvider(source, request, localCoordinator, {}, signal),
+          callProvider(source, request, processCoordinator, {}, signal),
         );
         return { ...response, measured: true };
       } catch (error) {

@@ -7,13 +7,14 @@ import {
   Runner,
   setTracingDisabled,
 } from "@openai/agents";
+import { readMessage } from "../../formats/openai.ts";
 import type { Adapter } from "../../host/adapter.ts";
 import { InputError } from "../../input/errors.ts";
 import { asText, snapshot } from "../../trace/json.ts";
 import { type CallerWords, type TurnContext, turnByTurn } from "../turn-by-turn.ts";
 import { patchRunner, runIn } from "./runner.ts";
 import { type Approve, RunStopped, SdkRun } from "./sdk-run.ts";
-import { assistantItem, textOf } from "./translate.ts";
+import { assistantItem } from "./translate.ts";
 
 /** What the application around the agents would decide. */
 export interface OpenAIAgentsOptions<Context = unknown>
@@ -102,7 +103,7 @@ class Conversation {
 
   #keepOnlyHeard({ text, heard }: { text: string; heard: string }): void {
     const at = this.#history.findLastIndex(
-      (item) => "role" in item && item.role === "assistant" && textOf(item.content) === text,
+      (item) => "role" in item && item.role === "assistant" && (readMessage(item) as { text: string }).text === text,
     );
     if (at >= 0) this.#history.splice(at, 1, ...(heard === "" ? [] : [assistantItem(heard)]));
   }

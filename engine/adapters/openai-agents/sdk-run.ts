@@ -3,7 +3,7 @@ import type { Stack } from "../../host/stack.ts";
 import type { Call } from "../../trace/thread.ts";
 import { Cancellation, Cancelled } from "../../world/cancellation.ts";
 import type { TurnContext } from "../turn-by-turn.ts";
-import { assistantItem, directiveOf, itemsOf, toolSpecsOf, usageOf } from "./translate.ts";
+import { assistantItem, directiveOf, historyOf, toolSpecsOf, usageOf } from "./translate.ts";
 
 export type Approve = (item: RunToolApprovalItem) => boolean | Promise<boolean>;
 
@@ -56,13 +56,14 @@ export class SdkRun {
     const cancel = (): void => cancellation.cancel("the run was stopped");
     this.#wanted.onCancel(cancel);
     request.signal?.addEventListener("abort", cancel);
+    const { system, items } = historyOf(request.input);
     const answer = await host.ask({
       agent,
       session,
       instructions: request.systemInstructions ?? "",
-      directive: directiveOf(request),
+      directive: directiveOf(system, request),
       toolSpecs: toolSpecsOf(request),
-      thread: history.threadOf(itemsOf(request.input), session),
+      thread: history.threadOf(items, session),
       cancellation,
     });
     request.signal?.removeEventListener("abort", cancel);
@@ -101,7 +102,7 @@ export class SdkRun {
   recordUnclaimedCalls(history: ModelRequest["input"] = []): void {
     const { tools } = this.context;
     for (const [callId, { call, agent }] of this.#unclaimed) {
-      const result = itemsOf(history).findLast((item) => item.type === "result" && item.callId === callId);
+      const result = historyOf(history).items.findLast((item) => item.type === "result" && item.callId === callId);
       tools.begin(call, { session: this.stack.session, top: agent });
       tools.finish(call.id, { error: result?.type === "result" ? result.text : "The SDK did not run this call." });
     }

@@ -1,4 +1,4 @@
-/** A trace as the rows of a transcript. */
+/** The rows of a transcript, as the page draws them. */
 import {
   type EndReason,
   MAIN_SESSION,
@@ -8,8 +8,10 @@ import {
 } from "../../../engine/trace/events.ts";
 import { asText } from "../../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../../engine/trace/model-calls.ts";
+import type { Row } from "../../../engine/trace/rows.ts";
+import { inStartOrder, rowsOf } from "../../../engine/trace/rows.ts";
 import { type Turn, turnsOf } from "../../../engine/trace/turns.ts";
-import { type ToolCall, toolCallsOf } from "../../../engine/trace/views.ts";
+import type { ToolCall } from "../../../engine/trace/views.ts";
 import { clip, duration, oneLine } from "../../text.ts";
 import { type Child, el } from "./dom.ts";
 import { modelCallRow } from "./model-call.ts";
@@ -40,23 +42,22 @@ const ENDINGS: Record<EndReason, string> = {
 };
 
 export function stepsOf(events: readonly TraceEvent[]): Step[] {
-  const tools = new Map(toolCallsOf(events).map((call) => [call.seq, call]));
   const models = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   const turns = new Map(turnsOf(events).map((turn) => [turn.turn, turn]));
   const nesting = nestingCalls(events);
-  const draftOf = (event: TraceEvent, seq: number): Draft | undefined => {
+  const draftOf = (event: Row): Draft | undefined => {
     switch (event.type) {
       case "caller_turn":
         return { kind: "caller", gist: event.text, body: () => [event.text, wait(turns.get(event.turn))] };
       case "speech":
         return { kind: "speech", agent: event.agent, gist: event.text, body: () => speech(event) };
       case "tool_call":
-        return toolStep(tools.get(seq) as ToolCall, !nesting.has(event.id));
+        return toolStep(event.call, !nesting.has(event.id));
       case "model_request":
         return {
           kind: "model",
           agent: event.agent,
-          body: () => modelCallRow(models.get(seq) as ModelCall, event.keep),
+          body: () => modelCallRow(models.get(event.seq) as ModelCall, event.keep),
         };
       case "transition":
         return { kind: "transition", gist: `${event.kind} ${event.stack}`, body: () => transition(event) };
@@ -68,21 +69,10 @@ export function stepsOf(events: readonly TraceEvent[]): Step[] {
         return undefined;
     }
   };
-  // Speech is recorded when it ends, and is shown where it began.
-  const steps = events.flatMap((event, seq) => {
-    const draft = draftOf(event, seq);
-    return draft
-      ? [
-          {
-            ...draft,
-            seq,
-            session: "session" in event ? event.session : undefined,
-            atMs: event.atMs - (("durationMs" in event && event.durationMs) || 0),
-          },
-        ]
-      : [];
+  return inStartOrder(rowsOf(events)).flatMap((row) => {
+    const draft = draftOf(row);
+    return draft ? { ...draft, seq: row.seq, atMs: row.atMs, session: "session" in row ? row.session : undefined } : [];
   });
-  return steps.sort((a, b) => a.atMs - b.atMs);
 }
 
 /** The ids of the tool calls during which a task or a sub-agent began. */

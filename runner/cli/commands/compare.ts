@@ -1,10 +1,10 @@
 import { Command } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
-import type { Store } from "../../../engine/store/store.ts";
+import { Store } from "../../../engine/store/store.ts";
 import { type Compared, compareBatches, compareVariants, DEFAULT_MARGIN } from "../../../reports/compare/compare.ts";
 import { formatCompared } from "../../../reports/compare/terminal.ts";
 import { share } from "../gate-flags.ts";
-import { batchOption, databaseOption, example, jsonOption, printJson, wholeNumber, withStore } from "../options.ts";
+import { batchOption, databaseOption, example, jsonOption, printJson, wholeNumber } from "../options.ts";
 
 interface Flags {
   db: string;
@@ -25,13 +25,12 @@ export default new Command("compare")
   .option("--margin <share>", "the largest difference that counts as none", share, DEFAULT_MARGIN)
   .addOption(jsonOption())
   .addHelpText("after", example("offbook compare", "offbook compare 3 4 --margin 10%"))
-  .action((batches: number[], flags: Flags) =>
-    withStore(flags.db, false, (store) => {
-      const compared = compare(store, [...batches, ...(flags.batch ?? [])], flags);
-      if (flags.json) printJson(compared);
-      else console.log(formatCompared(compared));
-    }),
-  );
+  .action((batches: number[], flags: Flags) => {
+    using store = new Store(flags.db, { create: false });
+    const compared = compare(store, [...batches, ...(flags.batch ?? [])], flags);
+    if (flags.json) printJson(compared);
+    else console.log(formatCompared(compared));
+  });
 
 function compare(store: Store, ids: number[], flags: Flags): Compared {
   if (ids.length > 2) throw new InputError(`Give one batch or two, not ${ids.length}.`);

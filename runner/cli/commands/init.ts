@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { Command, Option } from "commander";
 import { packageFile } from "../../../engine/input/package-file.ts";
 import { writeNew } from "../../capture/write-new.ts";
+import { CONFIG_FILE, readProjectFile } from "../../suite/config.ts";
 import { example } from "../options.ts";
-import { CONFIG_FILE, readProjectFile } from "../project.ts";
 
 /** The package that gives a framework away, and how a scenario gets at the starter agent. */
 const FRAMEWORKS = {

@@ -3,16 +3,17 @@ import { resolve } from "node:path";
 import { Command } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
 import type { RunRecord, StoredRun } from "../../../engine/store/record.ts";
-import type { Store } from "../../../engine/store/store.ts";
+import { Store } from "../../../engine/store/store.ts";
 import type { TraceEvent } from "../../../engine/trace/events.ts";
 import { firstDifference } from "../../../engine/trace/trace.ts";
 import { formatHeading, formatReasons } from "../../../reports/terminal/failure.ts";
 import { paragraphs } from "../../../reports/terminal/text.ts";
 import { formatTranscript } from "../../../reports/terminal/transcript.ts";
-import { replayInVitest } from "../../vitest/replay.ts";
+import { LocalCoordinator } from "../../../simulators/live/coordinator.ts";
+import { replayInVitest } from "../../suite/vitest-replay.ts";
 import { Pool } from "../../workers/pool.ts";
-import { databaseOption, example, jsonOption, printJson, runArgument, withStore } from "../options.ts";
-import { inProcessOption, limitsOf, poolOptionsOf, timeoutOption, type WorkerFlags } from "../worker-flags.ts";
+import { databaseOption, example, jsonOption, printJson, runArgument } from "../options.ts";
+import { inProcessOption, timeoutOption, type WorkerFlags, workerOptionsOf } from "../worker-flags.ts";
 
 export default new Command("replay")
   .description("run a stored run again, and name the first event that differs")
@@ -22,20 +23,19 @@ export default new Command("replay")
   .addOption(timeoutOption())
   .addOption(inProcessOption())
   .addHelpText("after", example("offbook replay 41"))
-  .action((id: number | undefined, flags: WorkerFlags & { db: string }) =>
-    withStore(flags.db, false, async (store) => {
-      const stored = store.run(id);
-      const before = store.events(stored.id);
-      const result = await runAgain(stored, store, flags);
-      const after: TraceEvent[] = JSON.parse(result.eventsJson);
-      const seq = firstDifference(before, after);
-      process.exitCode = seq < 0 && result.verdict === "pass" ? 0 : 1;
-      if (!flags.json) return console.log(describe(stored, before, result, after, seq));
-      const difference = seq < 0 ? null : { seq, stored: before[seq] ?? null, replayed: after[seq] ?? null };
-      const { verdict, reason, digest } = result;
-      printJson({ id: stored.id, verdict, reason, digest, identical: seq < 0, difference });
-    }),
-  );
+  .action(async (id: number | undefined, flags: WorkerFlags & { db: string }) => {
+    using store = new Store(flags.db, { create: false });
+    const stored = store.run(id);
+    const before = store.events(stored.id);
+    const result = await runAgain(stored, store, flags);
+    const after: TraceEvent[] = JSON.parse(result.eventsJson);
+    const seq = firstDifference(before, after);
+    process.exitCode = seq < 0 && result.verdict === "pass" ? 0 : 1;
+    if (!flags.json) return console.log(describe(stored, before, result, after, seq));
+    const difference = seq < 0 ? null : { seq, stored: before[seq] ?? null, replayed: after[seq] ?? null };
+    const { verdict, reason, digest } = result;
+    printJson({ id: stored.id, verdict, reason, digest, identical: seq < 0, difference });
+  });
 
 async function runAgain(stored: StoredRun, store: Store, flags: WorkerFlags): Promise<RunRecord> {
   const { variant, trial, seed, file } = stored;
@@ -49,15 +49,14 @@ async function runAgain(stored: StoredRun, store: Store, flags: WorkerFlags): Pr
   const path = existsSync(file) ? file : resolve(directory, file);
   if (options.vitest)
     return replayInVitest(stored, file, path === file ? resolve() : directory, options.vitest.timeZone);
-  const pool = await Pool.open({ options: { paths: [path], seed }, settings: limitsOf(flags) }, poolOptionsOf(flags));
-  try {
-    const entry = pool.loaded.plan.findIndex((row) => row.scenario === scenario && row.variant === variant);
-    if (entry < 0)
-      throw new InputError(`${file} no longer has the scenario "${scenario}" with the variant ${variant}.`);
-    return { ...(await pool.runAlone([entry, trial], perturbed)), scenario: stored.scenario };
-  } finally {
-    pool.close();
-  }
+  const { settings, ...workers } = workerOptionsOf(flags);
+  using pool = await Pool.open(
+    { options: { paths: [path], seed }, settings },
+    { ...workers, coordinator: new LocalCoordinator() },
+  );
+  const entry = pool.loaded.plan.findIndex((row) => row.scenario === scenario && row.variant === variant);
+  if (entry < 0) throw new InputError(`${file} no longer has the scenario "${scenario}" with the variant ${variant}.`);
+  return { ...(await pool.runAlone([entry, trial], perturbed)), scenario: stored.scenario };
 }
 
 function describe(

@@ -1,7 +1,8 @@
 import { dirname, join } from "node:path";
 import { Command, Option } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
-import { batchOption, databaseOption, example, jsonOption, withStore } from "../options.ts";
+import { Store } from "../../../engine/store/store.ts";
+import { batchOption, databaseOption, example, jsonOption } from "../options.ts";
 import { ENDINGS, FORMATS, type Format, formatOf, type Target, writeReports } from "../report-flags.ts";
 
 interface Flags {
@@ -24,9 +25,10 @@ export default new Command("report")
   .addOption(databaseOption())
   .addOption(jsonOption())
   .addHelpText("after", example("offbook report --out report.html", "offbook report --format markdown"))
-  .action((flags: Flags) => {
+  .action(async (flags: Flags) => {
     const targets = targetsOf(flags);
-    return withStore(flags.db, false, (store) => writeReports(store, store.batch(flags.batch).id, targets));
+    using store = new Store(flags.db, { create: false });
+    await writeReports(store, store.batch(flags.batch).id, targets);
   });
 
 function targetsOf({ db, out, format: chosen, json }: Flags): Target[] {

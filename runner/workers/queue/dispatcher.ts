@@ -3,9 +3,9 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../../engine/input/errors.ts";
 import { oneLine } from "../../../reports/text.ts";
-import { localCoordinator } from "../../../simulators/live/coordinator.ts";
-import type { Executor } from "../../suite/run-batch.ts";
+import type { Coordinator } from "../../../simulators/live/coordinator.ts";
 import { methodsOf } from "../coordination.ts";
+import type { Executor } from "../pool.ts";
 import { answer, type RpcRequest } from "../rpc.ts";
 import type { Slot } from "../schedule.ts";
 import type { BatchSpec, Loaded } from "../service.ts";
@@ -34,6 +34,7 @@ export interface Offer {
   spec: BatchSpec;
   loaded: Loaded;
   timeoutMs: number;
+  coordinator: Coordinator;
 }
 
 export interface Dispatcher extends Executor {
@@ -42,7 +43,7 @@ export interface Dispatcher extends Executor {
 
 export async function dispatcher(
   url: string,
-  { spec, loaded, timeoutMs }: Offer,
+  { spec, loaded, timeoutMs, coordinator }: Offer,
   say: (line: string) => void,
 ): Promise<Dispatcher> {
   const { redis: connection, bullmq } = await connect(url);
@@ -76,7 +77,7 @@ export async function dispatcher(
     await new Promise<void>((resolve, reject) => {
       let quietMs = 0;
       const dispatch: Dispatch = {
-        ...methodsOf(localCoordinator),
+        ...methodsOf(coordinator),
         finished(runs) {
           owed -= report(runs);
           if (owed === 0) resolve();

@@ -12,7 +12,7 @@ export const PROTOCOL_VERSION = 1;
 export interface BatchAnnouncement {
   version: number;
   spec: BatchSpec;
-  fingerprint: string;
+  fingerprint: string | null;
   timeoutMs: number;
 }
 

@@ -84,7 +84,7 @@ async function join(
     failure = error;
   });
   while (!failure && (await connection.exists(announcementKey(id)))) await sleep(LOOK_EVERY_MS);
-  pool.close();
+  pool[Symbol.dispose]();
   await Promise.all([worker.close(true), calls.close(), replies.close()]);
   if (failure instanceof InputError) throw failure;
   options.say(`Left batch ${id}.`);
@@ -99,7 +99,7 @@ async function openPool(
   const options = { ...spec.options, paths: paths.length > 0 ? paths : spec.options.paths };
   const pool = await Pool.open({ ...spec, options }, { coordinator, workers, timeoutMs });
   if (pool.loaded.fingerprint === fingerprint) return pool;
-  pool.close();
+  pool[Symbol.dispose]();
   throw new InputError(
     "This worker's suite differs from the batch's: its scenarios, or the code that they import, are not the same.",
   );

@@ -53,7 +53,7 @@ test("runs are stored whole or not at all", async () => {
   expect(() => store.add(store.beginBatch({ paths: [], seed: 1 }), [{ ...record, eventsJson: null }])).toThrow(
     /NOT NULL/,
   );
-  store.close();
+  store[Symbol.dispose]();
   expect(query("SELECT * FROM runs", "runs.db")).toEqual([]);
 });
 

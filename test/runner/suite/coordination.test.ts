@@ -1,19 +1,16 @@
 import { expect, test } from "vitest";
-import { lending } from "../../../runner/workers/coordination.ts";
+import { methodsOf } from "../../../runner/workers/coordination.ts";
 import { LocalCoordinator } from "../../../simulators/live/coordinator.ts";
 
-test("a dead worker's permits come back at once, the one it still waited for too", async () => {
-  const owner = new LocalCoordinator();
-  const claim = (holder) => ({ provider: "p", concurrency: 1, holder, leaseMs: 3_600_000 });
-  const { coordinator, reclaim } = lending(owner);
-  await coordinator.acquire(claim("dead"));
-  void coordinator.acquire(claim("dead"));
-  const next = owner.acquire(claim("alive"));
-  reclaim();
-  await expect(next).resolves.toBe(3);
+test("a dead worker's permits come back at once, and its waiting requests are refused", async () => {
+  const coordinator = methodsOf(new LocalCoordinator());
+  const acquire = (holder) => coordinator.acquire({ provider: "p", concurrency: 1, holder, leaseMs: 3_600_000 });
+  await acquire("dead");
+  const waiting = Promise.allSettled([acquire("dead"), acquire("alive")]);
+  await coordinator.evict("dead");
+  expect((await waiting).map(({ status }) => status)).toEqual(["rejected", "fulfilled"]);
 });
 
 test("another process can have nothing but a tape written", () => {
-  const { coordinator } = lending(new LocalCoordinator());
-  expect(() => coordinator.keep("notes.txt", [])).toThrow("notes.txt is not a tape.");
+  expect(() => methodsOf(new LocalCoordinator()).keep("notes.txt", [])).toThrow("notes.txt is not a tape.");
 });

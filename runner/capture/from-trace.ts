@@ -1,18 +1,11 @@
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
-import type { Json } from "../../engine/trace/json.ts";
-import { modelCallsOf } from "../../engine/trace/model-calls.ts";
 import { stacksOf, toolCallsOf } from "../../engine/trace/views.ts";
-import { type ScenarioData, stepOf } from "./scenario-file.ts";
+import { recordingOfTrace, responsesOf } from "../../simulators/recording.ts";
+import type { ScenarioData } from "./scenario-file.ts";
+import { modelScriptsOf } from "./scenario-file.ts";
 
 /** What the model said as its script, and what the agents did as what is expected of them. */
 export function scriptAndExpectations(events: readonly TraceEvent[]): ScenarioData {
-  const scripts = new Map<string, Json[]>();
-  for (const { agent, response } of modelCallsOf(events)) {
-    if (!response || response.cancelled) continue;
-    const steps = scripts.get(agent) ?? [];
-    steps.push(response.error === undefined ? stepOf(response.text, response.calls) : { error: response.error });
-    scripts.set(agent, steps);
-  }
   const calls = toolCallsOf(events)
     .filter(({ session }) => session === MAIN_SESSION)
     // A call that still waits for its task will be cancelled by the hang-up.
@@ -20,7 +13,10 @@ export function scriptAndExpectations(events: readonly TraceEvent[]): ScenarioDa
   const stacks = stacksOf(events);
   // Sub-agents that run side by side finish in an order that depends on how long their model took.
   const path = overlap(events) ? { reaches: [...new Set(stacks)], stack: stacks.at(-1) } : { stack: stacks };
-  return { model: Object.fromEntries(scripts), expect: { ...path, calls: calls.length > 0 ? calls : undefined } };
+  return {
+    model: modelScriptsOf(responsesOf(recordingOfTrace(events))),
+    expect: { ...path, calls: calls.length > 0 ? calls : undefined },
+  };
 }
 
 function overlap(events: readonly TraceEvent[]): boolean {

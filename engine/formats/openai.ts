@@ -1,18 +1,20 @@
-/** One entry of a log, in the forms of OpenAI's Chat Completions and Responses APIs. */
+/** Reads messages in the forms of OpenAI's Chat Completions and Responses APIs, and of its Agents SDK. */
 import { z } from "zod";
-import { isTooDeep, TOO_DEEP } from "../../engine/input/nesting.ts";
-import { asText, type Json, parseArguments } from "../../engine/trace/json.ts";
+import type { HistoryItem } from "../host/history.ts";
+import { parseInput } from "../input/parse-input.ts";
+import { asText, type Json } from "../trace/json.ts";
 
-export interface LoggedCall {
+export interface ProviderCall {
   id: string | undefined;
   name: string;
-  input: Json;
+  /** JSON text, unless the model wrote something else. */
+  arguments: string;
 }
 
-export type LogMessage =
+export type ProviderMessage =
   | { role: "system" | "user"; text: string }
   /** `isPart` marks a call of the Responses API, where those in a row are one response. */
-  | { role: "assistant"; text: string; calls: LoggedCall[]; isPart?: boolean }
+  | { role: "assistant"; text: string; calls: ProviderCall[]; isPart?: boolean }
   | { role: "tool"; text: string; id: string | undefined }
   /** Reasoning, and calls to tools that ran at the provider. */
   | { role: "none" };
@@ -32,7 +34,7 @@ const part = z.union([
       refusal: optionalText,
     })
     .refine(({ type, text }) => (type ?? text) != null, "Expected a part with a type or a text")
-    .transform(({ type, text, refusal }) => text ?? refusal ?? `[${type}]`),
+    .transform(({ type, text, refusal }) => text ?? refusal ?? `[${type === "image_url" ? "image" : type}]`),
 ]);
 const content = z
   .preprocess((value) => (value == null ? [] : [value].flat()), z.array(part))
@@ -53,8 +55,7 @@ const callFields = {
   arguments: z
     .unknown()
     .optional()
-    .transform((value) => ((typeof value === "string" ? parseArguments(value) : value) ?? {}) as Json)
-    .refine((input) => !isTooDeep(input), TOO_DEEP),
+    .transform((value) => asText((value ?? {}) as Json)),
 };
 
 const toolCall = z.preprocess(
@@ -62,22 +63,22 @@ const toolCall = z.preprocess(
   z.object({ id, ...callFields }),
 );
 
-const callOf = (call: { id?: string | null; name: string; arguments: Json }): LoggedCall => ({
+const callOf = (call: { id?: string | null; name: string; arguments: string }): ProviderCall => ({
   id: call.id ?? undefined,
   name: call.name,
-  input: call.arguments,
+  arguments: call.arguments,
 });
 
 /** Items of the Responses API have a type where messages have a role. */
 function withRole(value: unknown): unknown {
-  const { role, type } = Object(value);
+  const { role, type, call_id, callId } = Object(value);
   if (typeof role === "string") return { ...Object(value), role: role.toLowerCase() };
   if (typeof type !== "string") return value;
   const isHosted = type === "reasoning" || (/_call$/.test(type) && type !== "function_call");
-  return { ...Object(value), role: isHosted ? "none" : type };
+  return { ...Object(value), call_id: call_id ?? callId, role: isHosted ? "none" : type };
 }
 
-export const messageSchema: z.ZodType<LogMessage> = z.preprocess(
+const messageSchema: z.ZodType<ProviderMessage> = z.preprocess(
   withRole,
   z.discriminatedUnion(
     "role",
@@ -115,8 +116,28 @@ export const messageSchema: z.ZodType<LogMessage> = z.preprocess(
       z
         .object({ role: z.literal("function_call_output"), call_id: id, output: result })
         .transform(({ call_id, output }) => ({ role: "tool" as const, text: output, id: call_id ?? undefined })),
+      z
+        .object({ role: z.literal("function_call_result"), call_id: id, output: content })
+        .transform(({ call_id, output }) => ({ role: "tool" as const, text: output, id: call_id ?? undefined })),
       z.object({ role: z.literal("none") }),
     ],
     { error: "Expected a message whose role is system, developer, user, assistant or tool" },
   ),
 );
+
+export const readMessage = (value: unknown): ProviderMessage => parseInput(messageSchema, value, "A message");
+
+/** The texts of the system messages, and the rest as `History` takes it. */
+export function readHistory(values: readonly unknown[]): { system: string[]; items: HistoryItem[] } {
+  const [system, items]: [string[], HistoryItem[]] = [[], []];
+  for (const message of values.map(readMessage)) {
+    if (message.role === "system") system.push(message.text);
+    else if (message.role === "user") items.push({ type: "user", text: message.text });
+    else if (message.role === "tool") items.push({ type: "result", callId: message.id ?? "", text: message.text });
+    else if (message.role === "assistant") {
+      if (message.text !== "" || message.calls.length === 0) items.push({ type: "assistant", text: message.text });
+      for (const { id = "", ...call } of message.calls) items.push({ type: "call", callId: id, ...call });
+    }
+  }
+  return { system, items };
+}

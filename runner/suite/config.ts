@@ -1,7 +1,6 @@
 /** What a project says once, in its folder, instead of on every command line. */
 import { existsSync, statSync } from "node:fs";
 import { parseEnv } from "node:util";
-import type { Command, Option } from "commander";
 import { InputError, messageOf } from "../../engine/input/errors.ts";
 import { suggestion } from "../../engine/input/nearest.ts";
 import { parseJson } from "../../engine/input/parse-json.ts";
@@ -12,20 +11,8 @@ const ENV_FILE = ".env";
 const MOST_BYTES = 1_000_000;
 
 /** Flags that only say where things are, or how much to do. One that spends money or rewrites files has to be typed. */
-const SETTINGS = [
-  "paths",
-  "db",
-  "trials",
-  "seed",
-  "workers",
-  "timeout",
-  "report",
-  "baseline",
-  "maxCostRise",
-  "maxLatencyRise",
-  "concurrency",
-  "maxCost",
-];
+const SETTINGS =
+  "paths db trials seed workers timeout report baseline maxCostRise maxLatencyRise concurrency maxCost".split(" ");
 const LISTS = ["paths", "report"];
 
 /** Gives nothing if the file is not there. A mistake in it is told with its name. */
@@ -42,7 +29,6 @@ export function loadEnvironment(): void {
   for (const [name, value] of Object.entries(readProjectFile(ENV_FILE, parseEnv) ?? {})) process.env[name] ??= value;
 }
 
-/** The config's settings, each as the words that would follow its flag. */
 function settingsIn(text: string): [key: string, words: string[]][] {
   const config = parseJson(text);
   if (typeof config !== "object" || config === null || Array.isArray(config)) {
@@ -58,28 +44,5 @@ function settingsIn(text: string): [key: string, words: string[]][] {
   });
 }
 
-/** Makes the config's values the defaults of `command`. Only `db` reaches the commands that run no suite. */
-export function applyConfig(command: Command): void {
-  const paths = command.registeredArguments.find((argument) => argument.name() === "paths" && argument.defaultValue);
-  readProjectFile(CONFIG_FILE, (text) => {
-    for (const [key, words] of settingsIn(text)) {
-      if (key === "paths") paths?.default(words);
-      const option = command.options.find((candidate) => candidate.attributeName() === key);
-      if (!option || !(paths || key === "db")) continue;
-      command.setOptionValueWithSource(key, parsed(option, words), "config");
-      // A bare --baseline then means the config's file.
-      if (option.optional) option.preset(words[0]);
-    }
-  });
-}
-
-function parsed(option: Option, words: string[]): unknown {
-  try {
-    return words.reduce<unknown>(
-      (previous, word) => (option.parseArg ? option.parseArg(word, previous) : word),
-      undefined,
-    );
-  } catch (error) {
-    throw new Error(`"${option.attributeName()}": ${messageOf(error)}`);
-  }
-}
+/** The config's settings, each as the words that would follow its flag. */
+export const readConfig = (): Map<string, string[]> => new Map(readProjectFile(CONFIG_FILE, settingsIn));

@@ -1,0 +1,34 @@
+/** A trace as the rows of a transcript. The terminal, the HTML page and the judge each only format them. */
+import type { BenchUsage, Delivery, ToolCalled, ToolReturned, TraceEvent, VoiceMark } from "./events.ts";
+import type { ToolCall } from "./views.ts";
+import { toolCallsOf } from "./views.ts";
+
+type Shown = Exclude<TraceEvent, VoiceMark | Delivery | BenchUsage>;
+
+/** An event, with the time at which it began. Both events of a tool call have the whole call. */
+export type Row = { seq: number; atMs: number } & (
+  | Exclude<Shown, ToolCalled | ToolReturned>
+  | ((ToolCalled | ToolReturned) & { call: ToolCall })
+);
+
+const HIDDEN: readonly TraceEvent["type"][] = [
+  "delivery",
+  "bench_usage",
+  "caller_started",
+  "turn_detected",
+  "synthesis_started",
+  "speech_started",
+];
+
+/** In the order of the trace, in which speech comes when it ends. */
+export function rowsOf(events: readonly TraceEvent[]): Row[] {
+  const calls = new Map(toolCallsOf(events).map((call) => [call.id, call]));
+  return events.flatMap((event, seq) => {
+    if (HIDDEN.includes(event.type)) return [];
+    const atMs = event.atMs - (("durationMs" in event && event.durationMs) || 0);
+    return { ...event, seq, atMs, call: "id" in event ? calls.get(event.id) : undefined } as Row;
+  });
+}
+
+export const inStartOrder = <Timed extends { atMs: number }>(rows: readonly Timed[]): Timed[] =>
+  rows.toSorted((a, b) => a.atMs - b.atMs);

@@ -1,0 +1,103 @@
+/** Explores in workers, so that a perturbation which spins or kills the process is a finding like any other. */
+import { availableParallelism } from "node:os";
+import pLimit from "p-limit";
+import { InputError } from "../../engine/input/errors.ts";
+import { MAX_TRIALS } from "../../engine/scenario/defaults.ts";
+import type { Perturbed } from "../../engine/scenario/perturbation.ts";
+import type { Failure } from "../../engine/scoring/failure.ts";
+import type { PlannedCase } from "../../engine/store/record.ts";
+import { Store } from "../../engine/store/store.ts";
+import { CoverageTally } from "../../reports/coverage/coverage.ts";
+import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
+import type { Budget, Exploration } from "../explore/explore.ts";
+import { type Finding, findingOf } from "../explore/finding.ts";
+import { lostRecord } from "../workers/lost-record.ts";
+import { Pool } from "../workers/pool.ts";
+import { WorkerLost } from "../workers/worker.ts";
+import type { SuiteOptions } from "./run-suite.ts";
+
+export const DEFAULT_RUNS = 2000;
+
+export interface ExploreOptions extends SuiteOptions, Partial<Budget> {}
+
+export interface ExploreListener {
+  onProgress(done: number, total: number): void;
+  /** An agent behind a URL may pay a provider for every run, so it is explored only when given a budget. */
+  onSkipped(planned: PlannedCase): void;
+  /** `ids` are those of the stored runs: the unperturbed one, and then each finding. */
+  onExplored(exploration: Exploration, ids: number[]): void;
+}
+
+/** Explores each scenario of a suite, and returns the batch that holds what was found. */
+export async function exploreSuite(options: ExploreOptions, listener: ExploreListener): Promise<number> {
+  const { paths, seed, variants, settings, runs, timeMs, workers, inProcess } = options;
+  const spec = { options: { paths, seed, variants }, settings };
+  using pool = await Pool.open(spec, { ...options, coordinator: new LocalCoordinator() });
+  using store = new Store(options.db, { create: true });
+  const { plan } = pool.loaded;
+  const budget = { runs: runs ?? (timeMs === undefined ? DEFAULT_RUNS : MAX_TRIALS), timeMs };
+  const limit = pLimit(inProcess ? 1 : (workers ?? availableParallelism()));
+  const pending = plan.map(({ facts }, entry) =>
+    facts.remote && (runs ?? timeMs) === undefined ? undefined : limit(exploreInPool, pool, entry, budget),
+  );
+  // An error is thrown when its scenario's turn comes, below.
+  void Promise.allSettled(pending);
+  let batch: number | undefined;
+  for (const [entry, row] of plan.entries()) {
+    listener.onProgress(entry, plan.length);
+    if (!pending[entry]) listener.onSkipped(row);
+    const exploration = await pending[entry];
+    if (!exploration) continue;
+    const records = [exploration.unperturbed, ...exploration.findings.map(({ record }) => record)];
+    const ids = store.atomically(() => {
+      batch ??= store.beginBatch(spec.options);
+      store.addPlan(
+        batch,
+        records.map(({ scenario }) => ({ ...row, scenario, trials: 1 })),
+      );
+      return store.add(batch, records);
+    });
+    listener.onExplored(exploration, ids);
+  }
+  if (batch !== undefined) return batch;
+  throw new InputError("Nothing was explored: every scenario here was skipped, or is a perturbation already.");
+}
+
+/** It returns nothing for a scenario that is a perturbation already. */
+async function exploreInPool(pool: Pool, entry: number, budget: Budget): Promise<Exploration | undefined> {
+  const findings: Finding[] = [];
+  let running: Perturbed | undefined;
+  let runs = 0;
+  try {
+    return await pool.borrow((worker) => {
+      worker.listeners.onSearchUpdate = (update) => {
+        if ("found" in update) findings.push(update.found);
+        else [running, runs] = [update.next, runs + 1];
+      };
+      return worker.service.explore(entry, budget);
+    });
+  } catch (error) {
+    if (!(error instanceof WorkerLost)) throw error;
+    const unperturbed = await pool.runAlone([entry, 1]);
+    if (running && unperturbed.verdict !== "error") {
+      const again = await pool.runAlone([entry, 1], running);
+      const repeatable = again.verdict !== "pass";
+      const record = repeatable ? again : lostRecord(again, again.file, error.message);
+      findings.push({
+        ...findingOf(record, running, record.summary.failures[0] as Failure),
+        firstRun: runs,
+        repeatable,
+      });
+    }
+    const coverage = new CoverageTally();
+    for (const { summary } of [unperturbed, ...findings.map(({ record }) => record)]) coverage.add(summary.flow);
+    return {
+      unperturbed,
+      broken: unperturbed.verdict === "error",
+      runs,
+      search: null,
+      findings,
+      coverage: coverage.coverage(),
+    };
+  }
+}

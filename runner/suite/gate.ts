@@ -1,0 +1,61 @@
+/** What decides whether a suite passes: each scenario's trials, and the baseline if there is one. */
+
+import { InputError } from "../../engine/input/errors.ts";
+import type { BatchOptions, Store } from "../../engine/store/store.ts";
+import type { Change, Thresholds } from "../../reports/baseline/changes.ts";
+import type { Baseline } from "../../reports/baseline/gate.ts";
+import { formatFloor } from "../../reports/baseline/terminal.ts";
+import { idleInstructions } from "../../reports/compare/idle-instructions.ts";
+import { caseResultsOf } from "../../reports/compare/pairing.ts";
+import { outcomeOf } from "../../reports/statistics/outcome.ts";
+import type { Tally } from "../../reports/statistics/tally.ts";
+import { oneLine } from "../../reports/text.ts";
+
+const DEFAULT_RISE = 0.1;
+
+export interface GateOptions extends Partial<Thresholds>, Pick<BatchOptions, "variants" | "shard" | "vitest"> {
+  /** The baseline's file. */
+  baseline?: string | false;
+  updateBaseline?: boolean;
+}
+
+export interface GateResult {
+  exitCode: 0 | 1 | 2;
+  /** For the terminal, after the summary. */
+  lines: string[];
+  /** How the batch differs from its baseline. */
+  changes: Change[];
+}
+
+/** Judges a batch that has run to its end. */
+type Gate = (store: Store, batch: number, tally: Tally) => GateResult;
+
+export async function openGate(options: GateOptions): Promise<Gate> {
+  const baseline = await baselineOf(options);
+  return (store, batch, tally) => {
+    const plan = store.plan(batch);
+    const sides = caseResultsOf(plan, tally);
+    const floors = sides.flatMap(formatFloor);
+    const passed = sides.every((side) => outcomeOf(side, side.planned.facts.minPassRate) === "pass");
+    // The agent that a variant names may be in another shard.
+    const faults = options.shard || options.vitest ? [] : [...idleInstructions(plan, tally.askers).values()];
+    if (faults.length > 0) {
+      // A run that went wrong may simply not have got as far as that agent.
+      return { exitCode: passed ? 2 : 1, lines: [...floors, "", ...faults.map(oneLine)], changes: [] };
+    }
+    const { holds = true, lines = [], changes = [] } = baseline?.(store, batch) ?? {};
+    return { exitCode: passed && holds ? 0 : 1, lines: [...floors, ...lines], changes };
+  };
+}
+
+async function baselineOf(options: GateOptions): Promise<Baseline | undefined> {
+  const { baseline: path, updateBaseline: update = false, variants } = options;
+  const { maxCostRise = DEFAULT_RISE, maxLatencyRise = DEFAULT_RISE } = options;
+  if (path === undefined || path === false) return undefined;
+  if (options.shard)
+    throw new InputError(
+      "A baseline covers a whole batch, so it cannot be used with --shard. If the config names it, add --no-baseline.",
+    );
+  const { openBaseline } = await import("../../reports/baseline/gate.ts");
+  return openBaseline({ path, update, variants, maxCostRise, maxLatencyRise });
+}

@@ -1,0 +1,160 @@
+/** Runs a suite as one batch: it plans the runs, has workers do them, stores each one, and applies the gate. */
+import { isDeepStrictEqual } from "node:util";
+import { InputError } from "../../engine/input/errors.ts";
+import type { PlannedCase, RunRecord, RunRow } from "../../engine/store/record.ts";
+import type { BatchOptions, Shard } from "../../engine/store/store.ts";
+import { Store } from "../../engine/store/store.ts";
+import type { CaseTally } from "../../reports/statistics/tally.ts";
+import { caseKey, Tally } from "../../reports/statistics/tally.ts";
+import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
+import type { Settings } from "../run/execute.ts";
+import type { Executor, PoolOptions } from "../workers/pool.ts";
+import { Pool } from "../workers/pool.ts";
+import { Schedule } from "../workers/schedule.ts";
+import type { Finished, Loaded } from "../workers/service.ts";
+import type { GateOptions, GateResult } from "./gate.ts";
+import { openGate } from "./gate.ts";
+
+export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinator">, GateOptions {
+  db: string;
+  settings: Settings;
+  /** Finishes the latest batch of the same suite. */
+  resume?: boolean;
+  /** The URL of a Redis through which `offbook worker` processes do the runs. */
+  queue?: string;
+  /** By default the suite has provider limits and a spend total of its own. */
+  coordinator?: LocalCoordinator;
+  /** Stops the suite. What has finished by then is stored. */
+  signal?: AbortSignal;
+  /** Chooses the batch to add the runs to, in place of a new one. */
+  joinBatch?(store: Store, plan: readonly PlannedCase[]): number;
+}
+
+/** A run that is safely stored. One from before a batch was resumed comes without its trace. */
+export type FinishedRun = RunRow & { id: number; eventsJson?: string };
+
+export interface SuiteListener {
+  /** `trials` says how many runs of each case of `plan` to expect. */
+  onStart?(plan: readonly PlannedCase[], trials: readonly number[]): void;
+  /** `tally` counts the runs of its case so far. */
+  onRun?(run: FinishedRun, tally: CaseTally): void;
+  onMessage?(line: string): void;
+}
+
+export interface SuiteResult {
+  batch: number;
+  tally: Tally;
+  /** Unset if the signal stopped the suite. */
+  gate: GateResult | undefined;
+  /** What was really sent to providers and written to tapes. */
+  live: LocalCoordinator["totals"];
+}
+
+const COMMIT_EVERY_MS = 50;
+/** Time for workers to send what they had finished when the signal came. */
+const FLUSH_WAIT_MS = 100;
+
+export async function runSuite(options: SuiteOptions, listener: SuiteListener = {}): Promise<SuiteResult> {
+  const {
+    paths,
+    seed,
+    trials,
+    variants,
+    shard,
+    vitest,
+    settings,
+    timeoutMs,
+    coordinator = new LocalCoordinator(),
+  } = options;
+  const spec = { options: { paths, seed, trials, variants, shard, vitest }, settings };
+  const applyGate = await openGate(options);
+  using pool = await Pool.open(spec, { ...options, coordinator });
+  using store = new Store(options.db, { create: true });
+  const { loaded } = pool;
+  const schedule = new Schedule(loaded.plan, shard);
+  const tally = new Tally();
+  const onRun = (run: FinishedRun): void => {
+    const counts = tally.add(run);
+    listener.onRun?.(run, counts);
+  };
+  listener.onStart?.(loaded.plan, schedule.trials);
+  const say = (line: string): void => listener.onMessage?.(line);
+  const queue = options.queue
+    ? await (await import("../workers/queue/dispatcher.ts")).dispatcher(
+        options.queue,
+        { spec, loaded, timeoutMs, coordinator },
+        say,
+      )
+    : undefined;
+  const resumed = options.resume ? resumeBatch(store, loaded, shard, schedule, onRun) : undefined;
+  const batch =
+    resumed ??
+    options.joinBatch?.(store, loaded.plan) ??
+    store.beginBatch(spec.options, loaded.plan, loaded.fingerprint);
+
+  const keep = (records: RunRecord[]): void => {
+    for (const [index, id] of store.add(batch, records).entries())
+      onRun(Object.assign(records[index] as RunRecord, { id }));
+  };
+  const finished = await collect(queue ?? pool, schedule, keep, options.signal).finally(() => queue?.close());
+  return { batch, tally, gate: finished ? applyGate(store, batch, tally) : undefined, live: coordinator.totals };
+}
+
+/** Passes finished runs to `keep` in groups, and says whether they all finished before `signal`. */
+async function collect(
+  executor: Executor,
+  schedule: Schedule,
+  keep: (records: RunRecord[]) => void,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const finished: Finished[] = [];
+  const commit = (): void => {
+    finished.sort(({ slot: a }, { slot: b }) => a[0] - b[0] || a[1] - b[1]);
+    if (finished.length > 0) keep(finished.splice(0).map(({ record }) => record));
+  };
+  const add = (runs: Finished[]): number => {
+    const before = finished.length;
+    for (const run of runs) if (schedule.settle(run.slot)) finished.push(run);
+    return finished.length - before;
+  };
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    return await new Promise((resolve, reject) => {
+      if (signal?.aborted) return resolve(false);
+      signal?.addEventListener("abort", () => setTimeout(resolve, FLUSH_WAIT_MS, false));
+      timer = setInterval(() => Promise.resolve().then(commit).catch(reject), COMMIT_EVERY_MS);
+      executor.run(schedule, add).then(() => resolve(true), reject);
+    });
+  } finally {
+    clearInterval(timer);
+    commit();
+  }
+}
+
+/** Finds the latest batch of this very suite, and takes the runs that it has out of `schedule`. */
+function resumeBatch(
+  store: Store,
+  loaded: Loaded,
+  shard: Shard | undefined,
+  schedule: Schedule,
+  onRun: (run: FinishedRun) => void,
+): number | undefined {
+  const batches = store.batches();
+  // The command that was killed may not have got as far as storing anything.
+  if (batches.length === 0) return undefined;
+  const batch = batches.findLast(
+    (other) => other.fingerprint === loaded.fingerprint && isDeepStrictEqual(other.options.shard, shard),
+  );
+  if (!batch) {
+    throw new InputError(
+      `${store.path} has no batch to resume: the scenarios, their code, or --trials, --seed, --variant or --shard ` +
+        "differ from those of every batch in it. Run without --resume to start a new one.",
+    );
+  }
+  const entries = new Map(loaded.plan.map((row, entry) => [caseKey(row), entry]));
+  for (const run of store.runs(batch.id)) {
+    schedule.settle([entries.get(caseKey(run)) as number, run.trial]);
+    onRun(run);
+  }
+  return batch.id;
+}
