@@ -1,15 +1,15 @@
 /** A batch as every report file sees it. It is read in one pass, opens no trace, and does not grow with the trials. */
 import { stripVTControlCharacters } from "node:util";
-import type { Verdict } from "../engine/scoring/failure.ts";
 import type { PlannedCase, StoredRun } from "../engine/store/record.ts";
 import type { Batch, Store } from "../engine/store/store.ts";
+import type { Verdict } from "../engine/trace/failure.ts";
 import { Histogram } from "../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend } from "../engine/trace/spend.ts";
 import type { LatencyParts } from "../engine/trace/turns.ts";
 import { type Compared, compareVariants } from "./compare/compare.ts";
-import { averageOf } from "./statistics/measures.ts";
 import { isFailing, outcomeOf } from "./statistics/outcome.ts";
 import { type Counts, caseKey, type Summary, Tally } from "./statistics/tally.ts";
+import { averageOf } from "./statistics/totals.ts";
 
 /** The batch to report on. */
 export interface ReportSource {

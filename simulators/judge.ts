@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { messageOf } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
-import { type Check, modelSchema } from "../engine/scenario/scenario.ts";
+import { modelSchema } from "../engine/scenario/scenario.ts";
+import type { Check } from "../engine/scoring/scorers.ts";
 import { asText } from "../engine/trace/json.ts";
 import type { Row } from "../engine/trace/rows.ts";
 import { rowsOf } from "../engine/trace/rows.ts";
@@ -38,7 +40,7 @@ const INSTRUCTIONS = [
 ].join("\n");
 const REMINDER = `Answer with ${FORM}, and copy at least one quote exactly from the transcript.`;
 
-/** A `check` that asks a model about each criterion, once the conversation is over. */
+/** A `check` that asks a model about each criterion, once the conversation is over, and scores each. */
 export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
   const { criteria: given, model } = parseInput(judgeSchema, options, "A judge");
   const criteria = [given].flat();
@@ -55,20 +57,25 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
           thread: shown.append({ role: "user", text: `Criterion: ${statement}` }),
           read: (text) => readJudgement(text, transcript),
           reminder: REMINDER,
+          onUsage: (usage) => scope.judgeUsage.push(usage),
         }),
       ),
     );
     const unmet = outcomes.flatMap((outcome, index) => {
-      if (outcome.status === "rejected") throw outcome.reason;
+      const name = criteria[index] as string;
+      if (outcome.status === "rejected") {
+        scope.scores.set(name, { name, value: null, reason: messageOf(outcome.reason) });
+        return [];
+      }
       const { verdict, reason, evidence } = outcome.value;
-      if (verdict === "pass") return [];
-      return [
-        `The judge finds this unmet: ${criteria[index]}`,
-        `  ${reason}`,
-        ...evidence.map((quote) => `  > ${quote}`),
-      ];
+      const pass = verdict === "pass";
+      scope.scores.set(name, { name, value: Number(pass), pass, reason });
+      return pass
+        ? []
+        : [`The judge finds this unmet: ${name}`, `  ${reason}`, ...evidence.map((quote) => `  > ${quote}`)];
     });
     if (unmet.length > 0) throw new Error(unmet.join("\n"));
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   };
 }
 

@@ -16,8 +16,13 @@ export interface ModelFacts {
 export interface Responder {
   /** Takes as long, on the scope's clock, as the model does. It rejects as a provider fails. */
   respond(request: ModelRequest): Promise<ModelResponse>;
-  /** Asked when the conversation has run to its end: a sentence for each script that it did not use up. */
-  leftovers?(): string[];
+  leftovers?(): Leftover[];
+}
+
+/** A script that has steps left when the conversation has run to its end. */
+export interface Leftover {
+  agent: string;
+  message: string;
 }
 
 export interface ToolSpec {

@@ -1,9 +1,10 @@
+import type { FailureCode } from "../trace/failure.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
 import type { Random } from "../world/random.ts";
 import type { Line } from "./line.ts";
 import { chain, type Middleware, type ModelInvocation, type ToolInvocation } from "./middleware.ts";
-import type { ModelFacts, ModelRequest, ModelResponse, Responder } from "./model.ts";
+import type { Leftover, ModelFacts, ModelRequest, ModelResponse, Responder } from "./model.ts";
 
 /** A model is an immutable value. What it must remember during one conversation lives in the `Responder` it opens. */
 export interface Model extends ModelFacts {
@@ -28,11 +29,8 @@ export abstract class Scope {
   /** A stream of its own for each name. */
   abstract random(name: string): Random;
 
-  /**
-   * Ends the conversation at once, past any `catch` in the agents. "script" is a script that does not fit what the
-   * agents did, which fails a run; "bench" is the bench's own trouble, which makes it an error.
-   */
-  abstract abort(kind: "script" | "bench", message: string): Promise<never>;
+  /** Ends the conversation at once with that failure, past any `catch` in the agents. It never resolves. */
+  abstract abort(code: FailureCode, message: string): Promise<never>;
 
   /** The one responder of `model` in this conversation, without the middleware. */
   open(model: Model): Responder {
@@ -58,8 +56,7 @@ export abstract class Scope {
     return chain(steps, call, tool);
   }
 
-  /** A sentence for each script that was opened and not used up. */
-  leftovers(): string[] {
+  leftovers(): Leftover[] {
     return [...this.#responders.values()].flatMap((responder) => responder.leftovers?.() ?? []);
   }
 }

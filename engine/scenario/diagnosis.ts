@@ -1,6 +1,8 @@
 import { messageOf } from "../input/errors.ts";
-import { type Failure, userFrames } from "../scoring/failure.ts";
+import { userFrames } from "../input/user-frames.ts";
 import { MAIN_SESSION, type TraceEvent } from "../trace/events.ts";
+import type { Failure } from "../trace/failure.ts";
+import { failure } from "../trace/failure.ts";
 import { modelCallsOf } from "../trace/model-calls.ts";
 import { toolCallsOf } from "../trace/views.ts";
 import type { Halt } from "../world/world.ts";
@@ -15,11 +17,18 @@ export function diagnose(
   if (halt.kind === "crashed") {
     const what = halt.rejection ? "A promise was rejected and nothing handled it" : "An exception was not caught";
     const message = [`${what}: ${messageOf(halt.error)}`, stackLine(events)].join("\n");
-    return { kind: "crash", message, seq, stack: userFrames(halt.error) };
+    return failure(halt.rejection ? "crash.rejection" : "crash.exception", {
+      message,
+      seq,
+      stack: userFrames(halt.error),
+    });
   }
   const situation = situationOf(events, waits);
   if (halt.kind === "unanswered") {
-    return { kind: "bench", message: [`Real I/O never finished: ${halt.what}.`, ...situation].join("\n"), seq };
+    return failure("bench.io-timeout", {
+      message: [`Real I/O never finished: ${halt.what}.`, ...situation].join("\n"),
+      seq,
+    });
   }
   const message = halt.spinning
     ? ["The run is stuck: its timers keep firing and nothing comes of them.", ...situation]
@@ -28,7 +37,7 @@ export function diagnose(
         ...situation,
         "If that is real work which the bench cannot see, such as a native driver's, wrap it in ctx.io(work).",
       ];
-  return { kind: "stuck", message: message.join("\n"), seq };
+  return failure(halt.spinning ? "stuck.timers" : "stuck.promise", { message: message.join("\n"), seq });
 }
 
 /** The stack, and who waits for what. */

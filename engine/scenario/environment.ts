@@ -1,7 +1,10 @@
 import type { Middleware } from "../host/middleware.ts";
 import { Scope } from "../host/scope.ts";
 import { standInMiddleware } from "../host/stand-in.ts";
-import type { Failure } from "../scoring/failure.ts";
+import type { GradingScope, Score } from "../scoring/grade.ts";
+import type { Usage } from "../trace/events.ts";
+import type { Failure, FailureCode } from "../trace/failure.ts";
+import { failure } from "../trace/failure.ts";
 import { type Listener, Trace } from "../trace/trace.ts";
 import type { Random } from "../world/random.ts";
 import { createWorld, runWorld } from "../world/scheduler.ts";
@@ -33,13 +36,14 @@ const DEFAULT_IO_LIMIT_MS = 30_000;
 const MAX_EVENTS = 1_000_000;
 const MAX_VIRTUAL_MS = 366 * 24 * 3_600_000;
 
-/** The scope of one run. It plays the conversation in one world, and then each check in another. */
-export class RunEnvironment extends Scope {
+/** The scope of one run. The conversation runs in one world, and then each check in another. */
+export class RunEnvironment extends Scope implements GradingScope {
   readonly trace: Trace;
-  readonly failures: Failure[] = [];
+  readonly scores = new Map<string, Score>();
+  readonly judgeUsage: Usage[] = [];
   clock: World;
   readonly #network: WorldNetwork;
-  #aborted = false;
+  #aborted: Failure | undefined;
 
   constructor(scenario: Scenario, options: EnvironmentOptions) {
     super();
@@ -55,8 +59,10 @@ export class RunEnvironment extends Scope {
     if (options.onEvent) this.trace.subscribe(options.onEvent);
     this.trace.subscribe(({ atMs }) => {
       this.clock.progress();
-      if (this.trace.events.length > MAX_EVENTS) this.#halt("stuck", `The run went on for over ${MAX_EVENTS} events.`);
-      else if (atMs > MAX_VIRTUAL_MS) this.#halt("stuck", "The run went on for over a year of virtual time.");
+      if (this.trace.events.length > MAX_EVENTS)
+        void this.abort("stuck.limit", `The run went on for over ${MAX_EVENTS} events.`);
+      else if (atMs > MAX_VIRTUAL_MS)
+        void this.abort("stuck.limit", "The run went on for over a year of virtual time.");
     });
     this.middleware = [...options.middleware(this), ...(scenario.tools ? standInMiddleware(scenario.tools, this) : [])];
     this.#network = options.network(this);
@@ -66,32 +72,22 @@ export class RunEnvironment extends Scope {
     return this.clock.random(name);
   }
 
-  abort(kind: "script" | "bench", message: string): Promise<never> {
-    this.#halt(kind, message);
+  abort(code: FailureCode, message: string): Promise<never> {
+    this.#aborted ??= failure(code, { message, seq: this.trace.events.length - 1 });
+    this.clock.stop({ kind: "done" });
     return new Promise(() => {});
   }
 
-  /** Runs `work` in a world of its own, and says whether it got to its end. If not, `failures` says why. */
-  async play(work: () => Promise<void>, waits: () => string[]): Promise<boolean> {
+  async runInWorld(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined> {
     if (this.clock.halt) {
-      const { options, nowMs } = this.clock;
-      this.clock = createWorld(options);
-      this.clock.nowMs = nowMs;
-      this.#aborted = false;
+      this.clock = Object.assign(createWorld(this.clock.options), { nowMs: this.clock.nowMs });
+      this.#aborted = undefined;
     }
     this.clock.network = this.#network;
     this.clock.onStep = () => {
       for (const each of this.middleware) each.onTimer?.();
     };
     const halt = await runWorld(this.clock, work);
-    if (halt.kind !== "done" && !this.#aborted) this.failures.push(diagnose(halt, this.trace.events, waits()));
-    return halt.kind === "done" && !this.#aborted;
-  }
-
-  #halt(kind: Failure["kind"], message: string): void {
-    if (this.#aborted) return;
-    this.#aborted = true;
-    this.failures.push({ kind, message, seq: this.trace.events.length - 1 });
-    this.clock.stop({ kind: "done" });
+    return this.#aborted ?? (halt.kind === "done" ? undefined : diagnose(halt, this.trace.events, waits()));
   }
 }

@@ -1,18 +1,15 @@
 import { z } from "zod";
 import type { Agent, AnyState, Harness } from "../agents/definitions.ts";
 import type { Adapter } from "../host/adapter.ts";
-import type { Caller, Model, Scope } from "../host/scope.ts";
+import type { Caller, Model } from "../host/scope.ts";
 import type { StandIns } from "../host/stand-in.ts";
 import type { Voice } from "../host/voice.ts";
 import { InputError } from "../input/errors.ts";
 import { parseInput } from "../input/parse-input.ts";
 import { type Expectation, type ExpectationInput, expectationSchema } from "../scoring/expect/schema.ts";
-import type { Run } from "../trace/views.ts";
+import type { Check } from "../scoring/scorers.ts";
 import { DEFAULT_VARIANT, MAX_TRIALS } from "./defaults.ts";
 import { type Basis, basisSchema, type Perturbation, perturbationSchema } from "./perturbation.ts";
-
-/** Fails by throwing, so any assertion library works. Returning `false` fails too. */
-export type Check<State = AnyState> = (run: Run<State>, scope: Scope) => unknown;
 
 /** The keys of a scenario that a variant can override. */
 export interface Setup<State, Expect> {

@@ -7,6 +7,7 @@ import type { Model } from "../host/scope.ts";
 import { Scope } from "../host/scope.ts";
 import { type Voice, voiceOf } from "../host/voice.ts";
 import type { TraceEvent } from "../trace/events.ts";
+import type { FailureCode } from "../trace/failure.ts";
 import { type Listener, Trace } from "../trace/trace.ts";
 import { type Run, readRun, type Utterance, utterancesOf } from "../trace/views.ts";
 import { wallClock } from "../world/clock.ts";
@@ -51,7 +52,7 @@ class WallClockScope extends Scope {
     return Math.random;
   }
 
-  abort(_kind: string, message: string): Promise<never> {
+  abort(_code: FailureCode, message: string): Promise<never> {
     const agent = this.trace.events.findLast((event) => event.type === "transition")?.to ?? "";
     if (!this.#line().ended) this.trace.record({ type: "error", agent, message });
     this.#line().end("failure");

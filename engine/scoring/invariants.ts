@@ -7,22 +7,16 @@ import {
   type TraceEvent,
   type Transition,
 } from "../trace/events.ts";
+import type { Failure, FailureCode, FailureDetail } from "../trace/failure.ts";
+import { failure } from "../trace/failure.ts";
 
-export interface Violation {
-  message: string;
-  /** The event at which it shows. */
-  seq: number;
-}
+type Invariant = (events: readonly TraceEvent[]) => FailureDetail | undefined;
 
-type Invariant = (events: readonly TraceEvent[]) => Violation | undefined;
-
-export function violationsOf(events: readonly TraceEvent[]): Violation[] {
-  const violations: Violation[] = [];
-  for (const invariant of INVARIANTS) {
+export function violationsOf(events: readonly TraceEvent[]): Failure[] {
+  return INVARIANTS.flatMap(([code, invariant]) => {
     const violation = invariant(events);
-    if (violation) violations.push(violation);
-  }
-  return violations;
+    return violation ? failure(code, violation) : [];
+  });
 }
 
 const eachCallHasOneResult: Invariant = (events) => {
@@ -106,7 +100,7 @@ const noTurnIsIgnored: Invariant = (events) => {
 };
 
 /** The turn before the one delivered at `next`, if all that it got was a response with no words and no calls. */
-function ignoredBefore(events: readonly TraceEvent[], next: number): Violation | undefined {
+function ignoredBefore(events: readonly TraceEvent[], next: number): FailureDetail | undefined {
   let emptyBeforeCaller = false;
   for (let seq = next - 1; seq >= 0; seq--) {
     const event = events[seq] as TraceEvent;
@@ -200,19 +194,19 @@ const onlyTheActiveAgentSpeaks: Invariant = (events) => {
 };
 
 const nothingFollowsTheEnd: Invariant = (events) => {
-  const end = events.findLastIndex((event) => event.type === "transition" && event.kind === "end");
-  // A judge reads the finished conversation; what that costs is no part of it.
-  const seq = end < 0 ? -1 : events.findIndex((event, index) => index > end && event.type !== "bench_usage");
-  return seq < 0 ? undefined : { seq, message: `Something happened after the end of the run: ${events[seq]?.type}.` };
+  const seq = events.findLastIndex((event) => event.type === "transition" && event.kind === "end") + 1;
+  return seq > 0 && events[seq]
+    ? { seq, message: `Something happened after the end of the run: ${events[seq].type}.` }
+    : undefined;
 };
 
-const INVARIANTS: readonly Invariant[] = [
-  eachCallHasOneResult,
-  requestsPairCallsAndResults,
-  eachTurnIsDeliveredOnce,
-  noTurnIsIgnored,
-  lastTurnIsAnswered,
-  stacksAreLastInFirstOut,
-  onlyTheActiveAgentSpeaks,
-  nothingFollowsTheEnd,
+const INVARIANTS: readonly [FailureCode, Invariant][] = [
+  ["invariant.call-result", eachCallHasOneResult],
+  ["invariant.request-pairing", requestsPairCallsAndResults],
+  ["invariant.turn-delivery", eachTurnIsDeliveredOnce],
+  ["invariant.turn-unanswered", noTurnIsIgnored],
+  ["invariant.turn-unanswered", lastTurnIsAnswered],
+  ["invariant.stack", stacksAreLastInFirstOut],
+  ["invariant.speaker", onlyTheActiveAgentSpeaks],
+  ["invariant.after-end", nothingFollowsTheEnd],
 ];

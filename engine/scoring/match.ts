@@ -36,6 +36,17 @@ export function mismatchOf(value: unknown, pattern: unknown, path = ""): Mismatc
   return undefined;
 }
 
+/** A copy of as much of `value` as `pattern` reads, which later changes to `value` do not reach. */
+export function copyForPattern(value: unknown, pattern: unknown): unknown {
+  if (typeof value !== "object" || value === null || typeof pattern !== "object" || pattern === null) return value;
+  if (value instanceof Date) return new Date(value);
+  const [have, want] = [plain(value), plain(pattern)];
+  if (Array.isArray(have)) return have.map((item, index) => copyForPattern(item, want[index]));
+  return Object.fromEntries(
+    [...Object.keys(have), ...Object.keys(want)].map((key) => [key, copyForPattern(have[key], want[key])]),
+  );
+}
+
 /** A map reads as an object and a set as a list. Having no keys of their own, they would otherwise match anything. */
 function plain(value: object): Record<string, unknown> {
   if (value instanceof Map) return Object.fromEntries(value);

@@ -1,15 +1,17 @@
 import type { RunKey } from "../scenario/environment.ts";
 import type { Perturbed } from "../scenario/perturbation.ts";
 import type { RunResult } from "../scenario/result.ts";
-import type { Failure, Verdict } from "../scoring/failure.ts";
+import type { Score } from "../scoring/grade.ts";
+import type { Failure, Verdict } from "../trace/failure.ts";
 import { type Flow, flowOf } from "../trace/flow.ts";
-import { type Spending, spendingOf } from "../trace/spend.ts";
+import type { Spending } from "../trace/spend.ts";
 import type { Turn } from "../trace/turns.ts";
 import { stacksOf } from "../trace/views.ts";
 
 /** What reports need of every run, read from its trace once so that they never have to open it. */
 export interface RunSummary {
   failures: Failure[];
+  scores: Score[];
   stacks: string[];
   flow: Flow;
   turns: Pick<Turn, "latencyMs" | "parts" | "deadAirMs">[];
@@ -60,13 +62,14 @@ export interface PlannedCase {
 }
 
 export function recordOf(result: RunResult, file: string | null): RunRecord {
-  const { scenario, variant, trial, seed, verdict, reason, digest, virtualMs, eventsJson, events, failures } = result;
+  const { scenario, variant, trial, seed, verdict, reason, digest, virtualMs, eventsJson, events } = result;
   const summary: RunSummary = {
-    failures,
+    failures: result.failures,
+    scores: result.scores,
     stacks: stacksOf(events),
     flow: flowOf(events),
     turns: result.turns.map(({ latencyMs, parts, deadAirMs }) => ({ latencyMs, parts, deadAirMs })),
-    spend: spendingOf(events),
+    spend: result.spend,
     measured: events.some((event) => event.type === "model_response" && event.measured),
   };
   return { scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs, summary, eventsJson };

@@ -137,7 +137,7 @@ export interface ToolReturned {
 
 export type ToolOutcome = Pick<ToolReturned, "output" | "error" | "cancelled">;
 
-/** Tokens that the bench itself used, kept apart from the agents'. */
+/** Tokens that a simulated caller used, kept apart from the agents'. Only traces of format 1 have a judge's. */
 export interface BenchUsage {
   type: "bench_usage";
   atMs: number;

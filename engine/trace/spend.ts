@@ -80,3 +80,7 @@ export function spendingOf(events: readonly TraceEvent[]): Spending {
   }
   return { agents: Object.fromEntries(agents), bench: Object.fromEntries(bench) };
 }
+
+export function withJudge({ agents, bench }: Spending, usages: readonly Usage[]): Spending {
+  return { agents, bench: usages.length === 0 ? bench : { ...bench, judge: usages.map(spendOf).reduce(addSpend) } };
+}

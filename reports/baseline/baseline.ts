@@ -1,11 +1,12 @@
 /** A batch boiled down to what should not change unnoticed, small and steady enough to keep in git. */
 import { sep } from "node:path";
 import { z } from "zod";
+import { mean } from "../../engine/scoring/measures.ts";
 import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
 import { caseResultsOf } from "../compare/pairing.ts";
-import { averageOf, mean } from "../statistics/measures.ts";
 import { outcomeOf } from "../statistics/outcome.ts";
 import { caseKey, Tally } from "../statistics/tally.ts";
+import { averageOf } from "../statistics/totals.ts";
 
 const figure = z.number().nonnegative().nullable();
 

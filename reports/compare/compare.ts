@@ -1,9 +1,10 @@
 /** Says whether a variant, or a later batch, is better or worse than its baseline. */
 import { InputError } from "../../engine/input/errors.ts";
+import { MEASURES, type Measure } from "../../engine/scoring/measures.ts";
 import { holm } from "../statistics/holm.ts";
-import { averageOf, MEASURES, type Measure } from "../statistics/measures.ts";
 import { ALPHA, fewestDifferences, type Interval } from "../statistics/sign-flip.ts";
 import { countsOf, Tally } from "../statistics/tally.ts";
+import { averageOf } from "../statistics/totals.ts";
 import { wilson } from "../statistics/wilson.ts";
 import { caveatsOf, isBehaviourUntested } from "./caveats.ts";
 import { type Estimate, estimate, estimateRate } from "./estimate.ts";

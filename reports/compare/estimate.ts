@@ -1,5 +1,5 @@
 /** How much one metric differs between two sides, and how sure that is. The scenario is the unit. */
-import { mean } from "../statistics/measures.ts";
+import { mean } from "../../engine/scoring/measures.ts";
 import { type Interval, signFlipInterval, signFlipP } from "../statistics/sign-flip.ts";
 import { wilson, Z_975 } from "../statistics/wilson.ts";
 

@@ -1,7 +1,8 @@
 /** What the page is given: the part of a batch that fits in one file. */
-import type { Failure } from "../../engine/scoring/failure.ts";
+
 import type { StoredRun } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
+import type { Failure, FailureDetail } from "../../engine/trace/failure.ts";
 import type { Spend } from "../../engine/trace/spend.ts";
 import type { LatencyParts } from "../../engine/trace/turns.ts";
 import type { VariantComparison } from "../compare/variant-comparison.ts";
@@ -15,7 +16,7 @@ export interface PageCase extends CaseSummary {
   /** Its place in the suite. */
   order: number;
   /** Why its example did not pass, if it is failing. */
-  failure?: Failure;
+  failure?: FailureDetail;
 }
 
 export interface PageTiming {

@@ -1,5 +1,4 @@
-/** Cuts a batch down to what fits in the page. Every list has a budget, and the budgets add up to under 15 MB. */
-import type { Failure } from "../../engine/scoring/failure.ts";
+import type { FailureDetail } from "../../engine/trace/failure.ts";
 import type { LatencyParts } from "../../engine/trace/turns.ts";
 import { variantComparisonsOf } from "../compare/variant-comparison.ts";
 import { caveatsOf, exampleRunOf, headlineOf, timeSourceOf } from "../headlines.ts";
@@ -81,9 +80,9 @@ function casesOf({ cases }: Overview, { store }: ReportSource): PageCase[] {
     .sort((a, b) => rank(a) - rank(b));
 }
 
-function brief({ kind, message, expected, received }: Failure): Failure {
+function brief({ message, expected, received }: FailureDetail): FailureDetail {
   const short = (text: string | undefined): string | undefined => text && clip(text, LONGEST_REASON);
-  return { kind, message: clip(message, LONGEST_REASON), expected: short(expected), received: short(received) };
+  return { message: clip(message, LONGEST_REASON), expected: short(expected), received: short(received) };
 }
 
 /** A round width at which the bins reach each 99th percentile, so that one outlier cannot flatten the chart. */

@@ -1,4 +1,4 @@
-import type { Verdict } from "../../engine/scoring/failure.ts";
+import type { Verdict } from "../../engine/trace/failure.ts";
 import type { Counts } from "./tally.ts";
 
 /**

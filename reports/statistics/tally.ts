@@ -1,10 +1,11 @@
 import { DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
-import type { Verdict } from "../../engine/scoring/failure.ts";
+import { MEASURES, type Measure, mean } from "../../engine/scoring/measures.ts";
 import type { RunRow } from "../../engine/store/record.ts";
+import type { Verdict } from "../../engine/trace/failure.ts";
 import { Histogram } from "../../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend, totalSpend } from "../../engine/trace/spend.ts";
 import { type Coverage, CoverageTally } from "../coverage/coverage.ts";
-import { addRun, averageOf, MEASURES, type Measure, mean, noTotals, type Totals } from "./measures.ts";
+import { addScores, averageOf, type Totals } from "./totals.ts";
 
 export type Counts = Record<Verdict, number>;
 
@@ -75,7 +76,7 @@ export class Tally {
       error: 0,
       digest,
       varied: false,
-      totals: noTotals(),
+      totals: new Map(),
     };
     this.cases.set(key, each);
     each.trials++;
@@ -83,7 +84,7 @@ export class Tally {
     each.varied ||= digest !== each.digest;
     for (const { latencyMs } of summary.turns) if (latencyMs !== null) this.latencies.add(latencyMs);
     const spend = totalSpend(summary.spend.agents);
-    if (verdict !== "error") addRun(each.totals, summary.turns, spend);
+    if (verdict !== "error") addScores(each.totals, summary.scores);
     this.#spend = addSpend(this.#spend, spend);
     this.#benchSpend = addSpend(this.#benchSpend, totalSpend(summary.spend.bench));
     for (const agent in summary.spend.agents) this.askers.add(agent);

@@ -1,7 +1,7 @@
 import { DEFAULT_DATABASE, DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
-import type { Failure } from "../../engine/scoring/failure.ts";
 import type { RunRow } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
+import type { Failure, FailureDetail } from "../../engine/trace/failure.ts";
 import { clip, oneLine, shellWord } from "../text.ts";
 import { hang, paint, paragraphs } from "./text.ts";
 import { formatTranscript } from "./transcript.ts";
@@ -19,7 +19,7 @@ export function formatHeading({ scenario, variant, trial, verdict, file }: Headi
   return `${paint(["bold", colour], label)}  ${title}${file ? `   ${paint("dim", oneLine(file))}` : ""}`;
 }
 
-export function formatReasons(failures: readonly Failure[]): string[] {
+export function formatReasons(failures: readonly FailureDetail[]): string[] {
   return failures.flatMap(({ message, expected, received, stack }) => [
     hang("  ", message),
     ...(expected === undefined ? [] : [paint("green", hang("    expected  ", clip(expected, CLIP_AT)))]),

@@ -2,8 +2,8 @@
 
 import type { Perturbed } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
-import type { Failure } from "../../engine/scoring/failure.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
+import type { Failure } from "../../engine/trace/failure.ts";
 import { flowOf } from "../../engine/trace/flow.ts";
 import { type Random, randomStream } from "../../engine/world/random.ts";
 import { real } from "../../engine/world/real.ts";

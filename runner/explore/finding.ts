@@ -1,6 +1,6 @@
 import type { Perturbation, Perturbed } from "../../engine/scenario/perturbation.ts";
-import type { Failure } from "../../engine/scoring/failure.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
+import type { Failure } from "../../engine/trace/failure.ts";
 import { causeOf } from "../../simulators/faults/describe.ts";
 
 export interface Finding {
@@ -41,7 +41,7 @@ export function agentFailureIn(failures: readonly Failure[]): Failure | undefine
 }
 
 /** Two failures are one finding if they come from one line of code, or else if only numbers and order set them apart. */
-export function signatureOf({ kind, message, stack }: Failure): string {
+export function signatureOf({ code, message, stack }: Failure): string {
   const words = new Set(message.replace(/\d+/g, "0").match(/[\p{L}\d_]+/gu));
-  return `${kind} ${stack ?? [...words].sort()}`;
+  return `${code} ${stack ?? [...words].sort()}`;
 }

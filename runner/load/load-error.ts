@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import { messageOf } from "../../engine/input/errors.ts";
-import { userFrames } from "../../engine/scoring/failure.ts";
+import { userFrames } from "../../engine/input/user-frames.ts";
 
 /** How jiti ends the message of a syntax error. */
 const SYNTAX_PLACE = /\s*\n (.+):(\d+):\d+$/;

@@ -1,12 +1,18 @@
-/** Puts the simulators around one run. */
+/** One run: the simulators are put around it, the conversation is held, and then it is graded. */
 
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
+import { converse } from "../../engine/scenario/converse.ts";
 import type { RunKey } from "../../engine/scenario/environment.ts";
+import { RunEnvironment } from "../../engine/scenario/environment.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
-import { runOnce } from "../../engine/scenario/run-once.ts";
+import { resultOf } from "../../engine/scenario/result.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
-import type { Failure } from "../../engine/scoring/failure.ts";
+import type { Scorer } from "../../engine/scoring/grade.ts";
+import { grade } from "../../engine/scoring/grade.ts";
+import { scorersOf } from "../../engine/scoring/scorers.ts";
+import type { Failure } from "../../engine/trace/failure.ts";
+import { withJudge } from "../../engine/trace/spend.ts";
 import type { Listener } from "../../engine/trace/trace.ts";
 import { handlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
@@ -33,6 +39,8 @@ export interface Job {
   onEvent?: Listener;
   /** It goes before the stand-ins and the tape. */
   middleware?(scope: Scope): Middleware[];
+  /** In place of the scenario's own. */
+  scorers?: readonly Scorer[];
 }
 
 /** Runs `job` with its tape and its network, and without its `perturb`. */
@@ -45,7 +53,7 @@ export async function execute(
   const { tapes: mode = "replay", tapeDir, prune, ioLimitMs } = settings;
   const locate = (): ReturnType<typeof locateTape> => locateTape(file, key, tapeDir);
   let player: TapePlayer | undefined;
-  const result = await runOnce(scenario, {
+  const environment = new RunEnvironment(scenario, {
     key,
     onEvent,
     ioLimitMs,
@@ -55,6 +63,13 @@ export async function execute(
       return [...(job.middleware?.(scope) ?? []), handlerMiddleware(scenario.http ?? [], scope), player];
     },
   });
+  const conversation = await converse(scenario, environment);
+  const graded = await grade(conversation, job.scorers ?? scorersOf(scenario), environment);
+  const result = resultOf(
+    key,
+    { run: conversation.run, spend: withJudge(conversation.spend, environment.judgeUsage) },
+    graded,
+  );
   const prunes = (prune || mode === "rerecord") && mode !== "live" && player?.used.size;
   if (prunes && result.failures.every(({ kind }) => RAN_TO_ITS_END.includes(kind))) {
     await coordinator.prune(locate().path, [...(player?.used ?? [])]);

@@ -1,10 +1,13 @@
-/** One perturbed run, and what of its failures the agents can excusingScriptErrors be blamed for. */
+/** One perturbed run. Failures that come from the perturbation itself, or from a script that no longer fits, do not count. */
 
 import type { Basis, Perturbation } from "../../engine/scenario/perturbation.ts";
-import { type RunResult, resultOf } from "../../engine/scenario/result.ts";
-import type { Check } from "../../engine/scenario/scenario.ts";
-import { BenchError, type Failure } from "../../engine/scoring/failure.ts";
+import type { RunResult } from "../../engine/scenario/result.ts";
+import type { Scorer } from "../../engine/scoring/grade.ts";
+import type { Check } from "../../engine/scoring/scorers.ts";
+import { scorersOf } from "../../engine/scoring/scorers.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
+import type { Failure } from "../../engine/trace/failure.ts";
+import { benchError, failure } from "../../engine/trace/failure.ts";
 import type { Run } from "../../engine/trace/views.ts";
 import { causeOf } from "../../simulators/faults/describe.ts";
 import { INJECTED, perturbMiddleware } from "../../simulators/faults/perturb.ts";
@@ -20,7 +23,7 @@ export interface Probed {
   probe: Probe;
 }
 
-export const SCRIPT_DIVERGED = "The model's script no longer fits the conversation, so always cannot be judged.";
+const SCRIPT_DIVERGED = "The model's script no longer fits the conversation, so always cannot be judged.";
 /** Leaves out all that could let a run call a provider or change a tape. */
 export const offline = ({ ioLimitMs, tapeDir }: Settings): Settings => ({ ioLimitMs, tapeDir });
 
@@ -38,35 +41,43 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
   const unjudged = { ...scenario, expect: undefined, check: undefined, always: undefined };
   const options = { settings, coordinator };
   const plain = perturb.length > 0 && (await runProbed({ scenario: unjudged, file, key }, [], options));
-  const { result, probe } = await runProbed(
-    original,
+  const { result } = await runProbed(
+    { ...original, mustStrike: perturb.length > 0 },
     perturb,
     options,
     plain ? unperturbedRunOf(plain.result) : undefined,
   );
-  // A fix may well remove the chance for a second perturbation. With none at all, the scenario tests nothing.
-  if (perturb.length === 0 || probe.fired.size > 0 || result.verdict !== "pass")
-    return resultOf(job.key, result, result.failures);
-  const message = `Nothing was perturbed, since the conversation gave no chance for this: ${causeOf(perturb)}.`;
-  return resultOf(job.key, result, [{ kind: "bench", message }]);
+  return { ...result, ...job.key };
 }
 
 export async function runProbed(
-  job: Job,
+  job: Job & { mustStrike?: boolean },
   perturbations: readonly Perturbation[],
   { settings, coordinator }: { settings: Settings; coordinator?: Coordinator },
   unperturbed?: UnperturbedRun,
 ): Promise<Probed> {
   const probe = new Probe();
   const { always } = job.scenario;
-  const scenario = { ...job.scenario, always: always && excusingScriptErrors(always, probe) };
-  const middleware: Job["middleware"] = (scope) => perturbMiddleware(perturbations, unperturbed, probe, scope);
-  const result = await execute({ ...job, scenario, middleware }, settings, coordinator);
-  const failures = result.failures.filter(
-    (failure) => !isInjected(failure, result.events) && !failure.message.includes("left over"),
+  const scorers = scorersOf({ ...job.scenario, always: always && excusingScriptErrors(always, probe) }).map(
+    excusingInjected,
   );
-  return { result: failures.length < result.failures.length ? resultOf(result, result, failures) : result, probe };
+  // A fix may well remove the chance for a second perturbation. With none at all, the scenario tests nothing.
+  const struck = (): Failure[] => {
+    const message = `Nothing was perturbed, since the conversation gave no chance for this: ${causeOf(perturbations)}.`;
+    return probe.fired.size === 0 ? [failure("bench.not-perturbed", { message })] : [];
+  };
+  if (job.mustStrike) scorers.push({ name: "perturbed", score: struck });
+  const middleware: Job["middleware"] = (scope) => perturbMiddleware(perturbations, unperturbed, probe, scope);
+  return { result: await execute({ ...job, middleware, scorers }, settings, coordinator), probe };
 }
+
+const excusingInjected = (scorer: Scorer): Scorer => ({
+  ...scorer,
+  score(conversation, ...rest) {
+    const outcome = scorer.score(conversation, ...rest);
+    return Array.isArray(outcome) ? outcome.filter((found) => !isInjected(found, conversation.run.events)) : outcome;
+  },
+});
 
 /** Holds the agents to `always`, except for what a script did or said when it no longer fitted. */
 function excusingScriptErrors(always: Check<unknown>, probe: Probe): Check<unknown> {
@@ -79,7 +90,7 @@ function excusingScriptErrors(always: Check<unknown>, probe: Probe): Check<unkno
       );
     const outcome = attempt(run);
     if (await holds(outcome)) return outcome;
-    if (probe.divergedAt !== undefined) throw new BenchError(SCRIPT_DIVERGED);
+    if (probe.divergedAt !== undefined) throw benchError("bench.script-diverged", SCRIPT_DIVERGED);
     const doubtful = [...probe.unreliableSpeech];
     const isDoubtful = (text: string): boolean => doubtful.some((words) => words.startsWith(text));
     const messages = run.messages.filter(({ role, text }) => role === "user" || !isDoubtful(text));
@@ -92,10 +103,10 @@ function excusingScriptErrors(always: Check<unknown>, probe: Probe): Check<unkno
   };
 }
 
-/** Whether `failure` only says that a fault was injected, or that the agents gave up on a model that was broken. */
-function isInjected({ kind, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
-  if (kind === "agent") return message.includes(INJECTED);
-  if (kind !== "invariant" || !message.endsWith("was never answered.")) return false;
+/** Whether a failure is only the injected fault itself, giving up on a model that was made to fail, or unused steps. */
+function isInjected({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
+  if (code === "agent.error") return message.includes(INJECTED);
+  if (code !== "invariant.turn-unanswered") return code === "script.left-over";
   const last = events.slice(seq).findLast((event) => event.type === "model_response");
   return last?.error?.includes(INJECTED) ?? false;
 }

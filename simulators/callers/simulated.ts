@@ -3,7 +3,7 @@ import type { Line } from "../../engine/host/line.ts";
 import type { Caller, Scope } from "../../engine/host/scope.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { modelSchema } from "../../engine/scenario/scenario.ts";
-import { BenchError } from "../../engine/scoring/failure.ts";
+import { BenchError } from "../../engine/trace/failure.ts";
 import { asText, snapshot } from "../../engine/trace/json.ts";
 import { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";
@@ -37,13 +37,7 @@ const REMINDER = "You are the caller, not the agent. Write only the next thing t
 /** A caller played by a model, which is shown only what was spoken. */
 export function simulatedCaller(options: SimulatedCallerOptions): Caller {
   const settings = parseInput(simulatedCallerSchema, options, "A simulated caller");
-  return {
-    call: (line, scope) =>
-      converse(settings, line, scope).catch((error: unknown) => {
-        if (!(error instanceof BenchError)) throw error;
-        return scope.abort("bench", error.message);
-      }),
-  };
+  return { call: (line, scope) => converse(settings, line, scope) };
 }
 
 async function converse(settings: CallerSettings, line: Line, scope: Scope): Promise<void> {
@@ -86,6 +80,7 @@ async function converse(settings: CallerSettings, line: Line, scope: Scope): Pro
       cancellation,
       read: (text) => readReply(text, lastHeard, turns > 0),
       reminder: REMINDER,
+      onUsage: (usage) => scope.trace.record({ type: "bench_usage", by: "caller", usage }),
     });
     if (words !== "") {
       if (turns === maxTurns)

@@ -26,7 +26,8 @@ export function perturbCaller(
       let waiting = true;
       const giveUp = async (): Promise<void> => {
         await line.settled();
-        if (waiting && !line.ended) scope.abort("script", "The caller waits for a cue that no longer comes.");
+        if (waiting && !line.ended)
+          scope.abort("script.cue-missed", "The caller waits for a cue that no longer comes.");
       };
       if (patienceMs !== undefined) scope.clock.after(patienceMs, giveUp);
       await next(perturbed.line);

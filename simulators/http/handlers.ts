@@ -29,7 +29,7 @@ export function handlerMiddleware(shared: readonly object[], scope: Scope): Midd
       } catch (error) {
         // As a 500, a failed assertion in a handler would be lost in the tool's error handling.
         const asked = describeRequest(request.method, new URL(request.url));
-        return abortRequest(scope, "script", `The handler of ${asked} threw: ${messageOf(error)}`);
+        return abortRequest(scope, "script.handler-threw", `The handler of ${asked} threw: ${messageOf(error)}`);
       }
       return next(request);
     },

@@ -39,7 +39,7 @@ export class Network {
 
   refuse(method: string, url: URL, advice: string): Promise<never> {
     const message = `${describeRequest(method, url)} was not sent. ${advice}, or add "${url.host}" to its allowHosts.`;
-    return abortRequest(this.#scope, "bench", message);
+    return abortRequest(this.#scope, "bench.host-refused", message);
   }
 }
 

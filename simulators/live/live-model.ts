@@ -26,7 +26,7 @@ function untaped(source: LiveSource, scope: Scope): Responder {
     async respond(request) {
       if (scope.clock instanceof World) {
         return scope.abort(
-          "bench",
+          "bench.live-model",
           `In a run, ${source.name} must be opened with scope.responder(model), which gives it its tape.`,
         );
       }
@@ -38,7 +38,7 @@ function untaped(source: LiveSource, scope: Scope): Responder {
         return { ...response, measured: true };
       } catch (error) {
         // The retries are spent, so the agents' own would only repeat them.
-        if (!signal.aborted) scope.abort("bench", messageOf(error));
+        if (!signal.aborted) scope.abort("bench.live-model", messageOf(error));
         throw error;
       }
     },

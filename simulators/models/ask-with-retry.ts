@@ -3,8 +3,9 @@
 import { ModelRequest, type ModelResponse } from "../../engine/host/model.ts";
 import type { Model, Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
-import { BenchError } from "../../engine/scoring/failure.ts";
-import { type BenchUsage, MAIN_SESSION } from "../../engine/trace/events.ts";
+import type { Usage } from "../../engine/trace/events.ts";
+import { MAIN_SESSION } from "../../engine/trace/events.ts";
+import { BenchError } from "../../engine/trace/failure.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";
 
@@ -12,7 +13,7 @@ import { Cancellation } from "../../engine/world/cancellation.ts";
 export class UnusableAnswer extends Error {}
 
 export interface AskOptions<Value> {
-  by: BenchUsage["by"];
+  by: "caller" | "judge";
   model: Model;
   instructions: string;
   thread: Thread;
@@ -20,6 +21,7 @@ export interface AskOptions<Value> {
   read(text: string): Value;
   /** Told to the model after an answer that could not be used. */
   reminder: string;
+  onUsage(usage: Usage): void;
 }
 
 const ATTEMPTS = 3;
@@ -37,7 +39,7 @@ export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Valu
       .callModel(model, new ModelRequest(prompt), by)
       .catch((thrown: unknown) => ({ error: messageOf(thrown) }));
     const { text = "", usage, error } = await asking;
-    if (usage) scope.trace.record({ type: "bench_usage", by, usage });
+    if (usage) options.onUsage(usage);
     try {
       if (error !== undefined) throw new UnusableAnswer(`got an error from its model: ${error}`);
       const answer = text.replace(THINKING, "").trim();

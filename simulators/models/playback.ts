@@ -58,7 +58,7 @@ export function playback(
       if (prepared) return deliver(prepared, request, scope, latency, () => cursor.returned.push(prepared));
       // The caller may yet hang up before an answer was due, and then none was needed.
       return deliver({ response: {} }, request, scope, latency).then(() =>
-        scope.abort("script", ranOut(request, script.length)),
+        scope.abort("script.ran-out", ranOut(request, script.length)),
       );
     },
     leftovers: () =>
@@ -68,9 +68,8 @@ export function playback(
         if (left.length === 0) return [];
         const whose = owner === ANY_AGENT ? "" : ` for ${owner}`;
         const count = left.length === 1 ? "1 step" : `${left.length} steps`;
-        return [
-          `The model's script${whose} has ${count} left over, from step ${script.length - left.length + 1}: ${describe(left[0] as PreparedResponse)}`,
-        ];
+        const message = `The model's script${whose} has ${count} left over, from step ${script.length - left.length + 1}: ${describe(left[0] as PreparedResponse)}`;
+        return { agent: owner, message };
       }),
   };
 }

@@ -56,7 +56,10 @@ function asking(choose: ModelFunction, scope: Scope, latency: Latency): Responde
         prepared = prepare(parseInput(modelStepSchema, await choose(request), "its step"));
       } catch (error) {
         // An assertion in the function must fail the run, not look like a provider's error and be retried.
-        return scope.abort("script", `The model's function threw for ${request.agent}: ${messageOf(error)}`);
+        return scope.abort(
+          "script.function-threw",
+          `The model's function threw for ${request.agent}: ${messageOf(error)}`,
+        );
       }
       return deliver(prepared, request, scope, latency);
     },

@@ -1,20 +1,12 @@
-/** Says how a request that is not on the tape differs from the nearest one that is. */
-import type { Failure } from "../../engine/scoring/failure.ts";
 import { asText } from "../../engine/trace/json.ts";
 import type { CallEntry, MessageEntry, TapedRequest, TapedTool, TapeEntry } from "./format.ts";
 
 type Lines = ReadonlyMap<string, TapeEntry>;
 
-const MISS = "No recording of this request";
 /** JSON has no spaces, so punctuation parts words too. */
 const WORD = /[\p{L}\p{N}]{1,40}[^\p{L}\p{N}]{0,4}|./gsu;
 const CONTEXT_WORDS = 6;
 const MAX_CHANGED_LENGTH = 300;
-
-/** Whether a run ended only because it left the recorded path, rather than through other trouble of the bench. */
-export function isTapeMiss({ kind, message }: Failure): boolean {
-  return kind === "bench" && message.startsWith(MISS);
-}
 
 export interface TapeMiss {
   request: TapedRequest;
@@ -32,7 +24,7 @@ export function describeMiss({ request, lines, unused, path, remedy }: TapeMiss)
   const recorded = [...lines.values()].some((line) => "request" in line);
   const fallback = recorded ? "The tape has no more answers for it." : "Nothing is recorded for this run.";
   return [
-    `${MISS} from ${request.agent} to ${request.model}.`,
+    `No recording of this request from ${request.agent} to ${request.model}.`,
     ...(differences.length > 0 ? differences : [fallback]),
     `Tape: ${path}`,
     `To record it: ${remedy}`,

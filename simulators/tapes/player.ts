@@ -7,6 +7,7 @@ import type { Middleware } from "../../engine/host/middleware.ts";
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
+import { BenchError, benchError } from "../../engine/trace/failure.ts";
 import { snapshot } from "../../engine/trace/json.ts";
 import type { World } from "../../engine/world/world.ts";
 import { outside } from "../../engine/world/world.ts";
@@ -75,7 +76,10 @@ export class TapePlayer implements Middleware {
     // A call has its own timeout, and the wait for a permit has none.
     const outcomes = await world.io(() => outside(fetchAll), Number.POSITIVE_INFINITY);
     for (const [index, outcome] of outcomes.entries()) {
-      if (outcome.status === "rejected") return scope.abort("bench", messageOf(outcome.reason));
+      if (outcome.status === "rejected") {
+        const { reason } = outcome;
+        return scope.abort(reason instanceof BenchError ? reason.code : "bench.live-model", messageOf(reason));
+      }
       const { request, resolve } = wanted[index] as Pending;
       const { latencyMs, ...response } = outcome.value.response;
       const giveBack = (): void => void this.#taken.delete(outcome.value.id);
@@ -97,7 +101,7 @@ export class TapePlayer implements Middleware {
       const unused = [...tape.values()].filter(
         (line): line is CallEntry => "request" in line && !this.used.has(line.id),
       );
-      throw new Error(describeMiss({ request, lines, unused, path, remedy }));
+      throw benchError("bench.tape-miss", describeMiss({ request, lines, unused, path, remedy }));
     }
     // As JSON would carry it, so that the run sees now exactly what a replay will.
     const response = snapshot(await callProvider(source, asked, coordinator, limits)) as unknown as TapedResponse;

@@ -1,10 +1,10 @@
 /** Runs scenarios/patterns, prints the tables of docs/delegation-or-handoff.md, and draws its chart. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { mean } from "../../engine/scoring/measures.ts";
 import { Store } from "../../engine/store/store.ts";
 import { modelCallsOf } from "../../engine/trace/model-calls.ts";
 import { totalSpend } from "../../engine/trace/spend.ts";
-import { mean } from "../../reports/statistics/measures.ts";
 import { formatTable } from "../../reports/terminal/table.ts";
 import { count, dollars } from "../../reports/text.ts";
 import { CLI, freshFolder, ROOT, timed } from "./timing.mjs";

@@ -68,7 +68,7 @@ test("it is taped and billed to the bench, and a new criterion is a miss", async
   const tapeDir = project().folder;
   const recorded = await judged(server.model, ["One.", "Two."], { tapes: "record", tapeDir });
   server.stop();
-  expect(recorded.events.slice(-2)).toMatchObject(Array(2).fill({ type: "bench_usage", by: "judge" }));
+  expect(recorded.spend.bench.judge).toMatchObject({ calls: 2, inputTokens: 200 });
   expect(await judged(server.model, ["One.", "Two."], { tapeDir })).toMatchObject({
     verdict: "pass",
     digest: recorded.digest,
@@ -81,4 +81,25 @@ test("it is taped and billed to the bench, and a new criterion is a miss", async
 
 test("it needs a criterion", () => {
   expect(() => judge({ criteria: [], model: scriptedModel({}) })).toThrow(/A judge, at criteria/);
+});
+
+test("grading changes no digest, whatever the judge spends", async () => {
+  const [free, billed] = [{}, { like: "openai/gpt-4.1" }].map((options) =>
+    scriptedModel(() => ruling("pass"), { ...options, latencyMs: 50 }),
+  );
+  const [one, other] = [await judged(free), await judged(billed)];
+  expect(other.spend.bench.judge.costUsd).toBeGreaterThan(0);
+  expect([other.digest, other.virtualMs]).toEqual([one.digest, one.virtualMs]);
+});
+
+test("each criterion has a score with its reason, and an unmet one outranks one that is undecided", async () => {
+  const answers = { Polite: ruling("pass"), Honest: ruling("fail"), Brief: "No idea." };
+  const model = scriptedModel(({ messages }) => answers[messages[1].text.slice("Criterion: ".length)]);
+  const { verdict, scores } = await judged(model, Object.keys(answers));
+  expect(verdict).toBe("fail");
+  expect(scores.filter(({ name }) => name in answers)).toEqual([
+    { name: "Polite", value: 1, pass: true, reason: "Because." },
+    { name: "Honest", value: 0, pass: false, reason: "Because." },
+    { name: "Brief", value: null, reason: expect.stringContaining("gave no ruling") },
+  ]);
 });

@@ -1,7 +1,6 @@
 import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { agent, run, script, tool } from "offbook";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { isTapeMiss } from "../../simulators/tapes/miss.ts";
 import { dialogue, does } from "../support/conversation.ts";
 import { chat, filesIn, provider, tapesIn } from "../support/live.ts";
 import { startOffbook } from "../support/processes.ts";
@@ -40,7 +39,7 @@ describe("replay", () => {
       verdict: "error",
       reason: expect.stringMatching(/Nothing is recorded.*OFFBOOK_TAPES=record/),
     });
-    expect(isTapeMiss(result.failures[0])).toBe(true);
+    expect(result.failures[0].code).toBe("bench.tape-miss");
     expect([server.requests, filesIn(tapeDir)]).toEqual([[], []]);
   });
 
@@ -131,7 +130,7 @@ describe("recording", () => {
   test("keeps what it paid for when it is cut short, and then fills in the rest", async () => {
     const { server, play } = await studio((_, index) => (index === 1 ? refusal(401, "No") : `Answer ${index}.`));
     const broken = await play(RECORD);
-    expect([broken.verdict, isTapeMiss(broken.failures[0])]).toEqual(["error", false]);
+    expect([broken.verdict, broken.failures[0].code]).toEqual(["error", "bench.live-model"]);
     expect(dialogue(await play(RECORD))).toEqual(["caller: One", "a: Answer 0.", "caller: Two", "a: Answer 2."]);
     expect(server.requests).toHaveLength(3);
   });

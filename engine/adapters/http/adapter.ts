@@ -136,6 +136,9 @@ class HttpAgent {
   /** Ends the run as an error. The query is left out of the message, since it may hold a key. */
   #abort(problem: string): Promise<never> {
     const { origin, pathname } = new URL(this.#settings.url);
-    return this.#context.host.scope.abort("bench", `The agent at ${origin}${pathname} cannot be tested. ${problem}`);
+    return this.#context.host.scope.abort(
+      "bench.adapter",
+      `The agent at ${origin}${pathname} cannot be tested. ${problem}`,
+    );
   }
 }

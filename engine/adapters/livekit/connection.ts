@@ -76,7 +76,7 @@ export class LivekitConnection<UserData> implements Connection {
     const agent = await this.#create(session);
     if (!(agent instanceof voice.Agent)) {
       const wanted = "an Agent of the @livekit/agents that is installed beside Offbook";
-      return this.#host.scope.abort("bench", `The function given to livekit() must return ${wanted}.`);
+      return this.#host.scope.abort("bench.adapter", `The function given to livekit() must return ${wanted}.`);
     }
     this.#transitions = new TransitionTracker(this.#host, agent);
     await session.start({ agent, record: false });
@@ -156,7 +156,7 @@ export class LivekitConnection<UserData> implements Connection {
     session._updateActivity = async (agent, options = {}) => {
       if (!instrumentAgent(agent, this.#instruments)) {
         const remedy = "A LiveKit agent keeps its history, so make a new one for each run.";
-        return this.#host.scope.abort("bench", `The agent ${agent.id} has been in another run. ${remedy}`);
+        return this.#host.scope.abort("bench.adapter", `The agent ${agent.id} has been in another run. ${remedy}`);
       }
       if (session._activity && options.newActivity !== "resume") {
         this.#transitions.expect(

@@ -38,11 +38,11 @@ export function openaiAgents<Context, Output extends AgentOutputType>(
   patchRunner();
   return turnByTurn(
     agent.name,
-    (context) => new Conversation(context, agent as unknown as Agent, options as OpenAIAgentsOptions),
+    (context) => new SdkConversation(context, agent as unknown as Agent, options as OpenAIAgentsOptions),
   );
 }
 
-class Conversation {
+class SdkConversation {
   readonly #context: TurnContext;
   readonly #options: OpenAIAgentsOptions;
   readonly #runner: Runner;

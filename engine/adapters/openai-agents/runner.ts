@@ -47,7 +47,7 @@ const runAsSubAgent: Run = async function (agent, input, options) {
   if (input instanceof RunState) {
     // A state that was saved and loaded holds the real tools and model, past every stand-in.
     return context.host.scope.abort(
-      "bench",
+      "bench.adapter",
       `The run of ${agent.name} was paused and resumed, which the bench cannot follow.`,
     );
   }

@@ -1,10 +1,13 @@
+import type { FailureDetail } from "../../trace/failure.ts";
 import type { ToolCall } from "../../trace/views.ts";
-import type { Miss } from "../failure.ts";
 import { containsText, describe, mismatchOf } from "../match.ts";
 import type { CallPattern, WindowExpectation } from "./schema.ts";
 import { type Window, within } from "./window.ts";
 
-export function* callFailures(window: Window, { calls: wanted, neverCalls = [] }: WindowExpectation): Iterable<Miss> {
+export function* callFailures(
+  window: Window,
+  { calls: wanted, neverCalls = [] }: WindowExpectation,
+): Iterable<FailureDetail> {
   const calls = within(window, window.run.toolCalls);
   if (wanted) yield* sequenceFailures(calls, wanted);
   const forbidden = neverCalls.map((pattern) => calls.find((call) => matchesCall(call, pattern)));
@@ -20,7 +23,7 @@ export function* callFailures(window: Window, { calls: wanted, neverCalls = [] }
   }
 }
 
-function* sequenceFailures(calls: readonly ToolCall[], wanted: readonly CallPattern[]): Iterable<Miss> {
+function* sequenceFailures(calls: readonly ToolCall[], wanted: readonly CallPattern[]): Iterable<FailureDetail> {
   let previous: ToolCall | undefined;
   let from = 0;
   for (const pattern of wanted) {

@@ -1,14 +1,14 @@
+import type { FailureDetail } from "../../trace/failure.ts";
 import { Histogram } from "../../trace/histogram.ts";
-import type { Miss } from "../failure.ts";
 import type { WindowExpectation } from "./schema.ts";
 import type { Window } from "./window.ts";
 
 export function* latencyFailures(
   { run, turn }: Window,
-  budget: NonNullable<WindowExpectation["latency"]>,
-): Iterable<Miss> {
+  { latency: budget = {} }: WindowExpectation,
+): Iterable<FailureDetail> {
   const turns = run.turns.filter((candidate) => turn === undefined || candidate.turn === turn);
-  const over = (what: string, limitMs: number, valueMs: number, number?: number): Miss => ({
+  const over = (what: string, limitMs: number, valueMs: number, number?: number): FailureDetail => ({
     message: `${what} is over its budget.`,
     expected: `at most ${limitMs} ms`,
     received: `${valueMs} ms`,

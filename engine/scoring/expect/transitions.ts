@@ -1,12 +1,12 @@
 /** Where control went, and what came back. */
 import { STACK_SEPARATOR, type TraceEvent, type Transition } from "../../trace/events.ts";
-import type { Miss } from "../failure.ts";
+import type { FailureDetail } from "../../trace/failure.ts";
 import { describe, mismatchOf } from "../match.ts";
 import type { WindowExpectation } from "./schema.ts";
 import { type Window, within } from "./window.ts";
 
 /** The transitions before `end`, without the unwinding after the conversation is over. */
-function movesUpTo(
+function transitionsBefore(
   events: readonly TraceEvent[],
   end: number,
 ): { moves: { seq: number; event: Transition }[]; last: number } {
@@ -22,8 +22,8 @@ function movesUpTo(
 export function* stackFailures(
   window: Window,
   { stack, reaches = [], neverReaches = [] }: WindowExpectation,
-): Iterable<Miss> {
-  const { moves: all, last } = movesUpTo(window.run.events, window.end);
+): Iterable<FailureDetail> {
+  const { moves: all, last } = transitionsBefore(window.run.events, window.end);
   const moves = within(window, all);
   const final = all.at(-1)?.event.stack ?? "";
   if (typeof stack === "string") {
@@ -57,8 +57,8 @@ export function* stackFailures(
   }
 }
 
-export function* resultFailures(window: Window, results: Record<string, unknown>): Iterable<Miss> {
-  const returns = within(window, movesUpTo(window.run.events, window.end).moves).filter(
+export function* resultFailures(window: Window, { results = {} }: WindowExpectation): Iterable<FailureDetail> {
+  const returns = within(window, transitionsBefore(window.run.events, window.end).moves).filter(
     ({ event }) => event.kind === "return",
   );
   for (const [name, pattern] of Object.entries(results)) {

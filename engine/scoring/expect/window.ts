@@ -3,6 +3,8 @@ import type { Run } from "../../trace/views.ts";
 /** The whole run, or the stretch from one caller turn to the next. */
 export interface Window {
   run: Run<unknown>;
+  /** As it was at the end of the window. */
+  state: unknown;
   turn: number | undefined;
   start: number;
   end: number;

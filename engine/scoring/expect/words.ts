@@ -1,13 +1,17 @@
 /** What the agents said, and what their models were shown. */
+
+import type { FailureDetail } from "../../trace/failure.ts";
 import { asText } from "../../trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../trace/model-calls.ts";
 import { foldThreads, type Message } from "../../trace/thread.ts";
-import type { Miss } from "../failure.ts";
 import { containsText, describe } from "../match.ts";
 import type { WindowExpectation, WordsPattern } from "./schema.ts";
 import { type Window, within } from "./window.ts";
 
-export function* speechFailures(window: Window, { says = [], neverSays = [] }: WindowExpectation): Iterable<Miss> {
+export function* speechFailures(
+  window: Window,
+  { says = [], neverSays = [] }: WindowExpectation,
+): Iterable<FailureDetail> {
   const spoken = within(window, window.run.messages).filter(({ role }) => role === "assistant");
   const by = (agent: string | undefined): typeof spoken => spoken.filter((said) => !agent || said.agent === agent);
   for (const { agent, text } of says) {
@@ -22,7 +26,10 @@ export function* speechFailures(window: Window, { says = [], neverSays = [] }: W
   }
 }
 
-export function* shownFailures(window: Window, { shown = [], neverShown = [] }: WindowExpectation): Iterable<Miss> {
+export function* shownFailures(
+  window: Window,
+  { shown = [], neverShown = [] }: WindowExpectation,
+): Iterable<FailureDetail> {
   const requests = within(window, modelCallsOf(window.run.events));
   const showing = ({ agent, text }: WordsPattern): ModelCall | undefined => {
     const has = (message: Message): boolean =>

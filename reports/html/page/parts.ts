@@ -1,5 +1,4 @@
-/** Small pieces that several views use. */
-import type { Failure } from "../../../engine/scoring/failure.ts";
+import type { FailureDetail } from "../../../engine/trace/failure.ts";
 import { count } from "../../text.ts";
 import { append, type Child, el } from "./dom.ts";
 
@@ -67,7 +66,7 @@ export function paged<Item>(
   return more;
 }
 
-export function reason({ message, expected, received, stack }: Failure): HTMLElement {
+export function reason({ message, expected, received, stack }: FailureDetail): HTMLElement {
   const line = (label: string, text: string | undefined): Child =>
     text !== undefined && [el("dt", {}, label), el("dd", label, text)];
   return el(

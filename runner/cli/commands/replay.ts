@@ -72,7 +72,6 @@ function describe(
       ? [`  Identical to run ${stored.id}: digest ${result.digest}.`]
       : formatReasons([
           {
-            kind: "check",
             message: `It differs from run ${stored.id} at event ${seq}.`,
             expected: spell(before[seq]),
             received: spell(after[seq]),

@@ -12,7 +12,11 @@ export function madeUp({ scenarios, trials = 1, variants = ["old", "new"], draw 
     Array.from({ length: trials }, (_, trial) => {
       const { verdict = "pass", latencyMs = null } = draw(variant, Number(scenario), trial);
       const spend = { agents: { desk: { ...NO_SPEND, costUsd: null, inputTokens: null } }, bench: {} };
-      const summary = { turns: [{ latencyMs }], spend, stacks: [], flow: { moves: [], tools: [] } };
+      const scores = [
+        { name: "latency", value: latencyMs },
+        { name: "calls", value: 0 },
+      ];
+      const summary = { scores, turns: [{ latencyMs }], spend, stacks: [], flow: { moves: [], tools: [] } };
       return { scenario, variant, verdict, digest: `${trial}`, summary };
     }),
   );

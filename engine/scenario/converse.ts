@@ -1,0 +1,95 @@
+/** Running: `(scenario, variant, trial, seed) -> conversation`. Nothing here judges what happens. */
+
+import { adapterOf } from "../agents/runtime.ts";
+import { CallerLine } from "../host/caller-line.ts";
+import type { Line } from "../host/line.ts";
+import { chain } from "../host/middleware.ts";
+import type { Caller, Scope } from "../host/scope.ts";
+import { voiceOf } from "../host/voice.ts";
+import { messageOf } from "../input/errors.ts";
+import type { Expectation } from "../scoring/expect/schema.ts";
+import type { FinishedConversation } from "../scoring/grade.ts";
+import { copyForPattern } from "../scoring/match.ts";
+import { BenchError } from "../trace/failure.ts";
+import { spendingOf } from "../trace/spend.ts";
+import type { Trace } from "../trace/trace.ts";
+import { readRun } from "../trace/views.ts";
+import type { RunEnvironment } from "./environment.ts";
+import type { Scenario } from "./scenario.ts";
+
+/** `scenario` already has its variant's overrides in place. */
+export async function converse(scenario: Scenario, environment: RunEnvironment): Promise<FinishedConversation> {
+  const { model, instructions, caller, expect } = scenario;
+  const turnStates = new Map<number, unknown>();
+  let state: unknown;
+  let line: CallerLine | undefined;
+
+  const main = async (): Promise<void> => {
+    try {
+      state = scenario.state ? scenario.state() : {};
+      if (state instanceof Promise) state = await state;
+    } catch (error) {
+      return environment.abort("bench.state", `The scenario's state threw: ${messageOf(error)}`);
+    }
+    // Each tool that used it would throw, and a script would carry on past those errors.
+    if (state === undefined) return environment.abort("bench.state", "The scenario's state returned nothing.");
+    if (expect?.afterTurn) copyStateAfterTurns(environment.trace, expect.afterTurn, state, turnStates);
+    const replaced =
+      scenario.agent.kind === "adapter" &&
+      scenario.agent.model &&
+      Object.keys(scenario.tools ?? {}).find((name) => name !== "*");
+    if (replaced)
+      return environment.abort(
+        "bench.adapter",
+        `The agent runs its own tools, so nothing can stand in for ${replaced}.`,
+      );
+    // Opened now, so that a script which nobody ever asks still has its leftovers counted.
+    environment.open(model);
+    line = new CallerLine(adapterOf(scenario), {
+      scope: environment,
+      model,
+      state,
+      voice: voiceOf(scenario.voice),
+      instructions,
+    });
+    const agents = line.connection.run();
+    void runCaller(caller, line, environment);
+    await agents;
+  };
+  const waits = (): string[] =>
+    line?.isSettled && !line.ended
+      ? ["The caller waits for a cue that never comes"]
+      : (line?.connection.waits?.() ?? []);
+  const stopped = await environment.runInWorld(main, waits);
+  const { events } = environment.trace;
+  return { run: readRun(events, state), turnStates, spend: spendingOf(events), stopped };
+}
+
+async function runCaller(caller: Caller, line: Line, scope: Scope): Promise<void> {
+  try {
+    const steps = scope.middleware.map((each) => each.line);
+    await chain(steps, line, (wrapped) => caller.call(wrapped, scope));
+    await line.settled();
+    line.end("finished");
+  } catch (error) {
+    await scope.abort(
+      "bench.caller",
+      error instanceof BenchError ? error.message : `The caller broke: ${messageOf(error)}`,
+    );
+  }
+}
+
+function copyStateAfterTurns(
+  trace: Trace,
+  afterTurn: NonNullable<Expectation["afterTurn"]>,
+  state: unknown,
+  copies: Map<number, unknown>,
+): void {
+  let turn = 0;
+  trace.subscribe(({ type }) => {
+    if (type !== "caller_turn" && type !== "ending") return;
+    const pattern = afterTurn[turn]?.state;
+    if (pattern !== undefined) copies.set(turn, copyForPattern(state, pattern));
+    turn++;
+  });
+}

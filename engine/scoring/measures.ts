@@ -1,0 +1,20 @@
+import type { Spend } from "../trace/spend.ts";
+import type { Turn } from "../trace/turns.ts";
+/** The figures of one conversation that comparisons and the baseline read. Lower is better, and null is unknown. */
+export const MEASURE_OF = {
+  latency: (turns) => mean(turns.map(({ latencyMs }) => latencyMs)),
+  cost: (_, { costUsd }) => costUsd,
+  tokens: (_, { inputTokens, outputTokens }) =>
+    inputTokens === null || outputTokens === null ? null : inputTokens + outputTokens,
+  calls: (_, { calls }) => calls,
+} satisfies Record<string, (turns: readonly Pick<Turn, "latencyMs">[], spend: Spend) => number | null>;
+
+export type Measure = keyof typeof MEASURE_OF;
+
+export const MEASURES = Object.keys(MEASURE_OF) as Measure[];
+
+/** The mean of the values that are known. */
+export function mean(values: readonly (number | null)[]): number | null {
+  const known = values.filter((value) => value !== null);
+  return known.length === 0 ? null : known.reduce((total, value) => total + value, 0) / known.length;
+}

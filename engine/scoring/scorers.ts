@@ -1,0 +1,100 @@
+/** The built-in scorers. */
+
+import { messageOf } from "../input/errors.ts";
+import { userFrames } from "../input/user-frames.ts";
+import type { Failure } from "../trace/failure.ts";
+import { BenchError, failure } from "../trace/failure.ts";
+import { totalSpend } from "../trace/spend.ts";
+import type { Run } from "../trace/views.ts";
+import { unmet } from "./expect/expect.ts";
+import type { Expectation } from "./expect/schema.ts";
+import type { GradingScope, Scorer } from "./grade.ts";
+import { violationsOf } from "./invariants.ts";
+import { MEASURE_OF, MEASURES } from "./measures.ts";
+
+/** Fails by throwing, so any assertion library works. Returning `false` fails too. */
+export type Check<State = Record<string, unknown>> = (run: Run<State>, scope: GradingScope) => unknown;
+
+const completed: Scorer = {
+  name: "completed",
+  partial: true,
+  score({ run, stopped }) {
+    const failures = stopped ? [stopped] : [];
+    // After the bench has stopped a run, the agents' errors may be only its effects.
+    const last = stopped?.kind === "bench" ? (stopped.seq ?? -1) : run.events.length;
+    run.events.forEach((event, seq) => {
+      if (event.type === "error" && seq <= last)
+        failures.push(failure("agent.error", { message: `${event.agent}: ${event.message}`, seq }));
+    });
+    return failures;
+  },
+};
+
+const invariants: Scorer = { name: "invariants", score: ({ run }) => violationsOf(run.events) };
+
+const expectScorer = (expect: Expectation): Scorer => ({
+  name: "expect",
+  score: ({ run, turnStates }) => unmet(expect, run, turnStates),
+});
+
+/** A check runs in a fresh world, in which the conversation's leftover timers cannot fire. */
+const checkScorer = (name: "check" | "always", check: Check<unknown>): Scorer => ({
+  name,
+  async score({ run }, scope) {
+    let found: Failure | undefined;
+    const attempt = async (): Promise<void> => {
+      try {
+        if ((await check(run, scope)) === false)
+          found = failure(`${name}.failed`, { message: `${name} returned false.` });
+      } catch (error) {
+        const message = messageOf(error);
+        found =
+          error instanceof BenchError
+            ? failure(error.code, { message })
+            : failure(`${name}.failed`, { message, stack: userFrames(error) });
+      }
+    };
+    const stopped = await scope.runInWorld(attempt, () => [`The scenario waits for its ${name}`]);
+    // What a check throws once the bench has stopped it, as by refusing its request, is only an effect.
+    return [stopped, stopped?.kind === "bench" ? undefined : found].filter((each) => each !== undefined);
+  },
+});
+
+const scriptUsedUp: Scorer = {
+  name: "script",
+  score({ run }, scope, earlier) {
+    const ending = run.events.findLast((event) => event.type === "ending")?.reason;
+    if (ending !== "finished" && ending !== "agent") return null;
+    // A judge that broke leaves steps over, which is no failure of the agents.
+    const excused = earlier.some(({ kind }) => kind === "bench") ? ["judge", "*"] : [];
+    return scope
+      .leftovers()
+      .flatMap(({ agent, message }) => (excused.includes(agent) ? [] : failure("script.left-over", { message })));
+  },
+};
+
+/** In the order in which they run. The script comes after the checks, since a judge may share it with the agents. */
+export function scorersOf({
+  expect,
+  check,
+  always,
+}: {
+  expect?: Expectation;
+  check?: Check<unknown>;
+  always?: Check<unknown>;
+}): Scorer[] {
+  const asked = [
+    expect && expectScorer(expect),
+    check && checkScorer("check", check),
+    always && checkScorer("always", always),
+  ];
+  return [completed, invariants, ...asked.filter((scorer) => scorer !== undefined), scriptUsedUp, ...MEASURE_SCORERS];
+}
+
+const MEASURE_SCORERS = MEASURES.map(
+  (name): Scorer => ({
+    name,
+    partial: true,
+    score: ({ run, spend }) => MEASURE_OF[name](run.turns, totalSpend(spend.agents)),
+  }),
+);

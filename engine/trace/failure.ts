@@ -1,0 +1,59 @@
+/** Why a run does not pass. Programs go by a failure's code, and its message is only for people. */
+
+/** Causes come before their effects, and what is certain before what the bench could not tell. */
+const KINDS = ["crash", "stuck", "agent", "invariant", "expectation", "check", "always", "script", "bench"] as const;
+
+/** The part before the dot is its kind. */
+export type FailureCode =
+  | `crash.${"exception" | "rejection"}`
+  | `stuck.${"promise" | "timers" | "limit"}`
+  | "agent.error"
+  | `invariant.${"call-result" | "request-pairing" | "turn-delivery" | "turn-unanswered" | "stack" | "speaker" | "after-end"}`
+  | `expectation.${string}`
+  | `${"check" | "always"}.failed`
+  | `script.${"ran-out" | "left-over" | "function-threw" | "handler-threw" | "cue-missed"}`
+  | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
+  | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed"}`;
+
+export interface Failure {
+  /** "bench" is what the bench could not tell. All the others are the agents' doing. */
+  kind: (typeof KINDS)[number];
+  code: FailureCode;
+  message: string;
+  expected?: string;
+  received?: string;
+  /** The event at which it shows. */
+  seq?: number;
+  /** The frames of users' code in the error's stack. */
+  stack?: string;
+}
+
+export type FailureDetail = Omit<Failure, "kind" | "code">;
+
+export function failure(code: FailureCode, detail: FailureDetail): Failure {
+  return { kind: code.slice(0, code.indexOf(".")) as Failure["kind"], code, ...detail };
+}
+
+export const byCause = (a: Failure, b: Failure): number => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind);
+
+export type Verdict = "pass" | "fail" | "error";
+
+export function verdictOf(failures: readonly Failure[]): Verdict {
+  if (failures.length === 0) return "pass";
+  return failures.every(({ kind }) => kind === "bench") ? "error" : "fail";
+}
+
+/** Thrown by a check that cannot tell, such as a judge that broke. It makes the run an error, not a failure. */
+export class BenchError extends Error {
+  override readonly name = "BenchError";
+  code: FailureCode = "bench.check";
+}
+
+export const benchError = (code: FailureCode, message: string): BenchError =>
+  Object.assign(new BenchError(message), { code });
+
+/** A failure in one line. */
+export function reasonOf({ message, expected, received }: Failure): string {
+  const detail = [expected && `expected ${expected}`, received && `received ${received}`].filter(Boolean).join(", ");
+  return `${message.replaceAll("\n", " ")}${detail && ` (${detail})`}`;
+}
