@@ -7,9 +7,11 @@ import { Histogram } from "../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend } from "../engine/trace/spend.ts";
 import type { LatencyParts } from "../engine/trace/turns.ts";
 import { type Compared, compareVariants } from "./compare/compare.ts";
+import { unknownNames } from "./coverage/names.ts";
 import { isFailing, outcomeOf } from "./statistics/outcome.ts";
 import { type Counts, caseKey, type Summary, Tally } from "./statistics/tally.ts";
 import { averageOf } from "./statistics/totals.ts";
+import { oneLine } from "./text.ts";
 
 /** The batch to report on. */
 export interface ReportSource {
@@ -84,7 +86,8 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
     if (!variants.has(row.variant)) variants.set(row.variant, new VariantTally(row.variant));
     return cases.get(key) as CaseSummary;
   };
-  for (const row of store.plan(batch)) caseOf(row);
+  const plan = store.plan(batch);
+  for (const row of plan) caseOf(row);
 
   const tally = new Tally();
   const ids: Overview["ids"] = [0, 0];
@@ -107,12 +110,15 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   const all = [...cases.values()];
   let compared: Compared | undefined;
   const objects = gate && gate.exitCode !== 0 && (gate.changes.length > 0 || !all.some(isFailing));
+  const misspelt = all.some(isFailing) ? [] : unknownNames(plan, tally.coverage());
   return {
     batch: store.batch(batch),
     summary: tally.summary(),
     missingRuns: all.reduce((total, { plannedTrials, trials }) => total + Math.max(0, plannedTrials - trials), 0),
     ids,
-    objection: objects ? stripVTControlCharacters(gate.lines.join("\n")).trim() : null,
+    objection: objects
+      ? stripVTControlCharacters(gate.lines.join("\n")).trim()
+      : misspelt.map(oneLine).join("\n") || null,
     get compared() {
       compared ??= compareVariants(store, batch);
       return compared;

@@ -39,7 +39,7 @@ export function transcripts(
     caller: { call: (line, scope) => playCaller(recordingFor(scope), line, scope) },
     model: {
       samples: recordings.length,
-      scripted: [],
+      scripted: [ANY_AGENT],
       open(scope) {
         const scripts = new Map([[ANY_AGENT, responsesOf(recordingFor(scope)).map(prepare)]]);
         return metered(playback(scripts, scope, latencyMs), like, scope.clock);

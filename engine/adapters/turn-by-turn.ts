@@ -2,7 +2,7 @@
  * Most agents know nothing of a phone line: they take words, and after a while give an answer. This makes a whole
  * adapter of such a function. It queues the caller's turns, says when the agents have settled, and ends the run.
  */
-import type { Adapter, Connection } from "../host/adapter.ts";
+import type { Adapter, Capabilities, Connection } from "../host/adapter.ts";
 import type { History } from "../host/history.ts";
 import type { Host } from "../host/host.ts";
 import type { Stack } from "../host/stack.ts";
@@ -38,8 +38,17 @@ export interface TurnTaker {
 }
 
 /** `agent` names the first to lead. `open` is called once for each conversation. */
-export function turnByTurn(agent: string, open: (context: TurnContext) => TurnTaker): Adapter {
-  return { kind: "adapter", connect: (host) => new Turns(host, agent, open) };
+export function turnByTurn(
+  agent: string,
+  open: (context: TurnContext) => TurnTaker,
+  capabilities?: Partial<Capabilities>,
+): Adapter {
+  return {
+    kind: "adapter",
+    capabilities,
+    names: () => ({ agent: [agent], tool: [] }),
+    connect: (host) => new Turns(host, agent, open),
+  };
 }
 
 class Turns implements Connection {

@@ -1,7 +1,6 @@
 /** Makes the immutable values that users build their agents from, and refuses the ones that could never run. */
 import type { z } from "zod";
 import { nearest } from "../input/nearest.ts";
-import { noteDefinition } from "./defined-names.ts";
 import type {
   Agent,
   AnyState,
@@ -46,7 +45,6 @@ export function agent<State = AnyState>(options: AgentOptions<State>): Agent<NoI
   if (!["primary", "subagent", "all"].includes(mode)) {
     throw new TypeError(`The mode of ${options.name} must be "primary", "subagent" or "all", not "${mode}".`);
   }
-  noteDefinition(options);
   return Object.freeze({ ...options, kind: "agent", mode });
 }
 
@@ -66,7 +64,6 @@ export function task<Schema extends z.ZodType, State = AnyState, const Name exte
   if (typeof options.result?.safeParse !== "function") {
     throw new TypeError(`The task ${options.name} needs a result: a zod schema.`);
   }
-  noteDefinition(options);
   return Object.freeze({ ...options, kind: "task" }) as unknown as Task<z.output<Schema>> & { name: Name };
 }
 
@@ -92,7 +89,6 @@ export function taskGroup<const Tasks extends readonly Task[], Lenient extends b
     throw new TypeError(`The group ${name} needs tasks: a list of one or more values made by task().`);
   }
   refuseDuplicates(`The group ${name} has two tasks named`, tasks);
-  noteDefinition(options);
   return Object.freeze({ ...options, kind: "group", tasks: [...tasks] });
 }
 

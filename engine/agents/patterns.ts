@@ -2,7 +2,6 @@
 import { z } from "zod";
 import { InputError } from "../input/errors.ts";
 import { tool } from "./define.ts";
-import { noteDefinition } from "./defined-names.ts";
 import type { Agent, Context, Task, Tool, Tools } from "./definitions.ts";
 
 export interface Team {
@@ -95,7 +94,6 @@ function withHandoffs({ router, specialists }: Team): Agent {
 const about = ({ description }: Agent): string => (description ? ` ${description}` : "");
 
 function adding(member: Agent, tools: AnyTools): Agent {
-  noteDefinition({ name: member.name, tools });
   return { ...member, tools: combine([member.tools ?? {}, tools], joinTools) };
 }
 

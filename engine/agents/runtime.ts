@@ -1,4 +1,4 @@
-import type { Adapter, Connection } from "../host/adapter.ts";
+import type { Adapter, Connection, Names } from "../host/adapter.ts";
 import type { Host } from "../host/host.ts";
 import { END_CAUSES } from "../host/stack.ts";
 import type { EndReason } from "../trace/events.ts";
@@ -18,7 +18,15 @@ export type AgentSetup = Omit<AgentSet, "agent"> & { agent: Agent | Adapter };
 /** The one place that tells built-in agents from any other kind. Past it, there are only adapters. */
 export function adapterOf(setup: AgentSetup): Adapter {
   if (setup.agent.kind === "adapter") return setup.agent;
-  return { kind: "adapter", connect: (host) => new Runtime(host, setup as AgentSet) };
+  const agentSet = setup as AgentSet;
+  return { kind: "adapter", names: () => namesOf(agentSet), connect: (host) => new Runtime(host, agentSet) };
+}
+
+/** An agent that only a tool's or a hook's code refers to cannot be found from here. */
+function namesOf({ agent, agents = [], harness }: AgentSet): Names {
+  const all = [agent, ...agents, ...(harness?.stages.map((stage) => stage.agent) ?? [])];
+  const tools = all.flatMap((each) => (typeof each.tools === "function" ? [] : Object.keys(each.tools ?? {})));
+  return { agent: all.map(({ name }) => name), tool: [...tools, "go_back", "task", "agent_handoff"] };
 }
 
 /** The built-in agents' connection: one agent is active until it hands off, and so on until the line closes. */

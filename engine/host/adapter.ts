@@ -1,14 +1,32 @@
 import type { CallerTurn, EndReason } from "../trace/events.ts";
 import type { Host } from "./host.ts";
-import type { Model } from "./scope.ts";
 
 /** Anything that can take a call. The built-in agents are one adapter; each framework is another. */
 export interface Adapter {
   readonly kind: "adapter";
-  /** Set when the agents bring a model of their own, so that a scenario needs none. */
-  readonly model?: Model;
+  /** Each is true unless it is set to false. A scenario that needs one which is false is refused. */
+  readonly capabilities?: Partial<Capabilities>;
+  /** The agents and tools that its definitions show without running. It may have more. */
+  names?(): Names;
   connect(host: Host): Connection;
 }
+
+export interface Capabilities {
+  /** Its agents ask the scenario's model. Otherwise they bring their own, and the scenario has none. */
+  replacesModel: boolean;
+  /** Its tools run through `host.tools.run`, so that stand-ins and faults take effect. */
+  replacesTools: boolean;
+  replacesInstructions: boolean;
+  /** Every tool call reaches the trace. */
+  observesToolCalls: boolean;
+  /** The trace's requests hold all that its models are shown. */
+  observesPrompts: boolean;
+}
+
+export type Names = Record<"agent" | "tool", string[]>;
+
+export const can = (adapter: Adapter, capability: keyof Capabilities): boolean =>
+  adapter.capabilities?.[capability] ?? true;
 
 /** The agents' side of one conversation. It reports what they do through the host. */
 export interface Connection {

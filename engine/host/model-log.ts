@@ -37,7 +37,7 @@ export class ModelLog {
         finish({ type: "model_response", id, text: said, calls: numbered, usage, firstTokenMs, measured }, native);
       };
       request.cancellation.onCancel(() => finish({ type: "model_response", id, cancelled: true }));
-      respond().then(succeed, (error) => finish({ type: "model_response", id, error: messageOf(error) }));
+      if (open) respond().then(succeed, (error) => finish({ type: "model_response", id, error: messageOf(error) }));
     });
   }
 

@@ -67,14 +67,28 @@ export class ToolLog {
     });
   }
 
-  /** Runs a tool through the middleware, records the call and its result, and returns or throws what the tool did. */
-  async run(call: Call, stack: Stack, ctx: unknown, proceed: () => unknown): Promise<unknown> {
+  /**
+   * Runs a tool through the middleware, records the call and its result, and returns or throws what the tool did.
+   * `input` is the arguments as the tool's schema has parsed them.
+   */
+  run(
+    call: Call,
+    stack: Stack,
+    ctx: unknown,
+    proceed: () => unknown,
+    input: unknown = snapshot(call.input),
+  ): Promise<unknown> {
+    const agent = this.#open.get(call.id)?.agent ?? stack.top;
+    return this.record(call, stack, () => this.#scope.callTool({ agent, name: call.name, input, ctx }, proceed));
+  }
+
+  /** Like `run`, but past the middleware: for a call whose arguments the framework is going to refuse. */
+  async record(call: Call, stack: Stack, work: () => unknown): Promise<unknown> {
     this.begin(call, stack);
-    const { id, name } = call;
-    const agent = this.#open.get(id)?.agent ?? stack.top;
+    const { id } = call;
     let result: ToolOutcome;
     try {
-      const output = await this.#scope.callTool({ agent, name, input: snapshot(call.input), ctx }, proceed);
+      const output = await work();
       result = outcomeOfOutput(output);
       return output;
     } catch (error) {

@@ -1,27 +1,26 @@
 import { distance } from "fastest-levenshtein";
 
-/** The candidate that `word` is most likely a slip for, if any is close. */
-export function nearest(word: string, candidates: Iterable<string>): string | undefined {
-  const fold = (text: string): string =>
-    text
-      .toLowerCase()
-      .replace(/[_\s-]/g, "")
-      .slice(0, 64);
-  const typed = fold(word);
-  let best: string | undefined;
-  let least = Math.max(2, typed.length / 2);
-  for (const candidate of candidates) {
-    const meant = fold(candidate);
-    const edits = distance(typed, meant);
-    // Part of a name, as "refund" is of "issue_refund", is a likely slip however much it leaves out.
-    const cost =
-      typed.length > 2 && meant.length > 2 && (meant.includes(typed) || typed.includes(meant))
-        ? Math.min(edits, 1.5)
-        : edits;
-    if (cost < least || (cost === least && best === undefined)) [best, least] = [candidate, cost];
-  }
-  return best;
+const fold = (text: string): string =>
+  text
+    .toLowerCase()
+    .replace(/[_\s-]/g, "")
+    .slice(0, 64);
+
+/** The edit distance, except that part of a name, as "refund" is of "issue_refund", is close however short it is. */
+function costOf(typed: string, meant: string): number {
+  const isPart = typed.length > 2 && meant.length > 2 && (meant.includes(typed) || typed.includes(meant));
+  return Math.min(distance(typed, meant), isPart ? 1.5 : Number.POSITIVE_INFINITY);
 }
+
+/** The candidate that `word` is most likely a misspelling of, if any is close. */
+export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+  const costs = Array.from(candidates, (name) => ({ name, cost: costOf(fold(word), fold(name)) }));
+  return costs.sort((a, b) => a.cost - b.cost).find(({ cost }) => cost <= Math.max(2, fold(word).length / 2))?.name;
+}
+
+/** Stricter than `nearest`, for when a wrong guess would stop a run. */
+export const isMisspelling = (word: string, name: string): boolean =>
+  costOf(fold(word), fold(name)) <= Math.min(2, word.length / 2);
 
 /** Either "Did you mean ...?" or the whole choice. */
 export function suggestion(word: string, candidates: readonly string[]): string {

@@ -34,17 +34,8 @@ export async function converse(scenario: Scenario, environment: RunEnvironment):
     // Each tool that used it would throw, and a script would carry on past those errors.
     if (state === undefined) return environment.abort("bench.state", "The scenario's state returned nothing.");
     if (expect?.afterTurn) copyStateAfterTurns(environment.trace, expect.afterTurn, state, turnStates);
-    const replaced =
-      scenario.agent.kind === "adapter" &&
-      scenario.agent.model &&
-      Object.keys(scenario.tools ?? {}).find((name) => name !== "*");
-    if (replaced)
-      return environment.abort(
-        "bench.adapter",
-        `The agent runs its own tools, so nothing can stand in for ${replaced}.`,
-      );
     // Opened now, so that a script which nobody ever asks still has its leftovers counted.
-    environment.open(model);
+    if (model) environment.open(model);
     line = new CallerLine(adapterOf(scenario), {
       scope: environment,
       model,

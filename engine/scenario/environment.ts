@@ -10,6 +10,7 @@ import type { Random } from "../world/random.ts";
 import { createWorld, runWorld } from "../world/scheduler.ts";
 import type { World, WorldNetwork } from "../world/world.ts";
 import { diagnose } from "./diagnosis.ts";
+import { standInGuard } from "./names.ts";
 import type { Scenario } from "./scenario.ts";
 
 /** All that a run depends on, beside the code and its tapes. */
@@ -64,7 +65,10 @@ export class RunEnvironment extends Scope implements GradingScope {
       else if (atMs > MAX_VIRTUAL_MS)
         void this.abort("stuck.limit", "The run went on for over a year of virtual time.");
     });
-    this.middleware = [...options.middleware(this), ...(scenario.tools ? standInMiddleware(scenario.tools, this) : [])];
+    this.middleware = [
+      ...options.middleware(this),
+      ...(scenario.tools ? [standInGuard(scenario, this), ...standInMiddleware(scenario.tools, this)] : []),
+    ];
     this.#network = options.network(this);
   }
 

@@ -1,43 +1,15 @@
 import { z } from "zod";
-import type { Agent, AnyState, Harness } from "../agents/definitions.ts";
-import type { Adapter } from "../host/adapter.ts";
-import type { Caller, Model } from "../host/scope.ts";
-import type { StandIns } from "../host/stand-in.ts";
-import type { Voice } from "../host/voice.ts";
+import type { AnyState } from "../agents/definitions.ts";
+import { adapterOf } from "../agents/runtime.ts";
+import { can } from "../host/adapter.ts";
+import type { Model } from "../host/scope.ts";
 import { InputError } from "../input/errors.ts";
 import { parseInput } from "../input/parse-input.ts";
 import { type Expectation, type ExpectationInput, expectationSchema } from "../scoring/expect/schema.ts";
-import type { Check } from "../scoring/scorers.ts";
+import { unsupportedKey } from "./capabilities.ts";
 import { DEFAULT_VARIANT, MAX_TRIALS } from "./defaults.ts";
 import { type Basis, basisSchema, type Perturbation, perturbationSchema } from "./perturbation.ts";
-
-/** The keys of a scenario that a variant can override. */
-export interface Setup<State, Expect> {
-  agent: Agent | Adapter;
-  caller: Caller;
-  model: Model;
-  /** The targets of the built-in `task` and `agent_handoff` tools. */
-  agents?: readonly Agent[];
-  harness?: Harness;
-  /** Makes each run's `ctx.state`. */
-  state?: () => State | Promise<State>;
-  /** Replaces the instructions of the agents that it names. */
-  instructions?: Readonly<Record<string, string>>;
-  /** Stand-ins for tools, by name. */
-  tools?: StandIns;
-  /** msw handlers that serve the tools' requests. */
-  http?: readonly object[];
-  /** Hosts that a request which no handler serves may really go to. */
-  allowHosts?: readonly string[];
-  /** Makes speech take time. */
-  voice?: boolean | Partial<Voice>;
-  /** What the date is when the run begins, in ISO 8601. */
-  startDate?: string;
-  expect?: Expect;
-  check?: Check<State>;
-  /** Like `check`, but it must hold under any timing, fault or hang-up. */
-  always?: Check<State>;
-}
+import type { Setup } from "./setup.ts";
 
 interface Definition<State, Expect> extends Setup<State, Expect> {
   name: string;
@@ -55,8 +27,7 @@ interface Definition<State, Expect> extends Setup<State, Expect> {
   variants?: Readonly<Record<string, Partial<Setup<State, Expect>>>>;
 }
 
-/** `model` may be left out where the agent brings its own, as one behind a URL does. */
-export type ScenarioOptions<State> = Omit<Definition<State, ExpectationInput>, "model"> & { model?: Model };
+export type ScenarioOptions<State> = Definition<State, ExpectationInput>;
 /** An interface, so that users' declaration files can name it. */
 export interface Scenario extends Readonly<Definition<unknown, Expectation>> {}
 
@@ -77,7 +48,7 @@ const voiceSchema = z.strictObject({
 export const setupSchema = z.strictObject({
   agent: madeBy(["agent", "adapter"], "agent(), or by an adapter such as livekit()"),
   caller: having("call", "script() or simulatedCaller()"),
-  model: modelSchema,
+  model: modelSchema.optional(),
   agents: z.array(madeBy(["agent"], "agent()")).optional(),
   harness: madeBy(["harness"], "harness()").optional(),
   state: callable.optional(),
@@ -102,14 +73,27 @@ export const scenarioSchema = setupSchema.extend({
   variants: z.record(z.string(), setupSchema.partial()).optional(),
 });
 
+const NO_MODEL = { key: "model", problem: "Expected a value made by scriptedModel() or liveModel()" };
 const checked = new WeakSet<object>();
 
 /** Parsing a scenario again changes nothing, so `scenario({ ...other, name })` derives one from another. */
 export function scenario<State = AnyState>(options: ScenarioOptions<State>): Scenario {
   if (checked.has(options)) return options as Scenario;
   const subject = typeof options?.name === "string" ? `The scenario "${options.name}"` : "A scenario";
-  const model = options?.model ?? (options?.agent?.kind === "adapter" ? options.agent.model : undefined);
-  const parsed = Object.freeze(parseInput(scenarioSchema, { ...options, model }, subject)) as Scenario;
+  const parsed = Object.freeze(parseInput(scenarioSchema, options, subject)) as Scenario;
+  for (const variant of variantNames(parsed)) {
+    const overrides = parsed.variants?.[variant];
+    const setup = merged(parsed, overrides);
+    if (!setup.agent) continue;
+    const lacksModel = !setup.model && !parsed.model && can(adapterOf(setup), "replacesModel");
+    const { key, problem } = lacksModel
+      ? NO_MODEL
+      : (unsupportedKey(setup, overrides?.agent ? overrides : setup) ?? {});
+    if (key)
+      throw new InputError(`${subject}${overrides ? `, under the variant ${variant}` : ""}, at ${key}: ${problem}`, [
+        key,
+      ]);
+  }
   checked.add(parsed);
   return parsed;
 }
@@ -127,12 +111,17 @@ export function withVariant(base: Scenario, variant: string): Scenario {
   }
   const overrides = base.variants?.[variant];
   if (!overrides) return base;
+  const setup = merged(base, overrides);
+  // An `undefined` removes a key. Keeping the baseline's instead would compare it with itself.
+  const needsModel = setup.agent && can(adapterOf(setup), "replacesModel");
+  const lacking = (["agent", "caller", "model"] as const).find((key) => !setup[key] && (key !== "model" || needsModel));
+  if (lacking) throw new InputError(`The variant ${variant} of "${base.name}" has undefined for its ${lacking}.`);
+  return needsModel ? setup : { ...setup, model: undefined };
+}
+
+function merged(base: Scenario, overrides: Partial<Scenario> = {}): Scenario {
   // By name, so that a variant with a stand-in of its own does not let the other real tools run.
   const byName = <Key extends "instructions" | "tools">(key: Key): Scenario[Key] =>
     overrides[key] ? ({ ...base[key], ...overrides[key] } as Scenario[Key]) : base[key];
-  const merged = { ...base, ...overrides, instructions: byName("instructions"), tools: byName("tools") };
-  // An `undefined` removes a key. Keeping the baseline's instead would compare it with itself.
-  const lacking = (["agent", "caller", "model"] as const).find((key) => !merged[key]);
-  if (lacking) throw new InputError(`The variant ${variant} of "${base.name}" has undefined for its ${lacking}.`);
-  return merged;
+  return { ...base, ...overrides, instructions: byName("instructions"), tools: byName("tools") };
 }

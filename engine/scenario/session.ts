@@ -12,6 +12,7 @@ import { type Listener, Trace } from "../trace/trace.ts";
 import { type Run, readRun, type Utterance, utterancesOf } from "../trace/views.ts";
 import { wallClock } from "../world/clock.ts";
 import type { Random } from "../world/random.ts";
+import { unsupportedKey } from "./capabilities.ts";
 
 export interface SessionOptions<State> extends AgentSetup {
   /** For the agents that name none of their own. */
@@ -66,6 +67,8 @@ export function session<State = AnyState>(options: SessionOptions<State>): LiveS
   if (agent?.kind !== "agent" && agent?.kind !== "adapter") {
     throw new TypeError("A session needs an agent: a value made by agent(), or by an adapter such as livekit().");
   }
+  const { key, problem } = unsupportedKey(options, options) ?? {};
+  if (key) throw new TypeError(`A session, at ${key}: ${problem}`);
   const scope = new WallClockScope(() => line);
   const { trace } = scope;
   // Outside the agents' own work, so that a listener may act on the session, and cannot break it by throwing.

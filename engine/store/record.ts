@@ -1,4 +1,5 @@
 import type { RunKey } from "../scenario/environment.ts";
+import type { NameUse } from "../scenario/name-use.ts";
 import type { Perturbed } from "../scenario/perturbation.ts";
 import type { RunResult } from "../scenario/result.ts";
 import type { Score } from "../scoring/grade.ts";
@@ -58,6 +59,7 @@ export interface PlannedCase {
     /** The agent runs in another process, with a model of its own. */
     remote?: true;
     minPassRate?: number;
+    unconfirmedNames?: NameUse[];
   };
 }
 

@@ -24,7 +24,7 @@ export interface BatchOptions {
   variants?: string[];
   shard?: Shard;
   /** Set when the runs are tests of that Vitest process. */
-  vitest?: { pid: number; timeZone: string };
+  vitest?: { process: string; timeZone: string };
 }
 
 export interface Batch {

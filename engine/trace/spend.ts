@@ -65,17 +65,17 @@ function spendOf(usage: Usage | undefined): Spend {
 
 /** A request that failed or was cancelled counts only if its usage is known. */
 export function spendingOf(events: readonly TraceEvent[]): Spending {
-  const askers = new Map<number, string>();
+  const askedModels = new Map<number, string>();
   const agents = new Map<string, Spend>();
   const bench = new Map<string, Spend>();
   const add = (totals: Map<string, Spend>, name: string, usage: Usage | undefined): void => {
     totals.set(name, addSpend(totals.get(name) ?? NO_SPEND, spendOf(usage)));
   };
   for (const event of events) {
-    if (event.type === "model_request") askers.set(event.id, event.agent);
+    if (event.type === "model_request") askedModels.set(event.id, event.agent);
     else if (event.type === "bench_usage") add(bench, event.by, event.usage);
     else if (event.type === "model_response" && (event.usage || (!event.cancelled && event.error === undefined))) {
-      add(agents, askers.get(event.id) ?? "", event.usage);
+      add(agents, askedModels.get(event.id) ?? "", event.usage);
     }
   }
   return { agents: Object.fromEntries(agents), bench: Object.fromEntries(bench) };

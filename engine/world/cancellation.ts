@@ -22,9 +22,11 @@ export class Cancellation {
     return this.#controller.signal;
   }
 
+  /** `listener` is called at once if it is cancelled already. */
   onCancel(listener: () => void): void {
     this.#listeners ??= [];
-    this.#listeners.push(listener);
+    if (this.reason === undefined) this.#listeners.push(listener);
+    else listener();
   }
 
   cancel(reason: string): void {

@@ -1,6 +1,7 @@
 /** Says whether a variant, or a later batch, is better or worse than its baseline. */
 import { InputError } from "../../engine/input/errors.ts";
 import { MEASURES, type Measure } from "../../engine/scoring/measures.ts";
+import { unusedInstructions } from "../coverage/names.ts";
 import { holm } from "../statistics/holm.ts";
 import { ALPHA, fewestDifferences, type Interval } from "../statistics/sign-flip.ts";
 import { countsOf, Tally } from "../statistics/tally.ts";
@@ -8,7 +9,6 @@ import { averageOf } from "../statistics/totals.ts";
 import { wilson } from "../statistics/wilson.ts";
 import { caveatsOf, isBehaviourUntested } from "./caveats.ts";
 import { type Estimate, estimate, estimateRate } from "./estimate.ts";
-import { idleInstructions } from "./idle-instructions.ts";
 import { type Batches, type CaseResult, caseResultsOf, type Pairing, pairBatches, pairVariants } from "./pairing.ts";
 
 export const DEFAULT_MARGIN = 0.05;
@@ -55,7 +55,7 @@ export function compareVariants(store: Batches, batch: number, options: CompareO
   }
   if (names.size < 2) return { comparisons: [], notes: [] };
   const tally = Tally.of(store.runs(batch));
-  const idle = idleInstructions(plan, tally.askers);
+  const idle = unusedInstructions(plan, tally.askedModels);
   return compare(pairVariants(plan, caseResultsOf(plan, tally), baseline), margin, idle);
 }
 

@@ -71,6 +71,12 @@ export class CoverageTally {
   }
 }
 
+export function coverageOf(flows: readonly Flow[]): Coverage {
+  const tally = new CoverageTally();
+  for (const flow of flows) tally.add(flow);
+  return tally.coverage();
+}
+
 /** The order in which workers finish must not show in a report. */
 function sorted<Value>(byKey: ReadonlyMap<string, Value>): [string, Value][] {
   return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1));

@@ -52,7 +52,7 @@ export class Tally {
   readonly cases = new Map<string, CaseTally>();
   readonly latencies = new Histogram();
   /** The agents that asked a model in any run. */
-  readonly askers = new Set<string>();
+  readonly askedModels = new Set<string>();
   readonly #coverage = new CoverageTally();
   #spend = NO_SPEND;
   #benchSpend = NO_SPEND;
@@ -87,7 +87,7 @@ export class Tally {
     if (verdict !== "error") addScores(each.totals, summary.scores);
     this.#spend = addSpend(this.#spend, spend);
     this.#benchSpend = addSpend(this.#benchSpend, totalSpend(summary.spend.bench));
-    for (const agent in summary.spend.agents) this.askers.add(agent);
+    for (const agent in summary.spend.agents) this.askedModels.add(agent);
     this.#measured ||= summary.measured;
     this.#coverage.add(summary.flow);
     return each;
@@ -113,8 +113,12 @@ export class Tally {
       spend: this.#spend,
       benchSpend: this.#benchSpend,
       variants: variants.map((name) => summarise(name, compared)),
-      coverage: this.#coverage.coverage(),
+      coverage: this.coverage(),
     };
+  }
+
+  coverage(): Coverage {
+    return this.#coverage.coverage();
   }
 }
 

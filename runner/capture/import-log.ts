@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { can } from "../../engine/host/adapter.ts";
 import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
@@ -68,7 +69,7 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
 /** Finds out by opening a call in which nobody says anything. No tool runs. */
 async function asksForGreeting(reference: string, stateReference: string | undefined): Promise<boolean> {
   const agent = (await follow(reference)) as Scenario["agent"];
-  if (agent?.kind === "adapter" && agent.model) {
+  if (agent?.kind === "adapter" && !can(agent, "replacesModel")) {
     throw new InputError(`${reference} has a model of its own, so a log cannot be its model's script.`);
   }
   const model: Model = { scripted: [ANY_AGENT], open: () => ({ respond: async () => ({}) }) };

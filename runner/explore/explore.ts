@@ -120,7 +120,7 @@ class Search {
       if (!(await this.#try({ trial: 1, perturbations: [perturbation], kind }))) return;
       this.#singles.tried++;
     }
-    for (let trial = 2; trial <= (this.#job.scenario.model.samples ?? MOST_TRIALS); trial++) {
+    for (let trial = 2; trial <= (this.#job.scenario.model?.samples ?? MOST_TRIALS); trial++) {
       const result = await this.#try({ trial, perturbations: [], kind: "" });
       if (!result || result.verdict === "error" || (trial === 3 && result.digest === first.result.digest)) break;
     }

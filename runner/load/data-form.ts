@@ -19,12 +19,7 @@ type Data = Record<string, unknown>;
 /** The keys whose value may be code, named as `./file.ts#export`. */
 const REFERRING = ["agent", "agents", "harness", "caller", "model", "state", "tools", "http", "check", "always"];
 
-/** `vet` may refuse a scenario, and its error then gets a line too. */
-export async function loadDataFile(
-  file: string,
-  vet: (loaded: Scenario) => void,
-  readBase?: ReadScenarios,
-): Promise<Scenario[]> {
+export async function loadDataFile(file: string, readBase?: ReadScenarios): Promise<Scenario[]> {
   const scenarios: Scenario[] = [];
   // As with a module's imports, what a linked file names is found from where it really is.
   const folder = dirname(realpathSync.native(file));
@@ -33,9 +28,7 @@ export async function loadDataFile(
       if (!isData(value)) throw new InputError("A scenario is a set of keys, such as name, agent, caller and model.");
       const { $schema: _, ...data } = value;
       const own = await revive(data, folder);
-      const loaded = scenario((own.basedOn ? await inherit(own, folder, readBase) : own) as never);
-      vet(loaded);
-      scenarios.push(loaded);
+      scenarios.push(scenario((own.basedOn ? await inherit(own, folder, readBase) : own) as never));
     } catch (error) {
       throw error instanceof InputError ? new LineError(error.message, lineOf(error.path)) : error;
     }

@@ -1,7 +1,10 @@
 import { hash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import type { PlannedCase } from "../../engine/store/record.ts";
-import { readSources } from "./sources.ts";
+import { loadedFiles } from "./import-module.ts";
+
+const RELATIVE_MODULE = /(?:from|import)\s*["'](\.\.?\/[^"'\n]+\.m?js)["']/g;
 
 /**
  * Equal for two processes that would run the same batch: the same plan and seed, from scenario files and users' modules
@@ -16,4 +19,20 @@ export function fingerprintOf(plan: readonly PlannedCase[], seed: number): strin
   const hashes = new Set(texts.map((text) => hash("sha256", text)));
   const runs = plan.map(({ scenario, variant, trials }) => [scenario, variant, trials]);
   return hash("sha256", JSON.stringify([seed, runs, [...hashes].sort()])).slice(0, 32);
+}
+
+/** The text of users' modules that have been imported so far, by path, with their line ends made alike. */
+function readSources(): Map<string, string> {
+  const files = new Set(loadedFiles());
+  const sources = new Map<string, string>();
+  for (const file of files) {
+    const text = readFileSync(file, "utf8").replaceAll("\r\n", "\n");
+    sources.set(file, text);
+    // Node imports plain ES modules by itself, and keeps no list of them.
+    for (const [, specifier = ""] of text.matchAll(RELATIVE_MODULE)) {
+      const imported = resolve(dirname(file), specifier);
+      if (existsSync(imported)) files.add(imported);
+    }
+  }
+  return sources;
 }

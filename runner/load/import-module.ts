@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join, resolve, sep } from "node:path";
 import type { Jiti } from "jiti";
 import * as zod from "zod";
+import { packageFile } from "../../engine/input/package-file.ts";
 import { prepareThread } from "../../engine/world/scheduler.ts";
 import * as offbook from "../index.ts";
 
@@ -54,5 +55,8 @@ function tsconfigAbove(folder: string): string | undefined {
 
 /** The files of users' own that have been imported so far. */
 export function loadedFiles(): string[] {
-  return [...entryPoints, ...Object.keys(require.cache).filter((file) => !file.includes(`${sep}node_modules${sep}`))];
+  // In a clone or a linked install, Offbook's own files are not under node_modules.
+  const isUsers = (file: string): boolean =>
+    !file.includes(`${sep}node_modules${sep}`) && !file.startsWith(packageFile(`dist${sep}`));
+  return [...entryPoints, ...Object.keys(require.cache).filter(isUsers)];
 }

@@ -1,6 +1,5 @@
 import { resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
-import { checkNames } from "../../engine/scenario/names.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { Skipped } from "../run/skip.ts";
@@ -8,7 +7,6 @@ import type { ReadScenarios } from "./based-on.ts";
 import { findScenarioFiles, isDataFile, isModule } from "./find.ts";
 import { importModule } from "./import-module.ts";
 import { describeLoadError } from "./load-error.ts";
-import { declaredNames } from "./sources.ts";
 
 /** Loads every scenario in or at `paths`. A name identifies a scenario everywhere, so two cannot share one. */
 export async function loadSuite(paths: readonly string[]): Promise<SuiteEntry[]> {
@@ -31,16 +29,13 @@ export async function loadSuite(paths: readonly string[]): Promise<SuiteEntry[]>
 
 /** `readBase` reads the files that this one's scenarios are based on. */
 async function readFile(file: string, readBase?: ReadScenarios): Promise<Scenario[]> {
-  const vet = (loaded: Scenario): void => checkNames(loaded, declaredNames);
-  if (isDataFile(file)) return (await import("./data-form.ts")).loadDataFile(file, vet, readBase);
+  if (isDataFile(file)) return (await import("./data-form.ts")).loadDataFile(file, readBase);
   if (!isModule(file)) throw new InputError("A scenario file ends in .ts, .js, .mjs, .yaml or .json.");
   const module = await importModule(file);
   // A CommonJS file's `module.exports` is the module itself.
   const exported = module.default ?? (Array.isArray(module) || "caller" in module ? module : undefined);
   if (exported === undefined) throw new InputError("It must default-export a scenario, or a list of them.");
-  const scenarios = [exported].flat().map((value) => scenario(value as never));
-  for (const loaded of scenarios) vet(loaded);
-  return scenarios;
+  return [exported].flat().map((value) => scenario(value as never));
 }
 
 async function loadFile(file: string, named: boolean): Promise<Scenario[]> {

@@ -41,6 +41,8 @@ export interface Job {
   middleware?(scope: Scope): Middleware[];
   /** In place of the scenario's own. */
   scorers?: readonly Scorer[];
+  /** What a tape miss advises, where recording this job is not possible. */
+  tapeRemedy?: string;
 }
 
 /** Runs `job` with its tape and its network, and without its `perturb`. */
@@ -51,7 +53,10 @@ export async function execute(
 ): Promise<RunResult> {
   const { scenario, key, file, onEvent } = job;
   const { tapes: mode = "replay", tapeDir, prune, ioLimitMs } = settings;
-  const locate = (): ReturnType<typeof locateTape> => locateTape(file, key, tapeDir);
+  const locate = (): ReturnType<typeof locateTape> => ({
+    ...locateTape(file, key, tapeDir),
+    ...(job.tapeRemedy && { remedy: job.tapeRemedy }),
+  });
   let player: TapePlayer | undefined;
   const environment = new RunEnvironment(scenario, {
     key,

@@ -24,6 +24,10 @@ export interface Probed {
 }
 
 const SCRIPT_DIVERGED = "The model's script no longer fits the conversation, so always cannot be judged.";
+const TAPE_REMEDY =
+  "A perturbed run only replays the tape that its scenario recorded without perturb. " +
+  "If the perturbation changes what a model is asked, give it a scripted model.";
+
 /** Leaves out all that could let a run call a provider or change a tape. */
 export const offline = ({ ioLimitMs, tapeDir }: Settings): Settings => ({ ioLimitMs, tapeDir });
 
@@ -68,7 +72,10 @@ export async function runProbed(
   };
   if (job.mustStrike) scorers.push({ name: "perturbed", score: struck });
   const middleware: Job["middleware"] = (scope) => perturbMiddleware(perturbations, unperturbed, probe, scope);
-  return { result: await execute({ ...job, middleware, scorers }, settings, coordinator), probe };
+  return {
+    result: await execute({ ...job, middleware, scorers, tapeRemedy: TAPE_REMEDY }, settings, coordinator),
+    probe,
+  };
 }
 
 const excusingInjected = (scorer: Scorer): Scorer => ({

@@ -1,4 +1,7 @@
+import { adapterOf } from "../../engine/agents/runtime.ts";
+import { can } from "../../engine/host/adapter.ts";
 import { InputError } from "../../engine/input/errors.ts";
+import { unconfirmedNames } from "../../engine/scenario/names.ts";
 import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
@@ -34,17 +37,18 @@ export function planBatch(
       .map((variant) => {
         const scenario = withVariant(base, variant);
         // Playing a recording twice would count one sample as two.
-        const { samples, scripted } = scenario.model;
+        const { samples, scripted } = scenario.model ?? {};
         const trials = Math.min(options.trials ?? base.trials ?? samples ?? 1, samples ?? Number.POSITIVE_INFINITY);
         const overrides = Object.keys(base.variants?.[variant] ?? {});
         const instructed = scenario.instructions && Object.keys(scenario.instructions);
-        const remote = scenario.agent.kind === "adapter" && scenario.agent.model ? (true as const) : undefined;
+        const remote = can(adapterOf(scenario), "replacesModel") ? undefined : (true as const);
         const facts = {
           remote,
           fixedModel: scripted !== undefined,
           overrides,
           instructed,
           minPassRate: base.minPassRate,
+          unconfirmedNames: unconfirmedNames(scenario, base),
         };
         return { scenario, base, row: { scenario: base.name, variant, file, trials, facts } };
       }),

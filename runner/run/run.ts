@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { AnyState } from "../../engine/agents/definitions.ts";
+import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { DEFAULT_SEED } from "../../engine/scenario/defaults.ts";
-import { checkNames } from "../../engine/scenario/names.ts";
+import { unconfirmedNames } from "../../engine/scenario/names.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import {
   type Scenario,
@@ -11,6 +12,9 @@ import {
   variantNames,
   withVariant,
 } from "../../engine/scenario/scenario.ts";
+import { flowOf } from "../../engine/trace/flow.ts";
+import { coverageOf } from "../../reports/coverage/coverage.ts";
+import { unknownNames } from "../../reports/coverage/names.ts";
 import { TAPE_MODES } from "../../simulators/tapes/player.ts";
 import type { Settings } from "./execute.ts";
 import { runJob } from "./perturbed.ts";
@@ -41,15 +45,23 @@ const optionsSchema: z.ZodType<RunOptions> = z.lazy(() =>
     .partial(),
 );
 
-/** Runs a scenario once, in this thread, and stores nothing. It resolves whatever the verdict is. */
+/** Runs a scenario once, in this thread, and stores nothing. It resolves whatever the verdict is, but rejects for a misspelt name. */
 export async function run<State = AnyState>(
   given: Scenario | ScenarioOptions<State>,
   options: RunOptions = {},
 ): Promise<RunResult<State>> {
   const base = scenario(given as ScenarioOptions<State>);
-  checkNames(base);
   const parsed = parseInput(optionsSchema, options, "The options of run()");
   const { variant = variantNames(base)[0] as string, trial = 1, seed = DEFAULT_SEED, ...settings } = parsed;
   const job = { scenario: withVariant(base, variant), file: null, key: { scenario: base.name, variant, trial, seed } };
-  return (await runJob(job, { ...tapeSettingsFromEnvironment(), ...settings })) as RunResult<State>;
+  const result = await runJob(job, { ...tapeSettingsFromEnvironment(), ...settings });
+  const facts = { unconfirmedNames: unconfirmedNames(job.scenario, base) };
+  const unknown =
+    result.failures.find(({ code }) => code === "bench.unknown-name")?.message ??
+    // A run that went wrong may simply not have got as far as the agent or tool.
+    (result.verdict === "pass" &&
+      facts.unconfirmedNames.length > 0 &&
+      unknownNames([{ scenario: base.name, facts }], coverageOf([flowOf(result.events)]))[0]);
+  if (unknown) throw new InputError(unknown);
+  return result as RunResult<State>;
 }

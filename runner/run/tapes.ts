@@ -29,13 +29,17 @@ export function locateTape(file: string | null, key: RunKey, tapeDir?: string): 
     fileNameOf(scenario),
     `${prefix}${trial}.tape.jsonl`,
   );
-  if (file === null) return { path, remedy: `run it with ${MODE_VARIABLE}=record, or give run() { tapes: "record" }` };
+  if (file === null)
+    return { path, remedy: `To record it: run it with ${MODE_VARIABLE}=record, or give run() { tapes: "record" }` };
   const flags = [
     variant !== DEFAULT_VARIANT && `--variant ${shellWord(variant)}`,
     trial > 1 && `--trials ${trial}`,
     seed !== DEFAULT_SEED && `--seed ${seed}`,
   ];
-  return { path, remedy: ["offbook run", shellWord(file), "--record", ...flags].filter(Boolean).join(" ") };
+  return {
+    path,
+    remedy: ["To record it: offbook run", shellWord(file), "--record", ...flags].filter(Boolean).join(" "),
+  };
 }
 
 /** Safe on every file system. The hash parts names that differ only in what the rest leaves out. */

@@ -7,7 +7,7 @@ import type { Perturbed } from "../../engine/scenario/perturbation.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { Store } from "../../engine/store/store.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
-import { CoverageTally } from "../../reports/coverage/coverage.ts";
+import { coverageOf } from "../../reports/coverage/coverage.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { Budget, Exploration } from "../explore/explore.ts";
 import { type Finding, findingOf } from "../explore/finding.ts";
@@ -89,15 +89,9 @@ async function exploreInPool(pool: Pool, entry: number, budget: Budget): Promise
         repeatable,
       });
     }
-    const coverage = new CoverageTally();
-    for (const { summary } of [unperturbed, ...findings.map(({ record }) => record)]) coverage.add(summary.flow);
-    return {
-      unperturbed,
-      broken: unperturbed.verdict === "error",
-      runs,
-      search: null,
-      findings,
-      coverage: coverage.coverage(),
-    };
+    const coverage = coverageOf(
+      [unperturbed, ...findings.map(({ record }) => record)].map(({ summary }) => summary.flow),
+    );
+    return { unperturbed, broken: unperturbed.verdict === "error", runs, search: null, findings, coverage };
   }
 }

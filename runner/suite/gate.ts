@@ -5,8 +5,8 @@ import type { BatchOptions, Store } from "../../engine/store/store.ts";
 import type { Change, Thresholds } from "../../reports/baseline/changes.ts";
 import type { Baseline } from "../../reports/baseline/gate.ts";
 import { formatFloor } from "../../reports/baseline/terminal.ts";
-import { idleInstructions } from "../../reports/compare/idle-instructions.ts";
 import { caseResultsOf } from "../../reports/compare/pairing.ts";
+import { unknownNames, unusedInstructions } from "../../reports/coverage/names.ts";
 import { outcomeOf } from "../../reports/statistics/outcome.ts";
 import type { Tally } from "../../reports/statistics/tally.ts";
 import { oneLine } from "../../reports/text.ts";
@@ -37,11 +37,12 @@ export async function openGate(options: GateOptions): Promise<Gate> {
     const sides = caseResultsOf(plan, tally);
     const floors = sides.flatMap(formatFloor);
     const passed = sides.every((side) => outcomeOf(side, side.planned.facts.minPassRate) === "pass");
-    // The agent that a variant names may be in another shard.
-    const faults = options.shard || options.vitest ? [] : [...idleInstructions(plan, tally.askers).values()];
-    if (faults.length > 0) {
+    // A shard or a single test may not need the agent that a variant names.
+    const unused = options.shard || options.vitest ? [] : [...unusedInstructions(plan, tally.askedModels).values()];
+    const problems = unused.length > 0 ? unused : unknownNames(plan, tally.coverage());
+    if (problems.length > 0) {
       // A run that went wrong may simply not have got as far as that agent.
-      return { exitCode: passed ? 2 : 1, lines: [...floors, "", ...faults.map(oneLine)], changes: [] };
+      return { exitCode: passed ? 2 : 1, lines: [...floors, "", ...problems.map(oneLine)], changes: [] };
     }
     const { holds = true, lines = [], changes = [] } = baseline?.(store, batch) ?? {};
     return { exitCode: passed && holds ? 0 : 1, lines: [...floors, ...lines], changes };

@@ -3,6 +3,7 @@
  * they share the latest batch of their Vitest process, and a test that is in it already, as on a rerun in watch mode,
  * begins the next.
  */
+import { existsSync, readFileSync } from "node:fs";
 import { isMainThread } from "node:worker_threads";
 import type { RunnerTestCase } from "vitest";
 import { InputError } from "../../engine/input/errors.ts";
@@ -43,7 +44,7 @@ export function joinBatch(
   return store.atomically(() => {
     let batch = visit.batches.get(store.path);
     if (!hasRoom(batch))
-      batch = store.batches().findLast((other) => other.options.vitest?.pid === options.vitest?.pid)?.id;
+      batch = store.batches().findLast((other) => other.options.vitest?.process === options.vitest?.process)?.id;
     if (!hasRoom(batch)) batch = store.beginBatch(options);
     store.addPlan(batch, [row]);
     visit.batches.set(store.path, batch);
@@ -52,10 +53,13 @@ export function joinBatch(
   });
 }
 
-export const vitestProcess = (): BatchOptions["vitest"] => ({
-  pid: isMainThread ? process.ppid : process.pid,
-  timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
-});
+export function vitestProcess(): BatchOptions["vitest"] {
+  const pid = isMainThread ? process.ppid : process.pid;
+  // Each container counts process ids from 1, so on Linux the start time, field 22 of proc_pid_stat(5), is added.
+  const stat = `/proc/${pid}/stat`;
+  const startTime = existsSync(stat) ? readFileSync(stat, "utf8").split(") ").at(-1)?.split(" ")[19] : "";
+  return { process: `${pid} ${startTime}`, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone };
+}
 
 const twins = ({ scenario, file }: PlannedCase, other: string | null): InputError =>
   new InputError(`Two scenarios are named "${scenario}": in ${other} and in ${file}.`);

@@ -4,7 +4,6 @@ import { test } from "vitest";
 import type { AnyState } from "../../engine/agents/definitions.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { DEFAULT_DATABASE, DEFAULT_SEED } from "../../engine/scenario/defaults.ts";
-import { checkNames } from "../../engine/scenario/names.ts";
 import { type Scenario, type ScenarioOptions, scenario, scenarioSchema } from "../../engine/scenario/scenario.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { recordOf } from "../../engine/store/record.ts";
@@ -47,7 +46,6 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
   } = options;
   parseInput(scenarioSchema.shape.trials, trials, "The option trials");
   const all = [scenarios].flat().map((each) => scenario(each as ScenarioOptions<State>));
-  for (const each of all) checkNames(each);
   // Made here, so that Vitest points at the line that declared the test.
   const { stack: declaredAt = "" } = new Error();
   const replay = wantedReplay();

@@ -27,7 +27,7 @@ export function describeMiss({ request, lines, unused, path, remedy }: TapeMiss)
     `No recording of this request from ${request.agent} to ${request.model}.`,
     ...(differences.length > 0 ? differences : [fallback]),
     `Tape: ${path}`,
-    `To record it: ${remedy}`,
+    remedy,
   ].join("\n");
 }
 

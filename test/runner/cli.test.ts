@@ -85,3 +85,13 @@ test.for([
 ])("offbook %j exits 2 with a reason", async ([args, files, reason]) => {
   expect(await project(files).offbook(args)).toMatchObject({ code: 2, stderr: expect.stringMatching(reason) });
 });
+
+test("Offbook's own files are no part of a suite, so a batch resumes with or without a worker", async () => {
+  const { offbook } = project();
+  const args = ["run", join(ROOT, "test/support/moving-house.scenario.ts")];
+  await offbook(args);
+  expect(await offbook([...args, "--resume", "--in-process"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("batch 1"),
+  });
+});

@@ -61,9 +61,6 @@ test.concurrent.for([
   [expecting("stacks: [desk]"), /:14: .*Did you mean "stack"\?/],
   [expecting("calls:\n    - name: check_pin\n      inptu: {}"), /:16: .*Did you mean "input"\?/],
   [expecting("latency: { maxMs: soon }"), /:14: .*expect\.latency\.maxMs.*number/],
-  [expecting("neverCalls: checkPin"), /:14: .*no such tool\. Did you mean "check_pin"\?/],
-  [expecting("neverReaches: [desk, biling]"), /:14: .*no such agent\. Did you mean "billing"\?/],
-  [expecting("afterTurn:\n    1:\n      neverSays: { agent: dsek, text: sorry }"), /:16: .*Did you mean "desk"\?/],
   [changed('"1.50"', "{ hangup: true }"), /:6: .*Did you mean "hangUp"\?/],
   [changed('"1.50"', "{ say: hi, atMS: 5 }"), /:6: .*Did you mean "atMs"\?/],
   [changed('"1.50"', "My number is: 5"), /:6: .*put them in quotes/],
@@ -71,7 +68,6 @@ test.concurrent.for([
   [changed('"1.50"', "It is order #A1001"), /:6: YAML would drop "#A1001"/],
   [`// exported\n${clean}`, /:1: This is neither "key: value"/],
   [changed("  desk:", "  latency: 5\n  desk:"), /:8: .*Did you mean "latencyMs"\?/],
-  [`${clean}tools: { chek_pin: "./desk.ts#fake" }`, /:15: .*no such tool\. Did you mean "check_pin"\?/],
   [changed("#desk", "#dsk"), /:2: .*no export named dsk\. Did you mean "desk"\?/],
   [changed("./desk.ts", "./nowhere.ts"), /:2: There is no module at \.\/nowhere\.ts/],
   [changed("agent: ./desk.ts#desk\n", ""), /:1: .*at agent: /],
@@ -86,11 +82,6 @@ test.concurrent.for([
   const { code, stderr } = await project({ "desk.ts": desk, "a.scenario.yaml": text }, onTestFinished).offbook(["run"]);
   expect(stderr).toMatch(new RegExp(`^a\\.scenario\\.yaml${message.source}[^\\n]*\\n$`));
   expect(code).toBe(2);
-});
-
-test("a name that exists only at run time can be vouched for", async () => {
-  const text = `${expecting("neverCalls: [remote_tool, transfer]")}knownNames: [remote_tool]\n`;
-  expect((await project({ "desk.ts": desk, "a.scenario.yaml": text }).offbook(["run"])).code).toBe(0);
 });
 
 test("no file makes the reader crash", async () => {

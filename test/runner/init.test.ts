@@ -20,7 +20,7 @@ test.for([
   write("scenarios/desk.scenario.ts", scenario.replace("latency: {", 'neverCalls: "lookup_ordr", latency: {'));
   expect(await offbook(["run"])).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('Did you mean "lookup_order"?'),
+    stdout: expect.stringContaining('Did you mean "lookup_order"?'),
   });
 });
 

@@ -169,3 +169,20 @@ test('importing "offbook" loads no framework, and no Vitest', async () => {
   expect(await node(["main.js", "offbook"])).toEqual({ code: 0, output: "" });
   expect((await node(["main.js", "offbook/openai-agents"])).output).toContain("Loaded @openai/agents");
 });
+
+test("a batch of an earlier Vitest process with the same id is not joined", async () => {
+  const reuseId = `
+    import Database from ${JSON.stringify(join(ROOT, "node_modules/better-sqlite3/lib/index.js"))};
+    export default () => void new Database(".offbook/runs.db")
+      .exec("UPDATE batches SET options = replace(options, CAST(options ->> '$.vitest.process' AS INTEGER), " + process.pid + ")").close();`;
+  const { vitest, query, write } = installed({ "a.test.ts": 'testScenario(greets("one"));' }, { "setup.js": reuseId });
+  await vitest();
+  write("a.test.ts", `${HEAD} testScenario(greets("two"));`);
+  write(
+    "vitest.config.js",
+    "export default { test: { globalSetup: 'setup.js', server: { deps: { external: [/dist/] } } } };",
+  );
+  expect(await vitest()).toMatchObject({ code: 0 });
+  const batches = query("SELECT DISTINCT id, CAST(options ->> '$.vitest.process' AS INTEGER) AS pid FROM batches");
+  expect(batches).toEqual([1, 2].map((id) => ({ id, pid: batches[0].pid })));
+});

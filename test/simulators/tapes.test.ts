@@ -314,3 +314,17 @@ describe("offbook run", () => {
     });
   });
 });
+
+test("a perturbed run that misses its tape does not advise recording it, which it never does", async () => {
+  const server = await provider(() => "Hello.");
+  const options = { tapes: "record", tapeDir: project().folder };
+  const perturbed = chat(server.model, { perturb: [{ model: "a", lateMs: 1000 }] });
+  const { reason } = await run(perturbed, options);
+  expect([reason.includes("To record it"), reason.includes("recorded without perturb"), server.requests]).toEqual([
+    false,
+    true,
+    [],
+  ]);
+  await run(chat(server.model), options);
+  expect((await run(perturbed, options)).reason).toBeNull();
+});

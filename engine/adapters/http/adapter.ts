@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Adapter } from "../../host/adapter.ts";
 import { ModelRequest, type ModelResponse } from "../../host/model.ts";
-import type { Model } from "../../host/scope.ts";
 import { messageOf } from "../../input/errors.ts";
 import { parseInput } from "../../input/parse-input.ts";
 import { redact } from "../../input/redact.ts";
@@ -32,12 +31,12 @@ export const httpAgentSchema = z.strictObject({
 export type HttpAgentOptions = z.input<typeof httpAgentSchema>;
 type Settings = z.output<typeof httpAgentSchema>;
 
-const OWN_MODEL: Model = { open: () => ({ respond: () => Promise.reject(new Error("The agent has its own model.")) }) };
+const CAPABILITIES = { replacesModel: false, replacesTools: false, observesPrompts: false };
 
 /** An agent in any language, behind a URL. */
 export function httpAgent(given: string | HttpAgentOptions): Adapter {
   const settings = parseInput(httpAgentSchema, typeof given === "string" ? { url: given } : given, "An HTTP agent");
-  return { ...turnByTurn(settings.name, (context) => new HttpAgent(context, settings)), model: OWN_MODEL };
+  return turnByTurn(settings.name, (context) => new HttpAgent(context, settings), CAPABILITIES);
 }
 
 /** Each exchange is recorded as one model call, which is all that can be seen of it from here. */

@@ -54,7 +54,7 @@ export class Tools {
     // A handoff and a `StopResponse` are orders to LiveKit, and no part of the result.
     let receiver: voice.Agent | undefined;
     let stop: voice.StopResponse | undefined;
-    const output = await this.#log.run(call, this.#stack(), options.ctx, async () => {
+    const proceed = async (): Promise<unknown> => {
       try {
         const result = await tool.execute(input, options);
         if (result instanceof Error) throw result;
@@ -66,7 +66,8 @@ export class Tools {
         stop = error;
         return undefined;
       }
-    });
+    };
+    const output = await this.#log.run(call, this.#stack(), options.ctx, proceed, input);
     if (stop) throw stop;
     if (!receiver) return output;
     this.handoffs.set(receiver, call.name);

@@ -2,13 +2,14 @@ import {
   Agent,
   type AgentInputItem,
   type AgentOutputType,
+  getHandoff,
   type NonStreamRunOptions,
   type RunConfig,
   Runner,
   setTracingDisabled,
 } from "@openai/agents";
 import { readMessage } from "../../formats/openai.ts";
-import type { Adapter } from "../../host/adapter.ts";
+import type { Adapter, Names } from "../../host/adapter.ts";
 import { InputError } from "../../input/errors.ts";
 import { asText, snapshot } from "../../trace/json.ts";
 import { type CallerWords, type TurnContext, turnByTurn } from "../turn-by-turn.ts";
@@ -36,10 +37,23 @@ export function openaiAgents<Context, Output extends AgentOutputType>(
     throw new InputError("openaiAgents() needs an Agent, made by the same copy of @openai/agents that Offbook loads.");
   }
   patchRunner();
-  return turnByTurn(
+  const first = agent as unknown as Agent;
+  const adapter = turnByTurn(
     agent.name,
-    (context) => new SdkConversation(context, agent as unknown as Agent, options as OpenAIAgentsOptions),
+    (context) => new SdkConversation(context, first, options as OpenAIAgentsOptions),
   );
+  return { ...adapter, names: () => namesOf(first) };
+}
+
+function namesOf(first: Agent): Names {
+  const agents = new Set([first]);
+  const tools: string[] = [];
+  for (const agent of agents) {
+    const handoffs = agent.handoffs.map((target) => getHandoff(target));
+    for (const handoff of handoffs) agents.add(handoff.agent as Agent);
+    tools.push(...agent.tools.map(({ name }) => name), ...handoffs.map(({ toolName }) => toolName));
+  }
+  return { agent: Array.from(agents, ({ name }) => name), tool: tools };
 }
 
 class SdkConversation {

@@ -13,6 +13,7 @@ import {
   ToolTimeoutError,
   withCustomSpan,
 } from "@openai/agents";
+import { prepareFunctionToolInput, setFunctionToolPreparedInput } from "@openai/agents-core/utils/internal";
 import { messageOf } from "../../input/errors.ts";
 import { asText, snapshot } from "../../trace/json.ts";
 import type { SdkRun } from "./sdk-run.ts";
@@ -82,7 +83,15 @@ function watchTool(tool: Tool, run: SdkRun): Tool {
       failure = () => output;
       throw new Error(asText(snapshot(output)));
     };
-    return run.context.tools.run(call, run.stack, ctx, proceed).catch(() => (failure ? failure() : TOOL_FAILED));
+    // The SDK checks the arguments inside `invoke`, which a stand-in replaces. So they are checked first, and only once.
+    const prepared = prepareFunctionToolInput(tool, input);
+    const parsed = prepared?.result ?? { success: true, value: undefined };
+    if (prepared && details && parsed.success) setFunctionToolPreparedInput(details, prepared);
+    const { tools } = run.context;
+    const running = parsed.success
+      ? tools.run(call, run.stack, ctx, proceed, parsed.value)
+      : tools.record(call, run.stack, proceed);
+    return running.catch(() => (failure ? failure() : TOOL_FAILED));
   };
   return { ...tool, invoke };
 }

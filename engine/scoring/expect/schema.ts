@@ -74,3 +74,9 @@ export type WindowExpectation = Omit<Expectation, "afterTurn">;
 export type TextPattern = z.output<typeof textPattern>;
 export type CallPattern = z.output<typeof callFields> & { times?: number };
 export type WordsPattern = z.output<typeof words>;
+
+/** The expectations of the whole run, and those of each turn. */
+export const windowsOf = (expect: Expectation): WindowExpectation[] => [
+  expect,
+  ...Object.values(expect.afterTurn ?? {}),
+];

@@ -134,12 +134,6 @@ test("a server that is slow or gone is an error", async () => {
   expect(await talk(url)).toMatchObject({ verdict: "error", reason: expect.stringContaining("cannot be reached") });
 });
 
-test("a stand-in that could not take effect is refused before any request", async () => {
-  const { url, requests } = await serve(() => ({ say: "Refunded." }));
-  const result = await talk(url, ["go"], { tools: { refund: () => "fake" } });
-  expect([result.verdict, requests]).toEqual(["error", []]);
-});
-
 test.each(["localhost:8000", "not a url", "http://me:secret@127.0.0.1/"])("the URL %s is refused", (url) => {
   expect(() => httpAgent(url)).toThrow("An HTTP agent, at url");
 });

@@ -33,3 +33,24 @@ test("a tool meets its stand-in, and has its result recorded", async () => {
   const result = await talk(open, ["one"], { tools: { f: () => "fake" } });
   expect([result.toolCalls[0].output, dialogue(result)[1]]).toEqual(["fake", "a: fake"]);
 });
+
+test("a question whose cancellation has fired already is not asked, and resolves as cancelled", async () => {
+  const answers = [];
+  const open = ({ host, history, say }) => ({
+    async answer({ floor }) {
+      await sleep(100);
+      const thread = history.threadOf([], 0);
+      const answer = await host.ask({
+        agent: "a",
+        session: 0,
+        instructions: "",
+        toolSpecs: [],
+        thread,
+        cancellation: floor,
+      });
+      answers.push(answer.cancelled ? "cancelled" : await say(answer.text));
+    },
+  });
+  const result = await talk(open, ["one", { say: "two", atMs: 50 }], { model: scriptedModel({ a: ["Yes."] }) });
+  expect([result.reason, answers]).toEqual([null, ["cancelled", "Yes."]]);
+});

@@ -1,26 +1,14 @@
 /** Mistakes that a bench could let pass, or blame on the wrong party. */
-import { agent, call, faultyModel, faultyTool, judge, patterns, run, scenario, scriptedModel, tool } from "offbook";
+import { agent, call, faultyTool, judge, run, scenario, scriptedModel, tool } from "offbook";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { callingTool, converse, does } from "../../support/conversation.ts";
+import { callingTool, converse } from "../../support/conversation.ts";
 
 const idle = () => "ok";
 const reasonOf = async (...given) => (await run(callingTool(...given))).reason;
 
-test("a fault for an agent that does not exist is refused, since it would never strike", async () => {
-  const fault = { error: "down", agent: "ghost" };
-  const model = faultyModel(faultyModel(scriptedModel({}), fault), { stallMs: 1 });
-  for (const rest of [{ model }, { tools: { work: faultyTool(fault) } }, { variants: { one: {}, two: { model } } }]) {
-    await expect(run(callingTool(idle, rest))).rejects.toThrow(/names the agent "ghost"/);
-  }
+test("a fault that could strike no call is refused", () => {
   expect(() => faultyTool({ error: "down", on: [] })).toThrow(/on/);
-});
-
-test("the tools that patterns() adds can be named", async () => {
-  const router = agent({ name: "a", instructions: "", tools: () => ({ work: does(idle) }) });
-  const { tasks } = patterns({ router, specialists: [agent({ name: "post", instructions: "" })] });
-  const neverCalls = ["delegate_to_post", "ask_post", "transfer_to_post", "transfer_to_a", "finish"];
-  expect(await reasonOf(idle, { ...tasks, expect: { neverCalls } })).toBeNull();
 });
 
 test("one script can serve the agents and a judge, and what the judge leaves is counted", async () => {

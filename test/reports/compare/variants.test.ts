@@ -54,9 +54,9 @@ test("an unknown variant, or an unknown key in one, is refused", async () => {
   expect(() => scenario({ ...varied, variants: { a: { prompt: "x" } } })).toThrow(/variants\.a.*prompt/);
 });
 
-test("instructions for a misspelt agent are refused before anything runs", async () => {
+test("instructions for a misspelt agent are refused", async () => {
   const misspelt = scenario({ ...varied, variants: { a: {}, b: { instructions: { dsek: "Be brief." } } } });
-  await expect(run(misspelt)).rejects.toThrow('names the agent "dsek", but there is no such agent');
+  await expect(run(misspelt, { variant: "b" })).rejects.toThrow(/names the agent "dsek".*Did you mean "desk"/);
 });
 
 test("a variant whose model is undefined is refused, and not run as the baseline", async () => {

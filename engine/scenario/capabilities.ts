@@ -1,0 +1,50 @@
+/** Refuses a scenario that asks of its adapter what it cannot do, since the key would be ignored and the run pass. */
+
+import type { AgentSetup } from "../agents/runtime.ts";
+import { adapterOf } from "../agents/runtime.ts";
+import { can } from "../host/adapter.ts";
+import type { Expectation, WindowExpectation } from "../scoring/expect/schema.ts";
+import { windowsOf } from "../scoring/expect/schema.ts";
+import type { Setup } from "./setup.ts";
+
+type Keys = Partial<Setup<unknown, Expectation>>;
+
+const expects = ({ expect = {} }: Keys, ...keys: (keyof WindowExpectation)[]): string | undefined =>
+  keys.find((key) => windowsOf(expect).some((window) => window[key] !== undefined));
+
+const hasEntries = (value: object = {}): boolean => Object.keys(value).length > 0;
+
+/** `own` is the keys of `setup` that were written for its agent: a variant with another agent inherits the rest. */
+export function unsupportedKey(setup: Keys & AgentSetup, own: Keys): { key: string; problem: string } | undefined {
+  const adapter = adapterOf(setup);
+  const needs: [key: string | false | undefined, met: boolean, problem: string][] = [
+    [
+      own.harness ? "harness" : hasEntries(own.agents) && "agents",
+      setup.agent.kind === "agent",
+      "It is only for agents made by agent().",
+    ],
+    [
+      own.model && "model",
+      can(adapter, "replacesModel"),
+      "This agent has a model of its own, which cannot be replaced.",
+    ],
+    [
+      hasEntries(setup.tools) && "tools",
+      can(adapter, "replacesTools"),
+      "This agent runs its own tools, so nothing can stand in for them.",
+    ],
+    [
+      hasEntries(setup.instructions) && "instructions",
+      can(adapter, "replacesInstructions"),
+      "This agent's instructions cannot be replaced.",
+    ],
+    [
+      expects(setup, "calls", "neverCalls"),
+      can(adapter, "observesToolCalls"),
+      "This agent's tool calls cannot be seen.",
+    ],
+    [expects(setup, "neverShown"), can(adapter, "observesPrompts"), "What this agent's model is shown cannot be seen."],
+  ];
+  const [key, , problem = ""] = needs.find(([key, met]) => key && !met) ?? [];
+  return key ? { key, problem } : undefined;
+}

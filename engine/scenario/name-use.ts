@@ -1,0 +1,22 @@
+import type { Names } from "../host/adapter.ts";
+import { suggestion } from "../input/nearest.ts";
+/** An agent or a tool that a scenario refers to by name. */
+export interface NameUse {
+  kind: keyof Names;
+  name: string;
+  /** The scenario's key that has it, such as "expect.neverCalls". */
+  key: string;
+  /** A defined name that it may be a misspelling of. */
+  similar?: string;
+}
+
+export function describeUnknownName(
+  scenario: string,
+  { kind, name, key, similar }: NameUse,
+  seen: readonly string[],
+): string {
+  return (
+    `The scenario "${scenario}" names the ${kind} "${name}" in ${key}, but no definition or trace has such ${kind === "tool" ? "a tool" : "an agent"}. ` +
+    `${suggestion(name, similar ? [similar, ...seen] : seen)} If the name is right, list it in the scenario's knownNames.`
+  );
+}

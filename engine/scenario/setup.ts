@@ -1,0 +1,34 @@
+import type { Agent, Harness } from "../agents/definitions.ts";
+import type { Adapter } from "../host/adapter.ts";
+import type { Caller, Model } from "../host/scope.ts";
+import type { StandIns } from "../host/stand-in.ts";
+import type { Voice } from "../host/voice.ts";
+import type { Check } from "../scoring/scorers.ts";
+/** The keys of a scenario that a variant can override. */
+export interface Setup<State, Expect> {
+  agent: Agent | Adapter;
+  caller: Caller;
+  /** Left out where the agent brings its own, as one behind a URL does. */
+  model?: Model;
+  /** The targets of the built-in `task` and `agent_handoff` tools. */
+  agents?: readonly Agent[];
+  harness?: Harness;
+  /** Makes each run's `ctx.state`. */
+  state?: () => State | Promise<State>;
+  /** Replaces the instructions of the agents that it names. */
+  instructions?: Readonly<Record<string, string>>;
+  /** Stand-ins for tools, by name. */
+  tools?: StandIns;
+  /** msw handlers that serve the tools' requests. */
+  http?: readonly object[];
+  /** Hosts that a request which no handler serves may really go to. */
+  allowHosts?: readonly string[];
+  /** Makes speech take time. */
+  voice?: boolean | Partial<Voice>;
+  /** What the date is when the run begins, in ISO 8601. */
+  startDate?: string;
+  expect?: Expect;
+  check?: Check<State>;
+  /** Like `check`, but it must hold under any timing, fault or hang-up. */
+  always?: Check<State>;
+}

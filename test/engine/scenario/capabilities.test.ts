@@ -1,0 +1,37 @@
+import { agent, harness, httpAgent, run, scenario, script, scriptedModel, turnByTurn } from "offbook";
+import { expect, test } from "vitest";
+
+const desk = agent({ name: "desk", instructions: "" });
+const model = scriptedModel({ desk: ["Hello."] });
+const remote = httpAgent("http://127.0.0.1:9/");
+const echo = (capabilities) =>
+  turnByTurn("echo", ({ say }) => ({ answer: ({ texts }) => say(texts[0]) }), capabilities);
+const define = (keys) => scenario({ name: "test", caller: script(["Hi"]), ...keys });
+
+test.for([
+  ["model", { agent: remote, model }],
+  ["model", { agent: remote, variants: { one: {}, two: { model } } }],
+  ["model", { agent: echo() }],
+  ["tools", { agent: remote, tools: { "*": () => "fake" } }],
+  ["tools", { agent: desk, model, tools: { refund: () => "fake" }, variants: { one: {}, two: { agent: remote } } }],
+  ["neverShown", { agent: remote, expect: { neverShown: "secret" } }],
+  ["agents", { agent: echo(), model, agents: [desk] }],
+  ["harness", { agent: echo(), model, harness: harness({ name: "chain", stages: [desk] }) }],
+  ["instructions", { agent: echo({ replacesInstructions: false }), model, instructions: { echo: "Shout." } }],
+  [
+    "neverCalls",
+    { agent: echo({ observesToolCalls: false }), model, expect: { afterTurn: { 1: { neverCalls: "x" } } } },
+  ],
+])("the key %s is refused where the adapter could not honour it (%#)", ([key, keys]) => {
+  expect(() => define(keys)).toThrow(`at ${key}: `);
+});
+
+test("a variant with another kind of agent does not inherit the keys that it has no use for", async () => {
+  const both = define({
+    agent: desk,
+    agents: [desk],
+    model,
+    variants: { ours: {}, theirs: { agent: echo({ replacesModel: false }) } },
+  });
+  expect((await run(both, { variant: "theirs" })).reason).toBeNull();
+});

@@ -1,0 +1,78 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Agent } from "@openai/agents";
+import { agent, call, faultyModel, faultyTool, run, scriptedModel } from "offbook";
+import { openaiAgents } from "offbook/openai-agents";
+import { expect, test } from "vitest";
+import { callingTool, converse, does } from "../../support/conversation.ts";
+import { project } from "../../support/project.ts";
+
+const idle = () => "ok";
+const ghostFault = { error: "down", agent: "ghost" };
+const script = scriptedModel({ a: [call("work"), "done"] });
+
+test.for([
+  [{ expect: { neverCalls: "wrok" } }, /tool "wrok" in expect.neverCalls.*Did you mean "work"/],
+  [{ expect: { calls: { name: "wrok", times: 0 } } }, /tool "wrok" in expect.calls/],
+  [{ expect: { neverReaches: "a > ghost" } }, /agent "ghost" in expect.neverReaches/],
+  [{ expect: { afterTurn: { 1: { neverSays: { agent: "ghost", text: "x" } } } } }, /agent "ghost"/],
+  [{ instructions: { ghost: "Boo." } }, /agent "ghost" in instructions/],
+  [{ tools: { unrelated: idle } }, /tool "unrelated" in tools/],
+  [{ tools: { work: faultyTool(ghostFault) } }, /agent "ghost" in tools/],
+  [{ model: faultyModel(faultyModel(script, ghostFault), { stallMs: 1 }) }, /agent "ghost" in model/],
+])("misspelt name %# is refused", async ([rest, message]) => {
+  await expect(run(callingTool(idle, rest))).rejects.toThrow(message);
+});
+
+test("what else the process has defined confirms no name", async () => {
+  agent({ name: "other", instructions: "", tools: () => ({ wipe: does(idle) }) });
+  agent({ name: "another", instructions: "", tools: { wipe: does(idle) } });
+  await expect(run(callingTool(idle, { expect: { neverCalls: "wipe" } }))).rejects.toThrow(/"wipe"/);
+});
+
+test("a name is confirmed by a definition, a variant's, the trace or knownNames", async () => {
+  const billing = agent({ name: "billing", instructions: "", tools: { refund: does(idle) } });
+  const never = { neverReaches: "billing", neverCalls: "refund" };
+  const variants = { plain: {}, direct: { agent: billing } };
+  for (const rest of [{ agents: [billing] }, { variants }, { knownNames: ["billing", "refund"] }]) {
+    expect((await run(callingTool(idle, { ...rest, expect: never }))).reason).toBeNull();
+  }
+  const model = scriptedModel({ a: [call("work")], billing: ["Billing."] });
+  const rest = { model, tools: { refund: idle }, expect: { neverCalls: "refund" } };
+  expect((await run(callingTool((ctx) => ctx.handoff(billing), rest))).reason).toBeNull();
+});
+
+test("the handoffs of OpenAI Agents are definitions, however their source is written", async () => {
+  const billing = new Agent({ instructions: "Bills.", name: "billing" });
+  const triage = new Agent({ name: "triage", handoffs: [billing] });
+  billing.handoffs.push(triage);
+  const talk = (never) =>
+    converse({ agent: openaiAgents(triage), caller: ["Hi"], model: { triage: ["Hello."] }, expect: never });
+  expect((await talk({ neverReaches: "billing", neverCalls: "transfer_to_triage" })).reason).toBeNull();
+  await expect(talk({ neverReaches: "biling" })).rejects.toThrow(/Did you mean "billing"/);
+});
+
+test.for(["wrok", "Work", "do_work"])("the real tool does not run behind the misspelt stand-in %s", async (name) => {
+  let ran = false;
+  const work = () => {
+    ran = true;
+  };
+  await expect(run(callingTool(work, { tools: { [name]: idle } }))).rejects.toThrow(/Did you mean "work"/);
+  expect(ran).toBe(false);
+});
+
+test("the command confirms names by the whole batch, and no shard or report passes with a misspelt one", async () => {
+  const suite = (name) => `
+    import { agent, call, scenario, script, scriptedModel, tool } from "offbook";
+    const billing = agent({ name: "billing", instructions: "" });
+    const desk = agent({ name: "desk", instructions: "", tools: { transfer: tool({ description: "", run: (_, ctx) => ctx.handoff(billing) }) } });
+    const talk = (name, steps, expect) => scenario({ name, agent: desk, caller: script(["Hi"]), model: scriptedModel(steps), expect });
+    export default [talk("stays", { desk: ["Hello."] }, { neverReaches: "${name}" }), talk("moves", { desk: [call("transfer")], billing: ["Yes?"] })];`;
+  const { offbook, write, folder } = project({ "a.scenario.ts": suite("billing") });
+  expect((await offbook(["run"])).code).toBe(0);
+  write("a.scenario.ts", suite("biling"));
+  expect((await offbook(["run", "--shard", "1/2"])).code).toBe(2);
+  expect(await offbook(["run"])).toMatchObject({ code: 2, stdout: expect.stringContaining('Did you mean "billing"?') });
+  await offbook(["report", "--out", "junit.xml"]);
+  expect(readFileSync(join(folder, "junit.xml"), "utf8")).toMatch(/<failure[^>]*biling/);
+});

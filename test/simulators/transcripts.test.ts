@@ -1,0 +1,13 @@
+import { agent, run, scenario, scriptedModel, transcripts } from "offbook";
+import { expect, test } from "vitest";
+import { dialogue } from "../support/conversation.ts";
+
+test("a recording outranks an agent's own model", async () => {
+  const desk = agent({ name: "desk", instructions: "", model: scriptedModel(() => "My own words.") });
+  const recording = [
+    { role: "user", content: "Hi" },
+    { role: "assistant", content: "As recorded." },
+  ];
+  const result = await run(scenario({ name: "test", agent: desk, ...transcripts([recording]) }));
+  expect([result.reason, dialogue(result)]).toEqual([null, ["caller: Hi", "desk: As recorded."]]);
+});
