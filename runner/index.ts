@@ -46,7 +46,16 @@ export type { Setup } from "../engine/scenario/setup.ts";
 export type { Expectation, ExpectationInput } from "../engine/scoring/expect/schema.ts";
 export type { Score } from "../engine/scoring/grade.ts";
 export type { Check } from "../engine/scoring/scorers.ts";
-export type { ModelResponded, TraceEvent, Transition, Usage } from "../engine/trace/events.ts";
+export type {
+  FinishReason,
+  ModelResponded,
+  ModelSettings,
+  TextPart,
+  ToolDefinition,
+  TraceEvent,
+  Transition,
+  Usage,
+} from "../engine/trace/events.ts";
 export type { FailureCode } from "../engine/trace/failure.ts";
 export { BenchError, type Failure, type Verdict } from "../engine/trace/failure.ts";
 export type { Json } from "../engine/trace/json.ts";

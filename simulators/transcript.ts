@@ -8,6 +8,7 @@ import { parseInput } from "../engine/input/parse-input.ts";
 import type { Usage } from "../engine/trace/events.ts";
 import { play } from "./callers/script.ts";
 import type { Step } from "./callers/script-steps.ts";
+import { paceOf } from "./models/pace.ts";
 import { ANY_AGENT, type PreparedResponse, playback } from "./models/playback.ts";
 import { scriptedOptionsSchema } from "./models/scripted.ts";
 import type { RecordedResponse, Recording } from "./recording.ts";
@@ -32,7 +33,7 @@ export function transcripts(
   options: z.input<typeof scriptedOptionsSchema> = {},
 ): { caller: Caller; model: Model } {
   if (recordings.length === 0) throw new InputError("transcripts() needs at least one recording.");
-  const { latencyMs = 0, like } = parseInput(scriptedOptionsSchema, options, "The options of transcripts()");
+  const parsed = parseInput(scriptedOptionsSchema, options, "The options of transcripts()");
   const recordingFor = ({ trial }: Scope): Recording =>
     recordingOfTranscript(recordings[(trial - 1) % recordings.length] as Transcript);
   return {
@@ -42,7 +43,7 @@ export function transcripts(
       scripted: [ANY_AGENT],
       open(scope) {
         const scripts = new Map([[ANY_AGENT, responsesOf(recordingFor(scope)).map(prepare)]]);
-        return metered(playback(scripts, scope, latencyMs), like, scope.clock);
+        return metered(playback(scripts, scope, paceOf(parsed, scope)), parsed.like, scope.clock);
       },
     },
   };

@@ -6,6 +6,7 @@ import { type Answer, ModelLog } from "./model-log.ts";
 import type { Model, Scope } from "./scope.ts";
 import { Speaker } from "./speaker.ts";
 import { Stack } from "./stack.ts";
+import { TextStream } from "./text-stream.ts";
 import { ToolLog } from "./tool-log.ts";
 import type { Voice } from "./voice.ts";
 
@@ -76,7 +77,13 @@ export class Host {
     if (!model) throw new Error(`${agent} has no model. Give one to the agent or to the session.`);
     const isReplaced = !question.auxiliary && Object.hasOwn(this.instructions, agent);
     const base = isReplaced ? (this.instructions[agent] as string) : question.instructions;
-    const request = new ModelRequest(question, directive ? `${base}\n\n${directive}` : base);
-    return this.models.record(request, () => this.scope.callModel(model, request, "agent"));
+    const stream = question.onText && new TextStream(question);
+    const request = new ModelRequest(question, {
+      instructions: directive ? `${base}\n\n${directive}` : base,
+      settings: model.settings ? { ...question.settings, ...model.settings } : question.settings,
+      onText: stream?.push,
+    });
+    const answer = this.models.record(request, () => this.scope.callModel(model, request, "agent"));
+    return stream ? answer.then(stream.finish) : answer;
   }
 }

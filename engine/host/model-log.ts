@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../input/errors.ts";
 import type { ModelResponded } from "../trace/events.ts";
 import type { Json } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { ModelRequest, ModelResponse } from "./model.ts";
+import { NO_SETTINGS, toolDefinitionsOf } from "./model.ts";
 
 /** A response as the trace has it, with what history must keep. It has `error` or `cancelled` instead of throwing. */
 export type Answer = Omit<ModelResponded, "atMs"> & { native?: Json };
@@ -30,11 +32,33 @@ export class ModelLog {
         trace.record(answer);
         resolve(native === undefined ? answer : { ...answer, native });
       };
-      const succeed = ({ text, calls, usage, firstTokenMs, measured, native }: ModelResponse): void => {
+      const succeed = ({
+        text,
+        calls,
+        usage,
+        firstTokenMs,
+        parts,
+        finishReason,
+        measured,
+        native,
+      }: ModelResponse): void => {
         if (!open) return;
         const numbered = calls?.length ? calls.map((call) => ({ id: trace.nextId(), ...call })) : undefined;
         const said = text?.trim() ? text : undefined;
-        finish({ type: "model_response", id, text: said, calls: numbered, usage, firstTokenMs, measured }, native);
+        finish(
+          {
+            type: "model_response",
+            id,
+            text: said,
+            calls: numbered,
+            usage,
+            firstTokenMs,
+            parts: said ? parts : undefined,
+            finishReason,
+            measured,
+          },
+          native,
+        );
       };
       request.cancellation.onCancel(() => finish({ type: "model_response", id, cancelled: true }));
       if (open) respond().then(succeed, (error) => finish({ type: "model_response", id, error: messageOf(error) }));
@@ -42,10 +66,10 @@ export class ModelLog {
   }
 
   #recordRequest(request: ModelRequest): number {
-    const { agent, session, instructions, tools, thread } = request;
+    const { agent, session, instructions, tools, settings, thread } = request;
     const last = this.#lastByAgent.get(agent);
     const keep = this.#lastThreads.get(session)?.sharedLength(thread) ?? 0;
-    const sameTools = last?.tools.length === tools.length && last.tools.every((name, index) => name === tools[index]);
+    const toolSpecs = toolDefinitionsOf(request.toolSpecs);
     const id = this.#trace.nextId();
     this.#trace.record({
       type: "model_request",
@@ -53,7 +77,9 @@ export class ModelLog {
       session,
       agent,
       instructions: last?.instructions === instructions ? undefined : instructions,
-      tools: sameTools ? undefined : tools,
+      tools: ifChanged(tools, last?.tools),
+      toolSpecs: ifChanged(toolSpecs, last ? toolDefinitionsOf(last.toolSpecs) : []),
+      settings: ifChanged(settings, last?.settings ?? NO_SETTINGS),
       keep,
       add: thread.slice(keep),
     });
@@ -62,3 +88,6 @@ export class ModelLog {
     return id;
   }
 }
+
+const ifChanged = <Value>(now: Value, before: unknown): Value | undefined =>
+  now === before || isDeepStrictEqual(now, before) ? undefined : now;

@@ -1,4 +1,4 @@
-import type { Usage } from "../trace/events.ts";
+import type { FinishReason, ModelSettings, TextPart, ToolDefinition, Usage } from "../trace/events.ts";
 import type { Json } from "../trace/json.ts";
 import type { Call, Message, Thread } from "../trace/thread.ts";
 import type { Cancellation } from "../world/cancellation.ts";
@@ -9,6 +9,8 @@ export interface ModelFacts {
   readonly scripted?: readonly string[];
   /** Set on recordings: how many there are. Further trials would only repeat them. */
   readonly samples?: number;
+  /** What it adds to each request. */
+  readonly settings?: ModelSettings;
   /** The agents that its faults name. */
   readonly targets?: readonly string[];
 }
@@ -32,6 +34,26 @@ export interface ToolSpec {
   parameters(): Json;
 }
 
+const definitions = new WeakMap<readonly ToolSpec[], ToolDefinition[]>();
+
+/** `specs` as plain data. */
+export function toolDefinitionsOf(specs: readonly ToolSpec[]): ToolDefinition[] {
+  const known =
+    definitions.get(specs) ??
+    specs.map((spec) => ({ name: spec.name, description: spec.description, parameters: parametersOf(spec) }));
+  definitions.set(specs, known);
+  return known;
+}
+
+/** A script needs no JSON Schema, so a tool without one fails only when a live model is sent it. */
+function parametersOf(spec: ToolSpec): Json {
+  try {
+    return spec.parameters();
+  } catch {
+    return null;
+  }
+}
+
 export interface Prompt {
   /** The name of the agent that asks, or "caller" or "judge". */
   readonly agent: string;
@@ -39,9 +61,14 @@ export interface Prompt {
   readonly instructions: string;
   readonly toolSpecs: readonly ToolSpec[];
   readonly thread: Thread;
+  readonly settings?: ModelSettings;
   /** Cancelled when nobody waits for the answer any more. */
   readonly cancellation: Cancellation;
+  /** Gets the answer's text part by part, as it arrives. */
+  onText?(text: string): void;
 }
+
+export const NO_SETTINGS: ModelSettings = Object.freeze({});
 
 export class ModelRequest implements Prompt {
   readonly agent: string;
@@ -51,17 +78,24 @@ export class ModelRequest implements Prompt {
   /** The names of the tools on offer. */
   readonly tools: readonly string[];
   readonly thread: Thread;
+  readonly settings: ModelSettings;
   readonly cancellation: Cancellation;
+  readonly onText: Prompt["onText"];
   #messages: readonly Message[] | undefined;
 
-  constructor(prompt: Prompt, instructions: string = prompt.instructions) {
+  constructor(
+    prompt: Prompt,
+    { instructions = prompt.instructions, settings = prompt.settings, onText = prompt.onText }: Partial<Prompt> = {},
+  ) {
     this.agent = prompt.agent;
     this.session = prompt.session;
     this.instructions = instructions;
     this.toolSpecs = prompt.toolSpecs;
     this.tools = prompt.toolSpecs.map((spec) => spec.name);
     this.thread = prompt.thread;
+    this.settings = settings ?? NO_SETTINGS;
     this.cancellation = prompt.cancellation;
+    this.onText = onText;
   }
 
   /** Copied out of the thread only if somebody reads it. */
@@ -82,6 +116,8 @@ export interface ModelResponse {
   native?: Json;
   usage?: Usage;
   firstTokenMs?: number;
+  parts?: readonly TextPart[];
+  finishReason?: FinishReason;
   /** Set when the latency was measured on a provider. */
   measured?: true;
 }

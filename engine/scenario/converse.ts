@@ -7,11 +7,12 @@ import { chain } from "../host/middleware.ts";
 import type { Caller, Scope } from "../host/scope.ts";
 import { voiceOf } from "../host/voice.ts";
 import { messageOf } from "../input/errors.ts";
-import type { Expectation } from "../scoring/expect/schema.ts";
 import type { FinishedConversation } from "../scoring/grade.ts";
 import { copyForPattern } from "../scoring/match.ts";
 import { BenchError } from "../trace/failure.ts";
 import { spendingOf } from "../trace/spend.ts";
+import type { StateSnapshot } from "../trace/state-snapshot.ts";
+import { snapshotState } from "../trace/state-snapshot.ts";
 import type { Trace } from "../trace/trace.ts";
 import { readRun } from "../trace/views.ts";
 import type { RunEnvironment } from "./environment.ts";
@@ -21,6 +22,7 @@ import type { Scenario } from "./scenario.ts";
 export async function converse(scenario: Scenario, environment: RunEnvironment): Promise<FinishedConversation> {
   const { model, instructions, caller, expect } = scenario;
   const turnStates = new Map<number, unknown>();
+  const snapshots: StateSnapshot[] = [];
   let state: unknown;
   let line: CallerLine | undefined;
 
@@ -33,7 +35,14 @@ export async function converse(scenario: Scenario, environment: RunEnvironment):
     }
     // Each tool that used it would throw, and a script would carry on past those errors.
     if (state === undefined) return environment.abort("bench.state", "The scenario's state returned nothing.");
-    if (expect?.afterTurn) copyStateAfterTurns(environment.trace, expect.afterTurn, state, turnStates);
+    if (expect?.afterTurn) {
+      onTurnEnd(environment.trace, (turn) => {
+        const pattern = expect.afterTurn?.[turn]?.state;
+        if (pattern === undefined) return;
+        turnStates.set(turn, copyForPattern(state, pattern));
+        snapshots.push(snapshotState(state, turn));
+      });
+    }
     // Opened now, so that a script which nobody ever asks still has its leftovers counted.
     if (model) environment.open(model);
     line = new CallerLine(adapterOf(scenario), {
@@ -53,7 +62,8 @@ export async function converse(scenario: Scenario, environment: RunEnvironment):
       : (line?.connection.waits?.() ?? []);
   const stopped = await environment.runInWorld(main, waits);
   const { events } = environment.trace;
-  return { run: readRun(events, state), turnStates, spend: spendingOf(events), stopped };
+  snapshots.push(snapshotState(state, null));
+  return { run: readRun(events, state), turnStates, snapshots, spend: spendingOf(events), stopped };
 }
 
 async function runCaller(caller: Caller, line: Line, scope: Scope): Promise<void> {
@@ -70,17 +80,9 @@ async function runCaller(caller: Caller, line: Line, scope: Scope): Promise<void
   }
 }
 
-function copyStateAfterTurns(
-  trace: Trace,
-  afterTurn: NonNullable<Expectation["afterTurn"]>,
-  state: unknown,
-  copies: Map<number, unknown>,
-): void {
+function onTurnEnd(trace: Trace, listener: (turn: number) => void): void {
   let turn = 0;
   trace.subscribe(({ type }) => {
-    if (type !== "caller_turn" && type !== "ending") return;
-    const pattern = afterTurn[turn]?.state;
-    if (pattern !== undefined) copies.set(turn, copyForPattern(state, pattern));
-    turn++;
+    if (type === "caller_turn" || type === "ending") listener(turn++);
   });
 }

@@ -1,6 +1,7 @@
 import type { FinishedConversation, Grade } from "../scoring/grade.ts";
 import { reasonOf, type Verdict, verdictOf } from "../trace/failure.ts";
 import type { Spending } from "../trace/spend.ts";
+import type { StateSnapshot } from "../trace/state-snapshot.ts";
 import { digestOf } from "../trace/trace.ts";
 import type { Run } from "../trace/views.ts";
 import type { RunKey } from "./environment.ts";
@@ -10,6 +11,7 @@ export interface RunResult<State = unknown> extends Run<State>, RunKey, Grade {
   /** The first failure, in one line. */
   reason: string | null;
   spend: Spending;
+  snapshots: StateSnapshot[];
   digest: string;
   virtualMs: number;
   /** `events` as JSON: what the digest covers and the store keeps. */
@@ -18,7 +20,7 @@ export interface RunResult<State = unknown> extends Run<State>, RunKey, Grade {
 
 export function resultOf(
   { scenario, variant, trial, seed }: RunKey,
-  { run, spend }: Pick<FinishedConversation, "run" | "spend">,
+  { run, spend, snapshots }: Pick<FinishedConversation, "run" | "spend" | "snapshots">,
   { scores, failures }: Grade,
 ): RunResult {
   const [verdict, reason] = [verdictOf(failures), failures[0] ? reasonOf(failures[0]) : null];
@@ -35,6 +37,7 @@ export function resultOf(
     failures,
     scores,
     spend,
+    snapshots,
     digest,
     virtualMs,
     eventsJson,

@@ -5,12 +5,15 @@ import type { Usage } from "../trace/events.ts";
 import type { Failure } from "../trace/failure.ts";
 import { byCause, reasonOf } from "../trace/failure.ts";
 import type { Spending } from "../trace/spend.ts";
+import type { StateSnapshot } from "../trace/state-snapshot.ts";
 import type { Run } from "../trace/views.ts";
 
 export interface FinishedConversation {
   run: Run<unknown>;
   /** The state at the end of each turn that has an expectation on it. */
   turnStates: ReadonlyMap<number, unknown>;
+  /** Those states and the last one, as they are stored. */
+  snapshots: StateSnapshot[];
   spend: Spending;
   /** Why it could not run to its end, if it could not. */
   stopped: Failure | undefined;

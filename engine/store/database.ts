@@ -2,7 +2,8 @@ import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
 import { InputError, messageOf } from "../input/errors.ts";
-import { APPLICATION_ID, SCHEMA, SCHEMA_VERSION } from "./schema.ts";
+import { migrateFromFormat1 } from "./format-1.ts";
+import { APPLICATION_ID, SCHEMA_VERSION, TABLES, VIEWS } from "./schema.ts";
 
 const BUSY_TIMEOUT_MS = 60_000;
 
@@ -28,7 +29,7 @@ function prepare(database: Database.Database, path: string, create: boolean): vo
   const initialise = database.transaction(() => {
     // Another process may have got here first.
     if (!isEmpty()) return;
-    database.exec(SCHEMA);
+    database.exec(TABLES + VIEWS);
     pragma(`application_id = ${APPLICATION_ID}`);
     pragma(`user_version = ${SCHEMA_VERSION}`);
   });
@@ -45,6 +46,14 @@ function prepare(database: Database.Database, path: string, create: boolean): vo
     throw new InputError(
       `${path} has format ${version}, and this Offbook reads up to ${SCHEMA_VERSION}. Upgrade Offbook.`,
     );
+  }
+  if (version < SCHEMA_VERSION) {
+    const migrate = database.transaction(() => {
+      if (pragma("user_version") === 1) migrateFromFormat1(database);
+      pragma(`user_version = ${SCHEMA_VERSION}`);
+    });
+    migrate.immediate();
+    database.exec("PRAGMA incremental_vacuum");
   }
   if (create) pragma("journal_mode = WAL");
   // In KB. The default was worked out for small pages, and would hold eight times as much of these.

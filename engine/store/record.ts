@@ -21,6 +21,8 @@ export interface RunSummary {
   measured: boolean;
   /** Set on a finding of `offbook explore`, which is no scenario of its file. */
   perturbed?: Perturbed;
+  /** Set on a run that was migrated from that format, whose trace lacks the later fields. */
+  traceFormat?: 1;
 }
 
 export interface RunRow extends RunKey {
@@ -36,6 +38,8 @@ export interface RunRow extends RunKey {
 /** A finished run as plain data, ready to cross a thread or a queue and be stored. */
 export interface RunRecord extends RunRow {
   eventsJson: string;
+  /** A list of `{ turn, whole, state }`. */
+  statesJson: string;
 }
 
 export interface StoredRun extends RunRow {
@@ -65,6 +69,8 @@ export interface PlannedCase {
 
 export function recordOf(result: RunResult, file: string | null): RunRecord {
   const { scenario, variant, trial, seed, verdict, reason, digest, virtualMs, eventsJson, events } = result;
+  const states = result.snapshots.map(({ turn, whole, json }) => `{"turn":${turn},"whole":${whole},"state":${json}}`);
+  const statesJson = `[${states.join()}]`;
   const summary: RunSummary = {
     failures: result.failures,
     scores: result.scores,
@@ -74,5 +80,5 @@ export function recordOf(result: RunResult, file: string | null): RunRecord {
     spend: result.spend,
     measured: events.some((event) => event.type === "model_response" && event.measured),
   };
-  return { scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs, summary, eventsJson };
+  return { scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs, summary, eventsJson, statesJson };
 }

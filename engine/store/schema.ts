@@ -1,20 +1,28 @@
 /**
- * A run is one row in `runs` and one in `traces`. Everything else that SQL users see is a view of the trace, so nothing
- * is stored twice and no two tables can disagree.
+ * A run is one row in `runs`. Runs with the same digest share a row in `traces`, and long values are in `texts`. All else
+ * that SQL users see is a view.
  */
+import { expandedSql } from "./texts.ts";
 
 /** "OFBK", which tells an Offbook database from any other. */
 export const APPLICATION_ID = 0x4f46424b;
-export const SCHEMA_VERSION = 1;
+export const SCHEMA_VERSION = 2;
 
-export const SCHEMA = `
+export const TRACE_TABLES = `
+CREATE TABLE traces (digest TEXT PRIMARY KEY, events TEXT NOT NULL);
+CREATE TABLE texts (hash TEXT PRIMARY KEY, value TEXT NOT NULL);
+`;
+
+export const TABLES = `
 CREATE TABLE batches (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   started_at TEXT NOT NULL,
   directory TEXT NOT NULL,
   options TEXT NOT NULL,
   fingerprint TEXT,
-  parts TEXT NOT NULL
+  parts TEXT NOT NULL,
+  label TEXT,
+  git_commit TEXT
 );
 
 CREATE TABLE plans (
@@ -41,20 +49,21 @@ CREATE TABLE runs (
   virtual_ms NUMERIC NOT NULL,
   file TEXT,
   summary TEXT NOT NULL,
+  states TEXT NOT NULL DEFAULT '[]',
   UNIQUE (batch, scenario, variant, trial)
 );
 
 -- Gives a batch's runs in the order of their ids, with no sort.
 CREATE INDEX runs_by_batch ON runs (batch);
+${TRACE_TABLES}`;
 
-CREATE TABLE traces (
-  run_id INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
-  events TEXT NOT NULL
-);
+export const VIEWS = `
+CREATE VIEW packed_events AS
+SELECT runs.id AS run_id, key AS seq, value ->> 'atMs' AS at_ms, value ->> 'type' AS type, value AS event
+FROM runs JOIN traces USING (digest), json_each(traces.events);
 
 CREATE VIEW events AS
-SELECT run_id, key AS seq, value ->> 'atMs' AS at_ms, value ->> 'type' AS type, value AS event
-FROM traces, json_each(traces.events);
+SELECT run_id, seq, at_ms, type, ${expandedSql("event")} AS event FROM packed_events;
 
 CREATE VIEW transitions AS
 SELECT run_id, seq, at_ms, event ->> 'session' AS session, event ->> 'kind' AS kind,
@@ -88,7 +97,8 @@ SELECT run_id, min(seq) AS seq, min(at_ms) AS at_ms, max(at_ms) - min(at_ms) AS 
   max(event ->> '$.usage.model') AS model, max(event ->> '$.usage.inputTokens') AS input_tokens,
   max(event ->> '$.usage.cachedTokens') AS cached_tokens, max(event ->> '$.usage.outputTokens') AS output_tokens,
   max(event ->> '$.usage.costUsd') AS cost_usd, max(event ->> '$.usage.source') AS source,
-  max(iif(event ->> 'cancelled', 'cancelled', event ->> 'error')) AS error
+  max(iif(event ->> 'cancelled', 'cancelled', event ->> 'error')) AS error,
+  max(event ->> 'firstTokenMs') AS first_token_ms, max(event ->> 'finishReason') AS finish_reason
 FROM events WHERE type IN ('model_request', 'model_response')
 GROUP BY run_id, event ->> 'id';
 
@@ -98,4 +108,13 @@ SELECT runs.id AS run_id, key + 1 AS turn, value ->> 'latencyMs' AS latency_ms,
   value ->> '$.parts.toolMs' AS tool_ms, value ->> '$.parts.synthesisMs' AS synthesis_ms,
   value ->> '$.parts.otherMs' AS other_ms, value ->> 'deadAirMs' AS dead_air_ms
 FROM runs, json_each(summary, '$.turns');
+
+CREATE VIEW scores AS
+SELECT runs.id AS run_id, value ->> 'name' AS name, value ->> 'value' AS value, value ->> 'pass' AS pass,
+  value ->> 'reason' AS reason
+FROM runs, json_each(summary, '$.scores');
+
+CREATE VIEW states AS
+SELECT run_id, item ->> 'turn' AS turn, nullif(item -> 'state', 'null') AS state, item ->> 'whole' AS whole
+FROM (SELECT runs.id AS run_id, ${expandedSql("each.value")} AS item FROM runs, json_each(states) AS each);
 `;

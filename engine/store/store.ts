@@ -1,9 +1,11 @@
+import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import type Database from "better-sqlite3";
 import { InputError } from "../input/errors.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import { explainWriteError, openDatabase } from "./database.ts";
 import type { PlannedCase, RunRecord, StoredRun } from "./record.ts";
+import { removeUnusedTexts, textReader, textWriter } from "./texts.ts";
 
 /** One of `count` shares of a batch, counting from 1. */
 export interface Shard {
@@ -36,6 +38,9 @@ export interface Batch {
   /** Equal for batches of the same scenarios, code, trials and seed. Null where that is not known. */
   fingerprint: string | null;
   parts: Part[];
+  label: string | null;
+  /** The commit that was checked out in `directory`, if it is in a git repository. */
+  gitCommit: string | null;
 }
 
 const RUN_COLUMNS =
@@ -45,11 +50,17 @@ type Row = Omit<StoredRun, "summary"> & { summary: string };
 
 const runOf = (row: Row): StoredRun => ({ ...row, summary: JSON.parse(row.summary) });
 
-const BATCH_COLUMNS = "id, started_at AS startedAt, directory, options, fingerprint, parts";
+const BATCH_COLUMNS =
+  "id, started_at AS startedAt, directory, options, fingerprint, parts, label, git_commit AS gitCommit";
 
 type BatchRow = Omit<Batch, "options" | "parts"> & { options: string; parts: string };
 
 const batchOf = (row: BatchRow): Batch => ({ ...row, options: JSON.parse(row.options), parts: JSON.parse(row.parts) });
+
+function currentCommit(): string | null {
+  const { status, stdout } = spawnSync("git", ["rev-parse", "HEAD"], { encoding: "utf8" });
+  return status === 0 ? stdout.trim() : null;
+}
 
 export class Store {
   readonly path: string;
@@ -69,7 +80,12 @@ export class Store {
     }
   }
 
-  beginBatch(options: BatchOptions, plan: readonly PlannedCase[] = [], fingerprint: string | null = null): number {
+  beginBatch(
+    options: BatchOptions,
+    plan: readonly PlannedCase[] = [],
+    { fingerprint = null, label = null }: Partial<Batch> = {},
+  ): number {
+    const gitCommit = currentCommit();
     const parts = [{ id: randomUUID(), index: 1, count: 1, ...options.shard }];
     return this.atomically(() => {
       const batch = this.insertBatch({
@@ -78,17 +94,20 @@ export class Store {
         options,
         fingerprint,
         parts,
+        label,
+        gitCommit,
       });
       this.addPlan(batch, plan);
       return batch;
     });
   }
 
-  insertBatch({ startedAt, directory, options, fingerprint, parts }: Omit<Batch, "id">): number {
+  insertBatch(batch: Omit<Batch, "id">): number {
     const insert = this.#database.prepare(
-      "INSERT INTO batches (started_at, directory, options, fingerprint, parts) VALUES (?, ?, ?, ?, ?)",
+      `INSERT INTO batches (started_at, directory, options, fingerprint, parts, label, git_commit)
+       VALUES (@startedAt, @directory, @options, @fingerprint, @parts, @label, @gitCommit)`,
     );
-    const row = [startedAt, directory, JSON.stringify(options), fingerprint, JSON.stringify(parts)];
+    const row = { ...batch, options: JSON.stringify(batch.options), parts: JSON.stringify(batch.parts) };
     return Number(this.atomically(() => insert.run(row)).lastInsertRowid);
   }
 
@@ -124,19 +143,26 @@ export class Store {
   /** Stores all of `records` or none, and gives their ids. A run that the batch already has stays as it is. */
   add(batch: number, records: readonly RunRecord[]): number[] {
     const insertRun = this.#database.prepare(
-      `INSERT INTO runs (batch, scenario, variant, trial, seed, file, verdict, reason, digest, virtual_ms, summary)
-       VALUES (@batch, @scenario, @variant, @trial, @seed, @file, @verdict, @reason, @digest, @virtualMs, @summary)
+      `INSERT INTO runs (batch, scenario, variant, trial, seed, file, verdict, reason, digest, virtual_ms, summary, states)
+       VALUES (@batch, @scenario, @variant, @trial, @seed, @file, @verdict, @reason, @digest, @virtualMs, @summary, @states)
        ON CONFLICT DO NOTHING`,
     );
-    const insertTrace = this.#database.prepare("INSERT INTO traces (run_id, events) VALUES (?, ?)");
+    const hasTrace = this.#database.prepare("SELECT 1 FROM traces WHERE digest = ?").pluck();
+    const insertTrace = this.#database.prepare("INSERT INTO traces (digest, events) VALUES (?, ?)");
+    const pack = textWriter(this.#database);
     const selectId = this.#database
       .prepare("SELECT id FROM runs WHERE batch = ? AND scenario = ? AND variant = ? AND trial = ?")
       .pluck();
     const insert = (record: RunRecord): number => {
-      const { scenario, variant, trial } = record;
-      const row = insertRun.run({ ...record, batch, summary: JSON.stringify(record.summary) });
+      const { scenario, variant, trial, digest } = record;
+      const row = insertRun.run({
+        ...record,
+        batch,
+        summary: JSON.stringify(record.summary),
+        states: pack(record.statesJson),
+      });
       if (row.changes === 0) return selectId.get(batch, scenario, variant, trial) as number;
-      insertTrace.run(row.lastInsertRowid, record.eventsJson);
+      if (!hasTrace.get(digest)) insertTrace.run(digest, pack(record.eventsJson));
       return Number(row.lastInsertRowid);
     };
     return this.atomically(() => records.map(insert));
@@ -145,7 +171,11 @@ export class Store {
   /** Deletes batches with all their runs, and gives the space back. */
   remove(batches: readonly number[]): void {
     const remove = this.#database.prepare("DELETE FROM batches WHERE id = ?");
-    this.atomically(() => batches.map((id) => remove.run(id)));
+    this.atomically(() => {
+      for (const id of batches) remove.run(id);
+      this.#database.exec("DELETE FROM traces WHERE digest NOT IN (SELECT digest FROM runs)");
+      removeUnusedTexts(this.#database);
+    });
     this.#database.exec("PRAGMA incremental_vacuum");
   }
 
@@ -170,10 +200,13 @@ export class Store {
 
   /** Like `runs`, with their traces. */
   *records(batch: number): Generator<RunRecord> {
-    const select = this.#database.prepare<[number], Row & { eventsJson: string }>(
-      `SELECT ${RUN_COLUMNS}, events AS eventsJson FROM runs JOIN traces ON run_id = id WHERE batch = ? ORDER BY id`,
+    const select = this.#database.prepare<[number], Row & { events: string; states: string }>(
+      `SELECT ${RUN_COLUMNS}, events, states FROM runs JOIN traces USING (digest) WHERE batch = ? ORDER BY id`,
     );
-    for (const row of select.iterate(batch)) yield { ...runOf(row), eventsJson: row.eventsJson };
+    const expand = textReader(this.#database);
+    for (const { events, states, ...row } of select.iterate(batch)) {
+      yield { ...runOf(row), eventsJson: expand(events), statesJson: expand(states) };
+    }
   }
 
   /** A batch's runs, one at a time. Nothing can be written until they have all been read. */
@@ -194,8 +227,10 @@ export class Store {
   }
 
   events(runId: number): TraceEvent[] {
-    const select = this.#database.prepare<[number], string>("SELECT events FROM traces WHERE run_id = ?").pluck();
-    return JSON.parse(select.get(runId) ?? "[]");
+    const select = this.#database
+      .prepare<[number], string>("SELECT events FROM runs JOIN traces USING (digest) WHERE id = ?")
+      .pluck();
+    return JSON.parse(textReader(this.#database)(select.get(runId) ?? "[]"));
   }
 
   [Symbol.dispose](): void {

@@ -69,6 +69,22 @@ export type VoiceMark =
   | { type: "synthesis_started"; atMs: number; agent: string }
   | { type: "speech_started"; atMs: number; agent: string };
 
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  /** A JSON Schema, or null if the tool's schema cannot be written as one. */
+  parameters: Json;
+}
+
+/** Such as the model's name, `temperature` and `toolChoice`. */
+export type ModelSettings = Readonly<Record<string, Json | undefined>>;
+
+export const FINISH_REASONS = ["stop", "tool-calls", "length", "content-filter", "other"] as const;
+export type FinishReason = (typeof FINISH_REASONS)[number];
+
+/** The next `length` characters of an answer's text, which arrive `afterMs` after its request. */
+export type TextPart = readonly [afterMs: number, length: number];
+
 /** What a model was shown, as a change from the request before, so that a trace grows in step with the talk. */
 export interface ModelRequested {
   type: "model_request";
@@ -80,6 +96,10 @@ export interface ModelRequested {
   instructions?: string;
   /** Left out when the same as in this agent's last request. */
   tools?: readonly string[];
+  /** Those tools' descriptions and schemas. Left out when the same as in this agent's last request, or none at first. */
+  toolSpecs?: readonly ToolDefinition[];
+  /** Likewise. */
+  settings?: ModelSettings;
   /** The messages are the first `keep` of this session's last request, then `add`. */
   keep: number;
   add: readonly Message[];
@@ -108,6 +128,9 @@ export interface ModelResponded {
   calls?: readonly Call[];
   usage?: Usage;
   firstTokenMs?: number;
+  /** Left out when the text came all at once, with the response. */
+  parts?: readonly TextPart[];
+  finishReason?: FinishReason;
   /** Set when the latency was measured on a provider. Otherwise it is modelled. */
   measured?: true;
   error?: string;

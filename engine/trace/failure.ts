@@ -13,7 +13,9 @@ export type FailureCode =
   | `${"check" | "always"}.failed`
   | `script.${"ran-out" | "left-over" | "function-threw" | "handler-threw" | "cue-missed"}`
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
-  | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed"}`;
+  | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed"}`
+  // Database format 1 stored only the kind.
+  | `${(typeof KINDS)[number]}.unknown`;
 
 export interface Failure {
   /** "bench" is what the bench could not tell. All the others are the agents' doing. */

@@ -25,7 +25,7 @@ export function snapshot(value: unknown): Json | undefined {
 }
 
 /** JSON would turn these into `{}`, or refuse them. */
-function jsonReplacer(_key: string, value: unknown): unknown {
+export function jsonReplacer(_key: string, value: unknown): unknown {
   if (typeof value !== "object") return typeof value === "bigint" ? String(value) : value;
   if (value instanceof Error) return { error: value.message };
   if (value instanceof Map) return Object.fromEntries(value);

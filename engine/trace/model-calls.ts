@@ -1,4 +1,4 @@
-import type { ModelResponded, TraceEvent } from "./events.ts";
+import type { ModelResponded, ModelSettings, ToolDefinition, TraceEvent } from "./events.ts";
 import { Thread } from "./thread.ts";
 
 /** One request to a model, in full, with what came back. */
@@ -9,6 +9,8 @@ export interface ModelCall {
   agent: string;
   instructions: string;
   tools: readonly string[];
+  toolSpecs: readonly ToolDefinition[];
+  settings: ModelSettings;
   /** `thread.slice()` gives the messages that the model was shown. */
   thread: Thread;
   response: ModelResponded | undefined;
@@ -24,8 +26,20 @@ export function modelCallsOf(events: readonly TraceEvent[]): ModelCall[] {
       const last = lastByAgent.get(agent);
       const instructions = event.instructions ?? last?.instructions ?? "";
       const tools = event.tools ?? last?.tools ?? [];
+      const { toolSpecs = last?.toolSpecs ?? [], settings = last?.settings ?? {} } = event;
       const thread = (threads.get(session) ?? Thread.empty()).rewind(event.keep).concat(event.add);
-      const call: ModelCall = { seq, atMs, session, agent, instructions, tools, thread, response: undefined };
+      const call: ModelCall = {
+        seq,
+        atMs,
+        session,
+        agent,
+        instructions,
+        tools,
+        toolSpecs,
+        settings,
+        thread,
+        response: undefined,
+      };
       calls.set(event.id, call);
       lastByAgent.set(agent, call);
       threads.set(session, thread);

@@ -6,12 +6,12 @@ const JSON_REPORT_VERSION = 1;
 /** The overview, then every run on a line of its own, so that no batch is too large to write. */
 export function* jsonReport(overview: Overview, { store }: ReportSource): Generator<string> {
   const { batch, summary, missingRuns, variants, cases, compared, objection } = overview;
-  const { id, startedAt, options } = batch;
+  const { id, startedAt, options, label, gitCommit } = batch;
   const { outcome } = headlineOf(overview);
   const figures = { summary, variants, ...compared };
   const head = {
     version: JSON_REPORT_VERSION,
-    batch: { id, startedAt, options },
+    batch: { id, startedAt, options, label, gitCommit },
     outcome,
     missingRuns,
     objection,

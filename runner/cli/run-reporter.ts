@@ -16,7 +16,7 @@ export class RunReporter implements SuiteListener {
   total = 0;
   readonly #interruption = new AbortController();
   /** Aborted, with the signal's name, by Ctrl-C or SIGTERM once runs have begun. */
-  readonly signal = this.#interruption.signal;
+  readonly signal: AbortSignal = this.#interruption.signal;
   readonly #progress: Progress;
   readonly #database: string;
   #planned = new Map<string, number>();

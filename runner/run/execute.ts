@@ -72,7 +72,7 @@ export async function execute(
   const graded = await grade(conversation, job.scorers ?? scorersOf(scenario), environment);
   const result = resultOf(
     key,
-    { run: conversation.run, spend: withJudge(conversation.spend, environment.judgeUsage) },
+    { ...conversation, spend: withJudge(conversation.spend, environment.judgeUsage) },
     graded,
   );
   const prunes = (prune || mode === "rerecord") && mode !== "live" && player?.used.size;

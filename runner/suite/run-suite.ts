@@ -18,6 +18,7 @@ import { openGate } from "./gate.ts";
 export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinator">, GateOptions {
   db: string;
   settings: Settings;
+  label?: string;
   /** Finishes the latest batch of the same suite. */
   resume?: boolean;
   /** The URL of a Redis through which `offbook worker` processes do the runs. */
@@ -90,7 +91,7 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   const batch =
     resumed ??
     options.joinBatch?.(store, loaded.plan) ??
-    store.beginBatch(spec.options, loaded.plan, loaded.fingerprint);
+    store.beginBatch(spec.options, loaded.plan, { fingerprint: loaded.fingerprint, label: options.label });
 
   const keep = (records: RunRecord[]): void => {
     for (const [index, id] of store.add(batch, records).entries())

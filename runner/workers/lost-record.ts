@@ -12,6 +12,6 @@ import { readRun } from "../../engine/trace/views.ts";
 export function lostRecord(key: RunKey, file: string | null, problem: string, events: TraceEvent[] = []): RunRecord {
   const message = [`The run ${problem}.`, ...(events.length > 0 ? situationOf(events) : [])].join("\n");
   const failures = [failure("bench.worker", { message, seq: events.length - 1 })];
-  const conversation = { run: readRun(events, undefined), spend: spendingOf(events) };
+  const conversation = { run: readRun(events, undefined), spend: spendingOf(events), snapshots: [] };
   return recordOf(resultOf(key, conversation, { scores: [scoreOf("completed", failures)], failures }), file);
 }

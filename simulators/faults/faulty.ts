@@ -52,10 +52,11 @@ export function faultyModel(model: Model, given: ModelFault | readonly ModelFaul
   const faults = parseInput(z.array(modelFaultSchema), [given].flat(), "A model's faults").map((each) =>
     faultOf("model", each),
   );
-  const { scripted, samples, targets = [] } = model;
+  const { scripted, samples, settings, targets = [] } = model;
   return {
     scripted,
     samples,
+    settings,
     targets: [...targets, ...targetsOf(faults).filter((name) => name !== "caller" && name !== "judge")],
     open(scope) {
       const [inner, injected] = [scope.responder(model), injectFaults(faults, scope)];

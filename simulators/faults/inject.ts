@@ -3,6 +3,7 @@
 import type { Middleware, ModelInvocation } from "../../engine/host/middleware.ts";
 import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
+import type { TextPart } from "../../engine/trace/events.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import type { Latency } from "../models/latency.ts";
 import { drawLatencyMs } from "../models/latency.ts";
@@ -54,7 +55,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): Required<P
   ): Promise<ModelResponse> {
     const { model, request } = call;
     const stallMs = delaysOf(struck, `stall of ${request.agent}`).reduce((a, b) => a + b, 0);
-    if (stallMs > 0) await deliver({ response: {} }, request, scope, stallMs);
+    if (stallMs > 0) await deliver({ response: {}, latencyMs: stallMs }, request, scope);
     const failures = struck.filter(({ error }) => error !== undefined);
     for (const { error, afterRunning } of failures) if (!afterRunning) throw new Error(error);
     const askedAtMs = scope.clock.nowMs;
@@ -65,7 +66,8 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): Required<P
     }
     if (stallMs === 0) return response;
     const firstTokenMs = response.firstTokenMs === undefined ? undefined : response.firstTokenMs + stallMs;
-    return { ...response, firstTokenMs, measured: undefined };
+    const parts = response.parts?.map(([afterMs, length]): TextPart => [afterMs + stallMs, length]);
+    return { ...response, firstTokenMs, parts, measured: undefined };
   }
 
   async function faultyToolCall(name: string, struck: Fault[], run: () => unknown): Promise<unknown> {
@@ -81,7 +83,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): Required<P
       const { request } = call;
       const ask = (): Promise<ModelResponse> => {
         const again = lost.get(request.agent)?.shift();
-        return again ? deliver(again, request, scope, 0, () => keep(request.agent, again)) : next(call);
+        return again ? deliver(again, request, scope, () => keep(request.agent, again)) : next(call);
       };
       const struck = strike("model", request.agent, request.agent);
       return struck.length === 0 ? ask() : faultyModelCall(call, struck, ask);

@@ -95,7 +95,11 @@ export class ScriptAligner {
     const lines = this.#linesHeard(events);
     if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) {
       this.#probe.unreliableSpeech.add(FILLER);
-      return deliver({ response: { text: FILLER } }, request, this.#scope, (step ?? steps.at(-1))?.latencyMs ?? 0);
+      return deliver(
+        { response: { text: FILLER }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
+        request,
+        this.#scope,
+      );
     }
 
     const seq = events.length;

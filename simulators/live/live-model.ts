@@ -2,6 +2,7 @@ import type { ModelFacts, Responder } from "../../engine/host/model.ts";
 import type { Model, Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
 import { outside, World } from "../../engine/world/world.ts";
+import { samplingOf } from "../tapes/request-hasher.ts";
 import { callProvider } from "./call.ts";
 import { processCoordinator } from "./coordinator.ts";
 import type { Endpoint, LiveOptions } from "./options.ts";
@@ -14,7 +15,11 @@ export interface LiveModel extends Model {
 /** A real model. In a run it answers through the run's tape; in a `session` it is called directly. */
 export function liveModel(model: LanguageModel | Endpoint, options: LiveOptions = {}): LiveModel {
   const source = sourceOf(model, options);
-  return { liveSource: source, open: (scope) => untaped(source, scope) };
+  return {
+    liveSource: source,
+    settings: { model: source.name, ...samplingOf(source) },
+    open: (scope) => untaped(source, scope),
+  };
 }
 
 export function isLive(model: ModelFacts): model is LiveModel {

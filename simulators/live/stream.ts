@@ -1,5 +1,6 @@
 /** Reads one streamed response. */
 import type { LanguageModelV3StreamPart, LanguageModelV3Usage, SharedV3ProviderMetadata } from "@ai-sdk/provider";
+import type { FinishReason, TextPart } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
 import { parseArguments } from "../../engine/trace/json.ts";
 import type { Call } from "../../engine/trace/thread.ts";
@@ -36,6 +37,7 @@ export async function readStream(
   const calls: Omit<Call, "id">[] = [];
   const blocks = new Map<string, Block>();
   const elapsedMs = (): number => Math.round(real.nowMs() - startMs);
+  const textParts: TextPart[] = [];
   let firstTokenMs: number | undefined;
   let finish: Extract<StreamPart, { type: "finish" }> | undefined;
 
@@ -43,6 +45,11 @@ export async function readStream(
     const providerOptions = "providerMetadata" in part ? part.providerMetadata : undefined;
     if (("delta" in part && part.delta !== "") || part.type === "tool-input-start" || part.type === "tool-call") {
       firstTokenMs ??= elapsedMs();
+    }
+    if (part.type === "text-delta" && part.delta !== "") {
+      const afterMs = elapsedMs();
+      const [, sameInstant = 0] = (textParts.at(-1)?.[0] === afterMs && textParts.pop()) || [];
+      textParts.push([afterMs, sameInstant + part.delta.length]);
     }
     switch (part.type) {
       case "text-start":
@@ -97,6 +104,8 @@ export async function readStream(
     calls: calls.length > 0 ? calls : undefined,
     latencyMs: elapsedMs(),
     firstTokenMs,
+    parts: textParts.length > 0 ? textParts : undefined,
+    finishReason: reason?.unified as FinishReason,
     native: native as Json | undefined,
   };
   return { answer, tokens: finish.usage };

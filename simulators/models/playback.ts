@@ -2,39 +2,52 @@
 import type { ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { asText } from "../../engine/trace/json.ts";
-import { drawLatencyMs, type Latency } from "./latency.ts";
+import type { Clock, TimerHandle } from "../../engine/world/clock.ts";
 
 export interface PreparedResponse {
   response: ModelResponse;
   /** Makes the call fail as a provider's would. */
   error?: string;
-  /** Overrides the model's latency. */
+  /** From the request to the end of the response. */
   latencyMs?: number;
 }
 
+/** Sets how long a response takes, and when its parts arrive. */
+export type Pace = (prepared: PreparedResponse, agent: string) => PreparedResponse;
+
+/** `unused` is called if the request is cancelled before the response is complete. */
 export function deliver(
-  prepared: PreparedResponse,
+  { response, error, latencyMs = 0 }: PreparedResponse,
   request: ModelRequest,
   scope: Scope,
-  latency: Latency,
   unused?: () => void,
 ): Promise<ModelResponse> {
-  const {
-    response,
-    error,
-    latencyMs = drawLatencyMs(latency, () => scope.random(`latency ${request.agent}`)),
-  } = prepared;
   return new Promise((resolve, reject) => {
+    const timers = request.onText ? scheduleParts(response, request.onText, scope.clock) : [];
     let delivered = false;
-    const timer = scope.clock.after(latencyMs, () => {
+    const finish = (): void => {
       delivered = true;
       if (error === undefined) resolve(response);
       else reject(new Error(error));
-    });
+    };
+    timers.push(scope.clock.after(latencyMs, finish));
     request.cancellation.onCancel(() => {
-      timer.cancel();
+      for (const timer of timers) timer.cancel();
       if (!delivered) unused?.();
     });
+  });
+}
+
+function scheduleParts(
+  { text = "", parts = [] }: ModelResponse,
+  onText: (text: string) => void,
+  clock: Clock,
+): TimerHandle[] {
+  let end = 0;
+  return parts.map(([afterMs, length]) => {
+    const part = text.slice(end, end + length);
+    end += length;
+    return clock.after(afterMs, () => onText(part));
   });
 }
 
@@ -45,7 +58,7 @@ export const ANY_AGENT = "*";
 export function playback(
   scripts: ReadonlyMap<string, readonly PreparedResponse[]>,
   scope: Scope,
-  latency: Latency,
+  pace: Pace,
 ): Responder {
   const taken = new Map<string, { next: number; returned: PreparedResponse[] }>();
   return {
@@ -55,9 +68,9 @@ export function playback(
       const cursor = taken.get(owner) ?? { next: 0, returned: [] };
       taken.set(owner, cursor);
       const prepared = cursor.returned.shift() ?? (cursor.next < script.length ? script[cursor.next++] : undefined);
-      if (prepared) return deliver(prepared, request, scope, latency, () => cursor.returned.push(prepared));
+      if (prepared) return deliver(pace(prepared, request.agent), request, scope, () => cursor.returned.push(prepared));
       // The caller may yet hang up before an answer was due, and then none was needed.
-      return deliver({ response: {} }, request, scope, latency).then(() =>
+      return deliver(pace({ response: {} }, request.agent), request, scope).then(() =>
         scope.abort("script.ran-out", ranOut(request, script.length)),
       );
     },

@@ -5,7 +5,9 @@ import { messageOf } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { snapshot } from "../../engine/trace/json.ts";
 import { likeSchema, metered } from "../usage/meter.ts";
-import { type Latency, latencySchema } from "./latency.ts";
+import { latencySchema } from "./latency.ts";
+import { paceOf } from "./pace.ts";
+import type { Pace } from "./playback.ts";
 import { deliver, type PreparedResponse, playback } from "./playback.ts";
 
 const callSchema = z.strictObject({ call: z.string(), input: z.unknown().optional() });
@@ -20,6 +22,8 @@ export const modelStepSchema = z.union([
 const modelScriptsSchema = z.record(z.string(), z.array(modelStepSchema));
 export const scriptedOptionsSchema = z.strictObject({
   latencyMs: latencySchema.optional(),
+  /** Makes the answer stream. `latencyMs` is then the time to the first token. */
+  tokensPerSecond: z.number().positive().optional(),
   /** Counts tokens and cost as this model would, such as "openai/gpt-4.1". */
   like: likeSchema.optional(),
 });
@@ -37,18 +41,18 @@ export function scriptedModel(
   steps: Readonly<Record<string, readonly ModelStep[]>> | ModelFunction,
   options: z.input<typeof scriptedOptionsSchema> = {},
 ): Model {
-  const { latencyMs = 0, like } = parseInput(scriptedOptionsSchema, options, "A scripted model's options");
+  const parsed = parseInput(scriptedOptionsSchema, options, "A scripted model's options");
   if (typeof steps === "function")
-    return { open: (scope) => metered(asking(steps, scope, latencyMs), like, scope.clock) };
+    return { open: (scope) => metered(asking(steps, scope, paceOf(parsed, scope)), parsed.like, scope.clock) };
   const entries = Object.entries(parseInput(modelScriptsSchema, steps, "A model's script"));
   const scripts = new Map(entries.map(([agent, script]) => [agent, script.map(prepare)]));
   return {
     scripted: [...scripts.keys()],
-    open: (scope) => metered(playback(scripts, scope, latencyMs), like, scope.clock),
+    open: (scope) => metered(playback(scripts, scope, paceOf(parsed, scope)), parsed.like, scope.clock),
   };
 }
 
-function asking(choose: ModelFunction, scope: Scope, latency: Latency): Responder {
+function asking(choose: ModelFunction, scope: Scope, pace: Pace): Responder {
   return {
     async respond(request) {
       let prepared: PreparedResponse;
@@ -61,7 +65,7 @@ function asking(choose: ModelFunction, scope: Scope, latency: Latency): Responde
           `The model's function threw for ${request.agent}: ${messageOf(error)}`,
         );
       }
-      return deliver(prepared, request, scope, latency);
+      return deliver(pace(prepared, request.agent), request, scope);
     },
   };
 }
@@ -73,5 +77,6 @@ function prepare(step: z.output<typeof modelStepSchema>): PreparedResponse {
   const calls = parts.flatMap((part) =>
     typeof part === "string" ? [] : [{ name: part.call, input: snapshot(part.input) ?? {} }],
   );
-  return { response: { text: words.length > 0 ? words.join(" ") : undefined, calls } };
+  const finishReason = calls.length > 0 ? "tool-calls" : "stop";
+  return { response: { text: words.length > 0 ? words.join(" ") : undefined, calls, finishReason } };
 }

@@ -4,6 +4,8 @@
  */
 import { z } from "zod";
 import type { ModelResponse } from "../../engine/host/model.ts";
+import type { ToolDefinition } from "../../engine/trace/events.ts";
+import { FINISH_REASONS } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
 
 export const TAPE_VERSION = 1;
@@ -11,12 +13,6 @@ export const TAPE_VERSION = 1;
 /** What a provider said, and how long the attempt that succeeded took. */
 export interface TapedResponse extends Omit<ModelResponse, "measured"> {
   latencyMs: number;
-}
-
-export interface TapedTool {
-  name: string;
-  description: string;
-  parameters: Json;
 }
 
 export interface TapedMessage {
@@ -51,7 +47,7 @@ export interface CallEntry {
 }
 
 export type TapeEntry =
-  { id: string; instructions: string } | { id: string; tools: readonly TapedTool[] } | MessageEntry | CallEntry;
+  { id: string; instructions: string } | { id: string; tools: readonly ToolDefinition[] } | MessageEntry | CallEntry;
 
 const id = z.string();
 const json = z.custom<Json>((value) => value !== undefined);
@@ -73,6 +69,8 @@ export const ENTRY_SCHEMAS: Readonly<Record<string, z.ZodType<TapeEntry>>> = {
       calls,
       latencyMs: amount,
       firstTokenMs: amount.optional(),
+      parts: z.array(z.tuple([amount, z.int().positive()])).optional(),
+      finishReason: z.enum(FINISH_REASONS).optional(),
       usage: z
         .object({
           inputTokens: amount,

@@ -1,5 +1,6 @@
+import type { ToolDefinition } from "../../engine/trace/events.ts";
 import { asText } from "../../engine/trace/json.ts";
-import type { CallEntry, MessageEntry, TapedRequest, TapedTool, TapeEntry } from "./format.ts";
+import type { CallEntry, MessageEntry, TapedRequest, TapeEntry } from "./format.ts";
 
 type Lines = ReadonlyMap<string, TapeEntry>;
 
@@ -58,7 +59,7 @@ function differencesOf(recorded: TapedRequest, now: TapedRequest, lines: Lines):
   const contrastBy = (what: string, read: (request: TapedRequest) => string): string[] =>
     contrast(what, read(recorded), read(now));
   const field = <Value>(id: string | undefined, key: string): Value | undefined => Object(lines.get(id ?? ""))[key];
-  const toolsOf = (request: TapedRequest): TapedTool[] => field(request.tools, "tools") ?? [];
+  const toolsOf = (request: TapedRequest): ToolDefinition[] => field(request.tools, "tools") ?? [];
   const names = contrastBy("The tools differ", (request) =>
     toolsOf(request)
       .map(({ name }) => name)

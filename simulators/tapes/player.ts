@@ -83,7 +83,7 @@ export class TapePlayer implements Middleware {
       const { request, resolve } = wanted[index] as Pending;
       const { latencyMs, ...response } = outcome.value.response;
       const giveBack = (): void => void this.#taken.delete(outcome.value.id);
-      void deliver({ response: { ...response, measured: true } }, request, scope, latencyMs, giveBack).then(resolve);
+      void deliver({ response: { ...response, measured: true }, latencyMs }, request, scope, giveBack).then(resolve);
     }
   }
 

@@ -1,7 +1,8 @@
 /** Spells requests as lines of a tape, hashing each prompt and message once. */
 import { hash } from "node:crypto";
 import type { ModelRequest, ToolSpec } from "../../engine/host/model.ts";
-import type { Json } from "../../engine/trace/json.ts";
+import { toolDefinitionsOf } from "../../engine/host/model.ts";
+import type { ModelSettings } from "../../engine/trace/events.ts";
 import { foldThreads, type Message } from "../../engine/trace/thread.ts";
 import type { LiveSource } from "../live/source.ts";
 import type { TapedMessage, TapedRequest, TapeEntry } from "./format.ts";
@@ -26,7 +27,7 @@ export class RequestHasher {
     return {
       agent,
       model: source.name,
-      settings: settingsOf(source),
+      settings: samplingOf(source),
       instructions,
       tools,
       messages: this.#messages(thread),
@@ -34,11 +35,7 @@ export class RequestHasher {
   }
 
   #toolsId(specs: readonly ToolSpec[]): string {
-    const id =
-      this.#tools.get(specs) ??
-      this.#add({
-        tools: specs.map(({ name, description, parameters }) => ({ name, description, parameters: parameters() })),
-      });
+    const id = this.#tools.get(specs) ?? this.#add({ tools: toolDefinitionsOf(specs) });
     this.#tools.set(specs, id);
     return id;
   }
@@ -51,7 +48,7 @@ export class RequestHasher {
   }
 }
 
-function settingsOf({ sampling }: LiveSource): Json | undefined {
+export function samplingOf({ sampling }: LiveSource): ModelSettings | undefined {
   // Some providers take credentials among their options, so a tape has only a hash of them.
   const settings = { ...sampling, providerOptions: sampling.providerOptions && idOf(sampling.providerOptions) };
   return Object.values(settings).some((value) => value !== undefined) ? settings : undefined;

@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /**
- * `answer(body, index, headers)` gives text, `{ text, calls, usage, delayMs, tailMs, cut }` to stream in OpenAI's chat
+ * `answer(body, index, headers)` gives text, `{ text, calls, usage, delayMs, tailMs, tail, finish, cut }` to stream in OpenAI's chat
  * format, or `{ status, headers, contentType, body }` to send as it is.
  */
 export async function serveProvider(answer) {
@@ -30,7 +30,7 @@ export async function serveProvider(answer) {
   return provider;
 }
 
-async function stream({ text, calls, usage = [100, 10], tailMs, cut }, response) {
+async function stream({ text, calls, usage = [100, 10], tailMs, tail, finish, cut }, response) {
   const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
   const tool_calls = calls?.map(([name, input = {}, id = "call_1"], index) => ({
     index,
@@ -41,7 +41,7 @@ async function stream({ text, calls, usage = [100, 10], tailMs, cut }, response)
   send({ choices: [{ index: 0, delta: { role: "assistant", content: text, tool_calls } }] });
   if (tailMs) await sleep(tailMs);
   if (cut) return;
-  send({ choices: [{ index: 0, delta: {}, finish_reason: calls ? "tool_calls" : "stop" }] });
+  send({ choices: [{ index: 0, delta: { content: tail }, finish_reason: finish ?? (calls ? "tool_calls" : "stop") }] });
   if (usage) send({ choices: [], usage: { prompt_tokens: usage[0], completion_tokens: usage[1] } });
   response.write("data: [DONE]\n\n");
 }

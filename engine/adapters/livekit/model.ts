@@ -3,8 +3,10 @@ import { APIError, DEFAULT_API_CONNECT_OPTIONS, llm, type voice } from "@livekit
 import type { History } from "../../host/history.ts";
 import type { Host } from "../../host/host.ts";
 import type { Answer } from "../../host/model-log.ts";
+import type { ModelSettings } from "../../trace/events.ts";
 import { MAIN_SESSION } from "../../trace/events.ts";
 import type { Json } from "../../trace/json.ts";
+import { snapshot } from "../../trace/json.ts";
 import { Cancellation } from "../../world/cancellation.ts";
 import { promptOf } from "./prompt.ts";
 
@@ -38,8 +40,9 @@ export class Requests {
       toolSpecs: toolsOnOffer(chat).map(({ name, description, parameters }) => ({
         name,
         description,
-        parameters: () => llm.toJsonSchema(parameters) as Json,
+        parameters: () => jsonSchemaOf(parameters),
       })),
+      settings: snapshot({ toolChoice: chat.toolChoice, parallelToolCalls: chat.parallelToolCalls }) as ModelSettings,
       cancellation,
     });
     this.#open.delete(cancellation);
@@ -51,6 +54,13 @@ export class Requests {
     this.#hungUp = true;
     for (const cancellation of this.#open) cancellation.cancel("hang-up");
   }
+}
+
+const schemas = new WeakMap<object, Json>();
+
+function jsonSchemaOf(parameters: llm.FunctionTool["parameters"]): Json {
+  if (!schemas.has(parameters)) schemas.set(parameters, llm.toJsonSchema(parameters) as Json);
+  return schemas.get(parameters) as Json;
 }
 
 function toolsOnOffer({ toolCtx, toolChoice }: Chat): llm.FunctionTool[] {

@@ -31,7 +31,7 @@ export function proxyAgent(given: Agent, run: SdkRun): Agent {
   const agent = originals.get(given) ?? given;
   run.agent = agent;
   const replaced: Partial<Agent> = {
-    model: modelOf(agent.name, run),
+    model: modelOf(agent, run),
     getAllTools: async (...args) => (await agent.getAllTools(...args)).map((tool) => watchTool(tool, run)),
     getEnabledHandoffs: async (context) =>
       (await agent.getEnabledHandoffs(context)).map((handoff) => watchHandoff(handoff, run)),
@@ -49,7 +49,7 @@ export function proxyAgent(given: Agent, run: SdkRun): Agent {
   return proxy;
 }
 
-function modelOf(agent: string, run: SdkRun): Model {
+function modelOf(agent: Agent, run: SdkRun): Model {
   return {
     getResponse: (request) => run.respond(agent, request),
     async *getStreamedResponse(request) {

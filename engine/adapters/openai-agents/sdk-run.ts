@@ -3,7 +3,7 @@ import type { Stack } from "../../host/stack.ts";
 import type { Call } from "../../trace/thread.ts";
 import { Cancellation, Cancelled } from "../../world/cancellation.ts";
 import type { TurnContext } from "../turn-by-turn.ts";
-import { assistantItem, directiveOf, historyOf, toolSpecsOf, usageOf } from "./translate.ts";
+import { assistantItem, directiveOf, historyOf, settingsOf, toolSpecsOf, usageOf } from "./translate.ts";
 
 export type Approve = (item: RunToolApprovalItem) => boolean | Promise<boolean>;
 
@@ -43,8 +43,9 @@ export class SdkRun {
     this.#isMain = stack === context.stack;
   }
 
-  /** Answers in place of the model of the agent called `agent`. */
-  async respond(agent: string, request: ModelRequest): Promise<ModelResponse> {
+  /** Answers in place of the model of `asker`. */
+  async respond(asker: Agent, request: ModelRequest): Promise<ModelResponse> {
+    const agent = asker.name;
     const { host, history } = this.context;
     const { session } = this.stack;
     this.recordUnclaimedCalls(request.input);
@@ -63,6 +64,7 @@ export class SdkRun {
       instructions: request.systemInstructions ?? "",
       directive: directiveOf(system, request),
       toolSpecs: toolSpecsOf(request),
+      settings: settingsOf(asker, request),
       thread: history.threadOf(items, session),
       cancellation,
     });

@@ -1,9 +1,10 @@
 /** Between the SDK's requests and responses, and the bench's. */
-import { type AgentInputItem, type AgentOutputItem, type ModelRequest, Usage } from "@openai/agents";
+import { type Agent, type AgentInputItem, type AgentOutputItem, type ModelRequest, Usage } from "@openai/agents";
 import { readHistory } from "../../formats/openai.ts";
 import type { ToolSpec } from "../../host/model.ts";
-import type { Usage as Tokens } from "../../trace/events.ts";
+import type { ModelSettings, Usage as Tokens } from "../../trace/events.ts";
 import type { Json } from "../../trace/json.ts";
+import { snapshot } from "../../trace/json.ts";
 
 /** Items that belong to hosted tools, and reasoning, are left out. */
 export function historyOf(input: ModelRequest["input"]): ReturnType<typeof readHistory> {
@@ -17,6 +18,15 @@ export function directiveOf(system: readonly string[], { outputType }: ModelRequ
   return [...system, `Give your final answer as JSON alone, in this schema: ${JSON.stringify(outputType.schema)}`].join(
     "\n\n",
   );
+}
+
+/** `providerData` is left out, since it may hold credentials. */
+export function settingsOf({ model }: Agent, { modelSettings }: ModelRequest): ModelSettings {
+  return snapshot({
+    model: (typeof model === "string" && model) || undefined,
+    ...modelSettings,
+    providerData: undefined,
+  }) as ModelSettings;
 }
 
 /** Hosted tools are left out: they run at OpenAI, which the bench does not stand in for. */

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Command } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
+import { commonToFormat1 } from "../../../engine/store/format-1.ts";
 import type { RunRecord, StoredRun } from "../../../engine/store/record.ts";
 import { Store } from "../../../engine/store/store.ts";
 import type { TraceEvent } from "../../../engine/trace/events.ts";
@@ -26,9 +27,11 @@ export default new Command("replay")
   .action(async (id: number | undefined, flags: WorkerFlags & { db: string }) => {
     using store = new Store(flags.db, { create: false });
     const stored = store.run(id);
-    const before = store.events(stored.id);
+    const comparable =
+      stored.summary.traceFormat === 1 ? commonToFormat1 : (events: TraceEvent[]): TraceEvent[] => events;
+    const before = comparable(store.events(stored.id));
     const result = await runAgain(stored, store, flags);
-    const after: TraceEvent[] = JSON.parse(result.eventsJson);
+    const after = comparable(JSON.parse(result.eventsJson));
     const seq = firstDifference(before, after);
     process.exitCode = seq < 0 && result.verdict === "pass" ? 0 : 1;
     if (!flags.json) return console.log(describe(stored, before, result, after, seq));

@@ -17,6 +17,7 @@ interface Flags extends TapeFlags, WorkerFlags, GateOptions {
   seed: number;
   variant?: string[];
   shard?: Shard;
+  label?: string;
   resume?: boolean;
   queue?: string;
   report?: Target[];
@@ -29,6 +30,7 @@ const command = new Command("run")
   .option("--trials <n>", "how often to run each scenario", wholeNumber(1, MAX_TRIALS))
   .option("--seed <n>", "the seed of all randomness", wholeNumber(0), DEFAULT_SEED)
   .option("--variant <name>", "run only this variant (repeatable)", repeatable)
+  .option("--label <text>", "a name for the batch, to find it by later")
   .addOption(reportOption())
   .addOption(jsonOption())
   .optionsGroup("Large batches:")

@@ -7,7 +7,7 @@ import { InputError, messageOf } from "../../../engine/input/errors.ts";
 import type { Coordinator } from "../../../simulators/live/coordinator.ts";
 import type { BatchSpec, Finished } from "../service.ts";
 
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 export interface BatchAnnouncement {
   version: number;

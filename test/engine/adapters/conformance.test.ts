@@ -222,6 +222,14 @@ describe.each(Object.entries(APPS))("%s", (name, app) => {
     expect(modelCallsOf(events).map(({ instructions }) => instructions)).toEqual(["Be brief.", "Be brief."]);
   });
 
+  test("a request keeps its tools' schemas, which the trace holds once", async () => {
+    const { events } = await talk(REFUNDS);
+    for (const { toolSpecs } of modelCallsOf(events)) {
+      expect(toolSpecs[0]).toMatchObject({ name: "refund", description, parameters: { required: ["id"] } });
+    }
+    expect(events.filter(({ toolSpecs }) => toolSpecs)).toHaveLength(1);
+  });
+
   test("a misspelt stand-in is refused before the real tool runs", async () => {
     const made = [];
     await expect(

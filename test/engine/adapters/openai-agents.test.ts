@@ -307,3 +307,10 @@ describe("under pressure", () => {
     }
   });
 });
+
+test("a request keeps the agent's model and settings, without what may hold a key", async () => {
+  const modelSettings = { temperature: 0.2, providerData: { apiKey: "hunter22" } };
+  const desk = new Agent({ name: "desk", model: "gpt-4.1", modelSettings });
+  const { events } = await converse({ agent: openaiAgents(desk), caller: ["Hi"], model: { desk: ["Hello."] } });
+  expect(events.find(({ settings }) => settings).settings).toEqual({ model: "gpt-4.1", temperature: 0.2 });
+});

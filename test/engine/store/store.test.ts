@@ -50,9 +50,9 @@ test("runs are stored whole or not at all", async () => {
   const { folder, query } = project();
   const store = new Store(join(folder, "runs.db"), { create: true });
   const record = recordOf(await run(movingHouse), null);
-  expect(() => store.add(store.beginBatch({ paths: [], seed: 1 }), [{ ...record, eventsJson: null }])).toThrow(
-    /NOT NULL/,
-  );
+  expect(() =>
+    store.add(store.beginBatch({ paths: [], seed: 1 }), [record, { ...record, trial: 2, verdict: null }]),
+  ).toThrow(/NOT NULL/);
   store[Symbol.dispose]();
   expect(query("SELECT * FROM runs", "runs.db")).toEqual([]);
 });

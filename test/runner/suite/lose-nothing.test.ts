@@ -72,7 +72,7 @@ test("when the disk takes no more, the message is clear and what was stored is i
   expect(output).not.toMatch(/^\s+at /m);
   expect(query("PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
   expect(query("SELECT count(*) AS runs FROM runs WHERE batch = 1")).toEqual([{ runs: 3 }]);
-  expect(query("SELECT count(*) AS runs FROM traces")[0].runs).toBe(stored(query));
+  expect(query("SELECT count(*) AS runs FROM runs JOIN traces USING (digest)")[0].runs).toBe(stored(query));
 });
 
 test.for([
@@ -97,7 +97,7 @@ test("prune keeps the latest batches, and gives the space back", async () => {
   const size = () => statSync(join(folder, ".offbook/runs.db")).size;
   const before = size();
   expect((await offbook(["prune", "--keep", "1"])).stdout).toContain("Deleted 1 of the 2 batches");
-  expect(query("SELECT batch, count(*) AS runs FROM traces LEFT JOIN runs ON id = run_id GROUP BY 1")).toEqual([
+  expect(query("SELECT batch, count(*) AS runs FROM traces LEFT JOIN runs USING (digest) GROUP BY 1")).toEqual([
     { batch: 2, runs: 3 },
   ]);
   expect(size()).toBeLessThan(before / 4);

@@ -1,0 +1,82 @@
+/**
+ * Long values are stored once, in `texts`. In their place, stored JSON has a reference: a string of `\/` and the value's
+ * hash. `JSON.stringify` never writes that escape, so nothing of a user's can be taken for a reference.
+ */
+import { hash } from "node:crypto";
+import type Database from "better-sqlite3";
+
+/** A shorter value would save too little to pay for its look-up. */
+const MIN_LENGTH = 200;
+const MARK = '"\\/';
+const HASH_LENGTH = 22;
+const REFERENCE = /"\\\/([\w-]{22})"/g;
+/** The values of these keys are stored whole, since they repeat whole. Elsewhere only strings are. */
+const WHOLE_KEYS = ['"toolSpecs":', '"parts":', '"state":'];
+
+/** SQL for the JSON of `column` with its references replaced, in nothing but SQLite's built-in functions. */
+export const expandedSql = (column: string): string => `iif(instr(${column}, '${MARK}'), (
+  WITH RECURSIVE step(json) AS (
+    SELECT ${column} UNION ALL
+    SELECT replace(json, substr(json, instr(json, '${MARK}'), ${MARK.length + HASH_LENGTH + 1}), (
+      SELECT value FROM texts WHERE hash = substr(json, instr(json, '${MARK}') + ${MARK.length}, ${HASH_LENGTH})
+    )) FROM step WHERE instr(json, '${MARK}')
+  ) SELECT json FROM step WHERE NOT instr(json, '${MARK}')
+), ${column})`;
+
+/** Makes a function that moves the long values out of JSON. Use it within one transaction. */
+export function textWriter(database: Database.Database): (json: string) => string {
+  const insert = database.prepare("INSERT OR IGNORE INTO texts (hash, value) VALUES (?, ?)");
+  const written = new Set<string>();
+  return (json) => {
+    let [packed, copied] = ["", 0];
+    for (let at = json.indexOf('"'); at >= 0; ) {
+      const key = WHOLE_KEYS.find(
+        (each) => json.startsWith(each, at) && "[{".includes(json[at + each.length] as string),
+      );
+      const start = at + (key?.length ?? 0);
+      const end = key ? endOfContainer(json, start) : endOfString(json, start);
+      if (end - start >= MIN_LENGTH) {
+        const value = json.slice(start, end);
+        const id = hash("sha256", value, "base64url").slice(0, HASH_LENGTH);
+        if (!written.has(id)) insert.run(id, value);
+        written.add(id);
+        packed += `${json.slice(copied, start)}${MARK}${id}"`;
+        copied = end;
+      }
+      at = json.indexOf('"', end);
+    }
+    return packed + json.slice(copied);
+  };
+}
+
+export function textReader(database: Database.Database): (packed: string) => string {
+  const select = database.prepare<[string], string>("SELECT value FROM texts WHERE hash = ?").pluck();
+  return (packed) => packed.replace(REFERENCE, (_, id: string) => select.get(id) as string);
+}
+
+export function removeUnusedTexts(database: Database.Database): void {
+  const unused = new Set(database.prepare<[], string>("SELECT hash FROM texts").pluck().all());
+  const all = database.prepare<[], string>("SELECT events FROM traces UNION ALL SELECT states FROM runs").pluck();
+  for (const packed of all.iterate()) for (const [, id = ""] of packed.matchAll(REFERENCE)) unused.delete(id);
+  const remove = database.prepare("DELETE FROM texts WHERE hash = ?");
+  for (const id of unused) remove.run(id);
+}
+
+function endOfString(json: string, start: number): number {
+  for (let end = json.indexOf('"', start + 1); ; end = json.indexOf('"', end + 1)) {
+    let backslashes = 0;
+    while (json[end - 1 - backslashes] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return end + 1 || json.length;
+  }
+}
+
+function endOfContainer(json: string, start: number): number {
+  let [at, depth] = [start, 0];
+  do {
+    const mark = json[at];
+    if (mark === "[" || mark === "{") depth++;
+    else if (mark === "]" || mark === "}") depth--;
+    at = mark === '"' ? endOfString(json, at) : at + 1;
+  } while (depth > 0 && at < json.length);
+  return at;
+}
