@@ -42,7 +42,6 @@ export function chain<Call, Result>(
   from = 0,
 ): Result {
   if (from === steps.length) return last(call);
-  const next = (passed: Call): Result => chain(steps, passed, last, from + 1);
   const step = steps[from];
-  return step ? step(call, next) : next(call);
+  return step ? step(call, (passed) => chain(steps, passed, last, from + 1)) : chain(steps, call, last, from + 1);
 }

@@ -77,7 +77,7 @@ export class ModelLog {
       session,
       agent,
       instructions: last?.instructions === instructions ? undefined : instructions,
-      tools: ifChanged(tools, last?.tools),
+      tools: last?.toolSpecs === request.toolSpecs ? undefined : ifChanged(tools, last?.tools),
       toolSpecs: ifChanged(toolSpecs, last ? toolDefinitionsOf(last.toolSpecs) : []),
       settings: ifChanged(settings, last?.settings ?? NO_SETTINGS),
       keep,

@@ -26,20 +26,7 @@ export function resultOf(
   const [verdict, reason] = [verdictOf(failures), failures[0] ? reasonOf(failures[0]) : null];
   const eventsJson = JSON.stringify(run.events);
   const [digest, virtualMs] = [digestOf(eventsJson), run.events.at(-1)?.atMs ?? 0];
-  return {
-    ...run,
-    scenario,
-    variant,
-    trial,
-    seed,
-    verdict,
-    reason,
-    failures,
-    scores,
-    spend,
-    snapshots,
-    digest,
-    virtualMs,
-    eventsJson,
-  };
+  const outcome = { verdict, reason, failures, scores, spend, snapshots, digest, virtualMs, eventsJson };
+  // Spreading into a literal with this many keys would take as long as serialising the trace.
+  return Object.assign({ scenario, variant, trial, seed }, run, outcome);
 }

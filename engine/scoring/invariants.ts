@@ -46,11 +46,11 @@ const requestsPairCallsAndResults: Invariant = (events) => {
     if (event.type !== "model_request") continue;
     const unansweredAfter = sessions.get(event.session) ?? [];
     sessions.set(event.session, unansweredAfter);
-    unansweredAfter.length = event.keep;
+    if (unansweredAfter.length !== event.keep) unansweredAfter.length = event.keep;
     let unanswered = unansweredAfter[event.keep - 1] ?? NONE;
     for (const message of event.add) {
       if (message.role === "assistant" && message.calls) {
-        unanswered = unanswered.concat(message.calls.map((call) => call.id));
+        unanswered = [...unanswered, ...message.calls.map((call) => call.id)];
       } else if (message.role === "tool") {
         if (!unanswered.includes(message.call)) {
           return {

@@ -1,9 +1,9 @@
-import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import type Database from "better-sqlite3";
 import { InputError } from "../input/errors.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import { explainWriteError, openDatabase } from "./database.ts";
+import { currentCommit } from "./git.ts";
 import type { PlannedCase, RunRecord, StoredRun } from "./record.ts";
 import { removeUnusedTexts, textReader, textWriter } from "./texts.ts";
 
@@ -57,11 +57,6 @@ type BatchRow = Omit<Batch, "options" | "parts"> & { options: string; parts: str
 
 const batchOf = (row: BatchRow): Batch => ({ ...row, options: JSON.parse(row.options), parts: JSON.parse(row.parts) });
 
-function currentCommit(): string | null {
-  const { status, stdout } = spawnSync("git", ["rev-parse", "HEAD"], { encoding: "utf8" });
-  return status === 0 ? stdout.trim() : null;
-}
-
 export class Store {
   readonly path: string;
   readonly #database: Database.Database;
@@ -83,9 +78,8 @@ export class Store {
   beginBatch(
     options: BatchOptions,
     plan: readonly PlannedCase[] = [],
-    { fingerprint = null, label = null }: Partial<Batch> = {},
+    { fingerprint = null, label = null, gitCommit = currentCommit() }: Partial<Batch> = {},
   ): number {
-    const gitCommit = currentCommit();
     const parts = [{ id: randomUUID(), index: 1, count: 1, ...options.shard }];
     return this.atomically(() => {
       const batch = this.insertBatch({
@@ -144,8 +138,7 @@ export class Store {
   add(batch: number, records: readonly RunRecord[]): number[] {
     const insertRun = this.#database.prepare(
       `INSERT INTO runs (batch, scenario, variant, trial, seed, file, verdict, reason, digest, virtual_ms, summary, states)
-       VALUES (@batch, @scenario, @variant, @trial, @seed, @file, @verdict, @reason, @digest, @virtualMs, @summary, @states)
-       ON CONFLICT DO NOTHING`,
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
     );
     const hasTrace = this.#database.prepare("SELECT 1 FROM traces WHERE digest = ?").pluck();
     const insertTrace = this.#database.prepare("INSERT INTO traces (digest, events) VALUES (?, ?)");
@@ -154,13 +147,9 @@ export class Store {
       .prepare("SELECT id FROM runs WHERE batch = ? AND scenario = ? AND variant = ? AND trial = ?")
       .pluck();
     const insert = (record: RunRecord): number => {
-      const { scenario, variant, trial, digest } = record;
-      const row = insertRun.run({
-        ...record,
-        batch,
-        summary: JSON.stringify(record.summary),
-        states: pack(record.statesJson),
-      });
+      const { scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs, summary } = record;
+      const outcome = [verdict, reason, digest, virtualMs, JSON.stringify(summary), pack(record.statesJson)];
+      const row = insertRun.run(batch, scenario, variant, trial, seed, file, outcome);
       if (row.changes === 0) return selectId.get(batch, scenario, variant, trial) as number;
       if (!hasTrace.get(digest)) insertTrace.run(digest, pack(record.eventsJson));
       return Number(row.lastInsertRowid);

@@ -75,8 +75,7 @@ interface NodeResource {
 }
 
 function watchRequests(): void {
-  const init = (asyncId: number, type: string, _trigger: number, resource: NodeResource): void => {
-    if (type === "PROMISE") return;
+  const watch = (asyncId: number, type: string, resource: NodeResource): void => {
     const world = currentWorld();
     if (!world) return;
     if (type === "ZLIB") waitFor(resource, world, "compression", () => Boolean(resource.buffer));
@@ -87,6 +86,10 @@ function watchRequests(): void {
       waitFor(asyncId, world, `a request to the system (${type})`, () => !callback || resource[callback] !== undefined);
       callbacks.enable();
     }
+  };
+  // Node 20 calls this for every promise. A function with closures in it would allocate on each call.
+  const init = (asyncId: number, type: string, _trigger: number, resource: NodeResource): void => {
+    if (type !== "PROMISE") watch(asyncId, type, resource);
   };
   const options = { init, trackPromises: false };
   createHook(options).enable();

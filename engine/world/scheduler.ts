@@ -12,7 +12,8 @@ import { type Halt, outside, World, type WorldOptions } from "./world.ts";
 const STEPS_PER_LOOP = 24;
 const POLL_MS = 5;
 
-const running = new Map<World, (halt: Halt) => void>();
+/** Not a Map: V8 keeps a Map's outgrown tables until a full collection, and with them every finished run. */
+const running: { world: World; finish(halt: Halt): void }[] = [];
 let stepsQueued = 0;
 let poll: NodeJS.Timeout | undefined;
 let prepared = false;
@@ -33,7 +34,7 @@ export function createWorld(options: Omit<WorldOptions, "wake">): World {
 /** Runs `main` in `world` until it returns or the world cannot go on. */
 export function runWorld(world: World, main: () => Promise<void>): Promise<Halt> {
   return new Promise((resolve) => {
-    running.set(world, resolve);
+    running.push({ world, finish: resolve });
     world.enter(main).then(
       () => world.stop({ kind: "done" }),
       (error: unknown) => world.stop({ kind: "crashed", error, rejection: false }),
@@ -43,7 +44,7 @@ export function runWorld(world: World, main: () => Promise<void>): Promise<Halt>
 }
 
 function wake(): void {
-  if (stepsQueued > 0 || running.size === 0) return;
+  if (stepsQueued > 0 || running.length === 0) return;
   real.clearTimeout(poll);
   poll = undefined;
   stepsQueued = STEPS_PER_LOOP;
@@ -56,16 +57,17 @@ function step(): void {
   // Runs share caches and connection pools, so one may be waiting for I/O that another began: all of them wait.
   const held = isRealIoPending();
   let moved = false;
-  for (const [world, finish] of running) {
+  for (let index = 0; index < running.length; index++) {
+    const { world, finish } = running[index] as (typeof running)[number];
     if (world.halt) {
-      running.delete(world);
+      running.splice(index--, 1);
       forgetRealIo(world);
       finish(world.halt);
       moved = true;
     } else if (held) world.pause();
     else if (world.step()) moved = true;
   }
-  if (--stepsQueued > 0 || running.size === 0) return;
+  if (--stepsQueued > 0 || running.length === 0) return;
   if (moved) wake();
   else poll = real.setTimeout(wake, POLL_MS);
 }

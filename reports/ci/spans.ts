@@ -146,7 +146,7 @@ function contentOf({ instructions, keep, add }: ModelRequested, response: ModelR
   const answered = response && response.error === undefined && !response.cancelled;
   const answer = answered && {
     ...chatMessage({ role: "assistant", text: response.text ?? "", calls: response.calls }),
-    finish_reason: response.calls?.length ? "tool_call" : "stop",
+    finish_reason: response.calls?.length ? "tool_call" : (response.finishReason ?? "stop").replace("-", "_"),
   };
   return {
     "gen_ai.system_instructions": instructions ? JSON.stringify([{ type: "text", content: instructions }]) : undefined,

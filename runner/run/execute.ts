@@ -70,11 +70,8 @@ export async function execute(
   });
   const conversation = await converse(scenario, environment);
   const graded = await grade(conversation, job.scorers ?? scorersOf(scenario), environment);
-  const result = resultOf(
-    key,
-    { ...conversation, spend: withJudge(conversation.spend, environment.judgeUsage) },
-    graded,
-  );
+  conversation.spend = withJudge(conversation.spend, environment.judgeUsage);
+  const result = resultOf(key, conversation, graded);
   const prunes = (prune || mode === "rerecord") && mode !== "live" && player?.used.size;
   if (prunes && result.failures.every(({ kind }) => RAN_TO_ITS_END.includes(kind))) {
     await coordinator.prune(locate().path, [...(player?.used ?? [])]);

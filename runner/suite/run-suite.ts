@@ -1,6 +1,7 @@
 /** Runs a suite as one batch: it plans the runs, has workers do them, stores each one, and applies the gate. */
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../../engine/input/errors.ts";
+import { currentCommit } from "../../engine/store/git.ts";
 import type { PlannedCase, RunRecord, RunRow } from "../../engine/store/record.ts";
 import type { BatchOptions, Shard } from "../../engine/store/store.ts";
 import { Store } from "../../engine/store/store.ts";
@@ -69,6 +70,8 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   } = options;
   const spec = { options: { paths, seed, trials, variants, shard, vitest }, settings };
   const applyGate = await openGate(options);
+  // Asked now, while the first worker is still booting. A batch that is joined has its commit already.
+  const gitCommit = options.joinBatch ? null : currentCommit();
   using pool = await Pool.open(spec, { ...options, coordinator });
   using store = new Store(options.db, { create: true });
   const { loaded } = pool;
@@ -91,7 +94,7 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   const batch =
     resumed ??
     options.joinBatch?.(store, loaded.plan) ??
-    store.beginBatch(spec.options, loaded.plan, { fingerprint: loaded.fingerprint, label: options.label });
+    store.beginBatch(spec.options, loaded.plan, { fingerprint: loaded.fingerprint, label: options.label, gitCommit });
 
   const keep = (records: RunRecord[]): void => {
     for (const [index, id] of store.add(batch, records).entries())

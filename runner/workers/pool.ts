@@ -20,7 +20,7 @@ export interface PoolOptions extends WorkerOptions {
 
 /** A worker holds this many runs, or several reports' worth if it is quick, so that it never waits for more. */
 const LEAST_HELD = 32;
-const REPORTS_HELD = 6;
+const REPORTS_HELD = 16;
 /** A scenario whose first trials all hit the time limit would otherwise take that long for every one. */
 const MOST_TIMEOUTS = 3;
 /** A new worker pays for itself if the work left takes this many times as long as its start. */

@@ -47,7 +47,8 @@ export interface Supervisor extends Coordinator {
 const CONCURRENCY = 16;
 /** Long runs go fewer at a time, or collecting their garbage would cost more than overlapping them gains. */
 const TRACE_BYTES_IN_FLIGHT = 2_000_000;
-const REPORT_WITHIN_MS = 25;
+/** Results that wait longer survive a garbage collection, which costs more than sending them. */
+const REPORT_WITHIN_MS = 5;
 
 export class Service {
   readonly #supervisor: Remote<Supervisor>;
@@ -118,12 +119,14 @@ export class Service {
     const { options, settings } = this.#spec as BatchSpec;
     const job = jobOf(this.#plan[entry] as LoadedCase, trial, options.seed);
     // `offbook run` cannot record a test file's tapes, so a tape miss must not suggest it.
-    const file = options.vitest ? null : job.file;
+    const { file } = job;
+    if (options.vitest) job.file = null;
+    job.onEvent = onEvent;
     if (perturbed) job.scenario = { ...job.scenario, ...perturbed };
     try {
-      return recordOf(await runJob({ ...job, file, onEvent }, settings, this.#supervisor), job.file);
+      return recordOf(await runJob(job, settings, this.#supervisor), file);
     } catch (error) {
-      return lostRecord(job.key, job.file, `could not be completed: ${messageOf(error)}`);
+      return lostRecord(job.key, file, `could not be completed: ${messageOf(error)}`);
     }
   }
 

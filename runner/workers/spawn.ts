@@ -3,8 +3,8 @@ import { constants } from "node:os";
 import { packageFile } from "../../engine/input/package-file.ts";
 
 const HEAP_LIMIT = "--max-old-space-size=2048";
-/** Room for the runs in flight to die young. With V8's default, a quarter of the time goes on collecting them. */
-const YOUNG_HEAP = ["--min-semi-space-size=32", "--max-semi-space-size=32"];
+/** Keeps runs out of the old generation. With V8's defaults, a quarter of the time goes on garbage collection. */
+const YOUNG_HEAP = ["--min-semi-space-size=32", "--max-semi-space-size=32", "--no-allocation-site-pretenuring"];
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
