@@ -56,8 +56,7 @@ export type {
   Transition,
   Usage,
 } from "../engine/trace/events.ts";
-export type { FailureCode } from "../engine/trace/failure.ts";
-export { BenchError, type Failure, type Verdict } from "../engine/trace/failure.ts";
+export { BenchError, type Failure, type FailureCode, type Verdict } from "../engine/trace/failure.ts";
 export type { Json } from "../engine/trace/json.ts";
 export { type ModelCall, modelCallsOf } from "../engine/trace/model-calls.ts";
 export type { Call, Message, Thread } from "../engine/trace/thread.ts";

@@ -2,8 +2,7 @@
 
 import type { ProviderMessage } from "../engine/formats/openai.ts";
 import type { TraceEvent, Usage } from "../engine/trace/events.ts";
-import type { Json } from "../engine/trace/json.ts";
-import { parseArguments } from "../engine/trace/json.ts";
+import { type Json, parseArguments } from "../engine/trace/json.ts";
 import { modelCallsOf } from "../engine/trace/model-calls.ts";
 
 export interface RecordedCall {

@@ -11,8 +11,7 @@ import type { Step } from "./callers/script-steps.ts";
 import { paceOf } from "./models/pace.ts";
 import { ANY_AGENT, type PreparedResponse, playback } from "./models/playback.ts";
 import { scriptedOptionsSchema } from "./models/scripted.ts";
-import type { RecordedResponse, Recording } from "./recording.ts";
-import { recordingOfMessages, responsesOf } from "./recording.ts";
+import { type RecordedResponse, type Recording, recordingOfMessages, responsesOf } from "./recording.ts";
 import { metered } from "./usage/meter.ts";
 
 /** A message in the style of OpenAI's chat API. Only those of the user and the assistant are read. */

@@ -9,19 +9,11 @@ export type ModelCallOptions = Pick<Question, "instructions" | "toolSpecs" | "di
 
 /** Asks the model, trying again if it fails. It gives `undefined` if the answer stopped being wanted. */
 export async function callModel(frame: Frame, options: ModelCallOptions): Promise<Answer | undefined> {
-  const { conversation, session, name: agent } = frame;
+  const { conversation, name: agent } = frame;
+  const { session } = frame.session.stack;
   const { instructions, toolSpecs, directive, model, thread, interruptible } = options;
   const cancellation = new Cancellation();
-  const question = {
-    agent,
-    session: session.stack.session,
-    instructions,
-    directive,
-    toolSpecs,
-    thread,
-    model,
-    cancellation,
-  };
+  const question = { agent, session, instructions, directive, toolSpecs, thread, model, cancellation };
   const unwanted = (): boolean => cancellation.reason !== undefined;
   frame.modelCall = { cancellation, interruptible };
   try {

@@ -1,8 +1,7 @@
 import type { Host } from "../host/host.ts";
 import type { Stack } from "../host/stack.ts";
 import { GRACE_MS } from "../host/tool-log.ts";
-import type { EndReason } from "../trace/events.ts";
-import { STACK_SEPARATOR } from "../trace/events.ts";
+import { type EndReason, STACK_SEPARATOR } from "../trace/events.ts";
 import { Thread } from "../trace/thread.ts";
 import { Conditions } from "../world/conditions.ts";
 import type { Agent, Harness } from "./definitions.ts";

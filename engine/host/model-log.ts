@@ -4,8 +4,7 @@ import type { ModelResponded } from "../trace/events.ts";
 import type { Json } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
 import type { Trace } from "../trace/trace.ts";
-import type { ModelRequest, ModelResponse } from "./model.ts";
-import { NO_SETTINGS, toolDefinitionsOf } from "./model.ts";
+import { type ModelRequest, type ModelResponse, NO_SETTINGS, toolDefinitionsOf } from "./model.ts";
 
 /** A response as the trace has it, with what history must keep. It has `error` or `cancelled` instead of throwing. */
 export type Answer = Omit<ModelResponded, "atMs"> & { native?: Json };
@@ -32,33 +31,14 @@ export class ModelLog {
         trace.record(answer);
         resolve(native === undefined ? answer : { ...answer, native });
       };
-      const succeed = ({
-        text,
-        calls,
-        usage,
-        firstTokenMs,
-        parts,
-        finishReason,
-        measured,
-        native,
-      }: ModelResponse): void => {
+      const succeed = (response: ModelResponse): void => {
         if (!open) return;
-        const numbered = calls?.length ? calls.map((call) => ({ id: trace.nextId(), ...call })) : undefined;
-        const said = text?.trim() ? text : undefined;
-        finish(
-          {
-            type: "model_response",
-            id,
-            text: said,
-            calls: numbered,
-            usage,
-            firstTokenMs,
-            parts: said ? parts : undefined,
-            finishReason,
-            measured,
-          },
-          native,
-        );
+        const { usage, firstTokenMs, finishReason, measured, native } = response;
+        const calls = response.calls?.length
+          ? response.calls.map((call) => ({ id: trace.nextId(), ...call }))
+          : undefined;
+        const [text, parts] = response.text?.trim() ? [response.text, response.parts] : [];
+        finish({ type: "model_response", id, text, calls, usage, firstTokenMs, parts, finishReason, measured }, native);
       };
       request.cancellation.onCancel(() => finish({ type: "model_response", id, cancelled: true }));
       if (open) respond().then(succeed, (error) => finish({ type: "model_response", id, error: messageOf(error) }));

@@ -1,4 +1,4 @@
-import type { FinishReason, ModelSettings, TextPart, ToolDefinition, Usage } from "../trace/events.ts";
+import type { ModelResponded, ModelSettings, ToolDefinition } from "../trace/events.ts";
 import type { Json } from "../trace/json.ts";
 import type { Call, Message, Thread } from "../trace/thread.ts";
 import type { Cancellation } from "../world/cancellation.ts";
@@ -109,15 +109,8 @@ export class ModelRequest implements Prompt {
   }
 }
 
-export interface ModelResponse {
-  text?: string;
+export interface ModelResponse extends Omit<ModelResponded, "type" | "atMs" | "id" | "calls" | "error" | "cancelled"> {
   calls?: readonly Omit<Call, "id">[];
   /** Reasoning items and provider metadata, kept in history for later requests. */
   native?: Json;
-  usage?: Usage;
-  firstTokenMs?: number;
-  parts?: readonly TextPart[];
-  finishReason?: FinishReason;
-  /** Set when the latency was measured on a provider. */
-  measured?: true;
 }

@@ -1,10 +1,8 @@
 /** Refuses a scenario that asks of its adapter what it cannot do, since the key would be ignored and the run pass. */
 
-import type { AgentSetup } from "../agents/runtime.ts";
-import { adapterOf } from "../agents/runtime.ts";
+import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
 import { can } from "../host/adapter.ts";
-import type { Expectation, WindowExpectation } from "../scoring/expect/schema.ts";
-import { windowsOf } from "../scoring/expect/schema.ts";
+import { type Expectation, type WindowExpectation, windowsOf } from "../scoring/expect/schema.ts";
 import type { Setup } from "./setup.ts";
 
 type Keys = Partial<Setup<unknown, Expectation>>;

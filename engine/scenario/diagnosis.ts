@@ -1,8 +1,7 @@
 import { messageOf } from "../input/errors.ts";
 import { userFrames } from "../input/user-frames.ts";
 import { MAIN_SESSION, type TraceEvent } from "../trace/events.ts";
-import type { Failure } from "../trace/failure.ts";
-import { failure } from "../trace/failure.ts";
+import { type Failure, failure } from "../trace/failure.ts";
 import { modelCallsOf } from "../trace/model-calls.ts";
 import { toolCallsOf } from "../trace/views.ts";
 import type { Halt } from "../world/world.ts";

@@ -10,8 +10,7 @@ import type { Scope } from "../host/scope.ts";
 import { isMisspelling, nearest } from "../input/nearest.ts";
 import { windowsOf } from "../scoring/expect/schema.ts";
 import { STACK_SEPARATOR } from "../trace/events.ts";
-import type { NameUse } from "./name-use.ts";
-import { describeUnknownName } from "./name-use.ts";
+import { describeUnknownName, type NameUse } from "./name-use.ts";
 import type { Scenario } from "./scenario.ts";
 
 /** The names that only a trace can confirm. `scenario` is `base` with a variant's overrides in place. */

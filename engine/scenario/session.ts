@@ -1,10 +1,8 @@
 import type { Agent, AnyState } from "../agents/definitions.ts";
-import type { AgentSetup } from "../agents/runtime.ts";
-import { adapterOf } from "../agents/runtime.ts";
+import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
 import { CallerLine } from "../host/caller-line.ts";
 import type { Line } from "../host/line.ts";
-import type { Model } from "../host/scope.ts";
-import { Scope } from "../host/scope.ts";
+import { type Model, Scope } from "../host/scope.ts";
 import { type Voice, voiceOf } from "../host/voice.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import type { FailureCode } from "../trace/failure.ts";

@@ -2,8 +2,7 @@
 
 import type { Scope } from "../host/scope.ts";
 import type { Usage } from "../trace/events.ts";
-import type { Failure } from "../trace/failure.ts";
-import { byCause, reasonOf } from "../trace/failure.ts";
+import { byCause, type Failure, reasonOf } from "../trace/failure.ts";
 import type { Spending } from "../trace/spend.ts";
 import type { StateSnapshot } from "../trace/state-snapshot.ts";
 import type { Run } from "../trace/views.ts";

@@ -7,8 +7,7 @@ import {
   type TraceEvent,
   type Transition,
 } from "../trace/events.ts";
-import type { Failure, FailureCode, FailureDetail } from "../trace/failure.ts";
-import { failure } from "../trace/failure.ts";
+import { type Failure, type FailureCode, type FailureDetail, failure } from "../trace/failure.ts";
 
 type Invariant = (events: readonly TraceEvent[]) => FailureDetail | undefined;
 

@@ -2,8 +2,7 @@
 
 import { messageOf } from "../input/errors.ts";
 import { userFrames } from "../input/user-frames.ts";
-import type { Failure } from "../trace/failure.ts";
-import { BenchError, failure } from "../trace/failure.ts";
+import { BenchError, type Failure, failure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
 import type { Run } from "../trace/views.ts";
 import { unmet } from "./expect/expect.ts";
@@ -73,16 +72,10 @@ const scriptUsedUp: Scorer = {
   },
 };
 
+type Asked = { expect?: Expectation; check?: Check<unknown>; always?: Check<unknown> };
+
 /** In the order in which they run. The script comes after the checks, since a judge may share it with the agents. */
-export function scorersOf({
-  expect,
-  check,
-  always,
-}: {
-  expect?: Expectation;
-  check?: Check<unknown>;
-  always?: Check<unknown>;
-}): Scorer[] {
+export function scorersOf({ expect, check, always }: Asked): Scorer[] {
   const asked = [
     expect && expectScorer(expect),
     check && checkScorer("check", check),

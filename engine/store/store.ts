@@ -81,16 +81,9 @@ export class Store {
     { fingerprint = null, label = null, gitCommit = currentCommit() }: Partial<Batch> = {},
   ): number {
     const parts = [{ id: randomUUID(), index: 1, count: 1, ...options.shard }];
+    const [startedAt, directory] = [new Date().toISOString(), process.cwd()];
     return this.atomically(() => {
-      const batch = this.insertBatch({
-        startedAt: new Date().toISOString(),
-        directory: process.cwd(),
-        options,
-        fingerprint,
-        parts,
-        label,
-        gitCommit,
-      });
+      const batch = this.insertBatch({ startedAt, directory, options, fingerprint, parts, label, gitCommit });
       this.addPlan(batch, plan);
       return batch;
     });

@@ -1,7 +1,6 @@
 /** A trace as the rows of a transcript. The terminal, the HTML page and the judge each only format them. */
 import type { BenchUsage, Delivery, ToolCalled, ToolReturned, TraceEvent, VoiceMark } from "./events.ts";
-import type { ToolCall } from "./views.ts";
-import { toolCallsOf } from "./views.ts";
+import { type ToolCall, toolCallsOf } from "./views.ts";
 
 type Shown = Exclude<TraceEvent, VoiceMark | Delivery | BenchUsage>;
 

@@ -1,4 +1,4 @@
-import type { TraceEvent, Transition } from "./events.ts";
+import type { ToolCalled, TraceEvent, Transition } from "./events.ts";
 import type { Json } from "./json.ts";
 import { type Turn, turnsOf } from "./turns.ts";
 
@@ -14,16 +14,10 @@ export interface Utterance {
   interrupted?: true;
 }
 
-export interface ToolCall {
+export interface ToolCall extends Omit<ToolCalled, "type"> {
   seq: number;
-  id: number;
-  session: number;
-  agent: string;
-  name: string;
-  input: Json;
   output?: Json;
   error?: string;
-  atMs: number;
   /** Unset while the tool has not finished. */
   durationMs?: number;
 }
@@ -41,14 +35,8 @@ export interface Run<State = Record<string, unknown>> {
 
 export function readRun<State>(events: readonly TraceEvent[], state: State): Run<State> {
   const transitions = events.filter((event) => event.type === "transition");
-  return {
-    transitions,
-    messages: utterancesOf(events),
-    toolCalls: toolCallsOf(events),
-    turns: turnsOf(events),
-    events,
-    state,
-  };
+  const [messages, toolCalls, turns] = [utterancesOf(events), toolCallsOf(events), turnsOf(events)];
+  return { transitions, messages, toolCalls, turns, events, state };
 }
 
 export function utterancesOf(events: readonly TraceEvent[]): Utterance[] {

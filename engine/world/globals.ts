@@ -4,8 +4,7 @@ import { syncBuiltinESMExports } from "node:module";
 import { randomUuid } from "./random.ts";
 import { replace, virtualise } from "./replace.ts";
 import { installTimers } from "./timers.ts";
-import type { World } from "./world.ts";
-import { currentWorld, owningWorld } from "./world.ts";
+import { currentWorld, owningWorld, type World } from "./world.ts";
 
 export function installGlobals(): void {
   installTimers();

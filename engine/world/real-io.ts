@@ -6,8 +6,7 @@ import { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { real } from "./real.ts";
 import { replace } from "./replace.ts";
-import type { World } from "./world.ts";
-import { currentWorld } from "./world.ts";
+import { currentWorld, type World } from "./world.ts";
 
 interface Wait {
   world: World;

@@ -1,5 +1,4 @@
-import type { World } from "./world.ts";
-import { currentWorld } from "./world.ts";
+import { currentWorld, type World } from "./world.ts";
 
 type Callable = (...args: unknown[]) => unknown;
 

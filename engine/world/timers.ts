@@ -3,8 +3,7 @@ import timers from "node:timers";
 import promises from "node:timers/promises";
 import { replace, virtualise } from "./replace.ts";
 import { Timeout, timerDelayMs } from "./timeout.ts";
-import type { World } from "./world.ts";
-import { currentWorld } from "./world.ts";
+import { currentWorld, type World } from "./world.ts";
 
 type Callback = (...args: unknown[]) => void;
 type Options = { signal?: AbortSignal } | undefined;

@@ -36,19 +36,10 @@ const idOf = (seq: number): number => ROOT + 1 + seq;
 export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options: Options): Generator<Span> {
   const { agentSpans, owners } = agentSpansOf(events);
   const atMs = (seq: number): number => events[seq]?.atMs ?? 0;
-  const span = (seq: number, parent: AgentSpan | undefined, { name, kind, endMs, attributes, error }: Work): Span => {
-    attributes["gen_ai.conversation.id"] = options.conversationId;
-    if (error !== undefined) attributes["error.type"] = "_OTHER";
-    return {
-      id: idOf(seq),
-      parent: parent ? idOf(parent.seq) : ROOT,
-      name,
-      kind,
-      startMs: atMs(seq),
-      endMs,
-      attributes,
-      error,
-    };
+  const span = (seq: number, parent: AgentSpan | undefined, work: Work): Span => {
+    work.attributes["gen_ai.conversation.id"] = options.conversationId;
+    if (work.error !== undefined) work.attributes["error.type"] = "_OTHER";
+    return Object.assign(work, { id: idOf(seq), parent: parent ? idOf(parent.seq) : ROOT, startMs: atMs(seq) });
   };
   yield rootSpan(run, options);
   for (const agentSpan of agentSpans)

@@ -1,7 +1,6 @@
 import type { TraceEvent, Transition } from "../../engine/trace/events.ts";
 import { asText } from "../../engine/trace/json.ts";
-import type { Row } from "../../engine/trace/rows.ts";
-import { inStartOrder, rowsOf } from "../../engine/trace/rows.ts";
+import { inStartOrder, type Row, rowsOf } from "../../engine/trace/rows.ts";
 import { clip, oneLine } from "../text.ts";
 import { hang, paint } from "./text.ts";
 

@@ -2,8 +2,7 @@
 import type { Json } from "../../engine/trace/json.ts";
 import type { RecordedCall, RecordedResponse, Recording } from "../../simulators/recording.ts";
 import { joinLines, responsesOf } from "../../simulators/recording.ts";
-import type { ScenarioData } from "./scenario-file.ts";
-import { modelScriptsOf } from "./scenario-file.ts";
+import { modelScriptsOf, type ScenarioData } from "./scenario-file.ts";
 
 /** Logs split one response, or one turn, in many ways. Here each list of responses ends with its only one without a call. */
 export function inStrictTurns({ instructions, opening, turns }: Recording): Recording {

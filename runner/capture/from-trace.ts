@@ -1,8 +1,7 @@
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
 import { stacksOf, toolCallsOf } from "../../engine/trace/views.ts";
 import { recordingOfTrace, responsesOf } from "../../simulators/recording.ts";
-import type { ScenarioData } from "./scenario-file.ts";
-import { modelScriptsOf } from "./scenario-file.ts";
+import { modelScriptsOf, type ScenarioData } from "./scenario-file.ts";
 
 /** What the model said as its script, and what the agents did as what is expected of them. */
 export function scriptAndExpectations(events: readonly TraceEvent[]): ScenarioData {

@@ -1,7 +1,6 @@
 /** Reads the conversations in an OpenAI-style log. */
 import { statSync } from "node:fs";
-import type { ProviderMessage } from "../../engine/formats/openai.ts";
-import { readMessage } from "../../engine/formats/openai.ts";
+import { type ProviderMessage, readMessage } from "../../engine/formats/openai.ts";
 import { InputError, messageOf } from "../../engine/input/errors.ts";
 import { isTooDeep, TOO_DEEP } from "../../engine/input/nesting.ts";
 import { errorAt } from "../../engine/input/parse-json.ts";

@@ -1,6 +1,5 @@
 import type { PlannedCase } from "../../engine/store/record.ts";
-import type { CaseTally } from "../../reports/statistics/tally.ts";
-import { caseKey, type Summary } from "../../reports/statistics/tally.ts";
+import { type CaseTally, caseKey, type Summary } from "../../reports/statistics/tally.ts";
 import { formatFailure, formatHeading, runCommand } from "../../reports/terminal/failure.ts";
 import { Progress } from "../../reports/terminal/progress.ts";
 import { formatSummary } from "../../reports/terminal/summary.ts";

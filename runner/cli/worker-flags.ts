@@ -22,12 +22,9 @@ export const timeoutOption = (): Option =>
 export const inProcessOption = (): Option =>
   new Option("--in-process", "run in this process with no time limit, for a debugger");
 
-export function workerOptionsOf({
-  workers,
-  timeout,
-  inProcess,
-  json,
-}: WorkerFlags): Pick<SuiteOptions, "workers" | "timeoutMs" | "inProcess" | "quiet" | "settings"> {
+type FromFlags = Pick<SuiteOptions, "workers" | "timeoutMs" | "inProcess" | "quiet" | "settings">;
+
+export function workerOptionsOf({ workers, timeout, inProcess, json }: WorkerFlags): FromFlags {
   const settings = { ioLimitMs: (inProcess ? DAY_S : timeout) * 1000 };
   return { workers, timeoutMs: timeout * 1000, inProcess, quiet: json, settings };
 }

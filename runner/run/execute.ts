@@ -3,13 +3,10 @@
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { converse } from "../../engine/scenario/converse.ts";
-import type { RunKey } from "../../engine/scenario/environment.ts";
-import { RunEnvironment } from "../../engine/scenario/environment.ts";
-import type { RunResult } from "../../engine/scenario/result.ts";
-import { resultOf } from "../../engine/scenario/result.ts";
+import { RunEnvironment, type RunKey } from "../../engine/scenario/environment.ts";
+import { type RunResult, resultOf } from "../../engine/scenario/result.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
-import type { Scorer } from "../../engine/scoring/grade.ts";
-import { grade } from "../../engine/scoring/grade.ts";
+import { grade, type Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { withJudge } from "../../engine/trace/spend.ts";
@@ -18,8 +15,7 @@ import { handlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
 import { type Coordinator, processCoordinator } from "../../simulators/live/coordinator.ts";
 import { TapePlayer } from "../../simulators/tapes/player.ts";
-import type { TapeSettings } from "./tapes.ts";
-import { checkMode, locateTape } from "./tapes.ts";
+import { checkMode, locateTape, type TapeSettings } from "./tapes.ts";
 
 /** After any other failure the run may have stopped short of calls that are still wanted. */
 const RAN_TO_ITS_END: readonly Failure["kind"][] = ["expectation", "check", "always"];

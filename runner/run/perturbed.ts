@@ -3,20 +3,16 @@
 import type { Basis, Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import type { Scorer } from "../../engine/scoring/grade.ts";
-import type { Check } from "../../engine/scoring/scorers.ts";
-import { scorersOf } from "../../engine/scoring/scorers.ts";
+import { type Check, scorersOf } from "../../engine/scoring/scorers.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
-import type { Failure } from "../../engine/trace/failure.ts";
-import { benchError, failure } from "../../engine/trace/failure.ts";
+import { benchError, type Failure, failure } from "../../engine/trace/failure.ts";
 import type { Run } from "../../engine/trace/views.ts";
 import { causeOf } from "../../simulators/faults/describe.ts";
 import { INJECTED, perturbMiddleware } from "../../simulators/faults/perturb.ts";
 import { Probe } from "../../simulators/faults/probe.ts";
-import type { UnperturbedRun } from "../../simulators/faults/script-aligner.ts";
-import { unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
+import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
 import type { Coordinator } from "../../simulators/live/coordinator.ts";
-import type { Job, Settings } from "./execute.ts";
-import { execute } from "./execute.ts";
+import { execute, type Job, type Settings } from "./execute.ts";
 
 export interface Probed {
   result: RunResult;

@@ -70,7 +70,7 @@ async function exploreInPool(pool: Pool, entry: number, budget: Budget): Promise
   let runs = 0;
   try {
     return await pool.borrow((worker) => {
-      worker.listeners.onSearchUpdate = (update) => {
+      worker.supervisor.onSearchUpdate = (update) => {
         if ("found" in update) findings.push(update.found);
         else [running, runs] = [update.next, runs + 1];
       };

@@ -3,18 +3,14 @@ import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../../engine/input/errors.ts";
 import { currentCommit } from "../../engine/store/git.ts";
 import type { PlannedCase, RunRecord, RunRow } from "../../engine/store/record.ts";
-import type { BatchOptions, Shard } from "../../engine/store/store.ts";
-import { Store } from "../../engine/store/store.ts";
-import type { CaseTally } from "../../reports/statistics/tally.ts";
-import { caseKey, Tally } from "../../reports/statistics/tally.ts";
+import { type BatchOptions, type Shard, Store } from "../../engine/store/store.ts";
+import { type CaseTally, caseKey, Tally } from "../../reports/statistics/tally.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { Settings } from "../run/execute.ts";
-import type { Executor, PoolOptions } from "../workers/pool.ts";
-import { Pool } from "../workers/pool.ts";
+import { type Executor, Pool, type PoolOptions } from "../workers/pool.ts";
 import { Schedule } from "../workers/schedule.ts";
 import type { Finished, Loaded } from "../workers/service.ts";
-import type { GateOptions, GateResult } from "./gate.ts";
-import { openGate } from "./gate.ts";
+import { type GateOptions, type GateResult, openGate } from "./gate.ts";
 
 export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinator">, GateOptions {
   db: string;
@@ -57,17 +53,8 @@ const COMMIT_EVERY_MS = 50;
 const FLUSH_WAIT_MS = 100;
 
 export async function runSuite(options: SuiteOptions, listener: SuiteListener = {}): Promise<SuiteResult> {
-  const {
-    paths,
-    seed,
-    trials,
-    variants,
-    shard,
-    vitest,
-    settings,
-    timeoutMs,
-    coordinator = new LocalCoordinator(),
-  } = options;
+  const { paths, seed, trials, variants, shard, vitest, settings, timeoutMs } = options;
+  const { coordinator = new LocalCoordinator() } = options;
   const spec = { options: { paths, seed, trials, variants, shard, vitest }, settings };
   const applyGate = await openGate(options);
   // Asked now, while the first worker is still booting. A batch that is joined has its commit already.

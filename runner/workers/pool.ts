@@ -117,7 +117,7 @@ export class Pool implements Executor {
     const events: TraceEvent[] = [];
     try {
       const record = await this.borrow((worker) => {
-        worker.listeners.onEvent = (event) => events.push(event);
+        worker.supervisor.onEvent = (event) => events.push(event);
         return worker.service.runWatched(slot, perturbed);
       });
       this.#finishedOnce.add(entry);
@@ -174,7 +174,7 @@ export class Pool implements Executor {
         if (runnable.length > 0) void worker.service.enqueue(runnable);
         if (sent === 0) resolve();
       };
-      worker.listeners.finished = (runs) => {
+      worker.supervisor.finished = (runs) => {
         sent -= runs.length;
         for (const { slot } of runs) {
           held.delete(`${slot}`);

@@ -1,7 +1,6 @@
 /** A worker as its supervisor sees it: a process that is ended if it stops getting anywhere. */
 
-import type { Coordinator } from "../../simulators/live/coordinator.ts";
-import { holderOf } from "../../simulators/live/coordinator.ts";
+import { type Coordinator, holderOf } from "../../simulators/live/coordinator.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { methodsOf } from "./coordination.ts";
 import { type Remote, RpcChannel, type RpcMessage } from "./rpc.ts";
@@ -24,7 +23,7 @@ export interface WorkerOptions {
 export interface Worker {
   readonly service: Remote<Service>;
   /** Gets the worker's calls. Each piece of work puts its own listeners here. */
-  readonly listeners: Partial<Supervisor>;
+  readonly supervisor: Supervisor;
   /** Waits for `work` under the limits. It rejects with `WorkerLost` if the process dies or has to be ended. */
   watch<T>(work: Promise<T>, options?: { loading: boolean }): Promise<T>;
   end(): void;
@@ -50,27 +49,21 @@ const LEAST_LOAD_LIMIT_MS = 60_000;
 export async function startWorker(options: WorkerOptions, live: boolean): Promise<Worker> {
   if (!options.inProcess) return forkWorker(options, live);
   const { Service } = await import("./service.ts");
-  const listeners: Partial<Supervisor> = {};
-  const service = new Service(supervisorFor(listeners, options.coordinator) as Remote<Supervisor>, options.suite);
-  return { service: service as unknown as Remote<Service>, listeners, watch: (work) => work, end() {} };
+  const supervisor = supervisorOf(options.coordinator);
+  const service = new Service(supervisor as Remote<Supervisor>, options.suite);
+  return { service: service as unknown as Remote<Service>, supervisor, watch: (work) => work, end() {} };
 }
 
-function supervisorFor(listeners: Partial<Supervisor>, coordinator: Coordinator): Supervisor {
-  return {
-    ...methodsOf(coordinator),
-    finished: (runs) => listeners.finished?.(runs),
-    onEvent: (event) => listeners.onEvent?.(event),
-    onSearchUpdate: (update) => listeners.onSearchUpdate?.(update),
-  };
-}
+const supervisorOf = (coordinator: Coordinator): Supervisor => ({ ...methodsOf(coordinator), ...NO_LISTENERS });
+
+const NO_LISTENERS = { finished() {}, onEvent() {}, onSearchUpdate() {} };
 
 function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: boolean): Worker {
   const child = spawnWorker(quiet ?? false);
   const end = (): void => void child.kill("SIGKILL");
   // A send fails only when the process has gone, and its exit says why.
   const channel = new RpcChannel<Service>((message) => child.send(message, () => {}));
-  const listeners: Partial<Supervisor> = {};
-  const supervisor = supervisorFor(listeners, coordinator);
+  const supervisor = supervisorOf(coordinator);
   if (live) child.on("close", () => coordinator.evict(holderOf(child.pid)).catch(() => {}));
 
   // Time is counted in ticks, so that a pause of this process, or of the machine, is not held against the worker.
@@ -111,7 +104,7 @@ function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: bool
       work.then(resolve, reject);
     }).finally(() => clearInterval(timer));
   };
-  return { service: channel.other, listeners, watch, end };
+  return { service: channel.other, supervisor, watch, end };
 }
 
 function describeExit(code: number | null, signal: NodeJS.Signals | null): string {

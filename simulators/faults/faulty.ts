@@ -4,8 +4,7 @@ import type { Model, Scope } from "../../engine/host/scope.ts";
 import type { StandIn } from "../../engine/host/stand-in.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { latencySchema } from "../models/latency.ts";
-import type { Fault } from "./inject.ts";
-import { injectFaults } from "./inject.ts";
+import { type Fault, injectFaults } from "./inject.ts";
 
 const ordinal = z.int().min(1);
 

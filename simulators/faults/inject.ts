@@ -5,10 +5,8 @@ import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { TextPart } from "../../engine/trace/events.ts";
 import { sleep } from "../../engine/world/clock.ts";
-import type { Latency } from "../models/latency.ts";
-import { drawLatencyMs } from "../models/latency.ts";
-import type { PreparedResponse } from "../models/playback.ts";
-import { deliver } from "../models/playback.ts";
+import { drawLatencyMs, type Latency } from "../models/latency.ts";
+import { deliver, type PreparedResponse } from "../models/playback.ts";
 
 export interface Fault {
   target: "model" | "tool";

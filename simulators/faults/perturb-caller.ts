@@ -1,7 +1,6 @@
 /** Perturbs any caller from outside, by standing between it and the line. */
 
-import type { Line } from "../../engine/host/line.ts";
-import { wrapLine } from "../../engine/host/line.ts";
+import { type Line, wrapLine } from "../../engine/host/line.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { Perturbation } from "../../engine/scenario/perturbation.ts";

@@ -4,12 +4,10 @@ import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { Perturbation } from "../../engine/scenario/perturbation.ts";
 import { Cancelled } from "../../engine/world/cancellation.ts";
-import type { Fault } from "./inject.ts";
-import { injectFaults } from "./inject.ts";
+import { type Fault, injectFaults } from "./inject.ts";
 import { perturbCaller } from "./perturb-caller.ts";
 import type { Probe } from "./probe.ts";
-import type { UnperturbedRun } from "./script-aligner.ts";
-import { ScriptAligner } from "./script-aligner.ts";
+import { ScriptAligner, type UnperturbedRun } from "./script-aligner.ts";
 
 /** It is in the message of every injected error, which is how one is told from the agents' own after they rethrow it. */
 export const INJECTED = "(an injected fault)";

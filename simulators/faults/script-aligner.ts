@@ -52,12 +52,9 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
 /** A date or a time since 1970 changes with every delay, and no script depends on it. */
 const TIMESTAMP = /\d{4}-\d\d-\d\dT[\d:.]+|\d{10,}/g;
 
-function shown(request: {
-  thread: Thread;
-  session: number;
-  tools: readonly string[];
-}): Omit<RecordedStep, "lines" | "latencyMs"> {
-  const { thread, session, tools } = request;
+type Asked = Pick<ModelRequest, "thread" | "session" | "tools">;
+
+function shown({ thread, session, tools }: Asked): Omit<RecordedStep, "lines" | "latencyMs"> {
   let [results, failures] = ["", 0];
   for (let rest = thread; rest.last && rest.last.role !== "assistant"; rest = rest.previous as Thread) {
     if (rest.last.role !== "tool") continue;

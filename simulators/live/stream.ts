@@ -1,8 +1,7 @@
 /** Reads one streamed response. */
 import type { LanguageModelV3StreamPart, LanguageModelV3Usage, SharedV3ProviderMetadata } from "@ai-sdk/provider";
 import type { FinishReason, TextPart } from "../../engine/trace/events.ts";
-import type { Json } from "../../engine/trace/json.ts";
-import { parseArguments } from "../../engine/trace/json.ts";
+import { type Json, parseArguments } from "../../engine/trace/json.ts";
 import type { Call } from "../../engine/trace/thread.ts";
 import { real } from "../../engine/world/real.ts";
 import type { TapedResponse } from "../tapes/format.ts";

@@ -3,8 +3,7 @@
 import { ModelRequest, type ModelResponse } from "../../engine/host/model.ts";
 import type { Model, Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
-import type { Usage } from "../../engine/trace/events.ts";
-import { MAIN_SESSION } from "../../engine/trace/events.ts";
+import { MAIN_SESSION, type Usage } from "../../engine/trace/events.ts";
 import { BenchError } from "../../engine/trace/failure.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";

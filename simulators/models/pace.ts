@@ -3,8 +3,7 @@
 import type { Scope } from "../../engine/host/scope.ts";
 import type { TextPart } from "../../engine/trace/events.ts";
 import { counterFor } from "../usage/tokens.ts";
-import type { Latency } from "./latency.ts";
-import { drawLatencyMs } from "./latency.ts";
+import { drawLatencyMs, type Latency } from "./latency.ts";
 import type { Pace } from "./playback.ts";
 
 export interface PaceOptions {

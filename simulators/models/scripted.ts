@@ -7,8 +7,7 @@ import { snapshot } from "../../engine/trace/json.ts";
 import { likeSchema, metered } from "../usage/meter.ts";
 import { latencySchema } from "./latency.ts";
 import { paceOf } from "./pace.ts";
-import type { Pace } from "./playback.ts";
-import { deliver, type PreparedResponse, playback } from "./playback.ts";
+import { deliver, type Pace, type PreparedResponse, playback } from "./playback.ts";
 
 const callSchema = z.strictObject({ call: z.string(), input: z.unknown().optional() });
 

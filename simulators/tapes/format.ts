@@ -4,8 +4,7 @@
  */
 import { z } from "zod";
 import type { ModelResponse } from "../../engine/host/model.ts";
-import type { ToolDefinition } from "../../engine/trace/events.ts";
-import { FINISH_REASONS } from "../../engine/trace/events.ts";
+import { FINISH_REASONS, type ToolDefinition } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
 
 export const TAPE_VERSION = 1;

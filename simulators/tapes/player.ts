@@ -9,8 +9,7 @@ import type { Scope } from "../../engine/host/scope.ts";
 import { messageOf } from "../../engine/input/errors.ts";
 import { BenchError, benchError } from "../../engine/trace/failure.ts";
 import { snapshot } from "../../engine/trace/json.ts";
-import type { World } from "../../engine/world/world.ts";
-import { outside } from "../../engine/world/world.ts";
+import { outside, type World } from "../../engine/world/world.ts";
 import { callProvider, type Limits } from "../live/call.ts";
 import type { Coordinator } from "../live/coordinator.ts";
 import { isLive } from "../live/live-model.ts";
@@ -45,7 +44,7 @@ export class TapePlayer implements Middleware {
   readonly used = new Set<string>();
   readonly #options: TapePlayerOptions;
   readonly #scope: Scope;
-  readonly #hasher = new RequestHasher();
+  #hasher: RequestHasher | undefined;
   /** The ids of the calls whose answers have been given, or are on their way. */
   readonly #taken = new Set<string>();
   #tape: Promise<Map<string, TapeEntry>> | undefined;
@@ -63,11 +62,12 @@ export class TapePlayer implements Middleware {
       const world = this.#scope.clock as World;
       this.#pending.push({ source: model.liveSource, request, world, resolve });
       // The requests of one instant go out together, and one that is withdrawn within it is never paid for.
-      world.whenIdle(() => void this.#serve(world, this.#scope));
+      world.whenIdle(() => void this.#serve(world));
     });
   };
 
-  async #serve(world: World, scope: Scope): Promise<void> {
+  async #serve(world: World): Promise<void> {
+    const scope = this.#scope;
     const wanted = this.#pending.filter((one) => one.world === world && one.request.cancellation.reason === undefined);
     this.#pending = [];
     if (wanted.length === 0) return;
@@ -90,6 +90,7 @@ export class TapePlayer implements Middleware {
   async #fetch(source: LiveSource, asked: ModelRequest): Promise<Omit<CallEntry, "request">> {
     const { mode, locate, coordinator, limits } = this.#options;
     const { path, remedy } = locate();
+    this.#hasher ??= new RequestHasher();
     const request = this.#hasher.request(source, asked);
     const id = this.#take(request);
     this.#tape ??= this.#load();
@@ -130,7 +131,7 @@ export class TapePlayer implements Middleware {
   /** The lines that `request` refers to and the tape lacks, each after those that it refers to. */
   #unwritten({ instructions, tools, messages }: TapedRequest, tape: Map<string, TapeEntry>): TapeEntry[] {
     const lacking = (id: string | undefined): TapeEntry | undefined =>
-      id === undefined || tape.has(id) ? undefined : this.#hasher.lines.get(id);
+      id === undefined || tape.has(id) ? undefined : this.#hasher?.lines.get(id);
     const lines: (TapeEntry | undefined)[] = [];
     for (let line = lacking(messages); line && "message" in line; line = lacking(line.after)) lines.push(line);
     lines.push(lacking(tools), lacking(instructions));

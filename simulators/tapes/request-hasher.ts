@@ -1,7 +1,6 @@
 /** Spells requests as lines of a tape, hashing each prompt and message once. */
 import { hash } from "node:crypto";
-import type { ModelRequest, ToolSpec } from "../../engine/host/model.ts";
-import { toolDefinitionsOf } from "../../engine/host/model.ts";
+import { type ModelRequest, type ToolSpec, toolDefinitionsOf } from "../../engine/host/model.ts";
 import type { ModelSettings } from "../../engine/trace/events.ts";
 import { foldThreads, type Message } from "../../engine/trace/thread.ts";
 import type { LiveSource } from "../live/source.ts";

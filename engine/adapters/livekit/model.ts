@@ -3,10 +3,8 @@ import { APIError, DEFAULT_API_CONNECT_OPTIONS, llm, type voice } from "@livekit
 import type { History } from "../../host/history.ts";
 import type { Host } from "../../host/host.ts";
 import type { Answer } from "../../host/model-log.ts";
-import type { ModelSettings } from "../../trace/events.ts";
-import { MAIN_SESSION } from "../../trace/events.ts";
-import type { Json } from "../../trace/json.ts";
-import { snapshot } from "../../trace/json.ts";
+import { MAIN_SESSION, type ModelSettings } from "../../trace/events.ts";
+import { type Json, snapshot } from "../../trace/json.ts";
 import { Cancellation } from "../../world/cancellation.ts";
 import { promptOf } from "./prompt.ts";
 

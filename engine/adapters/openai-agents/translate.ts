@@ -3,8 +3,7 @@ import { type Agent, type AgentInputItem, type AgentOutputItem, type ModelReques
 import { readHistory } from "../../formats/openai.ts";
 import type { ToolSpec } from "../../host/model.ts";
 import type { ModelSettings, Usage as Tokens } from "../../trace/events.ts";
-import type { Json } from "../../trace/json.ts";
-import { snapshot } from "../../trace/json.ts";
+import { type Json, snapshot } from "../../trace/json.ts";
 
 /** Items that belong to hosted tools, and reasoning, are left out. */
 export function historyOf(input: ModelRequest["input"]): ReturnType<typeof readHistory> {

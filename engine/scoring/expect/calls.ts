@@ -1,26 +1,25 @@
 import type { FailureDetail } from "../../trace/failure.ts";
 import type { ToolCall } from "../../trace/views.ts";
 import { containsText, describe, mismatchOf } from "../match.ts";
-import type { CallPattern, WindowExpectation } from "./schema.ts";
-import { type Window, within } from "./window.ts";
+import type { CallPattern } from "./schema.ts";
+import type { KeyCheck } from "./window.ts";
+import { within } from "./window.ts";
 
-export function* callFailures(
-  window: Window,
-  { calls: wanted, neverCalls = [] }: WindowExpectation,
-): Iterable<FailureDetail> {
-  const calls = within(window, window.run.toolCalls);
-  if (wanted) yield* sequenceFailures(calls, wanted);
-  const forbidden = neverCalls.map((pattern) => calls.find((call) => matchesCall(call, pattern)));
+export const calls: KeyCheck<"calls"> = (window, wanted) => {
+  const made = within(window, window.run.toolCalls);
   // An empty list says that there are no calls, as it would otherwise say nothing.
-  if (wanted?.length === 0) forbidden.push(calls[0]);
-  for (const call of forbidden) {
-    if (!call) continue;
-    yield {
-      message: `${call.name} was called, which it never should be.`,
-      received: describeCall(call),
-      seq: call.seq,
-    };
-  }
+  return wanted.length === 0 ? forbidden(made[0]) : sequenceFailures(made, wanted);
+};
+
+export const neverCalls: KeyCheck<"neverCalls"> = (window, patterns) => {
+  const made = within(window, window.run.toolCalls);
+  return patterns.flatMap((pattern) => forbidden(made.find((call) => matchesCall(call, pattern))));
+};
+
+function forbidden(call: ToolCall | undefined): FailureDetail[] {
+  if (!call) return [];
+  const message = `${call.name} was called, which it never should be.`;
+  return [{ message, received: describeCall(call), seq: call.seq }];
 }
 
 function* sequenceFailures(calls: readonly ToolCall[], wanted: readonly CallPattern[]): Iterable<FailureDetail> {

@@ -1,32 +1,34 @@
 /** Checks a run against its `expect`. */
 
-import type { Failure, FailureDetail } from "../../trace/failure.ts";
-import { failure } from "../../trace/failure.ts";
+import { type Failure, failure } from "../../trace/failure.ts";
 import type { Run } from "../../trace/views.ts";
 import { mismatchOf } from "../match.ts";
-import { callFailures } from "./calls.ts";
-import { latencyFailures } from "./latency.ts";
+import { calls, neverCalls } from "./calls.ts";
+import { latency } from "./latency.ts";
 import type { Expectation, WindowExpectation } from "./schema.ts";
-import { resultFailures, stackFailures } from "./transitions.ts";
-import type { Window } from "./window.ts";
-import { shownFailures, speechFailures } from "./words.ts";
+import { neverReaches, reaches, results, stack } from "./transitions.ts";
+import type { KeyCheck, Window } from "./window.ts";
+import { neverSays, neverShown, says, shown } from "./words.ts";
 
-/** Each checks the keys that it knows, and is given one of them at a time. */
-const CHECKS: Record<keyof WindowExpectation, (window: Window, expect: WindowExpectation) => Iterable<FailureDetail>> =
-  {
-    stack: stackFailures,
-    reaches: stackFailures,
-    neverReaches: stackFailures,
-    calls: callFailures,
-    neverCalls: callFailures,
-    results: resultFailures,
-    says: speechFailures,
-    neverSays: speechFailures,
-    shown: shownFailures,
-    neverShown: shownFailures,
-    latency: latencyFailures,
-    state: stateFailures,
-  };
+type Key = keyof WindowExpectation;
+
+const CHECKS: { [Each in Key]: KeyCheck<Each> } = {
+  stack,
+  reaches,
+  neverReaches,
+  calls,
+  neverCalls,
+  results,
+  says,
+  neverSays,
+  shown,
+  neverShown,
+  latency,
+  state(window, pattern) {
+    const { path, ...values } = mismatchOf(window.state, pattern, "state") ?? {};
+    return path === undefined ? [] : [{ message: `The state differs at ${path}.`, ...values }];
+  },
+};
 
 export function unmet(expect: Expectation, run: Run<unknown>, turnStates: ReadonlyMap<number, unknown>): Failure[] {
   const failures = failuresIn({ run, state: run.state, turn: undefined, start: 0, end: run.events.length }, expect);
@@ -47,13 +49,10 @@ export function unmet(expect: Expectation, run: Run<unknown>, turnStates: Readon
 }
 
 function failuresIn(window: Window, expect: WindowExpectation): Failure[] {
-  const keys = (Object.keys(CHECKS) as (keyof WindowExpectation)[]).filter((key) => expect[key] !== undefined);
-  return keys.flatMap((key) =>
-    [...CHECKS[key](window, { [key]: expect[key] })].map((found) => failure(`expectation.${key}`, found)),
-  );
-}
-
-function stateFailures({ state }: Window, expect: WindowExpectation): FailureDetail[] {
-  const { path, ...values } = mismatchOf(state, expect.state, "state") ?? {};
-  return path === undefined ? [] : [{ message: `The state differs at ${path}.`, ...values }];
+  const failures: Failure[] = [];
+  for (const key of Object.keys(CHECKS) as Key[]) {
+    if (expect[key] === undefined) continue;
+    for (const found of CHECKS[key](window, expect[key] as never)) failures.push(failure(`expectation.${key}`, found));
+  }
+  return failures;
 }

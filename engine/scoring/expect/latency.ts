@@ -1,12 +1,8 @@
 import type { FailureDetail } from "../../trace/failure.ts";
 import { Histogram } from "../../trace/histogram.ts";
-import type { WindowExpectation } from "./schema.ts";
-import type { Window } from "./window.ts";
+import type { KeyCheck } from "./window.ts";
 
-export function* latencyFailures(
-  { run, turn }: Window,
-  { latency: budget = {} }: WindowExpectation,
-): Iterable<FailureDetail> {
+export const latency: KeyCheck<"latency"> = function* ({ run, turn }, budget) {
   const turns = run.turns.filter((candidate) => turn === undefined || candidate.turn === turn);
   const over = (what: string, limitMs: number, valueMs: number, number?: number): FailureDetail => ({
     message: `${what} is over its budget.`,
@@ -36,4 +32,4 @@ export function* latencyFailures(
       yield { message: `No turn was answered, so there is no ${label} latency to hold to its budget.` };
     else if (valueMs > limitMs) yield over(`The ${label} latency`, limitMs, valueMs);
   }
-}
+};

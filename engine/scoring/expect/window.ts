@@ -1,4 +1,6 @@
+import type { FailureDetail } from "../../trace/failure.ts";
 import type { Run } from "../../trace/views.ts";
+import type { WindowExpectation } from "./schema.ts";
 
 /** The whole run, or the stretch from one caller turn to the next. */
 export interface Window {
@@ -12,3 +14,9 @@ export interface Window {
 
 export const within = <Item extends { seq: number }>({ start, end }: Window, items: Item[]): Item[] =>
   items.filter(({ seq }) => seq >= start && seq < end);
+
+/** Gives what is wrong with one key of `expect`. */
+export type KeyCheck<Key extends keyof WindowExpectation> = (
+  window: Window,
+  wanted: NonNullable<WindowExpectation[Key]>,
+) => Iterable<FailureDetail>;

@@ -8,8 +8,7 @@ import {
 } from "../../../engine/trace/events.ts";
 import { asText } from "../../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../../engine/trace/model-calls.ts";
-import type { Row } from "../../../engine/trace/rows.ts";
-import { inStartOrder, rowsOf } from "../../../engine/trace/rows.ts";
+import { inStartOrder, type Row, rowsOf } from "../../../engine/trace/rows.ts";
 import { type Turn, turnsOf } from "../../../engine/trace/turns.ts";
 import type { ToolCall } from "../../../engine/trace/views.ts";
 import { clip, duration, oneLine } from "../../text.ts";
