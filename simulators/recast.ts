@@ -57,10 +57,10 @@ export function recast(
     return { ...graphs[pattern], model: scriptedModel(Object.fromEntries(scripts), options) };
   };
   const variants = {
-    single: variant("single", alone(turns, router)),
-    tasks: variant("tasks", takingTurns(turns, router, delegating)),
-    subagents: variant("subagents", consulting(turns, router)),
-    handoffs: variant("handoffs", takingTurns(turns, router, handingOff)),
+    single: variant("single", singleAgentSteps(turns, router)),
+    tasks: variant("tasks", routedSteps(turns, router, delegationSteps)),
+    subagents: variant("subagents", subAgentSteps(turns, router)),
+    handoffs: variant("handoffs", routedSteps(turns, router, handoffSteps)),
   };
   const leaving = turns.length < planned.length ? [{ hangUp: true, afterMs: 0 } as const] : [];
   return { ...variants.single, caller: script([...planned.map(({ say }) => say), ...leaving]), variants };
@@ -80,23 +80,23 @@ function answered(turn: z.output<typeof turnSchema>, number: number, isLast: boo
 
 const by = (agent: string, steps: readonly ModelStep[]): Steps => steps.map((step) => [agent, step]);
 
-function alone(turns: Turn[], router: string): Steps {
+function singleAgentSteps(turns: Turn[], router: string): Steps {
   const steps = turns.flatMap(({ work, reply }) => [...work.flatMap(({ calls }) => calls), reply]);
   return by(router, steps);
 }
 
 type Move = (from: string, to: string, router: string, findings?: string) => Steps;
 
-const delegating: Move = (from, to, router, summary = "Done.") => [
+const delegationSteps: Move = (from, to, router, summary = "Done.") => [
   ...(from === router ? [] : by(from, [call(FINISH, { summary })])),
   ...(to === router ? [] : by(router, [call(toolFor("delegate_to", to))])),
 ];
 
-const handingOff: Move = (from, to, _, findings) =>
+const handoffSteps: Move = (from, to, _, findings) =>
   by(from, [[...(findings === undefined ? [] : [findings]), call(toolFor("transfer_to", to))]]);
 
-/** A specialist keeps the conversation until another is needed. The router leads a turn that needs several. */
-function takingTurns(turns: Turn[], router: string, move: Move): Steps {
+/** A specialist keeps the conversation until another is needed. The router takes a turn that needs several. */
+function routedSteps(turns: Turn[], router: string, move: Move): Steps {
   const steps: Steps = [];
   let active = router;
   const pass = (to: string, findings?: string): void => {
@@ -115,7 +115,7 @@ function takingTurns(turns: Turn[], router: string, move: Move): Steps {
 }
 
 /** The router speaks every reply. It asks different specialists in a row all at once. */
-function consulting(turns: Turn[], router: string): Steps {
+function subAgentSteps(turns: Turn[], router: string): Steps {
   const steps: Steps = [];
   for (const { say, work, reply } of turns) {
     let asking: ReturnType<typeof call>[] | undefined;

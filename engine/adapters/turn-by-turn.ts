@@ -1,6 +1,6 @@
 /**
- * Most agents know nothing of a phone line: they take words, and after a while give an answer. This makes a whole
- * adapter of such a function. It queues the caller's turns, says when the agents have settled, and ends the run.
+ * Makes an adapter from a function that takes a message and gives an answer. It queues the caller's turns, reports when
+ * the agents have settled, and ends the run.
  */
 import type { Adapter, Capabilities, Connection } from "../host/adapter.ts";
 import type { History } from "../host/history.ts";
@@ -37,7 +37,7 @@ export interface TurnTaker {
   answer(words: CallerWords): Promise<unknown>;
 }
 
-/** `agent` names the first to lead. `open` is called once for each conversation. */
+/** `agent` names the first active agent. `open` is called once for each conversation. */
 export function turnByTurn(
   agent: string,
   open: (context: TurnContext) => TurnTaker,
@@ -47,17 +47,17 @@ export function turnByTurn(
     kind: "adapter",
     capabilities,
     names: () => ({ agent: [agent], tool: [] }),
-    connect: (host) => new Turns(host, agent, open),
+    connect: (host) => new TurnConnection(host, agent, open),
   };
 }
 
-class Turns implements Connection {
+class TurnConnection implements Connection {
   readonly #context: TurnContext;
   readonly #open: (context: TurnContext) => TurnTaker;
   readonly #conditions = new Conditions();
   readonly #inbox: { turn: number; text: string }[] = [];
   #floor: Cancellation | undefined;
-  #callerSpeaks = false;
+  #callerSpeaking = false;
   #ended: EndReason | undefined;
 
   constructor(host: Host, agent: string, open: (context: TurnContext) => TurnTaker) {
@@ -80,12 +80,12 @@ class Turns implements Connection {
   }
 
   interrupt(): void {
-    this.#callerSpeaks = true;
+    this.#callerSpeaking = true;
     this.#floor?.cancel("the caller spoke");
   }
 
   hear(turn: { turn: number; text: string }): void {
-    this.#callerSpeaks = false;
+    this.#callerSpeaking = false;
     this.#inbox.push(turn);
     this.#floor?.cancel("the caller spoke");
     this.#conditions.notify();
@@ -108,10 +108,10 @@ class Turns implements Connection {
     await taker.greet?.();
     while (!this.#ended) {
       if (!host.speaker.quiet) await this.#conditions.until(() => host.speaker.quiet);
-      else if (this.#inbox.length === 0 || this.#callerSpeaks) {
+      else if (this.#inbox.length === 0 || this.#callerSpeaking) {
         host.setBusy(false);
         await this.#conditions.until(
-          () => this.#ended !== undefined || (this.#inbox.length > 0 && !this.#callerSpeaks),
+          () => this.#ended !== undefined || (this.#inbox.length > 0 && !this.#callerSpeaking),
         );
       } else {
         const turns = this.#inbox.splice(0);

@@ -1,6 +1,8 @@
 /**
  * The one agent loop. A frame enters, takes turns for as long as there is something to answer, and leaves with an
  * outcome. Delegation, groups, sub-agents and handoffs differ only in what they do before and after it.
+ *
+ *     onEnter -> idle -> a turn or a queued job -> idle -> ... -> leaving -> onExit -> outcome
  */
 
 import { messageOf } from "../input/errors.ts";
@@ -46,7 +48,7 @@ function waitForWork(frame: Frame): Promise<void> | undefined {
   return frame.conversation.until(() => hasWork(frame));
 }
 
-/** Starts a hook beside the loop, which goes on serving the hook's replies and delegations. */
+/** Starts a hook without awaiting it, so that the loop can run the replies and delegations that it requests. */
 export function runHook(frame: Frame, name: string, hook: Hook<never, unknown>): void {
   const { conversation } = frame;
   const finish = (): void => {
@@ -69,7 +71,7 @@ export function runHook(frame: Frame, name: string, hook: Hook<never, unknown>):
   }
 }
 
-/** Takes a frame out in order: its speech, its sub-agents, then `onExit`. */
+/** Exits a frame: it finishes its speech, cancels its sub-agents, and then runs `onExit`. */
 export async function leave(frame: Frame, onExit: Hook<never, unknown> | undefined): Promise<Outcome> {
   const { conversation, children, hooks } = frame;
   if (!frame.quiet) await finishSpeaking(frame);

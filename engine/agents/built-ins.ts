@@ -9,7 +9,9 @@ type BuiltIns = AnyTools | undefined;
 
 const built = new WeakMap<AgentSet, Map<string | undefined, BuiltIns>>();
 
-/** `sender` is the name of the agent, if it leads the conversation. A task has none, since it cannot hand off. */
+/**
+ * `sender` is the name of the agent, if it is at the bottom of the stack. A task has none, since it cannot hand off.
+ */
 export function builtInsFor(agentSet: AgentSet, sender?: string): BuiltIns {
   if (!agentSet.agents && !agentSet.harness) return undefined;
   const bySender = built.get(agentSet) ?? new Map<string | undefined, BuiltIns>();

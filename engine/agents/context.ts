@@ -1,4 +1,4 @@
-/** The `ctx` that tools and hooks get: it checks each request, and routes it to the policy that serves it. */
+/** The `ctx` that tools and hooks get: it validates each call, and passes it to the runtime. */
 
 import { snapshot } from "../trace/json.ts";
 import type { Message } from "../trace/thread.ts";
@@ -40,7 +40,7 @@ export class FrameContext implements Context<never, unknown> {
     const free = (): boolean => frame.parked === 0 || frame.cancelled;
     while (!free()) await frame.conversation.until(free);
     if (frame.cancelled || frame.isSubAgent || text.trim() === "") return;
-    // A hook's words stand as the answer to the pending turn. A tool's are only a word on the way.
+    // `ctx.say` in a hook counts as the reply to the caller. In a tool it does not.
     if (!this.#isLoopBusy && frame.hooks.has(this.#cause)) frame.session.replyPending = false;
     const played = new Promise<void>((resolve) => speak(frame, text, undefined, resolve));
     frame.conversation.notify();
@@ -57,7 +57,7 @@ export class FrameContext implements Context<never, unknown> {
       try {
         await (inline ? replyWithoutTools(frame, instructions) : takeTurn(frame, { instructions, opening }));
       } catch (error) {
-        // A reply is often not awaited, so a model that is down is dealt with as in any other turn.
+        // `ctx.reply` is often not awaited, so a model error fails the frame instead of rejecting.
         frame.abortWith(error);
       }
     });
@@ -71,7 +71,7 @@ export class FrameContext implements Context<never, unknown> {
     }
     const cause = this.#cause;
     const inTool = this.#call !== undefined;
-    // In a round the frame is parked from now, so that a sibling's words wait even if the handover has yet to begin.
+    // Parked now, so that another tool's `ctx.say` waits even while this delegation is still queued.
     if (inTool) frame.parked++;
     return unwrap(
       this.#enqueue(() => {
@@ -117,7 +117,7 @@ export class FrameContext implements Context<never, unknown> {
   };
 
   readonly io = <Value>(work: () => Value | PromiseLike<Value>): Promise<Value> =>
-    // Somebody who passes the promise itself means the same thing.
+    // A promise is accepted in place of a function.
     this.#frame.conversation.host.clock.io(typeof work === "function" ? work : () => work);
 
   /** The tool call that this context belongs to, for as long as that runs. */
@@ -125,7 +125,7 @@ export class FrameContext implements Context<never, unknown> {
     return typeof this.#owner === "string" || this.#owner.result ? undefined : this.#owner;
   }
 
-  /** Whether the frame's loop is busy waiting for whoever holds this context. */
+  /** Whether the frame's loop is blocked on the tool or hook that owns this context. */
   get #isLoopBusy(): boolean {
     return this.#call !== undefined || this.#owner === "onExit";
   }
@@ -134,11 +134,11 @@ export class FrameContext implements Context<never, unknown> {
     return typeof this.#owner === "string" ? this.#owner : `tool ${this.#owner.call.name}`;
   }
 
-  /** Replies and delegations take turns: among the toolRequests of the round, or else as jobs of the loop. */
+  /** Queues a reply or delegation: in `toolRequests` while the loop is blocked, and otherwise in `jobs`. */
   #enqueue<Value>(work: () => Promise<Value>): Promise<Value> {
     const { conversation, toolRequests, jobs, exited } = this.#frame;
     const inline = this.#isLoopBusy;
-    // A frame that has left serves nobody, and the work will find that out for itself.
+    // The frame has exited, so nothing drains its queue. The work runs now, and sees that it is cancelled.
     if (!inline && exited) return work();
     return new Promise((resolve, reject) => {
       const job = (): Promise<void> => work().then(resolve, reject);
@@ -166,7 +166,7 @@ export class FrameContext implements Context<never, unknown> {
   }
 }
 
-/** The value of a finished task or sub-agent. Being cancelled is no unhandled rejection, if nobody was waiting. */
+/** The value of a finished task or sub-agent. A cancellation that nobody awaits raises no unhandled rejection. */
 function unwrap<Value>(finished: Promise<Outcome>): Promise<Value> {
   const value = finished.then((outcome) => {
     if (outcome.kind === "complete") return outcome.value as Value;

@@ -8,9 +8,9 @@ import type { Agent, Harness } from "./definitions.ts";
 import { MAX_DEPTH, MAX_TRANSITIONS } from "./limits.ts";
 import type { Handoff } from "./outcome.ts";
 
-/** Who can take part in a conversation. */
+/** The agents of one conversation. */
 export interface AgentSet {
-  /** The first to lead. */
+  /** The first active agent. */
   agent: Agent;
   /** The targets of the built-in `task` and `agent_handoff` tools. */
   agents?: readonly Agent[];
@@ -46,7 +46,7 @@ export class Conversation<Frame extends { name: string; cancel(reason: string): 
 
   readonly #conditions = new Conditions();
   readonly #onChange: () => void;
-  /** Where control has gone since the caller last spoke. */
+  /** The agents that have been active since the caller last spoke. */
   #recentAgents: string[] = [];
 
   constructor(host: Host, agentSet: AgentSet, onChange: () => void) {
@@ -121,7 +121,7 @@ export class Conversation<Frame extends { name: string; cancel(reason: string): 
   }
 }
 
-/** The last lap in `names`, such as "sales > billing > sales". */
+/** The last cycle in `names`, such as "sales > billing > sales". */
 function cycleAtEnd(names: readonly string[]): string {
   const lapStart = names.lastIndexOf(names.at(-1) as string, -2);
   return names.slice(lapStart < 0 ? -5 : lapStart).join(STACK_SEPARATOR);

@@ -26,7 +26,7 @@ export function tool<Input = Record<string, never>, State = AnyState, Result = n
 ): Tool<State, Result> {
   const { description, input, run } = options;
   refuseMisspeltKeys(`The tool "${description}"`, options, TOOL_KEYS);
-  // Other frameworks' name for it. Left unread, it would let any arguments through.
+  // Other frameworks' name for `input`. If it were ignored, the tool would accept any arguments.
   if ("parameters" in options) throw new TypeError(`The tool "${description}" takes its schema as input.`);
   if (typeof run !== "function") throw new TypeError(`The tool "${description}" needs a run function.`);
   const call = (value: Input, ctx: Context<State, Result>): unknown => run(value, ctx);
@@ -115,7 +115,7 @@ const BEHAVIOUR_KEYS = [
   ...["mode", "description", "result", "keepToolCalls"],
 ];
 
-/** Scenarios load with no type check, where `onexit` would be a hook that never fires. Other keys do no harm. */
+/** Scenarios load with no type check, so a misspelt key such as `onexit` is refused. Unrelated keys are allowed. */
 function refuseMisspeltKeys(subject: string, options: object, keys: readonly string[]): void {
   for (const key of Object.keys(options)) {
     const meant = keys.includes(key) ? undefined : nearest(key, keys);

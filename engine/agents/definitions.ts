@@ -17,7 +17,7 @@ export interface Context<State = AnyState, Result = never> {
   readonly say: (text: string) => Promise<void>;
   /** Has the model speak, with `instructions` added to the agent's own. */
   readonly reply: (instructions?: string) => Promise<void>;
-  /** Lets a task or a group lead the conversation until it has a result. */
+  /** Makes a task or a group active until it has a result. */
   readonly delegate: <Value>(target: Task<Value> | TaskGroup<Value>) => Promise<Value>;
   /** Ends this task with a value. */
   readonly complete: (value: Result) => void;
@@ -65,7 +65,7 @@ export interface Behaviour<State = AnyState, Result = never> {
   readonly onSilence?: { readonly afterMs: number; readonly run: Hook<State, Result> };
 }
 
-/** `primary` can only lead the conversation, `subagent` can only be spawned, and `all` can do both. */
+/** `primary` can only talk to the caller, `subagent` can only be spawned, and `all` can do both. */
 export type Mode = "primary" | "subagent" | "all";
 
 /** With no `State`, it stands for any agent. */

@@ -25,7 +25,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
 
   /** Tools that the runtime offers beside the agent's own. */
   builtIns: AnyTools | undefined;
-  /** Added to the instructions for the whole stay. */
+  /** Added to the instructions for as long as this frame is on the stack. */
   directive: string | undefined;
 
   /** Once set, the frame leaves after its current round. */
@@ -108,7 +108,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
     this.#dropTurn("end");
   }
 
-  /** Its model is down, or its definition threw. A parent can be told; with none, the conversation cannot go on. */
+  /** For a model error, or a definition that threw: it fails the task, or with no parent the conversation. */
   abortWith(error: unknown): void {
     if (this.parent) this.settle({ kind: "fail", cause: "error", error });
     else this.conversation.fail(this, error);

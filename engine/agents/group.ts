@@ -62,7 +62,7 @@ async function runSteps(frame: GroupFrame): Promise<Results> {
   return results;
 }
 
-/** Awaits `onTaskCompleted`, serving what it delegates. If it throws, the group fails. */
+/** Awaits `onTaskCompleted`, and runs the jobs that it queues. If it throws, the group fails. */
 async function runOnTaskCompleted(frame: GroupFrame, { name }: Task, results: Results): Promise<void> {
   const { onTaskCompleted } = frame.definition;
   if (!onTaskCompleted) return;
@@ -72,7 +72,7 @@ async function runOnTaskCompleted(frame: GroupFrame, { name }: Task, results: Re
     await frame.conversation.until(() => frame.leaving || frame.hooks.size === 0 || frame.jobs.length > 0);
     await frame.jobs.shift()?.();
   }
-  // A word between steps does not excuse the next step from opening.
+  // If the hook spoke, the next task must still reply.
   frame.session.replyPending ||= replyPending;
   if (frame.outcome?.kind === "fail") {
     frame.outcome.error = new TaskGroupError(frame.name, name, frame.outcome.error, results);

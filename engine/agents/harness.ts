@@ -6,7 +6,7 @@ import type { Agent } from "./definitions.ts";
 import type { Frame } from "./frame.ts";
 import { type AnyTools, builtInTool } from "./toolbox.ts";
 
-/** Called when the leading agent has concluded its turn while a chain runs. */
+/** Called when the active agent has concluded its turn while a chain runs. */
 export function advanceChain(frame: Frame): void {
   const { conversation } = frame;
   const { name, stages = [] } = conversation.agentSet.harness ?? {};

@@ -3,7 +3,7 @@ export const MAX_STEPS = 50;
 /** Tries at one model call, and the pause before the second, which then doubles. */
 export const MODEL_ATTEMPTS = 3;
 export const RETRY_PAUSE_MS = 250;
-/** Handoffs and delegations in a row with no word from the caller. */
+/** Handoffs and delegations in a row with no caller turn between them. */
 export const MAX_TRANSITIONS = 100;
 /** Frames on the stack. */
 export const MAX_DEPTH = 32;

@@ -1,4 +1,4 @@
-/** The two ways in which control comes back: from a task in the same session, and from a sub-agent in its own. */
+/** Runs a task in its parent's session, or a sub-agent in a session of its own. */
 
 import { type Message, Thread } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
@@ -39,7 +39,7 @@ export async function nest<Definition extends Task | TaskGroup>(
   }
 }
 
-/** A frame that is on its way out starts nothing. */
+/** A frame that is exiting starts nothing. */
 function refusalOf({ cancellation, exited, ends, name }: Frame): Outcome | undefined {
   const cause = cancellation.reason ?? (exited || ends ? `${name} is leaving` : undefined);
   return cause === undefined ? undefined : { kind: "cancelled", cause };
@@ -59,7 +59,7 @@ export function runTask(parent: Frame, task: Task, cause: string, extraTools?: A
 
 const isToolTraffic = (message: Message): boolean => message.role === "tool" || "calls" in message;
 
-/** Keeps as much of `thread` itself as it can, so that the next request has the least to add. */
+/** Shares the longest prefix with `thread`, so that the next request's trace entry is small. */
 function withoutToolCalls(thread: Thread, start: number): Thread {
   const own = thread.slice(start);
   const first = own.findIndex(isToolTraffic);

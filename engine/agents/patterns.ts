@@ -5,7 +5,7 @@ import { tool } from "./define.ts";
 import type { Agent, Context, Task, Tool, Tools } from "./definitions.ts";
 
 export interface Team {
-  /** Takes the call. It needs no tools for reaching the specialists: each pattern adds its own. */
+  /** The first agent. It needs no tools for reaching the specialists: each pattern adds its own. */
   router: Agent;
   specialists: readonly Agent[];
 }
@@ -14,7 +14,7 @@ export type Pattern = "single" | "tasks" | "subagents" | "handoffs";
 
 type AnyTools = Tools<never>;
 type AnyContext = Context<never>;
-type Changing<Value> = Value | ((ctx: AnyContext) => Value);
+type Dynamic<Value> = Value | ((ctx: AnyContext) => Value);
 
 /** The tool with which a task gives the conversation back. */
 export const FINISH = "finish";
@@ -34,14 +34,14 @@ export function patterns(team: Team): Record<Pattern, { agent: Agent }> {
   const twin = members.find((_, index) => names.indexOf(names[index] as string) < index);
   if (twin) throw new InputError(`patterns() cannot tell two agents apart by the name ${twin.name}.`);
   return {
-    single: { agent: single(team) },
+    single: { agent: singleAgent(team) },
     tasks: { agent: withTasks(team) },
     subagents: { agent: withSubAgents(team) },
     handoffs: { agent: withHandoffs(team) },
   };
 }
 
-function single({ router, specialists }: Team): Agent {
+function singleAgent({ router, specialists }: Team): Agent {
   const members = [router, ...specialists];
   const instructions = members.map((member) => member.instructions);
   const tools = members.map((member) => member.tools ?? {});
@@ -56,57 +56,64 @@ function withTasks({ router, specialists }: Team): Agent {
     run: (result, ctx: Context<never, z.input<typeof Summary>>) => ctx.complete(result),
   });
   const routes = specialists.map((specialist) => {
-    const desk: Task = { ...adding(specialist, { [FINISH]: finish as Tool }), kind: "task", result: Summary };
-    const description = `Let ${specialist.name} talk to the caller until it is done.${about(specialist)}`;
-    return [toolFor("delegate_to", specialist.name), tool({ description, run: (_, ctx) => ctx.delegate(desk) })];
+    const specialistTask: Task = {
+      ...withTools(specialist, { [FINISH]: finish as Tool }),
+      kind: "task",
+      result: Summary,
+    };
+    const description = `Let ${specialist.name} talk to the caller until it is done.${descriptionOf(specialist)}`;
+    return [
+      toolFor("delegate_to", specialist.name),
+      tool({ description, run: (_, ctx) => ctx.delegate(specialistTask) }),
+    ];
   });
-  return adding(router, Object.fromEntries(routes));
+  return withTools(router, Object.fromEntries(routes));
 }
 
 function withSubAgents({ router, specialists }: Team): Agent {
   const input = z.object({ brief: z.string().describe("All that it needs to know.") });
   const routes = specialists.map((specialist) => {
     const child: Agent = { ...specialist, mode: "subagent" };
-    const description = `Have ${specialist.name} do some work and report. It sees only your brief.${about(specialist)}`;
+    const description = `Have ${specialist.name} do some work and report. It sees only your brief.${descriptionOf(specialist)}`;
     const ask = tool({ description, input, run: ({ brief }, ctx) => ctx.spawn(child, brief) });
     return [toolFor("ask", specialist.name), ask];
   });
-  return adding(router, Object.fromEntries(routes));
+  return withTools(router, Object.fromEntries(routes));
 }
 
 function withHandoffs({ router, specialists }: Team): Agent {
-  // The router's opening belongs to the start of the call, and not to each time that the call comes back.
+  // The router's `onEnter` runs at the start of the call, and not when a specialist hands back.
   const members = [{ ...router, onEnter: undefined }, ...specialists];
   const routes = members.map((member, index): [string, Tool] => [
     toolFor("transfer_to", member.name),
     tool({
-      description: `Pass the conversation to ${member.name}.${about(member)}`,
+      description: `Pass the conversation to ${member.name}.${descriptionOf(member)}`,
       run: (_, ctx) => ctx.handoff(linked[index] as Agent),
     }),
   ]);
   const linked: Agent[] = members.map((member, index) => ({
-    ...adding(member, Object.fromEntries(routes.toSpliced(index, 1))),
+    ...withTools(member, Object.fromEntries(routes.toSpliced(index, 1))),
     mode: "primary",
   }));
   return { ...(linked[0] as Agent), onEnter: router.onEnter };
 }
 
-const about = ({ description }: Agent): string => (description ? ` ${description}` : "");
+const descriptionOf = ({ description }: Agent): string => (description ? ` ${description}` : "");
 
-function adding(member: Agent, tools: AnyTools): Agent {
+function withTools(member: Agent, tools: AnyTools): Agent {
   return { ...member, tools: combine([member.tools ?? {}, tools], joinTools) };
 }
 
 /** Joins the parts now, or for each request if any of them is a function. */
 function combine<Value extends string | AnyTools>(
-  parts: readonly Changing<Value>[],
+  parts: readonly Dynamic<Value>[],
   join: (values: Value[]) => Value,
-): Changing<Value> {
+): Dynamic<Value> {
   if (parts.every((part) => typeof part !== "function")) return join(parts as Value[]);
   return (ctx) => join(parts.map((part) => (typeof part === "function" ? part(ctx) : part)));
 }
 
-/** Paragraphs with which a specialist opens just as the router does, such as house rules, are said once. */
+/** Leading paragraphs that a specialist's instructions share with the router's are included once. */
 function joinInstructions([router = "", ...specialists]: string[]): string {
   const opening = router.split("\n\n");
   const own = specialists.flatMap((text) => {

@@ -12,7 +12,7 @@ import { Frame } from "./frame.ts";
 import { checkReceiver } from "./harness.ts";
 import type { Handoff } from "./outcome.ts";
 
-/** Who can take a scenario's or a session's conversation. */
+/** The agent keys of a scenario or a session. */
 export type AgentSetup = Omit<AgentSet, "agent"> & { agent: Agent | Adapter };
 
 /** The one place that tells built-in agents from any other kind. Past it, there are only adapters. */

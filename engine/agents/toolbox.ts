@@ -4,7 +4,7 @@ import type { Json } from "../trace/json.ts";
 import type { Context } from "./definitions.ts";
 import type { RunningCall } from "./outcome.ts";
 
-/** A tool as the runtime calls it. Only its own tools take the running, through which they reach their frame. */
+/** A tool as the runtime calls it. Only built-in tools use `running`, to reach their frame. */
 export interface AnyTool {
   (input: never, ctx: Context<never, unknown>, running: RunningCall): unknown;
   readonly description: string;

@@ -1,7 +1,7 @@
 import type { CallerTurn, EndReason } from "../trace/events.ts";
 import type { Host } from "./host.ts";
 
-/** Anything that can take a call. The built-in agents are one adapter; each framework is another. */
+/** Connects one kind of agent to the host. The built-in agents are one adapter; each framework is another. */
 export interface Adapter {
   readonly kind: "adapter";
   /** Each is true unless it is set to false. A scenario that needs one which is false is refused. */

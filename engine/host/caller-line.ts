@@ -18,7 +18,7 @@ export class CallerLine implements Line {
   #turns = 0;
   /** What the caller has begun to say or is about to, in order. */
   readonly #saying: Words[] = [];
-  /** Turns that are over, though the agents cannot know that yet. */
+  /** Turns that have ended, and are waiting for end-of-turn detection. */
   #undetected: (Words & { turn: number })[] = [];
   #timer: TimerHandle | undefined;
 

@@ -25,7 +25,7 @@ export type HistoryItem =
 export class History {
   readonly #trace: Trace;
   readonly #calls = new Map<string, Call>();
-  /** What a provider wants back, which frameworks have no place for: by the id of the first call, or else by the text. */
+  /** Provider metadata that frameworks would drop, keyed by the id of the first call, or else by the text. */
   readonly #natives = new Map<number | string, Json>();
   readonly #threads = new Map<number, Thread>();
 

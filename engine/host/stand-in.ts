@@ -1,7 +1,7 @@
 import type { Middleware, ToolInvocation } from "./middleware.ts";
 import type { Scope } from "./scope.ts";
 
-/** A tool call that a stand-in has caught. */
+/** The tool call that a stand-in is given. */
 export interface CaughtCall extends ToolInvocation {
   readonly scope: Scope;
   /** Runs the real tool. */

@@ -11,7 +11,9 @@ export function parseInput<Schema extends z.ZodType>(
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   // Only a failure pays for the better messages.
-  const { path, message } = likeliest(schema.safeParse(value, { error: explain }).error?.issues ?? parsed.error.issues);
+  const { path, message } = likeliestIssue(
+    schema.safeParse(value, { error: explain }).error?.issues ?? parsed.error.issues,
+  );
   const place = path.length > 0 ? `, at ${path.map(String).join(".")}` : "";
   throw new InputError(`${subject}${place}: ${message}`, path);
 }
@@ -27,7 +29,7 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
 type Issue = z.core.$ZodIssue;
 
 /** A union fails once for each of its forms. The form with the fewest faults is the one that was meant. */
-function likeliest(issues: readonly Issue[]): { path: PropertyKey[]; message: string } {
+function likeliestIssue(issues: readonly Issue[]): { path: PropertyKey[]; message: string } {
   // A misspelt key also makes the right one missing, and is the better thing to be told.
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as Issue);
   if (issue.code === "unrecognized_keys")
@@ -42,7 +44,7 @@ function likeliest(issues: readonly Issue[]): { path: PropertyKey[]; message: st
     );
     return kinds.size > 0 ? { path: issue.path, message: `It must be ${[...kinds].join(" or ")}.` } : issue;
   }
-  const inner = likeliest(meant);
+  const inner = likeliestIssue(meant);
   return { path: [...issue.path, ...inner.path], message: inner.message };
 }
 

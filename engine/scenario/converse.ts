@@ -32,7 +32,7 @@ export async function converse(scenario: Scenario, environment: RunEnvironment):
     } catch (error) {
       return environment.abort("bench.state", `The scenario's state threw: ${messageOf(error)}`);
     }
-    // Each tool that used it would throw, and a script would carry on past those errors.
+    // Otherwise every tool that used the state would throw, and a scripted model would ignore those errors.
     if (state === undefined) return environment.abort("bench.state", "The scenario's state returned nothing.");
     if (expect?.afterTurn) {
       onTurnEnd(environment.trace, (turn) => {

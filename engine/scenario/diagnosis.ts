@@ -22,7 +22,7 @@ export function diagnose(
       stack: userFrames(halt.error),
     });
   }
-  const situation = situationOf(events, waits);
+  const situation = describeWaits(events, waits);
   if (halt.kind === "unanswered") {
     return failure("bench.io-timeout", {
       message: [`Real I/O never finished: ${halt.what}.`, ...situation].join("\n"),
@@ -40,7 +40,7 @@ export function diagnose(
 }
 
 /** The stack, and who waits for what. */
-export function situationOf(events: readonly TraceEvent[], waits: readonly string[] = []): string[] {
+export function describeWaits(events: readonly TraceEvent[], waits: readonly string[] = []): string[] {
   return [stackLine(events), ...[...waits, ...waitsOf(events)].map((wait) => `${wait}.`)];
 }
 

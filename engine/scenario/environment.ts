@@ -27,7 +27,7 @@ export interface EnvironmentOptions {
   ioLimitMs?: number;
   onEvent?: Listener;
   middleware(scope: Scope): Middleware[];
-  /** What the run's HTTP requests meet. */
+  /** Handles the run's HTTP requests. */
   network(scope: Scope): WorldNetwork;
 }
 

@@ -1,7 +1,7 @@
 /**
  * The names whose misspelling nothing else would show. An expectation that something never happens would always hold, a
- * stand-in would leave the real tool to run, and a fault would never strike. Each must be in the scenario's
- * definitions or its `knownNames`, or else turn up in a trace.
+ * stand-in would leave the real tool to run, and a fault would never apply. Each must be in the scenario's definitions
+ * or its `knownNames`, or else turn up in a trace.
  */
 
 import { adapterOf } from "../agents/runtime.ts";

@@ -5,7 +5,7 @@ import { z } from "zod";
 const nth = z.int().min(1).optional();
 const milliseconds = z.number().nonnegative();
 
-/** The most telling come first. */
+/** In order of preference as an anchor. */
 export const ANCHOR_EVENTS = [
   "tool_call",
   "transition",
@@ -43,7 +43,7 @@ export const perturbationSchema = z.union([
   z.strictObject({ model: z.string(), nth, fails: z.enum(["once", "fromThenOn"]) }),
 ]);
 
-/** The run that a scenario is a perturbation of. It lends its random draws and its tape. */
+/** The run that a scenario is a perturbation of. Its seed and its tape are reused. */
 export const basisSchema = z.strictObject({
   file: z.string().optional(),
   scenario: z.string(),

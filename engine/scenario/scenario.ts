@@ -33,11 +33,11 @@ export interface Scenario extends Readonly<Definition<unknown, Expectation>> {}
 
 const madeBy = (kinds: string[], makers: string): z.ZodType =>
   z.custom((value) => kinds.includes((value as { kind?: string })?.kind ?? ""), `Expected a value made by ${makers}`);
-const having = <Value>(method: string, makers: string): z.ZodCustom<Value, Value> =>
+const withMethod = <Value>(method: string, makers: string): z.ZodCustom<Value, Value> =>
   z.custom<Value>((value) => typeof Object(value)[method] === "function", `Expected a value made by ${makers}`);
 const callable = z.custom((value) => typeof value === "function", "Expected a function");
 
-export const modelSchema = having<Model>("open", "scriptedModel() or liveModel()");
+export const modelSchema = withMethod<Model>("open", "scriptedModel() or liveModel()");
 
 const voiceSchema = z.strictObject({
   wordsPerMinute: z.number().positive(),
@@ -47,14 +47,14 @@ const voiceSchema = z.strictObject({
 
 export const setupSchema = z.strictObject({
   agent: madeBy(["agent", "adapter"], "agent(), or by an adapter such as livekit()"),
-  caller: having("call", "script() or simulatedCaller()"),
+  caller: withMethod("call", "script() or simulatedCaller()"),
   model: modelSchema.optional(),
   agents: z.array(madeBy(["agent"], "agent()")).optional(),
   harness: madeBy(["harness"], "harness()").optional(),
   state: callable.optional(),
   instructions: z.record(z.string(), z.string()).optional(),
   tools: z.record(z.string(), callable).optional(),
-  http: z.array(having("run", "msw's http or graphql")).optional(),
+  http: z.array(withMethod("run", "msw's http or graphql")).optional(),
   allowHosts: z.array(z.string()).optional(),
   voice: z.union([z.boolean(), voiceSchema.partial()]).optional(),
   startDate: z.union([z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
@@ -83,7 +83,7 @@ export function scenario<State = AnyState>(options: ScenarioOptions<State>): Sce
   const parsed = Object.freeze(parseInput(scenarioSchema, options, subject)) as Scenario;
   for (const variant of variantNames(parsed)) {
     const overrides = parsed.variants?.[variant];
-    const setup = merged(parsed, overrides);
+    const setup = withOverrides(parsed, overrides);
     if (!setup.agent) continue;
     const lacksModel = !setup.model && !parsed.model && can(adapterOf(setup), "replacesModel");
     const { key, problem } = lacksModel
@@ -111,7 +111,7 @@ export function withVariant(base: Scenario, variant: string): Scenario {
   }
   const overrides = base.variants?.[variant];
   if (!overrides) return base;
-  const setup = merged(base, overrides);
+  const setup = withOverrides(base, overrides);
   // An `undefined` removes a key. Keeping the baseline's instead would compare it with itself.
   const needsModel = setup.agent && can(adapterOf(setup), "replacesModel");
   const lacking = (["agent", "caller", "model"] as const).find((key) => !setup[key] && (key !== "model" || needsModel));
@@ -119,7 +119,7 @@ export function withVariant(base: Scenario, variant: string): Scenario {
   return needsModel ? setup : { ...setup, model: undefined };
 }
 
-function merged(base: Scenario, overrides: Partial<Scenario> = {}): Scenario {
+function withOverrides(base: Scenario, overrides: Partial<Scenario> = {}): Scenario {
   // By name, so that a variant with a stand-in of its own does not let the other real tools run.
   const byName = <Key extends "instructions" | "tools">(key: Key): Scenario[Key] =>
     overrides[key] ? ({ ...base[key], ...overrides[key] } as Scenario[Key]) : base[key];

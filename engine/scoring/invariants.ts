@@ -89,7 +89,7 @@ const eachTurnIsDeliveredOnce: Invariant = (events) => {
   return undefined;
 };
 
-/** Speaking again excuses an answer that was on its way, but not one that had come, and was empty. */
+/** A turn may go unanswered if the caller spoke again first, but not if the model gave an empty response. */
 const noTurnIsIgnored: Invariant = (events) => {
   for (let seq = 0; seq < events.length; seq++) {
     const ignored = events[seq]?.type === "delivery" ? ignoredBefore(events, seq) : undefined;

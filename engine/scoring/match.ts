@@ -24,7 +24,7 @@ export function mismatchOf(value: unknown, pattern: unknown, path = ""): Mismatc
   if (typeof pattern !== "object" || pattern === null) return value === pattern ? undefined : here();
   if (typeof value !== "object" || value === null) return here();
   if (pattern instanceof Date) return value instanceof Date && +value === +pattern ? undefined : here();
-  const [have, want] = [plain(value), plain(pattern)];
+  const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
   const entries = Object.entries(want);
   const isList = Array.isArray(want);
   if (Array.isArray(have) !== isList || (isList && have.length !== want.length)) return here();
@@ -40,7 +40,7 @@ export function mismatchOf(value: unknown, pattern: unknown, path = ""): Mismatc
 export function copyForPattern(value: unknown, pattern: unknown): unknown {
   if (typeof value !== "object" || value === null || typeof pattern !== "object" || pattern === null) return value;
   if (value instanceof Date) return new Date(value);
-  const [have, want] = [plain(value), plain(pattern)];
+  const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
   if (Array.isArray(have)) return have.map((item, index) => copyForPattern(item, want[index]));
   return Object.fromEntries(
     [...Object.keys(have), ...Object.keys(want)].map((key) => [key, copyForPattern(have[key], want[key])]),
@@ -48,7 +48,7 @@ export function copyForPattern(value: unknown, pattern: unknown): unknown {
 }
 
 /** A map reads as an object and a set as a list. Having no keys of their own, they would otherwise match anything. */
-function plain(value: object): Record<string, unknown> {
+function asPlainObject(value: object): Record<string, unknown> {
   if (value instanceof Map) return Object.fromEntries(value);
   return (value instanceof Set ? [...value] : value) as Record<string, unknown>;
 }

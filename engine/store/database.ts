@@ -35,7 +35,7 @@ function prepare(database: Database.Database, path: string, create: boolean): vo
   });
   pragma("synchronous = NORMAL");
   if (create && isEmpty()) {
-    // Pages that hold several traces each waste less, and take fewer writes.
+    // Large pages waste less space, and take fewer writes.
     pragma("page_size = 32768");
     pragma("auto_vacuum = INCREMENTAL");
     initialise.immediate();
@@ -60,7 +60,7 @@ function prepare(database: Database.Database, path: string, create: boolean): vo
   pragma("cache_size = -8000");
 }
 
-/** Trouble with the disk is for the user to mend, so it is told without a stack. */
+/** A disk error is reported as an `InputError`, without a stack. */
 export function explainWriteError(error: unknown, path: string): unknown {
   if (
     !(error instanceof Database.SqliteError) ||

@@ -22,13 +22,14 @@ export function mergeStores(target: Store, sources: readonly Store[]): Merged[] 
   return target.atomically(() => {
     const added = new Map<number, number>();
     for (const { source, batch } of incoming) {
-      const home =
-        homeFor(batch, target) ?? target.insertBatch({ ...batch, options: { ...batch.options, shard: undefined } });
-      target.addParts(home, batch.parts);
-      target.addPlan(home, source.plan(batch.id));
-      const before = target.countRuns(home);
-      copyRuns(source, batch.id, target, home);
-      added.set(home, (added.get(home) ?? 0) + target.countRuns(home) - before);
+      const targetBatch =
+        matchingBatch(batch, target) ??
+        target.insertBatch({ ...batch, options: { ...batch.options, shard: undefined } });
+      target.addParts(targetBatch, batch.parts);
+      target.addPlan(targetBatch, source.plan(batch.id));
+      const before = target.countRuns(targetBatch);
+      copyRuns(source, batch.id, target, targetBatch);
+      added.set(targetBatch, (added.get(targetBatch) ?? 0) + target.countRuns(targetBatch) - before);
     }
     return [...added].map(([batch, count]) => ({
       batch,
@@ -41,7 +42,7 @@ export function mergeStores(target: Store, sources: readonly Store[]): Merged[] 
 }
 
 /** The batch that it was merged into before, or else the latest of the same suite that lacks its shards. */
-function homeFor({ parts, fingerprint }: Batch, target: Store): number | undefined {
+function matchingBatch({ parts, fingerprint }: Batch, target: Store): number | undefined {
   const batches = target.batches();
   const holds = (other: Batch, same: (a: Part, b: Part) => boolean): boolean =>
     other.parts.some((have) => parts.some((part) => same(have, part)));

@@ -62,7 +62,7 @@ export interface Speech {
   unheard?: string;
 }
 
-/** The moments between, which only voice has. A `speech` follows each `synthesis_started`, even if none was heard. */
+/** Events that occur only with a voice. A `speech` follows each `synthesis_started`, even if nothing was heard. */
 export type VoiceMark =
   | { type: "caller_started"; atMs: number }
   | { type: "turn_detected"; atMs: number }

@@ -1,6 +1,6 @@
 /** Why a run does not pass. Programs go by a failure's code, and its message is only for people. */
 
-/** Causes come before their effects, and what is certain before what the bench could not tell. */
+/** In the order in which failures are listed: causes before their effects, and "bench" last. */
 const KINDS = ["crash", "stuck", "agent", "invariant", "expectation", "check", "always", "script", "bench"] as const;
 
 /** The part before the dot is its kind. */
@@ -18,7 +18,7 @@ export type FailureCode =
   | `${(typeof KINDS)[number]}.unknown`;
 
 export interface Failure {
-  /** "bench" is what the bench could not tell. All the others are the agents' doing. */
+  /** "bench" means that the run could not be judged. Every other kind is a failure of the agents. */
   kind: (typeof KINDS)[number];
   code: FailureCode;
   message: string;

@@ -1,6 +1,6 @@
 import type { TraceEvent, TransitionKind } from "./events.ts";
 
-/** The ground that one run covered. It is stored with every run, so it is tuples and not objects. */
+/** The transitions and tools that one run covered. It is stored with every run, so it uses tuples to stay small. */
 export interface Flow {
   /** Each transition up to the end of the conversation, without the unwinding after it. */
   moves: [kind: TransitionKind, from: string | null, to: string | null][];
@@ -27,7 +27,7 @@ export function flowOf(events: readonly TraceEvent[]): Flow {
     } else if (event.type === "tool_call") {
       const counts = toolsOf(event.agent);
       const count = counts.get(event.name);
-      // A name that the model made up is no tool. An agent behind HTTP shows no offer, so its calls are all we know.
+      // A name that the model made up is no tool. An HTTP agent lists no tools, so every call counts.
       if (count !== undefined || !asked.has(event.agent)) counts.set(event.name, (count ?? 0) + 1);
     }
   }

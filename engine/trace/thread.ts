@@ -77,7 +77,7 @@ export class Thread {
     return thread;
   }
 
-  /** How many messages this thread and `other` had when they parted. */
+  /** How many messages this thread and `other` had when they diverged. */
   sharedLength(other: Thread): number {
     let mine = this.rewind(other.length);
     let theirs = other.rewind(this.length);

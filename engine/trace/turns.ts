@@ -84,7 +84,7 @@ class Activity {
     return Boolean(this.#tools[this.#tools.length - 1]?.size);
   }
 
-  /** Where time goes now. When things overlap, the one nearest the caller's ear counts. */
+  /** The part of the latency that the present counts towards. Of overlapping ones, the first here wins. */
   get part(): keyof LatencyParts {
     if (this.#detecting) return "detectionMs";
     if (this.#synthesising) return "synthesisMs";

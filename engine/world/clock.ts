@@ -1,4 +1,4 @@
-/** Time, as the agent runtime needs it. A world is one clock; the wall is the other. */
+/** Time, as the agent runtime needs it. A world is a virtual clock, and a session uses the wall clock. */
 export interface Clock {
   /** Milliseconds since the conversation began. */
   readonly nowMs: number;

@@ -182,7 +182,7 @@ function listen(source: Readable): void {
     if (event === "data" || (event === "readable" && source.readableLength > 0)) {
       exchange.heard = { atMs: real.nowMs(), reacted: () => world.activityCount !== activityCount };
     } else if (event === "connect" && !exchange.wrote) {
-      // A server may speak first, and a client that waits for that sets a timer, so a timer is no sign of an end.
+      // After a connect, a new timer may be the client's timeout for a greeting, so wait for a trace event instead.
       exchange.heard = { atMs: real.nowMs(), reacted: () => world.progressCount !== progressCount };
     }
     world.options.wake();

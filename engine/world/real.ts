@@ -1,4 +1,4 @@
-/** The real thing, taken before any global is replaced. */
+/** Node's own timers and clock, saved before any global is replaced. */
 export const real = {
   setTimeout: globalThis.setTimeout,
   clearTimeout: globalThis.clearTimeout,

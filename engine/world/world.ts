@@ -27,7 +27,7 @@ export interface WorldNetwork {
 
 export type Halt =
   | { kind: "done" }
-  /** Nothing is scheduled, or only timers that lead nowhere. */
+  /** No timer is scheduled, or timers keep firing with no trace event. */
   | { kind: "stuck"; spinning: boolean }
   /** An uncaught exception or an unhandled rejection. */
   | { kind: "crashed"; error: unknown; rejection: boolean }
@@ -42,9 +42,9 @@ interface AsyncContext {
 
 const asyncContexts = new AsyncLocalStorage<AsyncContext | undefined>();
 
-/** So many timers in a row without `progress()` is a loop that will never get anywhere. */
+/** So many timers in a row without `progress()` is taken for an endless loop. */
 const SPIN_LIMIT = 200_000;
-/** Real time left for work that cannot be seen, before a world with nothing scheduled counts as stuck. */
+/** Real time to wait for undetected I/O, before a world with no timers counts as stuck. */
 const STUCK_AFTER_MS = 50;
 const IDLE_ORDER = 2 ** 40;
 
@@ -73,9 +73,9 @@ export class World implements Clock {
   halt: Halt | undefined;
   /** Rises whenever the world's code does something, which tells a whole answer on a socket from part of one. */
   activityCount = 0;
-  /** Rises whenever the run gets somewhere. */
+  /** Rises with each trace event. */
   progressCount = 0;
-  /** What this world's HTTP requests meet. Without one, they meet the real network. */
+  /** Handles this world's HTTP requests. If it is unset, they go to the real network. */
   network: WorldNetwork | undefined;
   /** Told just before each timer fires. */
   onStep: (() => void) | undefined;
@@ -126,7 +126,7 @@ export class World implements Clock {
     }
   }
 
-  /** Says that the run got somewhere. */
+  /** Resets the count of timers that fired with no trace event. */
   progress(): void {
     this.#spins = 0;
     this.activityCount++;

@@ -1,4 +1,4 @@
-/** A batch boiled down to what should not change unnoticed, small and steady enough to keep in git. */
+/** The flows, cost and latency of a batch, small and stable enough to keep in git. */
 import { sep } from "node:path";
 import { z } from "zod";
 import { mean } from "../../engine/scoring/measures.ts";
@@ -39,7 +39,7 @@ export function baselineCasesOf(plan: readonly PlannedCase[], runs: Iterable<Run
   const slowestTurns = new Map<string, number[]>();
   for (const run of runs) {
     tally.add(run);
-    // What an error left of a conversation says nothing of the agents.
+    // A run that ended in an error is incomplete, so it is left out.
     if (run.verdict === "error") continue;
     const key = caseKey(run);
     flows.set(key, (flows.get(key) ?? new Set<string>()).add(JSON.stringify(run.summary.stacks)));

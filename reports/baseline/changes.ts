@@ -88,10 +88,10 @@ function flowChange(before: BaselineCase, after: BaselineCase): Difference | und
     return one.flows.find((flow) => !known.has(JSON.stringify(flow)));
   };
   const added = onlyIn(after, before);
-  if (added) return parting(nearest(before.flows, added), added);
+  if (added) return flowDifference(nearest(before.flows, added), added);
   // Fewer trials are bound to meet fewer flows.
   const lost = after.trials >= before.trials && onlyIn(before, after);
-  return lost ? parting(lost, nearest(after.flows, lost)) : undefined;
+  return lost ? flowDifference(lost, nearest(after.flows, lost)) : undefined;
 }
 
 function sharedLength(a: readonly string[], b: readonly string[]): number {
@@ -103,8 +103,8 @@ function nearest(flows: readonly string[][], to: readonly string[]): string[] {
   return flows.reduce((best, flow) => (sharedLength(flow, to) > sharedLength(best, to) ? flow : best));
 }
 
-/** Shows two flows from just before the transition at which they part. */
-function parting(before: readonly string[], after: readonly string[]): Difference {
+/** Shows two flows from just before the transition at which they diverge. */
+function flowDifference(before: readonly string[], after: readonly string[]): Difference {
   const shared = sharedLength(before, after);
   const [start, end] = [Math.max(0, shared - 2), shared + 4];
   const excerpt = (flow: readonly string[]): string =>

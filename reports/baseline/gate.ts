@@ -42,7 +42,7 @@ export function openBaseline(options: BaselineOptions): Baseline {
   };
 }
 
-/** Tells whether a batch had to run an entry. One of a file that is gone is always due, so that its loss shows. */
+/** Whether a batch should have run an entry. An entry whose file is gone always counts, so that it is reported. */
 function askedOf({ directory, options }: Batch, entries: BaselineCase[], variants?: readonly string[]): Asked {
   const ran = new Set(entries.map(caseKey));
   const files = new Set(entries.map(({ file }) => file));

@@ -44,10 +44,10 @@ const exampleRun = (each: CaseSummary, { store }: ReportSource): StoredRun => st
 
 function failureRow(each: CaseSummary, source: ReportSource): string[] {
   return [
-    literal(each.scenario),
-    literal(each.variant),
+    escapeMarkdown(each.scenario),
+    escapeMarkdown(each.variant),
     describeTrials(each),
-    literal(exampleRun(each, source).reason ?? ""),
+    escapeMarkdown(exampleRun(each, source).reason ?? ""),
   ];
 }
 
@@ -63,12 +63,13 @@ const preformatted = (text: string, length: number): string => `<pre>${clip(esca
 function comparisonTable(group: VariantComparison): string {
   const { baseline, variant, comparisons, notes } = group;
   const rows = table(
-    comparisonTitles(group).map((cell) => literal(cell)),
+    comparisonTitles(group).map((cell) => escapeMarkdown(cell)),
     comparisons,
-    (each) => [each.metric, each.verdict + qualifier(each), ...comparisonFigures(each)].map((cell) => literal(cell)),
+    (each) =>
+      [each.metric, each.verdict + qualifier(each), ...comparisonFigures(each)].map((cell) => escapeMarkdown(cell)),
   );
-  const said = notes.map((note) => `> ${literal(note, LONGEST_EXPLANATION)}`);
-  return `${[`### ${literal(variant)} against ${literal(baseline)}`, rows, ...said].join("\n\n")}\n`;
+  const said = notes.map((note) => `> ${escapeMarkdown(note, LONGEST_EXPLANATION)}`);
+  return `${[`### ${escapeMarkdown(variant)} against ${escapeMarkdown(baseline)}`, rows, ...said].join("\n\n")}\n`;
 }
 
 function variantRow({ name, summary }: Variant, { timings }: Overview): string[] {
@@ -78,7 +79,7 @@ function variantRow({ name, summary }: Variant, { timings }: Overview): string[]
   const last = passK.at(-1);
   const timeSource = timeSourceOf(timings.filter(({ variant }) => variant === name));
   return [
-    literal(name),
+    escapeMarkdown(name),
     runs > 0 ? `${count(pass)} of ${count(runs)} (${percent(pass / runs)})` : "none run",
     last ? `pass^${last.k} ${last.rate.toFixed(3)}` : "",
     latency.p50Ms === null ? "" : `${duration(latency.p50Ms)}, ${duration(latency.p95Ms ?? 0)} (${timeSource})`,
@@ -104,7 +105,7 @@ function section<Item>(items: readonly Item[], format: (item: Item) => string): 
 }
 
 /** Users' text, kept from becoming markup, a cell's end, a link or, by a word joiner, a mention. */
-function literal(text: string, length: number = LONGEST_CELL): string {
+function escapeMarkdown(text: string, length: number = LONGEST_CELL): string {
   return escapeMarkup(clip(oneLine(text), length))
     .replace(/[\\`*_[\]|~$]|:(?=\/\/)|(?<=www)\./gi, "\\$&")
     .replace(/@|#(?=\d)/g, "$&&NoBreak;");

@@ -55,22 +55,22 @@ export function compareVariants(store: Batches, batch: number, options: CompareO
   }
   if (names.size < 2) return { comparisons: [], notes: [] };
   const tally = Tally.of(store.runs(batch));
-  const idle = unusedInstructions(plan, tally.askedModels);
-  return compare(pairVariants(plan, caseResultsOf(plan, tally), baseline), margin, idle);
+  const unusedVariants = unusedInstructions(plan, tally.askedModels);
+  return compare(pairVariants(plan, caseResultsOf(plan, tally), baseline), margin, unusedVariants);
 }
 
 export function compareBatches(store: Batches, baseline: number, batch: number, margin?: number): Compared {
   return compare(pairBatches(store, baseline, batch), margin);
 }
 
-/** A variant in `idle` has a fault, described there, that makes a tie with it mean nothing. */
-function compare(pairings: Pairing[], margin = DEFAULT_MARGIN, idle = new Map<string, string>()): Compared {
+/** A variant in `unusedVariants` has a fault, described there, that makes a tie with it mean nothing. */
+function compare(pairings: Pairing[], margin = DEFAULT_MARGIN, unusedVariants = new Map<string, string>()): Compared {
   const byMetric = [comparePassRates(pairings, margin), ...MEASURES.map((of) => compareMeasure(pairings, of, margin))];
   const compared: Compared = { comparisons: [], notes: [] };
   const fewest = fewestDifferences(pairings.filter(({ pairs }) => pairs.length > 0).length || 1);
   for (const pairing of pairings) {
     const { baseline, variant, pairs } = pairing;
-    const faults = [baseline, variant].flatMap((name) => idle.get(name) ?? []);
+    const faults = [baseline, variant].flatMap((name) => unusedVariants.get(name) ?? []);
     const untested = pairs.some(isBehaviourUntested);
     for (const comparison of byMetric.flatMap((family) => family.get(pairing) ?? [])) {
       const isBehaviour = comparison.metric !== "cost" && comparison.metric !== "tokens";
@@ -87,16 +87,16 @@ function compare(pairings: Pairing[], margin = DEFAULT_MARGIN, idle = new Map<st
 type Family = Map<Pairing, Comparison>;
 
 function comparePassRates(pairings: Pairing[], margin: number): Family {
-  const rate = ({ pass, error, trials }: CaseResult, forgiven: boolean): number =>
-    (forgiven ? pass + error : pass) / trials;
-  const forgiving = (side?: 0 | 1): Family =>
+  const rate = ({ pass, error, trials }: CaseResult, errorsPass: boolean): number =>
+    (errorsPass ? pass + error : pass) / trials;
+  const withErrorsPassing = (side?: 0 | 1): Family =>
     judge(pairings, "pass", margin, ({ pairs }) =>
       pairs.map(([before, after]) => [rate(before, side === 0), rate(after, side === 1)]),
     );
-  const family = forgiving();
+  const family = withErrorsPassing();
   // An error is a run that the bench could not judge, so a verdict must hold whichever way those would have gone.
   const hasErrors = pairings.some(({ pairs }) => pairs.flat().some(({ error }) => error > 0));
-  const extremes = hasErrors ? [forgiving(0), forgiving(1)] : [];
+  const extremes = hasErrors ? [withErrorsPassing(0), withErrorsPassing(1)] : [];
   for (const [pairing, comparison] of family) {
     if (extremes.some((other) => other.get(pairing)?.verdict !== comparison.verdict)) {
       comparison.verdict = "inconclusive";

@@ -44,8 +44,8 @@ export function estimate(values: Values): Estimate {
 }
 
 /**
- * Pass rates tie in most scenarios, and ties alone give an interval of no width. But a few scenarios that all tie do
- * not show that the next one would, so an interval that holds zero reaches as far as Wilson's does for none in as many.
+ * Pass rates tie in most scenarios, and ties alone give an interval of no width, which overstates certainty. So an
+ * interval that holds zero is widened to Wilson's upper bound for 0 out of that many scenarios.
  */
 export function estimateRate(values: Values): Estimate {
   const found = estimate(values);

@@ -1,7 +1,7 @@
 /** JSON that can stand in a script element: with no `<`, nothing in it can end the element or open a comment. */
 export const embed = (value: unknown): string => JSON.stringify(value).replaceAll("<", "\\u003c");
 
-/** A share of the file's size. */
+/** A budget for one part of the file's size. */
 export class Budget {
   #bytes: number;
 

@@ -9,14 +9,14 @@ import { pageDataOf } from "./page-data.ts";
 
 /** `npm run build` bundles these from the sources in page/. */
 const bundled = (name: string): string => readFileSync(packageFile(`dist/page/${name}`), "utf8");
-const allow = (text: string): string => `'sha256-${hash("sha256", text, "base64")}'`;
+const cspHash = (text: string): string => `'sha256-${hash("sha256", text, "base64")}'`;
 
 export function* htmlReport(overview: Overview, source: ReportSource): Generator<string> {
   const [script, style] = [bundled("main.js"), bundled("main.css")];
   const policy = [
     "default-src 'none'",
-    `script-src ${allow(script)}`,
-    `style-src ${allow(style)}`,
+    `script-src ${cspHash(script)}`,
+    `style-src ${cspHash(style)}`,
     "img-src data:",
     "base-uri 'none'",
     "form-action 'none'",

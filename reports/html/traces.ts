@@ -15,7 +15,7 @@ export function chooseTraces(
 ): Pick<PageData, "runs" | "traces"> {
   const runs: PageRun[] = [];
   const traces: PageData["traces"] = {};
-  for (const { id, digest } of byInterest(cases).slice(0, MOST_RUNS)) {
+  for (const { id, digest } of byPriority(cases).slice(0, MOST_RUNS)) {
     const { summary, batch: _batch, reason: _reason, ...row } = store.run(id);
     const run = { ...row, failures: summary.failures, measured: summary.measured };
     const trace = digest in traces ? {} : { [digest]: store.events(id) };
@@ -27,7 +27,7 @@ export function chooseTraces(
 }
 
 /** A run for each failure, then a passing one to lay beside it, then one for every other case, and so round again. */
-function byInterest(cases: readonly CaseSummary[]): Sample[] {
+function byPriority(cases: readonly CaseSummary[]): Sample[] {
   const troubled = new Set(cases.filter(({ pass, trials }) => pass < trials).map(({ scenario }) => scenario));
   const ranked = cases.flatMap((each) => {
     const seen = { pass: 0, fail: 0, error: 0 };

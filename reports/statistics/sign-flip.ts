@@ -18,7 +18,7 @@ const MASK = 2 ** BLOCK - 1;
 /** Sums that differ by less than this share of the data are ties that rounding has split. */
 const ROUNDING = 1e-12;
 
-/** With fewer differences, even a clean sweep is not significant once it is corrected for that many comparisons. */
+/** With fewer differences, even all of one sign are not significant once corrected for that many comparisons. */
 export const fewestDifferences = (comparisons: number): number => Math.ceil(Math.log2((2 * comparisons) / ALPHA));
 
 /** The two-sided p-value for a mean of zero. Fisher (1935), The Design of Experiments. */

@@ -3,7 +3,7 @@ import type { RunRow } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Failure, FailureDetail } from "../../engine/trace/failure.ts";
 import { clip, oneLine, shellWord } from "../text.ts";
-import { hang, paint, paragraphs } from "./text.ts";
+import { hangingIndent, paint, paragraphs } from "./text.ts";
 import { formatTranscript } from "./transcript.ts";
 
 type Heading = Pick<RunRow, "scenario" | "variant" | "trial" | "verdict" | "file">;
@@ -21,10 +21,10 @@ export function formatHeading({ scenario, variant, trial, verdict, file }: Headi
 
 export function formatReasons(failures: readonly FailureDetail[]): string[] {
   return failures.flatMap(({ message, expected, received, stack }) => [
-    hang("  ", message),
-    ...(expected === undefined ? [] : [paint("green", hang("    expected  ", clip(expected, CLIP_AT)))]),
-    ...(received === undefined ? [] : [paint("red", hang("    received  ", clip(received, CLIP_AT)))]),
-    ...(stack === undefined ? [] : [paint("dim", hang("    ", stack))]),
+    hangingIndent("  ", message),
+    ...(expected === undefined ? [] : [paint("green", hangingIndent("    expected  ", clip(expected, CLIP_AT)))]),
+    ...(received === undefined ? [] : [paint("red", hangingIndent("    received  ", clip(received, CLIP_AT)))]),
+    ...(stack === undefined ? [] : [paint("dim", hangingIndent("    ", stack))]),
   ]);
 }
 

@@ -24,7 +24,7 @@ export class Progress {
     const bar =
       paint(notPassed > 0 ? "red" : "green", "━".repeat(filled)) + paint("dim", "─".repeat(BAR_WIDTH - filled));
     this.#bar = `${bar} ${done}/${total}${notPassed > 0 ? `, ${notPassed} not passed` : ""}`;
-    // A batch finishes thousands of runs a second, which is more than a terminal needs to be told.
+    // Throttles redraws, since a batch finishes thousands of runs a second.
     if (performance.now() - this.#drawnMs < REDRAW_MS) return;
     this.#drawnMs = performance.now();
     this.#stream.write(CLEAR_LINE + this.#bar);

@@ -1,8 +1,8 @@
 import type { Spend } from "../../engine/trace/spend.ts";
 import { formatFigure } from "../compare/figures.ts";
-import { coverageRows } from "../coverage/terminal.ts";
 import type { Counts, Summary, VariantSummary } from "../statistics/tally.ts";
 import { count, oneLine, plural } from "../text.ts";
+import { coverageRows } from "./coverage.ts";
 import { formatTable } from "./table.ts";
 import { paint } from "./text.ts";
 

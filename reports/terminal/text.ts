@@ -11,7 +11,7 @@ export function paint(style: Style, text: string): string {
 }
 
 /** Puts `prefix` before the first line, and lines the others up beneath it. */
-export function hang(prefix: string, text: string, width: number = prefix.length): string {
+export function hangingIndent(prefix: string, text: string, width: number = prefix.length): string {
   return prefix + printable(text).replaceAll("\n", `\n${" ".repeat(width)}`);
 }
 

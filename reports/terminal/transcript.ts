@@ -2,7 +2,7 @@ import type { TraceEvent, Transition } from "../../engine/trace/events.ts";
 import { asText } from "../../engine/trace/json.ts";
 import { inStartOrder, type Row, rowsOf } from "../../engine/trace/rows.ts";
 import { clip, oneLine } from "../text.ts";
-import { hang, paint } from "./text.ts";
+import { hangingIndent, paint } from "./text.ts";
 
 interface Columns {
   /** Left out for a result that follows its call at once. */
@@ -41,7 +41,7 @@ export function formatTranscript(events: readonly TraceEvent[], options: Transcr
   const width = rows.reduce((widest, { who }) => Math.max(widest, oneLine(who).length), nameWidth);
   return rows.map(({ atMs, untimed, who, text, style }) => {
     const time = untimed ? "" : `${(atMs / 1000).toFixed(1)}s`;
-    const line = hang(`${time.padStart(7)}  ${oneLine(who).padEnd(width)}  `, clip(text, clipAt));
+    const line = hangingIndent(`${time.padStart(7)}  ${oneLine(who).padEnd(width)}  `, clip(text, clipAt));
     return style ? paint(style, line) : line;
   });
 }

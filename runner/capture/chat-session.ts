@@ -6,7 +6,7 @@ import { formatTranscript } from "../../reports/terminal/transcript.ts";
 import { scriptAndExpectations } from "./from-trace.ts";
 import type { ScenarioData } from "./scenario-file.ts";
 
-/** Keeps a saved silence clear of the moment at which the agents broke it. */
+/** A margin, so that a saved silence does not end at the instant when the agents spoke. */
 const SILENCE_MARGIN_MS = 50;
 /** Who will speak is not known ahead. A longer name widens the column for good. */
 const NAME_WIDTH = 12;
@@ -24,7 +24,7 @@ export class ChatSession {
   /** The calls whose results are yet to be printed, by which those are named. */
   readonly #calls = new Map<number, TraceEvent>();
   /** The last point at which the agents had settled. Only up to there is there a whole scenario. */
-  #whole = { events: 0, steps: 0 };
+  #lastSettled = { events: 0, steps: 0 };
   /** Set while it is the caller's turn. */
   #quietSinceMs: number | undefined;
 
@@ -49,7 +49,7 @@ export class ChatSession {
     await this.session.settled();
     if (this.ended) await this.session.done;
     if (this.ended === undefined || this.ended === "agent") {
-      this.#whole = { events: this.session.events.length, steps: this.#steps.length };
+      this.#lastSettled = { events: this.session.events.length, steps: this.#steps.length };
       this.#quietSinceMs ??= performance.now();
     }
     this.#flush();
@@ -57,7 +57,7 @@ export class ChatSession {
 
   /** The keys of a scenario that plays this talk again. */
   scenario(): ScenarioData {
-    const { events, steps } = this.#whole;
+    const { events, steps } = this.#lastSettled;
     return { caller: this.#steps.slice(0, steps), ...scriptAndExpectations(this.session.events.slice(0, events)) };
   }
 

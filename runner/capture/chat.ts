@@ -63,7 +63,8 @@ export async function chat(agent: string, flags: ChatFlags): Promise<boolean> {
       if (line !== "") await handleInput(line);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      // A mistake must not cost the talk. At a keyboard it can be mended; in a pipe it ends the talk, which is still saved.
+      // A bad command must not lose the chat. At a keyboard the user can retype it; in a pipe the chat ends and is
+      // saved.
       if (terminal) console.log(oneLine(error.message));
       else mistake = error;
     }

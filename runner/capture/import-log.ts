@@ -6,7 +6,7 @@ import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";
 import { ANY_AGENT } from "../../simulators/models/playback.ts";
 import { recordingOfMessages } from "../../simulators/recording.ts";
-import { follow } from "../load/reference.ts";
+import { resolveReference } from "../load/reference.ts";
 import { run } from "../run/run.ts";
 import { inStrictTurns, scenarioOf, standInSource, type Target } from "./from-log.ts";
 import { readLog } from "./log.ts";
@@ -68,12 +68,12 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
 
 /** Finds out by opening a call in which nobody says anything. No tool runs. */
 async function asksForGreeting(reference: string, stateReference: string | undefined): Promise<boolean> {
-  const agent = (await follow(reference)) as Scenario["agent"];
+  const agent = (await resolveReference(reference)) as Scenario["agent"];
   if (agent?.kind === "adapter" && !can(agent, "replacesModel")) {
     throw new InputError(`${reference} has a model of its own, so a log cannot be its model's script.`);
   }
   const model: Model = { scripted: [ANY_AGENT], open: () => ({ respond: async () => ({}) }) };
-  const state = (stateReference && (await follow(stateReference))) as Scenario["state"];
+  const state = (stateReference && (await resolveReference(stateReference))) as Scenario["state"];
   const { events } = await run(scenario({ name: reference, agent, model, state, caller: script([]) }));
   return events.some(({ type }) => type === "model_request");
 }

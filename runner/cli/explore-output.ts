@@ -1,5 +1,5 @@
 import type { RunRecord } from "../../engine/store/record.ts";
-import { coverageRows } from "../../reports/coverage/terminal.ts";
+import { coverageRows } from "../../reports/terminal/coverage.ts";
 import { formatFailure, formatHeading } from "../../reports/terminal/failure.ts";
 import { paint } from "../../reports/terminal/text.ts";
 import { clip, oneLine, plural } from "../../reports/text.ts";

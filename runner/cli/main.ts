@@ -8,7 +8,7 @@ import { spawnSpare } from "../workers/spawn.ts";
 const WRONG_USAGE = 2;
 const [name = "", ...words] = process.argv.slice(2);
 
-// A reader that has seen enough, such as `head`, is no failure.
+// A closed pipe, as with `head`, is not an error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
 });

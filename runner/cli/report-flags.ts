@@ -84,7 +84,7 @@ async function save(chunks: Iterable<string>, file: string): Promise<void> {
   console.error(`Report   ${oneLine(file)}`);
 }
 
-/** A database, a baseline, a config or a scenario is one slip of the keyboard away from a report's name. */
+/** Refuses to overwrite a database, a baseline, a config or a scenario, whose name is easy to give by mistake. */
 function refuseToReplaceInput(file: string): void {
   if (!existsSync(file) || !statSync(file).isFile()) return;
   const start = startOf(file);

@@ -1,4 +1,4 @@
-/** Every perturbation that one run gave a chance for. */
+/** Lists the perturbations that could be applied to one run. */
 import { ANCHOR_EVENTS, type Anchor, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
 import { anchorReader } from "../../simulators/faults/anchors.ts";
@@ -9,23 +9,23 @@ export interface Candidate {
   perturbation: Perturbation;
   /** How many events come before it. */
   seq: number;
-  /** What it does, the same wherever it does it. */
+  /** Its type, without its position. */
   kind: string;
   /** With `kind`, this tells it from the others at its place in the flow. */
   target: string;
-  /** Most of what it can show, another candidate shows as well. */
+  /** It finds little that other candidates do not, so it is tried less often. */
   isMinor: boolean;
 }
 
-/** Past a prompt to speak up, past a short hold, and past a session's expiry. */
+/** Longer than a typical silence prompt, a short hold, and a session timeout. */
 const SILENCES_MS = [10_000, 120_000, 1_860_000];
 /** The longest stays within the grace that a tool gets after a hang-up. */
 const DELAYS_MS = [1000, 5000, 20_000];
-/** Limits for a tool that polls, which has waits without number. */
+/** Limits for a tool that polls, which could otherwise give thousands of candidates. */
 const MOST_WAITS_IN_A_ROW = 8;
 const MOST_ORDERS = 24;
 
-/** The commonest mishaps come first, so that a finding is told by the plainest of its causes. */
+/** The commonest perturbations come first, so that a finding is named after the simplest of its causes. */
 export function candidatesOf({ result: { events }, probe }: Probed): Candidate[] {
   const moments = momentsOf(events, probe.steps);
   const firstTurn = events.findIndex(({ type }) => type === "caller_turn");
@@ -46,7 +46,7 @@ export function candidatesOf({ result: { events }, probe }: Probed): Candidate[]
       [...ordersOf(call, spans, probe.steps), ...DELAYS_MS].map((lateMs) => onCall(call, { tool: call.name, lateMs })),
     ),
     ...probe.toolCalls.flatMap((call) => {
-      // A script never tries again, so a lost result could show nothing but the fault itself.
+      // A script never retries, so losing a result could expose no bug.
       const lost = probe.scripted.has(call.agent) ? [] : (["afterRunning"] as const);
       return (["once", ...lost, "fromThenOn"] as const).map((fails) => onCall(call, { tool: call.name, fails }));
     }),
@@ -90,8 +90,8 @@ interface Moment {
 }
 
 /**
- * The outside can only act between one timer and the next. So there is a moment after each burst of events, named for
- * its most telling one, and a moment in the middle of each wait.
+ * A perturbation can only happen between two timers. So there is a moment after each burst of events, anchored to the
+ * one that ranks highest in `ANCHOR_EVENTS`, and a moment in the middle of each wait.
  */
 function momentsOf(events: readonly TraceEvent[], steps: readonly Point[]): Moment[] {
   const timesAt = new Map<number, number[]>();
@@ -141,7 +141,7 @@ function spread<Value>(values: readonly Value[], most: number): readonly Value[]
 interface Span {
   startMs: number;
   endMs: number;
-  /** The calls that ran beside it, and not within it or around it. */
+  /** The calls that ran concurrently, without those nested in it or around it. */
   peers: Span[];
 }
 
@@ -170,7 +170,7 @@ function spansOf(events: readonly TraceEvent[], { toolCalls }: Probe): Map<CallP
   return new Map(toolCalls.map((call) => [call, unclaimed.get(`${call.atMs} ${call.name}`)?.shift() ?? alone]));
 }
 
-/** A delay for each way in which the waits of `call` can fall among those of the calls that run beside it. */
+/** A delay for each distinct interleaving of the timers of `call` with those of the calls that run concurrently. */
 function ordersOf(call: CallPoint, spans: Map<CallPoint, Span>, steps: readonly Point[]): readonly number[] {
   const { startMs, endMs, peers } = spans.get(call) as Span;
   if (peers.length === 0) return [];
@@ -182,7 +182,7 @@ function ordersOf(call: CallPoint, spans: Map<CallPoint, Span>, steps: readonly 
       MOST_ORDERS,
     );
   const others = upTo(lastMs);
-  // The order changes at each delay that makes one of its instants meet one of theirs.
+  // The interleaving changes at each delay that makes one of its timers coincide with one of theirs.
   const meetings = upTo(endMs).flatMap((own) => others.map((other) => other - own).filter((ms) => ms >= 0));
   meetings.sort((a, b) => a - b);
   const delays = [...middlesOf(meetings), (meetings.at(-1) ?? 0) + 1].map((ms) => Math.max(1, ms));

@@ -30,7 +30,7 @@ export interface Exploration {
   /** It fails with no perturbation, by more than its `expect` and `check`, so nothing was tried. */
   broken: boolean;
   runs: number;
-  /** Null if a run took its process with it. */
+  /** Null if a run killed its worker. */
   search: SearchFacts | null;
   findings: Finding[];
   coverage: Coverage;
@@ -46,7 +46,7 @@ export interface SearchFacts {
   notExplored: { runs: number; example: string | null };
 }
 
-/** Each run before it starts, and each finding as it is made: what must outlive a run that never ends. */
+/** Sent to the supervisor before each run and after each finding, so that both survive a killed worker. */
 export type SearchUpdate = { next: Perturbed } | { found: Finding };
 type OnUpdate = (news: SearchUpdate) => void;
 
@@ -157,7 +157,7 @@ class Search {
     return result;
   }
 
-  /** Counts a failure that is known. One that is new, it shrinks by dropping perturbations while it still shows. */
+  /** Counts a known failure. A new one is shrunk, by dropping perturbations while it still occurs. */
   async #report(found: Attempt, result: RunResult, failure: Failure): Promise<void> {
     const signature = signatureOf(failure);
     const known = this.#findings.get(signature);

@@ -146,7 +146,7 @@ function stepOf(event: TraceEvent, toolNames: ReadonlyMap<number, string>): stri
   return `${toolNames.get(event.id)} ${outcome}`;
 }
 
-/** A perturbation is the more novel, the less it has been tried at this point, at such a point, and after `before`. */
+/** The keys under which tries are counted: this exact path, its last two steps, and the perturbation `before`. */
 function noveltyKeysOf({ kind, target, seq }: Candidate, { points }: PathHashes, before: string): string[] {
   const { path, recent } = points[seq] as PathHashes["points"][0];
   return [`${kind} ${target} at ${path}`, `${kind} ${target} at ${recent}`, `${kind} ${target} after ${before}`];

@@ -20,7 +20,7 @@ import { readText } from "../../engine/input/read-text.ts";
 export const MAX_FILE_BYTES = 5_000_000;
 const MAX_ALIASES = 10_000;
 
-export interface Datum {
+export interface DataDocument {
   value: unknown;
   /** The line of what `path` leads to, or of as much of it as is there. */
   lineOf(path: readonly PropertyKey[]): number;
@@ -37,7 +37,7 @@ export class LineError extends InputError {
 }
 
 /** Each document of the file, or each item of one that is a list. */
-export function readDataFile(file: string): Datum[] {
+export function readDataFile(file: string): DataDocument[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
   const text = readText(file, MAX_FILE_BYTES).replace(/\r\n?/g, "\n");
@@ -49,7 +49,7 @@ export function readDataFile(file: string): Datum[] {
     const lineOf = (path: readonly PropertyKey[]): number => lineAt(nodeAt(document.contents, path)?.range?.[0]);
     const value = toValue(document, lineOf([]));
     if (!Array.isArray(value)) return value === null ? [] : [{ value, lineOf }];
-    return value.map((item, index): Datum => ({ value: item, lineOf: (path) => lineOf([index, ...path]) }));
+    return value.map((item, index): DataDocument => ({ value: item, lineOf: (path) => lineOf([index, ...path]) }));
   });
 }
 
@@ -113,7 +113,7 @@ function keepWords(document: Document, lineAt: (offset?: number) => number): voi
     const keys = ancestors.flatMap((ancestor) => (isPair(ancestor) ? [String(ancestor.key)] : []));
     const wordsWanted =
       !keys.some((key) => DATA_KEYS.has(key)) && (typeof position === "number" || TEXT_KEYS.has(keys.at(-1) ?? ""));
-    // In "order #A1001" the rest is a reference, and no remark.
+    // In "order #A1001" the rest is part of the text, and not a comment.
     if (wordsWanted && /^\S*\d/.test(node.comment ?? "")) {
       throw new LineError(
         `YAML would drop "#${node.comment}" as a comment. Put the words in quotes, or a space after the #.`,

@@ -12,7 +12,7 @@ import { liveModel } from "../../simulators/live/live-model.ts";
 import { scriptedModel, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
 import { inherit, type ReadScenarios } from "./based-on.ts";
 import { LineError, readDataFile } from "./data-file.ts";
-import { follow } from "./reference.ts";
+import { resolveReference } from "./reference.ts";
 
 type Data = Record<string, unknown>;
 
@@ -27,7 +27,7 @@ export async function loadDataFile(file: string, readBase?: ReadScenarios): Prom
     try {
       if (!isData(value)) throw new InputError("A scenario is a set of keys, such as name, agent, caller and model.");
       const { $schema: _, ...data } = value;
-      const own = await revive(data, folder);
+      const own = await buildScenarioKeys(data, folder);
       scenarios.push(scenario((own.basedOn ? await inherit(own, folder, readBase) : own) as never));
     } catch (error) {
       throw error instanceof InputError ? new LineError(error.message, lineOf(error.path)) : error;
@@ -53,8 +53,8 @@ async function mapValues(data: object, map: (value: unknown, key: string) => unk
 }
 
 /** What each maker is given comes from a file, and the maker checks it. */
-function revive(data: Data, folder: string): Promise<Data> {
-  const followAny = (value: unknown): unknown => (typeof value === "string" ? follow(value, folder) : value);
+function buildScenarioKeys(data: Data, folder: string): Promise<Data> {
+  const followAny = (value: unknown): unknown => (typeof value === "string" ? resolveReference(value, folder) : value);
   return mapValues(data, async (value, key) => {
     if (Array.isArray(value)) {
       if (key === "caller") return script(value);
@@ -65,17 +65,19 @@ function revive(data: Data, folder: string): Promise<Data> {
       case "agent":
         return httpAgent(value as never);
       case "caller":
-        return simulatedCaller((await revive(value, folder)) as never);
+        return simulatedCaller((await buildScenarioKeys(value, folder)) as never);
       case "check":
-        return judge((await revive(value, folder)) as never);
+        return judge((await buildScenarioKeys(value, folder)) as never);
       case "model":
-        return "baseURL" in value ? liveModel(value as never) : reviveScript(value);
+        return "baseURL" in value ? liveModel(value as never) : buildScriptedModel(value);
       case "state":
         return () => structuredClone(value);
       case "tools":
         return mapValues(value, followAny);
       case "variants":
-        return mapValues(value, (overrides) => (isData(overrides) ? revive(overrides, folder) : (overrides ?? {})));
+        return mapValues(value, (overrides) =>
+          isData(overrides) ? buildScenarioKeys(overrides, folder) : (overrides ?? {}),
+        );
       default:
         return value;
     }
@@ -83,7 +85,7 @@ function revive(data: Data, folder: string): Promise<Data> {
 }
 
 /** The options of a scripted model stand beside its agents' lists. */
-function reviveScript(model: Data): unknown {
+function buildScriptedModel(model: Data): unknown {
   const options = Object.keys(scriptedOptionsSchema.shape);
   const entries = Object.entries(model);
   const [stray] = entries.find(([key, value]) => !Array.isArray(value) && !options.includes(key)) ?? [];

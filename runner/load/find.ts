@@ -25,7 +25,7 @@ export function findScenarioFiles(paths: readonly string[]): string[] {
       const path = join(folder, entry.name);
       const isFolder = entry.isSymbolicLink() ? kindOf(path) === "folder" : entry.isDirectory();
       if (isFolder) return SKIPPED_FOLDER.test(entry.name) ? [] : filesUnder(path);
-      // An editor's lock or a copy's metadata may have a scenario's name, behind a dot.
+      // Editors' lock files and macOS metadata files have a scenario's name after a dot.
       return SCENARIO_FILE.test(entry.name) && !/^\.[#_]/.test(entry.name) ? [path] : [];
     });
   };

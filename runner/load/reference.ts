@@ -14,7 +14,7 @@ export function parseReference(reference: string): { file: string; name: string 
 }
 
 /** The value that `reference` names. */
-export async function follow(reference: string, folder = "."): Promise<unknown> {
+export async function resolveReference(reference: string, folder = "."): Promise<unknown> {
   const { file, name } = parseReference(reference);
   const path = resolve(folder, file);
   if (!isModule(path) || !existsSync(path)) {

@@ -1,4 +1,4 @@
-/** One run: the simulators are put around it, the conversation is held, and then it is graded. */
+/** One run: it installs the simulators as middleware, runs the conversation, and grades it. */
 
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
@@ -20,7 +20,7 @@ import { checkMode, locateTape, type TapeSettings } from "./tapes.ts";
 /** After any other failure the run may have stopped short of calls that are still wanted. */
 const RAN_TO_ITS_END: readonly Failure["kind"][] = ["expectation", "check", "always"];
 
-/** How runs meet the outside. It is plain data, so that it can be sent to a worker. */
+/** The settings for tapes and real I/O. They are plain data, so that they can be sent to a worker. */
 export interface Settings extends TapeSettings {
   /** How long, in real time, one piece of real I/O may take. */
   ioLimitMs?: number;

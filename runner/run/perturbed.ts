@@ -42,7 +42,7 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
   const options = { settings, coordinator };
   const plain = perturb.length > 0 && (await runProbed({ scenario: unjudged, file, key }, [], options));
   const { result } = await runProbed(
-    { ...original, mustStrike: perturb.length > 0 },
+    { ...original, mustApply: perturb.length > 0 },
     perturb,
     options,
     plain ? unperturbedRunOf(plain.result) : undefined,
@@ -51,22 +51,22 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
 }
 
 export async function runProbed(
-  job: Job & { mustStrike?: boolean },
+  job: Job & { mustApply?: boolean },
   perturbations: readonly Perturbation[],
   { settings, coordinator }: { settings: Settings; coordinator?: Coordinator },
   unperturbed?: UnperturbedRun,
 ): Promise<Probed> {
   const probe = new Probe();
   const { always } = job.scenario;
-  const scorers = scorersOf({ ...job.scenario, always: always && excusingScriptErrors(always, probe) }).map(
-    excusingInjected,
+  const scorers = scorersOf({ ...job.scenario, always: always && ignoringScriptErrors(always, probe) }).map(
+    ignoringInjected,
   );
-  // A fix may well remove the chance for a second perturbation. With none at all, the scenario tests nothing.
-  const struck = (): Failure[] => {
+  // A fix may make a second perturbation impossible. If none applies, the scenario tests nothing.
+  const applied = (): Failure[] => {
     const message = `Nothing was perturbed, since the conversation gave no chance for this: ${causeOf(perturbations)}.`;
     return probe.fired.size === 0 ? [failure("bench.not-perturbed", { message })] : [];
   };
-  if (job.mustStrike) scorers.push({ name: "perturbed", score: struck });
+  if (job.mustApply) scorers.push({ name: "perturbed", score: applied });
   const middleware: Job["middleware"] = (scope) => perturbMiddleware(perturbations, unperturbed, probe, scope);
   return {
     result: await execute({ ...job, middleware, scorers, tapeRemedy: TAPE_REMEDY }, settings, coordinator),
@@ -74,7 +74,7 @@ export async function runProbed(
   };
 }
 
-const excusingInjected = (scorer: Scorer): Scorer => ({
+const ignoringInjected = (scorer: Scorer): Scorer => ({
   ...scorer,
   score(conversation, ...rest) {
     const outcome = scorer.score(conversation, ...rest);
@@ -83,7 +83,7 @@ const excusingInjected = (scorer: Scorer): Scorer => ({
 });
 
 /** Holds the agents to `always`, except for what a script did or said when it no longer fitted. */
-function excusingScriptErrors(always: Check<unknown>, probe: Probe): Check<unknown> {
+function ignoringScriptErrors(always: Check<unknown>, probe: Probe): Check<unknown> {
   return async (run, scope) => {
     const attempt = (view: Run<unknown>): Promise<unknown> => (async () => always(view, scope))();
     const holds = (outcome: Promise<unknown>): Promise<boolean> =>
@@ -94,13 +94,13 @@ function excusingScriptErrors(always: Check<unknown>, probe: Probe): Check<unkno
     const outcome = attempt(run);
     if (await holds(outcome)) return outcome;
     if (probe.divergedAt !== undefined) throw benchError("bench.script-diverged", SCRIPT_DIVERGED);
-    const doubtful = [...probe.unreliableSpeech];
-    const isDoubtful = (text: string): boolean => doubtful.some((words) => words.startsWith(text));
-    const messages = run.messages.filter(({ role, text }) => role === "user" || !isDoubtful(text));
+    const unreliable = [...probe.unreliableSpeech];
+    const isUnreliable = (text: string): boolean => unreliable.some((words) => words.startsWith(text));
+    const messages = run.messages.filter(({ role, text }) => role === "user" || !isUnreliable(text));
     if (messages.length === run.messages.length) return outcome;
-    // If it holds once those words are unsaid, then they alone were wrong.
+    // If `always` holds with that speech removed, the script alone caused the failure.
     const events = run.events.map((event) =>
-      event.type === "speech" && isDoubtful(event.text) ? { ...event, text: "" } : event,
+      event.type === "speech" && isUnreliable(event.text) ? { ...event, text: "" } : event,
     );
     return (await holds(attempt({ ...run, messages, events }))) || outcome;
   };

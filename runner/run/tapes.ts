@@ -42,7 +42,7 @@ export function locateTape(file: string | null, key: RunKey, tapeDir?: string): 
   };
 }
 
-/** Safe on every file system. The hash parts names that differ only in what the rest leaves out. */
+/** Safe on every file system. The hash separates names that differ only in what the rest leaves out. */
 function fileNameOf(name: string): string {
   const words = name.toLowerCase().match(/[a-z0-9]+/g) ?? [];
   return [words.join("-").slice(0, 60), idOf(name).slice(0, 8)].filter(Boolean).join("-");

@@ -1,4 +1,4 @@
-/** What a project says once, in its folder, instead of on every command line. */
+/** The project's config file and `.env`. */
 import { existsSync, statSync } from "node:fs";
 import { parseEnv } from "node:util";
 import { InputError, messageOf } from "../../engine/input/errors.ts";

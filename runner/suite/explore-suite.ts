@@ -69,7 +69,7 @@ async function exploreInPool(pool: Pool, entry: number, budget: Budget): Promise
   let running: Perturbed | undefined;
   let runs = 0;
   try {
-    return await pool.borrow((worker) => {
+    return await pool.withWorker((worker) => {
       worker.supervisor.onSearchUpdate = (update) => {
         if ("found" in update) findings.push(update.found);
         else [running, runs] = [update.next, runs + 1];

@@ -1,7 +1,6 @@
 /**
- * Vitest's workers are told nothing of the run that they belong to, and they are many. So they meet in the database:
- * they share the latest batch of their Vitest process, and a test that is in it already, as on a rerun in watch mode,
- * begins the next.
+ * Vitest gives its workers no id for the test run, so they coordinate through the database. They share the latest batch
+ * of their Vitest process. A test that is in it already, as on a rerun in watch mode, begins a new batch.
  */
 import { existsSync, readFileSync } from "node:fs";
 import { isMainThread } from "node:worker_threads";
@@ -11,14 +10,14 @@ import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
 
 /** One run of one test file. Vitest makes a new task for a file each time that it runs it. */
-interface Visit {
+interface FileRun {
   /** By database, the batch of the latest test. */
   batches: Map<string, number>;
   /** By database, scenario and variant, the test that ran it and the batch that it joined. */
   tests: Map<string, { id: string; batch: number }>;
 }
 
-const visits = new WeakMap<RunnerTestCase["file"], Visit>();
+const fileRuns = new WeakMap<RunnerTestCase["file"], FileRun>();
 
 /** Adds `row` to the plan of this Vitest run's batch, and gives that batch. */
 export function joinBatch(
@@ -27,28 +26,29 @@ export function joinBatch(
   row: PlannedCase,
   options: BatchOptions,
 ): number {
-  const visit: Visit = visits.get(task.file) ?? { batches: new Map(), tests: new Map() };
-  visits.set(task.file, visit);
+  const fileRun: FileRun = fileRuns.get(task.file) ?? { batches: new Map(), tests: new Map() };
+  fileRuns.set(task.file, fileRun);
   const key = [store.path, row.scenario, row.variant].join("\0");
-  const earlier = visit.tests.get(key);
+  const earlier = fileRun.tests.get(key);
   // A new batch for a retry would leave all that had failed before it out of the latest one.
   if (earlier?.id === task.id) return earlier.batch;
-  if (earlier) throw twins(row, row.file);
+  if (earlier) throw duplicateNameError(row, row.file);
 
   const hasRoom = (batch: number | undefined): batch is number => {
     const planned = batch === undefined ? undefined : store.planned(batch, row);
     // In watch mode the scenario may just have moved.
-    if (planned && planned.file !== row.file && process.env.VITEST_MODE !== "WATCH") throw twins(row, planned.file);
+    if (planned && planned.file !== row.file && process.env.VITEST_MODE !== "WATCH")
+      throw duplicateNameError(row, planned.file);
     return batch !== undefined && !planned;
   };
   return store.atomically(() => {
-    let batch = visit.batches.get(store.path);
+    let batch = fileRun.batches.get(store.path);
     if (!hasRoom(batch))
       batch = store.batches().findLast((other) => other.options.vitest?.process === options.vitest?.process)?.id;
     if (!hasRoom(batch)) batch = store.beginBatch(options);
     store.addPlan(batch, [row]);
-    visit.batches.set(store.path, batch);
-    visit.tests.set(key, { id: task.id, batch });
+    fileRun.batches.set(store.path, batch);
+    fileRun.tests.set(key, { id: task.id, batch });
     return batch;
   });
 }
@@ -61,5 +61,5 @@ export function vitestProcess(): BatchOptions["vitest"] {
   return { process: `${pid} ${startTime}`, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone };
 }
 
-const twins = ({ scenario, file }: PlannedCase, other: string | null): InputError =>
+const duplicateNameError = ({ scenario, file }: PlannedCase, other: string | null): InputError =>
   new InputError(`Two scenarios are named "${scenario}": in ${other} and in ${file}.`);

@@ -1,7 +1,7 @@
 /** The coordinator, as it is offered to other processes. */
 import type { Coordinator } from "../../simulators/live/coordinator.ts";
 
-/** Whoever can write to a queue can name any path, so nothing but a tape is read or written for them. */
+/** A queue message can name any path, so only tape files are read or written. */
 function tape(path: string): string {
   if (!path.endsWith(".tape.jsonl")) throw new Error(`${path} is not a tape.`);
   return path;

@@ -1,4 +1,4 @@
-import { situationOf } from "../../engine/scenario/diagnosis.ts";
+import { describeWaits } from "../../engine/scenario/diagnosis.ts";
 import type { RunKey } from "../../engine/scenario/environment.ts";
 import { resultOf } from "../../engine/scenario/result.ts";
 import { scoreOf } from "../../engine/scoring/grade.ts";
@@ -8,9 +8,9 @@ import { failure } from "../../engine/trace/failure.ts";
 import { spendingOf } from "../../engine/trace/spend.ts";
 import { readRun } from "../../engine/trace/views.ts";
 
-/** The record of a run that never gave a result, from the events that got out before. */
+/** The record of a run whose worker was lost, from the events that it had sent. */
 export function lostRecord(key: RunKey, file: string | null, problem: string, events: TraceEvent[] = []): RunRecord {
-  const message = [`The run ${problem}.`, ...(events.length > 0 ? situationOf(events) : [])].join("\n");
+  const message = [`The run ${problem}.`, ...(events.length > 0 ? describeWaits(events) : [])].join("\n");
   const failures = [failure("bench.worker", { message, seq: events.length - 1 })];
   const conversation = { run: readRun(events, undefined), spend: spendingOf(events), snapshots: [] };
   return recordOf(resultOf(key, conversation, { scores: [scoreOf("completed", failures)], failures }), file);

@@ -18,9 +18,9 @@ export interface PoolOptions extends WorkerOptions {
   workers?: number;
 }
 
-/** A worker holds this many runs, or several reports' worth if it is quick, so that it never waits for more. */
-const LEAST_HELD = 32;
-const REPORTS_HELD = 16;
+/** A worker is sent this many runs ahead, or several reports' worth if it is quick, so that it never waits. */
+const LEAST_ASSIGNED = 32;
+const REPORTS_ASSIGNED = 16;
 /** A scenario whose first trials all hit the time limit would otherwise take that long for every one. */
 const MOST_TIMEOUTS = 3;
 /** A new worker pays for itself if the work left takes this many times as long as its start. */
@@ -69,11 +69,11 @@ export class Pool implements Executor {
     const most = inProcess ? 1 : Math.min(total, workers ?? availableParallelism());
     const share = Math.ceil(total / most);
     const startMs = performance.now();
-    let [lanes, done] = [0, 0];
+    let [started, done] = [0, 0];
     return new Promise((resolve, reject) => {
-      const addLane = (): void => {
-        lanes++;
-        this.#lane(slots, workers === undefined ? total : share, progress).catch(reject);
+      const addWorker = (): void => {
+        started++;
+        this.#workerLoop(slots, workers === undefined ? total : share, progress).catch(reject);
       };
       const progress: Report = (runs) => {
         done += runs.length;
@@ -82,15 +82,15 @@ export class Pool implements Executor {
         const leftMs = (slots.remaining * elapsedMs) / done;
         if (done === total) resolve();
         else if (elapsedMs > this.#startupMs && leftMs > GROWTH_FACTOR * this.#startupMs)
-          while (lanes < most) addLane();
+          while (started < most) addWorker();
       };
       if (total === 0) resolve();
-      while (lanes < Math.min(most, workers ?? Math.max(1, this.#idle.length))) addLane();
+      while (started < Math.min(most, workers ?? Math.max(1, this.#idle.length))) addWorker();
     });
   }
 
-  /** Lends a loaded worker for other work. One that is lost is replaced for the next borrower. */
-  async borrow<T>(use: (worker: Worker) => Promise<T>): Promise<T> {
+  /** Calls `use` with a loaded worker. One that is lost is replaced on the next call. */
+  async withWorker<T>(use: (worker: Worker) => Promise<T>): Promise<T> {
     const worker = this.#idle.pop() ?? (await this.#start());
     try {
       const value = await worker.watch(use(worker));
@@ -116,7 +116,7 @@ export class Pool implements Executor {
       );
     const events: TraceEvent[] = [];
     try {
-      const record = await this.borrow((worker) => {
+      const record = await this.withWorker((worker) => {
         worker.supervisor.onEvent = (event) => events.push(event);
         return worker.service.runWatched(slot, perturbed);
       });
@@ -146,29 +146,35 @@ export class Pool implements Executor {
     throw new InputError("The scenarios, or the code that they import, changed while the batch was running.");
   }
 
-  async #lane(slots: Slots, mostHeld: number, report: Report): Promise<void> {
+  async #workerLoop(slots: Slots, mostAssigned: number, report: Report): Promise<void> {
     while (slots.remaining > 0 && !this.#closed) {
-      const held = new Map<string, Slot>();
+      const assigned = new Map<string, Slot>();
       try {
-        await this.borrow((worker) => this.#stream(worker, slots, held, mostHeld, report));
+        await this.withWorker((worker) => this.#stream(worker, slots, assigned, mostAssigned, report));
       } catch (error) {
         if (!(error instanceof WorkerLost)) throw error;
       }
-      for (const slot of held.values()) {
+      for (const slot of assigned.values()) {
         const record = this.#closed ? undefined : await this.runAlone(slot);
         if (record && !this.#closed) report([{ slot, record }]);
       }
     }
   }
 
-  /** Keeps a worker supplied until no slot is left. Those that it could not finish stay in `held`. */
-  #stream(worker: Worker, slots: Slots, held: Map<string, Slot>, mostHeld: number, report: Report): Promise<void> {
-    const leastHeld = this.#spec.settings.tapes ? LIVE_RUNS_IN_FLIGHT : LEAST_HELD;
+  /** Sends slots to a worker until none is left. Those that it could not finish stay in `assigned`. */
+  #stream(
+    worker: Worker,
+    slots: Slots,
+    assigned: Map<string, Slot>,
+    mostAssigned: number,
+    report: Report,
+  ): Promise<void> {
+    const leastAssigned = this.#spec.settings.tapes ? LIVE_RUNS_IN_FLIGHT : LEAST_ASSIGNED;
     return new Promise((resolve, reject) => {
       let sent = 0;
-      const supply = (wanted: number): void => {
-        const taken = slots.take(Math.min(wanted, mostHeld) - sent);
-        for (const slot of taken) held.set(`${slot}`, slot);
+      const assign = (wanted: number): void => {
+        const taken = slots.take(Math.min(wanted, mostAssigned) - sent);
+        for (const slot of taken) assigned.set(`${slot}`, slot);
         const runnable = taken.filter(([entry]) => !this.#alwaysTimesOut(entry));
         sent += runnable.length;
         if (runnable.length > 0) void worker.service.enqueue(runnable);
@@ -177,17 +183,17 @@ export class Pool implements Executor {
       worker.supervisor.finished = (runs) => {
         sent -= runs.length;
         for (const { slot } of runs) {
-          held.delete(`${slot}`);
+          assigned.delete(`${slot}`);
           this.#finishedOnce.add(slot[0]);
         }
-        supply(Math.max(leastHeld, REPORTS_HELD * runs.length));
+        assign(Math.max(leastAssigned, REPORTS_ASSIGNED * runs.length));
         try {
           report(runs);
         } catch (error) {
           reject(error);
         }
       };
-      supply(leastHeld);
+      assign(leastAssigned);
     });
   }
 }

@@ -15,32 +15,38 @@ export class Schedule implements Slots {
   /** For each entry of the plan, how many of its trials are this batch's. */
   readonly trials: number[];
   /** For each entry, a 1 for each trial that is still without a result. */
-  readonly #owed: Uint8Array[];
+  readonly #unfinished: Uint8Array[];
   #entry = 0;
   #trial = 0;
 
-  /** Runs are dealt to the shards in turn, so that each gets a like share of every scenario. */
+  /** Runs go to the shards round-robin, so that each gets an equal share of every scenario. */
   constructor(plan: readonly Pick<PlannedCase, "trials">[], { index, count }: Shard = { index: 1, count: 1 }) {
     let dealt = 0;
-    this.#owed = plan.map(({ trials }) => new Uint8Array(trials).map(() => (dealt++ % count === index - 1 ? 1 : 0)));
-    this.trials = this.#owed.map((owed) => owed.reduce((sum, one) => sum + one, 0));
+    this.#unfinished = plan.map(({ trials }) =>
+      new Uint8Array(trials).map(() => (dealt++ % count === index - 1 ? 1 : 0)),
+    );
+    this.trials = this.#unfinished.map((unfinished) => unfinished.reduce((sum, one) => sum + one, 0));
     this.remaining = this.trials.reduce((sum, trials) => sum + trials, 0);
   }
 
-  /** Notes that a slot has its result, and says whether it was still owed one. */
+  /** Marks a slot as finished, and says whether it was unfinished before. */
   settle([entry, trial]: Slot): boolean {
-    const owed = this.#owed[entry];
-    if (!owed?.[trial - 1]) return false;
-    owed[trial - 1] = 0;
+    const unfinished = this.#unfinished[entry];
+    if (!unfinished?.[trial - 1]) return false;
+    unfinished[trial - 1] = 0;
     if (entry > this.#entry || (entry === this.#entry && trial > this.#trial)) this.remaining--;
     return true;
   }
 
   take(count: number): Slot[] {
     const slots: Slot[] = [];
-    for (let owed = this.#owed[this.#entry]; owed && slots.length < count; owed = this.#owed[this.#entry]) {
-      if (this.#trial === owed.length) [this.#entry, this.#trial] = [this.#entry + 1, 0];
-      else if (owed[this.#trial++]) slots.push([this.#entry, this.#trial]);
+    for (
+      let unfinished = this.#unfinished[this.#entry];
+      unfinished && slots.length < count;
+      unfinished = this.#unfinished[this.#entry]
+    ) {
+      if (this.#trial === unfinished.length) [this.#entry, this.#trial] = [this.#entry + 1, 0];
+      else if (unfinished[this.#trial++]) slots.push([this.#entry, this.#trial]);
     }
     this.remaining -= slots.length;
     return slots;

@@ -45,7 +45,7 @@ function endChildren(): void {
   for (const child of children) child.kill("SIGKILL");
 }
 
-/** Dying of a signal would skip the "exit" event. */
+/** The default action of a signal would skip the "exit" event. */
 function exitUnlessHandled(signal: NodeJS.Signals): void {
   if (process.listenerCount(signal) === 1) process.exit(128 + constants.signals[signal]);
 }

@@ -1,4 +1,4 @@
-/** A worker as its supervisor sees it: a process that is ended if it stops getting anywhere. */
+/** A worker process, as its supervisor sees it. It is killed if it hangs. */
 
 import { type Coordinator, holderOf } from "../../simulators/live/coordinator.ts";
 import type { SuiteEntry } from "../run/plan.ts";
@@ -31,7 +31,7 @@ export interface Worker {
 
 export class WorkerLost extends Error {
   override readonly name = "WorkerLost";
-  /** Whether finding out took a whole time limit. */
+  /** Whether it hung, and did not crash. */
   readonly timedOut: boolean;
 
   constructor(message: string, timedOut: boolean) {
@@ -41,7 +41,7 @@ export class WorkerLost extends Error {
 }
 
 const TICK_MS = 250;
-/** Left for a run's own limit on real I/O, which gives a better diagnosis, to strike first. */
+/** A margin, so that a run's own I/O timeout, which gives a better diagnosis, fires first. */
 const IO_MARGIN_MS = 1500;
 const LEAST_LOAD_LIMIT_MS = 60_000;
 

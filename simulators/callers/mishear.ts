@@ -51,6 +51,6 @@ function garble(text: string, { dropWords, confuseDigits }: z.output<typeof mish
   const words = confused.match(/\S+\s*/g) ?? [];
   const kept = words.filter(() => random() >= dropWords);
   if (kept.length === words.length) return confused;
-  // A turn with no words at all would never have been detected.
+  // One word is kept, since an empty turn would never have been detected.
   return (kept.length > 0 ? kept : words.slice(-1)).join("").trimEnd();
 }

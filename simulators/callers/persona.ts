@@ -40,7 +40,7 @@ const isStyle = (text: string): text is Style => Object.hasOwn(STYLES, text);
 export async function drawPersona(given: z.output<typeof personaSchema> = {}, scope: Scope): Promise<Persona> {
   if (typeof given === "string" && !isStyle(given)) return { description: given };
   const random = scope.random("persona");
-  // Everything is drawn, so that fixing one part moves no other.
+  // Every field is drawn, so that setting one does not change the others.
   const [seed, styleDraw, patienceDraw] = [random(), random(), random()];
   const styles = Object.keys(STYLES);
   const fixed = typeof given === "string" ? { style: given } : given;

@@ -14,7 +14,7 @@ export interface CallerReply {
 const MARKER = /#{2,} ?(STOP|HANG[-_ ]?UP|TRANSFER|OUT-OF-SCOPE)\b ?#*/i;
 const OWN_LABEL = /^\**(?:caller|customer|user|me)\**:\**\s*/i;
 const AGENT_LABEL = /^[ \t]*\**(?:agent|assistant|support(?: agent)?|representative)\**:/im;
-/** Only what a caller has no reason to say: a false alarm would cost a good run. */
+/** Only phrases that a caller would never use, since a false match would make a good run an error. */
 const AGENT_PHRASES = [
   /\bhow (?:else )?(?:can|may) I (?:help|assist) you\b/i,
   /\b(?:anything|something) else (?:that )?I can (?:help|assist) you with\b/i,

@@ -88,7 +88,7 @@ async function converse(settings: CallerSettings, line: Line, scope: Scope): Pro
       meant = words;
       await line.say(words);
     }
-    // Last words are often the very confirmation that the agents were waiting for, so only a wordless caller cuts them off.
+    // The caller's last words are often a confirmation, so it waits for the agents unless it ends in silence.
     if (leaves === "hang-up" && words === "") line.end("hang-up");
     if (leaves) return;
   }

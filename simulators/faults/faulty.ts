@@ -8,13 +8,13 @@ import { type Fault, injectFaults } from "./inject.ts";
 
 const ordinal = z.int().min(1);
 
-/** A fault with none of these strikes every call. */
+/** A fault with none of these applies to every call. */
 const when = z.strictObject({
   /** Only this agent's calls. */
   agent: z.string().optional(),
   /** Only the calls with these numbers, counted from 1 in each run. A retry is a call too. */
   on: z.union([ordinal, z.array(ordinal).min(1)]).optional(),
-  /** The chance that it strikes a call. */
+  /** The chance that it applies to a call. */
   rate: z.number().min(0).max(1).optional(),
 });
 

@@ -21,7 +21,7 @@ export interface Fault {
   error?: string;
   /** The model or tool does its work before the error. */
   afterRunning?: boolean;
-  onStrike?(): void;
+  onApply?(): void;
 }
 
 /** The middleware that applies `faults` in one run. */
@@ -33,28 +33,28 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): Required<P
     void lost.set(agent, [...(lost.get(agent) ?? []), step]);
 
   /** `name` is the tool's, or for a model the agent's. Each name draws from a random stream of its own. */
-  const strike = (target: Fault["target"], agent: string, name: string): Fault[] =>
+  const faultsFor = (target: Fault["target"], agent: string, name: string): Fault[] =>
     faults.filter((fault, index) => {
       if (fault.target !== target || (fault.agent ?? agent) !== agent || (fault.tool ?? name) !== name) return false;
       counts[index] = (counts[index] ?? 0) + 1;
-      const strikes =
+      const applies =
         (fault.on?.(counts[index]) ?? true) &&
         scope.random(`fault ${index} of ${target} ${name}`)() < (fault.rate ?? 1);
-      if (strikes) fault.onStrike?.();
-      return strikes;
+      if (applies) fault.onApply?.();
+      return applies;
     });
-  const delaysOf = (struck: Fault[], stream: string): number[] =>
-    struck.flatMap(({ delayMs }) => (delayMs === undefined ? [] : drawLatencyMs(delayMs, () => scope.random(stream))));
+  const delaysOf = (applied: Fault[], stream: string): number[] =>
+    applied.flatMap(({ delayMs }) => (delayMs === undefined ? [] : drawLatencyMs(delayMs, () => scope.random(stream))));
 
   async function faultyModelCall(
     call: ModelInvocation,
-    struck: Fault[],
+    applied: Fault[],
     ask: () => Promise<ModelResponse>,
   ): Promise<ModelResponse> {
     const { model, request } = call;
-    const stallMs = delaysOf(struck, `stall of ${request.agent}`).reduce((a, b) => a + b, 0);
+    const stallMs = delaysOf(applied, `stall of ${request.agent}`).reduce((a, b) => a + b, 0);
     if (stallMs > 0) await deliver({ response: {}, latencyMs: stallMs }, request, scope);
-    const failures = struck.filter(({ error }) => error !== undefined);
+    const failures = applied.filter(({ error }) => error !== undefined);
     for (const { error, afterRunning } of failures) if (!afterRunning) throw new Error(error);
     const askedAtMs = scope.clock.nowMs;
     const response = await ask();
@@ -68,9 +68,9 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): Required<P
     return { ...response, firstTokenMs, parts, measured: undefined };
   }
 
-  async function faultyToolCall(name: string, struck: Fault[], run: () => unknown): Promise<unknown> {
-    for (const delayMs of delaysOf(struck, `delay of ${name}`)) await sleep(scope.clock, delayMs);
-    const failure = struck.find(({ error }) => error !== undefined);
+  async function faultyToolCall(name: string, applied: Fault[], run: () => unknown): Promise<unknown> {
+    for (const delayMs of delaysOf(applied, `delay of ${name}`)) await sleep(scope.clock, delayMs);
+    const failure = applied.find(({ error }) => error !== undefined);
     if (!failure) return run();
     if (failure.afterRunning) await run();
     throw new Error(failure.error);
@@ -83,12 +83,12 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): Required<P
         const again = lost.get(request.agent)?.shift();
         return again ? deliver(again, request, scope, () => keep(request.agent, again)) : next(call);
       };
-      const struck = strike("model", request.agent, request.agent);
-      return struck.length === 0 ? ask() : faultyModelCall(call, struck, ask);
+      const applied = faultsFor("model", request.agent, request.agent);
+      return applied.length === 0 ? ask() : faultyModelCall(call, applied, ask);
     },
     tool(call, next) {
-      const struck = strike("tool", call.agent, call.name);
-      return struck.length === 0 ? next(call) : faultyToolCall(call.name, struck, () => next(call));
+      const applied = faultsFor("tool", call.agent, call.name);
+      return applied.length === 0 ? next(call) : faultyToolCall(call.name, applied, () => next(call));
     },
   };
 }

@@ -1,4 +1,4 @@
-/** Perturbs any caller from outside, by standing between it and the line. */
+/** Applies the caller's perturbations, by wrapping its line. */
 
 import { type Line, wrapLine } from "../../engine/host/line.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
@@ -10,7 +10,7 @@ import type { Probe } from "./probe.ts";
 
 export const INTERRUPTION = "Sorry, one moment.";
 
-type Act = Extract<Perturbation, { caller: string }>;
+type CallerAction = Extract<Perturbation, { caller: string }>;
 
 /** After `patienceMs`, a caller who still waits is waiting for a cue that the perturbed conversation will not give. */
 export function perturbCaller(
@@ -69,19 +69,19 @@ class PerturbedLine {
     await this.#ownLine(() => undefined);
   }
 
-  #watch(acts: readonly Act[]): void {
-    if (acts.length === 0) return;
+  #watch(actions: readonly CallerAction[]): void {
+    if (actions.length === 0) return;
     const { trace, clock } = this.#scope;
     const read = anchorReader();
     const notice: Parameters<typeof trace.subscribe>[0] = (event) => {
       const anchor = read(event);
-      for (const act of acts) {
-        if (!anchor || !isSameAnchor(anchor, act.on)) continue;
-        const done = sleep(clock, act.afterMs ?? 0).then(() => {
+      for (const action of actions) {
+        if (!anchor || !isSameAnchor(anchor, action.on)) continue;
+        const done = sleep(clock, action.afterMs ?? 0).then(() => {
           if (this.#due === done) this.#due = undefined;
-          if (!this.#real.ended) this.#act(act);
+          if (!this.#real.ended) this.#perform(action);
         });
-        if (!act.afterMs) this.#due = done;
+        if (!action.afterMs) this.#due = done;
       }
     };
     // The agents begin before the caller does.
@@ -89,13 +89,13 @@ class PerturbedLine {
     trace.subscribe(notice);
   }
 
-  #act(act: Act): void {
-    const words = act.caller === "repeats" ? this.#lastWords : INTERRUPTION;
-    if (words === undefined || (act.caller === "goesOn" && !this.#goOn)) return;
-    this.#probe.fire(act, this.#scope.trace.events.length);
-    if (act.caller === "hangsUp") this.#real.end("hang-up");
-    else if (act.caller === "stops") this.#real.end("stop");
-    else if (act.caller === "goesOn") this.#goOn?.();
+  #perform(action: CallerAction): void {
+    const words = action.caller === "repeats" ? this.#lastWords : INTERRUPTION;
+    if (words === undefined || (action.caller === "goesOn" && !this.#goOn)) return;
+    this.#probe.fire(action, this.#scope.trace.events.length);
+    if (action.caller === "hangsUp") this.#real.end("hang-up");
+    else if (action.caller === "stops") this.#real.end("stop");
+    else if (action.caller === "goesOn") this.#goOn?.();
     else {
       this.#probe.addedTurns.add(++this.#turns);
       void this.#real.say(words);

@@ -51,11 +51,11 @@ export function perturbMiddleware(
   return [probe.middleware(scope), calls, perturbCaller(perturbations, probe, patienceMs, scope)];
 }
 
-function faultOf(perturbation: Extract<Perturbation, { nth?: number }>, onStrike: () => void): Fault {
+function faultOf(perturbation: Extract<Perturbation, { nth?: number }>, onApply: () => void): Fault {
   const { nth: first = 1 } = perturbation;
   const fails = "fails" in perturbation ? perturbation.fails : undefined;
   const on = (nth: number): boolean => (fails === "fromThenOn" ? nth >= first : nth === first);
-  const fault = { on, onStrike, delayMs: "lateMs" in perturbation ? perturbation.lateMs : undefined };
+  const fault = { on, onApply, delayMs: "lateMs" in perturbation ? perturbation.lateMs : undefined };
   if ("model" in perturbation) {
     return {
       ...fault,

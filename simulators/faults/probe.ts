@@ -15,7 +15,7 @@ export interface CallPoint extends Point {
   nth: number;
 }
 
-/** What is learnt of one perturbed run, beside its trace. */
+/** What is observed in one perturbed run, beside its trace. */
 export class Probe {
   /** The perturbations that happened, each with the number of events before it. */
   readonly fired = new Map<Perturbation, number>();
@@ -31,7 +31,7 @@ export class Probe {
   readonly scripted = new Set<string>();
   /** The event at which a script first acted on something that it was not written for. */
   divergedAt: number | undefined;
-  /** What the agents said that neither they nor their script can be held to. */
+  /** Speech that the script gave out of context, which `always` ignores. */
   readonly unreliableSpeech = new Set<string>();
   /** Whether a tool or a model has been made to fail. */
   faulted = false;

@@ -1,6 +1,6 @@
 /**
- * A list of model steps cannot hear the conversation. The aligner keeps it in step with a perturbed one, by what each
- * step answered in the unperturbed run, and notes where it can no longer be taken at its word.
+ * A scripted model ignores its input. In a perturbed run, the aligner gives each step only to a request like the one
+ * that it answered in the unperturbed run, and notes where the script's output stops being valid.
  */
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
@@ -14,7 +14,7 @@ import type { Probe } from "./probe.ts";
 /** The answer to a request that the script has no step for. It claims nothing and does nothing. */
 export const FILLER = "I see.";
 
-/** What a step answered. */
+/** The request that a step answered in the unperturbed run. */
 interface RecordedStep {
   /** How many of the caller's own lines had been heard. */
   lines: number;

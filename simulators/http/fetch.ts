@@ -1,4 +1,4 @@
-/** `fetch` inside a run. It follows redirects itself, so that every hop meets the handlers and the guard. */
+/** `fetch` inside a run. It follows redirects itself, so that every hop goes through the handlers and `allowHosts`. */
 import type { Network } from "./network.ts";
 
 const MAX_REDIRECTS = 20;
@@ -22,7 +22,7 @@ export async function fetchThrough(
 ): Promise<Response> {
   const request = new Request(input, init);
   if (!isHttp(new URL(request.url))) return realFetch(request);
-  // A request's own signal stops following the one that it was given once the request has been collected.
+  // A `Request`'s signal stops following the one passed to it once the request is garbage collected.
   const signal = init?.signal ?? (input instanceof Request ? input.signal : undefined);
   const { method, headers, redirect } = request;
   let hop: Hop = {
@@ -39,7 +39,7 @@ export async function fetchThrough(
     if (answer) return answer;
     return network.pass(parts.method, [url], async () => {
       const response = await realFetch(sent);
-      // Reading a copy brings the whole body in while time still stands.
+      // Reading a clone buffers the whole body while virtual time is paused.
       await response.clone().arrayBuffer();
       return response;
     });

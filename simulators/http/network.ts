@@ -31,8 +31,8 @@ export class Network {
   }
 
   /** Has `send` make the real request while time stands still, if every host on its way is allowed. */
-  pass<T>(method: string, way: readonly URL[], send: () => Promise<T>): Promise<T> {
-    const barred = way.find((url) => !this.allows(url));
+  pass<T>(method: string, urls: readonly URL[], send: () => Promise<T>): Promise<T> {
+    const barred = urls.find((url) => !this.allows(url));
     if (barred) return this.refuse(method, barred, "No handler serves it. Add one to the scenario's http");
     return this.#scope.clock.io(() => outside(send));
   }

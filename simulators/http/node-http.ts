@@ -12,59 +12,59 @@ import { currentNetwork, type Network } from "./network.ts";
 // An import would read all of the module's lazy exports, and so load a WebSocket client.
 const http = process.getBuiltinModule("node:http");
 
-type Outgoing = ClientRequest & { timeout?: number; agent?: Pool };
-type Pool = Agent & { addRequest(request: Outgoing, options: RequestOptions): void };
+type OutgoingRequest = ClientRequest & { timeout?: number; agent?: Pool };
+type Pool = Agent & { addRequest(request: OutgoingRequest, options: RequestOptions): void };
 
 export function interceptNodeHttp(): void {
   const { prototype } = http.ClientRequest;
   const { onSocket } = prototype;
 
-  // A request notes its agent and then asks it for a socket. Agents need share no class, so this is where all pass.
+  // A request sets its agent and then asks it for a socket. Agents share no base class, so this setter is the hook.
   Object.defineProperty(prototype, "agent", {
     configurable: true,
-    set(this: Outgoing, agent: Pool | undefined) {
+    set(this: OutgoingRequest, agent: Pool | undefined) {
       const network = currentNetwork();
-      const value = agent && network ? diverted(agent, network) : agent;
+      const value = agent && network ? interceptingAgent(agent, network) : agent;
       Object.defineProperty(this, "agent", { value, writable: true, enumerable: true, configurable: true });
     },
   });
 
   // A request that brings its own connection has no agent, and is caught here, before it writes.
-  prototype.onSocket = function (this: Outgoing, socket: Socket | undefined, ...error: []) {
+  prototype.onSocket = function (this: OutgoingRequest, socket: Socket | undefined, ...error: []) {
     const network = socket && !this.agent ? currentNetwork() : undefined;
-    const way = network && wayOf(this, /:(\d+)$/.exec(String(this.getHeader("host")))?.[1]);
-    if (!way || way.every((url) => network.allows(url))) return onSocket.call(this, socket as Socket, ...error);
+    const urls = network && urlsOf(this, /:(\d+)$/.exec(String(this.getHeader("host")))?.[1]);
+    if (!urls || urls.every((url) => network.allows(url))) return onSocket.call(this, socket as Socket, ...error);
     socket?.destroy();
-    onSocket.call(this, connect(this, network, way, {}));
+    onSocket.call(this, connect(this, network, urls, {}));
   };
 }
 
-function diverted(agent: Pool, network: Network): Pool {
+function interceptingAgent(agent: Pool, network: Network): Pool {
   const addRequest: Pool["addRequest"] = (request, options) => {
     request.agent = agent;
-    const way = wayOf(request, options.port);
+    const urls = urlsOf(request, options.port);
     // A WebSocket is a raw socket once it is open, so to an allowed host it goes untouched.
-    if (request.hasHeader("upgrade") && way.every((url) => network.allows(url))) agent.addRequest(request, options);
-    else request.onSocket(connect(request, network, way, { ...options, agent }));
+    if (request.hasHeader("upgrade") && urls.every((url) => network.allows(url))) agent.addRequest(request, options);
+    else request.onSocket(connect(request, network, urls, { ...options, agent }));
   };
   return new Proxy(agent, { get: (_, key) => (key === "addRequest" ? addRequest : Reflect.get(agent, key)) });
 }
 
 /** The URL that is asked for, and then the server that is connected to, which differs if it is a proxy. */
-function wayOf({ protocol, host, path }: ClientRequest, port: RequestOptions["port"]): [URL, URL] {
+function urlsOf({ protocol, host, path }: ClientRequest, port: RequestOptions["port"]): [URL, URL] {
   const server = new URL(`${protocol}//${/^[^[].*:|^:/.test(host) ? `[${host}]` : host}:${port ?? ""}`);
   return [new URL(/^https?:\/\//.test(path) ? path : `${server.origin}/${path.replace(/^\//, "")}`), server];
 }
 
-function connect(request: Outgoing, network: Network, way: [URL, URL], options: RequestOptions): Socket {
+function connect(request: OutgoingRequest, network: Network, urls: [URL, URL], options: RequestOptions): Socket {
   const [near, far] = duplexPair();
   near.once("close", () => far.destroy());
   const serve = (incoming: IncomingMessage, outgoing: ServerResponse): void => {
     outgoing.sendDate = false;
-    respond(incoming, outgoing, network, way, options).catch((error: Error) => near.destroy(error));
+    respond(incoming, outgoing, network, urls, options).catch((error: Error) => near.destroy(error));
   };
   const tunnel = (): void => {
-    network.refuse("CONNECT", way[1], "Tunnels are not served. Use no proxy").catch((error) => near.destroy(error));
+    network.refuse("CONNECT", urls[1], "Tunnels are not served. Use no proxy").catch((error) => near.destroy(error));
   };
   http.createServer({ requireHostHeader: false }, serve).on("connect", tunnel).emit("connection", far);
   return asSocket(near).setTimeout(request.timeout ?? 0);
@@ -74,7 +74,7 @@ async function respond(
   incoming: IncomingMessage,
   outgoing: ServerResponse,
   network: Network,
-  way: [URL, URL],
+  urls: [URL, URL],
   options: RequestOptions,
 ): Promise<void> {
   const { method = "GET", rawHeaders, headersDistinct } = incoming;
@@ -83,16 +83,16 @@ async function respond(
     values.map((value) => [name, value]),
   );
   const hasBody = method !== "GET" && method !== "HEAD" && body.length > 0;
-  const answer = await network.answer(new Request(way[0], { method, headers, body: hasBody ? body : undefined }));
+  const answer = await network.answer(new Request(urls[0], { method, headers, body: hasBody ? body : undefined }));
   if (answer?.type === "error") throw Object.assign(new Error("socket hang up"), { code: "ECONNRESET" });
   if (answer) {
     outgoing.writeHead(answer.status, answer.statusText || undefined, [...answer.headers].flat());
     return pipeline(answer.body ?? [], outgoing);
   }
-  const real = await network.pass(method, way, async () => {
+  const real = await network.pass(method, urls, async () => {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const again = { ...options, method, path: incoming.url, headers: rawHeaders, timeout: undefined };
-      const { request } = way[1].protocol === "https:" ? process.getBuiltinModule("node:https") : http;
+      const { request } = urls[1].protocol === "https:" ? process.getBuiltinModule("node:https") : http;
       request(again, resolve).on("error", reject).end(body);
     });
     return { response, body: await buffer(response) };

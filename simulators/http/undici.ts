@@ -1,12 +1,12 @@
 /**
- * The last guard. A `fetch` that was taken before the bench loaded, the undici package and the global WebSocket all
- * bypass the handlers, but they announce each request before they write it.
+ * Blocks requests that bypass the handlers: a `fetch` saved before the bench loaded, the undici package and the global
+ * WebSocket. All of them publish each request on a diagnostics channel before they write it.
  */
 import { subscribe } from "node:diagnostics_channel";
 import type { Socket } from "node:net";
 import { currentNetwork } from "./network.ts";
 
-interface Announcement {
+interface RequestMessage {
   request: { origin: string | URL; method: string; path: string };
   socket: Socket;
 }
@@ -16,7 +16,7 @@ const ADVICE = "It was made with undici, or with a fetch kept from before Offboo
 export function guardUndici(): void {
   const refused = new WeakSet<object>();
   subscribe("undici:request:create", (message) => {
-    const { request } = message as Announcement;
+    const { request } = message as RequestMessage;
     const network = currentNetwork();
     if (!network) return;
     const url = new URL(request.origin);
@@ -26,7 +26,7 @@ export function guardUndici(): void {
     network.refuse(request.method, url, ADVICE).catch(() => {});
   });
   subscribe("undici:client:sendHeaders", (message) => {
-    const { request, socket } = message as Announcement;
+    const { request, socket } = message as RequestMessage;
     if (refused.has(request)) socket.destroy(new Error("The request was not sent."));
   });
 }

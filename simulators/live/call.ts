@@ -28,7 +28,7 @@ export async function callProvider(
 ): Promise<TapedResponse> {
   const { timeoutMs, retries, requestsPerMinute, ...own } = source.options;
   const caps = [limits.maxCostUsd, own.maxCostUsd].filter((cap) => cap !== undefined);
-  const claim = {
+  const permitRequest = {
     provider: source.account,
     concurrency: limits.concurrency ?? own.concurrency ?? DEFAULT_CONCURRENCY,
     requestsPerMinute,
@@ -43,7 +43,7 @@ export async function callProvider(
   const options = { ...callOptionsOf(request, source.provider), ...source.sampling } as LanguageModelV3CallOptions;
 
   for (let attempt = 1; ; attempt++) {
-    const permit = await coordinator.acquire(claim);
+    const permit = await coordinator.acquire(permitRequest);
     let cost: CallCost | null = null;
     let pauseMs: number | undefined;
     try {
@@ -81,7 +81,7 @@ async function stream(
     return readStream(response.stream, provider, startMs);
   };
   let timer: NodeJS.Timeout | undefined;
-  // A race, since a client need not heed its signal.
+  // A race, since a client may ignore its abort signal.
   const late = new Promise<never>((_, reject) => {
     timer = real.setTimeout(() => reject(new BrokenStream(`no whole answer within ${timeoutMs} ms`)), timeoutMs);
   });

@@ -18,7 +18,7 @@ export function liveModel(model: LanguageModel | Endpoint, options: LiveOptions 
   return {
     liveSource: source,
     settings: { model: source.name, ...samplingOf(source) },
-    open: (scope) => untaped(source, scope),
+    open: (scope) => directResponder(source, scope),
   };
 }
 
@@ -26,7 +26,7 @@ export function isLive(model: ModelFacts): model is LiveModel {
   return "liveSource" in model;
 }
 
-function untaped(source: LiveSource, scope: Scope): Responder {
+function directResponder(source: LiveSource, scope: Scope): Responder {
   return {
     async respond(request) {
       if (scope.clock instanceof World) {
@@ -42,7 +42,7 @@ function untaped(source: LiveSource, scope: Scope): Responder {
         );
         return { ...response, measured: true };
       } catch (error) {
-        // The retries are spent, so the agents' own would only repeat them.
+        // `callProvider` has already retried, so the agents must not.
         if (!signal.aborted) scope.abort("bench.live-model", messageOf(error));
         throw error;
       }

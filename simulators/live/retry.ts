@@ -1,4 +1,4 @@
-/** What to make of a provider's failure: whether to try again and when, and how to tell of it without its credentials. */
+/** Whether and when to retry a provider's error, and how to describe it without credentials. */
 
 import { messageOf } from "../../engine/input/errors.ts";
 import { redact } from "../../engine/input/redact.ts";
@@ -15,7 +15,7 @@ interface CallError {
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
 const LONGEST_ASKED_MS = 300_000;
-/** A provider that names a wait is only busy, so it gets this many times the retries. */
+/** A response with Retry-After is a rate limit, so it gets this many times the retries. */
 const BUSY_FACTOR = 4;
 
 /** How long to wait after attempt number `attempt` failed, or `undefined` to give up. */

@@ -79,7 +79,7 @@ function fromEndpoint(given: Endpoint): LiveSource {
   return {
     name: model,
     like: options.like ?? (host === "openrouter.ai" ? `openrouter/${model}` : model),
-    // One URL may front many vendors, and none of them can read another's reasoning.
+    // One URL may route to many vendors, and none of them can read another's reasoning.
     provider: `${COMPATIBLE}.${model.includes("/") ? model.split("/")[0] : "chat"}`,
     account: host,
     options,

@@ -22,7 +22,7 @@ interface Block {
   providerOptions?: SharedV3ProviderMetadata;
 }
 
-/** A response that began well and then broke, which another attempt may not. */
+/** A stream that broke off. It can be retried. */
 export class BrokenStream extends Error {
   readonly isRetryable = true;
 }

@@ -25,7 +25,7 @@ export interface AskOptions<Value> {
 
 const ATTEMPTS = 3;
 const TITLES = { caller: "The simulated caller", judge: "The judge" };
-/** Small local models think aloud in their text, and their templates may swallow the opening tag. */
+/** Small local models put their reasoning in the text, and their templates may omit the opening tag. */
 const THINKING = /^[\s\S]*<\/think(?:ing)?>|<think(?:ing)?>[\s\S]*$/gi;
 
 /** Asks until `read` accepts an answer. If it never does, the fault is the bench's. */

@@ -42,7 +42,9 @@ export function scriptedModel(
 ): Model {
   const parsed = parseInput(scriptedOptionsSchema, options, "A scripted model's options");
   if (typeof steps === "function")
-    return { open: (scope) => metered(asking(steps, scope, paceOf(parsed, scope)), parsed.like, scope.clock) };
+    return {
+      open: (scope) => metered(functionResponder(steps, scope, paceOf(parsed, scope)), parsed.like, scope.clock),
+    };
   const entries = Object.entries(parseInput(modelScriptsSchema, steps, "A model's script"));
   const scripts = new Map(entries.map(([agent, script]) => [agent, script.map(prepare)]));
   return {
@@ -51,7 +53,7 @@ export function scriptedModel(
   };
 }
 
-function asking(choose: ModelFunction, scope: Scope, pace: Pace): Responder {
+function functionResponder(choose: ModelFunction, scope: Scope, pace: Pace): Responder {
   return {
     async respond(request) {
       let prepared: PreparedResponse;

@@ -4,7 +4,7 @@ import type { CallEntry, MessageEntry, TapedRequest, TapeEntry } from "./format.
 
 type Lines = ReadonlyMap<string, TapeEntry>;
 
-/** JSON has no spaces, so punctuation parts words too. */
+/** JSON has no spaces, so punctuation separates words too. */
 const WORD = /[\p{L}\p{N}]{1,40}[^\p{L}\p{N}]{0,4}|./gsu;
 const CONTEXT_WORDS = 6;
 const MAX_CHANGED_LENGTH = 300;
@@ -48,33 +48,33 @@ function nearestTo(request: TapedRequest, calls: readonly CallEntry[], lines: Li
   const distance = (other: TapedRequest): number => {
     const { shared, length } = places.get(other.messages) ?? { shared: 0, length: 0 };
     const unlike = (["model", "instructions", "tools"] as const).filter((key) => other[key] !== request[key]).length;
-    const stranger = other.agent !== request.agent && other.instructions !== request.instructions;
-    return (stranger ? 1e9 : 0) + 4 * (ours.length - shared + Math.abs(length - ours.length)) + unlike;
+    const otherAgent = other.agent !== request.agent && other.instructions !== request.instructions;
+    return (otherAgent ? 1e9 : 0) + 4 * (ours.length - shared + Math.abs(length - ours.length)) + unlike;
   };
   const ranked = calls.map((call) => ({ other: call.request, distance: distance(call.request) })).reverse();
   return ranked.sort((a, b) => a.distance - b.distance)[0]?.other;
 }
 
 function differencesOf(recorded: TapedRequest, now: TapedRequest, lines: Lines): string[] {
-  const contrastBy = (what: string, read: (request: TapedRequest) => string): string[] =>
-    contrast(what, read(recorded), read(now));
+  const diffBy = (what: string, read: (request: TapedRequest) => string): string[] =>
+    diffLines(what, read(recorded), read(now));
   const field = <Value>(id: string | undefined, key: string): Value | undefined => Object(lines.get(id ?? ""))[key];
   const toolsOf = (request: TapedRequest): ToolDefinition[] => field(request.tools, "tools") ?? [];
-  const names = contrastBy("The tools differ", (request) =>
+  const names = diffBy("The tools differ", (request) =>
     toolsOf(request)
       .map(({ name }) => name)
       .join(", "),
   );
   const tools = toolsOf(now).flatMap(({ name }, index) =>
-    contrastBy(`The tool ${name} differs`, (request) => {
+    diffBy(`The tool ${name} differs`, (request) => {
       const tool = toolsOf(request)[index];
       return `${tool?.description} ${JSON.stringify(tool?.parameters, null, 1)?.replace(/\s+/g, " ")}`;
     }),
   );
   return [
-    ...contrastBy("The model differs", ({ model }) => model),
-    ...contrastBy("The settings differ", ({ settings }) => asText(settings)),
-    ...contrastBy("The instructions differ", ({ instructions }) => field(instructions, "instructions") ?? ""),
+    ...diffBy("The model differs", ({ model }) => model),
+    ...diffBy("The settings differ", ({ settings }) => asText(settings)),
+    ...diffBy("The instructions differ", ({ instructions }) => field(instructions, "instructions") ?? ""),
     ...(names.length > 0 ? names : tools),
     ...messageDifference(messagesOf(recorded, lines), messagesOf(now, lines)),
   ];
@@ -89,7 +89,7 @@ function messageDifference(recorded: MessageEntry[], now: MessageEntry[]): strin
     const { role, name = role, text, calls = [] } = line.message;
     return [`${name}:`, text, ...calls.map((call) => `${call.name}(${asText(call.input)})`)].filter(Boolean).join(" ");
   };
-  const lines = contrast(`Message ${index + 1} differs`, serialize(recorded[index]), serialize(now[index]));
+  const lines = diffLines(`Message ${index + 1} differs`, serialize(recorded[index]), serialize(now[index]));
   return lines.length > 0 ? lines : [`Message ${index + 1} has the same words, but other reasoning or metadata.`];
 }
 
@@ -106,7 +106,7 @@ function messagesOf({ messages }: TapedRequest, lines: Lines): MessageEntry[] {
 }
 
 /** Shows both texts from a little before the first word that differs to a little after the last. */
-function contrast(what: string, recorded: string, now: string): string[] {
+function diffLines(what: string, recorded: string, now: string): string[] {
   if (recorded === now) return [];
   const [a, b] = [recorded.match(WORD) ?? [], now.match(WORD) ?? []];
   let start = 0;

@@ -82,8 +82,8 @@ export class TapePlayer implements Middleware {
       }
       const { request, resolve } = wanted[index] as Pending;
       const { latencyMs, ...response } = outcome.value.response;
-      const giveBack = (): void => void this.#taken.delete(outcome.value.id);
-      void deliver({ response: { ...response, measured: true }, latencyMs }, request, scope, giveBack).then(resolve);
+      const release = (): void => void this.#taken.delete(outcome.value.id);
+      void deliver({ response: { ...response, measured: true }, latencyMs }, request, scope, release).then(resolve);
     }
   }
 
@@ -114,7 +114,7 @@ export class TapePlayer implements Middleware {
 
   async #load(): Promise<Map<string, TapeEntry>> {
     const { mode, locate, coordinator } = this.#options;
-    // A tape that cannot be read cannot be added to either, which is better learnt before paying.
+    // Read even when rerecording, so that a corrupt tape fails before any provider is called.
     const lines = mode === "live" ? [] : await coordinator.readTape(locate().path);
     return new Map(mode === "rerecord" ? [] : lines.map((line) => [line.id, line]));
   }
@@ -130,11 +130,11 @@ export class TapePlayer implements Middleware {
 
   /** The lines that `request` refers to and the tape lacks, each after those that it refers to. */
   #unwritten({ instructions, tools, messages }: TapedRequest, tape: Map<string, TapeEntry>): TapeEntry[] {
-    const lacking = (id: string | undefined): TapeEntry | undefined =>
+    const missing = (id: string | undefined): TapeEntry | undefined =>
       id === undefined || tape.has(id) ? undefined : this.#hasher?.lines.get(id);
     const lines: (TapeEntry | undefined)[] = [];
-    for (let line = lacking(messages); line && "message" in line; line = lacking(line.after)) lines.push(line);
-    lines.push(lacking(tools), lacking(instructions));
+    for (let line = missing(messages); line && "message" in line; line = missing(line.after)) lines.push(line);
+    lines.push(missing(tools), missing(instructions));
     return lines.reverse().filter((line) => line !== undefined);
   }
 }

@@ -1,4 +1,4 @@
-/** Spells requests as lines of a tape, hashing each prompt and message once. */
+/** Turns requests into the entries of a tape, hashing each prompt and message once. */
 import { hash } from "node:crypto";
 import { type ModelRequest, type ToolSpec, toolDefinitionsOf } from "../../engine/host/model.ts";
 import type { ModelSettings } from "../../engine/trace/events.ts";

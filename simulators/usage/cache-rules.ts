@@ -7,33 +7,33 @@ export interface CacheRule {
   /** How long a prefix lasts after it was last used. */
   lifetimeMs: number;
   /** The client marks whole blocks for caching, and pays to write them. Otherwise any prefix is cached unasked. */
-  marked: boolean;
+  explicit: boolean;
 }
 
 const FIVE_MINUTES_MS = 300_000;
 
-const automatic = (minTokens: number, stepTokens: number, lifetimeMs: number = FIVE_MINUTES_MS): CacheRule => ({
+const automaticCache = (minTokens: number, stepTokens: number, lifetimeMs: number = FIVE_MINUTES_MS): CacheRule => ({
   minTokens,
   stepTokens,
   lifetimeMs,
-  marked: false,
+  explicit: false,
 });
-const marked = (minTokens: number): CacheRule => ({
+const explicitCache = (minTokens: number): CacheRule => ({
   minTokens,
   stepTokens: 1,
   lifetimeMs: FIVE_MINUTES_MS,
-  marked: true,
+  explicit: true,
 });
 
 /** By the model's name, so that a rule holds through a router too. The first that matches applies. */
 const RULES: readonly (readonly [RegExp, CacheRule])[] = [
-  [/(^|\/)(gpt-(4o|4\.|[5-9])|o\d)/, automatic(1024, 128)],
-  [/claude-(opus-4[-.][56]|haiku-4[-.]5)/, marked(4096)],
-  [/claude-(.*haiku|sonnet-4[-.]6)/, marked(2048)],
-  [/claude-/, marked(1024)],
-  [/gemini-(2\.5|[3-9]).*flash/, automatic(1024, 1)],
-  [/gemini-(2\.5|[3-9])/, automatic(2048, 1)],
-  [/^(deepseek\/)?deepseek-/, automatic(64, 64, 3_600_000)],
+  [/(^|\/)(gpt-(4o|4\.|[5-9])|o\d)/, automaticCache(1024, 128)],
+  [/claude-(opus-4[-.][56]|haiku-4[-.]5)/, explicitCache(4096)],
+  [/claude-(.*haiku|sonnet-4[-.]6)/, explicitCache(2048)],
+  [/claude-/, explicitCache(1024)],
+  [/gemini-(2\.5|[3-9]).*flash/, automaticCache(1024, 1)],
+  [/gemini-(2\.5|[3-9])/, automaticCache(2048, 1)],
+  [/^(deepseek\/)?deepseek-/, automaticCache(64, 64, 3_600_000)],
 ];
 
 /** A model with no rule is billed as if nothing were cached. */

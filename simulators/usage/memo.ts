@@ -1,4 +1,4 @@
-/** Keys of this many characters in all are kept, and then all are let go. */
+/** The cache is cleared when its keys total this many characters. */
 const MAX_CHARACTERS = 8_000_000;
 const CHARACTERS_PER_ENTRY = 100;
 

@@ -1,11 +1,11 @@
 /**
- * A provider's prompt cache, as one conversation meets it. A prompt is its tools, then its instructions, then its
+ * Simulates a provider's prompt cache for one conversation. A prompt is its tools, then its instructions, then its
  * messages, and only a prefix can hit: an agent with other tools or instructions pays for the whole history again.
  */
 import type { Prompt } from "../../engine/host/model.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import type { CacheRule } from "./cache-rules.ts";
-import { type Counter, declarationsOf } from "./tokens.ts";
+import { declarationsOf, type TokenCounter } from "./tokens.ts";
 
 /** The prompts that began with one set of tools. */
 interface CacheBucket {
@@ -21,26 +21,27 @@ interface Entry {
 
 export class PromptCache {
   readonly #rule: CacheRule;
-  readonly #counter: Counter;
+  readonly #counter: TokenCounter;
   readonly #buckets = new Map<string, CacheBucket>();
 
-  constructor(rule: CacheRule, counter: Counter) {
+  constructor(rule: CacheRule, counter: TokenCounter) {
     this.#rule = rule;
     this.#counter = counter;
   }
 
   /** How many of the prompt's `inputTokens` are read from the cache, and how many are written at a price. */
   look(prompt: Prompt, inputTokens: number, nowMs: number): { cachedTokens: number; cacheWriteTokens: number } {
-    const { minTokens, stepTokens, marked } = this.#rule;
+    const { minTokens, stepTokens, explicit } = this.#rule;
     const known = this.#knownTokens(prompt, nowMs);
     const cachedTokens = known < minTokens ? 0 : known - (known % stepTokens);
-    return { cachedTokens, cacheWriteTokens: marked && inputTokens >= minTokens ? inputTokens - cachedTokens : 0 };
+    return { cachedTokens, cacheWriteTokens: explicit && inputTokens >= minTokens ? inputTokens - cachedTokens : 0 };
   }
 
   keep({ agent, session, instructions, toolSpecs, thread }: Prompt, nowMs: number): void {
     const tools = declarationsOf(toolSpecs);
     const bucket = this.#buckets.get(tools) ?? { byInstructions: new Map(), latestByAgent: new Map() };
-    const threadBySession = this.#alive(bucket.byInstructions.get(instructions), nowMs)?.threadBySession ?? new Map();
+    const threadBySession =
+      this.#unexpired(bucket.byInstructions.get(instructions), nowMs)?.threadBySession ?? new Map();
     const entry = { instructions, usedAtMs: nowMs, threadBySession: threadBySession.set(session, thread) };
     bucket.byInstructions.set(instructions, entry);
     bucket.latestByAgent.set(agent, entry);
@@ -51,19 +52,19 @@ export class PromptCache {
     const counter = this.#counter;
     const tools = declarationsOf(toolSpecs);
     const bucket = this.#buckets.get(tools);
-    const same = this.#alive(bucket?.byInstructions.get(instructions), nowMs);
+    const same = this.#unexpired(bucket?.byInstructions.get(instructions), nowMs);
     if (same) {
       const shared = thread.rewind(same.threadBySession.get(session)?.sharedLength(thread) ?? 0);
       return counter.tools(tools) + counter.instructions(instructions) + counter.thread(shared);
     }
-    const others = [...(bucket?.latestByAgent.values() ?? [])].filter((entry) => this.#alive(entry, nowMs));
+    const others = [...(bucket?.latestByAgent.values() ?? [])].filter((entry) => this.#unexpired(entry, nowMs));
     if (others.length === 0) return 0;
-    if (this.#rule.marked) return counter.tools(tools);
+    if (this.#rule.explicit) return counter.tools(tools);
     const sharedLength = Math.max(...others.map((entry) => commonLength(entry.instructions, instructions)));
     return counter.tools(tools) + counter.text(instructions.slice(0, sharedLength));
   }
 
-  #alive(entry: Entry | undefined, nowMs: number): Entry | undefined {
+  #unexpired(entry: Entry | undefined, nowMs: number): Entry | undefined {
     return entry && nowMs - entry.usedAtMs <= this.#rule.lifetimeMs ? entry : undefined;
   }
 }

@@ -21,7 +21,7 @@ const require = createRequire(import.meta.url);
 /** Text that spells a special token is only text. */
 const PLAIN = { disallowedSpecial: new Set<string>() };
 
-export class Counter {
+export class TokenCounter {
   readonly #encoding: Encoding;
   readonly #memo = createMemo<number>();
   readonly #threads = foldThreads<{ tokens: number; last?: Message }>({ tokens: 0 }, ({ tokens, last }, message) => ({
@@ -76,10 +76,10 @@ export class Counter {
   }
 }
 
-const COUNTERS = { o200k: new Counter("o200k_base"), cl100k: new Counter("cl100k_base") };
+const COUNTERS = { o200k: new TokenCounter("o200k_base"), cl100k: new TokenCounter("cl100k_base") };
 
 /** The encoding of OpenAI's current models stands in for other makers' too. */
-export function counterFor(model: string): Counter {
+export function counterFor(model: string): TokenCounter {
   return /(^|\/)gpt-(3\.?5|4($|-))/.test(model) ? COUNTERS.cl100k : COUNTERS.o200k;
 }
 

@@ -65,10 +65,11 @@ class HttpAgent {
     let reply: TurnReply = {};
     const respond = async (): Promise<ModelResponse> => {
       const { status, body, tookMs } = await this.#send(text);
-      // It is kept even if the caller hangs up before it is due, since the tools that it reports have run.
+      // The reply is recorded even if the caller hangs up first, since the tools that it reports have run.
       if (status < 500) reply = await this.#read(status, body);
       await sleep(host.clock, this.#settings.latencyMs ?? tookMs);
-      // A server's own error is the agent's doing. Any other status says that the bench did not get to the agent.
+      // A 5xx from the agent's server fails the run. Any other bad status means that the request did not reach the
+      // agent.
       if (status >= 500) throw new Error(`HTTP ${status}: ${this.#excerpt(body)}`);
       const usage = reply.usage ? { ...reply.usage, source: "reported" as const } : undefined;
       return { usage, measured: this.#settings.latencyMs === undefined || undefined };

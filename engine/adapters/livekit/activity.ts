@@ -6,19 +6,19 @@ export type Activity = ReturnType<voice.Agent["getActivityOrThrow"]>;
 type QueuedSpeech = [priority: number, queuedAt: number, speech: voice.SpeechHandle];
 
 /** The private fields of an activity that the adapter depends on. */
-interface Private {
+interface PrivateFields {
   speechTasks: Set<Task<void>>;
   speechQueue: { push(entry: QueuedSpeech): boolean };
 }
 
 /** The hooks, replies and speeches that an activity has under way. */
-export function workOf(activity: Activity | undefined): Task<void>[] {
-  return activity ? [...(activity as unknown as Private).speechTasks] : [];
+export function runningTasksOf(activity: Activity | undefined): Task<void>[] {
+  return activity ? [...(activity as unknown as PrivateFields).speechTasks] : [];
 }
 
 /** LiveKit orders speeches by a clock in nanoseconds, which never ties. The virtual one does, so this counts instead. */
 export function keepSpeechesInOrder(activity: Activity): void {
-  const queue = (activity as unknown as Private).speechQueue;
+  const queue = (activity as unknown as PrivateFields).speechQueue;
   if (Object.hasOwn(queue, "push")) return;
   const push = queue.push.bind(queue);
   const places = new WeakSet<QueuedSpeech>();

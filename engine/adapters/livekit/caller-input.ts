@@ -10,10 +10,10 @@ export class CallerInput {
   readonly #deliver: (turn: number) => void;
   /** Turns that LiveKit has yet to be given. */
   #waiting: { turn: number; text: string }[] = [];
-  /** The turns behind each of LiveKit's tasks, and then behind the message that the task makes of them. */
+  /** The caller turns of each LiveKit task, and later of the message that the task creates. */
   readonly #turns = new WeakMap<object, number[]>();
   /** The turns being given just now, whose task is not known yet. */
-  #giving: number[] | undefined;
+  #turnsBeingSent: number[] | undefined;
   /** The activities that were told that the caller is speaking. */
   readonly #listeners = new Set<Activity>();
   #bargeIn: TimerHandle | undefined;
@@ -60,7 +60,7 @@ export class CallerInput {
 
     const earlier = activity._userTurnCompletedTask;
     const detectionMs = this.#host.voice?.detectionMs ?? 0;
-    this.#giving = turns.map(({ turn }) => turn);
+    this.#turnsBeingSent = turns.map(({ turn }) => turn);
     void activity.onEndOfTurn({
       newTranscript: text,
       transcriptConfidence: 1,
@@ -70,14 +70,14 @@ export class CallerInput {
       stoppedSpeakingAt: Date.now() - detectionMs,
     });
     const task = activity._userTurnCompletedTask;
-    if (task && task !== earlier) this.#turns.set(task, this.#giving);
-    this.#giving = undefined;
+    if (task && task !== earlier) this.#turns.set(task, this.#turnsBeingSent);
+    this.#turnsBeingSent = undefined;
     return true;
   }
 
   /** Called as an agent's `onUserTurnCompleted` begins, which may reword the message. */
   recognise(message: llm.ChatMessage): void {
-    this.#turns.set(message, this.#giving ?? this.#turns.get(Task.current() ?? message) ?? []);
+    this.#turns.set(message, this.#turnsBeingSent ?? this.#turns.get(Task.current() ?? message) ?? []);
   }
 
   /** The agent has taken this message. A turn that LiveKit drops never gets here, and the trace shows that. */

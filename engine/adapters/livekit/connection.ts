@@ -5,10 +5,10 @@ import { END_CAUSES } from "../../host/stack.ts";
 import { messageOf } from "../../input/errors.ts";
 import type { CallerTurn, EndReason } from "../../trace/events.ts";
 import { Conditions } from "../../world/conditions.ts";
-import { keepSpeechesInOrder, workOf } from "./activity.ts";
+import { keepSpeechesInOrder, runningTasksOf } from "./activity.ts";
 import { CallerInput } from "./caller-input.ts";
 import { type Instruments, instrumentAgent } from "./instrument.ts";
-import { Requests, ScenarioLLM } from "./model.ts";
+import { ModelCalls, ScenarioLLM } from "./model.ts";
 import { MuteTTS, Playout } from "./playout.ts";
 import { Tools } from "./tools.ts";
 import { TransitionTracker } from "./transitions.ts";
@@ -43,9 +43,9 @@ export class LivekitConnection<UserData> implements Connection {
   #awaited: Task<void> | undefined;
 
   constructor(host: Host, create: Create<UserData>, { onStart, userData, ...options }: LivekitOptions<UserData>) {
-    const requests = new Requests(host);
+    const requests = new ModelCalls(host);
     const session: voice.AgentSession<UserData> = new voice.AgentSession({
-      // There is no echo on this line for a canceller to learn.
+      // The simulated line has no echo, so echo cancellation needs no warm-up.
       aecWarmupDuration: null,
       ...options,
       userData: asUserData(host.state, userData) as UserData,
@@ -111,7 +111,7 @@ export class LivekitConnection<UserData> implements Connection {
   waits(): string[] {
     if (this.#switches > 0) return ["LiveKit waits to switch agents"];
     if (this.#session._closing) return ["LiveKit waits to close the session"];
-    return workOf(this.#session._activity).map(({ name }) => `LiveKit waits for its task ${name}`);
+    return runningTasksOf(this.#session._activity).map(({ name }) => `LiveKit waits for its task ${name}`);
   }
 
   async #start(): Promise<void> {
@@ -189,10 +189,10 @@ export class LivekitConnection<UserData> implements Connection {
     this.#host.clock.whenIdle(() => {
       this.#checkingIdle = false;
       if (this.#ended || !this.#session._started) return;
-      // A switch that takes no time is over before a turn of the same instant comes, and so cannot drop it.
+      // An instant agent switch finishes before a turn of the same instant is delivered, so it cannot drop the turn.
       if (events.length > seen || this.#instruments.input.commit()) return this.#checkIdle();
       if (this.#switches > 0 || this.#session._closing) return;
-      const [task] = workOf(this.#session._activity);
+      const [task] = runningTasksOf(this.#session._activity);
       if (!task) this.#host.setBusy(false);
       else if (task !== this.#awaited) task.addDoneCallback(() => this.#checkIdle());
       this.#awaited = task;

@@ -1,12 +1,12 @@
 import { type llm, voice } from "@livekit/agents";
 import type { CallerInput } from "./caller-input.ts";
-import { type Requests, ScenarioLLM } from "./model.ts";
+import { type ModelCalls, ScenarioLLM } from "./model.ts";
 import { type Playout, synthesise } from "./playout.ts";
 import type { Tools } from "./tools.ts";
 
 /** The parts of one conversation that an agent is wired to. */
 export interface Instruments {
-  requests: Requests;
+  requests: ModelCalls;
   tools: Tools;
   input: CallerInput;
   playout: Playout;
@@ -49,7 +49,7 @@ function watchHooks(agent: voice.Agent, { tools, input, playout, report }: Instr
   agent.onExit = () => watch("onExit", () => onExit.call(agent));
   agent.onUserTurnCompleted = (chatCtx, message) => {
     input.recognise(message);
-    // An agent that chooses to ignore a turn has had it all the same.
+    // A turn counts as delivered even if the agent ignores it.
     const ignore = (): void => input.accept(message);
     return watch("onUserTurnCompleted", () => onUserTurnCompleted.call(agent, chatCtx, message), ignore);
   };

@@ -11,7 +11,7 @@ import { promptOf } from "./prompt.ts";
 type Chat = Parameters<llm.LLM["chat"]>[0];
 
 /** The model calls of one conversation. */
-export class Requests {
+export class ModelCalls {
   readonly history: History;
   readonly #host: Host;
   readonly #open = new Set<Cancellation>();
@@ -35,7 +35,7 @@ export class Requests {
       agent: agent.id,
       session: MAIN_SESSION,
       thread: this.history.threadOf(items, MAIN_SESSION),
-      toolSpecs: toolsOnOffer(chat).map(({ name, description, parameters }) => ({
+      toolSpecs: offeredTools(chat).map(({ name, description, parameters }) => ({
         name,
         description,
         parameters: () => jsonSchemaOf(parameters),
@@ -61,16 +61,16 @@ function jsonSchemaOf(parameters: llm.FunctionTool["parameters"]): Json {
   return schemas.get(parameters) as Json;
 }
 
-function toolsOnOffer({ toolCtx, toolChoice }: Chat): llm.FunctionTool[] {
+function offeredTools({ toolCtx, toolChoice }: Chat): llm.FunctionTool[] {
   if (!toolCtx || toolChoice === "none") return [];
   return Object.values(llm.toToolContext(toolCtx).functionTools);
 }
 
 export class ScenarioLLM extends llm.LLM {
-  readonly #requests: Requests;
+  readonly #requests: ModelCalls;
   readonly #asker: () => voice.Agent;
 
-  constructor(requests: Requests, asker: () => voice.Agent) {
+  constructor(requests: ModelCalls, asker: () => voice.Agent) {
     super();
     this.#requests = requests;
     this.#asker = asker;
@@ -91,7 +91,7 @@ class AnswerStream extends llm.LLMStream {
   /** LiveKit calls `run` a millisecond late. Asking before that keeps the millisecond out of every latency. */
   #firstAttempt: Promise<Answer | undefined> | undefined;
 
-  constructor(model: llm.LLM, chat: Chat, requests: Requests, agent: voice.Agent) {
+  constructor(model: llm.LLM, chat: Chat, requests: ModelCalls, agent: voice.Agent) {
     const { chatCtx, toolCtx, connOptions = DEFAULT_API_CONNECT_OPTIONS } = chat;
     super(model, { chatCtx, toolCtx, connOptions });
     const cancellation = new Cancellation();

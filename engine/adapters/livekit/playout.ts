@@ -19,8 +19,8 @@ export class Playout extends voice.AudioOutput {
   #writing: Segment | undefined;
   /** Segments whose text has come, and whose audio has not. */
   #written: Segment[] = [];
-  #framed = false;
-  #clearings = 0;
+  #frameSent = false;
+  #clearCount = 0;
   #hungUp = false;
 
   constructor(host: Host) {
@@ -42,21 +42,21 @@ export class Playout extends voice.AudioOutput {
   }
 
   override async captureFrame(frame: Frame): Promise<void> {
-    this.#framed = true;
+    this.#frameSent = true;
     await super.captureFrame(frame);
   }
 
   override flush(): void {
     super.flush();
-    if (!this.#framed) return;
-    this.#framed = false;
-    const clearings = this.#clearings;
+    if (!this.#frameSent) return;
+    this.#frameSent = false;
+    const clearings = this.#clearCount;
     // The text takes another path through LiveKit, and may come a moment after the audio.
-    this.#host.clock.whenIdle(() => this.#play(clearings === this.#clearings ? this.#written.shift() : undefined));
+    this.#host.clock.whenIdle(() => this.#play(clearings === this.#clearCount ? this.#written.shift() : undefined));
   }
 
   clearBuffer(): void {
-    this.#clearings++;
+    this.#clearCount++;
     this.#written = [];
     this.#host.speaker.cut();
   }

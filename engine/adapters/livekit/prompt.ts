@@ -17,7 +17,7 @@ export async function promptOf(
   return { ...split(system.join("\n\n"), agent.instructions), items };
 }
 
-/** Parts the agent's own instructions, which a variant may replace, from what was added for this one reply. */
+/** Separates the agent's own instructions, which a variant may replace, from those added for this one reply. */
 function split(system: string, own: voice.Agent["instructions"]): Instructions {
   const forms = typeof own === "string" ? [own] : [own.audio, own.text];
   const instructions = forms.find((form) => system.startsWith(`${form}\n`) && !forms.includes(system));

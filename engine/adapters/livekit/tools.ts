@@ -13,7 +13,7 @@ type Tool = NonNullable<ReturnType<llm.ToolContext["getFunctionTool"]>>;
  */
 const HEAD_START_MS = 0.5;
 
-/** Records LiveKit's tool calls, and lets the scenario's stand-ins catch them. */
+/** Records LiveKit's tool calls, and passes them through the middleware. */
 export class Tools {
   /** The tool that asked for the handoff to each agent. */
   readonly handoffs = new WeakMap<voice.Agent, string>();
@@ -51,7 +51,7 @@ export class Tools {
   async #execute(tool: Tool, input: unknown, options: llm.ToolOptions): Promise<unknown> {
     const call = this.#callOf(options.ctx.functionCall);
     this.#executed.add(call.id);
-    // A handoff and a `StopResponse` are orders to LiveKit, and no part of the result.
+    // A handoff and a `StopResponse` are control flow for LiveKit, and not part of the result.
     let receiver: voice.Agent | undefined;
     let stop: voice.StopResponse | undefined;
     const proceed = async (): Promise<unknown> => {

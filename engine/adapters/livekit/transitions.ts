@@ -59,7 +59,7 @@ export class TransitionTracker {
   }
 }
 
-/** The tool or hook whose code is running, which LiveKit's name for its task gives away. */
+/** The tool or hook whose code is running, read from the name of LiveKit's current task. */
 function currentCause(otherwise: string): string {
   const [, tool, hook] = /^performToolExecution:(.*)|^AgentActivity_(.*)/.exec(Task.current()?.name ?? "") ?? [];
   return tool ? `tool ${tool}` : (hook ?? otherwise);

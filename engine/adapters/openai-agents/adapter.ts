@@ -17,7 +17,7 @@ import { patchRunner, runIn } from "./runner.ts";
 import { type Approve, RunStopped, SdkRun } from "./sdk-run.ts";
 import { assistantItem } from "./translate.ts";
 
-/** What the application around the agents would decide. */
+/** The settings that the application itself would supply. */
 export interface OpenAIAgentsOptions<Context = unknown>
   extends Pick<NonStreamRunOptions<Context>, "maxTurns" | "errorHandlers"> {
   /** What it gives to `new Runner()`. */

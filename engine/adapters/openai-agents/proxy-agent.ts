@@ -1,6 +1,6 @@
 /**
  * The SDK reads an agent's model, tools and handoffs from the agent itself, and users' agents are shared by many runs.
- * So each run is given proxies: views of the real agents, in which those three lead to the bench.
+ * So each run is given proxies: views of the real agents, whose model, tools and handoffs go through the host.
  */
 import { AsyncLocalStorage } from "node:async_hooks";
 import {
@@ -18,7 +18,7 @@ import { messageOf } from "../../input/errors.ts";
 import { asText, snapshot } from "../../trace/json.ts";
 import type { SdkRun } from "./sdk-run.ts";
 
-/** Where the running code stands: in which run, and what a sub-agent that it starts is put down to. */
+/** The async context: the current SDK run, and the cause to record for a sub-agent that starts in it. */
 export const currentRun = new AsyncLocalStorage<{ run: SdkRun; cause: string }>();
 
 /** Hooks are given proxies, and may pass one back to the SDK. */

@@ -1,6 +1,6 @@
 /**
  * `asTool`, a guardrail's agent and a plain `run()` in a tool all make a runner of their own, which no hook of ours
- * reaches and which would call OpenAI. They all pass through `Runner.prototype.run`, so that is where they are met.
+ * reaches and which would call OpenAI. They all pass through `Runner.prototype.run`, so that method is patched.
  */
 import {
   type Agent,
@@ -22,7 +22,7 @@ type Run = (this: Runner, agent: Agent, input: Input, options: Options) => Promi
 
 const plainRun = Runner.prototype.run as Run;
 
-/** Runs `agent` in `run`, and on past each call that the run can decide on. */
+/** Runs `agent` in `run`, and resumes it after each approval that the adapter can decide. */
 export function runIn(run: SdkRun, runner: Runner, agent: Agent, input: Input, options: Options): Promise<Result> {
   const { approve } = run;
   const proxy = proxyAgent(agent, run);

@@ -9,7 +9,7 @@ export type Approve = (item: RunToolApprovalItem) => boolean | Promise<boolean>;
 
 /** Stops a run where it would ask its model. */
 export class RunStopped extends Cancelled {
-  /** All that the run had got to. */
+  /** The SDK's history when it was stopped. */
   readonly history: AgentInputItem[];
 
   constructor(reason: string, { input }: ModelRequest) {
@@ -23,7 +23,7 @@ export class SdkRun {
   readonly context: TurnContext;
   readonly stack: Stack;
   readonly approve: Approve | undefined;
-  /** The real agent that leads it now. */
+  /** The real agent that is active in it. */
   agent: Agent | undefined;
   /** Words that were cut off, and how much of them the caller heard. */
   readonly cuts: { text: string; heard: string }[] = [];
@@ -31,7 +31,7 @@ export class SdkRun {
   speech: Promise<unknown> | undefined;
   readonly #wanted: Cancellation;
   readonly #isMain: boolean;
-  /** The calls of the latest response that no tool or handoff has taken up. */
+  /** The calls of the latest response that no tool or handoff has started. */
   readonly #unclaimed = new Map<string, { call: Call; agent: string }>();
 
   /** Once `wanted` is cancelled, the model gives no more answers. */
@@ -76,7 +76,7 @@ export class SdkRun {
     const { text = "" } = answer;
     const calls = history.admit(answer);
     for (const call of calls) this.#unclaimed.set(call.callId, { call: history.callOf(call), agent });
-    // A final answer has yet to pass the output guardrails. Words beside a call never meet them.
+    // A final answer is spoken after the output guardrails. Text beside a tool call is not checked by them.
     if (this.#isMain && calls.length > 0) this.say(text);
     const words = text !== "" || calls.length === 0 ? [assistantItem(text)] : [];
     const output = [...words, ...calls.map((call) => ({ ...call, type: "function_call" as const }))];
@@ -88,7 +88,7 @@ export class SdkRun {
     this.speech = this.context.say(text).then((heard) => heard !== text && this.cuts.push({ text, heard }));
   }
 
-  /** The call with that id, which its taker will now record. */
+  /** Removes the call with that id from the pending ones, for the tool or handoff to record. */
   claim(callId: string): Call {
     this.#unclaimed.delete(callId);
     return this.context.history.callOf({ callId });

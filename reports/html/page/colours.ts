@@ -5,7 +5,7 @@ const agents = new Map<string, number>();
 
 export const hue = (index: number): string => `var(--hue-${index % HUES})`;
 
-/** Colours go to agents in the order in which they are asked for, so those of one view differ for as long as they can. */
+/** Agents get colours in the order of first use, so that those in one view differ. */
 export function agentColour(agent: string): string {
   if (!agents.has(agent)) agents.set(agent, agents.size);
   return hue(agents.get(agent) ?? 0);

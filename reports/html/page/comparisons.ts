@@ -15,7 +15,7 @@ function comparisonTable(group: VariantComparison): Child {
   const rows = group.comparisons.map((comparison) => {
     const [difference, ...figures] = comparisonFigures(comparison);
     const verdict = [badge(comparison.verdict), el("span", "muted", qualifier(comparison).replace(/^,? /, ""))];
-    return row(comparison.metric, verdict, [difference, whisker(comparison)], ...figures);
+    return row(comparison.metric, verdict, [difference, intervalBar(comparison)], ...figures);
   });
   return [
     el("h3", "group", `${group.variant} against ${group.baseline}`),
@@ -29,13 +29,13 @@ function comparisonTable(group: VariantComparison): Child {
 }
 
 /** The difference and its interval, about a line at zero. An interval that the data cannot bound fills the width. */
-function whisker({ difference, interval, margin, verdict }: Comparison): HTMLElement {
+function intervalBar({ difference, interval, margin, verdict }: Comparison): HTMLElement {
   const reach = 1.15 * Math.max(Math.abs(difference), margin, ...(interval ?? []).map(Math.abs)) || 1;
   const at = (value: number): number => 0.5 + value / reach / 2;
   const [low, high] = interval ?? [-reach, reach];
   return el(
     "span",
-    { class: `whisker ${verdict}`, "--from": at(low), "--to": at(high), "--at": at(difference) },
+    { class: `interval-bar ${verdict}`, "--from": at(low), "--to": at(high), "--at": at(difference) },
     el("i"),
   );
 }

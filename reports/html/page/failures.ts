@@ -3,7 +3,7 @@ import { isFailing } from "../../statistics/outcome.ts";
 import type { PageCase } from "../data.ts";
 import { type Child, el } from "./dom.ts";
 import { badge, paged, reason, section } from "./parts.ts";
-import { hasVariants, partnersOf, runs } from "./report-data.ts";
+import { comparableRuns, hasVariants, runs } from "./report-data.ts";
 import { linkTo } from "./route.ts";
 
 const AT_A_TIME = 6;
@@ -24,7 +24,7 @@ function card(each: PageCase): HTMLElement {
   const { scenario, variant, file, outcome, failure } = each;
   const id = exampleRunOf(each)?.id;
   const run = runs.get(id ?? 0);
-  const passed = run && partnersOf(run).find(({ verdict }) => verdict === "pass");
+  const passed = run && comparableRuns(run).find(({ verdict }) => verdict === "pass");
   return el(
     "article",
     `card failure ${outcome}`,

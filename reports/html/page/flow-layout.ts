@@ -34,7 +34,7 @@ export function layOut(
 
   const reached = new Set(transitions.filter(({ from }) => from !== null).map(({ to }) => to));
   const starts = targets(null).toSorted((a, b) => Number(reached.has(a.name)) - Number(reached.has(b.name)));
-  return islandsOf(agents, transitions).map((island) => {
+  return connectedComponents(agents, transitions).map((island) => {
     const boxes: Box[] = [];
     let top = 0;
     for (const root of [...starts.filter((agent) => island.includes(agent)), ...island]) {
@@ -44,7 +44,10 @@ export function layOut(
   });
 }
 
-function islandsOf(agents: readonly AgentCoverage[], transitions: readonly TransitionCoverage[]): AgentCoverage[][] {
+function connectedComponents(
+  agents: readonly AgentCoverage[],
+  transitions: readonly TransitionCoverage[],
+): AgentCoverage[][] {
   const joined = new Map<string, string>();
   const rootOf = (name: string): string => (joined.has(name) ? rootOf(joined.get(name) as string) : name);
   for (const { from, to } of transitions) {

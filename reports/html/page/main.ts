@@ -12,7 +12,7 @@ import { runView } from "./run.ts";
 const view = el("main");
 const home = el("a", { class: "home", href: "#" }, "Offbook");
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-/** Where the reader was in the overview, for when they come back from a run. */
+/** The overview's scroll position, to restore on coming back from a run. */
 let place = { hash: "#", scrollY: 0 };
 
 function show(): void {

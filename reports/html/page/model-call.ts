@@ -6,7 +6,7 @@ import type { Call, Message } from "../../../engine/trace/thread.ts";
 import { timeSourceOf } from "../../headlines.ts";
 import { count, dollars, duration, plural } from "../../text.ts";
 import { type Child, el } from "./dom.ts";
-import { folded, origin } from "./parts.ts";
+import { collapsible, origin } from "./parts.ts";
 
 /** The first `kept` messages were in the session's last request too. */
 export function modelCallRow(call: ModelCall, kept: number): Child {
@@ -18,7 +18,7 @@ export function modelCallRow(call: ModelCall, kept: number): Child {
     response?.cancelled && " · cancelled",
     response?.error !== undefined && el("span", "problem", ` · ${response.error}`),
   ];
-  return folded("shown", summary, () => shown(call, kept));
+  return collapsible("shown", summary, () => shown(call, kept));
 }
 
 function shown({ atMs, instructions, tools, thread, response }: ModelCall, kept: number): HTMLElement {

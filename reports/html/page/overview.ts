@@ -7,7 +7,7 @@ import { type Child, el, replace } from "./dom.ts";
 import { failuresSection } from "./failures.ts";
 import { flowSection } from "./flow.ts";
 import { gridSection, verdictBar } from "./grid.ts";
-import { folded, origin, section } from "./parts.ts";
+import { collapsible, origin, section } from "./parts.ts";
 import { data } from "./report-data.ts";
 import { linkTo, type Route } from "./route.ts";
 import { spendSection } from "./spend.ts";
@@ -99,7 +99,7 @@ function leftOutSection(): Child {
       "div",
       "card padded",
       data.leftOut.map((sentence) => el("p", {}, sentence)),
-      data.leftOutIds && folded("", "The runs whose traces are not here", () => el("p", "mono", data.leftOutIds)),
+      data.leftOutIds && collapsible("", "The runs whose traces are not here", () => el("p", "mono", data.leftOutIds)),
       el("p", {}, "The database has them all: ", el("code", {}, data.commands.show)),
     ),
   );

@@ -40,7 +40,7 @@ export const row = (title: Child, ...cells: Child[]): HTMLElement =>
   );
 
 /** Its body is built when it is first opened. */
-export function folded(className: string, summary: Child, body: () => Child): HTMLDetailsElement {
+export function collapsible(className: string, summary: Child, body: () => Child): HTMLDetailsElement {
   const details = el("details", className, el("summary", {}, summary));
   details.addEventListener("toggle", () => append(details, body()), { once: true });
   return details;

@@ -22,7 +22,7 @@ export const describeRun = ({ variant, trial, id }: PageRun): string =>
   `${hasVariants ? `${variant}, ` : ""}trial ${trial} (run ${id})`;
 
 /** The other runs of its scenario. Those that went another way come first, and then those most like it. */
-export function partnersOf(run: PageRun): PageRun[] {
+export function comparableRuns(run: PageRun): PageRun[] {
   const rank = ({ verdict, digest, variant, trial }: PageRun): number =>
     8 * Number(verdict === run.verdict) +
     4 * Number(digest === run.digest) +

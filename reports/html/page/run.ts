@@ -6,7 +6,7 @@ import { count, dollars, duration, plural } from "../../text.ts";
 import type { PageRun } from "../data.ts";
 import { type Child, el } from "./dom.ts";
 import { badge, button, origin, reason } from "./parts.ts";
-import { command, data, describeRun, eventsOf, partnersOf, runs } from "./report-data.ts";
+import { command, comparableRuns, data, describeRun, eventsOf, runs } from "./report-data.ts";
 import { linkTo } from "./route.ts";
 import { sideBySide } from "./side-by-side.ts";
 import { stepsOf } from "./steps.ts";
@@ -15,7 +15,7 @@ import { Transcript } from "./transcript.ts";
 
 export function runView(id: number, besideId: number | undefined): Child {
   const [run, beside] = [runs.get(id), runs.get(besideId ?? id)];
-  if (!run || !beside) return absent(run ? (besideId ?? id) : id);
+  if (!run || !beside) return missingRunView(run ? (besideId ?? id) : id);
   const isPair = besideId !== undefined;
   const title = el("h1", {}, !isPair && badge(run.verdict), run.scenario);
   const heading = el("div", "headline", title, navigation(run, besideId));
@@ -59,7 +59,7 @@ function navigation(run: PageRun, besideId: number | undefined): HTMLElement {
     const id = ids[ids.indexOf(run.id) + by];
     return id !== undefined && el("a", { rel, class: "button", href: linkTo({ run: id }) }, label);
   };
-  const partners = partnersOf(run);
+  const partners = comparableRuns(run);
   const picker = el(
     "select",
     { "aria-label": "Lay another run beside this one" },
@@ -76,7 +76,7 @@ function navigation(run: PageRun, besideId: number | undefined): HTMLElement {
   return el("nav", "filter", partners.length > 0 && picker, step("prev", "Previous", -1), step("next", "Next", 1));
 }
 
-function absent(id: number): Child {
+function missingRunView(id: number): Child {
   return [
     el("div", "headline", el("h1", {}, `The trace of run ${id} is not in this file`)),
     el("p", "muted", data.leftOut[0]),

@@ -1,4 +1,4 @@
-/** Two runs, lined up at the point where they part. */
+/** Two runs, lined up at the point where they diverge. */
 import { plural } from "../../text.ts";
 import type { PageRun } from "../data.ts";
 import { type Child, el } from "./dom.ts";
@@ -9,28 +9,32 @@ import { type Step, stepsOf } from "./steps.ts";
 import { timeline } from "./timeline.ts";
 import { Transcript } from "./transcript.ts";
 
-/** How many of the shared steps stay in sight above the parting. */
+/** How many of the shared steps stay in sight above the divergence. */
 const LEAD_IN = 3;
 
 export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun) => Child): Child {
-  const sideOf = (run: PageRun): { run: PageRun; transcript: Transcript; deeds: Step[] } => {
+  const sideOf = (run: PageRun): { run: PageRun; transcript: Transcript; compared: Step[] } => {
     const steps = stepsOf(eventsOf(run));
-    return { run, transcript: new Transcript(run, steps), deeds: steps.filter(({ gist }) => gist !== undefined) };
+    return {
+      run,
+      transcript: new Transcript(run, steps),
+      compared: steps.filter(({ signature }) => signature !== undefined),
+    };
   };
   const sides = [sideOf(left), sideOf(right)] as const;
-  const shared = sharedLength(sides[0].deeds, sides[1].deeds);
-  const parts = sides.some(({ deeds }) => deeds.length > shared);
+  const shared = sharedLength(sides[0].compared, sides[1].compared);
+  const parts = sides.some(({ compared }) => compared.length > shared);
   const pair = (draw: (side: (typeof sides)[number]) => Child): HTMLElement =>
     el(
       "div",
       "pair",
       sides.map((side) => el("div", {}, draw(side))),
     );
-  /** The steps that follow the first `from` deeds, up to the end of the first `to`. */
+  /** The steps after the first `from` that have a signature, up to the end of the first `to`. */
   const stretch = (from: number, to: number): HTMLElement =>
-    pair(({ transcript, deeds }) => {
+    pair(({ transcript, compared }) => {
       const after = (done: number): number =>
-        done > deeds.length ? transcript.steps.length : transcript.steps.indexOf(deeds[done - 1] as Step) + 1;
+        done > compared.length ? transcript.steps.length : transcript.steps.indexOf(compared[done - 1] as Step) + 1;
       return transcript.draw(after(from), after(to));
     });
 
@@ -41,14 +45,14 @@ export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun
       factsOf(run),
       run.failures[0] && el("div", `card failure ${run.verdict}`, reason(run.failures[0])),
     ]),
-    pair(({ run, transcript, deeds }) => timeline(run, transcript, { endMs, parting: deeds[shared] })),
+    pair(({ run, transcript, compared }) => timeline(run, transcript, { endMs, divergence: compared[shared] })),
   ];
   if (!parts) {
     const how =
       left.digest === right.digest
         ? "These runs are identical"
         : "Same words, calls and stack: they differ only in timing or in what models were shown";
-    return [head, el("p", "parting", how), stretch(0, Number.POSITIVE_INFINITY)];
+    return [head, el("p", "divergence", how), stretch(0, Number.POSITIVE_INFINITY)];
   }
   const hidden = Math.max(0, shared - LEAD_IN);
   return [
@@ -61,15 +65,15 @@ export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun
         stretch(0, hidden),
       ),
     shared > 0 && stretch(hidden, shared),
-    el("p", "parting", "The runs part here"),
+    el("p", "divergence", "The runs part here"),
     stretch(shared, Number.POSITIVE_INFINITY),
   ];
 }
 
 function sharedLength(a: readonly Step[], b: readonly Step[]): number {
-  const differs = a.findIndex(({ kind, agent, gist }, index) => {
+  const differs = a.findIndex(({ kind, agent, signature }, index) => {
     const other = b[index];
-    return kind !== other?.kind || agent !== other.agent || gist !== other.gist;
+    return kind !== other?.kind || agent !== other.agent || signature !== other.signature;
   });
   return differs < 0 ? a.length : differs;
 }

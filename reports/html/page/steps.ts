@@ -14,7 +14,7 @@ import type { ToolCall } from "../../../engine/trace/views.ts";
 import { clip, duration, oneLine } from "../../text.ts";
 import { type Child, el } from "./dom.ts";
 import { modelCallRow } from "./model-call.ts";
-import { folded } from "./parts.ts";
+import { collapsible } from "./parts.ts";
 
 export interface Step {
   seq: number;
@@ -24,8 +24,8 @@ export interface Step {
   agent?: string;
   /** Tells apart sub-agents of one name. */
   session?: number;
-  /** What happened, without when. Two runs part where this differs. A model call has none: its effects do. */
-  gist?: string;
+  /** The event without its time. Two runs diverge where this differs. A model call has none. */
+  signature?: string;
   body(): Child;
 }
 
@@ -43,13 +43,13 @@ const ENDINGS: Record<EndReason, string> = {
 export function stepsOf(events: readonly TraceEvent[]): Step[] {
   const models = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   const turns = new Map(turnsOf(events).map((turn) => [turn.turn, turn]));
-  const nesting = nestingCalls(events);
+  const nesting = delegatingCalls(events);
   const draftOf = (event: Row): Draft | undefined => {
     switch (event.type) {
       case "caller_turn":
-        return { kind: "caller", gist: event.text, body: () => [event.text, wait(turns.get(event.turn))] };
+        return { kind: "caller", signature: event.text, body: () => [event.text, wait(turns.get(event.turn))] };
       case "speech":
-        return { kind: "speech", agent: event.agent, gist: event.text, body: () => speech(event) };
+        return { kind: "speech", agent: event.agent, signature: event.text, body: () => speech(event) };
       case "tool_call":
         return toolStep(event.call, !nesting.has(event.id));
       case "model_request":
@@ -59,11 +59,11 @@ export function stepsOf(events: readonly TraceEvent[]): Step[] {
           body: () => modelCallRow(models.get(event.seq) as ModelCall, event.keep),
         };
       case "transition":
-        return { kind: "transition", gist: `${event.kind} ${event.stack}`, body: () => transition(event) };
+        return { kind: "transition", signature: `${event.kind} ${event.stack}`, body: () => transition(event) };
       case "error":
-        return { kind: "problem", agent: event.agent, gist: event.message, body: () => event.message };
+        return { kind: "problem", agent: event.agent, signature: event.message, body: () => event.message };
       case "ending":
-        return { kind: "note", gist: event.reason, body: () => ENDINGS[event.reason] };
+        return { kind: "note", signature: event.reason, body: () => ENDINGS[event.reason] };
       default:
         return undefined;
     }
@@ -75,7 +75,7 @@ export function stepsOf(events: readonly TraceEvent[]): Step[] {
 }
 
 /** The ids of the tool calls during which a task or a sub-agent began. */
-function nestingCalls(events: readonly TraceEvent[]): Set<number> {
+function delegatingCalls(events: readonly TraceEvent[]): Set<number> {
   const [running, nesting] = [new Set<number>(), new Set<number>()];
   for (const event of events) {
     if (event.type === "tool_call") running.add(event.id);
@@ -103,9 +103,9 @@ function toolStep({ agent, name, input, output, error, durationMs }: ToolCall, i
     error !== undefined && el("div", "result problem", value(error, "✕ ")),
     output !== undefined && el("div", "result", value(output, "→ ")),
   ];
-  // A result that came later, as a delegation's does, must not make two runs seem to part before they did.
+  // A result that came later, as a delegation's does, must not make two runs seem to diverge before they did.
   const result = isLeaf ? (error ?? asText(output)) : "";
-  return { kind: "tool", agent, gist: `${name} ${asText(input)} ${result}`, body };
+  return { kind: "tool", agent, signature: `${name} ${asText(input)} ${result}`, body };
 }
 
 /** A long value is cut short, and opens in full. */
@@ -113,7 +113,7 @@ function value(json: ToolCall["output"], sign: string = ""): Child {
   const text = sign + asText(json).replace(/^\{\}$/, "");
   if (text.length <= LONGEST_INLINE) return text;
   const whole = (): Child => el("pre", {}, typeof json === "string" ? json : JSON.stringify(json, null, 2));
-  return folded(
+  return collapsible(
     "value",
     [clip(oneLine(text.slice(0, 2 * LONGEST_INLINE)), LONGEST_INLINE), el("span", "aside", "open")],
     whole,

@@ -18,16 +18,16 @@ const EVENTS_IN_VIEW = 250;
 const TICKS_IN_VIEW = 8;
 const LONGEST_LABEL = 120;
 
-/** For a run that lies beside another: the length of the longer, so that they share a scale, and where they part. */
+/** For a run that lies beside another: the length of the longer, so that they share a scale, and where they diverge. */
 interface Pairing {
   endMs?: number;
-  parting?: Step;
+  divergence?: Step;
 }
 
 export function timeline(
   run: PageRun,
   transcript: Transcript,
-  { endMs = run.virtualMs, parting }: Pairing = {},
+  { endMs = run.virtualMs, divergence }: Pairing = {},
 ): HTMLElement {
   const events = eventsOf(run);
   const lanes = lanesOf(events);
@@ -57,7 +57,7 @@ export function timeline(
     );
     const marks = [
       run.failures.map(({ seq }) => seq !== undefined && mark("failed", axis(seq))),
-      parting && mark("parted", startOf(parting)),
+      divergence && mark("parted", startOf(divergence)),
       cursor,
     ];
     plot.style.setProperty("--zoom", String(zoom));

@@ -12,12 +12,12 @@ export class Transcript {
   onPoint: (step: Step) => void = () => {};
   readonly #takesTime: boolean;
   readonly #rows = new Map<Step, HTMLElement>();
-  readonly #blamed: Map<Step | undefined, PageRun["failures"]>;
+  readonly #failuresByStep: Map<Step | undefined, PageRun["failures"]>;
 
   constructor({ failures, virtualMs }: PageRun, steps: readonly Step[]) {
     this.#takesTime = virtualMs > 0;
     this.steps = steps;
-    this.#blamed = Map.groupBy(failures, ({ seq }) => (seq === undefined ? undefined : this.#stepAt(seq)));
+    this.#failuresByStep = Map.groupBy(failures, ({ seq }) => (seq === undefined ? undefined : this.#stepAt(seq)));
   }
 
   /** The steps from `start` up to, but without, `end`. */
@@ -48,7 +48,7 @@ export class Transcript {
   #row(step: Step): HTMLElement {
     const { kind, agent, session, atMs } = step;
     const who = kind === "caller" ? "caller" : agent && session ? `${agent} #${session}` : agent;
-    const failures = this.#blamed.get(step);
+    const failures = this.#failuresByStep.get(step);
     const colour = agent === undefined ? undefined : agentColour(agent);
     const row = el(
       "li",

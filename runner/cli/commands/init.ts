@@ -5,7 +5,7 @@ import { writeNew } from "../../capture/write-new.ts";
 import { CONFIG_FILE, readProjectFile } from "../../suite/config.ts";
 import { example } from "../options.ts";
 
-/** The package that gives a framework away, and how a scenario gets at the starter agent. */
+/** The dependency that identifies a framework, and how a scenario refers to the starter agent. */
 const FRAMEWORKS = {
   livekit: {
     dependency: "@livekit/agents",

@@ -23,14 +23,14 @@ import {
 
 const ANNOUNCEMENT_TTL_MS = 15_000;
 const RENEW_EVERY_MS = 3000;
-/** With no word from any worker for this long, the batch gives up. */
+/** With no message from any worker for this long, the batch gives up. */
 const IDLE_TIMEOUT_MS = 600_000;
 const CHUNKS = 32;
 const CHUNK_SIZES = { least: 4, leastLive: 32, most: 1000 };
 const CALLS_AT_ONCE = 10_000;
-const TIDY_WITHIN_MS = 3000;
+const CLEAN_UP_WITHIN_MS = 3000;
 
-export interface Offer {
+export interface DispatchOptions {
   spec: BatchSpec;
   loaded: Loaded;
   timeoutMs: number;
@@ -43,7 +43,7 @@ export interface Dispatcher extends Executor {
 
 export async function dispatcher(
   url: string,
-  { spec, loaded, timeoutMs, coordinator }: Offer,
+  { spec, loaded, timeoutMs, coordinator }: DispatchOptions,
   say: (line: string) => void,
 ): Promise<Dispatcher> {
   const { redis: connection, bullmq } = await connect(url);
@@ -68,8 +68,8 @@ export async function dispatcher(
       spec.settings.tapes ? CHUNK_SIZES.leastLive : CHUNK_SIZES.least,
       Math.min(CHUNK_SIZES.most, Math.ceil(slots.remaining / CHUNKS)),
     );
-    let owed = slots.remaining;
-    if (owed === 0) return;
+    let unfinished = slots.remaining;
+    if (unfinished === 0) return;
     const opts = { removeOnComplete: true, attempts: 1000, backoff: 1000 };
     while (slots.remaining > 0) await queues[0]?.add("runs", slots.take(size) satisfies Slot[], opts);
     await post();
@@ -79,8 +79,8 @@ export async function dispatcher(
       const dispatch: Dispatch = {
         ...methodsOf(coordinator),
         finished(runs) {
-          owed -= report(runs);
-          if (owed === 0) resolve();
+          unfinished -= report(runs);
+          if (unfinished === 0) resolve();
         },
         say: (line) => say(oneLine(line)),
       };
@@ -103,13 +103,13 @@ export async function dispatcher(
 
   const close = async (): Promise<void> => {
     clearInterval(renewal);
-    const tidy = async (): Promise<void> => {
+    const cleanUp = async (): Promise<void> => {
       await connection.multi().del(announcementKey(id)).srem(ANNOUNCEMENTS, id).exec();
       await server?.close(true);
       for (const queue of queues) await queue.obliterate({ force: true });
     };
     // The results are safe by now, so a Redis that has gone away must not hold the command up.
-    await Promise.race([tidy().catch(() => {}), sleep(TIDY_WITHIN_MS)]);
+    await Promise.race([cleanUp().catch(() => {}), sleep(CLEAN_UP_WITHIN_MS)]);
     connection.disconnect();
   };
   return { run, close };

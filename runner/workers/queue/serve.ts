@@ -61,9 +61,9 @@ async function join(
   await replies.waitUntilReady();
   const dispatch = remote<Dispatch>(async (request): Promise<RpcResponse> => {
     // A result is safe once Redis has it. Only a question needs to wait for its answer.
-    const told = request.method === "finished" || request.method === "say";
-    const job = await calls.add("call", request, { removeOnComplete: told || { age: 60 } });
-    return told ? {} : job.waitUntilFinished(replies);
+    const isOneWay = request.method === "finished" || request.method === "say";
+    const job = await calls.add("call", request, { removeOnComplete: isOneWay || { age: 60 } });
+    return isOneWay ? {} : job.waitUntilFinished(replies);
   });
   const name = `${hostname()}:${process.pid}`;
   const pool = await openPool(announcement, options, dispatch).catch(async (error) => {

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { z } from "zod";
 import { flowOf } from "../../../engine/trace/flow.ts";
 import { CoverageTally } from "../../../reports/coverage/coverage.ts";
-import { coverageRows } from "../../../reports/coverage/terminal.ts";
+import { coverageRows } from "../../../reports/terminal/coverage.ts";
 import { converse, does } from "../../support/conversation.ts";
 
 const ask = task({

@@ -46,8 +46,8 @@ test("a failure lies beside a run that passed, at the point where they part", as
   const page = await openReport(context, file);
   await follow(page, page.locator("article", { hasText: "moves house" }).getByText("Beside a run that passed"));
   await page.reload();
-  const firstDeeds = ".parting + .pair li:nth-child(2) .what";
-  expect(await texts(page, firstDeeds)).toEqual([
+  const firstSteps = ".divergence + .pair li:nth-child(2) .what";
+  expect(await texts(page, firstSteps)).toEqual([
     expect.stringContaining("save_address"),
     "12 Mill Lane, LS1 4AB. Is that right?",
   ]);

@@ -1,6 +1,6 @@
-import { paint } from "../terminal/text.ts";
+import type { Coverage } from "../coverage/coverage.ts";
 import { oneLine, plural } from "../text.ts";
-import type { Coverage } from "./coverage.ts";
+import { paint } from "./text.ts";
 
 const MOST_NAMED = 12;
 
