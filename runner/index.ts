@@ -31,6 +31,7 @@ export type { Adapter, Capabilities, Connection } from "../engine/host/adapter.t
 export { History, type HistoryItem } from "../engine/host/history.ts";
 export type { Host, Question } from "../engine/host/host.ts";
 export type { Line } from "../engine/host/line.ts";
+export type { Middleware } from "../engine/host/middleware.ts";
 export type { ModelRequest, ModelResponse, Responder, ToolSpec } from "../engine/host/model.ts";
 export type { Answer } from "../engine/host/model-log.ts";
 export type { Caller, Model, Scope } from "../engine/host/scope.ts";
@@ -59,6 +60,8 @@ export type {
 export { BenchError, type Failure, type FailureCode, type Verdict } from "../engine/trace/failure.ts";
 export type { Json } from "../engine/trace/json.ts";
 export { type ModelCall, modelCallsOf } from "../engine/trace/model-calls.ts";
+export type { Spending } from "../engine/trace/spend.ts";
+export type { StateSnapshot } from "../engine/trace/state-snapshot.ts";
 export type { Call, Message, Thread } from "../engine/trace/thread.ts";
 export type { Trace } from "../engine/trace/trace.ts";
 export type { LatencyParts, Turn } from "../engine/trace/turns.ts";

@@ -6,6 +6,7 @@ import { project, ROOT } from "./support/project.ts";
 
 const PAGES = [
   "README.md",
+  "CHANGELOG.md",
   ...readdirSync(join(ROOT, "docs")).flatMap((file) => (file.endsWith(".md") ? [`docs/${file}`] : [])),
 ];
 const read = (page) => readFileSync(join(ROOT, page), "utf8");

@@ -17,7 +17,7 @@ test("the package holds the build and the starters, and no tests or scenarios", 
     }),
   );
   const folders = new Set(files.map(({ path }) => path.split("/")[0]));
-  expect([...folders].sort()).toEqual(["LICENSE", "README.md", "dist", "package.json", "runner"]);
+  expect([...folders].sort()).toEqual(["CHANGELOG.md", "LICENSE", "README.md", "dist", "package.json", "runner"]);
 });
 
 test("the JSON Schema takes the scenarios that the reader takes, and refuses a misspelt key", async () => {

@@ -8,7 +8,7 @@ const FILE = "offbook.baseline.json";
 /** The environment stands in for changes to the code. */
 const SUITE = `
   import { agent, call, scenario, script, scriptedModel, tool } from "offbook";
-  const { NAMES = "pays", TO = "billing", LATENCY = 400, WORDS = 1, LIKE = "openai/gpt-4.1", CALLER, VARIANTS } = process.env;
+  const { NAMES = "pays", TO = "billing", LATENCY = 400, WORDS = 1, LIKE, CALLER, VARIANTS } = process.env;
   const next = agent({ name: TO, instructions: "Help. ".repeat(Number(WORDS)) });
   const desk = agent({ name: "desk", instructions: "", tools: { go: tool({ description: "", run: (_, ctx) => ctx.handoff(next) }) } });
   export default NAMES.split(",").map((name) => scenario({
@@ -21,8 +21,9 @@ const SUITE = `
 
 async function gated(env = {}) {
   const made = project({ "a.scenario.ts": SUITE });
-  expect((await made.offbook(["run", "--update-baseline"], env)).code).toBe(0);
-  const check = (changed, ...args) => made.offbook(["run", "--baseline", ...args], { ...env, ...changed });
+  expect((await made.offbook(["run", "--in-process", "--update-baseline"], env)).code).toBe(0);
+  const check = (changed, ...args) =>
+    made.offbook(["run", "--in-process", "--baseline", ...args], { ...env, ...changed });
   return { ...made, check, read: () => readFileSync(join(made.folder, FILE), "utf8") };
 }
 
@@ -54,18 +55,19 @@ test("a changed flow fails and is shown, until it is accepted", async () => {
   expect((await check({ TO: "sales" })).code).toBe(0);
 });
 
-test("latency and cost may fall, or rise as far as their limits", async () => {
+test("latency may fall, or rise as far as its limit", async () => {
   const { check } = await gated();
   expect((await check({ LATENCY: "100" })).code).toBe(0);
   expect((await check({ LATENCY: "440" })).code).toBe(0);
   expect(await check({ LATENCY: "460" })).toMatchObject(failing("Latency rose by 15%, past the limit of 10%"));
   expect((await check({ LATENCY: "460" }, "--max-latency-rise", "20%")).code).toBe(0);
-  expect(await check({ WORDS: "50" }, "--max-latency-rise", "900%")).toMatchObject(failing("Cost rose by"));
-  expect((await check({ WORDS: "50" }, "--max-cost-rise", "900%")).code).toBe(0);
 });
 
-test("a cost that is no longer known fails, and a model without a price is held to its tokens", async () => {
-  expect(await (await gated()).check({ LIKE: "" })).toMatchObject(failing("Cost is no longer known"));
+test("cost has its own limit, one that is no longer known fails, and with no price tokens count", async () => {
+  const { check } = await gated({ LIKE: "openai/gpt-4.1" });
+  expect(await check({ WORDS: "50" }, "--max-latency-rise", "900%")).toMatchObject(failing("Cost rose by"));
+  expect((await check({ WORDS: "50" }, "--max-cost-rise", "900%")).code).toBe(0);
+  expect(await check({ LIKE: "" })).toMatchObject(failing("Cost is no longer known"));
   expect(await (await gated({ LIKE: "our/own" })).check({ WORDS: "50" })).toMatchObject(failing("Token use rose"));
 });
 

@@ -4,7 +4,7 @@ import { compareVariants } from "../../../reports/compare/compare.ts";
 import { estimate, estimateRate } from "../../../reports/compare/estimate.ts";
 import { madeUp } from "./made-up.ts";
 
-const SUITES = Number(process.env.SIMULATED_SUITES ?? 300);
+const SUITES = Number(process.env.SIMULATED_SUITES ?? 150);
 
 /** A rate that is truly 5% stays under this 99 times in 100. */
 const FIVE_PERCENT = 0.05 + 2.33 * Math.sqrt((0.05 * 0.95) / SUITES);

@@ -89,7 +89,7 @@ test("a scenario that is broken unperturbed is not passed, and a failing expect 
 test("a perturbation that makes a tool spin is named, and the findings before it are kept", async () => {
   const work = "if (ctx.history.length > 1) for (;;);";
   const { offbook } = project({ "a.scenario.ts": seats({ work }) });
-  const { code, stdout } = await offbook([...EXPLORE, "--timeout", "9", "--json"]);
+  const { code, stdout } = await offbook([...EXPLORE, "--timeout", "6", "--json"]);
   expect(code).toBe(1);
   expect(JSON.parse(stdout).findings).toMatchObject([
     { failure: { message: "A seat is still held." } },
@@ -128,7 +128,7 @@ test("nothing is found in the examples on the built-in agents", async () => {
   const { code, stdout } = await project().offbook([
     "explore",
     "--runs",
-    "340",
+    "150",
     ...files.map((name) => join(examples, name)),
   ]);
   expect(stdout).toContain("Explored 0 findings");

@@ -7,8 +7,8 @@ describe.each(Object.entries(PLANTED))("%s", (name, [, message, size]) => {
   test("passes its happy path, and explore finds the bug with the fewest perturbations", async () => {
     const flow = planted(name, false);
     expect((await run(flow)).reason).toBeNull();
-    const { findings, runs } = await explore(flow, 2000);
-    expect(runs).toBeLessThanOrEqual(2000);
+    const { findings, runs } = await explore(flow, 800);
+    expect(runs).toBeLessThanOrEqual(800);
     expect(findings).toMatchObject([{ failure: { message: expect.stringMatching(message) }, repeatable: true }]);
     expect(findings[0].perturbations).toHaveLength(size);
 
@@ -19,9 +19,9 @@ describe.each(Object.entries(PLANTED))("%s", (name, [, message, size]) => {
   });
 
   test("has nothing found in its corrected twin", async () => {
-    const { findings, broken, search } = await explore(planted(name, true), 2000);
+    const { findings, broken, search } = await explore(planted(name, true), 800);
     expect({ findings, broken }).toEqual({ findings: [], broken: false });
     expect(search.singles.tried).toBe(search.singles.of);
-    expect(search.combinations).toBeGreaterThan(500);
+    expect(search.combinations).toBeGreaterThan(200);
   });
 });

@@ -17,11 +17,11 @@ test.for([
   [
     "polls for ever",
     "for (;;) await ctx.io(() => new Promise((resolve) => setTimeout(resolve, 5)))",
-    /did not finish in 3 s/,
+    /did not finish in 1 s/,
   ],
 ])("a tool that %s costs that one run", async ([, work, reason]) => {
   const { offbook, query } = project(inB(work));
-  expect((await offbook(["run", "--timeout", "3"])).code).toBe(1);
+  expect((await offbook(["run", "--timeout", "1"])).code).toBe(1);
   expect(query("SELECT verdict, reason FROM runs ORDER BY scenario")).toEqual([
     { verdict: "pass", reason: null },
     { verdict: "error", reason: expect.stringMatching(reason) },
@@ -40,7 +40,7 @@ test("so does one that runs out of memory", async () => {
 
 test("a scenario that always spins does not take the time limit for each of its trials", async () => {
   const { offbook, query } = project(inB("for (;;);"));
-  expect((await offbook(["run", "--timeout", "3", "--trials", "100", "--workers", "1"])).stdout).toContain(
+  expect((await offbook(["run", "--timeout", "1", "--trials", "100", "--workers", "1"])).stdout).toContain(
     "200 of 300 passed, 0 failed, 100 errors",
   );
   expect(query("SELECT count(*) AS runs FROM runs WHERE reason LIKE '%was not started%'")).toEqual([{ runs: 97 }]);

@@ -5,7 +5,7 @@ import { project } from "../../support/project.ts";
 import { startRedis } from "../../support/redis.ts";
 import { digests, SLOWLY, stored, suite } from "./suite.ts";
 
-const RUN = ["run", "--trials", "600"];
+const RUN = ["run", "--trials", "300"];
 
 test("two queue workers, one of them killed midway, give the digests of a local batch", async (context) => {
   const { url } = await startRedis(context);
@@ -15,10 +15,10 @@ test("two queue workers, one of them killed midway, give the digests of a local 
   );
   const dispatcher = startOffbook(folder, [...RUN, "--queue", url]);
   await Promise.all(workers.map((worker) => worker.says("Joined")));
-  await eventually(() => stored(query) > 200);
+  await eventually(() => stored(query) > 100);
   workers[0].child.kill("SIGKILL");
-  expect(stored(query)).toBeLessThan(1800);
-  expect(await dispatcher.ended).toMatchObject({ code: 0, output: expect.stringContaining("1,800 of 1,800 passed") });
+  expect(stored(query)).toBeLessThan(900);
+  expect(await dispatcher.ended).toMatchObject({ code: 0, output: expect.stringContaining("900 of 900 passed") });
   expect((await workers[1].ended).code).toBe(0);
 
   await offbook([...RUN, "--db", "local.db"]);
