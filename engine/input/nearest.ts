@@ -1,4 +1,9 @@
-import { distance } from "fastest-levenshtein";
+import { createRequire } from "node:module";
+
+const require = createRequire(import.meta.url);
+
+/** Loaded on first use, since most commands never meet a misspelling. */
+const distance = (a: string, b: string): number => require("fastest-levenshtein").distance(a, b);
 
 const fold = (text: string): string =>
   text
