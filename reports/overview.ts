@@ -110,7 +110,8 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   const all = [...cases.values()];
   let compared: Compared | undefined;
   const objects = gate && gate.exitCode !== 0 && (gate.changes.length > 0 || !all.some(isFailing));
-  const misspelt = all.some(isFailing) ? [] : unknownNames(plan, tally.coverage());
+  const ran = plan.filter((row) => tally.cases.has(caseKey(row)));
+  const misspelt = all.some(isFailing) ? [] : unknownNames(ran, tally.coverage());
   return {
     batch: store.batch(batch),
     summary: tally.summary(),

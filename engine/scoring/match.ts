@@ -42,9 +42,10 @@ export function copyForPattern(value: unknown, pattern: unknown): unknown {
   if (value instanceof Date) return new Date(value);
   const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
   if (Array.isArray(have)) return have.map((item, index) => copyForPattern(item, want[index]));
-  return Object.fromEntries(
-    [...Object.keys(have), ...Object.keys(want)].map((key) => [key, copyForPattern(have[key], want[key])]),
-  );
+  // A key that the pattern lacks is listed but not read, since it may be a getter.
+  const unread = Object.keys(have).map((key) => [key, Object.getOwnPropertyDescriptor(have, key)?.value]);
+  const read = Object.keys(want).map((key) => [key, copyForPattern(have[key], want[key])]);
+  return Object.fromEntries([...unread, ...read]);
 }
 
 /** A map reads as an object and a set as a list. Having no keys of their own, they would otherwise match anything. */

@@ -16,29 +16,38 @@ const MAX_LENGTH = 32_000;
 const SECRET_KEY = /(api.?key|secret|passw(or)?d|token|authorization|credentials?)$/i;
 const DATA_PROTOTYPES: readonly unknown[] = [null, Object.prototype, Array.prototype, Map.prototype, Set.prototype];
 
+/** It calls none of the user's getters or `toJSON` methods, which could change the state before it is graded. */
 export function snapshotState(state: unknown, turn: number | null): StateSnapshot {
   let [length, whole] = [0, true];
   const instead = (text: string): string => {
     whole = false;
     return text;
   };
-  const replacer = (key: string, value: unknown): unknown => {
-    length += key.length + (typeof value === "string" ? value.length : 0) + 6;
+  const copy = (key: string, given: unknown): unknown => {
+    length += key.length + (typeof given === "string" ? given.length : 0) + 6;
     if (length > MAX_LENGTH) throw new RangeError("The state is too large.");
-    if (typeof value === "string") {
-      const blanked = SECRET_KEY.test(key) ? "[redacted]" : redact(value, []);
-      return blanked === value ? value : instead(blanked);
+    if (typeof given === "string") {
+      const blanked = SECRET_KEY.test(key) ? "[redacted]" : redact(given, []);
+      return blanked === given ? given : instead(blanked);
     }
-    if (typeof value === "function") return instead("[function]");
-    if (typeof value === "object" && value !== null && !DATA_PROTOTYPES.includes(Object.getPrototypeOf(value))) {
+    if (typeof given === "function") return instead("[function]");
+    if (typeof given !== "object" || given === null) return jsonReplacer(key, given);
+    if (given instanceof Date) return new Date(given);
+    if (!DATA_PROTOTYPES.includes(Object.getPrototypeOf(given))) {
       // An instance of a class may be a client that holds keys. If it is the state itself, its public fields are kept.
-      const name = instead(`[${value.constructor?.name}]`);
-      if (value !== state) return name;
+      const name = instead(`[${given.constructor?.name}]`);
+      if (given !== state) return name;
     }
-    return jsonReplacer(key, value);
+    const value = jsonReplacer(key, given) as object;
+    if (Array.isArray(value)) return value.map((item) => copy(key, item));
+    const fields = Object.keys(value).map((name) => {
+      const field = Object.getOwnPropertyDescriptor(value, name);
+      return [name, field?.get ? instead("[getter]") : copy(name, field?.value)];
+    });
+    return Object.fromEntries(fields);
   };
   try {
-    const json = JSON.stringify(state, replacer) ?? null;
+    const json = JSON.stringify(copy("", state)) ?? null;
     // SQLite could not read a value that is nested too deep.
     if (json) parseTraceJson(json);
     return { turn, json, whole: whole && json !== null };

@@ -7,7 +7,8 @@ import type { Perturbed } from "../../engine/scenario/perturbation.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { Store } from "../../engine/store/store.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
-import { coverageOf } from "../../reports/coverage/coverage.ts";
+import { CoverageTally, coverageOf } from "../../reports/coverage/coverage.ts";
+import { unknownNames } from "../../reports/coverage/names.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { Budget, Exploration } from "../explore/explore.ts";
 import { type Finding, findingOf } from "../explore/finding.ts";
@@ -37,9 +38,9 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
   const { plan } = pool.loaded;
   const budget = { runs: runs ?? (timeMs === undefined ? DEFAULT_RUNS : MAX_TRIALS), timeMs };
   const limit = pLimit(inProcess ? 1 : (workers ?? availableParallelism()));
-  const pending = plan.map(({ facts }, entry) =>
-    facts.remote && (runs ?? timeMs) === undefined ? undefined : limit(exploreInPool, pool, entry, budget),
-  );
+  const isWanted = ({ facts }: PlannedCase): boolean => !facts.remote || (runs ?? timeMs) !== undefined;
+  await refuseUnknownNames(pool, plan.filter(isWanted));
+  const pending = plan.map((row, entry) => (isWanted(row) ? limit(exploreInPool, pool, entry, budget) : undefined));
   // An error is thrown when its scenario's turn comes, below.
   void Promise.allSettled(pending);
   let batch: number | undefined;
@@ -61,6 +62,17 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
   }
   if (batch !== undefined) return batch;
   throw new InputError("Nothing was explored: every scenario here was skipped, or is a perturbation already.");
+}
+
+/** Runs the cases once each until their names are confirmed, so that no search repeats a tool whose stand-in is misspelt. */
+async function refuseUnknownNames(pool: Pool, cases: readonly PlannedCase[]): Promise<void> {
+  const tally = new CoverageTally();
+  const problems = (): string[] => unknownNames(cases, tally.coverage());
+  for (const row of cases) {
+    if (problems().length === 0) return;
+    tally.add((await pool.runAlone([pool.loaded.plan.indexOf(row), 1])).summary.flow);
+  }
+  if (problems().length > 0) throw new InputError(problems().join("\n"));
 }
 
 /** It returns nothing for a scenario that is a perturbation already. */

@@ -39,7 +39,13 @@ export async function openGate(options: GateOptions): Promise<Gate> {
     const passed = sides.every((side) => outcomeOf(side, side.planned.facts.minPassRate) === "pass");
     // A shard or a single test may not need the agent that a variant names.
     const unused = options.shard || options.vitest ? [] : [...unusedInstructions(plan, tally.askedModels).values()];
-    const problems = unused.length > 0 ? unused : unknownNames(plan, tally.coverage());
+    const problems =
+      unused.length > 0
+        ? unused
+        : unknownNames(
+            sides.map(({ planned }) => planned),
+            tally.coverage(),
+          );
     if (problems.length > 0) {
       // A run that went wrong may simply not have got as far as that agent.
       return { exitCode: passed ? 2 : 1, lines: [...floors, "", ...problems.map(oneLine)], changes: [] };

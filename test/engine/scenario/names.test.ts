@@ -52,13 +52,20 @@ test("the handoffs of OpenAI Agents are definitions, however their source is wri
   await expect(talk({ neverReaches: "biling" })).rejects.toThrow(/Did you mean "billing"/);
 });
 
-test.for(["wrok", "Work", "do_work"])("the real tool does not run behind the misspelt stand-in %s", async (name) => {
+test.for(["wrok", "Work"])("the real tool does not run behind the misspelt stand-in %s", async (name) => {
   let ran = false;
   const work = () => {
     ran = true;
   };
   await expect(run(callingTool(work, { tools: { [name]: idle } }))).rejects.toThrow(/Did you mean "work"/);
   expect(ran).toBe(false);
+});
+
+test("a stand-in for a later agent's tool is not taken for a misspelling of the tool that leads there", async () => {
+  const billing = agent({ name: "billing", instructions: "", tools: { work_order: does(() => "real") } });
+  const model = scriptedModel({ a: [call("work")], billing: [call("work_order"), "Done."] });
+  const rest = { model, tools: { work_order: idle }, expect: { calls: { name: "work_order", output: "ok" } } };
+  expect((await run(callingTool((ctx) => ctx.handoff(billing), rest))).reason).toBeNull();
 });
 
 test("the command confirms names by the whole batch, and no shard or report passes with a misspelt one", async () => {
@@ -70,8 +77,11 @@ test("the command confirms names by the whole batch, and no shard or report pass
     export default [talk("stays", { desk: ["Hello."] }, { neverReaches: "${name}" }), talk("moves", { desk: [call("transfer")], billing: ["Yes?"] })];`;
   const { offbook, write, folder } = project({ "a.scenario.ts": suite("billing") });
   expect((await offbook(["run"])).code).toBe(0);
+  expect((await offbook(["explore", "--runs", "10"])).code).toBe(0);
   write("a.scenario.ts", suite("biling"));
+  expect(await offbook(["explore"])).toMatchObject({ code: 2, stderr: expect.stringContaining('"biling"') });
   expect((await offbook(["run", "--shard", "1/2"])).code).toBe(2);
+  expect((await offbook(["run", "--shard", "2/2"])).code).toBe(0);
   expect(await offbook(["run"])).toMatchObject({ code: 2, stdout: expect.stringContaining('Did you mean "billing"?') });
   await offbook(["report", "--out", "junit.xml"]);
   expect(readFileSync(join(folder, "junit.xml"), "utf8")).toMatch(/<failure[^>]*biling/);

@@ -81,3 +81,17 @@ test("a scenario that is defined again is the same scenario", () => {
   const once = callingTool(idle);
   expect(scenario(once)).toBe(once);
 });
+
+test("keeping the state calls no getter that the expectations do not name", async () => {
+  const state = () => ({
+    taken: 0,
+    get next() {
+      return ++this.taken;
+    },
+  });
+  const verdictFor = async (taken) => {
+    const expected = { state: { taken }, afterTurn: { 1: { state: { taken } } } };
+    return (await run(callingTool(() => "ok", { state, expect: expected }))).verdict;
+  };
+  expect([await verdictFor(0), await verdictFor(1), await verdictFor(2)]).toEqual(["pass", "fail", "fail"]);
+});
