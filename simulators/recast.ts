@@ -29,10 +29,10 @@ const turnSchema = z.strictObject({
 
 export type PlannedTurn = z.input<typeof turnSchema>;
 
-type Work = z.output<typeof workSchema>;
-type Turn = { say: string; work: Work[]; reply: string };
+type SpecialistWork = z.output<typeof workSchema>;
+type Turn = { say: string; work: SpecialistWork[]; reply: string };
 /** Model steps in the order of the conversation, each with the agent that takes it. */
-type Steps = [agent: string, step: ModelStep][];
+type AgentSteps = [agent: string, step: ModelStep][];
 
 export interface Recast {
   agent: Agent;
@@ -51,8 +51,8 @@ export function recast(
   const router = team.router.name;
   const names = [router, ...team.specialists.map(({ name }) => name)];
   const planned = parseInput(z.array(turnSchema).min(1), conversation, "The conversation of recast()");
-  const turns = planned.flatMap((turn, index) => answered(turn, index + 1, index === planned.length - 1, names));
-  const variant = (pattern: Pattern, steps: Steps): Recast["variants"][Pattern] => {
+  const turns = planned.flatMap((turn, index) => parseTurn(turn, index + 1, index === planned.length - 1, names));
+  const variant = (pattern: Pattern, steps: AgentSteps): Recast["variants"][Pattern] => {
     const scripts = names.map((name) => [name, steps.filter(([by]) => by === name).map(([, step]) => step)]);
     return { ...graphs[pattern], model: scriptedModel(Object.fromEntries(scripts), options) };
   };
@@ -66,7 +66,7 @@ export function recast(
   return { ...variants.single, caller: script([...planned.map(({ say }) => say), ...leaving]), variants };
 }
 
-function answered(turn: z.output<typeof turnSchema>, number: number, isLast: boolean, names: string[]): Turn[] {
+function parseTurn(turn: z.output<typeof turnSchema>, number: number, isLast: boolean, names: string[]): Turn[] {
   const { say, reply } = turn;
   const work = [turn.work].flat();
   const stranger = work.find(({ by }) => !names.includes(by));
@@ -78,26 +78,26 @@ function answered(turn: z.output<typeof turnSchema>, number: number, isLast: boo
   throw new InputError(`Turn ${number} of recast() needs a reply.`);
 }
 
-const by = (agent: string, steps: readonly ModelStep[]): Steps => steps.map((step) => [agent, step]);
+const by = (agent: string, steps: readonly ModelStep[]): AgentSteps => steps.map((step) => [agent, step]);
 
-function singleAgentSteps(turns: Turn[], router: string): Steps {
+function singleAgentSteps(turns: Turn[], router: string): AgentSteps {
   const steps = turns.flatMap(({ work, reply }) => [...work.flatMap(({ calls }) => calls), reply]);
   return by(router, steps);
 }
 
-type Move = (from: string, to: string, router: string, findings?: string) => Steps;
+type RoutingSteps = (from: string, to: string, router: string, findings?: string) => AgentSteps;
 
-const delegationSteps: Move = (from, to, router, summary = "Done.") => [
+const delegationSteps: RoutingSteps = (from, to, router, summary = "Done.") => [
   ...(from === router ? [] : by(from, [call(FINISH, { summary })])),
   ...(to === router ? [] : by(router, [call(toolFor("delegate_to", to))])),
 ];
 
-const handoffSteps: Move = (from, to, _, findings) =>
+const handoffSteps: RoutingSteps = (from, to, _, findings) =>
   by(from, [[...(findings === undefined ? [] : [findings]), call(toolFor("transfer_to", to))]]);
 
 /** A specialist keeps the conversation until another is needed. The router takes a turn that needs several. */
-function routedSteps(turns: Turn[], router: string, move: Move): Steps {
-  const steps: Steps = [];
+function routedSteps(turns: Turn[], router: string, move: RoutingSteps): AgentSteps {
+  const steps: AgentSteps = [];
   let active = router;
   const pass = (to: string, findings?: string): void => {
     if (to !== active) steps.push(...move(active, to, router, findings));
@@ -115,8 +115,8 @@ function routedSteps(turns: Turn[], router: string, move: Move): Steps {
 }
 
 /** The router speaks every reply. It asks different specialists in a row all at once. */
-function subAgentSteps(turns: Turn[], router: string): Steps {
-  const steps: Steps = [];
+function subAgentSteps(turns: Turn[], router: string): AgentSteps {
+  const steps: AgentSteps = [];
   for (const { say, work, reply } of turns) {
     let asking: ReturnType<typeof call>[] | undefined;
     for (const { by: worker, calls, brief = say, findings = reply } of work) {

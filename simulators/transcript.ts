@@ -33,26 +33,28 @@ export function transcripts(
 ): { caller: Caller; model: Model } {
   if (recordings.length === 0) throw new InputError("transcripts() needs at least one recording.");
   const parsed = parseInput(scriptedOptionsSchema, options, "The options of transcripts()");
-  const recordingFor = ({ trial }: Scope): Recording =>
-    recordingOfTranscript(recordings[(trial - 1) % recordings.length] as Transcript);
+  const all = recordings.map(recordingOfTranscript);
+  const recordingFor = ({ trial }: Scope): Recording => all[(trial - 1) % all.length] as Recording;
   return {
     caller: { call: (line, scope) => playCaller(recordingFor(scope), line, scope) },
     model: {
       samples: recordings.length,
       scripted: [ANY_AGENT],
       open(scope) {
-        const scripts = new Map([[ANY_AGENT, responsesOf(recordingFor(scope)).map(prepare)]]);
+        const scripts = new Map([[ANY_AGENT, responsesOf(recordingFor(scope)).map(toPreparedResponse)]]);
         return metered(playback(scripts, scope, paceOf(parsed, scope)), parsed.like, scope.clock);
       },
     },
   };
 }
 
-function recordingOfTranscript(transcript: Transcript): Recording {
-  const spoken = transcript.filter(({ role }) => role === "user" || role === "assistant");
-  return recordingOfMessages(
-    spoken.map((message) => ({ ...readMessage(message), latencyMs: message.latencyMs, usage: message.usage })),
-  );
+function recordingOfTranscript(transcript: Transcript, index: number): Recording {
+  const messages = transcript.flatMap((message, at) => {
+    const { role, latencyMs, usage } = message;
+    if (role !== "user" && role !== "assistant") return [];
+    return { ...readMessage(message, `Message ${at + 1} of recording ${index + 1}`), latencyMs, usage };
+  });
+  return recordingOfMessages(messages);
 }
 
 /** A recording that stops without the agent's last word ends with the caller hanging up at that very point. */
@@ -72,7 +74,7 @@ async function playCaller({ opening, turns }: Recording, line: Line, scope: Scop
   return play(lastTurn.at(-1)?.calls.length ? [...words, hangUp] : words, line, scope);
 }
 
-function prepare({ text, calls, latencyMs, usage }: RecordedResponse): PreparedResponse {
+function toPreparedResponse({ text, calls, latencyMs, usage }: RecordedResponse): PreparedResponse {
   const measured = latencyMs === undefined ? undefined : true;
   return { response: { text, calls: calls.map(({ name, input }) => ({ name, input })), usage, measured }, latencyMs };
 }

@@ -31,7 +31,7 @@ export async function runAgentLoop(frame: ActorFrame): Promise<Outcome> {
   } catch (error) {
     frame.abortWith(error);
   }
-  return leave(frame, entered ? definition.onExit : undefined);
+  return exitFrame(frame, entered ? definition.onExit : undefined);
 }
 
 const finalAnswer = (text: string): Outcome => ({ kind: "complete", cause: "answer", value: text, recorded: text });
@@ -72,7 +72,7 @@ export function runHook(frame: Frame, name: string, hook: Hook<never, unknown>):
 }
 
 /** Exits a frame: it finishes its speech, cancels its sub-agents, and then runs `onExit`. */
-export async function leave(frame: Frame, onExit: Hook<never, unknown> | undefined): Promise<Outcome> {
+export async function exitFrame(frame: Frame, onExit: Hook<never, unknown> | undefined): Promise<Outcome> {
   const { conversation, children, hooks } = frame;
   if (!frame.quiet) await finishSpeaking(frame);
   if (frame.ends) conversation.host.end("agent");

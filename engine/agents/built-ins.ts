@@ -7,15 +7,15 @@ import { type AnyTools, builtInTool } from "./toolbox.ts";
 
 type BuiltIns = AnyTools | undefined;
 
-const built = new WeakMap<AgentSet, Map<string | undefined, BuiltIns>>();
+const builtInsByAgentSet = new WeakMap<AgentSet, Map<string | undefined, BuiltIns>>();
 
 /**
  * `sender` is the name of the agent, if it is at the bottom of the stack. A task has none, since it cannot hand off.
  */
 export function builtInsFor(agentSet: AgentSet, sender?: string): BuiltIns {
   if (!agentSet.agents && !agentSet.harness) return undefined;
-  const bySender = built.get(agentSet) ?? new Map<string | undefined, BuiltIns>();
-  built.set(agentSet, bySender);
+  const bySender = builtInsByAgentSet.get(agentSet) ?? new Map<string | undefined, BuiltIns>();
+  builtInsByAgentSet.set(agentSet, bySender);
   if (!bySender.has(sender)) {
     bySender.set(sender, {
       ...spawnTool(agentSet),

@@ -2,12 +2,12 @@ import { z } from "zod";
 import { messageOf } from "../input/errors.ts";
 import { snapshot } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
-import { leave, runHook } from "./agent-loop.ts";
+import { exitFrame, runHook } from "./agent-loop.ts";
 import { callModel } from "./call-model.ts";
 import type { Task, TaskGroup } from "./definitions.ts";
 import type { Frame } from "./frame.ts";
 import { MAX_STEPS_BACK } from "./limits.ts";
-import { nest, runTask } from "./nesting.ts";
+import { runInChildFrame, runTask } from "./nesting.ts";
 import type { Outcome } from "./outcome.ts";
 import { type AnyTools, builtInTool } from "./toolbox.ts";
 
@@ -27,12 +27,12 @@ export class TaskGroupError extends Error {
 }
 
 export function runGroup(parent: Frame, group: TaskGroup, cause: string): Promise<Outcome> {
-  return nest(parent, group, cause, async (frame) => {
+  return runInChildFrame(parent, group, cause, async (frame) => {
     const before = frame.session.thread;
     const results = await runSteps(frame);
     if (group.summarize && !frame.leaving) await summarize(frame, before);
     frame.settle({ kind: "complete", cause: "last step", value: results, recorded: snapshot(results) });
-    return leave(frame, undefined);
+    return exitFrame(frame, undefined);
   });
 }
 

@@ -11,7 +11,7 @@ import { finishSpeaking } from "./speech.ts";
 import type { AnyTools } from "./toolbox.ts";
 
 /** Parks `parent`, and lets `run` work in a new frame on top of it. */
-export async function nest<Definition extends Task | TaskGroup>(
+export async function runInChildFrame<Definition extends Task | TaskGroup>(
   parent: Frame,
   definition: Definition,
   cause: string,
@@ -46,7 +46,7 @@ function refusalOf({ cancellation, exited, ends, name }: Frame): Outcome | undef
 }
 
 export function runTask(parent: Frame, task: Task, cause: string, extraTools?: AnyTools): Promise<Outcome> {
-  return nest(parent, task, cause, async (frame) => {
+  return runInChildFrame(parent, task, cause, async (frame) => {
     const { session } = frame;
     const before = session.thread;
     const builtIns = builtInsFor(frame.conversation.agentSet);

@@ -45,7 +45,11 @@ function singleAgent({ router, specialists }: Team): Agent {
   const members = [router, ...specialists];
   const instructions = members.map((member) => member.instructions);
   const tools = members.map((member) => member.tools ?? {});
-  return { ...router, instructions: combine(instructions, joinInstructions), tools: combine(tools, joinTools) };
+  return {
+    ...router,
+    instructions: combineDynamic(instructions, joinInstructions),
+    tools: combineDynamic(tools, joinTools),
+  };
 }
 
 function withTasks({ router, specialists }: Team): Agent {
@@ -101,11 +105,11 @@ function withHandoffs({ router, specialists }: Team): Agent {
 const descriptionOf = ({ description }: Agent): string => (description ? ` ${description}` : "");
 
 function withTools(member: Agent, tools: AnyTools): Agent {
-  return { ...member, tools: combine([member.tools ?? {}, tools], joinTools) };
+  return { ...member, tools: combineDynamic([member.tools ?? {}, tools], joinTools) };
 }
 
 /** Joins the parts now, or for each request if any of them is a function. */
-function combine<Value extends string | AnyTools>(
+function combineDynamic<Value extends string | AnyTools>(
   parts: readonly Dynamic<Value>[],
   join: (values: Value[]) => Value,
 ): Dynamic<Value> {

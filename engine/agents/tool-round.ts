@@ -24,8 +24,9 @@ export async function runToolRound(frame: Frame, { calls, toolbox, native }: Too
   const { tools, clock } = conversation.host;
   const round = calls.map((call): RunningCall => ({ call, frame, recorded: false }));
   const caller = { session: session.stack.session, top: frame.name };
-  for (const running of round) tools.begin(running.call, caller, (result) => review(frame, running, result, round));
-  for (const running of round) invoke(frame, running, toolbox);
+  for (const running of round)
+    tools.begin(running.call, caller, (result) => reviewResult(frame, running, result, round));
+  for (const running of round) invokeTool(frame, running, toolbox);
 
   const recorded = (): boolean => round.every((running) => running.recorded);
   await conversation.until(() => frame.toolRequests.length === 0 && (frame.cancelled || (recorded() && frame.quiet)));
@@ -43,7 +44,7 @@ export async function runToolRound(frame: Frame, { calls, toolbox, native }: Too
 }
 
 /** Of two handoffs in a round the first in call order wins, so a later one's result is held until that is known. */
-function review(
+function reviewResult(
   frame: Frame,
   running: RunningCall,
   result: ToolOutcome,
@@ -62,7 +63,7 @@ function review(
   return running.result;
 }
 
-function invoke(frame: Frame, running: RunningCall, toolbox: Toolbox): void {
+function invokeTool(frame: Frame, running: RunningCall, toolbox: Toolbox): void {
   const { call } = running;
   const { conversation } = frame;
   const finish = (result: ToolOutcome): void => {

@@ -35,15 +35,15 @@ const schemas = new WeakMap<z.ZodType, Json>();
 
 /** An agent's own tool hides a built-in one of the same name. */
 export function toolboxOf(own: AnyTools | undefined, builtIns: AnyTools | undefined, fixed: boolean): Toolbox {
-  if (builtIns) return build({ ...own, ...builtIns, ...own });
+  if (builtIns) return buildToolbox({ ...own, ...builtIns, ...own });
   if (!own) return NO_TOOLS;
-  if (!fixed) return build(own);
-  const toolbox = toolboxes.get(own) ?? build(own);
+  if (!fixed) return buildToolbox(own);
+  const toolbox = toolboxes.get(own) ?? buildToolbox(own);
   toolboxes.set(own, toolbox);
   return toolbox;
 }
 
-function build(tools: AnyTools): Toolbox {
+function buildToolbox(tools: AnyTools): Toolbox {
   const entries = Object.entries(tools);
   const specs = entries.map(([name, { description, input }]) => ({
     name,

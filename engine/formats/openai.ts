@@ -4,7 +4,7 @@ import type { HistoryItem } from "../host/history.ts";
 import { parseInput } from "../input/parse-input.ts";
 import { asText, type Json } from "../trace/json.ts";
 
-export interface ProviderCall {
+export interface ProviderToolCall {
   id: string | undefined;
   name: string;
   /** JSON text, unless the model wrote something else. */
@@ -14,7 +14,7 @@ export interface ProviderCall {
 export type ProviderMessage =
   | { role: "system" | "user"; text: string }
   /** `isPart` marks a call of the Responses API, where those in a row are one response. */
-  | { role: "assistant"; text: string; calls: ProviderCall[]; isPart?: boolean }
+  | { role: "assistant"; text: string; calls: ProviderToolCall[]; isPart?: boolean }
   | { role: "tool"; text: string; id: string | undefined }
   /** Reasoning, and calls to tools that ran at the provider. */
   | { role: "none" };
@@ -63,7 +63,7 @@ const toolCall = z.preprocess(
   z.object({ id, ...callFields }),
 );
 
-const callOf = (call: { id?: string | null; name: string; arguments: string }): ProviderCall => ({
+const callOf = (call: { id?: string | null; name: string; arguments: string }): ProviderToolCall => ({
   id: call.id ?? undefined,
   name: call.name,
   arguments: call.arguments,
@@ -125,12 +125,13 @@ const messageSchema: z.ZodType<ProviderMessage> = z.preprocess(
   ),
 );
 
-export const readMessage = (value: unknown): ProviderMessage => parseInput(messageSchema, value, "A message");
+export const readMessage = (value: unknown, subject: string = "A message"): ProviderMessage =>
+  parseInput(messageSchema, value, subject);
 
 /** The texts of the system messages, and the rest as `History` takes it. */
 export function readHistory(values: readonly unknown[]): { system: string[]; items: HistoryItem[] } {
   const [system, items]: [string[], HistoryItem[]] = [[], []];
-  for (const message of values.map(readMessage)) {
+  for (const message of values.map((value) => readMessage(value))) {
     if (message.role === "system") system.push(message.text);
     else if (message.role === "user") items.push({ type: "user", text: message.text });
     else if (message.role === "tool") items.push({ type: "result", callId: message.id ?? "", text: message.text });

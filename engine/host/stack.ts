@@ -14,7 +14,7 @@ export const END_CAUSES: Readonly<Record<EndReason, string>> = {
 };
 
 /** What came back from a task or a sub-agent. A task that steps back in its group gives neither. */
-export type Returned = { result?: unknown; error?: unknown };
+export type ReturnOutcome = { result?: unknown; error?: unknown };
 
 /** An agent, and the stack up to it. */
 type Position = { top: string; path: string };
@@ -76,7 +76,7 @@ export class Stack {
   }
 
   /** The task on top, or the sub-agent, has settled. */
-  return(cause: string, outcome: Returned): void {
+  return(cause: string, outcome: ReturnOutcome): void {
     const from = this.#names.pop();
     if (from === undefined) return;
     const to = this.#names.at(-1) ?? this.#origin?.top ?? null;

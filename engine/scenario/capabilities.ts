@@ -5,15 +5,18 @@ import { can } from "../host/adapter.ts";
 import { type Expectation, type WindowExpectation, windowsOf } from "../scoring/expect/schema.ts";
 import type { Setup } from "./setup.ts";
 
-type Keys = Partial<Setup<unknown, Expectation>>;
+type SetupKeys = Partial<Setup<unknown, Expectation>>;
 
-const expects = ({ expect = {} }: Keys, ...keys: (keyof WindowExpectation)[]): string | undefined =>
+const firstExpectedKey = ({ expect = {} }: SetupKeys, ...keys: (keyof WindowExpectation)[]): string | undefined =>
   keys.find((key) => windowsOf(expect).some((window) => window[key] !== undefined));
 
 const hasEntries = (value: object = {}): boolean => Object.keys(value).length > 0;
 
 /** `own` is the keys of `setup` that were written for its agent: a variant with another agent inherits the rest. */
-export function unsupportedKey(setup: Keys & AgentSetup, own: Keys): { key: string; problem: string } | undefined {
+export function unsupportedKey(
+  setup: SetupKeys & AgentSetup,
+  own: SetupKeys,
+): { key: string; problem: string } | undefined {
   const adapter = adapterOf(setup);
   const needs: [key: string | false | undefined, met: boolean, problem: string][] = [
     [
@@ -37,11 +40,15 @@ export function unsupportedKey(setup: Keys & AgentSetup, own: Keys): { key: stri
       "This agent's instructions cannot be replaced.",
     ],
     [
-      expects(setup, "calls", "neverCalls"),
+      firstExpectedKey(setup, "calls", "neverCalls"),
       can(adapter, "observesToolCalls"),
       "This agent's tool calls cannot be seen.",
     ],
-    [expects(setup, "neverShown"), can(adapter, "observesPrompts"), "What this agent's model is shown cannot be seen."],
+    [
+      firstExpectedKey(setup, "neverShown"),
+      can(adapter, "observesPrompts"),
+      "What this agent's model is shown cannot be seen.",
+    ],
   ];
   const [key, , problem = ""] = needs.find(([key, met]) => key && !met) ?? [];
   return key ? { key, problem } : undefined;

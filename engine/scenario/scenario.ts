@@ -74,11 +74,11 @@ export const scenarioSchema = setupSchema.extend({
 });
 
 const NO_MODEL = { key: "model", problem: "Expected a value made by scriptedModel() or liveModel()" };
-const checked = new WeakSet<object>();
+const validatedScenarios = new WeakSet<object>();
 
 /** Parsing a scenario again changes nothing, so `scenario({ ...other, name })` derives one from another. */
 export function scenario<State = AnyState>(options: ScenarioOptions<State>): Scenario {
-  if (checked.has(options)) return options as Scenario;
+  if (validatedScenarios.has(options)) return options as Scenario;
   const subject = typeof options?.name === "string" ? `The scenario "${options.name}"` : "A scenario";
   const parsed = Object.freeze(parseInput(scenarioSchema, options, subject)) as Scenario;
   for (const variant of variantNames(parsed)) {
@@ -94,7 +94,7 @@ export function scenario<State = AnyState>(options: ScenarioOptions<State>): Sce
         key,
       ]);
   }
-  checked.add(parsed);
+  validatedScenarios.add(parsed);
   return parsed;
 }
 

@@ -72,10 +72,10 @@ const scriptUsedUp: Scorer = {
   },
 };
 
-type Asked = { expect?: Expectation; check?: Check<unknown>; always?: Check<unknown> };
+type GradingKeys = { expect?: Expectation; check?: Check<unknown>; always?: Check<unknown> };
 
 /** In the order in which they run. The script comes after the checks, since a judge may share it with the agents. */
-export function scorersOf({ expect, check, always }: Asked): Scorer[] {
+export function scorersOf({ expect, check, always }: GradingKeys): Scorer[] {
   const asked = [
     expect && expectScorer(expect),
     check && checkScorer("check", check),

@@ -14,15 +14,29 @@ export function openDatabase(path: string, { create }: { create: boolean }): Dat
   try {
     if (create) mkdirSync(dirname(path), { recursive: true });
     database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
-    prepare(database, path, create);
+    initialiseOrMigrate(database, path, create);
     return database;
   } catch (error) {
+    const copy = database && !create && isReadOnlyError(error) ? migratedCopy(database, path) : undefined;
     database?.close();
+    if (copy) return copy;
     throw error instanceof InputError ? error : new InputError(`Cannot open ${path}: ${messageOf(error)}.`);
   }
 }
 
-function prepare(database: Database.Database, path: string, create: boolean): void {
+const isReadOnlyError = (error: unknown): boolean =>
+  error instanceof Database.SqliteError && error.code === "SQLITE_READONLY";
+
+/** A read-only file in an older format is migrated in memory. */
+function migratedCopy(source: Database.Database, path: string): Database.Database {
+  // Bytes 18 and 19 of the header select WAL mode, which a database in memory cannot have.
+  const copy = new Database(source.serialize().fill(1, 18, 20));
+  initialiseOrMigrate(copy, path, false);
+  copy.pragma("query_only = ON");
+  return copy;
+}
+
+function initialiseOrMigrate(database: Database.Database, path: string, create: boolean): void {
   const pragma = (name: string): unknown => database.pragma(name, { simple: true });
   const isEmpty = (): boolean =>
     database.prepare("SELECT 1 FROM sqlite_schema").get() === undefined && pragma("application_id") === 0;

@@ -2,7 +2,7 @@
 import type { RunRecord } from "./record.ts";
 import type { Batch, Part, Store } from "./store.ts";
 
-export interface Merged {
+export interface MergedBatch {
   batch: number;
   /** How many runs this merge brought. */
   added: number;
@@ -15,7 +15,7 @@ export interface Merged {
 const RUNS_AT_ONCE = 500;
 
 /** All of it happens, or none. */
-export function mergeStores(target: Store, sources: readonly Store[]): Merged[] {
+export function mergeStores(target: Store, sources: readonly Store[]): MergedBatch[] {
   const incoming = sources.flatMap((source) => source.batches().map((batch) => ({ source, batch })));
   // In the order they were run, so that the latest is still the latest.
   incoming.sort((a, b) => a.batch.startedAt.localeCompare(b.batch.startedAt));

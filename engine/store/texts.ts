@@ -10,8 +10,12 @@ const MIN_LENGTH = 200;
 const MARK = '"\\/';
 const HASH_LENGTH = 22;
 const REFERENCE = /"\\\/([\w-]{22})"/g;
-/** The values of these keys are stored whole, since they repeat whole. Elsewhere only strings are. */
-const WHOLE_KEYS = ['"toolSpecs":', '"parts":', '"state":'];
+/** Lists and objects under these keys are stored whole. Elsewhere only strings are. */
+const WHOLE_KEYS = ['"toolSpecs":', '"parts":', '"state":', '"input":', '"output":', '"result":'];
+/** A view copies an event once for each reference in it, so further values of one event stay in place. */
+const MOST_REFERENCES = 32;
+/** Every event and every state has one of these keys. */
+const ITEM_KEYS = ['"atMs":', '"whole":'];
 
 /** SQL for the JSON of `column` with its references replaced, in nothing but SQLite's built-in functions. */
 export const expandedSql = (column: string): string => `iif(instr(${column}, '${MARK}'), (
@@ -28,14 +32,15 @@ export function textWriter(database: Database.Database): (json: string) => strin
   const insert = database.prepare("INSERT OR IGNORE INTO texts (hash, value) VALUES (?, ?)");
   const written = new Set<string>();
   return (json) => {
-    let [packed, copied] = ["", 0];
+    let [packed, copied, references] = ["", 0, 0];
     for (let at = json.indexOf('"'); at >= 0; ) {
       const key = WHOLE_KEYS.find(
         (each) => json.startsWith(each, at) && "[{".includes(json[at + each.length] as string),
       );
       const start = at + (key?.length ?? 0);
       const end = key ? endOfContainer(json, start) : endOfString(json, start);
-      if (end - start >= MIN_LENGTH) {
+      if (ITEM_KEYS.some((each) => json.startsWith(each, at))) references = 0;
+      if (end - start >= MIN_LENGTH && ++references <= MOST_REFERENCES) {
         const value = json.slice(start, end);
         const id = hash("sha256", value, "base64url").slice(0, HASH_LENGTH);
         if (!written.has(id)) insert.run(id, value);

@@ -2,11 +2,11 @@
 import type { BenchUsage, Delivery, ToolCalled, ToolReturned, TraceEvent, VoiceMark } from "./events.ts";
 import { type ToolCall, toolCallsOf } from "./views.ts";
 
-type Shown = Exclude<TraceEvent, VoiceMark | Delivery | BenchUsage>;
+type RowEvent = Exclude<TraceEvent, VoiceMark | Delivery | BenchUsage>;
 
 /** An event, with the time at which it began. Both events of a tool call have the whole call. */
 export type Row = { seq: number; atMs: number } & (
-  | Exclude<Shown, ToolCalled | ToolReturned>
+  | Exclude<RowEvent, ToolCalled | ToolReturned>
   | ((ToolCalled | ToolReturned) & { call: ToolCall })
 );
 

@@ -13,7 +13,7 @@ export interface StateSnapshot {
 
 /** Every run pays for its snapshot, so a state that holds a whole data set gets none. */
 const MAX_LENGTH = 32_000;
-const SECRET_KEY = /(api.?key|secret|passw(or)?d|token|authorization|credentials?)$/i;
+const SECRET_KEY = /(api|access|private).?key|secret(?!ar)|passw(or)?d|token$|authorization|credential|cookie/i;
 const DATA_PROTOTYPES: readonly unknown[] = [null, Object.prototype, Array.prototype, Map.prototype, Set.prototype];
 
 /** It calls none of the user's getters or `toJSON` methods, which could change the state before it is graded. */
@@ -26,8 +26,9 @@ export function snapshotState(state: unknown, turn: number | null): StateSnapsho
   const copy = (key: string, given: unknown): unknown => {
     length += key.length + (typeof given === "string" ? given.length : 0) + 6;
     if (length > MAX_LENGTH) throw new RangeError("The state is too large.");
+    if (SECRET_KEY.test(key) && given && given !== true) return instead("[redacted]");
     if (typeof given === "string") {
-      const blanked = SECRET_KEY.test(key) ? "[redacted]" : redact(given, []);
+      const blanked = redact(given, []);
       return blanked === given ? given : instead(blanked);
     }
     if (typeof given === "function") return instead("[function]");

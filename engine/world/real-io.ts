@@ -160,7 +160,7 @@ function responseStream(socket: Socket & { server?: unknown; _isStdio?: boolean 
 }
 
 function waitForResponse(source: Readable, world: World, wrote: boolean): void {
-  if (!exchanges.has(source)) listen(source);
+  if (!exchanges.has(source)) watchStream(source);
   const exchange: Exchange = { world, heard: undefined, wrote };
   exchanges.set(source, exchange);
   waitFor(source, world, "an answer on a socket (unref a socket that never answers)", () => {
@@ -172,7 +172,7 @@ function waitForResponse(source: Readable, world: World, wrote: boolean): void {
 }
 
 /** A pooled socket outlives the run that opened it, so its events go to the run that wrote last. */
-function listen(source: Readable): void {
+function watchStream(source: Readable): void {
   const emit = source.emit as (event: string | symbol, ...args: unknown[]) => boolean;
   source.emit = (event: string | symbol, ...args: unknown[]): boolean => {
     const exchange = exchanges.get(source);

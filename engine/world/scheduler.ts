@@ -19,7 +19,7 @@ let poll: NodeJS.Timeout | undefined;
 let prepared = false;
 
 /** Makes this thread able to hold worlds. Call it before loading code that keeps its own reference to a global. */
-export function prepareThread(): void {
+export function installWorldHooks(): void {
   if (prepared) return;
   prepared = true;
   installGlobals();
@@ -27,7 +27,7 @@ export function prepareThread(): void {
 }
 
 export function createWorld(options: Omit<WorldOptions, "wake">): World {
-  prepareThread();
+  installWorldHooks();
   return new World({ key: options.key, epochMs: options.epochMs, ioLimitMs: options.ioLimitMs, wake });
 }
 

@@ -11,7 +11,7 @@ export function timerDelayMs(delay: unknown): number {
 }
 
 /** The timeouts that were turned into numbers, which `clearTimeout` also accepts. */
-const numbered = new WeakMap<World, Timeout[]>();
+const timeoutsByNumber = new WeakMap<World, Timeout[]>();
 
 /** What `setTimeout`, `setInterval` and `setImmediate` return inside a world. It keeps its creator's async context. */
 export class Timeout extends AsyncResource {
@@ -35,7 +35,7 @@ export class Timeout extends AsyncResource {
 
   static find(world: World | undefined, handle: unknown): Timeout | undefined {
     if (handle instanceof Timeout) return handle;
-    return world && typeof handle !== "object" ? numbered.get(world)?.[Number(handle) - 1] : undefined;
+    return world && typeof handle !== "object" ? timeoutsByNumber.get(world)?.[Number(handle) - 1] : undefined;
   }
 
   refresh(): this {
@@ -70,8 +70,8 @@ export class Timeout extends AsyncResource {
   }
 
   [Symbol.toPrimitive](): number {
-    const known = numbered.get(this.#world) ?? [];
-    numbered.set(this.#world, known);
+    const known = timeoutsByNumber.get(this.#world) ?? [];
+    timeoutsByNumber.set(this.#world, known);
     this.#number ??= known.push(this);
     return this.#number;
   }

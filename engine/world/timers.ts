@@ -6,18 +6,18 @@ import { Timeout, timerDelayMs } from "./timeout.ts";
 import { currentWorld, type World } from "./world.ts";
 
 type Callback = (...args: unknown[]) => void;
-type Options = { signal?: AbortSignal } | undefined;
+type TimerOptions = { signal?: AbortSignal } | undefined;
 
 export function installTimers(): void {
   for (const owner of [globalThis, timers]) {
     virtualise(owner, "setTimeout", (world, callback: Callback, delay: unknown, ...args: unknown[]) =>
-      schedule(world, callback, args, timerDelayMs(delay), false),
+      createTimeout(world, callback, args, timerDelayMs(delay), false),
     );
     virtualise(owner, "setInterval", (world, callback: Callback, delay: unknown, ...args: unknown[]) =>
-      schedule(world, callback, args, timerDelayMs(delay), true),
+      createTimeout(world, callback, args, timerDelayMs(delay), true),
     );
     virtualise(owner, "setImmediate", (world, callback: Callback, ...args: unknown[]) =>
-      schedule(world, callback, args, 0, false),
+      createTimeout(world, callback, args, 0, false),
     );
     for (const name of ["clearTimeout", "clearInterval", "clearImmediate"]) {
       replace(owner, name, (original) => (handle) => {
@@ -27,13 +27,15 @@ export function installTimers(): void {
       });
     }
   }
-  virtualise(promises, "setTimeout", (world, delay: unknown, value: unknown, options: Options) =>
-    wait(world, timerDelayMs(delay), value, options),
+  virtualise(promises, "setTimeout", (world, delay: unknown, value: unknown, options: TimerOptions) =>
+    promiseTimeout(world, timerDelayMs(delay), value, options),
   );
-  virtualise(promises, "setImmediate", (world, value: unknown, options: Options) => wait(world, 0, value, options));
-  virtualise(promises, "setInterval", ticks);
-  virtualise(promises.scheduler, "wait", (world, delay: unknown, options: Options) =>
-    wait(world, timerDelayMs(delay), undefined, options),
+  virtualise(promises, "setImmediate", (world, value: unknown, options: TimerOptions) =>
+    promiseTimeout(world, 0, value, options),
+  );
+  virtualise(promises, "setInterval", promiseInterval);
+  virtualise(promises.scheduler, "wait", (world, delay: unknown, options: TimerOptions) =>
+    promiseTimeout(world, timerDelayMs(delay), undefined, options),
   );
   virtualise(AbortSignal, "timeout", (world, delay: unknown) => {
     const controller = new AbortController();
@@ -44,12 +46,12 @@ export function installTimers(): void {
   });
 }
 
-function schedule(world: World, callback: Callback, args: unknown[], delayMs: number, repeats: boolean): Timeout {
+function createTimeout(world: World, callback: Callback, args: unknown[], delayMs: number, repeats: boolean): Timeout {
   if (typeof callback !== "function") throw new TypeError('The "callback" argument must be of type function');
   return new Timeout(world, args.length > 0 ? () => callback(...args) : callback, delayMs, repeats);
 }
 
-function wait(world: World, delayMs: number, value: unknown, options: Options): Promise<unknown> {
+function promiseTimeout(world: World, delayMs: number, value: unknown, options: TimerOptions): Promise<unknown> {
   const signal = options?.signal;
   return new Promise((resolve, reject) => {
     const timer = world.after(delayMs, () => {
@@ -66,8 +68,13 @@ function wait(world: World, delayMs: number, value: unknown, options: Options): 
   });
 }
 
-async function* ticks(world: World, delay: unknown, value: unknown, options: Options): AsyncGenerator<unknown> {
+async function* promiseInterval(
+  world: World,
+  delay: unknown,
+  value: unknown,
+  options: TimerOptions,
+): AsyncGenerator<unknown> {
   for (let dueMs = world.nowMs + timerDelayMs(delay); ; dueMs += timerDelayMs(delay)) {
-    yield await wait(world, Math.max(0, dueMs - world.nowMs), value, options);
+    yield await promiseTimeout(world, Math.max(0, dueMs - world.nowMs), value, options);
   }
 }

@@ -61,12 +61,13 @@ function differences(
   // A model without a price is held to its tokens, and one without those to its calls.
   const spend = (["costUsd", "tokens"] as const).find((field) => before[field] !== null) ?? "calls";
   const slower =
-    rise("latencyMs", before, after, maxLatencyRise) ?? rise("slowestTurnMs", before, after, maxLatencyRise);
-  const found = [verdict, flowChange(before, after), slower, rise(spend, before, after, maxCostRise)];
+    riseChange("latencyMs", before, after, maxLatencyRise) ??
+    riseChange("slowestTurnMs", before, after, maxLatencyRise);
+  const found = [verdict, flowChange(before, after), slower, riseChange(spend, before, after, maxCostRise)];
   return found.filter((difference) => difference !== undefined);
 }
 
-function rise(
+function riseChange(
   field: keyof typeof FIGURES,
   before: BaselineCase,
   after: BaselineCase,

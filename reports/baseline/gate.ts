@@ -24,12 +24,12 @@ export interface BaselineResult {
   lines: string[];
 }
 
-export type Baseline = (store: Store, batch: number) => BaselineResult;
+export type BaselineGate = (store: Store, batch: number) => BaselineResult;
 
-type Asked = (entry: BaselineCase) => boolean;
+type EntryFilter = (entry: BaselineCase) => boolean;
 
 /** Reads the file now, so that a mistake costs no runs. */
-export function openBaseline(options: BaselineOptions): Baseline {
+export function openBaseline(options: BaselineOptions): BaselineGate {
   const { path, update } = options;
   const exists = existsSync(path);
   if (!exists && !update) {
@@ -38,12 +38,12 @@ export function openBaseline(options: BaselineOptions): Baseline {
   const recorded = exists ? readBaseline(path) : [];
   return (store, batch) => {
     const entries = baselineCasesOf(store.plan(batch), store.runs(batch));
-    return check(recorded, entries, askedOf(store.batch(batch), entries, options.variants), options);
+    return checkBaseline(recorded, entries, askedOf(store.batch(batch), entries, options.variants), options);
   };
 }
 
 /** Whether a batch should have run an entry. An entry whose file is gone always counts, so that it is reported. */
-function askedOf({ directory, options }: Batch, entries: BaselineCase[], variants?: readonly string[]): Asked {
+function askedOf({ directory, options }: Batch, entries: BaselineCase[], variants?: readonly string[]): EntryFilter {
   const ran = new Set(entries.map(caseKey));
   const files = new Set(entries.map(({ file }) => file));
   const placeOf = (path: string): string => join(resolve(directory, path), sep);
@@ -54,10 +54,10 @@ function askedOf({ directory, options }: Batch, entries: BaselineCase[], variant
     ran.has(caseKey(entry)) || ((variants?.includes(entry.variant) ?? true) && !isElsewhere(entry.file));
 }
 
-function check(
+function checkBaseline(
   recorded: BaselineCase[],
   entries: BaselineCase[],
-  wasAsked: Asked,
+  wasAsked: EntryFilter,
   options: BaselineOptions,
 ): BaselineResult {
   const { path, update } = options;

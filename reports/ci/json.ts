@@ -18,12 +18,12 @@ export function* jsonReport(overview: Overview, { store }: ReportSource): Genera
     ...figures,
   };
   yield JSON.stringify(head, null, 2).replace(/\n\}$/, "");
-  yield* list("cases", cases, ({ samples: _, ...rest }) => rest);
-  yield* list("runs", store.runs(id), ({ summary, batch: _, ...run }) => ({ ...run, failures: summary.failures }));
+  yield* jsonList("cases", cases, ({ samples: _, ...rest }) => rest);
+  yield* jsonList("runs", store.runs(id), ({ summary, batch: _, ...run }) => ({ ...run, failures: summary.failures }));
   yield "\n}\n";
 }
 
-function* list<Item>(key: string, items: Iterable<Item>, shape: (item: Item) => object): Generator<string> {
+function* jsonList<Item>(key: string, items: Iterable<Item>, shape: (item: Item) => object): Generator<string> {
   yield `,\n  "${key}": [`;
   let separator = "";
   for (const item of items) {

@@ -20,9 +20,9 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
   const gate = objection === null ? [] : [{ outcome: "fail", virtualMs: 0 } as const];
   const timestamp = overview.batch.startedAt.slice(0, "YYYY-MM-DDThh:mm:ss".length);
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
-  yield `<testsuites${attributes({ name: "offbook", ...totals([...overview.cases, ...gate]) })}>\n`;
+  yield `<testsuites${attributes({ name: "offbook", ...suiteTotals([...overview.cases, ...gate]) })}>\n`;
   for (const [name, cases] of suites) {
-    yield `  <testsuite${attributes({ name, ...totals(cases), timestamp })}>\n`;
+    yield `  <testsuite${attributes({ name, ...suiteTotals(cases), timestamp })}>\n`;
     for (const each of cases) {
       const { file, virtualMs } = each;
       yield `    <testcase${attributes({ name: caseName(each), classname: name, file, time: seconds(virtualMs) })}>\n`;
@@ -32,9 +32,9 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
   }
   if (objection !== null) {
     const message = objection.split("\n").at(-1) ?? "";
-    yield `  <testsuite${attributes({ name: "gate", ...totals(gate), timestamp })}>
+    yield `  <testsuite${attributes({ name: "gate", ...suiteTotals(gate), timestamp })}>
     <testcase name="gate" classname="offbook" time="0">
-      <failure${attributes({ message, type: "gate" })}>${text(objection)}</failure>
+      <failure${attributes({ message, type: "gate" })}>${escapeXml(objection)}</failure>
     </testcase>
   </testsuite>\n`;
   }
@@ -51,14 +51,14 @@ function outcomeElement(each: CaseSummary, source: ReportSource): string {
   const example = exampleRunOf(each);
   const trials = describeTrials(each);
   if (!example) return `<skipped${attributes({ message: "This batch holds no run of it." })}/>`;
-  if (!isFailing(each)) return `<system-out>${text(trials)}</system-out>`;
+  if (!isFailing(each)) return `<system-out>${escapeXml(trials)}</system-out>`;
   const run = source.store.run(example.id);
   const tag = each.outcome === "fail" ? "failure" : "error";
   const about = { message: clip(run.reason ?? trials, LONGEST_MESSAGE), type: run.summary.failures[0]?.kind ?? null };
-  return `<${tag}${attributes(about)}>${text(`${trials}\n\n${explain(run, source)}`)}</${tag}>`;
+  return `<${tag}${attributes(about)}>${escapeXml(`${trials}\n\n${explain(run, source)}`)}</${tag}>`;
 }
 
-function totals(cases: readonly Pick<CaseSummary, "outcome" | "virtualMs">[]): Record<string, string | number> {
+function suiteTotals(cases: readonly Pick<CaseSummary, "outcome" | "virtualMs">[]): Record<string, string | number> {
   const having = (outcome: CaseSummary["outcome"]): number => cases.filter((each) => each.outcome === outcome).length;
   const time = seconds(cases.reduce((total, { virtualMs }) => total + virtualMs, 0));
   return { tests: cases.length, failures: having("fail"), errors: having("error"), skipped: having("missing"), time };
@@ -67,10 +67,10 @@ function totals(cases: readonly Pick<CaseSummary, "outcome" | "virtualMs">[]): R
 const seconds = (ms: number): string => (ms / 1000).toFixed(3);
 
 /** XML has no way to write most control characters, nor the last two of the basic plane. */
-const text = (value: string): string => escapeMarkup(printable(value).replace(/[\ufffe\uffff]/g, "\ufffd"));
+const escapeXml = (value: string): string => escapeMarkup(printable(value).replace(/[\ufffe\uffff]/g, "\ufffd"));
 
 function attributes(values: Record<string, string | number | null>): string {
   return Object.entries(values)
-    .map(([name, value]) => (value === null ? "" : ` ${name}="${text(oneLine(String(value)))}"`))
+    .map(([name, value]) => (value === null ? "" : ` ${name}="${escapeXml(oneLine(String(value)))}"`))
     .join("");
 }

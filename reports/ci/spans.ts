@@ -22,21 +22,21 @@ export interface Span {
   error: string | undefined;
 }
 
-interface Options {
+interface SpanOptions {
   conversationId: string;
   /** Whether to include messages, instructions, and tools' arguments and results. */
   withContent: boolean;
 }
 
-type Work = Pick<Span, "name" | "kind" | "endMs" | "attributes" | "error">;
+type SpanContent = Pick<Span, "name" | "kind" | "endMs" | "attributes" | "error">;
 
 const ROOT = 1;
 const idOf = (seq: number): number => ROOT + 1 + seq;
 
-export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options: Options): Generator<Span> {
+export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options: SpanOptions): Generator<Span> {
   const { agentSpans, owners } = agentSpansOf(events);
   const atMs = (seq: number): number => events[seq]?.atMs ?? 0;
-  const span = (seq: number, parent: AgentSpan | undefined, work: Work): Span => {
+  const span = (seq: number, parent: AgentSpan | undefined, work: SpanContent): Span => {
     work.attributes["gen_ai.conversation.id"] = options.conversationId;
     if (work.error !== undefined) work.attributes["error.type"] = "_OTHER";
     return Object.assign(work, { id: idOf(seq), parent: parent ? idOf(parent.seq) : ROOT, startMs: atMs(seq) });
@@ -54,7 +54,7 @@ export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options:
     yield span(call.seq, owners.get(call.seq), toolWork(call, run.virtualMs, options));
 }
 
-function rootSpan(run: StoredRun, { conversationId }: Options): Span {
+function rootSpan(run: StoredRun, { conversationId }: SpanOptions): Span {
   const { id, scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs } = run;
   return {
     id: ROOT,
@@ -81,7 +81,7 @@ function rootSpan(run: StoredRun, { conversationId }: Options): Span {
   };
 }
 
-function agentWork({ agent, kind, error }: AgentSpan, endMs: number): Work {
+function agentWork({ agent, kind, error }: AgentSpan, endMs: number): SpanContent {
   const attributes = {
     "gen_ai.operation.name": "invoke_agent",
     "gen_ai.agent.name": agent,
@@ -90,7 +90,7 @@ function agentWork({ agent, kind, error }: AgentSpan, endMs: number): Work {
   return { name: `invoke_agent ${agent}`, kind: "internal", endMs, attributes, error };
 }
 
-function modelWork({ agent, response }: ModelCall, lastMs: number): Work {
+function modelWork({ agent, response }: ModelCall, lastMs: number): SpanContent {
   const usage = response?.usage;
   const [, provider = "offbook", model] = usage?.model?.match(/^(?:([^/]+)\/)?(.+)$/s) ?? [];
   return {
@@ -113,7 +113,7 @@ function modelWork({ agent, response }: ModelCall, lastMs: number): Work {
   };
 }
 
-function toolWork(call: ToolCall, lastMs: number, { withContent }: Options): Work {
+function toolWork(call: ToolCall, lastMs: number, { withContent }: SpanOptions): SpanContent {
   const { id, name, agent, input, output, error, atMs, durationMs } = call;
   return {
     name: `execute_tool ${name}`,

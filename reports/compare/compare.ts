@@ -84,12 +84,12 @@ function compare(pairings: Pairing[], margin = DEFAULT_MARGIN, unusedVariants = 
   return compared;
 }
 
-type Family = Map<Pairing, Comparison>;
+type ComparisonsByPairing = Map<Pairing, Comparison>;
 
-function comparePassRates(pairings: Pairing[], margin: number): Family {
+function comparePassRates(pairings: Pairing[], margin: number): ComparisonsByPairing {
   const rate = ({ pass, error, trials }: CaseResult, errorsPass: boolean): number =>
     (errorsPass ? pass + error : pass) / trials;
-  const withErrorsPassing = (side?: 0 | 1): Family =>
+  const withErrorsPassing = (side?: 0 | 1): ComparisonsByPairing =>
     judge(pairings, "pass", margin, ({ pairs }) =>
       pairs.map(([before, after]) => [rate(before, side === 0), rate(after, side === 1)]),
     );
@@ -109,7 +109,7 @@ function comparePassRates(pairings: Pairing[], margin: number): Family {
   return family;
 }
 
-function compareMeasure(pairings: Pairing[], measure: Measure, margin: number): Family {
+function compareMeasure(pairings: Pairing[], measure: Measure, margin: number): ComparisonsByPairing {
   return judge(pairings, measure, margin, ({ pairs }) =>
     pairs
       .map((pair) => pair.map(({ totals }) => averageOf(totals, measure)))
@@ -123,7 +123,7 @@ function judge(
   metric: Metric,
   share: number,
   valuesOf: (pairing: Pairing) => [before: number, after: number][],
-): Family {
+): ComparisonsByPairing {
   const isRate = metric === "pass";
   const known = pairings.flatMap((pairing) => {
     const values = valuesOf(pairing);

@@ -4,7 +4,7 @@ import { type Interval, signFlipInterval, signFlipP } from "../statistics/sign-f
 import { wilson, Z_975 } from "../statistics/wilson.ts";
 
 /** A scenario's mean on each side. */
-export type Values = readonly (readonly [before: number, after: number])[];
+export type PairedValues = readonly (readonly [before: number, after: number])[];
 
 export interface Estimate {
   /** How many scenarios it rests on. */
@@ -27,7 +27,7 @@ const EXPECTED_FOR_SIX = 7.91;
 /** The same figures, summed in another order, differ by less than this share. */
 const ROUNDING = 1e-9;
 
-export function estimate(values: Values): Estimate {
+export function estimate(values: PairedValues): Estimate {
   const differences = values.map(([before, after]) =>
     Math.abs(after - before) <= ROUNDING * Math.abs(before) ? 0 : after - before,
   );
@@ -47,7 +47,7 @@ export function estimate(values: Values): Estimate {
  * Pass rates tie in most scenarios, and ties alone give an interval of no width, which overstates certainty. So an
  * interval that holds zero is widened to Wilson's upper bound for 0 out of that many scenarios.
  */
-export function estimateRate(values: Values): Estimate {
+export function estimateRate(values: PairedValues): Estimate {
   const found = estimate(values);
   const { scenarios, difference } = found;
   if (!found.interval) return { ...found, interval: [-1, 1] };

@@ -42,7 +42,7 @@ export function pairVariants(plan: readonly PlannedCase[], sides: readonly CaseR
   return [...groups.values()].map(({ before, after, scenarios }) => {
     const under = (name: string): CaseResult[] =>
       sides.filter(({ scenario, variant }) => variant === name && scenarios.has(scenario));
-    return { baseline: before, variant: after, ...pair(under(before), under(after), scenarios) };
+    return { baseline: before, variant: after, ...pairByScenario(under(before), under(after), scenarios) };
   });
 }
 
@@ -57,11 +57,19 @@ export function pairBatches(store: Batches, baseline: number, batch: number): Pa
     const under = <Row extends Pick<CaseResult, "variant">>(rows: Row[]): Row[] =>
       rows.filter(({ variant }) => variant === name);
     const scenarios = new Set(under(plans).map(({ scenario }) => scenario));
-    return { baseline: label(baseline), variant: label(batch), ...pair(under(before), under(after), scenarios) };
+    return {
+      baseline: label(baseline),
+      variant: label(batch),
+      ...pairByScenario(under(before), under(after), scenarios),
+    };
   });
 }
 
-function pair(before: CaseResult[], after: CaseResult[], scenarios: Set<string>): Pick<Pairing, "pairs" | "unpaired"> {
+function pairByScenario(
+  before: CaseResult[],
+  after: CaseResult[],
+  scenarios: Set<string>,
+): Pick<Pairing, "pairs" | "unpaired"> {
   const byScenario = (sides: CaseResult[]): Map<string, CaseResult> =>
     new Map(sides.map((side) => [side.scenario, side]));
   const [earlier, later] = [byScenario(before), byScenario(after)];

@@ -75,12 +75,12 @@ function casesOf({ cases }: Overview, { store }: ReportSource): PageCase[] {
   return cases
     .map((each, order) => {
       const failure = isFailing(each) ? store.run(exampleRunOf(each)?.id).summary.failures[0] : undefined;
-      return { ...each, order, failure: failure && brief(failure) };
+      return { ...each, order, failure: failure && clipFailure(failure) };
     })
     .sort((a, b) => rank(a) - rank(b));
 }
 
-function brief({ message, expected, received }: FailureDetail): FailureDetail {
+function clipFailure({ message, expected, received }: FailureDetail): FailureDetail {
   const short = (text: string | undefined): string | undefined => text && clip(text, LONGEST_REASON);
   return { message: clip(message, LONGEST_REASON), expected: short(expected), received: short(received) };
 }

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { packageFile } from "../../engine/input/package-file.ts";
 import type { Overview, ReportSource } from "../overview.ts";
-import { embed } from "./budget.ts";
+import { toScriptJson } from "./budget.ts";
 import { DATA_ELEMENT } from "./data.ts";
 import { pageDataOf } from "./page-data.ts";
 
@@ -34,7 +34,7 @@ export function* htmlReport(overview: Overview, source: ReportSource): Generator
 </head>
 <body>
 <noscript>This report needs JavaScript. It makes no requests.</noscript>
-<script type="application/json" id="${DATA_ELEMENT}">${embed(pageDataOf(overview, source))}</script>
+<script type="application/json" id="${DATA_ELEMENT}">${toScriptJson(pageDataOf(overview, source))}</script>
 <script>${script}</script>
 </body>
 </html>

@@ -11,14 +11,14 @@ export function scriptAndExpectations(events: readonly TraceEvent[]): ScenarioDa
     .map(({ name, error, durationMs }) => (durationMs === undefined ? name : { name, error: error !== undefined }));
   const stacks = stacksOf(events);
   // Sub-agents that run side by side finish in an order that depends on how long their model took.
-  const path = overlap(events) ? { reaches: [...new Set(stacks)], stack: stacks.at(-1) } : { stack: stacks };
+  const path = subAgentsOverlap(events) ? { reaches: [...new Set(stacks)], stack: stacks.at(-1) } : { stack: stacks };
   return {
     model: modelScriptsOf(responsesOf(recordingOfTrace(events))),
     expect: { ...path, calls: calls.length > 0 ? calls : undefined },
   };
 }
 
-function overlap(events: readonly TraceEvent[]): boolean {
+function subAgentsOverlap(events: readonly TraceEvent[]): boolean {
   const moves = events.filter((event) => event.type === "transition");
   return moves.some(({ kind, session }, index) => kind === "spawn" && moves[index + 1]?.session !== session);
 }

@@ -19,7 +19,7 @@ export interface ImportOptions {
   out?: string;
 }
 
-export interface Imported {
+export interface ImportResult {
   files: string[];
   /** The agent that was written for the scenarios, if none was named. */
   standIn: string | null;
@@ -28,7 +28,7 @@ export interface Imported {
   skipped: number;
 }
 
-export async function importLogs(logs: readonly string[], options: ImportOptions): Promise<Imported> {
+export async function importLogs(logs: readonly string[], options: ImportOptions): Promise<ImportResult> {
   if (options.state && !options.agent) throw new InputError("--state needs --agent.");
   const file = scenarioPath(options.out ?? basename(logs[0] as string).replace(/(?<=.)\.\w+$/, ""));
   refuseExisting(file);

@@ -35,13 +35,13 @@ function applyConfig(command: Command): void {
     if (key === "paths") paths?.default(words);
     const option = command.options.find((candidate) => candidate.attributeName() === key);
     if (!option || !(paths || key === "db")) continue;
-    command.setOptionValueWithSource(key, parsed(option, words), "config");
+    command.setOptionValueWithSource(key, parseConfigValue(option, words), "config");
     // A bare --baseline then means the config's file.
     if (option.optional) option.preset(words[0]);
   }
 }
 
-function parsed(option: Option, words: string[]): unknown {
+function parseConfigValue(option: Option, words: string[]): unknown {
   try {
     return words.reduce<unknown>(
       (previous, word) => (option.parseArg ? option.parseArg(word, previous) : word),

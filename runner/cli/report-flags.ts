@@ -60,19 +60,19 @@ export async function writeReports(
   for (const { format, file } of targets) {
     const write: Writer = await FORMATS[format].load();
     const chunks = inChunks(write(overview, source));
-    if (file === undefined) await print(chunks);
-    else await save(chunks, file);
+    if (file === undefined) await printReport(chunks);
+    else await saveReport(chunks, file);
   }
 }
 
-async function print(chunks: Iterable<string>): Promise<void> {
+async function printReport(chunks: Iterable<string>): Promise<void> {
   for (const chunk of chunks) {
     const closed = await new Promise((resolve) => process.stdout.write(chunk, resolve));
     if (closed) return;
   }
 }
 
-async function save(chunks: Iterable<string>, file: string): Promise<void> {
+async function saveReport(chunks: Iterable<string>, file: string): Promise<void> {
   try {
     refuseToReplaceInput(file);
     mkdirSync(dirname(file), { recursive: true });

@@ -22,9 +22,9 @@ export const timeoutOption = (): Option =>
 export const inProcessOption = (): Option =>
   new Option("--in-process", "run in this process with no time limit, for a debugger");
 
-type FromFlags = Pick<SuiteOptions, "workers" | "timeoutMs" | "inProcess" | "quiet" | "settings">;
+type SuiteWorkerOptions = Pick<SuiteOptions, "workers" | "timeoutMs" | "inProcess" | "quiet" | "settings">;
 
-export function workerOptionsOf({ workers, timeout, inProcess, json }: WorkerFlags): FromFlags {
+export function workerOptionsOf({ workers, timeout, inProcess, json }: WorkerFlags): SuiteWorkerOptions {
   const settings = { ioLimitMs: (inProcess ? DAY_S : timeout) * 1000 };
   return { workers, timeoutMs: timeout * 1000, inProcess, quiet: json, settings };
 }

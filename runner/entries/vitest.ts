@@ -1,5 +1,5 @@
-import { prepareThread } from "../../engine/world/scheduler.ts";
+import { installWorldHooks } from "../../engine/world/scheduler.ts";
 
-prepareThread();
+installWorldHooks();
 
 export { type TestOptions, testScenario } from "../vitest/test-scenario.ts";

@@ -3,7 +3,7 @@ import { ANCHOR_EVENTS, type Anchor, type Perturbation } from "../../engine/scen
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
 import { anchorReader } from "../../simulators/faults/anchors.ts";
 import type { CallPoint, Point, Probe } from "../../simulators/faults/probe.ts";
-import type { Probed } from "../run/perturbed.ts";
+import type { ProbedRun } from "../run/perturbed.ts";
 
 export interface Candidate {
   perturbation: Perturbation;
@@ -26,7 +26,7 @@ const MOST_WAITS_IN_A_ROW = 8;
 const MOST_ORDERS = 24;
 
 /** The commonest perturbations come first, so that a finding is named after the simplest of its causes. */
-export function candidatesOf({ result: { events }, probe }: Probed): Candidate[] {
+export function candidatesOf({ result: { events }, probe }: ProbedRun): Candidate[] {
   const moments = momentsOf(events, probe.steps);
   const firstTurn = events.findIndex(({ type }) => type === "caller_turn");
   const lastLine = probe.lines.at(-2)?.seq ?? -1;
@@ -112,7 +112,7 @@ function momentsOf(events: readonly TraceEvent[], steps: readonly Point[]): Mome
     if (!best || !(timesAt.has(seq) || callerIsNext)) continue;
     const on = best;
     const middles = middlesOf([event.atMs, ...(timesAt.get(seq) ?? [])]);
-    spread(middles, MOST_WAITS_IN_A_ROW).forEach((atMs, wait) => {
+    evenSample(middles, MOST_WAITS_IN_A_ROW).forEach((atMs, wait) => {
       if (atMs > event.atMs) moments.push({ on, afterMs: atMs - event.atMs, seq, wait });
     });
     moments.push({ on, afterMs: 0, seq, wait: 0 });
@@ -130,7 +130,7 @@ function middlesOf(values: readonly number[]): number[] {
 }
 
 /** At most `most` of `values`, evenly spaced, with the first and the last. */
-function spread<Value>(values: readonly Value[], most: number): readonly Value[] {
+function evenSample<Value>(values: readonly Value[], most: number): readonly Value[] {
   if (values.length <= most) return values;
   return Array.from(
     { length: most },
@@ -177,7 +177,7 @@ function ordersOf(call: CallPoint, spans: Map<CallPoint, Span>, steps: readonly 
   const lastMs = Math.max(...peers.map((peer) => peer.endMs));
   const times = [...new Set([startMs, ...steps.map(({ atMs }) => atMs)])];
   const upTo = (limitMs: number): readonly number[] =>
-    spread(
+    evenSample(
       times.filter((atMs) => atMs >= startMs && atMs <= limitMs),
       MOST_ORDERS,
     );
@@ -186,5 +186,5 @@ function ordersOf(call: CallPoint, spans: Map<CallPoint, Span>, steps: readonly 
   const meetings = upTo(endMs).flatMap((own) => others.map((other) => other - own).filter((ms) => ms >= 0));
   meetings.sort((a, b) => a - b);
   const delays = [...middlesOf(meetings), (meetings.at(-1) ?? 0) + 1].map((ms) => Math.max(1, ms));
-  return spread([...new Set(delays)], MOST_ORDERS);
+  return evenSample([...new Set(delays)], MOST_ORDERS);
 }

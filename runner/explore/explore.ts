@@ -11,7 +11,7 @@ import { type Coverage, CoverageTally } from "../../reports/coverage/coverage.ts
 import { causeOf } from "../../simulators/faults/describe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
 import { execute, type Job, type Settings } from "../run/execute.ts";
-import { offline, type Probed, runProbed } from "../run/perturbed.ts";
+import { type ProbedRun, replayOnly, runProbed } from "../run/perturbed.ts";
 import { type Candidate, candidatesOf } from "./candidates.ts";
 import { agentFailureIn, type Finding, findingOf, signatureOf } from "./finding.ts";
 import { type Attempt, type Choice, Frontier } from "./frontier.ts";
@@ -81,7 +81,7 @@ class Search {
   constructor(job: Job, budget: Budget, settings: Settings, onUpdate: OnUpdate) {
     this.#job = job;
     this.#budget = budget;
-    this.#settings = offline(settings);
+    this.#settings = replayOnly(settings);
     this.#onUpdate = onUpdate;
     this.#random = randomStream(`explore\0${job.key.seed}\0${job.key.scenario}`);
     this.#frontier = new Frontier(this.#random);
@@ -110,7 +110,7 @@ class Search {
     };
   }
 
-  async #search(first: Probed): Promise<void> {
+  async #search(first: ProbedRun): Promise<void> {
     this.#frontier.cover(first);
     const singles = candidatesOf(first);
     this.#singles.of = singles.length;
@@ -179,7 +179,7 @@ class Search {
     this.#onUpdate({ found: finding });
   }
 
-  async #run({ trial, perturbations }: Attempt): Promise<Probed> {
+  async #run({ trial, perturbations }: Attempt): Promise<ProbedRun> {
     this.#announce({ trial, perturbations });
     const scenario = { ...this.#job.scenario, expect: undefined, check: undefined };
     const job = { ...this.#job, scenario, key: { ...this.#job.key, trial } };

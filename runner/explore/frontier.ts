@@ -5,7 +5,7 @@ import type { RunResult } from "../../engine/scenario/result.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { asText } from "../../engine/trace/json.ts";
 import type { Random } from "../../engine/world/random.ts";
-import type { Probed } from "../run/perturbed.ts";
+import type { ProbedRun } from "../run/perturbed.ts";
 import { type Candidate, candidatesOf } from "./candidates.ts";
 
 /** One run to try. */
@@ -50,14 +50,14 @@ export class Frontier {
   }
 
   /** Notes a run whose candidates will all be tried anyway. */
-  cover(run: Probed): void {
+  cover(run: ProbedRun): void {
     const hashes = pathHashesOf(run.result);
     this.paths.add(hashes.path);
     this.#digests.add(run.result.digest);
     for (const candidate of candidatesOf(run)) this.#try(noveltyKeysOf(candidate, hashes, ""));
   }
 
-  add(choice: Choice, run: Probed): void {
+  add(choice: Choice, run: ProbedRun): void {
     const { result, probe } = run;
     const depth = choice.perturbations.length;
     const hashes = pathHashesOf(result);

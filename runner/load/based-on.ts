@@ -7,7 +7,7 @@ import { type Scenario, variantNames, withVariant } from "../../engine/scenario/
 export type ReadScenarios = (file: string) => Promise<Scenario[]>;
 
 /** Fills a scenario in YAML or JSON with the keys of the one that it is `basedOn`, except those of the happy path. */
-export async function inherit(
+export async function inheritFromBase(
   own: Record<string, unknown>,
   folder: string,
   read: ReadScenarios | undefined,

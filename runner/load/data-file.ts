@@ -47,7 +47,7 @@ export function readDataFile(file: string): DataDocument[] {
     if (problem) throw new LineError(explain(problem), lineAt(problem.pos[0]));
     keepWords(document, lineAt);
     const lineOf = (path: readonly PropertyKey[]): number => lineAt(nodeAt(document.contents, path)?.range?.[0]);
-    const value = toValue(document, lineOf([]));
+    const value = yamlToValue(document, lineOf([]));
     if (!Array.isArray(value)) return value === null ? [] : [{ value, lineOf }];
     return value.map((item, index): DataDocument => ({ value: item, lineOf: (path) => lineOf([index, ...path]) }));
   });
@@ -71,7 +71,7 @@ function explain({ code, message }: YAMLError): string {
 
 const tooDeep = (line: number): LineError => new LineError(TOO_DEEP, line);
 
-function toValue(document: Document, line: number): unknown {
+function yamlToValue(document: Document, line: number): unknown {
   let value: unknown;
   try {
     value = document.toJS({ maxAliasCount: MAX_ALIASES });

@@ -10,7 +10,7 @@ import { simulatedCaller } from "../../simulators/callers/simulated.ts";
 import { judge } from "../../simulators/judge.ts";
 import { liveModel } from "../../simulators/live/live-model.ts";
 import { scriptedModel, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
-import { inherit, type ReadScenarios } from "./based-on.ts";
+import { inheritFromBase, type ReadScenarios } from "./based-on.ts";
 import { LineError, readDataFile } from "./data-file.ts";
 import { resolveReference } from "./reference.ts";
 
@@ -28,7 +28,7 @@ export async function loadDataFile(file: string, readBase?: ReadScenarios): Prom
       if (!isData(value)) throw new InputError("A scenario is a set of keys, such as name, agent, caller and model.");
       const { $schema: _, ...data } = value;
       const own = await buildScenarioKeys(data, folder);
-      scenarios.push(scenario((own.basedOn ? await inherit(own, folder, readBase) : own) as never));
+      scenarios.push(scenario((own.basedOn ? await inheritFromBase(own, folder, readBase) : own) as never));
     } catch (error) {
       throw error instanceof InputError ? new LineError(error.message, lineOf(error.path)) : error;
     }

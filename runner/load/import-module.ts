@@ -4,7 +4,7 @@ import { dirname, join, resolve, sep } from "node:path";
 import type { Jiti } from "jiti";
 import * as zod from "zod";
 import { packageFile } from "../../engine/input/package-file.ts";
-import { prepareThread } from "../../engine/world/scheduler.ts";
+import { installWorldHooks } from "../../engine/world/scheduler.ts";
 import * as offbook from "../index.ts";
 
 const ENTRY = /^offbook\/([a-z-]+)$/;
@@ -36,7 +36,7 @@ const entryPoints = new Set<string>();
  * are the ones now running.
  */
 export function importModule(file: string): Promise<Record<string, unknown>> {
-  prepareThread();
+  installWorldHooks();
   const path = resolve(file);
   const tsconfigPaths = tsconfigAbove(dirname(path));
   const jiti =

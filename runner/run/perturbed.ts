@@ -14,7 +14,7 @@ import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/s
 import type { Coordinator } from "../../simulators/live/coordinator.ts";
 import { execute, type Job, type Settings } from "./execute.ts";
 
-export interface Probed {
+export interface ProbedRun {
   result: RunResult;
   probe: Probe;
 }
@@ -25,12 +25,14 @@ const TAPE_REMEDY =
   "If the perturbation changes what a model is asked, give it a scripted model.";
 
 /** Leaves out all that could let a run call a provider or change a tape. */
-export const offline = ({ ioLimitMs, tapeDir }: Settings): Settings => ({ ioLimitMs, tapeDir });
+export const replayOnly = ({ ioLimitMs, tapeDir }: Settings): Settings => ({ ioLimitMs, tapeDir });
 
 /** Runs a job as its scenario says. One with `perturb` runs first without, to learn what its scripts answer. */
 export function runJob(job: Job, settings: Settings, coordinator?: Coordinator): Promise<RunResult> {
   const { perturb, basedOn } = job.scenario;
-  return perturb || basedOn ? runPerturbed(job, offline(settings), coordinator) : execute(job, settings, coordinator);
+  return perturb || basedOn
+    ? runPerturbed(job, replayOnly(settings), coordinator)
+    : execute(job, settings, coordinator);
 }
 
 async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordinator): Promise<RunResult> {
@@ -55,7 +57,7 @@ export async function runProbed(
   perturbations: readonly Perturbation[],
   { settings, coordinator }: { settings: Settings; coordinator?: Coordinator },
   unperturbed?: UnperturbedRun,
-): Promise<Probed> {
+): Promise<ProbedRun> {
   const probe = new Probe();
   const { always } = job.scenario;
   const scorers = scorersOf({ ...job.scenario, always: always && ignoringScriptErrors(always, probe) }).map(

@@ -3,7 +3,7 @@
 import { InputError } from "../../engine/input/errors.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
 import type { Change, Thresholds } from "../../reports/baseline/changes.ts";
-import type { Baseline } from "../../reports/baseline/gate.ts";
+import type { BaselineGate } from "../../reports/baseline/gate.ts";
 import { formatFloor } from "../../reports/baseline/terminal.ts";
 import { caseResultsOf } from "../../reports/compare/pairing.ts";
 import { unknownNames, unusedInstructions } from "../../reports/coverage/names.ts";
@@ -55,7 +55,7 @@ export async function openGate(options: GateOptions): Promise<Gate> {
   };
 }
 
-async function baselineOf(options: GateOptions): Promise<Baseline | undefined> {
+async function baselineOf(options: GateOptions): Promise<BaselineGate | undefined> {
   const { baseline: path, updateBaseline: update = false, variants } = options;
   const { maxCostRise = DEFAULT_RISE, maxLatencyRise = DEFAULT_RISE } = options;
   if (path === undefined || path === false) return undefined;

@@ -9,7 +9,7 @@ import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { Settings } from "../run/execute.ts";
 import { type Executor, Pool, type PoolOptions } from "../workers/pool.ts";
 import { Schedule } from "../workers/schedule.ts";
-import type { Finished, Loaded } from "../workers/service.ts";
+import type { FinishedSlot, LoadedBatch } from "../workers/service.ts";
 import { type GateOptions, type GateResult, openGate } from "./gate.ts";
 
 export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinator">, GateOptions {
@@ -87,23 +87,23 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
     for (const [index, id] of store.add(batch, records).entries())
       onRun(Object.assign(records[index] as RunRecord, { id }));
   };
-  const finished = await collect(queue ?? pool, schedule, keep, options.signal).finally(() => queue?.close());
+  const finished = await collectRuns(queue ?? pool, schedule, keep, options.signal).finally(() => queue?.close());
   return { batch, tally, gate: finished ? applyGate(store, batch, tally) : undefined, live: coordinator.totals };
 }
 
 /** Passes finished runs to `keep` in groups, and says whether they all finished before `signal`. */
-async function collect(
+async function collectRuns(
   executor: Executor,
   schedule: Schedule,
   keep: (records: RunRecord[]) => void,
   signal?: AbortSignal,
 ): Promise<boolean> {
-  const finished: Finished[] = [];
+  const finished: FinishedSlot[] = [];
   const commit = (): void => {
     finished.sort(({ slot: a }, { slot: b }) => a[0] - b[0] || a[1] - b[1]);
     if (finished.length > 0) keep(finished.splice(0).map(({ record }) => record));
   };
-  const add = (runs: Finished[]): number => {
+  const add = (runs: FinishedSlot[]): number => {
     const before = finished.length;
     for (const run of runs) if (schedule.settle(run.slot)) finished.push(run);
     return finished.length - before;
@@ -125,7 +125,7 @@ async function collect(
 /** Finds the latest batch of this very suite, and takes the runs that it has out of `schedule`. */
 function resumeBatch(
   store: Store,
-  loaded: Loaded,
+  loaded: LoadedBatch,
   shard: Shard | undefined,
   schedule: Schedule,
   onRun: (run: FinishedRun) => void,

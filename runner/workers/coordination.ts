@@ -2,7 +2,7 @@
 import type { Coordinator } from "../../simulators/live/coordinator.ts";
 
 /** A queue message can name any path, so only tape files are read or written. */
-function tape(path: string): string {
+function checkTapePath(path: string): string {
   if (!path.endsWith(".tape.jsonl")) throw new Error(`${path} is not a tape.`);
   return path;
 }
@@ -10,9 +10,9 @@ function tape(path: string): string {
 /** Only these can be called from another process. */
 export function methodsOf(coordinator: Coordinator): Coordinator {
   return {
-    readTape: (path) => coordinator.readTape(tape(path)),
-    keep: (path, lines) => coordinator.keep(tape(path), lines),
-    prune: (path, used) => coordinator.prune(tape(path), used),
+    readTape: (path) => coordinator.readTape(checkTapePath(path)),
+    keep: (path, lines) => coordinator.keep(checkTapePath(path), lines),
+    prune: (path, used) => coordinator.prune(checkTapePath(path), used),
     acquire: (claim) => coordinator.acquire(claim),
     release: (permit, bill) => coordinator.release(permit, bill),
     evict: (holder) => coordinator.evict(holder),

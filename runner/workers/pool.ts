@@ -10,7 +10,7 @@ import type { TraceEvent } from "../../engine/trace/events.ts";
 import { LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
 import { lostRecord } from "./lost-record.ts";
 import type { Slot, Slots } from "./schedule.ts";
-import type { BatchSpec, Finished, Loaded } from "./service.ts";
+import type { BatchSpec, FinishedSlot, LoadedBatch } from "./service.ts";
 import { startWorker, type Worker, WorkerLost, type WorkerOptions } from "./worker.ts";
 
 export interface PoolOptions extends WorkerOptions {
@@ -29,13 +29,13 @@ const GROWTH_FACTOR = 4;
 /** Whatever does the runs: workers on this machine, or a queue. */
 export interface Executor {
   /** `report` says how many of the runs were new: a queue delivers some twice when a worker dies. */
-  run(slots: Slots, report: (runs: Finished[]) => number): Promise<void>;
+  run(slots: Slots, report: (runs: FinishedSlot[]) => number): Promise<void>;
 }
 
-type Report = (runs: Finished[]) => void;
+type Report = (runs: FinishedSlot[]) => void;
 
 export class Pool implements Executor {
-  readonly loaded: Loaded;
+  readonly loaded: LoadedBatch;
   readonly #spec: BatchSpec;
   readonly #options: PoolOptions;
   readonly #startupMs: number;
@@ -47,7 +47,7 @@ export class Pool implements Executor {
   readonly #finishedOnce = new Set<number>();
   #closed = false;
 
-  private constructor(spec: BatchSpec, options: PoolOptions, first: Started, startupMs: number) {
+  private constructor(spec: BatchSpec, options: PoolOptions, first: StartedWorker, startupMs: number) {
     this.#spec = spec;
     this.#options = options;
     this.loaded = first.loaded;
@@ -198,12 +198,12 @@ export class Pool implements Executor {
   }
 }
 
-interface Started {
+interface StartedWorker {
   worker: Worker;
-  loaded: Loaded;
+  loaded: LoadedBatch;
 }
 
-async function startLoaded(spec: BatchSpec, options: WorkerOptions): Promise<Started> {
+async function startLoaded(spec: BatchSpec, options: WorkerOptions): Promise<StartedWorker> {
   const worker = await startWorker(options, spec.settings.tapes !== undefined);
   try {
     return { worker, loaded: await worker.watch(worker.service.load(spec), { loading: true }) };

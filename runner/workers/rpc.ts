@@ -19,7 +19,7 @@ export interface RpcResponse {
 }
 
 /** Makes the methods whose calls `send` carries. */
-export function remote<Methods>(send: (request: RpcRequest) => Promise<RpcResponse>): Remote<Methods> {
+export function rpcProxy<Methods>(send: (request: RpcRequest) => Promise<RpcResponse>): Remote<Methods> {
   const call = async (request: RpcRequest): Promise<unknown> => {
     const { value, error } = await send(request);
     if (!error) return value;
@@ -31,7 +31,7 @@ export function remote<Methods>(send: (request: RpcRequest) => Promise<RpcRespon
   return new Proxy({}, { get }) as Remote<Methods>;
 }
 
-export async function answer(methods: object, { method, args }: RpcRequest): Promise<RpcResponse> {
+export async function handleRpcRequest(methods: object, { method, args }: RpcRequest): Promise<RpcResponse> {
   try {
     return { value: await Reflect.apply(Reflect.get(methods, method), methods, args) };
   } catch (error) {
@@ -50,7 +50,7 @@ export class RpcChannel<Theirs> {
 
   constructor(post: (message: RpcMessage) => void) {
     this.#post = post;
-    this.other = remote(
+    this.other = rpcProxy(
       (request) =>
         new Promise((resolve) => {
           this.#waiting.set(++this.#lastId, resolve);
@@ -61,7 +61,7 @@ export class RpcChannel<Theirs> {
 
   async receive(message: RpcMessage, own: object): Promise<void> {
     const { id } = message;
-    if ("method" in message) return this.#post({ id, ...(await answer(own, message)) });
+    if ("method" in message) return this.#post({ id, ...(await handleRpcRequest(own, message)) });
     this.#waiting.get(id)?.(message);
     this.#waiting.delete(id);
   }

@@ -24,19 +24,19 @@ export interface BatchSpec {
   files?: (string | null)[];
 }
 
-export interface Loaded {
+export interface LoadedBatch {
   plan: PlannedCase[];
   fingerprint: string | null;
 }
 
-export interface Finished {
+export interface FinishedSlot {
   slot: Slot;
   record: RunRecord;
 }
 
 /** What a worker can ask of whoever started it. */
 export interface Supervisor extends Coordinator {
-  finished(runs: Finished[]): void;
+  finished(runs: FinishedSlot[]): void;
   /** An event of a run that is being watched. */
   onEvent(event: TraceEvent): void;
   onSearchUpdate(update: SearchUpdate): void;
@@ -57,7 +57,7 @@ export class Service {
   readonly #waiting: Slot[] = [];
   #running = 0;
   #lastTraceBytes = 0;
-  #finished: Finished[] = [];
+  #finished: FinishedSlot[] = [];
   #timer: NodeJS.Timeout | undefined;
 
   constructor(supervisor: Remote<Supervisor>, suite?: readonly SuiteEntry[]) {
@@ -65,7 +65,7 @@ export class Service {
     this.#supervisor = supervisor;
   }
 
-  async load(spec: BatchSpec): Promise<Loaded> {
+  async load(spec: BatchSpec): Promise<LoadedBatch> {
     const { options } = spec;
     this.#spec = spec;
     this.#plan = planBatch(this.#suite ?? (await loadSuite(options.paths)), options);

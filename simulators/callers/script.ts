@@ -18,7 +18,7 @@ export async function play(steps: readonly Step[], line: Line, scope: Scope): Pr
   // A step with a time of its own does not wait for the steps before it, though those after it wait for it.
   const timed = steps.map((step) =>
     typeof step === "object" && "atMs" in step && step.atMs !== undefined
-      ? sleep(clock, Math.max(0, step.atMs - clock.nowMs)).then(() => act(step, line))
+      ? sleep(clock, Math.max(0, step.atMs - clock.nowMs)).then(() => performAction(step, line))
       : undefined,
   );
   for (const [index, step] of steps.entries()) {
@@ -37,21 +37,21 @@ export async function play(steps: readonly Step[], line: Line, scope: Scope): Pr
       await play(heard ? step.steps : (step.otherwise ?? []), line, scope);
     } else {
       if (!step.on && step.afterMs === undefined) await line.settled();
-      const fromMs = step.on ? await cued(step.on, scope) : clock.nowMs;
+      const fromMs = step.on ? await waitForCue(step.on, scope) : clock.nowMs;
       if (step.afterMs) await sleep(clock, Math.max(0, fromMs + step.afterMs - clock.nowMs));
-      await act(step, line);
+      await performAction(step, line);
     }
   }
 }
 
-function act(action: Action, line: Line): Promise<void> | void {
+function performAction(action: Action, line: Line): Promise<void> | void {
   if ("say" in action) return line.say(action.say);
   if ("press" in action) return line.press(action.press);
   return line.end("stop" in action ? "stop" : "hang-up");
 }
 
 /** The time of the cue, which may already have come since the caller last began to speak. */
-async function cued(cue: Cue, { trace }: Scope): Promise<number> {
+async function waitForCue(cue: Cue, { trace }: Scope): Promise<number> {
   const { events } = trace;
   const begins = (event: TraceEvent): boolean =>
     event.type === "caller_started" || (event.type === "caller_turn" && event.durationMs === undefined);

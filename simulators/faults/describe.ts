@@ -23,7 +23,7 @@ const FAULTS = {
 function describeOne(perturbation: Perturbation): string {
   if ("caller" in perturbation) {
     const { caller, on, afterMs = 0 } = perturbation;
-    return `the caller ${ACTS[caller]} ${moment(on, afterMs)}`;
+    return `the caller ${ACTS[caller]} ${describeMoment(on, afterMs)}`;
   }
   if ("silenceMs" in perturbation) {
     const { silenceMs, beforeLine } = perturbation;
@@ -38,7 +38,7 @@ function describeOne(perturbation: Perturbation): string {
   return `${call} ${"fails" in perturbation ? FAULTS[perturbation.fails] : `is ${duration(perturbation.lateMs)} late`}`;
 }
 
-function moment({ event, of, nth = 1 }: Anchor, afterMs: number): string {
+function describeMoment({ event, of, nth = 1 }: Anchor, afterMs: number): string {
   const after = afterMs === 0 ? "just after" : `${duration(afterMs)} after`;
   const into = afterMs === 0 ? "at the start of" : `${duration(afterMs)} into`;
   const again = nth === 1 ? "" : ` for the ${ordinal(nth)} time`;

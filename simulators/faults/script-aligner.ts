@@ -44,7 +44,7 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
     const { agent, response, seq, atMs } = call;
     if (!response || response.cancelled) continue;
     if (!steps.has(agent)) steps.set(agent, []);
-    steps.get(agent)?.push({ ...shown(call), lines: linesAt[seq] as number, latencyMs: response.atMs - atMs });
+    steps.get(agent)?.push({ ...requestFactsOf(call), lines: linesAt[seq] as number, latencyMs: response.atMs - atMs });
   }
   return { steps, virtualMs };
 }
@@ -52,9 +52,9 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
 /** A date or a time since 1970 changes with every delay, and no script depends on it. */
 const TIMESTAMP = /\d{4}-\d\d-\d\dT[\d:.]+|\d{10,}/g;
 
-type Asked = Pick<ModelRequest, "thread" | "session" | "tools">;
+type RequestView = Pick<ModelRequest, "thread" | "session" | "tools">;
 
-function shown({ thread, session, tools }: Asked): Omit<RecordedStep, "lines" | "latencyMs"> {
+function requestFactsOf({ thread, session, tools }: RequestView): Omit<RecordedStep, "lines" | "latencyMs"> {
   let [results, failures] = ["", 0];
   for (let rest = thread; rest.last && rest.last.role !== "assistant"; rest = rest.previous as Thread) {
     if (rest.last.role !== "tool") continue;
@@ -88,7 +88,7 @@ export class ScriptAligner {
     const { events } = this.#scope.trace;
     const steps = this.#steps.get(agent) ?? [];
     const step = steps[this.#advance(agent, 0)];
-    const now = shown(request);
+    const now = requestFactsOf(request);
     const lines = this.#linesHeard(events);
     if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) {
       this.#probe.unreliableSpeech.add(FILLER);

@@ -13,7 +13,7 @@ interface Hop {
   body: ArrayBuffer | undefined;
 }
 
-const failed = (cause: string): TypeError => new TypeError("fetch failed", { cause: new Error(cause) });
+const fetchError = (cause: string): TypeError => new TypeError("fetch failed", { cause: new Error(cause) });
 
 export async function fetchThrough(
   network: Network,
@@ -35,7 +35,7 @@ export async function fetchThrough(
   const send = async ({ url, ...parts }: Hop): Promise<Response> => {
     const sent = new Request(url, { ...init, ...parts, signal, redirect: "manual" });
     const answer = await network.answer(sent);
-    if (answer?.type === "error") throw failed("The handler answered with a network error.");
+    if (answer?.type === "error") throw fetchError("The handler answered with a network error.");
     if (answer) return answer;
     return network.pass(parts.method, [url], async () => {
       const response = await realFetch(sent);
@@ -49,9 +49,9 @@ export async function fetchThrough(
     signal?.throwIfAborted();
     const response = await unlessAborted(send(hop), signal);
     const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
-    if (location === null || redirect === "manual") return received(response, hop, redirects > 0, signal);
-    if (redirect === "error") throw failed("unexpected redirect");
-    if (redirects === MAX_REDIRECTS) throw failed("redirect count exceeded");
+    if (location === null || redirect === "manual") return asFetchResponse(response, hop, redirects > 0, signal);
+    if (redirect === "error") throw fetchError("unexpected redirect");
+    if (redirects === MAX_REDIRECTS) throw fetchError("redirect count exceeded");
     hop = redirected(hop, response.status, new URL(location, hop.url));
   }
 }
@@ -60,7 +60,7 @@ const isHttp = ({ protocol }: URL): boolean => protocol === "http:" || protocol 
 
 /** The Fetch standard's "HTTP-redirect fetch". */
 function redirected(from: Hop, status: number, url: URL): Hop {
-  if (!isHttp(url)) throw failed("URL scheme must be a HTTP(S) scheme");
+  if (!isHttp(url)) throw fetchError("URL scheme must be a HTTP(S) scheme");
   const becomesGet = status === 303 ? from.method !== "HEAD" : status < 303 && from.method === "POST";
   const headers = new Headers(from.headers);
   if (becomesGet) for (const name of BODY_HEADERS) headers.delete(name);
@@ -78,7 +78,12 @@ function unlessAborted(response: Promise<Response>, signal: AbortSignal | undefi
 }
 
 /** A response as `fetch` gives it: it knows where it came from, and an abort breaks off its body. */
-function received(response: Response, hop: Hop, wasRedirected: boolean, signal: AbortSignal | undefined): Response {
+function asFetchResponse(
+  response: Response,
+  hop: Hop,
+  wasRedirected: boolean,
+  signal: AbortSignal | undefined,
+): Response {
   const body = signal && response.body?.pipeThrough(new TransformStream(), { signal });
   return Object.defineProperties(body ? new Response(body, response) : response, {
     url: { value: hop.url.href.split("#")[0], configurable: true },

@@ -47,7 +47,7 @@ export async function callProvider(
     let cost: CallCost | null = null;
     let pauseMs: number | undefined;
     try {
-      const streamed = await stream(client, source, options, signal);
+      const streamed = await streamAnswer(client, source, options, signal);
       const usage = usageOf(source, request, streamed);
       cost = { model: source.name, costUsd: usage.costUsd ?? null };
       return { ...streamed.answer, usage };
@@ -66,7 +66,7 @@ export async function callProvider(
   }
 }
 
-async function stream(
+async function streamAnswer(
   client: Client,
   { provider, options: { timeoutMs } }: LiveSource,
   options: LanguageModelV3CallOptions,

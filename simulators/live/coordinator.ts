@@ -58,7 +58,7 @@ interface ProviderQueue {
 }
 
 /** A command that has no tapes does not load their schemas. */
-const files = (): Promise<typeof import("../tapes/file.ts")> => import("../tapes/file.ts");
+const importTapeFiles = (): Promise<typeof import("../tapes/file.ts")> => import("../tapes/file.ts");
 
 export class LocalCoordinator implements Coordinator {
   /** What has happened so far, for the command to report. */
@@ -68,16 +68,16 @@ export class LocalCoordinator implements Coordinator {
   #lastPermit = 0;
 
   async readTape(path: string): Promise<TapeEntry[]> {
-    return (await files()).readTape(path);
+    return (await importTapeFiles()).readTape(path);
   }
 
   async keep(path: string, lines: readonly TapeEntry[]): Promise<void> {
-    (await files()).appendToTape(path, lines);
+    (await importTapeFiles()).appendToTape(path, lines);
     this.totals.recorded++;
   }
 
   async prune(path: string, used: readonly string[]): Promise<void> {
-    const pruned = (await files()).pruneTape(path, used);
+    const pruned = (await importTapeFiles()).pruneTape(path, used);
     this.totals.pruned += pruned;
   }
 

@@ -45,10 +45,10 @@ function promptOf(messages: readonly Message[], provider: string): LanguageModel
     return { type: "tool-call", toolCallId, toolName: name, input: object, providerOptions: own?.providerOptions };
   };
 
-  if (messages[0]?.role !== "user") add("user", text(OPENING));
+  if (messages[0]?.role !== "user") add("user", textPart(OPENING));
   messages.forEach((message, index) => {
     if (message.role === "user") {
-      add("user", text(message.text.trim() === "" ? SILENCE : message.text));
+      add("user", textPart(message.text.trim() === "" ? SILENCE : message.text));
     } else if (message.role === "tool") {
       const output = { type: message.failed ? "error-text" : "text", value: message.text } as const;
       add("tool", { type: "tool-result", toolCallId: wireIds.get(message.call) ?? "", toolName: message.name, output });
@@ -59,7 +59,7 @@ function promptOf(messages: readonly Message[], provider: string): LanguageModel
       if (parts.length > 0) add("assistant", ...parts);
     }
   });
-  if (turns.at(-1)?.role === "assistant") add("user", text(CONTINUATION));
+  if (turns.at(-1)?.role === "assistant") add("user", textPart(CONTINUATION));
   return turns as LanguageModelV3Message[];
 }
 
@@ -74,13 +74,13 @@ function heardParts(spoken: string, message: Message & { role: "assistant" }, pr
   const parts = ownedBy<NativeMessage>(provider, message.native)?.parts ?? [];
   if (textOf(parts).trim() === spoken.trim()) return parts.filter((part) => part.type !== "text" || part.text.trim());
   const reasoning = message.calls ? parts.filter((part) => part.type !== "text") : [];
-  return spoken === "" ? reasoning : [...reasoning, text(spoken)];
+  return spoken === "" ? reasoning : [...reasoning, textPart(spoken)];
 }
 
 function ownedBy<Native extends { provider: string }>(provider: string, native: unknown): Native | undefined {
   return (native as Native | undefined)?.provider === provider ? (native as Native) : undefined;
 }
 
-function text(words: string): AssistantPart {
+function textPart(words: string): AssistantPart {
   return { type: "text", text: words };
 }

@@ -46,7 +46,7 @@ export function scriptedModel(
       open: (scope) => metered(functionResponder(steps, scope, paceOf(parsed, scope)), parsed.like, scope.clock),
     };
   const entries = Object.entries(parseInput(modelScriptsSchema, steps, "A model's script"));
-  const scripts = new Map(entries.map(([agent, script]) => [agent, script.map(prepare)]));
+  const scripts = new Map(entries.map(([agent, script]) => [agent, script.map(toPreparedResponse)]));
   return {
     scripted: [...scripts.keys()],
     open: (scope) => metered(playback(scripts, scope, paceOf(parsed, scope)), parsed.like, scope.clock),
@@ -58,7 +58,7 @@ function functionResponder(choose: ModelFunction, scope: Scope, pace: Pace): Res
     async respond(request) {
       let prepared: PreparedResponse;
       try {
-        prepared = prepare(parseInput(modelStepSchema, await choose(request), "its step"));
+        prepared = toPreparedResponse(parseInput(modelStepSchema, await choose(request), "its step"));
       } catch (error) {
         // An assertion in the function must fail the run, not look like a provider's error and be retried.
         return scope.abort(
@@ -71,7 +71,7 @@ function functionResponder(choose: ModelFunction, scope: Scope, pace: Pace): Res
   };
 }
 
-function prepare(step: z.output<typeof modelStepSchema>): PreparedResponse {
+function toPreparedResponse(step: z.output<typeof modelStepSchema>): PreparedResponse {
   if (typeof step === "object" && "error" in step) return { response: {}, error: step.error };
   const parts = [step].flat();
   const words = parts.filter((part) => typeof part === "string");

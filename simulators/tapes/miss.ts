@@ -2,7 +2,7 @@ import type { ToolDefinition } from "../../engine/trace/events.ts";
 import { asText } from "../../engine/trace/json.ts";
 import type { CallEntry, MessageEntry, TapedRequest, TapeEntry } from "./format.ts";
 
-type Lines = ReadonlyMap<string, TapeEntry>;
+type EntriesById = ReadonlyMap<string, TapeEntry>;
 
 /** JSON has no spaces, so punctuation separates words too. */
 const WORD = /[\p{L}\p{N}]{1,40}[^\p{L}\p{N}]{0,4}|./gsu;
@@ -12,7 +12,7 @@ const MAX_CHANGED_LENGTH = 300;
 export interface TapeMiss {
   request: TapedRequest;
   /** The lines of the tape, and those that `request` refers to. */
-  lines: Lines;
+  lines: EntriesById;
   /** The recorded calls that the run has not used. */
   unused: readonly CallEntry[];
   path: string;
@@ -33,7 +33,7 @@ export function describeMiss({ request, lines, unused, path, remedy }: TapeMiss)
 }
 
 /** Of those that share most of its history, the most alike; of equals, the newest. */
-function nearestTo(request: TapedRequest, calls: readonly CallEntry[], lines: Lines): TapedRequest | undefined {
+function nearestTo(request: TapedRequest, calls: readonly CallEntry[], lines: EntriesById): TapedRequest | undefined {
   const ours = messagesOf(request, lines);
   const places = new Map<string | undefined, { shared: number; length: number }>([
     [undefined, { shared: 0, length: 0 }],
@@ -55,7 +55,7 @@ function nearestTo(request: TapedRequest, calls: readonly CallEntry[], lines: Li
   return ranked.sort((a, b) => a.distance - b.distance)[0]?.other;
 }
 
-function differencesOf(recorded: TapedRequest, now: TapedRequest, lines: Lines): string[] {
+function differencesOf(recorded: TapedRequest, now: TapedRequest, lines: EntriesById): string[] {
   const diffBy = (what: string, read: (request: TapedRequest) => string): string[] =>
     diffLines(what, read(recorded), read(now));
   const field = <Value>(id: string | undefined, key: string): Value | undefined => Object(lines.get(id ?? ""))[key];
@@ -93,7 +93,7 @@ function messageDifference(recorded: MessageEntry[], now: MessageEntry[]): strin
   return lines.length > 0 ? lines : [`Message ${index + 1} has the same words, but other reasoning or metadata.`];
 }
 
-function messagesOf({ messages }: TapedRequest, lines: Lines): MessageEntry[] {
+function messagesOf({ messages }: TapedRequest, lines: EntriesById): MessageEntry[] {
   const found = new Set<MessageEntry>();
   for (
     let line = lines.get(messages ?? "");

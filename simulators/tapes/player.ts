@@ -32,7 +32,7 @@ export interface TapePlayerOptions {
   limits: Limits;
 }
 
-interface Pending {
+interface PendingRequest {
   source: LiveSource;
   request: ModelRequest;
   world: World;
@@ -48,7 +48,7 @@ export class TapePlayer implements Middleware {
   /** The ids of the calls whose answers have been given, or are on their way. */
   readonly #taken = new Set<string>();
   #tape: Promise<Map<string, TapeEntry>> | undefined;
-  #pending: Pending[] = [];
+  #pending: PendingRequest[] = [];
 
   constructor(options: TapePlayerOptions, scope: Scope) {
     this.#options = options;
@@ -80,7 +80,7 @@ export class TapePlayer implements Middleware {
         const { reason } = outcome;
         return scope.abort(reason instanceof BenchError ? reason.code : "bench.live-model", messageOf(reason));
       }
-      const { request, resolve } = wanted[index] as Pending;
+      const { request, resolve } = wanted[index] as PendingRequest;
       const { latencyMs, ...response } = outcome.value.response;
       const release = (): void => void this.#taken.delete(outcome.value.id);
       void deliver({ response: { ...response, measured: true }, latencyMs }, request, scope, release).then(resolve);

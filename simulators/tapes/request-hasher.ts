@@ -16,7 +16,7 @@ export class RequestHasher {
   readonly #instructions = new Map<string, string>();
   readonly #tools = new WeakMap<readonly ToolSpec[], string>();
   readonly #messages = foldThreads<string | undefined>(undefined, (after, message) =>
-    this.#add({ after, message: taped(message) }, nativesOf(message)),
+    this.#add({ after, message: toTapedMessage(message) }, nativesOf(message)),
   );
 
   request(source: LiveSource, { agent, instructions: text, toolSpecs, thread }: ModelRequest): TapedRequest {
@@ -54,7 +54,7 @@ export function samplingOf({ sampling }: LiveSource): ModelSettings | undefined 
 }
 
 /** The trace's call ids are left out: they shift with any other request, and mean nothing to a model. */
-function taped(message: Message): TapedMessage {
+function toTapedMessage(message: Message): TapedMessage {
   const { role, text } = message;
   if (message.role === "tool") return { role, name: message.name, text };
   if (message.role === "user" || !message.calls) return { role, text };

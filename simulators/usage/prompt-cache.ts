@@ -9,11 +9,11 @@ import { declarationsOf, type TokenCounter } from "./tokens.ts";
 
 /** The prompts that began with one set of tools. */
 interface CacheBucket {
-  byInstructions: Map<string, Entry>;
-  latestByAgent: Map<string, Entry>;
+  byInstructions: Map<string, CacheEntry>;
+  latestByAgent: Map<string, CacheEntry>;
 }
 
-interface Entry {
+interface CacheEntry {
   instructions: string;
   usedAtMs: number;
   threadBySession: Map<number, Thread>;
@@ -64,7 +64,7 @@ export class PromptCache {
     return counter.tools(tools) + counter.text(instructions.slice(0, sharedLength));
   }
 
-  #unexpired(entry: Entry | undefined, nowMs: number): Entry | undefined {
+  #unexpired(entry: CacheEntry | undefined, nowMs: number): CacheEntry | undefined {
     return entry && nowMs - entry.usedAtMs <= this.#rule.lifetimeMs ? entry : undefined;
   }
 }

@@ -83,18 +83,18 @@ export function counterFor(model: string): TokenCounter {
   return /(^|\/)gpt-(3\.?5|4($|-))/.test(model) ? COUNTERS.cl100k : COUNTERS.o200k;
 }
 
-const declared = new WeakMap<readonly ToolSpec[], string>();
+const declarationsBySpecs = new WeakMap<readonly ToolSpec[], string>();
 
 /** The tools as a model reads them. */
 export function declarationsOf(specs: readonly ToolSpec[]): string {
   if (specs.length === 0) return "";
-  let text = declared.get(specs);
+  let text = declarationsBySpecs.get(specs);
   if (text === undefined) {
     const { formatFunctionDefinitions }: FunctionCalling = require("gpt-tokenizer/functionCalling");
     text = formatFunctionDefinitions(
       specs.map((spec) => ({ name: spec.name, description: spec.description, parameters: spec.parameters() as never })),
     );
-    declared.set(specs, text);
+    declarationsBySpecs.set(specs, text);
   }
   return text;
 }

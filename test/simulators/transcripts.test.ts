@@ -11,3 +11,8 @@ test("a recording outranks an agent's own model", async () => {
   const result = await run(scenario({ name: "test", agent: desk, ...transcripts([recording]) }));
   expect([result.reason, dialogue(result)]).toEqual([null, ["caller: Hi", "desk: As recorded."]]);
 });
+
+test("a message that cannot be read is refused at once, by its place", () => {
+  const bad = { role: "assistant", tool_calls: [{ function: { name: "", arguments: "{}" } }] };
+  expect(() => transcripts([[], [{ role: "user", content: "Hi" }, bad]])).toThrow(/Message 2 of recording 2/);
+});

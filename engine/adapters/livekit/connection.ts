@@ -22,7 +22,7 @@ export interface LivekitOptions<UserData> extends Omit<voice.AgentSessionOptions
   onStart?(session: voice.AgentSession<UserData>): unknown;
 }
 
-type Create<UserData> = (session: voice.AgentSession<UserData>) => voice.Agent | Promise<voice.Agent>;
+type AgentFactory<UserData> = (session: voice.AgentSession<UserData>) => voice.Agent | Promise<voice.Agent>;
 
 const Events = voice.AgentSessionEventTypes;
 
@@ -30,7 +30,7 @@ const Events = voice.AgentSessionEventTypes;
 export class LivekitConnection<UserData> implements Connection {
   readonly #host: Host;
   readonly #session: voice.AgentSession<UserData>;
-  readonly #create: Create<UserData>;
+  readonly #create: AgentFactory<UserData>;
   readonly #onStart: LivekitOptions<UserData>["onStart"];
   readonly #instruments: Instruments;
   readonly #conditions = new Conditions();
@@ -42,7 +42,7 @@ export class LivekitConnection<UserData> implements Connection {
   #checkingIdle = false;
   #awaited: Task<void> | undefined;
 
-  constructor(host: Host, create: Create<UserData>, { onStart, userData, ...options }: LivekitOptions<UserData>) {
+  constructor(host: Host, create: AgentFactory<UserData>, { onStart, userData, ...options }: LivekitOptions<UserData>) {
     const requests = new ModelCalls(host);
     const session: voice.AgentSession<UserData> = new voice.AgentSession({
       // The simulated line has no echo, so echo cancellation needs no warm-up.

@@ -14,11 +14,11 @@ export async function promptOf(
   for (const item of chatCtx.items) if (item.type === "function_call_output" && item.isError) failed.add(item.callId);
   const { system, items } = readHistory((await chatCtx.toProviderFormat("openai")) as unknown[]);
   for (const item of items) if (item.type === "result") item.failed = failed.has(item.callId);
-  return { ...split(system.join("\n\n"), agent.instructions), items };
+  return { ...splitInstructions(system.join("\n\n"), agent.instructions), items };
 }
 
 /** Separates the agent's own instructions, which a variant may replace, from those added for this one reply. */
-function split(system: string, own: voice.Agent["instructions"]): Instructions {
+function splitInstructions(system: string, own: voice.Agent["instructions"]): Instructions {
   const forms = typeof own === "string" ? [own] : [own.audio, own.text];
   const instructions = forms.find((form) => system.startsWith(`${form}\n`) && !forms.includes(system));
   if (instructions === undefined) return { instructions: system };

@@ -1,6 +1,6 @@
 import { Task, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
-import type { Returned, Stack } from "../../host/stack.ts";
+import type { ReturnOutcome, Stack } from "../../host/stack.ts";
 import { outcomeOfOutput } from "../../host/tool-log.ts";
 
 /** LiveKit reports a push, a pop and a handoff alike. This tells them apart, and records each as a transition. */
@@ -9,7 +9,7 @@ export class TransitionTracker {
   readonly #agents: voice.Agent[];
   /** For each agent that is about to start: whether its predecessor waits for it, and why it starts. */
   readonly #arrivals = new WeakMap<voice.Agent, { awaited: boolean; cause: string }>();
-  readonly #outcomes = new WeakMap<voice.Agent, { outcome: Returned; cause: string }>();
+  readonly #outcomes = new WeakMap<voice.Agent, { outcome: ReturnOutcome; cause: string }>();
   /** Set once the conversation is over, when LiveKit cancels the tasks by completing them. */
   endCause: string | undefined;
 

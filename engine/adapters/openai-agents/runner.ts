@@ -15,15 +15,21 @@ import {
 import { currentRun, proxyAgent } from "./proxy-agent.ts";
 import { SdkRun } from "./sdk-run.ts";
 
-type Result = RunResult<unknown, Agent<unknown, AgentOutputType>>;
-type Input = string | AgentInputItem[] | Result["state"];
-type Options = NonStreamRunOptions<unknown> | undefined;
-type Run = (this: Runner, agent: Agent, input: Input, options: Options) => Promise<Result>;
+type SdkResult = RunResult<unknown, Agent<unknown, AgentOutputType>>;
+type Input = string | AgentInputItem[] | SdkResult["state"];
+type SdkRunOptions = NonStreamRunOptions<unknown> | undefined;
+type Run = (this: Runner, agent: Agent, input: Input, options: SdkRunOptions) => Promise<SdkResult>;
 
 const plainRun = Runner.prototype.run as Run;
 
 /** Runs `agent` in `run`, and resumes it after each approval that the adapter can decide. */
-export function runIn(run: SdkRun, runner: Runner, agent: Agent, input: Input, options: Options): Promise<Result> {
+export function runIn(
+  run: SdkRun,
+  runner: Runner,
+  agent: Agent,
+  input: Input,
+  options: SdkRunOptions,
+): Promise<SdkResult> {
   const { approve } = run;
   const proxy = proxyAgent(agent, run);
   return currentRun.run({ run, cause: "run()" }, async () => {
@@ -53,7 +59,7 @@ const runAsSubAgent: Run = async function (agent, input, options) {
   }
   const stack = current.run.stack.spawn(agent.name, current.cause);
   const run = new SdkRun(context, stack, context.life, approve);
-  const answered = (result: Result): void => {
+  const answered = (result: SdkResult): void => {
     run.recordUnclaimedCalls(result.history);
     stack.return("answer", { result: result.interruptions.length > 0 ? null : result.finalOutput });
   };

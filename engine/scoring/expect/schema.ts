@@ -18,7 +18,7 @@ export const textPattern = z.union([
 ]);
 
 /** One item stands for a list of one. */
-const list = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[], z.input<Item> | z.input<Item>[]> =>
+const oneOrMany = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[], z.input<Item> | z.input<Item>[]> =>
   z.union([z.array(item), item.transform((one) => [one])]) as never;
 
 const callFields = z.strictObject({
@@ -44,18 +44,18 @@ const windowFields = {
   /** Every stack in order, or only the last one. */
   stack: z.union([z.array(z.string()), z.string()]).optional(),
   /** Whole stacks, or the top of them: "address" and "support > address" both match the latter. */
-  reaches: list(z.string()).optional(),
-  neverReaches: list(z.string()).optional(),
+  reaches: oneOrMany(z.string()).optional(),
+  neverReaches: oneOrMany(z.string()).optional(),
   /** In this order, with any others between. `times` is the exact number of calls that match. */
-  calls: list(orName(callFields.extend({ times: z.int().nonnegative().optional() }))).optional(),
-  neverCalls: list(orName(callFields)).optional(),
+  calls: oneOrMany(orName(callFields.extend({ times: z.int().nonnegative().optional() }))).optional(),
+  neverCalls: oneOrMany(orName(callFields)).optional(),
   /** By task, group or sub-agent: its latest result, matched in part. */
   results: z.record(z.string(), z.unknown()).optional(),
-  says: list(words).optional(),
-  neverSays: list(words).optional(),
+  says: oneOrMany(words).optional(),
+  neverSays: oneOrMany(words).optional(),
   /** In the instructions or messages of a request to a model. */
-  shown: list(words).optional(),
-  neverShown: list(words).optional(),
+  shown: oneOrMany(words).optional(),
+  neverShown: oneOrMany(words).optional(),
   state: z.unknown().optional(),
   latency: z
     .strictObject({ maxMs: milliseconds, p50Ms: milliseconds, p95Ms: milliseconds, deadAirMs: milliseconds })

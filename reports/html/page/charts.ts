@@ -18,7 +18,7 @@ import { clip, count, duration, oneLine, percent } from "../../text.ts";
 import type { PageTiming } from "../data.ts";
 import { hue, resolve } from "./colours.ts";
 import { type Child, el } from "./dom.ts";
-import { origin, section } from "./parts.ts";
+import { section, sourceTag } from "./parts.ts";
 import { data, hasVariants } from "./report-data.ts";
 
 Chart.register(
@@ -64,14 +64,14 @@ export function chartsSection(): Child {
     el(
       "div",
       "charts",
-      hasTrials && figure("pass^k: the chance that k trials all pass", undefined, passKChart()),
-      hasTimes && figure("Turns by latency", origin(data.timeSource), latencyChart()),
-      hasTimes && figure("Where a mean turn's time went", origin(data.timeSource), partsChart()),
+      hasTrials && chartFigure("pass^k: the chance that k trials all pass", undefined, passKChart()),
+      hasTimes && chartFigure("Turns by latency", sourceTag(data.timeSource), latencyChart()),
+      hasTimes && chartFigure("Where a mean turn's time went", sourceTag(data.timeSource), partsChart()),
     ),
   );
 }
 
-function figure(title: string, tag: Child, configuration: ChartConfiguration): HTMLElement {
+function chartFigure(title: string, tag: Child, configuration: ChartConfiguration): HTMLElement {
   const canvas = el("canvas", { role: "img", "aria-label": title });
   // A chart takes its size from the page, which it has joined by then.
   queueMicrotask(() => new Chart(canvas, configuration));

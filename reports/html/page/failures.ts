@@ -2,7 +2,7 @@ import { describeTrials, exampleRunOf } from "../../headlines.ts";
 import { isFailing } from "../../statistics/outcome.ts";
 import type { PageCase } from "../data.ts";
 import { type Child, el } from "./dom.ts";
-import { badge, paged, reason, section } from "./parts.ts";
+import { badge, failureView, paged, section } from "./parts.ts";
 import { comparableRuns, hasVariants, runs } from "./report-data.ts";
 import { linkTo } from "./route.ts";
 
@@ -36,7 +36,7 @@ function card(each: PageCase): HTMLElement {
       hasVariants && el("span", "tag", variant),
     ),
     el("p", "muted", describeTrials(each), file && ` · ${file}`),
-    failure && reason(failure),
+    failure && failureView(failure),
     el(
       "nav",
       {},

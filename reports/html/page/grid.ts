@@ -41,12 +41,12 @@ function cell(each: PageCase | undefined): Child {
     "div",
     "case",
     el("a", { ...link, "data-stop": "" }, `${MARKS[outcome]} ${count(pass)}/${count(trials)}`),
-    trials > MOST_SQUARES ? verdictBar(each) : el("span", "squares", samples.map(square)),
+    trials > MOST_SQUARES ? verdictBar(each) : el("span", "squares", samples.map(trialSquare)),
     el("span", "muted", figures.filter(Boolean).join(" · ")),
   );
 }
 
-function square({ id, trial, verdict }: PageCase["samples"][number]): HTMLElement {
+function trialSquare({ id, trial, verdict }: PageCase["samples"][number]): HTMLElement {
   const title = `Trial ${trial}: ${verdict}${runs.has(id) ? "" : " (trace left out)"}`;
   return el("a", {
     class: `${verdict}${runs.has(id) ? "" : " absent"}`,

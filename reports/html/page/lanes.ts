@@ -49,7 +49,7 @@ export function lanesOf(events: readonly TraceEvent[]): Lane[] {
     Model: only("model"),
     Tools: only("tool"),
   };
-  return Object.entries(lanes).flatMap(([title, own]) => (own.length > 0 ? [{ title, rows: pack(own) }] : []));
+  return Object.entries(lanes).flatMap(([title, own]) => (own.length > 0 ? [{ title, rows: packIntoRows(own) }] : []));
 }
 
 function barsOf(events: readonly TraceEvent[]): Bar[] {
@@ -84,7 +84,7 @@ function barsOf(events: readonly TraceEvent[]): Bar[] {
   return bars;
 }
 
-function pack(bars: readonly Bar[]): Bar[][] {
+function packIntoRows(bars: readonly Bar[]): Bar[][] {
   const rows: Bar[][] = [];
   for (const bar of bars) {
     const free = rows.find((row) => (row.at(-1)?.to ?? 0) <= bar.from);

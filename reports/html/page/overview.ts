@@ -7,7 +7,7 @@ import { type Child, el, replace } from "./dom.ts";
 import { failuresSection } from "./failures.ts";
 import { flowSection } from "./flow.ts";
 import { gridSection, verdictBar } from "./grid.ts";
-import { collapsible, origin, section } from "./parts.ts";
+import { collapsible, section, sourceTag } from "./parts.ts";
 import { data } from "./report-data.ts";
 import { linkTo, type Route } from "./route.ts";
 import { spendSection } from "./spend.ts";
@@ -25,7 +25,7 @@ export function overviewView(route: Route): Child {
   });
   return [
     el("div", "headline", el("h1", data.headline.outcome, data.headline.text), filter),
-    tiles(),
+    summaryTiles(),
     el(
       "ul",
       "caveats",
@@ -57,7 +57,7 @@ function filterBar(route: Route, apply: (route: Route) => void): HTMLElement {
   return bar;
 }
 
-function tiles(): HTMLElement {
+function summaryTiles(): HTMLElement {
   const { runs, pass, fail, error, passK, latency, spend } = data.summary;
   const tile = (title: Child, figure: string, ...detail: Child[]): HTMLElement =>
     el("div", "card tile", el("h3", {}, title), el("strong", {}, figure), el("div", "muted", detail));
@@ -76,13 +76,13 @@ function tiles(): HTMLElement {
     last && last.k > 1 && tile(`pass^${last.k}`, percent(last.rate), `the chance that ${last.k} trials all pass`),
     !!latency.maxMs &&
       tile(
-        ["Latency p50", origin(data.timeSource)],
+        ["Latency p50", sourceTag(data.timeSource)],
         duration(latency.p50Ms ?? 0),
         `p95 ${duration(latency.p95Ms ?? 0)}, max ${duration(latency.maxMs)}`,
       ),
     counted
       ? tile(
-          ["Cost", origin(tokenSourceOf(spend))],
+          ["Cost", sourceTag(tokenSourceOf(spend))],
           spend.costUsd === null ? "unknown" : dollars(spend.costUsd),
           `${plural(tokens, "token")}, ${plural(spend.calls, "call")}`,
         )

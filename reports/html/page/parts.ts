@@ -5,7 +5,7 @@ import { append, type Child, el } from "./dom.ts";
 export const badge = (verdict: string): HTMLElement => el("span", `badge ${verdict}`, verdict);
 
 /** Says where a figure comes from. One that was observed looks solid, and one that the bench worked out does not. */
-export const origin = (word: string): HTMLElement =>
+export const sourceTag = (word: string): HTMLElement =>
   el("span", word === "measured" || word === "reported" ? "origin observed" : "origin", word);
 
 export function section(title: string, about: Child, ...body: Child[]): HTMLElement {
@@ -66,7 +66,7 @@ export function paged<Item>(
   return more;
 }
 
-export function reason({ message, expected, received, stack }: FailureDetail): HTMLElement {
+export function failureView({ message, expected, received, stack }: FailureDetail): HTMLElement {
   const line = (label: string, text: string | undefined): Child =>
     text !== undefined && [el("dt", {}, label), el("dd", label, text)];
   return el(

@@ -5,7 +5,7 @@ import { timeSourceOf, tokenSourceOf } from "../../headlines.ts";
 import { count, dollars, duration, plural } from "../../text.ts";
 import type { PageRun } from "../data.ts";
 import { type Child, el } from "./dom.ts";
-import { badge, button, origin, reason } from "./parts.ts";
+import { badge, button, failureView, sourceTag } from "./parts.ts";
 import { command, comparableRuns, data, describeRun, eventsOf, runs } from "./report-data.ts";
 import { linkTo } from "./route.ts";
 import { sideBySide } from "./side-by-side.ts";
@@ -19,30 +19,32 @@ export function runView(id: number, besideId: number | undefined): Child {
   const isPair = besideId !== undefined;
   const title = el("h1", {}, !isPair && badge(run.verdict), run.scenario);
   const heading = el("div", "headline", title, navigation(run, besideId));
-  if (isPair) return [heading, sideBySide(run, beside, facts)];
+  if (isPair) return [heading, sideBySide(run, beside, runFacts)];
   const transcript = new Transcript(run, stepsOf(eventsOf(run)));
   const show = (seq: number | undefined): Child =>
     seq !== undefined && button("Show where", () => transcript.reveal(seq));
   return [
     heading,
-    facts(run),
-    run.failures.map((failure) => el("div", `card failure inline ${run.verdict}`, reason(failure), show(failure.seq))),
+    runFacts(run),
+    run.failures.map((failure) =>
+      el("div", `card failure inline ${run.verdict}`, failureView(failure), show(failure.seq)),
+    ),
     transcript.steps.length > 0 && el("div", "pinned", timeline(run, transcript)),
     transcript.draw(),
     el("p", "muted replay", "To run it again: ", el("code", {}, command("replay", id))),
   ];
 }
 
-function facts(run: PageRun): HTMLElement {
+function runFacts(run: PageRun): HTMLElement {
   const spend = totalSpend(spendingOf(eventsOf(run)).agents);
   const { calls, peakTokens, costUsd } = spend;
   const items: Child[] = [
     describeRun(run),
-    run.virtualMs > 0 && [duration(run.virtualMs), origin(timeSourceOf([run]))],
+    run.virtualMs > 0 && [duration(run.virtualMs), sourceTag(timeSourceOf([run]))],
     plural(calls, "model call"),
     !!peakTokens && [
       `peak context ${count(peakTokens)} tokens${costUsd === null ? "" : `, ${dollars(costUsd)}`}`,
-      origin(tokenSourceOf(spend)),
+      sourceTag(tokenSourceOf(spend)),
     ],
     run.file,
   ];

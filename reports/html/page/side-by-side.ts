@@ -2,7 +2,7 @@
 import { plural } from "../../text.ts";
 import type { PageRun } from "../data.ts";
 import { type Child, el } from "./dom.ts";
-import { badge, reason } from "./parts.ts";
+import { badge, failureView } from "./parts.ts";
 import { eventsOf } from "./report-data.ts";
 import { linkTo } from "./route.ts";
 import { type Step, stepsOf } from "./steps.ts";
@@ -43,7 +43,7 @@ export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun
     pair(({ run }) => [
       el("h2", {}, badge(run.verdict), el("a", { href: linkTo({ run: run.id }) }, `Run ${run.id}`)),
       factsOf(run),
-      run.failures[0] && el("div", `card failure ${run.verdict}`, reason(run.failures[0])),
+      run.failures[0] && el("div", `card failure ${run.verdict}`, failureView(run.failures[0])),
     ]),
     pair(({ run, transcript, compared }) => timeline(run, transcript, { endMs, divergence: compared[shared] })),
   ];

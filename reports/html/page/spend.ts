@@ -2,7 +2,7 @@ import { tokenSourceOf } from "../../headlines.ts";
 import { count, dollars } from "../../text.ts";
 import { agentColour } from "./colours.ts";
 import { type Child, el } from "./dom.ts";
-import { origin, paged, row, section, table } from "./parts.ts";
+import { paged, row, section, sourceTag, table } from "./parts.ts";
 import { data, hasVariants } from "./report-data.ts";
 
 const AT_A_TIME = 20;
@@ -29,7 +29,7 @@ export function spendSection(): Child {
       known(spend.costUsd, dollars),
       [
         !!spend.costUsd && el("span", { class: "meter", "--colour": colour, "--share": spend.costUsd / mostUsd }),
-        spend.inputTokens !== null && origin(tokenSourceOf(spend)),
+        spend.inputTokens !== null && sourceTag(tokenSourceOf(spend)),
       ],
     );
   });

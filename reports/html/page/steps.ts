@@ -29,7 +29,7 @@ export interface Step {
   body(): Child;
 }
 
-type Draft = Omit<Step, "seq" | "atMs">;
+type StepContent = Omit<Step, "seq" | "atMs">;
 
 const LONGEST_INLINE = 220;
 const ENDINGS: Record<EndReason, string> = {
@@ -44,12 +44,12 @@ export function stepsOf(events: readonly TraceEvent[]): Step[] {
   const models = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   const turns = new Map(turnsOf(events).map((turn) => [turn.turn, turn]));
   const nesting = delegatingCalls(events);
-  const draftOf = (event: Row): Draft | undefined => {
+  const draftOf = (event: Row): StepContent | undefined => {
     switch (event.type) {
       case "caller_turn":
-        return { kind: "caller", signature: event.text, body: () => [event.text, wait(turns.get(event.turn))] };
+        return { kind: "caller", signature: event.text, body: () => [event.text, latencyLabel(turns.get(event.turn))] };
       case "speech":
-        return { kind: "speech", agent: event.agent, signature: event.text, body: () => speech(event) };
+        return { kind: "speech", agent: event.agent, signature: event.text, body: () => speechView(event) };
       case "tool_call":
         return toolStep(event.call, !nesting.has(event.id));
       case "model_request":
@@ -87,21 +87,28 @@ function delegatingCalls(events: readonly TraceEvent[]): Set<number> {
   return nesting;
 }
 
-function wait(turn: Turn | undefined): Child {
+function latencyLabel(turn: Turn | undefined): Child {
   if (!turn || turn.latencyMs === 0) return undefined;
   return el("span", "aside", turn.latencyMs === null ? "no reply" : `reply after ${duration(turn.latencyMs)}`);
 }
 
-function speech({ text, unheard }: Speech): Child {
+function speechView({ text, unheard }: Speech): Child {
   if (unheard === undefined) return text;
   return [text, el("span", "cut", "interrupted"), el("del", { title: "The caller never heard this" }, unheard)];
 }
 
-function toolStep({ agent, name, input, output, error, durationMs }: ToolCall, isLeaf: boolean): Draft {
+function toolStep({ agent, name, input, output, error, durationMs }: ToolCall, isLeaf: boolean): StepContent {
   const body = (): Child => [
-    el("div", "call", el("b", {}, name), " ", value(input), !!durationMs && el("span", "aside", duration(durationMs))),
-    error !== undefined && el("div", "result problem", value(error, "✕ ")),
-    output !== undefined && el("div", "result", value(output, "→ ")),
+    el(
+      "div",
+      "call",
+      el("b", {}, name),
+      " ",
+      valueView(input),
+      !!durationMs && el("span", "aside", duration(durationMs)),
+    ),
+    error !== undefined && el("div", "result problem", valueView(error, "✕ ")),
+    output !== undefined && el("div", "result", valueView(output, "→ ")),
   ];
   // A result that came later, as a delegation's does, must not make two runs seem to diverge before they did.
   const result = isLeaf ? (error ?? asText(output)) : "";
@@ -109,7 +116,7 @@ function toolStep({ agent, name, input, output, error, durationMs }: ToolCall, i
 }
 
 /** A long value is cut short, and opens in full. */
-function value(json: ToolCall["output"], sign: string = ""): Child {
+function valueView(json: ToolCall["output"], sign: string = ""): Child {
   const text = sign + asText(json).replace(/^\{\}$/, "");
   if (text.length <= LONGEST_INLINE) return text;
   const whole = (): Child => el("pre", {}, typeof json === "string" ? json : JSON.stringify(json, null, 2));
@@ -125,7 +132,7 @@ function transition({ kind, session, from, stack, cause, result, error }: Transi
     el("span", "move", kind),
     el("b", {}, kind === "return" ? `${from} → ${stack}` : stack),
     el("span", "aside", session === MAIN_SESSION ? cause : `#${session} · ${cause}`),
-    result !== undefined && el("div", "result", value(result)),
-    error !== undefined && el("div", "result problem", value(error)),
+    result !== undefined && el("div", "result", valueView(result)),
+    error !== undefined && el("div", "result problem", valueView(error)),
   ];
 }

@@ -72,7 +72,9 @@ function describe(
   const spell = (event: TraceEvent | undefined): string => (event ? JSON.stringify(event) : "the end of the run");
   const comparison =
     seq < 0
-      ? [`  Identical to run ${stored.id}: digest ${result.digest}.`]
+      ? [
+          `  Identical to run ${stored.id}${stored.digest === result.digest ? `: digest ${result.digest}` : " in all that its format stored"}.`,
+        ]
       : formatReasons([
           {
             message: `It differs from run ${stored.id} at event ${seq}.`,

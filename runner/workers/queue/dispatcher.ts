@@ -6,9 +6,9 @@ import { oneLine } from "../../../reports/text.ts";
 import type { Coordinator } from "../../../simulators/live/coordinator.ts";
 import { methodsOf } from "../coordination.ts";
 import type { Executor } from "../pool.ts";
-import { answer, type RpcRequest } from "../rpc.ts";
+import { handleRpcRequest, type RpcRequest } from "../rpc.ts";
 import type { Slot } from "../schedule.ts";
-import type { BatchSpec, Loaded } from "../service.ts";
+import type { BatchSpec, LoadedBatch } from "../service.ts";
 import {
   ANNOUNCEMENTS,
   announcementKey,
@@ -32,7 +32,7 @@ const CLEAN_UP_WITHIN_MS = 3000;
 
 export interface DispatchOptions {
   spec: BatchSpec;
-  loaded: Loaded;
+  loaded: LoadedBatch;
   timeoutMs: number;
   coordinator: Coordinator;
 }
@@ -86,7 +86,7 @@ export async function dispatcher(
       };
       const serve = ({ data }: { data: RpcRequest }): Promise<unknown> => {
         quietMs = 0;
-        return answer(dispatch, data);
+        return handleRpcRequest(dispatch, data);
       };
       server = new bullmq.Worker(callsQueue(id), serve, { connection, concurrency: CALLS_AT_ONCE, ...LEASES }).on(
         "error",

@@ -5,7 +5,7 @@
 import type { Redis } from "ioredis";
 import { InputError, messageOf } from "../../../engine/input/errors.ts";
 import type { Coordinator } from "../../../simulators/live/coordinator.ts";
-import type { BatchSpec, Finished } from "../service.ts";
+import type { BatchSpec, FinishedSlot } from "../service.ts";
 
 export const PROTOCOL_VERSION = 2;
 
@@ -18,7 +18,7 @@ export interface BatchAnnouncement {
 
 /** What a worker can ask of the dispatcher. */
 export interface Dispatch extends Coordinator {
-  finished(runs: Finished[]): void;
+  finished(runs: FinishedSlot[]): void;
   /** A line for whoever watches the batch. */
   say(line: string): void;
 }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf } from "../../../engine/input/errors.ts";
 import type { Coordinator } from "../../../simulators/live/coordinator.ts";
 import { Pool } from "../pool.ts";
-import { type RpcResponse, remote } from "../rpc.ts";
+import { type RpcResponse, rpcProxy } from "../rpc.ts";
 import { type Slot, slotsFrom } from "../schedule.ts";
 import {
   ANNOUNCEMENTS,
@@ -29,7 +29,7 @@ export interface ServeOptions {
   say(line: string): void;
 }
 
-type Connected = Awaited<ReturnType<typeof connect>>;
+type RedisConnection = Awaited<ReturnType<typeof connect>>;
 
 export async function serveQueue(url: string, options: ServeOptions): Promise<void> {
   const connected = await connect(url);
@@ -50,7 +50,7 @@ export async function serveQueue(url: string, options: ServeOptions): Promise<vo
 async function join(
   id: string,
   announcement: BatchAnnouncement,
-  { redis: connection, bullmq }: Connected,
+  { redis: connection, bullmq }: RedisConnection,
   options: ServeOptions,
 ): Promise<void> {
   const ignore = (): void => {};
@@ -59,7 +59,7 @@ async function join(
   // Each call in flight listens on both.
   for (const emitter of [calls, replies]) emitter.setMaxListeners(0);
   await replies.waitUntilReady();
-  const dispatch = remote<Dispatch>(async (request): Promise<RpcResponse> => {
+  const dispatch = rpcProxy<Dispatch>(async (request): Promise<RpcResponse> => {
     // A result is safe once Redis has it. Only a question needs to wait for its answer.
     const isOneWay = request.method === "finished" || request.method === "say";
     const job = await calls.add("call", request, { removeOnComplete: isOneWay || { age: 60 } });
@@ -106,7 +106,7 @@ async function openPool(
 }
 
 /** Removes what is left of a batch whose announcement has gone, as it does when its dispatcher is killed. */
-async function removeBatch(id: string, { redis: connection, bullmq }: Connected): Promise<void> {
+async function removeBatch(id: string, { redis: connection, bullmq }: RedisConnection): Promise<void> {
   if (await connection.exists(announcementKey(id))) return;
   await connection.srem(ANNOUNCEMENTS, id);
   for (const name of [runsQueue(id), callsQueue(id)]) {

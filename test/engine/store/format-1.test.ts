@@ -32,6 +32,16 @@ test("the database opens whole: every row of every table and view is still there
   expect(dump()).toMatchObject(before);
 });
 
+test("one that cannot be written to is read, and left as it is", async () => {
+  const { offbook, write, folder } = released();
+  // SQLite takes a write version over 2 as read-only, and so does it for root, unlike a file's mode.
+  const bytes = readFileSync(join(folder, DATABASE)).fill(3, 18, 19);
+  write(DATABASE, bytes);
+  expect((await offbook(["show", "6"])).stdout).toContain("reserves an item");
+  expect((await offbook(["prune", "--keep", "0"])).code).toBe(2);
+  expect(readFileSync(join(folder, DATABASE)).equals(bytes)).toBe(true);
+});
+
 test("it reports, and compares with itself and with a batch of today", async () => {
   const { offbook, json, folder } = released();
   expect(await json("report", "--batch", "1")).toMatchObject({

@@ -119,12 +119,34 @@ circular.self = circular;
 test.for([
   ["a client", { client: new Client() }, '{"client":"[Client]"}'],
   ["a secret", { apiKey: "hunter22", note: "Bearer abcdefgh1234" }, '{"apiKey":"[redacted]","note":"[redacted]"}'],
+  [
+    "secrets of other shapes",
+    { credentials: { pass: "hunter22" }, AWS_SECRET_ACCESS_KEY: "hunter22", password: 123456, inputTokens: 5 },
+    '{"credentials":"[redacted]","AWS_SECRET_ACCESS_KEY":"[redacted]","password":"[redacted]","inputTokens":5}',
+  ],
+  [
+    "a password in a URL",
+    { url: new URL("postgres://me:hunter22@db/shop"), dsn: "postgres://me:hunter22@db/shop" },
+    '{"url":"[URL]","dsn":"postgres://me:[redacted]@db/shop"}',
+  ],
   ["a data set", { rows: Array(100_000).fill(1) }, null],
   ["a cycle", circular, null],
 ])("a state with %s is stored without it, and says so", async ([, state, stored]) => {
   const { query, keep } = opened();
   expect((await keep(() => "ok", { state: () => state })).result.verdict).toBe("pass");
   expect(query("SELECT state, whole FROM states")).toEqual([{ state: stored, whole: 0 }]);
+});
+
+test("an event with many long strings has few references, so that the views stay linear", async () => {
+  const { query, keep } = opened();
+  const rows = Array.from({ length: 300 }, (_, id) => ({ atMs: id, body: `${"Lorem ipsum. ".repeat(20)}${id}` }));
+  const model = scriptedModel({ a: [Array(50).fill(call("work")), "done"] });
+  const bodies = rows.map(({ body }) => body);
+  await keep(() => rows);
+  await keep(() => bodies.pop(), { model });
+  expect(JSON.parse(query("SELECT output FROM tool_calls WHERE run_id = 1")[0].output)).toEqual(rows);
+  const [{ most }] = query("SELECT max(length(event) - length(replace(event, '\\/', 'x'))) AS most FROM packed_events");
+  expect(most).toBe(32);
 });
 
 test("a batch has its label, and its git commit if there is one", async () => {
