@@ -4,6 +4,14 @@ import { defineConfig } from "vitest/config";
 
 const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
+/** These need a process in which no run has happened yet, or a browser. The rest share their imports, to save time. */
+const ISOLATED = [
+  "test/engine/world/*.test.ts",
+  "test/simulators/http.test.ts",
+  "test/runner/explore/livekit-alone.test.ts",
+  "test/reports/{html/*,text-stays-text,compare/simulation}.test.ts",
+];
+
 export default defineConfig({
   resolve: {
     alias: [
@@ -12,7 +20,10 @@ export default defineConfig({
     ],
   },
   test: {
-    include: ["test/**/*.test.ts"],
+    projects: [
+      { extends: true, test: { name: "isolated", include: ISOLATED } },
+      { extends: true, test: { name: "shared", include: ["test/**/*.test.ts"], exclude: ISOLATED, isolate: false } },
+    ],
     // One more than the cores, since many tests wait on a time limit or a server.
     maxWorkers: availableParallelism() + 1,
     testTimeout: 120_000,

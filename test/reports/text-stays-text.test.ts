@@ -16,7 +16,7 @@ test("markup and escapes, in names and in transcripts, stay text in every format
   }))(${JSON.stringify(RAW)})`);
   const files = ["r.html", "r.xml", "r.md", "r.json", "r.otlp.json"];
   const env = { FORCE_COLOR: "1", OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true" };
-  expect((await offbook(["run", ...reports(...files)], env)).code).toBe(1);
+  expect((await offbook(["run", "--in-process", ...reports(...files)], env)).code).toBe(1);
   for (const file of files) expect(read(file), file).not.toContain("\u001b");
 
   const page = await openReport(context, path("r.html"));

@@ -39,7 +39,7 @@ test("a file as people save and type it means what the clean one does", async ()
   const { offbook, query, write } = project({ "desk.ts": desk });
   for (const text of Object.values(forms)) {
     write("a.scenario.yaml", text);
-    expect(await offbook(["run"])).toMatchObject({ code: 0 });
+    expect(await offbook(["run", "--in-process"])).toMatchObject({ code: 0 });
   }
   expect(query("SELECT count(*) AS runs FROM runs GROUP BY digest")).toEqual([{ runs: 4 }]);
   expect(query("SELECT text FROM messages WHERE run_id = 2 ORDER BY seq").map(({ text }) => text)).toEqual([
@@ -79,7 +79,10 @@ test.concurrent.for([
   ["#".repeat(6e6), /: It is 6\.0 MB, and the limit is 5 MB/],
   [Buffer.from(`\ufeff${clean}`, "utf16le"), /: It is not UTF-8 text/],
 ])("mistake %# gives file, line and cause, with exit 2 and no stack", async ([text, message], { onTestFinished }) => {
-  const { code, stderr } = await project({ "desk.ts": desk, "a.scenario.yaml": text }, onTestFinished).offbook(["run"]);
+  const { code, stderr } = await project({ "desk.ts": desk, "a.scenario.yaml": text }, onTestFinished).offbook([
+    "run",
+    "--in-process",
+  ]);
   expect(stderr).toMatch(new RegExp(`^a\\.scenario\\.yaml${message.source}[^\\n]*\\n$`));
   expect(code).toBe(2);
 });

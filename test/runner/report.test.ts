@@ -8,8 +8,8 @@ const TWO = `[chat("passes"), chat("fails", { expect: { says: "Goodbye" } })]`;
 
 test("it reports on the latest batch or another, to a file or printed, and exits 0 whatever failed", async () => {
   const { offbook, read } = suite(TWO);
-  await offbook(["run"]);
-  await offbook(["run", "--trials", "3"]);
+  await offbook(["run", "--in-process"]);
+  await offbook(["run", "--in-process", "--trials", "3"]);
 
   expect(await offbook(["report"])).toMatchObject({ code: 0, stdout: "" });
   expect(read(".offbook/report.html")).toContain("<title>Offbook: batch 2</title>");
@@ -36,10 +36,12 @@ test("reports leave the JSON of `run` alone on the standard output", async () =>
 test("a mistake is named, and costs neither runs nor the database", async () => {
   const { offbook, path, query } = suite(TWO);
   const refusal = (text) => ({ code: 2, stderr: expect.stringContaining(text) });
-  expect(await offbook(["run", ...reports("r.pdf")])).toMatchObject(refusal("must end in .html"));
+  expect(await offbook(["run", "--in-process", ...reports("r.pdf")])).toMatchObject(refusal("must end in .html"));
   expect(existsSync(path(".offbook"))).toBe(false);
 
-  expect(await offbook(["run", ...reports("suite.scenario.ts/r.html")])).toMatchObject(refusal("Cannot write"));
+  expect(await offbook(["run", "--in-process", ...reports("suite.scenario.ts/r.html")])).toMatchObject(
+    refusal("Cannot write"),
+  );
   expect(await offbook(["report", "--out", "r.pdf"])).toMatchObject(refusal("--format"));
   expect(await offbook(["report", "--batch", "9"])).toMatchObject(refusal("no batch 9"));
   expect(await offbook(["report", "--out", ".offbook/runs.db", "--format", "html"])).toMatchObject(
@@ -56,13 +58,15 @@ test("a report replaces an earlier report, but never a JSON file of another kind
       export default scenario({ name: "a", agent: agent({ name: "a", instructions: "" }), caller: script([]), model: scriptedModel({}) });`,
   });
   const refused = { code: 2, stderr: expect.stringContaining("is not a report") };
-  const both = ["run", "--report", "r.json", "--report", "r.otlp.json"];
-  expect(await offbook(["run", "--report", "package.json"])).toMatchObject({ ...refused, stdout: "" });
+  const both = ["run", "--in-process", "--report", "r.json", "--report", "r.otlp.json"];
+  expect(await offbook(["run", "--in-process", "--report", "package.json"])).toMatchObject({ ...refused, stdout: "" });
   expect([(await offbook(both)).code, (await offbook(both)).code]).toEqual([0, 0]);
   expect(await offbook(["report", "--out", "package.json"])).toMatchObject(refused);
-  expect(await offbook(["run", "--update-baseline", "--report", "offbook.baseline.json"])).toMatchObject(refused);
+  expect(
+    await offbook(["run", "--in-process", "--update-baseline", "--report", "offbook.baseline.json"]),
+  ).toMatchObject(refused);
   expect(readFileSync(join(folder, "package.json"), "utf8")).toBe(mine);
-  expect((await offbook(["run", "--baseline"])).code).toBe(0);
+  expect((await offbook(["run", "--in-process", "--baseline"])).code).toBe(0);
 });
 
 test("runs that an error cut short do not lower the Markdown's cost of a run", async () => {
@@ -74,7 +78,7 @@ test("runs that an error cut short do not lower the Markdown's cost of a run", a
         scenario({ name: "broken", caller: { call() { throw new Error("broken"); } }, ...rest }),
       ];`,
   });
-  await offbook(["run"]);
+  await offbook(["run", "--in-process"]);
   const { stdout } = await offbook(["report", "--format", "markdown"]);
   const [{ cost }] = query("SELECT cost_usd AS cost FROM model_calls");
   expect(Number(/\$([\d.]+) \(estimated/.exec(stdout)[1]) / cost).toBeCloseTo(1, 1);

@@ -76,13 +76,16 @@ test("the command confirms names by the whole batch, and no shard or report pass
     const talk = (name, steps, expect) => scenario({ name, agent: desk, caller: script(["Hi"]), model: scriptedModel(steps), expect });
     export default [talk("stays", { desk: ["Hello."] }, { neverReaches: "${name}" }), talk("moves", { desk: [call("transfer")], billing: ["Yes?"] })];`;
   const { offbook, write, folder } = project({ "a.scenario.ts": suite("billing") });
-  expect((await offbook(["run"])).code).toBe(0);
+  expect((await offbook(["run", "--in-process"])).code).toBe(0);
   expect((await offbook(["explore", "--runs", "10"])).code).toBe(0);
   write("a.scenario.ts", suite("biling"));
   expect(await offbook(["explore"])).toMatchObject({ code: 2, stderr: expect.stringContaining('"biling"') });
-  expect((await offbook(["run", "--shard", "1/2"])).code).toBe(2);
-  expect((await offbook(["run", "--shard", "2/2"])).code).toBe(0);
-  expect(await offbook(["run"])).toMatchObject({ code: 2, stdout: expect.stringContaining('Did you mean "billing"?') });
+  expect((await offbook(["run", "--in-process", "--shard", "1/2"])).code).toBe(2);
+  expect((await offbook(["run", "--in-process", "--shard", "2/2"])).code).toBe(0);
+  expect(await offbook(["run", "--in-process"])).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining('Did you mean "billing"?'),
+  });
   await offbook(["report", "--out", "junit.xml"]);
   expect(readFileSync(join(folder, "junit.xml"), "utf8")).toMatch(/<failure[^>]*biling/);
 });

@@ -53,7 +53,7 @@ test("it reports, and compares with itself and with a batch of today", async () 
     ({ metric, variant }) => metric === "tokens" && variant === "short",
   );
   expect([tokens.baselineMean, tokens.variantMean]).toEqual([1861, 1297]);
-  await offbook(["run"]);
+  await offbook(["run", "--in-process"]);
   const { comparisons } = await json("compare", "1", "4");
   expect(new Set(comparisons.map(({ metric }) => metric))).toEqual(
     new Set(["pass", "latency", "cost", "tokens", "calls"]),

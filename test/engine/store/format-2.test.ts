@@ -151,7 +151,7 @@ test("an event with many long strings has few references, so that the views stay
 
 test("a batch has its label, and its git commit if there is one", async () => {
   const { folder, offbook, query } = project();
-  const args = ["run", join(ROOT, "test/support/moving-house.scenario.ts")];
+  const args = ["run", "--in-process", join(ROOT, "test/support/moving-house.scenario.ts")];
   const git = (...words) =>
     execFileSync("git", ["-c", "user.name=CI", "-c", "user.email=ci@example.com", ...words], {
       cwd: folder,
@@ -169,6 +169,6 @@ test("a batch has its label, and its git commit if there is one", async () => {
 
 test("the sweep of patterns, whose prompts are long, takes at most 20 MB", async () => {
   const { folder, offbook } = project();
-  expect((await offbook(["run", join(ROOT, "scenarios/patterns/sweep.scenario.ts")])).code).toBe(0);
+  expect((await offbook(["run", "--in-process", join(ROOT, "scenarios/patterns/sweep.scenario.ts")])).code).toBe(0);
   expect(statSync(join(folder, ".offbook/runs.db")).size).toBeLessThan(20_000_000);
 });

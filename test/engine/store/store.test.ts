@@ -11,7 +11,7 @@ const MOVING_HOUSE = join(ROOT, "test/support/moving-house.scenario.ts");
 
 test("SQL shows every transition with its cause, and the messages, turns and calls", async () => {
   const { offbook, query } = project();
-  expect((await offbook(["run", MOVING_HOUSE])).code).toBe(0);
+  expect((await offbook(["run", "--in-process", MOVING_HOUSE])).code).toBe(0);
   const rows = (sql) => query(sql).map(Object.values);
   expect(rows("SELECT id, batch, variant, trial, seed, verdict, reason, virtual_ms FROM runs")).toEqual([
     [1, 1, "default", 1, 1, "pass", null, 2800],
@@ -62,7 +62,7 @@ test("a file that is not an Offbook database is refused and left as it was", asy
     "notes.db": "Some notes that are long enough to look like a header.\n".repeat(9),
   });
   const before = readFileSync(join(folder, "notes.db"));
-  const result = await offbook(["run", MOVING_HOUSE, "--db", "notes.db"]);
+  const result = await offbook(["run", "--in-process", MOVING_HOUSE, "--db", "notes.db"]);
   expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(/notes\.db.*not a.* database/) });
   expect(readFileSync(join(folder, "notes.db"))).toEqual(before);
 });

@@ -94,8 +94,8 @@ test("one turn that slows down fails, though the mean hardly moves", async () =>
         model: scriptedModel({ desk: [call("look"), ...Array(40).fill("Hello")] }, { latencyMs: 500 }),
       });`,
   });
-  await offbook(["run", "--update-baseline"], { WAIT: "0" });
-  expect(await offbook(["run", "--baseline"], { WAIT: "1500" })).toMatchObject(
+  await offbook(["run", "--in-process", "--update-baseline"], { WAIT: "0" });
+  expect(await offbook(["run", "--in-process", "--baseline"], { WAIT: "1500" })).toMatchObject(
     failing("slowest turn's latency rose by"),
   );
 });
@@ -105,9 +105,9 @@ test("a run of some files neither misses nor overwrites the others, unless they 
   write("more/b.scenario.ts", SUITE.replace('"pays"', '"moves"'));
   await check({}, "--update-baseline");
   const whole = read();
-  const gate = (path) => offbook(["run", path, "--baseline"]);
+  const gate = (path) => offbook(["run", "--in-process", path, "--baseline"]);
   expect(await gate("a.scenario.ts")).toMatchObject({ code: 0, stdout: expect.stringContaining("Not run  1 ") });
-  await offbook(["run", "more", "--update-baseline"]);
+  await offbook(["run", "--in-process", "more", "--update-baseline"]);
   expect(read()).toBe(whole);
   write("more/b.scenario.ts", 'import { skipFile } from "offbook"; skipFile("No data.");');
   expect(await gate(".")).toMatchObject(failing("but did not run"));
@@ -120,16 +120,18 @@ test("the config's baseline is the one that a bare flag means, and a shard can d
     "a.scenario.ts": SUITE,
     "offbook.config.json": '{ "baseline": "ours.json", "maxCostRise": "5%" }',
   });
-  await offbook(["run", "--baseline", "--update-baseline"]);
+  await offbook(["run", "--in-process", "--baseline", "--update-baseline"]);
   expect([FILE, "ours.json"].map((name) => existsSync(join(folder, name)))).toEqual([false, true]);
-  expect(await offbook(["run", "--shard", "1/2"])).toMatchObject(refusal("--no-baseline"));
-  expect((await offbook(["run", "--shard", "1/2", "--no-baseline"])).code).toBe(0);
+  expect(await offbook(["run", "--in-process", "--shard", "1/2"])).toMatchObject(refusal("--no-baseline"));
+  expect((await offbook(["run", "--in-process", "--shard", "1/2", "--no-baseline"])).code).toBe(0);
 });
 
 test("shards are gated once they are merged", async () => {
   const { offbook, check } = await gated({ NAMES: "a,b" });
   const slower = { NAMES: "a,b", LATENCY: "500" };
-  await Promise.all([1, 2].map((index) => offbook(["run", "--shard", `${index}/2`, "--db", `${index}.db`], slower)));
+  await Promise.all(
+    [1, 2].map((index) => offbook(["run", "--in-process", "--shard", `${index}/2`, "--db", `${index}.db`], slower)),
+  );
   await offbook(["merge", "--db", "all.db", "1.db", "2.db"]);
   expect(await check({}, "--db", "all.db", "--resume")).toMatchObject(failing("2 changes"));
 });
@@ -149,8 +151,12 @@ test("a baseline that an editor saved with a byte order mark and CRLF reads the 
 
 test("a file that is not a usable baseline is refused before any run, and is not overwritten", async () => {
   const { offbook, write, folder } = project({ "a.scenario.ts": SUITE });
-  expect(await offbook(["run", "--baseline"])).toMatchObject(refusal(`There is no baseline at ${FILE}`));
-  expect(await offbook(["run", "--update-baseline", "--shard", "1/2"])).toMatchObject(refusal("--shard"));
+  expect(await offbook(["run", "--in-process", "--baseline"])).toMatchObject(
+    refusal(`There is no baseline at ${FILE}`),
+  );
+  expect(await offbook(["run", "--in-process", "--update-baseline", "--shard", "1/2"])).toMatchObject(
+    refusal("--shard"),
+  );
   const files = {
     '{ "name": "my-package" }': "is not an Offbook baseline",
     "<<<<<<< HEAD": "Cannot read the baseline",
@@ -159,7 +165,9 @@ test("a file that is not a usable baseline is refused before any run, and is not
   };
   for (const [text, message] of Object.entries(files)) {
     write("other.json", text);
-    expect(await offbook(["run", "--baseline", "other.json", "--update-baseline"])).toMatchObject(refusal(message));
+    expect(await offbook(["run", "--in-process", "--baseline", "other.json", "--update-baseline"])).toMatchObject(
+      refusal(message),
+    );
     expect(readFileSync(join(folder, "other.json"), "utf8")).toBe(text);
   }
   expect(existsSync(join(folder, ".offbook"))).toBe(false);
@@ -184,5 +192,5 @@ test.for([
         },
       });`,
   });
-  expect(await offbook(["run"])).toMatchObject({ code, stdout: expect.stringContaining(text) });
+  expect(await offbook(["run", "--in-process"])).toMatchObject({ code, stdout: expect.stringContaining(text) });
 });

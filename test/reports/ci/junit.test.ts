@@ -10,7 +10,7 @@ const flaky = (minPassRate) => `chat("flaky", {
 })`;
 
 async function junit(context, { offbook, read }, ...flags) {
-  const { code } = await offbook(["run", ...flags, ...reports("r.xml", "r.md")]);
+  const { code } = await offbook(["run", "--in-process", ...flags, ...reports("r.xml", "r.md")]);
   return { code, markdown: read("r.md"), ...(await readJunit(context, read("r.xml"))) };
 }
 

@@ -4,7 +4,10 @@ import { reports, SHOWCASE, suite } from "../reported.ts";
 async function exported(captures) {
   const scratch = suite(`chat("unused")`);
   const env = { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: String(captures) };
-  await scratch.offbook(["run", SHOWCASE, "--trials", "1", "--variant", "large", ...reports("t.otlp.json")], env);
+  await scratch.offbook(
+    ["run", "--in-process", SHOWCASE, "--trials", "1", "--variant", "large", ...reports("t.otlp.json")],
+    env,
+  );
   const text = scratch.read("t.otlp.json");
   const spans = JSON.parse(text).resourceSpans[0].scopeSpans[0].spans.map((span) => ({
     ...span,

@@ -17,7 +17,7 @@ const TERSE = '{ long: {}, terse: { instructions: { desk: "Be brief." } } }';
 
 async function compare(files, ...args) {
   const { offbook } = project(files);
-  const ran = await offbook(["run"]);
+  const ran = await offbook(["run", "--in-process"]);
   const [text, json] = await Promise.all([offbook(["compare", ...args]), offbook(["compare", "--json", ...args])]);
   const comparisons = json.code === 0 ? JSON.parse(json.stdout).comparisons : [];
   return { ran, ...text, comparisons, of: Object.fromEntries(comparisons.map((one) => [one.metric, one])) };
@@ -70,8 +70,8 @@ test("a variant's name stays text", async () => {
 
 test("two batches are compared scenario by scenario, and mistakes are named", async () => {
   const { offbook } = project(suite({}));
-  await offbook(["run"]);
-  await offbook(["run"], { LATENCY: "700" });
+  await offbook(["run", "--in-process"]);
+  await offbook(["run", "--in-process"], { LATENCY: "700" });
   for (const args of ["1 2", "--batch 1 --batch 2"]) {
     const { comparisons } = JSON.parse((await offbook(["compare", "--json", ...args.split(" ")])).stdout);
     expect(comparisons).toContainEqual(

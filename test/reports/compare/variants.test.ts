@@ -76,7 +76,7 @@ test("variants that a suite shares may name an agent that only some of its scena
       export const [desk, billing] = ["desk", "billing"].map((name) => agent({ name, instructions: "" }));`,
     "a.scenario.yaml": entry("desk") + entry("billing"),
   });
-  expect((await offbook(["run", "--variant", "new"])).code).toBe(0);
+  expect((await offbook(["run", "--in-process", "--variant", "new"])).code).toBe(0);
   expect(query("SELECT variant FROM runs")).toEqual([{ variant: "new" }, { variant: "new" }]);
 });
 
@@ -90,7 +90,7 @@ test("two scripts that stand for two models are never called equivalent in behav
         variants: { large: like("openai/gpt-4.1"), small: like("openai/gpt-4.1-mini") },
       }));`,
   });
-  await offbook(["run"]);
+  await offbook(["run", "--in-process"]);
   const { comparisons } = JSON.parse((await offbook(["compare", "--json"])).stdout);
   expect(Object.fromEntries(comparisons.map(({ metric, verdict }) => [metric, verdict]))).toMatchObject({
     pass: "inconclusive",

@@ -100,7 +100,7 @@ test("measured times are kept apart from modelled ones", async (context) => {
       respond: () => new Promise((done) => setTimeout(done, 50, { text: "Hi", measured: true })),
     }) } }),
   ]`);
-  await offbook(["run", ...reports("r.html", "r.md")]);
+  await offbook(["run", "--in-process", ...reports("r.html", "r.md")]);
   expect(read("r.md")).toContain("(partly measured)");
   const page = await openReport(context, path("r.html"));
   const { timings } = JSON.parse(await page.textContent("#offbook-data"));

@@ -11,7 +11,7 @@ test("long traces are left out, failures last of all, and the page says which", 
     model: scriptedModel({ desk: [n + "<".repeat(n === 0 ? 1e6 : 1.5e5)] }),
     check: () => n < 11,
   }))`);
-  await offbook(["run", ...reports("r.html")]);
+  await offbook(["run", "--in-process", ...reports("r.html")]);
   expect(statSync(path("r.html")).size).toBeLessThan(LIMIT_BYTES);
 
   const page = await openReport(context, path("r.html"));
@@ -31,7 +31,7 @@ test("long traces are left out, failures last of all, and the page says which", 
 test("a batch with too many scenarios keeps those that failed, and its Markdown fits in a comment", async (context) => {
   const { offbook, path, read } = suite(`Array.from({ length: 1000 }, (_, n) =>
     chat(n + " " + "<&".repeat(1000), { check: () => n < 700 }))`);
-  await offbook(["run", ...reports("r.html", "r.md")]);
+  await offbook(["run", "--in-process", ...reports("r.html", "r.md")]);
   expect(statSync(path("r.html")).size).toBeLessThan(LIMIT_BYTES);
   expect(read("r.md").length).toBeLessThan(65_536);
   expect(read("r.md")).toMatch(/…and 2\d\d more/);

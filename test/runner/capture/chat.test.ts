@@ -68,9 +68,12 @@ test("the stack shows as it moves, and the saved talk passes until the agent cha
     caller: ["move", "keep", { press: "12" }, "who"],
     expect: { stack: ["desk", "desk > address", "desk"] },
   });
-  expect(await offbook(["run"])).toMatchObject({ code: 0, stdout: expect.stringContaining("2 of 2 passed") });
+  expect(await offbook(["run", "--in-process"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("2 of 2 passed"),
+  });
   write("desk.ts", DESK.replace("ctx.delegate(address)", "null"));
-  expect(await offbook(["run"])).toMatchObject({ code: 1 });
+  expect(await offbook(["run", "--in-process"])).toMatchObject({ code: 1 });
 });
 
 test.each([
@@ -82,7 +85,7 @@ test.each([
 ])("a talk with %s is saved as a scenario that passes", async (_, input, exit, caller) => {
   const { code, saved, offbook } = await piped(["desk.ts#desk", "--save", "t"], input);
   expect([code, saved("t").caller]).toEqual([exit, caller]);
-  expect(await offbook(["run"])).toMatchObject({ code: 0 });
+  expect(await offbook(["run", "--in-process"])).toMatchObject({ code: 0 });
 });
 
 test("the columns stay where they are as the speakers change", async () => {
@@ -103,7 +106,7 @@ test("a silence that the agent broke is saved, and so is a talk that Ctrl-C ends
   chat.child.kill("SIGINT");
   await chat.closed;
   expect(chat.saved("t").caller[0].silenceMs).toBeGreaterThan(200);
-  expect(await chat.offbook(["run"])).toMatchObject({ code: 0 });
+  expect(await chat.offbook(["run", "--in-process"])).toMatchObject({ code: 0 });
 });
 
 test("a live model answers, and the saved talk needs it no more", async () => {
@@ -114,7 +117,7 @@ test("a live model answers, and the saved talk needs it no more", async () => {
   const { output, offbook } = await piped(["desk.ts#desk", "--model", "m", "--base-url", url, "--save", "t"], "Hi\n");
   server.close();
   expect(output).toContain("From afar.\\u001b[2J");
-  expect(await offbook(["run"])).toMatchObject({ code: 0 });
+  expect(await offbook(["run", "--in-process"])).toMatchObject({ code: 0 });
 });
 
 test.each([

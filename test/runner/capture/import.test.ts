@@ -174,7 +174,7 @@ test("any order of any messages becomes a scenario that passes, and says what th
     .map((log) => [...log, user("Last"), ...log]);
   const { offbook, query } = project({ "log.jsonl": lines(logs) });
   expect(await offbook(["import", "log.jsonl"])).toMatchObject({ code: 0, stderr: "" });
-  await offbook(["run"]);
+  await offbook(["run", "--in-process"]);
   expect(query("SELECT scenario, reason FROM runs WHERE verdict <> 'pass'")).toEqual([]);
   const made = logs.flat().flatMap((each) => each.tool_calls ?? []);
   expect(query("SELECT count(*) AS n FROM tool_calls")).toEqual([{ n: made.length }]);
@@ -207,7 +207,7 @@ describe("the command", () => {
     const log = `\uFEFF${lines([ORDER, [says("Hello."), ...ORDER], [says("Anyone?")]])}`;
     const { offbook, query } = project({ "log.jsonl": log, "src/shop.ts": agentFile(rest) });
     expect((await offbook(["import", "log.jsonl", ...flags])).stdout).toContain("Left out 1 conversation");
-    expect(await offbook(["run"])).toMatchObject({ code: 0 });
+    expect(await offbook(["run", "--in-process"])).toMatchObject({ code: 0 });
     expect(query("SELECT output FROM tool_calls")).toEqual([{ output: "packed" }, { output: "packed" }]);
   });
 
@@ -215,7 +215,7 @@ describe("the command", () => {
     const { offbook, write } = project({ "log.json": JSON.stringify(ORDER), "src/shop.ts": agentFile("") });
     await offbook(["import", "log.json", ...flags]);
     write("src/shop.ts", agentFile("").replace("z.string()", "z.number()"));
-    expect(await offbook(["run"])).toMatchObject({ code: 1 });
+    expect(await offbook(["run", "--in-process"])).toMatchObject({ code: 1 });
   });
 
   test("a large log is spread over files that can each be run", async () => {
@@ -223,7 +223,7 @@ describe("the command", () => {
     const { offbook } = project({ "log.jsonl": lines([long, long, long]) });
     const { files } = JSON.parse((await offbook(["import", "log.jsonl", "--json"])).stdout);
     expect(files).toEqual(["log.scenario.yaml", "log-2.scenario.yaml"]);
-    expect((await offbook(["run"])).stdout).toContain("3 of 3 passed");
+    expect((await offbook(["run", "--in-process"])).stdout).toContain("3 of 3 passed");
   });
 
   test("nothing is overwritten, and a failure writes nothing", async () => {
