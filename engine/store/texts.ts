@@ -11,11 +11,13 @@ const MARK = '"\\/';
 const HASH_LENGTH = 22;
 const REFERENCE = /"\\\/([\w-]{22})"/g;
 /** Lists and objects under these keys are stored whole. Elsewhere only strings are. */
-const WHOLE_KEYS = ['"toolSpecs":', '"parts":', '"state":', '"input":', '"output":', '"result":'];
+const WHOLE_KEY = /"(?:toolSpecs|parts|state|input|output|result)":(?=[[{])/y;
+/** Skips what needs no closer look: all up to such a key, or a string that is long or has an escape. */
+const SKIP = new RegExp(`(?:[^"]*(?!${WHOLE_KEY.source})"[^"\\\\]{0,${MIN_LENGTH - 3}}"){0,1000}[^"]*`, "y");
 /** A view copies an event once for each reference in it, so further values of one event stay in place. */
 const MOST_REFERENCES = 32;
 /** Every event and every state has one of these keys. */
-const ITEM_KEYS = ['"atMs":', '"whole":'];
+const ITEM_KEY = /"(?:atMs|whole)":/;
 
 /** SQL for the JSON of `column` with its references replaced, in nothing but SQLite's built-in functions. */
 export const expandedSql = (column: string): string => `iif(instr(${column}, '${MARK}'), (
@@ -32,23 +34,25 @@ export function textWriter(database: Database.Database): (json: string) => strin
   const insert = database.prepare("INSERT OR IGNORE INTO texts (hash, value) VALUES (?, ?)");
   const written = new Set<string>();
   return (json) => {
-    let [packed, copied, references] = ["", 0, 0];
-    for (let at = json.indexOf('"'); at >= 0; ) {
-      const key = WHOLE_KEYS.find(
-        (each) => json.startsWith(each, at) && "[{".includes(json[at + each.length] as string),
-      );
-      const start = at + (key?.length ?? 0);
-      const end = key ? endOfContainer(json, start) : endOfString(json, start);
-      if (ITEM_KEYS.some((each) => json.startsWith(each, at))) references = 0;
-      if (end - start >= MIN_LENGTH && ++references <= MOST_REFERENCES) {
-        const value = json.slice(start, end);
-        const id = hash("sha256", value, "base64url").slice(0, HASH_LENGTH);
-        if (!written.has(id)) insert.run(id, value);
-        written.add(id);
-        packed += `${json.slice(copied, start)}${MARK}${id}"`;
-        copied = end;
-      }
-      at = json.indexOf('"', end);
+    /** Where the match of `pattern` at `from` ends, or 0. */
+    const endOf = (pattern: RegExp, from: number): number => {
+      pattern.lastIndex = from;
+      return pattern.test(json) ? pattern.lastIndex : 0;
+    };
+    let [packed, copied, lastEnd, references] = ["", 0, 0, 0];
+    for (let at = endOf(SKIP, 0); at < json.length; at = endOf(SKIP, at)) {
+      const start = endOf(WHOLE_KEY, at) || at;
+      at = start === at ? endOfString(json, start) : endOfContainer(json, start);
+      if (at - start < MIN_LENGTH) continue;
+      references = ITEM_KEY.test(json.slice(lastEnd, start)) ? 1 : references + 1;
+      lastEnd = at;
+      if (references > MOST_REFERENCES) continue;
+      const value = json.slice(start, at);
+      const id = hash("sha256", value, "base64url").slice(0, HASH_LENGTH);
+      if (!written.has(id)) insert.run(id, value);
+      written.add(id);
+      packed += `${json.slice(copied, start)}${MARK}${id}"`;
+      copied = at;
     }
     return packed + json.slice(copied);
   };

@@ -14,10 +14,10 @@ const eachPeer = (measure) =>
 /** One `offbook run` into a new database, with checks and invariants on as they always are. */
 async function offbook(trials, { workers = 1, file = SUPPORT_CALL, keep = false, ...options } = {}) {
   const db = join(freshFolder(), "runs.db");
-  const result = await timed(
-    [CLI, "run", file, "--trials", `${trials}`, "--workers", `${workers}`, "--db", db],
-    options,
-  );
+  const result = await timed([CLI, "run", file, "--trials", `${trials}`, "--workers", `${workers}`, "--db", db], {
+    ...options,
+    env: { VARY: "1", ...options.env },
+  });
   const bytes = statSync(db).size;
   if (!keep) rmSync(dirname(db), { recursive: true });
   return { ...result, db, bytes };

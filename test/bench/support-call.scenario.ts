@@ -1,6 +1,11 @@
-/** The reference workload: six caller turns and ten model calls. `TURNS` makes it longer, and `LIKE` counts tokens. */
+/**
+ * The reference workload: six caller turns and ten model calls. `TURNS` makes it longer, `LIKE` counts tokens, and `VARY`
+ * gives each trial a trace of its own, which the database cannot share.
+ */
 import { agent, call, scenario, script, scriptedModel, task, tool } from "offbook";
 import { z } from "zod";
+
+const { VARY } = process.env;
 
 const Address = z.object({ line1: z.string(), postcode: z.string() });
 
@@ -23,7 +28,7 @@ const support = agent({
     lookup_order: tool({
       description: "Find an order.",
       input: z.object({ id: z.string() }),
-      run: ({ id }) => ({ id, status: "shipped" }),
+      run: ({ id }) => ({ id, status: "shipped", parcel: VARY ? Math.random() : undefined }),
     }),
     change_address: tool({ description: "Collect a new address.", run: (_, ctx) => ctx.delegate(address) }),
     transfer_to_billing: tool({ description: "For billing.", run: (_, ctx) => ctx.handoff(billing) }),
