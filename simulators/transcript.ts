@@ -54,7 +54,8 @@ function recordingOfTranscript(transcript: Transcript, index: number): Recording
     if (role !== "user" && role !== "assistant") return [];
     return { ...readMessage(message, `Message ${at + 1} of recording ${index + 1}`), latencyMs, usage };
   });
-  return recordingOfMessages(messages);
+  if (messages.length > 0) return recordingOfMessages(messages);
+  throw new InputError(`Recording ${index + 1} has no message with the role "user" or "assistant".`);
 }
 
 /** A recording that stops without the agent's last word ends with the caller hanging up at that very point. */

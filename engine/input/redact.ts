@@ -1,7 +1,7 @@
 /** Anything shorter would blank ordinary words. */
 const SHORTEST_SECRET = 6;
-const KEY_LIKE = /\b(?:Bearer|Basic) [\w.~+/=*-]{8,}|\b(?:sk|pk|gsk|xai)[-_][\w*-]{8,}/g;
-const URL_PASSWORD = /(:\/\/[^\s:/@]*:)[^\s/]+(?=@)/g;
+const KEY_LIKE = /\b(?:Bearer|Basic(?! [A-Z]?[a-z]+\b)) [\w.~+/=*-]{8,}|\b(?:sk|pk|gsk|xai)[-_][\w*-]{8,}/g;
+const URL_PASSWORD = /(:\/\/[^\s:/@]*:)[^\s/?#"]+(?=@)/g;
 
 /** Blanks `secrets`, and whatever looks like a key. A server's error may echo the request that it was sent. */
 export function redact(text: string, secrets: readonly string[]): string {

@@ -14,11 +14,11 @@ import { spendingOf } from "../trace/spend.ts";
 import { type StateSnapshot, snapshotState } from "../trace/state-snapshot.ts";
 import type { Trace } from "../trace/trace.ts";
 import { readRun } from "../trace/views.ts";
-import type { RunEnvironment } from "./environment.ts";
+import type { RunScope } from "./run-scope.ts";
 import type { Scenario } from "./scenario.ts";
 
 /** `scenario` already has its variant's overrides in place. */
-export async function converse(scenario: Scenario, environment: RunEnvironment): Promise<FinishedConversation> {
+export async function converse(scenario: Scenario, scope: RunScope): Promise<FinishedConversation> {
   const { model, instructions, caller, expect } = scenario;
   const turnStates = new Map<number, unknown>();
   const snapshots: StateSnapshot[] = [];
@@ -30,12 +30,12 @@ export async function converse(scenario: Scenario, environment: RunEnvironment):
       state = scenario.state ? scenario.state() : {};
       if (state instanceof Promise) state = await state;
     } catch (error) {
-      return environment.abort("bench.state", `The scenario's state threw: ${messageOf(error)}`);
+      return scope.abort("bench.state", `The scenario's state threw: ${messageOf(error)}`);
     }
     // Otherwise every tool that used the state would throw, and a scripted model would ignore those errors.
-    if (state === undefined) return environment.abort("bench.state", "The scenario's state returned nothing.");
+    if (state === undefined) return scope.abort("bench.state", "The scenario's state returned nothing.");
     if (expect?.afterTurn) {
-      onTurnEnd(environment.trace, (turn) => {
+      onTurnEnd(scope.trace, (turn) => {
         const pattern = expect.afterTurn?.[turn]?.state;
         if (pattern === undefined) return;
         turnStates.set(turn, copyForPattern(state, pattern));
@@ -43,24 +43,24 @@ export async function converse(scenario: Scenario, environment: RunEnvironment):
       });
     }
     // Opened now, so that a script which nobody ever asks still has its leftovers counted.
-    if (model) environment.open(model);
+    if (model) scope.open(model);
     line = new CallerLine(adapterOf(scenario), {
-      scope: environment,
+      scope,
       model,
       state,
       voice: voiceOf(scenario.voice),
       instructions,
     });
     const agents = line.connection.run();
-    void runCaller(caller, line, environment);
+    void runCaller(caller, line, scope);
     await agents;
   };
   const waits = (): string[] =>
     line?.isSettled && !line.ended
       ? ["The caller waits for a cue that never comes"]
       : (line?.connection.waits?.() ?? []);
-  const stopped = await environment.runInWorld(main, waits);
-  const { events } = environment.trace;
+  const stopped = await scope.runInWorld(main, waits);
+  const { events } = scope.trace;
   snapshots.push(snapshotState(state, null));
   return { run: readRun(events, state), turnStates, snapshots, spend: spendingOf(events), stopped };
 }

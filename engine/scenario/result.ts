@@ -4,7 +4,7 @@ import type { Spending } from "../trace/spend.ts";
 import type { StateSnapshot } from "../trace/state-snapshot.ts";
 import { digestOf } from "../trace/trace.ts";
 import type { Run } from "../trace/views.ts";
-import type { RunKey } from "./environment.ts";
+import type { RunKey } from "./run-scope.ts";
 
 export interface RunResult<State = unknown> extends Run<State>, RunKey, Grade {
   verdict: Verdict;

@@ -57,7 +57,7 @@ const requestsPairCallsAndResults: Invariant = (events) => {
             message: `The model of ${event.agent} was shown a result of ${message.name} without its call.`,
           };
         }
-        unanswered = unanswered.filter((id) => id !== message.call);
+        unanswered = unanswered.length === 1 ? NONE : unanswered.filter((id) => id !== message.call);
       }
       unansweredAfter.push(unanswered);
     }

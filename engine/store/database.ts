@@ -14,12 +14,15 @@ export function openDatabase(path: string, { create }: { create: boolean }): Dat
   try {
     if (create) mkdirSync(dirname(path), { recursive: true });
     database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
-    initialiseOrMigrate(database, path, create);
+    try {
+      initialiseOrMigrate(database, path, create);
+    } catch (error) {
+      if (create || !isReadOnlyError(error)) throw error;
+      return migratedCopy(database, path);
+    }
     return database;
   } catch (error) {
-    const copy = database && !create && isReadOnlyError(error) ? migratedCopy(database, path) : undefined;
     database?.close();
-    if (copy) return copy;
     throw error instanceof InputError ? error : new InputError(`Cannot open ${path}: ${messageOf(error)}.`);
   }
 }
@@ -31,6 +34,7 @@ const isReadOnlyError = (error: unknown): boolean =>
 function migratedCopy(source: Database.Database, path: string): Database.Database {
   // Bytes 18 and 19 of the header select WAL mode, which a database in memory cannot have.
   const copy = new Database(source.serialize().fill(1, 18, 20));
+  source.close();
   initialiseOrMigrate(copy, path, false);
   copy.pragma("query_only = ON");
   return copy;

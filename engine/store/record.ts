@@ -1,7 +1,7 @@
-import type { RunKey } from "../scenario/environment.ts";
 import type { NameUse } from "../scenario/name-use.ts";
 import type { Perturbed } from "../scenario/perturbation.ts";
 import type { RunResult } from "../scenario/result.ts";
+import type { RunKey } from "../scenario/run-scope.ts";
 import type { Score } from "../scoring/grade.ts";
 import type { Failure, Verdict } from "../trace/failure.ts";
 import { type Flow, flowOf } from "../trace/flow.ts";

@@ -20,9 +20,15 @@ function isDeeperThan(depth: number, value: Json | undefined): boolean {
 /** A copy of `value` as JSON would carry it, so that later changes to it cannot rewrite the trace. */
 export function snapshot(value: unknown): Json | undefined {
   if (typeof value === "string" || value === undefined) return value;
-  const text: string | undefined = JSON.stringify(value, jsonReplacer);
+  // Most inputs and results are flat, and a replacer makes `stringify` several times slower.
+  const flat = value !== null && Object.getPrototypeOf(value) === Object.prototype ? { ...value } : undefined;
+  if (flat && Object.values(flat).every(isJsonScalar)) return flat as Json;
+  const text: string | undefined = JSON.stringify(flat ?? value, jsonReplacer);
   return text === undefined ? undefined : parseTraceJson(text);
 }
+
+const isJsonScalar = (value: unknown): boolean =>
+  typeof value === "string" || typeof value === "boolean" || value === null || Number.isFinite(value);
 
 /** JSON would turn these into `{}`, or refuse them. */
 export function jsonReplacer(_key: string, value: unknown): unknown {

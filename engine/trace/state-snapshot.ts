@@ -13,7 +13,8 @@ export interface StateSnapshot {
 
 /** Every run pays for its snapshot, so a state that holds a whole data set gets none. */
 const MAX_LENGTH = 32_000;
-const SECRET_KEY = /(api|access|private).?key|secret(?!ar)|passw(or)?d|token$|authorization|credential|cookie/i;
+const SECRET_KEY =
+  /(api|access|private).?key|secret(?!ar)|passw(or)?d|passphrase|token$|authorization|credential|cookie/i;
 const DATA_PROTOTYPES: readonly unknown[] = [null, Object.prototype, Array.prototype, Map.prototype, Set.prototype];
 
 /** It calls none of the user's getters or `toJSON` methods, which could change the state before it is graded. */
@@ -23,14 +24,18 @@ export function snapshotState(state: unknown, turn: number | null): StateSnapsho
     whole = false;
     return text;
   };
+  const blanked = (text: string): string => {
+    const rest = redact(text, []);
+    return rest === text ? text : instead(rest);
+  };
   const copy = (key: string, given: unknown): unknown => {
     length += key.length + (typeof given === "string" ? given.length : 0) + 6;
     if (length > MAX_LENGTH) throw new RangeError("The state is too large.");
-    if (SECRET_KEY.test(key) && given && given !== true) return instead("[redacted]");
-    if (typeof given === "string") {
-      const blanked = redact(given, []);
-      return blanked === given ? given : instead(blanked);
-    }
+    // `tokens` is a count if it is a number.
+    const isSecret = SECRET_KEY.test(typeof given === "number" ? key : key.replace(/s$/, ""));
+    if (isSecret && given && given !== true) return instead("[redacted]");
+    if (typeof given === "string") return blanked(given);
+    if (typeof given === "number" && !Number.isFinite(given)) return instead(`[${given}]`);
     if (typeof given === "function") return instead("[function]");
     if (typeof given !== "object" || given === null) return jsonReplacer(key, given);
     if (given instanceof Date) return new Date(given);
@@ -39,11 +44,12 @@ export function snapshotState(state: unknown, turn: number | null): StateSnapsho
       const name = instead(`[${given.constructor?.name}]`);
       if (given !== state) return name;
     }
+    if (given instanceof Map && [...given.keys()].some((each) => Object(each) === each)) return instead("[Map]");
     const value = jsonReplacer(key, given) as object;
     if (Array.isArray(value)) return value.map((item) => copy(key, item));
     const fields = Object.keys(value).map((name) => {
       const field = Object.getOwnPropertyDescriptor(value, name);
-      return [name, field?.get ? instead("[getter]") : copy(name, field?.value)];
+      return [blanked(name), field?.get ? instead("[getter]") : copy(name, field?.value)];
     });
     return Object.fromEntries(fields);
   };

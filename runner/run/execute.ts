@@ -3,8 +3,8 @@
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { converse } from "../../engine/scenario/converse.ts";
-import { RunEnvironment, type RunKey } from "../../engine/scenario/environment.ts";
 import { type RunResult, resultOf } from "../../engine/scenario/result.ts";
+import { type RunKey, RunScope } from "../../engine/scenario/run-scope.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { grade, type Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";
@@ -54,7 +54,7 @@ export async function execute(
     ...(job.tapeRemedy && { remedy: job.tapeRemedy }),
   });
   let player: TapePlayer | undefined;
-  const environment = new RunEnvironment(scenario, {
+  const runScope = new RunScope(scenario, {
     key,
     onEvent,
     ioLimitMs,
@@ -64,9 +64,9 @@ export async function execute(
       return [...(job.middleware?.(scope) ?? []), handlerMiddleware(scenario.http ?? [], scope), player];
     },
   });
-  const conversation = await converse(scenario, environment);
-  const graded = await grade(conversation, job.scorers ?? scorersOf(scenario), environment);
-  conversation.spend = withJudge(conversation.spend, environment.judgeUsage);
+  const conversation = await converse(scenario, runScope);
+  const graded = await grade(conversation, job.scorers ?? scorersOf(scenario), runScope);
+  conversation.spend = withJudge(conversation.spend, runScope.judgeUsage);
   const result = resultOf(key, conversation, graded);
   const prunes = (prune || mode === "rerecord") && mode !== "live" && player?.used.size;
   if (prunes && result.failures.every(({ kind }) => RAN_TO_ITS_END.includes(kind))) {

@@ -2,7 +2,7 @@
 import { dirname, join } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { DEFAULT_SEED, DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
-import type { RunKey } from "../../engine/scenario/environment.ts";
+import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import { shellWord } from "../../reports/text.ts";
 import type { Limits } from "../../simulators/live/call.ts";
 import { TAPE_MODES, type TapeMode } from "../../simulators/tapes/player.ts";

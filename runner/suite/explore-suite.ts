@@ -68,11 +68,14 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
 async function refuseUnknownNames(pool: Pool, cases: readonly PlannedCase[]): Promise<void> {
   const tally = new CoverageTally();
   const problems = (): string[] => unknownNames(cases, tally.coverage());
+  const failures: string[] = [];
   for (const row of cases) {
     if (problems().length === 0) return;
-    tally.add((await pool.runAlone([pool.loaded.plan.indexOf(row), 1])).summary.flow);
+    const { summary, reason } = await pool.runAlone([pool.loaded.plan.indexOf(row), 1]);
+    tally.add(summary.flow);
+    if (reason) failures.push(`"${row.scenario}" did not pass, so it may have stopped before that name: ${reason}`);
   }
-  if (problems().length > 0) throw new InputError(problems().join("\n"));
+  if (problems().length > 0) throw new InputError([...problems(), ...failures.slice(0, 3)].join("\n"));
 }
 
 /** It returns nothing for a scenario that is a perturbation already. */

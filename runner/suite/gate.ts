@@ -1,6 +1,7 @@
 /** What decides whether a suite passes: each scenario's trials, and the baseline if there is one. */
 
 import { InputError } from "../../engine/input/errors.ts";
+import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
 import type { Change, Thresholds } from "../../reports/baseline/changes.ts";
 import type { BaselineGate } from "../../reports/baseline/gate.ts";
@@ -28,12 +29,11 @@ export interface GateResult {
 }
 
 /** Judges a batch that has run to its end. */
-type Gate = (store: Store, batch: number, tally: Tally) => GateResult;
+type Gate = (store: Store, batch: number, plan: readonly PlannedCase[], tally: Tally) => GateResult;
 
 export async function openGate(options: GateOptions): Promise<Gate> {
   const baseline = await baselineOf(options);
-  return (store, batch, tally) => {
-    const plan = store.plan(batch);
+  return (store, batch, plan, tally) => {
     const sides = caseResultsOf(plan, tally);
     const floors = sides.flatMap(formatFloor);
     const passed = sides.every((side) => outcomeOf(side, side.planned.facts.minPassRate) === "pass");

@@ -88,7 +88,12 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
       onRun(Object.assign(records[index] as RunRecord, { id }));
   };
   const finished = await collectRuns(queue ?? pool, schedule, keep, options.signal).finally(() => queue?.close());
-  return { batch, tally, gate: finished ? applyGate(store, batch, tally) : undefined, live: coordinator.totals };
+  return {
+    batch,
+    tally,
+    gate: finished ? applyGate(store, batch, loaded.plan, tally) : undefined,
+    live: coordinator.totals,
+  };
 }
 
 /** Passes finished runs to `keep` in groups, and says whether they all finished before `signal`. */

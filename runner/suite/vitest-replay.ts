@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
-import type { RunKey } from "../../engine/scenario/environment.ts";
+import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
 
 const VARIABLE = "OFFBOOK_REPLAY";

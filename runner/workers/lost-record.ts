@@ -1,6 +1,6 @@
 import { describeWaits } from "../../engine/scenario/diagnosis.ts";
-import type { RunKey } from "../../engine/scenario/environment.ts";
 import { resultOf } from "../../engine/scenario/result.ts";
+import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import { scoreOf } from "../../engine/scoring/grade.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";

@@ -47,7 +47,7 @@ const CONCURRENCY = 16;
 /** Long runs go fewer at a time, or collecting their garbage would cost more than overlapping them gains. */
 const TRACE_BYTES_IN_FLIGHT = 2_000_000;
 /** Results that wait longer survive a garbage collection, which costs more than sending them. */
-const REPORT_WITHIN_MS = 5;
+const REPORT_WITHIN_MS = 10;
 
 export class Service {
   readonly #supervisor: Remote<Supervisor>;

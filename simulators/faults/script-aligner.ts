@@ -52,9 +52,9 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
 /** A date or a time since 1970 changes with every delay, and no script depends on it. */
 const TIMESTAMP = /\d{4}-\d\d-\d\dT[\d:.]+|\d{10,}/g;
 
-type RequestView = Pick<ModelRequest, "thread" | "session" | "tools">;
+type AlignedRequestFields = Pick<ModelRequest, "thread" | "session" | "tools">;
 
-function requestFactsOf({ thread, session, tools }: RequestView): Omit<RecordedStep, "lines" | "latencyMs"> {
+function requestFactsOf({ thread, session, tools }: AlignedRequestFields): Omit<RecordedStep, "lines" | "latencyMs"> {
   let [results, failures] = ["", 0];
   for (let rest = thread; rest.last && rest.last.role !== "assistant"; rest = rest.previous as Thread) {
     if (rest.last.role !== "tool") continue;

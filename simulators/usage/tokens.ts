@@ -5,12 +5,12 @@ import { asText } from "../../engine/trace/json.ts";
 import { foldThreads, type Message, type Thread } from "../../engine/trace/thread.ts";
 import { createMemo } from "./memo.ts";
 
-const PER_MESSAGE = 4;
-const REPLY_PRIMER = 3;
-const TOOLS_HEADING = 5;
+const TOKENS_PER_MESSAGE = 4;
+const REPLY_PRIMER_TOKENS = 3;
+const TOOLS_HEADING_TOKENS = 5;
 /** Parallel calls travel inside a wrapping call, which costs more than a single one's framing. */
-const IN_PROMPT = { oneCall: 5, parallelCalls: 23 };
-const IN_OUTPUT = { end: 1, perCall: 7, parallelCalls: 16 };
+const PROMPT_OVERHEAD_TOKENS = { oneCall: 5, parallelCalls: 23 };
+const OUTPUT_OVERHEAD_TOKENS = { end: 1, perCall: 7, parallelCalls: 16 };
 
 type Encoding = "o200k_base" | "cl100k_base";
 type Tokenizer = typeof import("gpt-tokenizer/encoding/o200k_base");
@@ -43,11 +43,11 @@ export class TokenCounter {
 
   /** `declarations` is from `declarationsOf`. */
   tools(declarations: string): number {
-    return declarations === "" ? 0 : TOOLS_HEADING + this.text(declarations);
+    return declarations === "" ? 0 : TOOLS_HEADING_TOKENS + this.text(declarations);
   }
 
   instructions(text: string): number {
-    return REPLY_PRIMER + (text === "" ? 0 : PER_MESSAGE + this.text(text));
+    return REPLY_PRIMER_TOKENS + (text === "" ? 0 : TOKENS_PER_MESSAGE + this.text(text));
   }
 
   thread(thread: Thread): number {
@@ -55,20 +55,25 @@ export class TokenCounter {
   }
 
   output({ text = "", calls = [] }: ModelResponse): number {
-    const { end, perCall, parallelCalls } = IN_OUTPUT;
+    const { end, perCall, parallelCalls } = OUTPUT_OVERHEAD_TOKENS;
     const framing = calls.length === 0 ? end : perCall * calls.length + (calls.length > 1 ? parallelCalls : 0);
     return framing + this.text(text) + this.#calls(calls);
   }
 
   #message(message: Message, previous: Message | undefined): number {
     const words = this.text(message.text);
-    if (message.role === "user") return PER_MESSAGE + words;
-    if (message.role === "tool") return PER_MESSAGE + this.text(message.name) + words;
+    if (message.role === "user") return TOKENS_PER_MESSAGE + words;
+    if (message.role === "tool") return TOKENS_PER_MESSAGE + this.text(message.name) + words;
     // History keeps speech and the calls that came with it apart. A provider gets them as one message.
-    const opening = previous?.role === "assistant" ? 0 : PER_MESSAGE;
+    const opening = previous?.role === "assistant" ? 0 : TOKENS_PER_MESSAGE;
     const { calls = [] } = message;
     if (calls.length === 0) return opening + words;
-    return opening + words + this.#calls(calls) + (calls.length > 1 ? IN_PROMPT.parallelCalls : IN_PROMPT.oneCall);
+    return (
+      opening +
+      words +
+      this.#calls(calls) +
+      (calls.length > 1 ? PROMPT_OVERHEAD_TOKENS.parallelCalls : PROMPT_OVERHEAD_TOKENS.oneCall)
+    );
   }
 
   #calls(calls: Calls): number {

@@ -28,7 +28,7 @@ const support = agent({
     lookup_order: tool({
       description: "Find an order.",
       input: z.object({ id: z.string() }),
-      run: ({ id }) => ({ id, status: "shipped", parcel: VARY ? Math.random() : undefined }),
+      run: ({ id }) => ({ id, status: VARY ? `shipped as ${Math.random()}` : "shipped" }),
     }),
     change_address: tool({ description: "Collect a new address.", run: (_, ctx) => ctx.delegate(address) }),
     transfer_to_billing: tool({ description: "For billing.", run: (_, ctx) => ctx.handoff(billing) }),

@@ -14,5 +14,6 @@ test("a recording outranks an agent's own model", async () => {
 
 test("a message that cannot be read is refused at once, by its place", () => {
   const bad = { role: "assistant", tool_calls: [{ function: { name: "", arguments: "{}" } }] };
-  expect(() => transcripts([[], [{ role: "user", content: "Hi" }, bad]])).toThrow(/Message 2 of recording 2/);
+  expect(() => transcripts([[{ role: "user", content: "Hi" }, bad]])).toThrow(/Message 2 of recording 1/);
+  expect(() => transcripts([[{ role: "human", content: "Hi" }]])).toThrow(/Recording 1 has no message/);
 });

@@ -129,6 +129,11 @@ test.for([
     { url: new URL("postgres://me:hunter22@db/shop"), dsn: "postgres://me:hunter22@db/shop" },
     '{"url":"[URL]","dsn":"postgres://me:[redacted]@db/shop"}',
   ],
+  [
+    "a key for a name, and values that JSON lacks",
+    { "sk-abcdefgh1234": Number.NaN, tokens: ["t"], byUser: new Map([[{}, 1]]), plan: "Basic subscription" },
+    '{"[redacted]":"[NaN]","tokens":"[redacted]","byUser":"[Map]","plan":"Basic subscription"}',
+  ],
   ["a data set", { rows: Array(100_000).fill(1) }, null],
   ["a cycle", circular, null],
 ])("a state with %s is stored without it, and says so", async ([, state, stored]) => {

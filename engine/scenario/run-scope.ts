@@ -21,7 +21,7 @@ export interface RunKey {
   seed: number;
 }
 
-export interface EnvironmentOptions {
+export interface RunScopeOptions {
   key: RunKey;
   /** How long, in real time, one piece of real I/O may take. */
   ioLimitMs?: number;
@@ -37,7 +37,7 @@ const MAX_EVENTS = 1_000_000;
 const MAX_VIRTUAL_MS = 366 * 24 * 3_600_000;
 
 /** The scope of one run. The conversation runs in one world, and then each check in another. */
-export class RunEnvironment extends Scope implements GradingScope {
+export class RunScope extends Scope implements GradingScope {
   readonly trace: Trace;
   readonly scores = new Map<string, Score>();
   readonly judgeUsage: Usage[] = [];
@@ -45,7 +45,7 @@ export class RunEnvironment extends Scope implements GradingScope {
   readonly #network: WorldNetwork;
   #aborted: Failure | undefined;
 
-  constructor(scenario: Scenario, options: EnvironmentOptions) {
+  constructor(scenario: Scenario, options: RunScopeOptions) {
     super();
     const { seed, scenario: name, trial } = options.key;
     this.trial = trial;
