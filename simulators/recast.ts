@@ -1,7 +1,7 @@
 /** Turns one conversation into a script for each pattern: the same words and tool calls, and the routing between them. */
 import { z } from "zod";
 import type { Agent } from "../engine/agents/definitions.ts";
-import { FINISH, type Pattern, patterns, type Team, toolFor } from "../engine/agents/patterns.ts";
+import { type Pattern, patterns, type Team, toolFor } from "../engine/agents/patterns.ts";
 import type { Caller, Model } from "../engine/host/scope.ts";
 import { InputError } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";

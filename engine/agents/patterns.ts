@@ -17,7 +17,7 @@ type AnyContext = Context<never>;
 type Dynamic<Value> = Value | ((ctx: AnyContext) => Value);
 
 /** The tool with which a task gives the conversation back. */
-export const FINISH = "finish";
+export const FINISH_TOOL = "finish";
 
 /** The name of the tool that reaches an agent. Providers allow only these characters in one. */
 export function toolFor(verb: "delegate_to" | "ask" | "transfer_to", name: string): string {
@@ -61,7 +61,7 @@ function withTasks({ router, specialists }: Team): Agent {
   });
   const routes = specialists.map((specialist) => {
     const specialistTask: Task = {
-      ...withTools(specialist, { [FINISH]: finish as Tool }),
+      ...withTools(specialist, { [FINISH_TOOL]: finish as Tool }),
       kind: "task",
       result: Summary,
     };

@@ -36,11 +36,11 @@ function likeliestIssue(issues: readonly Issue[]): { path: PropertyKey[]; messag
     return { path: [...issue.path, issue.keys[0] as string], message: issue.message };
   if (issue.code !== "invalid_union") return issue;
   const [meant] = issue.errors.toSorted((a, b) => faults(a) - faults(b));
-  if (!meant || faults(meant) >= WRONG_KIND) {
+  if (!meant || faults(meant) >= WRONG_TYPE_PENALTY) {
     const kinds = new Set(
       issue.errors
         .flat()
-        .flatMap((inner) => (inner.code === "invalid_type" ? [KINDS[inner.expected] ?? inner.expected] : [])),
+        .flatMap((inner) => (inner.code === "invalid_type" ? [TYPE_NAMES[inner.expected] ?? inner.expected] : [])),
     );
     return kinds.size > 0 ? { path: issue.path, message: `It must be ${[...kinds].join(" or ")}.` } : issue;
   }
@@ -48,8 +48,8 @@ function likeliestIssue(issues: readonly Issue[]): { path: PropertyKey[]; messag
   return { path: [...issue.path, ...inner.path], message: inner.message };
 }
 
-const WRONG_KIND = 1000;
-const KINDS: Record<string, string> = {
+const WRONG_TYPE_PENALTY = 1000;
+const TYPE_NAMES: Record<string, string> = {
   string: "text",
   number: "a number",
   boolean: "true or false",
@@ -62,8 +62,8 @@ function faults(form: readonly Issue[]): number {
     if (issue.code === "unrecognized_keys")
       return issue.keys.length * (issue.message.includes("Did you mean") ? 0.5 : 1);
     if (issue.path.length > 0) return 1;
-    if (issue.code === "invalid_union") return Math.min(WRONG_KIND, ...issue.errors.map(faults));
-    return issue.code === "invalid_type" || issue.message === "Invalid input" ? WRONG_KIND : 1;
+    if (issue.code === "invalid_union") return Math.min(WRONG_TYPE_PENALTY, ...issue.errors.map(faults));
+    return issue.code === "invalid_type" || issue.message === "Invalid input" ? WRONG_TYPE_PENALTY : 1;
   };
   return form.reduce((total, issue) => total + weigh(issue), 0);
 }

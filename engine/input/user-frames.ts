@@ -2,7 +2,7 @@ import { sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { packageFile } from "./package-file.ts";
 
-const FRAME = /^\s+at .*:\d+:\d+\)?$/;
+const STACK_FRAME_LINE = /^\s+at .*:\d+:\d+\)?$/;
 const OWN_FOLDERS = ["dist", "engine", "simulators", "runner"];
 
 /** The first few frames of an error's stack that are neither Node's, a dependency's nor Offbook's. */
@@ -12,7 +12,7 @@ export function userFrames(error: unknown): string | undefined {
     pathToFileURL(packageFile(folder + sep)).href,
   ]);
   const isUsers = (line: string): boolean =>
-    FRAME.test(line) && !["node_modules", "node:", ...own].some((part) => line.includes(part));
+    STACK_FRAME_LINE.test(line) && !["node_modules", "node:", ...own].some((part) => line.includes(part));
   const frames = error instanceof Error ? (error.stack?.split("\n").filter(isUsers) ?? []) : [];
   return (
     frames

@@ -35,7 +35,7 @@ const eachCallHasOneResult: Invariant = (events) => {
   return undefined;
 };
 
-const NONE: readonly number[] = [];
+const NO_CALLS: readonly number[] = [];
 
 const requestsPairCallsAndResults: Invariant = (events) => {
   // For each session, the calls that are still unanswered after each message of its last request.
@@ -46,7 +46,7 @@ const requestsPairCallsAndResults: Invariant = (events) => {
     const unansweredAfter = sessions.get(event.session) ?? [];
     sessions.set(event.session, unansweredAfter);
     if (unansweredAfter.length !== event.keep) unansweredAfter.length = event.keep;
-    let unanswered = unansweredAfter[event.keep - 1] ?? NONE;
+    let unanswered = unansweredAfter[event.keep - 1] ?? NO_CALLS;
     for (const message of event.add) {
       if (message.role === "assistant" && message.calls) {
         unanswered = [...unanswered, ...message.calls.map((call) => call.id)];
@@ -57,7 +57,7 @@ const requestsPairCallsAndResults: Invariant = (events) => {
             message: `The model of ${event.agent} was shown a result of ${message.name} without its call.`,
           };
         }
-        unanswered = unanswered.length === 1 ? NONE : unanswered.filter((id) => id !== message.call);
+        unanswered = unanswered.length === 1 ? NO_CALLS : unanswered.filter((id) => id !== message.call);
       }
       unansweredAfter.push(unanswered);
     }

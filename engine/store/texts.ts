@@ -7,26 +7,29 @@ import type Database from "better-sqlite3";
 
 /** A shorter value would save too little to pay for its look-up. */
 const MIN_LENGTH = 200;
-const MARK = '"\\/';
+const REFERENCE_PREFIX = '"\\/';
 const HASH_LENGTH = 22;
 const REFERENCE = /"\\\/([\w-]{22})"/g;
 /** Lists and objects under these keys are stored whole. Elsewhere only strings are. */
-const WHOLE_KEY = /"(?:toolSpecs|parts|state|input|output|result)":(?=[[{])/y;
+const STORED_WHOLE_KEY = /"(?:toolSpecs|parts|state|input|output|result)":(?=[[{])/y;
 /** Skips what needs no closer look: all up to such a key, or a string that is long or has an escape. */
-const SKIP = new RegExp(`(?:[^"]*(?!${WHOLE_KEY.source})"[^"\\\\]{0,${MIN_LENGTH - 3}}"){0,1000}[^"]*`, "y");
+const SHORT_VALUES = new RegExp(
+  `(?:[^"]*(?!${STORED_WHOLE_KEY.source})"[^"\\\\]{0,${MIN_LENGTH - 3}}"){0,1000}[^"]*`,
+  "y",
+);
 /** A view copies an event once for each reference in it, so further values of one event stay in place. */
 const MOST_REFERENCES = 32;
 /** Every event and every state has one of these keys. */
-const ITEM_KEY = /"(?:atMs|whole)":/;
+const EVENT_OR_STATE_KEY = /"(?:atMs|whole)":/;
 
 /** SQL for the JSON of `column` with its references replaced, in nothing but SQLite's built-in functions. */
-export const expandedSql = (column: string): string => `iif(instr(${column}, '${MARK}'), (
+export const expandedSql = (column: string): string => `iif(instr(${column}, '${REFERENCE_PREFIX}'), (
   WITH RECURSIVE step(json) AS (
     SELECT ${column} UNION ALL
-    SELECT replace(json, substr(json, instr(json, '${MARK}'), ${MARK.length + HASH_LENGTH + 1}), (
-      SELECT value FROM texts WHERE hash = substr(json, instr(json, '${MARK}') + ${MARK.length}, ${HASH_LENGTH})
-    )) FROM step WHERE instr(json, '${MARK}')
-  ) SELECT json FROM step WHERE NOT instr(json, '${MARK}')
+    SELECT replace(json, substr(json, instr(json, '${REFERENCE_PREFIX}'), ${REFERENCE_PREFIX.length + HASH_LENGTH + 1}), (
+      SELECT value FROM texts WHERE hash = substr(json, instr(json, '${REFERENCE_PREFIX}') + ${REFERENCE_PREFIX.length}, ${HASH_LENGTH})
+    )) FROM step WHERE instr(json, '${REFERENCE_PREFIX}')
+  ) SELECT json FROM step WHERE NOT instr(json, '${REFERENCE_PREFIX}')
 ), ${column})`;
 
 /** Makes a function that moves the long values out of JSON. Use it within one transaction. */
@@ -40,18 +43,18 @@ export function textWriter(database: Database.Database): (json: string) => strin
       return pattern.test(json) ? pattern.lastIndex : 0;
     };
     let [packed, copied, lastEnd, references] = ["", 0, 0, 0];
-    for (let at = endOf(SKIP, 0); at < json.length; at = endOf(SKIP, at)) {
-      const start = endOf(WHOLE_KEY, at) || at;
+    for (let at = endOf(SHORT_VALUES, 0); at < json.length; at = endOf(SHORT_VALUES, at)) {
+      const start = endOf(STORED_WHOLE_KEY, at) || at;
       at = start === at ? endOfString(json, start) : endOfContainer(json, start);
       if (at - start < MIN_LENGTH) continue;
-      references = ITEM_KEY.test(json.slice(lastEnd, start)) ? 1 : references + 1;
+      references = EVENT_OR_STATE_KEY.test(json.slice(lastEnd, start)) ? 1 : references + 1;
       lastEnd = at;
       if (references > MOST_REFERENCES) continue;
       const value = json.slice(start, at);
       const id = hash("sha256", value, "base64url").slice(0, HASH_LENGTH);
       if (!written.has(id)) insert.run(id, value);
       written.add(id);
-      packed += `${json.slice(copied, start)}${MARK}${id}"`;
+      packed += `${json.slice(copied, start)}${REFERENCE_PREFIX}${id}"`;
       copied = at;
     }
     return packed + json.slice(copied);

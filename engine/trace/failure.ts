@@ -1,7 +1,17 @@
 /** Why a run does not pass. Programs go by a failure's code, and its message is only for people. */
 
 /** In the order in which failures are listed: causes before their effects, and "bench" last. */
-const KINDS = ["crash", "stuck", "agent", "invariant", "expectation", "check", "always", "script", "bench"] as const;
+const FAILURE_KINDS = [
+  "crash",
+  "stuck",
+  "agent",
+  "invariant",
+  "expectation",
+  "check",
+  "always",
+  "script",
+  "bench",
+] as const;
 
 /** The part before the dot is its kind. */
 export type FailureCode =
@@ -15,11 +25,11 @@ export type FailureCode =
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
   | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed"}`
   // Database format 1 stored only the kind.
-  | `${(typeof KINDS)[number]}.unknown`;
+  | `${(typeof FAILURE_KINDS)[number]}.unknown`;
 
 export interface Failure {
   /** "bench" means that the run could not be judged. Every other kind is a failure of the agents. */
-  kind: (typeof KINDS)[number];
+  kind: (typeof FAILURE_KINDS)[number];
   code: FailureCode;
   message: string;
   expected?: string;
@@ -36,7 +46,8 @@ export function failure(code: FailureCode, detail: FailureDetail): Failure {
   return { kind: code.slice(0, code.indexOf(".")) as Failure["kind"], code, ...detail };
 }
 
-export const byCause = (a: Failure, b: Failure): number => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind);
+export const byCause = (a: Failure, b: Failure): number =>
+  FAILURE_KINDS.indexOf(a.kind) - FAILURE_KINDS.indexOf(b.kind);
 
 export type Verdict = "pass" | "fail" | "error";
 

@@ -10,7 +10,7 @@ export type Row = { seq: number; atMs: number } & (
   | ((ToolCalled | ToolReturned) & { call: ToolCall })
 );
 
-const HIDDEN: readonly TraceEvent["type"][] = [
+const HIDDEN_EVENT_TYPES: readonly TraceEvent["type"][] = [
   "delivery",
   "bench_usage",
   "caller_started",
@@ -23,7 +23,7 @@ const HIDDEN: readonly TraceEvent["type"][] = [
 export function rowsOf(events: readonly TraceEvent[]): Row[] {
   const calls = new Map(toolCallsOf(events).map((call) => [call.id, call]));
   return events.flatMap((event, seq) => {
-    if (HIDDEN.includes(event.type)) return [];
+    if (HIDDEN_EVENT_TYPES.includes(event.type)) return [];
     const atMs = event.atMs - (("durationMs" in event && event.durationMs) || 0);
     return { ...event, seq, atMs, call: "id" in event ? calls.get(event.id) : undefined } as Row;
   });

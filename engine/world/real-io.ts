@@ -126,7 +126,7 @@ function watchChildren(): void {
 }
 
 /** After part of an answer, the real time to wait for more if the run has not reacted. */
-const QUIET_MS = 1000;
+const PARTIAL_ANSWER_WAIT_MS = 1000;
 
 interface Exchange {
   world: World;
@@ -167,7 +167,7 @@ function waitForResponse(source: Readable, world: World, wrote: boolean): void {
     const handle = (source as { _handle?: { hasRef?(): boolean } })._handle;
     if (source.closed || handle?.hasRef?.() === false) return false;
     const { heard } = exchange;
-    return !heard || (!heard.reacted() && real.nowMs() - heard.atMs < QUIET_MS);
+    return !heard || (!heard.reacted() && real.nowMs() - heard.atMs < PARTIAL_ANSWER_WAIT_MS);
   });
 }
 

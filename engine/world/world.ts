@@ -46,7 +46,7 @@ const asyncContexts = new AsyncLocalStorage<AsyncContext | undefined>();
 const SPIN_LIMIT = 200_000;
 /** Real time to wait for undetected I/O, before a world with no timers counts as stuck. */
 const STUCK_AFTER_MS = 50;
-const IDLE_ORDER = 2 ** 40;
+const IDLE_TIMER_ORDER = 2 ** 40;
 
 class Timer implements TimerHandle {
   readonly atMs: number;
@@ -112,7 +112,7 @@ export class World implements Clock {
   }
 
   whenIdle(callback: () => void): void {
-    this.#timers.push(new Timer(this.nowMs, IDLE_ORDER + this.activityCount++, callback));
+    this.#timers.push(new Timer(this.nowMs, IDLE_TIMER_ORDER + this.activityCount++, callback));
   }
 
   async io<T>(work: () => T | PromiseLike<T>, limitMs: number = this.options.ioLimitMs): Promise<T> {

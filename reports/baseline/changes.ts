@@ -21,7 +21,7 @@ export interface Thresholds {
 
 type Difference = Omit<Change, "scenario" | "variant">;
 
-const FIGURES = {
+const GATED_FIGURES = {
   latencyMs: { kind: "latency", name: "Latency" },
   slowestTurnMs: { kind: "latency", name: "The slowest turn's latency" },
   costUsd: { kind: "cost", name: "Cost" },
@@ -29,7 +29,7 @@ const FIGURES = {
   calls: { kind: "calls", name: "The number of model calls" },
 } as const;
 /** Figures are stored to six digits, so a rise of just the threshold can look a little larger. */
-const ROUNDING = 1e-5;
+const ROUNDING_TOLERANCE = 1e-5;
 
 export function changesOf(
   baseline: readonly BaselineCase[],
@@ -68,17 +68,17 @@ function differences(
 }
 
 function riseChange(
-  field: keyof typeof FIGURES,
+  field: keyof typeof GATED_FIGURES,
   before: BaselineCase,
   after: BaselineCase,
   limit: number,
 ): Difference | undefined {
-  const { kind, name } = FIGURES[field];
+  const { kind, name } = GATED_FIGURES[field];
   const [was, is] = [before[field], after[field]];
   if (was === null) return undefined;
   const baseline = formatFigure(kind, was);
   if (is === null) return { kind, message: `${name} is no longer known.`, baseline, now: "unknown" };
-  if (is <= was * (1 + limit + ROUNDING)) return undefined;
+  if (is <= was * (1 + limit + ROUNDING_TOLERANCE)) return undefined;
   const size = was === 0 ? "from nothing" : `by ${percent(is / was - 1)}, past the limit of ${percent(limit)}`;
   return { kind, message: `${name} rose ${size}.`, baseline, now: formatFigure(kind, is) };
 }

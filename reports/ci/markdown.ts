@@ -18,7 +18,7 @@ const SECTION_LENGTH = 10_000;
 const LONGEST_CELL = 200;
 const LONGEST_EXPLANATION = 2000;
 const MOST_EXPLAINED = 5;
-const MARKS = { pass: "✅", fail: "❌", missing: "⚠️" };
+const OUTCOME_ICONS = { pass: "✅", fail: "❌", missing: "⚠️" };
 
 export function* markdownReport(overview: Overview, source: ReportSource): Generator<string> {
   const { summary, batch, cases, variants, objection, compared } = overview;
@@ -26,7 +26,7 @@ export function* markdownReport(overview: Overview, source: ReportSource): Gener
   const headline = headlineOf(overview);
   const counts = `${count(summary.pass)} of ${plural(summary.runs, "run")} passed`;
   const sections = [
-    `## ${MARKS[headline.outcome]} Offbook: ${headline.text}`,
+    `## ${OUTCOME_ICONS[headline.outcome]} Offbook: ${headline.text}`,
     `**${counts}**, ${count(summary.fail)} failed, ${plural(summary.error, "error")}. Batch ${batch.id}, seed ${batch.options.seed}.`,
     ...caveatsOf(overview).map((caveat) => `> ${caveat}`),
     objection !== null && preformatted(objection, SECTION_LENGTH),

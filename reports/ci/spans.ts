@@ -30,8 +30,8 @@ interface SpanOptions {
 
 type SpanContent = Pick<Span, "name" | "kind" | "endMs" | "attributes" | "error">;
 
-const ROOT = 1;
-const idOf = (seq: number): number => ROOT + 1 + seq;
+const ROOT_SPAN_ID = 1;
+const idOf = (seq: number): number => ROOT_SPAN_ID + 1 + seq;
 
 export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options: SpanOptions): Generator<Span> {
   const { agentSpans, owners } = agentSpansOf(events);
@@ -39,7 +39,7 @@ export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options:
   const span = (seq: number, parent: AgentSpan | undefined, work: SpanContent): Span => {
     work.attributes["gen_ai.conversation.id"] = options.conversationId;
     if (work.error !== undefined) work.attributes["error.type"] = "_OTHER";
-    return Object.assign(work, { id: idOf(seq), parent: parent ? idOf(parent.seq) : ROOT, startMs: atMs(seq) });
+    return Object.assign(work, { id: idOf(seq), parent: parent ? idOf(parent.seq) : ROOT_SPAN_ID, startMs: atMs(seq) });
   };
   yield rootSpan(run, options);
   for (const agentSpan of agentSpans)
@@ -57,7 +57,7 @@ export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options:
 function rootSpan(run: StoredRun, { conversationId }: SpanOptions): Span {
   const { id, scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs } = run;
   return {
-    id: ROOT,
+    id: ROOT_SPAN_ID,
     parent: undefined,
     name: `invoke_workflow ${scenario}`,
     kind: "internal",

@@ -23,13 +23,13 @@ export interface Estimate {
 /** The 80th percentile of the standard normal distribution. */
 const Z_80 = 0.8416212335729143;
 /** The test needs six scenarios that differ. A Poisson count with this mean reaches six four times in five. */
-const EXPECTED_FOR_SIX = 7.91;
+const POISSON_MEAN_TO_REACH_SIX = 7.91;
 /** The same figures, summed in another order, differ by less than this share. */
-const ROUNDING = 1e-9;
+const ROUNDING_TOLERANCE = 1e-9;
 
 export function estimate(values: PairedValues): Estimate {
   const differences = values.map(([before, after]) =>
-    Math.abs(after - before) <= ROUNDING * Math.abs(before) ? 0 : after - before,
+    Math.abs(after - before) <= ROUNDING_TOLERANCE * Math.abs(before) ? 0 : after - before,
   );
   const interval = signFlipInterval(differences);
   return {
@@ -58,7 +58,7 @@ export function estimateRate(values: PairedValues): Estimate {
     Math.max(-1, Math.min(low, difference - unseen)),
     Math.min(1, Math.max(high, difference + unseen)),
   ];
-  const detectable = Math.min(1, Math.max(detectableWith(interval), EXPECTED_FOR_SIX / scenarios));
+  const detectable = Math.min(1, Math.max(detectableWith(interval), POISSON_MEAN_TO_REACH_SIX / scenarios));
   return { ...found, interval, detectable };
 }
 

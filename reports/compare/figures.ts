@@ -2,7 +2,7 @@
 import { count, dollars, duration, percent } from "../text.ts";
 import type { Comparison, Metric } from "./compare.ts";
 
-const FORMATS: Record<Metric, (value: number) => string> = {
+const METRIC_FORMATTERS: Record<Metric, (value: number) => string> = {
   pass: percent,
   latency: duration,
   cost: dollars,
@@ -11,7 +11,7 @@ const FORMATS: Record<Metric, (value: number) => string> = {
 };
 
 export function formatFigure(metric: Metric, value: number): string {
-  return FORMATS[metric](value);
+  return METRIC_FORMATTERS[metric](value);
 }
 
 /** With its sign. Pass rates differ by points, not by per cent. */

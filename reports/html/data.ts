@@ -55,9 +55,9 @@ export interface PageData {
   leftOut: string[];
   /** The ids, as ranges, of the runs whose traces are not here. */
   leftOutIds: string;
-  /** With `ID_MARK` for a run's id. */
+  /** With `RUN_ID_PLACEHOLDER` for a run's id. */
   commands: { show: string; replay: string };
 }
 
-export const DATA_ELEMENT = "offbook-data";
-export const ID_MARK = "<id>";
+export const DATA_ELEMENT_ID = "offbook-data";
+export const RUN_ID_PLACEHOLDER = "<id>";

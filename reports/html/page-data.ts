@@ -7,7 +7,7 @@ import { isFailing } from "../statistics/outcome.ts";
 import type { Summary } from "../statistics/tally.ts";
 import { clip, count, roundStep } from "../text.ts";
 import { Budget } from "./budget.ts";
-import { ID_MARK, type PageCase, type PageData, type PageSummary, type PageTiming } from "./data.ts";
+import { type PageCase, type PageData, type PageSummary, type PageTiming, RUN_ID_PLACEHOLDER } from "./data.ts";
 import { chooseTraces, describeLeftOut, leftOutIds } from "./traces.ts";
 
 const TRACES_BYTES = 9_800_000;
@@ -16,7 +16,7 @@ const CASES_BYTES = 3_500_000;
 const LIST_BYTES = 100_000;
 const LONGEST_REASON = 600;
 const LONGEST_OBJECTION = 20_000;
-const BINS = 24;
+const HISTOGRAM_BINS = 24;
 
 export function pageDataOf(overview: Overview, source: ReportSource): PageData {
   const { batch, summary, variants, timings, objection } = overview;
@@ -62,7 +62,10 @@ export function pageDataOf(overview: Overview, source: ReportSource): PageData {
     traces,
     leftOut,
     leftOutIds: leftOutIds(runs, overview),
-    commands: { show: source.command("show", ID_MARK), replay: source.command("replay", ID_MARK) },
+    commands: {
+      show: source.command("show", RUN_ID_PLACEHOLDER),
+      replay: source.command("replay", RUN_ID_PLACEHOLDER),
+    },
   };
 }
 
@@ -87,14 +90,17 @@ function clipFailure({ message, expected, received }: FailureDetail): FailureDet
 
 /** A round width at which the bins reach each 99th percentile, so that one outlier cannot flatten the chart. */
 function binWidthMs(timings: readonly Timing[]): number {
-  const reachMs = timings.reduce((most, { latencies }) => Math.max(most, latencies.percentile(0.99) ?? 0), BINS);
-  return roundStep(reachMs / (BINS - 2));
+  const reachMs = timings.reduce(
+    (most, { latencies }) => Math.max(most, latencies.percentile(0.99) ?? 0),
+    HISTOGRAM_BINS,
+  );
+  return roundStep(reachMs / (HISTOGRAM_BINS - 2));
 }
 
 function pageTiming({ variant, measured, latencies, parts }: Timing, binMs: number): PageTiming {
-  const bins = new Array<number>(BINS).fill(0);
+  const bins = new Array<number>(HISTOGRAM_BINS).fill(0);
   for (const [latencyMs, turns] of latencies.counts) {
-    const bin = Math.min(BINS - 1, Math.floor(latencyMs / binMs));
+    const bin = Math.min(HISTOGRAM_BINS - 1, Math.floor(latencyMs / binMs));
     bins[bin] = (bins[bin] ?? 0) + turns;
   }
   const meanParts = { ...parts };

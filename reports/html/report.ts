@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { packageFile } from "../../engine/input/package-file.ts";
 import type { Overview, ReportSource } from "../overview.ts";
 import { toScriptJson } from "./budget.ts";
-import { DATA_ELEMENT } from "./data.ts";
+import { DATA_ELEMENT_ID } from "./data.ts";
 import { pageDataOf } from "./page-data.ts";
 
 /** `npm run build` bundles these from the sources in page/. */
@@ -34,7 +34,7 @@ export function* htmlReport(overview: Overview, source: ReportSource): Generator
 </head>
 <body>
 <noscript>This report needs JavaScript. It makes no requests.</noscript>
-<script type="application/json" id="${DATA_ELEMENT}">${toScriptJson(pageDataOf(overview, source))}</script>
+<script type="application/json" id="${DATA_ELEMENT_ID}">${toScriptJson(pageDataOf(overview, source))}</script>
 <script>${script}</script>
 </body>
 </html>

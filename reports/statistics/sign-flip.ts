@@ -12,11 +12,11 @@ export type Interval = [low: number, high: number];
 /** How many values are few enough to go through every subset. The interval has to sort them, so it gives up sooner. */
 const EXACT_TEST_UP_TO = 20;
 const EXACT_INTERVAL_UP_TO = 14;
-const DRAWS = 20_000;
-const BLOCK = 10;
-const MASK = 2 ** BLOCK - 1;
+const SAMPLED_SUBSETS = 20_000;
+const VALUES_PER_BLOCK = 10;
+const BLOCK_BIT_MASK = 2 ** VALUES_PER_BLOCK - 1;
 /** Sums that differ by less than this share of the data are ties that rounding has split. */
-const ROUNDING = 1e-12;
+const ROUNDING_TOLERANCE = 1e-12;
 
 /** With fewer differences, even all of one sign are not significant once corrected for that many comparisons. */
 export const fewestDifferences = (comparisons: number): number => Math.ceil(Math.log2((2 * comparisons) / ALPHA));
@@ -25,7 +25,7 @@ export const fewestDifferences = (comparisons: number): number => Math.ceil(Math
 export function signFlipP(differences: readonly number[]): number {
   // A tie is the same under either sign.
   const values = differences.filter((value) => value !== 0);
-  const tolerance = ROUNDING * values.reduce((total, value) => total + Math.abs(value), 0);
+  const tolerance = ROUNDING_TOLERANCE * values.reduce((total, value) => total + Math.abs(value), 0);
   const sums = subsetSums(values, EXACT_TEST_UP_TO);
   let below = 0;
   let above = 0;
@@ -55,16 +55,17 @@ export function signFlipInterval(differences: readonly number[]): Interval | nul
 function subsetSums(values: readonly number[], exactUpTo: number): Float64Array {
   if (values.length <= exactUpTo) return everySum(values);
   const random = randomStream("sign flips");
-  const sums = new Float64Array(DRAWS);
-  for (let start = 0; start < values.length; start += 3 * BLOCK) {
+  const sums = new Float64Array(SAMPLED_SUBSETS);
+  for (let start = 0; start < values.length; start += 3 * VALUES_PER_BLOCK) {
     // The bits of one draw pick a subset of three whole blocks.
     const block = (offset: number): Float64Array =>
-      everySum(Array.from({ length: BLOCK }, (_, index) => values[start + offset + index] ?? 0));
-    const [low, middle, high] = [block(0), block(BLOCK), block(2 * BLOCK)];
-    for (let draw = 1; draw < DRAWS; draw++) {
-      const bits = (random() * 2 ** (3 * BLOCK)) | 0;
-      const lower = (low[bits & MASK] as number) + (middle[(bits >> BLOCK) & MASK] as number);
-      sums[draw] = (sums[draw] as number) + lower + (high[bits >> (2 * BLOCK)] as number);
+      everySum(Array.from({ length: VALUES_PER_BLOCK }, (_, index) => values[start + offset + index] ?? 0));
+    const [low, middle, high] = [block(0), block(VALUES_PER_BLOCK), block(2 * VALUES_PER_BLOCK)];
+    for (let draw = 1; draw < SAMPLED_SUBSETS; draw++) {
+      const bits = (random() * 2 ** (3 * VALUES_PER_BLOCK)) | 0;
+      const lower =
+        (low[bits & BLOCK_BIT_MASK] as number) + (middle[(bits >> VALUES_PER_BLOCK) & BLOCK_BIT_MASK] as number);
+      sums[draw] = (sums[draw] as number) + lower + (high[bits >> (2 * VALUES_PER_BLOCK)] as number);
     }
   }
   return sums;

@@ -8,12 +8,12 @@ import { formatTranscript } from "./transcript.ts";
 
 type Heading = Pick<RunRow, "scenario" | "variant" | "trial" | "verdict" | "file">;
 
-const LABELS = { pass: ["green", "PASS"], fail: ["red", "FAIL"], error: ["yellow", "ERROR"] } as const;
+const VERDICT_LABELS = { pass: ["green", "PASS"], fail: ["red", "FAIL"], error: ["yellow", "ERROR"] } as const;
 const MOST_ROWS = 14;
-const CLIP_AT = 400;
+const LONGEST_TEXT = 400;
 
 export function formatHeading({ scenario, variant, trial, verdict, file }: Heading): string {
-  const [colour, label] = LABELS[verdict];
+  const [colour, label] = VERDICT_LABELS[verdict];
   const which = [variant !== DEFAULT_VARIANT && variant, trial > 1 && `trial ${trial}`].filter(Boolean).join(", ");
   const title = oneLine(which ? `${scenario} (${which})` : scenario);
   return `${paint(["bold", colour], label)}  ${title}${file ? `   ${paint("dim", oneLine(file))}` : ""}`;
@@ -22,8 +22,8 @@ export function formatHeading({ scenario, variant, trial, verdict, file }: Headi
 export function formatReasons(failures: readonly FailureDetail[]): string[] {
   return failures.flatMap(({ message, expected, received, stack }) => [
     hangingIndent("  ", message),
-    ...(expected === undefined ? [] : [paint("green", hangingIndent("    expected  ", clip(expected, CLIP_AT)))]),
-    ...(received === undefined ? [] : [paint("red", hangingIndent("    received  ", clip(received, CLIP_AT)))]),
+    ...(expected === undefined ? [] : [paint("green", hangingIndent("    expected  ", clip(expected, LONGEST_TEXT)))]),
+    ...(received === undefined ? [] : [paint("red", hangingIndent("    received  ", clip(received, LONGEST_TEXT)))]),
     ...(stack === undefined ? [] : [paint("dim", hangingIndent("    ", stack))]),
   ]);
 }
@@ -50,7 +50,7 @@ function excerpt(events: readonly TraceEvent[], seq: number = events.length): st
     events.findLastIndex((event, index) => index <= seq && event.type === "caller_turn"),
   );
   const next = events.findIndex(({ type }, index) => index > seq && (type === "caller_turn" || type === "ending"));
-  const rows = formatTranscript(events, { start, end: next < 0 ? events.length : next, clipAt: CLIP_AT });
+  const rows = formatTranscript(events, { start, end: next < 0 ? events.length : next, clipAt: LONGEST_TEXT });
   return rows.length > MOST_ROWS ? [rows[0] as string, "      …", ...rows.slice(2 - MOST_ROWS)] : rows;
 }
 

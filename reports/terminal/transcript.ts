@@ -22,7 +22,7 @@ export interface TranscriptOptions {
   nameWidth?: number;
 }
 
-const ENDINGS = {
+const ENDING_LABELS = {
   finished: ["caller", "hangs up"],
   "hang-up": ["caller", "hangs up"],
   stop: ["caller", "sends Stop"],
@@ -78,7 +78,7 @@ function columnsOf(row: Row): Columns | undefined {
     case "error":
       return { who: row.agent, text: `error: ${row.message}`, style: "red" };
     case "ending":
-      return { who: ENDINGS[row.reason][0], text: `(${ENDINGS[row.reason][1]})`, style: "dim" };
+      return { who: ENDING_LABELS[row.reason][0], text: `(${ENDING_LABELS[row.reason][1]})`, style: "dim" };
   }
 }
 

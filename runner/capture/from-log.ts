@@ -56,7 +56,9 @@ export function scenarioOf(name: string, recording: Recording, target: Target, i
     name,
     agent: target.reference,
     instructions:
-      standsIn && recording.instructions !== instructions ? { [STAND_IN]: recording.instructions } : undefined,
+      standsIn && recording.instructions !== instructions
+        ? { [STAND_IN_AGENT_NAME]: recording.instructions }
+        : undefined,
     state: standsIn && (greets || results.length > 0) ? { greets: greets || undefined, results } : target.state,
     caller: [...turns.map(({ text }) => text), ...(unanswered ? [{ hangUp: true }] : [])],
     model: modelScriptsOf(responses),
@@ -64,7 +66,7 @@ export function scenarioOf(name: string, recording: Recording, target: Target, i
   };
 }
 
-const STAND_IN = "assistant";
+const STAND_IN_AGENT_NAME = "assistant";
 
 /** The source of an agent that has the log's prompt, and tools that give the logged results. */
 export function standInSource(recordings: readonly Recording[], instructions: string): string {
@@ -77,7 +79,7 @@ const TOOLS: string[] = ${JSON.stringify(names, null, 2)};
 const logged = tool({ description: "Gives the next logged result.", run: (_, ctx) => (ctx.state.results as string[]).shift() });
 
 export default agent({
-  name: "${STAND_IN}",
+  name: "${STAND_IN_AGENT_NAME}",
   instructions: ${JSON.stringify(instructions)},
   tools: Object.fromEntries(TOOLS.map((name) => [name, logged])),
   onEnter: (ctx) => (ctx.state.greets ? ctx.reply() : undefined),

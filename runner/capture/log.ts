@@ -20,11 +20,11 @@ type Path = readonly PropertyKey[];
 type Data = Record<string, unknown>;
 
 /** The keys under which logs keep a conversation's messages, and a list of conversations. */
-const MESSAGES = ["messages", "conversation", "traj", "input", "items"];
-const CONVERSATIONS = ["conversations", "simulations", "data"];
+const MESSAGE_LIST_KEYS = ["messages", "conversation", "traj", "input", "items"];
+const CONVERSATION_LIST_KEYS = ["conversations", "simulations", "data"];
 /** The keys under which a log of API traffic keeps the request. */
-const REQUESTS = ["request", "body"];
-const TITLES = ["title", "name", "conversation_id", "id"];
+const REQUEST_KEYS = ["request", "body"];
+const TITLE_KEYS = ["title", "name", "conversation_id", "id"];
 
 export function readLog(file: string): LoggedConversation[] {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new InputError(`There is no file at ${file}.`);
@@ -54,9 +54,9 @@ export function parseLog(text: string): LoggedConversation[] {
       return;
     }
     const data = Object(value) as Data;
-    const list = CONVERSATIONS.find((key) => Array.isArray(data[key]));
+    const list = CONVERSATION_LIST_KEYS.find((key) => Array.isArray(data[key]));
     const listed = "role" in data ? undefined : messagesIn(data, path);
-    if (listed) begin(titleOf(data, TITLES)).messages = listed;
+    if (listed) begin(titleOf(data, TITLE_KEYS)).messages = listed;
     else if (list && !("role" in data)) visit(data[list], [...path, list]);
     else {
       const name = titleOf(data, ["conversation_id", "session_id", "thread_id"]);
@@ -77,9 +77,9 @@ export function parseLog(text: string): LoggedConversation[] {
 
 /** The messages of a record that holds a whole conversation, with the response to them if it has that too. */
 function messagesIn(record: Data, path: Path): ProviderMessage[] | undefined {
-  const within = REQUESTS.filter((key) => typeof record[key] === "object").slice(0, 1);
+  const within = REQUEST_KEYS.filter((key) => typeof record[key] === "object").slice(0, 1);
   const request = Object(within[0] ? record[within[0]] : record) as Data;
-  const key = MESSAGES.find((each) => Array.isArray(request[each]));
+  const key = MESSAGE_LIST_KEYS.find((each) => Array.isArray(request[each]));
   if (!key) return undefined;
   const read = (items: unknown, ...at: Path): ProviderMessage[] =>
     Array.isArray(items) ? items.map((item, index) => messageAt(item, [...path, ...at, index])) : [];

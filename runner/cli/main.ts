@@ -5,7 +5,7 @@ import { printable } from "../../reports/text.ts";
 import { loadEnvironment } from "../suite/config.ts";
 import { spawnSpare } from "../workers/spawn.ts";
 
-const WRONG_USAGE = 2;
+const USAGE_EXIT_CODE = 2;
 const [name = "", ...words] = process.argv.slice(2);
 
 // A closed pipe, as with `head`, is not an error.
@@ -20,11 +20,11 @@ try {
   if (["run", "replay", "explore"].includes(name) && !words.includes("--in-process"))
     spawnSpare(words.includes("--json"));
   const { runProgram } = await import("./program.ts");
-  if (!(await runProgram(name))) process.exitCode = WRONG_USAGE;
+  if (!(await runProgram(name))) process.exitCode = USAGE_EXIT_CODE;
 } catch (error) {
   if (!(error instanceof InputError)) throw error;
   console.error(printable(error.message));
-  process.exitCode = WRONG_USAGE;
+  process.exitCode = USAGE_EXIT_CODE;
 }
 // Users' code may have left a connection pool or a server open, which must not hang a CI job.
 process.stdout.write("", () => process.stderr.write("", () => process.exit()));

@@ -29,9 +29,9 @@ export interface Target {
   file?: string;
 }
 
-export const ENDINGS = ".html, .xml (JUnit), .md, .json or .otlp.json";
+export const REPORT_EXTENSIONS = ".html, .xml (JUnit), .md, .json or .otlp.json";
 const CHUNK_LENGTH = 2 ** 16;
-const START_BYTES = 100;
+const SNIFFED_BYTES = 100;
 const JSON_REPORT_START = /^\{\s*("version": ?\d+,\s*"batch"|"resourceSpans")/;
 
 export const formatOf = (file: string): Format | undefined =>
@@ -39,10 +39,10 @@ export const formatOf = (file: string): Format | undefined =>
 
 /** A name that gives no format, or is an input's, is refused before anything runs. */
 export const reportOption = (): Option =>
-  new Option("--report <file>", `also write a report: ${ENDINGS} (repeatable)`).argParser(
+  new Option("--report <file>", `also write a report: ${REPORT_EXTENSIONS} (repeatable)`).argParser(
     (file, previous: Target[] = []) => {
       const format = formatOf(file);
-      if (!format) throw new InvalidArgumentError(`Its name must end in ${ENDINGS}.`);
+      if (!format) throw new InvalidArgumentError(`Its name must end in ${REPORT_EXTENSIONS}.`);
       refuseToReplaceInput(file);
       return [...previous, { format, file }];
     },
@@ -96,7 +96,7 @@ function refuseToReplaceInput(file: string): void {
 }
 
 function startOf(file: string): string {
-  const bytes = Buffer.alloc(START_BYTES);
+  const bytes = Buffer.alloc(SNIFFED_BYTES);
   const descriptor = openSync(file, "r");
   const length = readSync(descriptor, bytes);
   closeSync(descriptor);

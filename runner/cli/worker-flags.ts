@@ -9,7 +9,7 @@ export interface WorkerFlags {
   json?: boolean;
 }
 
-const DAY_S = 86_400;
+const SECONDS_PER_DAY = 86_400;
 
 export const workersOption = (): Option =>
   new Option("--workers <n>", "how many processes to run in; by default as many as the batch gains from").argParser(
@@ -17,7 +17,9 @@ export const workersOption = (): Option =>
   );
 
 export const timeoutOption = (): Option =>
-  new Option("--timeout <seconds>", "the real time that one run may take").argParser(wholeNumber(1, DAY_S)).default(30);
+  new Option("--timeout <seconds>", "the real time that one run may take")
+    .argParser(wholeNumber(1, SECONDS_PER_DAY))
+    .default(30);
 
 export const inProcessOption = (): Option =>
   new Option("--in-process", "run in this process with no time limit, for a debugger");
@@ -25,6 +27,6 @@ export const inProcessOption = (): Option =>
 type SuiteWorkerOptions = Pick<SuiteOptions, "workers" | "timeoutMs" | "inProcess" | "quiet" | "settings">;
 
 export function workerOptionsOf({ workers, timeout, inProcess, json }: WorkerFlags): SuiteWorkerOptions {
-  const settings = { ioLimitMs: (inProcess ? DAY_S : timeout) * 1000 };
+  const settings = { ioLimitMs: (inProcess ? SECONDS_PER_DAY : timeout) * 1000 };
   return { workers, timeoutMs: timeout * 1000, inProcess, quiet: json, settings };
 }

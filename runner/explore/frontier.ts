@@ -27,7 +27,7 @@ interface Parent extends Choice {
 
 const MOST_PERTURBATIONS = 3;
 /** How many choices are drawn, of which the most novel is taken. */
-const DRAWS = 24;
+const CHOICES_SAMPLED = 24;
 const MINOR_WEIGHT = 0.3;
 /** Limits that keep memory flat however long the conversation or the search. */
 const MOST_OPTIONS = 400;
@@ -86,7 +86,7 @@ export class Frontier {
     // Pairs get most of the runs: a bug that needs three perturbations is rarer than one that needs two.
     const tier = near.length > 0 && (far.length === 0 || this.#random() < 0.85) ? near : far;
     if (tier.length === 0) return undefined;
-    const draws = Array.from({ length: DRAWS }, () => {
+    const draws = Array.from({ length: CHOICES_SAMPLED }, () => {
       const family = this.#pick(tier);
       const parent = this.#pick(family);
       // Squared, which favours what comes soon after the last perturbation.

@@ -17,7 +17,18 @@ import { resolveReference } from "./reference.ts";
 type Data = Record<string, unknown>;
 
 /** The keys whose value may be code, named as `./file.ts#export`. */
-const REFERRING = ["agent", "agents", "harness", "caller", "model", "state", "tools", "http", "check", "always"];
+const CODE_REFERENCE_KEYS = [
+  "agent",
+  "agents",
+  "harness",
+  "caller",
+  "model",
+  "state",
+  "tools",
+  "http",
+  "check",
+  "always",
+];
 
 export async function loadDataFile(file: string, readBase?: ReadScenarios): Promise<Scenario[]> {
   const scenarios: Scenario[] = [];
@@ -60,7 +71,7 @@ function buildScenarioKeys(data: Data, folder: string): Promise<Data> {
       if (key === "caller") return script(value);
       return key === "agents" ? Object.values(await mapValues(value, followAny)) : value;
     }
-    if (!isData(value)) return REFERRING.includes(key) ? followAny(value) : value;
+    if (!isData(value)) return CODE_REFERENCE_KEYS.includes(key) ? followAny(value) : value;
     switch (key) {
       case "agent":
         return httpAgent(value as never);

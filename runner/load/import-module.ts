@@ -7,17 +7,17 @@ import { packageFile } from "../../engine/input/package-file.ts";
 import { installWorldHooks } from "../../engine/world/scheduler.ts";
 import * as offbook from "../index.ts";
 
-const ENTRY = /^offbook\/([a-z-]+)$/;
+const PACKAGE_ENTRY = /^offbook\/([a-z-]+)$/;
 /** A framework knows its own classes by identity, so users' agents and their adapter must share one copy of it. */
-const FRAMEWORK = /^@(livekit|openai)\/agents(\/|$)/;
+const FRAMEWORK_PACKAGE = /^@(livekit|openai)\/agents(\/|$)/;
 
 /** Entries and frameworks are slow to load, so each is imported only when a file asks for it. */
 const sharedModules = new Proxy<Record<string, unknown>>(
   { offbook, zod },
   {
-    has: (loaded, id: string) => Object.hasOwn(loaded, id) || ENTRY.test(id) || FRAMEWORK.test(id),
+    has: (loaded, id: string) => Object.hasOwn(loaded, id) || PACKAGE_ENTRY.test(id) || FRAMEWORK_PACKAGE.test(id),
     get(loaded, id: string) {
-      const entry = ENTRY.exec(id)?.[1];
+      const entry = PACKAGE_ENTRY.exec(id)?.[1];
       return loaded[id] ?? (entry ? import(`../entries/${entry}.ts`) : import(id));
     },
   },

@@ -3,8 +3,8 @@ import { messageOf } from "../../engine/input/errors.ts";
 import { userFrames } from "../../engine/input/user-frames.ts";
 
 /** How jiti ends the message of a syntax error. */
-const SYNTAX_PLACE = /\s*\n (.+):(\d+):\d+$/;
-const FRAME_PLACE = /^at (?:.*? \()?(?:async )?(?:file:\/\/)?(.+?):(\d+):\d+\)?$/m;
+const SYNTAX_ERROR_LOCATION = /\s*\n (.+):(\d+):\d+$/;
+const STACK_FRAME_LOCATION = /^at (?:.*? \()?(?:async )?(?:file:\/\/)?(.+?):(\d+):\d+\)?$/m;
 
 /** Why `file` did not load, after the line of the data file or of the users' code that is to blame. */
 export function describeLoadError(error: unknown, file: string): string {
@@ -13,6 +13,7 @@ export function describeLoadError(error: unknown, file: string): string {
     .trim();
   const { line } = Object(error) as { line?: unknown };
   if (typeof line === "number") return `${file}:${line}: ${message}`;
-  const [, path, codeLine] = SYNTAX_PLACE.exec(message) ?? FRAME_PLACE.exec(userFrames(error) ?? "") ?? [];
-  return `${path ? `${relative(".", path)}:${codeLine}` : file}: ${message.replace(SYNTAX_PLACE, "")}`;
+  const [, path, codeLine] =
+    SYNTAX_ERROR_LOCATION.exec(message) ?? STACK_FRAME_LOCATION.exec(userFrames(error) ?? "") ?? [];
+  return `${path ? `${relative(".", path)}:${codeLine}` : file}: ${message.replace(SYNTAX_ERROR_LOCATION, "")}`;
 }

@@ -8,7 +8,7 @@ import type { TraceEvent } from "../../engine/trace/events.ts";
 import { benchError, type Failure, failure } from "../../engine/trace/failure.ts";
 import type { Run } from "../../engine/trace/views.ts";
 import { causeOf } from "../../simulators/faults/describe.ts";
-import { INJECTED, perturbMiddleware } from "../../simulators/faults/perturb.ts";
+import { INJECTED_FAULT_MARKER, perturbMiddleware } from "../../simulators/faults/perturb.ts";
 import { Probe } from "../../simulators/faults/probe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
 import type { Coordinator } from "../../simulators/live/coordinator.ts";
@@ -110,8 +110,8 @@ function ignoringScriptErrors(always: Check<unknown>, probe: Probe): Check<unkno
 
 /** Whether a failure is only the injected fault itself, giving up on a model that was made to fail, or unused steps. */
 function isInjected({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
-  if (code === "agent.error") return message.includes(INJECTED);
+  if (code === "agent.error") return message.includes(INJECTED_FAULT_MARKER);
   if (code !== "invariant.turn-unanswered") return code === "script.left-over";
   const last = events.slice(seq).findLast((event) => event.type === "model_response");
-  return last?.error?.includes(INJECTED) ?? false;
+  return last?.error?.includes(INJECTED_FAULT_MARKER) ?? false;
 }

@@ -11,9 +11,9 @@ const ENV_FILE = ".env";
 const MOST_BYTES = 1_000_000;
 
 /** Flags that only say where things are, or how much to do. One that spends money or rewrites files has to be typed. */
-const SETTINGS =
+const CONFIG_KEYS =
   "paths db trials seed workers timeout report baseline maxCostRise maxLatencyRise concurrency maxCost".split(" ");
-const LISTS = ["paths", "report"];
+const LIST_KEYS = ["paths", "report"];
 
 /** Gives nothing if the file is not there. A mistake in it is told with its name. */
 export function readProjectFile<T>(file: string, read: (text: string) => T): T | undefined {
@@ -35,8 +35,8 @@ function settingsIn(text: string): [key: string, words: string[]][] {
     throw new Error("It must hold an object.");
   }
   return Object.entries(config).map(([key, value]) => {
-    if (!SETTINGS.includes(key)) throw new Error(`There is no setting "${key}". ${suggestion(key, SETTINGS)}`);
-    const words = LISTS.includes(key) ? [value].flat() : [value];
+    if (!CONFIG_KEYS.includes(key)) throw new Error(`There is no setting "${key}". ${suggestion(key, CONFIG_KEYS)}`);
+    const words = LIST_KEYS.includes(key) ? [value].flat() : [value];
     if (words.some((word) => typeof word !== "string" && typeof word !== "number")) {
       throw new Error(`"${key}" must be text or a number.`);
     }

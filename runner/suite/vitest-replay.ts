@@ -8,7 +8,7 @@ import { InputError } from "../../engine/input/errors.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
 
-const VARIABLE = "OFFBOOK_REPLAY";
+const REPLAY_VARIABLE = "OFFBOOK_REPLAY";
 
 interface Replay {
   key: RunKey;
@@ -18,7 +18,7 @@ interface Replay {
 
 /** The one run that this Vitest was started for, if `offbook replay` started it. */
 export function wantedReplay(): Replay | undefined {
-  return process.env[VARIABLE] ? JSON.parse(process.env[VARIABLE]) : undefined;
+  return process.env[REPLAY_VARIABLE] ? JSON.parse(process.env[REPLAY_VARIABLE]) : undefined;
 }
 
 export function replayInVitest(run: RunKey, file: string, directory: string, timeZone: string): RunRecord {
@@ -27,7 +27,7 @@ export function replayInVitest(run: RunKey, file: string, directory: string, tim
   try {
     const replay: Replay = { key: { scenario, variant, trial, seed }, out: join(folder, "run.json") };
     const pattern = `--testNamePattern=${scenario.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`;
-    const env = { ...process.env, TZ: timeZone, OFFBOOK_TAPES: "", [VARIABLE]: JSON.stringify(replay) };
+    const env = { ...process.env, TZ: timeZone, OFFBOOK_TAPES: "", [REPLAY_VARIABLE]: JSON.stringify(replay) };
     const args = [vitestIn(directory), "run", join(directory, file), pattern];
     const { stderr } = spawnSync(process.execPath, args, { cwd: directory, env, stdio: ["ignore", "ignore", "pipe"] });
     if (existsSync(replay.out)) return JSON.parse(readFileSync(replay.out, "utf8"));

@@ -19,12 +19,12 @@ export interface PoolOptions extends WorkerOptions {
 }
 
 /** A worker is sent this many runs ahead, or several reports' worth if it is quick, so that it never waits. */
-const LEAST_ASSIGNED = 32;
-const REPORTS_ASSIGNED = 16;
+const MIN_RUNS_SENT_AHEAD = 32;
+const REPORTS_SENT_AHEAD = 16;
 /** A scenario whose first trials all hit the time limit would otherwise take that long for every one. */
 const MOST_TIMEOUTS = 3;
 /** A new worker pays for itself if the work left takes this many times as long as its start. */
-const GROWTH_FACTOR = 4;
+const WORK_PER_STARTUP_TO_ADD_WORKER = 4;
 
 /** Whatever does the runs: workers on this machine, or a queue. */
 export interface Executor {
@@ -81,7 +81,7 @@ export class Pool implements Executor {
         const elapsedMs = performance.now() - startMs;
         const leftMs = (slots.remaining * elapsedMs) / done;
         if (done === total) resolve();
-        else if (elapsedMs > this.#startupMs && leftMs > GROWTH_FACTOR * this.#startupMs)
+        else if (elapsedMs > this.#startupMs && leftMs > WORK_PER_STARTUP_TO_ADD_WORKER * this.#startupMs)
           while (started < most) addWorker();
       };
       if (total === 0) resolve();
@@ -169,7 +169,7 @@ export class Pool implements Executor {
     mostAssigned: number,
     report: Report,
   ): Promise<void> {
-    const leastAssigned = this.#spec.settings.tapes ? LIVE_RUNS_IN_FLIGHT : LEAST_ASSIGNED;
+    const leastAssigned = this.#spec.settings.tapes ? LIVE_RUNS_IN_FLIGHT : MIN_RUNS_SENT_AHEAD;
     return new Promise((resolve, reject) => {
       let sent = 0;
       const assign = (wanted: number): void => {
@@ -186,7 +186,7 @@ export class Pool implements Executor {
           assigned.delete(`${slot}`);
           this.#finishedOnce.add(slot[0]);
         }
-        assign(Math.max(leastAssigned, REPORTS_ASSIGNED * runs.length));
+        assign(Math.max(leastAssigned, REPORTS_SENT_AHEAD * runs.length));
         try {
           report(runs);
         } catch (error) {

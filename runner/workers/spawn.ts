@@ -4,7 +4,7 @@ import { packageFile } from "../../engine/input/package-file.ts";
 
 const HEAP_LIMIT = "--max-old-space-size=2048";
 /** Keeps runs out of the old generation. With V8's defaults, a quarter of the time goes on garbage collection. */
-const YOUNG_HEAP = ["--min-semi-space-size=32", "--max-semi-space-size=32", "--no-allocation-site-pretenuring"];
+const GC_FLAGS = ["--min-semi-space-size=32", "--max-semi-space-size=32", "--no-allocation-site-pretenuring"];
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -23,7 +23,7 @@ export function spawnWorker(quiet: boolean): ChildProcess {
   if (ready) return ready;
   const ownHeapLimit = /max.old.space.size/.test(`${process.env.NODE_OPTIONS} ${process.execArgv}`);
   const child = fork(packageFile("dist/runner/workers/start.cjs"), {
-    execArgv: [...process.execArgv, ...YOUNG_HEAP, ...(ownHeapLimit ? [] : [HEAP_LIMIT])],
+    execArgv: [...process.execArgv, ...GC_FLAGS, ...(ownHeapLimit ? [] : [HEAP_LIMIT])],
     serialization: "advanced",
     stdio: ["ignore", quiet ? 2 : 1, 2, "ipc"],
   });

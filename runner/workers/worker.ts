@@ -40,7 +40,7 @@ export class WorkerLost extends Error {
   }
 }
 
-const TICK_MS = 250;
+const WATCHDOG_TICK_MS = 250;
 /** A margin, so that a run's own I/O timeout, which gives a better diagnosis, fires first. */
 const IO_MARGIN_MS = 1500;
 const LEAST_LOAD_LIMIT_MS = 60_000;
@@ -94,10 +94,10 @@ function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: bool
       if (blockedMs > blockLimitMs) lose(`kept the event loop busy for ${blockLimitMs / 1000} s without a break`, true);
       else if (!live && sinceResultMs > limitMs + IO_MARGIN_MS)
         lose(`did not finish in ${limitMs / 1000} s of real time`, true);
-      else if (blockedMs <= TICK_MS) void channel.other.ping();
-      blockedMs += TICK_MS;
-      sinceResultMs += TICK_MS;
-    }, TICK_MS);
+      else if (blockedMs <= WATCHDOG_TICK_MS) void channel.other.ping();
+      blockedMs += WATCHDOG_TICK_MS;
+      sinceResultMs += WATCHDOG_TICK_MS;
+    }, WATCHDOG_TICK_MS);
     return new Promise<T>((resolve, reject) => {
       onLoss = reject;
       if (loss) reject(loss);

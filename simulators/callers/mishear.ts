@@ -17,15 +17,15 @@ const mishearingSchema = z.strictObject({
 
 const DIGIT_WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
 /** What each digit is heard as. It is a plausible table, not one measured on a recogniser. */
-const HEARD_AS = "4938597635";
+const MISHEARD_DIGITS = "4938597635";
 const TEENS_AND_TENS = ["thir", "four", "fif", "six", "seven", "eigh", "nine"].map((stem): [string, string] => [
   `${stem}teen`,
   stem === "four" ? "forty" : `${stem}ty`,
 ]);
 const CONFUSIONS = new Map<string, string>([
   ...DIGIT_WORDS.flatMap((word, digit): [string, string][] => [
-    [String(digit), HEARD_AS.charAt(digit)],
-    [word, DIGIT_WORDS[Number(HEARD_AS[digit])] as string],
+    [String(digit), MISHEARD_DIGITS.charAt(digit)],
+    [word, DIGIT_WORDS[Number(MISHEARD_DIGITS[digit])] as string],
   ]),
   ...TEENS_AND_TENS,
   ...TEENS_AND_TENS.map(([teen, ten]): [string, string] => [ten, teen]),

@@ -11,8 +11,8 @@ export interface CallerReply {
 }
 
 /** TRANSFER and OUT-OF-SCOPE are how tau2-bench's callers stop. */
-const MARKER = /#{2,} ?(STOP|HANG[-_ ]?UP|TRANSFER|OUT-OF-SCOPE)\b ?#*/i;
-const OWN_LABEL = /^\**(?:caller|customer|user|me)\**:\**\s*/i;
+const END_MARKER = /#{2,} ?(STOP|HANG[-_ ]?UP|TRANSFER|OUT-OF-SCOPE)\b ?#*/i;
+const CALLER_LABEL = /^\**(?:caller|customer|user|me)\**:\**\s*/i;
 const AGENT_LABEL = /^[ \t]*\**(?:agent|assistant|support(?: agent)?|representative)\**:/im;
 /** Only phrases that a caller would never use, since a false match would make a good run an error. */
 const AGENT_PHRASES = [
@@ -29,9 +29,9 @@ const SHORTEST_ECHO = 30;
 
 export function readReply(text: string, lastHeard: string, hasSpoken: boolean): CallerReply {
   // A model that goes on to write the other side too has still given its own line first.
-  const [own = ""] = text.replace(OWN_LABEL, "").split(AGENT_LABEL);
-  const marker = MARKER.exec(own)?.[1];
-  const bare = own.replace(new RegExp(MARKER, "gi"), "").trim();
+  const [own = ""] = text.replace(CALLER_LABEL, "").split(AGENT_LABEL);
+  const marker = END_MARKER.exec(own)?.[1];
+  const bare = own.replace(new RegExp(END_MARKER, "gi"), "").trim();
   const words = /^["“][^"“”]*["”]$/.test(bare) ? bare.slice(1, -1).trim() : bare;
   const echoes = words.length >= SHORTEST_ECHO && words === lastHeard.trim();
   if ((own.trim() === "" && AGENT_LABEL.test(text)) || echoes || AGENT_PHRASES.some((phrase) => phrase.test(words))) {

@@ -29,10 +29,10 @@ export type SimulatedCallerOptions = Omit<z.input<typeof simulatedCallerSchema>,
 };
 type CallerSettings = z.output<typeof simulatedCallerSchema>;
 
-const CONNECTED = "(The call has connected. You speak first.)";
-const SILENCE = "(The agent says nothing.)";
-const CUTTING_IN = `(The agent has not finished, but you will wait no longer. Cut in, or write ${HANG_UP} to hang up.)`;
-const REMINDER = "You are the caller, not the agent. Write only the next thing that the caller says.";
+const CONNECTED_PROMPT = "(The call has connected. You speak first.)";
+const SILENCE_PROMPT = "(The agent says nothing.)";
+const CUT_IN_PROMPT = `(The agent has not finished, but you will wait no longer. Cut in, or write ${HANG_UP} to hang up.)`;
+const RETRY_PROMPT = "You are the caller, not the agent. Write only the next thing that the caller says.";
 
 /** A caller played by a model, which is shown only what was spoken. */
 export function simulatedCaller(options: SimulatedCallerOptions): Caller {
@@ -70,8 +70,8 @@ async function converse(settings: CallerSettings, line: Line, scope: Scope): Pro
     await settledOrAfter(line, scope.clock, cutsIn ? Number.POSITIVE_INFINITY : patienceMs);
     if (line.ended) return;
     cutsIn = !line.isSettled;
-    if (!cutsIn && thread.last?.role !== "user") hear(turns === 0 ? CONNECTED : SILENCE);
-    const shown = cutsIn ? thread.append({ role: "user", text: `${line.hearing} ${CUTTING_IN}`.trim() }) : thread;
+    if (!cutsIn && thread.last?.role !== "user") hear(turns === 0 ? CONNECTED_PROMPT : SILENCE_PROMPT);
+    const shown = cutsIn ? thread.append({ role: "user", text: `${line.hearing} ${CUT_IN_PROMPT}`.trim() }) : thread;
     const { words, leaves } = await askWithRetry(scope, {
       by: "caller",
       model,
@@ -79,7 +79,7 @@ async function converse(settings: CallerSettings, line: Line, scope: Scope): Pro
       thread: shown,
       cancellation,
       read: (text) => readReply(text, lastHeard, turns > 0),
-      reminder: REMINDER,
+      reminder: RETRY_PROMPT,
       onUsage: (usage) => scope.trace.record({ type: "bench_usage", by: "caller", usage }),
     });
     if (words !== "") {

@@ -6,7 +6,7 @@ export function causeOf(perturbations: readonly Perturbation[], trial = 1): stri
   return `${perturbations.map(describeOne).join(", and then ")}${trial > 1 ? ` (in trial ${trial})` : ""}`;
 }
 
-const ACTS = {
+const ACTION_PHRASES = {
   hangsUp: "hangs up",
   stops: "sends Stop",
   interrupts: "interrupts",
@@ -14,7 +14,7 @@ const ACTS = {
   goesOn: "says their next line early,",
 };
 
-const FAULTS = {
+const FAULT_PHRASES = {
   once: "fails",
   fromThenOn: "fails, as does every later one",
   afterRunning: "does its work but reports a timeout",
@@ -23,7 +23,7 @@ const FAULTS = {
 function describeOne(perturbation: Perturbation): string {
   if ("caller" in perturbation) {
     const { caller, on, afterMs = 0 } = perturbation;
-    return `the caller ${ACTS[caller]} ${describeMoment(on, afterMs)}`;
+    return `the caller ${ACTION_PHRASES[caller]} ${describeMoment(on, afterMs)}`;
   }
   if ("silenceMs" in perturbation) {
     const { silenceMs, beforeLine } = perturbation;
@@ -35,7 +35,7 @@ function describeOne(perturbation: Perturbation): string {
     "tool" in perturbation
       ? `the ${nth} call to ${perturbation.tool}`
       : `the ${nth} model call of ${perturbation.model}`;
-  return `${call} ${"fails" in perturbation ? FAULTS[perturbation.fails] : `is ${duration(perturbation.lateMs)} late`}`;
+  return `${call} ${"fails" in perturbation ? FAULT_PHRASES[perturbation.fails] : `is ${duration(perturbation.lateMs)} late`}`;
 }
 
 function describeMoment({ event, of, nth = 1 }: Anchor, afterMs: number): string {
@@ -74,8 +74,8 @@ function duration(ms: number): string {
 }
 
 const ORDINALS = new Intl.PluralRules("en", { type: "ordinal" });
-const SUFFIXES: Partial<Record<Intl.LDMLPluralRule, string>> = { one: "st", two: "nd", few: "rd" };
+const ORDINAL_SUFFIXES: Partial<Record<Intl.LDMLPluralRule, string>> = { one: "st", two: "nd", few: "rd" };
 
 function ordinal(count: number): string {
-  return `${count}${SUFFIXES[ORDINALS.select(count)] ?? "th"}`;
+  return `${count}${ORDINAL_SUFFIXES[ORDINALS.select(count)] ?? "th"}`;
 }

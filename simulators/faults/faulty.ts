@@ -36,11 +36,11 @@ const toolFaultSchema = z.union([
 export type ModelFault = z.output<typeof modelFaultSchema>;
 export type ToolFault = z.output<typeof toolFaultSchema>;
 
-const CUT = "The stream ended before the response was complete.";
+const CUT_STREAM_MESSAGE = "The stream ended before the response was complete.";
 
 function faultOf(target: Fault["target"], { on, ...given }: ModelFault | ToolFault): Fault {
   const fault = { ...given, target, on: on === undefined ? undefined : (nth: number) => [on].flat().includes(nth) };
-  if ("cut" in given) return { ...fault, error: CUT, afterRunning: true };
+  if ("cut" in given) return { ...fault, error: CUT_STREAM_MESSAGE, afterRunning: true };
   return "stallMs" in given ? { ...fault, delayMs: given.stallMs } : fault;
 }
 

@@ -8,7 +8,7 @@ import { sleep } from "../../engine/world/clock.ts";
 import { anchorReader, isSameAnchor } from "./anchors.ts";
 import type { Probe } from "./probe.ts";
 
-export const INTERRUPTION = "Sorry, one moment.";
+export const INTERRUPTION_TEXT = "Sorry, one moment.";
 
 type CallerAction = Extract<Perturbation, { caller: string }>;
 
@@ -90,7 +90,7 @@ class PerturbedLine {
   }
 
   #perform(action: CallerAction): void {
-    const words = action.caller === "repeats" ? this.#lastWords : INTERRUPTION;
+    const words = action.caller === "repeats" ? this.#lastWords : INTERRUPTION_TEXT;
     if (words === undefined || (action.caller === "goesOn" && !this.#goOn)) return;
     this.#probe.fire(action, this.#scope.trace.events.length);
     if (action.caller === "hangsUp") this.#real.end("hang-up");

@@ -10,10 +10,10 @@ import type { Probe } from "./probe.ts";
 import { ScriptAligner, type UnperturbedRun } from "./script-aligner.ts";
 
 /** It is in the message of every injected error, which is how one is told from the agents' own after they rethrow it. */
-export const INJECTED = "(an injected fault)";
+export const INJECTED_FAULT_MARKER = "(an injected fault)";
 
 /** How much longer than its unperturbed run and its own delays a conversation may take before the caller gives up. */
-const PATIENCE_MS = 600_000;
+const CUE_TIMEOUT_MS = 600_000;
 
 /** `unperturbed` is the trace of the same run without `perturbations`. `probe` gets what the new trace will not show. */
 export function perturbMiddleware(
@@ -31,7 +31,7 @@ export function perturbMiddleware(
   const waitsMs = perturbations.map((each) =>
     "silenceMs" in each ? each.silenceMs : "lateMs" in each ? each.lateMs : 0,
   );
-  const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + PATIENCE_MS);
+  const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + CUE_TIMEOUT_MS);
   const calls: Middleware = {
     model(call, next) {
       if (call.by !== "agent") return next(call);
@@ -61,10 +61,11 @@ function faultOf(perturbation: Extract<Perturbation, { nth?: number }>, onApply:
       ...fault,
       target: "model",
       agent: perturbation.model,
-      error: fails && `503 Service Unavailable ${INJECTED}`,
+      error: fails && `503 Service Unavailable ${INJECTED_FAULT_MARKER}`,
     };
   }
   const afterRunning = fails === "afterRunning";
-  const error = fails && `${perturbation.tool} ${afterRunning ? "timed out" : "is unavailable"} ${INJECTED}`;
+  const error =
+    fails && `${perturbation.tool} ${afterRunning ? "timed out" : "is unavailable"} ${INJECTED_FAULT_MARKER}`;
   return { ...fault, target: "tool", tool: perturbation.tool, error, afterRunning };
 }

@@ -12,7 +12,7 @@ import { deliver } from "../models/playback.ts";
 import type { Probe } from "./probe.ts";
 
 /** The answer to a request that the script has no step for. It claims nothing and does nothing. */
-export const FILLER = "I see.";
+export const FILLER_TEXT = "I see.";
 
 /** The request that a step answered in the unperturbed run. */
 interface RecordedStep {
@@ -91,9 +91,9 @@ export class ScriptAligner {
     const now = requestFactsOf(request);
     const lines = this.#linesHeard(events);
     if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) {
-      this.#probe.unreliableSpeech.add(FILLER);
+      this.#probe.unreliableSpeech.add(FILLER_TEXT);
       return deliver(
-        { response: { text: FILLER }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
+        { response: { text: FILLER_TEXT }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
         request,
         this.#scope,
       );

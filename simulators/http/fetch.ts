@@ -2,7 +2,7 @@
 import type { Network } from "./network.ts";
 
 const MAX_REDIRECTS = 20;
-const REDIRECTS = [301, 302, 303, 307, 308];
+const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const BODY_HEADERS = ["content-type", "content-length", "content-encoding", "content-language", "content-location"];
 const ORIGIN_HEADERS = ["authorization", "proxy-authorization", "cookie", "host"];
 
@@ -48,7 +48,7 @@ export async function fetchThrough(
   for (let redirects = 0; ; redirects++) {
     signal?.throwIfAborted();
     const response = await unlessAborted(send(hop), signal);
-    const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
+    const location = REDIRECT_STATUSES.includes(response.status) ? response.headers.get("location") : null;
     if (location === null || redirect === "manual") return asFetchResponse(response, hop, redirects > 0, signal);
     if (redirect === "error") throw fetchError("unexpected redirect");
     if (redirects === MAX_REDIRECTS) throw fetchError("redirect count exceeded");

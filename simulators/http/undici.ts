@@ -11,7 +11,7 @@ interface RequestMessage {
   socket: Socket;
 }
 
-const ADVICE = "It was made with undici, or with a fetch kept from before Offbook loaded. Call the global fetch";
+const UNDICI_ADVICE = "It was made with undici, or with a fetch kept from before Offbook loaded. Call the global fetch";
 
 export function guardUndici(): void {
   const refused = new WeakSet<object>();
@@ -23,7 +23,7 @@ export function guardUndici(): void {
     url.pathname = request.path.split("?")[0] as string;
     if (network.allows(url)) return;
     refused.add(request);
-    network.refuse(request.method, url, ADVICE).catch(() => {});
+    network.refuse(request.method, url, UNDICI_ADVICE).catch(() => {});
   });
   subscribe("undici:client:sendHeaders", (message) => {
     const { request, socket } = message as RequestMessage;

@@ -4,9 +4,9 @@ import type { ModelRequest } from "../../engine/host/model.ts";
 import type { Call, Message } from "../../engine/trace/thread.ts";
 import { type AssistantPart, type NativeCall, type NativeMessage, textOf } from "./native.ts";
 
-const OPENING = "(The conversation begins.)";
-const CONTINUATION = "(Continue.)";
-const SILENCE = "(Silence.)";
+const OPENING_MESSAGE = "(The conversation begins.)";
+const CONTINUE_MESSAGE = "(Continue.)";
+const SILENCE_MESSAGE = "(Silence.)";
 
 export function callOptionsOf(request: ModelRequest, provider: string): LanguageModelV3CallOptions {
   const prompt = promptOf(request.messages, provider);
@@ -45,10 +45,10 @@ function promptOf(messages: readonly Message[], provider: string): LanguageModel
     return { type: "tool-call", toolCallId, toolName: name, input: object, providerOptions: own?.providerOptions };
   };
 
-  if (messages[0]?.role !== "user") add("user", textPart(OPENING));
+  if (messages[0]?.role !== "user") add("user", textPart(OPENING_MESSAGE));
   messages.forEach((message, index) => {
     if (message.role === "user") {
-      add("user", textPart(message.text.trim() === "" ? SILENCE : message.text));
+      add("user", textPart(message.text.trim() === "" ? SILENCE_MESSAGE : message.text));
     } else if (message.role === "tool") {
       const output = { type: message.failed ? "error-text" : "text", value: message.text } as const;
       add("tool", { type: "tool-result", toolCallId: wireIds.get(message.call) ?? "", toolName: message.name, output });
@@ -59,7 +59,7 @@ function promptOf(messages: readonly Message[], provider: string): LanguageModel
       if (parts.length > 0) add("assistant", ...parts);
     }
   });
-  if (turns.at(-1)?.role === "assistant") add("user", textPart(CONTINUATION));
+  if (turns.at(-1)?.role === "assistant") add("user", textPart(CONTINUE_MESSAGE));
   return turns as LanguageModelV3Message[];
 }
 

@@ -16,7 +16,7 @@ const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
 const LONGEST_ASKED_MS = 300_000;
 /** A response with Retry-After is a rate limit, so it gets this many times the retries. */
-const BUSY_FACTOR = 4;
+const RATE_LIMIT_RETRY_FACTOR = 4;
 
 /** How long to wait after attempt number `attempt` failed, or `undefined` to give up. */
 export function pauseMsAfter(error: unknown, attempt: number, retries: number): number | undefined {
@@ -24,7 +24,7 @@ export function pauseMsAfter(error: unknown, attempt: number, retries: number): 
   if (!isRetryable) return undefined;
   const askedMs = retryAfterMs(responseHeaders);
   if (askedMs !== undefined)
-    return attempt <= retries * BUSY_FACTOR && askedMs <= LONGEST_ASKED_MS ? askedMs : undefined;
+    return attempt <= retries * RATE_LIMIT_RETRY_FACTOR && askedMs <= LONGEST_ASKED_MS ? askedMs : undefined;
   if (attempt > retries) return undefined;
   // Jitter keeps the runs that failed together from coming back together.
   return Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (attempt - 1)) * (0.5 + Math.random() / 2);

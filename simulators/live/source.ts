@@ -34,12 +34,12 @@ export interface LiveSource {
   secrets(): Promise<string[]>;
 }
 
-const SUBJECT = "A live model";
-const COMPATIBLE = "openaiCompatible";
+const ERROR_SUBJECT = "A live model";
+const COMPATIBLE_PROVIDER_NAME = "openaiCompatible";
 
 export function sourceOf(given: LanguageModel | Endpoint, options: LiveOptions): LiveSource {
   if (typeof given !== "object" || given === null) {
-    throw new InputError(`${SUBJECT} needs an AI SDK model, such as openai("gpt-4.1"), or { baseURL, model }.`);
+    throw new InputError(`${ERROR_SUBJECT} needs an AI SDK model, such as openai("gpt-4.1"), or { baseURL, model }.`);
   }
   return "specificationVersion" in given ? fromModel(given, options) : fromEndpoint({ ...given, ...options });
 }
@@ -47,10 +47,10 @@ export function sourceOf(given: LanguageModel | Endpoint, options: LiveOptions):
 function fromModel(model: LanguageModel, given: LiveOptions): LiveSource {
   const { specificationVersion: version, provider, modelId } = model;
   if (version !== "v3" && version !== "v4") {
-    throw new InputError(`${SUBJECT} takes AI SDK specs v3 and v4, and ${modelId} has ${version}.`);
+    throw new InputError(`${ERROR_SUBJECT} takes AI SDK specs v3 and v4, and ${modelId} has ${version}.`);
   }
   if (typeof model.doStream !== "function") throw new InputError(`${modelId} is not a language model.`);
-  const options = parseInput(liveOptionsSchema, given, SUBJECT);
+  const options = parseInput(liveOptionsSchema, given, ERROR_SUBJECT);
   const account = provider.split(".")[0] as string;
   return {
     name: `${account}/${modelId}`,
@@ -70,17 +70,31 @@ function fromModel(model: LanguageModel, given: LiveOptions): LiveSource {
 }
 
 function fromEndpoint(given: Endpoint): LiveSource {
-  const { baseURL, model, apiKey: stated, apiKeyEnv, headers, ...options } = parseInput(endpointSchema, given, SUBJECT);
+  const {
+    baseURL,
+    model,
+    apiKey: stated,
+    apiKeyEnv,
+    headers,
+    ...options
+  } = parseInput(endpointSchema, given, ERROR_SUBJECT);
   const apiKey = stated ?? (apiKeyEnv && process.env[apiKeyEnv]?.trim());
   const { origin, host, pathname, searchParams } = new URL(baseURL);
   const queryParams = Object.fromEntries(searchParams);
-  const settings = { name: COMPATIBLE, baseURL: origin + pathname, apiKey, headers, queryParams, includeUsage: true };
+  const settings = {
+    name: COMPATIBLE_PROVIDER_NAME,
+    baseURL: origin + pathname,
+    apiKey,
+    headers,
+    queryParams,
+    includeUsage: true,
+  };
   let client: Promise<Client> | undefined;
   return {
     name: model,
     like: options.like ?? (host === "openrouter.ai" ? `openrouter/${model}` : model),
     // One URL may route to many vendors, and none of them can read another's reasoning.
-    provider: `${COMPATIBLE}.${model.includes("/") ? model.split("/")[0] : "chat"}`,
+    provider: `${COMPATIBLE_PROVIDER_NAME}.${model.includes("/") ? model.split("/")[0] : "chat"}`,
     account: host,
     options,
     sampling: samplingSchema.parse(options),

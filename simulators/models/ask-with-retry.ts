@@ -24,9 +24,9 @@ export interface AskOptions<Value> {
 }
 
 const ATTEMPTS = 3;
-const TITLES = { caller: "The simulated caller", judge: "The judge" };
+const ASKER_NAMES = { caller: "The simulated caller", judge: "The judge" };
 /** Small local models put their reasoning in the text, and their templates may omit the opening tag. */
-const THINKING = /^[\s\S]*<\/think(?:ing)?>|<think(?:ing)?>[\s\S]*$/gi;
+const THINK_TAGS = /^[\s\S]*<\/think(?:ing)?>|<think(?:ing)?>[\s\S]*$/gi;
 
 /** Asks until `read` accepts an answer. If it never does, the fault is the bench's. */
 export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Value>): Promise<Value> {
@@ -41,13 +41,13 @@ export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Valu
     if (usage) options.onUsage(usage);
     try {
       if (error !== undefined) throw new UnusableAnswer(`got an error from its model: ${error}`);
-      const answer = text.replace(THINKING, "").trim();
+      const answer = text.replace(THINK_TAGS, "").trim();
       if (answer === "") throw new UnusableAnswer("said nothing");
       return read(answer);
     } catch (problem) {
       if (!(problem instanceof UnusableAnswer)) throw problem;
       if (attempt === ATTEMPTS)
-        throw new BenchError(`${TITLES[by]} failed ${ATTEMPTS} times. Last, it ${problem.message}.`);
+        throw new BenchError(`${ASKER_NAMES[by]} failed ${ATTEMPTS} times. Last, it ${problem.message}.`);
       if (error === undefined) thread = thread.append({ role: "user", text: `(You ${problem.message}. ${reminder})` });
     }
   }

@@ -13,7 +13,7 @@ export interface PaceOptions {
 }
 
 /** A word with the space before it. Text without spaces is split too. */
-const PART = /\s*\S{1,16}|\s+/gu;
+const STREAMED_WORD = /\s*\S{1,16}|\s+/gu;
 
 /** A response that has a latency already, as a recorded one does, keeps it. */
 export function paceOf({ latencyMs: latency = 0, tokensPerSecond, like = "" }: PaceOptions, scope: Scope): Pace {
@@ -28,7 +28,7 @@ export function paceOf({ latencyMs: latency = 0, tokensPerSecond, like = "" }: P
     const afterMs = (tokens: number): number =>
       firstTokenMs + Math.round((1000 * Math.min(tokens, total)) / tokensPerSecond);
     let tokens = 0;
-    const parts = response.text?.match(PART)?.map((part): TextPart => {
+    const parts = response.text?.match(STREAMED_WORD)?.map((part): TextPart => {
       const before = tokens;
       tokens += counter.text(part);
       return [afterMs(before), part.length];

@@ -19,7 +19,7 @@ type Calls = NonNullable<ModelResponse["calls"]>;
 
 const require = createRequire(import.meta.url);
 /** Text that spells a special token is only text. */
-const PLAIN = { disallowedSpecial: new Set<string>() };
+const ENCODE_OPTIONS = { disallowedSpecial: new Set<string>() };
 
 export class TokenCounter {
   readonly #encoding: Encoding;
@@ -37,7 +37,7 @@ export class TokenCounter {
     if (text === "") return 0;
     return this.#memo(text, () => {
       const { countTokens }: Tokenizer = require(`gpt-tokenizer/encoding/${this.#encoding}`);
-      return countTokens(text, PLAIN);
+      return countTokens(text, ENCODE_OPTIONS);
     });
   }
 

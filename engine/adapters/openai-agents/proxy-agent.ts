@@ -25,7 +25,7 @@ export const currentRun = new AsyncLocalStorage<{ run: SdkRun; cause: string }>(
 const originals = new WeakMap<Agent, Agent>();
 
 /** What the SDK tells a model of a tool that threw, unless the tool has an `errorFunction`. */
-const TOOL_FAILED = "An error occurred while running the tool. Please try again.";
+const TOOL_FAILED_MESSAGE = "An error occurred while running the tool. Please try again.";
 
 export function proxyAgent(given: Agent, run: SdkRun): Agent {
   const agent = originals.get(given) ?? given;
@@ -91,7 +91,7 @@ function watchTool(tool: Tool, run: SdkRun): Tool {
     const running = parsed.success
       ? tools.run(call, run.stack, ctx, proceed, parsed.value)
       : tools.record(call, run.stack, proceed);
-    return running.catch(() => (failure ? failure() : TOOL_FAILED));
+    return running.catch(() => (failure ? failure() : TOOL_FAILED_MESSAGE));
   };
   return { ...tool, invoke };
 }

@@ -38,7 +38,7 @@ Chart.defaults.locale = "en-US";
 Chart.defaults.plugins.legend.position = "bottom";
 Object.assign(Chart.defaults.plugins.legend.labels, { boxWidth: 10, boxHeight: 10 });
 
-const PARTS: Record<keyof LatencyParts, string> = {
+const LATENCY_PARTS: Record<keyof LatencyParts, string> = {
   modelMs: "model",
   toolMs: "tools",
   detectionMs: "turn detection",
@@ -153,9 +153,9 @@ function latencyChart(): ChartConfiguration {
 
 function partsChart(): ChartConfiguration {
   const { timings } = data;
-  const datasets = (Object.keys(PARTS) as (keyof LatencyParts)[])
+  const datasets = (Object.keys(LATENCY_PARTS) as (keyof LatencyParts)[])
     .map((part, index) => ({
-      label: PARTS[part],
+      label: LATENCY_PARTS[part],
       data: timings.map(({ meanParts }) => Math.round(meanParts[part])),
       backgroundColor: timings.map((timing) => shade(hue(index + 2), timing)),
       maxBarThickness: 36,

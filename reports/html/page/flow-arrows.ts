@@ -10,11 +10,11 @@ export interface Edge {
   to: Box;
 }
 
-export const GUTTER = 128;
-export const PORT_PITCH = 17;
-const FIRST_PORT = 15;
+export const COLUMN_GAP = 128;
+export const PORT_SPACING = 17;
+const FIRST_PORT_OFFSET = 15;
 /** The part of a gutter in which arrows turn. The rest is for their labels. */
-const CHANNEL = 44;
+const ARROW_TURN_WIDTH = 44;
 
 type CaseResult = "left" | "right";
 
@@ -23,8 +23,8 @@ export function arrows(edges: readonly Edge[], boxWidth: number): SVGElement[] {
   const takePort = (box: Box, side: CaseResult): { x: number; y: number; index: number; outward: number } => {
     const index = used[side].get(box) ?? 0;
     used[side].set(box, index + 1);
-    const x = box.column * (boxWidth + GUTTER) + (side === "right" ? boxWidth : 0);
-    return { x, y: box.top + FIRST_PORT + index * PORT_PITCH, index, outward: side === "right" ? 1 : -1 };
+    const x = box.column * (boxWidth + COLUMN_GAP) + (side === "right" ? boxWidth : 0);
+    return { x, y: box.top + FIRST_PORT_OFFSET + index * PORT_SPACING, index, outward: side === "right" ? 1 : -1 };
   };
   const spans = edges.map((edge) => {
     const [near, far] = [edge.from, edge.to].sort((a, b) => a.column - b.column || a.top - b.top) as [Box, Box];
@@ -37,7 +37,7 @@ export function arrows(edges: readonly Edge[], boxWidth: number): SVGElement[] {
       const end = takePort(far, far.column > near.column ? "left" : "right");
       const tip = to === far ? end : start;
       // Lower ports turn sooner, which keeps the arrows of one agent from crossing.
-      const turn = start.x + Math.max(12, CHANNEL - start.index * 6);
+      const turn = start.x + Math.max(12, ARROW_TURN_WIDTH - start.index * 6);
       const label = end.outward < 0 ? { x: end.x - 12, y: end.y - 4, "text-anchor": "end" } : { x: turn + 5, y: end.y };
       return svg(
         "g",

@@ -3,13 +3,13 @@ import type { AgentCoverage, TransitionCoverage } from "../../coverage/coverage.
 import { clip, count, oneLine, plural } from "../../text.ts";
 import { agentColour } from "./colours.ts";
 import { type Child, el, svg } from "./dom.ts";
-import { arrows, GUTTER, PORT_PITCH } from "./flow-arrows.ts";
+import { arrows, COLUMN_GAP } from "./flow-arrows.ts";
 import { type Box, layOut } from "./flow-layout.ts";
 import { section } from "./parts.ts";
 import { data } from "./report-data.ts";
 
-const HEAD = 30;
-const LINE = 18;
+const BOX_HEADER_HEIGHT = 30;
+const LINE_HEIGHT = 18;
 const MARGIN = 4;
 const MOST_TOOLS = 16;
 const LONGEST_NAME = 32;
@@ -46,7 +46,10 @@ export function flowSection(): Child {
 /** Room for its tools, and for the arrows that meet it. */
 function heightOf({ name, tools }: AgentCoverage, transitions: readonly TransitionCoverage[]): number {
   const ports = transitions.filter(({ from, to }) => from !== null && (from === name || to === name)).length;
-  return Math.max(HEAD + (tools.length && Math.min(tools.length, MOST_TOOLS + 1) * LINE + 10), ports * PORT_PITCH + 10);
+  return Math.max(
+    BOX_HEADER_HEIGHT + (tools.length && Math.min(tools.length, MOST_TOOLS + 1) * LINE_HEIGHT + 10),
+    ports * PORT_PITCH + 10,
+  );
 }
 
 function graph(boxes: readonly Box[], transitions: readonly TransitionCoverage[]): HTMLElement {
@@ -57,9 +60,9 @@ function graph(boxes: readonly Box[], transitions: readonly TransitionCoverage[]
   });
   const names = boxes.flatMap(({ agent }) => [agent, ...agent.tools].map(({ name }) => name.length));
   const boxWidth = FIGURE_WIDTH + Math.ceil(LETTER_WIDTH * Math.min(LONGEST_NAME, Math.max(16, ...names)));
-  const leftOf = ({ column }: Box): number => column * (boxWidth + GUTTER);
+  const leftOf = ({ column }: Box): number => column * (boxWidth + COLUMN_GAP);
   const loops = edges.some(({ from, to }) => from.column === to.column);
-  const width = Math.max(...boxes.map(leftOf)) + boxWidth + (loops ? GUTTER : 0) + 2 * MARGIN;
+  const width = Math.max(...boxes.map(leftOf)) + boxWidth + (loops ? COLUMN_GAP : 0) + 2 * MARGIN;
   const height = Math.max(...boxes.map(({ top, height }) => top + height)) + 2 * MARGIN;
   const picture = {
     width,
@@ -91,12 +94,12 @@ function node(box: Box, left: number, width: number): SVGElement {
       svg("text", { x: width - 10, y, class: "figure" }, figure),
     );
   const listed = tools.toSorted((a, b) => Number(a.calls > 0) - Number(b.calls > 0)).slice(0, MOST_TOOLS);
-  const y = (index: number): number => HEAD + (index + 1) * LINE;
+  const y = (index: number): number => BOX_HEADER_HEIGHT + (index + 1) * LINE_HEIGHT;
   return svg(
     "g",
     { class: "node", transform: `translate(${left} ${box.top})`, "--colour": agentColour(name) },
     svg("rect", { width, height: box.height, rx: 6 }),
-    svg("rect", { class: "head", width, height: HEAD, rx: 6 }),
+    svg("rect", { class: "head", width, height: BOX_HEADER_HEIGHT, rx: 6 }),
     line("name", 20, name, count(entries)),
     listed.map(({ name, calls }, index) =>
       line(calls > 0 ? "tool" : "tool never", y(index), name, calls > 0 ? count(calls) : "never"),

@@ -10,7 +10,7 @@ import { linkTo } from "./route.ts";
 
 const AT_A_TIME = 25;
 const MOST_SQUARES = 10;
-const MARKS = { pass: "✓", fail: "✕", error: "!", missing: "–" };
+const OUTCOME_ICONS = { pass: "✓", fail: "✕", error: "!", missing: "–" };
 
 export function gridSection(cases: readonly PageCase[]): Child {
   const about = "Trials passed, then the mean latency of a turn and cost of a run. A square opens its trial.";
@@ -40,7 +40,7 @@ function cell(each: PageCase | undefined): Child {
   return el(
     "div",
     "case",
-    el("a", { ...link, "data-stop": "" }, `${MARKS[outcome]} ${count(pass)}/${count(trials)}`),
+    el("a", { ...link, "data-stop": "" }, `${OUTCOME_ICONS[outcome]} ${count(pass)}/${count(trials)}`),
     trials > MOST_SQUARES ? verdictBar(each) : el("span", "squares", samples.map(trialSquare)),
     el("span", "muted", figures.filter(Boolean).join(" · ")),
   );

@@ -1,7 +1,7 @@
 import type { TraceEvent } from "../../../engine/trace/events.ts";
-import { DATA_ELEMENT, ID_MARK, type PageData, type PageRun } from "../data.ts";
+import { DATA_ELEMENT_ID, type PageData, type PageRun, RUN_ID_PLACEHOLDER } from "../data.ts";
 
-export const data: PageData = JSON.parse(document.getElementById(DATA_ELEMENT)?.textContent ?? "");
+export const data: PageData = JSON.parse(document.getElementById(DATA_ELEMENT_ID)?.textContent ?? "");
 
 /** Only those whose traces are here, in the order of the grid. */
 export const runs = new Map<number, PageRun>();
@@ -16,7 +16,7 @@ export const hasVariants = data.variants.length > 1;
 export const eventsOf = (run: PageRun): TraceEvent[] => data.traces[run.digest] ?? [];
 
 export const command = (name: keyof PageData["commands"], runId: number): string =>
-  data.commands[name].replace(ID_MARK, String(runId));
+  data.commands[name].replace(RUN_ID_PLACEHOLDER, String(runId));
 
 export const describeRun = ({ variant, trial, id }: PageRun): string =>
   `${hasVariants ? `${variant}, ` : ""}trial ${trial} (run ${id})`;

@@ -10,7 +10,7 @@ import { timeline } from "./timeline.ts";
 import { Transcript } from "./transcript.ts";
 
 /** How many of the shared steps stay in sight above the divergence. */
-const LEAD_IN = 3;
+const SHARED_STEPS_SHOWN = 3;
 
 export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun) => Child): Child {
   const sideOf = (run: PageRun): { run: PageRun; transcript: Transcript; compared: Step[] } => {
@@ -54,7 +54,7 @@ export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun
         : "Same words, calls and stack: they differ only in timing or in what models were shown";
     return [head, el("p", "divergence", how), stretch(0, Number.POSITIVE_INFINITY)];
   }
-  const hidden = Math.max(0, shared - LEAD_IN);
+  const hidden = Math.max(0, shared - SHARED_STEPS_SHOWN);
   return [
     head,
     hidden > 0 &&

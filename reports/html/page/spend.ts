@@ -6,7 +6,7 @@ import { paged, row, section, sourceTag, table } from "./parts.ts";
 import { data, hasVariants } from "./report-data.ts";
 
 const AT_A_TIME = 20;
-const TITLES = ["Agent", "Calls", "Tokens in", "Cached", "Tokens out", "Peak context", "Cost", ""];
+const COLUMN_TITLES = ["Agent", "Calls", "Tokens in", "Cached", "Tokens out", "Peak context", "Cost", ""];
 
 export function spendSection(): Child {
   if (data.spend.length === 0) return undefined;
@@ -35,5 +35,5 @@ export function spendSection(): Child {
   });
   const about =
     "Over all runs. A provider reported the tokens, or the bench estimated them. A dash is unknown, never zero.";
-  return section("Tokens and cost", about, table("figures", TITLES, body), more);
+  return section("Tokens and cost", about, table("figures", COLUMN_TITLES, body), more);
 }

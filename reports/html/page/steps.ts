@@ -31,8 +31,8 @@ export interface Step {
 
 type StepContent = Omit<Step, "seq" | "atMs">;
 
-const LONGEST_INLINE = 220;
-const ENDINGS: Record<EndReason, string> = {
+const LONGEST_INLINE_VALUE = 220;
+const ENDING_LABELS: Record<EndReason, string> = {
   finished: "The caller hangs up, with no more to say",
   "hang-up": "The caller hangs up",
   stop: "The caller sends Stop",
@@ -63,7 +63,7 @@ export function stepsOf(events: readonly TraceEvent[]): Step[] {
       case "error":
         return { kind: "problem", agent: event.agent, signature: event.message, body: () => event.message };
       case "ending":
-        return { kind: "note", signature: event.reason, body: () => ENDINGS[event.reason] };
+        return { kind: "note", signature: event.reason, body: () => ENDING_LABELS[event.reason] };
       default:
         return undefined;
     }
@@ -118,11 +118,11 @@ function toolStep({ agent, name, input, output, error, durationMs }: ToolCall, i
 /** A long value is cut short, and opens in full. */
 function valueView(json: ToolCall["output"], sign: string = ""): Child {
   const text = sign + asText(json).replace(/^\{\}$/, "");
-  if (text.length <= LONGEST_INLINE) return text;
+  if (text.length <= LONGEST_INLINE_VALUE) return text;
   const whole = (): Child => el("pre", {}, typeof json === "string" ? json : JSON.stringify(json, null, 2));
   return collapsible(
     "value",
-    [clip(oneLine(text.slice(0, 2 * LONGEST_INLINE)), LONGEST_INLINE), el("span", "aside", "open")],
+    [clip(oneLine(text.slice(0, 2 * LONGEST_INLINE_VALUE)), LONGEST_INLINE_VALUE), el("span", "aside", "open")],
     whole,
   );
 }

@@ -4,7 +4,7 @@ import { el } from "./dom.ts";
 import type { Step } from "./steps.ts";
 
 /** Rows come in blocks, of which the browser lays out only those in sight. */
-const BLOCK = 100;
+const ROWS_PER_BLOCK = 100;
 
 export class Transcript {
   readonly steps: readonly Step[];
@@ -23,8 +23,8 @@ export class Transcript {
   /** The steps from `start` up to, but without, `end`. */
   draw(start: number = 0, end: number = this.steps.length): HTMLElement {
     const blocks: HTMLElement[] = [];
-    for (let from = start; from < end; from += BLOCK) {
-      const rows = this.steps.slice(from, Math.min(end, from + BLOCK)).map((step) => this.#row(step));
+    for (let from = start; from < end; from += ROWS_PER_BLOCK) {
+      const rows = this.steps.slice(from, Math.min(end, from + ROWS_PER_BLOCK)).map((step) => this.#row(step));
       blocks.push(el("ol", { class: from > start ? "later" : undefined }, rows));
     }
     return el("div", "card transcript", blocks);

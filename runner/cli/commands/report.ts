@@ -3,7 +3,7 @@ import { Command, Option } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
 import { Store } from "../../../engine/store/store.ts";
 import { batchOption, databaseOption, example, jsonOption } from "../options.ts";
-import { ENDINGS, FORMATS, type Format, formatOf, type Target, writeReports } from "../report-flags.ts";
+import { FORMATS, type Format, formatOf, REPORT_EXTENSIONS, type Target, writeReports } from "../report-flags.ts";
 
 interface Flags {
   db: string;
@@ -15,7 +15,7 @@ interface Flags {
 
 export default new Command("report")
   .description("write a batch as an HTML page, JUnit XML, Markdown, JSON or OTLP traces")
-  .option("--out <file>", `the file to write: ${ENDINGS}; by default report.html beside the database`)
+  .option("--out <file>", `the file to write: ${REPORT_EXTENSIONS}; by default report.html beside the database`)
   .addOption(
     new Option("--format <name>", "the format, whatever the file's name; printed if there is no --out").choices(
       Object.keys(FORMATS),
@@ -34,7 +34,7 @@ export default new Command("report")
 function targetsOf({ db, out, format: chosen, json }: Flags): Target[] {
   if (out !== undefined) {
     const format = chosen ?? formatOf(out);
-    if (!format) throw new InputError(`What format is ${out}? End its name in ${ENDINGS}, or give --format.`);
+    if (!format) throw new InputError(`What format is ${out}? End its name in ${REPORT_EXTENSIONS}, or give --format.`);
     return json ? [{ format, file: out }, { format: "json" }] : [{ format, file: out }];
   }
   if (json && chosen && chosen !== "json")

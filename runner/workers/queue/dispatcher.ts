@@ -10,13 +10,13 @@ import { handleRpcRequest, type RpcRequest } from "../rpc.ts";
 import type { Slot } from "../schedule.ts";
 import type { BatchSpec, LoadedBatch } from "../service.ts";
 import {
-  ANNOUNCEMENTS,
+  ANNOUNCEMENT_SET_KEY,
   announcementKey,
   type BatchAnnouncement,
   callsQueue,
   connect,
   type Dispatch,
-  LEASES,
+  JOB_LOCK_OPTIONS,
   PROTOCOL_VERSION,
   runsQueue,
 } from "./protocol.ts";
@@ -25,7 +25,7 @@ const ANNOUNCEMENT_TTL_MS = 15_000;
 const RENEW_EVERY_MS = 3000;
 /** With no message from any worker for this long, the batch gives up. */
 const IDLE_TIMEOUT_MS = 600_000;
-const CHUNKS = 32;
+const TARGET_CHUNK_COUNT = 32;
 const CHUNK_SIZES = { least: 4, leastLive: 32, most: 1000 };
 const CALLS_AT_ONCE = 10_000;
 const CLEAN_UP_WITHIN_MS = 3000;
@@ -58,7 +58,11 @@ export async function dispatcher(
     timeoutMs,
   } satisfies BatchAnnouncement);
   const post = (): Promise<unknown> =>
-    connection.multi().set(announcementKey(id), announcement, "PX", ANNOUNCEMENT_TTL_MS).sadd(ANNOUNCEMENTS, id).exec();
+    connection
+      .multi()
+      .set(announcementKey(id), announcement, "PX", ANNOUNCEMENT_TTL_MS)
+      .sadd(ANNOUNCEMENT_SET_KEY, id)
+      .exec();
   let renewal: NodeJS.Timeout | undefined;
   let server: { close(force: boolean): Promise<void> } | undefined;
 
@@ -66,7 +70,7 @@ export async function dispatcher(
     // A worker takes one chunk at a time, and runs that wait on a provider need many in flight.
     const size = Math.max(
       spec.settings.tapes ? CHUNK_SIZES.leastLive : CHUNK_SIZES.least,
-      Math.min(CHUNK_SIZES.most, Math.ceil(slots.remaining / CHUNKS)),
+      Math.min(CHUNK_SIZES.most, Math.ceil(slots.remaining / TARGET_CHUNK_COUNT)),
     );
     let unfinished = slots.remaining;
     if (unfinished === 0) return;
@@ -88,10 +92,11 @@ export async function dispatcher(
         quietMs = 0;
         return handleRpcRequest(dispatch, data);
       };
-      server = new bullmq.Worker(callsQueue(id), serve, { connection, concurrency: CALLS_AT_ONCE, ...LEASES }).on(
-        "error",
-        () => {},
-      );
+      server = new bullmq.Worker(callsQueue(id), serve, {
+        connection,
+        concurrency: CALLS_AT_ONCE,
+        ...JOB_LOCK_OPTIONS,
+      }).on("error", () => {});
       renewal = setInterval(() => {
         post().catch(reject);
         quietMs += RENEW_EVERY_MS;
@@ -104,7 +109,7 @@ export async function dispatcher(
   const close = async (): Promise<void> => {
     clearInterval(renewal);
     const cleanUp = async (): Promise<void> => {
-      await connection.multi().del(announcementKey(id)).srem(ANNOUNCEMENTS, id).exec();
+      await connection.multi().del(announcementKey(id)).srem(ANNOUNCEMENT_SET_KEY, id).exec();
       await server?.close(true);
       for (const queue of queues) await queue.obliterate({ force: true });
     };

@@ -23,13 +23,13 @@ export interface Dispatch extends Coordinator {
   say(line: string): void;
 }
 
-export const ANNOUNCEMENTS = "offbook:batches";
+export const ANNOUNCEMENT_SET_KEY = "offbook:batches";
 export const announcementKey = (id: string): string => `offbook:batch:${id}`;
 export const runsQueue = (id: string): string => `offbook-runs-${id}`;
 export const callsQueue = (id: string): string => `offbook-calls-${id}`;
 
 /** How soon the chunk of a worker that has died goes to another. */
-export const LEASES = { lockDuration: 4000, stalledInterval: 1000, maxStalledCount: 1000 };
+export const JOB_LOCK_OPTIONS = { lockDuration: 4000, stalledInterval: 1000, maxStalledCount: 1000 };
 
 export async function connect(url: string): Promise<{ redis: Redis; bullmq: typeof import("bullmq") }> {
   if (!/^rediss?:\/\//.test(url) || !URL.canParse(url))

@@ -7,13 +7,13 @@ import { Pool } from "../pool.ts";
 import { type RpcResponse, rpcProxy } from "../rpc.ts";
 import { type Slot, slotsFrom } from "../schedule.ts";
 import {
-  ANNOUNCEMENTS,
+  ANNOUNCEMENT_SET_KEY,
   announcementKey,
   type BatchAnnouncement,
   callsQueue,
   connect,
   type Dispatch,
-  LEASES,
+  JOB_LOCK_OPTIONS,
   PROTOCOL_VERSION,
   runsQueue,
 } from "./protocol.ts";
@@ -36,7 +36,7 @@ export async function serveQueue(url: string, options: ServeOptions): Promise<vo
   const { redis } = connected;
   options.say("Waiting for a batch.");
   for (;;) {
-    for (const id of await redis.smembers(ANNOUNCEMENTS)) {
+    for (const id of await redis.smembers(ANNOUNCEMENT_SET_KEY)) {
       const announcement = await redis.get(announcementKey(id));
       if (announcement) await join(id, JSON.parse(announcement), connected, options);
       await removeBatch(id, connected);
@@ -79,7 +79,7 @@ async function join(
     await pool.run(slotsFrom(data), (runs) => sent.push(dispatch.finished(runs)));
     await Promise.all(sent);
   };
-  const worker = new bullmq.Worker(runsQueue(id), runChunk, { connection, ...LEASES }).on("error", ignore);
+  const worker = new bullmq.Worker(runsQueue(id), runChunk, { connection, ...JOB_LOCK_OPTIONS }).on("error", ignore);
   worker.on("failed", (_job, error) => {
     failure = error;
   });
@@ -108,7 +108,7 @@ async function openPool(
 /** Removes what is left of a batch whose announcement has gone, as it does when its dispatcher is killed. */
 async function removeBatch(id: string, { redis: connection, bullmq }: RedisConnection): Promise<void> {
   if (await connection.exists(announcementKey(id))) return;
-  await connection.srem(ANNOUNCEMENTS, id);
+  await connection.srem(ANNOUNCEMENT_SET_KEY, id);
   for (const name of [runsQueue(id), callsQueue(id)]) {
     const queue = new bullmq.Queue(name, { connection });
     await queue.obliterate({ force: true });
