@@ -1,7 +1,7 @@
 /** Turns one conversation into a script for each pattern: the same words and tool calls, and the routing between them. */
 import { z } from "zod";
 import type { Agent } from "../engine/agents/definitions.ts";
-import { type Pattern, patterns, type Team, toolFor } from "../engine/agents/patterns.ts";
+import { FINISH_TOOL, type Pattern, patterns, type Team, toolFor } from "../engine/agents/patterns.ts";
 import type { Caller, Model } from "../engine/host/scope.ts";
 import { InputError } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
@@ -88,7 +88,7 @@ function singleAgentSteps(turns: Turn[], router: string): AgentSteps {
 type RoutingSteps = (from: string, to: string, router: string, findings?: string) => AgentSteps;
 
 const delegationSteps: RoutingSteps = (from, to, router, summary = "Done.") => [
-  ...(from === router ? [] : by(from, [call(FINISH, { summary })])),
+  ...(from === router ? [] : by(from, [call(FINISH_TOOL, { summary })])),
   ...(to === router ? [] : by(router, [call(toolFor("delegate_to", to))])),
 ];
 

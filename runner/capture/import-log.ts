@@ -45,7 +45,7 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
     ? {
         reference: referenceFrom(file, options.agent),
         state: options.state && referenceFrom(file, options.state),
-        greets: await asksForGreeting(options.agent, options.state),
+        greets: await probeAgentSpeaksFirst(options.agent, options.state),
       }
     : { reference: `./${basename(standIn)}` };
   // A name identifies a scenario in the whole suite, so each starts with its file's and its number.
@@ -67,7 +67,7 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
 }
 
 /** Finds out by opening a call in which nobody says anything. No tool runs. */
-async function asksForGreeting(reference: string, stateReference: string | undefined): Promise<boolean> {
+async function probeAgentSpeaksFirst(reference: string, stateReference: string | undefined): Promise<boolean> {
   const agent = (await resolveReference(reference)) as Scenario["agent"];
   if (agent?.kind === "adapter" && !can(agent, "replacesModel")) {
     throw new InputError(`${reference} has a model of its own, so a log cannot be its model's script.`);

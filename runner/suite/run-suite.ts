@@ -50,7 +50,7 @@ export interface SuiteResult {
 
 const COMMIT_EVERY_MS = 50;
 /** Time for workers to send what they had finished when the signal came. */
-const FLUSH_WAIT_MS = 100;
+const INTERRUPT_GRACE_MS = 100;
 
 export async function runSuite(options: SuiteOptions, listener: SuiteListener = {}): Promise<SuiteResult> {
   const { paths, seed, trials, variants, shard, vitest, settings, timeoutMs } = options;
@@ -117,7 +117,7 @@ async function collectRuns(
   try {
     return await new Promise((resolve, reject) => {
       if (signal?.aborted) return resolve(false);
-      signal?.addEventListener("abort", () => setTimeout(resolve, FLUSH_WAIT_MS, false));
+      signal?.addEventListener("abort", () => setTimeout(resolve, INTERRUPT_GRACE_MS, false));
       timer = setInterval(() => Promise.resolve().then(commit).catch(reject), COMMIT_EVERY_MS);
       executor.run(schedule, add).then(() => resolve(true), reject);
     });

@@ -5,13 +5,13 @@ import type { CallPattern } from "./schema.ts";
 import type { KeyCheck } from "./window.ts";
 import { within } from "./window.ts";
 
-export const calls: KeyCheck<"calls"> = (window, wanted) => {
+export const checkCalls: KeyCheck<"calls"> = (window, wanted) => {
   const made = within(window, window.run.toolCalls);
   // An empty list says that there are no calls, as it would otherwise say nothing.
   return wanted.length === 0 ? forbidden(made[0]) : sequenceFailures(made, wanted);
 };
 
-export const neverCalls: KeyCheck<"neverCalls"> = (window, patterns) => {
+export const checkNeverCalls: KeyCheck<"neverCalls"> = (window, patterns) => {
   const made = within(window, window.run.toolCalls);
   return patterns.flatMap((pattern) => forbidden(made.find((call) => matchesCall(call, pattern))));
 };

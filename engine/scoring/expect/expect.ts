@@ -3,27 +3,27 @@
 import { type Failure, failure } from "../../trace/failure.ts";
 import type { Run } from "../../trace/views.ts";
 import { mismatchOf } from "../match.ts";
-import { calls, neverCalls } from "./calls.ts";
-import { latency } from "./latency.ts";
+import { checkCalls, checkNeverCalls } from "./calls.ts";
+import { checkLatency } from "./latency.ts";
 import type { Expectation, WindowExpectation } from "./schema.ts";
-import { neverReaches, reaches, results, stack } from "./transitions.ts";
+import { checkNeverReaches, checkReaches, checkResults, checkStack } from "./transitions.ts";
 import type { KeyCheck, Window } from "./window.ts";
-import { neverSays, neverShown, says, shown } from "./words.ts";
+import { checkNeverSays, checkNeverShown, checkSays, checkShown } from "./words.ts";
 
 type Key = keyof WindowExpectation;
 
 const CHECKS: { [Each in Key]: KeyCheck<Each> } = {
-  stack,
-  reaches,
-  neverReaches,
-  calls,
-  neverCalls,
-  results,
-  says,
-  neverSays,
-  shown,
-  neverShown,
-  latency,
+  stack: checkStack,
+  reaches: checkReaches,
+  neverReaches: checkNeverReaches,
+  calls: checkCalls,
+  neverCalls: checkNeverCalls,
+  results: checkResults,
+  says: checkSays,
+  neverSays: checkNeverSays,
+  shown: checkShown,
+  neverShown: checkNeverShown,
+  latency: checkLatency,
   state(window, pattern) {
     const { path, ...values } = mismatchOf(window.state, pattern, "state") ?? {};
     return path === undefined ? [] : [{ message: `The state differs at ${path}.`, ...values }];

@@ -18,7 +18,7 @@ function movesIn({ run: { events }, start, end }: Window): { moves: Move[]; fina
   return { moves, final, last: seq - 1 };
 }
 
-export const stack: KeyCheck<"stack"> = (window, wanted) => {
+export const checkStack: KeyCheck<"stack"> = (window, wanted) => {
   const { moves, final, last } = movesIn(window);
   if (typeof wanted === "string")
     return wanted === final
@@ -38,7 +38,7 @@ const NO_MORE = "no further transition";
 const reaching = (moves: Move[], target: string): Move | undefined =>
   moves.find(({ event }) => event.stack === target || event.stack.endsWith(STACK_SEPARATOR + target));
 
-export const reaches: KeyCheck<"reaches"> = function* (window, targets) {
+export const checkReaches: KeyCheck<"reaches"> = function* (window, targets) {
   const { moves, last } = movesIn(window);
   for (const target of targets.filter((each) => !reaching(moves, each))) {
     const received = moves.map(({ event }) => event.stack).join(", ") || "no transition";
@@ -46,7 +46,7 @@ export const reaches: KeyCheck<"reaches"> = function* (window, targets) {
   }
 };
 
-export const neverReaches: KeyCheck<"neverReaches"> = function* (window, targets) {
+export const checkNeverReaches: KeyCheck<"neverReaches"> = function* (window, targets) {
   const { moves } = movesIn(window);
   for (const target of targets) {
     const move = reaching(moves, target);
@@ -54,7 +54,7 @@ export const neverReaches: KeyCheck<"neverReaches"> = function* (window, targets
   }
 };
 
-export const results: KeyCheck<"results"> = function* (window, patterns) {
+export const checkResults: KeyCheck<"results"> = function* (window, patterns) {
   const { moves } = movesIn(window);
   for (const [name, pattern] of Object.entries(patterns)) {
     const latest = moves.findLast(({ event }) => event.kind === "return" && event.from === name);

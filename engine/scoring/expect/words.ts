@@ -12,7 +12,7 @@ import { type Window, within } from "./window.ts";
 const spokenBy = (window: Window, agent: string | undefined): Utterance[] =>
   within(window, window.run.messages).filter((said) => said.role === "assistant" && (!agent || said.agent === agent));
 
-export const says: KeyCheck<"says"> = function* (window, patterns) {
+export const checkSays: KeyCheck<"says"> = function* (window, patterns) {
   for (const { agent, text } of patterns) {
     const spoken = spokenBy(window, agent);
     if (spoken.some((said) => containsText(said.text, text))) continue;
@@ -21,7 +21,7 @@ export const says: KeyCheck<"says"> = function* (window, patterns) {
   }
 };
 
-export const neverSays: KeyCheck<"neverSays"> = function* (window, patterns) {
+export const checkNeverSays: KeyCheck<"neverSays"> = function* (window, patterns) {
   for (const { agent, text } of patterns) {
     const said = spokenBy(window, agent).find((each) => containsText(each.text, text));
     if (said) yield { message: `${said.agent} said ${describe(text)}, which it never should.`, seq: said.seq };
@@ -39,7 +39,7 @@ function firstShowing(requests: ModelCall[], { agent, text }: WordsPattern): Mod
   );
 }
 
-export const shown: KeyCheck<"shown"> = function* (window, patterns) {
+export const checkShown: KeyCheck<"shown"> = function* (window, patterns) {
   const requests = within(window, modelCallsOf(window.run.events));
   for (const pattern of patterns) {
     const whose = pattern.agent ? `The model of ${pattern.agent} was never` : "No model was";
@@ -47,7 +47,7 @@ export const shown: KeyCheck<"shown"> = function* (window, patterns) {
   }
 };
 
-export const neverShown: KeyCheck<"neverShown"> = function* (window, patterns) {
+export const checkNeverShown: KeyCheck<"neverShown"> = function* (window, patterns) {
   const requests = within(window, modelCallsOf(window.run.events));
   for (const pattern of patterns) {
     const { agent, seq } = firstShowing(requests, pattern) ?? {};

@@ -3,7 +3,7 @@ import type { AgentCoverage, TransitionCoverage } from "../../coverage/coverage.
 import { clip, count, oneLine, plural } from "../../text.ts";
 import { agentColour } from "./colours.ts";
 import { type Child, el, svg } from "./dom.ts";
-import { arrows, COLUMN_GAP } from "./flow-arrows.ts";
+import { arrows, COLUMN_GAP, PORT_SPACING } from "./flow-arrows.ts";
 import { type Box, layOut } from "./flow-layout.ts";
 import { section } from "./parts.ts";
 import { data } from "./report-data.ts";
@@ -48,7 +48,7 @@ function heightOf({ name, tools }: AgentCoverage, transitions: readonly Transiti
   const ports = transitions.filter(({ from, to }) => from !== null && (from === name || to === name)).length;
   return Math.max(
     BOX_HEADER_HEIGHT + (tools.length && Math.min(tools.length, MOST_TOOLS + 1) * LINE_HEIGHT + 10),
-    ports * PORT_PITCH + 10,
+    ports * PORT_SPACING + 10,
   );
 }
 
