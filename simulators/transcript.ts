@@ -2,6 +2,7 @@
 import type { z } from "zod";
 import { readMessage } from "../engine/formats/openai.ts";
 import type { Line } from "../engine/host/line.ts";
+import { ANY_AGENT } from "../engine/host/model.ts";
 import type { Caller, Model, Scope } from "../engine/host/scope.ts";
 import { InputError } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
@@ -9,7 +10,7 @@ import type { Usage } from "../engine/trace/events.ts";
 import { play } from "./callers/script.ts";
 import type { Step } from "./callers/script-steps.ts";
 import { paceOf } from "./models/pace.ts";
-import { ANY_AGENT, type PreparedResponse, playback } from "./models/playback.ts";
+import { type PreparedResponse, playback } from "./models/playback.ts";
 import { scriptedOptionsSchema } from "./models/scripted.ts";
 import { type RecordedResponse, type Recording, recordingOfMessages, responsesOf } from "./recording.ts";
 import { metered } from "./usage/meter.ts";

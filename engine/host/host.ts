@@ -1,7 +1,7 @@
 import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
 import { History } from "./history.ts";
-import { ModelRequest, type Prompt } from "./model.ts";
+import { ANY_AGENT, ModelRequest, type Prompt } from "./model.ts";
 import { type Answer, ModelLog } from "./model-log.ts";
 import type { Model, Scope } from "./scope.ts";
 import { Speaker } from "./speaker.ts";
@@ -72,7 +72,7 @@ export class Host {
   ask(question: Question): Promise<Answer> {
     const { agent, directive } = question;
     // A script that names the agent, or is for any agent, was written for it, so it outranks the agent's own model.
-    const own = question.model && !this.#model?.scripted?.some((name) => name === agent || name === "*");
+    const own = question.model && !this.#model?.scripted?.some((name) => name === agent || name === ANY_AGENT);
     const model = own ? question.model : this.#model;
     if (!model) throw new Error(`${agent} has no model. Give one to the agent or to the session.`);
     const isReplaced = !question.auxiliary && Object.hasOwn(this.instructions, agent);

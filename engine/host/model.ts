@@ -3,6 +3,9 @@ import type { Json } from "../trace/json.ts";
 import type { Call, Message, Thread } from "../trace/thread.ts";
 import type { Cancellation } from "../world/cancellation.ts";
 
+/** The key of a script that serves every agent. */
+export const ANY_AGENT = "*";
+
 /** What is known of a model without asking it. */
 export interface ModelFacts {
   /** Set on a fixed script: the agents that it has steps for. Nothing that it is shown can change what it says. */

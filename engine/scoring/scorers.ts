@@ -1,5 +1,6 @@
 /** The built-in scorers. */
 
+import { ANY_AGENT } from "../host/model.ts";
 import { messageOf } from "../input/errors.ts";
 import { userFrames } from "../input/user-frames.ts";
 import { BenchError, type Failure, failure } from "../trace/failure.ts";
@@ -65,7 +66,7 @@ const scriptUsedUp: Scorer = {
     const ending = run.events.findLast((event) => event.type === "ending")?.reason;
     if (ending !== "finished" && ending !== "agent") return null;
     // A judge that broke leaves steps over, which is no failure of the agents.
-    const excused = earlier.some(({ kind }) => kind === "bench") ? ["judge", "*"] : [];
+    const excused = earlier.some(({ kind }) => kind === "bench") ? ["judge", ANY_AGENT] : [];
     return scope
       .leftovers()
       .flatMap(({ agent, message }) => (excused.includes(agent) ? [] : failure("script.left-over", { message })));

@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import { can } from "../../engine/host/adapter.ts";
+import { ANY_AGENT } from "../../engine/host/model.ts";
 import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";
-import { ANY_AGENT } from "../../simulators/models/playback.ts";
 import { recordingOfMessages } from "../../simulators/recording.ts";
 import { resolveReference } from "../load/reference.ts";
 import { run } from "../run/run.ts";

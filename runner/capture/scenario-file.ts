@@ -1,9 +1,9 @@
 /** What `chat` and `import` both write: a conversation that happened, as a scenario in YAML. */
 import { dirname, relative, resolve, sep } from "node:path";
 import { stringify } from "yaml";
+import { ANY_AGENT } from "../../engine/host/model.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import type { Json } from "../../engine/trace/json.ts";
-import { ANY_AGENT } from "../../simulators/models/playback.ts";
 import type { RecordedResponse } from "../../simulators/recording.ts";
 import { MAX_FILE_BYTES } from "../load/data-file.ts";
 import { parseReference } from "../load/reference.ts";

@@ -1,5 +1,6 @@
 /** Plays prepared responses as a model would give them: after a time, and only if they are still wanted. */
 import type { ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
+import { ANY_AGENT } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { asText } from "../../engine/trace/json.ts";
 import type { Clock, TimerHandle } from "../../engine/world/clock.ts";
@@ -50,9 +51,6 @@ function scheduleParts(
     return clock.after(afterMs, () => onText(part));
   });
 }
-
-/** The key of a script that serves every agent. */
-export const ANY_AGENT = "*";
 
 /** Follows a list of responses for each agent. A request that is cancelled uses none of them up. */
 export function playback(
