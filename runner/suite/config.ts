@@ -1,6 +1,6 @@
 /** The project's config file and `.env`. */
 import { existsSync, statSync } from "node:fs";
-import { parseEnv } from "node:util";
+import { createRequire } from "node:module";
 import { InputError, messageOf } from "../../engine/input/errors.ts";
 import { suggestion } from "../../engine/input/nearest.ts";
 import { parseJson } from "../../engine/input/parse-json.ts";
@@ -22,6 +22,12 @@ export function readProjectFile<T>(file: string, read: (text: string) => T): T |
   } catch (error) {
     throw new InputError(`${file}: ${messageOf(error)}`);
   }
+}
+
+/** `util.parseEnv` drops the variable after a line of spaces. dotenv is loaded only where there is a file. */
+function parseEnv(text: string): Record<string, string> {
+  const dotenv: typeof import("dotenv") = createRequire(import.meta.url)("dotenv");
+  return dotenv.parse(text);
 }
 
 /** A variable that is already set keeps its value. */

@@ -59,12 +59,12 @@ test("path aliases, and spaces and accents in paths, work", async () => {
   expect(await outputOf(files)).toBe("hi");
 });
 
-test("a .env file is read, and does not override the environment", async () => {
+test("a .env file is read whole, whatever its line ends and blank lines, and does not override the environment", async () => {
   const files = {
-    ".env": '\ufeffFIRST=one\r\n# a comment\r\nexport SECOND="two words"\r\nTHIRD=file\r\n',
-    "a.scenario.ts": `${IMPORT} export default ${scenarioOf("[process.env.FIRST, process.env.SECOND, process.env.THIRD]")}`,
+    ".env": '\ufeffFIRST=one\r\n# a comment\r\n  \nexport SECOND="two words"\rTHIRD=file\r\t\rFOURTH=4',
+    "a.scenario.ts": `${IMPORT} export default ${scenarioOf("['FIRST', 'SECOND', 'THIRD', 'FOURTH'].map((name) => process.env[name])")}`,
   };
-  expect(await outputOf(files, { env: { THIRD: "shell" } })).toBe('["one","two words","shell"]');
+  expect(await outputOf(files, { env: { THIRD: "shell" } })).toBe('["one","two words","shell","4"]');
 });
 
 test("errors point at the lines of the user's TypeScript", async () => {
