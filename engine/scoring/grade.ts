@@ -2,10 +2,11 @@
 
 import type { Scope } from "../host/scope.ts";
 import type { Usage } from "../trace/events.ts";
-import { byCause, type Failure, reasonOf } from "../trace/failure.ts";
+import { byCause, type Failure, type FailureCode, reasonOf } from "../trace/failure.ts";
 import type { Spending } from "../trace/spend.ts";
 import type { StateSnapshot } from "../trace/state-snapshot.ts";
 import type { Run } from "../trace/views.ts";
+import { missingFailure, withRemedy } from "./expected-failures.ts";
 
 export interface FinishedConversation {
   run: Run<unknown>;
@@ -40,6 +41,8 @@ export interface Scorer {
   name: string;
   /** Set if it also scores a conversation that did not run to its end. */
   partial?: true;
+  /** Failures that no scorer then counts. This one fails for each that does not occur. */
+  requires?: readonly FailureCode[];
   /** A list of failures passes if it is empty. A number only measures. Null gives no score. */
   score(
     conversation: FinishedConversation,
@@ -59,13 +62,26 @@ export async function grade(
   scope: GradingScope,
 ): Promise<Grade> {
   const failures: Failure[] = [];
+  const excused = scorers.flatMap(({ requires = [] }) => requires);
+  const occurred = new Set<FailureCode>();
   for (const { name, partial, score } of scorers) {
     if (conversation.stopped && !partial) continue;
     const pending = score(conversation, scope, failures);
     const outcome = pending instanceof Promise ? await pending : pending;
     if (outcome === null) continue;
-    if (typeof outcome !== "number") failures.push(...outcome);
-    scope.scores.set(name, typeof outcome === "number" ? { name, value: outcome } : scoreOf(name, outcome));
+    if (typeof outcome === "number") {
+      scope.scores.set(name, { name, value: outcome });
+      continue;
+    }
+    for (const { code } of outcome) occurred.add(code);
+    const counted = outcome.filter((found) => found === conversation.stopped || !excused.includes(found.code));
+    failures.push(...counted.map(withRemedy));
+    scope.scores.set(name, scoreOf(name, counted));
+  }
+  for (const { name, requires = [] } of conversation.stopped ? [] : scorers) {
+    const missing = requires.filter((code) => !occurred.has(code)).map(missingFailure);
+    failures.push(...missing);
+    if (missing.length > 0 && scope.scores.get(name)?.pass !== false) scope.scores.set(name, scoreOf(name, missing));
   }
   return { scores: [...scope.scores.values()], failures: failures.sort(byCause) };
 }

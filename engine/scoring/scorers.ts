@@ -34,6 +34,7 @@ const invariants: Scorer = { name: "invariants", score: ({ run }) => violationsO
 
 const expectScorer = (expect: Expectation): Scorer => ({
   name: "expect",
+  requires: expect.failures,
   score: ({ run, turnStates }) => unmet(expect, run, turnStates),
 });
 

@@ -1,5 +1,6 @@
 /** The one schema of `expect`, for code and for YAML. */
 import { z } from "zod";
+import { EXPECTABLE_CODES } from "../expected-failures.ts";
 
 const regex = z.string().transform((source, context) => {
   try {
@@ -64,13 +65,15 @@ const windowFields = {
 
 export const expectationSchema = z.strictObject({
   ...windowFields,
+  /** Codes of failures that must occur, and that then do not fail the run. */
+  failures: oneOrMany(z.enum(EXPECTABLE_CODES)).optional(),
   /** By caller turn, counting from 1: what must hold of the stretch from that turn to the next. */
   afterTurn: z.record(z.string().regex(/^[1-9]\d*$/, "Turns count from 1"), z.strictObject(windowFields)).optional(),
 });
 
 export type ExpectationInput = z.input<typeof expectationSchema>;
 export type Expectation = z.output<typeof expectationSchema>;
-export type WindowExpectation = Omit<Expectation, "afterTurn">;
+export type WindowExpectation = Omit<Expectation, "afterTurn" | "failures">;
 export type TextPattern = z.output<typeof textPattern>;
 export type CallPattern = z.output<typeof callFields> & { times?: number };
 export type WordsPattern = z.output<typeof words>;

@@ -71,7 +71,7 @@ test("a turn in the middle that the agents answer with nothing fails, unless the
   const mute = agent({ name: "a", instructions: "" });
   for (const voice of [false, true]) {
     const waited = await converse({ agent: mute, voice, caller: ["one", "two"], model: { a: ["", "Yes."] } });
-    expect(waited.reason).toBe("Caller turn 1 was never answered.");
+    expect(waited.reason).toContain("Caller turn 1 was never answered.");
     const caller = ["one", { say: "two", afterMs: 50 }];
     expect((await converse({ agent: mute, voice, caller, model: { a: ["Yes."] } })).reason).toBeNull();
   }

@@ -74,5 +74,5 @@ test("a broken invariant fails a run that expects nothing", async () => {
   const result = await run(
     scenario({ name: "mute", agent: mute, caller: script(["Hello"]), model: scriptedModel(() => "") }),
   );
-  expect(result).toMatchObject({ verdict: "fail", reason: "Caller turn 1 was never answered." });
+  expect(result).toMatchObject({ verdict: "fail", reason: expect.stringContaining("turn 1 was never answered") });
 });

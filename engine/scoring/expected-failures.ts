@@ -1,0 +1,20 @@
+/** `expect.failures`: failures that a scenario requires, and that then do not fail its run. */
+
+import { type Failure, type FailureCode, failure } from "../trace/failure.ts";
+
+/** None of these may stop a run: a run that is stopped is not checked against the rest of its `expect`. */
+export const EXPECTABLE_CODES = [
+  "invariant.turn-unanswered",
+  "script.left-over",
+] as const satisfies readonly FailureCode[];
+
+const EXPECTABLE = new Set<FailureCode>(EXPECTABLE_CODES);
+
+/** Adds how to expect `found` to its message, if it can be expected. */
+export function withRemedy(found: Failure): Failure {
+  if (!EXPECTABLE.has(found.code)) return found;
+  return { ...found, message: `${found.message}\nIf that is intended, add expect: { failures: "${found.code}" }.` };
+}
+
+export const missingFailure = (code: FailureCode): Failure =>
+  failure("expectation.failures", { message: `The failure ${code} was expected, and did not occur.` });
