@@ -44,9 +44,9 @@ export type { RunResult } from "../engine/scenario/result.ts";
 export { type Scenario, type ScenarioOptions, scenario } from "../engine/scenario/scenario.ts";
 export { type LiveSession, type SessionOptions, session } from "../engine/scenario/session.ts";
 export type { Setup } from "../engine/scenario/setup.ts";
+export type { Check } from "../engine/scoring/check.ts";
 export type { Expectation, ExpectationInput } from "../engine/scoring/expect/schema.ts";
 export type { Score } from "../engine/scoring/grade.ts";
-export type { Check } from "../engine/scoring/scorers.ts";
 export type {
   FinishReason,
   ModelResponded,

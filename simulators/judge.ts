@@ -2,7 +2,7 @@ import { z } from "zod";
 import { messageOf } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
 import { modelSchema } from "../engine/scenario/scenario.ts";
-import type { Check } from "../engine/scoring/scorers.ts";
+import type { Check } from "../engine/scoring/check.ts";
 import { asText } from "../engine/trace/json.ts";
 import { type Row, rowsOf } from "../engine/trace/rows.ts";
 import { Thread } from "../engine/trace/thread.ts";

@@ -3,7 +3,7 @@ import type { Adapter } from "../host/adapter.ts";
 import type { Caller, Model } from "../host/scope.ts";
 import type { StandIns } from "../host/stand-in.ts";
 import type { Voice } from "../host/voice.ts";
-import type { Check } from "../scoring/scorers.ts";
+import type { Check } from "../scoring/check.ts";
 /** The keys of a scenario that a variant can override. */
 export interface Setup<State, Expect> {
   agent: Agent | Adapter;

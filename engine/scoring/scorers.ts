@@ -1,19 +1,14 @@
 /** The built-in scorers. */
 
 import { ANY_AGENT } from "../host/model.ts";
-import { messageOf } from "../input/errors.ts";
-import { userFrames } from "../input/user-frames.ts";
-import { BenchError, type Failure, failure } from "../trace/failure.ts";
+import { failure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
-import type { Run } from "../trace/views.ts";
+import { type Check, checkScorer } from "./check.ts";
 import { unmet } from "./expect/expect.ts";
 import type { Expectation } from "./expect/schema.ts";
-import type { GradingScope, Scorer } from "./grade.ts";
+import type { Scorer } from "./grade.ts";
 import { violationsOf } from "./invariants.ts";
 import { MEASURE_OF, MEASURES } from "./measures.ts";
-
-/** Fails by throwing, so any assertion library works. Returning `false` fails too. */
-export type Check<State = Record<string, unknown>> = (run: Run<State>, scope: GradingScope) => unknown;
 
 const completed: Scorer = {
   name: "completed",
@@ -36,29 +31,6 @@ const expectScorer = (expect: Expectation): Scorer => ({
   name: "expect",
   requires: expect.failures,
   score: ({ run, turnStates }) => unmet(expect, run, turnStates),
-});
-
-/** A check runs in a fresh world, in which the conversation's leftover timers cannot fire. */
-const checkScorer = (name: "check" | "always", check: Check<unknown>): Scorer => ({
-  name,
-  async score({ run }, scope) {
-    let found: Failure | undefined;
-    const attempt = async (): Promise<void> => {
-      try {
-        if ((await check(run, scope)) === false)
-          found = failure(`${name}.failed`, { message: `${name} returned false.` });
-      } catch (error) {
-        const message = messageOf(error);
-        found =
-          error instanceof BenchError
-            ? failure(error.code, { message })
-            : failure(`${name}.failed`, { message, stack: userFrames(error) });
-      }
-    };
-    const stopped = await scope.runInWorld(attempt, () => [`The scenario waits for its ${name}`]);
-    // What a check throws once the bench has stopped it, as by refusing its request, is only an effect.
-    return [stopped, stopped?.kind === "bench" ? undefined : found].filter((each) => each !== undefined);
-  },
 });
 
 const scriptUsedUp: Scorer = {

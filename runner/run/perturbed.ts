@@ -2,8 +2,9 @@
 
 import type { Basis, Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
+import { assertCheck, type Check } from "../../engine/scoring/check.ts";
 import type { Scorer } from "../../engine/scoring/grade.ts";
-import { type Check, scorersOf } from "../../engine/scoring/scorers.ts";
+import { scorersOf } from "../../engine/scoring/scorers.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { benchError, type Failure, failure } from "../../engine/trace/failure.ts";
 import type { Run } from "../../engine/trace/views.ts";
@@ -87,10 +88,10 @@ const ignoringInjected = (scorer: Scorer): Scorer => ({
 /** Holds the agents to `always`, except for what a script did or said when it no longer fitted. */
 function ignoringScriptErrors(always: Check<unknown>, probe: Probe): Check<unknown> {
   return async (run, scope) => {
-    const attempt = (view: Run<unknown>): Promise<unknown> => (async () => always(view, scope))();
-    const holds = (outcome: Promise<unknown>): Promise<boolean> =>
+    const attempt = (view: Run<unknown>): Promise<void> => assertCheck("always", always, view, scope);
+    const holds = (outcome: Promise<void>): Promise<boolean> =>
       outcome.then(
-        (value) => value !== false,
+        () => true,
         () => false,
       );
     const outcome = attempt(run);

@@ -1,0 +1,55 @@
+/** Runs a scenario's `check` or `always`. */
+
+import { messageOf } from "../input/errors.ts";
+import { userFrames } from "../input/user-frames.ts";
+import { BenchError, type Failure, failure } from "../trace/failure.ts";
+import type { Run } from "../trace/views.ts";
+import { type CheckResult, failureOfResult } from "./check-result.ts";
+import type { GradingScope, Scorer } from "./grade.ts";
+import { returnedLookupOf } from "./returned-lookup.ts";
+
+/** Fails by throwing, so any assertion library works. Returning `false` or `{ pass: false }` fails too. */
+export type Check<State = Record<string, unknown>> = (
+  run: Run<State>,
+  scope: GradingScope,
+) => CheckResult | PromiseLike<CheckResult>;
+
+type CheckKey = "check" | "always";
+
+/** Rejects unless the check passes. */
+export async function assertCheck(
+  name: CheckKey,
+  check: Check<unknown>,
+  run: Run<unknown>,
+  scope: GradingScope,
+): Promise<void> {
+  const returned = check(run, scope);
+  const result = await returned;
+  const lookup = returnedLookupOf(check);
+  // A property may hold a promise, which the check only waits for.
+  const found = failureOfResult(name, result, lookup === "call" || (lookup === "property" && result === returned));
+  // No frame of the stack would be the user's.
+  if (found) throw Object.assign(new Error(`${name} returned ${found}`), { stack: undefined });
+}
+
+/** A check runs in a fresh world, in which the conversation's leftover timers cannot fire. */
+export const checkScorer = (name: CheckKey, check: Check<unknown>): Scorer => ({
+  name,
+  async score({ run }, scope) {
+    let found: Failure | undefined;
+    const attempt = async (): Promise<void> => {
+      try {
+        await assertCheck(name, check, run, scope);
+      } catch (error) {
+        const message = messageOf(error);
+        found =
+          error instanceof BenchError
+            ? failure(error.code, { message })
+            : failure(`${name}.failed`, { message, stack: userFrames(error) });
+      }
+    };
+    const stopped = await scope.runInWorld(attempt, () => [`The scenario waits for its ${name}`]);
+    // What a check throws once the bench has stopped it, as by refusing its request, is only an effect.
+    return [stopped, stopped?.kind === "bench" ? undefined : found].filter((each) => each !== undefined);
+  },
+});
