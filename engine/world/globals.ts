@@ -21,10 +21,10 @@ const dateMs = (world: World): number => world.options.epochMs + world.nowMs;
 
 function installDate(): void {
   virtualise(Date, "now", dateMs);
+  const { now } = Date;
   globalThis.Date = new Proxy(Date, {
     construct(RealDate, args, newTarget) {
-      const world = args.length === 0 ? currentWorld() : undefined;
-      return Reflect.construct(RealDate, world ? [dateMs(world)] : args, newTarget === Date ? RealDate : newTarget);
+      return Reflect.construct(RealDate, args.length === 0 ? [now()] : args, newTarget === Date ? RealDate : newTarget);
     },
     apply: () => new Date().toString(),
   });

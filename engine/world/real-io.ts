@@ -25,17 +25,19 @@ function waitFor(key: unknown, world: World, what: string, pending: () => boolea
 /** Vitest serves an `import()` by a message to its main process, which no hook sees. It does list those in flight. */
 const vitest = globalThis as { __vitest_worker__?: { resolvingModules?: Set<string> } };
 
-export function isRealIoPending(): boolean {
+export function isRealIoPending(world: World): boolean {
   if (vitest.__vitest_worker__?.resolvingModules?.size) return true;
   if (waits.size === 0) return false;
   for (const [key, wait] of waits) {
-    if (!wait.pending()) waits.delete(key);
-    else if (real.nowMs() - wait.sinceMs > wait.world.options.ioLimitMs) {
-      wait.world.stop({ kind: "unanswered", what: wait.what });
+    if (wait.world !== world) continue;
+    if (wait.pending()) {
+      if (real.nowMs() - wait.sinceMs > world.options.ioLimitMs) world.stop({ kind: "unanswered", what: wait.what });
+      return true;
     }
+    waits.delete(key);
   }
   if (waits.size === 0) callbacks.disable();
-  return waits.size > 0;
+  return false;
 }
 
 export function forgetRealIo(world: World): void {

@@ -10,6 +10,9 @@ export function replace(owner: object, name: string, make: (original: Callable) 
   Object.defineProperty(owner, name, { value, writable: true, configurable: true });
 }
 
+/** Its listener is told whenever code outside any world uses a global that a world would have virtualised. */
+export const realGlobalUse: { listener?(): void } = {};
+
 /** Inside a world, `owner[name]` is `virtual`. Everywhere else it is what it was. */
 export function virtualise<Args extends unknown[]>(
   owner: object,
@@ -18,6 +21,8 @@ export function virtualise<Args extends unknown[]>(
 ): void {
   replace(owner, name, (original) => (...args) => {
     const world = currentWorld();
-    return world ? virtual(world, ...(args as Args)) : original.apply(owner, args);
+    if (world) return virtual(world, ...(args as Args));
+    realGlobalUse.listener?.();
+    return original.apply(owner, args);
   });
 }

@@ -12,16 +12,23 @@ import { type Halt, outside, World, type WorldOptions } from "./world.ts";
 const STEPS_PER_LOOP = 24;
 const POLL_MS = 5;
 
+interface RunningWorld {
+  world: World;
+  /** Set while `prepareWorld` runs. It turns true when that work has returned. */
+  prepared?: boolean;
+  finish(halt: Halt): void;
+}
+
 /** Not a Map: V8 keeps a Map's outgrown tables until a full collection, and with them every finished run. */
-const running: { world: World; finish(halt: Halt): void }[] = [];
+const running: RunningWorld[] = [];
 let stepsQueued = 0;
 let poll: NodeJS.Timeout | undefined;
-let prepared = false;
+let hooksInstalled = false;
 
 /** Makes this thread able to hold worlds. Call it before loading code that keeps its own reference to a global. */
 export function installWorldHooks(): void {
-  if (prepared) return;
-  prepared = true;
+  if (hooksInstalled) return;
+  hooksInstalled = true;
   installGlobals();
   watchRealIo();
 }
@@ -43,6 +50,25 @@ export function runWorld(world: World, main: () => Promise<void>): Promise<Halt>
   });
 }
 
+/**
+ * Runs `work` in `world` until it and its real I/O have finished, and leaves the world able to go on. The work is never
+ * taken for stuck, since a module that is loading may await I/O that nothing detects.
+ */
+export function prepareWorld(world: World, work: () => Promise<void>): Promise<Halt> {
+  return new Promise((resolve) => {
+    const entry: RunningWorld = { world, prepared: false, finish: resolve };
+    running.push(entry);
+    world.enter(work).then(
+      () => {
+        entry.prepared = true;
+        wake();
+      },
+      (error: unknown) => world.stop({ kind: "crashed", error, rejection: false }),
+    );
+    wake();
+  });
+}
+
 function wake(): void {
   if (stepsQueued > 0 || running.length === 0) return;
   real.clearTimeout(poll);
@@ -54,18 +80,18 @@ function wake(): void {
 }
 
 function step(): void {
-  // Runs share caches and connection pools, so one may be waiting for I/O that another began: all of them wait.
-  const held = isRealIoPending();
   let moved = false;
   for (let index = 0; index < running.length; index++) {
-    const { world, finish } = running[index] as (typeof running)[number];
-    if (world.halt) {
+    const { world, prepared, finish } = running[index] as RunningWorld;
+    const held = !world.halt && isRealIoPending(world);
+    if (held || prepared === false) world.pause();
+    if (held) continue;
+    if (world.halt || prepared) {
       running.splice(index--, 1);
       forgetRealIo(world);
-      finish(world.halt);
+      finish(world.halt ?? { kind: "done" });
       moved = true;
-    } else if (held) world.pause();
-    else if (world.step()) moved = true;
+    } else if (world.step()) moved = true;
   }
   if (--stepsQueued > 0 || running.length === 0) return;
   if (moved) wake();

@@ -160,7 +160,7 @@ export class World implements Clock {
     return true;
   }
 
-  /** Real work elsewhere in the process may be what this world awaits, so time spent on it is not idleness. */
+  /** Time spent waiting for real work is not idleness. */
   pause(): void {
     this.#idleSinceMs = undefined;
   }

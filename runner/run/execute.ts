@@ -1,5 +1,8 @@
 /** One run: it installs the simulators as middleware, runs the conversation, and grades it. */
 
+import pLimit from "p-limit";
+import { adapterOf } from "../../engine/agents/runtime.ts";
+import { can } from "../../engine/host/adapter.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { converse } from "../../engine/scenario/converse.ts";
@@ -11,6 +14,7 @@ import { scorersOf } from "../../engine/scoring/scorers.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { withJudge } from "../../engine/trace/spend.ts";
 import type { Listener } from "../../engine/trace/trace.ts";
+import { owningWorld } from "../../engine/world/world.ts";
 import { handlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
 import { type Coordinator, processCoordinator } from "../../simulators/live/coordinator.ts";
@@ -41,12 +45,25 @@ export interface Job {
   tapeRemedy?: string;
 }
 
+const oneAtATime = pLimit(1);
+
+/** Whether a run spends its time waiting for a provider or for an agent in another process, so that others go beside it. */
+export const runsConcurrently = (scenario: Scenario, { tapes = "replay" }: Settings): boolean =>
+  tapes !== "replay" || !can(adapterOf(scenario), "replacesModel");
+
 /** Runs `job` with its tape and its network, and without its `perturb`. */
-export async function execute(
+export function execute(
   job: Job,
   settings: Settings,
   coordinator: Coordinator = processCoordinator,
 ): Promise<RunResult> {
+  // A run that a tool or a check starts would wait for its own parent.
+  return runsConcurrently(job.scenario, settings) || owningWorld()
+    ? executeNow(job, settings, coordinator)
+    : oneAtATime(executeNow, job, settings, coordinator);
+}
+
+async function executeNow(job: Job, settings: Settings, coordinator: Coordinator): Promise<RunResult> {
   const { scenario, key, file, onEvent } = job;
   const { tapes: mode = "replay", tapeDir, prune, ioLimitMs } = settings;
   const locate = (): ReturnType<typeof locateTape> => ({
