@@ -1,7 +1,9 @@
 /** Gives code inside a world that world's time, randomness and network, and leaves all other code as it was. */
 import crypto from "node:crypto";
 import { syncBuiltinESMExports } from "node:module";
-import { randomUuid } from "./random.ts";
+import { packageFile } from "../input/package-file.ts";
+import { adoptLoadedIdPackages, installIdPackages } from "./id-packages.ts";
+import { randomUuid, randomUuidV7 } from "./random.ts";
 import { replace, virtualise } from "./replace.ts";
 import { installTimers } from "./timers.ts";
 import { currentWorld, owningWorld, type World } from "./world.ts";
@@ -10,11 +12,15 @@ export function installGlobals(): void {
   installTimers();
   installDate();
   installDateFormats();
+  installTemporal();
   installStopwatches();
   installRandomness();
+  installIdPackages();
   installFetch();
   installCrashes();
   syncBuiltinESMExports();
+  // Offbook's own processes come here before they load users' code, and are spared the search.
+  if (!process.argv[1]?.startsWith(packageFile("dist"))) adoptLoadedIdPackages();
 }
 
 const dateMs = (world: World): number => world.options.epochMs + world.nowMs;
@@ -50,6 +56,27 @@ function installDateFormats(): void {
   });
 }
 
+interface TemporalApi {
+  Now: { timeZoneId(): string };
+  Instant: { fromEpochMilliseconds(epochMs: number): { toZonedDateTimeISO(zone: unknown): ZonedDateTime } };
+}
+
+type ZonedDateTime = Record<`toPlain${"DateTime" | "Date" | "Time"}`, () => unknown>;
+
+function installTemporal(): void {
+  const { Temporal } = globalThis as { Temporal?: TemporalApi };
+  if (!Temporal) return;
+  const { Now, Instant } = Temporal;
+  const instant = (world: World) => Instant.fromEpochMilliseconds(Math.floor(dateMs(world)));
+  const zoned = (world: World, zone: unknown = Now.timeZoneId()): ZonedDateTime =>
+    instant(world).toZonedDateTimeISO(zone);
+  virtualise(Now, "instant", instant);
+  virtualise(Now, "zonedDateTimeISO", zoned);
+  for (const part of ["DateTime", "Date", "Time"] as const) {
+    virtualise(Now, `plain${part}ISO`, (world, zone: unknown) => zoned(world, zone)[`toPlain${part}`]());
+  }
+}
+
 function installStopwatches(): void {
   virtualise(performance, "now", (world) => world.nowMs);
   const { timeOrigin } = performance;
@@ -70,6 +97,9 @@ function installRandomness(): void {
   for (const owner of [crypto, globalThis.crypto]) {
     virtualise(owner, "randomUUID", (world) => randomUuid(world.random("crypto.randomUUID")));
   }
+  if ("randomUUIDv7" in crypto) {
+    virtualise(crypto, "randomUUIDv7", (world) => randomUuidV7(world.random("crypto.randomUUIDv7"), dateMs(world)));
+  }
 }
 
 function installFetch(): void {
@@ -87,5 +117,17 @@ function installCrashes(): void {
     if (!world) return original.call(process, event, ...args);
     world.stop({ kind: "crashed", error: args[0], rejection });
     return true;
+  });
+  // Before Node 24, a microtask's exception is reported outside its async context.
+  replace(globalThis, "queueMicrotask", (original) => (callback) => {
+    const world = owningWorld();
+    if (!world || typeof callback !== "function") return original(callback);
+    return original(() => {
+      try {
+        callback();
+      } catch (error) {
+        world.stop({ kind: "crashed", error, rejection: false });
+      }
+    });
   });
 }

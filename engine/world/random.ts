@@ -23,12 +23,22 @@ export function randomStream(key: string): Random {
   return next;
 }
 
+type Uuid = `${string}-${string}-${string}-${string}-${string}`;
+
 /** A version 4 UUID whose bits come from `random`. */
-export function randomUuid(random: Random): `${string}-${string}-${string}-${string}-${string}` {
+export function randomUuid(random: Random): Uuid {
   const hex = (digits: number): string =>
     Math.floor(random() * 16 ** digits)
       .toString(16)
       .padStart(digits, "0");
   const variant = (8 + Math.floor(random() * 4)).toString(16);
   return `${hex(8)}-${hex(4)}-4${hex(3)}-${variant}${hex(3)}-${hex(6)}${hex(6)}`;
+}
+
+/** A version 7 UUID: `dateMs`, then bits from `random`. */
+export function randomUuidV7(random: Random, dateMs: number): string {
+  const time = BigInt.asUintN(48, BigInt(Math.floor(dateMs)))
+    .toString(16)
+    .padStart(12, "0");
+  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUuid(random).slice(15)}`;
 }

@@ -3,8 +3,17 @@ import { randomUUID } from "node:crypto";
 import { setInterval as every } from "node:timers/promises";
 import { promisify } from "node:util";
 import { run } from "offbook";
+import { Temporal as TemporalPolyfill } from "temporal-polyfill";
 import { expect, test } from "vitest";
 import { callingTool, sleep } from "../../support/conversation.ts";
+
+// Not every build of Node 26 has Temporal. The polyfill reads `Date.now`, so it is bound to the clock outside any run.
+if (!globalThis.Temporal) {
+  globalThis.Temporal = TemporalPolyfill;
+  for (const name of Object.getOwnPropertyNames(Temporal.Now)) {
+    Temporal.Now[name] = AsyncLocalStorage.bind(Temporal.Now[name]);
+  }
+}
 
 const outputOf = async (work, options?) => {
   const result = await run(callingTool(work), options);
@@ -20,6 +29,27 @@ test("every clock agrees that an hour has passed", async () => {
     return [...elapsed, process.hrtime.bigint() - before[3], new Date().toISOString(), new Date(0).getTime()];
   });
   expect(output).toEqual([3_600_000, 3_600_000, [3600, 0], "3600000000000", "2025-01-06T10:00:00.000Z", 0]);
+});
+
+test("so does Temporal, in any time zone, and only inside the run", async () => {
+  const { Now } = Temporal;
+  const read = () => [
+    Now.instant(),
+    Now.zonedDateTimeISO("Asia/Tokyo"),
+    Now.plainDateTimeISO("UTC"),
+    Now.plainDateISO("Pacific/Pago_Pago"),
+    Now.plainTimeISO("UTC"),
+    Now.zonedDateTimeISO().epochMilliseconds - Date.now(),
+  ];
+  expect(await outputOf(() => sleep(3_600_000).then(() => read().map(String)))).toEqual([
+    "2025-01-06T10:00:00Z",
+    "2025-01-06T19:00:00+09:00[Asia/Tokyo]",
+    "2025-01-06T10:00:00",
+    "2025-01-05",
+    "10:00:00",
+    "0",
+  ]);
+  expect(Math.abs(read().at(-1))).toBeLessThan(60_000);
 });
 
 test("timers behave as Node's own do", async () => {
@@ -91,13 +121,15 @@ test("an unhandled rejection or an uncaught exception fails only its own run", a
   const explode = () => {
     throw new Error("late boom");
   };
-  const [rejected, thrown, fine] = await Promise.all([
+  const [rejected, thrown, inMicrotask, fine] = await Promise.all([
     run(callingTool(() => void Promise.reject(new Error("boom")))),
     run(callingTool(() => setTimeout(explode, 5) && sleep(10))),
+    run(callingTool(() => queueMicrotask(explode))),
     run(callingTool(() => sleep(10))),
   ]);
   expect(rejected.reason).toMatch(/rejected and nothing handled it: boom/);
   expect(thrown.reason).toMatch(/not caught: late boom/);
+  expect(inMicrotask.reason).toMatch(/not caught: late boom/);
   expect([rejected.verdict, thrown.verdict, fine.verdict]).toEqual(["fail", "fail", "pass"]);
 });
 

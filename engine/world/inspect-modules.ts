@@ -1,0 +1,59 @@
+/** Reads what Node offers no other API for, through an inspector session in this thread, which answers synchronously. */
+import type { Runtime, Session } from "node:inspector";
+import { createRequire } from "node:module";
+
+const require = createRequire(import.meta.url);
+
+function withSession<T>(use: (session: Session) => T): T | undefined {
+  if (!process.features.inspector) return undefined;
+  const session: Session = new (require("node:inspector").Session)();
+  session.connect();
+  try {
+    return use(session);
+  } finally {
+    session.disconnect();
+  }
+}
+
+/** The path or URL of every module loaded so far, ES modules included. Some appear twice. */
+export function loadedModuleUrls(): string[] {
+  // The inspector leaves out a CommonJS module whose code has been garbage collected.
+  const urls = Object.keys(require.cache);
+  withSession((session) => {
+    session.on("Debugger.scriptParsed", ({ params }) => urls.push(params.url));
+    session.post("Debugger.enable");
+  });
+  return urls;
+}
+
+const TRANSFER_GLOBAL = "offbookInspectedValue";
+
+/** The object in the variable `name` that `closure` captured, if there is one. */
+export function capturedObject(closure: unknown, name: string): object | undefined {
+  return withSession((session) => {
+    const post = <Result>(method: string, params: object): Result | undefined => {
+      let answer: object | undefined;
+      session.post(method, params, (_error, result) => {
+        answer = result;
+      });
+      return answer as Result | undefined;
+    };
+    const propertiesOf = (remote: Runtime.RemoteObject | undefined): Runtime.InternalPropertyDescriptor[] => {
+      const objectId = remote?.objectId;
+      const found = post<Runtime.GetPropertiesReturnType>("Runtime.getProperties", { objectId, ownProperties: true });
+      return [...(found?.result ?? []), ...(found?.internalProperties ?? [])];
+    };
+    Reflect.set(globalThis, TRANSFER_GLOBAL, closure);
+    const remote = post<Runtime.EvaluateReturnType>("Runtime.evaluate", { expression: TRANSFER_GLOBAL })?.result;
+    Reflect.deleteProperty(globalThis, TRANSFER_GLOBAL);
+    const [innermost] = propertiesOf(propertiesOf(remote).find((property) => property.name === "[[Scopes]]")?.value);
+    const objectId = propertiesOf(innermost?.value).find((variable) => variable.name === name)?.value?.objectId;
+    post("Runtime.callFunctionOn", {
+      objectId,
+      functionDeclaration: `function () { globalThis.${TRANSFER_GLOBAL} = this; }`,
+    });
+    const captured: object | undefined = Reflect.get(globalThis, TRANSFER_GLOBAL);
+    Reflect.deleteProperty(globalThis, TRANSFER_GLOBAL);
+    return captured;
+  });
+}
