@@ -11,7 +11,7 @@ import type { Hook } from "./definitions.ts";
 import type { ActorFrame, Frame } from "./frame.ts";
 import { advanceChain } from "./harness.ts";
 import type { Outcome } from "./outcome.ts";
-import { finishSpeaking } from "./speech.ts";
+import { closeReply, finishSpeaking } from "./speech.ts";
 import { isRunLocked, takeTurn } from "./turn.ts";
 
 export async function runAgentLoop(frame: ActorFrame): Promise<Outcome> {
@@ -74,6 +74,7 @@ export function runHook(frame: Frame, name: string, hook: Hook<never, unknown>):
 /** Exits a frame: it finishes its speech, cancels its sub-agents, and then runs `onExit`. */
 export async function exitFrame(frame: Frame, onExit: Hook<never, unknown> | undefined): Promise<Outcome> {
   const { conversation, children, hooks } = frame;
+  for (const reply of frame.openReplies) closeReply(frame, reply);
   if (!frame.quiet) await finishSpeaking(frame);
   if (frame.ends) conversation.host.end("agent");
   const { reason } = frame.cancellation;

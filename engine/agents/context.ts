@@ -4,12 +4,12 @@ import { snapshot } from "../trace/json.ts";
 import type { Message } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import type { Agent, Context, Task, TaskGroup } from "./definitions.ts";
-import type { ActorFrame, ContextOwner, Frame } from "./frame.ts";
+import type { ActorFrame, ContextOwner, Frame, OpenReply } from "./frame.ts";
 import { runGroup } from "./group.ts";
 import { checkReceiver } from "./harness.ts";
 import { errorOf, runSubAgent, runTask } from "./nesting.ts";
 import type { Handoff, Outcome, RunningCall } from "./outcome.ts";
-import { speak } from "./speech.ts";
+import { closeReply, speak } from "./speech.ts";
 import { parse } from "./toolbox.ts";
 import { replyWithoutTools, takeTurn } from "./turn.ts";
 
@@ -42,7 +42,13 @@ export class FrameContext implements Context<never, unknown> {
     if (frame.cancelled || frame.isSubAgent || text.trim() === "") return;
     // `ctx.say` in a hook counts as the reply to the caller. In a tool it does not.
     if (!this.#isLoopBusy && frame.hooks.has(this.#cause)) frame.session.replyPending = false;
-    const played = new Promise<void>((resolve) => speak(frame, text, undefined, resolve));
+    // A tool must not wait for a reply in `jobs`, since that may be the turn that called it.
+    const earlier = [...frame.openReplies].findLast(({ inline }) => inline === this.#isLoopBusy);
+    const played = new Promise<void>((resolve) => {
+      const speakNow = (): void => (frame.cancelled ? resolve() : speak(frame, text, undefined, resolve));
+      if (earlier) earlier.laterSpeech.push(speakNow);
+      else speakNow();
+    });
     frame.conversation.notify();
     await played;
   };
@@ -52,13 +58,17 @@ export class FrameContext implements Context<never, unknown> {
     const frame = this.#frame as ActorFrame;
     const inline = this.#isLoopBusy;
     const opening = this.#owner === "onEnter" && frame.hooks.has("onEnter");
+    const reply: OpenReply = { inline, laterSpeech: [] };
+    frame.openReplies.add(reply);
     return this.#enqueue(async () => {
-      if (frame.cancelled) return;
       try {
+        if (frame.cancelled) return;
         await (inline ? replyWithoutTools(frame, instructions) : takeTurn(frame, { instructions, opening }));
       } catch (error) {
         // `ctx.reply` is often not awaited, so a model error fails the frame instead of rejecting.
         frame.abortWith(error);
+      } finally {
+        closeReply(frame, reply);
       }
     });
   };

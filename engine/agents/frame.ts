@@ -10,6 +10,13 @@ export type ContextOwner = RunningCall | string;
 
 export type CreateContext = (frame: Frame, owner: ContextOwner) => Context<never, unknown>;
 
+export interface OpenReply {
+  /** Whether it is in `toolRequests`, and not in `jobs`. */
+  inline: boolean;
+  /** Each speaks the words of a `ctx.say` that was asked for after this reply. */
+  laterSpeech: (() => void)[];
+}
+
 /** An agent, task or group while it is on a stack. All that changes while it runs is here. */
 export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | TaskGroup> {
   readonly conversation: Conversation<Frame>;
@@ -42,6 +49,8 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   readonly jobs: (() => Promise<void>)[] = [];
   /** Replies and delegations asked for by the tools of the current round. The first is running. */
   readonly toolRequests: (() => Promise<void>)[] = [];
+  /** Each `ctx.reply` that has not finished, in the order asked. */
+  readonly openReplies = new Set<OpenReply>();
   /** Above zero while a delegation of its own is under way, or is waiting its turn in the round. */
   parked = 0;
   /** The model call in flight, and whether the caller's words may cancel it. */

@@ -114,6 +114,36 @@ describe.each([false, true])("a ctx call that nobody awaits (voice: %s)", (voice
     expect(dialogue(result)).toEqual(["desk: Good morning.", "desk: How are you?", "form: Name?"]);
   });
 
+  const replyThenSay = (ctx) => void [ctx.reply(), ctx.say("Two."), ctx.reply(), ctx.say("Four.")];
+  test.each([
+    ["a hook", desk({ onEnter: replyThenSay }), [], ["One.", "Three."], "One. Two. Three. Four."],
+    [
+      "a tool",
+      working(replyThenSay),
+      ["Hi"],
+      [call("work"), "One.", "Three.", "End."],
+      "Hi One. Two. Three. Four. End.",
+    ],
+    [
+      "a hook whose reply calls a tool that speaks",
+      working((ctx) => ctx.say("Wait."), { onEnter: replyThenSay }),
+      [],
+      [call("work"), "One.", "Three."],
+      "Wait. One. Two. Three. Four.",
+    ],
+    [
+      "a hook that then ends the call",
+      desk({ onEnter: (ctx) => void [replyThenSay(ctx), ctx.end()] }),
+      [],
+      [],
+      "Two. Four.",
+    ],
+  ])("is spoken in the order asked, from %s", async (_, agent, caller, steps, words) => {
+    const result = await converse({ agent, voice, caller, model: { desk: steps } });
+    expect(result.reason).toBeNull();
+    expect(result.messages.map(({ text }) => text).join(" ")).toBe(words);
+  });
+
   test("keeps its batch open until the task returns", async () => {
     const result = await converse({
       agent: working((ctx) => void ctx.delegate(form())),
