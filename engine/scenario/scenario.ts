@@ -8,6 +8,7 @@ import { parseInput } from "../input/parse-input.ts";
 import { type Expectation, type ExpectationInput, expectationSchema } from "../scoring/expect/schema.ts";
 import { unsupportedKey } from "./capabilities.ts";
 import { DEFAULT_VARIANT, MAX_TRIALS } from "./defaults.ts";
+import { withLineage } from "./lineage.ts";
 import { type Basis, basisSchema, type Perturbation, perturbationSchema } from "./perturbation.ts";
 import type { Setup } from "./setup.ts";
 
@@ -80,7 +81,7 @@ const validatedScenarios = new WeakSet<object>();
 export function scenario<State = AnyState>(options: ScenarioOptions<State>): Scenario {
   if (validatedScenarios.has(options)) return options as Scenario;
   const subject = typeof options?.name === "string" ? `The scenario "${options.name}"` : "A scenario";
-  const parsed = Object.freeze(parseInput(scenarioSchema, options, subject)) as Scenario;
+  const parsed = Object.freeze(withLineage(parseInput(scenarioSchema, options, subject), options)) as Scenario;
   for (const variant of variantNames(parsed)) {
     const overrides = parsed.variants?.[variant];
     const setup = withOverrides(parsed, overrides);

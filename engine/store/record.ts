@@ -1,5 +1,5 @@
 import type { NameUse } from "../scenario/name-use.ts";
-import type { Perturbed } from "../scenario/perturbation.ts";
+import type { Basis, Perturbed } from "../scenario/perturbation.ts";
 import type { RunResult } from "../scenario/result.ts";
 import type { RunKey } from "../scenario/run-scope.ts";
 import type { Score } from "../scoring/grade.ts";
@@ -21,6 +21,8 @@ export interface RunSummary {
   measured: boolean;
   /** Set on a finding of `offbook explore`, which is no scenario of its file. */
   perturbed?: Perturbed;
+  /** The hash of the run's tape file when the run was stored, if it had one. */
+  tapeHash?: string;
   /** Set on a run that was migrated from that format, whose trace lacks the later fields. */
   traceFormat?: 1;
 }
@@ -64,6 +66,8 @@ export interface PlannedCase {
     remote?: true;
     minPassRate?: number;
     unconfirmedNames?: NameUse[];
+    /** The run whose tape it plays. */
+    basedOn?: Basis;
   };
 }
 

@@ -18,6 +18,12 @@ export interface Part extends Shard {
   id: string;
 }
 
+/** A scenario file that called `skipFile`. */
+export interface SkippedFile {
+  file: string;
+  reason: string;
+}
+
 /** What a batch was asked to do. */
 export interface BatchOptions {
   paths: string[];
@@ -25,6 +31,10 @@ export interface BatchOptions {
   trials?: number;
   variants?: string[];
   shard?: Shard;
+  /** Left out when no file in `paths` was skipped. */
+  skipped?: SkippedFile[];
+  /** Set by `--live`. */
+  withoutTapes?: true;
   /** Set when the runs are tests of that Vitest process. */
   vitest?: { process: string; timeZone: string };
 }

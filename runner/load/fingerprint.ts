@@ -22,7 +22,7 @@ export function fingerprintOf(plan: readonly PlannedCase[], seed: number): strin
 }
 
 /** The text of users' modules that have been imported so far, by path, with their line ends made alike. */
-function readSources(): Map<string, string> {
+export function readSources(): Map<string, string> {
   const files = new Set(loadedFiles());
   const sources = new Map<string, string>();
   for (const file of files) {

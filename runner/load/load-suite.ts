@@ -1,49 +1,77 @@
 import { resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
+import type { SkippedFile } from "../../engine/store/store.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { Skipped } from "../run/skip.ts";
 import type { ReadScenarios } from "./based-on.ts";
 import { findScenarioFiles, isDataFile, isModule } from "./find.ts";
+import { readSources } from "./fingerprint.ts";
+import { forgottenExports } from "./forgotten-exports.ts";
 import { importModule } from "./import-module.ts";
 import { describeLoadError } from "./load-error.ts";
+import { misnamedFiles } from "./misnamed-files.ts";
+
+export interface Suite {
+  entries: readonly SuiteEntry[];
+  skipped: SkippedFile[];
+}
 
 /** Loads every scenario in or at `paths`. A name identifies a scenario everywhere, so two cannot share one. */
-export async function loadSuite(paths: readonly string[]): Promise<SuiteEntry[]> {
-  const entries = new Map<string, SuiteEntry>();
+export async function loadSuite(paths: readonly string[]): Promise<Suite> {
+  const byName = new Map<string, SuiteEntry>();
+  const modules = new Map<string, object>();
+  const skipped: SkippedFile[] = [];
   const named = new Set(paths.map((path) => resolve(path)));
-  for (const file of findScenarioFiles(paths)) {
-    for (const loaded of await loadFile(file, named.has(resolve(file)))) {
-      const twin = entries.get(loaded.name);
+  const { files, nearMisses } = findScenarioFiles(paths);
+  for (const file of files) {
+    const { scenarios, module } = await readScenarioFile(file).catch((error: unknown): ScenarioFile => {
+      if (named.has(resolve(file)) || !(error instanceof Skipped)) throw new InputError(describeLoadError(error, file));
+      console.error(`Skipped ${file}: ${error.message}`);
+      skipped.push({ file, reason: error.message });
+      return { scenarios: [] };
+    });
+    if (module) modules.set(file, module);
+    for (const loaded of scenarios) {
+      const twin = byName.get(loaded.name);
       if (twin) throw new InputError(`Two scenarios are named "${loaded.name}": in ${twin.file} and in ${file}.`);
-      entries.set(loaded.name, { scenario: loaded, file });
+      byName.set(loaded.name, { scenario: loaded, file });
     }
   }
-  if (entries.size === 0) {
+  const entries = [...byName.values()];
+  const notRun = [
+    ...forgottenExports(modules, entries),
+    ...misnamedFiles(nearMisses, () => [...files, ...readSources().keys()]),
+  ];
+  if (notRun.length > 0) throw new InputError(notRun.join("\n"));
+  if (entries.length === 0) {
     throw new InputError(
       `No scenario found in ${paths.join(", ")}. Their files are named *.scenario.ts, .yaml or .json.`,
     );
   }
-  return [...entries.values()];
+  return { entries, skipped };
+}
+
+interface ScenarioFile {
+  scenarios: Scenario[];
+  /** All its exports, unless it is YAML or JSON. */
+  module?: object;
+}
+
+/** The scenarios that a file gives. */
+export function readScenarioFile(file: string): Promise<ScenarioFile> {
+  return readFile(file, async (base) => (await readFile(base)).scenarios);
 }
 
 /** `readBase` reads the files that this one's scenarios are based on. */
-async function readFile(file: string, readBase?: ReadScenarios): Promise<Scenario[]> {
-  if (isDataFile(file)) return (await import("./data-form.ts")).loadDataFile(file, readBase);
+async function readFile(file: string, readBase?: ReadScenarios): Promise<ScenarioFile> {
+  if (isDataFile(file)) return { scenarios: await (await import("./data-form.ts")).loadDataFile(file, readBase) };
   if (!isModule(file)) throw new InputError("A scenario file ends in .ts, .js, .mjs, .yaml or .json.");
   const module = await importModule(file);
   // A CommonJS file's `module.exports` is the module itself.
   const exported = module.default ?? (Array.isArray(module) || "caller" in module ? module : undefined);
   if (exported === undefined) throw new InputError("It must default-export a scenario, or a list of them.");
-  return [exported].flat().map((value) => scenario(value as never));
-}
-
-async function loadFile(file: string, named: boolean): Promise<Scenario[]> {
-  try {
-    return await readFile(file, readFile);
-  } catch (error) {
-    if (named || !(error instanceof Skipped)) throw new InputError(describeLoadError(error, file));
-    console.error(`Skipped ${file}: ${error.message}`);
-    return [];
-  }
+  const scenarios = [exported].flat().map((value) => scenario(value as never));
+  if (scenarios.length > 0) return { scenarios, module };
+  throw new InputError('It exports an empty list, so it tests nothing. If that is meant, call skipFile("why").');
 }

@@ -49,6 +49,7 @@ export function planBatch(
           instructed,
           minPassRate: base.minPassRate,
           unconfirmedNames: unconfirmedNames(scenario, base),
+          basedOn: base.basedOn,
         };
         return { scenario, base, row: { scenario: base.name, variant, file, trials, facts } };
       }),

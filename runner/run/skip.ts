@@ -5,7 +5,7 @@ export class Skipped extends Error {
 
 /**
  * Ends the loading of a scenario file that lacks something optional, such as a data set. A file that was found in a
- * folder is left out with a notice. One that was asked for by name is an error.
+ * folder is left out, and the reports show it as skipped. One that was asked for by name is an error.
  */
 export function skipFile(reason: string): never {
   throw new Skipped(reason);

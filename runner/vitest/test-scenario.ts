@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { test } from "vitest";
 import type { AnyState } from "../../engine/agents/definitions.ts";
+import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { DEFAULT_DATABASE, DEFAULT_SEED } from "../../engine/scenario/defaults.ts";
 import { type Scenario, type ScenarioOptions, scenario, scenarioSchema } from "../../engine/scenario/scenario.ts";
@@ -45,6 +46,7 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
   } = options;
   parseInput(scenarioSchema.shape.trials, trials, "The option trials");
   const all = [scenarios].flat().map((each) => scenario(each as ScenarioOptions<State>));
+  if (all.length === 0) throw new InputError("testScenario() was given an empty list, so it would test nothing.");
   // Made here, so that Vitest points at the line that declared the test.
   const { stack: declaredAt = "" } = new Error();
   const replay = wantedReplay();

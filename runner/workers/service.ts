@@ -3,7 +3,7 @@
 import { messageOf } from "../../engine/input/errors.ts";
 import type { Perturbed } from "../../engine/scenario/perturbation.ts";
 import { type PlannedCase, type RunRecord, recordOf } from "../../engine/store/record.ts";
-import type { BatchOptions } from "../../engine/store/store.ts";
+import type { BatchOptions, SkippedFile } from "../../engine/store/store.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { type Coordinator, LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
 import type { Budget, Exploration, SearchUpdate } from "../explore/explore.ts";
@@ -27,6 +27,7 @@ export interface BatchSpec {
 export interface LoadedBatch {
   plan: PlannedCase[];
   fingerprint: string | null;
+  skipped: SkippedFile[];
 }
 
 export interface FinishedSlot {
@@ -68,11 +69,12 @@ export class Service {
   async load(spec: BatchSpec): Promise<LoadedBatch> {
     const { options } = spec;
     this.#spec = spec;
-    this.#plan = planBatch(this.#suite ?? (await loadSuite(options.paths)), options);
+    const { entries, skipped } = this.#suite ? { entries: this.#suite, skipped: [] } : await loadSuite(options.paths);
+    this.#plan = planBatch(entries, options);
     const plan = this.#plan.map(({ row }) => row);
     const fingerprint = this.#suite ? null : fingerprintOf(plan, options.seed);
     for (const [entry, row] of plan.entries()) row.file = spec.files?.[entry] ?? row.file;
-    return { plan, fingerprint };
+    return { plan, fingerprint, skipped };
   }
 
   /** Adds to the runs that are waiting. Their results go to `finished`. */
