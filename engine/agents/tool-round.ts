@@ -1,5 +1,6 @@
 /** Runs the tool calls of one model response, all at once. */
 
+import { ClassifiedError, errorKindOf } from "../host/tool-error.ts";
 import { messageOf } from "../input/errors.ts";
 import type { ToolOutcome } from "../trace/events.ts";
 import { asText, type Json, snapshot } from "../trace/json.ts";
@@ -7,7 +8,7 @@ import type { Call, Message } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import type { Frame } from "./frame.ts";
 import type { RunningCall } from "./outcome.ts";
-import { parse, type Toolbox } from "./toolbox.ts";
+import { type AnyTool, parse, type Toolbox } from "./toolbox.ts";
 
 export interface ToolRound {
   calls: readonly Call[];
@@ -70,26 +71,24 @@ function invokeTool(frame: Frame, running: RunningCall, toolbox: Toolbox): void 
     running.result ??= result;
     conversation.host.tools.settle(call.id, result, () => conversation.notify());
   };
-  const fail = (error: unknown): void => finish({ error: messageOf(error) });
+  const fail = (error: unknown): void => finish(conversation.host.tools.outcomeOfError(call.id, error));
   const succeed = (output: unknown): void => {
     try {
       finish({ output: snapshot(output) });
     } catch (error) {
-      fail(`The result of ${call.name} is not JSON: ${messageOf(error).split("\n")[0]}`);
+      fail(new ClassifiedError("bug", `The result of ${call.name} is not JSON: ${messageOf(error).split("\n")[0]}`));
     }
   };
   try {
     if (frame.cancellation.reason !== undefined) throw new Cancelled(frame.cancellation.reason);
     const tool = toolbox.byName.get(call.name);
     if (!tool) {
-      throw new Error(
+      throw new ClassifiedError(
+        "unknown-tool",
         `There is no tool named ${call.name}. Available: ${[...toolbox.byName.keys()].join(", ") || "none"}.`,
       );
     }
-    if (typeof call.input === "string") throw new Error(`The arguments are not a JSON object: ${call.input}`);
-    // The tool gets a copy, so that it cannot change the trace or the script.
-    const given = snapshot(call.input);
-    const input = (tool.input ? parse(tool.input, given) : given) as never;
+    const input = parseArgumentsOf(call, tool) as never;
     const ctx = frame.context(running);
     const proceed = (): unknown => tool(input, ctx, running);
     const output = conversation.host.scope.callTool({ agent: frame.name, name: call.name, input, ctx }, proceed);
@@ -98,6 +97,17 @@ function invokeTool(frame: Frame, running: RunningCall, toolbox: Toolbox): void 
     } else succeed(output);
   } catch (error) {
     fail(error);
+  }
+}
+
+/** The tool gets a copy, so that it cannot change the trace or the script. */
+function parseArgumentsOf({ input }: Call, tool: AnyTool): unknown {
+  try {
+    if (typeof input === "string") throw new Error(`The arguments are not a JSON object: ${input}`);
+    return tool.input ? parse(tool.input, snapshot(input)) : snapshot(input);
+  } catch (error) {
+    // A schema's own `transform` or `refine` may be broken.
+    throw errorKindOf(error) ? error : new ClassifiedError("invalid-input", messageOf(error));
   }
 }
 

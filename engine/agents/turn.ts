@@ -39,6 +39,7 @@ export async function takeTurn(frame: ActorFrame, asked?: ReplyRequest): Promise
     const answer = await callModel(frame, modelCallOptionsOf(frame, toolbox, reply?.instructions, interruptible));
     if (!answer || frame.leaving) continue;
 
+    if (mustAnswer) session.stack.reportStepCap(MAX_STEPS, frame.name);
     const { native } = answer;
     const calls = mustAnswer ? undefined : answer.calls;
     const text = answer.text ?? (mustAnswer ? FALLBACK_REPLY : undefined);
@@ -55,6 +56,7 @@ export async function takeTurn(frame: ActorFrame, asked?: ReplyRequest): Promise
 /** Has the model speak in the middle of other work, with no tools. */
 export async function replyWithoutTools(frame: ActorFrame, instructions?: string): Promise<void> {
   const answer = await callModel(frame, modelCallOptionsOf(frame, NO_TOOLS, instructions, false));
+  if (answer?.calls) frame.conversation.host.tools.drop(answer.calls, "A reply in a tool or in onExit runs no tools.");
   if (answer?.text && !frame.cancelled) speak(frame, answer.text, answer.native);
   await finishSpeaking(frame);
 }

@@ -56,7 +56,7 @@ export class Host {
     this.instructions = instructions;
     this.speaker = new Speaker(this.clock, this.trace, voice);
     this.tools = new ToolLog(this);
-    this.models = new ModelLog(this.trace);
+    this.models = new ModelLog(this.trace, this.tools);
     this.history = new History(this.trace);
     this.setBusy = line.setBusy;
     this.end = line.end;

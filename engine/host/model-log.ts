@@ -5,6 +5,7 @@ import type { Json } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
 import type { Trace } from "../trace/trace.ts";
 import { type ModelRequest, type ModelResponse, NO_SETTINGS, toolDefinitionsOf } from "./model.ts";
+import type { ToolLog } from "./tool-log.ts";
 
 /** A response as the trace has it, with what history must keep. It has `error` or `cancelled` instead of throwing. */
 export type Answer = Omit<ModelResponded, "atMs"> & { native?: Json };
@@ -12,10 +13,12 @@ export type Answer = Omit<ModelResponded, "atMs"> & { native?: Json };
 /** Puts the agents' model calls in the trace. */
 export class ModelLog {
   readonly #trace: Trace;
+  readonly #tools: ToolLog;
   readonly #lastByAgent = new Map<string, ModelRequest>();
   readonly #lastThreads = new Map<number, Thread>();
 
-  constructor(trace: Trace) {
+  constructor(trace: Trace, tools: ToolLog) {
+    this.#tools = tools;
     this.#trace = trace;
   }
 
@@ -37,6 +40,7 @@ export class ModelLog {
         const calls = response.calls?.length
           ? response.calls.map((call) => ({ id: trace.nextId(), ...call }))
           : undefined;
+        if (calls) this.#tools.noteRequested(calls, request, response.scripted);
         const [text, parts] = response.text?.trim() ? [response.text, response.parts] : [];
         finish({ type: "model_response", id, text, calls, usage, firstTokenMs, parts, finishReason, measured }, native);
       };

@@ -116,4 +116,6 @@ export interface ModelResponse extends Omit<ModelResponded, "type" | "atMs" | "i
   calls?: readonly Omit<Call, "id">[];
   /** Reasoning items and provider metadata, kept in history for later requests. */
   native?: Json;
+  /** The scenario's author wrote it, so a bad call in it is no slip of a model's. */
+  scripted?: true;
 }

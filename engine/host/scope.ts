@@ -24,6 +24,8 @@ export abstract class Scope {
   /** Counts from 1. */
   trial = 1;
   middleware: readonly Middleware[] = [];
+  /** By call id, what a broken tool threw. It is kept out of the trace, since its stack holds this machine's paths. */
+  readonly toolBugs = new Map<number, unknown>();
   readonly #responders = new Map<ModelFacts, Responder>();
 
   /** A stream of its own for each name. */

@@ -104,6 +104,11 @@ export class Stack {
     if (this.isOpen) this.#trace.record({ type: "error", agent, message: messageOf(error) });
   }
 
+  /** Records that a cap ends the turn, after `steps` rounds of tool calls. It fails the run. */
+  reportStepCap(steps: number, agent: string = this.top): void {
+    if (this.isOpen) this.#trace.record({ type: "step_cap", session: this.session, agent, steps });
+  }
+
   get #main(): Stack {
     return this.#origin ? this.#origin.stack.#main : this;
   }

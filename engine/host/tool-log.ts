@@ -1,11 +1,13 @@
 import { messageOf } from "../input/errors.ts";
-import type { ToolOutcome } from "../trace/events.ts";
+import { isBadCall, type ToolOutcome } from "../trace/events.ts";
 import { snapshot } from "../trace/json.ts";
 import type { Call } from "../trace/thread.ts";
 import { sleep } from "../world/clock.ts";
 import { Conditions } from "../world/conditions.ts";
+import type { ModelRequest } from "./model.ts";
 import type { Scope } from "./scope.ts";
 import type { Stack } from "./stack.ts";
+import { ClassifiedError, errorKindOf } from "./tool-error.ts";
 
 /** How long cancelled tools and hooks get to finish. */
 export const GRACE_MS = 30_000;
@@ -13,8 +15,18 @@ export const GRACE_MS = 30_000;
 /** Sees a result just before it is recorded. It returns the result to record, or `undefined` to hold it back. */
 export type Review = (result: ToolOutcome) => ToolOutcome | undefined;
 
+/** A call in a model's response. */
+interface RequestedCall {
+  call: Call;
+  agent: string;
+  session: number;
+  wasOffered: boolean;
+  scripted: true | undefined;
+}
+
 interface OpenCall {
   agent: string;
+  requested: RequestedCall | undefined;
   review: Review | undefined;
   /** Set once the tool has finished. It is recorded at the end of that instant. */
   result?: ToolOutcome;
@@ -25,6 +37,7 @@ export class ToolLog {
   readonly #scope: Scope;
   /** In call order. */
   readonly #open = new Map<number, OpenCall>();
+  readonly #unstarted = new Map<number, RequestedCall>();
   readonly #begun = new Set<number>();
   readonly #conditions = new Conditions();
   #closed = false;
@@ -38,22 +51,51 @@ export class ToolLog {
     return this.#open.size;
   }
 
+  /** Takes note of the calls with which a model answered `request`. */
+  noteRequested(calls: readonly Call[], { agent, session, tools }: ModelRequest, scripted: true | undefined): void {
+    for (const call of calls) {
+      this.#unstarted.set(call.id, { call, agent, session, wasOffered: tools.includes(call.name), scripted });
+    }
+  }
+
+  /** Records that the framework ignores these calls of a model's, unless they have begun. `reason` is a sentence. */
+  drop(calls: readonly Pick<Call, "id">[], reason: string): void {
+    for (const { id } of calls) {
+      const requested = this.#unstarted.get(id);
+      if (!requested) continue;
+      this.begin(requested.call, { session: requested.session, top: requested.agent });
+      this.finish(id, { error: reason, errorKind: "dropped" });
+    }
+  }
+
+  /** The outcome of a call that threw. */
+  outcomeOfError(id: number, error: unknown): ToolOutcome {
+    const errorKind = errorKindOf(error);
+    if (errorKind === "bug") this.#scope.toolBugs.set(id, error instanceof ClassifiedError ? error.cause : error);
+    return { error: messageOf(error), errorKind };
+  }
+
   /** Records that the active agent of `stack` makes this call. Only the first time counts. */
   begin({ id, name, input }: Call, { session, top: agent }: Pick<Stack, "session" | "top">, review?: Review): void {
     if (this.#closed || this.#begun.has(id)) return;
     this.#begun.add(id);
-    this.#open.set(id, { agent, review });
+    this.#open.set(id, { agent, review, requested: this.#unstarted.get(id) });
+    this.#unstarted.delete(id);
     this.#scope.trace.record({ type: "tool_call", id, session, agent, name, input });
   }
 
   /** Records a result now, unless the call has one. */
   finish(id: number, result: ToolOutcome): void {
     const call = this.#open.get(id);
-    const outcome = call?.result ?? result;
+    // An error that the framework gives by itself, to a call of a tool that it did not offer, can have only one cause.
+    const isUnknown =
+      result.error !== undefined && result.errorKind !== "dropped" && call?.requested?.wasOffered === false;
+    const outcome: ToolOutcome = call?.result ?? (isUnknown ? { ...result, errorKind: "unknown-tool" } : result);
     const reviewed = call?.review ? call.review(outcome) : outcome;
     if (!call || !reviewed) return;
     this.#open.delete(id);
-    this.#scope.trace.record({ type: "tool_result", id, ...reviewed });
+    const scripted = isBadCall(reviewed) && call.requested?.scripted;
+    this.#scope.trace.record({ type: "tool_result", id, ...reviewed, ...(scripted && { scripted }) });
     this.#conditions.notify();
   }
 
@@ -79,11 +121,21 @@ export class ToolLog {
     input: unknown = snapshot(call.input),
   ): Promise<unknown> {
     const agent = this.#open.get(call.id)?.agent ?? stack.top;
-    return this.record(call, stack, () => this.#scope.callTool({ agent, name: call.name, input, ctx }, proceed));
+    const work = (): unknown => this.#scope.callTool({ agent, name: call.name, input, ctx }, proceed);
+    return this.#record(call, stack, work, (error) => this.outcomeOfError(call.id, error));
   }
 
   /** Like `run`, but past the middleware: for a call whose arguments the framework is going to refuse. */
-  async record(call: Call, stack: Stack, work: () => unknown): Promise<unknown> {
+  record(call: Call, stack: Stack, work: () => unknown): Promise<unknown> {
+    return this.#record(call, stack, work, (error) => ({ error: messageOf(error), errorKind: "invalid-input" }));
+  }
+
+  async #record(
+    call: Call,
+    stack: Stack,
+    work: () => unknown,
+    failed: (error: unknown) => ToolOutcome,
+  ): Promise<unknown> {
     this.begin(call, stack);
     const { id } = call;
     let result: ToolOutcome;
@@ -92,7 +144,7 @@ export class ToolLog {
       result = outcomeOfOutput(output);
       return output;
     } catch (error) {
-      result = { error: messageOf(error) };
+      result = failed(error);
       throw error;
     } finally {
       await new Promise<void>((resolve) => this.settle(id, result, resolve));

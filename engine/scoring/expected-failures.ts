@@ -4,8 +4,11 @@ import { type Failure, type FailureCode, failure } from "../trace/failure.ts";
 
 /** None of these may stop a run: a run that is stopped is not checked against the rest of its `expect`. */
 export const EXPECTABLE_CODES = [
+  "agent.call-dropped",
+  "agent.step-cap",
   "invariant.turn-unanswered",
   "script.left-over",
+  "script.fault-missed",
 ] as const satisfies readonly FailureCode[];
 
 const EXPECTABLE = new Set<FailureCode>(EXPECTABLE_CODES);

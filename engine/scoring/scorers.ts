@@ -9,6 +9,7 @@ import type { Expectation } from "./expect/schema.ts";
 import type { Scorer } from "./grade.ts";
 import { violationsOf } from "./invariants.ts";
 import { MEASURE_OF, MEASURES } from "./measures.ts";
+import { toolScorer } from "./tool-failures.ts";
 
 const completed: Scorer = {
   name: "completed",
@@ -55,7 +56,14 @@ export function scorersOf({ expect, check, always }: GradingKeys): Scorer[] {
     check && checkScorer("check", check),
     always && checkScorer("always", always),
   ];
-  return [completed, invariants, ...asked.filter((scorer) => scorer !== undefined), scriptUsedUp, ...MEASURE_SCORERS];
+  return [
+    completed,
+    toolScorer(expect),
+    invariants,
+    ...asked.filter((scorer) => scorer !== undefined),
+    scriptUsedUp,
+    ...MEASURE_SCORERS,
+  ];
 }
 
 const MEASURE_SCORERS = MEASURES.map(

@@ -53,6 +53,8 @@ export function commonToFormat1(events: readonly TraceEvent[]): TraceEvent[] {
   return events.flatMap((event): TraceEvent | [] => {
     if (event.type === "model_request") return { ...event, toolSpecs: undefined, settings: undefined };
     if (event.type === "model_response") return { ...event, parts: undefined, finishReason: undefined };
+    if (event.type === "tool_result") return { ...event, errorKind: undefined, scripted: undefined };
+    if (event.type === "step_cap") return [];
     return event.type === "bench_usage" && event.by === "judge" ? [] : event;
   });
 }

@@ -6,6 +6,7 @@ import type { Score } from "../scoring/grade.ts";
 import type { Failure, Verdict } from "../trace/failure.ts";
 import { type Flow, flowOf } from "../trace/flow.ts";
 import type { Spending } from "../trace/spend.ts";
+import { type ToolErrorCounts, toolErrorCountsOf } from "../trace/tool-errors.ts";
 import type { Turn } from "../trace/turns.ts";
 import { stacksOf } from "../trace/views.ts";
 
@@ -19,6 +20,8 @@ export interface RunSummary {
   spend: Spending;
   /** Whether any model latency was measured on a provider. */
   measured: boolean;
+  /** Left out when there are none. */
+  toolErrors?: ToolErrorCounts;
   /** Set on a finding of `offbook explore`, which is no scenario of its file. */
   perturbed?: Perturbed;
   /** The hash of the run's tape file when the run was stored, if it had one. */
@@ -83,6 +86,7 @@ export function recordOf(result: RunResult, file: string | null): RunRecord {
     turns: result.turns.map(({ latencyMs, parts, deadAirMs }) => ({ latencyMs, parts, deadAirMs })),
     spend: result.spend,
     measured: events.some((event) => event.type === "model_response" && event.measured),
+    toolErrors: toolErrorCountsOf(events),
   };
   return { scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs, summary, eventsJson, statesJson };
 }

@@ -148,17 +148,47 @@ export interface ToolCalled {
   input: Json;
 }
 
+/** Why a call has an error, unless the tool or its guard refused on purpose. */
+export type ToolErrorKind =
+  /** A programming error in the tool or its stand-in, such as a `TypeError` or a failed assertion. */
+  | "bug"
+  | "unknown-tool"
+  | "invalid-input"
+  /** By `faultyTool` or a perturbation. */
+  | "injected"
+  /** The framework neither ran the call nor told the model so. */
+  | "dropped"
+  /** The caller left or interrupted, or the turn was stopped. */
+  | "cancelled";
+
 export interface ToolReturned {
   type: "tool_result";
   atMs: number;
   id: number;
   output?: Json;
   error?: string;
+  errorKind?: ToolErrorKind;
+  /** Set on a bad call that `scriptedModel` made, and not on that of a live, taped or recorded model. */
+  scripted?: true;
   /** The conversation ended and the tool outlasted its grace period. */
   cancelled?: true;
 }
 
-export type ToolOutcome = Pick<ToolReturned, "output" | "error" | "cancelled">;
+export type ToolOutcome = Pick<ToolReturned, "output" | "error" | "errorKind" | "cancelled">;
+
+/** Whether the model called a tool that it did not have, or with arguments that the tool's schema refuses. */
+export const isBadCall = ({ errorKind }: ToolOutcome): boolean =>
+  errorKind === "unknown-tool" || errorKind === "invalid-input";
+
+/** A turn has had as many rounds of tool calls as its framework allows. */
+export interface StepCap {
+  type: "step_cap";
+  atMs: number;
+  session: number;
+  agent: string;
+  /** The number of those rounds. */
+  steps: number;
+}
 
 /** Tokens that a simulated caller used, kept apart from the agents'. Only traces of format 1 have a judge's. */
 export interface BenchUsage {
@@ -196,6 +226,7 @@ export type TraceEvent =
   | ModelResponded
   | ToolCalled
   | ToolReturned
+  | StepCap
   | BenchUsage
   | AgentError
   | Ending;

@@ -17,11 +17,11 @@ const FAILURE_KINDS = [
 export type FailureCode =
   | `crash.${"exception" | "rejection"}`
   | `stuck.${"promise" | "timers" | "limit"}`
-  | "agent.error"
+  | `agent.${"error" | "tool-bug" | "bad-call" | "call-dropped" | "step-cap"}`
   | `invariant.${"call-result" | "request-pairing" | "turn-delivery" | "turn-unanswered" | "stack" | "speaker" | "after-end"}`
   | `expectation.${string}`
   | `${"check" | "always"}.failed`
-  | `script.${"ran-out" | "left-over" | "function-threw" | "handler-threw" | "cue-missed"}`
+  | `script.${"ran-out" | "left-over" | "function-threw" | "handler-threw" | "cue-missed" | "fault-missed"}`
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
   | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed"}`
   // Database format 1 stored only the kind.

@@ -1,8 +1,8 @@
 /** A trace as the rows of a transcript. The terminal, the HTML page and the judge each only format them. */
-import type { BenchUsage, Delivery, ToolCalled, ToolReturned, TraceEvent, VoiceMark } from "./events.ts";
+import type { BenchUsage, Delivery, StepCap, ToolCalled, ToolReturned, TraceEvent, VoiceMark } from "./events.ts";
 import { type ToolCall, toolCallsOf } from "./views.ts";
 
-type RowEvent = Exclude<TraceEvent, VoiceMark | Delivery | BenchUsage>;
+type RowEvent = Exclude<TraceEvent, VoiceMark | Delivery | BenchUsage | StepCap>;
 
 /** An event, with the time at which it began. Both events of a tool call have the whole call. */
 export type Row = { seq: number; atMs: number } & (
@@ -13,6 +13,7 @@ export type Row = { seq: number; atMs: number } & (
 const HIDDEN_EVENT_TYPES: readonly TraceEvent["type"][] = [
   "delivery",
   "bench_usage",
+  "step_cap",
   "caller_started",
   "turn_detected",
   "synthesis_started",

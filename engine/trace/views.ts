@@ -1,4 +1,4 @@
-import type { ToolCalled, TraceEvent, Transition } from "./events.ts";
+import type { ToolCalled, ToolErrorKind, TraceEvent, Transition } from "./events.ts";
 import type { Json } from "./json.ts";
 import { type Turn, turnsOf } from "./turns.ts";
 
@@ -18,6 +18,8 @@ export interface ToolCall extends Omit<ToolCalled, "type"> {
   seq: number;
   output?: Json;
   error?: string;
+  /** Unset for a refusal. */
+  errorKind?: ToolErrorKind;
   /** Unset while the tool has not finished. */
   durationMs?: number;
 }
@@ -74,6 +76,7 @@ export function toolCallsOf(events: readonly TraceEvent[]): ToolCall[] {
       if (event.cancelled) call.error = "cancelled";
       else if (event.error !== undefined) call.error = event.error;
       else call.output = event.output;
+      if (event.errorKind) call.errorKind = event.errorKind;
     }
   });
   return [...calls.values()];

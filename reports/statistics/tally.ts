@@ -4,6 +4,7 @@ import type { RunRow } from "../../engine/store/record.ts";
 import type { Verdict } from "../../engine/trace/failure.ts";
 import { Histogram } from "../../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend, totalSpend } from "../../engine/trace/spend.ts";
+import type { ToolErrorCounts } from "../../engine/trace/tool-errors.ts";
 import { type Coverage, CoverageTally } from "../coverage/coverage.ts";
 import { addScores, averageOf, type Totals } from "./totals.ts";
 
@@ -37,6 +38,7 @@ export interface Summary extends Counts {
   unvaried: number;
   spend: Spend;
   benchSpend: Spend;
+  toolErrors: ToolErrorCounts;
   variants: VariantSummary[];
   coverage: Coverage;
 }
@@ -54,6 +56,7 @@ export class Tally {
   /** The agents that asked a model in any run. */
   readonly askedModels = new Set<string>();
   readonly #coverage = new CoverageTally();
+  readonly #toolErrors = { refusals: 0, badCalls: 0 };
   #spend = NO_SPEND;
   #benchSpend = NO_SPEND;
   #measured = false;
@@ -89,6 +92,8 @@ export class Tally {
     this.#benchSpend = addSpend(this.#benchSpend, totalSpend(summary.spend.bench));
     for (const agent in summary.spend.agents) this.askedModels.add(agent);
     this.#measured ||= summary.measured;
+    this.#toolErrors.refusals += summary.toolErrors?.refusals ?? 0;
+    this.#toolErrors.badCalls += summary.toolErrors?.badCalls ?? 0;
     this.#coverage.add(summary.flow);
     return each;
   }
@@ -112,6 +117,7 @@ export class Tally {
       unvaried: cases.filter(({ trials, varied }) => trials > 1 && !varied).length,
       spend: this.#spend,
       benchSpend: this.#benchSpend,
+      toolErrors: { ...this.#toolErrors },
       variants: variants.map((name) => summarise(name, compared)),
       coverage: this.coverage(),
     };

@@ -25,6 +25,7 @@ export function formatSummary(summary: Summary): string {
             `over ${plural(latency.turns, "turn")}, ${latency.measured ? "with measured model times" : "modelled"}`,
           ),
     ],
+    ["Calls", formatToolErrors(summary.toolErrors)],
     ["Agents", formatSpend(summary.spend)],
     ["Bench", formatSpend(summary.benchSpend)],
     ...coverageRows(summary.coverage),
@@ -39,6 +40,15 @@ function formatCounts({ runs, pass, fail, error }: Counts & { runs: number }): s
     paint(fail > 0 ? "red" : "dim", `${count(fail)} failed`),
     paint(error > 0 ? "yellow" : "dim", plural(error, "error")),
   ].join(", ");
+}
+
+function formatToolErrors({ refusals, badCalls }: Summary["toolErrors"]): string {
+  return [
+    refusals > 0 && `${plural(refusals, "refusal")} by tools`,
+    badCalls > 0 && `${plural(badCalls, "bad call")} by models`,
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 function formatVariants(variants: readonly VariantSummary[]): [string, string][] {

@@ -3,6 +3,7 @@
 import type { Middleware, ModelInvocation } from "../../engine/host/middleware.ts";
 import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
+import { ClassifiedError } from "../../engine/host/tool-error.ts";
 import type { TextPart } from "../../engine/trace/events.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import { drawLatencyMs, type Latency } from "../models/latency.ts";
@@ -71,9 +72,9 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): Required<P
   async function faultyToolCall(name: string, applied: Fault[], run: () => unknown): Promise<unknown> {
     for (const delayMs of delaysOf(applied, `delay of ${name}`)) await sleep(scope.clock, delayMs);
     const failure = applied.find(({ error }) => error !== undefined);
-    if (!failure) return run();
+    if (failure?.error === undefined) return run();
     if (failure.afterRunning) await run();
-    throw new Error(failure.error);
+    throw new ClassifiedError("injected", failure.error);
   }
 
   return {

@@ -79,5 +79,5 @@ function toPreparedResponse(step: z.output<typeof modelStepSchema>): PreparedRes
     typeof part === "string" ? [] : [{ name: part.call, input: snapshot(part.input) ?? {} }],
   );
   const finishReason = calls.length > 0 ? "tool-calls" : "stop";
-  return { response: { text: words.length > 0 ? words.join(" ") : undefined, calls, finishReason } };
+  return { response: { text: words.length > 0 ? words.join(" ") : undefined, calls, finishReason, scripted: true } };
 }

@@ -35,8 +35,9 @@ export class Tools {
       this.#log.begin(this.#callOf(item), this.#stack());
     } else if (item.type === "function_call_output") {
       const { id } = this.#history.callOf({ callId: item.callId });
-      if (!this.#executed.has(id))
-        this.#log.finish(id, item.isError ? { error: item.output } : { output: item.output });
+      if (this.#executed.has(id)) return;
+      // The log tells an unknown tool from bad arguments.
+      this.#log.finish(id, item.isError ? { error: item.output, errorKind: "invalid-input" } : { output: item.output });
     }
   }
 

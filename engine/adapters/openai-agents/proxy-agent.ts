@@ -8,15 +8,18 @@ import {
   type FunctionTool,
   type Handoff,
   type Model,
+  ModelBehaviorError,
   type StreamEvent,
   type Tool,
   ToolTimeoutError,
-  withCustomSpan,
 } from "@openai/agents";
 import { prepareFunctionToolInput, setFunctionToolPreparedInput } from "@openai/agents-core/utils/internal";
+import { ClassifiedError, errorKindOf } from "../../host/tool-error.ts";
 import { messageOf } from "../../input/errors.ts";
+import type { ToolErrorKind } from "../../trace/events.ts";
 import { asText, snapshot } from "../../trace/json.ts";
 import type { SdkRun } from "./sdk-run.ts";
+import { withCatchRecording, withSwallowedError } from "./swallowed-error.ts";
 
 /** The async context: the current SDK run, and the cause to record for a sub-agent that starts in it. */
 export const currentRun = new AsyncLocalStorage<{ run: SdkRun; cause: string }>();
@@ -62,7 +65,8 @@ function modelOf(agent: Agent, run: SdkRun): Model {
 
 function watchTool(tool: Tool, run: SdkRun): Tool {
   if (tool.type !== "function") return tool;
-  const invoke: FunctionTool["invoke"] = async (ctx, input, details) => {
+  const invoke: FunctionTool["invoke"] = async (ctx, input, given) => {
+    const details = given && withCatchRecording(given);
     const call = run.claim(details?.toolCall?.callId ?? "");
     const signal = tool.timeoutMs === undefined ? undefined : details?.signal;
     signal?.addEventListener("abort", () => {
@@ -73,15 +77,15 @@ function watchTool(tool: Tool, run: SdkRun): Tool {
     let failure: (() => unknown) | undefined;
     const proceed = async (): Promise<unknown> => {
       const work = (): Promise<unknown> => tool.invoke(ctx, input, details);
-      const { output, failed } = await currentRun
-        .run({ run, cause: `tool ${call.name}` }, () => noticeFailure(work))
+      const { output, swallowed } = await currentRun
+        .run({ run, cause: `tool ${call.name}` }, () => withSwallowedError(work))
         .catch((error: unknown) => {
           failure = () => Promise.reject(error);
-          throw error;
+          throw new ClassifiedError(sdkErrorKindOf(error), messageOf(error), { cause: error });
         });
-      if (!failed) return output;
+      if (!swallowed) return output;
       failure = () => output;
-      throw new Error(asText(snapshot(output)));
+      throw new ClassifiedError(sdkErrorKindOf(swallowed.error), asText(snapshot(output)), { cause: swallowed.error });
     };
     // The SDK checks the arguments inside `invoke`, which a stand-in replaces. So they are checked first, and only once.
     const prepared = prepareFunctionToolInput(tool, input);
@@ -96,18 +100,11 @@ function watchTool(tool: Tool, run: SdkRun): Tool {
   return { ...tool, invoke };
 }
 
-/** A tool catches its own errors and returns words for the model. The only sign is the error on the current span. */
-function noticeFailure(work: () => Promise<unknown>): Promise<{ output: unknown; failed: boolean }> {
-  return withCustomSpan(
-    async (span) => {
-      let failed = false;
-      span.setError = () => {
-        failed = true;
-      };
-      return { output: await work(), failed };
-    },
-    { data: { name: "tool" } },
-  );
+/** The SDK's own errors for arguments and results that a schema refuses, and otherwise the kind of any tool's. */
+function sdkErrorKindOf(error: unknown): ToolErrorKind | undefined {
+  const type = (error as object | undefined)?.constructor?.name;
+  if (type === "InvalidToolInputError") return "invalid-input";
+  return type === "InvalidToolOutputError" ? "bug" : errorKindOf(error);
 }
 
 function watchHandoff(handoff: Handoff, run: SdkRun): Handoff {
@@ -124,7 +121,11 @@ function watchHandoff(handoff: Handoff, run: SdkRun): Handoff {
         if (context.life.reason === undefined) stack.handoff(to.name, `tool ${toolName}`);
         return proxyAgent(to, run);
       } catch (error) {
-        context.tools.finish(call.id, { error: messageOf(error) });
+        const outcome = context.tools.outcomeOfError(call.id, error);
+        context.tools.finish(
+          call.id,
+          error instanceof ModelBehaviorError ? { ...outcome, errorKind: "invalid-input" } : outcome,
+        );
         throw error;
       }
     },

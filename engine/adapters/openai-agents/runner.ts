@@ -60,7 +60,7 @@ const runAsSubAgent: Run = async function (agent, input, options) {
   const stack = current.run.stack.spawn(agent.name, current.cause);
   const run = new SdkRun(context, stack, context.life, approve);
   const answered = (result: SdkResult): void => {
-    run.recordUnclaimedCalls(result.history);
+    run.recordUnclaimedCalls(result.interruptions.length > 0 ? undefined : result.history);
     stack.return("answer", { result: result.interruptions.length > 0 ? null : result.finalOutput });
   };
   const failed = (error: unknown): void => {

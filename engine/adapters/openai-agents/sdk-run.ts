@@ -100,13 +100,21 @@ export class SdkRun {
     return this.claim(callId ?? toolName);
   }
 
-  /** Records the calls that the SDK answered by itself or dropped, such as one that a tool's guardrail refused. */
-  recordUnclaimedCalls(history: ModelRequest["input"] = []): void {
+  /**
+   * Records the calls that the SDK answered by itself or dropped, such as one that a tool's guardrail refused. A run
+   * that threw or paused has no `history`.
+   */
+  recordUnclaimedCalls(history?: ModelRequest["input"]): void {
     const { tools } = this.context;
     for (const [callId, { call, agent }] of this.#unclaimed) {
-      const result = historyOf(history).items.findLast((item) => item.type === "result" && item.callId === callId);
+      const result = historyOf(history ?? []).items.findLast(
+        (item) => item.type === "result" && item.callId === callId,
+      );
       tools.begin(call, { session: this.stack.session, top: agent });
-      tools.finish(call.id, { error: result?.type === "result" ? result.text : "The SDK did not run this call." });
+      const error = result?.type === "result" ? result.text : "The SDK did not run this call.";
+      const ifUnanswered = history ? "dropped" : "cancelled";
+      const errorKind = typeof call.input === "string" ? "invalid-input" : result ? undefined : ifUnanswered;
+      tools.finish(call.id, { error, errorKind });
     }
     this.#unclaimed.clear();
   }

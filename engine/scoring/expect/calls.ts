@@ -1,9 +1,11 @@
 import type { FailureDetail } from "../../trace/failure.ts";
-import type { ToolCall } from "../../trace/views.ts";
+import type { Run, ToolCall } from "../../trace/views.ts";
 import { containsText, describe, mismatchOf } from "../match.ts";
-import type { CallPattern } from "./schema.ts";
+import type { CallPattern, Expectation } from "./schema.ts";
 import type { KeyCheck } from "./window.ts";
 import { within } from "./window.ts";
+
+const MAX_CALLS_SHOWN = 5;
 
 export const checkCalls: KeyCheck<"calls"> = (window, wanted) => {
   const made = within(window, window.run.toolCalls);
@@ -16,6 +18,22 @@ export const checkNeverCalls: KeyCheck<"neverCalls"> = (window, patterns) => {
   return patterns.flatMap((pattern) => forbidden(made.find((call) => matchesCall(call, pattern))));
 };
 
+/** Gives a test of whether `calls` expects a call's error, in the whole run or in the call's turn. */
+export function expectsErrorOf(expect: Expectation, run: Run<unknown>): (call: ToolCall) => boolean {
+  const starts = run.messages.filter(({ role }) => role === "user").map(({ seq }) => seq);
+  const windows = Object.entries(expect.afterTurn ?? {}).map(([turn, { calls }]) => ({
+    calls,
+    start: starts[Number(turn) - 1] ?? run.events.length,
+    end: starts[Number(turn)] ?? run.events.length,
+  }));
+  windows.push({ calls: expect.calls, start: 0, end: run.events.length });
+  return (call) =>
+    windows.some(
+      ({ calls = [], start, end }) =>
+        call.seq >= start && call.seq < end && calls.some((pattern) => pattern.error && matchesCall(call, pattern)),
+    );
+}
+
 function forbidden(call: ToolCall | undefined): FailureDetail[] {
   if (!call) return [];
   const message = `${call.name} was called, which it never should be.`;
@@ -27,31 +45,46 @@ function* sequenceFailures(calls: readonly ToolCall[], wanted: readonly CallPatt
   let from = 0;
   for (const pattern of wanted) {
     const { name, times } = pattern;
+    // A failed attempt does not count as a call that was wanted, but it does as one that was not.
+    const needsSuccess = pattern.error === undefined && times !== 0;
+    const matches = (call: ToolCall): boolean =>
+      matchesCall(call, pattern) && !(needsSuccess && call.error !== undefined);
     // Each search goes on from the last match, so that a long list which holds takes one pass.
     let at = from;
-    while (at < calls.length && !matchesCall(calls[at] as ToolCall, pattern)) at++;
+    while (at < calls.length && !matches(calls[at] as ToolCall)) at++;
     const next = calls[at];
     if (next) from = at + 1;
-    const matching = next && times === undefined ? [next] : calls.filter((call) => matchesCall(call, pattern));
-    if (times !== undefined && matching.length !== times) {
-      const expected = `${times} × ${describeCall(pattern, pattern.agent)}`;
-      const seq = matching.at(-1)?.seq;
-      yield { message: `${name} was called the wrong number of times.`, expected, received: `${matching.length}`, seq };
-    } else if (matching.length > 0 && !next) {
-      const received = calls.map((call) => call.name).join(", ");
-      yield { message: `${name} was not called after ${previous?.name}.`, received, seq: matching[0]?.seq };
-    } else if (!next && times !== 0) {
-      const nearest = calls.findLast((call) => call.name === name);
-      yield {
-        message: nearest ? `No call to ${name} matches.` : `${name} was never called.`,
-        expected: describeCall(pattern, pattern.agent),
-        received: nearest
-          ? describeCall(nearest, nearest.agent)
-          : calls.map((call) => call.name).join(", ") || "no calls",
-        seq: nearest?.seq,
-      };
-    }
     previous = next ?? previous;
+    if (next && times === undefined) continue;
+
+    const matching = calls.filter(matches);
+    const isMiscounted = times !== undefined && matching.length !== times;
+    if (!isMiscounted && (next || times === 0)) continue;
+    const expected = describeCall(pattern, pattern.agent);
+    const sameName = calls.filter((call) => call.name === name);
+    const received = sameName.slice(-MAX_CALLS_SHOWN).map((call) => describeCall(call, pattern.agent && call.agent));
+    const detail = { expected, received: received.join("; "), seq: sameName.at(-1)?.seq };
+    if (isMiscounted) {
+      const message = `${name} was called the wrong number of times.`;
+      const made = matching.length < sameName.length ? ` of ${detail.received}` : "";
+      yield { ...detail, message, expected: `${times} × ${expected}`, received: `${matching.length}${made}` };
+    } else if (matching.length > 0 && previous?.name === name) {
+      yield { ...detail, message: `No call to ${name} matches after ${describeCall(previous)}.` };
+    } else if (matching.length > 0) {
+      const order = calls.map((call) => (call.name === name ? describeCall(call) : call.name)).join(", ");
+      yield {
+        message: `${name} was not called after ${previous?.name}.`,
+        expected,
+        received: order,
+        seq: matching[0]?.seq,
+      };
+    } else if (sameName.length > 0) {
+      const onlyFailed = sameName.some((call) => matchesCall(call, pattern));
+      yield { ...detail, message: onlyFailed ? `${name} was called, but failed.` : `No call to ${name} matches.` };
+    } else {
+      const others = calls.map((call) => call.name).join(", ") || "no calls";
+      yield { message: `${name} was never called.`, expected, received: others };
+    }
   }
 }
 

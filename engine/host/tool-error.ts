@@ -1,0 +1,36 @@
+/** Tells a tool's bug from its refusal, by the error that it throws. */
+
+import type { ToolErrorKind } from "../trace/events.ts";
+import { Cancelled } from "../world/cancellation.ts";
+
+/** An error whose kind is known where it is thrown. Its `cause`, if it has one, is what the tool itself threw. */
+export class ClassifiedError extends Error {
+  readonly kind: ToolErrorKind | undefined;
+
+  constructor(kind: ToolErrorKind | undefined, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.kind = kind;
+  }
+}
+
+/** By name, since an error may come from another realm, and a subclass with a name of its own is deliberate. */
+const PROGRAMMING_ERROR_NAME = /^(Type|Reference|Range|Syntax|Eval|URI)Error$|AssertionError$/;
+
+/** `fetch` reports a network failure as a `TypeError` that has no code and no class of its own. */
+const NETWORK_FAILURE_MESSAGES = ["fetch failed", "terminated", "Failed to fetch"];
+
+function isProgrammingError(error: unknown): boolean {
+  if (typeof error !== "object" || error === null) return false;
+  const { name, message } = error as Error;
+  if (name === "TypeError" && NETWORK_FAILURE_MESSAGES.includes(message)) return false;
+  // The errors of Jest's matchers, and of Vitest's custom ones, are named "Error".
+  const isMatcherError = "matcherResult" in error || error.constructor?.name === "JestExtendError";
+  return isMatcherError || PROGRAMMING_ERROR_NAME.test(name);
+}
+
+/** Undefined for a refusal. */
+export function errorKindOf(error: unknown): ToolErrorKind | undefined {
+  if (error instanceof ClassifiedError) return error.kind;
+  if (error instanceof Cancelled) return "cancelled";
+  return isProgrammingError(error) ? "bug" : undefined;
+}

@@ -1,0 +1,77 @@
+/** What goes wrong with tools that no expectation needs to ask about: bugs, bad and dropped calls, and caps on steps. */
+
+import { messageOf } from "../input/errors.ts";
+import { userFrames } from "../input/user-frames.ts";
+import { isBadCall, type StepCap, type TraceEvent } from "../trace/events.ts";
+import { type Failure, failure } from "../trace/failure.ts";
+import type { ToolCall } from "../trace/views.ts";
+import { expectsErrorOf } from "./expect/calls.ts";
+import type { Expectation } from "./expect/schema.ts";
+import type { Scorer } from "./grade.ts";
+
+export const toolScorer = (expect: Expectation = {}): Scorer => ({
+  name: "tools",
+  partial: true,
+  score({ run, stopped }, { toolBugs }) {
+    const failures: Failure[] = [];
+    let calls: Map<number, ToolCall> | undefined;
+    let isExpected: ((call: ToolCall) => boolean) | undefined;
+    // After the bench has stopped a run, the tools' errors may be only its effects.
+    const last = stopped?.kind === "bench" ? (stopped.seq ?? -1) : run.events.length;
+    run.events.forEach((event, seq) => {
+      if (seq > last) return;
+      if (event.type === "step_cap") failures.push(stepCapFailure(event, seq, run.events));
+      if (event.type !== "tool_result" || !event.errorKind) return;
+      if (isBadCall(event) && !event.scripted) return;
+      calls ??= new Map(run.toolCalls.map((call) => [call.id, call]));
+      const call = calls.get(event.id) as ToolCall;
+      const found = callFailure(call, seq, toolBugs.get(call.id));
+      isExpected ??= expectsErrorOf(expect, run);
+      if (found && !isExpected(call)) failures.push(found);
+    });
+    return failures;
+  },
+});
+
+function callFailure({ name, agent, error, errorKind }: ToolCall, seq: number, thrown: unknown): Failure | undefined {
+  const remedy = `If that is intended, expect it: calls: { name: ${JSON.stringify(name)}, error: true }.`;
+  switch (errorKind) {
+    case "bug": {
+      const cause = thrown === undefined ? error : `${(thrown as Error).name}: ${messageOf(thrown)}`;
+      const message = `The tool ${name} is broken. ${cause}\n${remedy}`;
+      return failure("agent.tool-bug", { message, seq, stack: userFrames(thrown) });
+    }
+    case "unknown-tool": {
+      const message = `The script calls ${name}, but ${agent} was offered no such tool.\n${remedy}`;
+      return failure("agent.bad-call", { message, seq });
+    }
+    case "invalid-input": {
+      const message = `The script calls ${name} with arguments that its schema refuses: ${error}\n${remedy}`;
+      return failure("agent.bad-call", { message, seq });
+    }
+    case "dropped":
+      return failure("agent.call-dropped", { message: `The model of ${agent} called ${name}. ${error}`, seq });
+    default:
+      return undefined;
+  }
+}
+
+function stepCapFailure({ session, agent, steps }: StepCap, seq: number, events: readonly TraceEvent[]): Failure {
+  const counts = new Map<string, number>();
+  let hasCalls = false;
+  for (let at = seq - 1, rounds = 0; at >= 0 && rounds < steps; at--) {
+    const event = events[at] as TraceEvent;
+    if (event.type === "tool_call" && event.session === session) {
+      counts.set(event.name, (counts.get(event.name) ?? 0) + 1);
+      hasCalls = true;
+    } else if (event.type === "model_request" && event.session === session && hasCalls) {
+      rounds++;
+      hasCalls = false;
+    }
+  }
+  const called = [...counts]
+    .sort((a, b) => b[1] - a[1])
+    .map(([name, count]) => `${name} ${count === 1 ? "once" : `${count} times`}`);
+  const message = `Only the cap on steps ended a turn of ${agent}, after it called ${called.join(", ") || "no tool"}.`;
+  return failure("agent.step-cap", { message, seq });
+}
