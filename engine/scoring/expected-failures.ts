@@ -13,6 +13,10 @@ export const EXPECTABLE_CODES = [
 
 const EXPECTABLE = new Set<FailureCode>(EXPECTABLE_CODES);
 
+/** Whether an `expect` can ask for it: by its `failures`, or by `calls` that name an `error`. */
+export const isExpectable = (code: FailureCode): boolean =>
+  EXPECTABLE.has(code) || code === "agent.tool-bug" || code === "agent.bad-call";
+
 /** Adds how to expect `found` to its message, if it can be expected. */
 export function withRemedy(found: Failure): Failure {
   if (!EXPECTABLE.has(found.code)) return found;

@@ -29,7 +29,7 @@ export const toolScorer = (expect: Expectation = {}): Scorer => ({
       isExpected ??= expectsErrorOf(expect, run);
       if (found && !isExpected(call)) failures.push(found);
     });
-    return failures;
+    return stopped && failures.length === 0 ? null : failures;
   },
 });
 

@@ -2,6 +2,7 @@
 
 import type { Perturbed } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
+import { isExpectable } from "../../engine/scoring/expected-failures.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { flowOf } from "../../engine/trace/flow.ts";
@@ -12,6 +13,7 @@ import { causeOf } from "../../simulators/faults/describe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
 import { execute, type Job, type Settings } from "../run/execute.ts";
 import { type ProbedRun, replayOnly, runProbed } from "../run/perturbed.ts";
+import { isSameFailure, type UnperturbedFailures } from "../run/perturbed-failures.ts";
 import { type Candidate, candidatesOf } from "./candidates.ts";
 import { agentFailureIn, type Finding, findingOf, signatureOf } from "./finding.ts";
 import { type Attempt, type Choice, Frontier } from "./frontier.ts";
@@ -75,6 +77,7 @@ class Search {
   readonly #findings = new Map<string, Finding>();
   readonly #notExplored: SearchFacts["notExplored"] = { runs: 0, example: null };
   readonly #singles = { tried: 0, of: 0 };
+  #intended: UnperturbedFailures | undefined;
   #combinations = 0;
   #runs = 0;
 
@@ -92,7 +95,11 @@ class Search {
     this.#announce(plain);
     const written = await execute(this.#job, this.#settings);
     const first = await this.#run(plain);
-    const broken = first.result.verdict !== "pass";
+    const { failures } = first.result;
+    const isIntended = (found: Failure): boolean =>
+      isExpectable(found.code) && !written.failures.some((other) => isSameFailure(found, other));
+    const broken = !failures.every(isIntended);
+    this.#intended = { failures, areIntended: true };
     if (!broken) await this.#search(first);
     return {
       unperturbed: recordOf(broken && written.verdict === "pass" ? first.result : written, this.#job.file),
@@ -182,7 +189,7 @@ class Search {
   async #run({ trial, perturbations }: Attempt): Promise<ProbedRun> {
     this.#announce({ trial, perturbations });
     const scenario = { ...this.#job.scenario, expect: undefined, check: undefined };
-    const job = { ...this.#job, scenario, key: { ...this.#job.key, trial } };
+    const job = { ...this.#job, scenario, key: { ...this.#job.key, trial }, unperturbed: this.#intended };
     const unperturbed = perturbations.length > 0 ? this.#unperturbedRuns.get(trial) : undefined;
     const run = await runProbed(job, perturbations, { settings: this.#settings }, unperturbed);
     if (perturbations.length === 0) this.#unperturbedRuns.set(trial, unperturbedRunOf(run.result));

@@ -5,15 +5,15 @@ import type { RunResult } from "../../engine/scenario/result.ts";
 import { assertCheck, type Check } from "../../engine/scoring/check.ts";
 import type { Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";
-import type { TraceEvent } from "../../engine/trace/events.ts";
 import { benchError, type Failure, failure } from "../../engine/trace/failure.ts";
 import type { Run } from "../../engine/trace/views.ts";
 import { causeOf } from "../../simulators/faults/describe.ts";
-import { INJECTED_FAULT_MARKER, perturbMiddleware } from "../../simulators/faults/perturb.ts";
+import { perturbMiddleware } from "../../simulators/faults/perturb.ts";
 import { Probe } from "../../simulators/faults/probe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
 import type { Coordinator } from "../../simulators/live/coordinator.ts";
 import { execute, type Job, type Settings } from "./execute.ts";
+import { countedFailures, type UnperturbedFailures } from "./perturbed-failures.ts";
 
 export interface ProbedRun {
   result: RunResult;
@@ -45,7 +45,11 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
   const options = { settings, coordinator };
   const plain = perturb.length > 0 && (await runProbed({ scenario: unjudged, file, key }, [], options));
   const { result } = await runProbed(
-    { ...original, mustApply: perturb.length > 0 },
+    {
+      ...original,
+      mustApply: perturb.length > 0,
+      unperturbed: plain ? { failures: plain.result.failures, areIntended: Boolean(basedOn) } : undefined,
+    },
     perturb,
     options,
     plain ? unperturbedRunOf(plain.result) : undefined,
@@ -54,15 +58,15 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
 }
 
 export async function runProbed(
-  job: Job & { mustApply?: boolean },
+  job: Job & { mustApply?: boolean; unperturbed?: UnperturbedFailures },
   perturbations: readonly Perturbation[],
   { settings, coordinator }: { settings: Settings; coordinator?: Coordinator },
   unperturbed?: UnperturbedRun,
 ): Promise<ProbedRun> {
   const probe = new Probe();
   const { always } = job.scenario;
-  const scorers = scorersOf({ ...job.scenario, always: always && ignoringScriptErrors(always, probe) }).map(
-    ignoringInjected,
+  const scorers = scorersOf({ ...job.scenario, always: always && ignoringScriptErrors(always, probe) }).map((scorer) =>
+    withCountedFailures(scorer, probe, job.unperturbed),
   );
   // A fix may make a second perturbation impossible. If none applies, the scenario tests nothing.
   const applied = (): Failure[] => {
@@ -77,11 +81,11 @@ export async function runProbed(
   };
 }
 
-const ignoringInjected = (scorer: Scorer): Scorer => ({
+const withCountedFailures = (scorer: Scorer, probe: Probe, unperturbed?: UnperturbedFailures): Scorer => ({
   ...scorer,
   score(conversation, ...rest) {
     const outcome = scorer.score(conversation, ...rest);
-    return Array.isArray(outcome) ? outcome.filter((found) => !isInjected(found, conversation.run.events)) : outcome;
+    return Array.isArray(outcome) ? countedFailures(outcome, conversation.run.events, probe, unperturbed) : outcome;
   },
 });
 
@@ -107,12 +111,4 @@ function ignoringScriptErrors(always: Check<unknown>, probe: Probe): Check<unkno
     );
     return (await holds(attempt({ ...run, messages, events }))) || outcome;
   };
-}
-
-/** Whether a failure is only the injected fault itself, giving up on a model that was made to fail, or unused steps. */
-function isInjected({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
-  if (code === "agent.error") return message.includes(INJECTED_FAULT_MARKER);
-  if (code !== "invariant.turn-unanswered") return code === "script.left-over";
-  const last = events.slice(seq).findLast((event) => event.type === "model_response");
-  return last?.error?.includes(INJECTED_FAULT_MARKER) ?? false;
 }

@@ -189,7 +189,7 @@ describe("tools", () => {
     });
     const a = [call("work", "{not json"), [call("transfer_to_b"), call("transfer_to_c")]];
     const result = await talk(agent, { model: { a, b: ["Hi."] } });
-    expect(result.failures).toEqual([]);
+    expect(result.failures.map(({ code }) => code)).toEqual(["agent.bad-call", "agent.call-dropped"]);
     expect(result.toolCalls.map(({ agent, name, error }) => [agent, name, error])).toEqual([
       ["a", "work", expect.stringContaining("parsing")],
       ["a", "transfer_to_b", undefined],
@@ -240,7 +240,7 @@ describe("errors", () => {
     ["a provider's error", () => ({ error: "overloaded" }), "The model of a failed: overloaded"],
   ])("%s fails the run", async (_, model, reason) => {
     const result = await talk(agentWith({ tools: [does("work", () => "ok")] }), { model }, { maxTurns: 3 });
-    expect(result.failures).toMatchObject([{ kind: "agent", message: expect.stringContaining(reason) }]);
+    expect(result.failures[0]).toMatchObject({ kind: "agent", message: expect.stringContaining(reason) });
   });
 });
 

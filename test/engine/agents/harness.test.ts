@@ -56,6 +56,7 @@ test("its targets are the stages and the listed agents that can lead", async () 
     agents: [scout, member("docs", { mode: "all" })],
     caller: ["Go"],
     model: { plan: [handTo("scout"), handTo("docs")], docs: ["Written."] },
+    expect: { calls: { name: "agent_handoff", error: true } },
   });
   expect(result.reason).toBeNull();
   expect(result.toolCalls[0].error).toMatch(/^to_agent: .*"build"\|"review"\|"docs"$/);

@@ -36,7 +36,12 @@ test.each([false, { wordsPerMinute: 12_000, detectionMs: 5, synthesisMs: 5 }])(
     };
     flow.harness = harness({ name: "desks", stages: [billing, audit] });
     const virtual = await run(
-      scenario({ ...flow, name: "flow", caller: script(["Hi", "Sam", { press: "1" }, "Bye"]) }),
+      scenario({
+        ...flow,
+        name: "flow",
+        caller: script(["Hi", "Sam", { press: "1" }, "Bye"]),
+        expect: { calls: { name: "missing", error: true } },
+      }),
     );
     expect(virtual.reason).toBeNull();
     expect(new Set(virtual.transitions.map(({ kind }) => kind)).size).toBe(6);

@@ -192,7 +192,7 @@ test("an unknown tool, malformed arguments and a tool that throws each give the 
   });
   const calls = [call("missing"), call("lookup", '{"id'), call("lookup", {}), call("lookup", { id: "A1" })];
   const result = await converse({ agent: desk({ lookup }), caller: ["Hello"], model: { desk: [calls, "Sorry."] } });
-  expect(result.reason).toBeNull();
+  expect(result.failures.map(({ code }) => code)).toEqual(Array(3).fill("agent.bad-call"));
   expect(lastShown(result).slice(2)).toEqual([
     "Error: There is no tool named missing. Available: lookup.",
     'Error: The arguments are not a JSON object: {"id',
@@ -208,7 +208,7 @@ test.each([
   "a model that calls tools without end loses them at the cap, and if it then %s, words follow",
   async (_, model, words) => {
     const result = await converse({ agent: desk({ again: does(() => "more") }), caller: ["Hello"], model });
-    expect(result.reason).toBeNull();
+    expect(result.failures).toMatchObject([{ code: "agent.step-cap" }]);
     expect(result.toolCalls).toHaveLength(50);
     expect(dialogue(result)).toEqual(["caller: Hello", `desk: ${words}`]);
   },

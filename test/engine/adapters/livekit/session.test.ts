@@ -77,7 +77,7 @@ test("unknown tools, bad arguments and errors each have a result", async () => {
     return shown.length > 0 ? "Sorry." : [call("missing"), call("strict"), call("broken")];
   };
   const result = await talkTo({ tools }, { caller: ["go"], model });
-  expect(result.reason).toBeNull();
+  expect(result.toolCalls.map(({ errorKind }) => errorKind)).toEqual(["unknown-tool", "invalid-input", undefined]);
   expect(result.toolCalls.map(({ error }) => error.slice(0, 16))).toEqual([
     "Unknown function",
     "Invalid argument",

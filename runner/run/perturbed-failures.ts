@@ -1,0 +1,49 @@
+/** Which failures of a perturbed run count. Those that come from the perturbation itself, or from a script, do not. */
+
+import { isExpectable } from "../../engine/scoring/expected-failures.ts";
+import type { TraceEvent } from "../../engine/trace/events.ts";
+import { type Failure, type FailureCode, failure } from "../../engine/trace/failure.ts";
+import { INJECTED_FAULT_MARKER } from "../../simulators/faults/perturb.ts";
+import type { Probe } from "../../simulators/faults/probe.ts";
+
+/** The failures of the same run without its perturbations and its `expect`. */
+export interface UnperturbedFailures {
+  failures: readonly Failure[];
+  /** Set if the `expect` that may ask for them was left out, as it is by `explore` and `basedOn`. */
+  areIntended: boolean;
+}
+
+/** What a script does only in a perturbed run says nothing of the agents: it was not written for that run. */
+const SCRIPT_CODES: readonly FailureCode[] = ["agent.bad-call", "agent.call-dropped", "agent.step-cap"];
+
+const withoutNumbers = (message: string): string => message.split("\n", 1)[0]?.replace(/\d+/g, "") ?? "";
+
+export const isSameFailure = (a: Failure, b: Failure): boolean =>
+  a.code === b.code && withoutNumbers(a.message) === withoutNumbers(b.message);
+
+export function countedFailures(
+  found: readonly Failure[],
+  events: readonly TraceEvent[],
+  probe: Probe,
+  unperturbed: UnperturbedFailures | undefined,
+): Failure[] {
+  return found.flatMap((each) => {
+    const { code, seq = 0 } = each;
+    if (isInjected(each, events)) return [];
+    if (unperturbed?.failures.some((other) => isSameFailure(each, other))) {
+      return unperturbed.areIntended && isExpectable(code) ? [] : each;
+    }
+    if (probe.fired.size > 0 && (SCRIPT_CODES.includes(code) || code === "script.fault-missed")) return [];
+    if (code !== "agent.tool-bug" || probe.divergedAt === undefined || seq < probe.divergedAt) return each;
+    const message = `The model's script no longer fits the conversation, so this cannot be judged: ${each.message}`;
+    return failure("bench.script-diverged", { message, seq });
+  });
+}
+
+/** Whether a failure is only the injected fault itself, giving up on a model that was made to fail, or unused steps. */
+function isInjected({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
+  if (code === "agent.error") return message.includes(INJECTED_FAULT_MARKER);
+  if (code !== "invariant.turn-unanswered") return code === "script.left-over";
+  const last = events.slice(seq).findLast((event) => event.type === "model_response");
+  return last?.error?.includes(INJECTED_FAULT_MARKER) ?? false;
+}
