@@ -1,4 +1,6 @@
+import { knownSecrets } from "../input/secrets.ts";
 import type { FinishedConversation, Grade } from "../scoring/grade.ts";
+import { blankEvents } from "../trace/blanked-events.ts";
 import { reasonOf, type Verdict, verdictOf } from "../trace/failure.ts";
 import type { Spending } from "../trace/spend.ts";
 import type { StateSnapshot } from "../trace/state-snapshot.ts";
@@ -14,17 +16,22 @@ export interface RunResult<State = unknown> extends Run<State>, RunKey, Grade {
   snapshots: StateSnapshot[];
   digest: string;
   virtualMs: number;
-  /** `events` as JSON: what the digest covers and the store keeps. */
+  /** `events` as JSON, with secrets blanked: what the digest covers and the store keeps. */
   eventsJson: string;
 }
 
+/** Blanks secrets in all that is stored or reported. The views of `run` keep true values, for a test to assert on. */
 export function resultOf(
   { scenario, variant, trial, seed }: RunKey,
   { run, spend, snapshots }: Pick<FinishedConversation, "run" | "spend" | "snapshots">,
-  { scores, failures }: Grade,
+  grade: Grade,
 ): RunResult {
+  const secrets = knownSecrets();
+  const failures = secrets.blank(grade.failures);
+  const scores = secrets.blank(grade.scores);
   const [verdict, reason] = [verdictOf(failures), failures[0] ? reasonOf(failures[0]) : null];
-  const eventsJson = JSON.stringify(run.events);
+  let eventsJson = JSON.stringify(run.events);
+  if (secrets.mayBeIn(eventsJson)) eventsJson = JSON.stringify(blankEvents(run.events, secrets));
   const [digest, virtualMs] = [digestOf(eventsJson), run.events.at(-1)?.atMs ?? 0];
   const outcome = { verdict, reason, failures, scores, spend, snapshots, digest, virtualMs, eventsJson };
   // Spreading into a literal with this many keys would take as long as serialising the trace.

@@ -1,5 +1,6 @@
 /** A run's state as JSON, to store beside its trace. It is no part of the digest. */
 import { redact } from "../input/redact.ts";
+import { currentSecrets } from "../input/secrets.ts";
 import { jsonReplacer, parseTraceJson } from "./json.ts";
 
 export interface StateSnapshot {
@@ -19,6 +20,8 @@ const DATA_PROTOTYPES: readonly unknown[] = [null, Object.prototype, Array.proto
 
 /** It calls none of the user's getters or `toJSON` methods, which could change the state before it is graded. */
 export function snapshotState(state: unknown, turn: number | null): StateSnapshot {
+  // Every run ends with a snapshot, so this also brings `knownSecrets` up to date for its result.
+  currentSecrets();
   let [length, whole] = [0, true];
   const instead = (text: string): string => {
     whole = false;

@@ -1,4 +1,6 @@
 import { hash } from "node:crypto";
+import { matchPlaceholders } from "../input/placeholders.ts";
+import { knownSecrets } from "../input/secrets.ts";
 import type { TraceEvent } from "./events.ts";
 
 type WithoutTime<Event> = Event extends unknown ? Omit<Event, "atMs"> : never;
@@ -43,10 +45,12 @@ export function digestOf(eventsJson: string): string {
   return hash("sha256", eventsJson).slice(0, 32);
 }
 
-/** The position of the first event that differs, or -1 if the traces are the same. */
-export function firstDifference(a: readonly TraceEvent[], b: readonly TraceEvent[]): number {
-  for (let seq = 0; seq < Math.max(a.length, b.length); seq++) {
-    if (JSON.stringify(a[seq]) !== JSON.stringify(b[seq])) return seq;
+/** The position of the first event that differs, other than by a secret that is unset here, or -1 if none does. */
+export function firstDifference(stored: readonly TraceEvent[], replayed: readonly TraceEvent[]): number {
+  const secrets = knownSecrets();
+  for (let seq = 0; seq < Math.max(stored.length, replayed.length); seq++) {
+    const [before = "", after = ""] = [JSON.stringify(stored[seq]), JSON.stringify(replayed[seq])];
+    if (before !== after && !matchPlaceholders(before, after, secrets)) return seq;
   }
   return -1;
 }

@@ -1,4 +1,5 @@
 /** A conversation on the wall clock that prints itself as it goes, and remembers the caller's side as a script. */
+import { currentSecrets } from "../../engine/input/secrets.ts";
 import { type LiveSession, type SessionOptions, session } from "../../engine/scenario/session.ts";
 import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
@@ -79,7 +80,7 @@ export class ChatSession {
   }
 
   #flush(): void {
-    const events = this.#unprinted;
+    const events = currentSecrets().blank(this.#unprinted);
     this.#unprinted = [];
     const lines = formatTranscript([...this.#calls.values(), ...events], {
       start: this.#calls.size,

@@ -3,6 +3,7 @@ import { dirname, relative, resolve, sep } from "node:path";
 import { stringify } from "yaml";
 import { ANY_AGENT } from "../../engine/host/model.ts";
 import { InputError } from "../../engine/input/errors.ts";
+import { currentSecrets } from "../../engine/input/secrets.ts";
 import type { Json } from "../../engine/trace/json.ts";
 import type { RecordedResponse } from "../../simulators/recording.ts";
 import { MAX_FILE_BYTES } from "../load/data-file.ts";
@@ -43,7 +44,8 @@ function stepOf({ text, calls, error }: RecordedResponse): Json {
   return parts.length > 1 ? parts : (parts[0] ?? "");
 }
 
-const toYaml = (data: Json): string => stringify(data, { lineWidth: 0, aliasDuplicateObjects: false });
+const toYaml = (data: Json): string =>
+  stringify(currentSecrets().blank(data), { lineWidth: 0, aliasDuplicateObjects: false });
 
 /** Spreads `scenarios` over `file`, `file-2` and so on, so that each is small enough to be run. */
 export function toFiles(file: string, scenarios: readonly ScenarioData[]): Map<string, string> {

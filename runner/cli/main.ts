@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 /** The start of `offbook`. It imports little, so that a worker can be booting while the rest loads. */
+import { blankOutput } from "../../engine/input/blank-output.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { printable } from "../../reports/text.ts";
 import { loadEnvironment } from "../suite/config.ts";
@@ -12,6 +13,9 @@ const [name = "", ...words] = process.argv.slice(2);
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
 });
+
+// JSON and reports are made from blanked runs, and a secret of digits could break one of their numbers.
+blankOutput(name === "report" || words.includes("--json") ? [process.stderr] : [process.stdout, process.stderr]);
 
 try {
   loadEnvironment();

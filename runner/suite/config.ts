@@ -1,38 +1,18 @@
 /** The project's config file and `.env`. */
-import { existsSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
-import { InputError, messageOf } from "../../engine/input/errors.ts";
 import { suggestion } from "../../engine/input/nearest.ts";
 import { parseJson } from "../../engine/input/parse-json.ts";
-import { readText } from "../../engine/input/read-text.ts";
+import { readEnvFile, readProjectFile } from "../../engine/input/project-file.ts";
 
 export const CONFIG_FILE = "offbook.config.json";
-const ENV_FILE = ".env";
-const MOST_BYTES = 1_000_000;
 
 /** Flags that only say where things are, or how much to do. One that spends money or rewrites files has to be typed. */
 const CONFIG_KEYS =
   "paths db trials seed workers timeout report baseline maxCostRise maxLatencyRise concurrency maxCost".split(" ");
 const LIST_KEYS = ["paths", "report"];
 
-/** Gives nothing if the file is not there. A mistake in it is told with its name. */
-export function readProjectFile<T>(file: string, read: (text: string) => T): T | undefined {
-  try {
-    return existsSync(file) && statSync(file).isFile() ? read(readText(file, MOST_BYTES)) : undefined;
-  } catch (error) {
-    throw new InputError(`${file}: ${messageOf(error)}`);
-  }
-}
-
-/** `util.parseEnv` drops the variable after a line of spaces. dotenv is loaded only where there is a file. */
-function parseEnv(text: string): Record<string, string> {
-  const dotenv: typeof import("dotenv") = createRequire(import.meta.url)("dotenv");
-  return dotenv.parse(text);
-}
-
 /** A variable that is already set keeps its value. */
 export function loadEnvironment(): void {
-  for (const [name, value] of Object.entries(readProjectFile(ENV_FILE, parseEnv) ?? {})) process.env[name] ??= value;
+  for (const [name, value] of Object.entries(readEnvFile())) process.env[name] ??= value;
 }
 
 function settingsIn(text: string): [key: string, words: string[]][] {

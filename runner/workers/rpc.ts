@@ -1,5 +1,6 @@
 /** Calls between two processes. Arguments and results are plain data. */
 import { InputError, messageOf } from "../../engine/input/errors.ts";
+import { currentSecrets } from "../../engine/input/secrets.ts";
 
 /** An object's methods, as another process sees them. */
 export type Remote<Methods> = {
@@ -35,7 +36,8 @@ export async function handleRpcRequest(methods: object, { method, args }: RpcReq
   try {
     return { value: await Reflect.apply(Reflect.get(methods, method), methods, args) };
   } catch (error) {
-    return { error: { message: messageOf(error), stack: (error as Error)?.stack, input: error instanceof InputError } };
+    const details = { message: messageOf(error), stack: (error as Error)?.stack, input: error instanceof InputError };
+    return { error: currentSecrets().blank(details) };
   }
 }
 

@@ -18,6 +18,7 @@ import { deliver } from "../models/playback.ts";
 import type { CallEntry, TapedRequest, TapedResponse, TapeEntry } from "./format.ts";
 import { describeMiss } from "./miss.ts";
 import { idOf, RequestHasher } from "./request-hasher.ts";
+import { TapeSecrets } from "./tape-secrets.ts";
 
 export const TAPE_MODES = ["replay", "record", "rerecord", "live"] as const;
 
@@ -45,6 +46,7 @@ export class TapePlayer implements Middleware {
   readonly #options: TapePlayerOptions;
   readonly #scope: Scope;
   #hasher: RequestHasher | undefined;
+  #secrets: TapeSecrets | undefined;
   /** The ids of the calls whose answers have been given, or are on their way. */
   readonly #taken = new Set<string>();
   #tape: Promise<Map<string, TapeEntry>> | undefined;
@@ -90,26 +92,29 @@ export class TapePlayer implements Middleware {
   async #fetch(source: LiveSource, asked: ModelRequest): Promise<Omit<CallEntry, "request">> {
     const { mode, locate, coordinator, limits } = this.#options;
     const { path, remedy } = locate();
-    this.#hasher ??= new RequestHasher();
-    const request = this.#hasher.request(source, asked);
-    const id = this.#take(request);
     this.#tape ??= this.#load();
     const tape = await this.#tape;
+    this.#secrets ??= new TapeSecrets();
+    const secrets = this.#secrets;
+    this.#hasher ??= new RequestHasher(tape, secrets);
+    const request = this.#hasher.request(source, asked);
+    const id = this.#take(request);
     const found = tape.get(id);
-    if (found && "response" in found) return found;
+    if (found && "response" in found) return { id, response: secrets.restoreResponse(found.response) };
     if (mode === "replay") {
-      const lines = new Map([...tape, ...this.#hasher.lines]);
+      const lines = new Map(secrets.blank([...tape, ...this.#hasher.lines]));
       const unused = [...tape.values()].filter(
         (line): line is CallEntry => "request" in line && !this.used.has(line.id),
       );
       throw benchError("bench.tape-miss", describeMiss({ request, lines, unused, path, remedy }));
     }
     // As JSON would carry it, so that the run sees now exactly what a replay will.
-    const response = snapshot(await callProvider(source, asked, coordinator, limits)) as unknown as TapedResponse;
+    const answer = snapshot(await callProvider(source, asked, coordinator, limits)) as unknown as TapedResponse;
+    const response = secrets.blankResponse(answer);
     const lines = [...this.#unwritten(request, tape), { id, request, response }];
     for (const line of lines) tape.set(line.id, line);
     if (mode !== "live") await coordinator.keep(path, lines);
-    return { id, response };
+    return { id, response: secrets.restoreResponse(response) };
   }
 
   async #load(): Promise<Map<string, TapeEntry>> {

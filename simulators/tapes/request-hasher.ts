@@ -1,10 +1,13 @@
 /** Turns requests into the entries of a tape, hashing each prompt and message once. */
 import { hash } from "node:crypto";
 import { type ModelRequest, type ToolSpec, toolDefinitionsOf } from "../../engine/host/model.ts";
+import { PLACEHOLDER } from "../../engine/input/placeholders.ts";
+import { currentSecrets } from "../../engine/input/secrets.ts";
 import type { ModelSettings } from "../../engine/trace/events.ts";
 import { foldThreads, type Message } from "../../engine/trace/thread.ts";
 import type { LiveSource } from "../live/source.ts";
 import type { TapedMessage, TapedRequest, TapeEntry } from "./format.ts";
+import type { TapeSecrets } from "./tape-secrets.ts";
 
 export function idOf(value: unknown): string {
   return hash("sha256", JSON.stringify(value)).slice(0, 16);
@@ -13,11 +16,20 @@ export function idOf(value: unknown): string {
 export class RequestHasher {
   /** Every line that the requests so far refer to, by id. */
   readonly lines = new Map<string, TapeEntry>();
+  readonly #tape: ReadonlyMap<string, TapeEntry>;
+  readonly #secrets: TapeSecrets;
+  /** The tape's lines that hold a placeholder, by the id of the message before. */
+  #blankedLines: Map<string | undefined, { id: string; content: object; json: string }[]> | undefined;
   readonly #instructions = new Map<string, string>();
   readonly #tools = new WeakMap<readonly ToolSpec[], string>();
   readonly #messages = foldThreads<string | undefined>(undefined, (after, message) =>
     this.#add({ after, message: toTapedMessage(message) }, nativesOf(message)),
   );
+
+  constructor(tape: ReadonlyMap<string, TapeEntry>, secrets: TapeSecrets) {
+    this.#tape = tape;
+    this.#secrets = secrets;
+  }
 
   request(source: LiveSource, { agent, instructions: text, toolSpecs, thread }: ModelRequest): TapedRequest {
     const instructions = this.#instructions.get(text) ?? this.#add({ instructions: text });
@@ -26,7 +38,7 @@ export class RequestHasher {
     return {
       agent,
       model: source.name,
-      settings: samplingOf(source),
+      settings: this.#settingsOf(source),
       instructions,
       tools,
       messages: this.#messages(thread),
@@ -40,16 +52,51 @@ export class RequestHasher {
   }
 
   /** `unwritten` counts towards the id, though it is on the tape only in the response that it came with. */
-  #add(content: object, unwritten?: unknown): string {
-    const id = idOf([content, unwritten]);
+  #add(given: object, unwritten?: unknown): string {
+    // A line holds a value as it is if that was no secret where the tape was recorded.
+    let id = idOf([given, unwritten]);
+    const [content, native] = this.#secrets.blank([given, unwritten] as const);
+    if (!this.#tape.has(id) && (content !== given || native !== unwritten)) id = idOf([content, native]);
+    if (!this.#tape.has(id)) id = this.#idWithUnsetSecrets(content, native) ?? id;
     this.lines.set(id, { id, ...content } as TapeEntry);
     return id;
+  }
+
+  /** The line of the tape that is `content` but for secrets that are unset here. */
+  #idWithUnsetSecrets(content: { after?: string }, native: unknown): string | undefined {
+    if (!this.#blankedLines) {
+      this.#blankedLines = new Map();
+      for (const { id, ...taped } of this.#tape.values()) {
+        const [json, after] = [JSON.stringify(taped), "after" in taped ? taped.after : undefined];
+        if ("request" in taped || json.search(PLACEHOLDER) < 0) continue;
+        this.#blankedLines.set(after, [...(this.#blankedLines.get(after) ?? []), { id, content: taped, json }]);
+      }
+    }
+    const candidates = this.#blankedLines.get(content.after) ?? [];
+    // The newest first, as a tape that was added to may still hold the lines of older code.
+    return candidates.findLast(
+      (line) => idOf([line.content, native]) === line.id && this.#secrets.matches(line.json, JSON.stringify(content)),
+    )?.id;
+  }
+
+  /** As with a line, a tape may have the hash of options that were not blanked. */
+  #settingsOf(source: LiveSource): ModelSettings | undefined {
+    const settings = samplingOf(source);
+    const { providerOptions } = source.sampling;
+    const unblanked = providerOptions && idOf(providerOptions);
+    if (unblanked === settings?.providerOptions) return settings;
+    const isTaped = (line: TapeEntry): boolean =>
+      "request" in line && Object(line.request.settings).providerOptions === unblanked;
+    return [...this.#tape.values()].some(isTaped) ? { ...settings, providerOptions: unblanked } : settings;
   }
 }
 
 export function samplingOf({ sampling }: LiveSource): ModelSettings | undefined {
   // Some providers take credentials among their options, so a tape has only a hash of them.
-  const settings = { ...sampling, providerOptions: sampling.providerOptions && idOf(sampling.providerOptions) };
+  const settings = {
+    ...sampling,
+    providerOptions: sampling.providerOptions && idOf(currentSecrets().blank(sampling.providerOptions)),
+  };
   return Object.values(settings).some((value) => value !== undefined) ? settings : undefined;
 }
 

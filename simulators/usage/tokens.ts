@@ -1,6 +1,7 @@
 /** Counts tokens as OpenAI's chat API bills them. The framing is fitted to recorded traffic: see docs/cost.md. */
 import { createRequire } from "node:module";
 import type { ModelResponse, ToolSpec } from "../../engine/host/model.ts";
+import { currentSecrets } from "../../engine/input/secrets.ts";
 import { asText } from "../../engine/trace/json.ts";
 import { foldThreads, type Message, type Thread } from "../../engine/trace/thread.ts";
 import { createMemo } from "./memo.ts";
@@ -37,7 +38,8 @@ export class TokenCounter {
     if (text === "") return 0;
     return this.#memo(text, () => {
       const { countTokens }: Tokenizer = require(`gpt-tokenizer/encoding/${this.#encoding}`);
-      return countTokens(text, ENCODE_OPTIONS);
+      // A count enters the digest, which must not depend on a secret's value.
+      return countTokens(currentSecrets().blank(text), ENCODE_OPTIONS);
     });
   }
 

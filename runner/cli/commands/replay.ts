@@ -2,9 +2,11 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Command } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
+import { currentSecrets } from "../../../engine/input/secrets.ts";
 import { commonToFormat1 } from "../../../engine/store/format-1.ts";
 import type { RunRecord, StoredRun } from "../../../engine/store/record.ts";
 import { Store } from "../../../engine/store/store.ts";
+import { blankEvents } from "../../../engine/trace/blanked-events.ts";
 import type { TraceEvent } from "../../../engine/trace/events.ts";
 import { firstDifference } from "../../../engine/trace/trace.ts";
 import { formatHeading, formatReasons } from "../../../reports/terminal/failure.ts";
@@ -29,7 +31,7 @@ export default new Command("replay")
     const stored = store.run(id);
     const comparable =
       stored.summary.traceFormat === 1 ? commonToFormat1 : (events: TraceEvent[]): TraceEvent[] => events;
-    const before = comparable(store.events(stored.id));
+    const before = comparable([...blankEvents(store.events(stored.id), currentSecrets())]);
     const result = await runAgain(stored, store, flags);
     const after = comparable(JSON.parse(result.eventsJson));
     const seq = firstDifference(before, after);
@@ -73,7 +75,7 @@ function describe(
   const comparison =
     seq < 0
       ? [
-          `  Identical to run ${stored.id}${stored.digest === result.digest ? `: digest ${result.digest}` : " in all that its format stored"}.`,
+          `  Identical to run ${stored.id}${stored.digest === result.digest ? `: digest ${result.digest}` : stored.summary.traceFormat === 1 ? " in all that its format stored" : " but for its secrets"}.`,
         ]
       : formatReasons([
           {

@@ -1,0 +1,25 @@
+/** Reads the files of the working directory that configure a project. */
+import { existsSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { InputError, messageOf } from "./errors.ts";
+import { readText } from "./read-text.ts";
+
+const ENV_FILE = ".env";
+const MOST_BYTES = 1_000_000;
+
+/** Gives nothing if the file is not there. A mistake in it is told with its name. */
+export function readProjectFile<T>(file: string, read: (text: string) => T): T | undefined {
+  try {
+    return existsSync(file) && statSync(file).isFile() ? read(readText(file, MOST_BYTES)) : undefined;
+  } catch (error) {
+    throw new InputError(`${file}: ${messageOf(error)}`);
+  }
+}
+
+/** `util.parseEnv` drops the variable after a line of spaces. dotenv is loaded only where there is a file. */
+function parseEnv(text: string): Record<string, string> {
+  const dotenv: typeof import("dotenv") = createRequire(import.meta.url)("dotenv");
+  return dotenv.parse(text);
+}
+
+export const readEnvFile = (): Record<string, string> => readProjectFile(ENV_FILE, parseEnv) ?? {};

@@ -1,0 +1,82 @@
+/** Decides which environment variables, and which parts of their values, are secrets. */
+
+export interface SecretValue {
+  /** The variable's name. A part of its value has a suffix, as in `DATABASE_URL.password`. */
+  label: string;
+  value: string;
+}
+
+/** Anything shorter would blank ordinary words. */
+export const SHORTEST_SECRET = 6;
+
+const SECRET_WORD =
+  "(?:(?:^|_|API|ACCESS|SECRET|PRIVATE)KEYS?|TOKEN|SECRETS?|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|_(?:PASS|PWD|PW|PAT|SALT))";
+const HAS_SECRET_WORD = new RegExp(`${SECRET_WORD}(?:_|\\d|$)|_TOKENS$|(?:^|_)(?:AUTH|AUTHORIZATION|COOKIE)$`);
+const ENDS_IN_SECRET_WORD = new RegExp(`${SECRET_WORD}$`);
+/** These name a setting, even beside a secret word: `API_KEY_HEADER`, `TOKEN_URL`. */
+const SETTING_NAME =
+  /(?:^|_)(?:MODEL|DEPLOYMENT|VERSION|SHA|COMMIT|ENV|HOST|REGION|BUCKET|NAME|USER|USERNAME|EMAIL|FILE|PATH|DIR|HEADER|PREFIX|TYPE|TTL|LIMIT|EXPIRY|ID|URL|URI|ENDPOINT)$/;
+const DATA_KEY_NAME = /(?:^|_)(?:SORT|PARTITION|PRIMARY|FOREIGN|RANGE|ROUTING|CACHE|STORAGE|PROJECT)_KEY$/;
+/** Defaults such as `postgres` and `changeme` are also words of prompts and traces. */
+const PLAIN_WORD = /^(?:[A-Za-z][a-z]{0,7}|placeholder|undefined|development|production)$/;
+const FILE_PATH = /^[.~]?\/[\w.-]+\/[\w./-]+$/;
+const URL_START = /^[a-z][\w+.:-]*:\/\//i;
+const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
+const URL_USER_INFO = /:\/\/([^\s:/@]*)(?::([^\s/]+))?@/;
+/** As in a query or a connection string: `?api_key=...`, `Password=...;`. */
+const SECRET_PARAMETER = /(?:^|[?&; ])[\w-]*(?:key|token|secret|password|pwd|sig)=([^&;\s]+)/gi;
+
+const upperSnakeCase = (name: string): string => name.replace(/([a-z])([A-Z])|\W/g, "$1_$2").toUpperCase();
+
+/** Whether a later value of this variable is likely to hold a secret, whatever it holds now. */
+export const mayHoldSecret = (name: string): boolean =>
+  HAS_SECRET_WORD.test(upperSnakeCase(name)) || /(?:URL|URI|DSN)$/i.test(name);
+
+/** A variable of `.env` needs no telling name, if its value looks generated. */
+export function secretsOf(variable: string, given: string, inEnvFile: boolean): SecretValue[] {
+  const [label, value] = [variable.replace(/\W/g, "_"), given.trim()];
+  const credentials = credentialsIn(value).filter(isDistinctive);
+  const found = credentials.map((each, index) => ({ label: `${label}.password${index || ""}`, value: each }));
+  if (credentials.length === 0 && !isSecret(upperSnakeCase(variable), value, inEnvFile)) return [];
+  // A list of keys, a header's value, or a key of many lines may be shown a piece at a time.
+  const pieces = URL_START.test(value) ? [] : value.split(/\\n|[\s,"]+/).filter((piece) => piece !== value);
+  const parts = pieces
+    .filter((piece) => looksGenerated(piece, 10))
+    .map((piece) => ({ label: `${label}.part`, value: piece }));
+  return [{ label, value }, ...found, ...parts];
+}
+
+function isSecret(name: string, value: string, inEnvFile: boolean): boolean {
+  if (!isDistinctive(value)) return false;
+  const isNamedSecret = HAS_SECRET_WORD.test(name);
+  if (!isNamedSecret && !inEnvFile) return false;
+  // A webhook has its key in the path.
+  if (URL_START.test(value)) return looksGenerated(value.replace(/^.*?:\/\/[^/?]*/, ""), 16);
+  if (SETTING_NAME.test(name)) return false;
+  if (/^[\d.]+$/.test(value)) return value.length >= 8 && ENDS_IN_SECRET_WORD.test(name);
+  if (FILE_PATH.test(value) && !/[A-Z].*[A-Z].*[A-Z]/.test(value)) return false;
+  return (isNamedSecret && !DATA_KEY_NAME.test(name)) || looksGenerated(value, 10);
+}
+
+const isDistinctive = (value: string): boolean => value.length >= SHORTEST_SECRET && !PLAIN_WORD.test(value);
+
+/** Whether `text` has a UUID, or `length` letters and digits in a row that are no word. Models' names have neither. */
+function looksGenerated(text: string, length: number): boolean {
+  const isRandom = (run: string): boolean =>
+    run.length >= length && (/\d/.test(run) ? /[a-z]/i.test(run) : /(?:[a-z][A-Z].*){5}/.test(run.slice(0, 40)));
+  return UUID.test(text) || /^[sr]k[-_]\S{8}/.test(text) || text.split(/[^a-z\d]/i).some(isRandom);
+}
+
+function credentialsIn(value: string): string[] {
+  const [, user = "", password] = URL_USER_INFO.exec(value) ?? [];
+  const parameters = [...value.matchAll(SECRET_PARAMETER)].map(([, parameter = ""]) => parameter);
+  return [password ?? (looksGenerated(user, 16) ? user : ""), ...parameters].map(percentDecoded);
+}
+
+function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}

@@ -1,0 +1,30 @@
+import type { Secrets } from "../input/secrets.ts";
+import type { TextPart, TraceEvent } from "./events.ts";
+
+/** The events as they are stored and digested. It gives `events` itself if they hold no secret. */
+export function blankEvents(events: readonly TraceEvent[], secrets: Secrets): readonly TraceEvent[] {
+  const blanked = secrets.blank(events);
+  if (blanked === events) return events;
+  return blanked.map((event, seq) =>
+    event.type === "model_response" ? withPartsRefitted(event, events[seq] as typeof event) : event,
+  );
+}
+
+/** Makes the parts of a streamed answer add up to its changed text. From the first change on, the text is one part. */
+export function withPartsRefitted<Answer extends { text?: string; parts?: readonly TextPart[] }>(
+  changed: Answer,
+  { text: before = "" }: Answer,
+): Answer {
+  const { text = "", parts } = changed;
+  if (!parts || text === before) return changed;
+  const refitted: TextPart[] = [];
+  let start = 0;
+  for (const [afterMs, length] of parts) {
+    const end = start + length;
+    const isSame = end < before.length && end < text.length && before.slice(start, end) === text.slice(start, end);
+    refitted.push([afterMs, isSame ? length : text.length - start]);
+    if (!isSame) break;
+    start = end;
+  }
+  return { ...changed, parts: refitted };
+}
