@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { messageOf } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
+import { excerptOf } from "../engine/input/redact.ts";
 import { modelSchema } from "../engine/scenario/scenario.ts";
 import type { Check } from "../engine/scoring/check.ts";
 import { asText } from "../engine/trace/json.ts";
@@ -110,7 +111,7 @@ function readJudgement(text: string, transcript: string): Judgement {
   try {
     judgement = judgementSchema.parse(JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)));
   } catch {
-    throw new UnusableAnswer(`gave no ruling in the form asked for: ${JSON.stringify(text.slice(0, 200))}`);
+    throw new UnusableAnswer(`gave no ruling in the form asked for: ${JSON.stringify(excerptOf(text))}`);
   }
   const source = wordsOf(transcript);
   const evidence = judgement.evidence.filter((quote) => wordsOf(quote) !== "");

@@ -1,6 +1,7 @@
 /** What the value that a `check` or an `always` returns means. */
 
 import { messageOf } from "../input/errors.ts";
+import { excerptOf } from "../input/redact.ts";
 import { BenchError } from "../trace/failure.ts";
 import { describe } from "./match.ts";
 
@@ -36,7 +37,7 @@ export function failureOfResult(name: string, result: unknown, isLookup: boolean
     return undefined;
   }
   throw new BenchError(
-    `${name} returned ${describe(result).slice(0, 200)}, which is neither a pass nor a failure. ` +
+    `${name} returned ${excerptOf(describe(result))}, which is neither a pass nor a failure. ` +
       "Return true, false or { pass, reason }, or assert and return nothing.",
   );
 }

@@ -1,4 +1,5 @@
 /** Reads what a model wrote as a caller. It asks for plain text and a marker, which the smallest models can manage. */
+import { excerptOf } from "../../engine/input/redact.ts";
 import { UnusableAnswer } from "../models/ask-with-retry.ts";
 
 export const STOP = "###STOP###";
@@ -35,7 +36,7 @@ export function readReply(text: string, lastHeard: string, hasSpoken: boolean): 
   const words = /^["“][^"“”]*["”]$/.test(bare) ? bare.slice(1, -1).trim() : bare;
   const echoes = words.length >= SHORTEST_ECHO && words === lastHeard.trim();
   if ((own.trim() === "" && AGENT_LABEL.test(text)) || echoes || AGENT_PHRASES.some((phrase) => phrase.test(words))) {
-    throw new UnusableAnswer(`spoke as the agent: ${JSON.stringify(text.slice(0, 200))}`);
+    throw new UnusableAnswer(`spoke as the agent: ${JSON.stringify(excerptOf(text))}`);
   }
   const silent = !/[\p{L}\p{N}]/u.test(words);
   if (marker === undefined) {

@@ -1,7 +1,9 @@
 /** Plays prepared responses as a model would give them: after a time, and only if they are still wanted. */
+
 import type { ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
 import { ANY_AGENT } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
+import { excerptOf } from "../../engine/input/redact.ts";
 import { asText } from "../../engine/trace/json.ts";
 import type { Clock, TimerHandle } from "../../engine/world/clock.ts";
 
@@ -87,7 +89,7 @@ export function playback(
 
 function ranOut({ agent, thread }: ModelRequest, length: number): string {
   const asked = thread.last
-    ? ` after ${thread.last.role === "tool" ? "the result " : ""}${JSON.stringify(thread.last.text.slice(0, 200))}`
+    ? ` after ${thread.last.role === "tool" ? "the result " : ""}${JSON.stringify(excerptOf(thread.last.text))}`
     : "";
   const problem = length === 0 ? `has no script for ${agent}` : `ran out of script for ${agent}`;
   return `The model ${problem}: it was asked for step ${length + 1}${asked}.`;
