@@ -15,7 +15,7 @@ const HAS_SECRET_WORD = new RegExp(`${SECRET_WORD}(?:_|\\d|$)|_TOKENS$|(?:^|_)(?
 const ENDS_IN_SECRET_WORD = new RegExp(`${SECRET_WORD}$`);
 /** These name a setting, even beside a secret word: `API_KEY_HEADER`, `TOKEN_URL`. */
 const SETTING_NAME =
-  /(?:^|_)(?:MODEL|DEPLOYMENT|VERSION|SHA|COMMIT|ENV|HOST|REGION|BUCKET|NAME|USER|USERNAME|EMAIL|FILE|PATH|DIR|HEADER|PREFIX|TYPE|TTL|LIMIT|EXPIRY|ID|URL|URI|ENDPOINT)$/;
+  /(?:^|_)(?:MODEL|DEPLOYMENT|VERSION|SHA|COMMIT|ENV|HOST|REGION|BUCKET|NAME|USER|USERNAME|EMAIL|FILE|PATH|DIR|HEADER|PREFIX|TYPE|MODE|ENCODING|ALGORITHM|TTL|LIMIT|EXPIRY|ID|URL|URI|ENDPOINT)$/;
 const DATA_KEY_NAME = /(?:^|_)(?:SORT|PARTITION|PRIMARY|FOREIGN|RANGE|ROUTING|CACHE|STORAGE|PROJECT)_KEY$/;
 /** Defaults such as `postgres` and `changeme` are also words of prompts and traces. */
 const PLAIN_WORD = /^(?:[A-Za-z][a-z]{0,7}|placeholder|undefined|development|production)$/;
@@ -52,7 +52,7 @@ function isSecret(name: string, value: string, inEnvFile: boolean): boolean {
   if (!isNamedSecret && !inEnvFile) return false;
   // A webhook has its key in the path.
   if (URL_START.test(value)) return looksGenerated(value.replace(/^.*?:\/\/[^/?]*/, ""), 16);
-  if (SETTING_NAME.test(name)) return false;
+  if (SETTING_NAME.test(name)) return isNamedSecret && looksGenerated(value, 16);
   if (/^[\d.]+$/.test(value)) return value.length >= 8 && ENDS_IN_SECRET_WORD.test(name);
   if (FILE_PATH.test(value) && !/[A-Z].*[A-Z].*[A-Z]/.test(value)) return false;
   return (isNamedSecret && !DATA_KEY_NAME.test(name)) || looksGenerated(value, 10);

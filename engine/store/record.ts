@@ -1,3 +1,4 @@
+import { PLACEHOLDER } from "../input/placeholders.ts";
 import type { NameUse } from "../scenario/name-use.ts";
 import type { Basis, Perturbed } from "../scenario/perturbation.ts";
 import type { RunResult } from "../scenario/result.ts";
@@ -8,7 +9,7 @@ import { type Flow, flowOf } from "../trace/flow.ts";
 import type { Spending } from "../trace/spend.ts";
 import { type ToolErrorCounts, toolErrorCountsOf } from "../trace/tool-errors.ts";
 import type { Turn } from "../trace/turns.ts";
-import { stacksOf } from "../trace/views.ts";
+import { readRun, stacksOf } from "../trace/views.ts";
 
 /** What reports need of every run, read from its trace once so that they never have to open it. */
 export interface RunSummary {
@@ -75,7 +76,9 @@ export interface PlannedCase {
 }
 
 export function recordOf(result: RunResult, file: string | null): RunRecord {
-  const { scenario, variant, trial, seed, verdict, reason, digest, virtualMs, eventsJson, events } = result;
+  const { scenario, variant, trial, seed, verdict, reason, digest, virtualMs, eventsJson } = result;
+  // Only `eventsJson` has its secrets blanked.
+  const { events, turns } = eventsJson.search(PLACEHOLDER) < 0 ? result : readRun(JSON.parse(eventsJson), undefined);
   const states = result.snapshots.map(({ turn, whole, json }) => `{"turn":${turn},"whole":${whole},"state":${json}}`);
   const statesJson = `[${states.join()}]`;
   const summary: RunSummary = {
@@ -83,7 +86,7 @@ export function recordOf(result: RunResult, file: string | null): RunRecord {
     scores: result.scores,
     stacks: stacksOf(events),
     flow: flowOf(events),
-    turns: result.turns.map(({ latencyMs, parts, deadAirMs }) => ({ latencyMs, parts, deadAirMs })),
+    turns: turns.map(({ latencyMs, parts, deadAirMs }) => ({ latencyMs, parts, deadAirMs })),
     spend: result.spend,
     measured: events.some((event) => event.type === "model_response" && event.measured),
     toolErrors: toolErrorCountsOf(events),

@@ -3,12 +3,13 @@ import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import type { ModelRequest } from "../../engine/host/model.ts";
 import { real } from "../../engine/world/real.ts";
 import type { TapedResponse } from "../tapes/format.ts";
-import { type CallCost, type Coordinator, holderOf } from "./coordinator.ts";
+import { type Coordinator, holderOf } from "./coordinator.ts";
 import { callOptionsOf } from "./prompt.ts";
-import { describeProviderError, pauseMsAfter } from "./retry.ts";
+import { describeProviderError, mayBeBilled, pauseMsAfter } from "./retry.ts";
 import type { Client, LiveSource } from "./source.ts";
+import type { Charge } from "./spend-cap.ts";
 import { BrokenStream, readStream, type Streamed } from "./stream.ts";
-import { prepareBilling, usageOf } from "./usage.ts";
+import { estimateCost, prepareBilling, usageOf } from "./usage.ts";
 
 const DEFAULT_CONCURRENCY = 8;
 const LEASE_SLACK_MS = 30_000;
@@ -33,6 +34,7 @@ export async function callProvider(
     concurrency: limits.concurrency ?? own.concurrency ?? DEFAULT_CONCURRENCY,
     requestsPerMinute,
     maxCostUsd: caps.length > 0 ? Math.min(...caps) : undefined,
+    estimate: caps.length > 0 ? estimateCost(source, request) : undefined,
     holder: holderOf(process.pid),
     leaseMs: timeoutMs + LEASE_SLACK_MS,
   };
@@ -44,14 +46,16 @@ export async function callProvider(
 
   for (let attempt = 1; ; attempt++) {
     const permit = await coordinator.acquire(permitRequest);
-    let cost: CallCost | null = null;
+    let charge: Charge = null;
+    const isWanted = !signal?.aborted;
     let pauseMs: number | undefined;
     try {
       const streamed = await streamAnswer(client, source, options, signal);
       const usage = usageOf(source, request, streamed);
-      cost = { model: source.name, costUsd: usage.costUsd ?? null };
+      charge = { model: source.name, costUsd: usage.costUsd ?? null };
       return { ...streamed.answer, usage };
     } catch (error) {
+      if (isWanted && (signal?.aborted || mayBeBilled(error))) charge = "unreported";
       pauseMs = pauseMsAfter(error, attempt, retries);
       if (pauseMs === undefined) {
         const times = attempt > 1 ? ` ${attempt} times` : "";
@@ -60,7 +64,7 @@ export async function callProvider(
         );
       }
     } finally {
-      await coordinator.release(permit, cost);
+      await coordinator.release(permit, charge);
     }
     await pause(pauseMs, undefined, { signal });
   }

@@ -5,6 +5,7 @@
 import { hostname } from "node:os";
 import { real } from "../../engine/world/real.ts";
 import type { TapeEntry } from "../tapes/format.ts";
+import { type Charge, type CostEstimate, SpendCap } from "./spend-cap.ts";
 
 /**
  * How many runs a worker keeps in flight when they may call providers: enough to use every permit while some wait to
@@ -21,8 +22,8 @@ export interface Coordinator {
   prune(path: string, used: readonly string[]): Promise<void>;
   /** Waits, perhaps for minutes, until one request may be sent. It rejects once the spend cap is reached. */
   acquire(request: PermitRequest): Promise<number>;
-  /** Gives a permit back, with the cost if the provider answered. */
-  release(permit: number, cost: CallCost | null): Promise<void>;
+  /** Gives a permit back, with what its request cost. */
+  release(permit: number, charge: Charge): Promise<void>;
   /** Frees the permits of a process that has died, and refuses its waiting requests. */
   evict(holder: string): Promise<void>;
 }
@@ -37,16 +38,12 @@ export interface PermitRequest {
   requestsPerMinute?: number;
   /** A cap on what all of this coordinator's calls have cost. */
   maxCostUsd?: number;
+  /** Given with a cap, against which the request counts while it is in flight. */
+  estimate?: CostEstimate;
   /** The process that requests. */
   holder: string;
   /** A holder that keeps a permit for this long has died, and loses all its permits and requests. */
   leaseMs: number;
-}
-
-export interface CallCost {
-  model: string;
-  /** Null when the price is unknown. */
-  costUsd: number | null;
 }
 
 interface ProviderQueue {
@@ -64,7 +61,8 @@ export class LocalCoordinator implements Coordinator {
   /** What has happened so far, for the command to report. */
   readonly totals = { calls: 0, costUsd: 0, unpriced: new Set<string>(), recorded: 0, pruned: 0 };
   readonly #queues = new Map<string, ProviderQueue>();
-  readonly #permits = new Map<number, { queue: ProviderQueue; holder: string; lease: NodeJS.Timeout }>();
+  readonly #permits = new Map<number, { queue: ProviderQueue; request: PermitRequest; lease: NodeJS.Timeout }>();
+  readonly #spendCap = new SpendCap();
   #lastPermit = 0;
 
   async readTape(path: string): Promise<TapeEntry[]> {
@@ -90,31 +88,33 @@ export class LocalCoordinator implements Coordinator {
     });
   }
 
-  async release(permit: number, cost: CallCost | null): Promise<void> {
-    if (cost) {
+  async release(permit: number, charge: Charge): Promise<void> {
+    if (charge && charge !== "unreported") {
       this.totals.calls++;
-      if (cost.costUsd === null) this.totals.unpriced.add(cost.model);
-      else this.totals.costUsd += cost.costUsd;
+      if (charge.costUsd === null) this.totals.unpriced.add(charge.model);
+      else this.totals.costUsd += charge.costUsd;
     }
     const held = this.#permits.get(permit);
+    this.#spendCap.charge(charge, held?.request.estimate);
     if (!held) return;
     this.#permits.delete(permit);
     real.clearTimeout(held.lease);
     held.queue.open--;
-    this.#admit(held.queue);
+    // The budget that this frees is shared by all providers.
+    for (const queue of this.#queues.values()) this.#admit(queue);
   }
 
   #admit(queue: ProviderQueue): void {
     real.clearTimeout(queue.timer);
     for (let next = queue.waiting[0]; next; next = queue.waiting[0]) {
       const { concurrency, requestsPerMinute, maxCostUsd, holder, leaseMs } = next.request;
-      const refusal = this.#refusal(maxCostUsd);
+      const refusal = maxCostUsd !== undefined && this.#spendCap.refusal(maxCostUsd);
       if (refusal) {
         queue.waiting.shift();
         next.refuse(new Error(refusal));
         continue;
       }
-      if (queue.open >= concurrency) return;
+      if (queue.open >= concurrency || !this.#hasBudgetFor(next.request)) return;
       const nowMs = real.nowMs();
       if (nowMs < queue.nextMs) {
         queue.timer = real.setTimeout(() => this.#admit(queue), queue.nextMs - nowMs);
@@ -122,7 +122,8 @@ export class LocalCoordinator implements Coordinator {
       }
       if (requestsPerMinute) queue.nextMs = nowMs + 60_000 / requestsPerMinute;
       const permit = ++this.#lastPermit;
-      this.#permits.set(permit, { queue, holder, lease: real.setTimeout(() => this.evict(holder), leaseMs).unref() });
+      const lease = real.setTimeout(() => this.evict(holder), leaseMs).unref();
+      this.#permits.set(permit, { queue, request: next.request, lease });
       queue.open++;
       queue.waiting.shift();
       next.grant(permit);
@@ -136,15 +137,15 @@ export class LocalCoordinator implements Coordinator {
       for (const { refuse } of gone)
         refuse(new Error("This worker stopped answering, and lost its turn at the provider."));
     }
-    for (const [permit, held] of this.#permits) if (held.holder === holder) void this.release(permit, null);
+    for (const [permit, held] of this.#permits)
+      if (held.request.holder === holder) void this.release(permit, "unreported");
   }
 
-  #refusal(maxCostUsd: number | undefined): string | undefined {
-    if (maxCostUsd === undefined) return undefined;
-    const { costUsd, unpriced } = this.totals;
-    if (costUsd >= maxCostUsd) return `The spend cap of $${maxCostUsd} is reached: $${costUsd.toFixed(4)} is spent.`;
-    if (unpriced.size === 0) return undefined;
-    return `The spend cap cannot be kept, because the price of ${[...unpriced].join(", ")} is unknown. Give its liveModel() a \`like\`, or \`free: true\`.`;
+  /** Near the cap, requests go one at a time, so only the last can pass it. */
+  #hasBudgetFor({ maxCostUsd, estimate }: PermitRequest): boolean {
+    if (maxCostUsd === undefined || this.#permits.size === 0) return true;
+    const inFlight = [...this.#permits.values()].map(({ request }) => request.estimate);
+    return this.#spendCap.fits(maxCostUsd, [...inFlight, estimate]);
   }
 }
 

@@ -2,6 +2,7 @@
 
 import { messageOf } from "../../engine/input/errors.ts";
 import { redact } from "../../engine/input/redact.ts";
+import { BrokenStream } from "./stream.ts";
 
 /** The fields of the AI SDK's `APICallError`, which each provider package has its own copy of. */
 interface CallError {
@@ -29,6 +30,10 @@ export function pauseMsAfter(error: unknown, attempt: number, retries: number): 
   // Jitter keeps the runs that failed together from coming back together.
   return Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (attempt - 1)) * (0.5 + Math.random() / 2);
 }
+
+/** A provider bills for an answer that it began, though that broke off or came too late. */
+export const mayBeBilled = (error: unknown): boolean =>
+  error instanceof BrokenStream || (Object(error) as CallError).statusCode === 200;
 
 function retryAfterMs(headers: Record<string, string> = {}): number | undefined {
   const { "retry-after-ms": milliseconds, "retry-after": after = "" } = headers;
