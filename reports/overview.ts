@@ -2,14 +2,13 @@
 import { stripVTControlCharacters } from "node:util";
 import type { PlannedCase, StoredRun } from "../engine/store/record.ts";
 import type { Batch, Store } from "../engine/store/store.ts";
-import type { Verdict } from "../engine/trace/failure.ts";
 import { Histogram } from "../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend } from "../engine/trace/spend.ts";
 import type { LatencyParts } from "../engine/trace/turns.ts";
 import { type Compared, compareVariants } from "./compare/compare.ts";
 import { unknownNames } from "./coverage/names.ts";
-import { isFailing, outcomeOf } from "./statistics/outcome.ts";
-import { type Counts, caseKey, type Summary, Tally } from "./statistics/tally.ts";
+import { isFailing, isInexcusable, type Outcome, outcomeOf, type TrialCounts } from "./statistics/outcome.ts";
+import { caseKey, type Summary, Tally } from "./statistics/tally.ts";
 import { averageOf } from "./statistics/totals.ts";
 import { oneLine } from "./text.ts";
 
@@ -23,15 +22,17 @@ export interface ReportSource {
   command(name: "show" | "replay", runId: number | string): string;
 }
 
-export type Sample = Pick<StoredRun, "id" | "trial" | "verdict" | "digest">;
+export type Sample = Pick<StoredRun, "id" | "trial" | "verdict" | "digest"> & {
+  /** Set on the first failed trial that the case's floor does not excuse. */
+  inexcusable?: true;
+};
 
 /** One scenario under one variant. */
-export interface CaseSummary extends Counts {
+export interface CaseSummary extends TrialCounts {
   scenario: string;
   variant: string;
   file: string | null;
-  /** "missing" when the batch meant to run it and holds no run of it. */
-  outcome: Verdict | "missing";
+  outcome: Outcome;
   minPassRate?: number;
   trials: number;
   plannedTrials: number;
@@ -94,17 +95,25 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   for (const run of store.runs(batch)) {
     const { id, trial, verdict, digest, virtualMs } = run;
     const each = caseOf(run);
-    if (tally.add(run)[verdict] <= SAMPLES_OF_A_VERDICT) each.samples.push({ id, trial, verdict, digest });
+    const counts = tally.add(run);
+    // Errors are told from failures by their verdict already.
+    const decides =
+      each.minPassRate !== undefined &&
+      verdict === "fail" &&
+      counts.inexcusable - counts.error === 1 &&
+      isInexcusable(verdict, run.summary.failures);
+    if (decides) each.samples.push({ id, trial, verdict, digest, inexcusable: true });
+    else if (counts[verdict] <= SAMPLES_OF_A_VERDICT) each.samples.push({ id, trial, verdict, digest });
     each.virtualMs += virtualMs;
     variants.get(run.variant)?.add(run);
     ids[0] ||= id;
     ids[1] = id;
   }
-  for (const [key, { pass, fail, error, trials, totals }] of tally.cases) {
+  for (const [key, { pass, fail, error, inexcusable, trials, totals }] of tally.cases) {
     const each = cases.get(key) as CaseSummary;
     const means = { latencyMs: averageOf(totals, "latency"), costUsd: averageOf(totals, "cost") };
-    Object.assign(each, { pass, fail, error, trials }, means);
-    each.outcome = outcomeOf(each, each.minPassRate);
+    Object.assign(each, { pass, fail, error, inexcusable, trials }, means);
+    each.outcome = outcomeOf(each, { trials: each.plannedTrials, facts: each });
     each.samples.sort((a, b) => a.trial - b.trial);
   }
   const all = [...cases.values()];
@@ -144,6 +153,7 @@ function newCase(row: PlannedCase | StoredRun): CaseSummary {
     pass: 0,
     fail: 0,
     error: 0,
+    inexcusable: 0,
     virtualMs: 0,
     latencyMs: null,
     costUsd: null,

@@ -14,35 +14,38 @@ export interface MergedBatch {
 
 const RUNS_AT_ONCE = 500;
 
-/** All of it happens, or none. */
-export function mergeStores(target: Store, sources: readonly Store[]): MergedBatch[] {
+/** All of it happens, or none. `latest` has the batches that each source's latest went into. */
+export function mergeStores(target: Store, sources: readonly Store[]): { batches: MergedBatch[]; latest: Set<number> } {
   const incoming = sources.flatMap((source) => source.batches().map((batch) => ({ source, batch })));
   // In the order they were run, so that the latest is still the latest.
   incoming.sort((a, b) => a.batch.startedAt.localeCompare(b.batch.startedAt));
   return target.atomically(() => {
     const added = new Map<number, number>();
+    const latest = new Map<Store, number>();
     for (const { source, batch } of incoming) {
       const targetBatch =
         matchingBatch(batch, target) ??
         target.insertBatch({ ...batch, options: { ...batch.options, shard: undefined } });
+      latest.set(source, targetBatch);
       target.addParts(targetBatch, batch.parts);
       target.addPlan(targetBatch, source.plan(batch.id));
       const before = target.countRuns(targetBatch);
       copyRuns(source, batch.id, target, targetBatch);
       added.set(targetBatch, (added.get(targetBatch) ?? 0) + target.countRuns(targetBatch) - before);
     }
-    return [...added].map(([batch, count]) => ({
+    const batches = [...added].map(([batch, count]) => ({
       batch,
       added: count,
       runs: target.countRuns(batch),
       planned: target.plan(batch).reduce((sum, { trials }) => sum + trials, 0),
       missingShards: missingShards(target.batch(batch).parts),
     }));
+    return { batches, latest: new Set(latest.values()) };
   });
 }
 
 /** The batch that it was merged into before, or else the latest of the same suite that lacks its shards. */
-function matchingBatch({ parts, fingerprint }: Batch, target: Store): number | undefined {
+function matchingBatch({ parts, fingerprint, options }: Batch, target: Store): number | undefined {
   const batches = target.batches();
   const holds = (other: Batch, same: (a: Part, b: Part) => boolean): boolean =>
     other.parts.some((have) => parts.some((part) => same(have, part)));
@@ -50,6 +53,7 @@ function matchingBatch({ parts, fingerprint }: Batch, target: Store): number | u
   const lacking = (other: Batch): boolean =>
     fingerprint !== null &&
     other.fingerprint === fingerprint &&
+    other.options.withoutTapes === options.withoutTapes &&
     !holds(other, (a, b) => a.count !== b.count || a.index === b.index);
   return (earlier ?? batches.findLast(lacking))?.id;
 }

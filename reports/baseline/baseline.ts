@@ -1,16 +1,21 @@
-/** The flows, cost and latency of a batch, small and stable enough to keep in git. */
+/** The flows, tool calls, cost and latency of a batch, small and stable enough to keep in git. */
 import { sep } from "node:path";
 import { z } from "zod";
 import { mean } from "../../engine/scoring/measures.ts";
-import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
+import type { Store } from "../../engine/store/store.ts";
+import type { Verdict } from "../../engine/trace/failure.ts";
 import { caseResultsOf } from "../compare/pairing.ts";
 import { outcomeOf } from "../statistics/outcome.ts";
 import { caseKey, Tally } from "../statistics/tally.ts";
 import { averageOf } from "../statistics/totals.ts";
+import { ToolCallTally, toolCallsIn, toolCallsSchema } from "./tool-calls.ts";
 
 const figure = z.number().nonnegative().nullable();
 
-/** One scenario under one variant. Each figure is a mean over its trials, or null if it is unknown. */
+/**
+ * One scenario under one variant. Each figure is a mean over its trials, or null if it is unknown. A key that is added
+ * within a format is optional, and an entry without it is not gated on it.
+ */
 export const baselineCaseSchema = z.strictObject({
   scenario: z.string(),
   variant: z.string(),
@@ -20,6 +25,10 @@ export const baselineCaseSchema = z.strictObject({
   verdict: z.enum(["pass", "fail", "error"]),
   /** Each different list of stacks that a trial went through. */
   flows: z.array(z.array(z.string())).min(1),
+  /** Format 1 lacks it. */
+  toolCalls: toolCallsSchema.optional(),
+  /** Set when a provider or a server chose the calls, live or on a tape. */
+  realModel: z.literal(true).optional(),
   latencyMs: figure,
   /** The mean alone would hide one slow turn in a long call. */
   slowestTurnMs: figure,
@@ -33,27 +42,35 @@ export type BaselineCase = z.output<typeof baselineCaseSchema>;
 /** The order in which runs finish moves the last digits of a sum, which must not show in a diff. */
 const rounded = (value: number | null): number | null => (value === null ? null : Number(value.toPrecision(6)));
 
-export function baselineCasesOf(plan: readonly PlannedCase[], runs: Iterable<RunRow>): BaselineCase[] {
+export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
   const tally = new Tally();
   const flows = new Map<string, Set<string>>();
   const slowestTurns = new Map<string, number[]>();
-  for (const run of runs) {
+  const toolCalls = new Map<string, ToolCallTally>();
+  const measured = new Set<string>();
+  for (const run of store.runs(batch)) {
     tally.add(run);
     // A run that ended in an error is incomplete, so it is left out.
     if (run.verdict === "error") continue;
     const key = caseKey(run);
     flows.set(key, (flows.get(key) ?? new Set<string>()).add(JSON.stringify(run.summary.stacks)));
+    if (!toolCalls.has(key)) toolCalls.set(key, new ToolCallTally());
+    toolCalls.get(key)?.add(toolCallsIn(store.events(run.id)));
+    if (run.summary.measured) measured.add(key);
     const latencies = run.summary.turns.flatMap(({ latencyMs }) => latencyMs ?? []);
     if (!slowestTurns.has(key)) slowestTurns.set(key, []);
     if (latencies.length > 0) slowestTurns.get(key)?.push(Math.max(...latencies));
   }
-  return caseResultsOf(plan, tally).map((side) => ({
+  return caseResultsOf(store.plan(batch), tally).map((side) => ({
     scenario: side.scenario,
     variant: side.variant,
     file: (side.planned.file ?? "").replaceAll(sep, "/"),
     trials: side.trials,
-    verdict: outcomeOf(side, side.planned.facts.minPassRate),
+    // A gated batch is whole. A failing case with errors has figures for only some of its trials.
+    verdict: side.error > 0 ? "error" : (outcomeOf(side, side.planned) as Verdict),
     flows: [...(flows.get(caseKey(side)) ?? [])].sort().map((flow) => JSON.parse(flow)),
+    toolCalls: toolCalls.get(caseKey(side))?.toolCalls(),
+    realModel: measured.has(caseKey(side)) || side.planned.facts.remote,
     latencyMs: rounded(averageOf(side.totals, "latency")),
     slowestTurnMs: rounded(mean(slowestTurns.get(caseKey(side)) ?? [])),
     costUsd: rounded(averageOf(side.totals, "cost")),

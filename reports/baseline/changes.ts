@@ -2,15 +2,12 @@ import { formatFigure } from "../compare/figures.ts";
 import { caseKey } from "../statistics/tally.ts";
 import { percent } from "../text.ts";
 import type { BaselineCase } from "./baseline.ts";
+import { type Difference, listDifference, sharedLength } from "./difference.ts";
+import { toolCallDifferences } from "./tool-calls.ts";
 
-/** One way in which a batch falls short of its baseline. */
-export interface Change {
+export interface Change extends Difference {
   scenario: string;
   variant: string;
-  kind: "missing" | "new" | "verdict" | "flow" | "latency" | "cost" | "tokens" | "calls";
-  message: string;
-  baseline?: string;
-  now?: string;
 }
 
 /** How far each may rise, as a share of the baseline's figure. */
@@ -18,8 +15,6 @@ export interface Thresholds {
   maxCostRise: number;
   maxLatencyRise: number;
 }
-
-type Difference = Omit<Change, "scenario" | "variant">;
 
 const GATED_FIGURES = {
   latencyMs: { kind: "latency", name: "Latency" },
@@ -63,7 +58,13 @@ function differences(
   const slower =
     riseChange("latencyMs", before, after, maxLatencyRise) ??
     riseChange("slowestTurnMs", before, after, maxLatencyRise);
-  const found = [verdict, flowChange(before, after), slower, riseChange(spend, before, after, maxCostRise)];
+  const found = [
+    verdict,
+    flowChange(before, after),
+    ...toolChanges(before, after),
+    slower,
+    riseChange(spend, before, after, maxCostRise),
+  ];
   return found.filter((difference) => difference !== undefined);
 }
 
@@ -95,21 +96,18 @@ function flowChange(before: BaselineCase, after: BaselineCase): Difference | und
   return lost ? flowDifference(lost, nearest(after.flows, lost)) : undefined;
 }
 
-function sharedLength(a: readonly string[], b: readonly string[]): number {
-  const first = a.findIndex((stack, index) => stack !== b[index]);
-  return first < 0 ? a.length : first;
-}
-
 function nearest(flows: readonly string[][], to: readonly string[]): string[] {
   return flows.reduce((best, flow) => (sharedLength(flow, to) > sharedLength(best, to) ? flow : best));
 }
 
-/** Shows two flows from just before the transition at which they diverge. */
-function flowDifference(before: readonly string[], after: readonly string[]): Difference {
-  const shared = sharedLength(before, after);
-  const [start, end] = [Math.max(0, shared - 2), shared + 4];
-  const excerpt = (flow: readonly string[]): string =>
-    [...(start > 0 ? ["…"] : []), ...flow.slice(start, end), ...(end < flow.length ? ["…"] : [])].join(", ");
-  const message = `The flow differs at transition ${shared + 1}.`;
-  return { kind: "flow", message, baseline: excerpt(before), now: excerpt(after) };
+const flowDifference = (before: readonly string[], after: readonly string[]): Difference =>
+  listDifference("flow", before, after, (index) => `The flow differs at transition ${index + 1}.`);
+
+function toolChanges(before: BaselineCase, after: BaselineCase): Difference[] {
+  if (!before.toolCalls || !after.toolCalls) return [];
+  return toolCallDifferences(
+    { toolCalls: before.toolCalls, trials: before.trials },
+    { toolCalls: after.toolCalls, trials: after.trials },
+    after.realModel ?? false,
+  );
 }

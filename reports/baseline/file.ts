@@ -6,15 +6,18 @@ import { parseInput } from "../../engine/input/parse-input.ts";
 import { parseJson } from "../../engine/input/parse-json.ts";
 import { readText } from "../../engine/input/read-text.ts";
 import { caseKey } from "../statistics/tally.ts";
-import { type BaselineCase, baselineCaseSchema } from "./baseline.ts";
+import { baselineCaseSchema } from "./baseline.ts";
 
-const VERSION = 1;
+const VERSION = 2;
 const MOST_BYTES = 200_000_000;
 
 const headerSchema = z.object({ offbookBaseline: z.int().positive() });
-const fileSchema = headerSchema.extend({ scenarios: z.array(baselineCaseSchema) });
+/** Other keys are sections that `run` does not gate on. It keeps them when it rewrites the file. */
+const fileSchema = z.looseObject({ scenarios: z.array(baselineCaseSchema) });
 
-export function readBaseline(path: string): BaselineCase[] {
+export type Baseline = z.output<typeof fileSchema>;
+
+export function readBaseline(path: string): Baseline {
   let data: unknown;
   try {
     data = parseJson(readText(path, MOST_BYTES));
@@ -26,20 +29,21 @@ export function readBaseline(path: string): BaselineCase[] {
   if (version > VERSION) {
     throw new InputError(`${path} has format ${version}, and this Offbook reads up to ${VERSION}. Upgrade Offbook.`);
   }
-  const { scenarios } = parseInput(fileSchema, data, `The baseline ${path}`);
+  const { offbookBaseline: _, ...baseline } = parseInput(fileSchema, data, `The baseline ${path}`);
+  const { scenarios } = baseline;
   const last = new Map(scenarios.map((entry) => [caseKey(entry), entry]));
   const twice = scenarios.find((entry) => last.get(caseKey(entry)) !== entry);
   if (twice) throw new InputError(`The baseline ${path} has "${twice.scenario}" twice. Remove one of them.`);
-  return scenarios;
+  return baseline;
 }
 
 /** Replaces the file whole or not at all. */
-export function writeBaseline(path: string, entries: readonly BaselineCase[]): void {
-  const scenarios = entries.toSorted((a, b) => (caseKey(a) < caseKey(b) ? -1 : 1));
+export function writeBaseline(path: string, baseline: Baseline): void {
+  const scenarios = baseline.scenarios.toSorted((a, b) => (caseKey(a) < caseKey(b) ? -1 : 1));
   const draft = `${path}.${process.pid}.tmp`;
   try {
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(draft, `${JSON.stringify({ offbookBaseline: VERSION, scenarios }, null, 2)}\n`);
+    writeFileSync(draft, `${JSON.stringify({ offbookBaseline: VERSION, ...baseline, scenarios }, null, 2)}\n`);
     renameSync(draft, path);
   } catch (error) {
     throw new InputError(`Cannot write the baseline ${path}: ${messageOf(error)}`);

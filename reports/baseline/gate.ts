@@ -8,7 +8,7 @@ import { paint } from "../terminal/text.ts";
 import { oneLine, plural } from "../text.ts";
 import { type BaselineCase, baselineCasesOf } from "./baseline.ts";
 import { type Change, changesOf, type Thresholds } from "./changes.ts";
-import { readBaseline, writeBaseline } from "./file.ts";
+import { type Baseline, readBaseline, writeBaseline } from "./file.ts";
 import { formatChanges } from "./terminal.ts";
 
 export interface BaselineOptions extends Thresholds {
@@ -35,10 +35,10 @@ export function openBaseline(options: BaselineOptions): BaselineGate {
   if (!exists && !update) {
     throw new InputError(`There is no baseline at ${path}. The same command with --update-baseline writes one.`);
   }
-  const recorded = exists ? readBaseline(path) : [];
+  const baseline = exists ? readBaseline(path) : { scenarios: [] };
   return (store, batch) => {
-    const entries = baselineCasesOf(store.plan(batch), store.runs(batch));
-    return checkBaseline(recorded, entries, askedOf(store.batch(batch), entries, options.variants), options);
+    const entries = baselineCasesOf(store, batch);
+    return checkBaseline(baseline, entries, askedOf(store.batch(batch), entries, options.variants), options);
   };
 }
 
@@ -55,12 +55,14 @@ function askedOf({ directory, options }: Batch, entries: BaselineCase[], variant
 }
 
 function checkBaseline(
-  recorded: BaselineCase[],
+  baseline: Baseline,
   entries: BaselineCase[],
   wasAsked: EntryFilter,
   options: BaselineOptions,
 ): BaselineResult {
   const { path, update } = options;
+  const recorded = baseline.scenarios;
+  const withoutCalls = update ? 0 : recorded.filter((entry) => !entry.toolCalls && wasAsked(entry)).length;
   const others = recorded.filter((entry) => !wasAsked(entry));
   // In a first baseline everything would be new.
   const changes = update && recorded.length === 0 ? [] : changesOf(recorded.filter(wasAsked), entries, options);
@@ -68,6 +70,9 @@ function checkBaseline(
     const lines = [
       ...(changes.length > 0 ? [...formatChanges(changes), ""] : []),
       ...(others.length > 0 ? [`Not run  ${plural(others.length, "baseline case")} of other files or variants`] : []),
+      ...(withoutCalls > 0
+        ? [`Note     The baseline has no tool calls for ${plural(withoutCalls, "case")}. --update-baseline adds them.`]
+        : []),
       `Baseline ${paint(holds ? "green" : "red", oneLine(text))}`,
     ];
     return { holds, changes, lines };
@@ -79,6 +84,6 @@ function checkBaseline(
   if (entries.some(({ verdict }) => verdict === "error")) {
     return conclude(false, `${path} was not written, because some runs were errors.`);
   }
-  writeBaseline(path, [...others, ...entries]);
+  writeBaseline(path, { ...baseline, scenarios: [...others, ...entries] });
   return conclude(true, `wrote ${path}`);
 }

@@ -1,4 +1,5 @@
 import type { CaseResult } from "../compare/pairing.ts";
+import { describeInexcusable } from "../headlines.ts";
 import { outcomeOf } from "../statistics/outcome.ts";
 import { caseKey, caseName } from "../statistics/tally.ts";
 import { paint } from "../terminal/text.ts";
@@ -20,10 +21,18 @@ export function formatChanges(changes: readonly Change[]): string[] {
 
 /** A line for a scenario that has a floor and did not pass every trial. */
 export function formatFloor(side: CaseResult): string[] {
-  const { pass, trials, planned } = side;
-  const floor = planned.facts.minPassRate;
-  if (floor === undefined || pass === trials) return [];
-  const met = outcomeOf(side, floor) === "pass";
-  const result = paint(met ? "green" : "red", `${met ? "meets" : "misses"} its floor of ${percent(floor)}`);
-  return [`Floor    ${oneLine(caseName(side))}: ${count(pass)} of ${count(trials)} passed, which ${result}`];
+  const { pass, trials, inexcusable, planned } = side;
+  const { minPassRate } = planned.facts;
+  if (minPassRate === undefined || pass === trials) return [];
+  const floor = `its floor of ${percent(minPassRate)}`;
+  const outcome = outcomeOf(side, planned);
+  const result =
+    outcome === "pass"
+      ? paint("green", `which meets ${floor}`)
+      : outcome === "missing"
+        ? `and \`offbook merge\` will hold all ${count(planned.trials)} to ${floor}`
+        : inexcusable === 0 || (trials >= planned.trials && pass / trials < minPassRate)
+          ? paint("red", `which misses ${floor}`)
+          : paint("red", `but ${describeInexcusable(inexcusable)}`);
+  return [`Floor    ${oneLine(caseName(side))}: ${count(pass)} of ${count(trials)} passed, ${result}`];
 }

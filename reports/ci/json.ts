@@ -14,6 +14,7 @@ export function* jsonReport(overview: Overview, { store }: ReportSource): Genera
     batch: { id, startedAt, options, label, gitCommit },
     outcome,
     missingRuns,
+    skipped: options.skipped ?? [],
     objection,
     ...figures,
   };

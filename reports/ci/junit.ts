@@ -8,6 +8,7 @@ import { clip, oneLine, plural, printable } from "../text.ts";
 import { escapeMarkup, explain } from "./explain.ts";
 
 const LONGEST_MESSAGE = 1000;
+const SKIPPED_FILE = { outcome: "missing", virtualMs: 0 } as const;
 
 export function* junitReport(overview: Overview, source: ReportSource): Generator<string> {
   const suites = new Map<string, CaseSummary[]>();
@@ -18,9 +19,10 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
   }
   const objection = gateFailureOf(overview);
   const gate = objection === null ? [] : [{ outcome: "fail", virtualMs: 0 } as const];
+  const { skipped = [] } = overview.batch.options;
   const timestamp = overview.batch.startedAt.slice(0, "YYYY-MM-DDThh:mm:ss".length);
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
-  yield `<testsuites${attributes({ name: "offbook", ...suiteTotals([...overview.cases, ...gate]) })}>\n`;
+  yield `<testsuites${attributes({ name: "offbook", ...suiteTotals([...overview.cases, ...skipped.map(() => SKIPPED_FILE), ...gate]) })}>\n`;
   for (const [name, cases] of suites) {
     yield `  <testsuite${attributes({ name, ...suiteTotals(cases), timestamp })}>\n`;
     for (const each of cases) {
@@ -29,6 +31,13 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
       yield `      ${outcomeElement(each, source)}\n    </testcase>\n`;
     }
     yield "  </testsuite>\n";
+  }
+  for (const { file, reason } of skipped) {
+    yield `  <testsuite${attributes({ name: file, ...suiteTotals([SKIPPED_FILE]), timestamp })}>
+    <testcase${attributes({ name: file, classname: file, file, time: 0 })}>
+      <skipped${attributes({ message: clip(reason, LONGEST_MESSAGE) })}/>
+    </testcase>
+  </testsuite>\n`;
   }
   if (objection !== null) {
     const message = objection.split("\n").at(-1) ?? "";
@@ -51,6 +60,7 @@ function outcomeElement(each: CaseSummary, source: ReportSource): string {
   const example = exampleRunOf(each);
   const trials = describeTrials(each);
   if (!example) return `<skipped${attributes({ message: "This batch holds no run of it." })}/>`;
+  if (each.outcome === "missing") return `<skipped${attributes({ message: `It is not judged yet: ${trials}.` })}/>`;
   if (!isFailing(each)) return `<system-out>${escapeXml(trials)}</system-out>`;
   const run = source.store.run(example.id);
   const tag = each.outcome === "fail" ? "failure" : "error";

@@ -28,7 +28,7 @@ export function* markdownReport(overview: Overview, source: ReportSource): Gener
   const sections = [
     `## ${OUTCOME_ICONS[headline.outcome]} Offbook: ${headline.text}`,
     `**${counts}**, ${count(summary.fail)} failed, ${plural(summary.error, "error")}. Batch ${batch.id}, seed ${batch.options.seed}.`,
-    ...caveatsOf(overview).map((caveat) => `> ${caveat}`),
+    ...caveatsOf(overview).map((caveat) => `> ${escapeMarkdown(caveat)}`),
     objection !== null && preformatted(objection, SECTION_LENGTH),
     table(["Scenario", "Variant", "Trials", "Why"], failing, (each) => failureRow(each, source)),
     section(failing.slice(0, MOST_EXPLAINED), (each) => details(each, source)),

@@ -1,15 +1,30 @@
-import type { Verdict } from "../../engine/trace/failure.ts";
-import type { Counts } from "./tally.ts";
+import type { Failure, Verdict } from "../../engine/trace/failure.ts";
+
+/** "missing" is a case whose verdict waits for trials that the batch does not hold. */
+export type Outcome = Verdict | "missing";
+
+export interface TrialCounts extends Record<Verdict, number> {
+  /** How many trials no floor excuses. The errors are among them. */
+  inexcusable: number;
+}
+
+/** A floor allows for a model's bad answers. It does not allow for a broken `always`, or a run that was not judged. */
+export const isInexcusable = (verdict: Verdict, failures: readonly Failure[]): boolean =>
+  verdict === "error" || failures.some(({ kind, code }) => kind === "always" || code === "bench.tape-miss");
 
 /**
- * The verdict on all the trials of a scenario. Without a floor each of them must pass. An error is a trial that did not
- * pass, and if the errors are all that keeps a scenario from its floor, the bench cannot tell.
+ * The outcome of a case. Without a floor each trial must pass. A floor is held only to all the planned trials, so not
+ * to a shard's. If errors are all that is wrong, the bench cannot tell.
  */
-export function outcomeOf({ pass, fail, error }: Counts, minPassRate: number = 1): Verdict {
-  if (pass + fail === 0) return "error";
-  const reaches = (passes: number): boolean => passes / (pass + fail + error) >= minPassRate;
-  if (reaches(pass)) return "pass";
-  return reaches(pass + error) ? "error" : "fail";
+export function outcomeOf(
+  { pass, fail, error, inexcusable }: TrialCounts,
+  { trials: planned, facts: { minPassRate = 1 } }: { trials: number; facts: { minPassRate?: number } },
+): Outcome {
+  const trials = pass + fail + error;
+  const waitsForTrials = trials < planned && minPassRate < 1 && fail > 0;
+  if (inexcusable > error || (!waitsForTrials && (pass + error) / trials < minPassRate)) return "fail";
+  if (error > 0) return "error";
+  return waitsForTrials ? "missing" : "pass";
 }
 
 export const isFailing = ({ outcome }: { outcome: string }): boolean => outcome === "fail" || outcome === "error";

@@ -6,12 +6,13 @@ import { Histogram } from "../../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend, totalSpend } from "../../engine/trace/spend.ts";
 import type { ToolErrorCounts } from "../../engine/trace/tool-errors.ts";
 import { type Coverage, CoverageTally } from "../coverage/coverage.ts";
+import { isInexcusable, type TrialCounts } from "./outcome.ts";
 import { addScores, averageOf, type Totals } from "./totals.ts";
 
 export type Counts = Record<Verdict, number>;
 
 /** The trials of one scenario under one variant. */
-export interface CaseTally extends Counts {
+export interface CaseTally extends TrialCounts {
   scenario: string;
   variant: string;
   trials: number;
@@ -77,6 +78,7 @@ export class Tally {
       pass: 0,
       fail: 0,
       error: 0,
+      inexcusable: 0,
       digest,
       varied: false,
       totals: new Map(),
@@ -84,6 +86,7 @@ export class Tally {
     this.cases.set(key, each);
     each.trials++;
     each[verdict]++;
+    if (isInexcusable(verdict, summary.failures)) each.inexcusable++;
     each.varied ||= digest !== each.digest;
     for (const { latencyMs } of summary.turns) if (latencyMs !== null) this.latencies.add(latencyMs);
     const spend = totalSpend(summary.spend.agents);

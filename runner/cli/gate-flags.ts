@@ -11,9 +11,10 @@ export function share(text: string): number {
 }
 
 export const gateOptions = (): Option[] => [
-  new Option("--baseline [file]", "fail on a flow that differs from this file's, or a rise in cost or latency").preset(
-    DEFAULT_BASELINE,
-  ),
+  new Option(
+    "--baseline [file]",
+    "fail on flows or tool calls unlike this file's, or a rise in cost or latency",
+  ).preset(DEFAULT_BASELINE),
   new Option("--no-baseline", "do without the baseline that the config names"),
   new Option("--update-baseline", "write the baseline instead").implies({ baseline: DEFAULT_BASELINE }),
   ...["cost", "latency"].map((name) =>

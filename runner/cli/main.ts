@@ -17,6 +17,18 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 // JSON and reports are made from blanked runs, and a secret of digits could break one of their numbers.
 blankOutput(name === "report" || words.includes("--json") ? [process.stderr] : [process.stdout, process.stderr]);
 
+// With --in-process, users' code can call process.exit(), which must not pass for the command's own 0.
+let exitCode: typeof process.exitCode | null = null;
+process.on("exit", (code) => {
+  if (exitCode !== null) process.exitCode = exitCode;
+  else if (code === 0) {
+    console.error(
+      "process.exit(0) was called before the command had finished. Without --in-process, the run that calls it is named.",
+    );
+    process.exitCode = 1;
+  }
+});
+
 try {
   loadEnvironment();
   // Dates that tools format must read the same on every machine.
@@ -30,5 +42,6 @@ try {
   console.error(printable(error.message));
   process.exitCode = USAGE_EXIT_CODE;
 }
+exitCode = process.exitCode ?? 0;
 // Users' code may have left a connection pool or a server open, which must not hang a CI job.
 process.stdout.write("", () => process.stderr.write("", () => process.exit()));

@@ -1,4 +1,5 @@
 import type { PlannedCase } from "../../engine/store/record.ts";
+import { isInexcusable } from "../../reports/statistics/outcome.ts";
 import { type CaseTally, caseKey, type Summary } from "../../reports/statistics/tally.ts";
 import { formatFailure, formatHeading, runCommand } from "../../reports/terminal/failure.ts";
 import { Progress } from "../../reports/terminal/progress.ts";
@@ -19,6 +20,7 @@ export class RunReporter implements SuiteListener {
   readonly #progress: Progress;
   readonly #database: string;
   #planned = new Map<string, number>();
+  #withFloor = new Set<string>();
   #done = 0;
   #notPassed = 0;
   #shown = 0;
@@ -30,13 +32,16 @@ export class RunReporter implements SuiteListener {
 
   onStart(plan: readonly PlannedCase[], trials: readonly number[]): void {
     this.#planned = new Map(plan.map((row, entry) => [caseKey(row), trials[entry] ?? 0]));
+    this.#withFloor = new Set(plan.flatMap(({ scenario, facts }) => (facts.minPassRate === undefined ? [] : scenario)));
     this.total = trials.reduce((total, count) => total + count, 0);
     for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => this.#interruption.abort(name));
   }
 
-  onRun(run: FinishedRun, { trials, pass }: CaseTally): void {
+  onRun(run: FinishedRun, { trials, pass, inexcusable }: CaseTally): void {
     if (run.verdict !== "pass") this.#notPassed++;
-    if (run.verdict !== "pass" && trials - pass === 1) this.#printFailure(run);
+    const isFirstInexcusable = inexcusable === 1 && isInexcusable(run.verdict, run.summary.failures);
+    const breaksFloor = isFirstInexcusable && this.#withFloor.has(run.scenario);
+    if ((run.verdict !== "pass" && trials - pass === 1) || breaksFloor) this.#printFailure(run);
     else if (pass === this.#planned.get(caseKey(run))) this.#progress.print(formatHeading({ ...run, trial: 1 }));
     this.#progress.update(++this.#done, this.total, this.#notPassed);
   }

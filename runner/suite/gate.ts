@@ -8,7 +8,7 @@ import type { BaselineGate } from "../../reports/baseline/gate.ts";
 import { formatFloor } from "../../reports/baseline/terminal.ts";
 import { caseResultsOf } from "../../reports/compare/pairing.ts";
 import { unknownNames, unusedInstructions } from "../../reports/coverage/names.ts";
-import { outcomeOf } from "../../reports/statistics/outcome.ts";
+import { isFailing, outcomeOf } from "../../reports/statistics/outcome.ts";
 import type { Tally } from "../../reports/statistics/tally.ts";
 import { oneLine } from "../../reports/text.ts";
 
@@ -35,8 +35,12 @@ export async function openGate(options: GateOptions): Promise<Gate> {
   const baseline = await baselineOf(options);
   return (store, batch, plan, tally) => {
     const sides = caseResultsOf(plan, tally);
-    const floors = sides.flatMap(formatFloor);
-    const passed = sides.every((side) => outcomeOf(side, side.planned.facts.minPassRate) === "pass");
+    const { skipped = [] } = store.batch(batch).options;
+    const notes = [
+      ...skipped.map(({ file, reason }) => `Skipped  ${oneLine(`${file}: ${reason}`)}`),
+      ...sides.flatMap(formatFloor),
+    ];
+    const passed = !sides.some((side) => isFailing({ outcome: outcomeOf(side, side.planned) }));
     // A shard or a single test may not need the agent that a variant names.
     const unused = options.shard || options.vitest ? [] : [...unusedInstructions(plan, tally.askedModels).values()];
     const problems =
@@ -48,10 +52,10 @@ export async function openGate(options: GateOptions): Promise<Gate> {
           );
     if (problems.length > 0) {
       // A run that went wrong may simply not have got as far as that agent.
-      return { exitCode: passed ? 2 : 1, lines: [...floors, "", ...problems.map(oneLine)], changes: [] };
+      return { exitCode: passed ? 2 : 1, lines: [...notes, "", ...problems.map(oneLine)], changes: [] };
     }
     const { holds = true, lines = [], changes = [] } = baseline?.(store, batch) ?? {};
-    return { exitCode: passed && holds ? 0 : 1, lines: [...floors, ...lines], changes };
+    return { exitCode: passed && holds ? 0 : 1, lines: [...notes, ...lines], changes };
   };
 }
 

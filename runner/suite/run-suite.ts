@@ -1,16 +1,16 @@
 /** Runs a suite as one batch: it plans the runs, has workers do them, stores each one, and applies the gate. */
-import { isDeepStrictEqual } from "node:util";
-import { InputError } from "../../engine/input/errors.ts";
 import { currentCommit } from "../../engine/store/git.ts";
 import type { PlannedCase, RunRecord, RunRow } from "../../engine/store/record.ts";
-import { type BatchOptions, type Shard, Store } from "../../engine/store/store.ts";
+import { type BatchOptions, type SkippedFile, Store } from "../../engine/store/store.ts";
 import { type CaseTally, caseKey, Tally } from "../../reports/statistics/tally.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { Settings } from "../run/execute.ts";
 import { type Executor, Pool, type PoolOptions } from "../workers/pool.ts";
 import { Schedule } from "../workers/schedule.ts";
-import type { FinishedSlot, LoadedBatch } from "../workers/service.ts";
+import type { FinishedSlot } from "../workers/service.ts";
 import { type GateOptions, type GateResult, openGate } from "./gate.ts";
+import { batchToResume } from "./resume.ts";
+import { tapeHasher } from "./tape-hashes.ts";
 
 export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinator">, GateOptions {
   db: string;
@@ -42,6 +42,7 @@ export interface SuiteListener {
 export interface SuiteResult {
   batch: number;
   tally: Tally;
+  skipped: SkippedFile[];
   /** Unset if the signal stopped the suite. */
   gate: GateResult | undefined;
   /** What was really sent to providers and written to tapes. */
@@ -77,13 +78,28 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
         say,
       )
     : undefined;
-  const resumed = options.resume ? resumeBatch(store, loaded, shard, schedule, onRun) : undefined;
+  const stored: BatchOptions = {
+    ...spec.options,
+    skipped: loaded.skipped.length > 0 ? loaded.skipped : undefined,
+    withoutTapes: settings.tapes === "live" || undefined,
+  };
+  const tapes = tapeHasher(loaded.plan, settings.tapeDir);
+  const resumed = options.resume ? batchToResume(store, loaded.fingerprint, stored, tapes) : undefined;
+  if (resumed !== undefined) {
+    const entries = new Map(loaded.plan.map((row, entry) => [caseKey(row), entry]));
+    for (const run of store.runs(resumed)) {
+      schedule.settle([entries.get(caseKey(run)) as number, run.trial]);
+      onRun(run);
+    }
+  }
   const batch =
     resumed ??
     options.joinBatch?.(store, loaded.plan) ??
-    store.beginBatch(spec.options, loaded.plan, { fingerprint: loaded.fingerprint, label: options.label, gitCommit });
+    store.beginBatch(stored, loaded.plan, { fingerprint: loaded.fingerprint, label: options.label, gitCommit });
 
   const keep = (records: RunRecord[]): void => {
+    const hashes = tapes.hashesOf(records);
+    for (const [index, { summary }] of records.entries()) summary.tapeHash = hashes[index];
     for (const [index, id] of store.add(batch, records).entries())
       onRun(Object.assign(records[index] as RunRecord, { id }));
   };
@@ -91,6 +107,7 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   return {
     batch,
     tally,
+    skipped: loaded.skipped,
     gate: finished ? applyGate(store, batch, loaded.plan, tally) : undefined,
     live: coordinator.totals,
   };
@@ -125,32 +142,4 @@ async function collectRuns(
     clearInterval(timer);
     commit();
   }
-}
-
-/** Finds the latest batch of this very suite, and takes the runs that it has out of `schedule`. */
-function resumeBatch(
-  store: Store,
-  loaded: LoadedBatch,
-  shard: Shard | undefined,
-  schedule: Schedule,
-  onRun: (run: FinishedRun) => void,
-): number | undefined {
-  const batches = store.batches();
-  // The command that was killed may not have got as far as storing anything.
-  if (batches.length === 0) return undefined;
-  const batch = batches.findLast(
-    (other) => other.fingerprint === loaded.fingerprint && isDeepStrictEqual(other.options.shard, shard),
-  );
-  if (!batch) {
-    throw new InputError(
-      `${store.path} has no batch to resume: the scenarios, their code, or --trials, --seed, --variant or --shard ` +
-        "differ from those of every batch in it. Run without --resume to start a new one.",
-    );
-  }
-  const entries = new Map(loaded.plan.map((row, entry) => [caseKey(row), entry]));
-  for (const run of store.runs(batch.id)) {
-    schedule.settle([entries.get(caseKey(run)) as number, run.trial]);
-    onRun(run);
-  }
-  return batch.id;
 }

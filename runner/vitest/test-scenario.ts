@@ -7,7 +7,9 @@ import { parseInput } from "../../engine/input/parse-input.ts";
 import { DEFAULT_DATABASE, DEFAULT_SEED } from "../../engine/scenario/defaults.ts";
 import { type Scenario, type ScenarioOptions, scenario, scenarioSchema } from "../../engine/scenario/scenario.ts";
 import { type PlannedCase, recordOf } from "../../engine/store/record.ts";
-import { caseName } from "../../reports/statistics/tally.ts";
+import { describeInexcusable } from "../../reports/headlines.ts";
+import { isInexcusable } from "../../reports/statistics/outcome.ts";
+import { caseKey, caseName } from "../../reports/statistics/tally.ts";
 import { formatFailure, runCommand } from "../../reports/terminal/failure.ts";
 import { percent } from "../../reports/text.ts";
 import { processCoordinator } from "../../simulators/live/coordinator.ts";
@@ -78,8 +80,10 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
             : undefined,
         },
         {
-          onRun(run) {
-            if (run.verdict === "pass" || failure) return;
+          onRun(run, { inexcusable }) {
+            // The first trial that no floor excuses says more than an earlier one that a floor may.
+            const decides = inexcusable === 1 && isInexcusable(run.verdict, run.summary.failures);
+            if (run.verdict === "pass" || (failure && !(decides && facts.minPassRate !== undefined))) return;
             failure = formatFailure(
               run,
               run.summary.failures,
@@ -91,7 +95,10 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
       );
       if (gate?.exitCode === 0) return;
       const { pass, runs } = tally.summary();
-      const floor = facts.minPassRate === undefined ? "" : `, and the floor is ${percent(facts.minPassRate)}`;
+      const inexcusable = tally.cases.get(caseKey(planned.row))?.inexcusable;
+      const exception = inexcusable ? `, but ${describeInexcusable(inexcusable)}` : "";
+      const floor =
+        facts.minPassRate === undefined ? "" : `, and the floor is ${percent(facts.minPassRate)}${exception}`;
       const message = `${runs > 1 ? `${pass} of ${runs} trials passed${floor}.` : ""}\n\n${failure || gate?.lines.join("\n")}\n`;
       throw Object.assign(new Error(message), { stack: declaredAt, name: "Offbook" });
     });

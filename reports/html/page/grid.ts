@@ -30,7 +30,7 @@ export function gridSection(cases: readonly PageCase[]): Child {
 function cell(each: PageCase | undefined): Child {
   if (!each) return undefined;
   const { outcome, pass, trials, latencyMs, costUsd, samples } = each;
-  if (outcome === "missing") return el("span", "muted", "not run");
+  if (trials === 0) return el("span", "muted", "not run");
   const link = {
     class: `score ${outcome}`,
     href: linkTo({ run: exampleRunOf(each)?.id }),

@@ -54,7 +54,7 @@ async function runAndReport(paths: string[], flags: Flags): Promise<number> {
   const reporter = new RunReporter(flags.db, flags.json ? process.stderr : process.stdout);
   const { signal } = reporter;
   const options = { ...flags, ...workers, paths, variants: flags.variant, signal };
-  const { batch, tally, gate, live } = await runSuite(
+  const { batch, tally, skipped, gate, live } = await runSuite(
     { ...options, settings: { ...settings, ...tapeSettingsOf(flags) } },
     reporter,
   );
@@ -67,7 +67,8 @@ async function runAndReport(paths: string[], flags: Flags): Promise<number> {
     changes: [],
   };
   for (const line of [...describeLiveCalls(live), ...outcome.lines]) reporter.onMessage(line);
-  if (flags.json) printJson({ batch, ...summary, ...(gate ? { changes: gate.changes } : { interrupted: true }) });
+  if (flags.json)
+    printJson({ batch, ...summary, skipped, ...(gate ? { changes: gate.changes } : { interrupted: true }) });
   if (flags.report) {
     using store = new Store(flags.db, { create: false });
     await writeReports(store, batch, flags.report, outcome);

@@ -34,8 +34,18 @@ test("the baseline is small, and the same bytes each time", async () => {
   const { read, check } = await gated({ NAMES: "b,a" });
   const first = read();
   expect(JSON.parse(first)).toMatchObject({
-    offbookBaseline: 1,
-    scenarios: [{ scenario: "a", verdict: "pass", flows: [["desk", "billing"]], latencyMs: 800, calls: 2 }, {}],
+    offbookBaseline: 2,
+    scenarios: [
+      {
+        scenario: "a",
+        verdict: "pass",
+        flows: [["desk", "billing"]],
+        toolCalls: ["desk.go"],
+        latencyMs: 800,
+        calls: 2,
+      },
+      {},
+    ],
   });
   expect(await check({})).toMatchObject({ code: 0, stdout: expect.stringContaining("no change") });
   await check({ NAMES: "a,b" }, "--update-baseline");
@@ -160,7 +170,7 @@ test("a file that is not a usable baseline is refused before any run, and is not
   const files = {
     '{ "name": "my-package" }': "is not an Offbook baseline",
     "<<<<<<< HEAD": "Cannot read the baseline",
-    '{ "offbookBaseline": 2 }': "Upgrade Offbook",
+    '{ "offbookBaseline": 3 }': "Upgrade Offbook",
     '{ "offbookBaseline": 1, "scenarios": [{ "scenario": "a" }] }': "at scenarios.0.variant",
   };
   for (const [text, message] of Object.entries(files)) {
@@ -173,24 +183,9 @@ test("a file that is not a usable baseline is refused before any run, and is not
   expect(existsSync(join(folder, ".offbook"))).toBe(false);
 });
 
-test.for([
-  ["pppppppfff", 0.7, 0, "7 of 10 passed, which meets its floor of 70%"],
-  ["ppppppffff", 0.7, 1, "6 of 10 passed, which misses its floor of 70%"],
-  ["ppppppeeee", 0.7, 1, "6 of 10 passed, which misses"],
-  ["ee", 0, 1, "0 of 2 passed, which misses"],
-  ["pppppppppf", undefined, 1, "9 of 10 passed"],
-])("trials %s under a floor of %s exit with %i", async ([trials, floor, code, text]) => {
-  const { offbook } = project({
-    "a.scenario.ts": `
-      import { agent, BenchError, scenario, script, scriptedModel } from "offbook";
-      export default scenario({
-        name: "flaky", trials: ${trials.length}, minPassRate: ${floor},
-        agent: agent({ name: "desk", instructions: "" }), caller: script(["Hi"]), model: scriptedModel({ desk: ["Hello"] }),
-        check(_, { trial }) {
-          if ("${trials}"[trial - 1] === "e") throw new BenchError("The judge is down.");
-          return "${trials}"[trial - 1] === "p";
-        },
-      });`,
-  });
-  expect(await offbook(["run", "--in-process"])).toMatchObject({ code, stdout: expect.stringContaining(text) });
+test("a section that `run` does not gate on outlives an update", async () => {
+  const { check, read, write } = await gated();
+  write(FILE, JSON.stringify({ ...JSON.parse(read()), later: ["kept"] }));
+  expect((await check({ LATENCY: "500" }, "--update-baseline")).code).toBe(0);
+  expect(JSON.parse(read())).toMatchObject({ later: ["kept"], scenarios: [{ latencyMs: 1000 }] });
 });

@@ -35,14 +35,15 @@ test("one worker, two, none, three merged shards and a batch killed and resumed 
   expect(query("SELECT count(*) AS traces FROM traces", "killed.db")).toEqual([{ traces: 600 }]);
 });
 
-test("a missing shard is reported, can come later, and merging twice adds nothing", async () => {
+test("a missing shard fails the merge, can come later, and merging twice adds nothing", async () => {
   const { offbook, query } = project(suite());
   await Promise.all(
     [1, 2, 3].map((index) => offbook(["run", "--trials", "4", "--shard", `${index}/3`, "--db", `${index}.db`])),
   );
-  expect((await offbook(["merge", "1.db", "3.db"])).stdout).toMatch(
-    /added 8 runs, and has 8 of 12\.\n {2}Shard 2\/3 is missing/,
-  );
+  expect(await offbook(["merge", "1.db", "3.db"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/added 8 runs, and has 8 of 12\.\n {2}Shard 2\/3 is missing/),
+  });
   expect((await offbook(["report", "--format", "junit"])).stdout).toContain(
     '<failure message="The batch lacks 4 planned runs."',
   );

@@ -1,0 +1,26 @@
+/** One way in which a case falls short of its entry in a baseline. */
+export interface Difference {
+  kind: "missing" | "new" | "verdict" | "flow" | "tools" | "latency" | "cost" | "tokens" | "calls";
+  message: string;
+  baseline?: string;
+  now?: string;
+}
+
+export function sharedLength(a: readonly string[], b: readonly string[]): number {
+  const first = a.findIndex((item, index) => item !== b[index]);
+  return first < 0 ? a.length : first;
+}
+
+/** Shows two lists from just before the index at which they diverge. */
+export function listDifference(
+  kind: Difference["kind"],
+  before: readonly string[],
+  after: readonly string[],
+  describe: (index: number) => string,
+): Difference {
+  const shared = sharedLength(before, after);
+  const [start, end] = [Math.max(0, shared - 2), shared + 4];
+  const excerpt = (list: readonly string[]): string =>
+    [...(start > 0 ? ["…"] : []), ...list.slice(start, end), ...(end < list.length ? ["…"] : [])].join(", ") || "none";
+  return { kind, message: describe(shared), baseline: excerpt(before), now: excerpt(after) };
+}
