@@ -10,7 +10,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { loadedModuleUrls } from "./inspect-modules.ts";
 import { type Random, randomStream } from "./random.ts";
-import { replace } from "./replace.ts";
+import { realGlobalUse, replace } from "./replace.ts";
 import { isolateUuidState } from "./uuid-state.ts";
 import { currentWorld } from "./world.ts";
 
@@ -45,8 +45,10 @@ export function installIdPackages(): void {
           if (!(bytes instanceof Uint8Array)) return bytes;
           const callers = callersOf(fill);
           const onFill = FILL_SITES[`${idPackageOf(fileOf(callers[0]))} ${functionOf(callers[0])}`];
-          if (onFill) fillCount++;
-          onFill?.(bytes, callers);
+          if (!onFill) return bytes;
+          fillCount++;
+          if (!currentWorld()) realGlobalUse.listener?.();
+          onFill(bytes, callers);
           return bytes;
         },
     );

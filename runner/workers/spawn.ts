@@ -1,14 +1,19 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { constants } from "node:os";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import { packageFile } from "../../engine/input/package-file.ts";
+import { HAS_PROCESS_GROUPS, killProcessGroup, STOP_SIGNALS } from "../../engine/world/process-groups.ts";
 
 const HEAP_LIMIT = "--max-old-space-size=2048";
 /** Keeps runs out of the old generation. With V8's defaults, a quarter of the time goes on garbage collection. */
 const GC_FLAGS = ["--min-semi-space-size=32", "--max-semi-space-size=32", "--no-allocation-site-pretenuring"];
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+/** A worker writes a line here for each process group of a run's child: its id at the start, and minus that at the end. */
+export const PROCESS_GROUPS_FD = 4;
 
-const children = new Set<ChildProcess>();
+/** Each worker, with the process groups that must end with it: its own, and those of its runs' children. */
+const children = new Map<ChildProcess, Set<number>>();
 let spare: { child: ChildProcess; quiet: boolean } | undefined;
 
 /** Starts a worker before it is asked for, so that it boots while the command is still loading. */
@@ -16,7 +21,7 @@ export function spawnSpare(quiet: boolean): void {
   spare = { child: spawnWorker(quiet), quiet };
 }
 
-/** A worker process, which ends with this one. If `quiet`, what users' code prints goes to standard error. */
+/** A worker process, which ends with this one, as do its children. If `quiet`, what users' code prints goes to standard error. */
 export function spawnWorker(quiet: boolean): ChildProcess {
   const ready = spare?.quiet === quiet && spare.child.connected ? spare.child : undefined;
   spare = undefined;
@@ -25,11 +30,20 @@ export function spawnWorker(quiet: boolean): ChildProcess {
   const child = fork(packageFile("dist/runner/workers/start.cjs"), {
     execArgv: [...process.execArgv, ...GC_FLAGS, ...(ownHeapLimit ? [] : [HEAP_LIMIT])],
     serialization: "advanced",
-    stdio: ["ignore", quiet ? 2 : 1, 2, "ipc"],
+    stdio: ["ignore", quiet ? 2 : 1, 2, "ipc", "pipe"],
+    // A process group of its own, which holds whatever it starts with `execSync` or outside a run.
+    detached: HAS_PROCESS_GROUPS,
   });
   if (children.size === 0) listenForExit("prependListener");
-  children.add(child);
+  const groups = new Set(child.pid === undefined ? [] : [child.pid]);
+  children.set(child, groups);
+  createInterface(child.stdio[PROCESS_GROUPS_FD] as Readable).on("line", (line) => {
+    const id = Number(line);
+    if (id > 1) groups.add(id);
+    else groups.delete(-id);
+  });
   return child.on("close", () => {
+    groups.forEach(killProcessGroup);
     children.delete(child);
     if (children.size === 0) listenForExit("off");
   });
@@ -38,11 +52,11 @@ export function spawnWorker(quiet: boolean): ChildProcess {
 /** A worker whose event loop is busy never hears that this process has gone, so it must be ended from here. */
 function listenForExit(method: "prependListener" | "off"): void {
   process[method]("exit", endChildren);
-  for (const signal of SIGNALS) process[method](signal, exitUnlessHandled);
+  for (const signal of STOP_SIGNALS) process[method](signal, exitUnlessHandled);
 }
 
 function endChildren(): void {
-  for (const child of children) child.kill("SIGKILL");
+  for (const groups of children.values()) groups.forEach(killProcessGroup);
 }
 
 /** The default action of a signal would skip the "exit" event. */

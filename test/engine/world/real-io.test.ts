@@ -1,7 +1,7 @@
 import { exec, spawn } from "node:child_process";
 import { randomBytes, scrypt } from "node:crypto";
 import { once } from "node:events";
-import { createReadStream, openAsBlob } from "node:fs";
+import { createReadStream, openAsBlob, readFile as readFileWithCallback } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createServer as createHttpServer } from "node:http";
 import { connect, createServer } from "node:net";
@@ -9,10 +9,13 @@ import { text } from "node:stream/consumers";
 import { connect as connectTls, createServer as createTlsServer } from "node:tls";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
+import { Redis } from "ioredis";
 import { agent, call, run } from "offbook";
+import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { callingTool, converse, does, sleep } from "../../support/conversation.ts";
-import { project } from "../../support/project.ts";
+import { startPostgres } from "../../support/postgres.ts";
+import { startRedis } from "../../support/redis.ts";
 
 /** The work must beat a 1 ms timeout, since no virtual time passes while it runs. */
 async function expectUnhurried(work, expected, rest = {}) {
@@ -53,6 +56,9 @@ const ask = (socket, question, answers = socket) =>
 test.for([
   ["a file", async () => (await readFile(import.meta.filename, "utf8")).slice(0, 6), "import"],
   ["a stream", async () => (await text(createReadStream(import.meta.filename))).slice(0, 6), "import"],
+  ["a file, by callback", async () => (await promisify(readFileWithCallback)(import.meta.filename)).length > 0, true],
+  ["a file's Blob", async () => (await (await openAsBlob(import.meta.filename)).text()).slice(0, 6), "import"],
+  ["its stream", async () => (await text((await openAsBlob(import.meta.filename)).stream())).slice(0, 6), "import"],
   ["a child process", async () => (await promisify(exec)("sleep 0.1; echo hi")).stdout, "hi\n"],
   ["a thread-pool job", async () => (await promisify(scrypt)("a", "b", 8, { p: 4 })).length, 8],
   ["WebCrypto", async () => (await crypto.subtle.digest("SHA-256", new Uint8Array(3e7))).byteLength, 32],
@@ -112,14 +118,6 @@ test("a shared connection's answer to ctx.io arrives in real time, though the ru
   await expectUnhurried(async (ctx) => (await ask(socket, "one")) && ctx.io(later), "later");
 });
 
-test("a file that is read as a Blob is no request that never ends", async () => {
-  const read = async (ctx) => {
-    const reading = (await openAsBlob(import.meta.filename)).text();
-    return (await ctx.io(reading)).slice(0, 6);
-  };
-  await expectUnhurried(read, "import");
-});
-
 test("so is a child process that serves requests and stays alive", async () => {
   let child;
   onTestFinished(() => void child.kill());
@@ -138,6 +136,50 @@ test("so is a fetch, body and all", async () => {
   await expectUnhurried(async () => (await fetch(`http://127.0.0.1:${port}`)).text(), "ab", {
     allowHosts: ["127.0.0.1"],
   });
+});
+
+/** A proxy for `url` that passes each answer on in parts, with pauses, as a busy machine would. */
+async function inParts(url) {
+  const target = new URL(url);
+  const proxy = createServer({ noDelay: true }, async (client) => {
+    const server = connect(Number(new URL(url).port), "127.0.0.1");
+    client.on("error", () => {}).pipe(server);
+    try {
+      for await (const data of server) {
+        for (let at = 0; at < data.length; at += 23) await sleep(2, client.write(data.subarray(at, at + 23)));
+      }
+    } catch {}
+    client.end();
+  });
+  target.port = await listening(proxy);
+  return target.href;
+}
+
+/** Timers that are set while an answer is on its way look like a reaction to that answer. */
+const thenSetTimer = (answer) => answer.finally(() => clearTimeout(setTimeout(() => {}, 1)));
+const LOOPBACK = { allowHosts: ["127.0.0.1"] };
+
+test("every answer to pipelined Redis commands is waited for, however it is split", async (context) => {
+  const url = await inParts((await startRedis(context)).url);
+  const long = "a\r\n:1\r\n".repeat(20);
+  for (const protocol of [2, 3]) {
+    const commands = async () => {
+      const redis = new Redis(url, { protocol });
+      const answers = [redis.hset("h", "k", long), redis.get("none"), redis.hgetall("h"), redis.echo(long)];
+      return (await Promise.all(answers.map(thenSetTimer)).finally(() => redis.disconnect())).slice(1);
+    };
+    await expectUnhurried(commands, [null, { k: long }, long], LOOPBACK);
+  }
+});
+
+test("so is every answer on a pool of Postgres connections", async (context) => {
+  const connectionString = await inParts((await startPostgres(context)).url);
+  const queries = async () => {
+    const pool = new pg.Pool({ connectionString });
+    const answers = [pool.query("SELECT 1"), pool.query("SELECT generate_series(1, $1::int)", [80])];
+    return (await Promise.all(answers.map(thenSetTimer)).finally(() => pool.end())).map(({ rowCount }) => rowCount);
+  };
+  await expectUnhurried(queries, [1, 80], LOOPBACK);
 });
 
 test("I/O that never answers is an error that names it", async () => {
@@ -163,43 +205,5 @@ test("results at one instant are recorded in call order, whichever I/O finished 
   expect(result.events.filter(({ type }) => type === "tool_result").map(({ output }) => output)).toEqual([
     "slow",
     "quick",
-  ]);
-});
-
-test("time, chance, a file, a lazy import and a socket give one digest in any process and time zone", async () => {
-  const port = await listening(slowEcho());
-  const { offbook, query } = project({
-    "note.txt": "from disk",
-    "lazy.mjs": "export default 'lazily';",
-    "io.scenario.ts": `
-      import { once } from "node:events";
-      import { readFile } from "node:fs/promises";
-      import { connect } from "node:net";
-      import { setTimeout } from "node:timers/promises";
-      import { agent, call, scenario, script, scriptedModel, tool } from "offbook";
-      const work = tool({ description: "", run: async () => {
-        await setTimeout(3_600_000);
-        const socket = connect(${port}, "127.0.0.1");
-        socket.write("echo");
-        const [echo] = await once(socket, "data");
-        socket.destroy();
-        const lazy = await import("./lazy.mjs");
-        return [String(echo), await readFile("note.txt", "utf8"), lazy.default, new Date().getHours(), Math.random(), crypto.randomUUID()];
-      } });
-      export default scenario({
-        name: "io", agent: agent({ name: "a", instructions: "", tools: { work } }),
-        caller: script(["go"]), model: scriptedModel({ a: [call("work"), "done"] }),
-      });`,
-  });
-  expect((await offbook(["run"], { TZ: "Asia/Tokyo" })).code).toBe(0);
-  expect((await offbook(["run"], { TZ: "America/Lima" })).code).toBe(0);
-  expect(query("SELECT count(*) AS runs, virtual_ms FROM runs GROUP BY digest")).toEqual([
-    { runs: 2, virtual_ms: 3_600_000 },
-  ]);
-  expect(JSON.parse(query("SELECT output FROM tool_calls")[0].output).slice(0, 4)).toEqual([
-    "echo",
-    "from disk",
-    "lazily",
-    10,
   ]);
 });

@@ -1,0 +1,125 @@
+/**
+ * Counts requests and answers in the protocols of Redis and Postgres. How their bytes are split into reads depends on
+ * the machine's load, so only the protocol says when the last answer is whole.
+ */
+
+export interface AnswerCounter {
+  sent(bytes: Buffer): void;
+  received(bytes: Buffer): void;
+  progress(): "complete" | "incomplete" | "unknown";
+}
+
+/** A counter for the connection that `request` was written to, if that is in a known protocol. */
+export function answerCounterFor(request: Buffer): AnswerCounter | undefined {
+  if (/^\*\d+\r\n\$\d+\r\n/.test(request.toString("latin1", 0, 24))) return redisCounter();
+  if (isPostgresStartup(request) || isPostgresQuery(request)) return postgresCounter();
+  return undefined;
+}
+
+/** After these commands, replies no longer match commands one for one. */
+const REDIS_PUSH_COMMAND = /\*\d+\r\n\$\d+\r\n([ps]?subscribe|monitor|client\r\n\$5\r\nreply)\r\n/i;
+
+function redisCounter(): AnswerCounter {
+  let owed = 0;
+  let isCountable = true;
+  const giveUp = (): void => {
+    isCountable = false;
+  };
+  const readCommands = respReader(() => owed++, giveUp);
+  const readReplies = respReader((type) => type !== ">" && --owed < 0 && giveUp(), giveUp);
+  return {
+    sent(bytes) {
+      if (REDIS_PUSH_COMMAND.test(bytes.toString("latin1"))) giveUp();
+      if (isCountable) readCommands(bytes);
+    },
+    received: (bytes) => isCountable && readReplies(bytes),
+    progress: () => (!isCountable ? "unknown" : owed > 0 ? "incomplete" : "complete"),
+  };
+}
+
+/** Reads a stream in Redis's protocol, RESP 2 or 3, and reports the type of each whole top-level value. */
+function respReader(onValue: (type: string) => void, onInvalid: () => void): (bytes: Buffer) => void {
+  let [line, topType, valuesLeft, bytesToSkip] = ["", "", 0, 0];
+  return (bytes) => {
+    for (let offset = 0; offset < bytes.length; ) {
+      if (bytesToSkip > 0) {
+        const skipped = Math.min(bytesToSkip, bytes.length - offset);
+        offset += skipped;
+        bytesToSkip -= skipped;
+      } else {
+        const end = bytes.indexOf("\n", offset) + 1 || bytes.length;
+        line += bytes.toString("latin1", offset, end);
+        offset = end;
+        if (!line.endsWith("\n")) return;
+        const [type, size] = [line.charAt(0), Number(line.slice(1))];
+        line = "";
+        if (valuesLeft === 0) [topType, valuesLeft] = [type, 1];
+        valuesLeft--;
+        if ("$=!".includes(type)) bytesToSkip = size >= 0 ? size + 2 : 0;
+        else if ("*~>%".includes(type)) valuesLeft += size > 0 ? size * (type === "%" ? 2 : 1) : 0;
+        else if (!"+-:_,#(".includes(type)) return onInvalid();
+      }
+      if (valuesLeft === 0 && bytesToSkip === 0) onValue(topType);
+    }
+  };
+}
+
+const POSTGRES_MAJOR_PROTOCOL = 3;
+/** A type, and a length that counts itself. */
+const POSTGRES_HEADER_BYTES = 5;
+
+const isPostgresStartup = (bytes: Buffer): boolean =>
+  bytes.length > 8 && bytes.readUInt32BE(0) === bytes.length && bytes.readUInt16BE(4) === POSTGRES_MAJOR_PROTOCOL;
+
+/** A whole Query (Q) or Parse (P) message, which begins a request on a connection that was opened earlier. */
+function isPostgresQuery(bytes: Buffer): boolean {
+  if (bytes.length <= POSTGRES_HEADER_BYTES || bytes.readUInt32BE(1) >= bytes.length) return false;
+  return /^(Q.{4}[^\0]*\0|P.{4}[^\0]*\0[^\0]*\0.{2,})$/s.test(bytes.toString("latin1", 0, bytes.readUInt32BE(1) + 1));
+}
+
+/** The server says ReadyForQuery (Z) once after the start, and once for each Query (Q) and Sync (S). */
+function postgresCounter(): AnswerCounter {
+  let owed = 0;
+  let isReady = false;
+  let awaitsPassword = false;
+  const readRequests = postgresReader((type) => {
+    if (type === "Q" || type === "S") owed++;
+  });
+  const readAnswers = postgresReader((type, firstWord) => {
+    if (type === "Z") [owed, isReady] = [Math.max(0, owed - 1), true];
+    // A COPY from the client (G, W) goes at the client's pace, and the server ignores a Sync during it.
+    if (type === "G" || type === "W") owed = 0;
+    awaitsPassword = type === "R" && !POSTGRES_AUTHENTICATED.includes(firstWord);
+  });
+  return {
+    sent(bytes) {
+      [isReady, awaitsPassword] = [false, false];
+      if (isPostgresStartup(bytes)) owed++;
+      else readRequests(bytes);
+    },
+    received: readAnswers,
+    progress: () => (owed > 0 && !awaitsPassword ? "incomplete" : isReady ? "complete" : "unknown"),
+  };
+}
+
+/** The codes of AuthenticationOk and AuthenticationSASLFinal. */
+const POSTGRES_AUTHENTICATED = [0, 12];
+
+/** Reads a stream of Postgres messages, and reports the type and the first four bytes of each whole one. */
+function postgresReader(onMessage: (type: string, firstWord: number) => void): (bytes: Buffer) => void {
+  const start = Buffer.alloc(POSTGRES_HEADER_BYTES + 4);
+  let readBytes = 0;
+  const wantedBytes = (): number =>
+    readBytes < POSTGRES_HEADER_BYTES ? POSTGRES_HEADER_BYTES : Math.max(start.readUInt32BE(1) + 1, readBytes);
+  return (bytes) => {
+    for (let offset = 0; offset < bytes.length; ) {
+      const end = Math.min(bytes.length, offset + wantedBytes() - readBytes);
+      if (readBytes < start.length) bytes.copy(start, readBytes, offset, end);
+      readBytes += end - offset;
+      offset = end;
+      if (readBytes < wantedBytes()) continue;
+      readBytes = 0;
+      onMessage(start.toString("latin1", 0, 1), start.readUInt32BE(POSTGRES_HEADER_BYTES));
+    }
+  };
+}

@@ -1,0 +1,108 @@
+/** Has a world wait from each write on a socket, or to a child process, until the answer has come. */
+import { Socket } from "node:net";
+import type { Readable } from "node:stream";
+import { type AnswerCounter, answerCounterFor } from "./answer-counters.ts";
+import { childOfPipe, isUnreferenced } from "./child-processes.ts";
+import { waitFor } from "./io-waits.ts";
+import { real } from "./real.ts";
+import { currentWorld, type World } from "./world.ts";
+
+/** After part of an answer, the real time to wait for more if the run has not reacted. */
+const PARTIAL_ANSWER_WAIT_MS = 1000;
+/** Of a longer gap between two checks, this thread was busy or not scheduled, and could not have read more. */
+const MOST_COUNTED_GAP_MS = 20;
+
+interface Exchange {
+  world: World;
+  /** Unset from a write until something comes back. */
+  heard: { checkedAtMs: number; quietMs: number; reacted(): boolean } | undefined;
+  wrote: boolean;
+}
+
+/** Empty for a socket that was last written to from outside any world. */
+const exchanges = new WeakMap<Readable, Exchange | undefined>();
+
+export function watchSockets(): void {
+  const prototype = Socket.prototype as unknown as Record<string, (this: Socket, ...args: unknown[]) => unknown>;
+  for (const method of ["connect", "_write", "_writev"]) {
+    const original = prototype[method] as (typeof prototype)[string];
+    prototype[method] = function (...args) {
+      const world = currentWorld();
+      const source = world && (method === "connect" ? this : responseStream(this));
+      if (source) waitForResponse(source, world, method !== "connect");
+      else if (exchanges.has(this)) exchanges.set(this, undefined);
+      if (method !== "connect" && (source === this || answerCounters.has(this))) countRequests(this, args);
+      return original.apply(this, args);
+    };
+  }
+}
+
+/** Where the answer to a write will come from, if one is to be expected. */
+function responseStream(socket: Socket & { server?: unknown; _isStdio?: boolean }): Readable | null {
+  if (socket.server || socket._isStdio) return null;
+  const child = childOfPipe(socket);
+  if (child?.stdin === socket) return child.stdout;
+  return socket.readable ? socket : null;
+}
+
+function waitForResponse(source: Readable, world: World, wrote: boolean): void {
+  if (!exchanges.has(source)) watchStream(source);
+  const exchange: Exchange = { world, heard: undefined, wrote };
+  exchanges.set(source, exchange);
+  waitFor(source, world, "an answer on a socket (unref a socket that never answers)", () => {
+    // A client such as esbuild unrefs a child's pipes for good, and refs the child while it awaits an answer.
+    const child = childOfPipe(source);
+    if (source.closed || (isUnreferenced(source) && (!child || isUnreferenced(child)))) return false;
+    const { heard } = exchange;
+    const progress = answerCounters.get(source)?.progress();
+    if (!heard || progress === "incomplete") return true;
+    if (progress === "complete" || heard.reacted()) return false;
+    heard.quietMs += Math.min(real.nowMs() - heard.checkedAtMs, MOST_COUNTED_GAP_MS);
+    heard.checkedAtMs = real.nowMs();
+    return heard.quietMs < PARTIAL_ANSWER_WAIT_MS;
+  });
+}
+
+const answerCounters = new WeakMap<Readable, AnswerCounter>();
+
+interface WrittenChunk {
+  chunk: string | Buffer;
+  encoding: BufferEncoding;
+}
+
+/** Takes the arguments of `_write` or `_writev`. */
+function countRequests(socket: Socket, [data, encoding]: unknown[]): void {
+  const chunks = (Array.isArray(data) ? data : [{ chunk: data, encoding }]) as WrittenChunk[];
+  const bytes = Buffer.concat(
+    chunks.map(({ chunk, encoding }) => (typeof chunk === "string" ? Buffer.from(chunk, encoding) : chunk)),
+  );
+  const known = answerCounters.get(socket);
+  const counter = known ?? answerCounterFor(bytes);
+  counter?.sent(bytes);
+  if (known || !counter) return;
+  answerCounters.set(socket, counter);
+  const { push } = socket;
+  socket.push = (chunk, ...rest) => {
+    if (Buffer.isBuffer(chunk)) counter.received(chunk);
+    return push.call(socket, chunk, ...rest);
+  };
+}
+
+/** A pooled socket outlives the run that opened it, so its events go to the run that wrote last. */
+function watchStream(source: Readable): void {
+  const emit = source.emit as (event: string | symbol, ...args: unknown[]) => boolean;
+  source.emit = (event: string | symbol, ...args: unknown[]): boolean => {
+    const exchange = exchanges.get(source);
+    if (!exchange || exchange.world.halt) return emit.call(source, event, ...args);
+    const { world } = exchange;
+    const { activityCount, progressCount } = world;
+    if (event === "data" || (event === "readable" && source.readableLength > 0)) {
+      exchange.heard = { checkedAtMs: real.nowMs(), quietMs: 0, reacted: () => world.activityCount !== activityCount };
+    } else if (event === "connect" && !exchange.wrote) {
+      // After a connect, a new timer may be the client's timeout for a greeting, so wait for a trace event instead.
+      exchange.heard = { checkedAtMs: real.nowMs(), quietMs: 0, reacted: () => world.progressCount !== progressCount };
+    }
+    world.options.wake();
+    return world.enter(() => emit.call(source, event, ...args));
+  };
+}
