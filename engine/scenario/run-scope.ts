@@ -6,8 +6,8 @@ import type { Usage } from "../trace/events.ts";
 import { type Failure, type FailureCode, failure } from "../trace/failure.ts";
 import { type Listener, Trace } from "../trace/trace.ts";
 import type { Random } from "../world/random.ts";
-import { createWorld, runWorld } from "../world/scheduler.ts";
-import type { World, WorldNetwork } from "../world/world.ts";
+import { createWorld, nextWorld, prepareWorld, runWorld } from "../world/scheduler.ts";
+import type { World } from "../world/world.ts";
 import { diagnose } from "./diagnosis.ts";
 import { standInGuard } from "./names.ts";
 import type { Scenario } from "./scenario.ts";
@@ -26,9 +26,6 @@ export interface RunScopeOptions {
   /** How long, in real time, one piece of real I/O may take. */
   ioLimitMs?: number;
   onEvent?: Listener;
-  middleware(scope: Scope): Middleware[];
-  /** Handles the run's HTTP requests. */
-  network(scope: Scope): WorldNetwork;
 }
 
 const DEFAULT_START_DATE = "2025-01-06T09:00:00Z";
@@ -42,7 +39,6 @@ export class RunScope extends Scope implements GradingScope {
   readonly scores = new Map<string, Score>();
   readonly judgeUsage: Usage[] = [];
   clock: World;
-  readonly #network: WorldNetwork;
   #aborted: Failure | undefined;
 
   constructor(scenario: Scenario, options: RunScopeOptions) {
@@ -64,11 +60,25 @@ export class RunScope extends Scope implements GradingScope {
       else if (atMs > MAX_VIRTUAL_MS)
         void this.abort("stuck.limit", "The run went on for over a year of virtual time.");
     });
+  }
+
+  /** Loads users' modules in the conversation's world, so that their timers and sockets are this run's. */
+  async load<T>(work: () => Promise<T>): Promise<T> {
+    let loaded: T | undefined;
+    const halt = await prepareWorld(this.clock, async () => {
+      loaded = await work();
+    });
+    const stopped = this.#aborted ?? (halt.kind === "done" ? undefined : diagnose(halt, [], []));
+    if (stopped) throw new Error(stopped.message);
+    return loaded as T;
+  }
+
+  /** Puts `middleware`, and then the scenario's stand-ins, between the agents and the outside. */
+  install(scenario: Scenario, middleware: readonly Middleware[]): void {
     this.middleware = [
-      ...options.middleware(this),
+      ...middleware,
       ...(scenario.tools ? [standInGuard(scenario, this), ...standInMiddleware(scenario.tools, this)] : []),
     ];
-    this.#network = options.network(this);
   }
 
   random(name: string): Random {
@@ -83,10 +93,9 @@ export class RunScope extends Scope implements GradingScope {
 
   async runInWorld(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined> {
     if (this.clock.halt) {
-      this.clock = Object.assign(createWorld(this.clock.options), { nowMs: this.clock.nowMs });
+      this.clock = nextWorld(this.clock);
       this.#aborted = undefined;
     }
-    this.clock.network = this.#network;
     this.clock.onStep = () => {
       for (const each of this.middleware) each.onTimer?.();
     };

@@ -38,6 +38,10 @@ export function createWorld(options: Omit<WorldOptions, "wake">): World {
   return new World({ key: options.key, epochMs: options.epochMs, ioLimitMs: options.ioLimitMs, wake });
 }
 
+/** A new world of the same run, which begins when `stopped` ended and has none of its timers. */
+export const nextWorld = (stopped: World): World =>
+  Object.assign(new World(stopped.options), { nowMs: stopped.nowMs, network: stopped.network });
+
 /** Runs `main` in `world` until it returns or the world cannot go on. */
 export function runWorld(world: World, main: () => Promise<void>): Promise<Halt> {
   return new Promise((resolve) => {

@@ -197,3 +197,8 @@ export function owningWorld(): World | undefined {
 export function outside<T>(work: () => T): T {
   return asyncContexts.run(undefined, work);
 }
+
+/** Runs users' code as code that belongs to no run, as their modules do when they are first loaded. */
+export function inNoRun<T>(work: () => T): T {
+  return asyncContexts.run(undefined, work);
+}

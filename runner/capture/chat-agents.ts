@@ -3,7 +3,7 @@ import { parseInput } from "../../engine/input/parse-input.ts";
 import { setupSchema } from "../../engine/scenario/scenario.ts";
 import type { SessionOptions } from "../../engine/scenario/session.ts";
 import { liveModel } from "../../simulators/live/live-model.ts";
-import { importModule } from "../load/import-module.ts";
+import { importModule } from "../load/modules/import-module.ts";
 import { parseReference, resolveReference } from "../load/reference.ts";
 
 /** Each is a `./file.ts#export`, except a model's name beside `baseUrl`. */

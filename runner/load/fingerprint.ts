@@ -1,10 +1,7 @@
 import { hash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { readFileSync } from "node:fs";
 import type { PlannedCase } from "../../engine/store/record.ts";
-import { loadedFiles } from "./import-module.ts";
-
-const RELATIVE_MODULE = /(?:from|import)\s*["'](\.\.?\/[^"'\n]+\.m?js)["']/g;
+import { loadedFiles } from "./modules/import-module.ts";
 
 /**
  * Equal for two processes that would run the same batch: the same plan and seed, from scenario files and users' modules
@@ -23,16 +20,5 @@ export function fingerprintOf(plan: readonly PlannedCase[], seed: number): strin
 
 /** The text of users' modules that have been imported so far, by path, with their line ends made alike. */
 export function readSources(): Map<string, string> {
-  const files = new Set(loadedFiles());
-  const sources = new Map<string, string>();
-  for (const file of files) {
-    const text = readFileSync(file, "utf8").replaceAll("\r\n", "\n");
-    sources.set(file, text);
-    // Node imports plain ES modules by itself, and keeps no list of them.
-    for (const [, specifier = ""] of text.matchAll(RELATIVE_MODULE)) {
-      const imported = resolve(dirname(file), specifier);
-      if (existsSync(imported)) files.add(imported);
-    }
-  }
-  return sources;
+  return new Map(loadedFiles().map((file) => [file, readFileSync(file, "utf8").replaceAll("\r\n", "\n")]));
 }

@@ -1,16 +1,18 @@
 import { resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
-import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
+import { type Scenario, scenario, withVariant } from "../../engine/scenario/scenario.ts";
 import type { SkippedFile } from "../../engine/store/store.ts";
+import type { JobModules } from "../run/execute.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { Skipped } from "../run/skip.ts";
 import type { ReadScenarios } from "./based-on.ts";
 import { findScenarioFiles, isDataFile, isModule } from "./find.ts";
 import { readSources } from "./fingerprint.ts";
 import { forgottenExports } from "./forgotten-exports.ts";
-import { importModule } from "./import-module.ts";
 import { describeLoadError } from "./load-error.ts";
 import { misnamedFiles } from "./misnamed-files.ts";
+import { detectChangesAtLoad, FileModules } from "./modules/file-modules.ts";
+import { importModule } from "./modules/import-module.ts";
 
 export interface Suite {
   entries: readonly SuiteEntry[];
@@ -25,17 +27,23 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
   const named = new Set(paths.map((path) => resolve(path)));
   const { files, nearMisses } = findScenarioFiles(paths);
   for (const file of files) {
-    const { scenarios, module } = await readScenarioFile(file).catch((error: unknown): ScenarioFile => {
-      if (named.has(resolve(file)) || !(error instanceof Skipped)) throw new InputError(describeLoadError(error, file));
-      console.error(`Skipped ${file}: ${error.message}`);
-      skipped.push({ file, reason: error.message });
-      return { scenarios: [] };
-    });
+    const imports = new FileModules();
+    const { scenarios, module } = await imports
+      .track(() => readScenarioFile(file))
+      .catch((error: unknown): ScenarioFile => {
+        if (named.has(resolve(file)) || !(error instanceof Skipped))
+          throw new InputError(describeLoadError(error, file));
+        console.error(`Skipped ${file}: ${error.message}`);
+        skipped.push({ file, reason: error.message });
+        return { scenarios: [] };
+      });
     if (module) modules.set(file, module);
     for (const loaded of scenarios) {
       const twin = byName.get(loaded.name);
       if (twin) throw new InputError(`Two scenarios are named "${loaded.name}": in ${twin.file} and in ${file}.`);
-      byName.set(loaded.name, { scenario: loaded, file });
+      const modulesOf = (variant: string): JobModules =>
+        imports.forJob(() => reloadScenario(file, loaded.name, variant));
+      byName.set(loaded.name, { scenario: loaded, file, modulesOf });
     }
   }
   const entries = [...byName.values()];
@@ -49,7 +57,14 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
       `No scenario found in ${paths.join(", ")}. Their files are named *.scenario.ts, .yaml or .json.`,
     );
   }
+  detectChangesAtLoad();
   return { entries, skipped };
+}
+
+async function reloadScenario(file: string, name: string, variant: string): Promise<Scenario> {
+  const reloaded = (await readScenarioFile(file)).scenarios.find((each) => each.name === name);
+  if (reloaded) return withVariant(reloaded, variant);
+  throw new Error(`${file} gave no scenario named "${name}" when it was loaded again. A name must not vary.`);
 }
 
 interface ScenarioFile {

@@ -5,8 +5,8 @@ import { InputError } from "../../engine/input/errors.ts";
 import { suggestion } from "../../engine/input/nearest.ts";
 import { Skipped } from "../run/skip.ts";
 import { isModule } from "./find.ts";
-import { importModule } from "./import-module.ts";
 import { describeLoadError } from "./load-error.ts";
+import { importModule } from "./modules/import-module.ts";
 
 export function parseReference(reference: string): { file: string; name: string } {
   const [file = "", name = "default"] = reference.split(/#(?=[^#/]*$)/);

@@ -14,7 +14,7 @@ import { scorersOf } from "../../engine/scoring/scorers.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { withJudge } from "../../engine/trace/spend.ts";
 import type { Listener } from "../../engine/trace/trace.ts";
-import { owningWorld } from "../../engine/world/world.ts";
+import { owningWorld, type World } from "../../engine/world/world.ts";
 import { handlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
 import { type Coordinator, processCoordinator } from "../../simulators/live/coordinator.ts";
@@ -40,9 +40,18 @@ export interface Job {
   /** It goes before the stand-ins and the tape. */
   middleware?(scope: Scope): Middleware[];
   /** In place of the scenario's own. */
-  scorers?: readonly Scorer[];
+  scorers?(scenario: Scenario): readonly Scorer[];
   /** What a tape miss advises, where recording this job is not possible. */
   tapeRemedy?: string;
+  /** Unset for a scenario that was not loaded from a file. */
+  modules?: JobModules;
+}
+
+/** The modules that a job's scenario was made by. */
+export interface JobModules {
+  /** If the run needs its own copy of any, this gives the function that loads them and returns the new scenario. */
+  reloader(concurrent: boolean): (() => Promise<Scenario>) | undefined;
+  afterRun(world: World): void;
 }
 
 const oneAtATime = pLimit(1);
@@ -64,30 +73,51 @@ export function execute(
 }
 
 async function executeNow(job: Job, settings: Settings, coordinator: Coordinator): Promise<RunResult> {
-  const { scenario, key, file, onEvent } = job;
-  const { tapes: mode = "replay", tapeDir, prune, ioLimitMs } = settings;
+  const { scenario, key, onEvent, modules } = job;
+  const scope = new RunScope(scenario, { key, onEvent, ioLimitMs: settings.ioLimitMs });
+  try {
+    const reload = modules?.reloader(runsConcurrently(scenario, settings));
+    if (!reload) return await converseAndGrade(job, scope, settings, coordinator);
+    scope.clock.network = createNetwork(scenario.allowHosts ?? [], scope);
+    const reloaded = withValuesFrom(await scope.load(reload), scenario);
+    return await converseAndGrade({ ...job, scenario: reloaded }, scope, settings, coordinator);
+  } finally {
+    modules?.afterRun(scope.clock);
+  }
+}
+
+/** Keys that were removed from `planned` or added to it, as `explore` does, stay that way. */
+function withValuesFrom(reloaded: Scenario, planned: Scenario): Scenario {
+  const entries = Object.entries(planned).map(([key, value]) => [key, value && (Reflect.get(reloaded, key) ?? value)]);
+  return Object.fromEntries(entries);
+}
+
+async function converseAndGrade(
+  job: Job,
+  runScope: RunScope,
+  settings: Settings,
+  coordinator: Coordinator,
+): Promise<RunResult> {
+  const { scenario, key, file, scorers = scorersOf } = job;
+  const { tapes: mode = "replay", tapeDir, prune } = settings;
   const locate = (): ReturnType<typeof locateTape> => ({
     ...locateTape(file, key, tapeDir),
     ...(job.tapeRemedy && { remedy: job.tapeRemedy }),
   });
-  let player: TapePlayer | undefined;
-  const runScope = new RunScope(scenario, {
-    key,
-    onEvent,
-    ioLimitMs,
-    network: (scope) => createNetwork(scenario.allowHosts ?? [], scope),
-    middleware(scope) {
-      player = new TapePlayer({ mode: checkMode(mode, "tapes"), locate, coordinator, limits: settings }, scope);
-      return [...(job.middleware?.(scope) ?? []), handlerMiddleware(scenario.http ?? [], scope), player];
-    },
-  });
+  const player = new TapePlayer({ mode: checkMode(mode, "tapes"), locate, coordinator, limits: settings }, runScope);
+  runScope.install(scenario, [
+    ...(job.middleware?.(runScope) ?? []),
+    handlerMiddleware(scenario.http ?? [], runScope),
+    player,
+  ]);
+  runScope.clock.network = createNetwork(scenario.allowHosts ?? [], runScope);
   const conversation = await converse(scenario, runScope);
-  const graded = await grade(conversation, job.scorers ?? scorersOf(scenario), runScope);
+  const graded = await grade(conversation, scorers(scenario), runScope);
   conversation.spend = withJudge(conversation.spend, runScope.judgeUsage);
   const result = resultOf(key, conversation, graded);
-  const prunes = (prune || mode === "rerecord") && mode !== "live" && player?.used.size;
+  const prunes = (prune || mode === "rerecord") && mode !== "live" && player.used.size;
   if (prunes && result.failures.every(({ kind }) => RAN_TO_ITS_END.includes(kind))) {
-    await coordinator.prune(locate().path, [...(player?.used ?? [])]);
+    await coordinator.prune(locate().path, [...player.used]);
   }
   return result;
 }

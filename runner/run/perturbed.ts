@@ -43,7 +43,8 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
   const original = { ...job, scenario, file, key };
   const unjudged = { ...scenario, expect: undefined, check: undefined, always: undefined };
   const options = { settings, coordinator };
-  const plain = perturb.length > 0 && (await runProbed({ scenario: unjudged, file, key }, [], options));
+  const plain =
+    perturb.length > 0 && (await runProbed({ scenario: unjudged, file, key, modules: job.modules }, [], options));
   const { result } = await runProbed(
     {
       ...original,
@@ -64,16 +65,17 @@ export async function runProbed(
   unperturbed?: UnperturbedRun,
 ): Promise<ProbedRun> {
   const probe = new Probe();
-  const { always } = job.scenario;
-  const scorers = scorersOf({ ...job.scenario, always: always && ignoringScriptErrors(always, probe) }).map((scorer) =>
-    withCountedFailures(scorer, probe, job.unperturbed),
-  );
   // A fix may make a second perturbation impossible. If none applies, the scenario tests nothing.
   const applied = (): Failure[] => {
     const message = `Nothing was perturbed, since the conversation gave no chance for this: ${causeOf(perturbations)}.`;
     return probe.fired.size === 0 ? [failure("bench.not-perturbed", { message })] : [];
   };
-  if (job.mustApply) scorers.push({ name: "perturbed", score: applied });
+  const scorers: Job["scorers"] = ({ always, ...scenario }) => [
+    ...scorersOf({ ...scenario, always: always && ignoringScriptErrors(always, probe) }).map((scorer) =>
+      withCountedFailures(scorer, probe, job.unperturbed),
+    ),
+    ...(job.mustApply ? [{ name: "perturbed", score: applied }] : []),
+  ];
   const middleware: Job["middleware"] = (scope) => perturbMiddleware(perturbations, unperturbed, probe, scope);
   return {
     result: await execute({ ...job, middleware, scorers, tapeRemedy: TAPE_REMEDY }, settings, coordinator),

@@ -5,12 +5,13 @@ import { unconfirmedNames } from "../../engine/scenario/names.ts";
 import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
-import type { Job } from "./execute.ts";
+import type { Job, JobModules } from "./execute.ts";
 
 export interface SuiteEntry {
   scenario: Scenario;
   /** Relative to the working directory. */
   file: string;
+  modulesOf?(variant: string): JobModules;
 }
 
 /** One scenario under one variant, and how many trials it gets. */
@@ -20,6 +21,7 @@ export interface LoadedCase {
   /** Without them. */
   base: Scenario;
   row: PlannedCase;
+  modules: JobModules | undefined;
 }
 
 export function planBatch(
@@ -31,7 +33,7 @@ export function planBatch(
   if (unknown !== undefined) {
     throw new InputError(`No scenario has a variant ${unknown}. There are: ${[...known].join(", ")}.`);
   }
-  return suite.flatMap(({ scenario: base, file }) =>
+  return suite.flatMap(({ scenario: base, file, modulesOf }) =>
     variantNames(base)
       .filter((variant) => options.variants?.includes(variant) ?? true)
       .map((variant) => {
@@ -51,11 +53,16 @@ export function planBatch(
           unconfirmedNames: unconfirmedNames(scenario, base),
           basedOn: base.basedOn,
         };
-        return { scenario, base, row: { scenario: base.name, variant, file, trials, facts } };
+        return {
+          scenario,
+          base,
+          row: { scenario: base.name, variant, file, trials, facts },
+          modules: modulesOf?.(variant),
+        };
       }),
   );
 }
 
-export function jobOf({ scenario, row }: LoadedCase, trial: number, seed: number): Job {
-  return { scenario, file: row.file, key: { scenario: row.scenario, variant: row.variant, trial, seed } };
+export function jobOf({ scenario, row, modules }: LoadedCase, trial: number, seed: number): Job {
+  return { scenario, modules, file: row.file, key: { scenario: row.scenario, variant: row.variant, trial, seed } };
 }

@@ -2,6 +2,7 @@
 
 import { messageOf } from "../../engine/input/errors.ts";
 import type { Perturbed } from "../../engine/scenario/perturbation.ts";
+import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { type PlannedCase, type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { BatchOptions, SkippedFile } from "../../engine/store/store.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
@@ -9,7 +10,8 @@ import { type Coordinator, LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coo
 import type { Budget, Exploration, SearchUpdate } from "../explore/explore.ts";
 import { fingerprintOf } from "../load/fingerprint.ts";
 import { loadSuite } from "../load/load-suite.ts";
-import type { Settings } from "../run/execute.ts";
+import { largeData } from "../load/modules/file-modules.ts";
+import { runsConcurrently, type Settings } from "../run/execute.ts";
 import { runJob } from "../run/perturbed.ts";
 import { jobOf, type LoadedCase, planBatch, type SuiteEntry } from "../run/plan.ts";
 import { lostRecord } from "./lost-record.ts";
@@ -35,6 +37,11 @@ export interface FinishedSlot {
   record: RunRecord;
 }
 
+interface UnreportedSlot extends FinishedSlot {
+  /** `largeData.changeCount` when the run began. Unset if the run cannot be done again. */
+  changeCount: number | undefined;
+}
+
 /** What a worker can ask of whoever started it. */
 export interface Supervisor extends Coordinator {
   finished(runs: FinishedSlot[]): void;
@@ -43,10 +50,10 @@ export interface Supervisor extends Coordinator {
   onSearchUpdate(update: SearchUpdate): void;
 }
 
-/** Runs in flight at once. They share turns of the event loop, and overlap while they wait for real work. */
-const CONCURRENCY = 16;
-/** Long runs go fewer at a time, or collecting their garbage would cost more than overlapping them gains. */
-const TRACE_BYTES_IN_FLIGHT = 2_000_000;
+/** Runs in flight at once against an agent in another process. */
+const REMOTE_RUNS_IN_FLIGHT = 16;
+/** Results wait for the modules' large data to be compared, and this many times as long goes on runs as on that. */
+const RUN_TIME_PER_LARGE_DATA_CHECK = 20;
 /** Results that wait longer survive a garbage collection, which costs more than sending them. */
 const REPORT_WITHIN_MS = 10;
 
@@ -57,8 +64,7 @@ export class Service {
   #plan: LoadedCase[] = [];
   readonly #waiting: Slot[] = [];
   #running = 0;
-  #lastTraceBytes = 0;
-  #finished: FinishedSlot[] = [];
+  #finished: UnreportedSlot[] = [];
   #timer: NodeJS.Timeout | undefined;
 
   constructor(supervisor: Remote<Supervisor>, suite?: readonly SuiteEntry[]) {
@@ -80,11 +86,12 @@ export class Service {
   /** Adds to the runs that are waiting. Their results go to `finished`. */
   enqueue(slots: Slot[]): void {
     for (const slot of slots) this.#waiting.push(slot);
-    while (this.#running < this.#mostInFlight && this.#waiting.length > 0) void this.#work();
+    this.#startWork();
   }
 
   /** Sends each event as it happens, so that if this process dies it is known how far the run got. */
   async runWatched(slot: Slot, perturbed?: Perturbed): Promise<RunRecord> {
+    largeData.check();
     return this.#run(slot, (event) => void this.#supervisor.onEvent(event), perturbed);
   }
 
@@ -94,26 +101,41 @@ export class Service {
     const job = jobOf(this.#plan[entry] as LoadedCase, 1, options.seed);
     if (job.scenario.perturb || job.scenario.basedOn) return undefined;
     const { exploreScenario } = await import("../explore/explore.ts");
-    return exploreScenario(job, budget, settings, (update) => void this.#supervisor.onSearchUpdate(update));
+    for (largeData.check(); ; ) {
+      const found = await exploreScenario(
+        job,
+        budget,
+        settings,
+        (update) => void this.#supervisor.onSearchUpdate(update),
+      );
+      // If its runs changed a module's large data, the search is done again with a copy of that module for each run.
+      if (!largeData.check() || !isRepeatable(job.scenario, settings)) return found;
+    }
   }
 
   ping(): void {}
 
-  get #mostInFlight(): number {
-    if (this.#spec?.settings.tapes) return LIVE_RUNS_IN_FLIGHT;
-    return Math.min(CONCURRENCY, 1 + Math.ceil(TRACE_BYTES_IN_FLIGHT / this.#lastTraceBytes));
+  #startWork(): void {
+    const { settings } = this.#spec as BatchSpec;
+    const mostConcurrent = settings.tapes ? LIVE_RUNS_IN_FLIGHT : REMOTE_RUNS_IN_FLIGHT;
+    for (let [slot] = this.#waiting; slot; [slot] = this.#waiting) {
+      const { scenario } = this.#plan[slot[0]] as LoadedCase;
+      if (this.#running >= (runsConcurrently(scenario, settings) ? mostConcurrent : 1)) return;
+      this.#waiting.shift();
+      void this.#work(slot, isRepeatable(scenario, settings));
+    }
+    if (this.#running === 0) this.#report();
   }
 
-  async #work(): Promise<void> {
+  async #work(slot: Slot, repeatable: boolean): Promise<void> {
     this.#running++;
-    while (this.#waiting.length > 0 && this.#running <= this.#mostInFlight) {
-      const slot = this.#waiting.shift() as Slot;
-      const record = await this.#run(slot);
-      this.#lastTraceBytes = record.eventsJson.length;
-      this.#finished.push({ slot, record });
-      this.#timer ??= setTimeout(() => this.#report(), REPORT_WITHIN_MS);
-    }
-    if (--this.#running === 0) this.#report();
+    if (!repeatable) largeData.check();
+    const changeCount = repeatable ? largeData.changeCount : undefined;
+    this.#finished.push({ slot, record: await this.#run(slot), changeCount });
+    this.#running--;
+    const waitMs = Math.max(REPORT_WITHIN_MS, RUN_TIME_PER_LARGE_DATA_CHECK * largeData.checkMs);
+    this.#timer ??= setTimeout(() => this.#report(), waitMs);
+    this.#startWork();
   }
 
   async #run([entry, trial]: Slot, onEvent?: (event: TraceEvent) => void, perturbed?: Perturbed): Promise<RunRecord> {
@@ -134,8 +156,18 @@ export class Service {
   #report(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const runs = this.#finished;
-    this.#finished = [];
+    if (this.#finished.length === 0) return;
+    largeData.check();
+    const [runs, stale]: [FinishedSlot[], Slot[]] = [[], []];
+    for (const { slot, record, changeCount = largeData.changeCount } of this.#finished.splice(0)) {
+      if (changeCount === largeData.changeCount) runs.push({ slot, record });
+      else stale.push(slot);
+    }
     if (runs.length > 0) void this.#supervisor.finished(runs);
+    if (stale.length > 0) this.enqueue(stale);
   }
 }
+
+/** Whether doing a run twice can cost nothing but time. */
+const isRepeatable = (scenario: Scenario, settings: Settings): boolean =>
+  !runsConcurrently(scenario, settings) && !scenario.allowHosts?.length;

@@ -1,0 +1,129 @@
+/**
+ * A Babel plugin that shows the loader where a module keeps state. It reports each variable that is at the top level
+ * or that a function captures, each instance of its classes, and each value that an imported function returns. The code behaves as it did.
+ */
+import type * as Babel from "@babel/core";
+
+/** The name under which a compiled module is given its `StateReporter`. */
+export const REPORTER = "offbookState";
+
+export interface StateReporter {
+  /** False whenever nobody is listening, so that a run pays only for this test. */
+  readonly active: boolean;
+  variables(...getters: (() => unknown)[]): void;
+  instance(instance: object, ...privateFields: (() => unknown)[]): void;
+  /** `callee` is the imported value at the start of the call, such as `z` in `z.string().min(1)`. */
+  returned<T>(value: T, callee: unknown): T;
+}
+
+type Path<Node = Babel.types.Node> = Babel.NodePath<Node>;
+type Binding = NonNullable<ReturnType<Path["scope"]["getBinding"]>>;
+
+/** These call their callback before they return, so what it captures does not outlive the call. */
+const ARRAY_METHOD = /^(map|flatMap|filter|find(Last)?(Index)?|some|every|forEach|reduce|sort|toSorted)$/;
+const LOADS_MODULE = /\b(require|import)\s*\(/;
+
+export function exposeState({ types: t, template }: typeof Babel): Babel.PluginObj {
+  const getterOf = (value: Babel.types.Expression): Babel.types.Expression => t.arrowFunctionExpression([], value);
+  // The `typeof` lets a function still run when its text is sent to a worker thread or a browser.
+  const report = (method: keyof StateReporter, args: Babel.types.Expression[]): Babel.types.Expression =>
+    template.expression.ast`typeof ${REPORTER} === "object" && ${REPORTER}.active && ${REPORTER}.${method}(${args})`;
+
+  function reportVariable(binding: Binding): void {
+    const statement = t.expressionStatement(report("variables", [getterOf(t.identifier(binding.identifier.name))]));
+    const { path: owner } = binding.scope;
+    if (binding.kind === "param" || owner.isLoop() || owner.isCatchClause()) {
+      const withBody: Path<Babel.types.Function> = owner as Path<Babel.types.Function>;
+      if (!owner.isCatchClause()) withBody.ensureBlock();
+      (withBody.get("body") as Path<Babel.types.BlockStatement>).unshiftContainer("body", statement);
+    } else binding.path.getStatementParent()?.insertBefore(statement);
+  }
+
+  function reportInstances(body: Path<Babel.types.ClassBody>): void {
+    for (const isStatic of [false, true]) {
+      const getters = body.node.body.flatMap((member) =>
+        t.isClassPrivateProperty(member) && member.static === isStatic
+          ? getterOf(t.memberExpression(t.thisExpression(), t.cloneNode(member.key)))
+          : [],
+      );
+      if (isStatic && getters.length === 0) continue;
+      const name = t.privateName(t.identifier(`${REPORTER}${isStatic ? "Static" : ""}`));
+      const value = report("instance", [t.thisExpression(), ...getters]);
+      body.pushContainer("body", t.classPrivateProperty(name, value, null, isStatic));
+    }
+  }
+
+  return {
+    visitor: {
+      Program(program, { file }) {
+        const variables = new Set<Binding>();
+        const classes: Path<Babel.types.ClassBody>[] = [];
+        const calls: [result: Path<Babel.types.Expression>, callee: string][] = [];
+        const collectVariables = ({ scope }: Path): void => {
+          for (const binding of Object.values(scope.bindings)) if (mayHoldState(binding)) variables.add(binding);
+        };
+        const collectCall = (call: Path<Babel.types.CallExpression | Babel.types.NewExpression>): void => {
+          const binding = calleeBindingOf(call);
+          if (!binding || !isImported(binding, file.code)) return;
+          const result = call.parentPath.isAwaitExpression() ? call.parentPath : call;
+          calls.push([result as Path<Babel.types.Expression>, binding.identifier.name]);
+        };
+        collectVariables(program);
+        program.traverse({
+          Scopable: collectVariables,
+          ClassBody: (body) => void classes.push(body),
+          enter(path) {
+            if (path.isDecorator() || ("declare" in path.node && path.node.declare)) path.skip();
+          },
+          CallExpression: { exit: collectCall },
+          NewExpression: { exit: collectCall },
+        });
+        for (const [result, callee] of calls) {
+          const returned = t.memberExpression(t.identifier(REPORTER), t.identifier("returned"));
+          result.replaceWith(t.callExpression(returned, [result.node, t.identifier(callee)]));
+        }
+        for (const body of classes) reportInstances(body);
+        for (const binding of variables) reportVariable(binding);
+      },
+    },
+  };
+}
+
+/** Whether it is at the top level, or a function that may outlive its scope uses it. An import's state is its own module's. */
+function mayHoldState(binding: Binding): boolean {
+  if (!["var", "let", "const", "param", "hoisted"].includes(binding.kind)) return false;
+  if (binding.scope.path.isProgram()) return true;
+  const owner = binding.scope.getFunctionParent()?.path;
+  const outlivesScope = (use: Path): boolean => {
+    const enclosing = use.findParent(
+      (parent) => parent === owner || parent.isClassBody() || (parent.isFunction() && !isArrayCallback(parent)),
+    );
+    return enclosing !== null && enclosing !== owner;
+  };
+  return [...binding.referencePaths, ...binding.constantViolations].some(outlivesScope);
+}
+
+function isArrayCallback({ parent }: Path): boolean {
+  const callee = parent.type === "CallExpression" ? parent.callee : undefined;
+  return callee?.type === "MemberExpression" && "name" in callee.property && ARRAY_METHOD.test(callee.property.name);
+}
+
+function calleeBindingOf(call: Path<Babel.types.CallExpression | Babel.types.NewExpression>): Binding | undefined {
+  let callee: Babel.types.Node = call.node.callee;
+  while (callee.type !== "Identifier") {
+    if (callee.type === "MemberExpression") callee = callee.object;
+    else if (callee.type === "CallExpression") callee = callee.callee;
+    else if (callee.type === "TSAsExpression" || callee.type === "TSNonNullExpression") callee = callee.expression;
+    else return undefined;
+  }
+  return call.scope.getBinding(callee.name);
+}
+
+/** A top-level constant that is not a literal or a function counts too, since it may be another name for an import. */
+function isImported({ kind, path, scope }: Binding, source: string): boolean {
+  if (kind === "module") return true;
+  const init = path.isVariableDeclarator() ? path.node.init : undefined;
+  if (!init) return false;
+  if (/Function|Class|^(Array|Object|New)Expression$|Literal$/.test(init.type)) return false;
+  return scope.path.isProgram() || LOADS_MODULE.test(source.slice(init.start ?? 0, init.end ?? 0));
+}

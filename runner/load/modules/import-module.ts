@@ -1,0 +1,160 @@
+/**
+ * Imports users' TypeScript or JavaScript with no build step. Each module is first loaded outside any run. A run that
+ * imports it gets that copy, or a new one of its own if the module is stateful.
+ */
+import { realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { installWorldHooks } from "../../../engine/world/scheduler.ts";
+import { owningWorld } from "../../../engine/world/world.ts";
+import { ModuleNode } from "./module-graph.ts";
+import { commonJsNamespace, type Namespace } from "./namespace.ts";
+import { commonJsExportsOf, importedPackage, importPackage, registerExports, requirePackage } from "./packages.ts";
+import { Resources, trackResources } from "./resources.ts";
+import { currentRunResources, type Instance, runModulesOf } from "./run-modules.ts";
+import { detached, SharedLoad, stateReporter } from "./shared-load.ts";
+import { isUsersFile, SourceFile } from "./source-file.ts";
+
+interface UserModule {
+  file: SourceFile;
+  node: ModuleNode;
+  shared?: Instance;
+  sharedResources: Resources;
+}
+
+/** The modules that are waiting for this import. One of them that is imported again is given as far as it has got. */
+type Importers = readonly UserModule[];
+
+const modules = new Map<string, UserModule>();
+
+/** The modules that some run has imported for itself, with all that they import. */
+export const importedInRuns = new Set<ModuleNode>();
+
+export async function importModule(file: string): Promise<Namespace> {
+  if (modules.size === 0) {
+    installWorldHooks();
+    trackResources(() => currentRunResources() ?? SharedLoad.current()?.resources);
+  }
+  return importSource(moduleAt(realpathSync(file)), []);
+}
+
+/** The files of users' own that have been imported so far. */
+export const loadedFiles = (): string[] => [...modules.keys()].filter(isUsersFile);
+
+export const moduleNodes = (): ModuleNode[] => Array.from(modules.values(), ({ node }) => node);
+
+function moduleAt(path: string): UserModule {
+  const found = modules.get(path) ?? {
+    file: new SourceFile(path),
+    node: new ModuleNode(path),
+    sharedResources: new Resources({ loading: true }),
+  };
+  modules.set(path, found);
+  return found;
+}
+
+async function importFrom(importers: Importers, specifier: string): Promise<Namespace> {
+  const { file } = importers.at(-1) as UserModule;
+  const target = detached(() => file.resolve(specifier, "import"));
+  if ("source" in target) return importSource(moduleAt(target.source), importers);
+  if (!importedPackage(target.package)) await asRealWork(detached(() => importPackage(target.package, target.isPath)));
+  const exports = file.isCommonJs ? commonJsExportsOf(target.package) : undefined;
+  const namespace = exports ? commonJsNamespace(exports, file) : (importedPackage(target.package) as Namespace);
+  return registerExports(namespace, specifier);
+}
+
+function requireFrom(importers: Importers, specifier: string): unknown {
+  const { file } = importers.at(-1) as UserModule;
+  const target = detached(() => file.resolve(specifier, "require"));
+  if ("package" in target)
+    return registerExports(
+      detached(() => requirePackage(target.package)),
+      specifier,
+    );
+  const user = moduleAt(target.source);
+  if (!user.shared) loadShared(user, importers, false);
+  return instanceToGive(user, importers, false).module.exports;
+}
+
+async function importSource(user: UserModule, importers: Importers): Promise<Namespace> {
+  const isCycle = importers.includes(user);
+  const { loading } = user.shared ?? loadShared(user, importers, true);
+  if (loading && !isCycle) await asRealWork(loading);
+  const instance = instanceToGive(user, importers, true);
+  if (!isCycle) await instance.loading;
+  const { exports } = instance.module;
+  return user.file.hasEsmSyntax ? (exports as Namespace) : commonJsNamespace(exports, importers.at(-1)?.file);
+}
+
+const asRealWork = (work: Promise<void>): Promise<void> => owningWorld()?.io(() => work) ?? work;
+
+function loadShared(user: UserModule, importers: Importers, async: boolean): Instance {
+  detached(() => user.file.compile(async));
+  const instance: Instance = { module: { exports: {} } };
+  const load = new SharedLoad(user.node, user.sharedResources);
+  user.shared = instance;
+  load.enter(() =>
+    evaluate(instance, [...importers, user], async, (succeeded) => {
+      if (!succeeded) user.shared = undefined;
+      load.finish(instance.module.exports);
+    }),
+  );
+  return instance;
+}
+
+function instanceToGive(user: UserModule, importers: Importers, async: boolean): Instance {
+  const { node, file, shared } = user;
+  SharedLoad.current()?.node.addImport(node);
+  const world = owningWorld();
+  if (!world) return shared as Instance;
+  if (!importedInRuns.has(node)) for (const each of node.withImports()) importedInRuns.add(each);
+  if (!node.stateful) return shared as Instance;
+  const { instances } = runModulesOf(world);
+  let instance = instances.get(file.path);
+  if (!instance) {
+    // The new copy may listen on the same port.
+    user.sharedResources.closeServers();
+    instance = { module: { exports: {} } };
+    instances.set(file.path, instance);
+    evaluate(instance, [...importers, user], async, (succeeded) => succeeded || instances.delete(file.path));
+  }
+  return instance;
+}
+
+/** Runs the code of the last of `importers`. */
+function evaluate(instance: Instance, importers: Importers, async: boolean, onEnd: (succeeded: boolean) => void): void {
+  const { file } = importers.at(-1) as UserModule;
+  const { module } = instance;
+  const require = Object.assign((specifier: string) => requireFrom(importers, specifier), createRequire(file.path), {
+    resolve: (specifier: string) => fileURLToPath(file.resolveUrl(specifier, "require")),
+  });
+  const runCode = (): unknown =>
+    detached(() => file.compile(async)).call(
+      module.exports,
+      module.exports,
+      require,
+      module,
+      file.path,
+      dirname(file.path),
+      (specifier) => importFrom(importers, specifier),
+      (specifier) => file.resolveUrl(specifier),
+      stateReporter,
+    );
+  const succeed = (): void => {
+    instance.loading = undefined;
+    onEnd(true);
+  };
+  const fail = (error: unknown): never => {
+    onEnd(false);
+    throw error;
+  };
+  let result: unknown;
+  try {
+    result = runCode();
+  } catch (error) {
+    fail(error);
+  }
+  if (result instanceof Promise) instance.loading = result.then(succeed, fail);
+  else succeed();
+}

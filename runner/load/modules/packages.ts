@@ -1,0 +1,72 @@
+/** Node's own modules and those under node_modules. All the runs of a process share one copy of each. */
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+import * as zod from "zod";
+import * as offbook from "../../index.ts";
+import { ignoreState, isObject, isPlainData, isSchema } from "./module-state.ts";
+
+const PACKAGE_ENTRY = /^offbook\/([a-z-]+)$/;
+/** A framework knows its own classes by identity, so users' agents and their adapter must share one copy of it. */
+const FRAMEWORK_PACKAGE = /^@(livekit|openai)\/agents(\/|$)/;
+/** What these return keeps nothing from one run to the next. */
+const STATELESS_PACKAGE = /^(offbook|zod|msw)(\/|$)/;
+/** What these return keeps all its state in properties, which can be compared. */
+const TRANSPARENT_PACKAGE = /^(node:)?(events|module|url|util|crypto)$|^@(livekit|openai)\/agents(-core)?$/;
+
+const require = createRequire(import.meta.url);
+
+/** By path or specifier. */
+const imported = new Map<string, unknown>([
+  ["offbook", offbook],
+  ["zod", zod],
+]);
+/** The specifier by which each package's exports were imported. */
+const specifiers = new WeakMap<object, string>();
+
+/** Whether users get the copy that Offbook itself is running on, wherever theirs is. */
+export const isProvided = (specifier: string): boolean =>
+  specifier === "offbook" || specifier === "zod" || PACKAGE_ENTRY.test(specifier) || FRAMEWORK_PACKAGE.test(specifier);
+
+export const importedPackage = (id: string): unknown => imported.get(id);
+
+/** `id` is a path, or a specifier that needs no resolving. */
+export async function importPackage(id: string, isPath: boolean): Promise<void> {
+  const entry = PACKAGE_ENTRY.exec(id)?.[1];
+  imported.set(id, await (entry ? import(`../../entries/${entry}.ts`) : import(isPath ? pathToFileURL(id).href : id)));
+}
+
+export const requirePackage = (id: string): unknown =>
+  isProvided(id) ? (imported.get(id) ?? require(id)) : require(id);
+
+/** The `module.exports` of a package, if it has been loaded and is CommonJS. */
+export const commonJsExportsOf = (path: string): unknown => require.cache[path]?.exports;
+
+/** Remembers that these are a package's exports, and no state of the module that imported them. */
+export function registerExports<T>(exports: T, specifier: string, depth = 2): T {
+  if (!isObject(exports) || specifiers.has(exports)) return exports;
+  specifiers.set(exports, specifier);
+  ignoreState(exports);
+  if (depth === 0) return exports;
+  for (const [key, { value, get }] of Object.entries(Object.getOwnPropertyDescriptors(exports))) {
+    // Compilers re-export through getters. Any other getter may load something or print a warning.
+    const exported = get && "__esModule" in exports ? Reflect.get(exports, key) : value;
+    registerExports(exported, specifier, key === "default" ? depth - 1 : 0);
+  }
+  return exports;
+}
+
+/** Whether `value`, which a call to `callee` returned, is a package's object or function and so may hide state. */
+export function mayHideState(value: unknown, callee: unknown): boolean {
+  const specifier = isObject(callee) ? specifiers.get(callee) : undefined;
+  if (specifier === undefined || !isObject(value) || TRANSPARENT_PACKAGE.test(specifier)) return false;
+  if (!STATELESS_PACKAGE.test(specifier)) return holdsCode(value, new Set());
+  if (!Array.isArray(value)) ignoreState(value);
+  return false;
+}
+
+function holdsCode(value: unknown, seen: Set<object>): boolean {
+  if (!isObject(value) || seen.has(value) || isSchema(value)) return false;
+  seen.add(value);
+  if (ArrayBuffer.isView(value) || value instanceof Date || value instanceof Map || value instanceof Set) return false;
+  return !isPlainData(value) || Object.values(value).some((each) => holdsCode(each, seen));
+}

@@ -1,0 +1,49 @@
+/** What a copy of users' modules has opened or registered, so that it can be closed when that copy is dropped. */
+import { Server, Socket } from "node:net";
+import { inNoRun } from "../../../engine/world/world.ts";
+
+export class Resources {
+  /** A server that a module starts as it loads stands for another machine, so it is given the real clock. */
+  loading: boolean;
+  readonly #closers: (() => unknown)[] = [];
+  readonly #servers: Server[] = [];
+
+  constructor({ loading }: { loading: boolean }) {
+    this.loading = loading;
+  }
+
+  add(close: () => unknown): void {
+    this.#closers.push(close);
+  }
+
+  addServer(server: Server): void {
+    this.#servers.push(server);
+  }
+
+  closeServers(): void {
+    for (const server of this.#servers.splice(0)) server.close();
+  }
+
+  close(): void {
+    for (const close of this.#closers.splice(0)) close();
+    this.closeServers();
+  }
+}
+
+/** From now on, what is opened is added to the `Resources` that `current` gives. */
+export function trackResources(current: () => Resources | undefined): void {
+  const { connect } = Socket.prototype;
+  Socket.prototype.connect = function (this: Socket, ...args: unknown[]): Socket {
+    current()?.add(() => this.destroy());
+    return Reflect.apply(connect, this, args);
+  };
+  const { listen } = Server.prototype;
+  Server.prototype.listen = function (this: Server, ...args: unknown[]): Server {
+    const resources = current();
+    const start = (): Server => Reflect.apply(listen, this, args);
+    resources?.addServer(this);
+    return resources?.loading ? inNoRun(start) : start();
+  };
+  process.on("worker", (worker) => current()?.add(() => worker.terminate()));
+  process.on("newListener", (event, listener) => current()?.add(() => process.off(event, listener)));
+}

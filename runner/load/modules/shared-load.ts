@@ -1,0 +1,69 @@
+/** The first load of a module, outside any run. It gives the copy that runs share, and shows whether they may. */
+import { AsyncLocalStorage } from "node:async_hooks";
+import { realGlobalUse } from "../../../engine/world/replace.ts";
+import { inNoRun } from "../../../engine/world/world.ts";
+import type { StateReporter } from "./expose-state.ts";
+import type { ModuleNode } from "./module-graph.ts";
+import { ModuleState, type StateRoots } from "./module-state.ts";
+import { mayHideState } from "./packages.ts";
+import type { Resources } from "./resources.ts";
+
+const loads = new AsyncLocalStorage<SharedLoad | undefined>();
+let loadsInProgress = 0;
+
+export class SharedLoad {
+  readonly node: ModuleNode;
+  readonly resources: Resources | undefined;
+  readonly roots: Omit<StateRoots, "exports"> = { getters: [], exposed: new WeakSet() };
+  #finished = false;
+
+  constructor(node: ModuleNode, resources?: Resources) {
+    this.node = node;
+    this.resources = resources;
+    loadsInProgress++;
+  }
+
+  /** The load that the running code is part of. */
+  static current(): SharedLoad | undefined {
+    const load = loads.getStore();
+    return load && !load.#finished ? load : undefined;
+  }
+
+  enter<T>(work: () => T): T {
+    return loads.run(this, inNoRun, work) as T;
+  }
+
+  finish(exports?: unknown): void {
+    this.#finished = true;
+    // On Node 20, each AsyncLocalStorage that is enabled slows every promise.
+    if (--loadsInProgress === 0) loads.disable();
+    if (!this.node.stateful) this.node.state = new ModuleState({ ...this.roots, exports });
+    if (this.node.state?.opaque)
+      this.node.markStateful(`it holds a ${this.node.state.opaque}, whose contents cannot be read`);
+  }
+}
+
+realGlobalUse.listener = () => {
+  const load = SharedLoad.current();
+  if (load?.node.path) load.node.markStateful("it used the clock, randomness or a timer as it loaded");
+};
+
+/** Runs `work` as part of no module's load and of no run. */
+export const detached = <T>(work: () => T): T =>
+  loadsInProgress > 0 ? loads.run(undefined, () => inNoRun(work)) : inNoRun(work);
+
+export const stateReporter: StateReporter = {
+  get active() {
+    return loadsInProgress > 0;
+  },
+  variables: (...getters) => void SharedLoad.current()?.roots.getters.push(...getters),
+  instance(instance, ...privateFields) {
+    SharedLoad.current()?.roots.exposed.add(instance);
+    this.variables(() => instance, ...privateFields);
+  },
+  returned(value, callee) {
+    const load = SharedLoad.current();
+    if (load && mayHideState(value, callee)) load.node.markStateful("it made an object or function of a package's");
+    return value;
+  },
+};

@@ -1,0 +1,130 @@
+/** One of users' files, compiled once so that it can be evaluated many times. jiti resolves imports and strips types. */
+import { existsSync, readFileSync } from "node:fs";
+import { createRequire, isBuiltin } from "node:module";
+import { dirname, join, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { runInThisContext } from "node:vm";
+import type { Jiti } from "jiti";
+import { packageFile } from "../../../engine/input/package-file.ts";
+import { exposeState, REPORTER, type StateReporter } from "./expose-state.ts";
+import type { Namespace } from "./namespace.ts";
+import { isProvided } from "./packages.ts";
+
+/** The variables that a compiled module sees, in the order of `PARAMETERS`. */
+type CompiledModule = (
+  exports: unknown,
+  require: unknown,
+  module: { exports: unknown },
+  filename: string,
+  dirname: string,
+  importModule: (specifier: string) => Promise<Namespace>,
+  resolve: (specifier: string) => string,
+  reporter: StateReporter,
+) => unknown;
+
+const PARAMETERS = `exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve, ${REPORTER}`;
+const TYPESCRIPT = /\.[cm]?tsx?$/;
+const SOURCE = /\.([cm]?[jt]sx?|json)$/;
+
+/** Where an import leads: to a file that is compiled here, or to something that Node loads. */
+export type ImportTarget = { source: string } | { package: string; isPath: boolean };
+
+// As CommonJS, jiti loads in under half the time.
+const require = createRequire(import.meta.url);
+const { createJiti }: typeof import("jiti") = require("jiti");
+
+/** One for each tsconfig.json, whose path aliases it follows. */
+const resolvers = new Map<string | undefined, Jiti>();
+
+export class SourceFile {
+  readonly path: string;
+  /** Node would run it as CommonJS, once it is compiled. */
+  readonly isCommonJs: boolean;
+  /** It is compiled to an ES module's exports, as opposed to having been written or built as CommonJS. */
+  hasEsmSyntax = false;
+  readonly #jiti: Jiti;
+  readonly #compiled = new Map<boolean, CompiledModule>();
+  readonly #targets = new Map<string, ImportTarget>();
+
+  constructor(path: string) {
+    this.path = path;
+    const tsconfigPaths = fileAbove(dirname(path), "tsconfig.json");
+    this.#jiti = resolvers.get(tsconfigPaths) ?? createJiti(import.meta.url, { interopDefault: false, tsconfigPaths });
+    resolvers.set(tsconfigPaths, this.#jiti);
+    this.isCommonJs = /\.c[jt]s$/.test(path) || (!/\.m[jt]s$/.test(path) && packageTypeOf(path) !== "module");
+  }
+
+  /** An `async` module awaits its imports, and the other kind requires them. */
+  compile(async: boolean): CompiledModule {
+    const compiled =
+      this.#compiled.get(async) ?? (this.path.endsWith(".json") ? this.#compileJson() : this.#compileCode(async));
+    this.#compiled.set(async, compiled);
+    return compiled;
+  }
+
+  resolve(specifier: string, condition: "import" | "require"): ImportTarget {
+    const key = `${condition} ${specifier}`;
+    const target = this.#targets.get(key) ?? this.#resolve(specifier, condition);
+    this.#targets.set(key, target);
+    return target;
+  }
+
+  resolveUrl(specifier: string, condition = "import"): string {
+    const options = { parentURL: this.path, paths: [dirname(this.path)], conditions: ["node", condition] };
+    return this.#jiti.esmResolve(specifier, options);
+  }
+
+  #resolve(specifier: string, condition: string): ImportTarget {
+    if (isBuiltin(specifier) || isProvided(specifier) || specifier.startsWith("data:"))
+      return { package: specifier, isPath: false };
+    const path = fileURLToPath(this.resolveUrl(specifier, condition));
+    // Node does not strip the types of a package.
+    const isSource = (isUsersFile(path) && SOURCE.test(path)) || TYPESCRIPT.test(path) || path.endsWith(".json");
+    return isSource ? { source: path } : { package: path, isPath: true };
+  }
+
+  #compileJson(): CompiledModule {
+    const text = new TextDecoder().decode(readFileSync(this.path));
+    return (_exports, _require, module) => {
+      try {
+        module.exports = JSON.parse(text);
+      } catch (error) {
+        throw new SyntaxError(`${this.path}: ${(error as Error).message}`);
+      }
+    };
+  }
+
+  #compileCode(async: boolean): CompiledModule {
+    const { path: filename } = this;
+    const ts = TYPESCRIPT.test(filename);
+    const text = readFileSync(filename, "utf8");
+    // jiti caches by the source's hash. This chunk's name holds a hash of its own, which changes with the plugin.
+    const source = `${text}\n// ${import.meta.url}`;
+    const mayBeScript = this.isCommonJs && !ts;
+    const parsing = mayBeScript && { sourceType: "unambiguous", parserOpts: { allowReturnOutsideFunction: true } };
+    const code = this.#jiti.transform({ filename, source, ts, async, babel: { ...parsing, plugins: [exposeState] } });
+    const [, syntaxError] = /^exports\.__JITI_ERROR__ = (.*)/.exec(code) ?? [];
+    if (syntaxError) {
+      const { code: kind, message, line, column } = JSON.parse(syntaxError);
+      throw new Error(`${kind}: ${message} \n ${filename}:${line}:${column}`);
+    }
+    const exportsAsEsm = code.includes("__esModule") && !text.includes("__esModule");
+    this.hasEsmSyntax = exportsAsEsm || !/\bexports\b|\bexport =/.test(text);
+    return runInThisContext(`(${async ? "async " : ""}function (${PARAMETERS}) { ${code}\n})`, { filename });
+  }
+}
+
+/** In a clone or a linked install, Offbook's own files are not under node_modules. */
+export const isUsersFile = (path: string): boolean =>
+  !path.includes(`${sep}node_modules${sep}`) && !path.startsWith(packageFile(`dist${sep}`));
+
+function fileAbove(folder: string, name: string): string | undefined {
+  const candidate = join(folder, name);
+  if (existsSync(candidate)) return candidate;
+  return dirname(folder) === folder ? undefined : fileAbove(dirname(folder), name);
+}
+
+function packageTypeOf(path: string): string | undefined {
+  const manifest = fileAbove(dirname(path), "package.json");
+  return manifest && require(manifest).type;
+}
