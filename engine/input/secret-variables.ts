@@ -42,7 +42,7 @@ export function secretsOf(variable: string, given: string, inEnvFile: boolean): 
   const pieces = URL_START.test(value) ? [] : value.split(/\\n|[\s,"]+/).filter((piece) => piece !== value);
   const parts = pieces
     .filter((piece) => looksGenerated(piece, 10))
-    .map((piece) => ({ label: `${label}.part`, value: piece }));
+    .map((piece, index) => ({ label: `${label}.part${index + 1}`, value: piece }));
   return [{ label, value }, ...found, ...parts];
 }
 

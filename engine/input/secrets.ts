@@ -105,6 +105,8 @@ function spellingsOf({ label, value }: SecretValue): Spelling[] {
   const wellFormed = bytes.toString();
   const texts = new Set([
     value,
+    // A key of many lines is often kept on one, and unescaped by the code.
+    value.replaceAll("\\n", "\n"),
     jsonEscaped(value),
     jsonEscaped(jsonEscaped(value)),
     encodeURIComponent(wellFormed),

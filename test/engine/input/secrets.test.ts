@@ -49,7 +49,7 @@ test.for([
     [DATABASE_URL, PASSWORD],
     ["[redacted:DATABASE_URL]", "[redacted:DATABASE_URL.password]"],
   ],
-  ["PRIVATE_KEY", PEM, [PEM, `> ${PEM_LINE}`], ["[redacted:PRIVATE_KEY]", "> [redacted:PRIVATE_KEY.part]"]],
+  ["PRIVATE_KEY", PEM, [PEM, `> ${PEM_LINE}`], ["[redacted:PRIVATE_KEY]", "> [redacted:PRIVATE_KEY.part1]"]],
   ["SHOP_KEY", KEY, [`${KEY.slice(0, 14)}…`, "made-up-4f9other"], ["[redacted:SHOP_KEY.part]…", "made-up-4f9other"]],
   [
     "PIN_SECRET",
