@@ -1,14 +1,15 @@
 import { z } from "zod";
 import { messageOf } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
-import { excerptOf } from "../engine/input/redact.ts";
 import { modelSchema } from "../engine/scenario/scenario.ts";
-import type { Check } from "../engine/scoring/check.ts";
+import { type Check, describeUnmetCriterion } from "../engine/scoring/check.ts";
+import { BenchError } from "../engine/trace/failure.ts";
 import { asText } from "../engine/trace/json.ts";
 import { type Row, rowsOf } from "../engine/trace/rows.ts";
 import { Thread } from "../engine/trace/thread.ts";
 import type { Run } from "../engine/trace/views.ts";
-import { askWithRetry, UnusableAnswer } from "./models/ask-with-retry.ts";
+import { readRuling } from "./judge-ruling.ts";
+import { askWithRetry } from "./models/ask-with-retry.ts";
 
 const criterion = z.string().trim().min(1);
 
@@ -17,18 +18,6 @@ export const judgeSchema = z.strictObject({
   criteria: z.union([criterion, z.array(criterion).min(1)]),
   model: modelSchema,
 });
-
-const judgementSchema = z.object({
-  evidence: z.union([z.string().transform((quote) => [quote]), z.array(z.string())]),
-  reason: z.string().default(""),
-  verdict: z
-    .string()
-    .trim()
-    .toLowerCase()
-    .pipe(z.enum(["pass", "fail"])),
-});
-
-type Judgement = z.output<typeof judgementSchema>;
 
 const ANSWER_FORMAT = '{"evidence": ["a quote"], "reason": "one sentence", "verdict": "pass" or "fail"}';
 const INSTRUCTIONS = [
@@ -48,34 +37,33 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
     const transcript = transcriptOf(run);
     // The transcript is a message of its own, so that a tape and a prompt cache hold it once for all the criteria.
     const shown = Thread.empty().append({ role: "user", text: `Transcript:\n${transcript}` });
-    const outcomes = await Promise.allSettled(
-      criteria.map((statement) =>
-        askWithRetry(scope, {
-          by: "judge",
-          model,
-          instructions: INSTRUCTIONS,
-          thread: shown.append({ role: "user", text: `Criterion: ${statement}` }),
-          read: (text) => readJudgement(text, transcript),
-          reminder: RETRY_PROMPT,
-          onUsage: (usage) => scope.judgeUsage.push(usage),
-        }),
-      ),
-    );
-    const unmet = outcomes.flatMap((outcome, index) => {
-      const name = criteria[index] as string;
-      if (outcome.status === "rejected") {
-        scope.scores.set(name, { name, value: null, reason: messageOf(outcome.reason) });
-        return [];
-      }
-      const { verdict, reason, evidence } = outcome.value;
+    const judgeCriterion = async (name: string): Promise<string[]> => {
+      // Each score is set as soon as it is known, so that it outlasts a stop of the run over another criterion.
+      scope.scores.set(name, { name, value: null });
+      const { verdict, reason, evidence } = await askWithRetry(scope, {
+        by: "judge",
+        model,
+        instructions: INSTRUCTIONS,
+        thread: shown.append({ role: "user", text: `Criterion: ${name}` }),
+        read: (text) => readRuling(text, transcript),
+        reminder: RETRY_PROMPT,
+        onUsage: (usage) => scope.judgeUsage.push(usage),
+      }).catch((error: unknown) => {
+        scope.scores.set(name, { name, value: null, reason: messageOf(error) });
+        throw error;
+      });
       const pass = verdict === "pass";
       scope.scores.set(name, { name, value: Number(pass), pass, reason });
-      return pass
-        ? []
-        : [`The judge finds this unmet: ${name}`, `  ${reason}`, ...evidence.map((quote) => `  > ${quote}`)];
-    });
+      return pass ? [] : [describeUnmetCriterion(name, reason), ...evidence.map((quote) => `  > ${quote}`)];
+    };
+    const outcomes = await Promise.allSettled(criteria.map(judgeCriterion));
+    const errors = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [outcome.reason] : []));
+    // A missing tape or a provider's failure must stop the run, past any `catch` in the user's check.
+    const fatal = errors.find((error) => error instanceof BenchError && error.code !== "bench.check");
+    if (fatal) return scope.abort(fatal.code, fatal.message);
+    const unmet = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? outcome.value : []));
     if (unmet.length > 0) throw new Error(unmet.join("\n"));
-    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    if (errors.length > 0) throw errors[0];
   };
 }
 
@@ -104,25 +92,4 @@ function lineOf(row: Row): string | undefined {
     default:
       return undefined;
   }
-}
-
-function readJudgement(text: string, transcript: string): Judgement {
-  let judgement: Judgement;
-  try {
-    judgement = judgementSchema.parse(JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)));
-  } catch {
-    throw new UnusableAnswer(`gave no ruling in the form asked for: ${JSON.stringify(excerptOf(text))}`);
-  }
-  const source = wordsOf(transcript);
-  const evidence = judgement.evidence.filter((quote) => wordsOf(quote) !== "");
-  if (evidence.length === 0) throw new UnusableAnswer("quoted no evidence");
-  const invented = evidence.find((quote) => quote.split(/\.{3}|…/).some((part) => !source.includes(wordsOf(part))));
-  if (invented !== undefined)
-    throw new UnusableAnswer(`quoted words that are not in the transcript: ${JSON.stringify(invented)}`);
-  return { ...judgement, evidence };
-}
-
-/** Models tidy punctuation, case and spacing as they quote. */
-function wordsOf(text: string): string {
-  return (text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).join(" ");
 }

@@ -16,6 +16,9 @@ export type Check<State = Record<string, unknown>> = (
 
 type CheckKey = "check" | "always";
 
+export const describeUnmetCriterion = (criterion: string, reason = ""): string =>
+  `The judge finds this unmet: ${criterion}\n  ${reason}`;
+
 /** Rejects unless the check passes. */
 export async function assertCheck(
   name: CheckKey,
@@ -48,8 +51,13 @@ export const checkScorer = (name: CheckKey, check: Check<unknown>): Scorer => ({
             : failure(`${name}.failed`, { message, stack: userFrames(error) });
       }
     };
+    const earlierScores = scope.scores.size;
     const stopped = await scope.runInWorld(attempt, () => [`The scenario waits for its ${name}`]);
     // What a check throws once the bench has stopped it, as by refusing its request, is only an effect.
-    return [stopped, stopped?.kind === "bench" ? undefined : found].filter((each) => each !== undefined);
+    if (!stopped || (found && stopped.kind !== "bench")) return [stopped, found].filter((each) => each !== undefined);
+    // A criterion that a judge had already found unmet is no such effect.
+    const unmet = [...scope.scores.values()].slice(earlierScores).filter(({ pass }) => pass === false);
+    const messages = unmet.map((score) => describeUnmetCriterion(score.name, score.reason));
+    return [stopped, ...messages.map((message) => failure(`${name}.failed`, { message }))];
   },
 });

@@ -26,7 +26,8 @@ export interface AskOptions<Value> {
 const ATTEMPTS = 3;
 const ASKER_NAMES = { caller: "The simulated caller", judge: "The judge" };
 /** Small local models put their reasoning in the text, and their templates may omit the opening tag. */
-const THINK_TAGS = /^[\s\S]*<\/think(?:ing)?>|<think(?:ing)?>[\s\S]*$/gi;
+const THINK_BLOCK = /<think(?:ing)?>[\s\S]*?(?:<\/think(?:ing)?>|$)/gi;
+const UNOPENED_THINK_BLOCK = /^[\s\S]*<\/think(?:ing)?>/i;
 
 /** Asks until `read` accepts an answer. If it never does, the fault is the bench's. */
 export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Value>): Promise<Value> {
@@ -36,12 +37,14 @@ export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Valu
     const prompt = { agent: by, session: MAIN_SESSION, instructions, toolSpecs: [], thread, cancellation };
     const asking: Promise<ModelResponse & { error?: string }> = scope
       .callModel(model, new ModelRequest(prompt), by)
-      .catch((thrown: unknown) => ({ error: messageOf(thrown) }));
+      .catch((thrown: unknown) =>
+        thrown instanceof BenchError ? Promise.reject(thrown) : { error: messageOf(thrown) },
+      );
     const { text = "", usage, error } = await asking;
     if (usage) options.onUsage(usage);
     try {
       if (error !== undefined) throw new UnusableAnswer(`got an error from its model: ${error}`);
-      const answer = text.replace(THINK_TAGS, "").trim();
+      const answer = text.replace(THINK_BLOCK, "").replace(UNOPENED_THINK_BLOCK, "").trim();
       if (answer === "") throw new UnusableAnswer("said nothing");
       return read(answer);
     } catch (problem) {

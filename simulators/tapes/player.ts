@@ -38,6 +38,8 @@ interface PendingRequest {
   request: ModelRequest;
   world: World;
   resolve(response: ModelResponse): void;
+  /** Set for a judge, which stops the run itself once its other criteria are decided. */
+  reject: ((error: BenchError) => void) | undefined;
 }
 
 export class TapePlayer implements Middleware {
@@ -58,11 +60,17 @@ export class TapePlayer implements Middleware {
   }
 
   readonly model: Middleware["model"] = (call, next) => {
-    const { model, request } = call;
+    const { model, request, by } = call;
     if (!isLive(model)) return next(call);
-    return new Promise((resolve) => {
+    return new Promise((resolve, reject) => {
       const world = this.#scope.clock as World;
-      this.#pending.push({ source: model.liveSource, request, world, resolve });
+      this.#pending.push({
+        source: model.liveSource,
+        request,
+        world,
+        resolve,
+        reject: by === "judge" ? reject : undefined,
+      });
       // The requests of one instant go out together, and one that is withdrawn within it is never paid for.
       world.whenIdle(() => void this.#serve(world));
     });
@@ -78,11 +86,14 @@ export class TapePlayer implements Middleware {
     // A call has its own timeout, and the wait for a permit has none.
     const outcomes = await world.io(() => outside(fetchAll), Number.POSITIVE_INFINITY);
     for (const [index, outcome] of outcomes.entries()) {
+      const { request, resolve, reject } = wanted[index] as PendingRequest;
       if (outcome.status === "rejected") {
         const { reason } = outcome;
-        return scope.abort(reason instanceof BenchError ? reason.code : "bench.live-model", messageOf(reason));
+        const code = reason instanceof BenchError && reason.code !== "bench.check" ? reason.code : "bench.live-model";
+        if (!reject) return scope.abort(code, messageOf(reason));
+        reject(benchError(code, messageOf(reason)));
+        continue;
       }
-      const { request, resolve } = wanted[index] as PendingRequest;
       const { latencyMs, ...response } = outcome.value.response;
       const release = (): void => void this.#taken.delete(outcome.value.id);
       void deliver({ response: { ...response, measured: true }, latencyMs }, request, scope, release).then(resolve);
