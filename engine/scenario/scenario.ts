@@ -5,7 +5,13 @@ import { can } from "../host/adapter.ts";
 import type { Model } from "../host/scope.ts";
 import { InputError } from "../input/errors.ts";
 import { parseInput } from "../input/parse-input.ts";
-import { type Expectation, type ExpectationInput, expectationSchema } from "../scoring/expect/schema.ts";
+import { mergeExpectations } from "../scoring/expect/merge.ts";
+import {
+  type Expectation,
+  type ExpectationInput,
+  expectationSchema,
+  variantExpectationSchema,
+} from "../scoring/expect/schema.ts";
 import { unsupportedKey } from "./capabilities.ts";
 import { DEFAULT_VARIANT, MAX_TRIALS } from "./defaults.ts";
 import { withLineage } from "./lineage.ts";
@@ -64,6 +70,8 @@ export const setupSchema = z.strictObject({
   always: callable.optional(),
 });
 
+export const variantSchema = setupSchema.extend({ expect: variantExpectationSchema }).partial();
+
 export const scenarioSchema = setupSchema.extend({
   name: z.string().min(1),
   trials: z.int().min(1).max(MAX_TRIALS).optional(),
@@ -71,7 +79,7 @@ export const scenarioSchema = setupSchema.extend({
   minPassRate: z.number().min(0).max(1).optional(),
   perturb: z.array(perturbationSchema).optional(),
   basedOn: basisSchema.optional(),
-  variants: z.record(z.string(), setupSchema.partial()).optional(),
+  variants: z.record(z.string(), variantSchema).optional(),
 });
 
 const NO_MODEL = { key: "model", problem: "Expected a value made by scriptedModel() or liveModel()" };
@@ -124,5 +132,6 @@ function withOverrides(base: Scenario, overrides: Partial<Scenario> = {}): Scena
   // By name, so that a variant with a stand-in of its own does not let the other real tools run.
   const byName = <Key extends "instructions" | "tools">(key: Key): Scenario[Key] =>
     overrides[key] ? ({ ...base[key], ...overrides[key] } as Scenario[Key]) : base[key];
-  return { ...base, ...overrides, instructions: byName("instructions"), tools: byName("tools") };
+  const expect = overrides.expect ? mergeExpectations(base.expect, overrides.expect) : base.expect;
+  return { ...base, ...overrides, expect, instructions: byName("instructions"), tools: byName("tools") };
 }

@@ -1,10 +1,19 @@
-import { inspect } from "node:util";
-import type { TextPattern } from "./expect/schema.ts";
+/** Matches a value against a pattern. */
 
-export function containsText(text: string, pattern: TextPattern): boolean {
-  // Unlike `test`, `search` keeps no position between runs.
-  if (typeof pattern !== "string") return text.search(pattern) >= 0;
-  return text.normalize().toLowerCase().includes(pattern.normalize().toLowerCase());
+import { inspect } from "node:util";
+import { containsText, withoutEdgeLines } from "./contains-text.ts";
+import { isOpaque, revealContents } from "./opaque-object.ts";
+
+export { containsText };
+
+/** The RegExp that `{ matches: source }` stands for. */
+export const regExpOf = (source: string): RegExp => new RegExp(withoutEdgeLines(source), "i");
+
+/** The source in a pattern that is `{ matches: source }` and nothing more. */
+export function matchesSourceOf(pattern: object): string | RegExp | undefined {
+  const keys = Object.keys(pattern);
+  const source = keys.length === 1 && keys[0] === "matches" && Object.values(pattern)[0];
+  return typeof source === "string" || source instanceof RegExp ? source : undefined;
 }
 
 export interface Mismatch {
@@ -22,13 +31,16 @@ export function mismatchOf(value: unknown, pattern: unknown, path = ""): Mismatc
   const here = (): Mismatch => ({ path, expected: describe(pattern), received: describe(value) });
   if (pattern instanceof RegExp) return typeof value === "string" && containsText(value, pattern) ? undefined : here();
   if (typeof pattern !== "object" || pattern === null) return value === pattern ? undefined : here();
+  const source = typeof value === "string" ? matchesSourceOf(pattern) : undefined;
+  if (source) return mismatchOf(value, typeof source === "string" ? regExpOf(source) : source, path);
   if (typeof value !== "object" || value === null) return here();
-  if (pattern instanceof Date) return value instanceof Date && +value === +pattern ? undefined : here();
+  if (isOpaque(pattern)) return opaqueMismatchOf(value, pattern, here);
+  if (pattern instanceof Map && Object.keys(asPlainObject(value)).length !== pattern.size) return here();
   const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
   const entries = Object.entries(want);
   const isList = Array.isArray(want);
   if (Array.isArray(have) !== isList || (isList && have.length !== want.length)) return here();
-  if (entries.length === 0 && path !== "" && Object.keys(have).length > 0) return here();
+  if (entries.length === 0 && path !== "" && (Object.keys(have).length > 0 || isOpaque(value))) return here();
   for (const [key, inner] of entries) {
     const mismatch = mismatchOf(have[key], inner, isList ? `${path}[${key}]` : `${path}.${key}`);
     if (mismatch) return mismatch;
@@ -36,10 +48,18 @@ export function mismatchOf(value: unknown, pattern: unknown, path = ""): Mismatc
   return undefined;
 }
 
+function opaqueMismatchOf(value: object, pattern: object, here: () => Mismatch): Mismatch | undefined {
+  if (!mismatchOf(revealContents(value), revealContents(pattern))) return undefined;
+  const found = here();
+  const remedy = "another object, whose contents cannot be read. Name its getters in a plain object, or use a check";
+  return found.expected === found.received ? { ...found, received: remedy } : found;
+}
+
 /** A copy of as much of `value` as `pattern` reads, which later changes to `value` do not reach. */
 export function copyForPattern(value: unknown, pattern: unknown): unknown {
   if (typeof value !== "object" || value === null || typeof pattern !== "object" || pattern === null) return value;
-  if (value instanceof Date) return new Date(value);
+  if (isOpaque(pattern)) return copyForPattern(revealContents(value), revealContents(pattern));
+  if (isOpaque(value) && Object.keys(asPlainObject(pattern)).length === 0) return value;
   const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
   if (Array.isArray(have)) return have.map((item, index) => copyForPattern(item, want[index]));
   // A key that the pattern lacks is listed but not read, since it may be a getter.
@@ -49,13 +69,20 @@ export function copyForPattern(value: unknown, pattern: unknown): unknown {
 }
 
 /** A map reads as an object and a set as a list. Having no keys of their own, they would otherwise match anything. */
-function asPlainObject(value: object): Record<string, unknown> {
-  if (value instanceof Map) return Object.fromEntries(value);
+export function asPlainObject(value: object): Record<string, unknown> {
+  if (value instanceof Map) {
+    return Object.fromEntries([...value].map(([key, inner]) => [Object(key) === key ? keyOfObject(key) : key, inner]));
+  }
   return (value instanceof Set ? [...value] : value) as Record<string, unknown>;
 }
+
+/** As a key of an object, every object would be "[object Object]". */
+const keyOfObject = (key: object): string =>
+  inspect(revealContents(key), { depth: null, sorted: true, maxArrayLength: null, maxStringLength: null });
 
 export function describe(value: unknown): string {
   if (value === undefined) return "nothing";
   if (typeof value === "string") return JSON.stringify(value);
+  if (value instanceof URL || value instanceof Error) return String(value);
   return inspect(value, { depth: 6, breakLength: Number.POSITIVE_INFINITY, compact: true, maxArrayLength: 20 });
 }

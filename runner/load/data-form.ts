@@ -11,7 +11,8 @@ import { judge } from "../../simulators/judge.ts";
 import { liveModel } from "../../simulators/live/live-model.ts";
 import { scriptedModel, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
 import { inheritFromBase, type ReadScenarios } from "./based-on.ts";
-import { LineError, readDataFile } from "./data-file.ts";
+import { LineError } from "./data-document.ts";
+import { readDataFile } from "./data-file.ts";
 import { resolveReference } from "./reference.ts";
 
 type Data = Record<string, unknown>;

@@ -1,7 +1,7 @@
 /** The YAML form as a JSON Schema for editors, made of the same zod schemas that check it. */
 import { z } from "zod";
 import { httpAgentSchema } from "../../engine/adapters/http/adapter.ts";
-import { scenarioSchema, setupSchema } from "../../engine/scenario/scenario.ts";
+import { scenarioSchema, variantSchema } from "../../engine/scenario/scenario.ts";
 import { stepsSchema } from "../../simulators/callers/script-steps.ts";
 import { simulatedCallerSchema } from "../../simulators/callers/simulated.ts";
 import { judgeSchema } from "../../simulators/judge.ts";
@@ -25,7 +25,7 @@ const asData = {
 };
 
 export function scenarioJsonSchema(): object {
-  const variants = z.record(z.string(), setupSchema.extend(asData).partial().nullable()).optional();
+  const variants = z.record(z.string(), variantSchema.extend(asData).partial().nullable()).optional();
   const whole = scenarioSchema.extend({ ...asData, variants, $schema: z.string().optional() });
   const one = z.union([whole, whole.partial().required({ name: true, basedOn: true })]);
   return z.toJSONSchema(z.union([one, z.array(one)]).meta({ title: "An Offbook scenario, or a list of them" }), {

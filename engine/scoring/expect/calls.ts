@@ -1,6 +1,7 @@
 import type { FailureDetail } from "../../trace/failure.ts";
 import type { Run, ToolCall } from "../../trace/views.ts";
-import { containsText, describe, mismatchOf } from "../match.ts";
+import { containsText } from "../contains-text.ts";
+import { describe, mismatchOf } from "../match.ts";
 import type { CallPattern, Expectation } from "./schema.ts";
 import type { KeyCheck } from "./window.ts";
 import { within } from "./window.ts";

@@ -4,6 +4,7 @@ import { type Failure, failure } from "../../trace/failure.ts";
 import type { Run } from "../../trace/views.ts";
 import { mismatchOf } from "../match.ts";
 import { checkCalls, checkNeverCalls } from "./calls.ts";
+import { unmatchableInputs } from "./input-schema.ts";
 import { checkLatency } from "./latency.ts";
 import type { Expectation, WindowExpectation } from "./schema.ts";
 import { checkNeverReaches, checkReaches, checkResults, checkStack } from "./transitions.ts";
@@ -32,6 +33,7 @@ const CHECKS: { [Each in Key]: KeyCheck<Each> } = {
 
 export function unmet(expect: Expectation, run: Run<unknown>, turnStates: ReadonlyMap<number, unknown>): Failure[] {
   const failures = failuresIn({ run, state: run.state, turn: undefined, start: 0, end: run.events.length }, expect);
+  failures.push(...unmatchableInputs(expect, run));
   const starts = expect.afterTurn ? run.messages.filter(({ role }) => role === "user").map(({ seq }) => seq) : [];
   for (const [key, inner] of Object.entries(expect.afterTurn ?? {})) {
     const turn = Number(key);

@@ -4,7 +4,8 @@ import { asText } from "../../trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../trace/model-calls.ts";
 import { foldThreads, type Message } from "../../trace/thread.ts";
 import type { Utterance } from "../../trace/views.ts";
-import { containsText, describe } from "../match.ts";
+import { containsText, type TextPattern } from "../contains-text.ts";
+import { describe } from "../match.ts";
 import type { WordsPattern } from "./schema.ts";
 import type { KeyCheck } from "./window.ts";
 import { type Window, within } from "./window.ts";
@@ -28,11 +29,20 @@ export const checkNeverSays: KeyCheck<"neverSays"> = function* (window, patterns
   }
 };
 
+/** JSON escapes the quotes and line breaks of the text in it. */
+const jsonContainsText = (json: string, pattern: TextPattern): boolean =>
+  containsText(json, pattern) ||
+  (json.includes("\\") &&
+    containsText(
+      json.replace(/\\(["\\nrt])/g, (sequence) => JSON.parse(`"${sequence}"`)),
+      pattern,
+    ));
+
 function firstShowing(requests: ModelCall[], { agent, text }: WordsPattern): ModelCall | undefined {
   const has = (message: Message): boolean =>
-    containsText(message.text, text) ||
+    (message.role === "tool" ? jsonContainsText : containsText)(message.text, text) ||
     (message.role === "assistant" &&
-      !!message.calls?.some((call) => containsText(`${call.name} ${asText(call.input)}`, text)));
+      !!message.calls?.some((call) => jsonContainsText(`${call.name} ${asText(call.input)}`, text)));
   const holds = foldThreads(false, (found, message) => found || has(message));
   return requests.find(
     (call) => (!agent || call.agent === agent) && (containsText(call.instructions, text) || holds(call.thread)),
