@@ -4,18 +4,16 @@ import type { Readable } from "node:stream";
 import { type AnswerCounter, answerCounterFor } from "./answer-counters.ts";
 import { childOfPipe, isUnreferenced } from "./child-processes.ts";
 import { waitFor } from "./io-waits.ts";
-import { real } from "./real.ts";
+import { QuietTime } from "./quiet-time.ts";
 import { currentWorld, type World } from "./world.ts";
 
 /** After part of an answer, the real time to wait for more if the run has not reacted. */
 const PARTIAL_ANSWER_WAIT_MS = 1000;
-/** Of a longer gap between two checks, this thread was busy or not scheduled, and could not have read more. */
-const MOST_COUNTED_GAP_MS = 20;
 
 interface Exchange {
   world: World;
   /** Unset from a write until something comes back. */
-  heard: { checkedAtMs: number; quietMs: number; reacted(): boolean } | undefined;
+  heard: { quiet: QuietTime; reacted(): boolean } | undefined;
   wrote: boolean;
 }
 
@@ -56,10 +54,7 @@ function waitForResponse(source: Readable, world: World, wrote: boolean): void {
     const { heard } = exchange;
     const progress = answerCounters.get(source)?.progress();
     if (!heard || progress === "incomplete") return true;
-    if (progress === "complete" || heard.reacted()) return false;
-    heard.quietMs += Math.min(real.nowMs() - heard.checkedAtMs, MOST_COUNTED_GAP_MS);
-    heard.checkedAtMs = real.nowMs();
-    return heard.quietMs < PARTIAL_ANSWER_WAIT_MS;
+    return progress !== "complete" && !heard.reacted() && !heard.quiet.exceeds(PARTIAL_ANSWER_WAIT_MS);
   });
 }
 
@@ -97,10 +92,10 @@ function watchStream(source: Readable): void {
     const { world } = exchange;
     const { activityCount, progressCount } = world;
     if (event === "data" || (event === "readable" && source.readableLength > 0)) {
-      exchange.heard = { checkedAtMs: real.nowMs(), quietMs: 0, reacted: () => world.activityCount !== activityCount };
+      exchange.heard = { quiet: new QuietTime(), reacted: () => world.activityCount !== activityCount };
     } else if (event === "connect" && !exchange.wrote) {
       // After a connect, a new timer may be the client's timeout for a greeting, so wait for a trace event instead.
-      exchange.heard = { checkedAtMs: real.nowMs(), quietMs: 0, reacted: () => world.progressCount !== progressCount };
+      exchange.heard = { quiet: new QuietTime(), reacted: () => world.progressCount !== progressCount };
     }
     world.options.wake();
     return world.enter(() => emit.call(source, event, ...args));

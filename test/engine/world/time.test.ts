@@ -55,14 +55,15 @@ test("so does Temporal, in any time zone, and only inside the run", async () => 
 test("timers behave as Node's own do", async () => {
   const program = async () => {
     const log = [];
+    clearImmediate(setImmediate(() => log.push("cleared immediate")));
+    setImmediate(() => log.push("immediate"));
+    process.nextTick(() => log.push("tick"));
+    await promisify(setImmediate)();
     setTimeout((word) => log.push(word), 60, "late");
     setTimeout(() => Promise.resolve().then(() => log.push("promise of the first")), 30);
     setTimeout(() => log.push("second"), 30);
     clearTimeout(setTimeout(() => log.push("cleared"), 1));
     clearTimeout(Number(setTimeout(() => log.push("cleared by number"), 1)));
-    clearImmediate(setImmediate(() => log.push("cleared immediate")));
-    setImmediate(() => log.push("immediate"));
-    process.nextTick(() => log.push("tick"));
     await promisify(setTimeout)(90);
     let ticks = 0;
     await new Promise((resolve) => {
