@@ -1,6 +1,7 @@
 /** What a worker does. Users' code is loaded and run only here, never in the process that holds the database. */
 
 import { messageOf } from "../../engine/input/errors.ts";
+import { currentSecrets } from "../../engine/input/secrets.ts";
 import type { Perturbed } from "../../engine/scenario/perturbation.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { type PlannedCase, type RunRecord, recordOf } from "../../engine/store/record.ts";
@@ -92,7 +93,7 @@ export class Service {
   /** Sends each event as it happens, so that if this process dies it is known how far the run got. */
   async runWatched(slot: Slot, perturbed?: Perturbed): Promise<RunRecord> {
     largeData.check();
-    return this.#run(slot, (event) => void this.#supervisor.onEvent(event), perturbed);
+    return this.#run(slot, (event) => void this.#supervisor.onEvent(currentSecrets().blank(event)), perturbed);
   }
 
   /** A scenario that is a perturbation already is not explored. */
