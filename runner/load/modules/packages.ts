@@ -11,7 +11,8 @@ const FRAMEWORK_PACKAGE = /^@(livekit|openai)\/agents(\/|$)/;
 /** What these return keeps nothing from one run to the next. */
 const STATELESS_PACKAGE = /^(offbook|zod|msw)(\/|$)/;
 /** What these return keeps all its state in properties, which can be compared. */
-const TRANSPARENT_PACKAGE = /^(node:)?(events|module|url|util|crypto)$|^@(livekit|openai)\/agents(-core)?$/;
+const TRANSPARENT_PACKAGE =
+  /^(node:)?(crypto|events|fs|fs\/promises|module|url|util)$|^@(livekit|openai)\/agents(-core)?$/;
 
 const require = createRequire(import.meta.url);
 
