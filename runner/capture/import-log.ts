@@ -3,6 +3,7 @@ import { can } from "../../engine/host/adapter.ts";
 import { ANY_AGENT } from "../../engine/host/model.ts";
 import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
+import { currentSecrets } from "../../engine/input/secrets.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";
 import { recordingOfMessages } from "../../simulators/recording.ts";
@@ -33,7 +34,7 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
   const file = scenarioPath(options.out ?? basename(logs[0] as string).replace(/(?<=.)\.\w+$/, ""));
   refuseExisting(file);
   const all = logs
-    .flatMap(readLog)
+    .flatMap((log) => currentSecrets().blank(readLog(log)))
     .map(({ title, messages }) => ({ title, recording: inStrictTurns(recordingOfMessages(messages)) }));
   const spoken = all.filter(({ recording }) => recording.turns.length > 0);
   const instructions = spoken[0]?.recording.instructions;
