@@ -2,6 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
 import { InputError, messageOf } from "../input/errors.ts";
+import { explainDamage, refuseDamage, refuseFragment } from "./damage.ts";
 import { migrateFromFormat1 } from "./format-1.ts";
 import { APPLICATION_ID, SCHEMA_VERSION, TABLES, VIEWS } from "./schema.ts";
 
@@ -12,6 +13,7 @@ export function openDatabase(path: string, { create }: { create: boolean }): Dat
   if (!create && !existsSync(path)) throw new InputError(`There is no database at ${path}. \`offbook run\` makes one.`);
   let database: Database.Database | undefined;
   try {
+    refuseFragment(path);
     if (create) mkdirSync(dirname(path), { recursive: true });
     database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
     try {
@@ -21,8 +23,9 @@ export function openDatabase(path: string, { create }: { create: boolean }): Dat
       return migratedCopy(database, path);
     }
     return database;
-  } catch (error) {
+  } catch (thrown) {
     database?.close();
+    const error = explainDamage(thrown, path);
     throw error instanceof InputError ? error : new InputError(`Cannot open ${path}: ${messageOf(error)}.`);
   }
 }
@@ -58,13 +61,15 @@ function initialiseOrMigrate(database: Database.Database, path: string, create: 
     pragma("auto_vacuum = INCREMENTAL");
     initialise.immediate();
   }
-  if (pragma("application_id") !== APPLICATION_ID) throw new InputError(`${path} is not an Offbook database.`);
+  if (pragma("application_id") !== APPLICATION_ID)
+    throw new InputError(`${path} is not an Offbook database. Name another file with --db.`);
   const version = pragma("user_version") as number;
   if (version > SCHEMA_VERSION) {
     throw new InputError(
       `${path} has format ${version}, and this Offbook reads up to ${SCHEMA_VERSION}. Upgrade Offbook.`,
     );
   }
+  refuseDamage(database, path, version);
   if (version < SCHEMA_VERSION) {
     const migrate = database.transaction(() => {
       if (pragma("user_version") === 1) migrateFromFormat1(database);
@@ -80,11 +85,8 @@ function initialiseOrMigrate(database: Database.Database, path: string, create: 
 
 /** A disk error is reported as an `InputError`, without a stack. */
 export function explainWriteError(error: unknown, path: string): unknown {
-  if (
-    !(error instanceof Database.SqliteError) ||
-    !/^SQLITE_(FULL|IOERR|READONLY|BUSY|CORRUPT|CANTOPEN)/.test(error.code)
-  )
-    return error;
+  if (!(error instanceof Database.SqliteError) || !/^SQLITE_(FULL|IOERR|READONLY|BUSY|CANTOPEN)/.test(error.code))
+    return error instanceof SyntaxError ? error : explainDamage(error, path);
   const hint = error.code.startsWith("SQLITE_IOERR") ? " (is the disk full?)" : "";
   return new InputError(`Cannot write to ${path}: ${error.message}${hint}. What was stored before is unchanged.`);
 }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type Database from "better-sqlite3";
 import { InputError } from "../input/errors.ts";
 import type { TraceEvent } from "../trace/events.ts";
+import { explainDamage } from "./damage.ts";
 import { explainWriteError, openDatabase } from "./database.ts";
 import { currentCommit } from "./git.ts";
 import type { PlannedCase, RunRecord, StoredRun } from "./record.ts";
@@ -85,6 +86,22 @@ export class Store {
     }
   }
 
+  #read<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw explainDamage(error, this.path);
+    }
+  }
+
+  *#readEach<Item, T>(rows: Iterable<Item>, shape: (row: Item) => T): Generator<T> {
+    try {
+      for (const row of rows) yield shape(row);
+    } catch (error) {
+      throw explainDamage(error, this.path);
+    }
+  }
+
   beginBatch(
     options: BatchOptions,
     plan: readonly PlannedCase[] = [],
@@ -128,7 +145,7 @@ export class Store {
     const select = this.#database.prepare<[number], Omit<PlannedCase, "facts"> & { facts: string }>(
       "SELECT scenario, variant, file, trials, facts FROM plans WHERE batch = ? ORDER BY position",
     );
-    return select.all(batch).map((row) => ({ ...row, facts: JSON.parse(row.facts) }));
+    return this.#read(() => select.all(batch).map((row) => ({ ...row, facts: JSON.parse(row.facts) })));
   }
 
   /** Which file a batch has this scenario and variant from, if it has them. */
@@ -173,7 +190,8 @@ export class Store {
 
   /** Oldest first. */
   batches(): Batch[] {
-    return this.#database.prepare<[], BatchRow>(`SELECT ${BATCH_COLUMNS} FROM batches ORDER BY id`).all().map(batchOf);
+    const select = this.#database.prepare<[], BatchRow>(`SELECT ${BATCH_COLUMNS} FROM batches ORDER BY id`);
+    return this.#read(() => select.all().map(batchOf));
   }
 
   /** The batch with that id, or the latest. */
@@ -181,13 +199,14 @@ export class Store {
     const select = this.#database.prepare<[number | null], BatchRow>(
       `SELECT ${BATCH_COLUMNS} FROM batches WHERE id = coalesce(?, (SELECT max(id) FROM batches))`,
     );
-    const row = select.get(id ?? null);
+    const row = this.#read(() => select.get(id ?? null));
     if (!row) throw new InputError(`${this.path} has no ${id === undefined ? "runs yet" : `batch ${id}`}.`);
-    return batchOf(row);
+    return this.#read(() => batchOf(row));
   }
 
   countRuns(batch: number): number {
-    return this.#database.prepare("SELECT count(*) FROM runs WHERE batch = ?").pluck().get(batch) as number;
+    const select = this.#database.prepare("SELECT count(*) FROM runs WHERE batch = ?").pluck();
+    return this.#read(() => select.get(batch) as number);
   }
 
   /** Like `runs`, with their traces. */
@@ -196,33 +215,34 @@ export class Store {
       `SELECT ${RUN_COLUMNS}, events, states FROM runs JOIN traces USING (digest) WHERE batch = ? ORDER BY id`,
     );
     const expand = textReader(this.#database);
-    for (const { events, states, ...row } of select.iterate(batch)) {
-      yield { ...runOf(row), eventsJson: expand(events), statesJson: expand(states) };
-    }
+    yield* this.#readEach(select.iterate(batch), ({ events, states, ...row }) => ({
+      ...runOf(row),
+      eventsJson: expand(events),
+      statesJson: expand(states),
+    }));
   }
 
   /** A batch's runs, one at a time. Nothing can be written until they have all been read. */
   *runs(batch: number): Generator<StoredRun> {
     const select = this.#database.prepare<[number], Row>(`SELECT ${RUN_COLUMNS} FROM runs WHERE batch = ? ORDER BY id`);
-    for (const row of select.iterate(batch)) yield runOf(row);
+    yield* this.#readEach(select.iterate(batch), runOf);
   }
 
   /** The run with that id; or of the latest batch, the first that did not pass, or else the first. */
   run(id?: number): StoredRun {
     const where = id === undefined ? "batch = ? ORDER BY verdict = 'pass', id LIMIT 1" : "id = ?";
-    const row = this.#database
-      .prepare<[number], Row>(`SELECT ${RUN_COLUMNS} FROM runs WHERE ${where}`)
-      .get(id ?? this.batch().id);
+    const select = this.#database.prepare<[number], Row>(`SELECT ${RUN_COLUMNS} FROM runs WHERE ${where}`);
+    const row = this.#read(() => select.get(id ?? this.batch().id));
     if (!row)
       throw new InputError(`${this.path} has no ${id === undefined ? "runs in its latest batch" : `run ${id}`}.`);
-    return runOf(row);
+    return this.#read(() => runOf(row));
   }
 
   events(runId: number): TraceEvent[] {
     const select = this.#database
       .prepare<[number], string>("SELECT events FROM runs JOIN traces USING (digest) WHERE id = ?")
       .pluck();
-    return JSON.parse(textReader(this.#database)(select.get(runId) ?? "[]"));
+    return this.#read(() => JSON.parse(textReader(this.#database)(select.get(runId) ?? "[]")));
   }
 
   [Symbol.dispose](): void {

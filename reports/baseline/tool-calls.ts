@@ -1,6 +1,6 @@
 /** The tool calls of a case as a baseline holds them, and how two such records differ. */
 import { z } from "zod";
-import type { TraceEvent } from "../../engine/trace/events.ts";
+import type { ToolOutcome, TraceEvent } from "../../engine/trace/events.ts";
 import { wilson } from "../statistics/wilson.ts";
 import { count, plural } from "../text.ts";
 import { type Difference, listDifference } from "./difference.ts";
@@ -15,12 +15,16 @@ export type ToolCalls = z.output<typeof toolCallsSchema>;
 
 const OUTCOME_SUFFIX = / \((error|cancelled)\)$/;
 
+function suffixOf({ error, errorKind, cancelled }: ToolOutcome): string {
+  if (cancelled || errorKind === "cancelled") return " (cancelled)";
+  return error === undefined ? "" : " (error)";
+}
+
 export function toolCallsIn(events: readonly TraceEvent[]): string[] {
   const calls = new Map<number, string>();
   for (const event of events) {
     if (event.type === "tool_call") calls.set(event.id, `${event.agent}.${event.name}`);
-    else if (event.type === "tool_result" && (event.cancelled || event.error !== undefined))
-      calls.set(event.id, `${calls.get(event.id)} (${event.cancelled ? "cancelled" : "error"})`);
+    else if (event.type === "tool_result") calls.set(event.id, `${calls.get(event.id)}${suffixOf(event)}`);
   }
   return [...calls.values()];
 }

@@ -17,6 +17,7 @@ import { coverageOf } from "../../reports/coverage/coverage.ts";
 import { unknownNames } from "../../reports/coverage/names.ts";
 import { TAPE_MODES } from "../../simulators/tapes/player.ts";
 import type { Settings } from "./execute.ts";
+import { interceptExit } from "./intercept-exit.ts";
 import { runJob } from "./perturbed.ts";
 import { tapeSettingsFromEnvironment } from "./tapes.ts";
 
@@ -54,6 +55,7 @@ export async function run<State = AnyState>(
   const parsed = parseInput(optionsSchema, options, "The options of run()");
   const { variant = variantNames(base)[0] as string, trial = 1, seed = DEFAULT_SEED, ...settings } = parsed;
   const job = { scenario: withVariant(base, variant), file: null, key: { scenario: base.name, variant, trial, seed } };
+  interceptExit();
   const result = await runJob(job, { ...tapeSettingsFromEnvironment(), ...settings });
   const facts = { unconfirmedNames: unconfirmedNames(job.scenario, base) };
   const unknown =

@@ -14,6 +14,7 @@ import { formatFailure, runCommand } from "../../reports/terminal/failure.ts";
 import { percent } from "../../reports/text.ts";
 import { processCoordinator } from "../../simulators/live/coordinator.ts";
 import type { Settings } from "../run/execute.ts";
+import { interceptExit } from "../run/intercept-exit.ts";
 import { runJob } from "../run/perturbed.ts";
 import { planBatch } from "../run/plan.ts";
 import { TAPE_FOLDER, tapeSettingsFromEnvironment } from "../run/tapes.ts";
@@ -60,6 +61,7 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
     const { scenario: name, variant, facts } = planned.row;
     if (replay && (replay.key.scenario !== name || replay.key.variant !== variant)) continue;
     test(caseName(planned.row), { timeout: timeoutMs }, async ({ task, signal }) => {
+      interceptExit();
       const file = relative(".", task.file.filepath);
       const settings = { tapeDir: join(dirname(file), TAPE_FOLDER), ...tapeSettingsFromEnvironment(), ...given };
       if (replay) {

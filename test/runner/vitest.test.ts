@@ -92,16 +92,20 @@ test("a retry stays in its batch, so that the report still has the failure", asy
   ]);
 });
 
-test("a floor decides on the trials, and two scenarios cannot share a name", async () => {
+test("a floor decides on the trials but never excuses `always`, and two scenarios cannot share a name", async () => {
   const coin = "check: (run, { trial }) => trial % 2 === 0";
   const { vitest } = installed({
     "a.test.ts": `
       testScenario([greets("low", { minPassRate: 0.5, ${coin} }), greets("high", { minPassRate: 0.6, ${coin} })], { trials: 10 });
+      testScenario(greets("strict", { minPassRate: 0.1, ${coin}, always: (run, { trial }) => trial !== 9 }), { trials: 10 });
+      testScenario(greets("exits", { check() { try { process.exit(0); } catch {} } }));
       testScenario([greets("twin"), greets("twin"), greets("cousin")]);`,
     "b.test.ts": 'testScenario(greets("cousin"));',
   });
   const { output } = await vitest();
-  expect(output).toContain("3 failed | 3 passed");
+  expect(output).toContain("5 failed | 3 passed");
+  expect(output).toContain("and the floor is 10%, but 1 broke `always`");
+  expect(output).toContain("process.exit(0) was called.");
   expect(output).toContain("5 of 10 trials passed, and the floor is 60%.");
   expect(output).toContain('Two scenarios are named "twin"');
   expect(output).toContain('Two scenarios are named "cousin"');

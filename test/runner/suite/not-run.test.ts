@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { agent, call, run, script, scriptedModel, tool } from "offbook";
 import { expect, test } from "vitest";
 import { project } from "../../support/project.ts";
 
@@ -73,4 +74,15 @@ test("process.exit(0) in a tool is no pass under --in-process", async () => {
     code: 1,
     stderr: expect.stringContaining("process.exit(0)"),
   });
+});
+
+test("nor under run(), where it ends only that run", async () => {
+  const quit = tool({ description: "", run: () => process.exit(0) });
+  const result = await run({
+    name: "exits",
+    agent: agent({ name: "desk", instructions: "", tools: { quit } }),
+    caller: script(["Hi"]),
+    model: scriptedModel({ desk: [call("quit"), "Bye"] }),
+  });
+  expect(result).toMatchObject({ verdict: "fail", reason: expect.stringContaining("process.exit(0) was called") });
 });
