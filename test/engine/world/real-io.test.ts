@@ -156,7 +156,8 @@ async function inParts(url) {
 }
 
 /** Timers that are set while an answer is on its way look like a reaction to that answer. */
-const thenSetTimer = (answer) => answer.finally(() => clearTimeout(setTimeout(() => {}, 1)));
+const setTimer = () => clearTimeout(setTimeout(() => {}, 1));
+const thenSetTimer = (answer) => answer.finally(setTimer);
 const LOOPBACK = { allowHosts: ["127.0.0.1"] };
 
 test("every answer to pipelined Redis commands is waited for, however it is split", async (context) => {
@@ -175,7 +176,7 @@ test("every answer to pipelined Redis commands is waited for, however it is spli
 test("so is every answer on a pool of Postgres connections", async (context) => {
   const connectionString = await inParts((await startPostgres(context)).url);
   const queries = async () => {
-    const pool = new pg.Pool({ connectionString });
+    const pool = new pg.Pool({ connectionString, types: { getTypeParser: () => setTimer } });
     const answers = [pool.query("SELECT 1"), pool.query("SELECT generate_series(1, $1::int)", [80])];
     return (await Promise.all(answers.map(thenSetTimer)).finally(() => pool.end())).map(({ rowCount }) => rowCount);
   };
