@@ -15,6 +15,10 @@ export function containsText(text: string, pattern: TextPattern): boolean {
   return have.includes(want) || (want.includes("-") && closeUpDashes(have).includes(closeUpDashes(want)));
 }
 
+/** Letter case counts, since the text may be an id. */
+export const equalsIgnoringTypography = (text: string, other: string): boolean =>
+  collapseSpaces(normalizeCharacters(text)) === collapseSpaces(normalizeCharacters(withoutEdgeLines(other)));
+
 const isTypography = (character: string): boolean => /[\s-]/.test(character) || /\p{P}/u.test(character);
 
 /** A YAML block ends in a line break that is no part of its words. */

@@ -27,9 +27,15 @@ export interface Mismatch {
  * Where `value` departs from `pattern`. Objects may have more keys than their pattern; lists must be as long. Under a
  * name, as in `{ refunds: {} }`, an empty object asks for an empty one.
  */
-export function mismatchOf(value: unknown, pattern: unknown, path = ""): Mismatch | undefined {
+export function mismatchOf(
+  value: unknown,
+  pattern: unknown,
+  path = "",
+  isSameText?: (value: string, pattern: string) => boolean,
+): Mismatch | undefined {
   const here = (): Mismatch => ({ path, expected: describe(pattern), received: describe(value) });
   if (pattern instanceof RegExp) return typeof value === "string" && containsText(value, pattern) ? undefined : here();
+  if (typeof value === "string" && typeof pattern === "string" && isSameText?.(value, pattern)) return undefined;
   if (typeof pattern !== "object" || pattern === null) return value === pattern ? undefined : here();
   const source = typeof value === "string" ? matchesSourceOf(pattern) : undefined;
   if (source) return mismatchOf(value, typeof source === "string" ? regExpOf(source) : source, path);
@@ -42,7 +48,7 @@ export function mismatchOf(value: unknown, pattern: unknown, path = ""): Mismatc
   if (Array.isArray(have) !== isList || (isList && have.length !== want.length)) return here();
   if (entries.length === 0 && path !== "" && (Object.keys(have).length > 0 || isOpaque(value))) return here();
   for (const [key, inner] of entries) {
-    const mismatch = mismatchOf(have[key], inner, isList ? `${path}[${key}]` : `${path}.${key}`);
+    const mismatch = mismatchOf(have[key], inner, isList ? `${path}[${key}]` : `${path}.${key}`, isSameText);
     if (mismatch) return mismatch;
   }
   return undefined;

@@ -1,6 +1,6 @@
 import type { FailureDetail } from "../../trace/failure.ts";
 import type { Run, ToolCall } from "../../trace/views.ts";
-import { containsText } from "../contains-text.ts";
+import { containsText, equalsIgnoringTypography } from "../contains-text.ts";
 import { describe, mismatchOf } from "../match.ts";
 import type { CallPattern, Expectation } from "./schema.ts";
 import type { KeyCheck } from "./window.ts";
@@ -16,7 +16,7 @@ export const checkCalls: KeyCheck<"calls"> = (window, wanted) => {
 
 export const checkNeverCalls: KeyCheck<"neverCalls"> = (window, patterns) => {
   const made = within(window, window.run.toolCalls);
-  return patterns.flatMap((pattern) => forbidden(made.find((call) => matchesCall(call, pattern))));
+  return patterns.flatMap((pattern) => forbidden(made.find((call) => matchesCall(call, { ...pattern, times: 0 }))));
 };
 
 /** Gives a test of whether `calls` expects a call's error, in the whole run or in the call's turn. */
@@ -89,10 +89,12 @@ function* sequenceFailures(calls: readonly ToolCall[], wanted: readonly CallPatt
   }
 }
 
-function matchesCall(call: ToolCall, { name, agent, input, output, error }: CallPattern): boolean {
+function matchesCall(call: ToolCall, { name, agent, input, output, error, times }: CallPattern): boolean {
   if (call.name !== name || (agent !== undefined && call.agent !== agent)) return false;
-  if (input !== undefined && mismatchOf(call.input, input)) return false;
-  if (output !== undefined && mismatchOf(call.output, output)) return false;
+  // A value that is required must be exact, but a curly quote does not excuse a call that is forbidden.
+  const isSameText = times === 0 ? equalsIgnoringTypography : undefined;
+  if (input !== undefined && mismatchOf(call.input, input, "", isSameText)) return false;
+  if (output !== undefined && mismatchOf(call.output, output, "", isSameText)) return false;
   if (error === undefined) return true;
   if (typeof error === "boolean") return error === (call.error !== undefined);
   return call.error !== undefined && containsText(call.error, error);

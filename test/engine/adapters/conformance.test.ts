@@ -139,6 +139,12 @@ describe.each(Object.entries(APPS))("%s", (name, app) => {
     expect((await talk(REFUNDS)).digest).toBe(result.digest);
   });
 
+  test("a call's pattern with a key that the tool lacks is refused", async () => {
+    const never = (input) => talk(REFUNDS, { expect: { neverCalls: { name: "refund", input } } });
+    await expect(never({ ID: "A1" })).rejects.toThrow(/can never match.*input\.ID/);
+    expect((await never({ id: "A2" })).reason).toBeNull();
+  });
+
   test("a handoff moves the stack, and the receiver speaks", async () => {
     const result = await talk({ desk: [call("transfer_to_billing")], billing: ["Billing."] });
     expect([result.reason, dialogue(result)[1], moves(result)]).toEqual([

@@ -38,6 +38,14 @@ test.for([
   expect(messages[2].text).toBe(matches ? "7" : "8");
 });
 
+test("typography excuses no forbidden call, though a required value is exact", async () => {
+  const made = { name: "work", output: { note: "Won't pay\n" } };
+  const { failures } = await run(
+    callingTool(() => ({ note: "Won’t pay" }), { expect: { calls: made, neverCalls: made } }),
+  );
+  expect(failures.map(({ code }) => code)).toEqual(["expectation.calls", "expectation.neverCalls"]);
+});
+
 test("what a model is shown matches through the escapes of a tool's JSON", async () => {
   const result = await run(callingTool(() => ({ note: 'The\n"PIN"' }), { expect: { neverShown: "the “pin”" } }));
   expect(result.reason).toContain("never should be");
