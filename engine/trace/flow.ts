@@ -11,7 +11,7 @@ export interface Flow {
 export function flowOf(events: readonly TraceEvent[]): Flow {
   const moves: Flow["moves"] = [];
   const tools = new Map<string, Map<string, number>>();
-  const asked = new Set<string>();
+  const listsTools = new Set<string>();
   const toolsOf = (agent: string): Map<string, number> => {
     if (!tools.has(agent)) tools.set(agent, new Map());
     return tools.get(agent) as Map<string, number>;
@@ -22,13 +22,13 @@ export function flowOf(events: readonly TraceEvent[]): Flow {
     else if (event.type === "transition" && !ended) moves.push([event.kind, event.from, event.to]);
     else if (event.type === "model_request" && event.tools) {
       const counts = toolsOf(event.agent);
-      asked.add(event.agent);
+      if (event.tools.length > 0) listsTools.add(event.agent);
       for (const name of event.tools) counts.set(name, counts.get(name) ?? 0);
     } else if (event.type === "tool_call") {
       const counts = toolsOf(event.agent);
       const count = counts.get(event.name);
       // A name that the model made up is no tool. An HTTP agent lists no tools, so every call counts.
-      if (count !== undefined || !asked.has(event.agent)) counts.set(event.name, (count ?? 0) + 1);
+      if (count !== undefined || !listsTools.has(event.agent)) counts.set(event.name, (count ?? 0) + 1);
     }
   }
   return { moves, tools: Array.from(tools, ([agent, counts]) => [agent, [...counts]]) };
