@@ -1,4 +1,5 @@
 import type { CallerTurn, EndReason } from "../trace/events.ts";
+import { unansweredTurn } from "../trace/unanswered-turn.ts";
 import type { TimerHandle } from "../world/clock.ts";
 import { Conditions } from "../world/conditions.ts";
 import type { Adapter, Connection } from "./adapter.ts";
@@ -6,7 +7,7 @@ import { Host, type HostOptions } from "./host.ts";
 import type { Line } from "./line.ts";
 import { speakingMs } from "./voice.ts";
 
-type Words = Pick<CallerTurn, "text" | "keys">;
+type Words = Pick<CallerTurn, "text" | "keys" | "afterSilence">;
 
 /** Connects an adapter, and passes the caller's turns to it: at once, or with a voice after they are spoken and detected. */
 export class CallerLine implements Line {
@@ -34,11 +35,11 @@ export class CallerLine implements Line {
   }
 
   say(text: string): Promise<void> | undefined {
-    return this.#send({ text });
+    return this.#send({ text, afterSilence: this.#afterSilence });
   }
 
   press(keys: string): Promise<void> | undefined {
-    return this.#send({ text: `[keypad: ${keys}]`, keys });
+    return this.#send({ text: `[keypad: ${keys}]`, keys, afterSilence: this.#afterSilence });
   }
 
   get isSettled(): boolean {
@@ -55,13 +56,22 @@ export class CallerLine implements Line {
 
   end(reason: EndReason): void {
     if (this.ended) return;
+    const afterSilence = reason === "hang-up" || reason === "stop" ? this.#afterSilence : undefined;
     this.ended = reason;
     this.#timer?.cancel();
     this.#host.speaker.cut();
-    this.#host.trace.record({ type: "ending", reason });
+    this.#host.trace.record({ type: "ending", reason, ...(afterSilence && { afterSilence }) });
     for (const turn of this.#undetected.splice(0)) this.connection.hear(turn);
     this.connection.close(reason);
     this.#conditions.notify();
+  }
+
+  get #afterSilence(): true | undefined {
+    const { events } = this.#host.trace;
+    const unanswered = this.isSettled ? unansweredTurn(events, events.length) : undefined;
+    if (!unanswered) return undefined;
+    // A turn that no agent was given breaks another invariant.
+    return events[unanswered.seq]?.type === "delivery" ? true : undefined;
   }
 
   #send(words: Words): Promise<void> | undefined {
@@ -93,9 +103,9 @@ export class CallerLine implements Line {
     });
   }
 
-  #complete({ text, keys }: Words, durationMs: number | undefined): void {
+  #complete({ text, keys, afterSilence }: Words, durationMs: number | undefined): void {
     const turn = ++this.#turns;
-    this.#host.trace.record({ type: "caller_turn", turn, text, durationMs, keys });
+    this.#host.trace.record({ type: "caller_turn", turn, text, durationMs, keys, afterSilence });
     this.#undetected.push({ turn, text, keys });
   }
 

@@ -5,6 +5,7 @@ import type { Random } from "../world/random.ts";
 import type { Line } from "./line.ts";
 import { chain, type Middleware, type ModelInvocation, type ToolInvocation } from "./middleware.ts";
 import type { Leftover, ModelFacts, ModelRequest, ModelResponse, Responder } from "./model.ts";
+import { ScriptProgress } from "./script-progress.ts";
 
 /** A model is an immutable value. What it must remember during one conversation lives in the `Responder` it opens. */
 export interface Model extends ModelFacts {
@@ -26,6 +27,7 @@ export abstract class Scope {
   middleware: readonly Middleware[] = [];
   /** By call id, what a broken tool threw. It is kept out of the trace, since its stack holds this machine's paths. */
   readonly toolBugs = new Map<number, unknown>();
+  readonly scriptProgress = new ScriptProgress();
   readonly #responders = new Map<ModelFacts, Responder>();
 
   /** A stream of its own for each name. */

@@ -8,6 +8,7 @@ export const EXPECTABLE_CODES = [
   "agent.step-cap",
   "invariant.turn-unanswered",
   "script.left-over",
+  "script.lines-unsaid",
   "script.fault-missed",
 ] as const satisfies readonly FailureCode[];
 

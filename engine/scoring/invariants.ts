@@ -8,14 +8,16 @@ import {
   type Transition,
 } from "../trace/events.ts";
 import { type Failure, type FailureCode, type FailureDetail, failure } from "../trace/failure.ts";
+import { unansweredTurn } from "../trace/unanswered-turn.ts";
 
 type Invariant = (events: readonly TraceEvent[]) => FailureDetail | undefined;
 
 export function violationsOf(events: readonly TraceEvent[]): Failure[] {
-  return INVARIANTS.flatMap(([code, invariant]) => {
+  const violations = INVARIANTS.flatMap(([code, invariant]) => {
     const violation = invariant(events);
     return violation ? failure(code, violation) : [];
   });
+  return violations.concat(silentTurns(events));
 }
 
 const eachCallHasOneResult: Invariant = (events) => {
@@ -89,55 +91,18 @@ const eachTurnIsDeliveredOnce: Invariant = (events) => {
   return undefined;
 };
 
-/** A turn may go unanswered if the caller spoke again first, but not if the model gave an empty response. */
-const noTurnIsIgnored: Invariant = (events) => {
-  for (let seq = 0; seq < events.length; seq++) {
-    const ignored = events[seq]?.type === "delivery" ? ignoredBefore(events, seq) : undefined;
-    if (ignored) return ignored;
-  }
-  return undefined;
-};
-
-/** The turn before the one delivered at `next`, if all that it got was a response with no words and no calls. */
-function ignoredBefore(events: readonly TraceEvent[], next: number): FailureDetail | undefined {
-  let emptyBeforeCaller = false;
-  for (let seq = next - 1; seq >= 0; seq--) {
-    const event = events[seq] as TraceEvent;
-    switch (event.type) {
-      case "delivery":
-        return emptyBeforeCaller ? { seq, message: `Caller turn ${event.turn} was never answered.` } : undefined;
-      case "caller_started":
-      case "caller_turn":
-        if (emptyBeforeCaller) return undefined;
-        break;
-      case "model_response":
-        if (event.text !== undefined || event.calls || event.cancelled || event.error !== undefined) return undefined;
-        emptyBeforeCaller = true;
-        break;
-      case "model_request":
-      case "turn_detected":
-      case "bench_usage":
-        break;
-      default:
-        return undefined;
-    }
-  }
-  return undefined;
+/** A turn may go unanswered only if the caller did not wait for the agents to settle, or they ended the conversation. */
+function silentTurns(events: readonly TraceEvent[]): Failure[] {
+  const failures: Failure[] = [];
+  events.forEach((event, end) => {
+    if (event.type !== "caller_turn" && event.type !== "ending") return;
+    const waited = event.afterSilence || (event.type === "ending" && event.reason === "finished");
+    const { turn, seq } = (waited && unansweredTurn(events, end)) || {};
+    if (turn !== undefined)
+      failures.push(failure("invariant.turn-unanswered", { message: `Caller turn ${turn} was never answered.`, seq }));
+  });
+  return failures;
 }
-
-const lastTurnIsAnswered: Invariant = (events) => {
-  const ending = events.findLast((event) => event.type === "ending");
-  if (ending && ending.reason !== "finished") return undefined;
-  for (let seq = events.length - 1; seq >= 0; seq--) {
-    const event = events[seq] as TraceEvent;
-    if (event.type === "speech" && event.text !== "") break;
-    // Words from before the turn reached an agent, such as a greeting that was already on its way, are no answer to it.
-    if (event.type === "delivery" || event.type === "caller_turn") {
-      return { seq, message: `Caller turn ${event.turn} was never answered.` };
-    }
-  }
-  return undefined;
-};
 
 /** The session's stack after `transition`, or undefined if it cannot follow from `stack`. */
 function stackAfter(stack: string[] | undefined, transition: Transition): string[] | undefined {
@@ -203,8 +168,6 @@ const INVARIANTS: readonly [FailureCode, Invariant][] = [
   ["invariant.call-result", eachCallHasOneResult],
   ["invariant.request-pairing", requestsPairCallsAndResults],
   ["invariant.turn-delivery", eachTurnIsDeliveredOnce],
-  ["invariant.turn-unanswered", noTurnIsIgnored],
-  ["invariant.turn-unanswered", lastTurnIsAnswered],
   ["invariant.stack", stacksAreLastInFirstOut],
   ["invariant.speaker", onlyTheActiveAgentSpeaks],
   ["invariant.after-end", nothingFollowsTheEnd],

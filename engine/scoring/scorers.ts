@@ -1,6 +1,5 @@
 /** The built-in scorers. */
 
-import { ANY_AGENT } from "../host/model.ts";
 import { failure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
 import { type Check, checkScorer } from "./check.ts";
@@ -9,6 +8,7 @@ import type { Expectation } from "./expect/schema.ts";
 import type { Scorer } from "./grade.ts";
 import { violationsOf } from "./invariants.ts";
 import { MEASURE_OF, MEASURES } from "./measures.ts";
+import { scriptScorer } from "./script-scorer.ts";
 import { toolScorer } from "./tool-failures.ts";
 
 const completed: Scorer = {
@@ -34,19 +34,6 @@ const expectScorer = (expect: Expectation): Scorer => ({
   score: ({ run, turnStates }) => unmet(expect, run, turnStates),
 });
 
-const scriptUsedUp: Scorer = {
-  name: "script",
-  score({ run }, scope, earlier) {
-    const ending = run.events.findLast((event) => event.type === "ending")?.reason;
-    if (ending !== "finished" && ending !== "agent") return null;
-    // A judge that broke leaves steps over, which is no failure of the agents.
-    const excused = earlier.some(({ kind }) => kind === "bench") ? ["judge", ANY_AGENT] : [];
-    return scope
-      .leftovers()
-      .flatMap(({ agent, message }) => (excused.includes(agent) ? [] : failure("script.left-over", { message })));
-  },
-};
-
 type GradingKeys = { expect?: Expectation; check?: Check<unknown>; always?: Check<unknown> };
 
 /** In the order in which they run. The script comes after the checks, since a judge may share it with the agents. */
@@ -61,7 +48,7 @@ export function scorersOf({ expect, check, always }: GradingKeys): Scorer[] {
     toolScorer(expect),
     invariants,
     ...asked.filter((scorer) => scorer !== undefined),
-    scriptUsedUp,
+    scriptScorer,
     ...MEASURE_SCORERS,
   ];
 }

@@ -40,6 +40,8 @@ export interface CallerTurn {
   durationMs?: number;
   /** Set when the caller pressed these keys instead of speaking. */
   keys?: string;
+  /** The agents had settled without a word in answer to the turn before. */
+  afterSilence?: true;
 }
 
 /** A caller's turn entered the agents' history. */
@@ -214,6 +216,8 @@ export interface Ending {
   type: "ending";
   atMs: number;
   reason: EndReason;
+  /** On a hang-up or a Stop: the agents had settled without a word in answer to the last turn. */
+  afterSilence?: true;
 }
 
 export type TraceEvent =

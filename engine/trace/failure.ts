@@ -21,7 +21,7 @@ export type FailureCode =
   | `invariant.${"call-result" | "request-pairing" | "turn-delivery" | "turn-unanswered" | "stack" | "speaker" | "after-end"}`
   | `expectation.${string}`
   | `${"check" | "always"}.failed`
-  | `script.${"ran-out" | "left-over" | "function-threw" | "handler-threw" | "cue-missed" | "fault-missed"}`
+  | `script.${"ran-out" | "left-over" | "lines-unsaid" | "function-threw" | "handler-threw" | "cue-missed" | "fault-missed"}`
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
   | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed"}`
   // Database format 1 stored only the kind.

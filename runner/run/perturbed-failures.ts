@@ -14,7 +14,12 @@ export interface UnperturbedFailures {
 }
 
 /** What a script does only in a perturbed run says nothing of the agents: it was not written for that run. */
-const SCRIPT_CODES: readonly FailureCode[] = ["agent.bad-call", "agent.call-dropped", "agent.step-cap"];
+const SCRIPT_CODES: readonly FailureCode[] = [
+  "agent.bad-call",
+  "agent.call-dropped",
+  "agent.step-cap",
+  "script.lines-unsaid",
+];
 
 const withoutNumbers = (message: string): string => message.split("\n", 1)[0]?.replace(/\d+/g, "") ?? "";
 
@@ -44,6 +49,9 @@ export function countedFailures(
 function isInjected({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
   if (code === "agent.error") return message.includes(INJECTED_FAULT_MARKER);
   if (code !== "invariant.turn-unanswered") return code === "script.left-over";
-  const last = events.slice(seq).findLast((event) => event.type === "model_response");
+  const nextTurn = events.findIndex(({ type }, at) => at > seq && type === "caller_turn");
+  const last = events
+    .slice(seq, nextTurn < 0 ? undefined : nextTurn)
+    .findLast((event) => event.type === "model_response");
   return last?.error?.includes(INJECTED_FAULT_MARKER) ?? false;
 }

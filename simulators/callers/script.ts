@@ -14,11 +14,19 @@ export function script(steps: readonly StepInput[]): Caller {
 }
 
 export async function play(steps: readonly Step[], line: Line, scope: Scope): Promise<void> {
-  const { clock } = scope;
+  const { clock, scriptProgress } = scope;
+  const lines = steps.map((step) => {
+    const text = wordsOf(step);
+    return text === undefined ? undefined : scriptProgress.plan(text);
+  });
+  const perform = (action: string | Action, index: number): Promise<void> | void => {
+    if (lines[index]) scriptProgress.begin(lines[index]);
+    return performAction(action, line);
+  };
   // A step with a time of its own does not wait for the steps before it, though those after it wait for it.
-  const timed = steps.map((step) =>
+  const timed = steps.map((step, index) =>
     typeof step === "object" && "atMs" in step && step.atMs !== undefined
-      ? sleep(clock, Math.max(0, step.atMs - clock.nowMs)).then(() => performAction(step, line))
+      ? sleep(clock, Math.max(0, step.atMs - clock.nowMs)).then(() => perform(step, index))
       : undefined,
   );
   for (const [index, step] of steps.entries()) {
@@ -27,7 +35,7 @@ export async function play(steps: readonly Step[], line: Line, scope: Scope): Pr
       await timed[index];
     } else if (typeof step === "string") {
       await line.settled();
-      await line.say(step);
+      await perform(step, index);
     } else if ("silenceMs" in step) {
       await line.settled();
       await sleep(clock, step.silenceMs);
@@ -36,15 +44,24 @@ export async function play(steps: readonly Step[], line: Line, scope: Scope): Pr
       const heard = containsText(heardSinceLastTurn(scope.trace.events), step.ifHeard);
       await play(heard ? step.steps : (step.otherwise ?? []), line, scope);
     } else {
-      if (!step.on && step.afterMs === undefined) await line.settled();
+      if (!step.on && step.afterMs === undefined) {
+        await line.settled();
+        if (!lines[index] && !line.ended) scriptProgress.leftAfterSettling = true;
+      }
       const fromMs = step.on ? await waitForCue(step.on, scope) : clock.nowMs;
       if (step.afterMs) await sleep(clock, Math.max(0, fromMs + step.afterMs - clock.nowMs));
-      await performAction(step, line);
+      await perform(step, index);
     }
   }
 }
 
-function performAction(action: Action, line: Line): Promise<void> | void {
+function wordsOf(step: Step): string | undefined {
+  if (typeof step === "string") return step;
+  return "say" in step ? step.say : "press" in step ? step.press : undefined;
+}
+
+function performAction(action: string | Action, line: Line): Promise<void> | void {
+  if (typeof action === "string") return line.say(action);
   if ("say" in action) return line.say(action.say);
   if ("press" in action) return line.press(action.press);
   return line.end("stop" in action ? "stop" : "hang-up");

@@ -10,11 +10,14 @@ test("a script that runs out fails the run, and says whose and which step", asyn
   expect(result.reason).toBe('The model ran out of script for a: it was asked for step 2 after "two".');
 });
 
-test("steps left over fail the run, unless the caller hung up or sent Stop", async () => {
+test("steps left over fail the run, unless a timed hang-up or Stop cut the conversation short", async () => {
   const model = { a: ["first", call("look", { id: 1 }), "third"] };
   const result = await converse({ agent: a, caller: ["one"], model });
-  expect(result.reason).toBe('The model\'s script for a has 2 steps left over, from step 2: look({"id":1})');
-  for (const last of [{ hangUp: true }, { stop: true }]) {
+  expect(result.reason).toContain('The model\'s script for a has 2 steps left over, from step 2: look({"id":1})');
+  for (const last of [
+    { hangUp: true, afterMs: 50 },
+    { stop: true, afterMs: 50 },
+  ]) {
     expect((await converse({ agent: a, caller: ["one", last], model })).verdict).toBe("pass");
   }
   expect((await converse({ agent: a, caller: [], model: { typo: ["never asked"] } })).reason).toMatch(

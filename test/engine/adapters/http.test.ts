@@ -73,7 +73,12 @@ test("reported events meet the same expectations as any agent's", async () => {
   const { url } = await serve(({ state }) => ({ events, say: "Bye.", end: true, state: { n: state.n + 1 } }));
   const result = await talk({ url, name: "a" }, ["go", "never said"], {
     state: () => ({ n: 1 }),
-    expect: { calls: { name: "find", input: { id: 7 } }, results: { address: { same: true } }, state: { n: 2 } },
+    expect: {
+      failures: "script.lines-unsaid",
+      calls: { name: "find", input: { id: 7 } },
+      results: { address: { same: true } },
+      state: { n: 2 },
+    },
   });
   expect(result.failures).toEqual([]);
   expect(moves(result).join()).toBe(

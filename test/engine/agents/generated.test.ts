@@ -25,8 +25,9 @@ test("whatever the agents, the model and the caller do, the invariants hold and 
   const seen = new Set();
   const holds = async (generated) => {
     const result = await run(scenarioOf(generated));
-    // A generated hook may throw, or go round in circles. That is the agents' failure, and is rightly reported.
-    expect(result.failures.filter(({ kind }) => kind !== "agent")).toEqual([]);
+    // A generated hook may throw, hang up early or go round in circles. That is the agents' failure, and is rightly reported.
+    const isOwn = ({ kind, code }) => kind === "agent" || code === "script.lines-unsaid";
+    expect(result.failures.filter((each) => !isOwn(each))).toEqual([]);
     // A slip in the runtime could hide as a tool's error or a hook's.
     expect(result.eventsJson).not.toMatch(/undefined|is not a function|Cannot (read|access)/);
     expect(result.transitions.at(-1).kind).toBe("end");

@@ -57,6 +57,7 @@ test("ctx.end ends the conversation after the batch, with no further model call"
     ...front({ bye: does((ctx) => ctx.end()), save: does(() => sleep(300, "saved")) }),
     caller: ["Bye", "never said"],
     model: { front: [["Goodbye.", call("bye"), call("save")]] },
+    expect: { failures: "script.lines-unsaid" },
   });
   expect(result.reason).toBeNull();
   expect(dialogue(result)).toEqual(["caller: Bye", "front: Goodbye."]);

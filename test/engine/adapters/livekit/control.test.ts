@@ -85,7 +85,14 @@ test("LiveKit drops a turn that comes during a handoff, and the run fails for it
 
 test("an agent that shuts the session down ends the conversation", async () => {
   const tools = { bye: does(async (_, { ctx }) => ctx.session.shutdown()) };
-  const result = await talkTo({ tools }, { caller: ["go", "hello?"], model: { a: [["Goodbye.", call("bye")]] } });
+  const result = await talkTo(
+    { tools },
+    {
+      expect: { failures: "script.lines-unsaid" },
+      caller: ["go", "hello?"],
+      model: { a: [["Goodbye.", call("bye")]] },
+    },
+  );
   expect(result.reason).toBeNull();
   expect(dialogue(result)).toEqual(["caller: go", "a: Goodbye."]);
   expect(result.transitions.at(-1).cause).toBe("agent ended the conversation");

@@ -1,0 +1,12 @@
+import type { TraceEvent } from "./events.ts";
+
+/** The caller's latest turn before `end`, and the event that delivered it, if no words have followed that. */
+export function unansweredTurn(events: readonly TraceEvent[], end: number): { turn: number; seq: number } | undefined {
+  for (let seq = end - 1; seq >= 0; seq--) {
+    const event = events[seq] as TraceEvent;
+    if (event.type === "speech" && event.text.trim() !== "") break;
+    // Words from before the turn reached an agent, such as a greeting that was already on its way, are no answer to it.
+    if (event.type === "delivery" || event.type === "caller_turn") return { turn: event.turn, seq };
+  }
+  return undefined;
+}
