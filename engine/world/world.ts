@@ -23,6 +23,8 @@ export interface WorldOptions {
 
 export interface WorldNetwork {
   fetch(realFetch: typeof fetch, ...request: Parameters<typeof fetch>): Promise<Response>;
+  /** Gives an error, and ends the run, if it may not have a real side effect on `target`. */
+  beforeSideEffect(target: string): Error | undefined;
 }
 
 export type Halt =
@@ -34,11 +36,13 @@ export type Halt =
   /** Real work outlasted `ioLimitMs`. */
   | { kind: "unanswered"; what: string };
 
-/** Where code is running: in a world, or in real work that a world is waiting for. */
+/** Where code is running: in a world, in real work that a world is waiting for, or in the bench's own work. */
 interface AsyncContext {
-  readonly world: World;
+  readonly world: World | undefined;
   readonly virtual: boolean;
 }
+
+const OUTSIDE: AsyncContext = { world: undefined, virtual: false };
 
 const asyncContexts = new AsyncLocalStorage<AsyncContext | undefined>();
 
@@ -195,10 +199,13 @@ export function owningWorld(): World | undefined {
 
 /** Runs the bench's own work with the real clock, randomness and network. */
 export function outside<T>(work: () => T): T {
-  return asyncContexts.run(undefined, work);
+  return asyncContexts.run(OUTSIDE, work);
 }
 
 /** Runs users' code as code that belongs to no run, as their modules do when they are first loaded. */
 export function inNoRun<T>(work: () => T): T {
   return asyncContexts.run(undefined, work);
 }
+
+/** Whether the running code was started by `outside`. No `allowHosts` applies to it. */
+export const isOutside = (): boolean => asyncContexts.getStore() === OUTSIDE;

@@ -1,8 +1,12 @@
 import { basename } from "node:path";
 import { clearLine, createInterface, cursorTo } from "node:readline";
 import { InputError } from "../../engine/input/errors.ts";
+import type { SessionOptions } from "../../engine/scenario/session.ts";
+import { outside } from "../../engine/world/world.ts";
 import { paint } from "../../reports/terminal/text.ts";
 import { oneLine, shellWord } from "../../reports/text.ts";
+import { guardedLoad } from "../../simulators/http/guarded-load.ts";
+import { readConfigHosts } from "../run/config.ts";
 import { type AgentFlags, loadChatAgents } from "./chat-agents.ts";
 import { ChatSession } from "./chat-session.ts";
 import { referenceFrom, scenarioPath, toFiles, withoutSuffix } from "./scenario-file.ts";
@@ -14,10 +18,24 @@ export interface ChatFlags extends AgentFlags {
 
 const HELP = "/save FILE writes the talk so far as a scenario, /press KEYS uses the keypad, /quit or Ctrl-D hangs up.";
 
-/** Talks on standard input and output until one side hangs up. It gives false if the agents ended on an error. */
+/** Talks on standard input and output until one side hangs up. It gives false if the agents ended on an error, or a host was refused. */
 export async function chat(agent: string, flags: ChatFlags): Promise<boolean> {
   if (flags.save) refuseExisting(scenarioPath(flags.save));
-  const setup = await loadChatAgents(agent, flags);
+  let wasRefused = false;
+  const setup = await guardedLoad({
+    configHosts: readConfigHosts(),
+    load: () => loadChatAgents(agent, flags),
+    hostsOf: () => [],
+    onRefusal(message) {
+      wasRefused = true;
+      console.error(oneLine(message));
+    },
+  });
+  // In a chat the tools have the real network, as in any session. Module-level code does not.
+  return (await outside(() => talkInTerminal(setup, agent, flags))) && !wasRefused;
+}
+
+async function talkInTerminal(setup: SessionOptions<unknown>, agent: string, flags: ChatFlags): Promise<boolean> {
   const { stdin: input, stdout: output } = process;
   const terminal = Boolean(input.isTTY && output.isTTY);
   const reader = createInterface({ input, output: terminal ? output : undefined, crlfDelay: Number.POSITIVE_INFINITY });

@@ -4,7 +4,7 @@ import { formatFailure, formatHeading } from "../../reports/terminal/failure.ts"
 import { paint } from "../../reports/terminal/text.ts";
 import { clip, oneLine, plural } from "../../reports/text.ts";
 import type { Exploration } from "../explore/explore.ts";
-import type { Finding } from "../explore/finding.ts";
+import { type Finding, sideEffectIn } from "../explore/finding.ts";
 
 const LABEL_WIDTH = 9;
 const MOST_CHARACTERS = 240;
@@ -28,18 +28,24 @@ export function formatExploration(exploration: Exploration, replayCommand: strin
   if (broken) return formatRun(unperturbed, ["It does not pass unperturbed, so it was not explored.", replayCommand]);
   const rows: [string, string | false][] = [["Found", findings.length > 0 && plural(findings.length, "finding")]];
   if (search) {
-    const { singles, combinations, paths, notExplored, hasAlways } = search;
+    const { singles, combinations, paths, notExplored, stoppedAtSideEffect: stopped, hasAlways } = search;
     const tried = `${singles.tried} of ${plural(singles.of, "single perturbation")}, ${plural(combinations, "combination")}`;
     const example = clip(oneLine(notExplored.example ?? ""), MOST_CHARACTERS);
     rows.push(
       ["Tried", `${plural(runs, "run")}: ${tried}, ${plural(paths, "distinct path")}`],
       ["", notExplored.runs > 0 && `${plural(notExplored.runs, "run")} not explored, such as when ${example}`],
+      [
+        "",
+        stopped.runs > 0 &&
+          paint("yellow", `${plural(stopped.runs, "run")} cut short, such as when ${oneLine(stopped.example ?? "")}`),
+      ],
       ["", !hasAlways && "It has no always, so only the invariants were checked."],
       ...coverageRows(coverage),
     );
   } else rows.push(["Tried", `${plural(runs, "run")}. The last took its process with it, which ended the search.`]);
   const happyPath = `Unperturbed, it does not pass \`offbook run\`: ${clip(oneLine(unperturbed.reason ?? ""), MOST_CHARACTERS)}`;
-  rows.push(["Note", unperturbed.verdict !== "pass" && paint("yellow", happyPath)]);
+  const failsAsWritten = unperturbed.verdict !== "pass" && !sideEffectIn(unperturbed.summary.failures);
+  rows.push(["Note", failsAsWritten && paint("yellow", happyPath)]);
   return [
     formatHeading({ ...unperturbed, verdict: findings.length > 0 ? "fail" : "pass" }),
     ...rows.flatMap(([label, text]) => (text ? [`  ${label.padEnd(LABEL_WIDTH)}${text}`] : [])),

@@ -3,7 +3,7 @@
 import { blankOutput } from "../../engine/input/blank-output.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { printable } from "../../reports/text.ts";
-import { loadEnvironment } from "../suite/config.ts";
+import { loadEnvironment } from "../run/config.ts";
 import { spawnSpare } from "../workers/spawn.ts";
 
 const USAGE_EXIT_CODE = 2;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError, type Option } from "commander";
 import { InputError, messageOf } from "../../engine/input/errors.ts";
 import { packageFile } from "../../engine/input/package-file.ts";
-import { CONFIG_FILE, readConfig } from "../suite/config.ts";
+import { CONFIG_FILE, readConfig } from "../run/config.ts";
 
 const COMMANDS = "init run show replay explore report compare chat import merge worker prune schema".split(" ");
 

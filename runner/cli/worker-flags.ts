@@ -1,4 +1,5 @@
 import { Option } from "commander";
+import { REPEAT_FLAG } from "../../simulators/http/network.ts";
 import type { SuiteOptions } from "../suite/run-suite.ts";
 import { wholeNumber } from "./options.ts";
 
@@ -7,6 +8,7 @@ export interface WorkerFlags {
   timeout: number;
   inProcess?: boolean;
   json?: boolean;
+  repeatSideEffects?: boolean;
 }
 
 const SECONDS_PER_DAY = 86_400;
@@ -24,9 +26,17 @@ export const timeoutOption = (): Option =>
 export const inProcessOption = (): Option =>
   new Option("--in-process", "run in this process with no time limit, for a debugger");
 
+export const repeatSideEffectsOption = (description: string): Option => new Option(REPEAT_FLAG, description);
+
 type SuiteWorkerOptions = Pick<SuiteOptions, "workers" | "timeoutMs" | "inProcess" | "quiet" | "settings">;
 
-export function workerOptionsOf({ workers, timeout, inProcess, json }: WorkerFlags): SuiteWorkerOptions {
-  const settings = { ioLimitMs: (inProcess ? SECONDS_PER_DAY : timeout) * 1000 };
+export function workerOptionsOf({
+  workers,
+  timeout,
+  inProcess,
+  json,
+  repeatSideEffects,
+}: WorkerFlags): SuiteWorkerOptions {
+  const settings = { ioLimitMs: (inProcess ? SECONDS_PER_DAY : timeout) * 1000, repeatSideEffects };
   return { workers, timeoutMs: timeout * 1000, inProcess, quiet: json, settings };
 }

@@ -15,7 +15,7 @@ import { execute, type Job, type Settings } from "../run/execute.ts";
 import { type ProbedRun, replayOnly, runProbed } from "../run/perturbed.ts";
 import { isSameFailure, type UnperturbedFailures } from "../run/perturbed-failures.ts";
 import { type Candidate, candidatesOf } from "./candidates.ts";
-import { agentFailureIn, type Finding, findingOf, signatureOf } from "./finding.ts";
+import { agentFailureIn, type Finding, findingOf, sideEffectIn, signatureOf } from "./finding.ts";
 import { type Attempt, type Choice, Frontier } from "./frontier.ts";
 
 export interface Budget {
@@ -23,6 +23,8 @@ export interface Budget {
   runs: number;
   /** Real time. */
   timeMs?: number;
+  /** Otherwise each run is stopped before its first side effect. */
+  repeatSideEffects?: boolean;
 }
 
 /** Plain data, so that it can come from a worker. */
@@ -31,6 +33,8 @@ export interface Exploration {
   unperturbed: RunRecord;
   /** It fails with no perturbation, by more than its `expect` and `check`, so nothing was tried. */
   broken: boolean;
+  /** Set if it has a side effect with no perturbation, so that nothing was tried. It names the target. */
+  skipReason?: string;
   runs: number;
   /** Null if a run killed its worker. */
   search: SearchFacts | null;
@@ -46,6 +50,8 @@ export interface SearchFacts {
   paths: number;
   /** The runs that could not be judged, and why the first could not. */
   notExplored: { runs: number; example: string | null };
+  /** The runs that were stopped before a side effect, and the cause of the first. */
+  stoppedAtSideEffect: { runs: number; example: string | null };
 }
 
 /** Sent to the supervisor before each run and after each finding, so that both survive a killed worker. */
@@ -76,13 +82,14 @@ class Search {
   readonly #unperturbedRuns = new Map<number, UnperturbedRun>();
   readonly #findings = new Map<string, Finding>();
   readonly #notExplored: SearchFacts["notExplored"] = { runs: 0, example: null };
+  readonly #stoppedAtSideEffect: SearchFacts["stoppedAtSideEffect"] = { runs: 0, example: null };
   readonly #singles = { tried: 0, of: 0 };
   #intended: UnperturbedFailures | undefined;
   #combinations = 0;
   #runs = 0;
 
   constructor(job: Job, budget: Budget, settings: Settings, onUpdate: OnUpdate) {
-    this.#job = job;
+    this.#job = { ...job, onSideEffect: () => budget.repeatSideEffects === true };
     this.#budget = budget;
     this.#settings = replayOnly(settings);
     this.#onUpdate = onUpdate;
@@ -101,9 +108,12 @@ class Search {
     const broken = !failures.every(isIntended);
     this.#intended = { failures, areIntended: true };
     if (!broken) await this.#search(first);
+    // If only `check` has a side effect, the search is not affected, since it leaves `check` out.
+    const showsFirst = (broken && written.verdict === "pass") || sideEffectIn(written.failures);
     return {
-      unperturbed: recordOf(broken && written.verdict === "pass" ? first.result : written, this.#job.file),
+      unperturbed: recordOf(showsFirst ? first.result : written, this.#job.file),
       broken,
+      skipReason: sideEffectIn(first.result.failures)?.message,
       runs: this.#runs,
       search: {
         hasAlways: this.#job.scenario.always !== undefined,
@@ -111,6 +121,7 @@ class Search {
         combinations: this.#combinations,
         paths: this.#frontier.paths.size,
         notExplored: this.#notExplored,
+        stoppedAtSideEffect: this.#stoppedAtSideEffect,
       },
       findings: [...this.#findings.values()],
       coverage: this.#coverage.coverage(),
@@ -153,8 +164,9 @@ class Search {
     if (fault) await this.#report(choice, result, fault);
     if (fault || result.verdict === "pass") return result;
 
-    this.#notExplored.runs++;
-    this.#notExplored.example ??= `${causeOf(choice.perturbations, choice.trial)}: ${result.reason}`;
+    const unjudged = sideEffectIn(result.failures) ? this.#stoppedAtSideEffect : this.#notExplored;
+    unjudged.runs++;
+    unjudged.example ??= `${causeOf(choice.perturbations, choice.trial)}: ${result.reason}`;
     // The failure may not be the script's fault. A hang-up before the script diverges shows whether it is.
     const { divergedAt = -1, fired } = probe;
     const leave = candidatesOf(run).findLast(({ kind, seq }) => kind === "hangsUp" && seq <= divergedAt);

@@ -40,6 +40,11 @@ export function agentFailureIn(failures: readonly Failure[]): Failure | undefine
   return failures.find(({ kind }) => kind !== "bench" && kind !== "script");
 }
 
+/** The failure of a run that was stopped before a side effect. */
+export function sideEffectIn(failures: readonly Failure[]): Failure | undefined {
+  return failures.find(({ code }) => code === ("bench.side-effect" as never));
+}
+
 /** Two failures are one finding if they come from one line of code, or else if only numbers and order set them apart. */
 export function signatureOf({ code, message, stack }: Failure): string {
   const words = new Set(message.replace(/\d+/g, "0").match(/[\p{L}\d_]+/gu));

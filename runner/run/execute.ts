@@ -14,11 +14,13 @@ import { scorersOf } from "../../engine/scoring/scorers.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { withJudge } from "../../engine/trace/spend.ts";
 import type { Listener } from "../../engine/trace/trace.ts";
-import { owningWorld, type World } from "../../engine/world/world.ts";
+import { owningWorld, type World, type WorldNetwork } from "../../engine/world/world.ts";
 import { handlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
+import type { SideEffectListener } from "../../simulators/http/network.ts";
 import { type Coordinator, processCoordinator } from "../../simulators/live/coordinator.ts";
 import { TapePlayer } from "../../simulators/tapes/player.ts";
+import { readConfigHosts } from "./config.ts";
 import { checkMode, locateTape, type TapeSettings } from "./tapes.ts";
 
 /** After any other failure the run may have stopped short of calls that are still wanted. */
@@ -28,6 +30,8 @@ const RAN_TO_ITS_END: readonly Failure["kind"][] = ["expectation", "check", "alw
 export interface Settings extends TapeSettings {
   /** How long, in real time, one piece of real I/O may take. */
   ioLimitMs?: number;
+  /** Lets a run that is done more than once reach its allowed hosts, and start processes, each time. */
+  repeatSideEffects?: boolean;
 }
 
 export interface Job {
@@ -37,6 +41,9 @@ export interface Job {
   file: string | null;
   key: RunKey;
   onEvent?: Listener;
+  onSideEffect?: SideEffectListener;
+  /** The `allowHosts` of the config, if it has been read already. */
+  configHosts?: readonly string[];
   /** It goes before the stand-ins and the tape. */
   middleware?(scope: Scope): Middleware[];
   /** In place of the scenario's own. */
@@ -78,12 +85,16 @@ async function executeNow(job: Job, settings: Settings, coordinator: Coordinator
   try {
     const reload = modules?.reloader(runsConcurrently(scenario, settings));
     if (!reload) return await converseAndGrade(job, scope, settings, coordinator);
-    scope.clock.network = createNetwork(scenario.allowHosts ?? [], scope);
+    scope.clock.network = networkOf(job, scope);
     const reloaded = withValuesFrom(await scope.load(reload), scenario);
     return await converseAndGrade({ ...job, scenario: reloaded }, scope, settings, coordinator);
   } finally {
     modules?.afterRun(scope.clock);
   }
+}
+
+function networkOf({ scenario, configHosts = readConfigHosts(), onSideEffect }: Job, scope: Scope): WorldNetwork {
+  return createNetwork([...configHosts, ...(scenario.allowHosts ?? [])], scope, onSideEffect);
 }
 
 /** Keys that were removed from `planned` or added to it, as `explore` does, stay that way. */
@@ -110,7 +121,7 @@ async function converseAndGrade(
     handlerMiddleware(scenario.http ?? [], runScope),
     player,
   ]);
-  runScope.clock.network = createNetwork(scenario.allowHosts ?? [], runScope);
+  runScope.clock.network = networkOf(job, runScope);
   const conversation = await converse(scenario, runScope);
   const graded = await grade(conversation, scorers(scenario), runScope);
   conversation.spend = withJudge(conversation.spend, runScope.judgeUsage);

@@ -5,12 +5,13 @@ import type { RunResult } from "../../engine/scenario/result.ts";
 import { assertCheck, type Check } from "../../engine/scoring/check.ts";
 import type { Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";
-import { benchError, type Failure, failure } from "../../engine/trace/failure.ts";
+import { benchError, type Failure, failure, verdictOf } from "../../engine/trace/failure.ts";
 import type { Run } from "../../engine/trace/views.ts";
 import { causeOf } from "../../simulators/faults/describe.ts";
 import { perturbMiddleware } from "../../simulators/faults/perturb.ts";
 import { Probe } from "../../simulators/faults/probe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
+import { REPEAT_FLAG } from "../../simulators/http/network.ts";
 import type { Coordinator } from "../../simulators/live/coordinator.ts";
 import { execute, type Job, type Settings } from "./execute.ts";
 import { countedFailures, type UnperturbedFailures } from "./perturbed-failures.ts";
@@ -21,12 +22,19 @@ export interface ProbedRun {
 }
 
 const SCRIPT_DIVERGED = "The model's script no longer fits the conversation, so always cannot be judged.";
+const SCRIPT_NOT_ALIGNED =
+  "The model's script could not be aligned with the perturbed conversation: that takes an unperturbed run first, " +
+  `which would repeat a real side effect. Allow it with ${REPEAT_FLAG}, or in code with the option repeatSideEffects.`;
 const TAPE_REMEDY =
   "A perturbed run only replays the tape that its scenario recorded without perturb. " +
   "If the perturbation changes what a model is asked, give it a scripted model.";
 
 /** Leaves out all that could let a run call a provider or change a tape. */
-export const replayOnly = ({ ioLimitMs, tapeDir }: Settings): Settings => ({ ioLimitMs, tapeDir });
+export const replayOnly = ({ ioLimitMs, tapeDir, repeatSideEffects }: Settings): Settings => ({
+  ioLimitMs,
+  tapeDir,
+  repeatSideEffects,
+});
 
 /** Runs a job as its scenario says. One with `perturb` runs first without, to learn what its scripts answer. */
 export function runJob(job: Job, settings: Settings, coordinator?: Coordinator): Promise<RunResult> {
@@ -43,9 +51,12 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
   const original = { ...job, scenario, file, key };
   const unjudged = { ...scenario, expect: undefined, check: undefined, always: undefined };
   const options = { settings, coordinator };
-  const plain =
-    perturb.length > 0 && (await runProbed({ scenario: unjudged, file, key, modules: job.modules }, [], options));
-  const { result } = await runProbed(
+  const onSideEffect = settings.repeatSideEffects ? job.onSideEffect : () => false;
+  const plainJob = { ...original, scenario: unjudged, onEvent: undefined, onSideEffect };
+  const first = perturb.length > 0 ? await runProbed(plainJob, [], options) : undefined;
+  const wasStopped = first?.result.failures.some(({ code }) => code === ("bench.side-effect" as never));
+  const plain = !wasStopped && first;
+  const { result, probe } = await runProbed(
     {
       ...original,
       mustApply: perturb.length > 0,
@@ -55,6 +66,11 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
     options,
     plain ? unperturbedRunOf(plain.result) : undefined,
   );
+  // A list of steps that is not aligned fits only while the caller's turns are those that it was written for.
+  if (wasStopped && scenario.model?.scripted && (result.verdict !== "pass" || probe.addedTurns.size > 0)) {
+    result.failures.push(failure("bench.side-effect" as never, { message: SCRIPT_NOT_ALIGNED }));
+    Object.assign(result, { verdict: verdictOf(result.failures), reason: result.reason ?? SCRIPT_NOT_ALIGNED });
+  }
   return { ...result, ...job.key };
 }
 

@@ -11,7 +11,7 @@ import { CoverageTally, coverageOf } from "../../reports/coverage/coverage.ts";
 import { unknownNames } from "../../reports/coverage/names.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { Budget, Exploration } from "../explore/explore.ts";
-import { type Finding, findingOf } from "../explore/finding.ts";
+import { type Finding, findingOf, sideEffectIn } from "../explore/finding.ts";
 import { lostRecord } from "../workers/lost-record.ts";
 import { Pool } from "../workers/pool.ts";
 import { WorkerLost } from "../workers/worker.ts";
@@ -23,8 +23,8 @@ export interface ExploreOptions extends SuiteOptions, Partial<Budget> {}
 
 export interface ExploreListener {
   onProgress(done: number, total: number): void;
-  /** An agent behind a URL may pay a provider for every run, so it is explored only when given a budget. */
-  onSkipped(planned: PlannedCase): void;
+  /** Its unperturbed run was stopped before a side effect, which `reason` names. */
+  onSkipped(planned: PlannedCase, reason: string): void;
   /** `ids` are those of the stored runs: the unperturbed one, and then each finding. */
   onExplored(exploration: Exploration, ids: number[]): void;
 }
@@ -38,17 +38,24 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
   const { plan } = pool.loaded;
   const budget = { runs: runs ?? (timeMs === undefined ? DEFAULT_RUNS : MAX_TRIALS), timeMs };
   const limit = pLimit(inProcess ? 1 : (workers ?? availableParallelism()));
-  const isWanted = ({ facts }: PlannedCase): boolean => !facts.remote || (runs ?? timeMs) !== undefined;
-  await refuseUnknownNames(pool, plan.filter(isWanted));
-  const pending = plan.map((row, entry) => (isWanted(row) ? limit(exploreInPool, pool, entry, budget) : undefined));
+  // Every run of an agent behind a URL is a real conversation, so a budget that was typed for it asks for that many.
+  const repeats = ({ facts }: PlannedCase): boolean =>
+    Boolean(settings.repeatSideEffects || (facts.remote && (runs ?? timeMs) !== undefined));
+  await refuseUnknownNames(pool, repeats);
+  const pending = plan.map((row, entry) =>
+    limit(exploreInPool, pool, entry, { ...budget, repeatSideEffects: repeats(row) }),
+  );
   // An error is thrown when its scenario's turn comes, below.
   void Promise.allSettled(pending);
   let batch: number | undefined;
   for (const [entry, row] of plan.entries()) {
     listener.onProgress(entry, plan.length);
-    if (!pending[entry]) listener.onSkipped(row);
     const exploration = await pending[entry];
     if (!exploration) continue;
+    if (exploration.skipReason) {
+      listener.onSkipped(row, exploration.skipReason);
+      continue;
+    }
     const records = [exploration.unperturbed, ...exploration.findings.map(({ record }) => record)];
     const ids = store.atomically(() => {
       batch ??= store.beginBatch(spec.options);
@@ -65,13 +72,15 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
 }
 
 /** Runs the cases once each until their names are confirmed, so that no search repeats a tool whose stand-in is misspelt. */
-async function refuseUnknownNames(pool: Pool, cases: readonly PlannedCase[]): Promise<void> {
+async function refuseUnknownNames(pool: Pool, repeats: (row: PlannedCase) => boolean): Promise<void> {
+  const cases = new Set(pool.loaded.plan);
   const tally = new CoverageTally();
-  const problems = (): string[] => unknownNames(cases, tally.coverage());
+  const problems = (): string[] => unknownNames([...cases], tally.coverage());
   const failures: string[] = [];
-  for (const row of cases) {
+  for (const [entry, row] of pool.loaded.plan.entries()) {
     if (problems().length === 0) return;
-    const { summary, reason } = await pool.runAlone([pool.loaded.plan.indexOf(row), 1]);
+    const { summary, reason } = await pool.runAlone([entry, 1], undefined, !repeats(row));
+    if (sideEffectIn(summary.failures)) cases.delete(row);
     tally.add(summary.flow);
     if (reason) failures.push(`"${row.scenario}" did not pass, so it may have stopped before that name: ${reason}`);
   }
@@ -93,10 +102,11 @@ async function exploreInPool(pool: Pool, entry: number, budget: Budget): Promise
     });
   } catch (error) {
     if (!(error instanceof WorkerLost)) throw error;
-    const unperturbed = await pool.runAlone([entry, 1]);
-    if (running && unperturbed.verdict !== "error") {
-      const again = await pool.runAlone([entry, 1], running);
-      const repeatable = again.verdict !== "pass";
+    const unperturbed = await pool.runAlone([entry, 1], undefined, !budget.repeatSideEffects);
+    const broken = unperturbed.verdict === "error" && !sideEffectIn(unperturbed.summary.failures);
+    if (running && !broken) {
+      const again = await pool.runAlone([entry, 1], running, !budget.repeatSideEffects);
+      const repeatable = again.verdict !== "pass" && !sideEffectIn(again.summary.failures);
       const record = repeatable ? again : lostRecord(again, again.file, error.message);
       findings.push({
         ...findingOf(record, running, record.summary.failures[0] as Failure),
@@ -107,6 +117,6 @@ async function exploreInPool(pool: Pool, entry: number, budget: Budget): Promise
     const coverage = coverageOf(
       [unperturbed, ...findings.map(({ record }) => record)].map(({ summary }) => summary.flow),
     );
-    return { unperturbed, broken: unperturbed.verdict === "error", runs, search: null, findings, coverage };
+    return { unperturbed, broken, runs, search: null, findings, coverage };
   }
 }

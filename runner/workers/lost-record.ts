@@ -7,6 +7,11 @@ import type { TraceEvent } from "../../engine/trace/events.ts";
 import { failure } from "../../engine/trace/failure.ts";
 import { spendingOf } from "../../engine/trace/spend.ts";
 import { readRun } from "../../engine/trace/views.ts";
+import { REPEAT_FLAG } from "../../simulators/http/network.ts";
+
+/** The `problem` of a run that is not tried again. `loss` says what its worker did. */
+export const notRepeated = (target: string, loss: string): string =>
+  `was not tried again, since it had already reached ${target} when its worker ${loss}. ${REPEAT_FLAG} tries it again`;
 
 /** The record of a run whose worker was lost, from the events that it had sent. */
 export function lostRecord(key: RunKey, file: string | null, problem: string, events: TraceEvent[] = []): RunRecord {

@@ -5,6 +5,7 @@ import { blankOutput } from "../../engine/input/blank-output.ts";
 import { killProcessGroup, processGroupChanges } from "../../engine/world/process-groups.ts";
 import { RpcChannel, type RpcMessage } from "./rpc.ts";
 import { Service, type Supervisor } from "./service.ts";
+import { sendSideEffect } from "./side-effect-pipe.ts";
 import { PROCESS_GROUPS_FD } from "./spawn.ts";
 
 // Users' code sees an ordinary process, and cannot mistake the bench for a parent of its own.
@@ -14,7 +15,7 @@ process.send = undefined;
 blankOutput([process.stdout, process.stderr]);
 
 const channel = new RpcChannel<Supervisor>((message) => send?.(message));
-const service = new Service(channel.other);
+const service = new Service(Object.create(channel.other, { onSideEffect: { value: sendSideEffect } }));
 process.on("message", (message: RpcMessage) => void channel.receive(message, service));
 process.on("disconnect", () => {
   process.on("exit", () => killProcessGroup(process.pid));

@@ -1,6 +1,6 @@
 /**
  * Spreads runs over workers. When a worker dies, any of the runs that it held may be to blame, so each is tried again
- * alone, and only one that kills a worker by itself becomes an error.
+ * alone, and only one that kills a worker by itself becomes an error. So does one that had a side effect, which is not tried again.
  */
 import { availableParallelism } from "node:os";
 import { InputError } from "../../engine/input/errors.ts";
@@ -8,7 +8,7 @@ import type { Perturbed } from "../../engine/scenario/perturbation.ts";
 import type { PlannedCase, RunRecord } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
-import { lostRecord } from "./lost-record.ts";
+import { lostRecord, notRepeated } from "./lost-record.ts";
 import type { Slot, Slots } from "./schedule.ts";
 import type { BatchSpec, FinishedSlot, LoadedBatch } from "./service.ts";
 import { startWorker, type Worker, WorkerLost, type WorkerOptions } from "./worker.ts";
@@ -16,6 +16,8 @@ import { startWorker, type Worker, WorkerLost, type WorkerOptions } from "./work
 export interface PoolOptions extends WorkerOptions {
   /** By default one, and more once the batch is seen to gain from them. */
   workers?: number;
+  /** A run's first side effect waits for this. If it rejects, the worker is ended. */
+  beforeSideEffect?(slot: Slot, target: string): Promise<void>;
 }
 
 /** A worker is sent this many runs ahead, or several reports' worth if it is quick, so that it never waits. */
@@ -45,6 +47,8 @@ export class Pool implements Executor {
   readonly #timeouts = new Map<number, number>();
   /** The entries of which some trial has finished. */
   readonly #finishedOnce = new Set<number>();
+  /** For each unfinished slot that has had a side effect, its target. */
+  readonly #sideEffects = new Map<string, string>();
   #closed = false;
 
   private constructor(spec: BatchSpec, options: PoolOptions, first: StartedWorker, startupMs: number) {
@@ -92,6 +96,11 @@ export class Pool implements Executor {
   /** Calls `use` with a loaded worker. One that is lost is replaced on the next call. */
   async withWorker<T>(use: (worker: Worker) => Promise<T>): Promise<T> {
     const worker = this.#idle.pop() ?? (await this.#start());
+    worker.supervisor.onSideEffect = (slot, target) => {
+      if (this.#spec.settings.repeatSideEffects) return;
+      this.#sideEffects.set(`${slot}`, target);
+      return this.#options.beforeSideEffect?.(slot, target);
+    };
     try {
       const value = await worker.watch(use(worker));
       this.#idle.push(worker);
@@ -104,34 +113,39 @@ export class Pool implements Executor {
   }
 
   /** Runs one slot alone. If that loses the worker, the record is an error that says how far the run got. */
-  async runAlone(slot: Slot, perturbed?: Perturbed): Promise<RunRecord> {
-    const [entry, trial] = slot;
-    const row = this.loaded.plan[entry] as PlannedCase;
-    const key = { ...row, trial, seed: this.#spec.options.seed };
+  async runAlone(slot: Slot, perturbed?: Perturbed, stopsAtSideEffect = false): Promise<RunRecord> {
+    const [entry] = slot;
     if (this.#alwaysTimesOut(entry))
-      return lostRecord(
-        key,
-        row.file,
-        `was not started: ${MOST_TIMEOUTS} trials hit the time limit, and none finished`,
-      );
+      return this.lostRecordOf(slot, `was not started: ${MOST_TIMEOUTS} trials hit the time limit, and none finished`);
     const events: TraceEvent[] = [];
     try {
       const record = await this.withWorker((worker) => {
         worker.supervisor.onEvent = (event) => events.push(event);
-        return worker.service.runWatched(slot, perturbed);
+        return worker.service.runWatched(slot, perturbed, stopsAtSideEffect);
       });
       this.#finishedOnce.add(entry);
       return record;
     } catch (error) {
       if (!(error instanceof WorkerLost)) throw error;
-      if (error.timedOut) this.#timeouts.set(entry, (this.#timeouts.get(entry) ?? 0) + 1);
-      return lostRecord(key, row.file, error.message, events);
+      this.#countTimeout(entry, error);
+      return this.lostRecordOf(slot, error.message, events);
+    } finally {
+      this.#sideEffects.delete(`${slot}`);
     }
+  }
+
+  lostRecordOf([entry, trial]: Slot, problem: string, events?: TraceEvent[]): RunRecord {
+    const row = this.loaded.plan[entry] as PlannedCase;
+    return lostRecord({ ...row, trial, seed: this.#spec.options.seed }, row.file, problem, events);
   }
 
   [Symbol.dispose](): void {
     this.#closed = true;
     for (const worker of this.#all) worker.end();
+  }
+
+  #countTimeout(entry: number, loss: WorkerLost): void {
+    if (loss.timedOut) this.#timeouts.set(entry, (this.#timeouts.get(entry) ?? 0) + 1);
   }
 
   #alwaysTimesOut(entry: number): boolean {
@@ -153,6 +167,13 @@ export class Pool implements Executor {
         await this.withWorker((worker) => this.#stream(worker, slots, assigned, mostAssigned, report));
       } catch (error) {
         if (!(error instanceof WorkerLost)) throw error;
+        for (const [key, slot] of this.#closed ? [] : assigned) {
+          const target = this.#sideEffects.get(key);
+          if (target === undefined) continue;
+          assigned.delete(key);
+          this.#countTimeout(slot[0], error);
+          report([{ slot, record: this.lostRecordOf(slot, notRepeated(target, error.message)) }]);
+        }
       }
       for (const slot of assigned.values()) {
         const record = this.#closed ? undefined : await this.runAlone(slot);
@@ -184,6 +205,7 @@ export class Pool implements Executor {
         sent -= runs.length;
         for (const { slot } of runs) {
           assigned.delete(`${slot}`);
+          this.#sideEffects.delete(`${slot}`);
           this.#finishedOnce.add(slot[0]);
         }
         assign(Math.max(leastAssigned, REPORTS_SENT_AHEAD * runs.length));

@@ -7,12 +7,14 @@ import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { type PlannedCase, type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { BatchOptions, SkippedFile } from "../../engine/store/store.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
+import { guardedLoad } from "../../simulators/http/guarded-load.ts";
 import { type Coordinator, LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
 import type { Budget, Exploration, SearchUpdate } from "../explore/explore.ts";
 import { fingerprintOf } from "../load/fingerprint.ts";
 import { loadSuite } from "../load/load-suite.ts";
 import { largeData } from "../load/modules/file-modules.ts";
-import { runsConcurrently, type Settings } from "../run/execute.ts";
+import { readConfigHosts } from "../run/config.ts";
+import { type Job, runsConcurrently, type Settings } from "../run/execute.ts";
 import { runJob } from "../run/perturbed.ts";
 import { jobOf, type LoadedCase, planBatch, type SuiteEntry } from "../run/plan.ts";
 import { lostRecord } from "./lost-record.ts";
@@ -43,12 +45,18 @@ interface UnreportedSlot extends FinishedSlot {
   changeCount: number | undefined;
 }
 
+type SlotJob = Job & { hadSideEffect?: boolean };
+
 /** What a worker can ask of whoever started it. */
 export interface Supervisor extends Coordinator {
   finished(runs: FinishedSlot[]): void;
   /** An event of a run that is being watched. */
   onEvent(event: TraceEvent): void;
   onSearchUpdate(update: SearchUpdate): void;
+  /** A run is about to have its first side effect. A worker process blocks until this is done. */
+  onSideEffect(slot: Slot, target: string): void | Promise<void>;
+  /** Code that belongs to no run was refused a host. */
+  onRefusal(message: string): void;
 }
 
 /** Runs in flight at once against an agent in another process. */
@@ -63,6 +71,7 @@ export class Service {
   readonly #suite: readonly SuiteEntry[] | undefined;
   #spec: BatchSpec | undefined;
   #plan: LoadedCase[] = [];
+  #configHosts: readonly string[] = [];
   readonly #waiting: Slot[] = [];
   #running = 0;
   #finished: UnreportedSlot[] = [];
@@ -76,7 +85,15 @@ export class Service {
   async load(spec: BatchSpec): Promise<LoadedBatch> {
     const { options } = spec;
     this.#spec = spec;
-    const { entries, skipped } = this.#suite ? { entries: this.#suite, skipped: [] } : await loadSuite(options.paths);
+    this.#configHosts = readConfigHosts();
+    const { entries, skipped } = this.#suite
+      ? { entries: this.#suite, skipped: [] }
+      : await guardedLoad({
+          configHosts: this.#configHosts,
+          load: () => loadSuite(options.paths),
+          hostsOf: (suite) => suite.entries.flatMap(({ scenario }) => allowHostsOfEveryVariant(scenario)),
+          onRefusal: (message) => void this.#supervisor.onRefusal(message),
+        });
     this.#plan = planBatch(entries, options);
     const plan = this.#plan.map(({ row }) => row);
     const fingerprint = this.#suite ? null : fingerprintOf(plan, options.seed);
@@ -91,15 +108,19 @@ export class Service {
   }
 
   /** Sends each event as it happens, so that if this process dies it is known how far the run got. */
-  async runWatched(slot: Slot, perturbed?: Perturbed): Promise<RunRecord> {
+  async runWatched(slot: Slot, perturbed?: Perturbed, stopsAtSideEffect = false): Promise<RunRecord> {
     largeData.check();
-    return this.#run(slot, (event) => void this.#supervisor.onEvent(currentSecrets().blank(event)), perturbed);
+    const job = this.#jobOf(slot);
+    job.onEvent = (event) => void this.#supervisor.onEvent(currentSecrets().blank(event));
+    if (stopsAtSideEffect) job.onSideEffect = () => false;
+    if (perturbed) job.scenario = { ...job.scenario, ...perturbed };
+    return this.#run(job);
   }
 
   /** A scenario that is a perturbation already is not explored. */
   async explore(entry: number, budget: Budget): Promise<Exploration | undefined> {
-    const { options, settings } = this.#spec as BatchSpec;
-    const job = jobOf(this.#plan[entry] as LoadedCase, 1, options.seed);
+    const { settings } = this.#spec as BatchSpec;
+    const job = this.#jobOf([entry, 1]);
     if (job.scenario.perturb || job.scenario.basedOn) return undefined;
     const { exploreScenario } = await import("../explore/explore.ts");
     for (largeData.check(); ; ) {
@@ -110,7 +131,7 @@ export class Service {
         (update) => void this.#supervisor.onSearchUpdate(update),
       );
       // If its runs changed a module's large data, the search is done again with a copy of that module for each run.
-      if (!largeData.check() || !isRepeatable(job.scenario, settings)) return found;
+      if (!largeData.check() || (budget.repeatSideEffects && !this.#isRepeatable(job.scenario))) return found;
     }
   }
 
@@ -123,7 +144,7 @@ export class Service {
       const { scenario } = this.#plan[slot[0]] as LoadedCase;
       if (this.#running >= (runsConcurrently(scenario, settings) ? mostConcurrent : 1)) return;
       this.#waiting.shift();
-      void this.#work(slot, isRepeatable(scenario, settings));
+      void this.#work(slot, this.#isRepeatable(scenario));
     }
     if (this.#running === 0) this.#report();
   }
@@ -132,21 +153,39 @@ export class Service {
     this.#running++;
     if (!repeatable) largeData.check();
     const changeCount = repeatable ? largeData.changeCount : undefined;
-    this.#finished.push({ slot, record: await this.#run(slot), changeCount });
+    const job = this.#jobOf(slot);
+    const record = await this.#run(job);
+    this.#finished.push({ slot, record, changeCount: job.hadSideEffect ? undefined : changeCount });
     this.#running--;
+    // The run is not tried again, so the next one must not take its result with it in a crash.
+    if (job.hadSideEffect) this.#report();
     const waitMs = Math.max(REPORT_WITHIN_MS, RUN_TIME_PER_LARGE_DATA_CHECK * largeData.checkMs);
     this.#timer ??= setTimeout(() => this.#report(), waitMs);
     this.#startWork();
   }
 
-  async #run([entry, trial]: Slot, onEvent?: (event: TraceEvent) => void, perturbed?: Perturbed): Promise<RunRecord> {
+  /** Whether doing a run twice is likely to cost nothing but time. */
+  #isRepeatable(scenario: Scenario): boolean {
+    const { settings } = this.#spec as BatchSpec;
+    return !runsConcurrently(scenario, settings) && !scenario.allowHosts?.length && this.#configHosts.length === 0;
+  }
+
+  #jobOf(slot: Slot): SlotJob {
+    const job: SlotJob = jobOf(this.#plan[slot[0]] as LoadedCase, slot[1], (this.#spec as BatchSpec).options.seed);
+    job.configHosts = this.#configHosts;
+    job.onSideEffect = (target) => {
+      if (!job.hadSideEffect) void this.#supervisor.onSideEffect(slot, target);
+      job.hadSideEffect = true;
+      return true;
+    };
+    return job;
+  }
+
+  async #run(job: Job): Promise<RunRecord> {
     const { options, settings } = this.#spec as BatchSpec;
-    const job = jobOf(this.#plan[entry] as LoadedCase, trial, options.seed);
     // `offbook run` cannot record a test file's tapes, so a tape miss must not suggest it.
     const { file } = job;
     if (options.vitest) job.file = null;
-    job.onEvent = onEvent;
-    if (perturbed) job.scenario = { ...job.scenario, ...perturbed };
     try {
       return recordOf(await runJob(job, settings, this.#supervisor), file);
     } catch (error) {
@@ -169,6 +208,5 @@ export class Service {
   }
 }
 
-/** Whether doing a run twice can cost nothing but time. */
-const isRepeatable = (scenario: Scenario, settings: Settings): boolean =>
-  !runsConcurrently(scenario, settings) && !scenario.allowHosts?.length;
+const allowHostsOfEveryVariant = (scenario: Scenario): string[] =>
+  [scenario, ...Object.values(scenario.variants ?? {})].flatMap(({ allowHosts = [] }) => allowHosts);

@@ -30,7 +30,7 @@ export function spawnWorker(quiet: boolean): ChildProcess {
   const child = fork(packageFile("dist/runner/workers/start.cjs"), {
     execArgv: [...process.execArgv, ...GC_FLAGS, ...(ownHeapLimit ? [] : [HEAP_LIMIT])],
     serialization: "advanced",
-    stdio: ["ignore", quiet ? 2 : 1, 2, "ipc", "pipe"],
+    stdio: ["ignore", quiet ? 2 : 1, 2, "ipc", "pipe", "pipe"],
     // A process group of its own, which holds whatever it starts with `execSync` or outside a run.
     detached: HAS_PROCESS_GROUPS,
   });

@@ -1,10 +1,12 @@
 /** A worker process, as its supervisor sees it. It is killed if it hangs. */
 
+import { InputError, messageOf } from "../../engine/input/errors.ts";
 import { type Coordinator, holderOf } from "../../simulators/live/coordinator.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { methodsOf } from "./coordination.ts";
 import { type Remote, RpcChannel, type RpcMessage } from "./rpc.ts";
 import type { Service, Supervisor } from "./service.ts";
+import { receiveSideEffects } from "./side-effect-pipe.ts";
 import { spawnWorker } from "./spawn.ts";
 
 export interface WorkerOptions {
@@ -24,7 +26,10 @@ export interface Worker {
   readonly service: Remote<Service>;
   /** Gets the worker's calls. Each piece of work puts its own listeners here. */
   readonly supervisor: Supervisor;
-  /** Waits for `work` under the limits. It rejects with `WorkerLost` if the process dies or has to be ended. */
+  /**
+   * Waits for `work` under the limits. It rejects with `WorkerLost` if the process dies or has to be ended, and with an
+   * `InputError` once code that belongs to no run has been refused a host.
+   */
   watch<T>(work: Promise<T>, options?: { loading: boolean }): Promise<T>;
   end(): void;
 }
@@ -47,7 +52,23 @@ const LEAST_LOAD_LIMIT_MS = 60_000;
 
 /** `live` runs may wait on a provider, for as long as its own limits allow. */
 export async function startWorker(options: WorkerOptions, live: boolean): Promise<Worker> {
-  if (!options.inProcess) return forkWorker(options, live);
+  const worker = options.inProcess ? await inProcessWorker(options) : forkWorker(options, live);
+  let refusal: InputError | undefined;
+  let onRefusal: ((refusal: InputError) => void) | undefined;
+  worker.supervisor.onRefusal = (message) => {
+    refusal ??= new InputError(message);
+    onRefusal?.(refusal);
+  };
+  const watch: Worker["watch"] = (work, watchOptions) =>
+    new Promise((resolve, reject) => {
+      onRefusal = reject;
+      if (refusal) reject(refusal);
+      worker.watch(work, watchOptions).then(resolve, reject);
+    });
+  return { ...worker, watch };
+}
+
+async function inProcessWorker(options: WorkerOptions): Promise<Worker> {
   const { Service } = await import("./service.ts");
   const supervisor = supervisorOf(options.coordinator);
   const service = new Service(supervisor as Remote<Supervisor>, options.suite);
@@ -56,7 +77,7 @@ export async function startWorker(options: WorkerOptions, live: boolean): Promis
 
 const supervisorOf = (coordinator: Coordinator): Supervisor => ({ ...methodsOf(coordinator), ...NO_LISTENERS });
 
-const NO_LISTENERS = { finished() {}, onEvent() {}, onSearchUpdate() {} };
+const NO_LISTENERS = { finished() {}, onEvent() {}, onSearchUpdate() {}, onSideEffect() {}, onRefusal() {} };
 
 function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: boolean): Worker {
   const child = spawnWorker(quiet ?? false);
@@ -85,6 +106,14 @@ function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: bool
   };
   child.on("error", (error) => lose(`could not start: ${error.message}`, false));
   child.on("close", (code, signal) => lose(describeExit(code, signal), false));
+  receiveSideEffects(child, async (slot, target) => {
+    try {
+      await supervisor.onSideEffect(slot, target);
+    } catch (error) {
+      lose(`was ended: ${messageOf(error)}`, false);
+    }
+    return !loss;
+  });
 
   const watch = <T>(work: Promise<T>, options?: { loading: boolean }): Promise<T> => {
     const limitMs = options?.loading ? Math.max(timeoutMs, LEAST_LOAD_LIMIT_MS) : timeoutMs;

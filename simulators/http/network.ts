@@ -1,27 +1,42 @@
 import { chain } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { outside, owningWorld } from "../../engine/world/world.ts";
+import { type Address, addressOf, allows, configLine, entryOf } from "./allow-hosts.ts";
+import { hasRunEnded, type SocketGuard } from "./sockets.ts";
 
-const DEFAULT_PORTS: Readonly<Record<string, string>> = { "http:": "80", "https:": "443" };
+/** Told before each side effect of a run, with its target: a host, or a child process. If it gives false, the run ends there. */
+export type SideEffectListener = (target: string) => boolean;
 
-export class Network {
+export const REPEAT_FLAG = "--repeat-side-effects";
+
+/** The network of one run. */
+export class Network implements SocketGuard {
   readonly #allowHosts: readonly string[];
   readonly #scope: Scope;
+  readonly #onSideEffect: SideEffectListener | undefined;
 
-  constructor(allowHosts: readonly string[], scope: Scope) {
+  constructor(allowHosts: readonly string[], scope: Scope, onSideEffect?: SideEffectListener) {
     this.#allowHosts = allowHosts;
     this.#scope = scope;
+    this.#onSideEffect = onSideEffect;
   }
 
-  /** An entry of `allowHosts` is a host, which allows any of its ports, a host and a port, or an origin. */
-  allows({ hostname, origin, port, protocol }: URL): boolean {
-    const names = [
-      hostname,
-      hostname.replace(/^\[|\]$/g, ""),
-      `${hostname}:${port || DEFAULT_PORTS[protocol]}`,
-      origin,
-    ];
-    return this.#allowHosts.some((entry) => names.includes(entry.toLowerCase().replace(/\/$/, "")));
+  allows(url: URL): boolean {
+    return allows(this.#allowHosts, addressOf(url), url.protocol);
+  }
+
+  refusal(address: Address): Error | undefined {
+    const entry = entryOf(address);
+    if (allows(this.#allowHosts, address)) return this.beforeSideEffect(entry);
+    const note = "Handlers in http serve only the global fetch, node:http and node:https.";
+    return this.#abort("bench.host-refused", `A connection to ${entry} was refused. ${howToAllow(entry)} ${note}`);
+  }
+
+  /** Gives an error, and ends the run, if the side effect may not happen. */
+  beforeSideEffect(target: string): Error | undefined {
+    return this.#onSideEffect?.(target) === false
+      ? this.#abort("bench.side-effect" as never, stoppedBefore(target))
+      : undefined;
   }
 
   /** The middleware's response, if it has one. */
@@ -31,21 +46,35 @@ export class Network {
   }
 
   /** Has `send` make the real request while time stands still, if every host on its way is allowed. */
-  pass<T>(method: string, urls: readonly URL[], send: () => Promise<T>): Promise<T> {
+  pass<T>(method: string, urls: readonly [URL, ...URL[]], send: () => Promise<T>): Promise<T> {
     const barred = urls.find((url) => !this.allows(url));
-    if (barred) return this.refuse(method, barred, "No handler serves it. Add one to the scenario's http");
+    if (barred) return this.refuse(method, barred, "No handler serves it. Add one to the scenario's http.");
+    const hadEnded = hasRunEnded();
+    const error = this.beforeSideEffect(entryOf(addressOf(urls[0])));
+    if (error) return hadEnded ? new Promise(() => {}) : Promise.reject(error);
     return this.#scope.clock.io(() => outside(send));
   }
 
   refuse(method: string, url: URL, advice: string): Promise<never> {
-    const message = `${describeRequest(method, url)} was not sent. ${advice}, or add "${url.host}" to its allowHosts.`;
+    const message = `${describeRequest(method, url)} was not sent. ${advice} ${howToAllow(url.host)}`;
     return abortRequest(this.#scope, "bench.host-refused", message);
+  }
+
+  #abort(...why: Parameters<Scope["abort"]>): Error {
+    void this.#scope.abort(...why);
+    return new Error(why[1]);
   }
 }
 
+const howToAllow = (entry: string): string =>
+  `To let it through, add allowHosts: [${JSON.stringify(entry)}] to the scenario, or ${configLine([entry])} to offbook.config.json.`;
+
+const stoppedBefore = (target: string): string =>
+  `The run was stopped before it reached ${target}, so as not to repeat a real side effect. ${REPEAT_FLAG} lets it go on.`;
+
 /** Ends the run. The first rejection lets the tool clean up. If they all rejected, a retry loop would never yield. */
 export function abortRequest(scope: Scope, ...why: Parameters<Scope["abort"]>): Promise<never> {
-  const again = owningWorld()?.halt !== undefined;
+  const again = hasRunEnded();
   const aborted = scope.abort(...why);
   return again ? aborted : Promise.reject(new Error(why[1]));
 }

@@ -17,7 +17,6 @@ type Pool = Agent & { addRequest(request: OutgoingRequest, options: RequestOptio
 
 export function interceptNodeHttp(): void {
   const { prototype } = http.ClientRequest;
-  const { onSocket } = prototype;
 
   // A request sets its agent and then asks it for a socket. Agents share no base class, so this setter is the hook.
   Object.defineProperty(prototype, "agent", {
@@ -28,15 +27,6 @@ export function interceptNodeHttp(): void {
       Object.defineProperty(this, "agent", { value, writable: true, enumerable: true, configurable: true });
     },
   });
-
-  // A request that brings its own connection has no agent, and is caught here, before it writes.
-  prototype.onSocket = function (this: OutgoingRequest, socket: Socket | undefined, ...error: []) {
-    const network = socket && !this.agent ? currentNetwork() : undefined;
-    const urls = network && urlsOf(this, /:(\d+)$/.exec(String(this.getHeader("host")))?.[1]);
-    if (!urls || urls.every((url) => network.allows(url))) return onSocket.call(this, socket as Socket, ...error);
-    socket?.destroy();
-    onSocket.call(this, connect(this, network, urls, {}));
-  };
 }
 
 function interceptingAgent(agent: Pool, network: Network): Pool {
@@ -64,7 +54,7 @@ function connect(request: OutgoingRequest, network: Network, urls: [URL, URL], o
     respond(incoming, outgoing, network, urls, options).catch((error: Error) => near.destroy(error));
   };
   const tunnel = (): void => {
-    network.refuse("CONNECT", urls[1], "Tunnels are not served. Use no proxy").catch((error) => near.destroy(error));
+    network.refuse("CONNECT", urls[1], "Tunnels are not served. Use no proxy.").catch((error) => near.destroy(error));
   };
   http.createServer({ requireHostHeader: false }, serve).on("connect", tunnel).emit("connection", far);
   return asSocket(near).setTimeout(request.timeout ?? 0);

@@ -121,7 +121,7 @@ describe.for([
     const { seen, url, port } = await server();
     const refund = () => ask(`${url}/refund?key=secret`, POST);
     const result = await expectRefused(refund, {});
-    expect(result.reason).toContain(`add "127.0.0.1:${port}" to its allowHosts`);
+    expect(result.reason).toContain(`add allowHosts: ["127.0.0.1:${port}"] to the scenario`);
     expect(JSON.stringify(result)).not.toContain("secret");
     await expectRefused(refund, { http: [http.get(`${url}/refund`, () => HttpResponse.text("other method"))] });
     await expectRefused(refund, { http: [http.all("*", passthrough)] });
@@ -220,11 +220,12 @@ test("clients that were loaded early, or bring their own connection, send nothin
   const proxying = { addRequest: (request) => request.onSocket(connect(port, "127.0.0.1")) };
   await expectRefused(() => viaNode(url, { agent: proxying }), {});
   await expectRefused(() => fetch(bypass(url)), { http: [http.all("*", () => HttpResponse.text("mocked"))] });
+  const atSocket = /^A connection to \S+ was refused.* serve only the global fetch/;
+  await expectRefused(() => viaNode(url, { createConnection: () => connect(port, "127.0.0.1") }), {}, atSocket);
+  await expectRefused(() => earlyFetch(url, POST), {}, atSocket);
   expect(seen.connections).toBe(0);
-  await expectRefused(() => viaNode(url, { createConnection: () => connect(port, "127.0.0.1") }), {});
-  await expectRefused(() => earlyFetch(url, POST), {}, /kept from before Offbook loaded/);
   await earlyFetch(`${url}/warm`).then((response) => response.text());
-  await expectRefused(() => earlyFetch(url, POST), {});
+  await expectRefused(() => earlyFetch(url, POST), {}, atSocket);
   expect(seen.requests).toEqual(["GET /warm"]);
 });
 

@@ -8,7 +8,7 @@ import { redact } from "../../input/redact.ts";
 import { MAIN_SESSION } from "../../trace/events.ts";
 import { Thread } from "../../trace/thread.ts";
 import { sleep } from "../../world/clock.ts";
-import { outside } from "../../world/world.ts";
+import { outside, owningWorld } from "../../world/world.ts";
 import { type CallerWords, type TurnContext, turnByTurn } from "../turn-by-turn.ts";
 import { post } from "./post.ts";
 import { PROTOCOL_VERSION, parseReply, type ReplyEvent, type TurnReply, type TurnRequest } from "./protocol.ts";
@@ -93,6 +93,9 @@ class HttpAgent {
       state: host.state,
       instructions: host.instructions,
     };
+    const stopped = owningWorld()?.network?.beforeSideEffect(`the agent at ${new URL(this.#settings.url).origin}`);
+    // The run has ended, with the reason.
+    if (stopped) return new Promise(() => {});
     const sending = host.clock.io(() => outside(() => post(this.#settings, request)));
     return sending.catch((error: unknown) => this.#abort(messageOf(error)));
   }

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { DEFAULT_SEED, MAX_TRIALS } from "../../../engine/scenario/defaults.ts";
 import type { RunRecord } from "../../../engine/store/record.ts";
+import { caseName } from "../../../reports/statistics/tally.ts";
 import { runCommand } from "../../../reports/terminal/failure.ts";
 import { Progress } from "../../../reports/terminal/progress.ts";
 import { paint } from "../../../reports/terminal/text.ts";
@@ -10,7 +11,14 @@ import { DEFAULT_RUNS, exploreSuite } from "../../suite/explore-suite.ts";
 import { saveFinding } from "../../suite/save-finding.ts";
 import { formatExploration, formatFinding } from "../explore-output.ts";
 import { databaseOption, example, jsonOption, printJson, repeatable, wholeNumber } from "../options.ts";
-import { inProcessOption, timeoutOption, type WorkerFlags, workerOptionsOf, workersOption } from "../worker-flags.ts";
+import {
+  inProcessOption,
+  repeatSideEffectsOption,
+  timeoutOption,
+  type WorkerFlags,
+  workerOptionsOf,
+  workersOption,
+} from "../worker-flags.ts";
 
 interface Flags extends WorkerFlags {
   db: string;
@@ -36,6 +44,11 @@ export default new Command("explore")
   .option("--seed <n>", "the seed of all randomness", wholeNumber(0), DEFAULT_SEED)
   .option("--variant <name>", "explore only this variant (repeatable)", repeatable)
   .option("--save", "write each finding as a regression scenario, beside its original")
+  .addOption(
+    repeatSideEffectsOption(
+      "search scenarios that reach an allowed host or start a process, which every run then does",
+    ),
+  )
   .addOption(databaseOption())
   .addOption(jsonOption())
   .addOption(workersOption())
@@ -51,15 +64,20 @@ async function exploreAndReport(paths: string[], flags: Flags): Promise<number> 
   const say = (text: string): void => progress.print(text);
   const reports: Report[] = [];
   const found: RunRecord[] = [];
+  const skipped: object[] = [];
   const batch = await exploreSuite(
     { ...flags, ...workerOptionsOf(flags), paths, variants: flags.variant, timeMs: flags.time && flags.time * 1000 },
     {
       onProgress: (done, total) =>
         progress.update(done, total, reports.filter((each) => each.broken || each.findings.length > 0).length),
-      onSkipped: ({ scenario }) =>
-        say(
-          `Skipped  ${oneLine(scenario)}: each run is a real conversation with its server. --runs says how many it may have.`,
-        ),
+      onSkipped(planned, reason) {
+        const { scenario, variant, file, facts } = planned;
+        skipped.push({ scenario, variant, file, reason });
+        const budgetNote = facts.remote
+          ? " So does a budget: --runs says how many real conversations it may have."
+          : "";
+        say(`${paint("yellow", "Skipped")}  ${oneLine(caseName(planned))}: ${oneLine(reason)}${budgetNote}\n`);
+      },
       onExplored(exploration, ids) {
         found.push(...exploration.findings.map(({ record }) => record));
         reports.push(report(exploration, ids, flags, say));
@@ -74,6 +92,7 @@ async function exploreAndReport(paths: string[], flags: Flags): Promise<number> 
     paint(findings.length > 0 ? "red" : "green", plural(findings.length, "finding")),
     `in ${plural(runs, "run")} of ${plural(reports.length, "scenario")}`,
     ...(broken > 0 ? [paint("red", `(${broken} broken unperturbed)`)] : []),
+    ...(skipped.length > 0 ? [paint("yellow", `(${skipped.length} skipped)`)] : []),
   ];
   say(`Explored ${counts.join(" ")}\n${paint("dim", `Stored   batch ${batch} in ${oneLine(flags.db)}`)}`);
   // Only now, since a worker that starts late must find the same files as the first.
@@ -81,7 +100,7 @@ async function exploreAndReport(paths: string[], flags: Flags): Promise<number> 
   for (const path of saved) say(`Saved    ${oneLine(path)}`);
   if (found.length > saved.length) say("The same command with --save keeps each finding as a regression scenario.");
   if (flags.json)
-    printJson({ batch, runs, findings, saved, scenarios: reports.map(({ findings: _, ...rest }) => rest) });
+    printJson({ batch, runs, findings, saved, skipped, scenarios: reports.map(({ findings: _, ...rest }) => rest) });
   return findings.length + broken > 0 ? 1 : 0;
 }
 

@@ -3,7 +3,7 @@ import { Command, Option } from "commander";
 import { packageFile } from "../../../engine/input/package-file.ts";
 import { readProjectFile } from "../../../engine/input/project-file.ts";
 import { writeNew } from "../../capture/write-new.ts";
-import { CONFIG_FILE } from "../../suite/config.ts";
+import { CONFIG_FILE } from "../../run/config.ts";
 import { example } from "../options.ts";
 
 /** The dependency that identifies a framework, and how a scenario refers to the starter agent. */

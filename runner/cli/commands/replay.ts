@@ -16,7 +16,13 @@ import { LocalCoordinator } from "../../../simulators/live/coordinator.ts";
 import { replayInVitest } from "../../suite/vitest-replay.ts";
 import { Pool } from "../../workers/pool.ts";
 import { databaseOption, example, jsonOption, printJson, runArgument } from "../options.ts";
-import { inProcessOption, timeoutOption, type WorkerFlags, workerOptionsOf } from "../worker-flags.ts";
+import {
+  inProcessOption,
+  repeatSideEffectsOption,
+  timeoutOption,
+  type WorkerFlags,
+  workerOptionsOf,
+} from "../worker-flags.ts";
 
 export default new Command("replay")
   .description("run a stored run again, and name the first event that differs")
@@ -25,6 +31,7 @@ export default new Command("replay")
   .addOption(jsonOption())
   .addOption(timeoutOption())
   .addOption(inProcessOption())
+  .addOption(repeatSideEffectsOption("let the unperturbed run before a finding reach its allowed hosts too"))
   .addHelpText("after", example("offbook replay 41"))
   .action(async (id: number | undefined, flags: WorkerFlags & { db: string }) => {
     using store = new Store(flags.db, { create: false });

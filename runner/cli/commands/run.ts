@@ -9,7 +9,14 @@ import { databaseOption, example, jsonOption, printJson, repeatable, wholeNumber
 import { reportOption, type Target, writeReports } from "../report-flags.ts";
 import { RunReporter } from "../run-reporter.ts";
 import { describeLiveCalls, type TapeFlags, tapeSettingsOf, withTapeOptions } from "../tape-flags.ts";
-import { inProcessOption, timeoutOption, type WorkerFlags, workerOptionsOf, workersOption } from "../worker-flags.ts";
+import {
+  inProcessOption,
+  repeatSideEffectsOption,
+  timeoutOption,
+  type WorkerFlags,
+  workerOptionsOf,
+  workersOption,
+} from "../worker-flags.ts";
 
 interface Flags extends TapeFlags, WorkerFlags, GateOptions {
   db: string;
@@ -37,6 +44,7 @@ const command = new Command("run")
   .addOption(workersOption())
   .addOption(timeoutOption())
   .addOption(inProcessOption())
+  .addOption(repeatSideEffectsOption("after a crash, also try again the runs that had reached an allowed host"))
   .option("--shard <i/n>", "run only share i of n, counting from 1", parseShard)
   .option("--resume", "finish the latest batch of these scenarios")
   .option("--queue <url>", "have `offbook worker` processes do the runs, through this Redis")

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../../engine/input/errors.ts";
+import { outside } from "../../../engine/world/world.ts";
 import { oneLine } from "../../../reports/text.ts";
 import type { Coordinator } from "../../../simulators/live/coordinator.ts";
 import { methodsOf } from "../coordination.ts";
@@ -19,6 +20,7 @@ import {
   JOB_LOCK_OPTIONS,
   PROTOCOL_VERSION,
   runsQueue,
+  sideEffectsKey,
 } from "./protocol.ts";
 
 const ANNOUNCEMENT_TTL_MS = 15_000;
@@ -41,7 +43,13 @@ export interface Dispatcher extends Executor {
   close(): Promise<void>;
 }
 
-export async function dispatcher(
+/** With --in-process, users' files are loaded here too, and Redis is no host of theirs. */
+export async function dispatcher(...args: Parameters<typeof openDispatcher>): Promise<Dispatcher> {
+  const { run, close } = await outside(() => openDispatcher(...args));
+  return { run: (slots, report) => outside(() => run(slots, report)), close: () => outside(close) };
+}
+
+async function openDispatcher(
   url: string,
   { spec, loaded, timeoutMs, coordinator }: DispatchOptions,
   say: (line: string) => void,
@@ -109,7 +117,7 @@ export async function dispatcher(
   const close = async (): Promise<void> => {
     clearInterval(renewal);
     const cleanUp = async (): Promise<void> => {
-      await connection.multi().del(announcementKey(id)).srem(ANNOUNCEMENT_SET_KEY, id).exec();
+      await connection.multi().del(announcementKey(id), sideEffectsKey(id)).srem(ANNOUNCEMENT_SET_KEY, id).exec();
       await server?.close(true);
       for (const queue of queues) await queue.obliterate({ force: true });
     };

@@ -7,7 +7,7 @@ import { InputError, messageOf } from "../../../engine/input/errors.ts";
 import type { Coordinator } from "../../../simulators/live/coordinator.ts";
 import type { BatchSpec, FinishedSlot } from "../service.ts";
 
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 export interface BatchAnnouncement {
   version: number;
@@ -25,6 +25,8 @@ export interface Dispatch extends Coordinator {
 
 export const ANNOUNCEMENT_SET_KEY = "offbook:batches";
 export const announcementKey = (id: string): string => `offbook:batch:${id}`;
+/** A hash from each slot that has had a side effect to its target. */
+export const sideEffectsKey = (id: string): string => `offbook:side-effects:${id}`;
 export const runsQueue = (id: string): string => `offbook-runs-${id}`;
 export const callsQueue = (id: string): string => `offbook-calls-${id}`;
 

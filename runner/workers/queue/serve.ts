@@ -2,8 +2,8 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf } from "../../../engine/input/errors.ts";
-import type { Coordinator } from "../../../simulators/live/coordinator.ts";
-import { Pool } from "../pool.ts";
+import { notRepeated } from "../lost-record.ts";
+import { Pool, type PoolOptions } from "../pool.ts";
 import { type RpcResponse, rpcProxy } from "../rpc.ts";
 import { type Slot, slotsFrom } from "../schedule.ts";
 import {
@@ -16,6 +16,7 @@ import {
   JOB_LOCK_OPTIONS,
   PROTOCOL_VERSION,
   runsQueue,
+  sideEffectsKey,
 } from "./protocol.ts";
 
 const LOOK_EVERY_MS = 200;
@@ -66,17 +67,30 @@ async function join(
     return isOneWay ? {} : job.waitUntilFinished(replies);
   });
   const name = `${hostname()}:${process.pid}`;
-  const pool = await openPool(announcement, options, dispatch).catch(async (error) => {
-    await dispatch.say(`Worker ${name} was refused: ${messageOf(error)}`);
-    throw error;
-  });
+  const beforeSideEffect = async (slot: Slot, target: string): Promise<void> => {
+    // A worker that only stalled may still be running a chunk that has been delivered again.
+    const isFirst = await connection.hsetnx(sideEffectsKey(id), `${slot}`, target);
+    if (!isFirst) throw new Error("another worker had begun the same run");
+  };
+  const pool = await openPool(announcement, options, { coordinator: dispatch, beforeSideEffect }).catch(
+    async (error) => {
+      await dispatch.say(`Worker ${name} was refused: ${messageOf(error)}`);
+      throw error;
+    },
+  );
   await dispatch.say(`Worker ${name} has joined.`);
   options.say(`Joined batch ${id}.`);
 
   let failure: unknown;
   const runChunk = async ({ data }: { data: Slot[] }): Promise<void> => {
-    const sent: Promise<void>[] = [];
-    await pool.run(slotsFrom(data), (runs) => sent.push(dispatch.finished(runs)));
+    // The chunk may come from a worker that died. The dispatcher keeps any result that it had sent.
+    const targets = await connection.hmget(sideEffectsKey(id), ...data.map(String));
+    const begun = data.flatMap((slot, index) => {
+      const target = targets[index];
+      return target ? { slot, record: pool.lostRecordOf(slot, notRepeated(target, "was lost")) } : [];
+    });
+    const sent = begun.length > 0 ? [dispatch.finished(begun)] : [];
+    await pool.run(slotsFrom(data.filter((_, index) => !targets[index])), (runs) => sent.push(dispatch.finished(runs)));
     await Promise.all(sent);
   };
   const worker = new bullmq.Worker(runsQueue(id), runChunk, { connection, ...JOB_LOCK_OPTIONS }).on("error", ignore);
@@ -85,6 +99,7 @@ async function join(
   });
   while (!failure && (await connection.exists(announcementKey(id)))) await sleep(LOOK_EVERY_MS);
   pool[Symbol.dispose]();
+  if (failure instanceof InputError) await dispatch.say(`Worker ${name} has stopped: ${failure.message}`);
   await Promise.all([worker.close(true), calls.close(), replies.close()]);
   if (failure instanceof InputError) throw failure;
   options.say(`Left batch ${id}.`);
@@ -93,11 +108,11 @@ async function join(
 async function openPool(
   { version, spec, fingerprint, timeoutMs }: BatchAnnouncement,
   { paths, workers }: ServeOptions,
-  coordinator: Coordinator,
+  viaRedis: Pick<PoolOptions, "coordinator" | "beforeSideEffect">,
 ): Promise<Pool> {
   if (version !== PROTOCOL_VERSION) throw new InputError("The batch comes from another version of Offbook.");
   const options = { ...spec.options, paths: paths.length > 0 ? paths : spec.options.paths };
-  const pool = await Pool.open({ ...spec, options }, { coordinator, workers, timeoutMs });
+  const pool = await Pool.open({ ...spec, options }, { ...viaRedis, workers, timeoutMs });
   if (pool.loaded.fingerprint === fingerprint) return pool;
   pool[Symbol.dispose]();
   throw new InputError(
@@ -108,7 +123,7 @@ async function openPool(
 /** Removes what is left of a batch whose announcement has gone, as it does when its dispatcher is killed. */
 async function removeBatch(id: string, { redis: connection, bullmq }: RedisConnection): Promise<void> {
   if (await connection.exists(announcementKey(id))) return;
-  await connection.srem(ANNOUNCEMENT_SET_KEY, id);
+  await connection.multi().srem(ANNOUNCEMENT_SET_KEY, id).del(sideEffectsKey(id)).exec();
   for (const name of [runsQueue(id), callsQueue(id)]) {
     const queue = new bullmq.Queue(name, { connection });
     await queue.obliterate({ force: true });

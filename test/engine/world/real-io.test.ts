@@ -17,9 +17,11 @@ import { callingTool, converse, does, sleep } from "../../support/conversation.t
 import { startPostgres } from "../../support/postgres.ts";
 import { startRedis } from "../../support/redis.ts";
 
+const LOOPBACK = { allowHosts: ["127.0.0.1"] };
+
 /** The work must beat a 1 ms timeout, since no virtual time passes while it runs. */
-async function expectUnhurried(work, expected, rest = {}) {
-  const result = await run(callingTool((ctx) => Promise.race([work(ctx), sleep(1, "overtaken")]), rest));
+async function expectUnhurried(work, expected) {
+  const result = await run(callingTool((ctx) => Promise.race([work(ctx), sleep(1, "overtaken")]), LOOPBACK));
   expect(result.reason).toBeNull();
   expect(result.toolCalls[0]).toMatchObject({ output: expected, durationMs: 0 });
 }
@@ -133,9 +135,7 @@ test("so is a fetch, body and all", async () => {
   const port = await listening(
     createHttpServer((_, response) => response.write("a") && setTimeout(() => response.end("b"), 80)),
   );
-  await expectUnhurried(async () => (await fetch(`http://127.0.0.1:${port}`)).text(), "ab", {
-    allowHosts: ["127.0.0.1"],
-  });
+  await expectUnhurried(async () => (await fetch(`http://127.0.0.1:${port}`)).text(), "ab");
 });
 
 /** A proxy for `url` that passes each answer on in parts, with pauses, as a busy machine would. */
@@ -158,7 +158,6 @@ async function inParts(url) {
 /** Timers that are set while an answer is on its way look like a reaction to that answer. */
 const setTimer = () => clearTimeout(setTimeout(() => {}, 1));
 const thenSetTimer = (answer) => answer.finally(setTimer);
-const LOOPBACK = { allowHosts: ["127.0.0.1"] };
 
 test("every answer to pipelined Redis commands is waited for, however it is split", async (context) => {
   const url = await inParts((await startRedis(context)).url);
@@ -169,7 +168,7 @@ test("every answer to pipelined Redis commands is waited for, however it is spli
       const answers = [redis.hset("h", "k", long), redis.get("none"), redis.hgetall("h"), redis.echo(long)];
       return (await Promise.all(answers.map(thenSetTimer)).finally(() => redis.disconnect())).slice(1);
     };
-    await expectUnhurried(commands, [null, { k: long }, long], LOOPBACK);
+    await expectUnhurried(commands, [null, { k: long }, long]);
   }
 });
 
@@ -180,7 +179,7 @@ test("so is every answer on a pool of Postgres connections", async (context) => 
     const answers = [pool.query("SELECT 1"), pool.query("SELECT generate_series(1, $1::int)", [80])];
     return (await Promise.all(answers.map(thenSetTimer)).finally(() => pool.end())).map(({ rowCount }) => rowCount);
   };
-  await expectUnhurried(queries, [1, 80], LOOPBACK);
+  await expectUnhurried(queries, [1, 80]);
 });
 
 test("I/O that never answers is an error that names it", async () => {
@@ -191,7 +190,7 @@ test("I/O that never answers is an error that names it", async () => {
     socket = connect(port, "127.0.0.1");
     return ask(socket, "hello?");
   };
-  const result = await run(callingTool(query), { ioLimitMs: 200 });
+  const result = await run(callingTool(query, LOOPBACK), { ioLimitMs: 200 });
   expect(result.verdict).toBe("error");
   expect(result.reason).toMatch(/Real I\/O never finished: an answer on a socket/);
 });

@@ -1,0 +1,39 @@
+/** The project's config file and `.env`. */
+import { suggestion } from "../../engine/input/nearest.ts";
+import { parseJson } from "../../engine/input/parse-json.ts";
+import { readEnvFile, readProjectFile } from "../../engine/input/project-file.ts";
+
+export const CONFIG_FILE = "offbook.config.json";
+
+/** Flags that only say where things are, or how much to do. One that spends money or rewrites files has to be typed. */
+const CONFIG_KEYS =
+  "paths db trials seed workers timeout report baseline maxCostRise maxLatencyRise concurrency maxCost allowHosts".split(
+    " ",
+  );
+const LIST_KEYS = ["paths", "report", "allowHosts"];
+
+/** A variable that is already set keeps its value. */
+export function loadEnvironment(): void {
+  for (const [name, value] of Object.entries(readEnvFile())) process.env[name] ??= value;
+}
+
+function settingsIn(text: string): [key: string, words: string[]][] {
+  const config = parseJson(text);
+  if (typeof config !== "object" || config === null || Array.isArray(config)) {
+    throw new Error("It must hold an object.");
+  }
+  return Object.entries(config).map(([key, value]) => {
+    if (!CONFIG_KEYS.includes(key)) throw new Error(`There is no setting "${key}". ${suggestion(key, CONFIG_KEYS)}`);
+    const words = LIST_KEYS.includes(key) ? [value].flat() : [value];
+    if (words.some((word) => typeof word !== "string" && typeof word !== "number")) {
+      throw new Error(`"${key}" must be text or a number.`);
+    }
+    return [key, words.map(String)];
+  });
+}
+
+/** The config's settings, each as the words that would follow its flag. */
+export const readConfig = (): Map<string, string[]> => new Map(readProjectFile(CONFIG_FILE, settingsIn));
+
+/** The hosts that every scenario may reach, and so may code that belongs to no run. */
+export const readConfigHosts = (): string[] => readConfig().get("allowHosts") ?? [];

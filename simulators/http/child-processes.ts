@@ -1,0 +1,19 @@
+/** What a child process does cannot be seen from here, so to start one counts as a side effect. */
+import childProcess from "node:child_process";
+import { syncBuiltinESMExports } from "node:module";
+import { basename } from "node:path";
+import { currentNetwork } from "./network.ts";
+import { wrapMethod } from "./wrap-method.ts";
+
+export function guardChildProcesses(): void {
+  const guard = (_: unknown, [command]: unknown[], start: () => unknown): unknown => {
+    // Only the program is named, since its arguments may hold a secret.
+    const [program = ""] = String((command as { file?: string })?.file ?? command).split(/[\s=]/);
+    const error = currentNetwork()?.beforeSideEffect(`a child process (${basename(program)})`);
+    if (error) throw error;
+    return start();
+  };
+  wrapMethod(childProcess.ChildProcess.prototype, "spawn", guard);
+  for (const name of ["spawnSync", "execSync", "execFileSync"]) wrapMethod(childProcess, name, guard);
+  syncBuiltinESMExports();
+}
