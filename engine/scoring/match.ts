@@ -4,8 +4,6 @@ import { inspect } from "node:util";
 import { containsText, withoutEdgeLines } from "./contains-text.ts";
 import { isOpaque, revealContents } from "./opaque-object.ts";
 
-export { containsText };
-
 /** The RegExp that `{ matches: source }` stands for. */
 export const regExpOf = (source: string): RegExp => new RegExp(withoutEdgeLines(source), "i");
 

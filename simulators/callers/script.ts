@@ -1,7 +1,7 @@
 import type { Line } from "../../engine/host/line.ts";
 import type { Caller, Scope } from "../../engine/host/scope.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
-import { containsText } from "../../engine/scoring/match.ts";
+import { containsText } from "../../engine/scoring/contains-text.ts";
 import { startsSpeaking, type TraceEvent } from "../../engine/trace/events.ts";
 import type { Trace } from "../../engine/trace/trace.ts";
 import { sleep } from "../../engine/world/clock.ts";
