@@ -7,6 +7,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import TinyQueue from "tinyqueue";
 import type { Clock, TimerHandle } from "./clock.ts";
+import { QuietTime } from "./quiet-time.ts";
 import { type Random, randomStream } from "./random.ts";
 import { real } from "./real.ts";
 
@@ -89,7 +90,7 @@ export class World implements Clock {
   readonly #streams = new Map<string, Random>();
   readonly #holds = new Set<{ deadlineMs: number }>();
   #spins = 0;
-  #idleSinceMs: number | undefined;
+  #idleTime: QuietTime | undefined;
 
   constructor(options: WorldOptions) {
     this.options = options;
@@ -149,7 +150,7 @@ export class World implements Clock {
     let next = this.#timers.pop();
     while (next && !next.callback) next = this.#timers.pop();
     if (!next) return this.#waitForUnseenWork();
-    this.#idleSinceMs = undefined;
+    this.#idleTime = undefined;
     if (++this.#spins > SPIN_LIMIT) {
       this.stop({ kind: "stuck", spinning: true });
       return true;
@@ -166,7 +167,7 @@ export class World implements Clock {
 
   /** Time spent waiting for real work is not idleness. */
   pause(): void {
-    this.#idleSinceMs = undefined;
+    this.#idleTime = undefined;
   }
 
   #waitForWork(): false {
@@ -180,8 +181,8 @@ export class World implements Clock {
   }
 
   #waitForUnseenWork(): false {
-    this.#idleSinceMs ??= real.nowMs();
-    if (real.nowMs() - this.#idleSinceMs > STUCK_AFTER_MS) this.stop({ kind: "stuck", spinning: false });
+    this.#idleTime ??= new QuietTime();
+    if (this.#idleTime.exceeds(STUCK_AFTER_MS)) this.stop({ kind: "stuck", spinning: false });
     return false;
   }
 }
