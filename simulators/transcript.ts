@@ -41,6 +41,7 @@ export function transcripts(
     model: {
       samples: recordings.length,
       scripted: [ANY_AGENT],
+      calledTools: new Set(all.flatMap(responsesOf).flatMap(({ calls }) => calls.map(({ name }) => name))),
       open(scope) {
         const scripts = new Map([[ANY_AGENT, responsesOf(recordingFor(scope)).map(toPreparedResponse)]]);
         return metered(playback(scripts, scope, paceOf(parsed, scope)), parsed.like, scope.clock);

@@ -2,11 +2,12 @@
  * Makes an adapter from a function that takes a message and gives an answer. It queues the caller's turns, reports when
  * the agents have settled, and ends the run.
  */
-import type { Adapter, Capabilities, Connection } from "../host/adapter.ts";
+import { type Adapter, ALL_CAPABILITIES, type Capabilities, type Connection } from "../host/adapter.ts";
 import type { History } from "../host/history.ts";
 import type { Host } from "../host/host.ts";
 import type { Stack } from "../host/stack.ts";
 import type { ToolLog } from "../host/tool-log.ts";
+import { refuseUnknownKeys } from "../input/unknown-keys.ts";
 import type { EndReason } from "../trace/events.ts";
 import { Cancellation } from "../world/cancellation.ts";
 import { Conditions } from "../world/conditions.ts";
@@ -43,24 +44,27 @@ export function turnByTurn(
   open: (context: TurnContext) => TurnTaker,
   capabilities?: Partial<Capabilities>,
 ): Adapter {
+  refuseUnknownKeys("The third argument of turnByTurn()", capabilities ?? {}, Object.keys(ALL_CAPABILITIES));
   return {
     kind: "adapter",
     capabilities,
     names: () => ({ agent: [agent], tool: [] }),
-    connect: (host) => new TurnConnection(host, agent, open),
+    connect: (host) => new TurnConnection(host, agent, open, capabilities?.observesToolCalls !== false),
   };
 }
 
 class TurnConnection implements Connection {
   readonly #context: TurnContext;
   readonly #open: (context: TurnContext) => TurnTaker;
+  readonly #reportsCalls: boolean;
   readonly #conditions = new Conditions();
   readonly #inbox: { turn: number; text: string }[] = [];
   #floor: Cancellation | undefined;
   #callerSpeaking = false;
   #ended: EndReason | undefined;
 
-  constructor(host: Host, agent: string, open: (context: TurnContext) => TurnTaker) {
+  constructor(host: Host, agent: string, open: (context: TurnContext) => TurnTaker, reportsCalls: boolean) {
+    this.#reportsCalls = reportsCalls;
     const { tools, history } = host;
     const stack = host.start(agent);
     this.#context = { host, stack, tools, history, life: new Cancellation(), say: (text) => this.#say(text) };
@@ -118,8 +122,16 @@ class TurnConnection implements Connection {
         this.#floor = new Cancellation();
         for (const { turn } of turns) stack.deliver(turn);
         await taker.answer({ texts: turns.map(({ text }) => text), floor: this.#floor });
+        this.#settleUnstartedCalls(this.#floor);
       }
     }
+  }
+
+  /** Calls that the adapter left unrecorded would be invisible to `neverCalls`. An interruption may withdraw them. */
+  #settleUnstartedCalls(floor: Cancellation): void {
+    const { tools } = this.#context;
+    if (floor.reason !== undefined || !this.#reportsCalls) tools.forgetUnstarted();
+    else tools.drop(tools.unstarted, "The adapter neither ran the call nor recorded it.");
   }
 
   #say(text: string): Promise<string> {

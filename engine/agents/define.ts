@@ -1,6 +1,6 @@
 /** Makes the immutable values that users build their agents from, and refuses the ones that could never run. */
 import type { z } from "zod";
-import { nearest } from "../input/nearest.ts";
+import { refuseUnknownKeys } from "../input/unknown-keys.ts";
 import type {
   Agent,
   AnyState,
@@ -25,9 +25,9 @@ export function tool<Input = Record<string, never>, State = AnyState, Result = n
   options: ToolOptions<Input, State, Result>,
 ): Tool<State, Result> {
   const { description, input, run } = options;
-  refuseMisspeltKeys(`The tool "${description}"`, options, TOOL_KEYS);
-  // Other frameworks' name for `input`. If it were ignored, the tool would accept any arguments.
+  // Other frameworks' name for `input`.
   if ("parameters" in options) throw new TypeError(`The tool "${description}" takes its schema as input.`);
+  refuseUnknownKeys(`The tool "${description}"`, options, TOOL_KEYS);
   if (typeof run !== "function") throw new TypeError(`The tool "${description}" needs a run function.`);
   const call = (value: Input, ctx: Context<State, Result>): unknown => run(value, ctx);
   return Object.freeze(Object.assign(call, { description, input }));
@@ -84,7 +84,7 @@ export function taskGroup<const Tasks extends readonly Task[], Lenient extends b
 ): TaskGroup<Results<Tasks, true extends Lenient ? Error : never>> {
   const { name, tasks } = options;
   checkName(name);
-  refuseMisspeltKeys(`The group ${name}`, options, GROUP_KEYS);
+  refuseUnknownKeys(`The group ${name}`, options, GROUP_KEYS);
   if (!tasks?.length || tasks.some((step) => step?.kind !== "task")) {
     throw new TypeError(`The group ${name} needs tasks: a list of one or more values made by task().`);
   }
@@ -97,31 +97,26 @@ export interface HarnessOptions<State> {
   stages: readonly (Agent | { agent: Agent; next?: (ctx: Context<State>) => Agent | "done" | undefined })[];
 }
 
-export function harness<State = AnyState>({ name, stages: given }: HarnessOptions<State>): Harness {
+export function harness<State = AnyState>(options: HarnessOptions<State>): Harness {
+  const { name, stages: given } = options;
   checkName(name);
+  refuseUnknownKeys(`The harness ${name}`, options, ["kind", "name", "stages"]);
   const stages = (given ?? []).map((stage): Stage => (stage && "agent" in stage ? stage : { agent: stage }));
   const agents = stages.map((stage) => stage.agent);
   if (agents.length === 0 || agents.some((member) => member?.kind !== "agent" || member.mode === "subagent")) {
     throw new TypeError(`The harness ${name} needs stages: one or more agents of mode "primary" or "all".`);
   }
+  for (const stage of stages) refuseUnknownKeys(`The stage ${stage.agent.name}`, stage, ["agent", "next"]);
   refuseDuplicates(`The harness ${name} has two stages named`, agents);
   return Object.freeze({ kind: "harness", name, stages });
 }
 
 const TOOL_KEYS = ["description", "input", "run"];
-const GROUP_KEYS = ["name", "tasks", "onTaskCompleted", "returnExceptions", "summarize"];
+const GROUP_KEYS = ["kind", "name", "tasks", "onTaskCompleted", "returnExceptions", "summarize"];
 const BEHAVIOUR_KEYS = [
   ...["kind", "name", "instructions", "tools", "model", "onEnter", "onExit", "onSilence"],
   ...["mode", "description", "result", "keepToolCalls"],
 ];
-
-/** Scenarios load with no type check, so a misspelt key such as `onexit` is refused. Unrelated keys are allowed. */
-function refuseMisspeltKeys(subject: string, options: object, keys: readonly string[]): void {
-  for (const key of Object.keys(options)) {
-    const meant = keys.includes(key) ? undefined : nearest(key, keys);
-    if (meant && !(meant in options)) throw new TypeError(`${subject} has the key ${key}. Did you mean "${meant}"?`);
-  }
-}
 
 function checkName(name: unknown): void {
   if (typeof name !== "string" || name === "" || name.includes(" > ")) {
@@ -132,7 +127,7 @@ function checkName(name: unknown): void {
 function checkBehaviour<State, Result>(behaviour: Behaviour<State, Result>): void {
   const { name, instructions, tools, onSilence } = behaviour;
   checkName(name);
-  refuseMisspeltKeys(name, behaviour, BEHAVIOUR_KEYS);
+  refuseUnknownKeys(name, behaviour, BEHAVIOUR_KEYS);
   if (onSilence && !(onSilence.afterMs > 0 && typeof onSilence.run === "function")) {
     throw new TypeError(`The onSilence of ${name} must be { afterMs, run }: a time above zero, and a function.`);
   }

@@ -22,11 +22,13 @@ export function adapterOf(setup: AgentSetup): Adapter {
   return { kind: "adapter", names: () => namesOf(agentSet), connect: (host) => new Runtime(host, agentSet) };
 }
 
+export const BUILT_IN_TOOLS = ["go_back", "task", "agent_handoff"];
+
 /** An agent that only a tool's or a hook's code refers to cannot be found from here. */
 function namesOf({ agent, agents = [], harness }: AgentSet): Names {
   const all = [agent, ...agents, ...(harness?.stages.map((stage) => stage.agent) ?? [])];
   const tools = all.flatMap((each) => (typeof each.tools === "function" ? [] : Object.keys(each.tools ?? {})));
-  return { agent: all.map(({ name }) => name), tool: [...tools, "go_back", "task", "agent_handoff"] };
+  return { agent: all.map(({ name }) => name), tool: [...tools, ...BUILT_IN_TOOLS] };
 }
 
 /** The built-in agents' connection: one agent is active until it hands off, and so on until the line closes. */

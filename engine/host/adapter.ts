@@ -4,10 +4,12 @@ import type { Host } from "./host.ts";
 /** Connects one kind of agent to the host. The built-in agents are one adapter; each framework is another. */
 export interface Adapter {
   readonly kind: "adapter";
-  /** Each is true unless it is set to false. A scenario that needs one which is false is refused. */
+  /** A scenario that needs one which is false is refused. One that is left out is believed where a trace shows it. */
   readonly capabilities?: Partial<Capabilities>;
   /** The agents and tools that its definitions show without running. It may have more. */
   names?(): Names;
+  /** The tools that run at the provider, so that no call to one can be seen. */
+  hostedTools?(): string[];
   connect(host: Host): Connection;
 }
 
@@ -21,7 +23,18 @@ export interface Capabilities {
   observesToolCalls: boolean;
   /** The trace's requests hold all that its models are shown. */
   observesPrompts: boolean;
+  /** All the time that an answer takes passes on the run's clock. */
+  observesLatency: boolean;
 }
+
+export const ALL_CAPABILITIES: Capabilities = {
+  replacesModel: true,
+  replacesTools: true,
+  replacesInstructions: true,
+  observesToolCalls: true,
+  observesPrompts: true,
+  observesLatency: true,
+};
 
 export type Names = Record<"agent" | "tool", string[]>;
 

@@ -63,6 +63,11 @@ export class Host {
     this.#model = model;
   }
 
+  /** Whether the scenario's model is a fixed script or a recording, which ignores what it is asked. */
+  get hasFixedModel(): boolean {
+    return this.#model?.scripted !== undefined;
+  }
+
   /** Records the start of the conversation. The stack records every later transition and delivery. */
   start(agent: string): Stack {
     return Stack.start(this.trace, agent);

@@ -10,6 +10,8 @@ export const ANY_AGENT = "*";
 export interface ModelFacts {
   /** Set on a fixed script: the agents that it has steps for. Nothing that it is shown can change what it says. */
   readonly scripted?: readonly string[];
+  /** The tools that a fixed script calls. */
+  readonly calledTools?: ReadonlySet<string>;
   /** Set on recordings: how many there are. Further trials would only repeat them. */
   readonly samples?: number;
   /** What it adds to each request. */

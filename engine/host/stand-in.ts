@@ -13,16 +13,25 @@ export interface StandIn {
   (input: unknown, call: CaughtCall): unknown;
   /** The agents that its faults name. */
   readonly targets?: readonly string[];
+  /** Called at the start of each run, with the name that it stands in for. */
+  open?(scope: Scope, name: string): void;
 }
 
 /** By tool name. The one named "*" catches every call, before the others. */
 export type StandIns = Readonly<Record<string, StandIn>>;
 
 export function standInMiddleware(standIns: StandIns, scope: Scope): Middleware[] {
+  for (const [name, standIn] of Object.entries(standIns)) {
+    scope.standInCalls.set(name, 0);
+    standIn.open?.(scope, name);
+  }
   const by = (keyOf: (call: ToolInvocation) => string): Middleware => ({
     tool(call, next) {
-      const standIn = Object.hasOwn(standIns, keyOf(call)) ? standIns[keyOf(call)] : undefined;
-      return standIn ? standIn(call.input, { ...call, scope, proceed: () => next(call) }) : next(call);
+      const key = keyOf(call);
+      const count = scope.standInCalls.get(key);
+      if (count === undefined) return next(call);
+      scope.standInCalls.set(key, count + 1);
+      return (standIns[key] as StandIn)(call.input, { ...call, scope, proceed: () => next(call) });
     },
   });
   return [by(() => "*"), by(({ name }) => name)];

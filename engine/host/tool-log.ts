@@ -68,6 +68,15 @@ export class ToolLog {
     }
   }
 
+  /** The calls of models that have not begun. */
+  get unstarted(): Call[] {
+    return Array.from(this.#unstarted.values(), ({ call }) => call);
+  }
+
+  forgetUnstarted(): void {
+    this.#unstarted.clear();
+  }
+
   /** The outcome of a call that threw. */
   outcomeOfError(id: number, error: unknown): ToolOutcome {
     const errorKind = errorKindOf(error);
@@ -111,7 +120,8 @@ export class ToolLog {
 
   /**
    * Runs a tool through the middleware, records the call and its result, and returns or throws what the tool did.
-   * `input` is the arguments as the tool's schema has parsed them.
+   * `input` is the arguments as the tool's schema has parsed them. `unwrap` runs the tool or its stand-in, and takes out
+   * of the result what is control flow for the framework.
    */
   run(
     call: Call,
@@ -119,10 +129,11 @@ export class ToolLog {
     ctx: unknown,
     proceed: () => unknown,
     input: unknown = snapshot(call.input),
+    unwrap: (work: () => unknown) => unknown = (work) => work(),
   ): Promise<unknown> {
     const agent = this.#open.get(call.id)?.agent ?? stack.top;
     const work = (): unknown => this.#scope.callTool({ agent, name: call.name, input, ctx }, proceed);
-    return this.#record(call, stack, work, (error) => this.outcomeOfError(call.id, error));
+    return this.#record(call, stack, () => unwrap(work), (error) => this.outcomeOfError(call.id, error));
   }
 
   /** Like `run`, but past the middleware: for a call whose arguments the framework is going to refuse. */

@@ -2,13 +2,11 @@
 
 import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
 import { can } from "../host/adapter.ts";
-import { type Expectation, type WindowExpectation, windowsOf } from "../scoring/expect/schema.ts";
+import { type Expectation, windowsOf } from "../scoring/expect/schema.ts";
+import { expectedKeyOf } from "../scoring/expect/window.ts";
 import type { Setup } from "./setup.ts";
 
 type SetupKeys = Partial<Setup<unknown, Expectation>>;
-
-const firstExpectedKey = ({ expect = {} }: SetupKeys, ...keys: (keyof WindowExpectation)[]): string | undefined =>
-  keys.find((key) => windowsOf(expect).some((window) => window[key] !== undefined));
 
 const hasEntries = (value: object = {}): boolean => Object.keys(value).length > 0;
 
@@ -18,6 +16,9 @@ export function unsupportedKey(
   own: SetupKeys,
 ): { key: string; problem: string } | undefined {
   const adapter = adapterOf(setup);
+  const { expect = {} } = setup;
+  const named = windowsOf(expect).flatMap(({ calls = [], neverCalls = [] }) => [...calls, ...neverCalls]);
+  const hosted = adapter.hostedTools?.().find((tool) => named.some(({ name }) => name === tool));
   const needs: [key: string | false | undefined, met: boolean, problem: string][] = [
     [
       own.harness ? "harness" : hasEntries(own.agents) && "agents",
@@ -40,15 +41,17 @@ export function unsupportedKey(
       "This agent's instructions cannot be replaced.",
     ],
     [
-      firstExpectedKey(setup, "calls", "neverCalls"),
+      expectedKeyOf(expect, "calls", "neverCalls"),
       can(adapter, "observesToolCalls"),
       "This agent's tool calls cannot be seen.",
     ],
     [
-      firstExpectedKey(setup, "neverShown"),
+      expectedKeyOf(expect, "neverShown"),
       can(adapter, "observesPrompts"),
       "What this agent's model is shown cannot be seen.",
     ],
+    [expectedKeyOf(expect, "latency"), can(adapter, "observesLatency"), "How long this agent takes cannot be seen."],
+    [hosted && "expect", false, `${hosted} is no function tool, so calls to it cannot be seen.`],
   ];
   const [key, , problem = ""] = needs.find(([key, met]) => key && !met) ?? [];
   return key ? { key, problem } : undefined;

@@ -4,10 +4,10 @@
  * or its `knownNames`, or else turn up in a trace.
  */
 
-import { adapterOf } from "../agents/runtime.ts";
+import { adapterOf, BUILT_IN_TOOLS } from "../agents/runtime.ts";
 import type { Middleware } from "../host/middleware.ts";
 import type { Scope } from "../host/scope.ts";
-import { isMisspelling, nearest } from "../input/nearest.ts";
+import { nearest } from "../input/nearest.ts";
 import { windowsOf } from "../scoring/expect/schema.ts";
 import { STACK_SEPARATOR } from "../trace/events.ts";
 import { describeUnknownName, type NameUse } from "./name-use.ts";
@@ -25,18 +25,27 @@ export function unconfirmedNames(scenario: Scenario, base: Scenario = scenario):
   });
 }
 
-/** A trace shows a misspelt stand-in only after the real tool has run, so this stops a tool whose name is that close. */
+/**
+ * A trace shows a wrong name only after the real tool has run. So no tool runs without a stand-in while there is a
+ * stand-in that may have been meant for it: one whose name no definition, script or request so far has.
+ */
 export function standInGuard(scenario: Scenario, scope: Scope): Middleware {
-  const unconfirmed = unconfirmedNames(scenario).filter(({ kind, key }) => kind === "tool" && key === "tools");
-  const wasOffered = (name: string): boolean =>
+  let unconfirmed = unconfirmedNames(scenario).filter(
+    ({ kind, key, name }) => kind === "tool" && key === "tools" && !scenario.model?.calledTools?.has(name),
+  );
+  const isConfirmed = (name: string): boolean =>
+    Boolean(scope.standInCalls.get(name)) ||
     scope.trace.events.some((event) => event.type === "model_request" && event.tools?.includes(name));
   return {
     tool(call, next) {
-      if (Object.hasOwn(scenario.tools ?? {}, call.name)) return next(call);
-      const misspelt = unconfirmed.find(({ name }) => isMisspelling(name, call.name) && !wasOffered(name));
-      return misspelt
-        ? scope.abort("bench.unknown-name", describeUnknownName(scenario.name, misspelt, [call.name]))
-        : next(call);
+      if (unconfirmed.length === 0 || scope.standInCalls.has(call.name)) return next(call);
+      if (scenario.agent.kind === "agent" && BUILT_IN_TOOLS.includes(call.name)) return next(call);
+      unconfirmed = unconfirmed.filter(({ name }) => !isConfirmed(name));
+      const use = unconfirmed.find(({ name }) => nearest(name, [call.name])) ?? unconfirmed[0];
+      if (!use) return next(call);
+      const problem = describeUnknownName(scenario.name, use, [call.name]);
+      const stopped = `The run was stopped before ${call.name}, in case the stand-in was meant for it.`;
+      return scope.abort("bench.unknown-name", `${problem} A tool of an agent that is reached later must be listed there. ${stopped}`);
     },
   };
 }

@@ -4,6 +4,7 @@ import { CallerLine } from "../host/caller-line.ts";
 import type { Line } from "../host/line.ts";
 import { type Model, Scope } from "../host/scope.ts";
 import { type Voice, voiceOf } from "../host/voice.ts";
+import { refuseUnknownKeys } from "../input/unknown-keys.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import type { FailureCode } from "../trace/failure.ts";
 import { type Listener, Trace } from "../trace/trace.ts";
@@ -65,6 +66,7 @@ export function session<State = AnyState>(options: SessionOptions<State>): LiveS
   if (agent?.kind !== "agent" && agent?.kind !== "adapter") {
     throw new TypeError("A session needs an agent: a value made by agent(), or by an adapter such as livekit().");
   }
+  refuseUnknownKeys("A session", options, ["agent", "agents", "harness", "model", "state", "voice", "onEvent"]);
   const { key, problem } = unsupportedKey(options, options) ?? {};
   if (key) throw new TypeError(`A session, at ${key}: ${problem}`);
   const scope = new WallClockScope(() => line);

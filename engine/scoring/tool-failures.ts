@@ -1,4 +1,4 @@
-/** What goes wrong with tools that no expectation needs to ask about: bugs, bad and dropped calls, and caps on steps. */
+/** What goes wrong with tools that no expectation needs to ask about: bugs, bad and dropped calls, caps, missed faults. */
 
 import { messageOf } from "../input/errors.ts";
 import { userFrames } from "../input/user-frames.ts";
@@ -12,7 +12,7 @@ import type { Scorer } from "./grade.ts";
 export const toolScorer = (expect: Expectation = {}): Scorer => ({
   name: "tools",
   partial: true,
-  score({ run, stopped }, { toolBugs }) {
+  score({ run, stopped }, { toolBugs, missedFaults }) {
     const failures: Failure[] = [];
     let calls: Map<number, ToolCall> | undefined;
     let isExpected: ((call: ToolCall) => boolean) | undefined;
@@ -29,6 +29,8 @@ export const toolScorer = (expect: Expectation = {}): Scorer => ({
       isExpected ??= expectsErrorOf(expect, run);
       if (found && !isExpected(call)) failures.push(found);
     });
+    const missed = stopped ? [] : missedFaults.flatMap((describe) => describe());
+    failures.push(...missed.map((message) => failure("script.fault-missed", { message })));
     return stopped && failures.length === 0 ? null : failures;
   },
 });

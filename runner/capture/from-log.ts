@@ -48,9 +48,10 @@ export function scenarioOf(name: string, recording: Recording, target: Target, i
   const calls = responses.flatMap((response) => response.calls);
   const unanswered = turns.at(-1)?.responses.every(({ text }) => text === "");
   const results = calls.filter(isWellFormed).map(({ result }) => result ?? "");
-  const expected = calls.map((call): Json => {
-    const failed = !isWellFormed(call) || /^\W*error\b/i.test(call.result ?? "");
-    return failed ? call.name : { name: call.name, error: false };
+  const expected = calls.flatMap((call): Json[] => {
+    if (!isWellFormed(call)) return [{ name: call.name, error: true }];
+    // A log does not say whether the real tool threw such words or returned them.
+    return !standsIn && /^\W*error\b/i.test(call.result ?? "") ? [] : [call.name];
   });
   return {
     name,

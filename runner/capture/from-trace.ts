@@ -8,7 +8,7 @@ export function scriptAndExpectations(events: readonly TraceEvent[]): ScenarioDa
   const calls = toolCallsOf(events)
     .filter(({ session }) => session === MAIN_SESSION)
     // A call that still waits for its task will be cancelled by the hang-up.
-    .map(({ name, error, durationMs }) => (durationMs === undefined ? name : { name, error: error !== undefined }));
+    .map(({ name, error, durationMs }) => ({ name, error: error !== undefined || durationMs === undefined }));
   const stacks = stacksOf(events);
   // Sub-agents that run side by side finish in an order that depends on how long their model took.
   const path = subAgentsOverlap(events) ? { reaches: [...new Set(stacks)], stack: stacks.at(-1) } : { stack: stacks };

@@ -4,7 +4,7 @@ import type { Model, Scope } from "../../engine/host/scope.ts";
 import type { StandIn } from "../../engine/host/stand-in.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { latencySchema } from "../models/latency.ts";
-import { type Fault, injectFaults } from "./inject.ts";
+import { type Fault, type InjectedFaults, injectFaults } from "./inject.ts";
 
 const ordinal = z.int().min(1);
 
@@ -38,27 +38,43 @@ export type ToolFault = z.output<typeof toolFaultSchema>;
 
 const CUT_STREAM_MESSAGE = "The stream ended before the response was complete.";
 
-function faultOf(target: Fault["target"], { on, ...given }: ModelFault | ToolFault): Fault {
+type GivenFault = ModelFault | ToolFault;
+
+function faultOf(target: Fault["target"], { on, ...given }: GivenFault): Fault {
   const fault = { ...given, target, on: on === undefined ? undefined : (nth: number) => [on].flat().includes(nth) };
   if ("cut" in given) return { ...fault, error: CUT_STREAM_MESSAGE, afterRunning: true };
   return "stallMs" in given ? { ...fault, delayMs: given.stallMs } : fault;
 }
 
-const targetsOf = (faults: readonly Fault[]): string[] => faults.flatMap(({ agent }) => agent ?? []);
+/** Applies `given` in one run, and has the run fail for each fault that is due and does not strike. */
+function openFaults(target: Fault["target"], subject: string, given: readonly GivenFault[], scope: Scope): InjectedFaults {
+  const injected = injectFaults(given.map((each) => faultOf(target, each)), scope);
+  scope.missedFaults.push(() =>
+    given.flatMap(({ on = 1, rate = 1, agent }, index) => {
+      const made = injected.counts[index] ?? 0;
+      const missed = [on].flat().find((nth) => nth > made);
+      if (rate < 1 || missed === undefined) return [];
+      const whose = `${subject}${agent === undefined ? "" : ` by ${agent}`}`;
+      return `A fault was due on call ${missed} to ${whose}, but there ${made === 1 ? "was 1 call" : `were ${made} calls`}.`;
+    }),
+  );
+  return injected;
+}
+
+const targetsOf = (faults: readonly GivenFault[]): string[] => faults.flatMap(({ agent }) => agent ?? []);
 
 /** `model`, with a provider's failures. No fault uses up a step of a script. */
 export function faultyModel(model: Model, given: ModelFault | readonly ModelFault[]): Model {
-  const faults = parseInput(z.array(modelFaultSchema), [given].flat(), "A model's faults").map((each) =>
-    faultOf("model", each),
-  );
-  const { scripted, samples, settings, targets = [] } = model;
+  const faults = parseInput(z.array(modelFaultSchema), [given].flat(), "A model's faults");
+  const { scripted, calledTools, samples, settings, targets = [] } = model;
   return {
     scripted,
+    calledTools,
     samples,
     settings,
     targets: [...targets, ...targetsOf(faults).filter((name) => name !== "caller" && name !== "judge")],
     open(scope) {
-      const [inner, injected] = [scope.responder(model), injectFaults(faults, scope)];
+      const [inner, injected] = [scope.responder(model), openFaults("model", "the model", faults, scope)];
       return { respond: (request) => injected.model({ model, request, by: "model" }, () => inner.respond(request)) };
     },
   };
@@ -66,14 +82,13 @@ export function faultyModel(model: Model, given: ModelFault | readonly ModelFaul
 
 /** A stand-in for a scenario's `tools`: the real tool, but late or failing. */
 export function faultyTool(given: ToolFault | readonly ToolFault[]): StandIn {
-  const faults = parseInput(z.array(toolFaultSchema), [given].flat(), "A tool's faults").map((each) =>
-    faultOf("tool", each),
-  );
-  const byRun = new WeakMap<Scope, ReturnType<typeof injectFaults>>();
-  const standIn: StandIn = async (_, call) => {
-    const injected = byRun.get(call.scope) ?? injectFaults(faults, call.scope);
-    byRun.set(call.scope, injected);
-    return injected.tool(call, call.proceed);
+  const faults = parseInput(z.array(toolFaultSchema), [given].flat(), "A tool's faults");
+  const byRun = new WeakMap<Scope, InjectedFaults>();
+  const open = (scope: Scope, name: string): InjectedFaults => {
+    const injected = byRun.get(scope) ?? openFaults("tool", name === "*" ? "any tool" : name, faults, scope);
+    byRun.set(scope, injected);
+    return injected;
   };
-  return Object.assign(standIn, { targets: targetsOf(faults) });
+  const standIn: StandIn = async (_, call) => open(call.scope, call.name).tool(call, call.proceed);
+  return Object.assign(standIn, { targets: targetsOf(faults), open });
 }

@@ -25,8 +25,13 @@ export interface Fault {
   onApply?(): void;
 }
 
+export interface InjectedFaults extends Required<Pick<Middleware, "model" | "tool">> {
+  /** By fault, the calls so far that it could have applied to. */
+  readonly counts: readonly number[];
+}
+
 /** The middleware that applies `faults` in one run. */
-export function injectFaults(faults: readonly Fault[], scope: Scope): Required<Pick<Middleware, "model" | "tool">> {
+export function injectFaults(faults: readonly Fault[], scope: Scope): InjectedFaults {
   const counts = faults.map(() => 0);
   /** By agent: steps of a script that a fault cut off, which the script would not give a second time. */
   const lost = new Map<string, PreparedResponse[]>();
@@ -78,6 +83,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): Required<P
   }
 
   return {
+    counts,
     model(call, next) {
       const { request } = call;
       const ask = (): Promise<ModelResponse> => {

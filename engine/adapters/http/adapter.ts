@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import type { Adapter } from "../../host/adapter.ts";
+import { type Adapter, ALL_CAPABILITIES } from "../../host/adapter.ts";
 import { ModelRequest, type ModelResponse } from "../../host/model.ts";
-import { messageOf } from "../../input/errors.ts";
+import { InputError, messageOf } from "../../input/errors.ts";
 import { parseInput } from "../../input/parse-input.ts";
 import { redact } from "../../input/redact.ts";
 import { MAIN_SESSION } from "../../trace/events.ts";
@@ -31,10 +31,11 @@ export const httpAgentSchema = z.strictObject({
 export type HttpAgentOptions = z.input<typeof httpAgentSchema>;
 type Settings = z.output<typeof httpAgentSchema>;
 
-const CAPABILITIES = { replacesModel: false, replacesTools: false, observesPrompts: false };
+const CAPABILITIES = { ...ALL_CAPABILITIES, replacesModel: false, replacesTools: false, observesPrompts: false };
 
 /** An agent in any language, behind a URL. */
-export function httpAgent(given: string | HttpAgentOptions): Adapter {
+export function httpAgent(given: string | HttpAgentOptions, ...ignored: never[]): Adapter {
+  if (ignored.length > 0) throw new InputError("httpAgent() takes one argument: httpAgent({ url, ...options }).");
   const settings = parseInput(httpAgentSchema, typeof given === "string" ? { url: given } : given, "An HTTP agent");
   return turnByTurn(settings.name, (context) => new HttpAgent(context, settings), CAPABILITIES);
 }

@@ -1,10 +1,38 @@
 import { initializeLogger, loggerOptions, type voice } from "@livekit/agents";
-import type { Adapter } from "../../host/adapter.ts";
+import { type Adapter, ALL_CAPABILITIES } from "../../host/adapter.ts";
 import { InputError } from "../../input/errors.ts";
+import { refuseUnknownKeys } from "../../input/unknown-keys.ts";
 import { LivekitConnection, type LivekitOptions } from "./connection.ts";
 
 // LiveKit's classes cannot be constructed before it has a logger.
 if (!loggerOptions()) initializeLogger({ pretty: false, level: "silent" });
+
+/** A record, so that the compiler finds an option that LiveKit adds. */
+const OPTIONS: Record<keyof LivekitOptions<unknown>, true> = {
+  stt: true,
+  vad: true,
+  llm: true,
+  tts: true,
+  userData: true,
+  connOptions: true,
+  tools: true,
+  toolHandling: true,
+  turnDetection: true,
+  voiceOptions: true,
+  maxToolSteps: true,
+  preemptiveGeneration: true,
+  userAwayTimeout: true,
+  transcriptionTimeout: true,
+  aecWarmupDuration: true,
+  ttsReadIdleTimeout: true,
+  forwardAudioIdleTimeout: true,
+  turnHandling: true,
+  keytermsOptions: true,
+  useTtsAlignedTranscript: true,
+  ttsTextTransforms: true,
+  expressive: true,
+  onStart: true,
+};
 
 /**
  * Runs LiveKit agents as a scenario's `agent`. `create` makes the first agent of each run, and gets the session before
@@ -17,8 +45,10 @@ export function livekit<UserData = Record<string, unknown>>(
   if (typeof create !== "function") {
     throw new InputError("livekit() takes a function that makes an agent for each run: livekit(() => new MyAgent()).");
   }
+  refuseUnknownKeys("The second argument of livekit()", options, Object.keys(OPTIONS));
   return {
     kind: "adapter",
+    capabilities: ALL_CAPABILITIES,
     connect(host) {
       setPlaceholderKeys();
       return new LivekitConnection(host, create, options);

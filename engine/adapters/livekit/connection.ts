@@ -133,7 +133,7 @@ export class LivekitConnection<UserData> implements Connection {
       }
     });
     session.on(Events.SpeechCreated, ({ speechHandle }) => {
-      speechHandle._addItemAddedCallback((item) => tools.see(item));
+      speechHandle._addItemAddedCallback((item) => tools.see(item, speechHandle, session.sessionOptions.maxToolSteps));
       this.#checkIdle();
     });
     // A model's errors are in the trace already, and an emitter throws those that nobody listens for.

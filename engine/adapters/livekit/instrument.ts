@@ -55,7 +55,8 @@ function watchHooks(agent: voice.Agent, { tools, input, playout, report }: Instr
   };
   agent.llmNode = (chatCtx, toolCtx, settings) => {
     tools.intercept(toolCtx);
-    return watch("llmNode", () => llmNode.call(agent, chatCtx, toolCtx, settings));
+    const reply = watch("llmNode", () => llmNode.call(agent, chatCtx, toolCtx, settings));
+    return settings.toolChoice === "none" ? reply.then((stream) => tools.watchToollessReply(stream)) : reply;
   };
   agent.transcriptionNode = async (text, settings) => {
     const transcript = await transcriptionNode.call(agent, text, settings);

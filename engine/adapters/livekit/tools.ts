@@ -4,6 +4,7 @@ import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import type { ToolLog } from "../../host/tool-log.ts";
 import type { Call } from "../../trace/thread.ts";
+import { watchToollessReply } from "./toolless-reply.ts";
 
 type Tool = NonNullable<ReturnType<llm.ToolContext["getFunctionTool"]>>;
 
@@ -17,20 +18,25 @@ const HEAD_START_MS = 0.5;
 export class Tools {
   /** The tool that asked for the handoff to each agent. */
   readonly handoffs = new WeakMap<voice.Agent, string>();
+  readonly #host: Host;
   readonly #log: ToolLog;
   readonly #history: History;
   readonly #stack: () => Stack;
   readonly #executed = new Set<number>();
+  /** The reply that has begun the last round of calls that `maxToolSteps` allows. */
+  #capped: { speech: voice.SpeechHandle; steps: number } | undefined;
 
   constructor(host: Host, stack: () => Stack) {
+    this.#host = host;
     this.#log = host.tools;
     this.#history = host.history;
     this.#stack = stack;
   }
 
   /** Notes a reply's calls as they start, and the results that LiveKit gives in a tool's place, as to bad arguments. */
-  see(item: llm.ChatItem): void {
+  see(item: llm.ChatItem, speech: voice.SpeechHandle, maxToolSteps: number): void {
     if (item.type === "function_call") {
+      if (speech.numSteps > maxToolSteps) this.#capped = { speech, steps: speech.numSteps };
       item.createdAt -= HEAD_START_MS;
       this.#log.begin(this.#callOf(item), this.#stack());
     } else if (item.type === "function_call_output") {
@@ -49,15 +55,22 @@ export class Tools {
     };
   }
 
+  watchToollessReply(reply: Parameters<typeof watchToollessReply>[0]): ReturnType<typeof watchToollessReply> {
+    // A tool may ask for a reply of its own before the capped one begins its next step.
+    const capped = this.#capped && this.#capped.speech.numSteps > this.#capped.steps ? this.#capped : undefined;
+    if (capped) this.#capped = undefined;
+    return watchToollessReply(reply, this.#host, this.#stack(), capped?.steps);
+  }
+
   async #execute(tool: Tool, input: unknown, options: llm.ToolOptions): Promise<unknown> {
     const call = this.#callOf(options.ctx.functionCall);
     this.#executed.add(call.id);
     // A handoff and a `StopResponse` are control flow for LiveKit, and not part of the result.
     let receiver: voice.Agent | undefined;
     let stop: voice.StopResponse | undefined;
-    const proceed = async (): Promise<unknown> => {
+    const unwrap = async (work: () => unknown): Promise<unknown> => {
       try {
-        const result = await tool.execute(input, options);
+        const result = await work();
         if (result instanceof Error) throw result;
         if (!isHandoff(result)) return result;
         receiver = result.agent;
@@ -68,9 +81,12 @@ export class Tools {
         return undefined;
       }
     };
-    const output = await this.#log.run(call, this.#stack(), options.ctx, proceed, input);
+    const proceed = (): Promise<unknown> => unwrap(() => tool.execute(input, options));
+    const output = await this.#log.run(call, this.#stack(), options.ctx, proceed, input, unwrap);
     if (stop) throw stop;
     if (!receiver) return output;
+    // After a handoff the sender's reply has no tools, cap or no cap.
+    this.#capped = undefined;
     this.handoffs.set(receiver, call.name);
     return llm.handoff({ agent: receiver, returns: output });
   }

@@ -9,8 +9,9 @@ import {
   setTracingDisabled,
 } from "@openai/agents";
 import { readMessage } from "../../formats/openai.ts";
-import type { Adapter, Names } from "../../host/adapter.ts";
+import { type Adapter, ALL_CAPABILITIES, type Names } from "../../host/adapter.ts";
 import { InputError } from "../../input/errors.ts";
+import { refuseUnknownKeys } from "../../input/unknown-keys.ts";
 import { asText, snapshot } from "../../trace/json.ts";
 import { type CallerWords, type TurnContext, turnByTurn } from "../turn-by-turn.ts";
 import { patchRunner, runIn } from "./runner.ts";
@@ -28,6 +29,8 @@ export interface OpenAIAgentsOptions<Context = unknown>
   approve?: Approve;
 }
 
+const OPTION_KEYS: (keyof OpenAIAgentsOptions)[] = ["runner", "maxTurns", "errorHandlers", "onError", "approve"];
+
 /** Runs agents written for `@openai/agents`: one `run()` for each turn, with history and the last agent carried over. */
 export function openaiAgents<Context, Output extends AgentOutputType>(
   agent: Agent<Context, Output>,
@@ -36,25 +39,34 @@ export function openaiAgents<Context, Output extends AgentOutputType>(
   if (!(agent instanceof Agent)) {
     throw new InputError("openaiAgents() needs an Agent, made by the same copy of @openai/agents that Offbook loads.");
   }
+  refuseUnknownKeys("The second argument of openaiAgents()", options, OPTION_KEYS);
   patchRunner();
   const first = agent as unknown as Agent;
   const adapter = turnByTurn(
     agent.name,
     (context) => new SdkConversation(context, first, options as OpenAIAgentsOptions),
+    ALL_CAPABILITIES,
   );
-  return { ...adapter, names: () => namesOf(first) };
+  return { ...adapter, names: () => namesOf(first), hostedTools: () => hostedToolsOf(first) };
+}
+
+function reachableAgents(first: Agent): Agent[] {
+  const agents = new Set([first]);
+  for (const agent of agents) for (const target of agent.handoffs) agents.add(getHandoff(target).agent as Agent);
+  return [...agents];
 }
 
 function namesOf(first: Agent): Names {
-  const agents = new Set([first]);
-  const tools: string[] = [];
-  for (const agent of agents) {
-    const handoffs = agent.handoffs.map((target) => getHandoff(target));
-    for (const handoff of handoffs) agents.add(handoff.agent as Agent);
-    tools.push(...agent.tools.map(({ name }) => name), ...handoffs.map(({ toolName }) => toolName));
-  }
-  return { agent: Array.from(agents, ({ name }) => name), tool: tools };
+  const agents = reachableAgents(first);
+  const tool = agents.flatMap(({ tools, handoffs }) => [
+    ...tools.map(({ name }) => name),
+    ...handoffs.map((target) => getHandoff(target).toolName),
+  ]);
+  return { agent: agents.map(({ name }) => name), tool };
 }
+
+const hostedToolsOf = (first: Agent): string[] =>
+  reachableAgents(first).flatMap(({ tools }) => tools.flatMap(({ type, name }) => (type === "function" ? [] : name)));
 
 class SdkConversation {
   readonly #context: TurnContext;

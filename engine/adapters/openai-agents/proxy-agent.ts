@@ -13,11 +13,11 @@ import {
   type Tool,
   ToolTimeoutError,
 } from "@openai/agents";
-import { prepareFunctionToolInput, setFunctionToolPreparedInput } from "@openai/agents-core/utils/internal";
 import { ClassifiedError, errorKindOf } from "../../host/tool-error.ts";
 import { messageOf } from "../../input/errors.ts";
 import type { ToolErrorKind } from "../../trace/events.ts";
 import { asText, snapshot } from "../../trace/json.ts";
+import { parseWithJsonSchema, parseWithSdk } from "./arguments.ts";
 import type { SdkRun } from "./sdk-run.ts";
 import { withCatchRecording, withSwallowedError } from "./swallowed-error.ts";
 
@@ -63,8 +63,17 @@ function modelOf(agent: Agent, run: SdkRun): Model {
   };
 }
 
+function refuseStandIn(name: string, what: string, { context }: SdkRun): void {
+  const { scope } = context.host;
+  if (!scope.standInCalls.has(name)) return;
+  void scope.abort("bench.adapter", `${name} is ${what}, so its stand-in cannot take effect. Remove it from tools.`);
+}
+
 function watchTool(tool: Tool, run: SdkRun): Tool {
-  if (tool.type !== "function") return tool;
+  if (tool.type !== "function") {
+    refuseStandIn(tool.name, "no function tool", run);
+    return tool;
+  }
   const invoke: FunctionTool["invoke"] = async (ctx, input, given) => {
     const details = given && withCatchRecording(given);
     const call = run.claim(details?.toolCall?.callId ?? "");
@@ -87,14 +96,15 @@ function watchTool(tool: Tool, run: SdkRun): Tool {
       failure = () => output;
       throw new ClassifiedError(sdkErrorKindOf(swallowed.error), asText(snapshot(output)), { cause: swallowed.error });
     };
-    // The SDK checks the arguments inside `invoke`, which a stand-in replaces. So they are checked first, and only once.
-    const prepared = prepareFunctionToolInput(tool, input);
-    const parsed = prepared?.result ?? { success: true, value: undefined };
-    if (prepared && details && parsed.success) setFunctionToolPreparedInput(details, prepared);
-    const { tools } = run.context;
+    const { tools, host } = run.context;
+    const { standInCalls } = host.scope;
+    const bySdk = parseWithSdk(tool, input, details);
+    const hasStandIn = standInCalls.has(call.name) || standInCalls.has("*");
+    const parsed = bySdk ?? (hasStandIn ? parseWithJsonSchema(tool, input) : { success: true, value: undefined });
+    // Only the SDK's own verdict is sure to keep the real tool from running.
     const running = parsed.success
       ? tools.run(call, run.stack, ctx, proceed, parsed.value)
-      : tools.record(call, run.stack, proceed);
+      : tools.record(call, run.stack, bySdk ? proceed : () => Promise.reject(parsed.error));
     return running.catch(() => (failure ? failure() : TOOL_FAILED_MESSAGE));
   };
   return { ...tool, invoke };
@@ -110,6 +120,7 @@ function sdkErrorKindOf(error: unknown): ToolErrorKind | undefined {
 function watchHandoff(handoff: Handoff, run: SdkRun): Handoff {
   const { stack, context } = run;
   const { toolName } = handoff;
+  refuseStandIn(toolName, "a handoff", run);
   return handoff.clone({
     async onInvokeHandoff(ctx, input) {
       const call = run.claimHandoff(toolName);

@@ -28,9 +28,15 @@ export function runIn(
   runner: Runner,
   agent: Agent,
   input: Input,
-  options: SdkRunOptions,
+  given: SdkRunOptions,
 ): Promise<SdkResult> {
   const { approve } = run;
+  const handlers = given?.errorHandlers;
+  const maxTurns: NonNullable<typeof handlers>["maxTurns"] = (details) => {
+    run.stack.reportStepCap(run.steps);
+    return (handlers?.maxTurns ?? handlers?.default)?.(details);
+  };
+  const options = { ...given, errorHandlers: { ...handlers, maxTurns } };
   const proxy = proxyAgent(agent, run);
   return currentRun.run({ run, cause: "run()" }, async () => {
     let result = await plainRun.call(runner, proxy, input, options);

@@ -29,6 +29,8 @@ export class SdkRun {
   readonly cuts: { text: string; heard: string }[] = [];
   /** Settles when what has been said so far has been played, or cut off. */
   speech: Promise<unknown> | undefined;
+  /** How often its model has been asked. */
+  steps = 0;
   readonly #wanted: Cancellation;
   readonly #isMain: boolean;
   /** The calls of the latest response that no tool or handoff has started. */
@@ -53,6 +55,7 @@ export class SdkRun {
     if (this.#wanted.reason !== undefined) throw new RunStopped(this.#wanted.reason, request);
     request.signal?.throwIfAborted();
 
+    this.steps++;
     const cancellation = new Cancellation();
     const cancel = (): void => cancellation.cancel("the run was stopped");
     this.#wanted.onCancel(cancel);

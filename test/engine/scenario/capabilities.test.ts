@@ -1,4 +1,7 @@
-import { agent, harness, httpAgent, run, scenario, script, scriptedModel, turnByTurn } from "offbook";
+import { Agent } from "@openai/agents";
+import { agent, harness, session, httpAgent, run, scenario, script, scriptedModel, turnByTurn } from "offbook";
+import { livekit } from "offbook/livekit";
+import { openaiAgents } from "offbook/openai-agents";
 import { expect, test } from "vitest";
 
 const desk = agent({ name: "desk", instructions: "" });
@@ -34,4 +37,28 @@ test("a variant with another kind of agent does not inherit the keys that it has
     variants: { ours: {}, theirs: { agent: echo({ replacesModel: false }) } },
   });
   expect((await run(both, { variant: "theirs" })).reason).toBeNull();
+});
+
+test.for([
+  ["observesToolCalls", { expect: { neverCalls: "refund" } }],
+  ["observesToolCalls", { expect: { calls: [] } }],
+  ["observesPrompts", { expect: { neverShown: "secret" } }],
+  ["observesLatency", { expect: { afterTurn: { 1: { latency: { maxMs: 1 } } } } }],
+  ["replacesTools", { tools: { refund: () => "fake" } }],
+])("an adapter that reports nothing must declare %s (%#)", async ([capability, keys]) => {
+  const talk = (declared) => run(define({ agent: echo({ replacesModel: false, ...declared }), knownNames: ["refund"], ...keys }));
+  expect(await talk({})).toMatchObject({ verdict: "error", reason: expect.stringContaining(capability) });
+  expect((await talk({ [capability]: true })).reason).toBeNull();
+});
+
+test.for([
+  () => agent({ name: "a", instructions: "", handoffs: [] }),
+  () => harness({ name: "chain", stages: [desk], handoffs: [] }),
+  () => session({ agent: desk, handoffs: [] }),
+  () => echo({ handoffs: [] }),
+  () => livekit(() => undefined, { handoffs: [] }),
+  () => openaiAgents(new Agent({ name: "a" }), { handoffs: [] }),
+  () => httpAgent({ url: "http://127.0.0.1:9/", handoffs: [] }),
+])("maker %# refuses an unknown option", (make) => {
+  expect(make).toThrow("handoffs");
 });

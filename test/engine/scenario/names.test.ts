@@ -38,7 +38,7 @@ test("a name is confirmed by a definition, a variant's, the trace or knownNames"
     expect((await run(callingTool(idle, { ...rest, expect: never }))).reason).toBeNull();
   }
   const model = scriptedModel({ a: [call("work")], billing: ["Billing."] });
-  const rest = { model, tools: { refund: idle }, expect: { neverCalls: "refund" } };
+  const rest = { model, expect: { neverCalls: "refund" } };
   expect((await run(callingTool((ctx) => ctx.handoff(billing), rest))).reason).toBeNull();
 });
 
@@ -52,12 +52,12 @@ test("the handoffs of OpenAI Agents are definitions, however their source is wri
   await expect(talk({ neverReaches: "biling" })).rejects.toThrow(/Did you mean "billing"/);
 });
 
-test.for(["wrok", "Work"])("the real tool does not run behind the misspelt stand-in %s", async (name) => {
+test.for(["wrok", "Work", "pay_back"])("the real tool does not run behind the misspelt stand-in %s", async (name) => {
   let ran = false;
   const work = () => {
     ran = true;
   };
-  await expect(run(callingTool(work, { tools: { [name]: idle } }))).rejects.toThrow(/Did you mean "work"/);
+  await expect(run(callingTool(work, { tools: { [name]: idle } }))).rejects.toThrow("stopped before work");
   expect(ran).toBe(false);
 });
 
@@ -66,6 +66,14 @@ test("a stand-in for a later agent's tool is not taken for a misspelling of the 
   const model = scriptedModel({ a: [call("work")], billing: [call("work_order"), "Done."] });
   const rest = { model, tools: { work_order: idle }, expect: { calls: { name: "work_order", output: "ok" } } };
   expect((await run(callingTool((ctx) => ctx.handoff(billing), rest))).reason).toBeNull();
+});
+
+test("a later agent's stand-in that no script calls must be in knownNames", async () => {
+  const billing = agent({ name: "billing", instructions: "", tools: { refund: does(idle) } });
+  const rest = { model: scriptedModel({ a: [call("work")], billing: ["Billing."] }), tools: { refund: idle } };
+  const handOff = (more) => run(callingTool((ctx) => ctx.handoff(billing), { ...rest, ...more }));
+  await expect(handOff({})).rejects.toThrow("reached later");
+  expect((await handOff({ knownNames: ["refund"] })).reason).toBeNull();
 });
 
 test("the command confirms names by the whole batch, and no shard or report passes with a misspelt one", async () => {

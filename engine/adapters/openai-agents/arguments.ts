@@ -1,0 +1,24 @@
+/** The SDK checks a tool's arguments inside `invoke`, which a stand-in replaces. So they are checked before it. */
+import type { FunctionTool } from "@openai/agents";
+import { prepareFunctionToolInput, setFunctionToolPreparedInput } from "@openai/agents-core/utils/internal";
+import { z } from "zod";
+
+type Details = Parameters<FunctionTool["invoke"]>[2];
+type Checked = { success: true; value: unknown } | { success: false; error: unknown };
+
+/** Parses with the tool's own parser, whose result `invoke` then reuses. A copy with a new `invoke` has none. */
+export function parseWithSdk(tool: FunctionTool, input: string, details: Details): Checked | undefined {
+  const prepared = prepareFunctionToolInput(tool, input);
+  if (prepared?.result.success && details) setFunctionToolPreparedInput(details, prepared);
+  return prepared?.result;
+}
+
+const validators = new WeakMap<object, z.ZodType>();
+
+/** Checks against the JSON Schema that the model is shown. */
+export function parseWithJsonSchema({ parameters }: FunctionTool, input: string): Checked {
+  const validator = validators.get(parameters) ?? z.fromJSONSchema(parameters as never);
+  validators.set(parameters, validator);
+  const { success, data, error } = validator.safeParse(JSON.parse(input));
+  return success ? { success, value: data } : { success, error: new Error(z.prettifyError(error)) };
+}

@@ -1,0 +1,45 @@
+/**
+ * An adapter that has not declared a capability is believed only where the trace shows it. Otherwise a wrapper that
+ * reports nothing would pass every expectation that something does not happen.
+ */
+
+import type { Adapter, Capabilities } from "../host/adapter.ts";
+import { failure } from "../trace/failure.ts";
+import type { Expectation } from "./expect/schema.ts";
+import { expectedKeyOf } from "./expect/window.ts";
+import type { Scorer } from "./grade.ts";
+
+export const unobservedScorer = (
+  { capabilities = {} }: Adapter,
+  expect: Expectation = {},
+  instructions: object = {},
+): Scorer => ({
+  name: "observed",
+  score({ run }, { standInCalls }) {
+    const asksModel = run.events.some(({ type }) => type === "model_request");
+    const bypassed = run.toolCalls.find(({ name, error }) => error === undefined && standInCalls.get(name) === 0);
+    const unproven: [capability: keyof Capabilities, key: string | false | undefined, problem: string][] = [
+      [
+        "observesToolCalls",
+        !asksModel && run.toolCalls.length === 0 && expectedKeyOf(expect, "calls", "neverCalls"),
+        "asked no model and reported no tool call",
+      ],
+      ["observesPrompts", !asksModel && expectedKeyOf(expect, "neverShown"), "asked no model"],
+      ["observesLatency", !asksModel && expectedKeyOf(expect, "latency"), "asked no model, so its waits may be unseen"],
+      ["replacesInstructions", !asksModel && Object.keys(instructions).length > 0 && "instructions", "asked no model"],
+      [
+        "replacesTools",
+        !asksModel && run.toolCalls.length === 0 && standInCalls.size > 0 && "tools",
+        "asked no model and reported no tool call",
+      ],
+      ["replacesTools", bypassed && "tools", `answered ${bypassed?.name} without tools.run(), and so without its stand-in`],
+    ];
+    const found = unproven.find(([capability, key]) => key && !capabilities[capability]);
+    if (!found) return null;
+    const [capability, key, problem] = found;
+    const message =
+      `The scenario's ${key} cannot be relied on: in this run the adapter ${problem}. Go through host.ask() and ` +
+      `tools.run(), or if the adapter does all that ${capability} means, set that capability to true.`;
+    return [failure("bench.adapter", { message })];
+  },
+});
