@@ -23,6 +23,10 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
   return costs.sort((a, b) => a.cost - b.cost).find(({ cost }) => cost <= Math.max(2, fold(word).length / 2))?.name;
 }
 
+/** Stricter than `nearest`, for when a wrong guess would stop a run: "refund" and "check_refund" may both exist. */
+export const isMisspelling = (word: string, name: string): boolean =>
+  distance(fold(word), fold(name)) <= Math.min(2, word.length / 2);
+
 /** Either "Did you mean ...?" or the whole choice. */
 export function suggestion(word: string, candidates: readonly string[]): string {
   const meant = nearest(word, candidates);

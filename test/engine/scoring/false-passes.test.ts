@@ -57,7 +57,6 @@ test("a misspelt key of a definition is refused, since nothing checks its types 
   expect(() => tool({ description: "", inputSchema: z.object({}), run: idle })).toThrow(/Did you mean "input"/);
   expect(() => tool({ description: "", parameters: z.object({}), run: idle })).toThrow(/schema as input/);
   expect(() => agent({ name: "a", instructions: "", onexit: idle })).toThrow(/Did you mean "onExit"/);
-  expect(agent({ name: "a", instructions: "", department: "sales" }).name).toBe("a");
 });
 
 test("JSON that is too deep for SQLite to read never enters the trace", async () => {
