@@ -133,7 +133,12 @@ export class ToolLog {
   ): Promise<unknown> {
     const agent = this.#open.get(call.id)?.agent ?? stack.top;
     const work = (): unknown => this.#scope.callTool({ agent, name: call.name, input, ctx }, proceed);
-    return this.#record(call, stack, () => unwrap(work), (error) => this.outcomeOfError(call.id, error));
+    return this.#record(
+      call,
+      stack,
+      () => unwrap(work),
+      (error) => this.outcomeOfError(call.id, error),
+    );
   }
 
   /** Like `run`, but past the middleware: for a call whose arguments the framework is going to refuse. */

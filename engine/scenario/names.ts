@@ -45,7 +45,10 @@ export function standInGuard(scenario: Scenario, scope: Scope): Middleware {
       if (!use) return next(call);
       const problem = describeUnknownName(scenario.name, use, [call.name]);
       const stopped = `The run was stopped before ${call.name}, in case the stand-in was meant for it.`;
-      return scope.abort("bench.unknown-name", `${problem} A tool of an agent that is reached later must be listed there. ${stopped}`);
+      return scope.abort(
+        "bench.unknown-name",
+        `${problem} A tool of an agent that is reached later must be listed there. ${stopped}`,
+      );
     },
   };
 }

@@ -32,7 +32,11 @@ export const unobservedScorer = (
         !asksModel && run.toolCalls.length === 0 && standInCalls.size > 0 && "tools",
         "asked no model and reported no tool call",
       ],
-      ["replacesTools", bypassed && "tools", `answered ${bypassed?.name} without tools.run(), and so without its stand-in`],
+      [
+        "replacesTools",
+        bypassed && "tools",
+        `answered ${bypassed?.name} without tools.run(), and so without its stand-in`,
+      ],
     ];
     const found = unproven.find(([capability, key]) => key && !capabilities[capability]);
     if (!found) return null;

@@ -47,8 +47,16 @@ function faultOf(target: Fault["target"], { on, ...given }: GivenFault): Fault {
 }
 
 /** Applies `given` in one run, and has the run fail for each fault that is due and does not strike. */
-function openFaults(target: Fault["target"], subject: string, given: readonly GivenFault[], scope: Scope): InjectedFaults {
-  const injected = injectFaults(given.map((each) => faultOf(target, each)), scope);
+function openFaults(
+  target: Fault["target"],
+  subject: string,
+  given: readonly GivenFault[],
+  scope: Scope,
+): InjectedFaults {
+  const injected = injectFaults(
+    given.map((each) => faultOf(target, each)),
+    scope,
+  );
   scope.missedFaults.push(() =>
     given.flatMap(({ on = 1, rate = 1, agent }, index) => {
       const made = injected.counts[index] ?? 0;

@@ -49,7 +49,9 @@ export function scriptedModel(
   const scripts = new Map(entries.map(([agent, script]) => [agent, script.map(toPreparedResponse)]));
   return {
     scripted: [...scripts.keys()],
-    calledTools: new Set([...scripts.values()].flat().flatMap(({ response }) => response.calls?.map(({ name }) => name) ?? [])),
+    calledTools: new Set(
+      [...scripts.values()].flat().flatMap(({ response }) => response.calls?.map(({ name }) => name) ?? []),
+    ),
     open: (scope) => metered(playback(scripts, scope, paceOf(parsed, scope)), parsed.like, scope.clock),
   };
 }

@@ -1,5 +1,5 @@
 import { Agent } from "@openai/agents";
-import { agent, harness, session, httpAgent, run, scenario, script, scriptedModel, turnByTurn } from "offbook";
+import { agent, harness, httpAgent, run, scenario, script, scriptedModel, session, turnByTurn } from "offbook";
 import { livekit } from "offbook/livekit";
 import { openaiAgents } from "offbook/openai-agents";
 import { expect, test } from "vitest";
@@ -46,7 +46,8 @@ test.for([
   ["observesLatency", { expect: { afterTurn: { 1: { latency: { maxMs: 1 } } } } }],
   ["replacesTools", { tools: { refund: () => "fake" } }],
 ])("an adapter that reports nothing must declare %s (%#)", async ([capability, keys]) => {
-  const talk = (declared) => run(define({ agent: echo({ replacesModel: false, ...declared }), knownNames: ["refund"], ...keys }));
+  const talk = (declared) =>
+    run(define({ agent: echo({ replacesModel: false, ...declared }), knownNames: ["refund"], ...keys }));
   expect(await talk({})).toMatchObject({ verdict: "error", reason: expect.stringContaining(capability) });
   expect((await talk({ [capability]: true })).reason).toBeNull();
 });

@@ -1,7 +1,18 @@
 import assert from "node:assert";
 import { llm, voice } from "@livekit/agents";
 import * as sdk from "@openai/agents";
-import { agent, call, faultyModel, faultyTool, run, script, scriptedModel, tool, transcripts, turnByTurn } from "offbook";
+import {
+  agent,
+  call,
+  faultyModel,
+  faultyTool,
+  run,
+  script,
+  scriptedModel,
+  tool,
+  transcripts,
+  turnByTurn,
+} from "offbook";
 import { livekit } from "offbook/livekit";
 import { openaiAgents } from "offbook/openai-agents";
 import { describe, expect, test } from "vitest";
@@ -11,13 +22,17 @@ import { project } from "../../support/project.ts";
 
 const parameters = z.object({ id: z.string() });
 const sdkTool = (execute, rest = {}) => sdk.tool({ name: "pay", description: "", parameters, execute, ...rest });
-const sdkDesk = (tools, options = {}, rest = {}) => openaiAgents(new sdk.Agent({ name: "desk", tools, ...rest }), options);
-const livekitDesk = (tools, options = {}) => livekit(() => new voice.Agent({ id: "desk", instructions: "", tools }), options);
+const sdkDesk = (tools, options = {}, rest = {}) =>
+  openaiAgents(new sdk.Agent({ name: "desk", tools, ...rest }), options);
+const livekitDesk = (tools, options = {}) =>
+  livekit(() => new voice.Agent({ id: "desk", instructions: "", tools }), options);
 /** Each makes an agent named desk whose one tool, pay, runs `work`. */
 const DESKS = {
-  "built-in": (work) => agent({ name: "desk", instructions: "", tools: { pay: tool({ description: "", input: parameters, run: work }) } }),
+  "built-in": (work) =>
+    agent({ name: "desk", instructions: "", tools: { pay: tool({ description: "", input: parameters, run: work }) } }),
   LiveKit: (work) => livekitDesk({ pay: llm.tool({ description: "", parameters, execute: async () => work() }) }),
-  "OpenAI Agents": (work) => sdkDesk([sdkTool(work)], { runner: { toolNotFoundBehavior: "return_error_to_model" }, onError: () => "Sorry." }),
+  "OpenAI Agents": (work) =>
+    sdkDesk([sdkTool(work)], { runner: { toolNotFoundBehavior: "return_error_to_model" }, onError: () => "Sorry." }),
 };
 
 const pay = call("pay", { id: "A1" });
@@ -34,7 +49,11 @@ describe.for(Object.entries(DESKS))("%s", ([, desk]) => {
   test("a programming error fails the run with the user's frames, which are not in the trace", async () => {
     for (const result of [await talk(desk(crash)), await talk(desk(ok), { tools: { pay: crash } })]) {
       expect(result.failures).toMatchObject([
-        { code: "agent.tool-bug", message: expect.stringContaining("TypeError: Cannot read"), stack: expect.stringContaining("tool-failures.test.ts") },
+        {
+          code: "agent.tool-bug",
+          message: expect.stringContaining("TypeError: Cannot read"),
+          stack: expect.stringContaining("tool-failures.test.ts"),
+        },
       ]);
       expect(result.eventsJson).not.toContain("tool-failures.test.ts");
     }
@@ -44,7 +63,10 @@ describe.for(Object.entries(DESKS))("%s", ([, desk]) => {
     const refusing = desk(throwing(new Error("Too late.")));
     expect(await codes(talk(refusing))).toEqual([]);
     expect((await talk(refusing, { expect: { calls: "pay" } })).reason).toContain("pay was called, but failed");
-    expect(await codes(talk(refusing, { expect: { calls: { name: "pay", times: 0 }, neverCalls: "pay" } }))).toEqual(["expectation.calls", "expectation.neverCalls"]);
+    expect(await codes(talk(refusing, { expect: { calls: { name: "pay", times: 0 }, neverCalls: "pay" } }))).toEqual([
+      "expectation.calls",
+      "expectation.neverCalls",
+    ]);
     const injected = await talk(desk(ok), { tools: { pay: faultyTool({ error: "TypeError" }) } });
     expect([injected.reason, injected.toolCalls[0].errorKind]).toEqual([null, "injected"]);
   });
@@ -67,7 +89,9 @@ describe.for(Object.entries(DESKS))("%s", ([, desk]) => {
   test("a turn that only the cap ends fails, unless that is expected", async () => {
     const model = scriptedModel(({ tools }) => (tools.length > 0 ? pay : "I give up."));
     const { failures, toolCalls } = await talk(desk(ok), { model });
-    expect(failures).toMatchObject([{ code: "agent.step-cap", message: expect.stringContaining(`pay ${toolCalls.length} times`) }]);
+    expect(failures).toMatchObject([
+      { code: "agent.step-cap", message: expect.stringContaining(`pay ${toolCalls.length} times`) },
+    ]);
     expect(await codes(talk(desk(ok), { model, expect: { failures: "agent.step-cap" } }))).toEqual([]);
   });
 });
@@ -83,7 +107,11 @@ test.for([
   ["a thrown string", throwing("No."), undefined],
 ])("the kind of %s", async ([, work, kind]) => {
   const { toolCalls, verdict } = await run(callingTool(work));
-  expect([toolCalls[0].errorKind, typeof toolCalls[0].error, verdict]).toEqual([kind, "string", kind ? "fail" : "pass"]);
+  expect([toolCalls[0].errorKind, typeof toolCalls[0].error, verdict]).toEqual([
+    kind,
+    "string",
+    kind ? "fail" : "pass",
+  ]);
 });
 
 test("only an expectation that matches a crash excuses it", async () => {
@@ -95,7 +123,10 @@ test("only an expectation that matches a crash excuses it", async () => {
 });
 
 describe("OpenAI Agents", () => {
-  const copied = (original) => ({ ...original, invoke: (...args) => Promise.resolve().then(() => original.invoke(...args)) });
+  const copied = (original) => ({
+    ...original,
+    invoke: (...args) => Promise.resolve().then(() => original.invoke(...args)),
+  });
 
   test.for([
     ["an errorFunction", (work) => sdkTool(work, { errorFunction: () => "Oops." })],
@@ -121,7 +152,10 @@ describe("OpenAI Agents", () => {
   test("a handoff or a hosted tool takes no stand-in, and a hosted tool no neverCalls", async () => {
     const desk = sdkDesk([sdk.webSearchTool()], {}, { handoffs: [new sdk.Agent({ name: "billing" })] });
     for (const name of ["web_search", "transfer_to_billing"]) {
-      expect(await talk(desk, { tools: { [name]: ok } }, [])).toMatchObject({ verdict: "error", reason: expect.stringContaining("cannot take effect") });
+      expect(await talk(desk, { tools: { [name]: ok } }, [])).toMatchObject({
+        verdict: "error",
+        reason: expect.stringContaining("cannot take effect"),
+      });
     }
     await expect(talk(desk, { expect: { neverCalls: "web_search" } }, [])).rejects.toThrow("cannot be seen");
   });
@@ -173,12 +207,20 @@ test.for([
 
 test("so must a model's", async () => {
   const model = faultyModel(scriptedModel({ a: [call("work"), "Done."] }), { stallMs: 10, on: 3 });
-  expect((await run(callingTool(ok, { model }))).reason).toContain("due on call 3 to the model, but there were 2 calls");
+  expect((await run(callingTool(ok, { model }))).reason).toContain(
+    "due on call 3 to the model, but there were 2 calls",
+  );
 });
 
 test("a perturbed run is not blamed for what its script does once it no longer fits", async () => {
-  const tools = { load: does(({ state }) => Object.assign(state, { order: {} })), use: does(({ state }) => state.order.id) };
-  const rest = { agent: agent({ name: "a", instructions: "", tools }), model: scriptedModel({ a: [call("load"), call("use"), "Done."] }) };
+  const tools = {
+    load: does(({ state }) => Object.assign(state, { order: {} })),
+    use: does(({ state }) => state.order.id),
+  };
+  const rest = {
+    agent: agent({ name: "a", instructions: "", tools }),
+    model: scriptedModel({ a: [call("load"), call("use"), "Done."] }),
+  };
   const perturb = [{ tool: "load", fails: "once" }];
   expect(await codes(run(callingTool(ok, { ...rest, perturb })))).toEqual(["bench.script-diverged"]);
   const late = { perturb: [{ tool: "work", lateMs: 10 }] };
@@ -200,6 +242,9 @@ test("the summary counts errors that fail no run, and explore finds nothing in t
           tools: { refuse: faultyTool({ error: "Down." }) }, expect: { calls: { name: "crash", error: true } } }),
       ];`,
   });
-  expect(await offbook(["run", "--in-process"])).toMatchObject({ code: 0, stdout: expect.stringContaining("2 refusals by tools, 1 bad call by models") });
+  expect(await offbook(["run", "--in-process"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("2 refusals by tools, 1 bad call by models"),
+  });
   expect(await offbook(["explore", "--runs", "60"])).toMatchObject({ code: 0 });
 });
