@@ -29,12 +29,11 @@ export interface RunOptions extends Settings {
   seed?: number;
 }
 
-/** Built on first use, since the command line never needs it. */
-const optionsSchema: z.ZodType<RunOptions> = z.lazy(() =>
+/** The options that `run()` and `testScenario()` share, with `more`. */
+export const optionsSchemaWith = <Options>(more: z.ZodRawShape): z.ZodType<Options> =>
   z
     .strictObject({
-      variant: z.string(),
-      trial: z.int().min(1),
+      ...more,
       seed: z.int(),
       tapes: z.enum(TAPE_MODES),
       prune: z.boolean(),
@@ -43,8 +42,10 @@ const optionsSchema: z.ZodType<RunOptions> = z.lazy(() =>
       maxCostUsd: z.number().nonnegative(),
       ioLimitMs: z.number().positive(),
     })
-    .partial(),
-);
+    .partial() as z.ZodType as z.ZodType<Options>;
+
+/** Built on first use, since the command line never needs it. */
+const optionsSchema = z.lazy(() => optionsSchemaWith<RunOptions>({ variant: z.string(), trial: z.int().min(1) }));
 
 /** Runs a scenario once, in this thread, and stores nothing. It resolves whatever the verdict is, but rejects for a misspelt name. */
 export async function run<State = AnyState>(
@@ -60,8 +61,8 @@ export async function run<State = AnyState>(
   const facts = { unconfirmedNames: unconfirmedNames(job.scenario, base) };
   const unknown =
     result.failures.find(({ code }) => code === "bench.unknown-name")?.message ??
-    // A run that went wrong may simply not have got as far as the agent or tool.
-    (result.verdict === "pass" &&
+    // A run that went wrong may simply not have got as far as the agent or tool. A missed fault is no such sign.
+    (result.failures.every(({ code }) => code === "script.fault-missed") &&
       facts.unconfirmedNames.length > 0 &&
       unknownNames([{ scenario: base.name, facts }], coverageOf([flowOf(result.events)]))[0]);
   if (unknown) throw new InputError(unknown);

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { test } from "vitest";
+import { z } from "zod";
 import type { AnyState } from "../../engine/agents/definitions.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
@@ -17,6 +18,7 @@ import type { Settings } from "../run/execute.ts";
 import { interceptExit } from "../run/intercept-exit.ts";
 import { runJob } from "../run/perturbed.ts";
 import { planBatch } from "../run/plan.ts";
+import { optionsSchemaWith } from "../run/run.ts";
 import { TAPE_FOLDER, tapeSettingsFromEnvironment } from "../run/tapes.ts";
 import { readConfig } from "../suite/config.ts";
 import { runSuite } from "../suite/run-suite.ts";
@@ -35,6 +37,13 @@ export interface TestOptions extends Settings {
   timeoutMs?: number;
 }
 
+const optionsSchema = optionsSchemaWith<TestOptions>({
+  trials: scenarioSchema.shape.trials,
+  variants: z.array(z.string()),
+  db: z.union([z.string(), z.literal(false)]),
+  timeoutMs: z.number().nonnegative(),
+});
+
 type Scenarios<State> = Scenario | ScenarioOptions<State> | readonly Scenario[];
 
 /** Declares a test for each scenario under each of its variants. It passes as `offbook run` would pass it. */
@@ -46,8 +55,7 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
     db = readConfig().get("db")?.[0] ?? DEFAULT_DATABASE,
     timeoutMs = 0,
     ...given
-  } = options;
-  parseInput(scenarioSchema.shape.trials, trials, "The option trials");
+  } = parseInput(optionsSchema, options, "The options of testScenario()");
   const all = [scenarios].flat().map((each) => scenario(each as ScenarioOptions<State>));
   if (all.length === 0) throw new InputError("testScenario() was given an empty list, so it would test nothing.");
   // Made here, so that Vitest points at the line that declared the test.

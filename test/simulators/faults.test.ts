@@ -35,7 +35,7 @@ test.for([
     400 + 250 + 400 + 500 + 400,
     Array(2).fill(expect.stringMatching(/stream/)),
   ],
-  ["another agent's fault", { error: "503", agent: "billing" }, 400, []],
+  ["another agent's fault", { error: "503", agent: "billing", rate: 0.99 }, 400, []],
 ])("after %s the script goes on where it was, and the caller has waited", async ([, faults, latencyMs, failures]) => {
   const result = await visit({ faults });
   expect([result.verdict, ...dialogue(result)]).toEqual(["pass", "caller: hi", "clerk: Hello"]);

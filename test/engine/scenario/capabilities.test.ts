@@ -2,6 +2,7 @@ import { Agent } from "@openai/agents";
 import { agent, harness, httpAgent, run, scenario, script, scriptedModel, session, turnByTurn } from "offbook";
 import { livekit } from "offbook/livekit";
 import { openaiAgents } from "offbook/openai-agents";
+import { testScenario } from "offbook/vitest";
 import { expect, test } from "vitest";
 
 const desk = agent({ name: "desk", instructions: "" });
@@ -56,6 +57,7 @@ test.for([
   () => agent({ name: "a", instructions: "", handoffs: [] }),
   () => harness({ name: "chain", stages: [desk], handoffs: [] }),
   () => session({ agent: desk, handoffs: [] }),
+  () => testScenario([], { handoffs: [] }),
   () => echo({ handoffs: [] }),
   () => livekit(() => undefined, { handoffs: [] }),
   () => openaiAgents(new Agent({ name: "a" }), { handoffs: [] }),

@@ -100,7 +100,7 @@ test.for([
   ["an assertion of Node's", () => assert.equal(1, 2), "bug"],
   ["an assertion of Vitest's", () => expect(1).toBe(2), "bug"],
   ["text that is not JSON", () => JSON.parse("{"), "bug"],
-  ["a result that is not JSON", () => 1n, "bug"],
+  ["a result that the trace cannot hold", () => JSON.parse(`${"[".repeat(600)}${"]".repeat(600)}`), "bug"],
   ["a URL that is none", () => fetch("nowhere"), "bug"],
   ["a network failure", throwing(new TypeError("fetch failed")), undefined],
   ["an error with a name of its own", throwing(Object.assign(new RangeError("No."), { name: "OverLimit" })), undefined],
