@@ -28,6 +28,10 @@ export abstract class Scope {
   /** By call id, what a broken tool threw. It is kept out of the trace, since its stack holds this machine's paths. */
   readonly toolBugs = new Map<number, unknown>();
   readonly scriptProgress = new ScriptProgress();
+  /** By the name of each stand-in, how many calls it has caught. */
+  readonly standInCalls = new Map<string, number>();
+  /** Each describes those of its faults that were due and have not struck. */
+  readonly missedFaults: (() => string[])[] = [];
   readonly #responders = new Map<ModelFacts, Responder>();
 
   /** A stream of its own for each name. */

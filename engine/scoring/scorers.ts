@@ -10,6 +10,7 @@ import { violationsOf } from "./invariants.ts";
 import { MEASURE_OF, MEASURES } from "./measures.ts";
 import { scriptScorer } from "./script-scorer.ts";
 import { toolScorer } from "./tool-failures.ts";
+import { unobservedScorer } from "./unobserved.ts";
 
 const completed: Scorer = {
   name: "completed",
@@ -34,11 +35,18 @@ const expectScorer = (expect: Expectation): Scorer => ({
   score: ({ run, turnStates }) => unmet(expect, run, turnStates),
 });
 
-type GradingKeys = { expect?: Expectation; check?: Check<unknown>; always?: Check<unknown> };
+type GradingKeys = {
+  agent?: Adapter | { kind: "agent" };
+  instructions?: object;
+  expect?: Expectation;
+  check?: Check<unknown>;
+  always?: Check<unknown>;
+};
 
 /** In the order in which they run. The script comes after the checks, since a judge may share it with the agents. */
-export function scorersOf({ expect, check, always }: GradingKeys): Scorer[] {
+export function scorersOf({ agent, instructions, expect, check, always }: GradingKeys): Scorer[] {
   const asked = [
+    agent?.kind === "adapter" ? unobservedScorer(agent, expect, instructions) : undefined,
     expect && expectScorer(expect),
     check && checkScorer("check", check),
     always && checkScorer("always", always),
