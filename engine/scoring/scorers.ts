@@ -1,5 +1,6 @@
 /** The built-in scorers. */
 
+import type { Adapter } from "../host/adapter.ts";
 import { failure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
 import { type Check, checkScorer } from "./check.ts";
