@@ -17,6 +17,7 @@ export class CallerLine implements Line {
   readonly #conditions = new Conditions();
   #busy = true;
   #turns = 0;
+  #ignoredTurn: number | undefined;
   /** What the caller has begun to say or is about to, in order. */
   readonly #saying: Words[] = [];
   /** Turns that have ended, and are waiting for end-of-turn detection. */
@@ -28,6 +29,9 @@ export class CallerLine implements Line {
       setBusy: (busy) => {
         this.#busy = busy;
         this.#conditions.notify();
+      },
+      ignoreTurn: () => {
+        this.#ignoredTurn = this.#turns;
       },
       end: (reason) => this.end(reason),
     });
@@ -69,7 +73,7 @@ export class CallerLine implements Line {
   get #afterSilence(): true | undefined {
     const { events } = this.#host.trace;
     const unanswered = this.isSettled ? unansweredTurn(events, events.length) : undefined;
-    if (!unanswered) return undefined;
+    if (!unanswered || unanswered.turn === this.#ignoredTurn) return undefined;
     // A turn that no agent was given breaks another invariant.
     return events[unanswered.seq]?.type === "delivery" ? true : undefined;
   }

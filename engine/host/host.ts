@@ -43,11 +43,16 @@ export class Host {
   readonly history: History;
   /** Says whether the agents have anything left to do or say. The caller waits for `false`. */
   readonly setBusy: (busy: boolean) => void;
+  /** Says that the agents leave the latest turn unanswered on purpose, so that the caller may speak again. */
+  readonly ignoreTurn: () => void;
   /** Ends the conversation from the agents' side. `Connection.close` follows. */
   readonly end: (reason: "agent" | "failure") => void;
   readonly #model: Model | undefined;
 
-  constructor({ scope, state, voice, model, instructions = {} }: HostOptions, line: Pick<Host, "setBusy" | "end">) {
+  constructor(
+    { scope, state, voice, model, instructions = {} }: HostOptions,
+    line: Pick<Host, "setBusy" | "ignoreTurn" | "end">,
+  ) {
     this.scope = scope;
     this.clock = scope.clock;
     this.trace = scope.trace;
@@ -59,6 +64,7 @@ export class Host {
     this.models = new ModelLog(this.trace, this.tools);
     this.history = new History(this.trace);
     this.setBusy = line.setBusy;
+    this.ignoreTurn = line.ignoreTurn;
     this.end = line.end;
     this.#model = model;
   }

@@ -46,13 +46,14 @@ export function scenarioOf(name: string, recording: Recording, target: Target, i
   const greets = target.greets ?? opening.some(({ text, calls }) => text !== "" || calls.length > 0);
   const responses = responsesOf({ ...recording, opening: greets ? opening : [] });
   const calls = responses.flatMap((response) => response.calls);
-  const unanswered = turns.at(-1)?.responses.every(({ text }) => text === "");
+  const hasSilentTurn = turns.some((turn) => turn.responses.every(({ text }) => text.trim() === ""));
   const results = calls.filter(isWellFormed).map(({ result }) => result ?? "");
   const expected = calls.flatMap((call): Json[] => {
     if (!isWellFormed(call)) return [{ name: call.name, error: true }];
     // A log does not say whether the real tool threw such words or returned them.
     return !standsIn && /^\W*error\b/i.test(call.result ?? "") ? [] : [call.name];
   });
+  const failures = hasSilentTurn ? "invariant.turn-unanswered" : undefined;
   return {
     name,
     agent: target.reference,
@@ -61,9 +62,10 @@ export function scenarioOf(name: string, recording: Recording, target: Target, i
         ? { [STAND_IN_AGENT_NAME]: recording.instructions }
         : undefined,
     state: standsIn && (greets || results.length > 0) ? { greets: greets || undefined, results } : target.state,
-    caller: [...turns.map(({ text }) => text), ...(unanswered ? [{ hangUp: true }] : [])],
+    caller: turns.map(({ text }) => text),
     model: modelScriptsOf(responses),
-    expect: expected.length > 0 ? { calls: expected } : undefined,
+    expect:
+      expected.length > 0 || failures ? { calls: expected.length > 0 ? expected : undefined, failures } : undefined,
   };
 }
 

@@ -85,6 +85,12 @@ export class CallerInput {
     for (const turn of this.#turns.get(message)?.splice(0) ?? []) this.#deliver(turn);
   }
 
+  /** A turn counts as delivered even if the agent ignores it with `StopResponse`. */
+  ignore(message: llm.ChatMessage): void {
+    this.accept(message);
+    this.#host.ignoreTurn();
+  }
+
   get #isMuted(): boolean {
     return this.#host.voice !== undefined && !this.#session.input.audioEnabled;
   }

@@ -49,8 +49,7 @@ function watchHooks(agent: voice.Agent, { tools, input, playout, report }: Instr
   agent.onExit = () => watch("onExit", () => onExit.call(agent));
   agent.onUserTurnCompleted = (chatCtx, message) => {
     input.recognise(message);
-    // A turn counts as delivered even if the agent ignores it.
-    const ignore = (): void => input.accept(message);
+    const ignore = (): void => input.ignore(message);
     return watch("onUserTurnCompleted", () => onUserTurnCompleted.call(agent, chatCtx, message), ignore);
   };
   agent.llmNode = (chatCtx, toolCtx, settings) => {
