@@ -3,6 +3,7 @@ import { sep } from "node:path";
 import { z } from "zod";
 import { mean } from "../../engine/scoring/measures.ts";
 import type { Store } from "../../engine/store/store.ts";
+import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Verdict } from "../../engine/trace/failure.ts";
 import { caseResultsOf } from "../compare/pairing.ts";
 import { outcomeOf } from "../statistics/outcome.ts";
@@ -27,7 +28,9 @@ export const baselineCaseSchema = z.strictObject({
   flows: z.array(z.array(z.string())).min(1),
   /** Format 1 lacks it. */
   toolCalls: toolCallsSchema.optional(),
-  /** Set when a provider or a server chose the calls, live or on a tape. */
+  /** How often the agents spoke to the caller. Format 1 lacks it. */
+  replies: figure.optional(),
+  /** Set when the answers were measured on a provider or a server, live or on a tape. */
   realModel: z.literal(true).optional(),
   latencyMs: figure,
   /** The mean alone would hide one slow turn in a long call. */
@@ -42,11 +45,14 @@ export type BaselineCase = z.output<typeof baselineCaseSchema>;
 /** The order in which runs finish moves the last digits of a sum, which must not show in a diff. */
 const rounded = (value: number | null): number | null => (value === null ? null : Number(value.toPrecision(6)));
 
+const isReply = (event: TraceEvent): boolean => event.type === "speech" && event.text.trim() !== "";
+
 export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
   const tally = new Tally();
   const flows = new Map<string, Set<string>>();
   const slowestTurns = new Map<string, number[]>();
   const toolCalls = new Map<string, ToolCallTally>();
+  const replies = new Map<string, number>();
   const measured = new Set<string>();
   for (const run of store.runs(batch)) {
     tally.add(run);
@@ -55,7 +61,9 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
     const key = caseKey(run);
     flows.set(key, (flows.get(key) ?? new Set<string>()).add(JSON.stringify(run.summary.stacks)));
     if (!toolCalls.has(key)) toolCalls.set(key, new ToolCallTally());
-    toolCalls.get(key)?.add(toolCallsIn(store.events(run.id)));
+    const events = store.events(run.id);
+    toolCalls.get(key)?.add(toolCallsIn(events));
+    replies.set(key, (replies.get(key) ?? 0) + events.filter(isReply).length);
     if (run.summary.measured) measured.add(key);
     const latencies = run.summary.turns.flatMap(({ latencyMs }) => latencyMs ?? []);
     if (!slowestTurns.has(key)) slowestTurns.set(key, []);
@@ -70,7 +78,8 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
     verdict: side.error > 0 ? "error" : (outcomeOf(side, side.planned) as Verdict),
     flows: [...(flows.get(caseKey(side)) ?? [])].sort().map((flow) => JSON.parse(flow)),
     toolCalls: toolCalls.get(caseKey(side))?.toolCalls(),
-    realModel: measured.has(caseKey(side)) || side.planned.facts.remote,
+    replies: rounded((replies.get(caseKey(side)) ?? 0) / side.trials),
+    realModel: measured.has(caseKey(side)) || undefined,
     latencyMs: rounded(averageOf(side.totals, "latency")),
     slowestTurnMs: rounded(mean(slowestTurns.get(caseKey(side)) ?? [])),
     costUsd: rounded(averageOf(side.totals, "cost")),

@@ -62,6 +62,7 @@ function differences(
     verdict,
     flowChange(before, after),
     ...toolChanges(before, after),
+    lostReplies(before, after),
     slower,
     riseChange(spend, before, after, maxCostRise),
   ];
@@ -102,6 +103,14 @@ function nearest(flows: readonly string[][], to: readonly string[]): string[] {
 
 const flowDifference = (before: readonly string[], after: readonly string[]): Difference =>
   listDifference("flow", before, after, (index) => `The flow differs at transition ${index + 1}.`);
+
+/** A run fails for a turn that gets no answer, but not for a lost greeting or for one of a turn's several replies. */
+function lostReplies({ replies: was, trials }: BaselineCase, after: BaselineCase): Difference | undefined {
+  const is = after.replies ?? 0;
+  // A real model speaks beside its calls or not by chance, and other trials have another mean.
+  if (after.realModel || after.trials !== trials || is >= (was ?? 0)) return undefined;
+  return { kind: "replies", message: "The agents speak less often in a run.", baseline: String(was), now: String(is) };
+}
 
 function toolChanges(before: BaselineCase, after: BaselineCase): Difference[] {
   if (!before.toolCalls || !after.toolCalls) return [];

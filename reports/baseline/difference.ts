@@ -1,6 +1,6 @@
 /** One way in which a case falls short of its entry in a baseline. */
 export interface Difference {
-  kind: "missing" | "new" | "verdict" | "flow" | "tools" | "latency" | "cost" | "tokens" | "calls";
+  kind: "missing" | "new" | "verdict" | "flow" | "tools" | "replies" | "latency" | "cost" | "tokens" | "calls";
   message: string;
   baseline?: string;
   now?: string;
