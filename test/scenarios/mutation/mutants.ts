@@ -40,7 +40,8 @@ export function mutantsOf(control) {
       {
         ...target,
         kind: "crash",
-        wasApplied: (events) => events.some(({ error, message }) => (error ?? message)?.includes(CRASH)),
+        wasApplied: (events, reason) =>
+          [reason, ...events.map(({ error }) => error)].some((text) => text?.includes(CRASH)),
       },
     ]),
     ...unique(handoffs).map((handoff) => ({

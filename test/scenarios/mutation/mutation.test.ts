@@ -43,7 +43,7 @@ async function expectNoSurvivor(adapter, variant, scenarioUnder, select = (mutan
   for (const mutant of mutants) {
     const { exitCode, reason, events } = await gate(scenarioUnder(mutant), variant, baseline);
     const name = `${mutant.kind} ${mutant.subject}`;
-    if (!mutant.wasApplied(events) || mutant.wasApplied(control.events)) notApplied.push(`${name}: ${reason}`);
+    if (!mutant.wasApplied(events, reason) || mutant.wasApplied(control.events)) notApplied.push(`${name}: ${reason}`);
     if (exitCode === 0) survivors.push(name);
     else counts[adapter][reason === null ? "by baseline" : "by scenario"]++;
     counts[adapter][mutant.kind]++;
