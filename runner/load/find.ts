@@ -1,7 +1,6 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
-import { isNearScenarioName } from "./misnamed-files.ts";
 
 const SCENARIO_FILE = /\.scenario\.([cm]?[jt]sx?|ya?ml|json)$/i;
 const SKIPPED_FOLDER = /^(\..*|node_modules|dist)$/;
@@ -11,10 +10,10 @@ export const isModule = (file: string): boolean => /\.[cm]?[jt]sx?$/.test(file);
 
 /**
  * The scenario files in or at `paths`, relative to the working directory, in an order that no machine changes.
- * `nearMisses` are the files in those folders whose names are close to a scenario file's.
+ * `others` are the rest of the files in those folders.
  */
-export function findScenarioFiles(paths: readonly string[]): { files: string[]; nearMisses: string[] } {
-  const nearMisses: string[] = [];
+export function findScenarioFiles(paths: readonly string[]): { files: string[]; others: string[] } {
+  const others: string[] = [];
   const seen = new Set<string>();
   // Links are followed, so several paths may lead to one place, or round in a circle.
   const isNew = (path: string): boolean => {
@@ -33,14 +32,14 @@ export function findScenarioFiles(paths: readonly string[]): { files: string[]; 
       // Editors' lock files and macOS metadata files have a scenario's name after a dot.
       if (/^\.[#_]/.test(entry.name)) return [];
       if (SCENARIO_FILE.test(entry.name)) return [path];
-      if (isNearScenarioName(entry.name)) nearMisses.push(path);
+      others.push(path);
       return [];
     });
   };
   const files = paths.flatMap((path) => (kindOf(path) === "folder" ? filesUnder(path).sort() : [path]));
   const missing = files.find((file) => kindOf(file) === "nothing");
   if (missing !== undefined) throw new InputError(`There is no file or folder at ${missing}.`);
-  return { files: files.filter(isNew).map((file) => relative(".", resolve(file))), nearMisses };
+  return { files: files.filter(isNew).map((file) => relative(".", resolve(file))), others };
 }
 
 function kindOf(path: string): "file" | "folder" | "nothing" {

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
+import { currentSecrets } from "../../engine/input/secrets.ts";
 import { type Scenario, scenario, withVariant } from "../../engine/scenario/scenario.ts";
 import type { SkippedFile } from "../../engine/store/store.ts";
 import type { JobModules } from "../run/execute.ts";
@@ -13,6 +14,7 @@ import { describeLoadError } from "./load-error.ts";
 import { misnamedFiles } from "./misnamed-files.ts";
 import { detectChangesAtLoad, FileModules } from "./modules/file-modules.ts";
 import { importModule } from "./modules/import-module.ts";
+import { importsOutside } from "./project-imports.ts";
 
 export interface Suite {
   entries: readonly SuiteEntry[];
@@ -25,7 +27,7 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
   const modules = new Map<string, object>();
   const skipped: SkippedFile[] = [];
   const named = new Set(paths.map((path) => resolve(path)));
-  const { files, nearMisses } = findScenarioFiles(paths);
+  const { files, others } = findScenarioFiles(paths);
   for (const file of files) {
     const imports = new FileModules();
     const { scenarios, module } = await imports
@@ -34,7 +36,7 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
         if (named.has(resolve(file)) || !(error instanceof Skipped))
           throw new InputError(describeLoadError(error, file));
         console.error(`Skipped ${file}: ${error.message}`);
-        skipped.push({ file, reason: error.message });
+        skipped.push({ file, reason: currentSecrets().blank(error.message) });
         return { scenarios: [] };
       });
     if (module) modules.set(file, module);
@@ -47,9 +49,10 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
     }
   }
   const entries = [...byName.values()];
+  const isImported = importsOutside(modules, paths);
   const notRun = [
-    ...forgottenExports(modules, entries),
-    ...misnamedFiles(nearMisses, () => [...files, ...readSources().keys()]),
+    ...forgottenExports(modules, entries, isImported),
+    ...misnamedFiles(others, () => [...files, ...readSources().keys()], isImported),
   ];
   if (notRun.length > 0) throw new InputError(notRun.join("\n"));
   if (entries.length === 0) {

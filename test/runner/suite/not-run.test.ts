@@ -17,15 +17,18 @@ const suite = (files) =>
 test("each forgotten export and near-miss name is refused, and nothing that only looks like one", async () => {
   const { offbook } = suite({
     "a.scenario.ts": `import shared from "./shared.scenarios.ts";
-      export const listed = greets("listed"), base = greets("base"), lent = greets("lent"), limit = 3;
+      export const listed = greets("listed"), base = greets("base"), lent = greets("lent"), tested = greets("tested"), limit = 3;
       export const lone = greets("lone"), namesake = greets("listed"), several = [listed, greets("second")];
       export default [listed, scenario({ ...scenario({ ...base, name: "middle" }), name: "derived" }), ...shared];`,
     "b.scenario.ts": 'import { lent } from "./a.scenario.ts"; export default { ...lent, name: "borrowed" };',
     "shared.scenarios.ts": 'export default [greets("shared")];',
+    "unit.scenarios.ts": 'export default [greets("unit")];',
+    "test/a.test.ts": 'import { tested } from "../a.scenario.ts"; import unit from "../unit.scenarios.js";',
     "make-scenario.ts": "export default greets;",
     "fixtures.scenarios.json": '[{ "caller": "Ann" }]',
     "plural.scenarios.ts": 'export default greets("plural");',
     "deep/slip.senario.ts": 'export default greets("slip");',
+    "camelScenario.ts": 'export default [greets("camel")];',
     "dash-scenario.ts": 'export default [greets("dash")];',
     "order.scenarios.yaml": "name: order\nagent: ./desk.ts#desk",
   });
@@ -37,7 +40,13 @@ test("each forgotten export and near-miss name is refused, and nothing that only
     ];
   };
   const exports = ["lone", "namesake", "several"];
-  const names = ["dash-scenario.ts", join("deep", "slip.senario.ts"), "order.scenarios.yaml", "plural.scenarios.ts"];
+  const names = [
+    "camelScenario.ts",
+    "dash-scenario.ts",
+    join("deep", "slip.senario.ts"),
+    "order.scenarios.yaml",
+    "plural.scenarios.ts",
+  ];
   expect(await refused()).toEqual([2, ...exports, ...names]);
   expect(await refused("a.scenario.ts")).toEqual([2, ...exports]);
 });
