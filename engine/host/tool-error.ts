@@ -34,3 +34,9 @@ export function errorKindOf(error: unknown): ToolErrorKind | undefined {
   if (error instanceof Cancelled) return "cancelled";
   return isProgrammingError(error) ? "bug" : undefined;
 }
+
+/** The kind of an error that another process reports as text, such as "TypeError: x is not a function". */
+export function reportedErrorKind(text: string): ToolErrorKind | undefined {
+  const [, name, message] = /^(\w+)(?: \[\w+\])?: (.*)/s.exec(text) ?? [];
+  return name !== undefined && isProgrammingError({ name, message }) ? "bug" : undefined;
+}

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { type Adapter, ALL_CAPABILITIES } from "../../host/adapter.ts";
 import { ModelRequest, type ModelResponse } from "../../host/model.ts";
+import { reportedErrorKind } from "../../host/tool-error.ts";
 import { InputError, messageOf } from "../../input/errors.ts";
 import { parseInput } from "../../input/parse-input.ts";
 import { redact } from "../../input/redact.ts";
@@ -126,7 +127,8 @@ class HttpAgent {
     } else if ("call" in event) {
       const id = host.trace.nextId();
       tools.begin({ id, name: event.call, input: event.input ?? {} }, stack);
-      tools.finish(id, event.error == null ? { output: event.output } : { error: event.error });
+      const { output, error } = event;
+      tools.finish(id, error == null ? { output } : { error, errorKind: reportedErrorKind(error) });
     } else if ("handoff" in event) stack.handoff(event.handoff, cause);
     else if ("delegate" in event) stack.delegate(event.delegate, cause);
     else {
