@@ -53,6 +53,7 @@ export type {
   ModelSettings,
   TextPart,
   ToolDefinition,
+  ToolErrorKind,
   TraceEvent,
   Transition,
   Usage,
