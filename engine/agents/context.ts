@@ -11,11 +11,15 @@ import { errorOf, runSubAgent, runTask } from "./nesting.ts";
 import type { Handoff, Outcome, RunningCall } from "./outcome.ts";
 import { closeReply, speak } from "./speech.ts";
 import { parse } from "./toolbox.ts";
-import { replyWithoutTools, takeTurn } from "./turn.ts";
+import { isRunLocked, replyWithoutTools, takeTurn } from "./turn.ts";
+
+/** A tool or hook that reads an unchanged history at so many instants is polling it for the caller's words. */
+const POLLING_READS = 3;
 
 export class FrameContext implements Context<never, unknown> {
   readonly #frame: Frame;
   readonly #owner: ContextOwner;
+  #historyReads: { seq: number; lastMs: number; count: number } | undefined;
 
   constructor(frame: Frame, owner: ContextOwner) {
     this.#frame = frame;
@@ -27,7 +31,11 @@ export class FrameContext implements Context<never, unknown> {
   }
 
   get history(): readonly Message[] {
-    return this.#frame.session.thread.slice();
+    const frame = this.#frame;
+    const messages = frame.session.thread.slice();
+    if (frame.isSubAgent || isRunLocked(frame)) return messages;
+    this.#noteHistoryRead();
+    return messages.concat(frame.conversation.inbox.map(({ text }): Message => ({ role: "user", text })));
   }
 
   get signal(): AbortSignal {
@@ -162,6 +170,16 @@ export class FrameContext implements Context<never, unknown> {
       else if (toolRequests.push(runToolRequest) === 1) queueMicrotask(runToolRequest);
       conversation.notify();
     });
+  }
+
+  #noteHistoryRead(): void {
+    const { conversation, hooks } = this.#frame;
+    if (!this.#call && !hooks.has(this.#cause)) return;
+    const { clock, trace, awaitCaller } = conversation.host;
+    const reads = this.#historyReads?.seq === trace.events.length ? this.#historyReads : undefined;
+    if (reads?.lastMs === clock.nowMs) return;
+    this.#historyReads = { seq: trace.events.length, lastMs: clock.nowMs, count: (reads?.count ?? 0) + 1 };
+    if (this.#historyReads.count >= POLLING_READS) awaitCaller();
   }
 
   #refuseSubAgent(action: string): void {

@@ -13,9 +13,13 @@ type Words = Pick<CallerTurn, "text" | "keys" | "afterSilence">;
 export class CallerLine implements Line {
   readonly connection: Connection;
   ended: EndReason | undefined;
+  /** Whether the caller is inside `settled`. */
+  isCallerWaiting = false;
   readonly #host: Host;
   readonly #conditions = new Conditions();
   #busy = true;
+  /** The length of the trace when the agents were last found to wait for the caller. */
+  #awaitedAt: number | undefined;
   #turns = 0;
   #ignoredTurn: number | undefined;
   /** What the caller has begun to say or is about to, in order. */
@@ -30,6 +34,7 @@ export class CallerLine implements Line {
         this.#busy = busy;
         this.#conditions.notify();
       },
+      awaitCaller: () => this.awaitCaller(),
       ignoreTurn: () => {
         this.#ignoredTurn = this.#turns;
       },
@@ -46,8 +51,12 @@ export class CallerLine implements Line {
     return this.#send({ text: `[keypad: ${keys}]`, keys, afterSilence: this.#afterSilence });
   }
 
+  get isIdle(): boolean {
+    return this.ended !== undefined || (!this.#busy && this.#isCallerQuiet);
+  }
+
   get isSettled(): boolean {
-    return this.ended !== undefined || (!this.#busy && this.#saying.length === 0 && this.#undetected.length === 0);
+    return this.isIdle || (this.#awaitedAt === this.#host.trace.events.length && this.#isCallerQuiet);
   }
 
   get hearing(): string {
@@ -55,7 +64,23 @@ export class CallerLine implements Line {
   }
 
   settled(): Promise<void> | undefined {
-    return this.#conditions.until(() => this.isSettled);
+    return this.#conditions.until(() => {
+      this.isCallerWaiting = !this.isSettled;
+      return !this.isCallerWaiting;
+    });
+  }
+
+  idle(): Promise<void> | undefined {
+    return this.#conditions.until(() => this.isIdle);
+  }
+
+  /** Lets the caller speak to busy agents, unless they are speaking or asking a model. It says whether it did. */
+  awaitCaller(): boolean {
+    const { speaker, models, trace } = this.#host;
+    if (!speaker.quiet || models.running > 0) return false;
+    this.#awaitedAt = trace.events.length;
+    this.#conditions.notify();
+    return true;
   }
 
   end(reason: EndReason): void {
@@ -70,9 +95,13 @@ export class CallerLine implements Line {
     this.#conditions.notify();
   }
 
+  get #isCallerQuiet(): boolean {
+    return this.#saying.length === 0 && this.#undetected.length === 0;
+  }
+
   get #afterSilence(): true | undefined {
     const { events } = this.#host.trace;
-    const unanswered = this.isSettled ? unansweredTurn(events, events.length) : undefined;
+    const unanswered = this.isIdle ? unansweredTurn(events, events.length) : undefined;
     if (!unanswered || unanswered.turn === this.#ignoredTurn) return undefined;
     // A turn that no agent was given breaks another invariant.
     return events[unanswered.seq]?.type === "delivery" ? true : undefined;

@@ -43,6 +43,8 @@ export class Host {
   readonly history: History;
   /** Says whether the agents have anything left to do or say. The caller waits for `false`. */
   readonly setBusy: (busy: boolean) => void;
+  /** Says that the agents, though busy, wait for the caller's words. It holds until the next event. */
+  readonly awaitCaller: () => void;
   /** Says that the agents leave the latest turn unanswered on purpose, so that the caller may speak again. */
   readonly ignoreTurn: () => void;
   /** Ends the conversation from the agents' side. `Connection.close` follows. */
@@ -51,7 +53,7 @@ export class Host {
 
   constructor(
     { scope, state, voice, model, instructions = {} }: HostOptions,
-    line: Pick<Host, "setBusy" | "ignoreTurn" | "end">,
+    line: Pick<Host, "setBusy" | "awaitCaller" | "ignoreTurn" | "end">,
   ) {
     this.scope = scope;
     this.clock = scope.clock;
@@ -64,6 +66,7 @@ export class Host {
     this.models = new ModelLog(this.trace, this.tools);
     this.history = new History(this.trace);
     this.setBusy = line.setBusy;
+    this.awaitCaller = line.awaitCaller;
     this.ignoreTurn = line.ignoreTurn;
     this.end = line.end;
     this.#model = model;
@@ -81,6 +84,8 @@ export class Host {
 
   /** Asks a model, and records both the request and the answer. */
   ask(question: Question): Promise<Answer> {
+    // Work that outlives the conversation must not reach a provider, a tape or a script.
+    if (this.trace.closed) return new Promise(() => {});
     const { agent, directive } = question;
     // A script that names the agent, or is for any agent, was written for it, so it outranks the agent's own model.
     const own = question.model && !this.#model?.scripted?.some((name) => name === agent || name === ANY_AGENT);

@@ -4,7 +4,7 @@ import type { EndReason } from "../trace/events.ts";
 export interface Line {
   /** Why the conversation ended, if it has. */
   readonly ended: EndReason | undefined;
-  /** Whether the agents have nothing left to do or say, and the caller is not in the middle of a turn. */
+  /** Whether it is the caller's turn: the agents have nothing left to do or say, or wait only for the caller's words. */
   readonly isSettled: boolean;
   /** What the caller has heard so far of a speech that is still going on. */
   readonly hearing: string;
@@ -12,6 +12,8 @@ export interface Line {
   say(text: string): Promise<void> | undefined;
   press(keys: string): Promise<void> | undefined;
   settled(): Promise<void> | undefined;
+  /** Like `settled`, but it also waits for a hook or a tool that is waiting for the caller. */
+  idle(): Promise<void> | undefined;
   end(reason: EndReason): void;
 }
 
@@ -30,6 +32,7 @@ export function wrapLine(line: Line, methods: Partial<Pick<Line, "say" | "press"
     say: (text) => line.say(text),
     press: (keys) => line.press(keys),
     settled: () => line.settled(),
+    idle: () => line.idle(),
     end: (reason) => line.end(reason),
     ...methods,
   };

@@ -12,6 +12,8 @@ export type Answer = Omit<ModelResponded, "atMs"> & { native?: Json };
 
 /** Puts the agents' model calls in the trace. */
 export class ModelLog {
+  /** How many requests have no response yet. */
+  running = 0;
   readonly #trace: Trace;
   readonly #tools: ToolLog;
   readonly #lastByAgent = new Map<string, ModelRequest>();
@@ -26,11 +28,13 @@ export class ModelLog {
   record(request: ModelRequest, respond: () => Promise<ModelResponse>): Promise<Answer> {
     const trace = this.#trace;
     const id = this.#recordRequest(request);
+    this.running++;
     return new Promise((resolve) => {
       let open = true;
       const finish = (answer: Answer, native?: Json): void => {
         if (!open) return;
         open = false;
+        this.running--;
         trace.record(answer);
         resolve(native === undefined ? answer : { ...answer, native });
       };

@@ -16,6 +16,7 @@ import type { Trace } from "../trace/trace.ts";
 import { readRun } from "../trace/views.ts";
 import type { RunScope } from "./run-scope.ts";
 import type { Scenario } from "./scenario.ts";
+import { StallWatch } from "./stall.ts";
 
 /** `scenario` already has its variant's overrides in place. */
 export async function converse(scenario: Scenario, scope: RunScope): Promise<FinishedConversation> {
@@ -24,6 +25,7 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
   const snapshots: StateSnapshot[] = [];
   let state: unknown;
   let line: CallerLine | undefined;
+  let stalls: StallWatch | undefined;
 
   const main = async (): Promise<void> => {
     try {
@@ -51,15 +53,17 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
       voice: voiceOf(scenario.voice),
       instructions,
     });
+    const watch = new StallWatch(line, scope.trace.events);
+    stalls = watch;
+    scope.clock.onStuck = (spinning) => watch.releaseCaller(spinning);
     const agents = line.connection.run();
     void runCaller(caller, line, scope);
     await agents;
   };
   const waits = (): string[] =>
-    line?.isSettled && !line.ended
-      ? ["The caller waits for a cue that never comes"]
-      : (line?.connection.waits?.() ?? []);
-  const stopped = await scope.runInWorld(main, waits);
+    line?.isIdle && !line.ended ? ["The caller waits for a cue that never comes"] : (line?.connection.waits?.() ?? []);
+  const halted = await scope.runConversation(main, waits);
+  const stopped = halted?.kind === "crash" ? halted : (stalls?.failure ?? halted);
   const { events } = scope.trace;
   snapshots.push(snapshotState(state, null));
   return { run: readRun(events, state), turnStates, snapshots, spend: spendingOf(events), stopped };
@@ -69,7 +73,7 @@ async function runCaller(caller: Caller, line: Line, scope: Scope): Promise<void
   try {
     const steps = scope.middleware.map((each) => each.line);
     await chain(steps, line, (wrapped) => caller.call(wrapped, scope));
-    await line.settled();
+    await line.idle();
     line.end("finished");
   } catch (error) {
     await scope.abort(

@@ -13,15 +13,7 @@ export function diagnose(
   waits: string[],
 ): Failure {
   const seq = events.length - 1;
-  if (halt.kind === "crashed") {
-    const what = halt.rejection ? "A promise was rejected and nothing handled it" : "An exception was not caught";
-    const message = [`${what}: ${messageOf(halt.error)}`, stackLine(events)].join("\n");
-    return failure(halt.rejection ? "crash.rejection" : "crash.exception", {
-      message,
-      seq,
-      stack: userFrames(halt.error),
-    });
-  }
+  if (halt.kind === "crashed") return diagnoseCrash(halt, events, stackLine(events));
   const situation = describeWaits(events, waits);
   if (halt.kind === "unanswered") {
     return failure("bench.io-timeout", {
@@ -37,6 +29,19 @@ export function diagnose(
         "If that is real work which the bench cannot see, such as a native driver's, wrap it in ctx.io(work).",
       ];
   return failure(halt.spinning ? "stuck.timers" : "stuck.promise", { message: message.join("\n"), seq });
+}
+
+export function diagnoseCrash(
+  { error, rejection }: Extract<Halt, { kind: "crashed" }>,
+  events: readonly TraceEvent[],
+  situation: string,
+): Failure {
+  const what = rejection ? "A promise was rejected and nothing handled it" : "An exception was not caught";
+  return failure(rejection ? "crash.rejection" : "crash.exception", {
+    message: `${what}: ${messageOf(error)}\n${situation}`,
+    seq: events.length - 1,
+    stack: userFrames(error),
+  });
 }
 
 /** The stack, and who waits for what. */

@@ -6,9 +6,9 @@ import type { Usage } from "../trace/events.ts";
 import { type Failure, type FailureCode, failure } from "../trace/failure.ts";
 import { type Listener, Trace } from "../trace/trace.ts";
 import type { Random } from "../world/random.ts";
-import { createWorld, nextWorld, prepareWorld, runWorld } from "../world/scheduler.ts";
+import { createWorld, drainWorld, nextWorld, prepareWorld, runWorld } from "../world/scheduler.ts";
 import type { World } from "../world/world.ts";
-import { diagnose } from "./diagnosis.ts";
+import { diagnose, diagnoseCrash } from "./diagnosis.ts";
 import { standInGuard } from "./names.ts";
 import type { Scenario } from "./scenario.ts";
 
@@ -39,6 +39,7 @@ export class RunScope extends Scope implements GradingScope {
   readonly scores = new Map<string, Score>();
   readonly judgeUsage: Usage[] = [];
   clock: World;
+  readonly #conversationWorld: World;
   #aborted: Failure | undefined;
 
   constructor(scenario: Scenario, options: RunScopeOptions) {
@@ -51,6 +52,7 @@ export class RunScope extends Scope implements GradingScope {
       epochMs: Date.parse(scenario.startDate ?? DEFAULT_START_DATE),
       ioLimitMs: options.ioLimitMs ?? DEFAULT_IO_LIMIT_MS,
     });
+    this.#conversationWorld = this.clock;
     this.trace = new Trace(() => this.clock.nowMs);
     if (options.onEvent) this.trace.subscribe(options.onEvent);
     this.trace.subscribe(({ atMs }) => {
@@ -91,15 +93,38 @@ export class RunScope extends Scope implements GradingScope {
     return new Promise(() => {});
   }
 
+  /** Runs the conversation, and returns why it stopped early, if it did. What it leaves running waits for `drain`. */
+  async runConversation(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined> {
+    const stopped = await this.#run(work, waits);
+    this.trace.closed = true;
+    return stopped;
+  }
+
   async runInWorld(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined> {
-    if (this.clock.halt) {
-      this.clock = nextWorld(this.clock);
-      this.#aborted = undefined;
-    }
+    this.clock = nextWorld(this.clock);
+    this.#aborted = undefined;
+    const stopped = await this.#run(work, waits);
+    const crash = await this.#drainClock();
+    return stopped ?? crash;
+  }
+
+  drain(): Promise<Failure | undefined> {
+    this.clock = this.#conversationWorld;
+    return this.#drainClock();
+  }
+
+  async #run(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined> {
     this.clock.onStep = () => {
       for (const each of this.middleware) each.onTimer?.();
     };
     const halt = await runWorld(this.clock, work);
     return this.#aborted ?? (halt.kind === "done" ? undefined : diagnose(halt, this.trace.events, waits()));
+  }
+
+  async #drainClock(): Promise<Failure | undefined> {
+    if (!this.clock.hasReturned) return undefined;
+    const halt = await drainWorld(this.clock);
+    if (halt.kind !== "crashed") return undefined;
+    return diagnoseCrash(halt, this.trace.events, "It came from work that was left running.");
   }
 }

@@ -89,7 +89,7 @@ export function session<State = AnyState>(options: SessionOptions<State>): LiveS
     return since.map((utterance) => ({ ...utterance, seq: start + utterance.seq }));
   };
   const end = (reason: "hang-up" | "stop"): Promise<Run<State>> => {
-    line.end(reason === "hang-up" && line.isSettled ? "finished" : reason);
+    line.end(reason === "hang-up" && line.isIdle ? "finished" : reason);
     return done;
   };
   return {

@@ -10,6 +10,8 @@ export type Listener = (event: TraceEvent) => void;
 /** The events of one conversation, as they are being written. */
 export class Trace {
   readonly events: TraceEvent[] = [];
+  /** Once set, `record` keeps nothing. */
+  closed = false;
   readonly #nowMs: () => number;
   #listeners: readonly Listener[] = [];
   #lastId = 0;
@@ -20,6 +22,7 @@ export class Trace {
 
   /** Stamps `draft` with the time, and keeps it. */
   record(draft: EventDraft): void {
+    if (this.closed) return;
     const event = draft as TraceEvent;
     event.atMs = this.#nowMs();
     this.events.push(event);

@@ -16,6 +16,8 @@ interface RunningWorld {
   world: World;
   /** Set while `prepareWorld` runs. It turns true when that work has returned. */
   prepared?: boolean;
+  /** Set when the `main` of `runWorld` has returned. */
+  returned?: true;
   finish(halt: Halt): void;
 }
 
@@ -42,14 +44,27 @@ export function createWorld(options: Omit<WorldOptions, "wake">): World {
 export const nextWorld = (stopped: World): World =>
   Object.assign(new World(stopped.options), { nowMs: stopped.nowMs, network: stopped.network });
 
-/** Runs `main` in `world` until it returns or the world cannot go on. */
+/** Runs `main` in `world` until the world cannot go on, or `main` returns. Then the world rests until `drainWorld`. */
 export function runWorld(world: World, main: () => Promise<void>): Promise<Halt> {
   return new Promise((resolve) => {
-    running.push({ world, finish: resolve });
+    const entry: RunningWorld = { world, finish: resolve };
+    running.push(entry);
     world.enter(main).then(
-      () => world.stop({ kind: "done" }),
+      () => {
+        entry.returned = true;
+        wake();
+      },
       (error: unknown) => world.stop({ kind: "crashed", error, rejection: false }),
     );
+    wake();
+  });
+}
+
+/** Runs the work that a world's `main` left running, within the bounds of `World.beginDrain`, and stops the world. */
+export function drainWorld(world: World): Promise<Halt> {
+  return new Promise((resolve) => {
+    world.beginDrain();
+    running.push({ world, finish: resolve });
     wake();
   });
 }
@@ -86,7 +101,14 @@ function wake(): void {
 function step(): void {
   let moved = false;
   for (let index = 0; index < running.length; index++) {
-    const { world, prepared, finish } = running[index] as RunningWorld;
+    const { world, prepared, returned, finish } = running[index] as RunningWorld;
+    if (returned && !world.halt) {
+      world.hasReturned = true;
+      running.splice(index--, 1);
+      finish({ kind: "done" });
+      moved = true;
+      continue;
+    }
     const held = !world.halt && isRealIoPending(world);
     if (held || prepared === false) world.pause();
     if (held) continue;

@@ -54,6 +54,8 @@ function waitForResponse(source: Readable, world: World, wrote: boolean): void {
     const { heard } = exchange;
     const progress = answerCounters.get(source)?.progress();
     if (!heard || progress === "incomplete") return true;
+    // Left-over work, such as a heartbeat, often does not react, and must not cost a quiet second each time.
+    if (world.hasReturned) return false;
     return progress !== "complete" && !heard.reacted() && !heard.quiet.exceeds(PARTIAL_ANSWER_WAIT_MS);
   });
 }

@@ -3,6 +3,8 @@ import type { TimerHandle } from "./clock.ts";
 import type { World } from "./world.ts";
 
 const LONGEST_DELAY_MS = 2 ** 31 - 1;
+/** How often an interval fires once its world's main work has returned. */
+const DRAINED_TICKS = 10;
 
 /** Node's own rule: whole milliseconds, and 1 for anything out of range. */
 export function timerDelayMs(delay: unknown): number {
@@ -21,6 +23,7 @@ export class Timeout extends AsyncResource {
   readonly #repeats: boolean;
   #timer: TimerHandle | undefined;
   #closed = false;
+  #drainedTicks = 0;
   #referenced = true;
   #number: number | undefined;
 
@@ -43,7 +46,7 @@ export class Timeout extends AsyncResource {
     this.#timer?.cancel();
     this.#timer = this.#world.after(this.#delayMs, () => {
       this.runInAsyncScope(this.#callback, this);
-      if (this.#repeats) this.refresh();
+      if (this.#repeats && (!this.#world.hasReturned || ++this.#drainedTicks < DRAINED_TICKS)) this.refresh();
     });
     return this;
   }

@@ -51,6 +51,10 @@ const asyncContexts = new AsyncLocalStorage<AsyncContext | undefined>();
 const SPIN_LIMIT = 200_000;
 /** Real time to wait for undetected I/O, before a world with no timers counts as stuck. */
 const STUCK_AFTER_MS = 50;
+/** The bounds of a drain: virtual time, timers fired, and real time spent waiting for I/O. */
+const DRAIN_MS = 60_000;
+const DRAIN_TIMERS = 1000;
+const DRAIN_REAL_MS = 5000;
 const IDLE_TIMER_ORDER = 2 ** 40;
 
 class Timer implements TimerHandle {
@@ -76,6 +80,8 @@ export class World implements Clock {
   readonly options: WorldOptions;
   /** Why the world stopped. Once set, none of its timers fires. */
   halt: Halt | undefined;
+  /** Set once its main work has returned. From then on only a crash counts as a reason to stop. */
+  hasReturned = false;
   /** Rises whenever the world's code does something, which tells a whole answer on a socket from part of one. */
   activityCount = 0;
   /** Rises with each trace event. */
@@ -84,12 +90,15 @@ export class World implements Clock {
   network: WorldNetwork | undefined;
   /** Told just before each timer fires. */
   onStep: (() => void) | undefined;
+  /** Asked before the world stops as stuck. It returns true if it has given the world something to do. */
+  onStuck: ((spinning: boolean) => boolean) | undefined;
 
   readonly #inside: AsyncContext = { world: this, virtual: true };
   readonly #timers = new TinyQueue<Timer>([], (a, b) => a.atMs - b.atMs || a.order - b.order);
   readonly #streams = new Map<string, Random>();
   readonly #holds = new Set<{ deadlineMs: number }>();
   #spins = 0;
+  #drain: { untilMs: number; timersLeft: number; realDeadlineMs: number } | undefined;
   #idleTime: QuietTime | undefined;
 
   constructor(options: WorldOptions) {
@@ -138,10 +147,19 @@ export class World implements Clock {
     this.progressCount++;
   }
 
-  /** Stops the world. The first reason stands, except that a crash outranks a clean finish. */
+  /** Stops the world. The first reason stands, except that a crash outranks an abort of its main work. */
   stop(halt: Halt): void {
-    if (!this.halt || (this.halt.kind === "done" && halt.kind === "crashed")) this.halt = halt;
+    if (this.hasReturned) this.halt ??= halt.kind === "crashed" ? halt : { kind: "done" };
+    else if (!this.halt || (this.halt.kind === "done" && halt.kind === "crashed")) this.halt = halt;
     this.options.wake();
+  }
+
+  /** Makes `step` stop the world once the work that was left running has finished, or has reached a bound. */
+  beginDrain(): void {
+    const [untilMs, realDeadlineMs] = [this.nowMs + DRAIN_MS, real.nowMs() + DRAIN_REAL_MS];
+    this.#drain = { untilMs, timersLeft: DRAIN_TIMERS, realDeadlineMs };
+    this.#spins = 0;
+    this.onStep = undefined;
   }
 
   /** Fires the next timer, if the world may move. Call it only when no promise or tick is pending. */
@@ -149,10 +167,15 @@ export class World implements Clock {
     if (this.#holds.size > 0) return this.#waitForWork();
     let next = this.#timers.pop();
     while (next && !next.callback) next = this.#timers.pop();
+    if (this.#drain && (!next || next.atMs > this.#drain.untilMs || this.#drain.timersLeft-- === 0)) {
+      this.stop({ kind: "done" });
+      return true;
+    }
     if (!next) return this.#waitForUnseenWork();
     this.#idleTime = undefined;
     if (++this.#spins > SPIN_LIMIT) {
-      this.stop({ kind: "stuck", spinning: true });
+      this.#timers.push(next);
+      this.#stopAsStuck(true);
       return true;
     }
     this.nowMs = next.atMs;
@@ -168,6 +191,7 @@ export class World implements Clock {
   /** Time spent waiting for real work is not idleness. */
   pause(): void {
     this.#idleTime = undefined;
+    if (this.#drain && real.nowMs() > this.#drain.realDeadlineMs) this.stop({ kind: "done" });
   }
 
   #waitForWork(): false {
@@ -182,8 +206,14 @@ export class World implements Clock {
 
   #waitForUnseenWork(): false {
     this.#idleTime ??= new QuietTime();
-    if (this.#idleTime.exceeds(STUCK_AFTER_MS)) this.stop({ kind: "stuck", spinning: false });
+    if (this.#idleTime.exceeds(STUCK_AFTER_MS)) this.#stopAsStuck(false);
     return false;
+  }
+
+  #stopAsStuck(spinning: boolean): void {
+    if (!this.enter(() => this.onStuck?.(spinning))) this.stop({ kind: "stuck", spinning });
+    this.#spins = 0;
+    this.#idleTime = undefined;
   }
 }
 

@@ -24,7 +24,7 @@ export function perturbCaller(
       const perturbed = new PerturbedLine(line, scope, perturbations, probe);
       let waiting = true;
       const giveUp = async (): Promise<void> => {
-        await line.settled();
+        await line.idle();
         if (waiting && !line.ended)
           scope.abort("script.cue-missed", "The caller waits for a cue that no longer comes.");
       };

@@ -7,6 +7,7 @@ import type { CallerTurn, EndReason } from "../../trace/events.ts";
 import { Conditions } from "../../world/conditions.ts";
 import { keepSpeechesInOrder, runningTasksOf } from "./activity.ts";
 import { CallerInput } from "./caller-input.ts";
+import { CallerWait } from "./caller-wait.ts";
 import { type Instruments, instrumentAgent } from "./instrument.ts";
 import { ModelCalls, ScenarioLLM } from "./model.ts";
 import { MuteTTS, Playout } from "./playout.ts";
@@ -33,6 +34,7 @@ export class LivekitConnection<UserData> implements Connection {
   readonly #create: AgentFactory<UserData>;
   readonly #onStart: LivekitOptions<UserData>["onStart"];
   readonly #instruments: Instruments;
+  readonly #callerWait: CallerWait;
   readonly #conditions = new Conditions();
   /** Set as soon as there is a first agent, and LiveKit reports nothing before that. */
   #transitions!: TransitionTracker;
@@ -69,6 +71,7 @@ export class LivekitConnection<UserData> implements Connection {
     this.#instruments.playout.attach(session);
     this.#watchEvents();
     this.#watchSwitches();
+    this.#callerWait = new CallerWait(host, session);
   }
 
   async run(): Promise<void> {
@@ -196,6 +199,7 @@ export class LivekitConnection<UserData> implements Connection {
       if (!task) this.#host.setBusy(false);
       else if (task !== this.#awaited) task.addDoneCallback(() => this.#checkIdle());
       this.#awaited = task;
+      this.#callerWait.restart();
     });
   }
 

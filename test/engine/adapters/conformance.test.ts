@@ -175,6 +175,12 @@ describe.each(Object.entries(APPS))("%s", (name, app) => {
     expect((await talk({ desk: [""] })).failures).toMatchObject([{ code: "invariant.turn-unanswered" }]);
   });
 
+  test("a tool call and then silence fails, though the caller speaks again", async () => {
+    const steps = { desk: [call("refund", { id: "7" }), " ", "Still here."] };
+    const { failures } = await talk(steps, { caller: ["Refund it", "Hello?"] });
+    expect(failures).toMatchObject([{ code: "invariant.turn-unanswered", message: expect.stringContaining("turn 1") }]);
+  });
+
   test("a hang-up at any moment ends the run whole", async () => {
     for (const atMs of [0, 50, 150, 250]) {
       const result = await talk(REFUNDS, {

@@ -1,0 +1,75 @@
+/** Finds when a hook or a tool that is still running keeps nothing from the caller, who may then speak. */
+import type { EventEmitter } from "node:events";
+import { Task, voice } from "@livekit/agents";
+import type { Host } from "../../host/host.ts";
+import type { TimerHandle } from "../../world/clock.ts";
+import { runningTasksOf } from "./activity.ts";
+
+const { ConversationItemAdded, UserInputTranscribed } = voice.AgentSessionEventTypes;
+
+/** The silence after which a hook or a tool that listens for the caller's words is taken to be waiting for them. */
+const LISTENING_SILENCE_MS = 2000;
+/** Likewise for any `onEnter`, which LiveKit runs beside the conversation. It is below LiveKit's `userAwayTimeout`. */
+const ON_ENTER_SILENCE_MS = 10_000;
+const ON_ENTER_TASK = "AgentActivity_onEnter";
+
+interface Listener {
+  event: string;
+  listener: unknown;
+  /** The hook or tool that added it. */
+  owner: Task<unknown>;
+}
+
+export class CallerWait {
+  readonly #host: Host;
+  readonly #session: voice.AgentSession;
+  readonly #emitter: EventEmitter;
+  /** Each `onEnter` that has gone on while the caller took a turn. */
+  readonly #talkedThrough = new WeakSet<Task<void>>();
+  #listeners: Listener[] = [];
+  #timer: TimerHandle | undefined;
+
+  constructor(host: Host, session: voice.AgentSession) {
+    this.#host = host;
+    this.#session = session;
+    this.#emitter = session as unknown as EventEmitter;
+    this.#emitter.on("newListener", (event: string, listener: unknown) => {
+      const owner = Task.current();
+      if (!owner || (event !== ConversationItemAdded && event !== UserInputTranscribed)) return;
+      this.#listeners.push({ event, listener, owner });
+      this.#checkAfter(LISTENING_SILENCE_MS);
+    });
+    host.trace.subscribe(({ type }) => {
+      const onEnter = this.#onEnter;
+      if (onEnter && type === "delivery") this.#talkedThrough.add(onEnter);
+      this.restart();
+    });
+  }
+
+  /** Counts the silence from now. */
+  restart(): void {
+    this.#timer?.cancel();
+    if (this.#listeners.length > 0 || this.#onEnter) this.#checkAfter(LISTENING_SILENCE_MS);
+  }
+
+  get #onEnter(): Task<void> | undefined {
+    return runningTasksOf(this.#session._activity).find(({ name }) => name === ON_ENTER_TASK);
+  }
+
+  #checkAfter(delayMs: number, silentMs: number = delayMs): void {
+    this.#timer?.cancel();
+    this.#timer = this.#host.clock.after(delayMs, () => {
+      this.#listeners = this.#listeners.filter(
+        ({ event, listener, owner }) => !owner.done && this.#emitter.listeners(event).includes(listener as never),
+      );
+      const onEnter = runningTasksOf(this.#session._activity).length === 1 ? this.#onEnter : undefined;
+      const isListening = this.#listeners.length > 0;
+      if (!isListening && !onEnter) return;
+      if (!isListening && silentMs < ON_ENTER_SILENCE_MS)
+        this.#checkAfter(ON_ENTER_SILENCE_MS - silentMs, ON_ENTER_SILENCE_MS);
+      // Such an `onEnter` may last for the whole call, so the caller need not wait for it before hanging up.
+      else if (onEnter && this.#talkedThrough.has(onEnter)) this.#host.setBusy(false);
+      else this.#host.awaitCaller();
+    });
+  }
+}
