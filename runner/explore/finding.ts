@@ -42,7 +42,7 @@ export function agentFailureIn(failures: readonly Failure[]): Failure | undefine
 
 /** The failure of a run that was stopped before a side effect. */
 export function sideEffectIn(failures: readonly Failure[]): Failure | undefined {
-  return failures.find(({ code }) => code === ("bench.side-effect" as never));
+  return failures.find(({ code }) => code === "bench.side-effect");
 }
 
 /** Two failures are one finding if they come from one line of code, or else if only numbers and order set them apart. */

@@ -54,7 +54,7 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
   const onSideEffect = settings.repeatSideEffects ? job.onSideEffect : () => false;
   const plainJob = { ...original, scenario: unjudged, onEvent: undefined, onSideEffect };
   const first = perturb.length > 0 ? await runProbed(plainJob, [], options) : undefined;
-  const wasStopped = first?.result.failures.some(({ code }) => code === ("bench.side-effect" as never));
+  const wasStopped = first?.result.failures.some(({ code }) => code === "bench.side-effect");
   const plain = !wasStopped && first;
   const { result, probe } = await runProbed(
     {
@@ -68,7 +68,7 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
   );
   // A list of steps that is not aligned fits only while the caller's turns are those that it was written for.
   if (wasStopped && scenario.model?.scripted && (result.verdict !== "pass" || probe.addedTurns.size > 0)) {
-    result.failures.push(failure("bench.side-effect" as never, { message: SCRIPT_NOT_ALIGNED }));
+    result.failures.push(failure("bench.side-effect", { message: SCRIPT_NOT_ALIGNED }));
     Object.assign(result, { verdict: verdictOf(result.failures), reason: result.reason ?? SCRIPT_NOT_ALIGNED });
   }
   return { ...result, ...job.key };

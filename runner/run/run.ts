@@ -41,6 +41,7 @@ export const optionsSchemaWith = <Options>(more: z.ZodRawShape): z.ZodType<Optio
       concurrency: z.int().min(1),
       maxCostUsd: z.number().nonnegative(),
       ioLimitMs: z.number().positive(),
+      repeatSideEffects: z.boolean(),
     })
     .partial() as z.ZodType as z.ZodType<Options>;
 

@@ -3,15 +3,18 @@ import childProcess from "node:child_process";
 import { syncBuiltinESMExports } from "node:module";
 import { basename } from "node:path";
 import { currentNetwork } from "./network.ts";
+import { hasRunEnded } from "./sockets.ts";
 import { wrapMethod } from "./wrap-method.ts";
 
 export function guardChildProcesses(): void {
-  const guard = (_: unknown, [command]: unknown[], start: () => unknown): unknown => {
+  const guard = (self: unknown, [command]: unknown[], start: () => unknown): unknown => {
     // Only the program is named, since its arguments may hold a secret.
     const [program = ""] = String((command as { file?: string })?.file ?? command).split(/[\s=]/);
+    const hadEnded = hasRunEnded();
     const error = currentNetwork()?.beforeSideEffect(`a child process (${basename(program)})`);
-    if (error) throw error;
-    return start();
+    if (!error) return start();
+    if (hadEnded && self instanceof childProcess.ChildProcess) return 0;
+    throw error;
   };
   wrapMethod(childProcess.ChildProcess.prototype, "spawn", guard);
   for (const name of ["spawnSync", "execSync", "execFileSync"]) wrapMethod(childProcess, name, guard);

@@ -34,9 +34,7 @@ export class Network implements SocketGuard {
 
   /** Gives an error, and ends the run, if the side effect may not happen. */
   beforeSideEffect(target: string): Error | undefined {
-    return this.#onSideEffect?.(target) === false
-      ? this.#abort("bench.side-effect" as never, stoppedBefore(target))
-      : undefined;
+    return this.#onSideEffect?.(target) === false ? this.#abort("bench.side-effect", stoppedBefore(target)) : undefined;
   }
 
   /** The middleware's response, if it has one. */

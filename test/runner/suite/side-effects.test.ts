@@ -1,0 +1,188 @@
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { run } from "offbook";
+import { expect, test } from "vitest";
+import { callingTool } from "../../support/conversation.ts";
+import { countingServer } from "../../support/counting-server.ts";
+import { eventually, startOffbook } from "../../support/processes.ts";
+import { CLI, project } from "../../support/project.ts";
+import { startRedis } from "../../support/redis.ts";
+
+/** A scenario file. `send(word)` writes to the server, and `one` makes a scenario whose tool does `work`. */
+const file = (port, body) => ({
+  "a.scenario.ts": `
+    import { exec, execFileSync } from "node:child_process";
+    import { promisify } from "node:util";
+    import { once } from "node:events";
+    import { existsSync, writeFileSync } from "node:fs";
+    import { connect } from "node:net";
+    import { agent, call, scenario, script, scriptedModel, tool } from "offbook";
+    const allowHosts = ["127.0.0.1:${port}"];
+    const open = () => connect(${port}, "127.0.0.1");
+    const ask = (socket, word) => { socket.write(word); return once(socket, "data").then(String); };
+    const send = (word, socket = open()) => ask(socket, word).finally(() => socket.destroy());
+    const isFirstTime = (name) => !existsSync(name) && !writeFileSync(name, "");
+    const one = (name, work, rest) => scenario({
+      name, agent: agent({ name: "a", instructions: "", tools: { work: tool({ description: "", run: (_, ctx) => work(ctx) }) } }),
+      caller: script(["go"]), model: scriptedModel({ a: [call("work"), "done"] }, { latencyMs: 100 }), ...rest,
+    });
+    ${body}`,
+});
+const configLine = (host) => `put this line in offbook.config.json: "allowHosts": ["${host}"]`;
+
+test("explore stops every run before its first side effect, unless it is told to repeat them", async () => {
+  const { port, host, seen } = await countingServer();
+  const { offbook } = project(
+    file(
+      port,
+      `const slowly = (ctx) => new Promise((resolve) => setTimeout(resolve, 500)).then(() => ctx.signal.aborted && send("h"));
+      export default [
+        one("socket", () => send("s").catch(() => {}), { allowHosts }),
+        one("fetch", () => fetch("http://${host}").catch(() => {}), { allowHosts }),
+        one("program", () => execFileSync("true", ["secret"])),
+        one("retried", async () => { for (;;) try { return await promisify(exec)("true secret"); } catch {} }),
+        one("on a hang-up", slowly, { allowHosts }),
+        one("in its check", () => 1, { allowHosts, check: () => send("c") }),
+        one("exits on a hang-up", (ctx) => new Promise((resolve) => setTimeout(resolve, 500)).then(() => ctx.signal.aborted && process.exit(3)), { allowHosts, check: () => send("c") }),
+      ];`,
+    ),
+  );
+  const { stdout, stderr } = await offbook(["explore", "--runs", "40", "--json", "--workers", "1"]);
+  const { skipped, scenarios, findings } = JSON.parse(stdout);
+  expect(seen.connections).toBe(0);
+  expect(
+    skipped.map(({ scenario, reason }) => [scenario, /reached (.*), so.*--repeat-side-effects/.exec(reason)[1]]),
+  ).toEqual([
+    ["socket", host],
+    ["fetch", host],
+    ["program", "a child process (true)"],
+    ["retried", "a child process (sh)"],
+  ]);
+  expect(scenarios.slice(0, 2).map((each) => [each.reason, each.stoppedAtSideEffect.runs > 0])).toEqual([
+    [null, true],
+    [null, false],
+  ]);
+  expect(findings.map(({ scenario }) => scenario)).toEqual(["exits on a hang-up"]);
+  expect(stderr).toMatch(/Skipped {2}socket.*runs? cut short.*\(4 skipped\)/s);
+
+  const told = project(file(port, `export default one("socket", () => send("s"), { allowHosts });`));
+  expect((await told.offbook(["explore", "--runs", "10", "--repeat-side-effects"])).code).toBe(0);
+  expect(seen.text.length).toBeGreaterThan(2);
+});
+
+test("a perturbed scenario has its side effect once, and does not pass on a script that may not fit", async () => {
+  const { port, host, seen } = await countingServer();
+  const send = () => {
+    const socket = connect(port, "127.0.0.1");
+    socket.write("x");
+    return once(socket, "data").then(() => void socket.destroy());
+  };
+  const perturbed = (perturbation, options?) =>
+    run(callingTool(send, { allowHosts: [host], perturb: [perturbation] }), options);
+  expect((await perturbed({ tool: "work", lateMs: 1000 })).reason).toBeNull();
+  expect(seen.text).toBe("x");
+  const interruption = { caller: "interrupts", on: { event: "tool_result" } };
+  expect((await perturbed(interruption)).failures.at(-1).message).toContain("repeatSideEffects");
+  expect(seen.text).toBe("xx");
+  expect((await perturbed(interruption, { repeatSideEffects: true })).reason).toBeNull();
+  expect(seen.text).toBe("xxxx");
+});
+
+test("after a crash, only the runs that had no side effect are tried again", async () => {
+  const { port, host, seen } = await countingServer();
+  const files = file(
+    port,
+    `export default [
+      one("a", () => send("a"), { allowHosts }),
+      one("b", () => isFirstTime("b") ? process.exit(3) : send("b"), { allowHosts }),
+      one("c", () => send("c"), { allowHosts }),
+    ];`,
+  );
+  const mild = project(files);
+  expect((await mild.offbook(["run", "--workers", "1"])).code).toBe(0);
+  expect(seen.text).toBe("abc");
+
+  const late = {
+    "a.scenario.ts": files["a.scenario.ts"].replace(
+      /isFirstTime\("b"\).*"b"\)/,
+      'send("b").then(() => isFirstTime("b") && process.exit(3))',
+    ),
+  };
+  const { offbook, query } = project(late);
+  expect((await offbook(["run", "--workers", "1"])).code).toBe(1);
+  expect(query("SELECT scenario, reason FROM runs WHERE verdict <> 'pass'")).toEqual([
+    {
+      scenario: "b",
+      reason: expect.stringContaining(`already reached ${host} when its worker exited the process with code 3`),
+    },
+  ]);
+  expect(seen.text).toBe("abcabc");
+  expect((await project(late).offbook(["run", "--workers", "1", "--repeat-side-effects"])).code).toBe(0);
+  expect(seen.text).toBe("abcabcabbc");
+});
+
+test("nor does the queue deliver again a run that had one", async (context) => {
+  const { url } = await startRedis(context);
+  const { port, seen } = await countingServer((socket) => seen.text.endsWith("b") || socket.write("ok"));
+  const { folder, query } = project(
+    file(port, `export default ["a", "b", "c"].map((name) => one(name, () => send(name), { allowHosts }));`),
+  );
+  const startWorker = () => startOffbook(folder, ["worker", "--queue", url, "--workers", "1", "--once"]);
+  const [first, dispatcher] = [startWorker(), startOffbook(folder, ["run", "--queue", url, "--in-process"])];
+  await eventually(() => seen.text === "ab");
+  first.child.kill("SIGKILL");
+  startWorker();
+  expect((await dispatcher.ended).code).toBe(1);
+  expect(query("SELECT scenario, reason FROM runs WHERE verdict <> 'pass'")).toEqual([
+    { scenario: "b", reason: expect.stringContaining("was not tried again") },
+  ]);
+  expect(seen.text).toBe("abc");
+});
+
+const AT_LOAD = 'const socket = open(); const work = () => ask(socket, "x");';
+const AWAITED = 'await send("x"); const work = () => 1;';
+
+test.for([
+  ["a connection at load, on the scenario's list", AT_LOAD, "scenario", 0],
+  ["a connection at load, on no list", AT_LOAD, "", 2],
+  ["a top-level await, on the config's list", AWAITED, "config", 0],
+  ["a top-level await, on the scenario's list", AWAITED, "scenario", 2],
+])("%s", async ([, code, list, exitCode]) => {
+  const { port, host, seen } = await countingServer();
+  const { offbook } = project({
+    ...file(port, `${code} export default one("a", work, ${list === "scenario" ? "{ allowHosts }" : "{}"});`),
+    ...(list === "config" && { "offbook.config.json": JSON.stringify({ allowHosts: [host] }) }),
+  });
+  const result = await offbook(["run"]);
+  expect(result).toMatchObject({ code: exitCode, stderr: exitCode ? expect.stringContaining(configLine(host)) : "" });
+  expect(seen.connections > 0).toBe(exitCode === 0);
+});
+
+test("a package's timer that belongs to no run is refused, and the exit code shows it", async () => {
+  const { port, host, seen } = await countingServer();
+  const { offbook, folder } = project({
+    "node_modules/outbox/index.js": `
+      const waiting = [];
+      setInterval(() => waiting.splice(0).map((done) => fetch("http://${host}").catch(done)), 5);
+      exports.flush = () => new Promise((done) => waiting.push(done));`,
+    ...file(
+      port,
+      `import { flush } from "outbox";
+      const a = one("a", (ctx) => ctx.io(flush).then(() => 1));
+      export const { agent: desk, model } = a;
+      export default a;`,
+    ),
+  });
+  const refusal = expect.stringContaining(configLine(host));
+  for (const flags of [[], ["--in-process"]])
+    expect(await offbook(["run", ...flags])).toMatchObject({ code: 2, stderr: refusal });
+  const chat = await new Promise((resolve) => {
+    const args = [CLI, "chat", "./a.scenario.ts#desk"];
+    execFile(process.execPath, args, { cwd: folder }, (error, _, stderr) => resolve([error?.code, stderr])).stdin.end(
+      "go\n",
+    );
+  });
+  expect(chat).toEqual([1, refusal]);
+  expect(seen.connections).toBe(0);
+});
