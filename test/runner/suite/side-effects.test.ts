@@ -82,7 +82,7 @@ test("a perturbed scenario has its side effect once, and does not pass on a scri
     run(callingTool(send, { allowHosts: [host], perturb: [perturbation] }), options);
   expect((await perturbed({ tool: "work", lateMs: 1000 })).reason).toBeNull();
   expect(seen.text).toBe("x");
-  const interruption = { caller: "interrupts", on: { event: "tool_result" } };
+  const interruption = { caller: "interrupts", on: { event: "tool_result", of: "work" }, afterMs: 0 };
   expect((await perturbed(interruption)).failures.at(-1).message).toContain("repeatSideEffects");
   expect(seen.text).toBe("xx");
   expect((await perturbed(interruption, { repeatSideEffects: true })).reason).toBeNull();
