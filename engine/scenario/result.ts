@@ -1,11 +1,12 @@
 import { knownSecrets } from "../input/secrets.ts";
-import type { FinishedConversation, Grade } from "../scoring/grade.ts";
+import { type FinishedConversation, type Grade, scoreOf } from "../scoring/grade.ts";
 import { blankEvents } from "../trace/blanked-events.ts";
-import { reasonOf, type Verdict, verdictOf } from "../trace/failure.ts";
-import type { Spending } from "../trace/spend.ts";
+import type { TraceEvent } from "../trace/events.ts";
+import { type Failure, reasonOf, type Verdict, verdictOf } from "../trace/failure.ts";
+import { type Spending, spendingOf } from "../trace/spend.ts";
 import type { StateSnapshot } from "../trace/state-snapshot.ts";
 import { digestOf } from "../trace/trace.ts";
-import type { Run } from "../trace/views.ts";
+import { type Run, readRun } from "../trace/views.ts";
 import type { RunKey } from "./run-scope.ts";
 
 export interface RunResult<State = unknown> extends Run<State>, RunKey, Grade {
@@ -36,4 +37,10 @@ export function resultOf(
   const outcome = { verdict, reason, failures, scores, spend, snapshots, digest, virtualMs, eventsJson };
   // Spreading into a literal with this many keys would take as long as serialising the trace.
   return Object.assign({ scenario, variant, trial, seed }, run, outcome);
+}
+
+/** The result of a run that `cause` ended before it could be graded. */
+export function unfinishedResult(key: RunKey, cause: Failure, events: TraceEvent[] = []): RunResult {
+  const conversation = { run: readRun(events, undefined), spend: spendingOf(events), snapshots: [] };
+  return resultOf(key, conversation, { scores: [scoreOf("completed", [cause])], failures: [cause] });
 }

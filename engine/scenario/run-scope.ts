@@ -3,7 +3,7 @@ import { Scope } from "../host/scope.ts";
 import { standInMiddleware } from "../host/stand-in.ts";
 import type { GradingScope, Score } from "../scoring/grade.ts";
 import type { Usage } from "../trace/events.ts";
-import { type Failure, type FailureCode, failure } from "../trace/failure.ts";
+import { benchError, type Failure, type FailureCode, failure } from "../trace/failure.ts";
 import { type Listener, Trace } from "../trace/trace.ts";
 import type { Random } from "../world/random.ts";
 import { createWorld, drainWorld, nextWorld, prepareWorld, runWorld } from "../world/scheduler.ts";
@@ -71,7 +71,7 @@ export class RunScope extends Scope implements GradingScope {
       loaded = await work();
     });
     const stopped = this.#aborted ?? (halt.kind === "done" ? undefined : diagnose(halt, [], []));
-    if (stopped) throw new Error(stopped.message);
+    if (stopped) throw benchError(stopped.kind === "bench" ? stopped.code : "bench.worker", stopped.message);
     return loaded as T;
   }
 

@@ -6,12 +6,12 @@ import { can } from "../../engine/host/adapter.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { converse } from "../../engine/scenario/converse.ts";
-import { type RunResult, resultOf } from "../../engine/scenario/result.ts";
+import { type RunResult, resultOf, unfinishedResult } from "../../engine/scenario/result.ts";
 import { type RunKey, RunScope } from "../../engine/scenario/run-scope.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { grade, type Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";
-import type { Failure } from "../../engine/trace/failure.ts";
+import { BenchError, type Failure, failure } from "../../engine/trace/failure.ts";
 import { withJudge } from "../../engine/trace/spend.ts";
 import type { Listener } from "../../engine/trace/trace.ts";
 import { owningWorld, type World, type WorldNetwork } from "../../engine/world/world.ts";
@@ -86,8 +86,15 @@ async function executeNow(job: Job, settings: Settings, coordinator: Coordinator
     const reload = modules?.reloader(runsConcurrently(scenario, settings));
     if (!reload) return await converseAndGrade(job, scope, settings, coordinator);
     scope.clock.network = networkOf(job, scope);
-    const reloaded = withValuesFrom(await scope.load(reload), scenario);
-    return await converseAndGrade({ ...job, scenario: reloaded }, scope, settings, coordinator);
+    const reloaded = await scope.load(reload).catch((error: BenchError) => error);
+    if (reloaded instanceof BenchError)
+      return unfinishedResult(key, failure(reloaded.code, { message: reloaded.message }));
+    return await converseAndGrade(
+      { ...job, scenario: withValuesFrom(reloaded, scenario) },
+      scope,
+      settings,
+      coordinator,
+    );
   } finally {
     modules?.afterRun(scope.clock);
   }

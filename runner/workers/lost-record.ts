@@ -1,12 +1,9 @@
 import { describeWaits } from "../../engine/scenario/diagnosis.ts";
-import { resultOf } from "../../engine/scenario/result.ts";
+import { unfinishedResult } from "../../engine/scenario/result.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
-import { scoreOf } from "../../engine/scoring/grade.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { failure } from "../../engine/trace/failure.ts";
-import { spendingOf } from "../../engine/trace/spend.ts";
-import { readRun } from "../../engine/trace/views.ts";
 import { REPEAT_FLAG } from "../../simulators/http/network.ts";
 
 /** The `problem` of a run that is not tried again. `loss` says what its worker did. */
@@ -16,7 +13,5 @@ export const notRepeated = (target: string, loss: string): string =>
 /** The record of a run whose worker was lost, from the events that it had sent. */
 export function lostRecord(key: RunKey, file: string | null, problem: string, events: TraceEvent[] = []): RunRecord {
   const message = [`The run ${problem}.`, ...(events.length > 0 ? describeWaits(events) : [])].join("\n");
-  const failures = [failure("bench.worker", { message, seq: events.length - 1 })];
-  const conversation = { run: readRun(events, undefined), spend: spendingOf(events), snapshots: [] };
-  return recordOf(resultOf(key, conversation, { scores: [scoreOf("completed", failures)], failures }), file);
+  return recordOf(unfinishedResult(key, failure("bench.worker", { message, seq: events.length - 1 }), events), file);
 }

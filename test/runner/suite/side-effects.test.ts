@@ -159,6 +159,13 @@ test.for([
   expect(seen.connections > 0).toBe(exitCode === 0);
 });
 
+test("explore skips a scenario whose module connects as it loads", async () => {
+  const { port, seen } = await countingServer();
+  const { offbook } = project(file(port, `${AT_LOAD} export default one("a", work, { allowHosts });`));
+  expect(await offbook(["explore"])).toMatchObject({ code: 2, stdout: expect.stringContaining("Skipped  a") });
+  expect(seen.text).toBe("");
+});
+
 test("a package's timer that belongs to no run is refused, and the exit code shows it", async () => {
   const { port, host, seen } = await countingServer();
   const { offbook, folder } = project({
