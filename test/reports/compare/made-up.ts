@@ -16,7 +16,14 @@ export function madeUp({ scenarios, trials = 1, variants = ["old", "new"], draw 
         { name: "latency", value: latencyMs },
         { name: "calls", value: 0 },
       ];
-      const summary = { scores, turns: [{ latencyMs }], spend, stacks: [], flow: { moves: [], tools: [] } };
+      const summary = {
+        failures: [],
+        scores,
+        turns: [{ latencyMs }],
+        spend,
+        stacks: [],
+        flow: { moves: [], tools: [] },
+      };
       return { scenario, variant, verdict, digest: `${trial}`, summary };
     }),
   );
