@@ -21,7 +21,8 @@ export function unconfirmedNames(scenario: Scenario, base: Scenario = scenario):
   const defined = setups.flatMap((setup) => (setup.agent && adapterOf(setup).names?.()) ?? []);
   return uses.flatMap((use) => {
     const names = defined.flatMap((each) => each[use.kind]);
-    return names.includes(use.name) ? [] : { ...use, similar: nearest(use.name, names) };
+    const own = names.filter((name) => !BUILT_IN_TOOLS.includes(name));
+    return names.includes(use.name) ? [] : { ...use, similar: nearest(use.name, own) };
   });
 }
 

@@ -11,6 +11,7 @@ test("markup and escapes, in names and in transcripts, stay text in every format
     agent: agent({ name: text, instructions: text, tools: { look: tool({ description: "", run: () => text }) } }),
     caller: script([text]),
     model: scriptedModel({ [text]: [[call("look", { text }), call(text)], text] }, { latencyMs: 100 }),
+    expect: { calls: { name: text, error: true } },
     variants: { [text]: {}, other: {} },
     check: () => { throw new Error(text); },
   }))(${JSON.stringify(RAW)})`);

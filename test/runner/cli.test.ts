@@ -30,6 +30,9 @@ test("a failure shows what differed, the turn where it did, and how to replay it
   expect(code).toBe(1);
   expect(stdout).toContain(`FAIL  moves house, then asks about a bill   a.scenario.ts
 
+  The script calls save_address with arguments that its schema refuses: postcode is required
+`);
+  expect(stdout).toContain(`
   The stack differs at transition 3.
     expected  support
     received  support > address
