@@ -6,7 +6,7 @@ export interface ScriptLine {
 export class ScriptProgress {
   /** Set by a hang-up or a Stop that waited for the agents to settle, and so cut nothing short. */
   leftAfterSettling = false;
-  readonly #planned = new Set<ScriptLine>();
+  #planned = new Set<ScriptLine>();
   readonly #begun: ScriptLine[] = [];
 
   plan(text: string): ScriptLine {
@@ -18,6 +18,12 @@ export class ScriptProgress {
   begin(line: ScriptLine): void {
     this.#planned.delete(line);
     this.#begun.push(line);
+  }
+
+  /** `later` are the lines after that step in its own list. A hang-up in a branch is meant to skip those outside it. */
+  leaveAfterSettling(later: readonly (ScriptLine | undefined)[]): void {
+    this.leftAfterSettling = true;
+    this.#planned = new Set(later.filter((line) => line && this.#planned.has(line)) as ScriptLine[]);
   }
 
   /** The lines that did not become one of the conversation's `turns`. */

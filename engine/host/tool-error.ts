@@ -19,13 +19,15 @@ const PROGRAMMING_ERROR_NAME = /^(Type|Reference|Range|Syntax|Eval|URI)Error$|As
 /** `fetch` reports a network failure as a `TypeError` that has no code and no class of its own. */
 const NETWORK_FAILURE_MESSAGES = ["fetch failed", "terminated", "Failed to fetch"];
 
+const IMPORT_ERROR_CODES = ["MODULE_NOT_FOUND", "ERR_MODULE_NOT_FOUND", "ERR_PACKAGE_PATH_NOT_EXPORTED"];
+
 function isProgrammingError(error: unknown): boolean {
   if (typeof error !== "object" || error === null) return false;
-  const { name, message } = error as Error;
+  const { name, message, code } = error as NodeJS.ErrnoException;
   if (name === "TypeError" && NETWORK_FAILURE_MESSAGES.includes(message)) return false;
   // The errors of Jest's matchers, and of Vitest's custom ones, are named "Error".
   const isMatcherError = "matcherResult" in error || error.constructor?.name === "JestExtendError";
-  return isMatcherError || PROGRAMMING_ERROR_NAME.test(name);
+  return isMatcherError || IMPORT_ERROR_CODES.includes(code as string) || PROGRAMMING_ERROR_NAME.test(name);
 }
 
 /** Undefined for a refusal. */

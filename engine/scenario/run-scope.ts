@@ -30,6 +30,7 @@ export interface RunScopeOptions {
 
 const DEFAULT_START_DATE = "2025-01-06T09:00:00Z";
 const DEFAULT_IO_LIMIT_MS = 30_000;
+const LEFT_RUNNING_NOTE = "It came from work that was left running.";
 const MAX_EVENTS = 1_000_000;
 const MAX_VIRTUAL_MS = 366 * 24 * 3_600_000;
 
@@ -102,10 +103,9 @@ export class RunScope extends Scope implements GradingScope {
 
   async runInWorld(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined> {
     this.clock = nextWorld(this.clock);
-    this.#aborted = undefined;
     const stopped = await this.#run(work, waits);
-    const crash = await this.#drainClock();
-    return stopped ?? crash;
+    const late = await this.#drainClock();
+    return stopped ?? late;
   }
 
   drain(): Promise<Failure | undefined> {
@@ -118,13 +118,22 @@ export class RunScope extends Scope implements GradingScope {
       for (const each of this.middleware) each.onTimer?.();
     };
     const halt = await runWorld(this.clock, work);
-    return this.#aborted ?? (halt.kind === "done" ? undefined : diagnose(halt, this.trace.events, waits()));
+    return this.#takeAbort() ?? (halt.kind === "done" ? undefined : diagnose(halt, this.trace.events, waits()));
+  }
+
+  #takeAbort(): Failure | undefined {
+    const aborted = this.#aborted;
+    this.#aborted = undefined;
+    return aborted;
   }
 
   async #drainClock(): Promise<Failure | undefined> {
     if (!this.clock.hasReturned) return undefined;
     const halt = await drainWorld(this.clock);
-    if (halt.kind !== "crashed") return undefined;
-    return diagnoseCrash(halt, this.trace.events, "It came from work that was left running.");
+    const aborted = this.#takeAbort();
+    if (halt.kind === "crashed") return diagnoseCrash(halt, this.trace.events, LEFT_RUNNING_NOTE);
+    // A side effect that is not repeated here has cut nothing of the conversation short.
+    if (!aborted || aborted.code === "bench.side-effect") return undefined;
+    return { ...aborted, message: `${aborted.message}\n${LEFT_RUNNING_NOTE}` };
   }
 }

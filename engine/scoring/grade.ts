@@ -35,7 +35,7 @@ export interface GradingScope extends Scope {
   readonly judgeUsage: Usage[];
   /** Runs users' code in a world of its own, and returns why that stopped early, if it did. */
   runInWorld(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined>;
-  /** Runs the work that the conversation left running, and returns its crash, if it has one. */
+  /** Runs the work that the conversation left running, and returns its crash or its refused request, if any. */
   drain(): Promise<Failure | undefined>;
 }
 
@@ -50,7 +50,7 @@ export interface Scorer {
     conversation: FinishedConversation,
     scope: GradingScope,
     earlier: readonly Failure[],
-  ): Failure[] | Promise<Failure[]> | number | null;
+  ): Failure[] | Promise<Failure[] | null> | number | null;
 }
 
 export interface Grade {
@@ -84,12 +84,6 @@ export async function grade(
     const missing = requires.filter((code) => !occurred.has(code)).map(missingFailure);
     failures.push(...missing);
     if (missing.length > 0 && scope.scores.get(name)?.pass !== false) scope.scores.set(name, scoreOf(name, missing));
-  }
-  // After the scorers, so that they all see the state as the conversation left it.
-  const crash = await scope.drain();
-  if (crash) {
-    failures.push(crash);
-    scope.scores.set("completed", scoreOf("completed", [crash]));
   }
   return { scores: [...scope.scores.values()], failures: failures.sort(byCause) };
 }

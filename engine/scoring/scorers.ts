@@ -28,6 +28,13 @@ const completed: Scorer = {
   },
 };
 
+/** Runs the work that the conversation left running. Its failure replaces the score of `completed`. */
+const drained: Scorer = {
+  name: completed.name,
+  partial: true,
+  score: (_, scope) => scope.drain().then((found) => (found ? [found] : null)),
+};
+
 const invariants: Scorer = { name: "invariants", score: ({ run }) => violationsOf(run.events) };
 
 const expectScorer = (expect: Expectation): Scorer => ({
@@ -44,7 +51,10 @@ type GradingKeys = {
   always?: Check<unknown>;
 };
 
-/** In the order in which they run. The script comes after the checks, since a judge may share it with the agents. */
+/**
+ * In the order in which they run. The script comes after the checks, since a judge may share it with the agents. The drain
+ * comes after all that read the state, and before the tools, since a cancelled tool may crash in it.
+ */
 export function scorersOf({ agent, instructions, expect, check, always }: GradingKeys): Scorer[] {
   const asked = [
     agent?.kind === "adapter" ? unobservedScorer(agent, expect, instructions) : undefined,
@@ -54,10 +64,11 @@ export function scorersOf({ agent, instructions, expect, check, always }: Gradin
   ];
   return [
     completed,
-    toolScorer(expect),
     invariants,
     ...asked.filter((scorer) => scorer !== undefined),
     scriptScorer,
+    drained,
+    toolScorer(expect),
     ...MEASURE_SCORERS,
   ];
 }

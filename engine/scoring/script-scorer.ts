@@ -16,7 +16,7 @@ export const scriptScorer: Scorer = {
     const leftOver = scope
       .leftovers()
       .flatMap(({ agent, message }) => (excused.includes(agent) ? [] : failure("script.left-over", { message })));
-    return ending === "agent" ? [...unsaidLines(run, scope), ...leftOver] : leftOver;
+    return ending === "finished" ? leftOver : [...unsaidLines(run, scope), ...leftOver];
   },
 };
 
@@ -24,6 +24,6 @@ function unsaidLines({ events, turns }: Run<unknown>, { scriptProgress }: Scope)
   const unsaid = scriptProgress.unsaid(turns.length);
   if (!unsaid[0]) return [];
   const count = unsaid.length === 1 ? "1 line" : `${unsaid.length} lines`;
-  const message = `The agent ended the conversation with ${count} of the caller's script unsaid, from ${JSON.stringify(unsaid[0].text)}.`;
+  const message = `The ${scriptProgress.leftAfterSettling ? "caller" : "agent"} ended the conversation with ${count} of the caller's script unsaid, from ${JSON.stringify(unsaid[0].text)}.`;
   return [failure("script.lines-unsaid", { message, seq: events.findLastIndex(({ type }) => type === "ending") })];
 }

@@ -21,11 +21,14 @@ export const toolScorer = (expect: Expectation = {}): Scorer => ({
     run.events.forEach((event, seq) => {
       if (seq > last) return;
       if (event.type === "step_cap") failures.push(stepCapFailure(event, seq, run.events));
-      if (event.type !== "tool_result" || !event.errorKind) return;
+      if (event.type !== "tool_result") return;
+      // A tool may crash after its call was recorded as cancelled or timed out.
+      const errorKind = toolBugs.has(event.id) ? "bug" : event.errorKind;
+      if (!errorKind) return;
       if (isBadCall(event) && !event.scripted) return;
       calls ??= new Map(run.toolCalls.map((call) => [call.id, call]));
       const call = calls.get(event.id) as ToolCall;
-      const found = callFailure(call, seq, toolBugs.get(call.id));
+      const found = callFailure({ ...call, errorKind }, seq, toolBugs.get(call.id));
       isExpected ??= expectsErrorOf(expect, run);
       if (found && !isExpected(call)) failures.push(found);
     });

@@ -46,7 +46,7 @@ export async function play(steps: readonly Step[], line: Line, scope: Scope): Pr
     } else {
       if (!step.on && step.afterMs === undefined) {
         await line.settled();
-        if (!lines[index] && !line.ended) scriptProgress.leftAfterSettling = true;
+        if (!lines[index] && !line.ended) scriptProgress.leaveAfterSettling(lines.slice(index));
       }
       const fromMs = step.on ? await waitForCue(step.on, scope) : clock.nowMs;
       if (step.afterMs) await sleep(clock, Math.max(0, fromMs + step.afterMs - clock.nowMs));

@@ -11,12 +11,12 @@ test("each scorer gives a score, and a figure that is unknown gives none", async
   const { scores } = await graded({ model, expect: { says: "bye" }, check: broken, always: () => true });
   expect(scores).toEqual([
     { name: "completed", value: 1, pass: true },
-    { name: "tools", value: 1, pass: true },
     { name: "invariants", value: 1, pass: true },
     { name: "expect", value: 0, pass: false, reason: expect.stringContaining("never said it") },
     { name: "check", value: null, reason: "No answer." },
     { name: "always", value: 1, pass: true },
     { name: "script", value: 1, pass: true },
+    { name: "tools", value: 1, pass: true },
     { name: "latency", value: 200 },
     { name: "calls", value: 2 },
   ]);

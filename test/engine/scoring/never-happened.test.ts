@@ -26,6 +26,8 @@ describe.each([false, true])("voice: %s", (voice) => {
     ["silence is followed by a hang-up", ["a", HANG_UP], [call("look"), ""], SILENCE],
     ["the caller does not wait for an answer", ["a", { say: "b", afterMs: 50 }], ["One"]],
     ["a hang-up waits for the agents", ["a", HANG_UP], ["One", "Two"], LEFT_OVER],
+    ["a hang-up comes before a line", ["a", HANG_UP, "b"], ["One"], UNSAID],
+    ["a hang-up in a branch skips a line", ["a", { ifHeard: "One", steps: [HANG_UP] }, "b"], ["One"]],
     ["a Stop waits for the agents", ["a", { stop: true }], ["One", "Two"], LEFT_OVER],
   ])("when %s", async ([, caller, steps, code]) => {
     const talk = (wanted) => converse({ agent: desk, voice, caller, model: { desk: steps }, expect: wanted });

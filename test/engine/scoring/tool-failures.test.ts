@@ -1,4 +1,5 @@
 import assert from "node:assert";
+import { createRequire } from "node:module";
 import { llm, voice } from "@livekit/agents";
 import * as sdk from "@openai/agents";
 import {
@@ -17,7 +18,7 @@ import { livekit } from "offbook/livekit";
 import { openaiAgents } from "offbook/openai-agents";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { callingTool, does } from "../../support/conversation.ts";
+import { callingTool, does, sleep } from "../../support/conversation.ts";
 import { project } from "../../support/project.ts";
 
 const parameters = z.object({ id: z.string() });
@@ -57,6 +58,12 @@ describe.for(Object.entries(DESKS))("%s", ([, desk]) => {
       ]);
       expect(result.eventsJson).not.toContain("tool-failures.test.ts");
     }
+  });
+
+  test("a tool that crashes long after the caller has left fails the run, unless that is expected", async () => {
+    const [slow, caller] = [desk(() => sleep(40_000).then(crash)), script(["Pay", { hangUp: true, atMs: 500 }])];
+    expect(await codes(talk(slow, { caller }))).toEqual(["agent.tool-bug"]);
+    expect(await codes(talk(slow, { caller, expect: { calls: { name: "pay", error: true } } }))).toEqual([]);
   });
 
   test("a refusal or an injected fault passes, but is no call that succeeded", async () => {
@@ -102,6 +109,7 @@ test.for([
   ["text that is not JSON", () => JSON.parse("{"), "bug"],
   ["a result that the trace cannot hold", () => JSON.parse(`${"[".repeat(600)}${"]".repeat(600)}`), "bug"],
   ["a URL that is none", () => fetch("nowhere"), "bug"],
+  ["a module that is not there", () => createRequire(import.meta.url)("./gone.cjs"), "bug"],
   ["a network failure", throwing(new TypeError("fetch failed")), undefined],
   ["an error with a name of its own", throwing(Object.assign(new RangeError("No."), { name: "OverLimit" })), undefined],
   ["a thrown string", throwing("No."), undefined],

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
+import { http } from "msw";
 import { run, scenario, script, scriptedModel, turnByTurn } from "offbook";
 import { expect, onTestFinished, test } from "vitest";
 import { callingTool, sleep } from "../../support/conversation.ts";
@@ -53,13 +54,23 @@ test.for([
   expect([verdict, digest, virtualMs]).toEqual(["pass", plain.digest, plain.virtualMs]);
 });
 
-test("a request from work that is left running is not sent, and fails nothing", async () => {
+test("a request from work that is left running is not sent, and makes the run an error", async () => {
   let requests = 0;
   const server = createServer((_, response) => response.end(`${++requests}`)).listen(0, "127.0.0.1");
   onTestFinished(() => void server.close());
   await once(server, "listening");
-  const { reason } = await inTool(() => setInterval(() => fetch(`http://127.0.0.1:${server.address().port}`), 1000));
-  expect([reason, requests]).toEqual([null, 0]);
+  const flush = () => setInterval(() => fetch(`http://127.0.0.1:${server.address().port}`), 1000);
+  for (const result of [await inTool(flush), await inCheck(flush)]) {
+    expect(result.failures).toMatchObject([{ code: "bench.host-refused", message: expect.stringContaining("left") }]);
+  }
+  expect(requests).toBe(0);
+});
+
+test("a handler serves work that is left running, and its assertion counts", async () => {
+  const send = () => sleep(1000).then(() => fetch("https://sms.example"));
+  const served = (resolver) => inTool(send, { http: [http.get("https://sms.example", resolver)] });
+  expect((await served(() => new Response())).reason).toBeNull();
+  expect((await served(crash)).failures).toMatchObject([{ code: "script.handler-threw" }]);
 });
 
 test("expectations and checks see the state as the conversation left it", async () => {
