@@ -6,7 +6,7 @@ import { BenchError, type Failure, failure } from "../trace/failure.ts";
 import type { Run } from "../trace/views.ts";
 import { type CheckResult, failureOfResult } from "./check-result.ts";
 import type { GradingScope, Scorer } from "./grade.ts";
-import { returnedLookupOf } from "./returned-lookup.ts";
+import { returnKindOf } from "./return-kind.ts";
 
 /** Fails by throwing, so any assertion library works. Returning `false` or `{ pass: false }` fails too. */
 export type Check<State = Record<string, unknown>> = (
@@ -28,9 +28,11 @@ export async function assertCheck(
 ): Promise<void> {
   const returned = check(run, scope);
   const result = await returned;
-  const lookup = returnedLookupOf(check);
+  const kind = result === true ? undefined : returnKindOf(check);
+  // It had nothing to assert.
+  if (kind === "Promise.all" && Array.isArray(result) && result.length === 0) return;
   // A property may hold a promise, which the check only waits for.
-  const found = failureOfResult(name, result, lookup === "call" || (lookup === "property" && result === returned));
+  const found = failureOfResult(name, result, kind === "lookup" || (kind === "property" && result === returned));
   // No frame of the stack would be the user's.
   if (found) throw Object.assign(new Error(`${name} returned ${found}`), { stack: undefined });
 }

@@ -26,6 +26,22 @@ test.for([
     "fail",
     "not there",
   ],
+  [({ messages }) => messages.find(({ agent }) => agent === "b")?.text.includes("ok"), "fail", "not there"],
+  [async ({ state }) => state.booked, "fail", "not there"],
+  [({ state }) => state.booked && state.booked.id === 1, "fail", "not there"],
+  [
+    {
+      check({ state }) {
+        if (!state.seats) return false;
+        const seat = state.seats.find(({ id }) => {
+          return id === "return?";
+        });
+        return seat;
+      },
+    }.check,
+    "fail",
+    "not there",
+  ],
   [() => ({ name: "tone", score: 1 }), "error", "neither a pass nor a failure"],
   [() => ({ pass: "no" }), "error", "neither"],
   [() => 0.2, "error", "neither"],
@@ -35,6 +51,10 @@ test.for([
   [({ messages }) => messages[0].text.match(/(g)(x)?o/)],
   [({ state }) => state.seats.find(({ id }) => id === 1)],
   [({ state }) => state.saved],
+  [async ({ state }) => await state.saved],
+  [({ state }) => state.audit?.()],
+  [({ state }) => assert.match(state.seats[0]?.id.toString(), /1/)],
+  [({ toolCalls }) => Promise.all(toolCalls.slice(9).map(async ({ error }) => assert.ok(error)))],
   [({ state }) => assert.ok(state.seats.find(({ id }) => id === 1))],
   [({ state }) => state.seats.find(({ id }) => id === 1) && assert.ok(true)],
   [({ state }) => (state.booked === undefined ? undefined : state.paid)],
