@@ -1,6 +1,7 @@
 /** Refuses a call's `input` pattern that has a key or a type which the tool's schema lacks, since it could never match. */
 
 import { isMisspelling, suggestion } from "../../input/nearest.ts";
+import type { ToolDefinition } from "../../trace/events.ts";
 import { type Failure, failure } from "../../trace/failure.ts";
 import type { Run } from "../../trace/views.ts";
 import { asPlainObject, describe, matchesSourceOf } from "../match.ts";
@@ -16,19 +17,24 @@ interface Part {
   inputs: () => unknown[];
 }
 
+type OfferedTool = ToolDefinition & { agent: string };
+
 export function unmatchableInputs(expect: Expectation, run: Run<unknown>): Failure[] {
   const failures: Failure[] = [];
-  let schemasByTool: Map<string, Set<JsonSchema>> | undefined;
+  let offered: OfferedTool[] | undefined;
   for (const window of windowsOf(expect)) {
     for (const key of ["calls", "neverCalls"] as const) {
       for (const call of (window[key] ?? []) as CallPattern[]) {
         if (call.input === undefined) continue;
-        schemasByTool ??= offeredSchemas(run);
-        const schemas = [...(schemasByTool.get(call.name) ?? [])];
+        offered ??= offeredTools(run);
+        // Two agents may each have a tool of that name.
+        const isNamed = ({ name, agent }: { name: string; agent: string }): boolean =>
+          name === call.name && agent === (call.agent ?? agent);
+        const parameters = new Set(offered.filter(isNamed).flatMap((tool) => tool.parameters ?? []));
+        const schemas = [...parameters].map((root) => ({ node: root, root }));
         // Without a schema, a call that is required shows its own mistake by failing.
         if (schemas.length === 0 && key === "calls" && call.times !== 0) continue;
-        const inputs = (): unknown[] =>
-          run.toolCalls.filter(({ name }) => name === call.name).map(({ input }) => input);
+        const inputs = (): unknown[] => run.toolCalls.filter(isNamed).map(({ input }) => input);
         const problem = problemOf({ path: "input", pattern: call.input, schemas, inputs }, call);
         const message = `expect.${key} can never match a call to ${call.name}: ${problem}`;
         if (problem) failures.push(failure("bench.unknown-name", { message }));
@@ -38,15 +44,10 @@ export function unmatchableInputs(expect: Expectation, run: Run<unknown>): Failu
   return failures;
 }
 
-function offeredSchemas({ events }: Run<unknown>): Map<string, Set<JsonSchema>> {
-  const byTool = new Map<string, Set<JsonSchema>>();
-  for (const event of events) {
-    if (event.type !== "model_request") continue;
-    for (const { name, parameters } of event.toolSpecs ?? []) {
-      if (parameters) byTool.set(name, (byTool.get(name) ?? new Set()).add({ node: parameters, root: parameters }));
-    }
-  }
-  return byTool;
+function offeredTools({ events }: Run<unknown>): OfferedTool[] {
+  return events.flatMap((event) =>
+    event.type === "model_request" ? (event.toolSpecs ?? []).map((spec) => ({ ...spec, agent: event.agent })) : [],
+  );
 }
 
 function problemOf(part: Part, call: CallPattern): string | undefined {

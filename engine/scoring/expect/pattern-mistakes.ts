@@ -11,9 +11,11 @@ export interface PatternMistake {
 }
 
 const REGEXP_LITERAL = /^\/((?:\\.|\[[^\]]*\]|[^/\\[])+)\/d?g?i?m?s?u?y?$|^\/([^/]+)\/(?:ig|mi|si|ui)$/s;
-/** Such as `\d`, `\b`, `.*`, `[0-9]`, `(?:`, `a|b` and `^a`. Windows paths and Markdown have none of these. */
+/** Such as `\d`, `\b`, `.*`, `[0-9]`, `(?:`, `a|b`, `^a` and `word$`. Windows paths and Markdown have none of these. */
 const REGEXP_SYNTAX =
-  /\\[dws](?![a-z])|(?:^|\s)\\b|\\b$|^[^*]*\.[*+](?!\*)|\[(?:0-9|a-z|A-Z)|\(\?[:=!<i]|[a-z]\|[a-z]|^\^\w/i;
+  /\\[dws](?![a-z])|(?:^|\s)\\b|\\b$|^[^*]*\.[*+](?!\*)|\[(?:0-9|a-z|A-Z)|\(\?[:=!<i]|[a-z]\|[a-z]|^\^\w|[a-z]{4}\$$/i;
+/** Such as `.*`, which asks only that there is text. */
+const DELIBERATE_WILDCARD = /^(?:\.|\[\\s\\S\]|\[\^\])\*$/;
 const BACKSPACE = `It holds a backspace, which is what "\\b" means in double quotes. Write "\\\\b", or use single quotes in YAML.`;
 
 export function textMistakeOf(pattern: TextPattern): string | undefined {
@@ -34,6 +36,7 @@ function regExpAsText(text: string): string {
 
 function regExpMistakeOf(pattern: RegExp): string | undefined {
   if (pattern.source.includes("\b")) return BACKSPACE;
+  if (DELIBERATE_WILDCARD.test(pattern.source)) return undefined;
   const hasAssertion = /(?<!\[)\^|\$|\(\?<?[=!]|\\B/.test(pattern.source);
   return !hasAssertion && "".search(pattern) === 0 ? `${pattern} matches every text, even an empty one.` : undefined;
 }

@@ -107,8 +107,10 @@ export const variantExpectationSchema = refusing(expectationFields, undefinedMis
 export const expectationSchema = variantExpectationSchema.superRefine((expect, context) => {
   const turns = Object.entries(expect.afterTurn ?? {}).map(([turn, window]) => ({ window, path: ["afterTurn", turn] }));
   for (const { window, path } of [{ window: expect, path: [] }, ...turns]) {
-    const empty = REMOVABLE_KEYS.find((key) => window[key]?.length === 0);
-    if (empty) context.addIssue({ code: "custom", path: [...path, empty], message: CHECKS_NOTHING });
+    // Beside other keys an empty list is usual, in scenarios that are made from a table.
+    const empty = REMOVABLE_KEYS.filter((key) => window[key]?.length === 0);
+    if (empty[0] && empty.length === Object.keys(window).length)
+      context.addIssue({ code: "custom", path: [...path, empty[0]], message: CHECKS_NOTHING });
   }
 });
 

@@ -55,6 +55,7 @@ test.for([
   [{ neverSays: "/pay \\d+/i" }, /neverSays.*Write \{ matches: 'pay \\d\+' \}/],
   [{ neverSays: ["ok", { agent: "a", text: "pay|credit" }] }, /neverSays\.1\.text.*regular expression/],
   [{ neverShown: "card.*number" }, /regular expression/],
+  [{ neverSays: "sorry$" }, /regular expression/],
   [{ neverSays: { matches: "/pay/" } }, /slashes/],
   [{ neverSays: { matches: "\bpay" } }, /backspace/],
   [{ neverSays: { matches: "(" } }, /Invalid regular expression/],
@@ -77,6 +78,13 @@ test.for([
   [{ neverCalls: { name: "work", input: expect.anything() } }, /matcher/],
 ])("mistake %# is refused", ([wanted, message]) => {
   expect(() => callingTool(idle, { expect: wanted })).toThrow(message);
+});
+
+test("a wildcard, an empty list beside another key, and a key of another agent's tool are no mistakes", async () => {
+  const neverCalls = { name: "work", agent: "billing", input: { invoice: "7" } };
+  const wanted = { calls: { name: "work", output: /.*/ }, neverSays: [], neverCalls };
+  const result = await run(callingTool(() => "ok", { expect: wanted, knownNames: ["billing"] }));
+  expect(result.reason).toBe(null);
 });
 
 test("a caller's branch and a variant are held to the same rules", () => {
