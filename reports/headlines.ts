@@ -46,7 +46,7 @@ export function caveatsOf({ batch, summary, missingRuns }: Overview): string[] {
 }
 
 export const describeInexcusable = (trials: number): string =>
-  `${count(trials)} broke \`always\` or could not be judged, which no floor excuses`;
+  `${count(trials)} broke \`always\`, crashed or could not be judged, which no floor excuses`;
 
 export function describeTrials({ pass, error, inexcusable, trials, plannedTrials, minPassRate }: CaseSummary): string {
   return [

@@ -8,9 +8,9 @@ export interface TrialCounts extends Record<Verdict, number> {
   inexcusable: number;
 }
 
-/** A floor allows for a model's bad answers. It does not allow for a broken `always`, or a run that was not judged. */
+/** A floor allows for a model's bad answers, and not for a broken `always`, a crash, or a run that was not judged. */
 export const isInexcusable = (verdict: Verdict, failures: readonly Failure[]): boolean =>
-  verdict === "error" || failures.some(({ kind, code }) => kind === "always" || code === "bench.tape-miss");
+  verdict === "error" || failures.some(({ kind }) => kind === "always" || kind === "crash" || kind === "bench");
 
 /**
  * The outcome of a case. Without a floor each trial must pass. A floor is held only to all the planned trials, so not

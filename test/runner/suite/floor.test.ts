@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project } from "../../support/project.ts";
 
-/** A letter for each trial: it passes, fails a check, is an error, or breaks `always`. */
+/** A letter for each trial: it passes, fails a check, is an error, crashes, or breaks `always`. */
 const floored = (cases) =>
   project({
     "a.scenario.ts": `
@@ -14,17 +14,19 @@ const floored = (cases) =>
         always(_, { trial }) { if (trials[trial - 1] === "a") throw new Error("The rule broke."); },
         check(_, { trial }) {
           if (trials[trial - 1] === "e") throw new BenchError("The judge is down.");
+          if (trials[trial - 1] === "c") void Promise.reject(new Error("Nobody handles this."));
           return trials[trial - 1] !== "f";
         },
       }));`,
   });
 
-test("a floor excuses failed checks, but neither `always` nor a run that could not be judged", async () => {
+test("a floor excuses failed checks, but not `always`, a crash or a run that could not be judged", async () => {
   const late = `${"f".repeat(25)}pa`;
   const cases = [
     ["pppppppfff", 0.7, "pass", "7 of 10 passed, which meets its floor of 70%"],
     ["ppppppffff", 0.7, "fail", "6 of 10 passed, which misses its floor of 70%"],
-    ["pppppppppe", 0.7, "error", "9 of 10 passed, but 1 broke `always` or could not be judged"],
+    ["pppppppppe", 0.7, "error", "9 of 10 passed, but 1 broke `always`, crashed or could not be judged"],
+    ["pc", 0.5, "fail", "1 of 2 passed, but 1 broke"],
     ["ee", 0, "error", "0 of 2 passed, but 2 broke"],
     [late, 0, "fail", "1 of 27 passed, but 1 broke"],
     ["pppppppppf", undefined, "fail", "FAIL  pppppppppf"],
