@@ -54,6 +54,7 @@ function matchingBatch({ parts, fingerprint, options }: Batch, target: Store): n
     fingerprint !== null &&
     other.fingerprint === fingerprint &&
     other.options.withoutTapes === options.withoutTapes &&
+    (!other.options.tapesHash || !options.tapesHash || other.options.tapesHash === options.tapesHash) &&
     !holds(other, (a, b) => a.count !== b.count || a.index === b.index);
   return (earlier ?? batches.findLast(lacking))?.id;
 }

@@ -36,6 +36,8 @@ export interface BatchOptions {
   skipped?: SkippedFile[];
   /** Set by `--live`. */
   withoutTapes?: true;
+  /** Of all the suite's tapes, in a shard that only replays them. */
+  tapesHash?: string;
   /** Set when the runs are tests of that Vitest process. */
   vitest?: { process: string; timeZone: string };
 }

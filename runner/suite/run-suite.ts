@@ -78,12 +78,14 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
         say,
       )
     : undefined;
+  const tapes = tapeHasher(loaded.plan, settings.tapeDir);
+  const onlyReplays = (settings.tapes ?? "replay") === "replay" && !settings.prune;
   const stored: BatchOptions = {
     ...spec.options,
     skipped: loaded.skipped.length > 0 ? loaded.skipped : undefined,
     withoutTapes: settings.tapes === "live" || undefined,
+    tapesHash: shard && onlyReplays ? tapes.hashOfAll(seed) : undefined,
   };
-  const tapes = tapeHasher(loaded.plan, settings.tapeDir);
   const resumed = options.resume ? batchToResume(store, loaded.fingerprint, stored, tapes) : undefined;
   if (resumed !== undefined) {
     const entries = new Map(loaded.plan.map((row, entry) => [caseKey(row), entry]));

@@ -1,5 +1,5 @@
-/** Ties each stored run to the text of its tape, so that a resume can tell when the tape has changed since. */
-import { hash } from "node:crypto";
+/** Ties each stored run to the text of its tape, so that a resume or a merge can tell when tapes have changed. */
+import { createHash, hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
@@ -11,6 +11,8 @@ export interface TapeHasher {
   pathOf(run: RunKey): string;
   /** Undefined for a run with no tape. */
   hashesOf(runs: readonly RunKey[]): (string | undefined)[];
+  /** Of the tapes of every planned run. */
+  hashOfAll(seed: number): string;
 }
 
 export function tapeHasher(plan: readonly PlannedCase[], tapeDir?: string): TapeHasher {
@@ -28,6 +30,15 @@ export function tapeHasher(plan: readonly PlannedCase[], tapeDir?: string): Tape
         if (!hasFolder.has(run.scenario)) hasFolder.set(run.scenario, existsSync(dirname(pathOf(run))));
         return hasFolder.get(run.scenario) ? hashOfFile(pathOf(run)) : undefined;
       });
+    },
+    hashOfAll(seed) {
+      const all = createHash("sha256");
+      for (const { scenario, variant, trials } of plan) {
+        const pathAt = (trial: number): string => pathOf({ scenario, variant, trial, seed });
+        if (!existsSync(dirname(pathAt(1)))) continue;
+        for (let trial = 1; trial <= trials; trial++) all.update(hashOfFile(pathAt(trial)) ?? "");
+      }
+      return all.digest("hex").slice(0, 16);
     },
   };
 }

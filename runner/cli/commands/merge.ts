@@ -38,6 +38,7 @@ async function judge(store: Store, merged: MergedBatch, say: (line: string) => v
   const { batch, runs, planned, missingShards } = merged;
   if (runs < planned || missingShards.length > 0) {
     say("  It is incomplete, so it does not pass. Merge what it lacks, or finish it with `offbook run --resume`.");
+    if (missingShards.length > 0) say("  Shards are joined only if they ran the same code, trials, seed and tapes.");
     return 1;
   }
   const tally = Tally.of(store.runs(batch));

@@ -5,7 +5,7 @@ import { eventually, startOffbook } from "../../support/processes.ts";
 import { project } from "../../support/project.ts";
 import { stored } from "./suite.ts";
 
-test("an interrupted recording resumes, a batch whose tapes have changed does not, and no floor excuses a lost tape", async () => {
+test("an interrupted recording resumes, runs on different tapes are never joined, and no floor excuses a lost tape", async () => {
   let hangs = true;
   // Each run makes two calls. The last trials' second calls get no answer, so their tapes are left half-written.
   const answer = ({ messages }, index) => (hangs && index >= 12 && messages.length > 2 ? new Promise(() => {}) : "Yes");
@@ -29,7 +29,13 @@ test("an interrupted recording resumes, a batch whose tapes have changed does no
   expect(await run("--live", "--resume")).toMatchObject({ code: 2, stderr: expect.stringContaining("no batch") });
 
   const changed = { code: 2, stderr: expect.stringMatching(/the tape .*\.tape\.jsonl has changed/) };
-  rmSync(tapesIn(folder)[0]);
+  await run("--shard", "1/2", "--db", "1.db");
+  rmSync(tapesIn(folder).find((path) => path.endsWith("1.tape.jsonl")));
+  expect((await run("--shard", "2/2", "--db", "2.db")).code).toBe(0);
+  expect(await offbook(["merge", "--db", "all.db", "1.db", "2.db"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("same code, trials, seed and tapes"),
+  });
   expect(await run("--resume")).toMatchObject(changed);
   expect(await run()).toMatchObject({ code: 1, stdout: expect.stringContaining("7 of 8 passed, but 1 broke") });
   await run("--record", "--db", "other.db");
