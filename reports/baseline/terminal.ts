@@ -13,7 +13,7 @@ export function formatChanges(changes: readonly Change[]): string[] {
     const isFirst = !previous || caseKey(previous) !== caseKey(change);
     return [
       ...(isFirst ? ["", `${paint(["bold", "red"], "CHANGED")}  ${oneLine(caseName(change))}`] : []),
-      `  ${message}`,
+      `  ${oneLine(message)}`,
       ...(baseline === undefined ? [] : [`    baseline  ${oneLine(baseline)}`, `    now       ${oneLine(now ?? "")}`]),
     ];
   });

@@ -56,6 +56,8 @@ export class Tally {
   readonly latencies = new Histogram();
   /** The agents that asked a model in any run. */
   readonly askedModels = new Set<string>();
+  /** The messages of runs that found a name or a key of their scenario to be wrong. */
+  readonly refusedNames = new Set<string>();
   readonly #coverage = new CoverageTally();
   readonly #toolErrors = { refusals: 0, badCalls: 0 };
   #spend = NO_SPEND;
@@ -87,6 +89,7 @@ export class Tally {
     each.trials++;
     each[verdict]++;
     if (isInexcusable(verdict, summary.failures)) each.inexcusable++;
+    for (const { code, message } of summary.failures) if (code === "bench.unknown-name") this.refusedNames.add(message);
     each.varied ||= digest !== each.digest;
     for (const { latencyMs } of summary.turns) if (latencyMs !== null) this.latencies.add(latencyMs);
     const spend = totalSpend(summary.spend.agents);

@@ -9,7 +9,8 @@ const LAST_WORD = /([._ -]?)(s[ce][a-z]{4,8})\.([cm]?[jt]sx?|ya?ml|json[c5]?)$/i
 const DEFAULT_EXPORT = /^\s*(?:export default|module\.exports\s*=)|\bas default\b|;\s*export default/m;
 const EXPORTS_SCENARIOS = /(?:export default|module\.exports\s*=)\s*(?:\[|scenario\b)/;
 const IMPORTS_OFFBOOK = /["']offbook["']/;
-const DATA_SCENARIO_KEY = /\bagent["']?\s*:\s*["']?\S+\.[cm]?[jt]sx?\b|\bbasedOn["']?\s*:/;
+const DATA_SCENARIO_KEY =
+  /\bagent["']?\s*:\s*["']?\S+\.[cm]?[jt]sx?\b|\bagent["']?\s*:[\s{"']*url\b|\bbasedOn["']?\s*:/;
 const MOST_BYTES = 10_000_000;
 
 /** A sentence for each of `files` that reads like a scenario file, and that nothing loads. None of them is run. */

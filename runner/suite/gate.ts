@@ -50,6 +50,9 @@ export async function openGate(options: GateOptions): Promise<Gate> {
             sides.map(({ planned }) => planned),
             tally.coverage(),
           );
+    if (tally.refusedNames.size > 0) {
+      return { exitCode: 2, lines: [...notes, "", ...[...tally.refusedNames].map(oneLine)], changes: [] };
+    }
     if (problems.length > 0) {
       // A run that went wrong may simply not have got as far as that agent.
       return { exitCode: passed ? 2 : 1, lines: [...notes, "", ...problems.map(oneLine)], changes: [] };

@@ -31,6 +31,7 @@ test("each forgotten export and near-miss name is refused, and nothing that only
     "camelScenario.ts": 'export default [greets("camel")];',
     "dash-scenario.ts": 'export default [greets("dash")];',
     "order.scenarios.yaml": "name: order\nagent: ./desk.ts#desk",
+    "remote.scenarios.yaml": "name: remote\nagent:\n  url: http://127.0.0.1:1",
   });
   const refused = async (...paths) => {
     const { code, stderr } = await offbook(["run", "--in-process", ...paths]);
@@ -46,6 +47,7 @@ test("each forgotten export and near-miss name is refused, and nothing that only
     join("deep", "slip.senario.ts"),
     "order.scenarios.yaml",
     "plural.scenarios.ts",
+    "remote.scenarios.yaml",
   ];
   expect(await refused()).toEqual([2, ...exports, ...names]);
   expect(await refused("a.scenario.ts")).toEqual([2, ...exports]);
@@ -57,6 +59,16 @@ test("a file that exports an empty list is refused", async () => {
     code: 2,
     stderr: expect.stringMatching(/b\.scenario\.ts: It exports an empty list/),
   });
+});
+
+test("a key that the tool's schema lacks exits 2, as other refusals do", async () => {
+  const { offbook } = suite({
+    "a.scenario.ts": `import { z } from "zod";
+      const pay = tool({ description: "", input: z.object({ id: z.string() }), run: () => "Paid" });
+      const desk = agent({ name: "desk", instructions: "", tools: { pay } });
+      export default greets("a", { agent: desk, expect: { neverCalls: { name: "pay", input: { ID: "7" } } } });`,
+  });
+  expect((await offbook(["run", "--in-process"])).code).toBe(2);
 });
 
 test("a skipped file shows in the summary and in every report", async () => {
