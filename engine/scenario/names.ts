@@ -7,7 +7,7 @@
 import { adapterOf, BUILT_IN_TOOLS } from "../agents/runtime.ts";
 import type { Middleware } from "../host/middleware.ts";
 import type { Scope } from "../host/scope.ts";
-import { nearest } from "../input/nearest.ts";
+import { isMisspelling, nearest } from "../input/nearest.ts";
 import { windowsOf } from "../scoring/expect/schema.ts";
 import { STACK_SEPARATOR } from "../trace/events.ts";
 import { describeUnknownName, type NameUse } from "./name-use.ts";
@@ -27,11 +27,11 @@ export function unconfirmedNames(scenario: Scenario, base: Scenario = scenario):
 }
 
 /**
- * A trace shows a wrong name only after the real tool has run. So no tool runs without a stand-in while there is a
- * stand-in that may have been meant for it: one whose name no definition, script or request so far has.
+ * A trace shows a wrong name only after the real tool has run. So a real tool does not run beside a stand-in that may
+ * have been meant for it, and whose name is not in this variant's definitions, script or requests so far.
  */
 export function standInGuard(scenario: Scenario, scope: Scope): Middleware {
-  let unconfirmed = unconfirmedNames(scenario).filter(
+  let unconfirmed = unconfirmedNames({ ...scenario, variants: undefined }).filter(
     ({ kind, key, name }) => kind === "tool" && key === "tools" && !scenario.model?.calledTools?.has(name),
   );
   const isConfirmed = (name: string): boolean =>
@@ -42,16 +42,23 @@ export function standInGuard(scenario: Scenario, scope: Scope): Middleware {
       if (unconfirmed.length === 0 || scope.standInCalls.has(call.name)) return next(call);
       if (scenario.agent.kind === "agent" && BUILT_IN_TOOLS.includes(call.name)) return next(call);
       unconfirmed = unconfirmed.filter(({ name }) => !isConfirmed(name));
-      const use = unconfirmed.find(({ name }) => nearest(name, [call.name])) ?? unconfirmed[0];
+      const use = standInMeantFor(call.name, unconfirmed, scenario);
       if (!use) return next(call);
       const problem = describeUnknownName(scenario.name, use, [call.name]);
       const stopped = `The run was stopped before ${call.name}, in case the stand-in was meant for it.`;
       return scope.abort(
         "bench.unknown-name",
-        `${problem} A tool of an agent that is reached later must be listed there. ${stopped}`,
+        `${problem} A tool of another variant, or of an agent that is reached later, must be listed there. ${stopped}`,
       );
     },
   };
+}
+
+function standInMeantFor(tool: string, unconfirmed: NameUse[], { model, variants }: Scenario): NameUse | undefined {
+  // A model that is no fixed script may yet call the stand-in's tool, in an agent that this call leads to.
+  if (!model?.calledTools) return unconfirmed.find(({ name }) => isMisspelling(name, tool));
+  // The stand-in can have no effect in this run, though it may in another variant's.
+  return unconfirmed.find(({ name }) => nearest(name, [tool])) ?? (variants ? undefined : unconfirmed[0]);
 }
 
 function* usesIn({ expect = {}, tools = {}, instructions = {}, model }: Scenario): Iterable<NameUse> {

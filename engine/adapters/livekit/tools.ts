@@ -3,6 +3,7 @@ import type { History } from "../../host/history.ts";
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import type { ToolLog } from "../../host/tool-log.ts";
+import { messageOf } from "../../input/errors.ts";
 import type { Call } from "../../trace/thread.ts";
 import { watchToollessReply } from "./toolless-reply.ts";
 
@@ -13,6 +14,9 @@ type Tool = NonNullable<ReturnType<llm.ToolContext["getFunctionTool"]>>;
  * clock a quick tool would make them the same age.
  */
 const HEAD_START_MS = 0.5;
+
+/** How the plain `Error` of `getJobContext()` begins. It would otherwise count as the tool's refusal. */
+const NO_JOB_MESSAGE = "no job context found";
 
 /** Records LiveKit's tool calls, and passes them through the middleware. */
 export class Tools {
@@ -76,6 +80,10 @@ export class Tools {
         receiver = result.agent;
         return result.returns;
       } catch (error) {
+        if (messageOf(error).startsWith(NO_JOB_MESSAGE)) {
+          const message = `${call.name} calls getJobContext(), but a run has no job. Give it a stand-in in tools.`;
+          return this.#host.scope.abort("bench.adapter", message);
+        }
         if (!(error instanceof voice.StopResponse)) throw error;
         stop = error;
         return undefined;

@@ -97,7 +97,7 @@ class SdkConversation {
     try {
       run.say(await this.#run(run));
     } catch (error) {
-      run.recordUnclaimedCalls();
+      run.recordUnclaimedCalls(undefined, error);
       if (this.#context.life.reason !== undefined) return;
       if (error instanceof RunStopped) this.#history = this.#unfiltered ?? error.history;
       else run.say(await this.#recover(error));

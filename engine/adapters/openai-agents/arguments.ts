@@ -15,9 +15,18 @@ export function parseWithSdk(tool: FunctionTool, input: string, details: Details
 
 const validators = new WeakMap<object, z.ZodType>();
 
+/** Zod before 4.2 converts no schema, and later ones not every keyword. The SDK itself checks no JSON Schema. */
+function validatorOf(schema: object): z.ZodType {
+  try {
+    return z.fromJSONSchema(schema as never);
+  } catch {
+    return z.unknown();
+  }
+}
+
 /** Checks against the JSON Schema that the model is shown. */
 export function parseWithJsonSchema({ parameters }: FunctionTool, input: string): Checked {
-  const validator = validators.get(parameters) ?? z.fromJSONSchema(parameters as never);
+  const validator = validators.get(parameters) ?? validatorOf(parameters);
   validators.set(parameters, validator);
   const { success, data, error } = validator.safeParse(JSON.parse(input));
   return success ? { success, value: data } : { success, error: new Error(z.prettifyError(error)) };

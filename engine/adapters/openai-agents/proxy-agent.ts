@@ -30,6 +30,10 @@ const originals = new WeakMap<Agent, Agent>();
 /** What the SDK tells a model of a tool that threw, unless the tool has an `errorFunction`. */
 const TOOL_FAILED_MESSAGE = "An error occurred while running the tool. Please try again.";
 
+const unreadableErrorMessage = (name: string): string =>
+  `${name} threw, and its error cannot be read, so a bug cannot be told from a refusal. ` +
+  "Where its invoke is wrapped, pass the third argument on unchanged.";
+
 export function proxyAgent(given: Agent, run: SdkRun): Agent {
   const agent = originals.get(given) ?? given;
   run.agent = agent;
@@ -75,12 +79,12 @@ function watchTool(tool: Tool, run: SdkRun): Tool {
     return tool;
   }
   const invoke: FunctionTool["invoke"] = async (ctx, input, given) => {
+    const { tools, host } = run.context;
     const details = given && withCatchRecording(given);
     const call = run.claim(details?.toolCall?.callId ?? "");
     const signal = tool.timeoutMs === undefined ? undefined : details?.signal;
     signal?.addEventListener("abort", () => {
-      if (signal.reason instanceof ToolTimeoutError)
-        run.context.tools.finish(call.id, { error: signal.reason.message });
+      if (signal.reason instanceof ToolTimeoutError) tools.finish(call.id, { error: signal.reason.message });
     });
     // What the real tool gave the SDK, if that was a failure.
     let failure: (() => unknown) | undefined;
@@ -93,10 +97,10 @@ function watchTool(tool: Tool, run: SdkRun): Tool {
           throw new ClassifiedError(sdkErrorKindOf(error), messageOf(error), { cause: error });
         });
       if (!swallowed) return output;
+      if (swallowed === "unreadable") return host.scope.abort("bench.adapter", unreadableErrorMessage(call.name));
       failure = () => output;
       throw new ClassifiedError(sdkErrorKindOf(swallowed.error), asText(snapshot(output)), { cause: swallowed.error });
     };
-    const { tools, host } = run.context;
     const { standInCalls } = host.scope;
     const bySdk = parseWithSdk(tool, input, details);
     const hasStandIn = standInCalls.has(call.name) || standInCalls.has("*");

@@ -70,7 +70,7 @@ const runAsSubAgent: Run = async function (agent, input, options) {
     stack.return("answer", { result: result.interruptions.length > 0 ? null : result.finalOutput });
   };
   const failed = (error: unknown): void => {
-    run.recordUnclaimedCalls();
+    run.recordUnclaimedCalls(undefined, error);
     stack.return(context.life.reason ?? "error", { error });
   };
   try {

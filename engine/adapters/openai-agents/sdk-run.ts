@@ -1,5 +1,13 @@
-import type { Agent, AgentInputItem, ModelRequest, ModelResponse, RunToolApprovalItem } from "@openai/agents";
+import {
+  type Agent,
+  type AgentInputItem,
+  type ModelRequest,
+  type ModelResponse,
+  type RunToolApprovalItem,
+  ToolCallError,
+} from "@openai/agents";
 import type { Stack } from "../../host/stack.ts";
+import { errorKindOf } from "../../host/tool-error.ts";
 import type { Call } from "../../trace/thread.ts";
 import { Cancellation, Cancelled } from "../../world/cancellation.ts";
 import type { TurnContext } from "../turn-by-turn.ts";
@@ -105,10 +113,11 @@ export class SdkRun {
 
   /**
    * Records the calls that the SDK answered by itself or dropped, such as one that a tool's guardrail refused. A run
-   * that threw or paused has no `history`.
+   * that threw or paused has no `history`. A bug that it threw as `thrown` is in a tool's guardrail or `needsApproval`.
    */
-  recordUnclaimedCalls(history?: ModelRequest["input"]): void {
+  recordUnclaimedCalls(history?: ModelRequest["input"], thrown?: unknown): void {
     const { tools } = this.context;
+    const bug = thrown instanceof ToolCallError && errorKindOf(thrown.error) === "bug" ? thrown.error : undefined;
     for (const [callId, { call, agent }] of this.#unclaimed) {
       const result = historyOf(history ?? []).items.findLast(
         (item) => item.type === "result" && item.callId === callId,
@@ -117,7 +126,7 @@ export class SdkRun {
       const error = result?.type === "result" ? result.text : "The SDK did not run this call.";
       const ifUnanswered = history ? "dropped" : "cancelled";
       const errorKind = typeof call.input === "string" ? "invalid-input" : result ? undefined : ifUnanswered;
-      tools.finish(call.id, { error, errorKind });
+      tools.finish(call.id, bug ? tools.outcomeOfError(call.id, bug) : { error, errorKind });
     }
     this.#unclaimed.clear();
   }

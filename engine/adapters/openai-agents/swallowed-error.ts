@@ -4,14 +4,22 @@
  */
 import { withCustomSpan } from "@openai/agents";
 
+/** What the SDK marks the span with. A tool may also mark it, and still succeed. */
+const SWALLOWED_ERROR_MESSAGE = "Error running tool (non-fatal)";
+
 const plainCatch = Promise.prototype.catch;
-let lastCaught: unknown;
+/** Set while a handler that `recordingCatch` attached is being called. */
+let beingCaught: { error: unknown } | undefined;
 
 const recordingCatch = function (this: Promise<unknown>, handler?: (error: unknown) => unknown) {
   if (typeof handler !== "function") return plainCatch.call(this, handler);
   return plainCatch.call(this, (error) => {
-    lastCaught = error;
-    return handler(error);
+    beingCaught = { error };
+    try {
+      return handler(error);
+    } finally {
+      beingCaught = undefined;
+    }
   });
 } as typeof plainCatch;
 
@@ -33,17 +41,18 @@ export function withCatchRecording<Details extends object>(details: Details): De
   });
 }
 
-/** `invoke` must give the tool details from `withCatchRecording`. */
+/** "unreadable" is for a tool that threw and was not given the details from `withCatchRecording`. */
+type Swallowed = { error: unknown } | "unreadable";
+
 export function withSwallowedError(
   invoke: () => Promise<unknown>,
-): Promise<{ output: unknown; swallowed?: { error: unknown } }> {
+): Promise<{ output: unknown; swallowed?: Swallowed }> {
   return withCustomSpan(
     async (span) => {
-      let swallowed: { error: unknown } | undefined;
+      let swallowed: Swallowed | undefined;
       // The SDK's handler calls this before its first `await`.
-      span.setError = () => {
-        swallowed = { error: lastCaught };
-        lastCaught = undefined;
+      span.setError = ({ message }) => {
+        if (message === SWALLOWED_ERROR_MESSAGE) swallowed = beingCaught ?? "unreadable";
       };
       return { output: await invoke(), swallowed };
     },

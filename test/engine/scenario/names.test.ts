@@ -68,6 +68,25 @@ test("a stand-in for a later agent's tool is not taken for a misspelling of the 
   expect((await run(callingTool((ctx) => ctx.handoff(billing), rest))).reason).toBeNull();
 });
 
+test("a model that is no fixed script may reach a later agent's stand-in, but no misspelt one's real tool", async () => {
+  const billing = agent({ name: "billing", instructions: "", tools: { refund: does(() => "real") } });
+  const model = scriptedModel(({ tools, messages }) => (messages.at(-1).text === "ok" ? "Done." : call(tools[0])));
+  const handOff = (tools) => run(callingTool((ctx) => ctx.handoff(billing), { model, tools }));
+  expect((await handOff({ refund: idle })).reason).toBeNull();
+  await expect(handOff({ refnud: idle })).rejects.toThrow("stopped before refund");
+});
+
+test("a variant may lack a stand-in's tool, but not have it under a similar name", async () => {
+  const withTool = (name) => ({
+    agent: agent({ name: "a", instructions: "", tools: { [name]: does(idle) } }),
+    model: scriptedModel({ a: [call(name), "done"] }),
+  });
+  const variants = { plain: withTool("work"), without: withTool("transfer"), renamed: withTool("do_work") };
+  const compared = callingTool(idle, { tools: { work: idle }, variants });
+  expect((await run(compared, { variant: "without" })).reason).toBeNull();
+  await expect(run(compared, { variant: "renamed" })).rejects.toThrow("stopped before do_work");
+});
+
 test("a later agent's stand-in that no script calls must be in knownNames", async () => {
   const billing = agent({ name: "billing", instructions: "", tools: { refund: does(idle) } });
   const rest = { model: scriptedModel({ a: [call("work")], billing: ["Billing."] }), tools: { refund: idle } };

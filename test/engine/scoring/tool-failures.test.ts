@@ -1,6 +1,6 @@
 import assert from "node:assert";
 import { createRequire } from "node:module";
-import { llm, voice } from "@livekit/agents";
+import { getJobContext, llm, voice } from "@livekit/agents";
 import * as sdk from "@openai/agents";
 import {
   agent,
@@ -149,6 +149,27 @@ describe("OpenAI Agents", () => {
     expect(Promise.prototype.catch).toBe(plainCatch);
   });
 
+  test("a bug does not pass in a wrapper that hides it, past a timeout, or in a guardrail that onError covers", async () => {
+    const broken = sdkTool(crash);
+    const hiding = { ...broken, invoke: (context, input) => sleep(1).then(() => broken.invoke(context, input)) };
+    expect(await codes(talk(sdkDesk([hiding])))).toEqual(["bench.adapter"]);
+    const slow = sdkTool(() => sleep(20).then(crash), { timeoutMs: 10 });
+    expect(await codes(talk(sdkDesk([slow])))).toEqual(["agent.tool-bug"]);
+    const guarded = sdkDesk([sdkTool(ok, { inputGuardrails: [{ name: "g", run: crash }] })], { onError: ok });
+    expect(await codes(talk(guarded, { model: scriptedModel({ desk: [pay] }) }))).toEqual(["agent.tool-bug"]);
+  });
+
+  test("a tool that marks its span and goes on has succeeded", async () => {
+    const marking = sdkTool(() => sdk.getCurrentSpan().setError({ message: "Used the cache." }) ?? "ok");
+    expect(await codes(talk(sdkDesk([marking]), { expect: { calls: "pay" } }))).toEqual([]);
+  });
+
+  test("a copied tool whose JSON Schema zod cannot convert still takes a stand-in", async () => {
+    const schema = { type: "object", properties: {}, not: { required: ["all"] } };
+    const desk = sdkDesk([copied(sdkTool(crash, { strict: false, parameters: schema }))]);
+    expect(await codes(talk(desk, { tools: { pay: ok }, expect: { calls: "pay" } }))).toEqual([]);
+  });
+
   test("the stand-in of a copied tool gets only arguments that fit its schema", async () => {
     const seen = [];
     const tools = { pay: (input) => seen.push(input) };
@@ -177,6 +198,10 @@ describe("LiveKit", () => {
     const { failures, toolCalls } = await talk(desk, { model });
     expect(failures.map(({ code }) => code)).toEqual(["agent.step-cap", "agent.call-dropped"]);
     expect(toolCalls.at(-1)).toMatchObject({ name: "pay", errorKind: "dropped" });
+  });
+
+  test("a tool that needs the job is not taken to refuse", async () => {
+    expect(await codes(talk(DESKS.LiveKit(() => getJobContext().room)))).toEqual(["bench.adapter"]);
   });
 
   test("a stand-in hands off as the real tool does", async () => {
