@@ -28,6 +28,8 @@ export const baselineCaseSchema = z.strictObject({
   flows: z.array(z.array(z.string())).min(1),
   /** Format 1 lacks it. */
   toolCalls: toolCallsSchema.optional(),
+  /** Set when a script's calls vary by trial. Under the same seed they must not change at all. */
+  variedCalls: z.strictObject({ seed: z.number(), hash: z.string() }).optional(),
   /** How often the agents spoke to the caller. Format 1 lacks it. */
   replies: figure.optional(),
   /** Set when the answers were measured on a provider or a server, live or on a tape. */
@@ -62,13 +64,18 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
     flows.set(key, (flows.get(key) ?? new Set<string>()).add(JSON.stringify(run.summary.stacks)));
     if (!toolCalls.has(key)) toolCalls.set(key, new ToolCallTally());
     const events = store.events(run.id);
-    toolCalls.get(key)?.add(toolCallsIn(events));
+    toolCalls.get(key)?.add(toolCallsIn(events), run.trial);
     replies.set(key, (replies.get(key) ?? 0) + events.filter(isReply).length);
     if (run.summary.measured) measured.add(key);
     const latencies = run.summary.turns.flatMap(({ latencyMs }) => latencyMs ?? []);
     if (!slowestTurns.has(key)) slowestTurns.set(key, []);
     if (latencies.length > 0) slowestTurns.get(key)?.push(Math.max(...latencies));
   }
+  const { seed } = store.batch(batch).options;
+  const variedCallsOf = (key: string): BaselineCase["variedCalls"] => {
+    const hash = measured.has(key) ? undefined : toolCalls.get(key)?.hash();
+    return hash === undefined ? undefined : { seed, hash };
+  };
   return caseResultsOf(store.plan(batch), tally).map((side) => ({
     scenario: side.scenario,
     variant: side.variant,
@@ -78,6 +85,7 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
     verdict: side.error > 0 ? "error" : (outcomeOf(side, side.planned) as Verdict),
     flows: [...(flows.get(caseKey(side)) ?? [])].sort().map((flow) => JSON.parse(flow)),
     toolCalls: toolCalls.get(caseKey(side))?.toolCalls(),
+    variedCalls: variedCallsOf(caseKey(side)),
     replies: rounded((replies.get(caseKey(side)) ?? 0) / side.trials),
     realModel: measured.has(caseKey(side)) || undefined,
     latencyMs: rounded(averageOf(side.totals, "latency")),

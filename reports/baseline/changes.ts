@@ -114,9 +114,13 @@ function lostReplies({ replies: was, trials }: BaselineCase, after: BaselineCase
 
 function toolChanges(before: BaselineCase, after: BaselineCase): Difference[] {
   if (!before.toolCalls || !after.toolCalls) return [];
-  return toolCallDifferences(
+  const found = toolCallDifferences(
     { toolCalls: before.toolCalls, trials: before.trials },
     { toolCalls: after.toolCalls, trials: after.trials },
     after.realModel ?? false,
   );
+  const [was, is] = [before.variedCalls, after.variedCalls];
+  const areSameTrials = was && before.trials === after.trials && !after.realModel && (!is || was.seed === is.seed);
+  if (found.length > 0 || !areSameTrials || was.hash === is?.hash) return found;
+  return [{ kind: "tools", message: "A trial makes more or fewer tool calls, or makes them in another order." }];
 }

@@ -1,4 +1,5 @@
 /** The tool calls of a case as a baseline holds them, and how two such records differ. */
+import { hash } from "node:crypto";
 import { z } from "zod";
 import type { ToolOutcome, TraceEvent } from "../../engine/trace/events.ts";
 import { wilson } from "../statistics/wilson.ts";
@@ -34,8 +35,11 @@ export class ToolCallTally {
   readonly #trialsByCall = new Map<string, number>();
   #first: string[] | undefined;
   #varied = false;
+  #hash = 0n;
 
-  add(calls: string[]): void {
+  add(calls: string[], trial: number): void {
+    // Combined so that the order in which trials finish does not count.
+    this.#hash ^= BigInt(`0x${hash("sha256", JSON.stringify([trial, calls])).slice(0, 16)}`);
     this.#first ??= calls;
     this.#varied ||= calls.length !== this.#first.length || this.#first.some((call, index) => call !== calls[index]);
     for (const call of new Set(calls)) this.#trialsByCall.set(call, (this.#trialsByCall.get(call) ?? 0) + 1);
@@ -44,6 +48,11 @@ export class ToolCallTally {
   toolCalls(): ToolCalls {
     if (!this.#varied) return this.#first ?? [];
     return Object.fromEntries([...this.#trialsByCall].sort(([a], [b]) => (a < b ? -1 : 1)));
+  }
+
+  /** Of every trial's list of calls, where `toolCalls()` gives only counts. */
+  hash(): string | undefined {
+    return this.#varied ? this.#hash.toString(16) : undefined;
   }
 }
 

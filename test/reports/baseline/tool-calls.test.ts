@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { ToolCallTally, toolCallDifferences } from "../../../reports/baseline/tool-calls.ts";
 import { project } from "../../support/project.ts";
 
-test("another tool, no tool, one more, another order and a tool that now throws each fail the gate", async () => {
+test("another tool, no tool, one more, another order, a tool that now throws and a change to one trial each fail the gate", async () => {
   const { offbook } = project({
     "a.scenario.ts": `
       import { agent, call, scenario, script, scriptedModel, tool } from "offbook";
@@ -14,10 +14,16 @@ test("another tool, no tool, one more, another order and a tool that now throws 
         same: [["look"], ["look"]], other: [["look"], ["refund"]], none: [["look"], []], more: [["look"], ["look", "look"]],
         order: [["look", "refund"], ["refund", "look"]], throws: [["hold"], ["hold"]],
       };
+      const varied = scenario({
+        name: "varied", agent: desk, caller: script(["Hi"]), trials: 2,
+        model: { open: (scope) => scriptedModel({
+          desk: [...Array(scope.trial === 1 ? 0 : 1 + changed).fill(call("refund")), "Hello"],
+        }).open(scope) },
+      });
       export default Object.entries(rounds).map(([name, both]) => scenario({
         name, agent: desk, caller: script(["Hi"]), trials: 2,
         model: scriptedModel({ desk: [...both[Number(changed)].map((tool) => call(tool)), "Hello"] }),
-      }));`,
+      })).concat(varied);`,
   });
   await offbook(["run", "--in-process", "--update-baseline"]);
   const { code, stdout } = await offbook(["run", "--in-process", "--baseline", "--json"], { CHANGED: "1" });
@@ -32,6 +38,7 @@ test("another tool, no tool, one more, another order and a tool that now throws 
     ["more", "Tool call 2 is new.", "desk.look", "desk.look, desk.look"],
     ["order", "Tool call 1 differs.", "desk.look, desk.refund", "desk.refund, desk.look"],
     ["throws", "Tool call 1 now fails.", "desk.hold", "desk.hold (error)"],
+    ["varied", expect.stringContaining("more or fewer tool calls"), undefined, undefined],
   ]);
 });
 
@@ -41,7 +48,10 @@ function side(trialsByCalls) {
   let trials = 0;
   for (const [calls, times] of Object.entries(trialsByCalls)) {
     for (let time = 0; time < times; time++, trials++)
-      tally.add([...calls.matchAll(/(\w)(!?)/g)].map(([, tool, error]) => (error ? `${tool} (error)` : tool)));
+      tally.add(
+        [...calls.matchAll(/(\w)(!?)/g)].map(([, tool, error]) => (error ? `${tool} (error)` : tool)),
+        trials,
+      );
   }
   return { toolCalls: tally.toolCalls(), trials };
 }
