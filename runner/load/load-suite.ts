@@ -3,6 +3,7 @@ import { InputError } from "../../engine/input/errors.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
 import { type Scenario, scenario, withVariant } from "../../engine/scenario/scenario.ts";
 import type { SkippedFile } from "../../engine/store/store.ts";
+import { oneLine } from "../../reports/text.ts";
 import type { JobModules } from "../run/execute.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { Skipped } from "../run/skip.ts";
@@ -35,7 +36,7 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
       .catch((error: unknown): ScenarioFile => {
         if (named.has(resolve(file)) || !(error instanceof Skipped))
           throw new InputError(describeLoadError(error, file));
-        console.error(`Skipped ${file}: ${error.message}`);
+        console.error(oneLine(`Skipped ${file}: ${error.message}`));
         skipped.push({ file, reason: currentSecrets().blank(error.message) });
         return { scenarios: [] };
       });

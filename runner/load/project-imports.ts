@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { findScenarioFiles, isModule } from "./find.ts";
 
-const IMPORT = /(?:\{([^{}]*)\}\s*from|\bfrom|\bimport\(|\brequire\()\s*["']([^"'\n]+)/g;
+const IMPORT = /(?:\{([^{}]*)\}\s*from|(\*)\s*as\s+[\w$]+\s+from|\bfrom|\bimport\(|\brequire\()\s*["']([^"'\n]+)/g;
 const MOST_BYTES = 1_000_000;
 
 /** Whether `file`, or its export `name`, is imported. */
@@ -22,15 +22,17 @@ export function importsOutside(loaded: ReadonlyMap<string, unknown>, paths: read
     const path = withoutEnding(resolve(file));
     // An alias of tsconfig.json is matched by its last part.
     const targets = [path, basename(path)];
-    return imports.some(({ target, names }) => targets.includes(target) && (!name || names.includes(name)));
+    return imports.some(
+      ({ target, names }) => targets.includes(target) && (!name || names.includes(name) || names.includes("*")),
+    );
   };
 }
 
 function importsIn(file: string): { target: string; names: string[] }[] {
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile() || stats.size > MOST_BYTES) return [];
-  return Array.from(readFileSync(file, "utf8").matchAll(IMPORT), ([, names = "", specifier = ""]) => ({
+  return Array.from(readFileSync(file, "utf8").matchAll(IMPORT), ([, names, star, specifier = ""]) => ({
     target: withoutEnding(specifier.startsWith(".") ? resolve(dirname(file), specifier) : basename(specifier)),
-    names: names.split(/[\s,]+/),
+    names: (names ?? star ?? "").split(/[\s,]+/),
   }));
 }

@@ -24,6 +24,11 @@ test("each forgotten export and near-miss name is refused, and nothing that only
     "shared.scenarios.ts": 'export default [greets("shared")];',
     "unit.scenarios.ts": 'export default [greets("unit")];',
     "test/a.test.ts": 'import { tested } from "../a.scenario.ts"; import unit from "../unit.scenarios.js";',
+    "whole.scenario.ts": 'export const taken = greets("taken"); export default greets("whole");',
+    "test/b.test.ts": 'import * as whole from "../whole.scenario.ts";',
+    "spare.scenario.yaml.bak": "agent: ./desk.ts#desk",
+    "short.scenario.yam": "agent: ./desk.ts#desk",
+    "two.scenario.v2.ts": 'export default [greets("two")];',
     "make-scenario.ts": "export default greets;",
     "fixtures.scenarios.json": '[{ "caller": "Ann" }]',
     "plural.scenarios.ts": 'export default greets("plural");',
@@ -48,6 +53,8 @@ test("each forgotten export and near-miss name is refused, and nothing that only
     "order.scenarios.yaml",
     "plural.scenarios.ts",
     "remote.scenarios.yaml",
+    "short.scenario.yam",
+    "two.scenario.v2.ts",
   ];
   expect(await refused()).toEqual([2, ...exports, ...names]);
   expect(await refused("a.scenario.ts")).toEqual([2, ...exports]);
