@@ -11,14 +11,14 @@ export const SHORTEST_SECRET = 6;
 
 const SECRET_WORD =
   "(?:(?:^|_|API|ACCESS|SECRET|PRIVATE)KEYS?|TOKEN|SECRETS?|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|_(?:PASS|PWD|PW|PAT|SALT))";
-const HAS_SECRET_WORD = new RegExp(`${SECRET_WORD}(?:_|\\d|$)|_TOKENS$|(?:^|_)(?:AUTH|AUTHORIZATION|COOKIE)$`);
+const HAS_SECRET_WORD = new RegExp(`${SECRET_WORD}(?:_|\\d|$)|_TOKENS$|(?:^|_)(?:AUTH|AUTHORIZATION|COOKIE)(?:_HEADER)?$`);
 const ENDS_IN_SECRET_WORD = new RegExp(`${SECRET_WORD}$`);
 /** These name a setting, even beside a secret word: `API_KEY_HEADER`, `TOKEN_URL`. */
 const SETTING_NAME =
-  /(?:^|_)(?:MODEL|DEPLOYMENT|VERSION|SHA|COMMIT|ENV|HOST|REGION|BUCKET|NAME|USER|USERNAME|EMAIL|FILE|PATH|DIR|HEADER|PREFIX|TYPE|MODE|ENCODING|ALGORITHM|TTL|LIMIT|EXPIRY|ID|URL|URI|ENDPOINT)$/;
+  /(?:^|_)(?:MODEL|DEPLOYMENT|VERSION|SHA|COMMIT|ENV|HOST|REGION|BUCKET|NAME|USER|USERNAME|EMAIL|FILE|PATH|DIR|HEADER|PREFIX|TYPE|MODE|ENCODING|ALGORITHM|TTL|LIMIT|EXPIRY|ID|URL|URI|ENDPOINT|PROMPT|INSTRUCTIONS|MESSAGE)$/;
 const DATA_KEY_NAME = /(?:^|_)(?:SORT|PARTITION|PRIMARY|FOREIGN|RANGE|ROUTING|CACHE|STORAGE|PROJECT)_KEY$/;
 /** Defaults such as `postgres` and `changeme` are also words of prompts and traces. */
-const PLAIN_WORD = /^(?:[A-Za-z][a-z]{0,7}|placeholder|undefined|development|production)$/;
+const PLAIN_WORD = /^(?:[A-Za-z][a-z]{0,7}|assistant|placeholder|undefined|development|production)$/;
 const FILE_PATH = /^[.~]?\/[\w.-]+\/[\w./-]+$/;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
@@ -37,13 +37,16 @@ export function secretsOf(variable: string, given: string, inEnvFile: boolean): 
   const [label, value] = [variable.replace(/\W/g, "_"), given.trim()];
   const credentials = credentialsIn(value).filter(isDistinctive);
   const found = credentials.map((each, index) => ({ label: `${label}.password${index || ""}`, value: each }));
-  if (credentials.length === 0 && !isSecret(upperSnakeCase(variable), value, inEnvFile)) return [];
+  const name = upperSnakeCase(variable);
+  if (credentials.length === 0 && !isSecret(name, value, inEnvFile)) return [];
   // A list of keys, a header's value, or a key of many lines may be shown a piece at a time.
   const pieces = URL_START.test(value) ? [] : value.split(/\\n|[\s,"]+/).filter((piece) => piece !== value);
   const parts = pieces
     .filter((piece) => looksGenerated(piece, 10))
     .map((piece, index) => ({ label: `${label}.part${index + 1}`, value: piece }));
-  return [{ label, value }, ...found, ...parts];
+  // Were a prompt or a JSON setting blanked whole for an id in it, a tape would still match after it had changed.
+  const isWhole = pieces.length === 0 || HAS_SECRET_WORD.test(name);
+  return [...(isWhole ? [{ label, value }] : []), ...found, ...parts];
 }
 
 function isSecret(name: string, value: string, inEnvFile: boolean): boolean {

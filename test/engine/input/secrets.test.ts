@@ -49,6 +49,7 @@ test.for([
     [DATABASE_URL, PASSWORD],
     ["[redacted:DATABASE_URL]", "[redacted:DATABASE_URL.password]"],
   ],
+  ["AUTH_HEADER", "Bearer 4f9Qz7Lm2Xw8Rt0PqYe5", "Bearer 4f9Qz7Lm2Xw8Rt0PqYe5", "[redacted:AUTH_HEADER]"],
   ["PRIVATE_KEY", PEM, [PEM, `> ${PEM_LINE}`], ["[redacted:PRIVATE_KEY]", "> [redacted:PRIVATE_KEY.part1]"]],
   ["SHOP_KEY", KEY, [`${KEY.slice(0, 14)}…`, "made-up-4f9other"], ["[redacted:SHOP_KEY.part]…", "made-up-4f9other"]],
   [
@@ -147,15 +148,17 @@ describe("the command line", () => {
     SORT_KEY: "created_at",
     DB_PASSWORD: "postgres",
     COMPANY: "Acme Garden Tools",
+    REDIS_PASSWORD: "assistant",
+    PASSWORD_RESET_PROMPT: "Ask for the postcode",
   };
-  const lines = Object.entries({ ...ORDINARY, SHOP: KEY }).map(([name, value]) => `${name}=${value}\n`);
+  const lines = Object.entries({ ...ORDINARY, SHOP: KEY, POLICY: "Store acme2024store never refunds" }).map(([name, value]) => `${name}=${value}\n`);
 
   test("shows and writes no secret of .env, leaves its other values, and replays without it", async () => {
     const { offbook, folder, write } = project({
       ".env": lines.join(""),
       "a.scenario.ts": `import { agent, call, scenario, script, scriptedModel, tool } from "offbook";
         const work = tool({ description: "Works.", run() {
-          console.log("using", process.env.SHOP);
+          console.log("using", process.env.SHOP, process.env.POLICY);
           throw new Error(\`refused \${process.env.SHOP} for ${Object.values(ORDINARY)}\`);
         } });
         export default scenario({ name: "a", agent: agent({ name: "a", instructions: "Help.", tools: { work } }),
@@ -168,7 +171,7 @@ describe("the command line", () => {
       offbook(["run", "a.scenario.ts", "--update-baseline", ...reports]),
       offbook(["run", "broken.ts", "--db", "other.db"]),
     ]);
-    expect(ran.stdout).toContain("using [redacted:SHOP]");
+    expect(ran.stdout).toContain("using [redacted:SHOP] Store [redacted:POLICY.part1] never refunds");
     expect(readFileSync(`${folder}/r.json`, "utf8")).toContain(
       `refused [redacted:SHOP] for ${Object.values(ORDINARY)}`,
     );
