@@ -16,7 +16,11 @@ const FIELD_WITH_COMMA = new RegExp(`,${FIELD}|${FIELD},?`, "g");
 export function matchPlaceholders(stored: string, local: string, secrets: Secrets): Map<string, string> | undefined {
   const isUnset = (label: string): boolean => {
     const [name = "", suffix] = label.split(".");
-    return suffix === "part" || process.env[name] === undefined || secrets.valueOf(suffix === "base64" ? name : label) === undefined;
+    return (
+      suffix === "part" ||
+      process.env[name] === undefined ||
+      secrets.valueOf(suffix === "base64" ? name : label) === undefined
+    );
   };
   // JSON leaves out a field that is undefined.
   const withoutUnsetFields = (): string =>

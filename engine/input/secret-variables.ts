@@ -11,7 +11,9 @@ export const SHORTEST_SECRET = 6;
 
 const SECRET_WORD =
   "(?:(?:^|_|API|ACCESS|SECRET|PRIVATE)KEYS?|TOKEN|SECRETS?|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|_(?:PASS|PWD|PW|PAT|SALT))";
-const HAS_SECRET_WORD = new RegExp(`${SECRET_WORD}(?:_|\\d|$)|_TOKENS$|(?:^|_)(?:AUTH|AUTHORIZATION|COOKIE)(?:_HEADER)?$`);
+const HAS_SECRET_WORD = new RegExp(
+  `${SECRET_WORD}(?:_|\\d|$)|_TOKENS$|(?:^|_)(?:AUTH|AUTHORIZATION|COOKIE)(?:_HEADER)?$`,
+);
 const ENDS_IN_SECRET_WORD = new RegExp(`${SECRET_WORD}$`);
 /** These name a setting, even beside a secret word: `API_KEY_HEADER`, `TOKEN_URL`. */
 const SETTING_NAME =

@@ -43,12 +43,12 @@ export class Network implements SocketGuard {
     return chain(steps, request, async () => undefined);
   }
 
-  /** Has `send` make the real request while time stands still, if every host on its way is allowed. */
-  pass<T>(method: string, urls: readonly [URL, ...URL[]], send: () => Promise<T>): Promise<T> {
-    const barred = urls.find((url) => !this.allows(url));
+  /** Has `send` make the real request while time stands still, if every host on its way, or its Unix socket, is allowed. */
+  pass<T>(method: string, urls: readonly [URL, ...URL[]], send: () => Promise<T>, socketPath?: string): Promise<T> {
+    const barred = !socketPath && urls.find((url) => !this.allows(url));
     if (barred) return this.refuse(method, barred, "No handler serves it. Add one to the scenario's http.");
     const hadEnded = hasRunEnded();
-    const error = this.beforeSideEffect(entryOf(addressOf(urls[0])));
+    const error = socketPath ? this.refusal({ path: socketPath }) : this.beforeSideEffect(entryOf(addressOf(urls[0])));
     if (error) return hadEnded ? new Promise(() => {}) : Promise.reject(error);
     return this.#scope.clock.io(() => outside(send));
   }

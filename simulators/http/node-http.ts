@@ -34,7 +34,8 @@ function interceptingAgent(agent: Pool, network: Network): Pool {
     request.agent = agent;
     const urls = urlsOf(request, options.port);
     // A WebSocket is a raw socket once it is open, so to an allowed host it goes untouched.
-    if (request.hasHeader("upgrade") && urls.every((url) => network.allows(url))) agent.addRequest(request, options);
+    const isRaw = request.hasHeader("upgrade") && (options.socketPath || urls.every((url) => network.allows(url)));
+    if (isRaw) agent.addRequest(request, options);
     else request.onSocket(connect(request, network, urls, { ...options, agent }));
   };
   return new Proxy(agent, { get: (_, key) => (key === "addRequest" ? addRequest : Reflect.get(agent, key)) });
@@ -79,14 +80,15 @@ async function respond(
     outgoing.writeHead(answer.status, answer.statusText || undefined, [...answer.headers].flat());
     return pipeline(answer.body ?? [], outgoing);
   }
-  const real = await network.pass(method, urls, async () => {
+  const send = async (): Promise<{ response: IncomingMessage; body: Buffer }> => {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const again = { ...options, method, path: incoming.url, headers: rawHeaders, timeout: undefined };
       const { request } = urls[1].protocol === "https:" ? process.getBuiltinModule("node:https") : http;
       request(again, resolve).on("error", reject).end(body);
     });
     return { response, body: await buffer(response) };
-  });
+  };
+  const real = await network.pass(method, urls, send, options.socketPath);
   const { statusCode = 0, statusMessage } = real.response;
   outgoing.writeHead(statusCode, statusMessage, real.response.rawHeaders).end(real.body);
 }

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
+import { get } from "node:http";
 import http2 from "node:http2";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
@@ -86,6 +87,10 @@ test("a Unix socket is allowed by its path", async () => {
   await expectRefused(() => askOnce(connect(path)), path, ["localhost", `${path}2`]);
   expect((await attempt(() => askOnce(connect(path)), [path])).reason).toBeNull();
   expect(connections).toBe(1);
+  const request = () => once(get({ socketPath: path }), "response").catch(String);
+  await expectRefused(request, path, ["localhost"]);
+  expect((await attempt(request, [path])).reason).toBeNull();
+  expect(connections).toBe(2);
 });
 
 test("a datagram is sent only to an allowed host", async () => {
