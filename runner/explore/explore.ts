@@ -89,7 +89,7 @@ class Search {
   #runs = 0;
 
   constructor(job: Job, budget: Budget, settings: Settings, onUpdate: OnUpdate) {
-    this.#job = { ...job, onSideEffect: () => budget.repeatSideEffects === true };
+    this.#job = { ...job, onSideEffect: budget.repeatSideEffects ? job.onSideEffect : () => false };
     this.#budget = budget;
     this.#settings = replayOnly(settings);
     this.#onUpdate = onUpdate;

@@ -7,6 +7,7 @@ import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { type PlannedCase, type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { BatchOptions, SkippedFile } from "../../engine/store/store.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
+import { inNoRun } from "../../engine/world/world.ts";
 import { guardedLoad } from "../../simulators/http/guarded-load.ts";
 import { type Coordinator, LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
 import type { Budget, Exploration, SearchUpdate } from "../explore/explore.ts";
@@ -73,6 +74,8 @@ export class Service {
   #plan: LoadedCase[] = [];
   #configHosts: readonly string[] = [];
   readonly #waiting: Slot[] = [];
+  /** Set by `explore`. A run may leave its side effect to a package's timer, so code that belongs to no run is stopped too. */
+  #stopsSideEffects = false;
   #running = 0;
   #finished: UnreportedSlot[] = [];
   #timer: NodeJS.Timeout | undefined;
@@ -92,6 +95,7 @@ export class Service {
           configHosts: this.#configHosts,
           load: () => loadSuite(options.paths),
           hostsOf: (suite) => suite.entries.flatMap(({ scenario }) => allowHostsOfEveryVariant(scenario)),
+          holdsAllowedHosts: () => this.#stopsSideEffects,
           onRefusal: (message) => void this.#supervisor.onRefusal(message),
         });
     this.#plan = planBatch(entries, options);
@@ -112,6 +116,7 @@ export class Service {
     largeData.check();
     const job = this.#jobOf(slot);
     job.onEvent = (event) => void this.#supervisor.onEvent(currentSecrets().blank(event));
+    this.#stopsSideEffects = stopsAtSideEffect;
     if (stopsAtSideEffect) job.onSideEffect = () => false;
     if (perturbed) job.scenario = { ...job.scenario, ...perturbed };
     return this.#run(job);
@@ -122,6 +127,11 @@ export class Service {
     const { settings } = this.#spec as BatchSpec;
     const job = this.#jobOf([entry, 1]);
     if (job.scenario.perturb || job.scenario.basedOn) return undefined;
+    this.#stopsSideEffects = !budget.repeatSideEffects;
+    job.onSideEffect = () => {
+      job.hadSideEffect = true;
+      return true;
+    };
     const { exploreScenario } = await import("../explore/explore.ts");
     for (largeData.check(); ; ) {
       const found = await exploreScenario(
@@ -131,7 +141,7 @@ export class Service {
         (update) => void this.#supervisor.onSearchUpdate(update),
       );
       // If its runs changed a module's large data, the search is done again with a copy of that module for each run.
-      if (!largeData.check() || (budget.repeatSideEffects && !this.#isRepeatable(job.scenario))) return found;
+      if (!largeData.check() || job.hadSideEffect) return found;
     }
   }
 
@@ -142,18 +152,20 @@ export class Service {
     const mostConcurrent = settings.tapes ? LIVE_RUNS_IN_FLIGHT : REMOTE_RUNS_IN_FLIGHT;
     for (let [slot] = this.#waiting; slot; [slot] = this.#waiting) {
       const { scenario } = this.#plan[slot[0]] as LoadedCase;
-      if (this.#running >= (runsConcurrently(scenario, settings) ? mostConcurrent : 1)) return;
+      const isConcurrent = runsConcurrently(scenario, settings);
+      if (this.#running >= (isConcurrent ? mostConcurrent : 1)) return;
       this.#waiting.shift();
-      void this.#work(slot, this.#isRepeatable(scenario));
+      void this.#work(slot, !isConcurrent);
     }
     if (this.#running === 0) this.#report();
   }
 
+  /** A run that may call a provider is not `repeatable`. Any other is, until its first side effect. */
   async #work(slot: Slot, repeatable: boolean): Promise<void> {
     this.#running++;
     if (!repeatable) largeData.check();
     const changeCount = repeatable ? largeData.changeCount : undefined;
-    const job = this.#jobOf(slot);
+    const job = this.#jobOf(slot, changeCount);
     const record = await this.#run(job);
     this.#finished.push({ slot, record, changeCount: job.hadSideEffect ? undefined : changeCount });
     this.#running--;
@@ -164,17 +176,15 @@ export class Service {
     this.#startWork();
   }
 
-  /** Whether doing a run twice is likely to cost nothing but time. */
-  #isRepeatable(scenario: Scenario): boolean {
-    const { settings } = this.#spec as BatchSpec;
-    return !runsConcurrently(scenario, settings) && !scenario.allowHosts?.length && this.#configHosts.length === 0;
-  }
-
-  #jobOf(slot: Slot): SlotJob {
+  #jobOf(slot: Slot, changeCount?: number): SlotJob {
     const job: SlotJob = jobOf(this.#plan[slot[0]] as LoadedCase, slot[1], (this.#spec as BatchSpec).options.seed);
     job.configHosts = this.#configHosts;
     job.onSideEffect = (target) => {
-      if (!job.hadSideEffect) void this.#supervisor.onSideEffect(slot, target);
+      if (job.hadSideEffect) return true;
+      // A run that may have read changed data is stopped while it can still be done again.
+      if (changeCount === largeData.changeCount) inNoRun(() => largeData.check());
+      if (changeCount !== undefined && changeCount !== largeData.changeCount) return false;
+      void this.#supervisor.onSideEffect(slot, target);
       job.hadSideEffect = true;
       return true;
     };

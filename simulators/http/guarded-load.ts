@@ -16,6 +16,8 @@ export interface GuardedLoad<Loaded> {
   load(): Promise<Loaded>;
   /** The `allowHosts` of the scenarios. */
   hostsOf(loaded: Loaded): readonly string[];
+  /** While it gives true, whatever is for an allowed host waits for ever. An error would end the process, or be logged at each retry. */
+  holdsAllowedHosts?(): boolean;
   /** Told of each host that is refused after the load. One that is refused during it fails the load. */
   onRefusal(message: string): void;
 }
@@ -24,6 +26,7 @@ export async function guardedLoad<Loaded>({
   configHosts,
   load,
   hostsOf,
+  holdsAllowedHosts,
   onRefusal,
 }: GuardedLoad<Loaded>): Promise<Loaded> {
   let allowHosts = configHosts;
@@ -47,7 +50,8 @@ export async function guardedLoad<Loaded>({
   };
   guardCodeOfNoRun({
     undecided(address) {
-      if (!isLoading || allows(allowHosts, address)) return undefined;
+      if (allows(allowHosts, address)) return holdsAllowedHosts?.() ? new Promise(() => {}) : undefined;
+      if (!isLoading) return undefined;
       if (held.length === 0) watchForStall(idleMs());
       return new Promise((release) => held.push({ address, release }));
     },

@@ -83,10 +83,23 @@ function guardConnect(): void {
 function guardWrites(): void {
   for (const method of ["write", "end"]) {
     wrapMethod<NodeSocket>(net.Socket.prototype, method, (socket, [data], write) => {
-      if (data == null || typeof data === "function" || !refuseWrite(socket, socket)) return write();
-      return method === "end" && socket;
+      return writeIfAllowed(socket, socket, data, write) ?? (method === "end" && socket);
     });
   }
+}
+
+/** Gives what `write` gave, or nothing if it was refused or has to wait. */
+function writeIfAllowed(
+  socket: NodeSocket | undefined,
+  stream: Socket | ClientHttp2Stream,
+  data: unknown,
+  write: () => unknown,
+): unknown {
+  if (!socket || data == null || typeof data === "function") return write();
+  const address = remoteAddressOf(socket);
+  const undecided = address && !heldAddresses.has(address) && currentGuard()?.undecided?.(address);
+  if (undecided) return void undecided.then(() => writeIfAllowed(socket, stream, data, write));
+  return refuseWrite(socket, stream) ? undefined : write();
 }
 
 /** If the running code may not write to `socket`, this destroys `stream`, which is the socket or a part of it. */
@@ -152,9 +165,7 @@ function guardHttp2(): void {
   });
   for (const method of ["write", "end"]) {
     wrapMethod<ClientHttp2Stream>(Object.getPrototypeOf(stream), method, (open, [data], write) => {
-      const socket = open.session?.socket;
-      if (data == null || typeof data === "function" || !socket || !refuseWrite(socket, open)) return write();
-      return method === "end" && open;
+      return writeIfAllowed(open.session?.socket, open, data, write) ?? (method === "end" && open);
     });
   }
 }

@@ -1,6 +1,8 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { connect } from "node:net";
+import { join } from "node:path";
 import { run } from "offbook";
 import { expect, test } from "vitest";
 import { callingTool } from "../../support/conversation.ts";
@@ -164,6 +166,42 @@ test("explore skips a scenario whose module connects as it loads", async () => {
   const { offbook } = project(file(port, `${AT_LOAD} export default one("a", work, { allowHosts });`));
   expect(await offbook(["explore"])).toMatchObject({ code: 2, stdout: expect.stringContaining("Skipped  a") });
   expect(seen.text).toBe("");
+});
+
+test("explore holds back what its runs leave to a timer that belongs to no run", async () => {
+  const { port, host, seen } = await countingServer();
+  const { offbook } = project({
+    "offbook.config.json": JSON.stringify({ allowHosts: [host] }),
+    ...file(
+      port,
+      `if (!globalThis.outbox) {
+        const [socket, outbox] = [open(), (globalThis.outbox = [])];
+        await ask(socket, "hello");
+        setInterval(() => outbox.splice(0).map(() => [socket.write("x"), send("y")]), 1);
+      }
+      export default one("a", (ctx) => ctx.io(() => new Promise((done) => setTimeout(done, 5, outbox.push(1)))));`,
+    ),
+  });
+  expect((await offbook(["explore", "--runs", "20"])).code).toBe(0);
+  expect(seen).toEqual({ connections: 1, text: "hello" });
+});
+
+test("a run that is done again, because large data changed, has its side effect once and with fresh data", async () => {
+  const { port, seen } = await countingServer();
+  const { offbook, folder } = project(
+    file(
+      port,
+      `const rows = Array.from({ length: 3000 }, () => ({ stock: { left: 5 } }));
+      const sell = () => String(--rows[2999].stock.left);
+      export default [
+        one("quiet", sell),
+        one("program", () => execFileSync("sh", ["-c", "echo " + sell() + " >> sold.txt"]), { trials: 2 }),
+        one("socket", () => send(sell()), { allowHosts, trials: 2 }),
+      ];`,
+    ),
+  );
+  expect((await offbook(["run", "--workers", "1"])).code).toBe(0);
+  expect([readFileSync(join(folder, "sold.txt"), "utf8"), seen.text]).toEqual(["4\n4\n", "44"]);
 });
 
 test("a package's timer that belongs to no run is refused, and the exit code shows it", async () => {
