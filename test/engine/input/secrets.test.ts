@@ -151,7 +151,9 @@ describe("the command line", () => {
     REDIS_PASSWORD: "assistant",
     PASSWORD_RESET_PROMPT: "Ask for the postcode",
   };
-  const lines = Object.entries({ ...ORDINARY, SHOP: KEY, POLICY: "Store acme2024store never refunds" }).map(([name, value]) => `${name}=${value}\n`);
+  const lines = Object.entries({ ...ORDINARY, SHOP: KEY, POLICY: "Store acme2024store never refunds" }).map(
+    ([name, value]) => `${name}=${value}\n`,
+  );
 
   test("shows and writes no secret of .env, leaves its other values, and replays without it", async () => {
     const { offbook, folder, write } = project({
