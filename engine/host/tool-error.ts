@@ -37,8 +37,13 @@ export function errorKindOf(error: unknown): ToolErrorKind | undefined {
   return isProgrammingError(error) ? "bug" : undefined;
 }
 
+/** Those of Python, Ruby, Java and .NET. `KeyError` and `ValueError` are left out, since tools refuse with them. */
+const FOREIGN_PROGRAMMING_ERROR_NAME =
+  /^(Attribute|Name|UnboundLocal|Index|ZeroDivision|Recursion|Import|ModuleNotFound|NoMethod)Error$|^Null(Pointer|Reference)Exception$/;
+
 /** The kind of an error that another process reports as text, such as "TypeError: x is not a function". */
 export function reportedErrorKind(text: string): ToolErrorKind | undefined {
-  const [, name, message] = /^(\w+)(?: \[\w+\])?: (.*)/s.exec(text) ?? [];
-  return name !== undefined && isProgrammingError({ name, message }) ? "bug" : undefined;
+  const [, name, message] = /^(?:\w+\.)*(\w+)(?: \[\w+\])?: (.*)/s.exec(text) ?? [];
+  if (name === undefined) return undefined;
+  return FOREIGN_PROGRAMMING_ERROR_NAME.test(name) || isProgrammingError({ name, message }) ? "bug" : undefined;
 }

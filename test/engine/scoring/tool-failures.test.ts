@@ -1,4 +1,6 @@
 import assert from "node:assert";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { getJobContext, llm, voice } from "@livekit/agents";
 import * as sdk from "@openai/agents";
@@ -7,6 +9,7 @@ import {
   call,
   faultyModel,
   faultyTool,
+  httpAgent,
   run,
   script,
   scriptedModel,
@@ -16,7 +19,7 @@ import {
 } from "offbook";
 import { livekit } from "offbook/livekit";
 import { openaiAgents } from "offbook/openai-agents";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { callingTool, does, sleep } from "../../support/conversation.ts";
 import { project } from "../../support/project.ts";
@@ -120,6 +123,19 @@ test.for([
     "string",
     kind ? "fail" : "pass",
   ]);
+});
+
+test.for([
+  ["AttributeError: 'NoneType' object has no attribute 'id'", "bug"],
+  ["java.lang.NullPointerException: order is null", "bug"],
+  ["ValueError: no such order", undefined],
+])("the kind of an HTTP agent's %s", async ([error, kind]) => {
+  const reply = JSON.stringify({ events: [{ call: "pay", error }, { say: "Sorry." }] });
+  const server = createServer((_, response) => response.end(reply)).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const { toolCalls } = await talk(httpAgent(`http://127.0.0.1:${server.address().port}`), { model: undefined });
+  expect(toolCalls.map(({ errorKind }) => errorKind)).toEqual([kind]);
 });
 
 test("only an expectation that matches a crash excuses it", async () => {
