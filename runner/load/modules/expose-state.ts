@@ -1,6 +1,7 @@
 /**
  * A Babel plugin that shows the loader where a module keeps state. It reports each variable that is at the top level
- * or that a function captures, each instance of its classes, and each value that an imported function returns. The code behaves as it did.
+ * or that a function captures, each instance of its classes, each value that is bound to a function, and each value
+ * that an imported function returns. The code behaves as it did.
  */
 import type * as Babel from "@babel/core";
 
@@ -11,9 +12,9 @@ export interface StateReporter {
   /** False whenever nobody is listening, so that a run pays only for this test. */
   readonly active: boolean;
   variables(...getters: (() => unknown)[]): void;
-  instance(instance: object, ...privateFields: (() => unknown)[]): void;
   /** `callee` is the imported value at the start of the call, such as `z` in `z.string().min(1)`. */
   returned<T>(value: T, callee: unknown): T;
+  bound<T>(value: T): T;
 }
 
 type Path<Node = Babel.types.Node> = Babel.NodePath<Node>;
@@ -21,16 +22,19 @@ type Binding = NonNullable<ReturnType<Path["scope"]["getBinding"]>>;
 
 /** These call their callback before they return, so what it captures does not outlive the call. */
 const ARRAY_METHOD = /^(map|flatMap|filter|find(Last)?(Index)?|some|every|forEach|reduce|sort|toSorted)$/;
+const INLINE_IMPORT = /^(require|await import)\(["'][^"']+["']\)$/;
 const LOADS_MODULE = /\b(require|import)\s*\(/;
 
 export function exposeState({ types: t, template }: typeof Babel): Babel.PluginObj {
   const getterOf = (value: Babel.types.Expression): Babel.types.Expression => t.arrowFunctionExpression([], value);
   // The `typeof` lets a function still run when its text is sent to a worker thread or a browser.
-  const report = (method: keyof StateReporter, args: Babel.types.Expression[]): Babel.types.Expression =>
-    template.expression.ast`typeof ${REPORTER} === "object" && ${REPORTER}.active && ${REPORTER}.${method}(${args})`;
+  const report = (getters: Babel.types.Expression[]): Babel.types.Expression =>
+    template.expression.ast`typeof ${REPORTER} === "object" && ${REPORTER}.active && ${REPORTER}.variables(${getters})`;
+  const passThrough = (method: keyof StateReporter, args: Babel.types.Expression[]): Babel.types.Expression =>
+    template.expression.ast`(typeof ${REPORTER} === "object" ? ${REPORTER}.${method} : (value) => value)(${args})`;
 
   function reportVariable(binding: Binding): void {
-    const statement = t.expressionStatement(report("variables", [getterOf(t.identifier(binding.identifier.name))]));
+    const statement = t.expressionStatement(report([getterOf(t.identifier(binding.identifier.name))]));
     const { path: owner } = binding.scope;
     if (binding.kind === "param" || owner.isLoop() || owner.isCatchClause()) {
       const withBody: Path<Babel.types.Function> = owner as Path<Babel.types.Function>;
@@ -48,8 +52,14 @@ export function exposeState({ types: t, template }: typeof Babel): Babel.PluginO
       );
       if (isStatic && getters.length === 0) continue;
       const name = t.privateName(t.identifier(`${REPORTER}${isStatic ? "Static" : ""}`));
-      const value = report("instance", [t.thisExpression(), ...getters]);
-      body.pushContainer("body", t.classPrivateProperty(name, value, null, isStatic));
+      const value = report([getterOf(t.thisExpression()), ...getters]);
+      if (getters.length > 0 || !(body.parent as Babel.types.Class).superClass) {
+        body.pushContainer("body", t.classPrivateProperty(name, value, null, isStatic));
+        continue;
+      }
+      // A base class may return one object twice, which cannot be given a private field again. A public one may repeat.
+      const field = body.node.body.find(isArrowField);
+      if (field) body.unshiftContainer("body", t.classProperty(t.cloneNode(field.key), value));
     }
   }
 
@@ -58,15 +68,18 @@ export function exposeState({ types: t, template }: typeof Babel): Babel.PluginO
       Program(program, { file }) {
         const variables = new Set<Binding>();
         const classes: Path<Babel.types.ClassBody>[] = [];
-        const calls: [result: Path<Babel.types.Expression>, callee: string][] = [];
+        const calls: [result: Path<Babel.types.Expression>, callee: Babel.types.Expression][] = [];
+        const boundValues: Path<Babel.types.Expression>[] = [];
         const collectVariables = ({ scope }: Path): void => {
           for (const binding of Object.values(scope.bindings)) if (mayHoldState(binding)) variables.add(binding);
         };
         const collectCall = (call: Path<Babel.types.CallExpression | Babel.types.NewExpression>): void => {
-          const binding = calleeBindingOf(call);
-          if (!binding || !isImported(binding, file.code)) return;
+          if (methodNameOf(call.node) === "bind")
+            boundValues.push(...call.get("arguments").filter((each) => each.isExpression()));
+          const callee = importedCalleeOf(call, file.code);
+          if (!callee) return;
           const result = call.parentPath.isAwaitExpression() ? call.parentPath : call;
-          calls.push([result as Path<Babel.types.Expression>, binding.identifier.name]);
+          calls.push([result as Path<Babel.types.Expression>, t.cloneNode(callee)]);
         };
         collectVariables(program);
         program.traverse({
@@ -78,10 +91,8 @@ export function exposeState({ types: t, template }: typeof Babel): Babel.PluginO
           CallExpression: { exit: collectCall },
           NewExpression: { exit: collectCall },
         });
-        for (const [result, callee] of calls) {
-          const returned = t.memberExpression(t.identifier(REPORTER), t.identifier("returned"));
-          result.replaceWith(t.callExpression(returned, [result.node, t.identifier(callee)]));
-        }
+        for (const [result, callee] of calls) result.replaceWith(passThrough("returned", [result.node, callee]));
+        for (const value of boundValues) value.replaceWith(passThrough("bound", [value.node]));
         for (const body of classes) reportInstances(body);
         for (const binding of variables) reportVariable(binding);
       },
@@ -103,21 +114,41 @@ function mayHoldState(binding: Binding): boolean {
   return [...binding.referencePaths, ...binding.constantViolations].some(outlivesScope);
 }
 
-function isArrayCallback({ parent }: Path): boolean {
-  const callee = parent.type === "CallExpression" ? parent.callee : undefined;
-  return callee?.type === "MemberExpression" && "name" in callee.property && ARRAY_METHOD.test(callee.property.name);
+const isArrayCallback = ({ parent }: Path): boolean => ARRAY_METHOD.test(methodNameOf(parent) ?? "");
+
+function methodNameOf(call: Babel.types.Node): string | undefined {
+  const callee = call.type === "CallExpression" ? call.callee : undefined;
+  return callee?.type === "MemberExpression" && "name" in callee.property ? callee.property.name : undefined;
 }
 
-function calleeBindingOf(call: Path<Babel.types.CallExpression | Babel.types.NewExpression>): Binding | undefined {
+const isArrowField = (member: Babel.types.Node): member is Babel.types.ClassProperty =>
+  member.type === "ClassProperty" &&
+  !member.static &&
+  !member.computed &&
+  member.value?.type === "ArrowFunctionExpression";
+
+/** What a chain of calls starts from, if that is an imported name, a `require("name")` or an `await import("name")`. */
+function importedCalleeOf(
+  call: Path<Babel.types.CallExpression | Babel.types.NewExpression>,
+  source: string,
+): Babel.types.Expression | undefined {
   let callee: Babel.types.Node = call.node.callee;
   while (callee.type !== "Identifier") {
+    if (isInlineImport(callee, source)) return callee;
     if (callee.type === "MemberExpression") callee = callee.object;
     else if (callee.type === "CallExpression") callee = callee.callee;
     else if (callee.type === "TSAsExpression" || callee.type === "TSNonNullExpression") callee = callee.expression;
     else return undefined;
   }
-  return call.scope.getBinding(callee.name);
+  const binding = call.scope.getBinding(callee.name);
+  return binding && isImported(binding, source) ? callee : undefined;
 }
+
+const isInlineImport = (
+  node: Babel.types.Node,
+  source: string,
+): node is Babel.types.CallExpression | Babel.types.AwaitExpression =>
+  INLINE_IMPORT.test(source.slice(node.start ?? 0, node.end ?? 0));
 
 /** A top-level constant that is not a literal or a function counts too, since it may be another name for an import. */
 function isImported({ kind, path, scope }: Binding, source: string): boolean {

@@ -3,12 +3,13 @@
  * imports it gets that copy, or a new one of its own if the module is stateful.
  */
 import { realpathSync } from "node:fs";
-import { createRequire } from "node:module";
+import { createRequire, isBuiltin } from "node:module";
 import { dirname } from "node:path";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { installWorldHooks } from "../../../engine/world/scheduler.ts";
 import { owningWorld } from "../../../engine/world/world.ts";
 import { ModuleNode } from "./module-graph.ts";
+import { ignoreState } from "./module-state.ts";
 import { commonJsNamespace, type Namespace } from "./namespace.ts";
 import { commonJsExportsOf, importedPackage, importPackage, registerExports, requirePackage } from "./packages.ts";
 import { Resources, trackResources } from "./resources.ts";
@@ -61,7 +62,30 @@ async function importFrom(importers: Importers, specifier: string): Promise<Name
   if (!importedPackage(target.package)) await asRealWork(detached(() => importPackage(target.package, target.isPath)));
   const exports = file.isCommonJs ? commonJsExportsOf(target.package) : undefined;
   const namespace = exports ? commonJsNamespace(exports, file) : (importedPackage(target.package) as Namespace);
-  return registerExports(namespace, specifier);
+  registerExports(namespace, specifier);
+  if (namespace.createRequire !== createRequire) return namespace;
+  // Node's own `require` would keep a second copy of users' modules, which every run would share.
+  const ownNames = [file.path, pathToFileURL(file.path).href];
+  return {
+    ...namespace,
+    createRequire: (from: string | URL) =>
+      ownNames.includes(String(from)) ? requireOf(importers) : createRequire(from),
+  };
+}
+
+/** The `require` of the last of `importers`. */
+function requireOf(importers: Importers): NodeJS.Require {
+  const { file } = importers.at(-1) as UserModule;
+  const native = createRequire(file.path);
+  const resolve = (specifier: string, options?: { paths?: string[] }): string =>
+    options || isBuiltin(specifier)
+      ? native.resolve(specifier, options)
+      : fileURLToPath(file.resolveUrl(specifier, "require"));
+  const require = Object.assign((specifier: string) => requireFrom(importers, specifier), native, {
+    resolve: Object.assign(resolve, native.resolve),
+  });
+  ignoreState(require);
+  return require;
 }
 
 function requireFrom(importers: Importers, specifier: string): unknown {
@@ -125,9 +149,12 @@ function instanceToGive(user: UserModule, importers: Importers, async: boolean):
 /** Runs the code of the last of `importers`. */
 function evaluate(instance: Instance, importers: Importers, async: boolean, onEnd: (succeeded: boolean) => void): void {
   const { file } = importers.at(-1) as UserModule;
-  const { module } = instance;
-  const require = Object.assign((specifier: string) => requireFrom(importers, specifier), createRequire(file.path), {
-    resolve: (specifier: string) => fileURLToPath(file.resolveUrl(specifier, "require")),
+  const require = requireOf(importers);
+  const module = Object.assign(instance.module, {
+    id: file.path,
+    filename: file.path,
+    path: dirname(file.path),
+    require,
   });
   const runCode = (): unknown =>
     detached(() => file.compile(async)).call(
@@ -136,7 +163,7 @@ function evaluate(instance: Instance, importers: Importers, async: boolean, onEn
       require,
       module,
       file.path,
-      dirname(file.path),
+      module.path,
       (specifier) => importFrom(importers, specifier),
       (specifier) => file.resolveUrl(specifier),
       stateReporter,

@@ -1,6 +1,7 @@
 /** What a module's variables hold just after it has loaded, to tell later whether anything has changed them. */
 import { hash } from "node:crypto";
 import { types } from "node:util";
+import { REPORTER } from "./expose-state.ts";
 
 /** So many values, those nearest to the module's variables, are compared after every run. The rest are its large data. */
 const SMALL_STATE_VALUES = 1000;
@@ -21,25 +22,18 @@ interface Cell<Source = unknown> {
   contents: readonly unknown[];
 }
 
-export interface StateRoots {
-  exports: unknown;
-  getters: (() => unknown)[];
-  /** The instances whose private fields are among `getters`. */
-  exposed: WeakSet<object>;
-}
-
 export class ModuleState {
   /** The class of an object in it whose contents cannot be read, such as a promise or a package's with private fields. */
   opaque: string | undefined;
   readonly #small: Cell[] = [];
   readonly #large: Cell[] = [];
 
-  constructor({ exports, getters, exposed }: StateRoots) {
+  constructor(exports: unknown, getters: readonly (() => unknown)[] = []) {
     const queue: unknown[] = [exports];
     let size = 0;
     const keep = (source: unknown, read: Cell<never>["read"]): void => {
       const contents = [...read(source as never)];
-      const cellSize = contents.length + (ArrayBuffer.isView(source) ? source.byteLength / BYTES_PER_VALUE : 0);
+      const cellSize = contents.length + (isBytes(source) ? source.byteLength / BYTES_PER_VALUE : 0);
       const isSmall = size + cellSize <= SMALL_STATE_VALUES;
       if (isSmall) size += cellSize || 1;
       (isSmall ? this.#small : this.#large).push({ source, read, contents } as Cell);
@@ -48,12 +42,14 @@ export class ModuleState {
     for (const getter of getters) keep(getter, readVariable);
     for (const value of queue) {
       if (!isObject(value) || accountedFor.has(value)) continue;
-      if (isOpaque(value) && !exposed.has(value)) {
+      if (isOpaque(value)) {
         this.opaque = types.isProxy(value) ? "Proxy" : value.constructor?.name || "generator";
         return;
       }
       accountedFor.add(value);
-      if (!isSchema(value)) keep(value, readerOf(value));
+      if (isSchema(value)) continue;
+      keep(value, readerOf(value));
+      if (!isPlainData(value)) queue.push(...inheritedDataOf(value));
     }
   }
 
@@ -88,41 +84,62 @@ function isOpaque(value: object): boolean {
   if (types.isProxy(value)) return true;
   if (isPlainData(value) || typeof value === "function" || isUrl(value)) return false;
   if (value instanceof Promise || value instanceof WeakMap || value instanceof WeakSet) return true;
-  return "next" in value && (Symbol.iterator in value || Symbol.asyncIterator in value)
-    ? true
-    : hasPrivateFields(value);
+  return "next" in value && (Symbol.iterator in value || Symbol.asyncIterator in value) ? true : hasHiddenFields(value);
 }
 
-const classHasPrivateFields = new WeakMap<object, boolean>();
+const classHasHiddenFields = new WeakMap<object, boolean>();
 
-function hasPrivateFields(instance: object): boolean {
+/** Whether it has private fields from a package's class. Users' classes report theirs. */
+function hasHiddenFields(instance: object): boolean {
   const prototype: object | null = Object.getPrototypeOf(instance);
   if (!prototype) return false;
   const found =
-    classHasPrivateFields.get(prototype) ??
-    (PRIVATE_FIELD.test(String(prototype.constructor)) || hasPrivateFields(prototype));
-  classHasPrivateFields.set(prototype, found);
+    classHasHiddenFields.get(prototype) ?? (hidesFields(String(prototype.constructor)) || hasHiddenFields(prototype));
+  classHasHiddenFields.set(prototype, found);
   return found;
 }
+
+const hidesFields = (classText: string): boolean => PRIVATE_FIELD.test(classText) && !classText.includes(REPORTER);
 
 function readerOf(value: object): Cell<never>["read"] {
   if (Array.isArray(value)) return readArray;
   if (!isPlainData(value)) {
     if (value instanceof Map || value instanceof Set) return readCollection;
-    if (ArrayBuffer.isView(value)) return readBytes;
+    if (isBytes(value)) return readBytes;
     if (value instanceof Date) return readDate;
     if (value instanceof RegExp) return readRegExp;
     if (isUrl(value)) return readUrl;
   }
-  return Object.keys(value).some((key) => isGetter(value, key)) ? readDataProperties : readProperties;
+  const keys = Object.keys(value);
+  const hasHiddenKeys = typeof value !== "function" && Reflect.ownKeys(value).length > keys.length;
+  return hasHiddenKeys || keys.some((key) => isGetter(value, key)) ? readDataProperties : readProperties;
 }
+
+/** Its prototype, if that has enumerable properties, as after `Cart.prototype.items = []` or `Object.create(defaults)`. */
+function inheritedDataOf(instance: object): object[] {
+  const prototype: object = Object.getPrototypeOf(instance);
+  return Object.keys(prototype).some((key) => isData(Object.getOwnPropertyDescriptor(prototype, key)?.value))
+    ? [prototype]
+    : [];
+}
+
+const isData = (value: unknown): boolean => typeof value === "object" && value !== null;
+
+const isBytes = (value: unknown): value is ArrayBufferView | ArrayBufferLike =>
+  ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value);
 
 const isGetter = (owner: object, key: string): boolean =>
   Object.getOwnPropertyDescriptor(owner, key)?.get !== undefined;
 
 const readArray = (array: unknown[]): unknown[] => array;
-const readCollection = (collection: Set<unknown>): unknown[] => [...collection.keys(), ...collection.values()];
-const readBytes = (bytes: Uint8Array): unknown[] => [hash("sha1", bytes)];
+const readCollection = (collection: Set<unknown>): unknown[] => [
+  ...collection.keys(),
+  ...collection.values(),
+  ...Object.values(collection),
+];
+const readBytes = (bytes: Uint8Array | ArrayBuffer): unknown[] => [
+  hash("sha1", ArrayBuffer.isView(bytes) ? bytes : new Uint8Array(bytes)),
+];
 const readDate = (date: Date): unknown[] => [date.getTime()];
 const readRegExp = ({ lastIndex }: RegExp): unknown[] => [lastIndex];
 const readUrl = (url: URL): unknown[] => [String(url)];
@@ -133,9 +150,9 @@ function readProperties(object: Record<string, unknown>): unknown[] {
   return contents;
 }
 
-/** Calls no getter, which could have effects. */
+/** Includes symbols and keys that are not enumerable. Calls no getter, which could have effects. */
 const readDataProperties = (object: object): unknown[] =>
-  Object.keys(object).flatMap((key) => [key, Object.getOwnPropertyDescriptor(object, key)?.value]);
+  Reflect.ownKeys(object).flatMap((key) => [key, Object.getOwnPropertyDescriptor(object, key)?.value]);
 
 function readVariable(getter: () => unknown): unknown[] {
   try {

@@ -4,7 +4,7 @@ import { realGlobalUse } from "../../../engine/world/replace.ts";
 import { inNoRun } from "../../../engine/world/world.ts";
 import type { StateReporter } from "./expose-state.ts";
 import type { ModuleNode } from "./module-graph.ts";
-import { ModuleState, type StateRoots } from "./module-state.ts";
+import { ModuleState } from "./module-state.ts";
 import { mayHideState } from "./packages.ts";
 import type { Resources } from "./resources.ts";
 
@@ -14,7 +14,8 @@ let loadsInProgress = 0;
 export class SharedLoad {
   readonly node: ModuleNode;
   readonly resources: Resources | undefined;
-  readonly roots: Omit<StateRoots, "exports"> = { getters: [], exposed: new WeakSet() };
+  /** Each reads a variable, a private field or an instance that the module made. */
+  readonly getters: (() => unknown)[] = [];
   #finished = false;
 
   constructor(node: ModuleNode, resources?: Resources) {
@@ -37,7 +38,7 @@ export class SharedLoad {
     this.#finished = true;
     // On Node 20, each AsyncLocalStorage that is enabled slows every promise.
     if (--loadsInProgress === 0) loads.disable();
-    if (!this.node.stateful) this.node.state = new ModuleState({ ...this.roots, exports });
+    if (!this.node.stateful) this.node.state = new ModuleState(exports, this.getters);
     if (this.node.state?.opaque)
       this.node.markStateful(`it holds a ${this.node.state.opaque}, whose contents cannot be read`);
   }
@@ -56,14 +57,14 @@ export const stateReporter: StateReporter = {
   get active() {
     return loadsInProgress > 0;
   },
-  variables: (...getters) => void SharedLoad.current()?.roots.getters.push(...getters),
-  instance(instance, ...privateFields) {
-    SharedLoad.current()?.roots.exposed.add(instance);
-    this.variables(() => instance, ...privateFields);
-  },
+  variables: (...getters) => void SharedLoad.current()?.getters.push(...getters),
   returned(value, callee) {
     const load = SharedLoad.current();
     if (load && mayHideState(value, callee)) load.node.markStateful("it made an object or function of a package's");
+    return value;
+  },
+  bound(value) {
+    stateReporter.variables(() => value);
     return value;
   },
 };

@@ -109,7 +109,7 @@ export class SourceFile {
       throw new Error(`${kind}: ${message} \n ${filename}:${line}:${column}`);
     }
     const exportsAsEsm = code.includes("__esModule") && !text.includes("__esModule");
-    this.hasEsmSyntax = exportsAsEsm || !/\bexports\b|\bexport =/.test(text);
+    this.hasEsmSyntax = exportsAsEsm || !(filename.endsWith(".cjs") || /\bexports\b|\bexport =/.test(text));
     return runInThisContext(`(${async ? "async " : ""}function (${PARAMETERS}) { ${code}\n})`, { filename });
   }
 }
