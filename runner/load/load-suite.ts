@@ -3,6 +3,7 @@ import { InputError } from "../../engine/input/errors.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
 import { type Scenario, scenario, withVariant } from "../../engine/scenario/scenario.ts";
 import type { SkippedFile } from "../../engine/store/store.ts";
+import { BenchError, benchError } from "../../engine/trace/failure.ts";
 import { oneLine } from "../../reports/text.ts";
 import type { JobModules } from "../run/execute.ts";
 import type { SuiteEntry } from "../run/plan.ts";
@@ -16,6 +17,10 @@ import { misnamedFiles } from "./misnamed-files.ts";
 import { detectChangesAtLoad, FileModules } from "./modules/file-modules.ts";
 import { importModule } from "./modules/import-module.ts";
 import { importsOutside } from "./project-imports.ts";
+
+const RELOAD_REMEDY =
+  "It loaded once, but each run evaluates again the modules that hold state. " +
+  'Guard what may be done only once in a process: globalThis[Symbol.for("name")] ??= setUp().';
 
 export interface Suite {
   entries: readonly SuiteEntry[];
@@ -66,7 +71,12 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
 }
 
 async function reloadScenario(file: string, name: string, variant: string): Promise<Scenario> {
-  const reloaded = (await readScenarioFile(file)).scenarios.find((each) => each.name === name);
+  const { scenarios } = await readScenarioFile(file).catch((error: unknown) => {
+    throw error instanceof BenchError
+      ? error
+      : benchError("bench.worker", `${describeLoadError(error, file)}\n${RELOAD_REMEDY}`);
+  });
+  const reloaded = scenarios.find((each) => each.name === name);
   if (reloaded) return withVariant(reloaded, variant);
   throw new Error(`${file} gave no scenario named "${name}" when it was loaded again. A name must not vary.`);
 }

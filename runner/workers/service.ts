@@ -113,8 +113,7 @@ export class Service {
 
   /** Sends each event as it happens, so that if this process dies it is known how far the run got. */
   async runWatched(slot: Slot, perturbed?: Perturbed, stopsAtSideEffect = false): Promise<RunRecord> {
-    largeData.check();
-    const job = this.#jobOf(slot);
+    const job = checkingLargeDataFirst(this.#jobOf(slot));
     job.onEvent = (event) => void this.#supervisor.onEvent(currentSecrets().blank(event));
     this.#stopsSideEffects = stopsAtSideEffect;
     if (stopsAtSideEffect) job.onSideEffect = () => false;
@@ -216,6 +215,19 @@ export class Service {
     if (runs.length > 0) void this.#supervisor.finished(runs);
     if (stale.length > 0) this.enqueue(stale);
   }
+}
+
+/** For a job that is not done again if large data has changed. A perturbed job is two runs, and each is preceded by a check. */
+function checkingLargeDataFirst(job: SlotJob): SlotJob {
+  const { modules } = job;
+  job.modules = modules && {
+    ...modules,
+    reloader(concurrent) {
+      largeData.check();
+      return modules.reloader(concurrent);
+    },
+  };
+  return job;
 }
 
 const allowHostsOfEveryVariant = (scenario: Scenario): string[] =>

@@ -31,7 +31,7 @@ function projectOf(cases, others = {}) {
   return made;
 }
 
-const ROWS = JSON.stringify(Array.from({ length: 3000 }, (_, id) => ({ id, stock: { left: 5 } })));
+const ROWS = JSON.stringify(Array.from({ length: 9000 }, (_, id) => ({ id, stock: { left: 5 } })));
 
 const STATEFUL = {
   "a counter": ["let count = 0;", "() => ++count", [1, 2]],
@@ -64,6 +64,26 @@ const STATEFUL = {
     'import { createRequire } from "node:module"; import next from "./next.cjs"; const load = createRequire(import.meta.url);',
     '() => [next(), load("./next.cjs")()][1]',
     [2, 4],
+  ],
+  "a variable of the environment": ["", '() => (process.env.SEEN = (process.env.SEEN ?? "") + "x")', ["x", "xx"]],
+  "a global": ["(globalThis as any).ids = { n: 0 };", "() => ++ids.n", [1, 2]],
+  "a lock that is kept on globalThis": [
+    'import pLimit from "p-limit"; const shared = globalThis as any; const lock = (shared.lock ??= pLimit(2));',
+    "() => { void lock(() => new Promise(() => {})); return lock.activeCount + lock.pendingCount; }",
+    [1, 2],
+  ],
+  "a large file that is read on first use": [
+    'import { readFileSync } from "node:fs"; const read = () => JSON.parse(readFileSync("rows.json", "utf8")); let rows;',
+    "() => [--(rows ??= read())[2999].stock.left, read()[2999].stock.left]",
+    [
+      [4, 5],
+      [3, 5],
+    ],
+  ],
+  "a module that an earlier run has imported": [
+    "",
+    'async () => { const order = []; const done = import("node:os").then(() => order.push("import")); for (let i = 0; i < 50; i++) await 0; order.push("rest"); await done; return order[0]; }',
+    ["rest", "rest"],
   ],
   "a generator": ["const ids = (function* () { yield* [1, 2]; })();", "() => ids.next().value", [1, 2]],
   "a buffer": ["const bytes = new Uint8Array(1);", "() => ++bytes[0]", [1, 2]],
@@ -149,6 +169,19 @@ test("only the modules that hold state, and their importers, are loaded again", 
   );
   expect(await offbook(["run", "--trials", "3", "--workers", "1"])).toMatchObject({ code: 0 });
   expect(readFileSync(join(folder, "loads.txt"), "utf8")).toBe("catalog\nstateless\nstateful\nstateful\nstateful\n");
+});
+
+test("a module that cannot be evaluated twice is named, with the remedy", async () => {
+  const setup = `import { mkdirSync } from "node:fs"; mkdirSync("made"); const startMs = Date.now();`;
+  const { offbook } = projectOf({ registers: [setup, "() => 1", [1, 1]] });
+  expect((await offbook(["run"])).stdout).toMatch(/0\.scenario\.ts:4: .*EEXIST.*Symbol\.for/s);
+});
+
+test("runs share a large file that a stateful module parses", async () => {
+  const setup = `import { readFile } from "node:fs/promises"; let rows; const seen = (globalThis[Symbol.for("seen")] ??= []);`;
+  const work = `async () => { rows ??= JSON.parse(await readFile("rows.json", "utf8")); seen.push(rows); return new Set(seen.slice(2)).size <= 1; }`;
+  const { offbook } = projectOf({ lazy: [setup, work, [true, true]] }, { "rows.json": ROWS });
+  expect(await offbook(["run", "--trials", "4", "--workers", "1"])).toMatchObject({ code: 0 });
 });
 
 test("runs that are started together take turns, and one may start another", async () => {

@@ -1,7 +1,7 @@
 /**
  * A Babel plugin that shows the loader where a module keeps state. It reports each variable that is at the top level
- * or that a function captures, each instance of its classes, each value that is bound to a function, and each value
- * that an imported function returns. The code behaves as it did.
+ * or that a function captures, each instance of its classes, each value that is bound to a function, each value
+ * that an imported function returns, and each write to `globalThis` or `process.env`. The code behaves as it did.
  */
 import type * as Babel from "@babel/core";
 
@@ -15,6 +15,8 @@ export interface StateReporter {
   /** `callee` is the imported value at the start of the call, such as `z` in `z.string().min(1)`. */
   returned<T>(value: T, callee: unknown): T;
   bound<T>(value: T): T;
+  /** `owner` is `globalThis` or `process.env`, whose `key` is about to be set or deleted. */
+  writing(owner: object, key: unknown): object;
 }
 
 type Path<Node = Babel.types.Node> = Babel.NodePath<Node>;
@@ -63,6 +65,14 @@ export function exposeState({ types: t, template }: typeof Babel): Babel.PluginO
     }
   }
 
+  function reportGlobalWrite(target: Path<Babel.types.MemberExpression>): void {
+    const { object, property, computed } = target.node;
+    // The key is evaluated twice, so it must have no effects.
+    if (!t.isIdentifier(property) && !t.isStringLiteral(property)) return;
+    const key = computed || !t.isIdentifier(property) ? t.cloneNode(property) : t.stringLiteral(property.name);
+    target.get("object").replaceWith(passThrough("writing", [object, key]));
+  }
+
   return {
     visitor: {
       Program(program, { file }) {
@@ -70,6 +80,7 @@ export function exposeState({ types: t, template }: typeof Babel): Babel.PluginO
         const classes: Path<Babel.types.ClassBody>[] = [];
         const calls: [result: Path<Babel.types.Expression>, callee: Babel.types.Expression][] = [];
         const boundValues: Path<Babel.types.Expression>[] = [];
+        const globalWrites: Path<Babel.types.MemberExpression>[] = [];
         const collectVariables = ({ scope }: Path): void => {
           for (const binding of Object.values(scope.bindings)) if (mayHoldState(binding)) variables.add(binding);
         };
@@ -88,11 +99,15 @@ export function exposeState({ types: t, template }: typeof Babel): Babel.PluginO
           enter(path) {
             if (path.isDecorator() || ("declare" in path.node && path.node.declare)) path.skip();
           },
+          MemberExpression(member) {
+            if (isWritten(member) && isGlobalObject(member.get("object"))) globalWrites.push(member);
+          },
           CallExpression: { exit: collectCall },
           NewExpression: { exit: collectCall },
         });
         for (const [result, callee] of calls) result.replaceWith(passThrough("returned", [result.node, callee]));
         for (const value of boundValues) value.replaceWith(passThrough("bound", [value.node]));
+        for (const target of globalWrites) reportGlobalWrite(target);
         for (const body of classes) reportInstances(body);
         for (const binding of variables) reportVariable(binding);
       },
@@ -112,6 +127,28 @@ function mayHoldState(binding: Binding): boolean {
     return enclosing !== null && enclosing !== owner;
   };
   return [...binding.referencePaths, ...binding.constantViolations].some(outlivesScope);
+}
+
+const isWritten = ({ parentPath, key }: Path): boolean =>
+  Boolean(
+    (parentPath?.isAssignmentExpression() && key === "left") ||
+      parentPath?.isUpdateExpression() ||
+      parentPath?.isUnaryExpression({ operator: "delete" }),
+  );
+
+/** Whether it is `globalThis`, `global` or `process.env`, or a constant that is another name for one. */
+function isGlobalObject(value: Path): boolean {
+  if (value.isTSAsExpression() || value.isTSTypeAssertion()) return isGlobalObject(value.get("expression") as Path);
+  if (!value.isIdentifier()) return value.matchesPattern("process.env");
+  const declaration = value.scope.getBinding(value.node.name);
+  if (!declaration) return /^global(This)?$/.test(value.node.name);
+  const { kind, path } = declaration;
+  return (
+    kind === "const" &&
+    path.isVariableDeclarator() &&
+    path.node.id.type === "Identifier" &&
+    isGlobalObject(path.get("init") as Path)
+  );
 }
 
 const isArrayCallback = ({ parent }: Path): boolean => ARRAY_METHOD.test(methodNameOf(parent) ?? "");
@@ -134,7 +171,7 @@ function importedCalleeOf(
 ): Babel.types.Expression | undefined {
   let callee: Babel.types.Node = call.node.callee;
   while (callee.type !== "Identifier") {
-    if (isInlineImport(callee, source)) return callee;
+    if (isInlineImport(callee, source)) return callee as Babel.types.Expression;
     if (callee.type === "MemberExpression") callee = callee.object;
     else if (callee.type === "CallExpression") callee = callee.callee;
     else if (callee.type === "TSAsExpression" || callee.type === "TSNonNullExpression") callee = callee.expression;
@@ -144,10 +181,7 @@ function importedCalleeOf(
   return binding && isImported(binding, source) ? callee : undefined;
 }
 
-const isInlineImport = (
-  node: Babel.types.Node,
-  source: string,
-): node is Babel.types.CallExpression | Babel.types.AwaitExpression =>
+const isInlineImport = (node: Babel.types.Node, source: string): boolean =>
   INLINE_IMPORT.test(source.slice(node.start ?? 0, node.end ?? 0));
 
 /** A top-level constant that is not a literal or a function counts too, since it may be another name for an import. */

@@ -3,6 +3,7 @@ import type { Scenario } from "../../../engine/scenario/scenario.ts";
 import { owningWorld, type World } from "../../../engine/world/world.ts";
 import type { JobModules } from "../../run/execute.ts";
 import { importedInRuns, moduleNodes } from "./import-module.ts";
+import { largeFileNodes } from "./large-files.ts";
 import { ModuleNode } from "./module-graph.ts";
 import { closeRunModules, runModulesOf } from "./run-modules.ts";
 import { SharedLoad } from "./shared-load.ts";
@@ -28,19 +29,20 @@ export class FileModules {
       reloader: (concurrent) => {
         // Runs that overlap could see each other's changes before any is detected, so they share nothing.
         if (concurrent) for (const node of this.#imports) node.markStateful("runs overlap");
-        return this.#node.stateful ? () => loadInRun(load) : undefined;
+        return this.#node.stateful ? () => loadInRun(load, concurrent) : undefined;
       },
       afterRun: (world) => {
         closeRunModules(world);
         for (const node of this.#imports) node.checkSmallState();
         for (const node of importedInRuns) node.checkSmallState();
+        for (const node of largeFileNodes()) node.checkSmallState();
       },
     };
   }
 }
 
-async function loadInRun(load: () => Promise<Scenario>): Promise<Scenario> {
-  const { resources } = runModulesOf(owningWorld() as World);
+async function loadInRun(load: () => Promise<Scenario>, overlaps: boolean): Promise<Scenario> {
+  const { resources } = Object.assign(runModulesOf(owningWorld() as World), { overlaps });
   resources.loading = true;
   try {
     return await load();
@@ -63,7 +65,7 @@ export const largeData = {
   checkMs: 0,
   check(): boolean {
     const startMs = performance.now();
-    const changed = moduleNodes().filter((node) => node.checkLargeData()).length > 0;
+    const changed = [...moduleNodes(), ...largeFileNodes()].filter((node) => node.checkLargeData()).length > 0;
     if (changed) this.changeCount++;
     this.checkMs = performance.now() - startMs;
     return changed;

@@ -5,15 +5,18 @@
 import { realpathSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { dirname } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { installWorldHooks } from "../../../engine/world/scheduler.ts";
-import { owningWorld } from "../../../engine/world/world.ts";
+import { currentWorld, outside, owningWorld } from "../../../engine/world/world.ts";
+import { hideWritesAtLoad } from "./global-writes.ts";
+import { cacheLargeFiles } from "./large-files.ts";
 import { ModuleNode } from "./module-graph.ts";
 import { ignoreState } from "./module-state.ts";
 import { commonJsNamespace, type Namespace } from "./namespace.ts";
 import { commonJsExportsOf, importedPackage, importPackage, registerExports, requirePackage } from "./packages.ts";
 import { Resources, trackResources } from "./resources.ts";
-import { currentRunResources, type Instance, runModulesOf } from "./run-modules.ts";
+import { currentRunModules, type Instance, runModulesOf } from "./run-modules.ts";
 import { detached, SharedLoad, stateReporter } from "./shared-load.ts";
 import { isUsersFile, SourceFile } from "./source-file.ts";
 
@@ -35,7 +38,8 @@ export const importedInRuns = new Set<ModuleNode>();
 export async function importModule(file: string): Promise<Namespace> {
   if (modules.size === 0) {
     installWorldHooks();
-    trackResources(() => currentRunResources() ?? SharedLoad.current()?.resources);
+    trackResources(() => currentRunModules()?.resources ?? SharedLoad.current()?.resources);
+    cacheLargeFiles();
   }
   return importSource(moduleAt(realpathSync(file)), []);
 }
@@ -58,6 +62,8 @@ function moduleAt(path: string): UserModule {
 async function importFrom(importers: Importers, specifier: string): Promise<Namespace> {
   const { file } = importers.at(-1) as UserModule;
   const target = detached(() => file.resolve(specifier, "import"));
+  // A lazy import is real work the first time. It must yield to the run's other work every later time too.
+  if (currentWorld() && !currentRunModules()?.resources.loading) await asRealWork(outside(() => setImmediate()));
   if ("source" in target) return importSource(moduleAt(target.source), importers);
   if (!importedPackage(target.package)) await asRealWork(detached(() => importPackage(target.package, target.isPath)));
   const exports = file.isCommonJs ? commonJsExportsOf(target.package) : undefined;
@@ -134,11 +140,12 @@ function instanceToGive(user: UserModule, importers: Importers, async: boolean):
   if (!world) return shared as Instance;
   if (!importedInRuns.has(node)) for (const each of node.withImports()) importedInRuns.add(each);
   if (!node.stateful) return shared as Instance;
-  const { instances } = runModulesOf(world);
+  const { instances, resources, overlaps } = runModulesOf(world);
   let instance = instances.get(file.path);
   if (!instance) {
     // The new copy may listen on the same port.
     user.sharedResources.closeServers();
+    if (!overlaps) hideWritesAtLoad(node, resources);
     instance = { module: { exports: {} } };
     instances.set(file.path, instance);
     evaluate(instance, [...importers, user], async, (succeeded) => succeeded || instances.delete(file.path));

@@ -8,7 +8,7 @@ import type { ModuleState } from "./module-state.ts";
 const debug = debuglog("offbook");
 
 export class ModuleNode {
-  /** Unset for a scenario file as a whole, which is no module but imports some. */
+  /** Unset for what is no module: a scenario file as a whole, which imports some, or a large file's data. */
   readonly path: string | undefined;
   /** Each run evaluates a stateful module for itself. All runs share the others. */
   stateful = false;

@@ -13,6 +13,8 @@ export interface RunModules {
   /** By path. */
   instances: Map<string, Instance>;
   resources: Resources;
+  /** Other runs go on beside it, so it may neither share data nor undo what it sets on a global. */
+  overlaps?: boolean;
 }
 
 /** The worlds of a run, one for the conversation and one for each check, have the same options. */
@@ -25,9 +27,9 @@ export function runModulesOf({ options }: World): RunModules {
 }
 
 /** Unset outside a run, and in a run that has no module of its own. */
-export function currentRunResources(): Resources | undefined {
+export function currentRunModules(): RunModules | undefined {
   const world = owningWorld();
-  return world && byRun.get(world.options)?.resources;
+  return world && byRun.get(world.options);
 }
 
 /** Errors that the closing causes belong to the world, which has stopped. */

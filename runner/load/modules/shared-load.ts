@@ -1,12 +1,14 @@
 /** The first load of a module, outside any run. It gives the copy that runs share, and shows whether they may. */
 import { AsyncLocalStorage } from "node:async_hooks";
 import { realGlobalUse } from "../../../engine/world/replace.ts";
-import { inNoRun } from "../../../engine/world/world.ts";
+import { inNoRun, owningWorld } from "../../../engine/world/world.ts";
 import type { StateReporter } from "./expose-state.ts";
+import { noteWriteAtLoad, restoreAfterRun } from "./global-writes.ts";
 import type { ModuleNode } from "./module-graph.ts";
 import { ModuleState } from "./module-state.ts";
 import { mayHideState } from "./packages.ts";
 import type { Resources } from "./resources.ts";
+import { runModulesOf } from "./run-modules.ts";
 
 const loads = new AsyncLocalStorage<SharedLoad | undefined>();
 let loadsInProgress = 0;
@@ -62,6 +64,18 @@ export const stateReporter: StateReporter = {
     const load = SharedLoad.current();
     if (load && mayHideState(value, callee)) load.node.markStateful("it made an object or function of a package's");
     return value;
+  },
+  writing(owner, key) {
+    // Packages and users who mean to share a value use symbols.
+    if (typeof key !== "string") return owner;
+    const [load, world] = [SharedLoad.current(), owningWorld()];
+    if (load) {
+      noteWriteAtLoad(load.node, owner, key);
+      if (owner === globalThis) load.getters.push(() => Reflect.get(owner, key));
+    }
+    const run = world && runModulesOf(world);
+    if (run && !run.overlaps) restoreAfterRun(run.resources, owner, key);
+    return owner;
   },
   bound(value) {
     stateReporter.variables(() => value);

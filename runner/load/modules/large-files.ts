@@ -1,0 +1,78 @@
+/**
+ * A stateful module that reads a large file would read and parse it in every run. Instead the text is kept while the
+ * file stays the same, and runs share what `JSON.parse` made of it until one of them changes that.
+ */
+import fs from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import { replace } from "../../../engine/world/replace.ts";
+import { ModuleNode } from "./module-graph.ts";
+import { ModuleState } from "./module-state.ts";
+import { currentRunModules, type RunModules } from "./run-modules.ts";
+
+const LARGE_FILE_BYTES = 250_000;
+/** A character takes up to three bytes. */
+const LARGE_TEXT_LENGTH = LARGE_FILE_BYTES / 3;
+const PROCESS_START_MS = performance.timeOrigin;
+
+interface LargeFile {
+  text: string;
+  /** It turns stateful when the parsed value changes. */
+  node: ModuleNode;
+  parsed?: unknown;
+  /** A run that parses the text twice must get two values. */
+  lastParsedBy?: RunModules;
+}
+
+/** By device and inode. */
+const largeFiles = new Map<string, LargeFile>();
+
+export const largeFileNodes = (): ModuleNode[] => Array.from(largeFiles.values(), ({ node }) => node);
+
+export function cacheLargeFiles(): void {
+  replace(fs, "readFileSync", (read) => (file, options) => {
+    const key = cacheKeyOf(file, options);
+    if (!key) return read(file, options);
+    return largeFiles.get(key)?.text ?? keepText(key, read(file, options) as string);
+  });
+  replace(fs.promises, "readFile", (read) => (file, options) => {
+    const key = cacheKeyOf(file, options);
+    if (!key) return read(file, options);
+    const text = largeFiles.get(key)?.text;
+    // The `stat` is real I/O as the read was, so that the run's other work keeps its order.
+    if (text !== undefined) return fs.promises.stat(file as string).then(() => text);
+    return (read(file, options) as Promise<string>).then((readText) => keepText(key, readText));
+  });
+  replace(JSON, "parse", (parse) => (text, reviver) => {
+    const isLarge = typeof text === "string" && text.length >= LARGE_TEXT_LENGTH && !reviver;
+    return (isLarge ? sharedValueOf(text, parse) : undefined) ?? parse(text, reviver);
+  });
+  syncBuiltinESMExports();
+}
+
+/** Set if a run that has modules of its own asks for the UTF-8 text of a large file that is older than this process. */
+function cacheKeyOf(file: unknown, options: unknown): string | undefined {
+  const { encoding, ...others } = typeof options === "string" ? { encoding: options } : Object(options);
+  if (!/^utf-?8$/i.test(encoding) || Object.keys(others).length > 0 || !currentRunModules()) return undefined;
+  try {
+    const { dev, ino, size, ctimeMs } = fs.statSync(file as string, { bigint: true });
+    return size >= LARGE_FILE_BYTES && ctimeMs < PROCESS_START_MS ? `${dev} ${ino}` : undefined;
+  } catch {
+    // It is a file descriptor, or the read will give the error.
+    return undefined;
+  }
+}
+
+function keepText(key: string, text: string): string {
+  if (!largeFiles.has(key)) largeFiles.set(key, { text, node: new ModuleNode() });
+  return text;
+}
+
+function sharedValueOf(text: string, parse: (text: string) => unknown): unknown {
+  const run = currentRunModules();
+  const file = [...largeFiles.values()].find((each) => each.text === text);
+  if (!run || run.overlaps || !file || file.node.stateful || file.lastParsedBy === run) return undefined;
+  file.lastParsedBy = run;
+  file.parsed ??= parse(text);
+  file.node.state ??= new ModuleState(file.parsed);
+  return file.parsed;
+}
