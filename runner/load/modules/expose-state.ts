@@ -4,6 +4,16 @@
  * that an imported function returns, and each write to `globalThis` or `process.env`. The code behaves as it did.
  */
 import type * as Babel from "@babel/core";
+import {
+  type Binding,
+  importedCalleeOf,
+  isArrowField,
+  isGlobalObject,
+  isWritten,
+  mayHoldState,
+  methodNameOf,
+  type Path,
+} from "./state-syntax.ts";
 
 /** The name under which a compiled module is given its `StateReporter`. */
 export const REPORTER = "offbookState";
@@ -18,14 +28,6 @@ export interface StateReporter {
   /** `owner` is `globalThis` or `process.env`, whose `key` is about to be set or deleted. */
   writing(owner: object, key: unknown): object;
 }
-
-type Path<Node = Babel.types.Node> = Babel.NodePath<Node>;
-type Binding = NonNullable<ReturnType<Path["scope"]["getBinding"]>>;
-
-/** These call their callback before they return, so what it captures does not outlive the call. */
-const ARRAY_METHOD = /^(map|flatMap|filter|find(Last)?(Index)?|some|every|forEach|reduce|sort|toSorted)$/;
-const INLINE_IMPORT = /^(require|await import)\(["'][^"']+["']\)$/;
-const LOADS_MODULE = /\b(require|import)\s*\(/;
 
 export function exposeState({ types: t, template }: typeof Babel): Babel.PluginObj {
   const getterOf = (value: Babel.types.Expression): Babel.types.Expression => t.arrowFunctionExpression([], value);
@@ -113,82 +115,4 @@ export function exposeState({ types: t, template }: typeof Babel): Babel.PluginO
       },
     },
   };
-}
-
-/** Whether it is at the top level, or a function that may outlive its scope uses it. An import's state is its own module's. */
-function mayHoldState(binding: Binding): boolean {
-  if (!["var", "let", "const", "param", "hoisted"].includes(binding.kind)) return false;
-  if (binding.scope.path.isProgram()) return true;
-  const owner = binding.scope.getFunctionParent()?.path;
-  const outlivesScope = (use: Path): boolean => {
-    const enclosing = use.findParent(
-      (parent) => parent === owner || parent.isClassBody() || (parent.isFunction() && !isArrayCallback(parent)),
-    );
-    return enclosing !== null && enclosing !== owner;
-  };
-  return [...binding.referencePaths, ...binding.constantViolations].some(outlivesScope);
-}
-
-const isWritten = ({ parentPath, key }: Path): boolean =>
-  Boolean(
-    (parentPath?.isAssignmentExpression() && key === "left") ||
-      parentPath?.isUpdateExpression() ||
-      parentPath?.isUnaryExpression({ operator: "delete" }),
-  );
-
-/** Whether it is `globalThis`, `global` or `process.env`, or a constant that is another name for one. */
-function isGlobalObject(value: Path): boolean {
-  if (value.isTSAsExpression() || value.isTSTypeAssertion()) return isGlobalObject(value.get("expression") as Path);
-  if (!value.isIdentifier()) return value.matchesPattern("process.env");
-  const declaration = value.scope.getBinding(value.node.name);
-  if (!declaration) return /^global(This)?$/.test(value.node.name);
-  const { kind, path } = declaration;
-  return (
-    kind === "const" &&
-    path.isVariableDeclarator() &&
-    path.node.id.type === "Identifier" &&
-    isGlobalObject(path.get("init") as Path)
-  );
-}
-
-const isArrayCallback = ({ parent }: Path): boolean => ARRAY_METHOD.test(methodNameOf(parent) ?? "");
-
-function methodNameOf(call: Babel.types.Node): string | undefined {
-  const callee = call.type === "CallExpression" ? call.callee : undefined;
-  return callee?.type === "MemberExpression" && "name" in callee.property ? callee.property.name : undefined;
-}
-
-const isArrowField = (member: Babel.types.Node): member is Babel.types.ClassProperty =>
-  member.type === "ClassProperty" &&
-  !member.static &&
-  !member.computed &&
-  member.value?.type === "ArrowFunctionExpression";
-
-/** What a chain of calls starts from, if that is an imported name, a `require("name")` or an `await import("name")`. */
-function importedCalleeOf(
-  call: Path<Babel.types.CallExpression | Babel.types.NewExpression>,
-  source: string,
-): Babel.types.Expression | undefined {
-  let callee: Babel.types.Node = call.node.callee;
-  while (callee.type !== "Identifier") {
-    if (isInlineImport(callee, source)) return callee as Babel.types.Expression;
-    if (callee.type === "MemberExpression") callee = callee.object;
-    else if (callee.type === "CallExpression") callee = callee.callee;
-    else if (callee.type === "TSAsExpression" || callee.type === "TSNonNullExpression") callee = callee.expression;
-    else return undefined;
-  }
-  const binding = call.scope.getBinding(callee.name);
-  return binding && isImported(binding, source) ? callee : undefined;
-}
-
-const isInlineImport = (node: Babel.types.Node, source: string): boolean =>
-  INLINE_IMPORT.test(source.slice(node.start ?? 0, node.end ?? 0));
-
-/** A top-level constant that is not a literal or a function counts too, since it may be another name for an import. */
-function isImported({ kind, path, scope }: Binding, source: string): boolean {
-  if (kind === "module") return true;
-  const init = path.isVariableDeclarator() ? path.node.init : undefined;
-  if (!init) return false;
-  if (/Function|Class|^(Array|Object|New)Expression$|Literal$/.test(init.type)) return false;
-  return scope.path.isProgram() || LOADS_MODULE.test(source.slice(init.start ?? 0, init.end ?? 0));
 }

@@ -174,11 +174,12 @@ test("explore holds back what its runs leave to a timer that belongs to no run",
     "offbook.config.json": JSON.stringify({ allowHosts: [host] }),
     ...file(
       port,
-      `if (!globalThis.outbox) {
-        const [socket, outbox] = [open(), (globalThis.outbox = [])];
+      `const outbox = await (globalThis[Symbol.for("outbox")] ??= (async () => {
+        const [socket, outbox] = [open(), []];
         await ask(socket, "hello");
         setInterval(() => outbox.splice(0).map(() => [socket.write("x"), send("y")]), 1);
-      }
+        return outbox;
+      })());
       export default one("a", (ctx) => ctx.io(() => new Promise((done) => setTimeout(done, 5, outbox.push(1)))));`,
     ),
   });
