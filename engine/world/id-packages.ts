@@ -10,7 +10,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { loadedModuleUrls } from "./inspect-modules.ts";
 import { type Random, randomStream } from "./random.ts";
-import { realGlobalUse, replace } from "./replace.ts";
+import { replace, worldUse } from "./replace.ts";
 import { isolateUuidState } from "./uuid-state.ts";
 import { currentWorld } from "./world.ts";
 
@@ -47,7 +47,7 @@ export function installIdPackages(): void {
           const onFill = FILL_SITES[`${idPackageOf(fileOf(callers[0]))} ${functionOf(callers[0])}`];
           if (!onFill) return bytes;
           fillCount++;
-          if (!currentWorld()) realGlobalUse.listener?.();
+          worldUse.listener?.();
           onFill(bytes, callers);
           return bytes;
         },

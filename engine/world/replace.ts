@@ -10,8 +10,8 @@ export function replace(owner: object, name: string, make: (original: Callable) 
   Object.defineProperty(owner, name, { value, writable: true, configurable: true });
 }
 
-/** Its listener is told whenever code outside any world uses a global that a world would have virtualised. */
-export const realGlobalUse: { listener?(): void } = {};
+/** Its listener is told whenever code uses what each world has its own of: a virtualised global, or a run's network. */
+export const worldUse: { listener?(): void } = {};
 
 /** Inside a world, `owner[name]` is `virtual`. Everywhere else it is what it was. */
 export function virtualise<Args extends unknown[]>(
@@ -20,9 +20,8 @@ export function virtualise<Args extends unknown[]>(
   virtual: (world: World, ...args: Args) => unknown,
 ): void {
   replace(owner, name, (original) => (...args) => {
+    worldUse.listener?.();
     const world = currentWorld();
-    if (world) return virtual(world, ...(args as Args));
-    realGlobalUse.listener?.();
-    return original.apply(owner, args);
+    return world ? virtual(world, ...(args as Args)) : original.apply(owner, args);
   });
 }

@@ -1,5 +1,6 @@
 import { chain } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
+import { worldUse } from "../../engine/world/replace.ts";
 import { outside, owningWorld } from "../../engine/world/world.ts";
 import { type Address, addressOf, allows, configLine, entryOf } from "./allow-hosts.ts";
 import { hasRunEnded, type SocketGuard } from "./sockets.ts";
@@ -34,11 +35,13 @@ export class Network implements SocketGuard {
 
   /** Gives an error, and ends the run, if the side effect may not happen. */
   beforeSideEffect(target: string): Error | undefined {
+    worldUse.listener?.();
     return this.#onSideEffect?.(target) === false ? this.#abort("bench.side-effect", stoppedBefore(target)) : undefined;
   }
 
   /** The middleware's response, if it has one. */
   answer(request: Request): Promise<Response | undefined> {
+    worldUse.listener?.();
     const steps = this.#scope.middleware.map((each) => each.http);
     return chain(steps, request, async () => undefined);
   }

@@ -1,6 +1,6 @@
 /**
- * Imports users' TypeScript or JavaScript with no build step. Each module is first loaded outside any run. A run that
- * imports it gets that copy, or a new one of its own if the module is stateful.
+ * Imports users' TypeScript or JavaScript with no build step. A run gets the copy of a module that was loaded first, or
+ * one of its own if the module is stateful. One that a run is the first to import is loaded in that run.
  */
 import { realpathSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
@@ -110,11 +110,17 @@ function requireFrom(importers: Importers, specifier: string): unknown {
 async function importSource(user: UserModule, importers: Importers): Promise<Namespace> {
   const isCycle = importers.includes(user);
   const { loading } = user.shared ?? loadShared(user, importers, true);
-  if (loading && !isCycle) await asRealWork(loading);
+  if (loading && !isCycle && !hasOwnCopy(user)) await asRealWork(loading);
   const instance = instanceToGive(user, importers, true);
   if (!isCycle) await instance.loading;
   const { exports } = instance.module;
   return user.file.hasEsmSyntax ? (exports as Namespace) : commonJsNamespace(exports, importers.at(-1)?.file);
+}
+
+/** Whether the running code is a run's, and that run has loaded `user` or is to load it again. */
+function hasOwnCopy({ node, file }: UserModule): boolean {
+  const world = owningWorld();
+  return world !== undefined && (node.stateful || runModulesOf(world).instances.has(file.path));
 }
 
 const asRealWork = (work: Promise<void>): Promise<void> => owningWorld()?.io(() => work) ?? work;
@@ -124,9 +130,15 @@ function loadShared(user: UserModule, importers: Importers, async: boolean): Ins
   const instance: Instance = { module: { exports: {} } };
   const load = new SharedLoad(user.node, user.sharedResources);
   user.shared = instance;
+  const world = owningWorld();
+  // If the module proves stateful, this copy is the run's own, so that the module's effects happen once.
+  const ownCopies = world && runModulesOf(world).instances.set(user.file.path, instance);
   load.enter(() =>
     evaluate(instance, [...importers, user], async, (succeeded) => {
-      if (!succeeded) user.shared = undefined;
+      if (!succeeded) {
+        user.shared = undefined;
+        ownCopies?.delete(user.file.path);
+      }
       load.finish(instance.module.exports);
     }),
   );

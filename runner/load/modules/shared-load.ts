@@ -1,7 +1,7 @@
-/** The first load of a module, outside any run. It gives the copy that runs share, and shows whether they may. */
+/** The first load of a module. It gives the copy that runs share, and shows whether they may. */
 import { AsyncLocalStorage } from "node:async_hooks";
-import { realGlobalUse } from "../../../engine/world/replace.ts";
-import { inNoRun, owningWorld } from "../../../engine/world/world.ts";
+import { worldUse } from "../../../engine/world/replace.ts";
+import { inNoRun, isOutside, owningWorld } from "../../../engine/world/world.ts";
 import type { StateReporter } from "./expose-state.ts";
 import { noteWriteAtLoad, restoreAfterRun } from "./global-writes.ts";
 import type { ModuleNode } from "./module-graph.ts";
@@ -32,8 +32,9 @@ export class SharedLoad {
     return load && !load.#finished ? load : undefined;
   }
 
+  /** A load that a run began is part of that run, and so has its handlers and its hosts. */
   enter<T>(work: () => T): T {
-    return loads.run(this, inNoRun, work) as T;
+    return loads.run(this, () => (owningWorld() ? work() : inNoRun(work)));
   }
 
   finish(exports?: unknown): void {
@@ -46,9 +47,10 @@ export class SharedLoad {
   }
 }
 
-realGlobalUse.listener = () => {
+worldUse.listener = () => {
   const load = SharedLoad.current();
-  if (load?.node.path) load.node.markStateful("it used the clock, randomness or a timer as it loaded");
+  if (load?.node.path && !isOutside())
+    load.node.markStateful("it used the clock, randomness, a timer or the network as it loaded");
 };
 
 /** Runs `work` as part of no module's load and of no run. */
@@ -72,6 +74,7 @@ export const stateReporter: StateReporter = {
     if (load) {
       noteWriteAtLoad(load.node, owner, key);
       if (owner === globalThis) load.getters.push(() => Reflect.get(owner, key));
+      return owner;
     }
     const run = world && runModulesOf(world);
     if (run && !run.overlaps) restoreAfterRun(run.resources, owner, key);

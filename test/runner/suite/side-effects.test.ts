@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { run } from "offbook";
@@ -8,7 +8,7 @@ import { expect, test } from "vitest";
 import { callingTool } from "../../support/conversation.ts";
 import { countingServer } from "../../support/counting-server.ts";
 import { eventually, startOffbook } from "../../support/processes.ts";
-import { CLI, project } from "../../support/project.ts";
+import { CLI, project, ROOT } from "../../support/project.ts";
 import { startRedis } from "../../support/redis.ts";
 
 /** A scenario file. `send(word)` writes to the server, and `one` makes a scenario whose tool does `work`. */
@@ -203,6 +203,30 @@ test("a run that is done again, because large data changed, has its side effect 
   );
   expect((await offbook(["run", "--workers", "1"])).code).toBe(0);
   expect([readFileSync(join(folder, "sold.txt"), "utf8"), seen.text]).toEqual(["4\n4\n", "44"]);
+});
+
+test("a module that a tool imports loads in that run: once, with its handlers and its hosts", async () => {
+  const { port, host, seen } = await countingServer((socket) => socket.end("HTTP/1.1 200 OK\r\n\r\nreal"));
+  const { offbook, query, folder } = project({
+    "plain.ts": 'import { appendFileSync } from "node:fs"; appendFileSync("loads.txt", "x");',
+    "lazy.ts": `import "./plain.ts"; export default await fetch("http://${host}/lazy").then((response) => response.text());`,
+    ...file(
+      port,
+      `import { http } from "msw";
+      const work = async () => (await import("./lazy.ts")).default;
+      const giving = (output) => ({ expect: { calls: { name: "work", output } } });
+      export default [
+        one("served", work, { http: [http.get("*", () => new Response("mock"))], trials: 2, ...giving("mock") }),
+        one("refused", work),
+        one("allowed", work, { allowHosts, ...giving("real") }),
+      ];`,
+    ),
+  });
+  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+  await offbook(["run", "--workers", "1"]);
+  expect(query("SELECT scenario FROM runs WHERE verdict <> 'pass'")).toEqual([{ scenario: "refused" }]);
+  expect(seen.text.match(/GET/g)).toHaveLength(1);
+  expect(readFileSync(join(folder, "loads.txt"), "utf8")).toBe("x");
 });
 
 test("a package's timer that belongs to no run is refused, and the exit code shows it", async () => {
