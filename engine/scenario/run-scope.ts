@@ -72,7 +72,7 @@ export class RunScope extends Scope implements GradingScope {
       loaded = await work();
     });
     const stopped = this.#aborted ?? (halt.kind === "done" ? undefined : diagnose(halt, [], []));
-    if (stopped) throw benchError(stopped.kind === "bench" ? stopped.code : "bench.worker", stopped.message);
+    if (stopped) throw benchError(stopped.kind === "bench" ? stopped.code : "bench.reload", stopped.message);
     return loaded as T;
   }
 

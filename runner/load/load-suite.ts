@@ -74,7 +74,7 @@ async function reloadScenario(file: string, name: string, variant: string): Prom
   const { scenarios } = await readScenarioFile(file).catch((error: unknown) => {
     throw error instanceof BenchError
       ? error
-      : benchError("bench.worker", `${describeLoadError(error, file)}\n${RELOAD_REMEDY}`);
+      : benchError("bench.reload", `${describeLoadError(error, file)}\n${RELOAD_REMEDY}`);
   });
   const reloaded = scenarios.find((each) => each.name === name);
   if (reloaded) return withVariant(reloaded, variant);

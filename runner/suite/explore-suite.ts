@@ -79,7 +79,7 @@ async function refuseUnknownNames(pool: Pool, repeats: (row: PlannedCase) => boo
   const failures: string[] = [];
   for (const [entry, row] of pool.loaded.plan.entries()) {
     if (problems().length === 0) return;
-    const { summary, reason } = await pool.runAlone([entry, 1], undefined, !repeats(row));
+    const { summary, reason } = await pool.runAlone([entry, 1], { stopsAtSideEffect: !repeats(row) });
     if (sideEffectIn(summary.failures)) cases.delete(row);
     tally.add(summary.flow);
     if (reason) failures.push(`"${row.scenario}" did not pass, so it may have stopped before that name: ${reason}`);
@@ -102,10 +102,13 @@ async function exploreInPool(pool: Pool, entry: number, budget: Budget): Promise
     });
   } catch (error) {
     if (!(error instanceof WorkerLost)) throw error;
-    const unperturbed = await pool.runAlone([entry, 1], undefined, !budget.repeatSideEffects);
+    const unperturbed = await pool.runAlone([entry, 1], { stopsAtSideEffect: !budget.repeatSideEffects });
     const broken = unperturbed.verdict === "error" && !sideEffectIn(unperturbed.summary.failures);
     if (running && !broken) {
-      const again = await pool.runAlone([entry, 1], running, !budget.repeatSideEffects);
+      const again = await pool.runAlone([entry, 1], {
+        perturbed: running,
+        stopsAtSideEffect: !budget.repeatSideEffects,
+      });
       const repeatable = again.verdict !== "pass" && !sideEffectIn(again.summary.failures);
       const record = repeatable ? again : lostRecord(again, again.file, error.message);
       findings.push({

@@ -1,16 +1,16 @@
 /**
  * Spreads runs over workers. When a worker dies, any of the runs that it held may be to blame, so each is tried again
  * alone, and only one that kills a worker by itself becomes an error. So does one that had a side effect, which is not tried again.
+ * A run whose modules cannot be evaluated a second time is given a new process.
  */
 import { availableParallelism } from "node:os";
 import { InputError } from "../../engine/input/errors.ts";
-import type { Perturbed } from "../../engine/scenario/perturbation.ts";
 import type { PlannedCase, RunRecord } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
 import { lostRecord, notRepeated } from "./lost-record.ts";
 import type { Slot, Slots } from "./schedule.ts";
-import type { BatchSpec, FinishedSlot, LoadedBatch } from "./service.ts";
+import type { BatchSpec, FinishedSlot, LoadedBatch, WatchedRunOptions } from "./service.ts";
 import { startWorker, type Worker, WorkerLost, type WorkerOptions } from "./worker.ts";
 
 export interface PoolOptions extends WorkerOptions {
@@ -93,9 +93,10 @@ export class Pool implements Executor {
     });
   }
 
-  /** Calls `use` with a loaded worker. One that is lost is replaced on the next call. */
-  async withWorker<T>(use: (worker: Worker) => Promise<T>): Promise<T> {
-    const worker = this.#idle.pop() ?? (await this.#start());
+  /** Calls `use` with a loaded worker, which is new and is then ended if `singleUse`. One that is lost is replaced on the next call. */
+  async withWorker<T>(use: (worker: Worker) => Promise<T>, singleUse = false): Promise<T> {
+    const worker = (singleUse ? undefined : this.#idle.pop()) ?? (await this.#start());
+    let isReusable = false;
     worker.supervisor.onSideEffect = (slot, target) => {
       if (this.#spec.settings.repeatSideEffects) return;
       this.#sideEffects.set(`${slot}`, target);
@@ -103,17 +104,16 @@ export class Pool implements Executor {
     };
     try {
       const value = await worker.watch(use(worker));
-      this.#idle.push(worker);
+      isReusable = !singleUse;
       return value;
-    } catch (error) {
-      this.#all.delete(worker);
-      worker.end();
-      throw error;
+    } finally {
+      if (isReusable) this.#idle.push(worker);
+      else if (this.#all.delete(worker)) worker.end();
     }
   }
 
   /** Runs one slot alone. If that loses the worker, the record is an error that says how far the run got. */
-  async runAlone(slot: Slot, perturbed?: Perturbed, stopsAtSideEffect = false): Promise<RunRecord> {
+  async runAlone(slot: Slot, options: WatchedRunOptions = {}): Promise<RunRecord> {
     const [entry] = slot;
     if (this.#alwaysTimesOut(entry))
       return this.lostRecordOf(slot, `was not started: ${MOST_TIMEOUTS} trials hit the time limit, and none finished`);
@@ -121,8 +121,10 @@ export class Pool implements Executor {
     try {
       const record = await this.withWorker((worker) => {
         worker.supervisor.onEvent = (event) => events.push(event);
-        return worker.service.runWatched(slot, perturbed, stopsAtSideEffect);
-      });
+        return worker.service.runWatched(slot, options);
+      }, options.isOnlyRun);
+      if (!options.isOnlyRun && this.#needsNewProcess(record))
+        return await this.runAlone(slot, { ...options, isOnlyRun: true });
       this.#finishedOnce.add(entry);
       return record;
     } catch (error) {
@@ -142,6 +144,10 @@ export class Pool implements Executor {
   [Symbol.dispose](): void {
     this.#closed = true;
     for (const worker of this.#all) worker.end();
+  }
+
+  #needsNewProcess({ summary }: RunRecord): boolean {
+    return summary.failures[0]?.code === "bench.reload" && !this.#options.inProcess;
   }
 
   #countTimeout(entry: number, loss: WorkerLost): void {
@@ -203,14 +209,15 @@ export class Pool implements Executor {
       };
       worker.supervisor.finished = (runs) => {
         sent -= runs.length;
-        for (const { slot } of runs) {
+        for (const { slot } of runs) this.#sideEffects.delete(`${slot}`);
+        const completed = runs.filter(({ record }) => !this.#needsNewProcess(record));
+        for (const { slot } of completed) {
           assigned.delete(`${slot}`);
-          this.#sideEffects.delete(`${slot}`);
           this.#finishedOnce.add(slot[0]);
         }
         assign(Math.max(leastAssigned, REPORTS_SENT_AHEAD * runs.length));
         try {
-          report(runs);
+          if (completed.length > 0) report(completed);
         } catch (error) {
           reject(error);
         }

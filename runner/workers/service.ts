@@ -46,6 +46,13 @@ interface UnreportedSlot extends FinishedSlot {
   changeCount: number | undefined;
 }
 
+export interface WatchedRunOptions {
+  perturbed?: Perturbed;
+  stopsAtSideEffect?: boolean;
+  /** The process is new and does no other run, so the run can use the modules as they were first loaded. */
+  isOnlyRun?: boolean;
+}
+
 type SlotJob = Job & { hadSideEffect?: boolean };
 
 /** What a worker can ask of whoever started it. */
@@ -112,12 +119,17 @@ export class Service {
   }
 
   /** Sends each event as it happens, so that if this process dies it is known how far the run got. */
-  async runWatched(slot: Slot, perturbed?: Perturbed, stopsAtSideEffect = false): Promise<RunRecord> {
+  async runWatched(
+    slot: Slot,
+    { perturbed, stopsAtSideEffect = false, isOnlyRun }: WatchedRunOptions,
+  ): Promise<RunRecord> {
     const job = checkingLargeDataFirst(this.#jobOf(slot));
     job.onEvent = (event) => void this.#supervisor.onEvent(currentSecrets().blank(event));
     this.#stopsSideEffects = stopsAtSideEffect;
     if (stopsAtSideEffect) job.onSideEffect = () => false;
     if (perturbed) job.scenario = { ...job.scenario, ...perturbed };
+    // A perturbed job is two runs.
+    if (isOnlyRun && !job.scenario.perturb) job.modules = undefined;
     return this.#run(job);
   }
 

@@ -171,10 +171,18 @@ test("only the modules that hold state, and their importers, are loaded again", 
   expect(readFileSync(join(folder, "loads.txt"), "utf8")).toBe("catalog\nstateless\nstateful\nstateful\nstateful\n");
 });
 
-test("a module that cannot be evaluated twice is named, with the remedy", async () => {
-  const setup = `import { mkdirSync } from "node:fs"; mkdirSync("made"); const startMs = Date.now();`;
-  const { offbook } = projectOf({ registers: [setup, "() => 1", [1, 1]] });
-  expect((await offbook(["run"])).stdout).toMatch(/0\.scenario\.ts:4: .*EEXIST.*Symbol\.for/s);
+test("a module that cannot be evaluated twice gets a process for each run, or else is named with the remedy", async () => {
+  const registry =
+    'let isTaken; exports.register = () => { if (isTaken) throw new Error("taken"); isTaken = true; return () => {}; };';
+  const setup = 'import { register } from "registry"; register(); let count = 0;';
+  const keys = 'expect: { calls: [{ name: "work", output: 1 }, { name: "work", output: 2 }] }';
+  const { offbook, query } = project({
+    "node_modules/registry/index.js": registry,
+    "a.scenario.ts": fileOf("registers", setup, "() => ++count", keys),
+  });
+  await offbook(["run", "--trials", "2", "--workers", "1"]);
+  expect(query("SELECT verdict FROM runs")).toEqual([{ verdict: "pass" }, { verdict: "pass" }]);
+  expect((await offbook(["run", "--in-process"])).stdout).toMatch(/a\.scenario\.ts:4: taken.*Symbol\.for/s);
 });
 
 test("runs share a large file that a stateful module parses", async () => {

@@ -68,7 +68,7 @@ async function runAgain(stored: StoredRun, store: Store, flags: WorkerFlags): Pr
   );
   const entry = pool.loaded.plan.findIndex((row) => row.scenario === scenario && row.variant === variant);
   if (entry < 0) throw new InputError(`${file} no longer has the scenario "${scenario}" with the variant ${variant}.`);
-  return { ...(await pool.runAlone([entry, trial], perturbed)), scenario: stored.scenario };
+  return { ...(await pool.runAlone([entry, trial], { perturbed })), scenario: stored.scenario };
 }
 
 function describe(
