@@ -1,69 +1,84 @@
 /** The sentences that the page, the Markdown and the JUnit file have in common. It needs nothing of Node. */
 import type { Spend } from "../engine/trace/spend.ts";
-import type { CaseSummary, Overview, Sample } from "./overview.ts";
+import type { CaseSummary, Overview, SampledRun } from "./overview.ts";
 import { isFailing } from "./statistics/outcome.ts";
-import { clip, count, oneLine, percent, plural } from "./text.ts";
+import { countWithNoun, formatCount, formatPercent, toSingleLine, truncateText } from "./text.ts";
 
-const MOST_SKIPS_LISTED = 10;
-const LONGEST_SKIP = 200;
+const MAX_SKIPPED_FILES_LISTED = 10;
+const MAX_SKIP_MESSAGE_CHARS = 200;
 
 /** The run that best shows how a case came out. */
-export function exampleRunOf({ samples, outcome }: Pick<CaseSummary, "samples" | "outcome">): Sample | undefined {
+export function representativeRunOf({
+  samples,
+  outcome,
+}: Pick<CaseSummary, "samples" | "outcome">): SampledRun | undefined {
   const alike = samples.filter(({ verdict }) => verdict === outcome);
   return alike.find(({ inexcusable }) => inexcusable) ?? alike[0] ?? samples[0];
 }
 
-export function headlineOf({ batch, cases, summary, missingRuns, objection }: Overview): {
+export function batchHeadline({ batch, cases, summary, missingRuns, objection }: Overview): {
   outcome: "pass" | "fail" | "missing";
   text: string;
 } {
   const { scenarios, runs } = summary;
   const failing = new Set(cases.filter(isFailing).map(({ scenario }) => scenario)).size;
   if (failing > 0)
-    return { outcome: "fail", text: `${count(failing)} of ${plural(scenarios, "scenario")} did not pass` };
+    return { outcome: "fail", text: `${formatCount(failing)} of ${countWithNoun(scenarios, "scenario")} did not pass` };
   if (runs === 0) return { outcome: "missing", text: "Nothing was run" };
   if (missingRuns > 0) return { outcome: "missing", text: "No scenario failed, but the batch is incomplete" };
   if (objection !== null) return { outcome: "fail", text: "No scenario failed, but the gate did" };
-  const passed = scenarios === 1 ? "The scenario passed" : `All ${count(scenarios)} scenarios passed`;
+  const passed = scenarios === 1 ? "The scenario passed" : `All ${formatCount(scenarios)} scenarios passed`;
   const { skipped } = batch.options;
-  return { outcome: "pass", text: skipped ? `${passed}, with ${plural(skipped.length, "file")} skipped` : passed };
+  return {
+    outcome: "pass",
+    text: skipped ? `${passed}, with ${countWithNoun(skipped.length, "file")} skipped` : passed,
+  };
 }
 
 /** What a reader must know before trusting the figures. */
-export function caveatsOf({ batch, summary, missingRuns }: Overview): string[] {
+export function batchCaveats({ batch, summary, missingRuns }: Overview): string[] {
   const { skipped = [] } = batch.options;
   const { unvaried, error } = summary;
   return [
     missingRuns > 0 &&
-      `This batch lacks ${plural(missingRuns, "planned run")}: it was interrupted, or some shards are not in it.`,
+      `This batch lacks ${countWithNoun(missingRuns, "planned run")}: it was interrupted, or some shards are not in it.`,
     ...skipped
-      .slice(0, MOST_SKIPS_LISTED)
-      .map(({ file, reason }) => clip(oneLine(`Skipped ${file}: ${reason}`), LONGEST_SKIP)),
-    skipped.length > MOST_SKIPS_LISTED && `Skipped ${plural(skipped.length - MOST_SKIPS_LISTED, "more file")}.`,
-    error > 0 && `The bench could not judge ${plural(error, "run")}. An error counts as not passing.`,
-    unvaried > 0 && `In ${plural(unvaried, "case")} every trial had the same trace, so those trials are one sample.`,
+      .slice(0, MAX_SKIPPED_FILES_LISTED)
+      .map(({ file, reason }) => truncateText(toSingleLine(`Skipped ${file}: ${reason}`), MAX_SKIP_MESSAGE_CHARS)),
+    skipped.length > MAX_SKIPPED_FILES_LISTED &&
+      `Skipped ${countWithNoun(skipped.length - MAX_SKIPPED_FILES_LISTED, "more file")}.`,
+    error > 0 && `The bench could not judge ${countWithNoun(error, "run")}. An error counts as not passing.`,
+    unvaried > 0 &&
+      `In ${countWithNoun(unvaried, "case")} every trial had the same trace, so those trials are one sample.`,
   ].filter((caveat) => caveat !== false);
 }
 
-export const describeInexcusable = (trials: number): string =>
-  `${count(trials)} broke \`always\`, crashed or could not be judged, which no floor excuses`;
+export const describeInexcusableTrials = (trials: number): string =>
+  `${formatCount(trials)} broke \`always\`, crashed or could not be judged, which no floor excuses`;
 
-export function describeTrials({ pass, error, inexcusable, trials, plannedTrials, minPassRate }: CaseSummary): string {
+export function describeTrialCounts({
+  pass,
+  error,
+  inexcusable,
+  trials,
+  plannedTrials,
+  minPassRate,
+}: CaseSummary): string {
   return [
-    `${count(pass)} of ${plural(trials, "trial")} passed`,
-    error > 0 && plural(error, "error"),
-    minPassRate !== undefined && `the floor is ${percent(minPassRate)}`,
-    minPassRate !== undefined && inexcusable > 0 && describeInexcusable(inexcusable),
-    plannedTrials > trials && `${count(plannedTrials - trials)} not run`,
+    `${formatCount(pass)} of ${countWithNoun(trials, "trial")} passed`,
+    error > 0 && countWithNoun(error, "error"),
+    minPassRate !== undefined && `the floor is ${formatPercent(minPassRate)}`,
+    minPassRate !== undefined && inexcusable > 0 && describeInexcusableTrials(inexcusable),
+    plannedTrials > trials && `${formatCount(plannedTrials - trials)} not run`,
   ]
     .filter(Boolean)
     .join(", ");
 }
 
-export function timeSourceOf(timings: readonly { measured: boolean }[]): string {
+export function measuredOrModelledLabel(timings: readonly { measured: boolean }[]): string {
   const measured = timings.filter((timing) => timing.measured).length;
   return measured === 0 ? "modelled" : measured === timings.length ? "measured" : "partly measured";
 }
 
-export const tokenSourceOf = ({ estimated }: Pick<Spend, "estimated">): string =>
+export const estimatedOrReportedLabel = ({ estimated }: Pick<Spend, "estimated">): string =>
   estimated ? "estimated" : "reported";

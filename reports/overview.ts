@@ -5,12 +5,18 @@ import type { Batch, Store } from "../engine/store/store.ts";
 import { Histogram } from "../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend } from "../engine/trace/spend.ts";
 import type { LatencyParts } from "../engine/trace/turns.ts";
-import { type Compared, compareVariants } from "./compare/compare.ts";
-import { unknownNames } from "./coverage/names.ts";
-import { isFailing, isInexcusable, type Outcome, outcomeOf, type TrialCounts } from "./statistics/outcome.ts";
-import { caseKey, type Summary, Tally } from "./statistics/tally.ts";
-import { averageOf } from "./statistics/totals.ts";
-import { oneLine } from "./text.ts";
+import { type ComparisonReport, compareVariants } from "./compare/compare.ts";
+import { unknownNameMessages } from "./coverage/names.ts";
+import {
+  type CaseOutcome,
+  caseOutcomeOf,
+  failsDespiteMinPassRate,
+  isFailing,
+  type TrialCounts,
+} from "./statistics/outcome.ts";
+import { type BatchSummary, caseKey, RunTally } from "./statistics/tally.ts";
+import { averageScore } from "./statistics/totals.ts";
+import { toSingleLine } from "./text.ts";
 
 /** The batch to report on. */
 export interface ReportSource {
@@ -22,7 +28,7 @@ export interface ReportSource {
   command(name: "show" | "replay", runId: number | string): string;
 }
 
-export type Sample = Pick<StoredRun, "id" | "trial" | "verdict" | "digest"> & {
+export type SampledRun = Pick<StoredRun, "id" | "trial" | "verdict" | "digest"> & {
   /** Set on the first failed trial that the case's floor does not excuse. */
   inexcusable?: true;
 };
@@ -32,7 +38,7 @@ export interface CaseSummary extends TrialCounts {
   scenario: string;
   variant: string;
   file: string | null;
-  outcome: Outcome;
+  outcome: CaseOutcome;
   minPassRate?: number;
   trials: number;
   plannedTrials: number;
@@ -42,11 +48,11 @@ export interface CaseSummary extends TrialCounts {
   latencyMs: number | null;
   costUsd: number | null;
   /** The first few runs of each verdict. */
-  samples: Sample[];
+  samples: SampledRun[];
 }
 
 /** The answered turns of some runs. Modelled and measured times are never pooled. */
-export interface Timing {
+export interface VariantLatencies {
   variant: string;
   measured: boolean;
   latencies: Histogram;
@@ -54,15 +60,15 @@ export interface Timing {
   parts: LatencyParts;
 }
 
-export interface Variant {
+export interface VariantOverview {
   name: string;
-  summary: Summary;
+  summary: BatchSummary;
   spend: { agent: string; bench: boolean; spend: Spend }[];
 }
 
 export interface Overview {
   batch: Batch;
-  summary: Summary;
+  summary: BatchSummary;
   /** How many planned runs it lacks, as an interrupted batch or a shard does. */
   missingRuns: number;
   /** The lowest and highest id among its runs. */
@@ -70,27 +76,27 @@ export interface Overview {
   /** Why the command failed, as the terminal had it, where failing cases are not the whole reason. */
   objection: string | null;
   /** Worked out when first read, since it takes a pass of its own and not every format shows it. */
-  readonly compared: Compared;
+  readonly compared: ComparisonReport;
   cases: CaseSummary[];
-  variants: Variant[];
-  timings: Timing[];
+  variants: VariantOverview[];
+  timings: VariantLatencies[];
 }
 
-const SAMPLES_OF_A_VERDICT = 20;
+const MAX_SAMPLED_RUNS_PER_VERDICT = 20;
 
 export function readOverview({ store, batch, gate }: ReportSource): Overview {
   const cases = new Map<string, CaseSummary>();
   const variants = new Map<string, VariantTally>();
   const caseOf = (row: PlannedCase | StoredRun): CaseSummary => {
     const key = caseKey(row);
-    if (!cases.has(key)) cases.set(key, newCase(row));
+    if (!cases.has(key)) cases.set(key, emptyCaseSummary(row));
     if (!variants.has(row.variant)) variants.set(row.variant, new VariantTally(row.variant));
     return cases.get(key) as CaseSummary;
   };
   const plan = store.plan(batch);
   for (const row of plan) caseOf(row);
 
-  const tally = new Tally();
+  const tally = new RunTally();
   const ids: Overview["ids"] = [0, 0];
   for (const run of store.runs(batch)) {
     const { id, trial, verdict, digest, virtualMs } = run;
@@ -101,9 +107,9 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
       each.minPassRate !== undefined &&
       verdict === "fail" &&
       counts.inexcusable - counts.error === 1 &&
-      isInexcusable(verdict, run.summary.failures);
+      failsDespiteMinPassRate(verdict, run.summary.failures);
     if (decides) each.samples.push({ id, trial, verdict, digest, inexcusable: true });
-    else if (counts[verdict] <= SAMPLES_OF_A_VERDICT) each.samples.push({ id, trial, verdict, digest });
+    else if (counts[verdict] <= MAX_SAMPLED_RUNS_PER_VERDICT) each.samples.push({ id, trial, verdict, digest });
     each.virtualMs += virtualMs;
     variants.get(run.variant)?.add(run);
     ids[0] ||= id;
@@ -111,16 +117,16 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   }
   for (const [key, { pass, fail, error, inexcusable, trials, totals }] of tally.cases) {
     const each = cases.get(key) as CaseSummary;
-    const means = { latencyMs: averageOf(totals, "latency"), costUsd: averageOf(totals, "cost") };
+    const means = { latencyMs: averageScore(totals, "latency"), costUsd: averageScore(totals, "cost") };
     Object.assign(each, { pass, fail, error, inexcusable, trials }, means);
-    each.outcome = outcomeOf(each, { trials: each.plannedTrials, facts: each });
+    each.outcome = caseOutcomeOf(each, { trials: each.plannedTrials, facts: each });
     each.samples.sort((a, b) => a.trial - b.trial);
   }
   const all = [...cases.values()];
-  let compared: Compared | undefined;
+  let compared: ComparisonReport | undefined;
   const objects = gate && gate.exitCode !== 0 && (gate.changes.length > 0 || !all.some(isFailing));
   const ran = plan.filter((row) => tally.cases.has(caseKey(row)));
-  const misspelt = all.some(isFailing) ? [] : unknownNames(ran, tally.coverage());
+  const misspelt = all.some(isFailing) ? [] : unknownNameMessages(ran, tally.coverage());
   return {
     batch: store.batch(batch),
     summary: tally.summary(),
@@ -128,7 +134,7 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
     ids,
     objection: objects
       ? stripVTControlCharacters(gate.lines.join("\n")).trim()
-      : misspelt.map(oneLine).join("\n") || null,
+      : misspelt.map(toSingleLine).join("\n") || null,
     get compared() {
       compared ??= compareVariants(store, batch);
       return compared;
@@ -139,7 +145,7 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   };
 }
 
-function newCase(row: PlannedCase | StoredRun): CaseSummary {
+function emptyCaseSummary(row: PlannedCase | StoredRun): CaseSummary {
   const { scenario, variant, file } = row;
   const planned = "facts" in row ? row : undefined;
   return {
@@ -163,13 +169,13 @@ function newCase(row: PlannedCase | StoredRun): CaseSummary {
 
 class VariantTally {
   /** Modelled, then measured. */
-  readonly timings: [Timing, Timing];
+  readonly timings: [VariantLatencies, VariantLatencies];
   readonly #name: string;
-  readonly #tally = new Tally();
+  readonly #tally = new RunTally();
   readonly #spend = { agents: new Map<string, Spend>(), bench: new Map<string, Spend>() };
 
   constructor(name: string) {
-    const timing = (measured: boolean): Timing => ({
+    const timing = (measured: boolean): VariantLatencies => ({
       variant: name,
       measured,
       latencies: new Histogram(),
@@ -196,7 +202,7 @@ class VariantTally {
     }
   }
 
-  variant(): Variant {
+  variant(): VariantOverview {
     const spend = Object.entries(this.#spend).flatMap(([side, totals]) =>
       Array.from(totals, ([agent, spend]) => ({ agent, bench: side === "bench", spend })),
     );

@@ -1,14 +1,14 @@
 /** Turns one conversation into a script for each pattern: the same words and tool calls, and the routing between them. */
 import { z } from "zod";
 import type { Agent } from "../engine/agents/definitions.ts";
-import { FINISH_TOOL, type Pattern, patterns, type Team, toolFor } from "../engine/agents/patterns.ts";
+import { FINISH_TOOL_NAME, type Pattern, patterns, routingToolName, type Team } from "../engine/agents/patterns.ts";
 import type { Caller, Model } from "../engine/host/scope.ts";
 import { InputError } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
 import { script } from "./callers/script.ts";
 import { call, type ModelStep, modelStepSchema, scriptedModel } from "./models/scripted.ts";
 
-const workSchema = z.strictObject({
+const specialistWorkSchema = z.strictObject({
   /** The router's name or a specialist's. */
   by: z.string(),
   /** Its model's steps: each a call, or a list of calls made at once. */
@@ -19,18 +19,18 @@ const workSchema = z.strictObject({
   findings: z.string().optional(),
 });
 
-const turnSchema = z.strictObject({
+const plannedTurnSchema = z.strictObject({
   say: z.string(),
   /** Without any, whoever has the conversation replies. */
-  work: z.union([workSchema, z.array(workSchema)]).default([]),
+  work: z.union([specialistWorkSchema, z.array(specialistWorkSchema)]).default([]),
   /** Only the last turn can do without, and the caller then hangs up at once. */
   reply: z.string().optional(),
 });
 
-export type PlannedTurn = z.input<typeof turnSchema>;
+export type PlannedTurn = z.input<typeof plannedTurnSchema>;
 
-type SpecialistWork = z.output<typeof workSchema>;
-type Turn = { say: string; work: SpecialistWork[]; reply: string };
+type SpecialistWork = z.output<typeof specialistWorkSchema>;
+type ParsedPlannedTurn = { say: string; work: SpecialistWork[]; reply: string };
 /** Model steps in the order of the conversation, each with the agent that takes it. */
 type AgentSteps = [agent: string, step: ModelStep][];
 
@@ -50,7 +50,7 @@ export function recast(
   const graphs = patterns(team);
   const router = team.router.name;
   const names = [router, ...team.specialists.map(({ name }) => name)];
-  const planned = parseInput(z.array(turnSchema).min(1), conversation, "The conversation of recast()");
+  const planned = parseInput(z.array(plannedTurnSchema).min(1), conversation, "The conversation of recast()");
   const turns = planned.flatMap((turn, index) => parseTurn(turn, index + 1, index === planned.length - 1, names));
   const variant = (pattern: Pattern, steps: AgentSteps): Recast["variants"][Pattern] => {
     const scripts = names.map((name) => [name, steps.filter(([by]) => by === name).map(([, step]) => step)]);
@@ -58,15 +58,20 @@ export function recast(
   };
   const variants = {
     single: variant("single", singleAgentSteps(turns, router)),
-    tasks: variant("tasks", routedSteps(turns, router, delegationSteps)),
+    tasks: variant("tasks", stepsWithRouting(turns, router, delegationSteps)),
     subagents: variant("subagents", subAgentSteps(turns, router)),
-    handoffs: variant("handoffs", routedSteps(turns, router, handoffSteps)),
+    handoffs: variant("handoffs", stepsWithRouting(turns, router, handoffSteps)),
   };
   const leaving = turns.length < planned.length ? [{ hangUp: true, afterMs: 0 } as const] : [];
   return { ...variants.single, caller: script([...planned.map(({ say }) => say), ...leaving]), variants };
 }
 
-function parseTurn(turn: z.output<typeof turnSchema>, number: number, isLast: boolean, names: string[]): Turn[] {
+function parseTurn(
+  turn: z.output<typeof plannedTurnSchema>,
+  number: number,
+  isLast: boolean,
+  names: string[],
+): ParsedPlannedTurn[] {
   const { say, reply } = turn;
   const work = [turn.work].flat();
   const stranger = work.find(({ by }) => !names.includes(by));
@@ -78,25 +83,26 @@ function parseTurn(turn: z.output<typeof turnSchema>, number: number, isLast: bo
   throw new InputError(`Turn ${number} of recast() needs a reply.`);
 }
 
-const by = (agent: string, steps: readonly ModelStep[]): AgentSteps => steps.map((step) => [agent, step]);
+const assignStepsToAgent = (agent: string, steps: readonly ModelStep[]): AgentSteps =>
+  steps.map((step) => [agent, step]);
 
-function singleAgentSteps(turns: Turn[], router: string): AgentSteps {
+function singleAgentSteps(turns: ParsedPlannedTurn[], router: string): AgentSteps {
   const steps = turns.flatMap(({ work, reply }) => [...work.flatMap(({ calls }) => calls), reply]);
-  return by(router, steps);
+  return assignStepsToAgent(router, steps);
 }
 
-type RoutingSteps = (from: string, to: string, router: string, findings?: string) => AgentSteps;
+type RoutingStepsBuilder = (from: string, to: string, router: string, findings?: string) => AgentSteps;
 
-const delegationSteps: RoutingSteps = (from, to, router, summary = "Done.") => [
-  ...(from === router ? [] : by(from, [call(FINISH_TOOL, { summary })])),
-  ...(to === router ? [] : by(router, [call(toolFor("delegate_to", to))])),
+const delegationSteps: RoutingStepsBuilder = (from, to, router, summary = "Done.") => [
+  ...(from === router ? [] : assignStepsToAgent(from, [call(FINISH_TOOL_NAME, { summary })])),
+  ...(to === router ? [] : assignStepsToAgent(router, [call(routingToolName("delegate_to", to))])),
 ];
 
-const handoffSteps: RoutingSteps = (from, to, _, findings) =>
-  by(from, [[...(findings === undefined ? [] : [findings]), call(toolFor("transfer_to", to))]]);
+const handoffSteps: RoutingStepsBuilder = (from, to, _, findings) =>
+  assignStepsToAgent(from, [[...(findings === undefined ? [] : [findings]), call(routingToolName("transfer_to", to))]]);
 
 /** A specialist keeps the conversation until another is needed. The router takes a turn that needs several. */
-function routedSteps(turns: Turn[], router: string, move: RoutingSteps): AgentSteps {
+function stepsWithRouting(turns: ParsedPlannedTurn[], router: string, move: RoutingStepsBuilder): AgentSteps {
   const steps: AgentSteps = [];
   let active = router;
   const pass = (to: string, findings?: string): void => {
@@ -106,7 +112,7 @@ function routedSteps(turns: Turn[], router: string, move: RoutingSteps): AgentSt
   for (const { work, reply } of turns) {
     for (const { by: worker, calls, findings } of work) {
       pass(worker);
-      steps.push(...by(worker, calls));
+      steps.push(...assignStepsToAgent(worker, calls));
       if (work.length > 1) pass(router, findings);
     }
     steps.push([active, reply]);
@@ -115,19 +121,19 @@ function routedSteps(turns: Turn[], router: string, move: RoutingSteps): AgentSt
 }
 
 /** The router speaks every reply. It asks different specialists in a row all at once. */
-function subAgentSteps(turns: Turn[], router: string): AgentSteps {
+function subAgentSteps(turns: ParsedPlannedTurn[], router: string): AgentSteps {
   const steps: AgentSteps = [];
   for (const { say, work, reply } of turns) {
     let asking: ReturnType<typeof call>[] | undefined;
     for (const { by: worker, calls, brief = say, findings = reply } of work) {
-      const ask = call(toolFor("ask", worker), { brief });
+      const ask = call(routingToolName("ask", worker), { brief });
       if (worker === router) asking = undefined;
       else if (asking?.every((other) => other.call !== ask.call)) asking.push(ask);
       else {
         asking = [ask];
         steps.push([router, asking]);
       }
-      steps.push(...by(worker, worker === router ? calls : [...calls, findings]));
+      steps.push(...assignStepsToAgent(worker, worker === router ? calls : [...calls, findings]));
     }
     steps.push([router, reply]);
   }

@@ -2,7 +2,7 @@
 
 import type { ProviderMessage } from "../engine/formats/openai.ts";
 import type { TraceEvent, Usage } from "../engine/trace/events.ts";
-import { type Json, parseArguments } from "../engine/trace/json.ts";
+import { type Json, parseToolArgumentsOrText } from "../engine/trace/json.ts";
 import { modelCallsOf } from "../engine/trace/model-calls.ts";
 
 export interface RecordedCall {
@@ -29,9 +29,9 @@ export interface Recording {
   turns: { text: string; responses: RecordedResponse[] }[];
 }
 
-export const joinLines = (...texts: string[]): string => texts.filter((text) => text.trim() !== "").join("\n");
+export const joinNonBlankLines = (...texts: string[]): string => texts.filter((text) => text.trim() !== "").join("\n");
 
-export const responsesOf = ({ opening, turns }: Recording): RecordedResponse[] => [
+export const allRecordedResponses = ({ opening, turns }: Recording): RecordedResponse[] => [
   ...opening,
   ...turns.flatMap((turn) => turn.responses),
 ];
@@ -44,11 +44,11 @@ export function recordingOfMessages(
   let previous: ProviderMessage["role"] | undefined;
   for (const message of messages) {
     const responses = recording.turns.at(-1)?.responses ?? recording.opening;
-    if (message.role === "system") recording.instructions = joinLines(recording.instructions, message.text);
+    if (message.role === "system") recording.instructions = joinNonBlankLines(recording.instructions, message.text);
     else if (message.role === "user") recording.turns.push({ text: message.text, responses: [] });
     else if (message.role === "tool") {
       // Logs reuse ids or leave them out, and then results come in the order of the calls.
-      const call = findCall(awaited, message.id) ?? awaited.values().next().value;
+      const call = findCallById(awaited, message.id) ?? awaited.values().next().value;
       if (call && awaited.delete(call)) call.result = message.text;
     } else if (message.role === "assistant") {
       const { text, latencyMs, usage } = message;
@@ -57,7 +57,7 @@ export function recordingOfMessages(
         awaited = new Set();
       }
       for (const { id, name, arguments: input } of message.calls) {
-        const call = { id, name, input: parseArguments(input) };
+        const call = { id, name, input: parseToolArgumentsOrText(input) };
         responses.at(-1)?.calls.push(call);
         awaited.add(call);
       }
@@ -67,7 +67,7 @@ export function recordingOfMessages(
   return recording;
 }
 
-function findCall(calls: Iterable<RecordedCall>, id: string | undefined): RecordedCall | undefined {
+function findCallById(calls: Iterable<RecordedCall>, id: string | undefined): RecordedCall | undefined {
   for (const call of calls) if (call.id === id) return call;
   return undefined;
 }

@@ -1,19 +1,19 @@
 /** Plays a recorded conversation back as its caller and its model. The tools are not played back: they really run. */
 import type { z } from "zod";
-import { readMessage } from "../engine/formats/openai.ts";
+import { parseProviderMessage } from "../engine/formats/openai.ts";
 import type { Line } from "../engine/host/line.ts";
 import { ANY_AGENT } from "../engine/host/model.ts";
 import type { Caller, Model, Scope } from "../engine/host/scope.ts";
 import { InputError } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
 import type { Usage } from "../engine/trace/events.ts";
-import { play } from "./callers/script.ts";
-import type { Step } from "./callers/script-steps.ts";
-import { paceOf } from "./models/pace.ts";
-import { type PreparedResponse, playback } from "./models/playback.ts";
+import { playCallerScript } from "./callers/script.ts";
+import type { CallerScriptStep } from "./callers/script-steps.ts";
+import { createResponsePacer } from "./models/pace.ts";
+import { createPlaybackResponder, type PreparedResponse } from "./models/playback.ts";
 import { scriptedOptionsSchema } from "./models/scripted.ts";
-import { type RecordedResponse, type Recording, recordingOfMessages, responsesOf } from "./recording.ts";
-import { metered } from "./usage/meter.ts";
+import { allRecordedResponses, type RecordedResponse, type Recording, recordingOfMessages } from "./recording.ts";
+import { withEstimatedUsage } from "./usage/meter.ts";
 
 /** A message in the style of OpenAI's chat API. Only those of the user and the assistant are read. */
 export interface TranscriptMessage {
@@ -37,14 +37,18 @@ export function transcripts(
   const all = recordings.map(recordingOfTranscript);
   const recordingFor = ({ trial }: Scope): Recording => all[(trial - 1) % all.length] as Recording;
   return {
-    caller: { call: (line, scope) => playCaller(recordingFor(scope), line, scope) },
+    caller: { call: (line, scope) => replayRecordedCaller(recordingFor(scope), line, scope) },
     model: {
       samples: recordings.length,
       scripted: [ANY_AGENT],
-      calledTools: new Set(all.flatMap(responsesOf).flatMap(({ calls }) => calls.map(({ name }) => name))),
+      calledTools: new Set(all.flatMap(allRecordedResponses).flatMap(({ calls }) => calls.map(({ name }) => name))),
       open(scope) {
-        const scripts = new Map([[ANY_AGENT, responsesOf(recordingFor(scope)).map(toPreparedResponse)]]);
-        return metered(playback(scripts, scope, paceOf(parsed, scope)), parsed.like, scope.clock);
+        const scripts = new Map([[ANY_AGENT, allRecordedResponses(recordingFor(scope)).map(toPreparedResponse)]]);
+        return withEstimatedUsage(
+          createPlaybackResponder(scripts, scope, createResponsePacer(parsed, scope)),
+          parsed.like,
+          scope.clock,
+        );
       },
     },
   };
@@ -54,18 +58,18 @@ function recordingOfTranscript(transcript: Transcript, index: number): Recording
   const messages = transcript.flatMap((message, at) => {
     const { role, latencyMs, usage } = message;
     if (role !== "user" && role !== "assistant") return [];
-    return { ...readMessage(message, `Message ${at + 1} of recording ${index + 1}`), latencyMs, usage };
+    return { ...parseProviderMessage(message, `Message ${at + 1} of recording ${index + 1}`), latencyMs, usage };
   });
   if (messages.length > 0) return recordingOfMessages(messages);
   throw new InputError(`Recording ${index + 1} has no message with the role "user" or "assistant".`);
 }
 
 /** A recording that stops without the agent's last word ends with the caller hanging up at that very point. */
-async function playCaller({ opening, turns }: Recording, line: Line, scope: Scope): Promise<void> {
+async function replayRecordedCaller({ opening, turns }: Recording, line: Line, scope: Scope): Promise<void> {
   const words = turns.map(({ text }) => text);
   const lastTurn = turns.at(-1)?.responses ?? opening;
   if (lastTurn.length === 0) {
-    await play(words.slice(0, -1), line, scope);
+    await playCallerScript(words.slice(0, -1), line, scope);
     await line.settled();
     const saying = words.length > 0 ? line.say(words.at(-1) as string) : undefined;
     // Without a voice, not even a tick may pass: the model would be asked, and the recorded one never was.
@@ -73,8 +77,8 @@ async function playCaller({ opening, turns }: Recording, line: Line, scope: Scop
     return line.end("hang-up");
   }
   let callsLeft = lastTurn.flatMap(({ calls }) => calls).length;
-  const hangUp: Step = { hangUp: true, on: (event) => event.type === "tool_result" && --callsLeft === 0 };
-  return play(lastTurn.at(-1)?.calls.length ? [...words, hangUp] : words, line, scope);
+  const hangUp: CallerScriptStep = { hangUp: true, on: (event) => event.type === "tool_result" && --callsLeft === 0 };
+  return playCallerScript(lastTurn.at(-1)?.calls.length ? [...words, hangUp] : words, line, scope);
 }
 
 function toPreparedResponse({ text, calls, latencyMs, usage }: RecordedResponse): PreparedResponse {

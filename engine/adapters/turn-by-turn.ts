@@ -10,7 +10,7 @@ import type { ToolLog } from "../host/tool-log.ts";
 import { refuseUnknownKeys } from "../input/unknown-keys.ts";
 import type { EndReason } from "../trace/events.ts";
 import { Cancellation } from "../world/cancellation.ts";
-import { Conditions } from "../world/conditions.ts";
+import { ConditionWaiters } from "../world/conditions.ts";
 
 /** What the agents work with, for the length of one conversation. */
 export interface TurnContext {
@@ -49,15 +49,15 @@ export function turnByTurn(
     kind: "adapter",
     capabilities,
     names: () => ({ agent: [agent], tool: [] }),
-    connect: (host) => new TurnConnection(host, agent, open, capabilities?.observesToolCalls !== false),
+    connect: (host) => new TurnByTurnConnection(host, agent, open, capabilities?.observesToolCalls !== false),
   };
 }
 
-class TurnConnection implements Connection {
+class TurnByTurnConnection implements Connection {
   readonly #context: TurnContext;
   readonly #open: (context: TurnContext) => TurnTaker;
   readonly #reportsCalls: boolean;
-  readonly #conditions = new Conditions();
+  readonly #conditions = new ConditionWaiters();
   readonly #inbox: { turn: number; text: string }[] = [];
   #floor: Cancellation | undefined;
   #callerSpeaking = false;

@@ -5,16 +5,16 @@
  *     onEnter -> idle -> a turn or a queued job -> idle -> ... -> leaving -> onExit -> outcome
  */
 
-import { messageOf } from "../input/errors.ts";
+import { errorMessageOf } from "../input/errors.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import type { Hook } from "./definitions.ts";
-import type { ActorFrame, Frame } from "./frame.ts";
-import { advanceChain } from "./harness.ts";
-import type { Outcome } from "./outcome.ts";
-import { closeReply, finishSpeaking } from "./speech.ts";
-import { isRunLocked, takeTurn } from "./turn.ts";
+import type { AgentOrTaskFrame, Frame } from "./frame.ts";
+import { advanceToNextStage } from "./harness.ts";
+import type { FrameOutcome } from "./outcome.ts";
+import { releaseSpeechAfterReply, waitForSpeechToEnd } from "./speech.ts";
+import { isInputLockedByHarness, takeTurn } from "./turn.ts";
 
-export async function runAgentLoop(frame: ActorFrame): Promise<Outcome> {
+export async function runAgentLoop(frame: AgentOrTaskFrame): Promise<FrameOutcome> {
   const { definition } = frame;
   const entered = !frame.cancelled;
   if (entered && definition.onEnter) runHook(frame, "onEnter", definition.onEnter);
@@ -24,8 +24,8 @@ export async function runAgentLoop(frame: ActorFrame): Promise<Outcome> {
       const job = frame.jobs.shift();
       if (job) await job();
       else if (!hasWork(frame)) await waitForWork(frame);
-      else if (frame.answer !== undefined && frame.isSubAgent) frame.settle(finalAnswer(frame.answer));
-      else if (frame.answer !== undefined && isRunLocked(frame)) advanceChain(frame);
+      else if (frame.answer !== undefined && frame.isSubAgent) frame.settle(finalAnswerOutcome(frame.answer));
+      else if (frame.answer !== undefined && isInputLockedByHarness(frame)) advanceToNextStage(frame);
       else await takeTurn(frame);
     }
   } catch (error) {
@@ -34,12 +34,22 @@ export async function runAgentLoop(frame: ActorFrame): Promise<Outcome> {
   return exitFrame(frame, entered ? definition.onExit : undefined);
 }
 
-const finalAnswer = (text: string): Outcome => ({ kind: "complete", cause: "answer", value: text, recorded: text });
+const finalAnswerOutcome = (text: string): FrameOutcome => ({
+  kind: "complete",
+  cause: "answer",
+  value: text,
+  recorded: text,
+});
 
 export function hasWork(frame: Frame): boolean {
   if (frame.leaving || frame.jobs.length > 0) return true;
   if (frame.hooks.size > 0) return false;
-  return frame.isSubAgent || frame.session.replyPending || isRunLocked(frame) || frame.conversation.inbox.length > 0;
+  return (
+    frame.isSubAgent ||
+    frame.session.replyPending ||
+    isInputLockedByHarness(frame) ||
+    frame.conversation.inbox.length > 0
+  );
 }
 
 function waitForWork(frame: Frame): Promise<void> | undefined {
@@ -58,7 +68,7 @@ export function runHook(frame: Frame, name: string, hook: Hook<never, unknown>):
   const fail = (error: unknown): void => {
     const wanted = !(error instanceof Cancelled || (frame.cancelled && (error as Error)?.name === "AbortError"));
     if (wanted && frame.parent && !frame.leaving) frame.settle({ kind: "fail", cause: name, error });
-    else if (wanted) conversation.main.stack.report(`${name} threw: ${messageOf(error)}`, frame.name);
+    else if (wanted) conversation.main.stack.report(`${name} threw: ${errorMessageOf(error)}`, frame.name);
     finish();
   };
   frame.hooks.add(name);
@@ -72,13 +82,13 @@ export function runHook(frame: Frame, name: string, hook: Hook<never, unknown>):
 }
 
 /** Exits a frame: it finishes its speech, cancels its sub-agents, and then runs `onExit`. */
-export async function exitFrame(frame: Frame, onExit: Hook<never, unknown> | undefined): Promise<Outcome> {
+export async function exitFrame(frame: Frame, onExit: Hook<never, unknown> | undefined): Promise<FrameOutcome> {
   const { conversation, children, hooks } = frame;
-  for (const reply of frame.openReplies) closeReply(frame, reply);
-  if (!frame.quiet) await finishSpeaking(frame);
+  for (const reply of frame.openReplies) releaseSpeechAfterReply(frame, reply);
+  if (!frame.quiet) await waitForSpeechToEnd(frame);
   if (frame.ends) conversation.host.end("agent");
   const { reason } = frame.cancellation;
-  const outcome: Outcome =
+  const outcome: FrameOutcome =
     reason === undefined && frame.outcome ? frame.outcome : { kind: "cancelled", cause: `${reason}` };
 
   frame.exited = true;
@@ -92,7 +102,7 @@ export async function exitFrame(frame: Frame, onExit: Hook<never, unknown> | und
     await conversation.until(() => done() || frame.cancelled);
     await conversation.untilOrAfter(done);
   }
-  while (!frame.quiet && !frame.cancelled) await finishSpeaking(frame);
+  while (!frame.quiet && !frame.cancelled) await waitForSpeechToEnd(frame);
   frame.cancel(`${frame.name} left`);
   return outcome;
 }

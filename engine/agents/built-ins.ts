@@ -2,30 +2,30 @@
 import { z } from "zod";
 import { agentChoices } from "./agent-choices.ts";
 import type { AgentSet } from "./conversation.ts";
-import { handoffTool } from "./harness.ts";
+import { createHandoffTool } from "./harness.ts";
 import { type AnyTools, builtInTool } from "./toolbox.ts";
 
-type BuiltIns = AnyTools | undefined;
+type BuiltInTools = AnyTools | undefined;
 
-const builtInsByAgentSet = new WeakMap<AgentSet, Map<string | undefined, BuiltIns>>();
+const builtInToolsByAgentSet = new WeakMap<AgentSet, Map<string | undefined, BuiltInTools>>();
 
 /**
  * `sender` is the name of the agent, if it is at the bottom of the stack. A task has none, since it cannot hand off.
  */
-export function builtInsFor(agentSet: AgentSet, sender?: string): BuiltIns {
+export function builtInToolsFor(agentSet: AgentSet, sender?: string): BuiltInTools {
   if (!agentSet.agents && !agentSet.harness) return undefined;
-  const bySender = builtInsByAgentSet.get(agentSet) ?? new Map<string | undefined, BuiltIns>();
-  builtInsByAgentSet.set(agentSet, bySender);
+  const bySender = builtInToolsByAgentSet.get(agentSet) ?? new Map<string | undefined, BuiltInTools>();
+  builtInToolsByAgentSet.set(agentSet, bySender);
   if (!bySender.has(sender)) {
     bySender.set(sender, {
-      ...spawnTool(agentSet),
-      ...(sender === undefined ? undefined : handoffTool(agentSet, sender)),
+      ...createSubAgentTool(agentSet),
+      ...(sender === undefined ? undefined : createHandoffTool(agentSet, sender)),
     });
   }
   return bySender.get(sender);
 }
 
-function spawnTool({ agents = [] }: AgentSet): BuiltIns {
+function createSubAgentTool({ agents = [] }: AgentSet): BuiltInTools {
   const targets = agentChoices(agents.filter(({ mode }) => mode !== "primary"));
   if (!targets) return undefined;
   const task = builtInTool(

@@ -2,7 +2,7 @@ import type { Question } from "../host/host.ts";
 import type { Answer } from "../host/model-log.ts";
 import { Cancellation } from "../world/cancellation.ts";
 import type { Frame } from "./frame.ts";
-import { MODEL_ATTEMPTS, RETRY_PAUSE_MS } from "./limits.ts";
+import { MAX_MODEL_ATTEMPTS, RETRY_PAUSE_MS } from "./limits.ts";
 export type ModelCallOptions = Pick<Question, "instructions" | "toolSpecs" | "directive" | "model" | "thread"> & {
   interruptible: boolean;
 };
@@ -21,7 +21,8 @@ export async function callModel(frame: Frame, options: ModelCallOptions): Promis
       const answer = await conversation.host.ask(question);
       if (answer.cancelled || frame.cancelled) break;
       if (answer.error === undefined) return answer;
-      if (attempt === MODEL_ATTEMPTS) throw new Error(`The model of ${agent} failed ${attempt} times: ${answer.error}`);
+      if (attempt === MAX_MODEL_ATTEMPTS)
+        throw new Error(`The model of ${agent} failed ${attempt} times: ${answer.error}`);
       await conversation.untilOrAfter(unwanted, RETRY_PAUSE_MS * 2 ** (attempt - 1));
     }
     return undefined;

@@ -1,20 +1,20 @@
 /** The `ctx` that tools and hooks get: it validates each call, and passes it to the runtime. */
 
-import { snapshot } from "../trace/json.ts";
+import { copyAsJson } from "../trace/json.ts";
 import type { Message } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import type { Agent, Context, Task, TaskGroup } from "./definitions.ts";
-import type { ActorFrame, ContextOwner, Frame, OpenReply } from "./frame.ts";
+import type { AgentOrTaskFrame, ContextOwner, Frame, PendingReply } from "./frame.ts";
 import { runGroup } from "./group.ts";
-import { checkReceiver } from "./harness.ts";
-import { errorOf, runSubAgent, runTask } from "./nesting.ts";
-import type { Handoff, Outcome, RunningCall } from "./outcome.ts";
-import { closeReply, speak } from "./speech.ts";
-import { parse } from "./toolbox.ts";
-import { isRunLocked, replyWithoutTools, takeTurn } from "./turn.ts";
+import { validateHandoffTarget } from "./harness.ts";
+import { errorFromOutcome, runSubAgent, runTask } from "./nesting.ts";
+import type { FrameOutcome, HandoffOutcome, RunningToolCall } from "./outcome.ts";
+import { releaseSpeechAfterReply, speak } from "./speech.ts";
+import { parseOrThrowForModel } from "./toolbox.ts";
+import { isInputLockedByHarness, replyWithoutTools, takeTurn } from "./turn.ts";
 
 /** A tool or hook that reads an unchanged history at so many instants is polling it for the caller's words. */
-const POLLING_READS = 3;
+const HISTORY_POLLING_THRESHOLD = 3;
 
 export class FrameContext implements Context<never, unknown> {
   readonly #frame: Frame;
@@ -33,7 +33,7 @@ export class FrameContext implements Context<never, unknown> {
   get history(): readonly Message[] {
     const frame = this.#frame;
     const messages = frame.session.thread.slice();
-    if (frame.isSubAgent || isRunLocked(frame)) return messages;
+    if (frame.isSubAgent || isInputLockedByHarness(frame)) return messages;
     this.#noteHistoryRead();
     return messages.concat(frame.conversation.inbox.map(({ text }): Message => ({ role: "user", text })));
   }
@@ -63,10 +63,10 @@ export class FrameContext implements Context<never, unknown> {
 
   readonly reply = (instructions?: string): Promise<void> => {
     if (this.#frame.definition.kind === "group") throw new Error("A group has no model to reply with. Use ctx.say.");
-    const frame = this.#frame as ActorFrame;
+    const frame = this.#frame as AgentOrTaskFrame;
     const inline = this.#isLoopBusy;
     const opening = this.#owner === "onEnter" && frame.hooks.has("onEnter");
-    const reply: OpenReply = { inline, laterSpeech: [] };
+    const reply: PendingReply = { inline, laterSpeech: [] };
     frame.openReplies.add(reply);
     return this.#enqueue(async () => {
       try {
@@ -76,7 +76,7 @@ export class FrameContext implements Context<never, unknown> {
         // `ctx.reply` is often not awaited, so a model error fails the frame instead of rejecting.
         frame.abortWith(error);
       } finally {
-        closeReply(frame, reply);
+        releaseSpeechAfterReply(frame, reply);
       }
     });
   };
@@ -91,7 +91,7 @@ export class FrameContext implements Context<never, unknown> {
     const inTool = this.#call !== undefined;
     // Parked now, so that another tool's `ctx.say` waits even while this delegation is still queued.
     if (inTool) frame.parked++;
-    return unwrap(
+    return outcomeValueOrThrow(
       this.#enqueue(() => {
         if (inTool) frame.parked--;
         return target.kind === "task" ? runTask(frame, target, cause) : runGroup(frame, target, cause);
@@ -104,12 +104,12 @@ export class FrameContext implements Context<never, unknown> {
     if (agent?.kind !== "agent") throw new TypeError("ctx.spawn needs an agent: a value made by agent().");
     if (agent.mode === "primary") throw new Error(`${agent.name} has the mode "primary", so it cannot be a sub-agent.`);
     if (typeof brief !== "string") throw new TypeError("ctx.spawn needs a brief, as text.");
-    return unwrap(runSubAgent(this.#frame, agent, brief, this.#cause));
+    return outcomeValueOrThrow(runSubAgent(this.#frame, agent, brief, this.#cause));
   };
 
   readonly complete = (given: unknown): void => {
-    const value = parse(this.#frame.unsettledTask("complete").result, given);
-    this.#frame.settle({ kind: "complete", cause: this.#cause, value, recorded: snapshot(value) });
+    const value = parseOrThrowForModel(this.#frame.unsettledTask("complete").result, given);
+    this.#frame.settle({ kind: "complete", cause: this.#cause, value, recorded: copyAsJson(value) });
   };
 
   readonly fail = (error: unknown): void => {
@@ -139,7 +139,7 @@ export class FrameContext implements Context<never, unknown> {
     this.#frame.conversation.host.clock.io(typeof work === "function" ? work : () => work);
 
   /** The tool call that this context belongs to, for as long as that runs. */
-  get #call(): RunningCall | undefined {
+  get #call(): RunningToolCall | undefined {
     return typeof this.#owner === "string" || this.#owner.result ? undefined : this.#owner;
   }
 
@@ -179,26 +179,26 @@ export class FrameContext implements Context<never, unknown> {
     const reads = this.#historyReads?.seq === trace.events.length ? this.#historyReads : undefined;
     if (reads?.lastMs === clock.nowMs) return;
     this.#historyReads = { seq: trace.events.length, lastMs: clock.nowMs, count: (reads?.count ?? 0) + 1 };
-    if (this.#historyReads.count >= POLLING_READS) awaitCaller();
+    if (this.#historyReads.count >= HISTORY_POLLING_THRESHOLD) awaitCaller();
   }
 
   #refuseSubAgent(action: string): void {
     if (this.#frame.isSubAgent) throw new Error(`${this.#frame.name} is a sub-agent here, so it cannot ${action}.`);
   }
 
-  #checkHandoff(receiver: Agent): Handoff {
+  #checkHandoff(receiver: Agent): HandoffOutcome {
     const { parent, name } = this.#frame;
     this.#refuseSubAgent("hand off");
     if (parent) throw new Error(`The task ${name} cannot hand off: ${parent.name} is waiting for its result.`);
-    return { kind: "handoff", cause: this.#cause, to: checkReceiver(receiver) };
+    return { kind: "handoff", cause: this.#cause, to: validateHandoffTarget(receiver) };
   }
 }
 
 /** The value of a finished task or sub-agent. A cancellation that nobody awaits raises no unhandled rejection. */
-function unwrap<Value>(finished: Promise<Outcome>): Promise<Value> {
+function outcomeValueOrThrow<Value>(finished: Promise<FrameOutcome>): Promise<Value> {
   const value = finished.then((outcome) => {
     if (outcome.kind === "complete") return outcome.value as Value;
-    const error = errorOf(outcome);
+    const error = errorFromOutcome(outcome);
     if (error instanceof Cancelled) value.catch(() => {});
     throw error;
   });

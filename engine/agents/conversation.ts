@@ -1,12 +1,12 @@
 import type { Host } from "../host/host.ts";
 import type { Stack } from "../host/stack.ts";
-import { GRACE_MS } from "../host/tool-log.ts";
+import { CANCELLATION_GRACE_MS } from "../host/tool-log.ts";
 import { type EndReason, STACK_SEPARATOR } from "../trace/events.ts";
 import { Thread } from "../trace/thread.ts";
-import { Conditions } from "../world/conditions.ts";
+import { ConditionWaiters } from "../world/conditions.ts";
 import type { Agent, Harness } from "./definitions.ts";
-import { MAX_DEPTH, MAX_TRANSITIONS } from "./limits.ts";
-import type { Handoff } from "./outcome.ts";
+import { MAX_STACK_DEPTH, MAX_TRANSITIONS_PER_TURN } from "./limits.ts";
+import type { HandoffOutcome } from "./outcome.ts";
 
 /** The agents of one conversation. */
 export interface AgentSet {
@@ -40,11 +40,11 @@ export class Conversation<Frame extends { name: string; cancel(reason: string): 
   /** Set while a harness is working through its stages. This is the run-lock. */
   chainRunning = false;
   /** A hard switch that is waiting for the stack to unwind. */
-  pendingSwitch: Handoff | undefined;
+  pendingSwitch: HandoffOutcome | undefined;
   /** Why the conversation is over, once it is. */
   closed: EndReason | undefined;
 
-  readonly #conditions = new Conditions();
+  readonly #conditions = new ConditionWaiters();
   readonly #onChange: () => void;
   /** The agents that have been active since the caller last spoke. */
   #recentAgents: string[] = [];
@@ -65,7 +65,7 @@ export class Conversation<Frame extends { name: string; cancel(reason: string): 
   }
 
   /** Like `until`, but gives up after `limitMs`. */
-  async untilOrAfter(holds: () => boolean, limitMs: number = GRACE_MS): Promise<void> {
+  async untilOrAfter(holds: () => boolean, limitMs: number = CANCELLATION_GRACE_MS): Promise<void> {
     if (holds()) return;
     let expired = false;
     const timer = this.host.clock.after(limitMs, () => {
@@ -93,15 +93,18 @@ export class Conversation<Frame extends { name: string; cancel(reason: string): 
 
   /** Makes `frame` the active one. Endless nesting, or a cycle of handoffs, ends the conversation. */
   push(frame: Frame): void {
-    if (this.frames.push(frame) > MAX_DEPTH) {
-      this.fail(frame, `Tasks nested ${MAX_DEPTH} deep: ${cycleAtEnd(this.frames.map(({ name }) => name))}.`);
-    } else if (this.#recentAgents.push(frame.name) > MAX_TRANSITIONS) {
-      const cycle = cycleAtEnd(this.#recentAgents);
-      this.fail(frame, `Control moved ${MAX_TRANSITIONS} times with no word from the caller: ${cycle}.`);
+    if (this.frames.push(frame) > MAX_STACK_DEPTH) {
+      this.fail(
+        frame,
+        `Tasks nested ${MAX_STACK_DEPTH} deep: ${describeLastAgentCycle(this.frames.map(({ name }) => name))}.`,
+      );
+    } else if (this.#recentAgents.push(frame.name) > MAX_TRANSITIONS_PER_TURN) {
+      const cycle = describeLastAgentCycle(this.#recentAgents);
+      this.fail(frame, `Control moved ${MAX_TRANSITIONS_PER_TURN} times with no word from the caller: ${cycle}.`);
     }
   }
 
-  switchTo(handoff: Handoff): void {
+  switchTo(handoff: HandoffOutcome): void {
     if (this.closed) return;
     this.pendingSwitch = handoff;
     // An answer that is cut off has not concluded its turn.
@@ -122,7 +125,7 @@ export class Conversation<Frame extends { name: string; cancel(reason: string): 
 }
 
 /** The last cycle in `names`, such as "sales > billing > sales". */
-function cycleAtEnd(names: readonly string[]): string {
+function describeLastAgentCycle(names: readonly string[]): string {
   const lapStart = names.lastIndexOf(names.at(-1) as string, -2);
   return names.slice(lapStart < 0 ? -5 : lapStart).join(STACK_SEPARATOR);
 }

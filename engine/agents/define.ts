@@ -3,8 +3,8 @@ import type { z } from "zod";
 import { refuseUnknownKeys } from "../input/unknown-keys.ts";
 import type {
   Agent,
+  AgentOrTaskDefinition,
   AnyState,
-  Behaviour,
   Context,
   Harness,
   Mode,
@@ -27,20 +27,20 @@ export function tool<Input = Record<string, never>, State = AnyState, Result = n
   const { description, input, run } = options;
   // Other frameworks' name for `input`.
   if ("parameters" in options) throw new TypeError(`The tool "${description}" takes its schema as input.`);
-  refuseUnknownKeys(`The tool "${description}"`, options, TOOL_KEYS);
+  refuseUnknownKeys(`The tool "${description}"`, options, TOOL_OPTION_KEYS);
   if (typeof run !== "function") throw new TypeError(`The tool "${description}" needs a run function.`);
   const call = (value: Input, ctx: Context<State, Result>): unknown => run(value, ctx);
   return Object.freeze(Object.assign(call, { description, input }));
 }
 
-export interface AgentOptions<State> extends Behaviour<State> {
+export interface AgentOptions<State> extends AgentOrTaskDefinition<State> {
   mode?: Mode;
   /** Tells other agents' models when to choose this one. */
   description?: string;
 }
 
 export function agent<State = AnyState>(options: AgentOptions<State>): Agent<NoInfer<State>> {
-  checkBehaviour(options);
+  assertValidBehaviour(options);
   const { mode = "all" } = options;
   if (!["primary", "subagent", "all"].includes(mode)) {
     throw new TypeError(`The mode of ${options.name} must be "primary", "subagent" or "all", not "${mode}".`);
@@ -49,7 +49,7 @@ export function agent<State = AnyState>(options: AgentOptions<State>): Agent<NoI
 }
 
 export interface TaskOptions<State, Schema extends z.ZodType, Name extends string>
-  extends Behaviour<State, NoInfer<z.input<Schema>>> {
+  extends AgentOrTaskDefinition<State, NoInfer<z.input<Schema>>> {
   name: Name;
   /** What `ctx.complete` must be given. */
   result: Schema;
@@ -60,14 +60,14 @@ export interface TaskOptions<State, Schema extends z.ZodType, Name extends strin
 export function task<Schema extends z.ZodType, State = AnyState, const Name extends string = string>(
   options: TaskOptions<State, Schema, Name>,
 ): Task<z.output<Schema>> & { readonly name: Name } {
-  checkBehaviour(options);
+  assertValidBehaviour(options);
   if (typeof options.result?.safeParse !== "function") {
     throw new TypeError(`The task ${options.name} needs a result: a zod schema.`);
   }
   return Object.freeze({ ...options, kind: "task" }) as unknown as Task<z.output<Schema>> & { name: Name };
 }
 
-type Results<Tasks extends readonly Task[], Failure> = {
+type ResultsByTaskName<Tasks extends readonly Task[], Failure> = {
   [Step in Tasks[number] as Step["name"]]: (Step extends Task<infer Value> ? Value : never) | Failure;
 };
 
@@ -81,14 +81,14 @@ export interface TaskGroupOptions<Tasks, Lenient, State> extends Pick<TaskGroup,
 
 export function taskGroup<const Tasks extends readonly Task[], Lenient extends boolean = false, State = AnyState>(
   options: TaskGroupOptions<Tasks, Lenient, State>,
-): TaskGroup<Results<Tasks, true extends Lenient ? Error : never>> {
+): TaskGroup<ResultsByTaskName<Tasks, true extends Lenient ? Error : never>> {
   const { name, tasks } = options;
-  checkName(name);
-  refuseUnknownKeys(`The group ${name}`, options, GROUP_KEYS);
+  assertValidName(name);
+  refuseUnknownKeys(`The group ${name}`, options, GROUP_OPTION_KEYS);
   if (!tasks?.length || tasks.some((step) => step?.kind !== "task")) {
     throw new TypeError(`The group ${name} needs tasks: a list of one or more values made by task().`);
   }
-  refuseDuplicates(`The group ${name} has two tasks named`, tasks);
+  refuseDuplicateNames(`The group ${name} has two tasks named`, tasks);
   return Object.freeze({ ...options, kind: "group", tasks: [...tasks] });
 }
 
@@ -99,7 +99,7 @@ export interface HarnessOptions<State> {
 
 export function harness<State = AnyState>(options: HarnessOptions<State>): Harness {
   const { name, stages: given } = options;
-  checkName(name);
+  assertValidName(name);
   refuseUnknownKeys(`The harness ${name}`, options, ["kind", "name", "stages"]);
   const stages = (given ?? []).map((stage): Stage => (stage && "agent" in stage ? stage : { agent: stage }));
   const agents = stages.map((stage) => stage.agent);
@@ -107,27 +107,27 @@ export function harness<State = AnyState>(options: HarnessOptions<State>): Harne
     throw new TypeError(`The harness ${name} needs stages: one or more agents of mode "primary" or "all".`);
   }
   for (const stage of stages) refuseUnknownKeys(`The stage ${stage.agent.name}`, stage, ["agent", "next"]);
-  refuseDuplicates(`The harness ${name} has two stages named`, agents);
+  refuseDuplicateNames(`The harness ${name} has two stages named`, agents);
   return Object.freeze({ kind: "harness", name, stages });
 }
 
-const TOOL_KEYS = ["description", "input", "run"];
-const GROUP_KEYS = ["kind", "name", "tasks", "onTaskCompleted", "returnExceptions", "summarize"];
-const BEHAVIOUR_KEYS = [
+const TOOL_OPTION_KEYS = ["description", "input", "run"];
+const GROUP_OPTION_KEYS = ["kind", "name", "tasks", "onTaskCompleted", "returnExceptions", "summarize"];
+const AGENT_AND_TASK_OPTION_KEYS = [
   ...["kind", "name", "instructions", "tools", "model", "onEnter", "onExit", "onSilence"],
   ...["mode", "description", "result", "keepToolCalls"],
 ];
 
-function checkName(name: unknown): void {
+function assertValidName(name: unknown): void {
   if (typeof name !== "string" || name === "" || name.includes(" > ")) {
     throw new TypeError(`A name must be text without " > " in it, not ${JSON.stringify(name)}.`);
   }
 }
 
-function checkBehaviour<State, Result>(behaviour: Behaviour<State, Result>): void {
+function assertValidBehaviour<State, Result>(behaviour: AgentOrTaskDefinition<State, Result>): void {
   const { name, instructions, tools, onSilence } = behaviour;
-  checkName(name);
-  refuseUnknownKeys(name, behaviour, BEHAVIOUR_KEYS);
+  assertValidName(name);
+  refuseUnknownKeys(name, behaviour, AGENT_AND_TASK_OPTION_KEYS);
   if (onSilence && !(onSilence.afterMs > 0 && typeof onSilence.run === "function")) {
     throw new TypeError(`The onSilence of ${name} must be { afterMs, run }: a time above zero, and a function.`);
   }
@@ -141,7 +141,7 @@ function checkBehaviour<State, Result>(behaviour: Behaviour<State, Result>): voi
   }
 }
 
-function refuseDuplicates(problem: string, members: readonly { name: string }[]): void {
+function refuseDuplicateNames(problem: string, members: readonly { name: string }[]): void {
   const twice = members.find((member, index) => members.findIndex(({ name }) => name === member.name) < index);
   if (twice) throw new TypeError(`${problem} ${twice.name}.`);
 }

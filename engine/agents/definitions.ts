@@ -51,7 +51,7 @@ export type Tools<State = AnyState, Result = never> = Readonly<Record<string, To
 export type Hook<State = AnyState, Result = never> = (ctx: Context<State, Result>) => void;
 
 /** What agents and tasks have in common. */
-export interface Behaviour<State = AnyState, Result = never> {
+export interface AgentOrTaskDefinition<State = AnyState, Result = never> {
   readonly name: string;
   /** A function is read again for each request. */
   readonly instructions: string | ((ctx: Context<State, Result>) => string);
@@ -69,14 +69,14 @@ export interface Behaviour<State = AnyState, Result = never> {
 export type Mode = "primary" | "subagent" | "all";
 
 /** With no `State`, it stands for any agent. */
-export interface Agent<State = never> extends Behaviour<State> {
+export interface Agent<State = never> extends AgentOrTaskDefinition<State> {
   readonly kind: "agent";
   readonly mode: Mode;
   /** Tells other agents' models when to choose this one. */
   readonly description?: string;
 }
 
-export interface Task<Value = unknown> extends Behaviour<never> {
+export interface Task<Value = unknown> extends AgentOrTaskDefinition<never> {
   readonly kind: "task";
   readonly result: z.ZodType<Value>;
   readonly keepToolCalls?: boolean;

@@ -1,16 +1,16 @@
-import { MAIN_SESSION, STACK_SEPARATOR } from "../trace/events.ts";
+import { MAIN_SESSION_ID, STACK_SEPARATOR } from "../trace/events.ts";
 import { Cancellation } from "../world/cancellation.ts";
 import type { Conversation, Session } from "./conversation.ts";
 import type { Agent, Context, Task, TaskGroup } from "./definitions.ts";
-import type { Outcome, RunningCall } from "./outcome.ts";
+import type { FrameOutcome, RunningToolCall } from "./outcome.ts";
 import type { AnyTools } from "./toolbox.ts";
 
 /** Who gets a context: a tool call, or the hook or function of that name. */
-export type ContextOwner = RunningCall | string;
+export type ContextOwner = RunningToolCall | string;
 
 export type CreateContext = (frame: Frame, owner: ContextOwner) => Context<never, unknown>;
 
-export interface OpenReply {
+export interface PendingReply {
   /** Whether it is in `toolRequests`, and not in `jobs`. */
   inline: boolean;
   /** Each speaks the words of a `ctx.say` that was asked for after this reply. */
@@ -36,7 +36,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   directive: string | undefined;
 
   /** Once set, the frame leaves after its current round. */
-  outcome: Outcome | undefined;
+  outcome: FrameOutcome | undefined;
   /** Likewise, but the conversation ends with it. */
   ends = false;
   /** Set once its loop has ended, while `onExit` runs and after. */
@@ -50,7 +50,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   /** Replies and delegations asked for by the tools of the current round. The first is running. */
   readonly toolRequests: (() => Promise<void>)[] = [];
   /** Each `ctx.reply` that has not finished, in the order asked. */
-  readonly openReplies = new Set<OpenReply>();
+  readonly openReplies = new Set<PendingReply>();
   /** Above zero while a delegation of its own is under way, or is waiting its turn in the round. */
   parked = 0;
   /** The model call in flight, and whether the caller's words may cancel it. */
@@ -77,7 +77,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   }
 
   get isSubAgent(): boolean {
-    return this.session.stack.session !== MAIN_SESSION;
+    return this.session.stack.session !== MAIN_SESSION_ID;
   }
 
   get cancelled(): boolean {
@@ -106,7 +106,7 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
   }
 
   /** Leaves after the current round, with no further model call. The first outcome stands. */
-  settle(outcome: Outcome): void {
+  settle(outcome: FrameOutcome): void {
     this.outcome ??= outcome;
     this.#dropTurn(outcome.cause);
   }
@@ -138,4 +138,4 @@ export class Frame<Definition extends Agent | Task | TaskGroup = Agent | Task | 
 }
 
 /** A frame with a model and hooks of its own, which a group is not. */
-export type ActorFrame = Frame<Agent | Task>;
+export type AgentOrTaskFrame = Frame<Agent | Task>;

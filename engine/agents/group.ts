@@ -1,49 +1,49 @@
 import { z } from "zod";
-import { messageOf } from "../input/errors.ts";
-import { snapshot } from "../trace/json.ts";
+import { errorMessageOf } from "../input/errors.ts";
+import { copyAsJson } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
 import { exitFrame, runHook } from "./agent-loop.ts";
 import { callModel } from "./call-model.ts";
 import type { Task, TaskGroup } from "./definitions.ts";
 import type { Frame } from "./frame.ts";
-import { MAX_STEPS_BACK } from "./limits.ts";
+import { MAX_GO_BACKS_PER_GROUP } from "./limits.ts";
 import { runInChildFrame, runTask } from "./nesting.ts";
-import type { Outcome } from "./outcome.ts";
+import type { FrameOutcome } from "./outcome.ts";
 import { type AnyTools, builtInTool } from "./toolbox.ts";
 
 type GroupFrame = Frame<TaskGroup>;
-type Results = Record<string, unknown>;
+type ResultsByStepName = Record<string, unknown>;
 
 /** What `delegate` rejects with when a step of a group fails. Its `cause` is the step's own error. */
 export class TaskGroupError extends Error {
   override readonly name = "TaskGroupError";
   /** Those of the steps that had finished. */
-  readonly results: Results;
+  readonly results: ResultsByStepName;
 
-  constructor(group: string, step: string, cause: unknown, results: Results) {
-    super(`${group} failed at ${step}: ${messageOf(cause)}`, { cause });
+  constructor(group: string, step: string, cause: unknown, results: ResultsByStepName) {
+    super(`${group} failed at ${step}: ${errorMessageOf(cause)}`, { cause });
     this.results = results;
   }
 }
 
-export function runGroup(parent: Frame, group: TaskGroup, cause: string): Promise<Outcome> {
+export function runGroup(parent: Frame, group: TaskGroup, cause: string): Promise<FrameOutcome> {
   return runInChildFrame(parent, group, cause, async (frame) => {
     const before = frame.session.thread;
     const results = await runSteps(frame);
-    if (group.summarize && !frame.leaving) await summarize(frame, before);
-    frame.settle({ kind: "complete", cause: "last step", value: results, recorded: snapshot(results) });
+    if (group.summarize && !frame.leaving) await summarizeGroupHistory(frame, before);
+    frame.settle({ kind: "complete", cause: "last step", value: results, recorded: copyAsJson(results) });
     return exitFrame(frame, undefined);
   });
 }
 
-async function runSteps(frame: GroupFrame): Promise<Results> {
+async function runSteps(frame: GroupFrame): Promise<ResultsByStepName> {
   const group = frame.definition;
-  const results: Results = {};
+  const results: ResultsByStepName = {};
   const queue = [...group.tasks];
   let stepsBack = 0;
   let cause = "first step";
   for (let step = queue.shift(); step && !frame.leaving; step = queue.shift()) {
-    const goBack = stepsBack < MAX_STEPS_BACK ? goBackTools(group)[group.tasks.indexOf(step)] : undefined;
+    const goBack = stepsBack < MAX_GO_BACKS_PER_GROUP ? goBackTools(group)[group.tasks.indexOf(step)] : undefined;
     const outcome = await runTask(frame, step, cause, goBack);
     cause = outcome.kind === "back" ? "step back" : "next step";
     if (outcome.kind === "back") {
@@ -53,7 +53,7 @@ async function runSteps(frame: GroupFrame): Promise<Results> {
       results[step.name] = outcome.value;
       await runOnTaskCompleted(frame, step, results);
     } else if (outcome.kind === "fail" && group.returnExceptions) {
-      results[step.name] = outcome.error instanceof Error ? outcome.error : new Error(messageOf(outcome.error));
+      results[step.name] = outcome.error instanceof Error ? outcome.error : new Error(errorMessageOf(outcome.error));
     } else if (outcome.kind === "fail") {
       const error = new TaskGroupError(group.name, step.name, outcome.error, results);
       frame.settle({ kind: "fail", cause: "failed step", error });
@@ -63,7 +63,7 @@ async function runSteps(frame: GroupFrame): Promise<Results> {
 }
 
 /** Awaits `onTaskCompleted`, and runs the jobs that it queues. If it throws, the group fails. */
-async function runOnTaskCompleted(frame: GroupFrame, { name }: Task, results: Results): Promise<void> {
+async function runOnTaskCompleted(frame: GroupFrame, { name }: Task, results: ResultsByStepName): Promise<void> {
   const { onTaskCompleted } = frame.definition;
   if (!onTaskCompleted) return;
   const { replyPending } = frame.session;
@@ -79,11 +79,11 @@ async function runOnTaskCompleted(frame: GroupFrame, { name }: Task, results: Re
   }
 }
 
-const goBackByGroup = new WeakMap<TaskGroup, (AnyTools | undefined)[]>();
+const goBackToolsByGroup = new WeakMap<TaskGroup, (AnyTools | undefined)[]>();
 
 /** For each step, the tool that returns to the ones before it. */
 function goBackTools(group: TaskGroup): (AnyTools | undefined)[] {
-  const known = goBackByGroup.get(group);
+  const known = goBackToolsByGroup.get(group);
   if (known) return known;
   const tools = group.tasks.map((_, index) => {
     const earlier = group.tasks.slice(0, index).map(({ name }) => name);
@@ -98,14 +98,14 @@ function goBackTools(group: TaskGroup): (AnyTools | undefined)[] {
     );
     return { go_back };
   });
-  goBackByGroup.set(group, tools);
+  goBackToolsByGroup.set(group, tools);
   return tools;
 }
 
 const SUMMARY_INSTRUCTIONS =
   "Summarise this part of a conversation for the agent who will continue it. Keep every fact, decision and promise.";
 
-async function summarize(frame: GroupFrame, before: Thread): Promise<void> {
+async function summarizeGroupHistory(frame: GroupFrame, before: Thread): Promise<void> {
   const { session, definition } = frame;
   const messages = session.thread.slice(before.length);
   const ask = async (): Promise<string | undefined> => {

@@ -7,17 +7,17 @@ import type { Frame } from "./frame.ts";
 import { type AnyTools, builtInTool } from "./toolbox.ts";
 
 /** Called when the active agent has concluded its turn while a chain runs. */
-export function advanceChain(frame: Frame): void {
+export function advanceToNextStage(frame: Frame): void {
   const { conversation } = frame;
   const { name, stages = [] } = conversation.agentSet.harness ?? {};
   const index = stages.findIndex((stage) => stage.agent.name === frame.name);
   const next =
     index < 0 ? "done" : (stages[index]?.next?.(frame.context("next")) ?? stages[index + 1]?.agent ?? "done");
   if (next === "done") conversation.chainRunning = false;
-  else frame.settle({ kind: "handoff", cause: `harness ${name}`, to: checkReceiver(next) });
+  else frame.settle({ kind: "handoff", cause: `harness ${name}`, to: validateHandoffTarget(next) });
 }
 
-export function checkReceiver(receiver: Agent): Agent {
+export function validateHandoffTarget(receiver: Agent): Agent {
   if (receiver?.kind !== "agent") throw new TypeError("A handoff needs an agent: a value made by agent().");
   if (receiver.mode === "subagent") {
     throw new Error(`${receiver.name} can only be a sub-agent, so it cannot take over.`);
@@ -25,7 +25,7 @@ export function checkReceiver(receiver: Agent): Agent {
   return receiver;
 }
 
-export function handoffTool({ harness, agents = [] }: AgentSet, sender: string): AnyTools | undefined {
+export function createHandoffTool({ harness, agents = [] }: AgentSet, sender: string): AnyTools | undefined {
   const candidates = harness ? [...harness.stages.map((stage) => stage.agent), ...agents] : [];
   const targets = agentChoices(candidates.filter(({ mode, name }) => mode !== "subagent" && name !== sender));
   if (!targets) return undefined;

@@ -3,11 +3,11 @@
 import { type Message, Thread } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import { runAgentLoop } from "./agent-loop.ts";
-import { builtInsFor } from "./built-ins.ts";
+import { builtInToolsFor } from "./built-ins.ts";
 import type { Agent, Task, TaskGroup } from "./definitions.ts";
 import { Frame } from "./frame.ts";
-import type { Outcome } from "./outcome.ts";
-import { finishSpeaking } from "./speech.ts";
+import type { FrameOutcome } from "./outcome.ts";
+import { waitForSpeechToEnd } from "./speech.ts";
 import type { AnyTools } from "./toolbox.ts";
 
 /** Parks `parent`, and lets `run` work in a new frame on top of it. */
@@ -15,23 +15,23 @@ export async function runInChildFrame<Definition extends Task | TaskGroup>(
   parent: Frame,
   definition: Definition,
   cause: string,
-  run: (frame: Frame<Definition>) => Promise<Outcome>,
-): Promise<Outcome> {
+  run: (frame: Frame<Definition>) => Promise<FrameOutcome>,
+): Promise<FrameOutcome> {
   const { conversation, session } = parent;
   parent.parked++;
   try {
-    if (!parent.quiet && !refusalOf(parent)) {
+    if (!parent.quiet && !cancelledOutcomeIfExiting(parent)) {
       conversation.host.speaker.lock();
-      await finishSpeaking(parent);
+      await waitForSpeechToEnd(parent);
     }
-    const refusal = refusalOf(parent);
+    const refusal = cancelledOutcomeIfExiting(parent);
     if (refusal) return refusal;
     const frame = new Frame(conversation, session, definition, parent);
     session.stack.delegate(frame.name, cause);
     conversation.push(frame);
     const outcome = await run(frame);
     conversation.frames.pop();
-    recordReturn(frame, outcome);
+    recordReturnTransition(frame, outcome);
     return outcome;
   } finally {
     parent.parked--;
@@ -40,16 +40,16 @@ export async function runInChildFrame<Definition extends Task | TaskGroup>(
 }
 
 /** A frame that is exiting starts nothing. */
-function refusalOf({ cancellation, exited, ends, name }: Frame): Outcome | undefined {
+function cancelledOutcomeIfExiting({ cancellation, exited, ends, name }: Frame): FrameOutcome | undefined {
   const cause = cancellation.reason ?? (exited || ends ? `${name} is leaving` : undefined);
   return cause === undefined ? undefined : { kind: "cancelled", cause };
 }
 
-export function runTask(parent: Frame, task: Task, cause: string, extraTools?: AnyTools): Promise<Outcome> {
+export function runTask(parent: Frame, task: Task, cause: string, extraTools?: AnyTools): Promise<FrameOutcome> {
   return runInChildFrame(parent, task, cause, async (frame) => {
     const { session } = frame;
     const before = session.thread;
-    const builtIns = builtInsFor(frame.conversation.agentSet);
+    const builtIns = builtInToolsFor(frame.conversation.agentSet);
     frame.builtIns = extraTools ? { ...builtIns, ...extraTools } : builtIns;
     const outcome = await runAgentLoop(frame);
     if (!task.keepToolCalls) session.thread = withoutToolCalls(session.thread, before.length);
@@ -57,18 +57,18 @@ export function runTask(parent: Frame, task: Task, cause: string, extraTools?: A
   });
 }
 
-const isToolTraffic = (message: Message): boolean => message.role === "tool" || "calls" in message;
+const isToolCallOrResult = (message: Message): boolean => message.role === "tool" || "calls" in message;
 
 /** Shares the longest prefix with `thread`, so that the next request's trace entry is small. */
 function withoutToolCalls(thread: Thread, start: number): Thread {
   const own = thread.slice(start);
-  const first = own.findIndex(isToolTraffic);
+  const first = own.findIndex(isToolCallOrResult);
   if (first < 0) return thread;
-  return thread.rewind(start + first).concat(own.slice(first).filter((message) => !isToolTraffic(message)));
+  return thread.rewind(start + first).concat(own.slice(first).filter((message) => !isToolCallOrResult(message)));
 }
 
-export async function runSubAgent(parent: Frame, agent: Agent, brief: string, cause: string): Promise<Outcome> {
-  const refusal = refusalOf(parent);
+export async function runSubAgent(parent: Frame, agent: Agent, brief: string, cause: string): Promise<FrameOutcome> {
+  const refusal = cancelledOutcomeIfExiting(parent);
   if (refusal) return refusal;
   const { conversation } = parent;
   const stack = conversation.main.stack.spawn(agent.name, cause, { top: parent.name, path: parent.path });
@@ -77,19 +77,19 @@ export async function runSubAgent(parent: Frame, agent: Agent, brief: string, ca
   parent.children.add(frame);
   conversation.notify();
   const outcome = await runAgentLoop(frame);
-  recordReturn(frame, outcome);
+  recordReturnTransition(frame, outcome);
   parent.children.delete(frame);
   conversation.notify();
   return outcome;
 }
 
-function recordReturn({ session }: Frame, outcome: Outcome): void {
+function recordReturnTransition({ session }: Frame, outcome: FrameOutcome): void {
   const failed = outcome.kind === "fail" || outcome.kind === "cancelled";
   const result = outcome.kind === "complete" ? { result: outcome.recorded } : {};
-  session.stack.return(outcome.cause, failed ? { error: errorOf(outcome) } : result);
+  session.stack.return(outcome.cause, failed ? { error: errorFromOutcome(outcome) } : result);
 }
 
 /** What the waiting `delegate` or `spawn` rejects with. */
-export function errorOf(outcome: Outcome): unknown {
+export function errorFromOutcome(outcome: FrameOutcome): unknown {
   return outcome.kind === "fail" ? outcome.error : new Cancelled(outcome.cause);
 }

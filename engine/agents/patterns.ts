@@ -14,13 +14,13 @@ export type Pattern = "single" | "tasks" | "subagents" | "handoffs";
 
 type AnyTools = Tools<never>;
 type AnyContext = Context<never>;
-type Dynamic<Value> = Value | ((ctx: AnyContext) => Value);
+type ValueOrContextFunction<Value> = Value | ((ctx: AnyContext) => Value);
 
 /** The tool with which a task gives the conversation back. */
-export const FINISH_TOOL = "finish";
+export const FINISH_TOOL_NAME = "finish";
 
 /** The name of the tool that reaches an agent. Providers allow only these characters in one. */
-export function toolFor(verb: "delegate_to" | "ask" | "transfer_to", name: string): string {
+export function routingToolName(verb: "delegate_to" | "ask" | "transfer_to", name: string): string {
   return `${verb}_${name.replace(/[^\w-]/g, "_")}`;
 }
 
@@ -30,29 +30,29 @@ export function patterns(team: Team): Record<Pattern, { agent: Agent }> {
   if (members.length < 2 || members.some((member) => member?.kind !== "agent")) {
     throw new InputError("patterns() needs { router, specialists }: an agent, and a list of one or more agents.");
   }
-  const names = members.map(({ name }) => toolFor("ask", name));
+  const names = members.map(({ name }) => routingToolName("ask", name));
   const twin = members.find((_, index) => names.indexOf(names[index] as string) < index);
   if (twin) throw new InputError(`patterns() cannot tell two agents apart by the name ${twin.name}.`);
   return {
-    single: { agent: singleAgent(team) },
-    tasks: { agent: withTasks(team) },
-    subagents: { agent: withSubAgents(team) },
-    handoffs: { agent: withHandoffs(team) },
+    single: { agent: mergeIntoSingleAgent(team) },
+    tasks: { agent: routerWithTasks(team) },
+    subagents: { agent: routerWithSubAgents(team) },
+    handoffs: { agent: routerWithHandoffs(team) },
   };
 }
 
-function singleAgent({ router, specialists }: Team): Agent {
+function mergeIntoSingleAgent({ router, specialists }: Team): Agent {
   const members = [router, ...specialists];
   const instructions = members.map((member) => member.instructions);
   const tools = members.map((member) => member.tools ?? {});
   return {
     ...router,
-    instructions: combineDynamic(instructions, joinInstructions),
-    tools: combineDynamic(tools, joinTools),
+    instructions: combineValuesOrFunctions(instructions, joinInstructions),
+    tools: combineValuesOrFunctions(tools, joinTools),
   };
 }
 
-function withTasks({ router, specialists }: Team): Agent {
+function routerWithTasks({ router, specialists }: Team): Agent {
   const Summary = z.object({ summary: z.string().describe("What was done, in a sentence.") });
   const finish = tool({
     description: "Give the conversation back, once the caller wants something that is not your job.",
@@ -61,58 +61,58 @@ function withTasks({ router, specialists }: Team): Agent {
   });
   const routes = specialists.map((specialist) => {
     const specialistTask: Task = {
-      ...withTools(specialist, { [FINISH_TOOL]: finish as Tool }),
+      ...withExtraTools(specialist, { [FINISH_TOOL_NAME]: finish as Tool }),
       kind: "task",
       result: Summary,
     };
-    const description = `Let ${specialist.name} talk to the caller until it is done.${descriptionOf(specialist)}`;
+    const description = `Let ${specialist.name} talk to the caller until it is done.${descriptionSuffixOf(specialist)}`;
     return [
-      toolFor("delegate_to", specialist.name),
+      routingToolName("delegate_to", specialist.name),
       tool({ description, run: (_, ctx) => ctx.delegate(specialistTask) }),
     ];
   });
-  return withTools(router, Object.fromEntries(routes));
+  return withExtraTools(router, Object.fromEntries(routes));
 }
 
-function withSubAgents({ router, specialists }: Team): Agent {
+function routerWithSubAgents({ router, specialists }: Team): Agent {
   const input = z.object({ brief: z.string().describe("All that it needs to know.") });
   const routes = specialists.map((specialist) => {
     const child: Agent = { ...specialist, mode: "subagent" };
-    const description = `Have ${specialist.name} do some work and report. It sees only your brief.${descriptionOf(specialist)}`;
+    const description = `Have ${specialist.name} do some work and report. It sees only your brief.${descriptionSuffixOf(specialist)}`;
     const ask = tool({ description, input, run: ({ brief }, ctx) => ctx.spawn(child, brief) });
-    return [toolFor("ask", specialist.name), ask];
+    return [routingToolName("ask", specialist.name), ask];
   });
-  return withTools(router, Object.fromEntries(routes));
+  return withExtraTools(router, Object.fromEntries(routes));
 }
 
-function withHandoffs({ router, specialists }: Team): Agent {
+function routerWithHandoffs({ router, specialists }: Team): Agent {
   // The router's `onEnter` runs at the start of the call, and not when a specialist hands back.
   const members = [{ ...router, onEnter: undefined }, ...specialists];
   const routes = members.map((member, index): [string, Tool] => [
-    toolFor("transfer_to", member.name),
+    routingToolName("transfer_to", member.name),
     tool({
-      description: `Pass the conversation to ${member.name}.${descriptionOf(member)}`,
+      description: `Pass the conversation to ${member.name}.${descriptionSuffixOf(member)}`,
       run: (_, ctx) => ctx.handoff(linked[index] as Agent),
     }),
   ]);
   const linked: Agent[] = members.map((member, index) => ({
-    ...withTools(member, Object.fromEntries(routes.toSpliced(index, 1))),
+    ...withExtraTools(member, Object.fromEntries(routes.toSpliced(index, 1))),
     mode: "primary",
   }));
   return { ...(linked[0] as Agent), onEnter: router.onEnter };
 }
 
-const descriptionOf = ({ description }: Agent): string => (description ? ` ${description}` : "");
+const descriptionSuffixOf = ({ description }: Agent): string => (description ? ` ${description}` : "");
 
-function withTools(member: Agent, tools: AnyTools): Agent {
-  return { ...member, tools: combineDynamic([member.tools ?? {}, tools], joinTools) };
+function withExtraTools(member: Agent, tools: AnyTools): Agent {
+  return { ...member, tools: combineValuesOrFunctions([member.tools ?? {}, tools], joinTools) };
 }
 
 /** Joins the parts now, or for each request if any of them is a function. */
-function combineDynamic<Value extends string | AnyTools>(
-  parts: readonly Dynamic<Value>[],
+function combineValuesOrFunctions<Value extends string | AnyTools>(
+  parts: readonly ValueOrContextFunction<Value>[],
   join: (values: Value[]) => Value,
-): Dynamic<Value> {
+): ValueOrContextFunction<Value> {
   if (parts.every((part) => typeof part !== "function")) return join(parts as Value[]);
   return (ctx) => join(parts.map((part) => (typeof part === "function" ? part(ctx) : part)));
 }

@@ -1,16 +1,16 @@
-import type { Adapter, Connection, Names } from "../host/adapter.ts";
+import type { Adapter, AgentAndToolNames, Connection } from "../host/adapter.ts";
 import type { Host } from "../host/host.ts";
 import { END_CAUSES } from "../host/stack.ts";
 import type { EndReason } from "../trace/events.ts";
 import type { TimerHandle } from "../world/clock.ts";
 import { hasWork, runAgentLoop, runHook } from "./agent-loop.ts";
-import { builtInsFor } from "./built-ins.ts";
+import { builtInToolsFor } from "./built-ins.ts";
 import { FrameContext } from "./context.ts";
 import { type AgentSet, Conversation } from "./conversation.ts";
 import type { Agent } from "./definitions.ts";
 import { Frame } from "./frame.ts";
-import { checkReceiver } from "./harness.ts";
-import type { Handoff } from "./outcome.ts";
+import { validateHandoffTarget } from "./harness.ts";
+import type { HandoffOutcome } from "./outcome.ts";
 
 /** The agent keys of a scenario or a session. */
 export type AgentSetup = Omit<AgentSet, "agent"> & { agent: Agent | Adapter };
@@ -19,20 +19,24 @@ export type AgentSetup = Omit<AgentSet, "agent"> & { agent: Agent | Adapter };
 export function adapterOf(setup: AgentSetup): Adapter {
   if (setup.agent.kind === "adapter") return setup.agent;
   const agentSet = setup as AgentSet;
-  return { kind: "adapter", names: () => namesOf(agentSet), connect: (host) => new Runtime(host, agentSet) };
+  return {
+    kind: "adapter",
+    names: () => agentAndToolNamesOf(agentSet),
+    connect: (host) => new BuiltInAgentRuntime(host, agentSet),
+  };
 }
 
-export const BUILT_IN_TOOLS = ["go_back", "task", "agent_handoff"];
+export const BUILT_IN_TOOL_NAMES = ["go_back", "task", "agent_handoff"];
 
 /** An agent that only a tool's or a hook's code refers to cannot be found from here. */
-function namesOf({ agent, agents = [], harness }: AgentSet): Names {
+function agentAndToolNamesOf({ agent, agents = [], harness }: AgentSet): AgentAndToolNames {
   const all = [agent, ...agents, ...(harness?.stages.map((stage) => stage.agent) ?? [])];
   const tools = all.flatMap((each) => (typeof each.tools === "function" ? [] : Object.keys(each.tools ?? {})));
-  return { agent: all.map(({ name }) => name), tool: [...tools, ...BUILT_IN_TOOLS] };
+  return { agent: all.map(({ name }) => name), tool: [...tools, ...BUILT_IN_TOOL_NAMES] };
 }
 
 /** The built-in agents' connection: one agent is active until it hands off, and so on until the line closes. */
-class Runtime implements Connection {
+class BuiltInAgentRuntime implements Connection {
   readonly #conversation: Conversation<Frame>;
   #silence: TimerHandle | undefined;
 
@@ -43,15 +47,15 @@ class Runtime implements Connection {
   async run(): Promise<void> {
     const conversation = this.#conversation;
     const { agentSet, frames, main, host } = conversation;
-    for (let next: Pick<Handoff, "to" | "directive"> = { to: agentSet.agent }; ; ) {
+    for (let next: Pick<HandoffOutcome, "to" | "directive"> = { to: agentSet.agent }; ; ) {
       const frame = new Frame(conversation, main, next.to, (frame, owner) => new FrameContext(frame, owner));
       frame.directive = next.directive;
-      frame.builtIns = builtInsFor(agentSet, frame.name);
+      frame.builtIns = builtInToolsFor(agentSet, frame.name);
       frames.length = 0;
       conversation.push(frame);
       const outcome = await runAgentLoop(frame);
       if (conversation.closed) break;
-      const handoff = conversation.pendingSwitch ?? (outcome as Handoff);
+      const handoff = conversation.pendingSwitch ?? (outcome as HandoffOutcome);
       conversation.pendingSwitch = undefined;
       main.stack.handoff(handoff.to.name, handoff.cause);
       next = handoff;
@@ -62,7 +66,7 @@ class Runtime implements Connection {
   }
 
   switchTo(agent: Agent): void {
-    this.#conversation.switchTo({ kind: "handoff", cause: "session.switchTo", to: checkReceiver(agent) });
+    this.#conversation.switchTo({ kind: "handoff", cause: "session.switchTo", to: validateHandoffTarget(agent) });
   }
 
   interrupt(): void {

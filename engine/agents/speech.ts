@@ -1,5 +1,5 @@
 import type { Json } from "../trace/json.ts";
-import type { Frame, OpenReply } from "./frame.ts";
+import type { Frame, PendingReply } from "./frame.ts";
 
 /** Says `text`. History gets only what was heard; a sub-agent is heard by nobody, and keeps it all. */
 export function speak(frame: Frame, text: string, native?: Json, done?: () => void): void {
@@ -16,11 +16,11 @@ export function speak(frame: Frame, text: string, native?: Json, done?: () => vo
 }
 
 /** Speaks the words that were waiting for `reply`. */
-export function closeReply(frame: Frame, reply: OpenReply): void {
+export function releaseSpeechAfterReply(frame: Frame, reply: PendingReply): void {
   if (frame.openReplies.delete(reply)) for (const speakNow of reply.laterSpeech) speakNow();
 }
 
 /** Waits until what the frame has said has been played, or cut off. */
-export function finishSpeaking(frame: Frame): Promise<void> | undefined {
+export function waitForSpeechToEnd(frame: Frame): Promise<void> | undefined {
   return frame.quiet ? undefined : frame.conversation.until(() => frame.quiet);
 }

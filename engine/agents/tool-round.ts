@@ -1,14 +1,14 @@
 /** Runs the tool calls of one model response, all at once. */
 
-import { ClassifiedError, errorKindOf } from "../host/tool-error.ts";
-import { messageOf } from "../input/errors.ts";
+import { ClassifiedToolError, errorKindOf } from "../host/tool-error.ts";
+import { errorMessageOf } from "../input/errors.ts";
 import type { ToolOutcome } from "../trace/events.ts";
-import { asText, type Json, snapshot } from "../trace/json.ts";
+import { copyAsJson, type Json, jsonValueToText } from "../trace/json.ts";
 import type { Call, Message } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import type { Frame } from "./frame.ts";
-import type { RunningCall } from "./outcome.ts";
-import { type AnyTool, parse, type Toolbox } from "./toolbox.ts";
+import type { RunningToolCall } from "./outcome.ts";
+import { type AnyTool, parseOrThrowForModel, type Toolbox } from "./toolbox.ts";
 
 export interface ToolRound {
   calls: readonly Call[];
@@ -23,10 +23,10 @@ export interface ToolRound {
 export async function runToolRound(frame: Frame, { calls, toolbox, native }: ToolRound): Promise<void> {
   const { conversation, session } = frame;
   const { tools, clock } = conversation.host;
-  const round = calls.map((call): RunningCall => ({ call, frame, recorded: false }));
+  const round = calls.map((call): RunningToolCall => ({ call, frame, recorded: false }));
   const caller = { session: session.stack.session, top: frame.name };
   for (const running of round)
-    tools.begin(running.call, caller, (result) => reviewResult(frame, running, result, round));
+    tools.begin(running.call, caller, (result) => resolveHandoffConflict(frame, running, result, round));
   for (const running of round) invokeTool(frame, running, toolbox);
 
   const recorded = (): boolean => round.every((running) => running.recorded);
@@ -41,15 +41,15 @@ export async function runToolRound(frame: Frame, { calls, toolbox, native }: Too
   }
   session.thread = session.thread
     .append({ role: "assistant", text: "", calls, native })
-    .concat(round.map(resultMessage));
+    .concat(round.map(toolResultMessage));
 }
 
 /** Of two handoffs in a round the first in call order wins, so a later one's result is held until that is known. */
-function reviewResult(
+function resolveHandoffConflict(
   frame: Frame,
-  running: RunningCall,
+  running: RunningToolCall,
   result: ToolOutcome,
-  round: RunningCall[],
+  round: RunningToolCall[],
 ): ToolOutcome | undefined {
   const { handoff } = running;
   running.result = result;
@@ -64,7 +64,7 @@ function reviewResult(
   return running.result;
 }
 
-function invokeTool(frame: Frame, running: RunningCall, toolbox: Toolbox): void {
+function invokeTool(frame: Frame, running: RunningToolCall, toolbox: Toolbox): void {
   const { call } = running;
   const { conversation } = frame;
   const finish = (result: ToolOutcome): void => {
@@ -74,21 +74,26 @@ function invokeTool(frame: Frame, running: RunningCall, toolbox: Toolbox): void 
   const fail = (error: unknown): void => finish(conversation.host.tools.outcomeOfError(call.id, error));
   const succeed = (output: unknown): void => {
     try {
-      finish({ output: snapshot(output) });
+      finish({ output: copyAsJson(output) });
     } catch (error) {
-      fail(new ClassifiedError("bug", `The result of ${call.name} is not JSON: ${messageOf(error).split("\n")[0]}`));
+      fail(
+        new ClassifiedToolError(
+          "bug",
+          `The result of ${call.name} is not JSON: ${errorMessageOf(error).split("\n")[0]}`,
+        ),
+      );
     }
   };
   try {
     if (frame.cancellation.reason !== undefined) throw new Cancelled(frame.cancellation.reason);
     const tool = toolbox.byName.get(call.name);
     if (!tool) {
-      throw new ClassifiedError(
+      throw new ClassifiedToolError(
         "unknown-tool",
         `There is no tool named ${call.name}. Available: ${[...toolbox.byName.keys()].join(", ") || "none"}.`,
       );
     }
-    const input = parseArgumentsOf(call, tool) as never;
+    const input = parseToolArguments(call, tool) as never;
     const ctx = frame.context(running);
     const proceed = (): unknown => tool(input, ctx, running);
     const output = conversation.host.scope.callTool({ agent: frame.name, name: call.name, input, ctx }, proceed);
@@ -101,19 +106,24 @@ function invokeTool(frame: Frame, running: RunningCall, toolbox: Toolbox): void 
 }
 
 /** The tool gets a copy, so that it cannot change the trace or the script. */
-function parseArgumentsOf({ input }: Call, tool: AnyTool): unknown {
+function parseToolArguments({ input }: Call, tool: AnyTool): unknown {
   try {
     if (typeof input === "string") throw new Error(`The arguments are not a JSON object: ${input}`);
-    return tool.input ? parse(tool.input, snapshot(input)) : snapshot(input);
+    return tool.input ? parseOrThrowForModel(tool.input, copyAsJson(input)) : copyAsJson(input);
   } catch (error) {
     // A schema's own `transform` or `refine` may be broken.
-    throw errorKindOf(error) ? error : new ClassifiedError("invalid-input", messageOf(error));
+    throw errorKindOf(error) ? error : new ClassifiedToolError("invalid-input", errorMessageOf(error));
   }
 }
 
-function resultMessage({ call, result, recorded }: RunningCall): Message {
+function toolResultMessage({ call, result, recorded }: RunningToolCall): Message {
   const { id, name } = call;
   const error = recorded && !result?.cancelled ? result?.error : "Cancelled before it finished.";
   if (error !== undefined) return { role: "tool", text: `Error: ${error}`, call: id, name, failed: true };
-  return { role: "tool", text: result?.output === undefined ? "Done." : asText(result.output), call: id, name };
+  return {
+    role: "tool",
+    text: result?.output === undefined ? "Done." : jsonValueToText(result.output),
+    call: id,
+    name,
+  };
 }

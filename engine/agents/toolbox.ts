@@ -2,11 +2,11 @@ import { z } from "zod";
 import type { ToolSpec } from "../host/model.ts";
 import type { Json } from "../trace/json.ts";
 import type { Context } from "./definitions.ts";
-import type { RunningCall } from "./outcome.ts";
+import type { RunningToolCall } from "./outcome.ts";
 
 /** A tool as the runtime calls it. Only built-in tools use `running`, to reach their frame. */
 export interface AnyTool {
-  (input: never, ctx: Context<never, unknown>, running: RunningCall): unknown;
+  (input: never, ctx: Context<never, unknown>, running: RunningToolCall): unknown;
   readonly description: string;
   readonly input: z.ZodType | undefined;
 }
@@ -16,7 +16,7 @@ export type AnyTools = Readonly<Record<string, AnyTool>>;
 export function builtInTool<Input>(
   description: string,
   input: z.ZodType<Input>,
-  run: (input: Input, ctx: Context<never, unknown>, running: RunningCall) => unknown,
+  run: (input: Input, ctx: Context<never, unknown>, running: RunningToolCall) => unknown,
 ): AnyTool {
   return Object.assign(run, { description, input });
 }
@@ -29,17 +29,17 @@ export interface Toolbox {
 
 export const NO_TOOLS: Toolbox = { specs: [], byName: new Map() };
 
-const NO_INPUT = z.object({});
-const toolboxes = new WeakMap<AnyTools, Toolbox>();
-const schemas = new WeakMap<z.ZodType, Json>();
+const emptyInputSchema = z.object({});
+const toolboxCache = new WeakMap<AnyTools, Toolbox>();
+const jsonSchemaCache = new WeakMap<z.ZodType, Json>();
 
 /** An agent's own tool hides a built-in one of the same name. */
 export function toolboxOf(own: AnyTools | undefined, builtIns: AnyTools | undefined, fixed: boolean): Toolbox {
   if (builtIns) return buildToolbox({ ...own, ...builtIns, ...own });
   if (!own) return NO_TOOLS;
   if (!fixed) return buildToolbox(own);
-  const toolbox = toolboxes.get(own) ?? buildToolbox(own);
-  toolboxes.set(own, toolbox);
+  const toolbox = toolboxCache.get(own) ?? buildToolbox(own);
+  toolboxCache.set(own, toolbox);
   return toolbox;
 }
 
@@ -48,23 +48,23 @@ function buildToolbox(tools: AnyTools): Toolbox {
   const specs = entries.map(([name, { description, input }]) => ({
     name,
     description,
-    parameters: () => jsonSchemaOf(input ?? NO_INPUT),
+    parameters: () => jsonSchemaOf(input ?? emptyInputSchema),
   }));
   return { specs, byName: new Map(entries) };
 }
 
 function jsonSchemaOf(schema: z.ZodType): Json {
-  let json = schemas.get(schema);
+  let json = jsonSchemaCache.get(schema);
   if (!json) {
     const { $schema: _, ...rest } = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
     json = rest as Json;
-    schemas.set(schema, json);
+    jsonSchemaCache.set(schema, json);
   }
   return json;
 }
 
 /** Checks `value`, and fails in words that a model can act on. */
-export function parse<Value>(schema: z.ZodType<Value>, value: unknown): Value {
+export function parseOrThrowForModel<Value>(schema: z.ZodType<Value>, value: unknown): Value {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.map(({ path, message }) => {

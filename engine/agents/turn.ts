@@ -1,9 +1,9 @@
 /** A turn: the model is asked, and its tools are run, until it answers in words alone. */
 
 import { callModel, type ModelCallOptions } from "./call-model.ts";
-import type { ActorFrame, Frame } from "./frame.ts";
-import { MAX_STEPS } from "./limits.ts";
-import { finishSpeaking, speak } from "./speech.ts";
+import type { AgentOrTaskFrame, Frame } from "./frame.ts";
+import { MAX_MODEL_CALLS_PER_TURN } from "./limits.ts";
+import { speak, waitForSpeechToEnd } from "./speech.ts";
 import { runToolRound } from "./tool-round.ts";
 import { NO_TOOLS, type Toolbox, toolboxOf } from "./toolbox.ts";
 
@@ -16,7 +16,7 @@ export interface ReplyRequest {
 
 const FALLBACK_REPLY = "Sorry, I could not finish that.";
 
-export async function takeTurn(frame: ActorFrame, asked?: ReplyRequest): Promise<void> {
+export async function takeTurn(frame: AgentOrTaskFrame, asked?: ReplyRequest): Promise<void> {
   const { conversation, session } = frame;
   let reply = asked;
   let heard: number | undefined;
@@ -27,19 +27,19 @@ export async function takeTurn(frame: ActorFrame, asked?: ReplyRequest): Promise
         await conversation.until(() => frame.leaving || maySpeak(frame));
         continue;
       }
-      takeInput(frame);
+      deliverPendingCallerTurns(frame);
       // New words from the caller make this a new turn.
       if (heard !== undefined && heard !== conversation.delivered) [reply, steps] = [undefined, 0];
       heard = conversation.delivered;
     }
     session.replyPending = true;
-    const mustAnswer = steps++ >= MAX_STEPS;
+    const mustAnswer = steps++ >= MAX_MODEL_CALLS_PER_TURN;
     const toolbox = mustAnswer ? NO_TOOLS : offeredTools(frame);
-    const interruptible = !reply?.opening && !isRunLocked(frame);
+    const interruptible = !reply?.opening && !isInputLockedByHarness(frame);
     const answer = await callModel(frame, modelCallOptionsOf(frame, toolbox, reply?.instructions, interruptible));
     if (!answer || frame.leaving) continue;
 
-    if (mustAnswer) session.stack.reportStepCap(MAX_STEPS, frame.name);
+    if (mustAnswer) session.stack.reportStepCap(MAX_MODEL_CALLS_PER_TURN, frame.name);
     const { native } = answer;
     const calls = mustAnswer ? undefined : answer.calls;
     const text = answer.text ?? (mustAnswer ? FALLBACK_REPLY : undefined);
@@ -47,18 +47,18 @@ export async function takeTurn(frame: ActorFrame, asked?: ReplyRequest): Promise
     if (!calls) {
       session.replyPending = false;
       frame.answer = text ?? "";
-      return finishSpeaking(frame);
+      return waitForSpeechToEnd(frame);
     }
     await runToolRound(frame, { calls, toolbox, native });
   }
 }
 
 /** Has the model speak in the middle of other work, with no tools. */
-export async function replyWithoutTools(frame: ActorFrame, instructions?: string): Promise<void> {
+export async function replyWithoutTools(frame: AgentOrTaskFrame, instructions?: string): Promise<void> {
   const answer = await callModel(frame, modelCallOptionsOf(frame, NO_TOOLS, instructions, false));
   if (answer?.calls) frame.conversation.host.tools.drop(answer.calls, "A reply in a tool or in onExit runs no tools.");
   if (answer?.text && !frame.cancelled) speak(frame, answer.text, answer.native);
-  await finishSpeaking(frame);
+  await waitForSpeechToEnd(frame);
 }
 
 function maySpeak({ conversation }: Frame): boolean {
@@ -66,19 +66,19 @@ function maySpeak({ conversation }: Frame): boolean {
 }
 
 /** While a chain runs, its stages take no new input. A task that one of them started still talks to the caller. */
-export function isRunLocked(frame: Frame): boolean {
+export function isInputLockedByHarness(frame: Frame): boolean {
   return frame.conversation.chainRunning && !frame.parent;
 }
 
-function takeInput(frame: Frame): void {
+function deliverPendingCallerTurns(frame: Frame): void {
   const { conversation } = frame;
-  if (conversation.inbox.length === 0 || isRunLocked(frame)) return;
+  if (conversation.inbox.length === 0 || isInputLockedByHarness(frame)) return;
   conversation.deliver();
   frame.answer = undefined;
   if (conversation.agentSet.harness && !frame.parent) conversation.chainRunning = true;
 }
 
-function offeredTools(frame: ActorFrame): Toolbox {
+function offeredTools(frame: AgentOrTaskFrame): Toolbox {
   const { tools } = frame.definition;
   if (typeof tools !== "function") return toolboxOf(tools, frame.builtIns, true);
   const current = tools(frame.context("tools"));
@@ -87,7 +87,7 @@ function offeredTools(frame: ActorFrame): Toolbox {
 }
 
 function modelCallOptionsOf(
-  frame: ActorFrame,
+  frame: AgentOrTaskFrame,
   toolbox: Toolbox,
   extra: string | undefined,
   interruptible: boolean,

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { HistoryItem } from "../host/history.ts";
 import { parseInput } from "../input/parse-input.ts";
-import { asText, type Json } from "../trace/json.ts";
+import { type Json, jsonValueToText } from "../trace/json.ts";
 
 export interface ProviderToolCall {
   id: string | undefined;
@@ -19,10 +19,10 @@ export type ProviderMessage =
   /** Reasoning, and calls to tools that ran at the provider. */
   | { role: "none" };
 
-const optionalText = z.string().nullish();
-const id = z.union([z.string(), z.number().transform(String)]).nullish();
+const optionalTextSchema = z.string().nullish();
+const callIdSchema = z.union([z.string(), z.number().transform(String)]).nullish();
 
-const part = z.union([
+const contentPartSchema = z.union([
   z.string(),
   z
     .object({
@@ -30,47 +30,47 @@ const part = z.union([
         .string()
         .refine((type) => !/^tool[_-]/.test(type), "Tool calls inside content are not OpenAI's format")
         .optional(),
-      text: optionalText,
-      refusal: optionalText,
+      text: optionalTextSchema,
+      refusal: optionalTextSchema,
     })
     .refine(({ type, text }) => (type ?? text) != null, "Expected a part with a type or a text")
     .transform(({ type, text, refusal }) => text ?? refusal ?? `[${type === "image_url" ? "image" : type}]`),
 ]);
-const content = z
-  .preprocess((value) => (value == null ? [] : [value].flat()), z.array(part))
+const messageContentSchema = z
+  .preprocess((value) => (value == null ? [] : [value].flat()), z.array(contentPartSchema))
   .transform((parts) => parts.join("\n"));
 
 /** A result may have been logged as the value itself. */
-const result = z
+const toolResultSchema = z
   .unknown()
   .optional()
   .transform((value) => {
     const hasText = (each: unknown): boolean => typeof Object(each).text === "string" && "type" in Object(each);
     const isParts = Array.isArray(value) && value.length > 0 && value.every(hasText);
-    return isParts ? value.map(({ text }) => text).join("\n") : asText((value ?? "") as Json);
+    return isParts ? value.map(({ text }) => text).join("\n") : jsonValueToText((value ?? "") as Json);
   });
 
-const callFields = {
+const toolCallFields = {
   name: z.string().min(1),
   arguments: z
     .unknown()
     .optional()
-    .transform((value) => asText((value ?? {}) as Json)),
+    .transform((value) => jsonValueToText((value ?? {}) as Json)),
 };
 
-const toolCall = z.preprocess(
+const toolCallSchema = z.preprocess(
   (value) => (typeof Object(value).function === "object" ? { ...Object(value).function, id: Object(value).id } : value),
-  z.object({ id, ...callFields }),
+  z.object({ id: callIdSchema, ...toolCallFields }),
 );
 
-const callOf = (call: { id?: string | null; name: string; arguments: string }): ProviderToolCall => ({
+const toProviderToolCall = (call: { id?: string | null; name: string; arguments: string }): ProviderToolCall => ({
   id: call.id ?? undefined,
   name: call.name,
   arguments: call.arguments,
 });
 
 /** Items of the Responses API have a type where messages have a role. */
-function withRole(value: unknown): unknown {
+function withNormalizedRole(value: unknown): unknown {
   const { role, type, call_id, callId } = Object(value);
   if (typeof role === "string") return { ...Object(value), role: role.toLowerCase() };
   if (typeof type !== "string") return value;
@@ -79,45 +79,52 @@ function withRole(value: unknown): unknown {
 }
 
 const messageSchema: z.ZodType<ProviderMessage> = z.preprocess(
-  withRole,
+  withNormalizedRole,
   z.discriminatedUnion(
     "role",
     [
       z
-        .object({ role: z.enum(["system", "developer"]), content })
+        .object({ role: z.enum(["system", "developer"]), content: messageContentSchema })
         .transform(({ content }) => ({ role: "system" as const, text: content })),
-      z.object({ role: z.literal("user"), content }).transform(({ role, content }) => ({ role, text: content })),
+      z
+        .object({ role: z.literal("user"), content: messageContentSchema })
+        .transform(({ role, content }) => ({ role, text: content })),
       z
         .object({
           role: z.literal("assistant"),
-          content,
-          refusal: optionalText,
-          tool_calls: z.array(toolCall).nullish(),
-          function_call: toolCall.nullish(),
+          content: messageContentSchema,
+          refusal: optionalTextSchema,
+          tool_calls: z.array(toolCallSchema).nullish(),
+          function_call: toolCallSchema.nullish(),
         })
         .transform(({ role, content, refusal, tool_calls, function_call }) => ({
           role,
           text: content || (refusal ?? ""),
-          calls: [...(tool_calls ?? []), ...(function_call ? [function_call] : [])].map(callOf),
+          calls: [...(tool_calls ?? []), ...(function_call ? [function_call] : [])].map(toProviderToolCall),
         })),
       z
-        .object({ role: z.enum(["tool", "function"]), content: result, tool_call_id: id, id })
+        .object({
+          role: z.enum(["tool", "function"]),
+          content: toolResultSchema,
+          tool_call_id: callIdSchema,
+          id: callIdSchema,
+        })
         .transform(({ content, tool_call_id, id }) => ({
           role: "tool" as const,
           text: content,
           id: tool_call_id ?? id ?? undefined,
         })),
-      z.object({ role: z.literal("function_call"), call_id: id, ...callFields }).transform((call) => ({
+      z.object({ role: z.literal("function_call"), call_id: callIdSchema, ...toolCallFields }).transform((call) => ({
         role: "assistant" as const,
         text: "",
         isPart: true,
-        calls: [callOf({ ...call, id: call.call_id })],
+        calls: [toProviderToolCall({ ...call, id: call.call_id })],
       })),
       z
-        .object({ role: z.literal("function_call_output"), call_id: id, output: result })
+        .object({ role: z.literal("function_call_output"), call_id: callIdSchema, output: toolResultSchema })
         .transform(({ call_id, output }) => ({ role: "tool" as const, text: output, id: call_id ?? undefined })),
       z
-        .object({ role: z.literal("function_call_result"), call_id: id, output: content })
+        .object({ role: z.literal("function_call_result"), call_id: callIdSchema, output: messageContentSchema })
         .transform(({ call_id, output }) => ({ role: "tool" as const, text: output, id: call_id ?? undefined })),
       z.object({ role: z.literal("none") }),
     ],
@@ -125,13 +132,13 @@ const messageSchema: z.ZodType<ProviderMessage> = z.preprocess(
   ),
 );
 
-export const readMessage = (value: unknown, subject: string = "A message"): ProviderMessage =>
+export const parseProviderMessage = (value: unknown, subject: string = "A message"): ProviderMessage =>
   parseInput(messageSchema, value, subject);
 
 /** The texts of the system messages, and the rest as `History` takes it. */
-export function readHistory(values: readonly unknown[]): { system: string[]; items: HistoryItem[] } {
+export function parseProviderHistory(values: readonly unknown[]): { system: string[]; items: HistoryItem[] } {
   const [system, items]: [string[], HistoryItem[]] = [[], []];
-  for (const message of values.map((value) => readMessage(value))) {
+  for (const message of values.map((value) => parseProviderMessage(value))) {
     if (message.role === "system") system.push(message.text);
     else if (message.role === "user") items.push({ type: "user", text: message.text });
     else if (message.role === "tool") items.push({ type: "result", callId: message.id ?? "", text: message.text });

@@ -7,7 +7,7 @@ export interface Adapter {
   /** A scenario that needs one which is false is refused. One that is left out is believed where a trace shows it. */
   readonly capabilities?: Partial<Capabilities>;
   /** The agents and tools that its definitions show without running. It may have more. */
-  names?(): Names;
+  names?(): AgentAndToolNames;
   /** The tools that run at the provider, so that no call to one can be seen. */
   hostedTools?(): string[];
   connect(host: Host): Connection;
@@ -36,9 +36,9 @@ export const ALL_CAPABILITIES: Capabilities = {
   observesLatency: true,
 };
 
-export type Names = Record<"agent" | "tool", string[]>;
+export type AgentAndToolNames = Record<"agent" | "tool", string[]>;
 
-export const can = (adapter: Adapter, capability: keyof Capabilities): boolean =>
+export const hasCapability = (adapter: Adapter, capability: keyof Capabilities): boolean =>
   adapter.capabilities?.[capability] ?? true;
 
 /** The agents' side of one conversation. It reports what they do through the host. */

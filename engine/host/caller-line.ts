@@ -1,13 +1,13 @@
 import type { CallerTurn, EndReason } from "../trace/events.ts";
 import { unansweredTurn } from "../trace/unanswered-turn.ts";
 import type { TimerHandle } from "../world/clock.ts";
-import { Conditions } from "../world/conditions.ts";
+import { ConditionWaiters } from "../world/conditions.ts";
 import type { Adapter, Connection } from "./adapter.ts";
 import { Host, type HostOptions } from "./host.ts";
 import type { Line } from "./line.ts";
-import { speakingMs } from "./voice.ts";
+import { speechDurationMs } from "./voice.ts";
 
-type Words = Pick<CallerTurn, "text" | "keys" | "afterSilence">;
+type CallerTurnContent = Pick<CallerTurn, "text" | "keys" | "afterSilence">;
 
 /** Connects an adapter, and passes the caller's turns to it: at once, or with a voice after they are spoken and detected. */
 export class CallerLine implements Line {
@@ -16,16 +16,16 @@ export class CallerLine implements Line {
   /** Whether the caller is inside `settled`. */
   isCallerWaiting = false;
   readonly #host: Host;
-  readonly #conditions = new Conditions();
+  readonly #conditions = new ConditionWaiters();
   #busy = true;
   /** The length of the trace when the agents were last found to wait for the caller. */
   #awaitedAt: number | undefined;
   #turns = 0;
   #ignoredTurn: number | undefined;
   /** What the caller has begun to say or is about to, in order. */
-  readonly #saying: Words[] = [];
+  readonly #saying: CallerTurnContent[] = [];
   /** Turns that have ended, and are waiting for end-of-turn detection. */
-  #undetected: (Words & { turn: number })[] = [];
+  #undetected: (CallerTurnContent & { turn: number })[] = [];
   #timer: TimerHandle | undefined;
 
   constructor(adapter: Adapter, options: HostOptions) {
@@ -107,7 +107,7 @@ export class CallerLine implements Line {
     return events[unanswered.seq]?.type === "delivery" ? true : undefined;
   }
 
-  #send(words: Words): Promise<void> | undefined {
+  #send(words: CallerTurnContent): Promise<void> | undefined {
     if (this.ended) return undefined;
     if (!this.#host.voice) {
       this.#complete(words, undefined);
@@ -118,7 +118,7 @@ export class CallerLine implements Line {
     return this.#conditions.until(() => this.ended !== undefined || !this.#saying.includes(words));
   }
 
-  #speak(words: Words): void {
+  #speak(words: CallerTurnContent): void {
     const { clock, trace, speaker, voice } = this.#host;
     if (!voice) return;
     this.#timer?.cancel();
@@ -126,7 +126,7 @@ export class CallerLine implements Line {
     speaker.yield();
     this.connection.interrupt();
     const spoken = words.keys === undefined;
-    const durationMs = spoken ? speakingMs(words.text, voice) : 0;
+    const durationMs = spoken ? speechDurationMs(words.text, voice) : 0;
     this.#timer = clock.after(durationMs, () => {
       this.#saying.shift();
       this.#complete(words, durationMs);
@@ -136,7 +136,7 @@ export class CallerLine implements Line {
     });
   }
 
-  #complete({ text, keys, afterSilence }: Words, durationMs: number | undefined): void {
+  #complete({ text, keys, afterSilence }: CallerTurnContent, durationMs: number | undefined): void {
     const turn = ++this.#turns;
     this.#host.trace.record({ type: "caller_turn", turn, text, durationMs, keys, afterSilence });
     this.#undetected.push({ turn, text, keys });

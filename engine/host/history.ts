@@ -1,10 +1,10 @@
-import { asText, type Json, parseArguments } from "../trace/json.ts";
+import { type Json, jsonValueToText, parseToolArgumentsOrText } from "../trace/json.ts";
 import { type Call, type Message, Thread } from "../trace/thread.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Answer } from "./model-log.ts";
 
 /** A tool call as frameworks write it. */
-export interface CallItem {
+export interface ToolCallItem {
   type: "call";
   callId: string;
   name: string;
@@ -15,7 +15,7 @@ export interface CallItem {
 /** One entry of a framework's history. Calls in a row are one response. */
 export type HistoryItem =
   | { type: "user" | "assistant"; text: string }
-  | CallItem
+  | ToolCallItem
   | { type: "result"; callId: string; text: string; failed?: boolean };
 
 /**
@@ -34,20 +34,20 @@ export class History {
   }
 
   /** Takes note of a model's answer, and gives its calls under the ids that the framework is to use. */
-  admit({ text = "", calls = [], native }: Answer): CallItem[] {
+  admit({ text = "", calls = [], native }: Answer): ToolCallItem[] {
     if (native !== undefined) this.#natives.set(calls[0]?.id ?? text, native);
     return calls.map((call) => {
       const callId = `call_offbook_${call.id}`;
       this.#calls.set(callId, call);
-      return { type: "call", callId, name: call.name, arguments: asText(call.input) };
+      return { type: "call", callId, name: call.name, arguments: jsonValueToText(call.input) };
     });
   }
 
   /** The trace's call for a framework's. One that no model here made, as in a prepared history, gets an id now. */
-  callOf({ callId, name = "unknown", arguments: text = "" }: Partial<CallItem> & { callId: string }): Call {
+  callOf({ callId, name = "unknown", arguments: text = "" }: Partial<ToolCallItem> & { callId: string }): Call {
     let call = this.#calls.get(callId);
     if (!call) {
-      call = { id: this.#trace.nextId(), name, input: parseArguments(text) };
+      call = { id: this.#trace.nextId(), name, input: parseToolArgumentsOrText(text) };
       this.#calls.set(callId, call);
     }
     return call;
@@ -59,7 +59,7 @@ export class History {
     const last = this.#threads.get(session) ?? Thread.empty();
     const before = last.slice();
     let shared = 0;
-    while (shared < messages.length && isSame(before[shared], messages[shared] as Message)) shared++;
+    while (shared < messages.length && isSameMessage(before[shared], messages[shared] as Message)) shared++;
     const thread = last.rewind(shared).concat(messages.slice(shared));
     this.#threads.set(session, thread);
     return thread;
@@ -90,7 +90,7 @@ export class History {
   }
 }
 
-function isSame(a: Message | undefined, b: Message): boolean {
+function isSameMessage(a: Message | undefined, b: Message): boolean {
   if (a?.role !== b.role || a.text !== b.text) return false;
   if (a.role === "tool" && b.role === "tool") return a.call === b.call;
   if (a.role !== "assistant" || b.role !== "assistant") return true;

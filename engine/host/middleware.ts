@@ -4,10 +4,10 @@
  * all middleware.
  */
 import type { Line } from "./line.ts";
-import type { ModelFacts, ModelRequest, ModelResponse } from "./model.ts";
+import type { ModelMetadata, ModelRequest, ModelResponse } from "./model.ts";
 
 export interface ModelInvocation {
-  readonly model: ModelFacts;
+  readonly model: ModelMetadata;
   readonly request: ModelRequest;
   /** Who asks. "model" is a wrapper that passes on a request which the middleware has seen once already. */
   readonly by: "agent" | "caller" | "judge" | "model";
@@ -35,7 +35,7 @@ export interface Middleware {
 }
 
 /** Runs `call` through `steps`, and then `last`. */
-export function chain<Call, Result>(
+export function runMiddlewareChain<Call, Result>(
   steps: readonly (MiddlewareStep<Call, Result> | undefined)[],
   call: Call,
   last: (call: Call) => Result,
@@ -43,5 +43,7 @@ export function chain<Call, Result>(
 ): Result {
   if (from === steps.length) return last(call);
   const step = steps[from];
-  return step ? step(call, (passed) => chain(steps, passed, last, from + 1)) : chain(steps, call, last, from + 1);
+  return step
+    ? step(call, (passed) => runMiddlewareChain(steps, passed, last, from + 1))
+    : runMiddlewareChain(steps, call, last, from + 1);
 }

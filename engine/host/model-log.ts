@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { messageOf } from "../input/errors.ts";
+import { errorMessageOf } from "../input/errors.ts";
 import type { ModelResponded } from "../trace/events.ts";
 import type { Json } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
@@ -49,7 +49,8 @@ export class ModelLog {
         finish({ type: "model_response", id, text, calls, usage, firstTokenMs, parts, finishReason, measured }, native);
       };
       request.cancellation.onCancel(() => finish({ type: "model_response", id, cancelled: true }));
-      if (open) respond().then(succeed, (error) => finish({ type: "model_response", id, error: messageOf(error) }));
+      if (open)
+        respond().then(succeed, (error) => finish({ type: "model_response", id, error: errorMessageOf(error) }));
     });
   }
 
@@ -65,9 +66,9 @@ export class ModelLog {
       session,
       agent,
       instructions: last?.instructions === instructions ? undefined : instructions,
-      tools: last?.toolSpecs === request.toolSpecs ? undefined : ifChanged(tools, last?.tools),
-      toolSpecs: ifChanged(toolSpecs, last ? toolDefinitionsOf(last.toolSpecs) : []),
-      settings: ifChanged(settings, last?.settings ?? NO_SETTINGS),
+      tools: last?.toolSpecs === request.toolSpecs ? undefined : valueIfChanged(tools, last?.tools),
+      toolSpecs: valueIfChanged(toolSpecs, last ? toolDefinitionsOf(last.toolSpecs) : []),
+      settings: valueIfChanged(settings, last?.settings ?? NO_SETTINGS),
       keep,
       add: thread.slice(keep),
     });
@@ -77,5 +78,5 @@ export class ModelLog {
   }
 }
 
-const ifChanged = <Value>(now: Value, before: unknown): Value | undefined =>
+const valueIfChanged = <Value>(now: Value, before: unknown): Value | undefined =>
   now === before || isDeepStrictEqual(now, before) ? undefined : now;

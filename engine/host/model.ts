@@ -7,7 +7,7 @@ import type { Cancellation } from "../world/cancellation.ts";
 export const ANY_AGENT = "*";
 
 /** What is known of a model without asking it. */
-export interface ModelFacts {
+export interface ModelMetadata {
   /** Set on a fixed script: the agents that it has steps for. Nothing that it is shown can change what it says. */
   readonly scripted?: readonly string[];
   /** The tools that a fixed script calls. */
@@ -23,11 +23,11 @@ export interface ModelFacts {
 export interface Responder {
   /** Takes as long, on the scope's clock, as the model does. It rejects as a provider fails. */
   respond(request: ModelRequest): Promise<ModelResponse>;
-  leftovers?(): Leftover[];
+  leftovers?(): UnusedScriptSteps[];
 }
 
 /** A script that has steps left when the conversation has run to its end. */
-export interface Leftover {
+export interface UnusedScriptSteps {
   agent: string;
   message: string;
 }
@@ -39,19 +39,19 @@ export interface ToolSpec {
   parameters(): Json;
 }
 
-const definitions = new WeakMap<readonly ToolSpec[], ToolDefinition[]>();
+const toolDefinitionsCache = new WeakMap<readonly ToolSpec[], ToolDefinition[]>();
 
 /** `specs` as plain data. */
 export function toolDefinitionsOf(specs: readonly ToolSpec[]): ToolDefinition[] {
   const known =
-    definitions.get(specs) ??
-    specs.map((spec) => ({ name: spec.name, description: spec.description, parameters: parametersOf(spec) }));
-  definitions.set(specs, known);
+    toolDefinitionsCache.get(specs) ??
+    specs.map((spec) => ({ name: spec.name, description: spec.description, parameters: parameterSchemaOrNull(spec) }));
+  toolDefinitionsCache.set(specs, known);
   return known;
 }
 
 /** A script needs no JSON Schema, so a tool without one fails only when a live model is sent it. */
-function parametersOf(spec: ToolSpec): Json {
+function parameterSchemaOrNull(spec: ToolSpec): Json {
   try {
     return spec.parameters();
   } catch {

@@ -3,12 +3,12 @@ import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
 import type { Random } from "../world/random.ts";
 import type { Line } from "./line.ts";
-import { chain, type Middleware, type ModelInvocation, type ToolInvocation } from "./middleware.ts";
-import type { Leftover, ModelFacts, ModelRequest, ModelResponse, Responder } from "./model.ts";
+import { type Middleware, type ModelInvocation, runMiddlewareChain, type ToolInvocation } from "./middleware.ts";
+import type { ModelMetadata, ModelRequest, ModelResponse, Responder, UnusedScriptSteps } from "./model.ts";
 import { ScriptProgress } from "./script-progress.ts";
 
 /** A model is an immutable value. What it must remember during one conversation lives in the `Responder` it opens. */
-export interface Model extends ModelFacts {
+export interface Model extends ModelMetadata {
   open(scope: Scope): Responder;
 }
 
@@ -32,7 +32,7 @@ export abstract class Scope {
   readonly standInCalls = new Map<string, number>();
   /** Each describes those of its faults that were due and have not struck. */
   readonly missedFaults: (() => string[])[] = [];
-  readonly #responders = new Map<ModelFacts, Responder>();
+  readonly #responders = new Map<ModelMetadata, Responder>();
 
   /** A stream of its own for each name. */
   abstract random(name: string): Random;
@@ -50,7 +50,7 @@ export abstract class Scope {
   callModel(model: Model, request: ModelRequest, by: ModelInvocation["by"]): Promise<ModelResponse> {
     const responder = this.open(model);
     const steps = this.middleware.map((each) => each.model);
-    return chain(steps, { model, request, by }, (call) => responder.respond(call.request));
+    return runMiddlewareChain(steps, { model, request, by }, (call) => responder.respond(call.request));
   }
 
   /** For a model that wraps `model`. Its requests go through the middleware, so a live one still gets its tape. */
@@ -61,10 +61,10 @@ export abstract class Scope {
 
   callTool(call: ToolInvocation, tool: () => unknown): unknown {
     const steps = this.middleware.map((each) => each.tool);
-    return chain(steps, call, tool);
+    return runMiddlewareChain(steps, call, tool);
   }
 
-  leftovers(): Leftover[] {
+  leftovers(): UnusedScriptSteps[] {
     return [...this.#responders.values()].flatMap((responder) => responder.leftovers?.() ?? []);
   }
 }

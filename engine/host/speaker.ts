@@ -1,8 +1,8 @@
 import type { Trace } from "../trace/trace.ts";
 import type { Clock, TimerHandle } from "../world/clock.ts";
-import { saidAfter, speakingMs, type Voice } from "./voice.ts";
+import { speechDurationMs, textSpokenWithinMs, type Voice } from "./voice.ts";
 
-interface Utterance {
+interface QueuedUtterance {
   agent: string;
   text: string;
   done(heard: string): void;
@@ -14,8 +14,8 @@ export class Speaker {
   readonly #clock: Clock;
   readonly #trace: Trace;
   readonly #voice: Voice | undefined;
-  #queue: Utterance[] = [];
-  #current: { utterance: Utterance; timer: TimerHandle; startMs?: number } | undefined;
+  #queue: QueuedUtterance[] = [];
+  #current: { utterance: QueuedUtterance; timer: TimerHandle; startMs?: number } | undefined;
   #yielded = false;
 
   constructor(clock: Clock, trace: Trace, voice: Voice | undefined) {
@@ -32,7 +32,7 @@ export class Speaker {
   get saidSoFar(): string {
     const current = this.#current;
     if (current?.startMs === undefined || !this.#voice) return "";
-    return saidAfter(current.utterance.text, this.#clock.nowMs - current.startMs, this.#voice);
+    return textSpokenWithinMs(current.utterance.text, this.#clock.nowMs - current.startMs, this.#voice);
   }
 
   /** `done` gets the words that the caller heard, which may be none. */
@@ -69,7 +69,7 @@ export class Speaker {
     this.#drop(() => true);
   }
 
-  #drop(unwanted: (utterance: Utterance) => boolean): void {
+  #drop(unwanted: (utterance: QueuedUtterance) => boolean): void {
     const dropped = this.#queue.filter(unwanted);
     this.#queue = this.#queue.filter((utterance) => !unwanted(utterance));
     if (this.#current && unwanted(this.#current.utterance)) this.#finish(false);
@@ -82,7 +82,7 @@ export class Speaker {
     if (!voice || !utterance) return;
     const { agent, text } = utterance;
     const play = (): void => {
-      const timer = this.#clock.after(speakingMs(text, voice), () => this.#finish(true));
+      const timer = this.#clock.after(speechDurationMs(text, voice), () => this.#finish(true));
       this.#current = { utterance, timer, startMs: this.#clock.nowMs };
       this.#trace.record({ type: "speech_started", agent });
     };
@@ -96,7 +96,7 @@ export class Speaker {
     timer.cancel();
     this.#current = undefined;
     const durationMs = this.#clock.nowMs - startMs;
-    const text = whole ? utterance.text : saidAfter(utterance.text, durationMs, this.#voice);
+    const text = whole ? utterance.text : textSpokenWithinMs(utterance.text, durationMs, this.#voice);
     const unheard = utterance.text.slice(text.length).trim() || undefined;
     this.#trace.record({ type: "speech", agent: utterance.agent, text, durationMs, unheard });
     this.#playNext();

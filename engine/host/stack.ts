@@ -1,6 +1,6 @@
-import { messageOf } from "../input/errors.ts";
-import { type EndReason, MAIN_SESSION, STACK_SEPARATOR, type Transition } from "../trace/events.ts";
-import { snapshot } from "../trace/json.ts";
+import { errorMessageOf } from "../input/errors.ts";
+import { type EndReason, MAIN_SESSION_ID, STACK_SEPARATOR, type Transition } from "../trace/events.ts";
+import { copyAsJson } from "../trace/json.ts";
 import type { Trace } from "../trace/trace.ts";
 import { Cancelled } from "../world/cancellation.ts";
 
@@ -17,7 +17,7 @@ export const END_CAUSES: Readonly<Record<EndReason, string>> = {
 export type ReturnOutcome = { result?: unknown; error?: unknown };
 
 /** An agent, and the stack up to it. */
-type Position = { top: string; path: string };
+type StackPosition = { top: string; path: string };
 
 /** The agents of one session, with the active one on top. Each change is recorded as a transition. */
 export class Stack {
@@ -25,10 +25,10 @@ export class Stack {
   readonly #trace: Trace;
   readonly #names: string[] = [];
   /** For a sub-agent: the stack that started it, and the agent on it that did. */
-  readonly #origin: (Position & { stack: Stack }) | undefined;
+  readonly #origin: (StackPosition & { stack: Stack }) | undefined;
   readonly #children = new Set<Stack>();
   /** Counts the sessions. Only the main stack's is used. */
-  #sessions = MAIN_SESSION;
+  #sessions = MAIN_SESSION_ID;
 
   /** Records the `start` of a conversation. */
   static start(trace: Trace, agent: string): Stack {
@@ -37,10 +37,10 @@ export class Stack {
     return stack;
   }
 
-  private constructor(trace: Trace, parent?: Stack, from?: Position) {
+  private constructor(trace: Trace, parent?: Stack, from?: StackPosition) {
     this.#trace = trace;
     this.#origin = parent && from && { stack: parent, top: from.top, path: from.path };
-    this.session = parent ? ++parent.#main.#sessions : MAIN_SESSION;
+    this.session = parent ? ++parent.#main.#sessions : MAIN_SESSION_ID;
   }
 
   /** The active agent. */
@@ -66,7 +66,7 @@ export class Stack {
   }
 
   /** Starts a sub-agent in a session of its own. Call `return` on what this gives. */
-  spawn(to: string, cause: string, from: Position = this): Stack {
+  spawn(to: string, cause: string, from: StackPosition = this): Stack {
     const child = new Stack(this.#trace, this, from);
     if (this.isOpen) {
       this.#children.add(child);
@@ -80,8 +80,8 @@ export class Stack {
     const from = this.#names.pop();
     if (from === undefined) return;
     const to = this.#names.at(-1) ?? this.#origin?.top ?? null;
-    const error = "error" in outcome ? messageOf(outcome.error) : undefined;
-    const result = error === undefined && "result" in outcome ? (snapshot(outcome.result) ?? null) : undefined;
+    const error = "error" in outcome ? errorMessageOf(outcome.error) : undefined;
+    const result = error === undefined && "result" in outcome ? (copyAsJson(outcome.result) ?? null) : undefined;
     if (!this.isOpen && this.#origin) this.#origin.stack.#children.delete(this);
     this.#record({ kind: "return", from, to, stack: this.path, cause, result, error });
   }
@@ -101,7 +101,7 @@ export class Stack {
 
   /** Records an error that no model could be told about. It fails the run. */
   report(error: unknown, agent: string = this.top): void {
-    if (this.isOpen) this.#trace.record({ type: "error", agent, message: messageOf(error) });
+    if (this.isOpen) this.#trace.record({ type: "error", agent, message: errorMessageOf(error) });
   }
 
   /** Records that a cap ends the turn, after `steps` rounds of tool calls. It fails the run. */

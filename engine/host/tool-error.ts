@@ -4,7 +4,7 @@ import type { ToolErrorKind } from "../trace/events.ts";
 import { Cancelled } from "../world/cancellation.ts";
 
 /** An error whose kind is known where it is thrown. Its `cause`, if it has one, is what the tool itself threw. */
-export class ClassifiedError extends Error {
+export class ClassifiedToolError extends Error {
   readonly kind: ToolErrorKind | undefined;
 
   constructor(kind: ToolErrorKind | undefined, message: string, options?: ErrorOptions) {
@@ -14,7 +14,7 @@ export class ClassifiedError extends Error {
 }
 
 /** By name, since an error may come from another realm, and a subclass with a name of its own is deliberate. */
-const PROGRAMMING_ERROR_NAME = /^(Type|Reference|Range|Syntax|Eval|URI)Error$|AssertionError$/;
+const PROGRAMMING_ERROR_NAME_PATTERN = /^(Type|Reference|Range|Syntax|Eval|URI)Error$|AssertionError$/;
 
 /** `fetch` reports a network failure as a `TypeError` that has no code and no class of its own. */
 const NETWORK_FAILURE_MESSAGES = ["fetch failed", "terminated", "Failed to fetch"];
@@ -27,12 +27,12 @@ function isProgrammingError(error: unknown): boolean {
   if (name === "TypeError" && NETWORK_FAILURE_MESSAGES.includes(message)) return false;
   // The errors of Jest's matchers, and of Vitest's custom ones, are named "Error".
   const isMatcherError = "matcherResult" in error || error.constructor?.name === "JestExtendError";
-  return isMatcherError || IMPORT_ERROR_CODES.includes(code as string) || PROGRAMMING_ERROR_NAME.test(name);
+  return isMatcherError || IMPORT_ERROR_CODES.includes(code as string) || PROGRAMMING_ERROR_NAME_PATTERN.test(name);
 }
 
 /** Undefined for a refusal. */
 export function errorKindOf(error: unknown): ToolErrorKind | undefined {
-  if (error instanceof ClassifiedError) return error.kind;
+  if (error instanceof ClassifiedToolError) return error.kind;
   if (error instanceof Cancelled) return "cancelled";
   return isProgrammingError(error) ? "bug" : undefined;
 }
@@ -42,7 +42,7 @@ const FOREIGN_PROGRAMMING_ERROR_NAME =
   /^(Attribute|Name|UnboundLocal|Index|ZeroDivision|Recursion|Import|ModuleNotFound|NoMethod)Error$|^Null(Pointer|Reference)Exception$/;
 
 /** The kind of an error that another process reports as text, such as "TypeError: x is not a function". */
-export function reportedErrorKind(text: string): ToolErrorKind | undefined {
+export function errorKindFromText(text: string): ToolErrorKind | undefined {
   const [, name, message] = /^(?:\w+\.)*(\w+)(?: \[\w+\])?: (.*)/s.exec(text) ?? [];
   if (name === undefined) return undefined;
   return FOREIGN_PROGRAMMING_ERROR_NAME.test(name) || isProgrammingError({ name, message }) ? "bug" : undefined;

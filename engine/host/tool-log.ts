@@ -1,22 +1,22 @@
-import { messageOf } from "../input/errors.ts";
-import { isBadCall, type ToolOutcome } from "../trace/events.ts";
-import { snapshot } from "../trace/json.ts";
+import { errorMessageOf } from "../input/errors.ts";
+import { isInvalidToolCall, type ToolOutcome } from "../trace/events.ts";
+import { copyAsJson } from "../trace/json.ts";
 import type { Call } from "../trace/thread.ts";
 import { sleep } from "../world/clock.ts";
-import { Conditions } from "../world/conditions.ts";
+import { ConditionWaiters } from "../world/conditions.ts";
 import type { ModelRequest } from "./model.ts";
 import type { Scope } from "./scope.ts";
 import type { Stack } from "./stack.ts";
-import { ClassifiedError, errorKindOf } from "./tool-error.ts";
+import { ClassifiedToolError, errorKindOf } from "./tool-error.ts";
 
 /** How long cancelled tools and hooks get to finish. */
-export const GRACE_MS = 30_000;
+export const CANCELLATION_GRACE_MS = 30_000;
 
 /** Sees a result just before it is recorded. It returns the result to record, or `undefined` to hold it back. */
-export type Review = (result: ToolOutcome) => ToolOutcome | undefined;
+export type ToolResultInterceptor = (result: ToolOutcome) => ToolOutcome | undefined;
 
 /** A call in a model's response. */
-interface RequestedCall {
+interface RequestedToolCall {
   call: Call;
   agent: string;
   session: number;
@@ -24,10 +24,10 @@ interface RequestedCall {
   scripted: true | undefined;
 }
 
-interface OpenCall {
+interface UnfinishedToolCall {
   agent: string;
-  requested: RequestedCall | undefined;
-  review: Review | undefined;
+  requested: RequestedToolCall | undefined;
+  review: ToolResultInterceptor | undefined;
   /** Set once the tool has finished. It is recorded at the end of that instant. */
   result?: ToolOutcome;
 }
@@ -36,10 +36,10 @@ interface OpenCall {
 export class ToolLog {
   readonly #scope: Scope;
   /** In call order. */
-  readonly #open = new Map<number, OpenCall>();
-  readonly #unstarted = new Map<number, RequestedCall>();
+  readonly #open = new Map<number, UnfinishedToolCall>();
+  readonly #unstarted = new Map<number, RequestedToolCall>();
   readonly #begun = new Set<number>();
-  readonly #conditions = new Conditions();
+  readonly #conditions = new ConditionWaiters();
   #closed = false;
 
   constructor({ scope }: { scope: Scope }) {
@@ -80,12 +80,16 @@ export class ToolLog {
   /** The outcome of a call that threw. */
   outcomeOfError(id: number, error: unknown): ToolOutcome {
     const errorKind = errorKindOf(error);
-    if (errorKind === "bug") this.#scope.toolBugs.set(id, error instanceof ClassifiedError ? error.cause : error);
-    return { error: messageOf(error), errorKind };
+    if (errorKind === "bug") this.#scope.toolBugs.set(id, error instanceof ClassifiedToolError ? error.cause : error);
+    return { error: errorMessageOf(error), errorKind };
   }
 
   /** Records that the active agent of `stack` makes this call. Only the first time counts. */
-  begin({ id, name, input }: Call, { session, top: agent }: Pick<Stack, "session" | "top">, review?: Review): void {
+  begin(
+    { id, name, input }: Call,
+    { session, top: agent }: Pick<Stack, "session" | "top">,
+    review?: ToolResultInterceptor,
+  ): void {
     if (this.#closed || this.#begun.has(id)) return;
     this.#begun.add(id);
     this.#open.set(id, { agent, review, requested: this.#unstarted.get(id) });
@@ -103,7 +107,7 @@ export class ToolLog {
     const reviewed = call?.review ? call.review(outcome) : outcome;
     if (!call || !reviewed) return;
     this.#open.delete(id);
-    const scripted = isBadCall(reviewed) && call.requested?.scripted;
+    const scripted = isInvalidToolCall(reviewed) && call.requested?.scripted;
     this.#scope.trace.record({ type: "tool_result", id, ...reviewed, ...(scripted && { scripted }) });
     this.#conditions.notify();
   }
@@ -128,7 +132,7 @@ export class ToolLog {
     stack: Stack,
     ctx: unknown,
     proceed: () => unknown,
-    input: unknown = snapshot(call.input),
+    input: unknown = copyAsJson(call.input),
     unwrap: (work: () => unknown) => unknown = (work) => work(),
   ): Promise<unknown> {
     const agent = this.#open.get(call.id)?.agent ?? stack.top;
@@ -143,7 +147,7 @@ export class ToolLog {
 
   /** Like `run`, but past the middleware: for a call whose arguments the framework is going to refuse. */
   record(call: Call, stack: Stack, work: () => unknown): Promise<unknown> {
-    return this.#record(call, stack, work, (error) => ({ error: messageOf(error), errorKind: "invalid-input" }));
+    return this.#record(call, stack, work, (error) => ({ error: errorMessageOf(error), errorKind: "invalid-input" }));
   }
 
   async #record(
@@ -157,7 +161,7 @@ export class ToolLog {
     let result: ToolOutcome;
     try {
       const output = await work();
-      result = outcomeOfOutput(output);
+      result = toolOutcomeFromOutput(output);
       return output;
     } catch (error) {
       result = failed(error);
@@ -169,7 +173,7 @@ export class ToolLog {
 
   /** Gives `work`, and then the running tools, one grace period between them. The tools that are left are cancelled. */
   async close(work?: Promise<unknown>): Promise<void> {
-    const grace = sleep(this.#scope.clock, GRACE_MS);
+    const grace = sleep(this.#scope.clock, CANCELLATION_GRACE_MS);
     await Promise.race([work, grace]);
     await Promise.race([this.#conditions.until(() => this.#open.size === 0), grace]);
     this.cancel(this.#open.keys());
@@ -191,9 +195,9 @@ export class ToolLog {
 }
 
 /** A framework's tool may return what JSON cannot carry, such as an agent. */
-export function outcomeOfOutput(output: unknown): ToolOutcome {
+export function toolOutcomeFromOutput(output: unknown): ToolOutcome {
   try {
-    return { output: snapshot(output) };
+    return { output: copyAsJson(output) };
   } catch {
     return { output: String(output) };
   }

@@ -1,7 +1,7 @@
 import { currentSecrets } from "./secrets.ts";
 
 /** Blanks secrets in all that this process writes to `streams`, which includes what users' code prints. */
-export function blankOutput(streams: readonly NodeJS.WriteStream[]): void {
+export function blankSecretsInOutput(streams: readonly NodeJS.WriteStream[]): void {
   for (const stream of streams) {
     const write = stream.write;
     stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {

@@ -10,7 +10,7 @@ export class InputError extends Error {
   }
 }
 
-export function messageOf(error: unknown): string {
+export function errorMessageOf(error: unknown): string {
   const message = (error as { message?: unknown } | null | undefined)?.message;
   return typeof message === "string" && message !== "" ? message : String(error);
 }

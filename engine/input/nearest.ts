@@ -3,33 +3,37 @@ import { createRequire } from "node:module";
 const require = createRequire(import.meta.url);
 
 /** Loaded on first use, since most commands never meet a misspelling. */
-const distance = (a: string, b: string): number => require("fastest-levenshtein").distance(a, b);
+const editDistance = (a: string, b: string): number => require("fastest-levenshtein").distance(a, b);
 
-const fold = (text: string): string =>
+const normalizeName = (text: string): string =>
   text
     .toLowerCase()
     .replace(/[_\s-]/g, "")
     .slice(0, 64);
 
 /** The edit distance, except that part of a name, as "refund" is of "issue_refund", is close however short it is. */
-function costOf(typed: string, meant: string): number {
+function misspellingDistance(typed: string, meant: string): number {
   const isPart = typed.length > 2 && meant.length > 2 && (meant.includes(typed) || typed.includes(meant));
-  return Math.min(distance(typed, meant), isPart ? 1.5 : Number.POSITIVE_INFINITY);
+  return Math.min(editDistance(typed, meant), isPart ? 1.5 : Number.POSITIVE_INFINITY);
 }
 
 /** The candidate that `word` is most likely a misspelling of, if any is close. */
-export function nearest(word: string, candidates: Iterable<string>): string | undefined {
-  const costs = Array.from(candidates, (name) => ({ name, cost: costOf(fold(word), fold(name)) }));
-  return costs.sort((a, b) => a.cost - b.cost).find(({ cost }) => cost <= Math.max(2, fold(word).length / 2))?.name;
+export function nearestName(word: string, candidates: Iterable<string>): string | undefined {
+  const costs = Array.from(candidates, (name) => ({
+    name,
+    cost: misspellingDistance(normalizeName(word), normalizeName(name)),
+  }));
+  return costs.sort((a, b) => a.cost - b.cost).find(({ cost }) => cost <= Math.max(2, normalizeName(word).length / 2))
+    ?.name;
 }
 
-/** Stricter than `nearest`, for when a wrong guess would stop a run: "refund" and "check_refund" may both exist. */
+/** Stricter than `nearestName`, for when a wrong guess would stop a run: "refund" and "check_refund" may both exist. */
 export const isMisspelling = (word: string, name: string): boolean =>
-  distance(fold(word), fold(name)) <= Math.min(2, word.length / 2);
+  editDistance(normalizeName(word), normalizeName(name)) <= Math.min(2, word.length / 2);
 
 /** Either "Did you mean ...?" or the whole choice. */
-export function suggestion(word: string, candidates: readonly string[]): string {
-  const meant = nearest(word, candidates);
+export function didYouMeanHint(word: string, candidates: readonly string[]): string {
+  const meant = nearestName(word, candidates);
   if (meant !== undefined) return `Did you mean "${meant}"?`;
   return candidates.length > 0 ? `There are: ${candidates.slice(0, 30).join(", ")}.` : "There are none.";
 }

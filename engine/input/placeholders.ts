@@ -1,13 +1,13 @@
 /** Compares text that was blanked on one machine with text from another, where a secret may be unset. */
 import { placeholderOf, type Secrets } from "./secrets.ts";
 
-export const PLACEHOLDER = /\[redacted:([\w.]+)\]/g;
-const LEADING_PLACEHOLDER = new RegExp(`^${PLACEHOLDER.source}`);
+export const SECRET_PLACEHOLDER_PATTERN = /\[redacted:([\w.]+)\]/g;
+const LEADING_PLACEHOLDER_PATTERN = new RegExp(`^${SECRET_PLACEHOLDER_PATTERN.source}`);
 /** What an unset variable leaves: "undefined", nothing, or a default. */
-const ONE_WORD = /^[^\s"\\]*$/;
+const UNSET_SECRET_VALUE_PATTERN = /^[^\s"\\]*$/;
 /** A field of JSON, or of JSON within a string, with one of its commas. */
-const FIELD = `\\\\*"[^"\\\\]+\\\\*":\\\\*"${PLACEHOLDER.source}\\\\*"`;
-const FIELD_WITH_COMMA = new RegExp(`,${FIELD}|${FIELD},?`, "g");
+const PLACEHOLDER_FIELD_SOURCE = `\\\\*"[^"\\\\]+\\\\*":\\\\*"${SECRET_PLACEHOLDER_PATTERN.source}\\\\*"`;
+const PLACEHOLDER_FIELD_PATTERN = new RegExp(`,${PLACEHOLDER_FIELD_SOURCE}|${PLACEHOLDER_FIELD_SOURCE},?`, "g");
 
 /**
  * If `local` differs from `stored` only where that has the placeholder of a secret which is unset here, this gives what
@@ -24,25 +24,31 @@ export function matchPlaceholders(stored: string, local: string, secrets: Secret
   };
   // JSON leaves out a field that is undefined.
   const withoutUnsetFields = (): string =>
-    stored.replace(FIELD_WITH_COMMA, (field, first, second) => (isUnset(first ?? second) ? "" : field));
-  return fill(stored, local, isUnset) ?? fill(withoutUnsetFields(), local, isUnset);
+    stored.replace(PLACEHOLDER_FIELD_PATTERN, (field, first, second) => (isUnset(first ?? second) ? "" : field));
+  return (
+    extractPlaceholderValues(stored, local, isUnset) ?? extractPlaceholderValues(withoutUnsetFields(), local, isUnset)
+  );
 }
 
-function fill(stored: string, local: string, isUnset: (label: string) => boolean): Map<string, string> | undefined {
-  const [start = "", ...rest] = stored.split(PLACEHOLDER);
+function extractPlaceholderValues(
+  stored: string,
+  local: string,
+  isUnset: (label: string) => boolean,
+): Map<string, string> | undefined {
+  const [start = "", ...rest] = stored.split(SECRET_PLACEHOLDER_PATTERN);
   if (!local.startsWith(start)) return undefined;
   const found = new Map<string, string>();
   let at = start.length;
   for (let index = 0; index < rest.length; index += 2) {
     const [label, literal] = rest.slice(index, index + 2) as [string, string];
     // Variables that have one value here share a placeholder.
-    const placeholder = LEADING_PLACEHOLDER.exec(local.slice(at))?.[0];
+    const placeholder = LEADING_PLACEHOLDER_PATTERN.exec(local.slice(at))?.[0];
     const isLast = index + 2 === rest.length;
     const end = isLast ? local.length - literal.length : local.indexOf(literal, at + (placeholder?.length ?? 0));
     if (end < at || !local.startsWith(literal, end)) return undefined;
     const text = local.slice(at, end);
     if (text !== placeholderOf(label)) {
-      if (isUnset(label) ? !ONE_WORD.test(text) : text !== placeholder) return undefined;
+      if (isUnset(label) ? !UNSET_SECRET_VALUE_PATTERN.test(text) : text !== placeholder) return undefined;
       found.set(label, text);
     }
     at = end + literal.length;

@@ -1,18 +1,18 @@
 /** Reads the files of the working directory that configure a project. */
 import { existsSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
-import { InputError, messageOf } from "./errors.ts";
-import { readText } from "./read-text.ts";
+import { errorMessageOf, InputError } from "./errors.ts";
+import { readTextFile } from "./read-text.ts";
 
 const ENV_FILE = ".env";
-const MOST_BYTES = 1_000_000;
+const MAX_PROJECT_FILE_BYTES = 1_000_000;
 
 /** Gives nothing if the file is not there. A mistake in it is told with its name. */
 export function readProjectFile<T>(file: string, read: (text: string) => T): T | undefined {
   try {
-    return existsSync(file) && statSync(file).isFile() ? read(readText(file, MOST_BYTES)) : undefined;
+    return existsSync(file) && statSync(file).isFile() ? read(readTextFile(file, MAX_PROJECT_FILE_BYTES)) : undefined;
   } catch (error) {
-    throw new InputError(`${file}: ${messageOf(error)}`);
+    throw new InputError(`${file}: ${errorMessageOf(error)}`);
   }
 }
 

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { InputError } from "./errors.ts";
 
 /** A user's file as text, without a byte order mark. The caller adds the file's name to an error. */
-export function readText(file: string, mostBytes: number): string {
+export function readTextFile(file: string, mostBytes: number): string {
   const stats = statSync(file);
   if (stats.isDirectory()) throw new InputError("It is a folder, not a file.");
   if (stats.size > mostBytes) {

@@ -3,10 +3,10 @@
  * variable and says nothing of its value, so blanked text is the same on every machine.
  */
 import { readEnvFile } from "./project-file.ts";
-import { mayHoldSecret, type SecretValue, secretsOf } from "./secret-variables.ts";
+import { mayHoldSecret, type SecretValue, secretsInVariable } from "./secret-variables.ts";
 
 /** One way in which a secret may be written. */
-interface Spelling {
+interface EncodedSecret {
   label: string;
   text: string;
   /** The middle of a base64 text, whose ends depend on what was encoded with it. */
@@ -14,27 +14,27 @@ interface Spelling {
 }
 
 /** Told each placeholder's label, and the text that it replaces. */
-export type OnBlank = (label: string, text: string) => void;
+export type SecretBlankedListener = (label: string, text: string) => void;
 
 /** Text is searched for this much of each spelling. A secret that was cut off any sooner is not recognised. */
-const PREFIX_LENGTH = 8;
+const SECRET_SEARCH_PREFIX_LENGTH = 8;
 /** A shorter start of a secret may be a word, unless it has a digit. */
-const WORD_LENGTH = 12;
-const BASE64_CHARACTER = /[\w+/-]/;
+const MIN_DIGITLESS_PREFIX_LENGTH = 12;
+const BASE64_CHARACTER_PATTERN = /[\w+/-]/;
 
 export const placeholderOf = (label: string): string => `[redacted:${label}]`;
 
 export class Secrets {
   readonly #values: ReadonlyMap<string, string>;
   /** The longest first, so that a URL is blanked whole and not only its password. */
-  readonly #spellings: Spelling[];
+  readonly #spellings: EncodedSecret[];
   readonly #prefixes: RegExp | undefined;
 
   /** Of two secrets with one label or one value, the first counts. */
   constructor(secrets: readonly SecretValue[]) {
     this.#values = new Map(secrets.map(({ label, value }): [string, string] => [label, value]).reverse());
-    this.#spellings = secrets.flatMap(spellingsOf).sort((a, b) => b.text.length - a.text.length);
-    const prefixes = this.#spellings.map(({ text }) => text.slice(0, PREFIX_LENGTH));
+    this.#spellings = secrets.flatMap(encodedFormsOfSecret).sort((a, b) => b.text.length - a.text.length);
+    const prefixes = this.#spellings.map(({ text }) => text.slice(0, SECRET_SEARCH_PREFIX_LENGTH));
     // With the escaped prefixes, a search of JSON finds whatever a search of its strings would.
     const patterns = [...new Set([...prefixes, ...prefixes.map(jsonEscaped)])].map(regExpEscaped);
     this.#prefixes = patterns.length > 0 ? new RegExp(patterns.join("|"), "g") : undefined;
@@ -50,11 +50,11 @@ export class Secrets {
   }
 
   /** Blanks text, or every string and key of plain data. It gives `value` itself if that holds no secret. */
-  blank<Value>(value: Value, onBlank?: OnBlank): Value {
+  blank<Value>(value: Value, onBlank?: SecretBlankedListener): Value {
     return this.#prefixes ? mapStrings(value, (text) => this.#blankText(text, onBlank)) : value;
   }
 
-  #blankText(text: string, onBlank?: OnBlank): string {
+  #blankText(text: string, onBlank?: SecretBlankedListener): string {
     const prefixes = this.#prefixes as RegExp;
     let [blanked, copied] = ["", 0];
     prefixes.lastIndex = 0;
@@ -75,8 +75,8 @@ export class Secrets {
     if (whole) {
       let [start, end] = [at, at + whole.text.length];
       if (whole.isBase64) {
-        while (start > earliest && BASE64_CHARACTER.test(text.charAt(start - 1))) start--;
-        while (BASE64_CHARACTER.test(text.charAt(end))) end++;
+        while (start > earliest && BASE64_CHARACTER_PATTERN.test(text.charAt(start - 1))) start--;
+        while (BASE64_CHARACTER_PATTERN.test(text.charAt(end))) end++;
         while (text[end] === "=") end++;
       }
       return { label: whole.label, start, end };
@@ -85,8 +85,8 @@ export class Secrets {
       let length = 0;
       while (length < spelling.length && text[at + length] === spelling[length]) length++;
       // Another key of the same kind starts alike, and then goes on differently.
-      const isCutOff = length >= PREFIX_LENGTH && !/[\w%-]/.test(text.charAt(at + length));
-      if (isCutOff && isPrivateStart(spelling, length)) {
+      const isCutOff = length >= SECRET_SEARCH_PREFIX_LENGTH && !/[\w%-]/.test(text.charAt(at + length));
+      if (isCutOff && isSensitivePrefix(spelling, length)) {
         return { label: `${label.split(".")[0]}.part`, start: at, end: at + length };
       }
     }
@@ -95,12 +95,12 @@ export class Secrets {
 }
 
 /** A URL, a PEM block, JSON and a header's value start with public text. Their secret parts have spellings of their own. */
-function isPrivateStart(spelling: string, length: number): boolean {
+function isSensitivePrefix(spelling: string, length: number): boolean {
   if (/^\W|^[\w+:]+(?::\/\/|%3A%2F%2F)|^\w+(?:[ +=]|%20|%3D)/.test(spelling)) return false;
-  return length >= WORD_LENGTH || /\d/.test(spelling.slice(0, length));
+  return length >= MIN_DIGITLESS_PREFIX_LENGTH || /\d/.test(spelling.slice(0, length));
 }
 
-function spellingsOf({ label, value }: SecretValue): Spelling[] {
+function encodedFormsOfSecret({ label, value }: SecretValue): EncodedSecret[] {
   const bytes = Buffer.from(value);
   const wellFormed = bytes.toString();
   const texts = new Set([
@@ -122,8 +122,8 @@ function spellingsOf({ label, value }: SecretValue): Spelling[] {
   return [
     ...[...texts].map((text) => ({ label, text })),
     ...middles
-      .filter((text) => text.length >= PREFIX_LENGTH)
-      .map((text): Spelling => ({ label: `${label.split(".")[0]}.base64`, text, isBase64: true })),
+      .filter((text) => text.length >= SECRET_SEARCH_PREFIX_LENGTH)
+      .map((text): EncodedSecret => ({ label: `${label.split(".")[0]}.base64`, text, isBase64: true })),
   ];
 }
 
@@ -143,25 +143,26 @@ export function mapStrings<Value>(value: Value, change: (text: string) => string
   return after === before ? value : (Object.fromEntries(after) as Value);
 }
 
-let known: { secrets: Secrets; watched: string[]; fingerprint: string } | undefined;
+let secretsCache: { secrets: Secrets; watched: string[]; fingerprint: string } | undefined;
 
 /** Reading every value would take a sixth as long as a run. */
-const fingerprintOf = (watched: readonly string[]): string =>
+const environmentFingerprint = (watched: readonly string[]): string =>
   `${process.cwd()}\0${Reflect.ownKeys(process.env).join()}\0${watched.map((name) => process.env[name]).join("\0")}`;
 
 /** The secrets of the environment as it is now, since users' code may load or stub variables at any time. */
 export function currentSecrets(): Secrets {
-  if (known && known.fingerprint === fingerprintOf(known.watched)) return known.secrets;
+  if (secretsCache && secretsCache.fingerprint === environmentFingerprint(secretsCache.watched))
+    return secretsCache.secrets;
   const file = envFileIfReadable();
   const variables = [process.env, file].flatMap((source) => Object.entries(source).sort());
-  const secrets = variables.flatMap(([name, value = ""]) => secretsOf(name, value, Object.hasOwn(file, name)));
+  const secrets = variables.flatMap(([name, value = ""]) => secretsInVariable(name, value, Object.hasOwn(file, name)));
   const watched = Object.keys(process.env).filter((name) => Object.hasOwn(file, name) || mayHoldSecret(name));
-  known = { secrets: new Secrets(secrets), watched, fingerprint: fingerprintOf(watched) };
-  return known.secrets;
+  secretsCache = { secrets: new Secrets(secrets), watched, fingerprint: environmentFingerprint(watched) };
+  return secretsCache.secrets;
 }
 
 /** What `currentSecrets` last gave, which costs nothing to look up. */
-export const knownSecrets = (): Secrets => known?.secrets ?? currentSecrets();
+export const cachedSecrets = (): Secrets => secretsCache?.secrets ?? currentSecrets();
 
 /** The command line has reported a bad file already, and nothing else needs one. */
 function envFileIfReadable(): Record<string, string> {

@@ -1,23 +1,23 @@
 /** Refuses a scenario that asks of its adapter what it cannot do, since the key would be ignored and the run pass. */
 
 import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
-import { can } from "../host/adapter.ts";
-import { type Expectation, windowsOf } from "../scoring/expect/schema.ts";
-import { expectedKeyOf } from "../scoring/expect/window.ts";
+import { hasCapability } from "../host/adapter.ts";
+import { type Expectation, runAndTurnExpectations } from "../scoring/expect/schema.ts";
+import { firstExpectKeyPresent } from "../scoring/expect/window.ts";
 import type { Setup } from "./setup.ts";
 
-type SetupKeys = Partial<Setup<unknown, Expectation>>;
+type PartialSetup = Partial<Setup<unknown, Expectation>>;
 
 const hasEntries = (value: object = {}): boolean => Object.keys(value).length > 0;
 
 /** `own` is the keys of `setup` that were written for its agent: a variant with another agent inherits the rest. */
-export function unsupportedKey(
-  setup: SetupKeys & AgentSetup,
-  own: SetupKeys,
+export function findKeyUnsupportedByAdapter(
+  setup: PartialSetup & AgentSetup,
+  own: PartialSetup,
 ): { key: string; problem: string } | undefined {
   const adapter = adapterOf(setup);
   const { expect = {} } = setup;
-  const named = windowsOf(expect).flatMap(({ calls = [], neverCalls = [] }) => [...calls, ...neverCalls]);
+  const named = runAndTurnExpectations(expect).flatMap(({ calls = [], neverCalls = [] }) => [...calls, ...neverCalls]);
   const hosted = adapter.hostedTools?.().find((tool) => named.some(({ name }) => name === tool));
   const needs: [key: string | false | undefined, met: boolean, problem: string][] = [
     [
@@ -27,30 +27,34 @@ export function unsupportedKey(
     ],
     [
       own.model && "model",
-      can(adapter, "replacesModel"),
+      hasCapability(adapter, "replacesModel"),
       "This agent has a model of its own, which cannot be replaced.",
     ],
     [
       hasEntries(setup.tools) && "tools",
-      can(adapter, "replacesTools"),
+      hasCapability(adapter, "replacesTools"),
       "This agent runs its own tools, so nothing can stand in for them.",
     ],
     [
       hasEntries(setup.instructions) && "instructions",
-      can(adapter, "replacesInstructions"),
+      hasCapability(adapter, "replacesInstructions"),
       "This agent's instructions cannot be replaced.",
     ],
     [
-      expectedKeyOf(expect, "calls", "neverCalls"),
-      can(adapter, "observesToolCalls"),
+      firstExpectKeyPresent(expect, "calls", "neverCalls"),
+      hasCapability(adapter, "observesToolCalls"),
       "This agent's tool calls cannot be seen.",
     ],
     [
-      expectedKeyOf(expect, "neverShown"),
-      can(adapter, "observesPrompts"),
+      firstExpectKeyPresent(expect, "neverShown"),
+      hasCapability(adapter, "observesPrompts"),
       "What this agent's model is shown cannot be seen.",
     ],
-    [expectedKeyOf(expect, "latency"), can(adapter, "observesLatency"), "How long this agent takes cannot be seen."],
+    [
+      firstExpectKeyPresent(expect, "latency"),
+      hasCapability(adapter, "observesLatency"),
+      "How long this agent takes cannot be seen.",
+    ],
     [hosted && "expect", false, `${hosted} is no function tool, so calls to it cannot be seen.`],
   ];
   const [key, , problem = ""] = needs.find(([key, met]) => key && !met) ?? [];

@@ -3,20 +3,20 @@
 import { adapterOf } from "../agents/runtime.ts";
 import { CallerLine } from "../host/caller-line.ts";
 import type { Line } from "../host/line.ts";
-import { chain } from "../host/middleware.ts";
+import { runMiddlewareChain } from "../host/middleware.ts";
 import type { Caller, Scope } from "../host/scope.ts";
-import { voiceOf } from "../host/voice.ts";
-import { messageOf } from "../input/errors.ts";
+import { resolveVoiceSettings } from "../host/voice.ts";
+import { errorMessageOf } from "../input/errors.ts";
 import type { FinishedConversation } from "../scoring/grade.ts";
-import { copyForPattern } from "../scoring/match.ts";
+import { copyFieldsReadByPattern } from "../scoring/match.ts";
 import { BenchError } from "../trace/failure.ts";
-import { spendingOf } from "../trace/spend.ts";
+import { spendingFromEvents } from "../trace/spend.ts";
 import { type StateSnapshot, snapshotState } from "../trace/state-snapshot.ts";
 import type { Trace } from "../trace/trace.ts";
-import { readRun } from "../trace/views.ts";
+import { runFromEvents } from "../trace/views.ts";
 import type { RunScope } from "./run-scope.ts";
 import type { Scenario } from "./scenario.ts";
-import { StallWatch } from "./stall.ts";
+import { StallDetector } from "./stall.ts";
 
 /** `scenario` already has its variant's overrides in place. */
 export async function converse(scenario: Scenario, scope: RunScope): Promise<FinishedConversation> {
@@ -25,14 +25,14 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
   const snapshots: StateSnapshot[] = [];
   let state: unknown;
   let line: CallerLine | undefined;
-  let stalls: StallWatch | undefined;
+  let stalls: StallDetector | undefined;
 
   const main = async (): Promise<void> => {
     try {
       state = scenario.state ? scenario.state() : {};
       if (state instanceof Promise) state = await state;
     } catch (error) {
-      return scope.abort("bench.state", `The scenario's state threw: ${messageOf(error)}`);
+      return scope.abort("bench.state", `The scenario's state threw: ${errorMessageOf(error)}`);
     }
     // Otherwise every tool that used the state would throw, and a scripted model would ignore those errors.
     if (state === undefined) return scope.abort("bench.state", "The scenario's state returned nothing.");
@@ -40,7 +40,7 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
       onTurnEnd(scope.trace, (turn) => {
         const pattern = expect.afterTurn?.[turn]?.state;
         if (pattern === undefined) return;
-        turnStates.set(turn, copyForPattern(state, pattern));
+        turnStates.set(turn, copyFieldsReadByPattern(state, pattern));
         snapshots.push(snapshotState(state, turn));
       });
     }
@@ -50,10 +50,10 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
       scope,
       model,
       state,
-      voice: voiceOf(scenario.voice),
+      voice: resolveVoiceSettings(scenario.voice),
       instructions,
     });
-    const watch = new StallWatch(line, scope.trace.events);
+    const watch = new StallDetector(line, scope.trace.events);
     stalls = watch;
     scope.clock.onStuck = (spinning) => watch.releaseCaller(spinning);
     const agents = line.connection.run();
@@ -66,19 +66,19 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
   const stopped = halted?.kind === "crash" ? halted : (stalls?.failure ?? halted);
   const { events } = scope.trace;
   snapshots.push(snapshotState(state, null));
-  return { run: readRun(events, state), turnStates, snapshots, spend: spendingOf(events), stopped };
+  return { run: runFromEvents(events, state), turnStates, snapshots, spend: spendingFromEvents(events), stopped };
 }
 
 async function runCaller(caller: Caller, line: Line, scope: Scope): Promise<void> {
   try {
     const steps = scope.middleware.map((each) => each.line);
-    await chain(steps, line, (wrapped) => caller.call(wrapped, scope));
+    await runMiddlewareChain(steps, line, (wrapped) => caller.call(wrapped, scope));
     await line.idle();
     line.end("finished");
   } catch (error) {
     await scope.abort(
       "bench.caller",
-      error instanceof BenchError ? error.message : `The caller broke: ${messageOf(error)}`,
+      error instanceof BenchError ? error.message : `The caller broke: ${errorMessageOf(error)}`,
     );
   }
 }

@@ -1,8 +1,8 @@
-import type { Names } from "../host/adapter.ts";
-import { suggestion } from "../input/nearest.ts";
+import type { AgentAndToolNames } from "../host/adapter.ts";
+import { didYouMeanHint } from "../input/nearest.ts";
 /** An agent or a tool that a scenario refers to by name. */
-export interface NameUse {
-  kind: keyof Names;
+export interface NameReference {
+  kind: keyof AgentAndToolNames;
   name: string;
   /** The scenario's key that has it, such as "expect.neverCalls". */
   key: string;
@@ -12,11 +12,11 @@ export interface NameUse {
 
 export function describeUnknownName(
   scenario: string,
-  { kind, name, key, similar }: NameUse,
+  { kind, name, key, similar }: NameReference,
   seen: readonly string[],
 ): string {
   return (
     `The scenario "${scenario}" names the ${kind} "${name}" in ${key}, but no definition or trace has such ${kind === "tool" ? "a tool" : "an agent"}. ` +
-    `${suggestion(name, similar ? [similar, ...seen] : seen)} If the name is right, list it in the scenario's knownNames.`
+    `${didYouMeanHint(name, similar ? [similar, ...seen] : seen)} If the name is right, list it in the scenario's knownNames.`
   );
 }

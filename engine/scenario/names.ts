@@ -4,25 +4,25 @@
  * or its `knownNames`, or else turn up in a trace.
  */
 
-import { adapterOf, BUILT_IN_TOOLS } from "../agents/runtime.ts";
+import { adapterOf, BUILT_IN_TOOL_NAMES } from "../agents/runtime.ts";
 import type { Middleware } from "../host/middleware.ts";
 import type { Scope } from "../host/scope.ts";
-import { isMisspelling, nearest } from "../input/nearest.ts";
-import { windowsOf } from "../scoring/expect/schema.ts";
+import { isMisspelling, nearestName } from "../input/nearest.ts";
+import { runAndTurnExpectations } from "../scoring/expect/schema.ts";
 import { STACK_SEPARATOR } from "../trace/events.ts";
-import { describeUnknownName, type NameUse } from "./name-use.ts";
+import { describeUnknownName, type NameReference } from "./name-use.ts";
 import type { Scenario } from "./scenario.ts";
 
 /** The names that only a trace can confirm. `scenario` is `base` with a variant's overrides in place. */
-export function unconfirmedNames(scenario: Scenario, base: Scenario = scenario): NameUse[] {
-  const uses = [...usesIn(scenario)].filter(({ name }) => !scenario.knownNames?.includes(name));
+export function unconfirmedNames(scenario: Scenario, base: Scenario = scenario): NameReference[] {
+  const uses = [...nameReferencesIn(scenario)].filter(({ name }) => !scenario.knownNames?.includes(name));
   if (uses.length === 0) return [];
   const setups = [base, ...Object.values(base.variants ?? {}).map((overrides) => ({ ...base, ...overrides }))];
   const defined = setups.flatMap((setup) => (setup.agent && adapterOf(setup).names?.()) ?? []);
   return uses.flatMap((use) => {
     const names = defined.flatMap((each) => each[use.kind]);
-    const own = names.filter((name) => !BUILT_IN_TOOLS.includes(name));
-    return names.includes(use.name) ? [] : { ...use, similar: nearest(use.name, own) };
+    const own = names.filter((name) => !BUILT_IN_TOOL_NAMES.includes(name));
+    return names.includes(use.name) ? [] : { ...use, similar: nearestName(use.name, own) };
   });
 }
 
@@ -30,7 +30,7 @@ export function unconfirmedNames(scenario: Scenario, base: Scenario = scenario):
  * A trace shows a wrong name only after the real tool has run. So a real tool does not run beside a stand-in that may
  * have been meant for it, and whose name is not in this variant's definitions, script or requests so far.
  */
-export function standInGuard(scenario: Scenario, scope: Scope): Middleware {
+export function misspeltStandInGuard(scenario: Scenario, scope: Scope): Middleware {
   let unconfirmed = unconfirmedNames({ ...scenario, variants: undefined }).filter(
     ({ kind, key, name }) => kind === "tool" && key === "tools" && !scenario.model?.calledTools?.has(name),
   );
@@ -40,7 +40,7 @@ export function standInGuard(scenario: Scenario, scope: Scope): Middleware {
   return {
     tool(call, next) {
       if (unconfirmed.length === 0 || scope.standInCalls.has(call.name)) return next(call);
-      if (scenario.agent.kind === "agent" && BUILT_IN_TOOLS.includes(call.name)) return next(call);
+      if (scenario.agent.kind === "agent" && BUILT_IN_TOOL_NAMES.includes(call.name)) return next(call);
       unconfirmed = unconfirmed.filter(({ name }) => !isConfirmed(name));
       const use = standInMeantFor(call.name, unconfirmed, scenario);
       if (!use) return next(call);
@@ -54,21 +54,25 @@ export function standInGuard(scenario: Scenario, scope: Scope): Middleware {
   };
 }
 
-function standInMeantFor(tool: string, unconfirmed: NameUse[], { model, variants }: Scenario): NameUse | undefined {
+function standInMeantFor(
+  tool: string,
+  unconfirmed: NameReference[],
+  { model, variants }: Scenario,
+): NameReference | undefined {
   // A model that is no fixed script may yet call the stand-in's tool, in an agent that this call leads to.
   if (!model?.calledTools) return unconfirmed.find(({ name }) => isMisspelling(name, tool));
   // The stand-in can have no effect in this run, though it may in another variant's.
-  return unconfirmed.find(({ name }) => nearest(name, [tool])) ?? (variants ? undefined : unconfirmed[0]);
+  return unconfirmed.find(({ name }) => nearestName(name, [tool])) ?? (variants ? undefined : unconfirmed[0]);
 }
 
-function* usesIn({ expect = {}, tools = {}, instructions = {}, model }: Scenario): Iterable<NameUse> {
+function* nameReferencesIn({ expect = {}, tools = {}, instructions = {}, model }: Scenario): Iterable<NameReference> {
   for (const [tool, { targets = [] }] of Object.entries(tools)) {
     if (tool !== "*") yield { kind: "tool", name: tool, key: "tools" };
     for (const name of targets) yield { kind: "agent", name, key: "tools" };
   }
   for (const name of model?.targets ?? []) yield { kind: "agent", name, key: "model" };
   for (const name of Object.keys(instructions)) yield { kind: "agent", name, key: "instructions" };
-  for (const window of windowsOf(expect)) {
+  for (const window of runAndTurnExpectations(expect)) {
     for (const name of window.neverReaches?.flatMap((stack) => stack.split(STACK_SEPARATOR)) ?? []) {
       yield { kind: "agent", name, key: "expect.neverReaches" };
     }

@@ -2,11 +2,11 @@
 import { z } from "zod";
 
 /** Counts from 1. */
-const nth = z.int().min(1).optional();
-const milliseconds = z.number().nonnegative();
+const occurrenceNumberSchema = z.int().min(1).optional();
+const millisecondsSchema = z.number().nonnegative();
 
 /** In order of preference as an anchor. */
-export const ANCHOR_EVENTS = [
+export const ANCHOR_EVENT_TYPES = [
   "tool_call",
   "transition",
   "tool_result",
@@ -21,30 +21,34 @@ export const ANCHOR_EVENTS = [
 ] as const;
 
 /** An event, named so that it can be found again when the timing or the code has changed. */
-const anchor = z.strictObject({
-  event: z.enum(ANCHOR_EVENTS),
+const eventAnchorSchema = z.strictObject({
+  event: z.enum(ANCHOR_EVENT_TYPES),
   /** The tool or agent that it is about. */
   of: z.string().optional(),
-  nth,
+  nth: occurrenceNumberSchema,
 });
 
 export const perturbationSchema = z.union([
   z.strictObject({
     caller: z.enum(["hangsUp", "stops", "interrupts", "repeats", "goesOn"]),
-    on: anchor,
-    afterMs: milliseconds.optional(),
+    on: eventAnchorSchema,
+    afterMs: millisecondsSchema.optional(),
   }),
   /** `beforeLine` counts the caller's own lines from 1. One past the last is the silence before leaving. */
-  z.strictObject({ silenceMs: milliseconds, beforeLine: z.int().min(1) }),
-  z.strictObject({ tool: z.string(), nth, lateMs: milliseconds }),
-  z.strictObject({ tool: z.string(), nth, fails: z.enum(["once", "fromThenOn", "afterRunning"]) }),
+  z.strictObject({ silenceMs: millisecondsSchema, beforeLine: z.int().min(1) }),
+  z.strictObject({ tool: z.string(), nth: occurrenceNumberSchema, lateMs: millisecondsSchema }),
+  z.strictObject({
+    tool: z.string(),
+    nth: occurrenceNumberSchema,
+    fails: z.enum(["once", "fromThenOn", "afterRunning"]),
+  }),
   /** `model` is the name of the agent that asks. */
-  z.strictObject({ model: z.string(), nth, lateMs: milliseconds }),
-  z.strictObject({ model: z.string(), nth, fails: z.enum(["once", "fromThenOn"]) }),
+  z.strictObject({ model: z.string(), nth: occurrenceNumberSchema, lateMs: millisecondsSchema }),
+  z.strictObject({ model: z.string(), nth: occurrenceNumberSchema, fails: z.enum(["once", "fromThenOn"]) }),
 ]);
 
 /** The run that a scenario is a perturbation of. Its seed and its tape are reused. */
-export const basisSchema = z.strictObject({
+export const basedOnSchema = z.strictObject({
   file: z.string().optional(),
   scenario: z.string(),
   variant: z.string().optional(),
@@ -52,12 +56,12 @@ export const basisSchema = z.strictObject({
   seed: z.int().nonnegative().optional(),
 });
 
-export type Anchor = z.output<typeof anchor>;
+export type EventAnchor = z.output<typeof eventAnchorSchema>;
 export type Perturbation = z.output<typeof perturbationSchema>;
-export type Basis = z.output<typeof basisSchema>;
+export type Basis = z.output<typeof basedOnSchema>;
 
 /** The keys that turn a scenario into a perturbation of itself. */
-export interface Perturbed {
+export interface PerturbedScenarioFields {
   perturb: readonly Perturbation[];
   basedOn: Basis;
 }

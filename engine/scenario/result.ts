@@ -1,12 +1,12 @@
-import { knownSecrets } from "../input/secrets.ts";
-import { type FinishedConversation, type Grade, scoreOf } from "../scoring/grade.ts";
-import { blankEvents } from "../trace/blanked-events.ts";
+import { cachedSecrets } from "../input/secrets.ts";
+import { type FinishedConversation, type Grade, scoreFromFailures } from "../scoring/grade.ts";
+import { blankSecretsInEvents } from "../trace/blanked-events.ts";
 import type { TraceEvent } from "../trace/events.ts";
-import { type Failure, reasonOf, type Verdict, verdictOf } from "../trace/failure.ts";
-import { type Spending, spendingOf } from "../trace/spend.ts";
+import { type Failure, oneLineFailureReason, type Verdict, verdictOf } from "../trace/failure.ts";
+import { type Spending, spendingFromEvents } from "../trace/spend.ts";
 import type { StateSnapshot } from "../trace/state-snapshot.ts";
-import { digestOf } from "../trace/trace.ts";
-import { type Run, readRun } from "../trace/views.ts";
+import { traceDigestOf } from "../trace/trace.ts";
+import { type Run, runFromEvents } from "../trace/views.ts";
 import type { RunKey } from "./run-scope.ts";
 
 export interface RunResult<State = unknown> extends Run<State>, RunKey, Grade {
@@ -27,20 +27,20 @@ export function resultOf(
   { run, spend, snapshots }: Pick<FinishedConversation, "run" | "spend" | "snapshots">,
   grade: Grade,
 ): RunResult {
-  const secrets = knownSecrets();
+  const secrets = cachedSecrets();
   const failures = secrets.blank(grade.failures);
   const scores = secrets.blank(grade.scores);
-  const [verdict, reason] = [verdictOf(failures), failures[0] ? reasonOf(failures[0]) : null];
+  const [verdict, reason] = [verdictOf(failures), failures[0] ? oneLineFailureReason(failures[0]) : null];
   let eventsJson = JSON.stringify(run.events);
-  if (secrets.mayBeIn(eventsJson)) eventsJson = JSON.stringify(blankEvents(run.events, secrets));
-  const [digest, virtualMs] = [digestOf(eventsJson), run.events.at(-1)?.atMs ?? 0];
+  if (secrets.mayBeIn(eventsJson)) eventsJson = JSON.stringify(blankSecretsInEvents(run.events, secrets));
+  const [digest, virtualMs] = [traceDigestOf(eventsJson), run.events.at(-1)?.atMs ?? 0];
   const outcome = { verdict, reason, failures, scores, spend, snapshots, digest, virtualMs, eventsJson };
   // Spreading into a literal with this many keys would take as long as serialising the trace.
   return Object.assign({ scenario, variant, trial, seed }, run, outcome);
 }
 
 /** The result of a run that `cause` ended before it could be graded. */
-export function unfinishedResult(key: RunKey, cause: Failure, events: TraceEvent[] = []): RunResult {
-  const conversation = { run: readRun(events, undefined), spend: spendingOf(events), snapshots: [] };
-  return resultOf(key, conversation, { scores: [scoreOf("completed", [cause])], failures: [cause] });
+export function unfinishedRunResult(key: RunKey, cause: Failure, events: TraceEvent[] = []): RunResult {
+  const conversation = { run: runFromEvents(events, undefined), spend: spendingFromEvents(events), snapshots: [] };
+  return resultOf(key, conversation, { scores: [scoreFromFailures("completed", [cause])], failures: [cause] });
 }

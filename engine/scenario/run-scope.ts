@@ -3,13 +3,13 @@ import { Scope } from "../host/scope.ts";
 import { standInMiddleware } from "../host/stand-in.ts";
 import type { GradingScope, Score } from "../scoring/grade.ts";
 import type { Usage } from "../trace/events.ts";
-import { benchError, type Failure, type FailureCode, failure } from "../trace/failure.ts";
-import { type Listener, Trace } from "../trace/trace.ts";
+import { createBenchError, createFailure, type Failure, type FailureCode } from "../trace/failure.ts";
+import { Trace, type TraceEventListener } from "../trace/trace.ts";
 import type { Random } from "../world/random.ts";
-import { createWorld, drainWorld, nextWorld, prepareWorld, runWorld } from "../world/scheduler.ts";
+import { createSuccessorWorld, createWorld, drainWorld, runSetupInWorld, runWorld } from "../world/scheduler.ts";
 import type { World } from "../world/world.ts";
-import { diagnose, diagnoseCrash } from "./diagnosis.ts";
-import { standInGuard } from "./names.ts";
+import { diagnoseCrash, diagnoseHalt } from "./diagnosis.ts";
+import { misspeltStandInGuard } from "./names.ts";
 import type { Scenario } from "./scenario.ts";
 
 /** All that a run depends on, beside the code and its tapes. */
@@ -25,7 +25,7 @@ export interface RunScopeOptions {
   key: RunKey;
   /** How long, in real time, one piece of real I/O may take. */
   ioLimitMs?: number;
-  onEvent?: Listener;
+  onEvent?: TraceEventListener;
 }
 
 const DEFAULT_START_DATE = "2025-01-06T09:00:00Z";
@@ -68,11 +68,11 @@ export class RunScope extends Scope implements GradingScope {
   /** Loads users' modules in the conversation's world, so that their timers and sockets are this run's. */
   async load<T>(work: () => Promise<T>): Promise<T> {
     let loaded: T | undefined;
-    const halt = await prepareWorld(this.clock, async () => {
+    const halt = await runSetupInWorld(this.clock, async () => {
       loaded = await work();
     });
-    const stopped = this.#aborted ?? (halt.kind === "done" ? undefined : diagnose(halt, [], []));
-    if (stopped) throw benchError(stopped.kind === "bench" ? stopped.code : "bench.reload", stopped.message);
+    const stopped = this.#aborted ?? (halt.kind === "done" ? undefined : diagnoseHalt(halt, [], []));
+    if (stopped) throw createBenchError(stopped.kind === "bench" ? stopped.code : "bench.reload", stopped.message);
     return loaded as T;
   }
 
@@ -80,7 +80,7 @@ export class RunScope extends Scope implements GradingScope {
   install(scenario: Scenario, middleware: readonly Middleware[]): void {
     this.middleware = [
       ...middleware,
-      ...(scenario.tools ? [standInGuard(scenario, this), ...standInMiddleware(scenario.tools, this)] : []),
+      ...(scenario.tools ? [misspeltStandInGuard(scenario, this), ...standInMiddleware(scenario.tools, this)] : []),
     ];
   }
 
@@ -89,7 +89,7 @@ export class RunScope extends Scope implements GradingScope {
   }
 
   abort(code: FailureCode, message: string): Promise<never> {
-    this.#aborted ??= failure(code, { message, seq: this.trace.events.length - 1 });
+    this.#aborted ??= createFailure(code, { message, seq: this.trace.events.length - 1 });
     this.clock.stop({ kind: "done" });
     return new Promise(() => {});
   }
@@ -102,7 +102,7 @@ export class RunScope extends Scope implements GradingScope {
   }
 
   async runInWorld(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined> {
-    this.clock = nextWorld(this.clock);
+    this.clock = createSuccessorWorld(this.clock);
     const stopped = await this.#run(work, waits);
     const late = await this.#drainClock();
     return stopped ?? late;
@@ -118,7 +118,7 @@ export class RunScope extends Scope implements GradingScope {
       for (const each of this.middleware) each.onTimer?.();
     };
     const halt = await runWorld(this.clock, work);
-    return this.#takeAbort() ?? (halt.kind === "done" ? undefined : diagnose(halt, this.trace.events, waits()));
+    return this.#takeAbort() ?? (halt.kind === "done" ? undefined : diagnoseHalt(halt, this.trace.events, waits()));
   }
 
   #takeAbort(): Failure | undefined {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { AnyState } from "../agents/definitions.ts";
 import { adapterOf } from "../agents/runtime.ts";
-import { can } from "../host/adapter.ts";
+import { hasCapability } from "../host/adapter.ts";
 import type { Model } from "../host/scope.ts";
 import { InputError } from "../input/errors.ts";
 import { parseInput } from "../input/parse-input.ts";
@@ -12,13 +12,13 @@ import {
   expectationSchema,
   variantExpectationSchema,
 } from "../scoring/expect/schema.ts";
-import { unsupportedKey } from "./capabilities.ts";
+import { findKeyUnsupportedByAdapter } from "./capabilities.ts";
 import { DEFAULT_VARIANT, MAX_TRIALS } from "./defaults.ts";
-import { withLineage } from "./lineage.ts";
-import { type Basis, basisSchema, type Perturbation, perturbationSchema } from "./perturbation.ts";
+import { withAncestorIds } from "./lineage.ts";
+import { type Basis, basedOnSchema, type Perturbation, perturbationSchema } from "./perturbation.ts";
 import type { Setup } from "./setup.ts";
 
-interface Definition<State, Expect> extends Setup<State, Expect> {
+interface ScenarioDefinition<State, Expect> extends Setup<State, Expect> {
   name: string;
   /** How often to run it, unless the command line says. */
   trials?: number;
@@ -34,17 +34,17 @@ interface Definition<State, Expect> extends Setup<State, Expect> {
   variants?: Readonly<Record<string, Partial<Setup<State, Expect>>>>;
 }
 
-export type ScenarioOptions<State> = Definition<State, ExpectationInput>;
+export type ScenarioOptions<State> = ScenarioDefinition<State, ExpectationInput>;
 /** An interface, so that users' declaration files can name it. */
-export interface Scenario extends Readonly<Definition<unknown, Expectation>> {}
+export interface Scenario extends Readonly<ScenarioDefinition<unknown, Expectation>> {}
 
-const madeBy = (kinds: string[], makers: string): z.ZodType =>
+const schemaRequiringKind = (kinds: string[], makers: string): z.ZodType =>
   z.custom((value) => kinds.includes((value as { kind?: string })?.kind ?? ""), `Expected a value made by ${makers}`);
-const withMethod = <Value>(method: string, makers: string): z.ZodCustom<Value, Value> =>
+const schemaRequiringMethod = <Value>(method: string, makers: string): z.ZodCustom<Value, Value> =>
   z.custom<Value>((value) => typeof Object(value)[method] === "function", `Expected a value made by ${makers}`);
-const callable = z.custom((value) => typeof value === "function", "Expected a function");
+const functionSchema = z.custom((value) => typeof value === "function", "Expected a function");
 
-export const modelSchema = withMethod<Model>("open", "scriptedModel() or liveModel()");
+export const modelSchema = schemaRequiringMethod<Model>("open", "scriptedModel() or liveModel()");
 
 const voiceSchema = z.strictObject({
   wordsPerMinute: z.number().positive(),
@@ -53,21 +53,21 @@ const voiceSchema = z.strictObject({
 });
 
 export const setupSchema = z.strictObject({
-  agent: madeBy(["agent", "adapter"], "agent(), or by an adapter such as livekit()"),
-  caller: withMethod("call", "script() or simulatedCaller()"),
+  agent: schemaRequiringKind(["agent", "adapter"], "agent(), or by an adapter such as livekit()"),
+  caller: schemaRequiringMethod("call", "script() or simulatedCaller()"),
   model: modelSchema.optional(),
-  agents: z.array(madeBy(["agent"], "agent()")).optional(),
-  harness: madeBy(["harness"], "harness()").optional(),
-  state: callable.optional(),
+  agents: z.array(schemaRequiringKind(["agent"], "agent()")).optional(),
+  harness: schemaRequiringKind(["harness"], "harness()").optional(),
+  state: functionSchema.optional(),
   instructions: z.record(z.string(), z.string()).optional(),
-  tools: z.record(z.string(), callable).optional(),
-  http: z.array(withMethod("run", "msw's http or graphql")).optional(),
+  tools: z.record(z.string(), functionSchema).optional(),
+  http: z.array(schemaRequiringMethod("run", "msw's http or graphql")).optional(),
   allowHosts: z.array(z.string()).optional(),
   voice: z.union([z.boolean(), voiceSchema.partial()]).optional(),
   startDate: z.union([z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
   expect: expectationSchema.optional(),
-  check: callable.optional(),
-  always: callable.optional(),
+  check: functionSchema.optional(),
+  always: functionSchema.optional(),
 });
 
 export const variantSchema = setupSchema.extend({ expect: variantExpectationSchema }).partial();
@@ -78,26 +78,26 @@ export const scenarioSchema = setupSchema.extend({
   knownNames: z.array(z.string()).optional(),
   minPassRate: z.number().min(0).max(1).optional(),
   perturb: z.array(perturbationSchema).optional(),
-  basedOn: basisSchema.optional(),
+  basedOn: basedOnSchema.optional(),
   variants: z.record(z.string(), variantSchema).optional(),
 });
 
-const NO_MODEL = { key: "model", problem: "Expected a value made by scriptedModel() or liveModel()" };
+const MISSING_MODEL_PROBLEM = { key: "model", problem: "Expected a value made by scriptedModel() or liveModel()" };
 const validatedScenarios = new WeakSet<object>();
 
 /** Parsing a scenario again changes nothing, so `scenario({ ...other, name })` derives one from another. */
 export function scenario<State = AnyState>(options: ScenarioOptions<State>): Scenario {
   if (validatedScenarios.has(options)) return options as Scenario;
   const subject = typeof options?.name === "string" ? `The scenario "${options.name}"` : "A scenario";
-  const parsed = Object.freeze(withLineage(parseInput(scenarioSchema, options, subject), options)) as Scenario;
+  const parsed = Object.freeze(withAncestorIds(parseInput(scenarioSchema, options, subject), options)) as Scenario;
   for (const variant of variantNames(parsed)) {
     const overrides = parsed.variants?.[variant];
     const setup = withOverrides(parsed, overrides);
     if (!setup.agent) continue;
-    const lacksModel = !setup.model && !parsed.model && can(adapterOf(setup), "replacesModel");
+    const lacksModel = !setup.model && !parsed.model && hasCapability(adapterOf(setup), "replacesModel");
     const { key, problem } = lacksModel
-      ? NO_MODEL
-      : (unsupportedKey(setup, overrides?.agent ? overrides : setup) ?? {});
+      ? MISSING_MODEL_PROBLEM
+      : (findKeyUnsupportedByAdapter(setup, overrides?.agent ? overrides : setup) ?? {});
     if (key)
       throw new InputError(`${subject}${overrides ? `, under the variant ${variant}` : ""}, at ${key}: ${problem}`, [
         key,
@@ -122,7 +122,7 @@ export function withVariant(base: Scenario, variant: string): Scenario {
   if (!overrides) return base;
   const setup = withOverrides(base, overrides);
   // An `undefined` removes a key. Keeping the baseline's instead would compare it with itself.
-  const needsModel = setup.agent && can(adapterOf(setup), "replacesModel");
+  const needsModel = setup.agent && hasCapability(adapterOf(setup), "replacesModel");
   const lacking = (["agent", "caller", "model"] as const).find((key) => !setup[key] && (key !== "model" || needsModel));
   if (lacking) throw new InputError(`The variant ${variant} of "${base.name}" has undefined for its ${lacking}.`);
   return needsModel ? setup : { ...setup, model: undefined };

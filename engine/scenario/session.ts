@@ -3,15 +3,15 @@ import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
 import { CallerLine } from "../host/caller-line.ts";
 import type { Line } from "../host/line.ts";
 import { type Model, Scope } from "../host/scope.ts";
-import { type Voice, voiceOf } from "../host/voice.ts";
+import { resolveVoiceSettings, type Voice } from "../host/voice.ts";
 import { refuseUnknownKeys } from "../input/unknown-keys.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import type { FailureCode } from "../trace/failure.ts";
-import { type Listener, Trace } from "../trace/trace.ts";
-import { type Run, readRun, type Utterance, utterancesOf } from "../trace/views.ts";
+import { Trace, type TraceEventListener } from "../trace/trace.ts";
+import { type Run, runFromEvents, type Utterance, utterancesOf } from "../trace/views.ts";
 import { wallClock } from "../world/clock.ts";
 import type { Random } from "../world/random.ts";
-import { unsupportedKey } from "./capabilities.ts";
+import { findKeyUnsupportedByAdapter } from "./capabilities.ts";
 
 export interface SessionOptions<State> extends AgentSetup {
   /** For the agents that name none of their own. */
@@ -19,7 +19,7 @@ export interface SessionOptions<State> extends AgentSetup {
   state?: () => State;
   voice?: boolean | Partial<Voice>;
   /** Gets every event as it happens, the agents' speech among them. */
-  onEvent?: Listener;
+  onEvent?: TraceEventListener;
 }
 
 /** A conversation on the wall clock. */
@@ -67,15 +67,20 @@ export function session<State = AnyState>(options: SessionOptions<State>): LiveS
     throw new TypeError("A session needs an agent: a value made by agent(), or by an adapter such as livekit().");
   }
   refuseUnknownKeys("A session", options, ["agent", "agents", "harness", "model", "state", "voice", "onEvent"]);
-  const { key, problem } = unsupportedKey(options, options) ?? {};
+  const { key, problem } = findKeyUnsupportedByAdapter(options, options) ?? {};
   if (key) throw new TypeError(`A session, at ${key}: ${problem}`);
   const scope = new WallClockScope(() => line);
   const { trace } = scope;
   // Outside the agents' own work, so that a listener may act on the session, and cannot break it by throwing.
   if (onEvent) trace.subscribe((event) => queueMicrotask(() => onEvent(event)));
   const state = options.state?.() ?? ({} as State);
-  const line: CallerLine = new CallerLine(adapterOf(options), { scope, state, model, voice: voiceOf(options.voice) });
-  const done = line.connection.run().then(() => readRun(trace.events, state));
+  const line: CallerLine = new CallerLine(adapterOf(options), {
+    scope,
+    state,
+    model,
+    voice: resolveVoiceSettings(options.voice),
+  });
+  const done = line.connection.run().then(() => runFromEvents(trace.events, state));
 
   const exchange = async (act: () => unknown): Promise<Utterance[]> => {
     if (line.ended) {

@@ -2,17 +2,17 @@ import type { CallerLine } from "../host/caller-line.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import type { Failure } from "../trace/failure.ts";
 import { toolCallsOf } from "../trace/views.ts";
-import { diagnose } from "./diagnosis.ts";
+import { diagnoseHalt } from "./diagnosis.ts";
 
 /** Enough for a PIN that is pressed key by key. */
 const MAX_TURNS_PER_STALL = 10;
-const CALLER_EVENTS = new Set(["caller_started", "caller_turn", "turn_detected", "delivery", "bench_usage"]);
+const CALLER_EVENT_TYPES = new Set(["caller_started", "caller_turn", "turn_detected", "delivery", "bench_usage"]);
 
 /**
  * Agents that nothing else can move may be waiting for the caller, who is waiting for them. So the caller speaks before
  * the run is taken for stuck. If that does not end their wait, the run is stuck as it was first found.
  */
-export class StallWatch {
+export class StallDetector {
   readonly #line: CallerLine;
   readonly #events: readonly TraceEvent[];
   #stall: { failure: Failure; seq: number; runningCalls: number[]; turns: number } | undefined;
@@ -30,7 +30,7 @@ export class StallWatch {
       const top = events.findLast((event) => event.type === "transition")?.stack;
       const running = toolCallsOf(events).filter(({ durationMs }) => durationMs === undefined);
       this.#stall = {
-        failure: diagnose({ kind: "stuck", spinning }, events, this.#line.connection.waits?.() ?? []),
+        failure: diagnoseHalt({ kind: "stuck", spinning }, events, this.#line.connection.waits?.() ?? []),
         seq: events.length,
         // A tool that is parked behind its task waits for that task.
         runningCalls: running.filter(({ agent }) => top?.endsWith(agent)).map(({ id }) => id),
@@ -49,7 +49,7 @@ export class StallWatch {
       if (event.type === "ending") return event.reason === "agent" && runningCalls.length === 0 ? undefined : failure;
       const returned =
         event.type === "tool_result" && runningCalls.includes(event.id) && event.errorKind !== "cancelled";
-      if (runningCalls.length > 0 ? returned : !CALLER_EVENTS.has(event.type)) return undefined;
+      if (runningCalls.length > 0 ? returned : !CALLER_EVENT_TYPES.has(event.type)) return undefined;
     }
     return failure;
   }

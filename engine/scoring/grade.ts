@@ -2,11 +2,11 @@
 
 import type { Scope } from "../host/scope.ts";
 import type { Usage } from "../trace/events.ts";
-import { byCause, type Failure, type FailureCode, reasonOf } from "../trace/failure.ts";
+import { compareFailuresCauseFirst, type Failure, type FailureCode, oneLineFailureReason } from "../trace/failure.ts";
 import type { Spending } from "../trace/spend.ts";
 import type { StateSnapshot } from "../trace/state-snapshot.ts";
 import type { Run } from "../trace/views.ts";
-import { missingFailure, withRemedy } from "./expected-failures.ts";
+import { missingExpectedFailure, withExpectFailureHint } from "./expected-failures.ts";
 
 export interface FinishedConversation {
   run: Run<unknown>;
@@ -77,19 +77,24 @@ export async function grade(
     }
     for (const { code } of outcome) occurred.add(code);
     const counted = outcome.filter((found) => found === conversation.stopped || !excused.includes(found.code));
-    failures.push(...counted.map(withRemedy));
-    scope.scores.set(name, scoreOf(name, counted));
+    failures.push(...counted.map(withExpectFailureHint));
+    scope.scores.set(name, scoreFromFailures(name, counted));
   }
   for (const { name, requires = [] } of conversation.stopped ? [] : scorers) {
-    const missing = requires.filter((code) => !occurred.has(code)).map(missingFailure);
+    const missing = requires.filter((code) => !occurred.has(code)).map(missingExpectedFailure);
     failures.push(...missing);
-    if (missing.length > 0 && scope.scores.get(name)?.pass !== false) scope.scores.set(name, scoreOf(name, missing));
+    if (missing.length > 0 && scope.scores.get(name)?.pass !== false)
+      scope.scores.set(name, scoreFromFailures(name, missing));
   }
-  return { scores: [...scope.scores.values()], failures: failures.sort(byCause) };
+  return { scores: [...scope.scores.values()], failures: failures.sort(compareFailuresCauseFirst) };
 }
 
-export function scoreOf(name: string, failures: readonly Failure[]): Score {
-  const [first] = failures.toSorted(byCause);
+export function scoreFromFailures(name: string, failures: readonly Failure[]): Score {
+  const [first] = failures.toSorted(compareFailuresCauseFirst);
   if (!first) return { name, value: 1, pass: true };
-  return { name, ...(first.kind === "bench" ? { value: null } : { value: 0, pass: false }), reason: reasonOf(first) };
+  return {
+    name,
+    ...(first.kind === "bench" ? { value: null } : { value: 0, pass: false }),
+    reason: oneLineFailureReason(first),
+  };
 }

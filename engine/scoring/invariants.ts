@@ -1,23 +1,23 @@
 /** What must hold in every run, whatever the agents, the framework or the timing. Each reads the trace alone. */
 import {
-  MAIN_SESSION,
+  agentStartingToSpeak,
+  MAIN_SESSION_ID,
   STACK_SEPARATOR,
-  startsSpeaking,
   type ToolCalled,
   type TraceEvent,
   type Transition,
 } from "../trace/events.ts";
-import { type Failure, type FailureCode, type FailureDetail, failure } from "../trace/failure.ts";
+import { createFailure, type Failure, type FailureCode, type FailureDetail } from "../trace/failure.ts";
 import { unansweredTurn } from "../trace/unanswered-turn.ts";
 
 type Invariant = (events: readonly TraceEvent[]) => FailureDetail | undefined;
 
-export function violationsOf(events: readonly TraceEvent[]): Failure[] {
+export function invariantViolationsOf(events: readonly TraceEvent[]): Failure[] {
   const violations = INVARIANTS.flatMap(([code, invariant]) => {
     const violation = invariant(events);
-    return violation ? failure(code, violation) : [];
+    return violation ? createFailure(code, violation) : [];
   });
-  return violations.concat(silentTurns(events));
+  return violations.concat(unansweredTurnFailures(events));
 }
 
 const eachCallHasOneResult: Invariant = (events) => {
@@ -37,7 +37,7 @@ const eachCallHasOneResult: Invariant = (events) => {
   return undefined;
 };
 
-const NO_CALLS: readonly number[] = [];
+const NO_CALL_IDS: readonly number[] = [];
 
 const requestsPairCallsAndResults: Invariant = (events) => {
   // For each session, the calls that are still unanswered after each message of its last request.
@@ -48,7 +48,7 @@ const requestsPairCallsAndResults: Invariant = (events) => {
     const unansweredAfter = sessions.get(event.session) ?? [];
     sessions.set(event.session, unansweredAfter);
     if (unansweredAfter.length !== event.keep) unansweredAfter.length = event.keep;
-    let unanswered = unansweredAfter[event.keep - 1] ?? NO_CALLS;
+    let unanswered = unansweredAfter[event.keep - 1] ?? NO_CALL_IDS;
     for (const message of event.add) {
       if (message.role === "assistant" && message.calls) {
         unanswered = [...unanswered, ...message.calls.map((call) => call.id)];
@@ -59,7 +59,7 @@ const requestsPairCallsAndResults: Invariant = (events) => {
             message: `The model of ${event.agent} was shown a result of ${message.name} without its call.`,
           };
         }
-        unanswered = unanswered.length === 1 ? NO_CALLS : unanswered.filter((id) => id !== message.call);
+        unanswered = unanswered.length === 1 ? NO_CALL_IDS : unanswered.filter((id) => id !== message.call);
       }
       unansweredAfter.push(unanswered);
     }
@@ -92,23 +92,25 @@ const eachTurnIsDeliveredOnce: Invariant = (events) => {
 };
 
 /** A turn may go unanswered only if the caller did not wait for the agents to settle, or they ended the conversation. */
-function silentTurns(events: readonly TraceEvent[]): Failure[] {
+function unansweredTurnFailures(events: readonly TraceEvent[]): Failure[] {
   const failures: Failure[] = [];
   events.forEach((event, end) => {
     if (event.type !== "caller_turn" && event.type !== "ending") return;
     const waited = event.afterSilence || (event.type === "ending" && event.reason === "finished");
     const { turn, seq } = (waited && unansweredTurn(events, end)) || {};
     if (turn !== undefined)
-      failures.push(failure("invariant.turn-unanswered", { message: `Caller turn ${turn} was never answered.`, seq }));
+      failures.push(
+        createFailure("invariant.turn-unanswered", { message: `Caller turn ${turn} was never answered.`, seq }),
+      );
   });
   return failures;
 }
 
 /** The session's stack after `transition`, or undefined if it cannot follow from `stack`. */
-function stackAfter(stack: string[] | undefined, transition: Transition): string[] | undefined {
+function stackAfterTransition(stack: string[] | undefined, transition: Transition): string[] | undefined {
   const { kind, from, to, session } = transition;
   const fromTop = stack !== undefined && stack.length > 0 && stack[stack.length - 1] === from;
-  const main = session === MAIN_SESSION;
+  const main = session === MAIN_SESSION_ID;
   switch (kind) {
     case "start":
     case "spawn":
@@ -130,9 +132,9 @@ const stacksAreLastInFirstOut: Invariant = (events) => {
     const event = events[seq] as TraceEvent;
     if (event.type !== "transition") continue;
     const before = stacks.get(event.session);
-    const after = stackAfter(before, event);
+    const after = stackAfterTransition(before, event);
     const own = after?.join(STACK_SEPARATOR) ?? "";
-    if (!after || !(event.session === MAIN_SESSION ? event.stack === own : event.stack.endsWith(own))) {
+    if (!after || !(event.session === MAIN_SESSION_ID ? event.stack === own : event.stack.endsWith(own))) {
       const was = before?.join(STACK_SEPARATOR) || "an empty stack";
       return { seq, message: `A ${event.kind} from ${event.from} to ${event.to} cannot follow from ${was}.` };
     }
@@ -148,8 +150,8 @@ const onlyTheActiveAgentSpeaks: Invariant = (events) => {
   let active: string | null = null;
   for (let seq = 0; seq < events.length; seq++) {
     const event = events[seq] as TraceEvent;
-    if (event.type === "transition" && event.session === MAIN_SESSION) active = event.to;
-    const speaker = startsSpeaking(event);
+    if (event.type === "transition" && event.session === MAIN_SESSION_ID) active = event.to;
+    const speaker = agentStartingToSpeak(event);
     if (speaker !== undefined && speaker !== active) {
       return { seq, message: `${speaker} spoke while ${active ?? "no agent"} was active.` };
     }

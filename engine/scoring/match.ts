@@ -1,14 +1,14 @@
 /** Matches a value against a pattern. */
 
 import { inspect } from "node:util";
-import { containsText, withoutEdgeLines } from "./contains-text.ts";
+import { containsText, trimEdgeLineBreaks } from "./contains-text.ts";
 import { isOpaque, revealContents } from "./opaque-object.ts";
 
 /** The RegExp that `{ matches: source }` stands for. */
-export const regExpOf = (source: string): RegExp => new RegExp(withoutEdgeLines(source), "i");
+export const compileMatchesRegExp = (source: string): RegExp => new RegExp(trimEdgeLineBreaks(source), "i");
 
 /** The source in a pattern that is `{ matches: source }` and nothing more. */
-export function matchesSourceOf(pattern: object): string | RegExp | undefined {
+export function matchesKeyValueOf(pattern: object): string | RegExp | undefined {
   const keys = Object.keys(pattern);
   const source = keys.length === 1 && keys[0] === "matches" && Object.values(pattern)[0];
   return typeof source === "string" || source instanceof RegExp ? source : undefined;
@@ -25,20 +25,20 @@ export interface Mismatch {
  * Where `value` departs from `pattern`. Objects may have more keys than their pattern; lists must be as long. Under a
  * name, as in `{ refunds: {} }`, an empty object asks for an empty one.
  */
-export function mismatchOf(
+export function findMismatch(
   value: unknown,
   pattern: unknown,
   path = "",
   isSameText?: (value: string, pattern: string) => boolean,
 ): Mismatch | undefined {
-  const here = (): Mismatch => ({ path, expected: describe(pattern), received: describe(value) });
+  const here = (): Mismatch => ({ path, expected: describeValue(pattern), received: describeValue(value) });
   if (pattern instanceof RegExp) return typeof value === "string" && containsText(value, pattern) ? undefined : here();
   if (typeof value === "string" && typeof pattern === "string" && isSameText?.(value, pattern)) return undefined;
   if (typeof pattern !== "object" || pattern === null) return value === pattern ? undefined : here();
-  const source = typeof value === "string" ? matchesSourceOf(pattern) : undefined;
-  if (source) return mismatchOf(value, typeof source === "string" ? regExpOf(source) : source, path);
+  const source = typeof value === "string" ? matchesKeyValueOf(pattern) : undefined;
+  if (source) return findMismatch(value, typeof source === "string" ? compileMatchesRegExp(source) : source, path);
   if (typeof value !== "object" || value === null) return here();
-  if (isOpaque(pattern)) return opaqueMismatchOf(value, pattern, here);
+  if (isOpaque(pattern)) return findOpaqueObjectMismatch(value, pattern, here);
   if (pattern instanceof Map && Object.keys(asPlainObject(value)).length !== pattern.size) return here();
   const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
   const entries = Object.entries(want);
@@ -46,45 +46,47 @@ export function mismatchOf(
   if (Array.isArray(have) !== isList || (isList && have.length !== want.length)) return here();
   if (entries.length === 0 && path !== "" && (Object.keys(have).length > 0 || isOpaque(value))) return here();
   for (const [key, inner] of entries) {
-    const mismatch = mismatchOf(have[key], inner, isList ? `${path}[${key}]` : `${path}.${key}`, isSameText);
+    const mismatch = findMismatch(have[key], inner, isList ? `${path}[${key}]` : `${path}.${key}`, isSameText);
     if (mismatch) return mismatch;
   }
   return undefined;
 }
 
-function opaqueMismatchOf(value: object, pattern: object, here: () => Mismatch): Mismatch | undefined {
-  if (!mismatchOf(revealContents(value), revealContents(pattern))) return undefined;
+function findOpaqueObjectMismatch(value: object, pattern: object, here: () => Mismatch): Mismatch | undefined {
+  if (!findMismatch(revealContents(value), revealContents(pattern))) return undefined;
   const found = here();
   const remedy = "another object, whose contents cannot be read. Name its getters in a plain object, or use a check";
   return found.expected === found.received ? { ...found, received: remedy } : found;
 }
 
 /** A copy of as much of `value` as `pattern` reads, which later changes to `value` do not reach. */
-export function copyForPattern(value: unknown, pattern: unknown): unknown {
+export function copyFieldsReadByPattern(value: unknown, pattern: unknown): unknown {
   if (typeof value !== "object" || value === null || typeof pattern !== "object" || pattern === null) return value;
-  if (isOpaque(pattern)) return copyForPattern(revealContents(value), revealContents(pattern));
+  if (isOpaque(pattern)) return copyFieldsReadByPattern(revealContents(value), revealContents(pattern));
   if (isOpaque(value) && Object.keys(asPlainObject(pattern)).length === 0) return value;
   const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
-  if (Array.isArray(have)) return have.map((item, index) => copyForPattern(item, want[index]));
+  if (Array.isArray(have)) return have.map((item, index) => copyFieldsReadByPattern(item, want[index]));
   // A key that the pattern lacks is listed but not read, since it may be a getter.
   const unread = Object.keys(have).map((key) => [key, Object.getOwnPropertyDescriptor(have, key)?.value]);
-  const read = Object.keys(want).map((key) => [key, copyForPattern(have[key], want[key])]);
+  const read = Object.keys(want).map((key) => [key, copyFieldsReadByPattern(have[key], want[key])]);
   return Object.fromEntries([...unread, ...read]);
 }
 
 /** A map reads as an object and a set as a list. Having no keys of their own, they would otherwise match anything. */
 export function asPlainObject(value: object): Record<string, unknown> {
   if (value instanceof Map) {
-    return Object.fromEntries([...value].map(([key, inner]) => [Object(key) === key ? keyOfObject(key) : key, inner]));
+    return Object.fromEntries(
+      [...value].map(([key, inner]) => [Object(key) === key ? stringifyMapKey(key) : key, inner]),
+    );
   }
   return (value instanceof Set ? [...value] : value) as Record<string, unknown>;
 }
 
 /** As a key of an object, every object would be "[object Object]". */
-const keyOfObject = (key: object): string =>
+const stringifyMapKey = (key: object): string =>
   inspect(revealContents(key), { depth: null, sorted: true, maxArrayLength: null, maxStringLength: null });
 
-export function describe(value: unknown): string {
+export function describeValue(value: unknown): string {
   if (value === undefined) return "nothing";
   if (typeof value === "string") return JSON.stringify(value);
   if (value instanceof URL || value instanceof Error) return String(value);

@@ -1,7 +1,7 @@
 import type { Spend } from "../trace/spend.ts";
 import type { Turn } from "../trace/turns.ts";
 /** The figures of one conversation that comparisons and the baseline read. Lower is better, and null is unknown. */
-export const MEASURE_OF = {
+export const MEASURE_FUNCTIONS = {
   latency: (turns) => mean(turns.map(({ latencyMs }) => latencyMs)),
   cost: (_, { costUsd }) => costUsd,
   tokens: (_, { inputTokens, outputTokens }) =>
@@ -9,9 +9,9 @@ export const MEASURE_OF = {
   calls: (_, { calls }) => calls,
 } satisfies Record<string, (turns: readonly Pick<Turn, "latencyMs">[], spend: Spend) => number | null>;
 
-export type Measure = keyof typeof MEASURE_OF;
+export type Measure = keyof typeof MEASURE_FUNCTIONS;
 
-export const MEASURES = Object.keys(MEASURE_OF) as Measure[];
+export const MEASURE_NAMES = Object.keys(MEASURE_FUNCTIONS) as Measure[];
 
 /** The mean of the values that are known. */
 export function mean(values: readonly (number | null)[]): number | null {

@@ -11,21 +11,21 @@ export function isOpaque(value: object): boolean {
 /** Its class and its contents as plain data. Any other object is returned as it is. */
 export function revealContents(value: object): object {
   if (!isOpaque(value)) return value;
-  return { [value instanceof Date ? "Date" : value.constructor?.name]: contentsOf(value) };
+  return { [value instanceof Date ? "Date" : value.constructor?.name]: opaqueObjectContents(value) };
 }
 
-const identities = new WeakMap<object, symbol>();
-let identityCount = 0;
+const identitySymbolsByObject = new WeakMap<object, symbol>();
+let identitySymbolCount = 0;
 
-function contentsOf(value: object): unknown {
-  if (value instanceof Error) return { ...value, name: value.name, message: value.message, ...causeOf(value) };
+function opaqueObjectContents(value: object): unknown {
+  if (value instanceof Error) return { ...value, name: value.name, message: value.message, ...errorCauseField(value) };
   if (value instanceof ArrayBuffer) return [...new Uint8Array(value)];
   if ("toJSON" in value && typeof value.toJSON === "function") return value.toJSON();
   // Reading an iterator would use it up.
   if (Symbol.iterator in value && !("next" in value)) return [...(value as Iterable<unknown>)];
   // Nothing of it can be read, so it equals only itself.
-  if (!identities.has(value)) identities.set(value, Symbol(++identityCount));
-  return identities.get(value);
+  if (!identitySymbolsByObject.has(value)) identitySymbolsByObject.set(value, Symbol(++identitySymbolCount));
+  return identitySymbolsByObject.get(value);
 }
 
-const causeOf = ({ cause }: Error): object => (cause === undefined ? {} : { cause });
+const errorCauseField = ({ cause }: Error): object => (cause === undefined ? {} : { cause });

@@ -4,15 +4,15 @@ import { createRequire } from "node:module";
 import type { AnyNode, CallExpression, Function as FunctionNode, Options } from "acorn";
 
 /** What all of a check's returns end in: a call such as `.find()`, the read of a property, or `Promise.all()`. */
-export type ReturnKind = "lookup" | "property" | "Promise.all";
+export type CheckReturnKind = "lookup" | "property" | "Promise.all";
 
 /** "definite" is a literal or a comparison, which is never undefined. */
-type ExpressionKind = ReturnKind | "definite" | undefined;
+type ExpressionKind = CheckReturnKind | "definite" | undefined;
 
-const LOOKUP_METHOD = /^(find|findLast|at|get|pop|shift)$/;
+const LOOKUP_METHOD_PATTERN = /^(find|findLast|at|get|pop|shift)$/;
 /** These give undefined only where a `?.` before them found nothing. */
-const PREDICATE_METHOD = /^(includes|startsWith|endsWith|some|every|has|match|test)$/;
-const PARSE_OPTIONS: Options = {
+const PREDICATE_METHOD_PATTERN = /^(includes|startsWith|endsWith|some|every|has|match|test)$/;
+const ACORN_PARSE_OPTIONS: Options = {
   ecmaVersion: "latest",
   allowImportExportEverywhere: true,
   allowSuperOutsideMethod: true,
@@ -20,29 +20,29 @@ const PARSE_OPTIONS: Options = {
 };
 
 /** By source, since a module that is evaluated for each run makes its checks anew. */
-const kinds = new Map<string, ReturnKind | undefined>();
+const returnKindsBySource = new Map<string, CheckReturnKind | undefined>();
 
-export function returnKindOf(check: (...args: never[]) => unknown): ReturnKind | undefined {
+export function returnKindOfCheck(check: (...args: never[]) => unknown): CheckReturnKind | undefined {
   const source = String(check);
-  if (!kinds.has(source)) {
+  if (!returnKindsBySource.has(source)) {
     // The second is for a method, as in `check(run) {}`.
     const node = parseFunction(`{ key: ${source}\n}`) ?? parseFunction(`{ ${source}\n}`);
-    kinds.set(source, node && kindOfFunction(node));
+    returnKindsBySource.set(source, node && returnKindOfFunctionNode(node));
   }
-  return kinds.get(source);
+  return returnKindsBySource.get(source);
 }
 
 /** The function that is the only property of an object literal. A bound or native one does not parse. */
 function parseFunction(objectLiteral: string): FunctionNode | undefined {
   const acorn: typeof import("acorn") = createRequire(import.meta.url)("acorn");
   try {
-    return Object(acorn.parseExpressionAt(objectLiteral, 0, PARSE_OPTIONS)).properties[0].value;
+    return Object(acorn.parseExpressionAt(objectLiteral, 0, ACORN_PARSE_OPTIONS)).properties[0].value;
   } catch {
     return undefined;
   }
 }
 
-function kindOfFunction({ body, async }: FunctionNode): ReturnKind | undefined {
+function returnKindOfFunctionNode({ body, async }: FunctionNode): CheckReturnKind | undefined {
   const statements = body.type === "BlockStatement" ? body.body : undefined;
   if (statements && statements.at(-1)?.type !== "ReturnStatement") return undefined;
   const constants = new Map<string, AnyNode | null | undefined>();
@@ -50,23 +50,23 @@ function kindOfFunction({ body, async }: FunctionNode): ReturnKind | undefined {
     if (statement.type !== "VariableDeclaration" || statement.kind !== "const") continue;
     for (const { id, init } of statement.declarations) if (id.type === "Identifier") constants.set(id.name, init);
   }
-  const returned = statements ? returnedIn(body) : [body];
-  const kind = commonKind(returned.map((node) => kindOfExpression(node, constants)));
+  const returned = statements ? returnedExpressionsIn(body) : [body];
+  const kind = mergeExpressionKinds(returned.map((node) => kindOfExpression(node, constants)));
   // What an async function returns is always a promise, so whether the property held one cannot be seen.
   if (kind === "property" && async) return "lookup";
   return kind === "definite" ? undefined : kind;
 }
 
 /** The arguments of the `return` statements under `node`, but for those of inner functions. */
-function returnedIn(node: AnyNode): (AnyNode | null | undefined)[] {
+function returnedExpressionsIn(node: AnyNode): (AnyNode | null | undefined)[] {
   if (node.type === "ReturnStatement") return [node.argument];
   if (node.type.includes("Function")) return [];
   return Object.values(node)
     .flat()
-    .flatMap((child) => (child?.type ? returnedIn(child) : []));
+    .flatMap((child) => (child?.type ? returnedExpressionsIn(child) : []));
 }
 
-function commonKind(found: ExpressionKind[]): ExpressionKind {
+function mergeExpressionKinds(found: ExpressionKind[]): ExpressionKind {
   const distinct = [...new Set(found)].filter((kind) => kind !== "definite");
   if (distinct.length <= 1) return distinct.length === 0 ? "definite" : distinct[0];
   return distinct.every((kind) => kind === "lookup" || kind === "property") ? "property" : undefined;
@@ -86,11 +86,12 @@ function kindOfExpression(
     case "MemberExpression":
       return "property";
     case "CallExpression":
-      if (methodOf(node) === "all" && Object(node.callee).object.name === "Promise") return "Promise.all";
-      return LOOKUP_METHOD.test(methodOf(node)) ? "lookup" : undefined;
+      if (calledMethodName(node) === "all" && Object(node.callee).object.name === "Promise") return "Promise.all";
+      return LOOKUP_METHOD_PATTERN.test(calledMethodName(node)) ? "lookup" : undefined;
     case "ChainExpression": {
       const { expression } = node;
-      const isPredicate = expression.type === "CallExpression" && PREDICATE_METHOD.test(methodOf(expression));
+      const isPredicate =
+        expression.type === "CallExpression" && PREDICATE_METHOD_PATTERN.test(calledMethodName(expression));
       return isPredicate ? "lookup" : kindOf(expression);
     }
     case "AwaitExpression": {
@@ -103,7 +104,7 @@ function kindOfExpression(
       return node.operator === "&&" && right === "definite" ? "lookup" : right;
     }
     case "ConditionalExpression":
-      return commonKind([kindOf(node.consequent), kindOf(node.alternate)]);
+      return mergeExpressionKinds([kindOf(node.consequent), kindOf(node.alternate)]);
     case "Identifier":
       return kindOfExpression(constants.get(node.name), new Map([...constants, [node.name, undefined]]));
     default:
@@ -111,5 +112,5 @@ function kindOfExpression(
   }
 }
 
-const methodOf = ({ callee }: CallExpression): string =>
+const calledMethodName = ({ callee }: CallExpression): string =>
   callee.type === "MemberExpression" && !callee.computed ? Object(callee.property).name : "";

@@ -1,19 +1,19 @@
 /** The built-in scorers. */
 
 import type { Adapter } from "../host/adapter.ts";
-import { failure } from "../trace/failure.ts";
+import { createFailure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
 import { type Check, checkScorer } from "./check.ts";
-import { unmet } from "./expect/expect.ts";
+import { unmetExpectationFailures } from "./expect/expect.ts";
 import type { Expectation } from "./expect/schema.ts";
 import type { Scorer } from "./grade.ts";
-import { violationsOf } from "./invariants.ts";
-import { MEASURE_OF, MEASURES } from "./measures.ts";
+import { invariantViolationsOf } from "./invariants.ts";
+import { MEASURE_FUNCTIONS, MEASURE_NAMES } from "./measures.ts";
 import { scriptScorer } from "./script-scorer.ts";
 import { toolScorer } from "./tool-failures.ts";
-import { unobservedScorer } from "./unobserved.ts";
+import { unprovenCapabilityScorer } from "./unobserved.ts";
 
-const completed: Scorer = {
+const completionScorer: Scorer = {
   name: "completed",
   partial: true,
   score({ run, stopped }) {
@@ -22,28 +22,28 @@ const completed: Scorer = {
     const last = stopped?.kind === "bench" ? (stopped.seq ?? -1) : run.events.length;
     run.events.forEach((event, seq) => {
       if (event.type === "error" && seq <= last)
-        failures.push(failure("agent.error", { message: `${event.agent}: ${event.message}`, seq }));
+        failures.push(createFailure("agent.error", { message: `${event.agent}: ${event.message}`, seq }));
     });
     return failures;
   },
 };
 
 /** Runs the work that the conversation left running. Its failure replaces the score of `completed`. */
-const drained: Scorer = {
-  name: completed.name,
+const leftoverWorkScorer: Scorer = {
+  name: completionScorer.name,
   partial: true,
   score: (_, scope) => scope.drain().then((found) => (found ? [found] : null)),
 };
 
-const invariants: Scorer = { name: "invariants", score: ({ run }) => violationsOf(run.events) };
+const invariantsScorer: Scorer = { name: "invariants", score: ({ run }) => invariantViolationsOf(run.events) };
 
 const expectScorer = (expect: Expectation): Scorer => ({
   name: "expect",
   requires: expect.failures,
-  score: ({ run, turnStates }) => unmet(expect, run, turnStates),
+  score: ({ run, turnStates }) => unmetExpectationFailures(expect, run, turnStates),
 });
 
-type GradingKeys = {
+type ScenarioGradingFields = {
   agent?: Adapter | { kind: "agent" };
   instructions?: object;
   expect?: Expectation;
@@ -55,28 +55,28 @@ type GradingKeys = {
  * In the order in which they run. The script comes after the checks, since a judge may share it with the agents. The drain
  * comes after all that read the state, and before the tools, since a cancelled tool may crash in it.
  */
-export function scorersOf({ agent, instructions, expect, check, always }: GradingKeys): Scorer[] {
+export function scorersOf({ agent, instructions, expect, check, always }: ScenarioGradingFields): Scorer[] {
   const asked = [
-    agent?.kind === "adapter" ? unobservedScorer(agent, expect, instructions) : undefined,
+    agent?.kind === "adapter" ? unprovenCapabilityScorer(agent, expect, instructions) : undefined,
     expect && expectScorer(expect),
     check && checkScorer("check", check),
     always && checkScorer("always", always),
   ];
   return [
-    completed,
-    invariants,
+    completionScorer,
+    invariantsScorer,
     ...asked.filter((scorer) => scorer !== undefined),
     scriptScorer,
-    drained,
+    leftoverWorkScorer,
     toolScorer(expect),
     ...MEASURE_SCORERS,
   ];
 }
 
-const MEASURE_SCORERS = MEASURES.map(
+const MEASURE_SCORERS = MEASURE_NAMES.map(
   (name): Scorer => ({
     name,
     partial: true,
-    score: ({ run, spend }) => MEASURE_OF[name](run.turns, totalSpend(spend.agents)),
+    score: ({ run, spend }) => MEASURE_FUNCTIONS[name](run.turns, totalSpend(spend.agents)),
   }),
 );

@@ -2,7 +2,7 @@
 
 import { ANY_AGENT } from "../host/model.ts";
 import type { Scope } from "../host/scope.ts";
-import { type Failure, failure } from "../trace/failure.ts";
+import { createFailure, type Failure } from "../trace/failure.ts";
 import type { Run } from "../trace/views.ts";
 import type { Scorer } from "./grade.ts";
 
@@ -15,15 +15,17 @@ export const scriptScorer: Scorer = {
     const excused = earlier.some(({ kind }) => kind === "bench") ? ["judge", ANY_AGENT] : [];
     const leftOver = scope
       .leftovers()
-      .flatMap(({ agent, message }) => (excused.includes(agent) ? [] : failure("script.left-over", { message })));
-    return ending === "finished" ? leftOver : [...unsaidLines(run, scope), ...leftOver];
+      .flatMap(({ agent, message }) => (excused.includes(agent) ? [] : createFailure("script.left-over", { message })));
+    return ending === "finished" ? leftOver : [...unsaidLineFailures(run, scope), ...leftOver];
   },
 };
 
-function unsaidLines({ events, turns }: Run<unknown>, { scriptProgress }: Scope): Failure[] {
+function unsaidLineFailures({ events, turns }: Run<unknown>, { scriptProgress }: Scope): Failure[] {
   const unsaid = scriptProgress.unsaid(turns.length);
   if (!unsaid[0]) return [];
   const count = unsaid.length === 1 ? "1 line" : `${unsaid.length} lines`;
   const message = `The ${scriptProgress.leftAfterSettling ? "caller" : "agent"} ended the conversation with ${count} of the caller's script unsaid, from ${JSON.stringify(unsaid[0].text)}.`;
-  return [failure("script.lines-unsaid", { message, seq: events.findLastIndex(({ type }) => type === "ending") })];
+  return [
+    createFailure("script.lines-unsaid", { message, seq: events.findLastIndex(({ type }) => type === "ending") }),
+  ];
 }

@@ -1,11 +1,11 @@
 /** What goes wrong with tools that no expectation needs to ask about: bugs, bad and dropped calls, caps, missed faults. */
 
-import { messageOf } from "../input/errors.ts";
-import { userFrames } from "../input/user-frames.ts";
-import { isBadCall, type StepCap, type TraceEvent } from "../trace/events.ts";
-import { type Failure, failure } from "../trace/failure.ts";
+import { errorMessageOf } from "../input/errors.ts";
+import { userStackFrames } from "../input/user-frames.ts";
+import { isInvalidToolCall, type StepCapReached, type TraceEvent } from "../trace/events.ts";
+import { createFailure, type Failure } from "../trace/failure.ts";
 import type { ToolCall } from "../trace/views.ts";
-import { expectsErrorOf } from "./expect/calls.ts";
+import { expectedErrorPredicate } from "./expect/calls.ts";
 import type { Expectation } from "./expect/schema.ts";
 import type { Scorer } from "./grade.ts";
 
@@ -25,15 +25,15 @@ export const toolScorer = (expect: Expectation = {}): Scorer => ({
       // A tool may crash after its call was recorded as cancelled or timed out.
       const errorKind = toolBugs.has(event.id) ? "bug" : event.errorKind;
       if (!errorKind) return;
-      if (isBadCall(event) && !event.scripted) return;
+      if (isInvalidToolCall(event) && !event.scripted) return;
       calls ??= new Map(run.toolCalls.map((call) => [call.id, call]));
       const call = calls.get(event.id) as ToolCall;
       const found = callFailure({ ...call, errorKind }, seq, toolBugs.get(call.id));
-      isExpected ??= expectsErrorOf(expect, run);
+      isExpected ??= expectedErrorPredicate(expect, run);
       if (found && !isExpected(call)) failures.push(found);
     });
     const missed = stopped ? [] : missedFaults.flatMap((describe) => describe());
-    failures.push(...missed.map((message) => failure("script.fault-missed", { message })));
+    failures.push(...missed.map((message) => createFailure("script.fault-missed", { message })));
     return stopped && failures.length === 0 ? null : failures;
   },
 });
@@ -42,26 +42,30 @@ function callFailure({ name, agent, error, errorKind }: ToolCall, seq: number, t
   const remedy = `If that is intended, expect it: calls: { name: ${JSON.stringify(name)}, error: true }.`;
   switch (errorKind) {
     case "bug": {
-      const cause = thrown === undefined ? error : `${(thrown as Error).name}: ${messageOf(thrown)}`;
+      const cause = thrown === undefined ? error : `${(thrown as Error).name}: ${errorMessageOf(thrown)}`;
       const message = `The tool ${name} is broken. ${cause}\n${remedy}`;
-      return failure("agent.tool-bug", { message, seq, stack: userFrames(thrown) });
+      return createFailure("agent.tool-bug", { message, seq, stack: userStackFrames(thrown) });
     }
     case "unknown-tool": {
       const message = `The script calls ${name}, but ${agent} was offered no such tool.\n${remedy}`;
-      return failure("agent.bad-call", { message, seq });
+      return createFailure("agent.bad-call", { message, seq });
     }
     case "invalid-input": {
       const message = `The script calls ${name} with arguments that its schema refuses: ${error}\n${remedy}`;
-      return failure("agent.bad-call", { message, seq });
+      return createFailure("agent.bad-call", { message, seq });
     }
     case "dropped":
-      return failure("agent.call-dropped", { message: `The model of ${agent} called ${name}. ${error}`, seq });
+      return createFailure("agent.call-dropped", { message: `The model of ${agent} called ${name}. ${error}`, seq });
     default:
       return undefined;
   }
 }
 
-function stepCapFailure({ session, agent, steps }: StepCap, seq: number, events: readonly TraceEvent[]): Failure {
+function stepCapFailure(
+  { session, agent, steps }: StepCapReached,
+  seq: number,
+  events: readonly TraceEvent[],
+): Failure {
   const counts = new Map<string, number>();
   let hasCalls = false;
   for (let at = seq - 1, rounds = 0; at >= 0 && rounds < steps; at--) {
@@ -78,5 +82,5 @@ function stepCapFailure({ session, agent, steps }: StepCap, seq: number, events:
     .sort((a, b) => b[1] - a[1])
     .map(([name, count]) => `${name} ${count === 1 ? "once" : `${count} times`}`);
   const message = `Only the cap on steps ended a turn of ${agent}, after it called ${called.join(", ") || "no tool"}.`;
-  return failure("agent.step-cap", { message, seq });
+  return createFailure("agent.step-cap", { message, seq });
 }

@@ -4,12 +4,12 @@
  */
 
 import type { Adapter, Capabilities } from "../host/adapter.ts";
-import { failure } from "../trace/failure.ts";
+import { createFailure } from "../trace/failure.ts";
 import type { Expectation } from "./expect/schema.ts";
-import { expectedKeyOf } from "./expect/window.ts";
+import { firstExpectKeyPresent } from "./expect/window.ts";
 import type { Scorer } from "./grade.ts";
 
-export const unobservedScorer = (
+export const unprovenCapabilityScorer = (
   { capabilities = {} }: Adapter,
   expect: Expectation = {},
   instructions: object = {},
@@ -21,11 +21,15 @@ export const unobservedScorer = (
     const unproven: [capability: keyof Capabilities, key: string | false | undefined, problem: string][] = [
       [
         "observesToolCalls",
-        !asksModel && run.toolCalls.length === 0 && expectedKeyOf(expect, "calls", "neverCalls"),
+        !asksModel && run.toolCalls.length === 0 && firstExpectKeyPresent(expect, "calls", "neverCalls"),
         "asked no model and reported no tool call",
       ],
-      ["observesPrompts", !asksModel && expectedKeyOf(expect, "neverShown"), "asked no model"],
-      ["observesLatency", !asksModel && expectedKeyOf(expect, "latency"), "asked no model, so its waits may be unseen"],
+      ["observesPrompts", !asksModel && firstExpectKeyPresent(expect, "neverShown"), "asked no model"],
+      [
+        "observesLatency",
+        !asksModel && firstExpectKeyPresent(expect, "latency"),
+        "asked no model, so its waits may be unseen",
+      ],
       ["replacesInstructions", !asksModel && Object.keys(instructions).length > 0 && "instructions", "asked no model"],
       [
         "replacesTools",
@@ -44,6 +48,6 @@ export const unobservedScorer = (
     const message =
       `The scenario's ${key} cannot be relied on: in this run the adapter ${problem}. Go through host.ask() and ` +
       `tools.run(), or if the adapter does all that ${capability} means, set that capability to true.`;
-    return [failure("bench.adapter", { message })];
+    return [createFailure("bench.adapter", { message })];
   },
 });

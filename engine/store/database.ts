@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
-import { InputError, messageOf } from "../input/errors.ts";
-import { explainDamage, refuseDamage, refuseFragment } from "./damage.ts";
+import { errorMessageOf, InputError } from "../input/errors.ts";
+import { refuseDamagedDatabase, refuseTruncatedDatabase, translateCorruptionError } from "./damage.ts";
 import { migrateFromFormat1 } from "./format-1.ts";
-import { APPLICATION_ID, SCHEMA_VERSION, TABLES, VIEWS } from "./schema.ts";
+import { CREATE_TABLES_SQL, CREATE_VIEWS_SQL, SCHEMA_VERSION, SQLITE_APPLICATION_ID } from "./schema.ts";
 
 const BUSY_TIMEOUT_MS = 60_000;
 
@@ -13,20 +13,20 @@ export function openDatabase(path: string, { create }: { create: boolean }): Dat
   if (!create && !existsSync(path)) throw new InputError(`There is no database at ${path}. \`offbook run\` makes one.`);
   let database: Database.Database | undefined;
   try {
-    refuseFragment(path);
+    refuseTruncatedDatabase(path);
     if (create) mkdirSync(dirname(path), { recursive: true });
     database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
     try {
       initialiseOrMigrate(database, path, create);
     } catch (error) {
       if (create || !isReadOnlyError(error)) throw error;
-      return migratedCopy(database, path);
+      return migratedInMemoryCopy(database, path);
     }
     return database;
   } catch (thrown) {
     database?.close();
-    const error = explainDamage(thrown, path);
-    throw error instanceof InputError ? error : new InputError(`Cannot open ${path}: ${messageOf(error)}.`);
+    const error = translateCorruptionError(thrown, path);
+    throw error instanceof InputError ? error : new InputError(`Cannot open ${path}: ${errorMessageOf(error)}.`);
   }
 }
 
@@ -34,7 +34,7 @@ const isReadOnlyError = (error: unknown): boolean =>
   error instanceof Database.SqliteError && error.code === "SQLITE_READONLY";
 
 /** A read-only file in an older format is migrated in memory. */
-function migratedCopy(source: Database.Database, path: string): Database.Database {
+function migratedInMemoryCopy(source: Database.Database, path: string): Database.Database {
   // Bytes 18 and 19 of the header select WAL mode, which a database in memory cannot have.
   const copy = new Database(source.serialize().fill(1, 18, 20));
   source.close();
@@ -50,8 +50,8 @@ function initialiseOrMigrate(database: Database.Database, path: string, create: 
   const initialise = database.transaction(() => {
     // Another process may have got here first.
     if (!isEmpty()) return;
-    database.exec(TABLES + VIEWS);
-    pragma(`application_id = ${APPLICATION_ID}`);
+    database.exec(CREATE_TABLES_SQL + CREATE_VIEWS_SQL);
+    pragma(`application_id = ${SQLITE_APPLICATION_ID}`);
     pragma(`user_version = ${SCHEMA_VERSION}`);
   });
   pragma("synchronous = NORMAL");
@@ -61,7 +61,7 @@ function initialiseOrMigrate(database: Database.Database, path: string, create: 
     pragma("auto_vacuum = INCREMENTAL");
     initialise.immediate();
   }
-  if (pragma("application_id") !== APPLICATION_ID)
+  if (pragma("application_id") !== SQLITE_APPLICATION_ID)
     throw new InputError(`${path} is not an Offbook database. Name another file with --db.`);
   const version = pragma("user_version") as number;
   if (version > SCHEMA_VERSION) {
@@ -69,7 +69,7 @@ function initialiseOrMigrate(database: Database.Database, path: string, create: 
       `${path} has format ${version}, and this Offbook reads up to ${SCHEMA_VERSION}. Upgrade Offbook.`,
     );
   }
-  refuseDamage(database, path, version);
+  refuseDamagedDatabase(database, path, version);
   if (version < SCHEMA_VERSION) {
     const migrate = database.transaction(() => {
       if (pragma("user_version") === 1) migrateFromFormat1(database);
@@ -84,9 +84,9 @@ function initialiseOrMigrate(database: Database.Database, path: string, create: 
 }
 
 /** A disk error is reported as an `InputError`, without a stack. */
-export function explainWriteError(error: unknown, path: string): unknown {
+export function translateWriteError(error: unknown, path: string): unknown {
   if (!(error instanceof Database.SqliteError) || !/^SQLITE_(FULL|IOERR|READONLY|BUSY|CANTOPEN)/.test(error.code))
-    return error instanceof SyntaxError ? error : explainDamage(error, path);
+    return error instanceof SyntaxError ? error : translateCorruptionError(error, path);
   const hint = error.code.startsWith("SQLITE_IOERR") ? " (is the disk full?)" : "";
   return new InputError(`Cannot write to ${path}: ${error.message}${hint}. What was stored before is unchanged.`);
 }

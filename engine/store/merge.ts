@@ -1,6 +1,6 @@
 /** Copies batches from other databases. The shards of one suite become one batch, and what is already there is left. */
 import type { RunRecord } from "./record.ts";
-import type { Batch, Part, Store } from "./store.ts";
+import type { Batch, ExecutedShard, Store } from "./store.ts";
 
 export interface MergedBatch {
   batch: number;
@@ -12,7 +12,7 @@ export interface MergedBatch {
   missingShards: string[];
 }
 
-const RUNS_AT_ONCE = 500;
+const RUNS_PER_COPY_CHUNK = 500;
 
 /** All of it happens, or none. `latest` has the batches that each source's latest went into. */
 export function mergeStores(target: Store, sources: readonly Store[]): { batches: MergedBatch[]; latest: Set<number> } {
@@ -24,7 +24,7 @@ export function mergeStores(target: Store, sources: readonly Store[]): { batches
     const latest = new Map<Store, number>();
     for (const { source, batch } of incoming) {
       const targetBatch =
-        matchingBatch(batch, target) ??
+        findMergeTargetBatch(batch, target) ??
         target.insertBatch({ ...batch, options: { ...batch.options, shard: undefined } });
       latest.set(source, targetBatch);
       target.addParts(targetBatch, batch.parts);
@@ -45,9 +45,9 @@ export function mergeStores(target: Store, sources: readonly Store[]): { batches
 }
 
 /** The batch that it was merged into before, or else the latest of the same suite that lacks its shards. */
-function matchingBatch({ parts, fingerprint, options }: Batch, target: Store): number | undefined {
+function findMergeTargetBatch({ parts, fingerprint, options }: Batch, target: Store): number | undefined {
   const batches = target.batches();
-  const holds = (other: Batch, same: (a: Part, b: Part) => boolean): boolean =>
+  const holds = (other: Batch, same: (a: ExecutedShard, b: ExecutedShard) => boolean): boolean =>
     other.parts.some((have) => parts.some((part) => same(have, part)));
   const earlier = batches.find((other) => holds(other, (a, b) => a.id === b.id));
   const lacking = (other: Batch): boolean =>
@@ -62,12 +62,12 @@ function matchingBatch({ parts, fingerprint, options }: Batch, target: Store): n
 function copyRuns(source: Store, from: number, target: Store, to: number): void {
   const records: RunRecord[] = [];
   for (const record of source.records(from)) {
-    if (records.push(record) === RUNS_AT_ONCE) target.add(to, records.splice(0));
+    if (records.push(record) === RUNS_PER_COPY_CHUNK) target.add(to, records.splice(0));
   }
   target.add(to, records);
 }
 
-export function missingShards(parts: readonly Part[]): string[] {
+export function missingShards(parts: readonly ExecutedShard[]): string[] {
   const count = parts[0]?.count ?? 0;
   const indexes = Array.from({ length: count }, (_, at) => at + 1);
   return indexes.filter((index) => !parts.some((part) => part.index === index)).map((index) => `${index}/${count}`);

@@ -1,22 +1,22 @@
-import { PLACEHOLDER } from "../input/placeholders.ts";
-import type { NameUse } from "../scenario/name-use.ts";
-import type { Basis, Perturbed } from "../scenario/perturbation.ts";
+import { SECRET_PLACEHOLDER_PATTERN } from "../input/placeholders.ts";
+import type { NameReference } from "../scenario/name-use.ts";
+import type { Basis, PerturbedScenarioFields } from "../scenario/perturbation.ts";
 import type { RunResult } from "../scenario/result.ts";
 import type { RunKey } from "../scenario/run-scope.ts";
 import type { Score } from "../scoring/grade.ts";
 import type { Failure, Verdict } from "../trace/failure.ts";
-import { type Flow, flowOf } from "../trace/flow.ts";
+import { type FlowCoverage, flowCoverageOf } from "../trace/flow.ts";
 import type { Spending } from "../trace/spend.ts";
 import { type ToolErrorCounts, toolErrorCountsOf } from "../trace/tool-errors.ts";
 import type { Turn } from "../trace/turns.ts";
-import { readRun, stacksOf } from "../trace/views.ts";
+import { runFromEvents, stackSequenceOf } from "../trace/views.ts";
 
 /** What reports need of every run, read from its trace once so that they never have to open it. */
 export interface RunSummary {
   failures: Failure[];
   scores: Score[];
   stacks: string[];
-  flow: Flow;
+  flow: FlowCoverage;
   turns: Pick<Turn, "latencyMs" | "parts" | "deadAirMs">[];
   spend: Spending;
   /** Whether any model latency was measured on a provider. */
@@ -24,7 +24,7 @@ export interface RunSummary {
   /** Left out when there are none. */
   toolErrors?: ToolErrorCounts;
   /** Set on a finding of `offbook explore`, which is no scenario of its file. */
-  perturbed?: Perturbed;
+  perturbed?: PerturbedScenarioFields;
   /** The hash of the run's tape file when the run was stored, if it had one. */
   tapeHash?: string;
   /** Set on a run that was migrated from that format, whose trace lacks the later fields. */
@@ -69,7 +69,7 @@ export interface PlannedCase {
     /** The agent runs in another process, with a model of its own. */
     remote?: true;
     minPassRate?: number;
-    unconfirmedNames?: NameUse[];
+    unconfirmedNames?: NameReference[];
     /** The run whose tape it plays. */
     basedOn?: Basis;
   };
@@ -78,14 +78,15 @@ export interface PlannedCase {
 export function recordOf(result: RunResult, file: string | null): RunRecord {
   const { scenario, variant, trial, seed, verdict, reason, digest, virtualMs, eventsJson } = result;
   // Only `eventsJson` has its secrets blanked.
-  const { events, turns } = eventsJson.search(PLACEHOLDER) < 0 ? result : readRun(JSON.parse(eventsJson), undefined);
+  const { events, turns } =
+    eventsJson.search(SECRET_PLACEHOLDER_PATTERN) < 0 ? result : runFromEvents(JSON.parse(eventsJson), undefined);
   const states = result.snapshots.map(({ turn, whole, json }) => `{"turn":${turn},"whole":${whole},"state":${json}}`);
   const statesJson = `[${states.join()}]`;
   const summary: RunSummary = {
     failures: result.failures,
     scores: result.scores,
-    stacks: stacksOf(events),
-    flow: flowOf(events),
+    stacks: stackSequenceOf(events),
+    flow: flowCoverageOf(events),
     turns: turns.map(({ latencyMs, parts, deadAirMs }) => ({ latencyMs, parts, deadAirMs })),
     spend: result.spend,
     measured: events.some((event) => event.type === "model_response" && event.measured),

@@ -2,18 +2,18 @@
  * A run is one row in `runs`. Runs with the same digest share a row in `traces`, and long values are in `texts`. All else
  * that SQL users see is a view.
  */
-import { expandedSql } from "./texts.ts";
+import { expandTextReferencesSql } from "./texts.ts";
 
 /** "OFBK", which tells an Offbook database from any other. */
-export const APPLICATION_ID = 0x4f46424b;
+export const SQLITE_APPLICATION_ID = 0x4f46424b;
 export const SCHEMA_VERSION = 2;
 
-export const TRACE_TABLES = `
+export const CREATE_TRACE_TABLES_SQL = `
 CREATE TABLE traces (digest TEXT PRIMARY KEY, events TEXT NOT NULL);
 CREATE TABLE texts (hash TEXT PRIMARY KEY, value TEXT NOT NULL);
 `;
 
-export const TABLES = `
+export const CREATE_TABLES_SQL = `
 CREATE TABLE batches (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   started_at TEXT NOT NULL,
@@ -55,15 +55,15 @@ CREATE TABLE runs (
 
 -- Gives a batch's runs in the order of their ids, with no sort.
 CREATE INDEX runs_by_batch ON runs (batch);
-${TRACE_TABLES}`;
+${CREATE_TRACE_TABLES_SQL}`;
 
-export const VIEWS = `
+export const CREATE_VIEWS_SQL = `
 CREATE VIEW packed_events AS
 SELECT runs.id AS run_id, key AS seq, value ->> 'atMs' AS at_ms, value ->> 'type' AS type, value AS event
 FROM runs JOIN traces USING (digest), json_each(traces.events);
 
 CREATE VIEW events AS
-SELECT run_id, seq, at_ms, type, ${expandedSql("event")} AS event FROM packed_events;
+SELECT run_id, seq, at_ms, type, ${expandTextReferencesSql("event")} AS event FROM packed_events;
 
 CREATE VIEW transitions AS
 SELECT run_id, seq, at_ms, event ->> 'session' AS session, event ->> 'kind' AS kind,
@@ -116,5 +116,5 @@ FROM runs, json_each(summary, '$.scores');
 
 CREATE VIEW states AS
 SELECT run_id, item ->> 'turn' AS turn, nullif(item -> 'state', 'null') AS state, item ->> 'whole' AS whole
-FROM (SELECT runs.id AS run_id, ${expandedSql("each.value")} AS item FROM runs, json_each(states) AS each);
+FROM (SELECT runs.id AS run_id, ${expandTextReferencesSql("each.value")} AS item FROM runs, json_each(states) AS each);
 `;

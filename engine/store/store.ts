@@ -2,11 +2,11 @@ import { randomUUID } from "node:crypto";
 import type Database from "better-sqlite3";
 import { InputError } from "../input/errors.ts";
 import type { TraceEvent } from "../trace/events.ts";
-import { explainDamage } from "./damage.ts";
-import { explainWriteError, openDatabase } from "./database.ts";
+import { translateCorruptionError } from "./damage.ts";
+import { openDatabase, translateWriteError } from "./database.ts";
 import { currentCommit } from "./git.ts";
 import type { PlannedCase, RunRecord, StoredRun } from "./record.ts";
-import { removeUnusedTexts, textReader, textWriter } from "./texts.ts";
+import { createTextDeduplicator, createTextReferenceExpander, removeUnusedTexts } from "./texts.ts";
 
 /** One of `count` shares of a batch, counting from 1. */
 export interface Shard {
@@ -15,7 +15,7 @@ export interface Shard {
 }
 
 /** A share as one command ran it. Its id goes with it into every merge, so that it is never added twice. */
-export interface Part extends Shard {
+export interface ExecutedShard extends Shard {
   id: string;
 }
 
@@ -50,7 +50,7 @@ export interface Batch {
   options: BatchOptions;
   /** Equal for batches of the same scenarios, code, trials and seed. Null where that is not known. */
   fingerprint: string | null;
-  parts: Part[];
+  parts: ExecutedShard[];
   label: string | null;
   /** The commit that was checked out in `directory`, if it is in a git repository. */
   gitCommit: string | null;
@@ -59,16 +59,20 @@ export interface Batch {
 const RUN_COLUMNS =
   "id, batch, scenario, variant, trial, seed, file, verdict, reason, digest, virtual_ms AS virtualMs, summary";
 
-type Row = Omit<StoredRun, "summary"> & { summary: string };
+type RawRunRow = Omit<StoredRun, "summary"> & { summary: string };
 
-const runOf = (row: Row): StoredRun => ({ ...row, summary: JSON.parse(row.summary) });
+const parseRunRow = (row: RawRunRow): StoredRun => ({ ...row, summary: JSON.parse(row.summary) });
 
 const BATCH_COLUMNS =
   "id, started_at AS startedAt, directory, options, fingerprint, parts, label, git_commit AS gitCommit";
 
-type BatchRow = Omit<Batch, "options" | "parts"> & { options: string; parts: string };
+type RawBatchRow = Omit<Batch, "options" | "parts"> & { options: string; parts: string };
 
-const batchOf = (row: BatchRow): Batch => ({ ...row, options: JSON.parse(row.options), parts: JSON.parse(row.parts) });
+const parseBatchRow = (row: RawBatchRow): Batch => ({
+  ...row,
+  options: JSON.parse(row.options),
+  parts: JSON.parse(row.parts),
+});
 
 export class Store {
   readonly path: string;
@@ -84,7 +88,7 @@ export class Store {
     try {
       return this.#database.transaction(work).immediate();
     } catch (error) {
-      throw explainWriteError(error, this.path);
+      throw translateWriteError(error, this.path);
     }
   }
 
@@ -92,7 +96,7 @@ export class Store {
     try {
       return work();
     } catch (error) {
-      throw explainDamage(error, this.path);
+      throw translateCorruptionError(error, this.path);
     }
   }
 
@@ -100,7 +104,7 @@ export class Store {
     try {
       for (const row of rows) yield shape(row);
     } catch (error) {
-      throw explainDamage(error, this.path);
+      throw translateCorruptionError(error, this.path);
     }
   }
 
@@ -127,7 +131,7 @@ export class Store {
     return Number(this.atomically(() => insert.run(row)).lastInsertRowid);
   }
 
-  addParts(batch: number, parts: readonly Part[]): void {
+  addParts(batch: number, parts: readonly ExecutedShard[]): void {
     const all = new Map([...this.batch(batch).parts, ...parts].map((part) => [part.id, part]));
     this.#database.prepare("UPDATE batches SET parts = ? WHERE id = ?").run(JSON.stringify([...all.values()]), batch);
   }
@@ -164,7 +168,7 @@ export class Store {
     );
     const hasTrace = this.#database.prepare("SELECT 1 FROM traces WHERE digest = ?").pluck();
     const insertTrace = this.#database.prepare("INSERT INTO traces (digest, events) VALUES (?, ?)");
-    const pack = textWriter(this.#database);
+    const pack = createTextDeduplicator(this.#database);
     const selectId = this.#database
       .prepare("SELECT id FROM runs WHERE batch = ? AND scenario = ? AND variant = ? AND trial = ?")
       .pluck();
@@ -192,18 +196,18 @@ export class Store {
 
   /** Oldest first. */
   batches(): Batch[] {
-    const select = this.#database.prepare<[], BatchRow>(`SELECT ${BATCH_COLUMNS} FROM batches ORDER BY id`);
-    return this.#read(() => select.all().map(batchOf));
+    const select = this.#database.prepare<[], RawBatchRow>(`SELECT ${BATCH_COLUMNS} FROM batches ORDER BY id`);
+    return this.#read(() => select.all().map(parseBatchRow));
   }
 
   /** The batch with that id, or the latest. */
   batch(id?: number): Batch {
-    const select = this.#database.prepare<[number | null], BatchRow>(
+    const select = this.#database.prepare<[number | null], RawBatchRow>(
       `SELECT ${BATCH_COLUMNS} FROM batches WHERE id = coalesce(?, (SELECT max(id) FROM batches))`,
     );
     const row = this.#read(() => select.get(id ?? null));
     if (!row) throw new InputError(`${this.path} has no ${id === undefined ? "runs yet" : `batch ${id}`}.`);
-    return this.#read(() => batchOf(row));
+    return this.#read(() => parseBatchRow(row));
   }
 
   countRuns(batch: number): number {
@@ -213,12 +217,12 @@ export class Store {
 
   /** Like `runs`, with their traces. */
   *records(batch: number): Generator<RunRecord> {
-    const select = this.#database.prepare<[number], Row & { events: string; states: string }>(
+    const select = this.#database.prepare<[number], RawRunRow & { events: string; states: string }>(
       `SELECT ${RUN_COLUMNS}, events, states FROM runs JOIN traces USING (digest) WHERE batch = ? ORDER BY id`,
     );
-    const expand = textReader(this.#database);
+    const expand = createTextReferenceExpander(this.#database);
     yield* this.#readEach(select.iterate(batch), ({ events, states, ...row }) => ({
-      ...runOf(row),
+      ...parseRunRow(row),
       eventsJson: expand(events),
       statesJson: expand(states),
     }));
@@ -226,25 +230,27 @@ export class Store {
 
   /** A batch's runs, one at a time. Nothing can be written until they have all been read. */
   *runs(batch: number): Generator<StoredRun> {
-    const select = this.#database.prepare<[number], Row>(`SELECT ${RUN_COLUMNS} FROM runs WHERE batch = ? ORDER BY id`);
-    yield* this.#readEach(select.iterate(batch), runOf);
+    const select = this.#database.prepare<[number], RawRunRow>(
+      `SELECT ${RUN_COLUMNS} FROM runs WHERE batch = ? ORDER BY id`,
+    );
+    yield* this.#readEach(select.iterate(batch), parseRunRow);
   }
 
   /** The run with that id; or of the latest batch, the first that did not pass, or else the first. */
   run(id?: number): StoredRun {
     const where = id === undefined ? "batch = ? ORDER BY verdict = 'pass', id LIMIT 1" : "id = ?";
-    const select = this.#database.prepare<[number], Row>(`SELECT ${RUN_COLUMNS} FROM runs WHERE ${where}`);
+    const select = this.#database.prepare<[number], RawRunRow>(`SELECT ${RUN_COLUMNS} FROM runs WHERE ${where}`);
     const row = this.#read(() => select.get(id ?? this.batch().id));
     if (!row)
       throw new InputError(`${this.path} has no ${id === undefined ? "runs in its latest batch" : `run ${id}`}.`);
-    return this.#read(() => runOf(row));
+    return this.#read(() => parseRunRow(row));
   }
 
   events(runId: number): TraceEvent[] {
     const select = this.#database
       .prepare<[number], string>("SELECT events FROM runs JOIN traces USING (digest) WHERE id = ?")
       .pluck();
-    return this.#read(() => JSON.parse(textReader(this.#database)(select.get(runId) ?? "[]")));
+    return this.#read(() => JSON.parse(createTextReferenceExpander(this.#database)(select.get(runId) ?? "[]")));
   }
 
   [Symbol.dispose](): void {

@@ -6,34 +6,34 @@ import { hash } from "node:crypto";
 import type Database from "better-sqlite3";
 
 /** A shorter value would save too little to pay for its look-up. */
-const MIN_LENGTH = 200;
-const REFERENCE_PREFIX = '"\\/';
+const MIN_DEDUPLICATED_LENGTH = 200;
+const TEXT_REFERENCE_PREFIX = '"\\/';
 const HASH_LENGTH = 22;
-const REFERENCE = /"\\\/([\w-]{22})"/g;
+const TEXT_REFERENCE_PATTERN = /"\\\/([\w-]{22})"/g;
 /** Lists and objects under these keys are stored whole. Elsewhere only strings are. */
-const STORED_WHOLE_KEY = /"(?:toolSpecs|parts|state|input|output|result)":(?=[[{])/y;
+const STORED_WHOLE_KEY_PATTERN = /"(?:toolSpecs|parts|state|input|output|result)":(?=[[{])/y;
 /** Skips what needs no closer look: all up to such a key, or a string that is long or has an escape. */
-const SHORT_VALUES = new RegExp(
-  `(?:[^"]*(?!${STORED_WHOLE_KEY.source})"[^"\\\\]{0,${MIN_LENGTH - 3}}"){0,1000}[^"]*`,
+const SHORT_JSON_VALUES_PATTERN = new RegExp(
+  `(?:[^"]*(?!${STORED_WHOLE_KEY_PATTERN.source})"[^"\\\\]{0,${MIN_DEDUPLICATED_LENGTH - 3}}"){0,1000}[^"]*`,
   "y",
 );
 /** A view copies an event once for each reference in it, so further values of one event stay in place. */
-const MOST_REFERENCES = 32;
+const MAX_REFERENCES_PER_EVENT = 32;
 /** Every event and every state has one of these keys. */
-const EVENT_OR_STATE_KEY = /"(?:atMs|whole)":/;
+const EVENT_OR_STATE_KEY_PATTERN = /"(?:atMs|whole)":/;
 
 /** SQL for the JSON of `column` with its references replaced, in nothing but SQLite's built-in functions. */
-export const expandedSql = (column: string): string => `iif(instr(${column}, '${REFERENCE_PREFIX}'), (
+export const expandTextReferencesSql = (column: string): string => `iif(instr(${column}, '${TEXT_REFERENCE_PREFIX}'), (
   WITH RECURSIVE step(json) AS (
     SELECT ${column} UNION ALL
-    SELECT replace(json, substr(json, instr(json, '${REFERENCE_PREFIX}'), ${REFERENCE_PREFIX.length + HASH_LENGTH + 1}), (
-      SELECT value FROM texts WHERE hash = substr(json, instr(json, '${REFERENCE_PREFIX}') + ${REFERENCE_PREFIX.length}, ${HASH_LENGTH})
-    )) FROM step WHERE instr(json, '${REFERENCE_PREFIX}')
-  ) SELECT json FROM step WHERE NOT instr(json, '${REFERENCE_PREFIX}')
+    SELECT replace(json, substr(json, instr(json, '${TEXT_REFERENCE_PREFIX}'), ${TEXT_REFERENCE_PREFIX.length + HASH_LENGTH + 1}), (
+      SELECT value FROM texts WHERE hash = substr(json, instr(json, '${TEXT_REFERENCE_PREFIX}') + ${TEXT_REFERENCE_PREFIX.length}, ${HASH_LENGTH})
+    )) FROM step WHERE instr(json, '${TEXT_REFERENCE_PREFIX}')
+  ) SELECT json FROM step WHERE NOT instr(json, '${TEXT_REFERENCE_PREFIX}')
 ), ${column})`;
 
 /** Makes a function that moves the long values out of JSON. Use it within one transaction. */
-export function textWriter(database: Database.Database): (json: string) => string {
+export function createTextDeduplicator(database: Database.Database): (json: string) => string {
   const insert = database.prepare("INSERT OR IGNORE INTO texts (hash, value) VALUES (?, ?)");
   const written = new Set<string>();
   return (json) => {
@@ -43,38 +43,39 @@ export function textWriter(database: Database.Database): (json: string) => strin
       return pattern.test(json) ? pattern.lastIndex : 0;
     };
     let [packed, copied, lastEnd, references] = ["", 0, 0, 0];
-    for (let at = endOf(SHORT_VALUES, 0); at < json.length; at = endOf(SHORT_VALUES, at)) {
-      const start = endOf(STORED_WHOLE_KEY, at) || at;
-      at = start === at ? endOfString(json, start) : endOfContainer(json, start);
-      if (at - start < MIN_LENGTH) continue;
-      references = EVENT_OR_STATE_KEY.test(json.slice(lastEnd, start)) ? 1 : references + 1;
+    for (let at = endOf(SHORT_JSON_VALUES_PATTERN, 0); at < json.length; at = endOf(SHORT_JSON_VALUES_PATTERN, at)) {
+      const start = endOf(STORED_WHOLE_KEY_PATTERN, at) || at;
+      at = start === at ? endOfJsonString(json, start) : endOfJsonArrayOrObject(json, start);
+      if (at - start < MIN_DEDUPLICATED_LENGTH) continue;
+      references = EVENT_OR_STATE_KEY_PATTERN.test(json.slice(lastEnd, start)) ? 1 : references + 1;
       lastEnd = at;
-      if (references > MOST_REFERENCES) continue;
+      if (references > MAX_REFERENCES_PER_EVENT) continue;
       const value = json.slice(start, at);
       const id = hash("sha256", value, "base64url").slice(0, HASH_LENGTH);
       if (!written.has(id)) insert.run(id, value);
       written.add(id);
-      packed += `${json.slice(copied, start)}${REFERENCE_PREFIX}${id}"`;
+      packed += `${json.slice(copied, start)}${TEXT_REFERENCE_PREFIX}${id}"`;
       copied = at;
     }
     return packed + json.slice(copied);
   };
 }
 
-export function textReader(database: Database.Database): (packed: string) => string {
+export function createTextReferenceExpander(database: Database.Database): (packed: string) => string {
   const select = database.prepare<[string], string>("SELECT value FROM texts WHERE hash = ?").pluck();
-  return (packed) => packed.replace(REFERENCE, (_, id: string) => select.get(id) as string);
+  return (packed) => packed.replace(TEXT_REFERENCE_PATTERN, (_, id: string) => select.get(id) as string);
 }
 
 export function removeUnusedTexts(database: Database.Database): void {
   const unused = new Set(database.prepare<[], string>("SELECT hash FROM texts").pluck().all());
   const all = database.prepare<[], string>("SELECT events FROM traces UNION ALL SELECT states FROM runs").pluck();
-  for (const packed of all.iterate()) for (const [, id = ""] of packed.matchAll(REFERENCE)) unused.delete(id);
+  for (const packed of all.iterate())
+    for (const [, id = ""] of packed.matchAll(TEXT_REFERENCE_PATTERN)) unused.delete(id);
   const remove = database.prepare("DELETE FROM texts WHERE hash = ?");
   for (const id of unused) remove.run(id);
 }
 
-function endOfString(json: string, start: number): number {
+function endOfJsonString(json: string, start: number): number {
   for (let end = json.indexOf('"', start + 1); ; end = json.indexOf('"', end + 1)) {
     let backslashes = 0;
     while (json[end - 1 - backslashes] === "\\") backslashes++;
@@ -82,13 +83,13 @@ function endOfString(json: string, start: number): number {
   }
 }
 
-function endOfContainer(json: string, start: number): number {
+function endOfJsonArrayOrObject(json: string, start: number): number {
   let [at, depth] = [start, 0];
   do {
     const mark = json[at];
     if (mark === "[" || mark === "{") depth++;
     else if (mark === "]" || mark === "}") depth--;
-    at = mark === '"' ? endOfString(json, at) : at + 1;
+    at = mark === '"' ? endOfJsonString(json, at) : at + 1;
   } while (depth > 0 && at < json.length);
   return at;
 }

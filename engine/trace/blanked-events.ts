@@ -2,16 +2,16 @@ import type { Secrets } from "../input/secrets.ts";
 import type { TextPart, TraceEvent } from "./events.ts";
 
 /** The events as they are stored and digested. It gives `events` itself if they hold no secret. */
-export function blankEvents(events: readonly TraceEvent[], secrets: Secrets): readonly TraceEvent[] {
+export function blankSecretsInEvents(events: readonly TraceEvent[], secrets: Secrets): readonly TraceEvent[] {
   const blanked = secrets.blank(events);
   if (blanked === events) return events;
   return blanked.map((event, seq) =>
-    event.type === "model_response" ? withPartsRefitted(event, events[seq] as typeof event) : event,
+    event.type === "model_response" ? withStreamPartsResized(event, events[seq] as typeof event) : event,
   );
 }
 
 /** Makes the parts of a streamed answer add up to its changed text. From the first change on, the text is one part. */
-export function withPartsRefitted<Answer extends { text?: string; parts?: readonly TextPart[] }>(
+export function withStreamPartsResized<Answer extends { text?: string; parts?: readonly TextPart[] }>(
   changed: Answer,
   { text: before = "" }: Answer,
 ): Answer {

@@ -6,7 +6,7 @@ import type { Json } from "./json.ts";
 import type { Call, Message } from "./thread.ts";
 
 /** The conversation with the caller. Sub-agents' sessions count up from 1. */
-export const MAIN_SESSION = 0;
+export const MAIN_SESSION_ID = 0;
 export const STACK_SEPARATOR = " > ";
 
 export type TransitionKind = "start" | "delegate" | "spawn" | "return" | "handoff" | "end";
@@ -45,7 +45,7 @@ export interface CallerTurn {
 }
 
 /** A caller's turn entered the agents' history. */
-export interface Delivery {
+export interface CallerTurnDelivered {
   type: "delivery";
   atMs: number;
   turn: number;
@@ -65,7 +65,7 @@ export interface Speech {
 }
 
 /** Events that occur only with a voice. A `speech` follows each `synthesis_started`, even if nothing was heard. */
-export type VoiceMark =
+export type VoiceTimingEvent =
   | { type: "caller_started"; atMs: number }
   | { type: "turn_detected"; atMs: number }
   | { type: "synthesis_started"; atMs: number; agent: string }
@@ -179,11 +179,11 @@ export interface ToolReturned {
 export type ToolOutcome = Pick<ToolReturned, "output" | "error" | "errorKind" | "cancelled">;
 
 /** Whether the model called a tool that it did not have, or with arguments that the tool's schema refuses. */
-export const isBadCall = ({ errorKind }: ToolOutcome): boolean =>
+export const isInvalidToolCall = ({ errorKind }: ToolOutcome): boolean =>
   errorKind === "unknown-tool" || errorKind === "invalid-input";
 
 /** A turn has had as many rounds of tool calls as its framework allows. */
-export interface StepCap {
+export interface StepCapReached {
   type: "step_cap";
   atMs: number;
   session: number;
@@ -193,7 +193,7 @@ export interface StepCap {
 }
 
 /** Tokens that a simulated caller used, kept apart from the agents'. Only traces of format 1 have a judge's. */
-export interface BenchUsage {
+export interface SimulatorUsageEvent {
   type: "bench_usage";
   atMs: number;
   by: "caller" | "judge";
@@ -212,7 +212,7 @@ export interface AgentError {
 export type EndReason = "finished" | "hang-up" | "stop" | "agent" | "failure";
 
 /** The conversation is over. What follows is the stack unwinding. */
-export interface Ending {
+export interface ConversationEnded {
   type: "ending";
   atMs: number;
   reason: EndReason;
@@ -223,20 +223,20 @@ export interface Ending {
 export type TraceEvent =
   | Transition
   | CallerTurn
-  | Delivery
+  | CallerTurnDelivered
   | Speech
-  | VoiceMark
+  | VoiceTimingEvent
   | ModelRequested
   | ModelResponded
   | ToolCalled
   | ToolReturned
-  | StepCap
-  | BenchUsage
+  | StepCapReached
+  | SimulatorUsageEvent
   | AgentError
-  | Ending;
+  | ConversationEnded;
 
 /** The agent whose first word is heard at this event, if any. Without a voice, speech begins and ends at once. */
-export function startsSpeaking(event: TraceEvent): string | undefined {
+export function agentStartingToSpeak(event: TraceEvent): string | undefined {
   const begins = event.type === "speech_started" || (event.type === "speech" && event.durationMs === undefined);
   return begins ? event.agent : undefined;
 }

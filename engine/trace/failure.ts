@@ -43,11 +43,11 @@ export interface Failure {
 
 export type FailureDetail = Omit<Failure, "kind" | "code">;
 
-export function failure(code: FailureCode, detail: FailureDetail): Failure {
+export function createFailure(code: FailureCode, detail: FailureDetail): Failure {
   return { kind: code.slice(0, code.indexOf(".")) as Failure["kind"], code, ...detail };
 }
 
-export const byCause = (a: Failure, b: Failure): number =>
+export const compareFailuresCauseFirst = (a: Failure, b: Failure): number =>
   FAILURE_KINDS.indexOf(a.kind) - FAILURE_KINDS.indexOf(b.kind);
 
 export type Verdict = "pass" | "fail" | "error";
@@ -63,11 +63,11 @@ export class BenchError extends Error {
   code: FailureCode = "bench.check";
 }
 
-export const benchError = (code: FailureCode, message: string): BenchError =>
+export const createBenchError = (code: FailureCode, message: string): BenchError =>
   Object.assign(new BenchError(message), { code });
 
 /** A failure in one line. */
-export function reasonOf({ message, expected, received }: Failure): string {
+export function oneLineFailureReason({ message, expected, received }: Failure): string {
   const detail = [expected && `expected ${expected}`, received && `received ${received}`].filter(Boolean).join(", ");
   return `${message.replaceAll("\n", " ")}${detail && ` (${detail})`}`;
 }

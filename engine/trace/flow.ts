@@ -1,15 +1,15 @@
 import type { TraceEvent, TransitionKind } from "./events.ts";
 
 /** The transitions and tools that one run covered. It is stored with every run, so it uses tuples to stay small. */
-export interface Flow {
+export interface FlowCoverage {
   /** Each transition up to the end of the conversation, without the unwinding after it. */
   moves: [kind: TransitionKind, from: string | null, to: string | null][];
   /** By agent: the tools that it had, and how often it called each. */
   tools: [agent: string, calls: [tool: string, count: number][]][];
 }
 
-export function flowOf(events: readonly TraceEvent[]): Flow {
-  const moves: Flow["moves"] = [];
+export function flowCoverageOf(events: readonly TraceEvent[]): FlowCoverage {
+  const moves: FlowCoverage["moves"] = [];
   const tools = new Map<string, Map<string, number>>();
   const listsTools = new Set<string>();
   const toolsOf = (agent: string): Map<string, number> => {

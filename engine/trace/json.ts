@@ -1,13 +1,13 @@
 export type Json = string | number | boolean | null | readonly Json[] | { readonly [key: string]: Json | undefined };
 
 /** SQLite reads JSON to a depth of 1,000. One value past that would break every query over all the traces. */
-const MAX_DEPTH = 500;
+const MAX_JSON_DEPTH = 500;
 
 /** `JSON.parse`, for what is to enter a trace. */
 export function parseTraceJson(text: string): Json {
   const value: Json = JSON.parse(text);
-  if (text.length > 2 * MAX_DEPTH && isDeeperThan(MAX_DEPTH, value)) {
-    throw new RangeError(`It is nested more than ${MAX_DEPTH} deep.`);
+  if (text.length > 2 * MAX_JSON_DEPTH && isDeeperThan(MAX_JSON_DEPTH, value)) {
+    throw new RangeError(`It is nested more than ${MAX_JSON_DEPTH} deep.`);
   }
   return value;
 }
@@ -18,7 +18,7 @@ function isDeeperThan(depth: number, value: Json | undefined): boolean {
 }
 
 /** A copy of `value` as JSON would carry it, so that later changes to it cannot rewrite the trace. */
-export function snapshot(value: unknown): Json | undefined {
+export function copyAsJson(value: unknown): Json | undefined {
   if (typeof value === "string" || value === undefined) return value;
   // Most inputs and results are flat, and a replacer makes `stringify` several times slower.
   const flat = value !== null && Object.getPrototypeOf(value) === Object.prototype ? { ...value } : undefined;
@@ -39,12 +39,12 @@ export function jsonReplacer(_key: string, value: unknown): unknown {
 }
 
 /** A value as a model or a person reads it: text as it is, anything else as JSON. */
-export function asText(value: Json | undefined): string {
+export function jsonValueToText(value: Json | undefined): string {
   return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
 }
 
 /** Arguments that are not JSON stay text, which the agents refuse as the real ones would have. */
-export function parseArguments(text: string): Json {
+export function parseToolArgumentsOrText(text: string): Json {
   try {
     return text.trim() === "" ? {} : JSON.parse(text);
   } catch {

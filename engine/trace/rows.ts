@@ -1,12 +1,23 @@
 /** A trace as the rows of a transcript. The terminal, the HTML page and the judge each only format them. */
-import type { BenchUsage, Delivery, StepCap, ToolCalled, ToolReturned, TraceEvent, VoiceMark } from "./events.ts";
+import type {
+  CallerTurnDelivered,
+  SimulatorUsageEvent,
+  StepCapReached,
+  ToolCalled,
+  ToolReturned,
+  TraceEvent,
+  VoiceTimingEvent,
+} from "./events.ts";
 import { type ToolCall, toolCallsOf } from "./views.ts";
 
-type RowEvent = Exclude<TraceEvent, VoiceMark | Delivery | BenchUsage | StepCap>;
+type TranscriptEvent = Exclude<
+  TraceEvent,
+  VoiceTimingEvent | CallerTurnDelivered | SimulatorUsageEvent | StepCapReached
+>;
 
 /** An event, with the time at which it began. Both events of a tool call have the whole call. */
-export type Row = { seq: number; atMs: number } & (
-  | Exclude<RowEvent, ToolCalled | ToolReturned>
+export type TranscriptRow = { seq: number; atMs: number } & (
+  | Exclude<TranscriptEvent, ToolCalled | ToolReturned>
   | ((ToolCalled | ToolReturned) & { call: ToolCall })
 );
 
@@ -21,12 +32,12 @@ const HIDDEN_EVENT_TYPES: readonly TraceEvent["type"][] = [
 ];
 
 /** In the order of the trace, in which speech comes when it ends. */
-export function rowsOf(events: readonly TraceEvent[]): Row[] {
+export function transcriptRowsOf(events: readonly TraceEvent[]): TranscriptRow[] {
   const calls = new Map(toolCallsOf(events).map((call) => [call.id, call]));
   return events.flatMap((event, seq) => {
     if (HIDDEN_EVENT_TYPES.includes(event.type)) return [];
     const atMs = event.atMs - (("durationMs" in event && event.durationMs) || 0);
-    return { ...event, seq, atMs, call: "id" in event ? calls.get(event.id) : undefined } as Row;
+    return { ...event, seq, atMs, call: "id" in event ? calls.get(event.id) : undefined } as TranscriptRow;
   });
 }
 

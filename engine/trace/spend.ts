@@ -20,7 +20,7 @@ export interface Spending {
   bench: Record<string, Spend>;
 }
 
-const plus = (a: number | null, b: number | null): number | null => (a === null || b === null ? null : a + b);
+const addOrNull = (a: number | null, b: number | null): number | null => (a === null || b === null ? null : a + b);
 
 export const NO_SPEND: Spend = {
   calls: 0,
@@ -36,12 +36,12 @@ export const NO_SPEND: Spend = {
 export function addSpend(a: Spend, b: Spend): Spend {
   return {
     calls: a.calls + b.calls,
-    inputTokens: plus(a.inputTokens, b.inputTokens),
-    cachedTokens: plus(a.cachedTokens, b.cachedTokens),
-    outputTokens: plus(a.outputTokens, b.outputTokens),
+    inputTokens: addOrNull(a.inputTokens, b.inputTokens),
+    cachedTokens: addOrNull(a.cachedTokens, b.cachedTokens),
+    outputTokens: addOrNull(a.outputTokens, b.outputTokens),
     peakTokens: a.peakTokens === null || b.peakTokens === null ? null : Math.max(a.peakTokens, b.peakTokens),
-    costUsd: plus(a.costUsd, b.costUsd),
-    uncachedCostUsd: plus(a.uncachedCostUsd, b.uncachedCostUsd),
+    costUsd: addOrNull(a.costUsd, b.costUsd),
+    uncachedCostUsd: addOrNull(a.uncachedCostUsd, b.uncachedCostUsd),
     estimated: a.estimated || b.estimated,
   };
 }
@@ -50,7 +50,7 @@ export function totalSpend(byName: Record<string, Spend>): Spend {
   return Object.values(byName).reduce(addSpend, NO_SPEND);
 }
 
-function spendOf(usage: Usage | undefined): Spend {
+function spendFromUsage(usage: Usage | undefined): Spend {
   return {
     calls: 1,
     inputTokens: usage?.inputTokens ?? null,
@@ -64,12 +64,12 @@ function spendOf(usage: Usage | undefined): Spend {
 }
 
 /** A request that failed or was cancelled counts only if its usage is known. */
-export function spendingOf(events: readonly TraceEvent[]): Spending {
+export function spendingFromEvents(events: readonly TraceEvent[]): Spending {
   const askedModels = new Map<number, string>();
   const agents = new Map<string, Spend>();
   const bench = new Map<string, Spend>();
   const add = (totals: Map<string, Spend>, name: string, usage: Usage | undefined): void => {
-    totals.set(name, addSpend(totals.get(name) ?? NO_SPEND, spendOf(usage)));
+    totals.set(name, addSpend(totals.get(name) ?? NO_SPEND, spendFromUsage(usage)));
   };
   for (const event of events) {
     if (event.type === "model_request") askedModels.set(event.id, event.agent);
@@ -81,6 +81,9 @@ export function spendingOf(events: readonly TraceEvent[]): Spending {
   return { agents: Object.fromEntries(agents), bench: Object.fromEntries(bench) };
 }
 
-export function withJudge({ agents, bench }: Spending, usages: readonly Usage[]): Spending {
-  return { agents, bench: usages.length === 0 ? bench : { ...bench, judge: usages.map(spendOf).reduce(addSpend) } };
+export function withJudgeSpend({ agents, bench }: Spending, usages: readonly Usage[]): Spending {
+  return {
+    agents,
+    bench: usages.length === 0 ? bench : { ...bench, judge: usages.map(spendFromUsage).reduce(addSpend) },
+  };
 }

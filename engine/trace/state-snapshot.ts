@@ -13,14 +13,20 @@ export interface StateSnapshot {
 }
 
 /** Every run pays for its snapshot, so a state that holds a whole data set gets none. */
-const MAX_LENGTH = 32_000;
-const SECRET_KEY =
+const MAX_SNAPSHOT_LENGTH = 32_000;
+const SECRET_FIELD_NAME_PATTERN =
   /(api|access|private).?key|secret(?!ar)|passw(or)?d|passphrase|token$|authorization|credential|cookie/i;
-const DATA_PROTOTYPES: readonly unknown[] = [null, Object.prototype, Array.prototype, Map.prototype, Set.prototype];
+const PLAIN_DATA_PROTOTYPES: readonly unknown[] = [
+  null,
+  Object.prototype,
+  Array.prototype,
+  Map.prototype,
+  Set.prototype,
+];
 
 /** It calls none of the user's getters or `toJSON` methods, which could change the state before it is graded. */
 export function snapshotState(state: unknown, turn: number | null): StateSnapshot {
-  // Every run ends with a snapshot, so this also brings `knownSecrets` up to date for its result.
+  // Every run ends with a snapshot, so this also brings `cachedSecrets` up to date for its result.
   currentSecrets();
   let [length, whole] = [0, true];
   const instead = (text: string): string => {
@@ -33,16 +39,16 @@ export function snapshotState(state: unknown, turn: number | null): StateSnapsho
   };
   const copy = (key: string, given: unknown): unknown => {
     length += key.length + (typeof given === "string" ? given.length : 0) + 6;
-    if (length > MAX_LENGTH) throw new RangeError("The state is too large.");
+    if (length > MAX_SNAPSHOT_LENGTH) throw new RangeError("The state is too large.");
     // `tokens` is a count if it is a number.
-    const isSecret = SECRET_KEY.test(typeof given === "number" ? key : key.replace(/s$/, ""));
+    const isSecret = SECRET_FIELD_NAME_PATTERN.test(typeof given === "number" ? key : key.replace(/s$/, ""));
     if (isSecret && given && given !== true) return instead("[redacted]");
     if (typeof given === "string") return blanked(given);
     if (typeof given === "number" && !Number.isFinite(given)) return instead(`[${given}]`);
     if (typeof given === "function") return instead("[function]");
     if (typeof given !== "object" || given === null) return jsonReplacer(key, given);
     if (given instanceof Date) return new Date(given);
-    if (!DATA_PROTOTYPES.includes(Object.getPrototypeOf(given))) {
+    if (!PLAIN_DATA_PROTOTYPES.includes(Object.getPrototypeOf(given))) {
       // An instance of a class may be a client that holds keys. If it is the state itself, its public fields are kept.
       const name = instead(`[${given.constructor?.name}]`);
       if (given !== state) return name;

@@ -90,7 +90,10 @@ export class Thread {
 }
 
 /** Makes a fold over threads (a token count, a hash) that visits each message once, however often it is asked. */
-export function foldThreads<T>(initial: T, add: (total: T, message: Message) => T): (thread: Thread) => T {
+export function createCachedThreadReducer<T>(
+  initial: T,
+  add: (total: T, message: Message) => T,
+): (thread: Thread) => T {
   const totals = new WeakMap<Thread, T>();
   return (thread) => {
     const unseen: Thread[] = [];

@@ -1,4 +1,4 @@
-import { isBadCall, type TraceEvent } from "./events.ts";
+import { isInvalidToolCall, type TraceEvent } from "./events.ts";
 
 /** The tool errors that do not fail a run. */
 export interface ToolErrorCounts {
@@ -12,7 +12,7 @@ export function toolErrorCountsOf(events: readonly TraceEvent[]): ToolErrorCount
   for (const event of events) {
     if (event.type !== "tool_result" || event.error === undefined) continue;
     if (!event.errorKind) refusals++;
-    else if (isBadCall(event) && !event.scripted) badCalls++;
+    else if (isInvalidToolCall(event) && !event.scripted) badCalls++;
   }
   return refusals + badCalls > 0 ? { refusals, badCalls } : undefined;
 }

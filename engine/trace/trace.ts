@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
 import { matchPlaceholders } from "../input/placeholders.ts";
-import { knownSecrets } from "../input/secrets.ts";
+import { cachedSecrets } from "../input/secrets.ts";
 import type { TraceEvent } from "./events.ts";
 
 type WithoutTime<Event> = Event extends unknown ? Omit<Event, "atMs"> : never;
-export type EventDraft = WithoutTime<TraceEvent>;
-export type Listener = (event: TraceEvent) => void;
+export type UntimedEvent = WithoutTime<TraceEvent>;
+export type TraceEventListener = (event: TraceEvent) => void;
 
 /** The events of one conversation, as they are being written. */
 export class Trace {
@@ -13,7 +13,7 @@ export class Trace {
   /** Once set, `record` keeps nothing. */
   closed = false;
   readonly #nowMs: () => number;
-  #listeners: readonly Listener[] = [];
+  #listeners: readonly TraceEventListener[] = [];
   #lastId = 0;
 
   constructor(nowMs: () => number) {
@@ -21,7 +21,7 @@ export class Trace {
   }
 
   /** Stamps `draft` with the time, and keeps it. */
-  record(draft: EventDraft): void {
+  record(draft: UntimedEvent): void {
     if (this.closed) return;
     const event = draft as TraceEvent;
     event.atMs = this.#nowMs();
@@ -30,7 +30,7 @@ export class Trace {
   }
 
   /** Listeners run in the middle of the agents' work: one that wants to act should do so from a timer or promise. */
-  subscribe(listener: Listener): () => void {
+  subscribe(listener: TraceEventListener): () => void {
     this.#listeners = [...this.#listeners, listener];
     return () => {
       this.#listeners = this.#listeners.filter((other) => other !== listener);
@@ -44,13 +44,13 @@ export class Trace {
 }
 
 /** Two runs with the same digest had the same events. */
-export function digestOf(eventsJson: string): string {
+export function traceDigestOf(eventsJson: string): string {
   return hash("sha256", eventsJson).slice(0, 32);
 }
 
 /** The position of the first event that differs, other than by a secret that is unset here, or -1 if none does. */
-export function firstDifference(stored: readonly TraceEvent[], replayed: readonly TraceEvent[]): number {
-  const secrets = knownSecrets();
+export function firstDifferingEventIndex(stored: readonly TraceEvent[], replayed: readonly TraceEvent[]): number {
+  const secrets = cachedSecrets();
   for (let seq = 0; seq < Math.max(stored.length, replayed.length); seq++) {
     const [before = "", after = ""] = [JSON.stringify(stored[seq]), JSON.stringify(replayed[seq])];
     if (before !== after && !matchPlaceholders(before, after, secrets)) return seq;

@@ -1,4 +1,4 @@
-import { MAIN_SESSION, startsSpeaking, type TraceEvent } from "./events.ts";
+import { agentStartingToSpeak, MAIN_SESSION_ID, type TraceEvent } from "./events.ts";
 
 /** Where a turn's latency went. The parts add up to it. */
 export interface LatencyParts {
@@ -27,7 +27,7 @@ export interface Turn {
 
 export function turnsOf(events: readonly TraceEvent[]): Turn[] {
   const turns: Turn[] = [];
-  const activity = new Activity();
+  const activity = new ActivityTracker();
   let waiting: Turn | undefined;
   let lastMs = 0;
   let silentSinceMs = 0;
@@ -42,7 +42,7 @@ export function turnsOf(events: readonly TraceEvent[]): Turn[] {
     else if (turn) turn.deadAirMs = Math.max(turn.deadAirMs, event.atMs - silentSinceMs);
     lastMs = event.atMs;
 
-    const firstWord = startsSpeaking(event) !== undefined;
+    const firstWord = agentStartingToSpeak(event) !== undefined;
     if (firstWord && waiting) waiting.latencyMs = waiting.waitedMs;
     if (firstWord || event.type === "caller_started") waiting = undefined;
     if (firstWord || event.type === "caller_turn") silentSinceMs = event.atMs;
@@ -57,11 +57,11 @@ export function turnsOf(events: readonly TraceEvent[]): Turn[] {
   return turns;
 }
 
-const setsOutToSpeak = (event: TraceEvent): boolean =>
+const isSynthesisOrSpeechStart = (event: TraceEvent): boolean =>
   event.type === "synthesis_started" || (event.type === "speech" && event.durationMs === undefined);
 
 /** What is going on at a point in a trace. */
-class Activity {
+class ActivityTracker {
   #detecting = false;
   #synthesising = false;
   #callerSpeaking = false;
@@ -109,7 +109,7 @@ class Activity {
       case "speech":
         this.#synthesising = event.type === "synthesis_started";
         this.#agentSpeaking = event.type === "speech_started";
-        if (setsOutToSpeak(event) && !this.#toolsRunning) this.#followUpDue = false;
+        if (isSynthesisOrSpeechStart(event) && !this.#toolsRunning) this.#followUpDue = false;
         break;
       case "model_request":
         this.#requests++;
@@ -119,15 +119,15 @@ class Activity {
         break;
       case "tool_call":
         this.#tools[this.#tools.length - 1]?.add(event.id);
-        this.#followUpDue ||= event.session === MAIN_SESSION;
+        this.#followUpDue ||= event.session === MAIN_SESSION_ID;
         break;
       case "tool_result":
         for (const running of this.#tools) running.delete(event.id);
         break;
       case "transition":
-        this.#followUpDue ||= event.session === MAIN_SESSION;
+        this.#followUpDue ||= event.session === MAIN_SESSION_ID;
         if (event.kind === "delegate") this.#tools.push(new Set());
-        else if (event.kind === "return" && event.session === MAIN_SESSION) this.#tools.pop();
+        else if (event.kind === "return" && event.session === MAIN_SESSION_ID) this.#tools.pop();
         break;
       default:
     }

@@ -35,7 +35,7 @@ export interface Run<State = Record<string, unknown>> {
   state: State;
 }
 
-export function readRun<State>(events: readonly TraceEvent[], state: State): Run<State> {
+export function runFromEvents<State>(events: readonly TraceEvent[], state: State): Run<State> {
   const transitions = events.filter((event) => event.type === "transition");
   const [messages, toolCalls, turns] = [utterancesOf(events), toolCallsOf(events), turnsOf(events)];
   return { transitions, messages, toolCalls, turns, events, state };
@@ -83,7 +83,7 @@ export function toolCallsOf(events: readonly TraceEvent[]): ToolCall[] {
 }
 
 /** The stack after each transition, up to the end of the conversation and without the unwinding after it. */
-export function stacksOf(events: readonly TraceEvent[]): string[] {
+export function stackSequenceOf(events: readonly TraceEvent[]): string[] {
   const stacks: string[] = [];
   for (const event of events) {
     if (event.type === "ending") break;

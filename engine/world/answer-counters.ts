@@ -3,33 +3,33 @@
  * the machine's load, so only the protocol says when the last answer is whole.
  */
 
-export interface AnswerCounter {
+export interface SocketAnswerCounter {
   sent(bytes: Buffer): void;
   received(bytes: Buffer): void;
   progress(): "complete" | "incomplete" | "unknown";
 }
 
 /** A counter for the connection that `request` was written to, if that is in a known protocol. */
-export function answerCounterFor(request: Buffer): AnswerCounter | undefined {
-  if (/^\*\d+\r\n\$\d+\r\n/.test(request.toString("latin1", 0, 24))) return redisCounter();
-  if (isPostgresStartup(request) || isPostgresQuery(request)) return postgresCounter();
+export function answerCounterFor(request: Buffer): SocketAnswerCounter | undefined {
+  if (/^\*\d+\r\n\$\d+\r\n/.test(request.toString("latin1", 0, 24))) return redisAnswerCounter();
+  if (isPostgresStartup(request) || isPostgresQuery(request)) return postgresAnswerCounter();
   return undefined;
 }
 
 /** After these commands, replies no longer match commands one for one. */
-const REDIS_PUSH_COMMAND = /\*\d+\r\n\$\d+\r\n([ps]?subscribe|monitor|client\r\n\$5\r\nreply)\r\n/i;
+const REDIS_PUSH_COMMAND_PATTERN = /\*\d+\r\n\$\d+\r\n([ps]?subscribe|monitor|client\r\n\$5\r\nreply)\r\n/i;
 
-function redisCounter(): AnswerCounter {
+function redisAnswerCounter(): SocketAnswerCounter {
   let owed = 0;
   let isCountable = true;
   const giveUp = (): void => {
     isCountable = false;
   };
-  const readCommands = respReader(() => owed++, giveUp);
-  const readReplies = respReader((type) => type !== ">" && --owed < 0 && giveUp(), giveUp);
+  const readCommands = redisProtocolReader(() => owed++, giveUp);
+  const readReplies = redisProtocolReader((type) => type !== ">" && --owed < 0 && giveUp(), giveUp);
   return {
     sent(bytes) {
-      if (REDIS_PUSH_COMMAND.test(bytes.toString("latin1"))) giveUp();
+      if (REDIS_PUSH_COMMAND_PATTERN.test(bytes.toString("latin1"))) giveUp();
       if (isCountable) readCommands(bytes);
     },
     received: (bytes) => isCountable && readReplies(bytes),
@@ -38,7 +38,7 @@ function redisCounter(): AnswerCounter {
 }
 
 /** Reads a stream in Redis's protocol, RESP 2 or 3, and reports the type of each whole top-level value. */
-function respReader(onValue: (type: string) => void, onInvalid: () => void): (bytes: Buffer) => void {
+function redisProtocolReader(onValue: (type: string) => void, onInvalid: () => void): (bytes: Buffer) => void {
   let [line, topType, valuesLeft, bytesToSkip] = ["", "", 0, 0];
   return (bytes) => {
     for (let offset = 0; offset < bytes.length; ) {
@@ -64,12 +64,12 @@ function respReader(onValue: (type: string) => void, onInvalid: () => void): (by
   };
 }
 
-const POSTGRES_MAJOR_PROTOCOL = 3;
+const POSTGRES_PROTOCOL_VERSION = 3;
 /** A type, and a length that counts itself. */
 const POSTGRES_HEADER_BYTES = 5;
 
 const isPostgresStartup = (bytes: Buffer): boolean =>
-  bytes.length > 8 && bytes.readUInt32BE(0) === bytes.length && bytes.readUInt16BE(4) === POSTGRES_MAJOR_PROTOCOL;
+  bytes.length > 8 && bytes.readUInt32BE(0) === bytes.length && bytes.readUInt16BE(4) === POSTGRES_PROTOCOL_VERSION;
 
 /** A whole Query (Q) or Parse (P) message, which begins a request on a connection that was opened earlier. */
 function isPostgresQuery(bytes: Buffer): boolean {
@@ -78,18 +78,18 @@ function isPostgresQuery(bytes: Buffer): boolean {
 }
 
 /** The server says ReadyForQuery (Z) once after the start, and once for each Query (Q) and Sync (S). */
-function postgresCounter(): AnswerCounter {
+function postgresAnswerCounter(): SocketAnswerCounter {
   let owed = 0;
   let isReady = false;
   let awaitsPassword = false;
-  const readRequests = postgresReader((type) => {
+  const readRequests = postgresMessageReader((type) => {
     if (type === "Q" || type === "S") owed++;
   });
-  const readAnswers = postgresReader((type, firstWord) => {
+  const readAnswers = postgresMessageReader((type, firstWord) => {
     if (type === "Z") [owed, isReady] = [Math.max(0, owed - 1), true];
     // A COPY from the client (G, W) goes at the client's pace, and the server ignores a Sync during it.
     if (type === "G" || type === "W") owed = 0;
-    awaitsPassword = type === "R" && !POSTGRES_AUTHENTICATED.includes(firstWord);
+    awaitsPassword = type === "R" && !POSTGRES_AUTH_SUCCESS_CODES.includes(firstWord);
   });
   return {
     sent(bytes) {
@@ -103,10 +103,10 @@ function postgresCounter(): AnswerCounter {
 }
 
 /** The codes of AuthenticationOk and AuthenticationSASLFinal. */
-const POSTGRES_AUTHENTICATED = [0, 12];
+const POSTGRES_AUTH_SUCCESS_CODES = [0, 12];
 
 /** Reads a stream of Postgres messages, and reports the type and the first four bytes of each whole one. */
-function postgresReader(onMessage: (type: string, firstWord: number) => void): (bytes: Buffer) => void {
+function postgresMessageReader(onMessage: (type: string, firstWord: number) => void): (bytes: Buffer) => void {
   const start = Buffer.alloc(POSTGRES_HEADER_BYTES + 4);
   let readBytes = 0;
   const wantedBytes = (): number =>

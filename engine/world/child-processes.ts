@@ -1,17 +1,17 @@
 /** Has a world wait for the child processes that it starts, and kills those that are left when it halts. */
 import { ChildProcess } from "node:child_process";
 import { Socket } from "node:net";
-import { waitFor } from "./io-waits.ts";
+import { registerIoWait } from "./io-waits.ts";
 import { HAS_PROCESS_GROUPS, killProcessGroup, trackProcessGroup, untrackIfEmpty } from "./process-groups.ts";
-import { replace } from "./replace.ts";
-import { currentWorld, outside, owningWorld, type World } from "./world.ts";
+import { replaceFunction } from "./replace.ts";
+import { currentWorld, owningWorld, runOutsideWorld, type World } from "./world.ts";
 
 const childrenByPipe = new WeakMap<object, ChildProcess>();
 /** Each world's children, by process id, for as long as they or their descendants may be running. */
 const childrenByWorld = new WeakMap<World, Map<number, ChildProcess>>();
 
 export function watchChildren(): void {
-  replace(
+  replaceFunction(
     ChildProcess.prototype,
     "spawn",
     (original) =>
@@ -23,7 +23,7 @@ export function watchChildren(): void {
         );
         for (const pipe of [this.stdin, this.stdout]) if (pipe) childrenByPipe.set(pipe, this);
         if (owner && this.pid !== undefined) {
-          killAtHalt(this, this.pid, owner);
+          killWhenWorldHalts(this, this.pid, owner);
           if (currentWorld()) waitForExit(this, owner);
         }
         return result;
@@ -39,7 +39,7 @@ export const isUnreferenced = (owner: object | null): boolean =>
   (owner as { _handle?: { hasRef?(): boolean } } | null)?._handle?.hasRef?.() === false;
 
 /** A child that is written to and left open is a server: each answer is awaited, not its exit. */
-const isServer = ({ stdin }: ChildProcess): boolean =>
+const isLongLivedStdioServer = ({ stdin }: ChildProcess): boolean =>
   stdin instanceof Socket && stdin.bytesWritten > 0 && stdin.writable;
 
 function waitForExit(child: ChildProcess, world: World): void {
@@ -47,13 +47,13 @@ function waitForExit(child: ChildProcess, world: World): void {
   child.once("close", () => {
     isClosed = true;
   });
-  waitFor(child, world, "a child process", () => !isClosed && !isServer(child));
+  registerIoWait(child, world, "a child process", () => !isClosed && !isLongLivedStdioServer(child));
 }
 
-function killAtHalt(child: ChildProcess, pid: number, world: World): void {
+function killWhenWorldHalts(child: ChildProcess, pid: number, world: World): void {
   const children = childrenByWorld.get(world) ?? new Map<number, ChildProcess>();
   childrenByWorld.set(world, children.set(pid, child));
-  outside(() => trackProcessGroup(pid));
+  runOutsideWorld(() => trackProcessGroup(pid));
   child.once("exit", () => untrackIfEmpty(pid) && children.delete(pid));
   // A tool that outlives its run may start another child. By the next tick it has shown whether that is a server.
   if (world.halt) process.nextTick(killChildrenOf, world);
@@ -71,6 +71,6 @@ export function killChildrenOf(world: World): void {
  * only if its pipes are unref'd, as esbuild's are: such a package does not expect to start it again.
  */
 function isKeptForLaterRuns(child: ChildProcess, { halt }: World): boolean {
-  if (halt?.kind === "unanswered") return isServer(child) && isUnreferenced(child.stdout);
-  return isServer(child) || child.connected || isUnreferenced(child);
+  if (halt?.kind === "unanswered") return isLongLivedStdioServer(child) && isUnreferenced(child.stdout);
+  return isLongLivedStdioServer(child) || child.connected || isUnreferenced(child);
 }

@@ -1,5 +1,5 @@
 /** Lets code wait for a fact about shared state. Whoever changes that state calls `notify`. */
-export class Conditions {
+export class ConditionWaiters {
   #waiting: { holds(): boolean; resume(): void }[] = [];
 
   until(holds: () => boolean): Promise<void> | undefined {

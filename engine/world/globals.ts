@@ -1,32 +1,32 @@
 /** Gives code inside a world that world's time, randomness and network, and leaves all other code as it was. */
 import crypto from "node:crypto";
 import { syncBuiltinESMExports } from "node:module";
-import { packageFile } from "../input/package-file.ts";
-import { adoptLoadedIdPackages, installIdPackages } from "./id-packages.ts";
+import { packageFilePath } from "../input/package-file.ts";
+import { installIdPackageSeeding, patchLoadedIdPackages } from "./id-packages.ts";
 import { randomUuid, randomUuidV7 } from "./random.ts";
-import { replace, virtualise } from "./replace.ts";
-import { installTimers } from "./timers.ts";
+import { replaceFunction, virtualiseFunction } from "./replace.ts";
+import { installVirtualTimers } from "./timers.ts";
 import { currentWorld, owningWorld, type World } from "./world.ts";
 
-export function installGlobals(): void {
-  installTimers();
-  installDate();
-  installDateFormats();
-  installTemporal();
-  installStopwatches();
-  installRandomness();
-  installIdPackages();
-  installFetch();
-  installCrashes();
+export function installVirtualGlobals(): void {
+  installVirtualTimers();
+  installVirtualDate();
+  installVirtualDateFormats();
+  installVirtualTemporal();
+  installVirtualMonotonicClocks();
+  installSeededRandomness();
+  installIdPackageSeeding();
+  installFetchInterceptor();
+  installUncaughtErrorHandler();
   syncBuiltinESMExports();
   // Offbook's own processes come here before they load users' code, and are spared the search.
-  if (!process.argv[1]?.startsWith(packageFile("dist"))) adoptLoadedIdPackages();
+  if (!process.argv[1]?.startsWith(packageFilePath("dist"))) patchLoadedIdPackages();
 }
 
-const dateMs = (world: World): number => world.options.epochMs + world.nowMs;
+const virtualEpochMs = (world: World): number => world.options.epochMs + world.nowMs;
 
-function installDate(): void {
-  virtualise(Date, "now", dateMs);
+function installVirtualDate(): void {
+  virtualiseFunction(Date, "now", virtualEpochMs);
   const { now } = Date;
   globalThis.Date = new Proxy(Date, {
     construct(RealDate, args, newTarget) {
@@ -38,7 +38,7 @@ function installDate(): void {
 }
 
 /** Given no date, a format reads the system's clock for itself. */
-function installDateFormats(): void {
+function installVirtualDateFormats(): void {
   type Format = (this: Intl.DateTimeFormat, date?: Date | number) => unknown;
   const { prototype } = Intl.DateTimeFormat;
   const boundFormat = Object.getOwnPropertyDescriptor(prototype, "format")?.get as () => Format;
@@ -63,55 +63,57 @@ interface TemporalApi {
 
 type ZonedDateTime = Record<`toPlain${"DateTime" | "Date" | "Time"}`, () => unknown>;
 
-function installTemporal(): void {
+function installVirtualTemporal(): void {
   const { Temporal } = globalThis as { Temporal?: TemporalApi };
   if (!Temporal) return;
   const { Now, Instant } = Temporal;
-  const instant = (world: World) => Instant.fromEpochMilliseconds(Math.floor(dateMs(world)));
+  const instant = (world: World) => Instant.fromEpochMilliseconds(Math.floor(virtualEpochMs(world)));
   const zoned = (world: World, zone: unknown = Now.timeZoneId()): ZonedDateTime =>
     instant(world).toZonedDateTimeISO(zone);
-  virtualise(Now, "instant", instant);
-  virtualise(Now, "zonedDateTimeISO", zoned);
+  virtualiseFunction(Now, "instant", instant);
+  virtualiseFunction(Now, "zonedDateTimeISO", zoned);
   for (const part of ["DateTime", "Date", "Time"] as const) {
-    virtualise(Now, `plain${part}ISO`, (world, zone: unknown) => zoned(world, zone)[`toPlain${part}`]());
+    virtualiseFunction(Now, `plain${part}ISO`, (world, zone: unknown) => zoned(world, zone)[`toPlain${part}`]());
   }
 }
 
-function installStopwatches(): void {
-  virtualise(performance, "now", (world) => world.nowMs);
+function installVirtualMonotonicClocks(): void {
+  virtualiseFunction(performance, "now", (world) => world.nowMs);
   const { timeOrigin } = performance;
   Object.defineProperty(performance, "timeOrigin", {
     get: () => currentWorld()?.options.epochMs ?? timeOrigin,
     configurable: true,
   });
-  virtualise(process, "uptime", (world) => world.nowMs / 1000);
-  virtualise(process.hrtime, "bigint", (world) => BigInt(Math.round(world.nowMs * 1e6)));
-  virtualise(process, "hrtime", (world, since: [number, number] = [0, 0]) => {
+  virtualiseFunction(process, "uptime", (world) => world.nowMs / 1000);
+  virtualiseFunction(process.hrtime, "bigint", (world) => BigInt(Math.round(world.nowMs * 1e6)));
+  virtualiseFunction(process, "hrtime", (world, since: [number, number] = [0, 0]) => {
     const nanoseconds = Math.round(world.nowMs * 1e6) - since[0] * 1e9 - since[1];
     return [Math.floor(nanoseconds / 1e9), nanoseconds % 1e9];
   });
 }
 
-function installRandomness(): void {
-  virtualise(Math, "random", (world) => world.random("Math.random")());
+function installSeededRandomness(): void {
+  virtualiseFunction(Math, "random", (world) => world.random("Math.random")());
   for (const owner of [crypto, globalThis.crypto]) {
-    virtualise(owner, "randomUUID", (world) => randomUuid(world.random("crypto.randomUUID")));
+    virtualiseFunction(owner, "randomUUID", (world) => randomUuid(world.random("crypto.randomUUID")));
   }
   if ("randomUUIDv7" in crypto) {
-    virtualise(crypto, "randomUUIDv7", (world) => randomUuidV7(world.random("crypto.randomUUIDv7"), dateMs(world)));
+    virtualiseFunction(crypto, "randomUUIDv7", (world) =>
+      randomUuidV7(world.random("crypto.randomUUIDv7"), virtualEpochMs(world)),
+    );
   }
 }
 
-function installFetch(): void {
-  replace(globalThis, "fetch", (original) => (...args) => {
+function installFetchInterceptor(): void {
+  replaceFunction(globalThis, "fetch", (original) => (...args) => {
     const network = owningWorld()?.network;
     return network ? network.fetch(original as typeof fetch, ...(args as Parameters<typeof fetch>)) : original(...args);
   });
 }
 
 /** An error that escapes a run ends that run, and reaches neither the process nor a test runner around it. */
-function installCrashes(): void {
-  replace(process, "emit", (original) => (event, ...args) => {
+function installUncaughtErrorHandler(): void {
+  replaceFunction(process, "emit", (original) => (event, ...args) => {
     const rejection = event === "unhandledRejection";
     const world = rejection || event === "uncaughtException" ? owningWorld() : undefined;
     if (!world) return original.call(process, event, ...args);
@@ -119,7 +121,7 @@ function installCrashes(): void {
     return true;
   });
   // Before Node 24, a microtask's exception is reported outside its async context.
-  replace(globalThis, "queueMicrotask", (original) => (callback) => {
+  replaceFunction(globalThis, "queueMicrotask", (original) => (callback) => {
     const world = owningWorld();
     if (!world || typeof callback !== "function") return original(callback);
     return original(() => {

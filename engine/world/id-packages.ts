@@ -10,43 +10,46 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { loadedModuleUrls } from "./inspect-modules.ts";
 import { type Random, randomStream } from "./random.ts";
-import { replace, worldUse } from "./replace.ts";
+import { replaceFunction, worldUse } from "./replace.ts";
 import { isolateUuidState } from "./uuid-state.ts";
 import { currentWorld } from "./world.ts";
 
 const require = createRequire(import.meta.url);
 
 /** Given bytes that are truly random, and the stack from the function that asked for them. */
-type OnFill = (bytes: Uint8Array, callers: NodeJS.CallSite[]) => void;
+type RandomBytesSeeder = (bytes: Uint8Array, callers: NodeJS.CallSite[]) => void;
 
 /** By package and function. A release that asks from some other function may pool differently, and is not seeded. */
-const FILL_SITES: Record<string, OnFill> = {
+const SEEDERS_BY_CALL_SITE: Record<string, RandomBytesSeeder> = {
   "nanoid fillPool": seedBytePool,
-  "nanoid fillRandom": seedStringPool,
+  "nanoid fillRandom": seedNanoidStringPool,
   "uuid rng": seedUuid,
   "uuid nodeRNG": seedUuid,
 };
 
-let fillCount = 0;
+let randomFillCount = 0;
 
-export function installIdPackages(): void {
+export function installIdPackageSeeding(): void {
   const webCrypto = Object.getPrototypeOf(globalThis.crypto);
   for (const [owner, name] of [
     [crypto, "randomFillSync"],
     [crypto, "randomBytes"],
     [webCrypto, "getRandomValues"],
   ]) {
-    replace(
+    replaceFunction(
       owner,
       name,
       (original) =>
         function fill(this: unknown, ...args) {
           const bytes = original.apply(this, args);
           if (!(bytes instanceof Uint8Array)) return bytes;
-          const callers = callersOf(fill);
-          const onFill = FILL_SITES[`${idPackageOf(fileOf(callers[0]))} ${functionOf(callers[0])}`];
+          const callers = captureCallSites(fill);
+          const onFill =
+            SEEDERS_BY_CALL_SITE[
+              `${idPackageNameOfFile(callSiteFilePath(callers[0]))} ${callSiteFunctionName(callers[0])}`
+            ];
           if (!onFill) return bytes;
-          fillCount++;
+          randomFillCount++;
           worldUse.listener?.();
           onFill(bytes, callers);
           return bytes;
@@ -56,40 +59,40 @@ export function installIdPackages(): void {
 }
 
 /** The largest pool, in ids of the default size. */
-const MOST_POOLED_IDS = 2 ** 14;
+const MAX_POOLED_IDS = 2 ** 14;
 
 /** A copy that loaded before the wrappers may hold the real `randomUUID`, or a pool that is still in use. */
-export function adoptLoadedIdPackages(): void {
-  for (const file of new Set(loadedModuleUrls().map(pathOf))) {
-    const module = `${idPackageOf(file)} ${basename(file).replace(/\.c?js$/, "")}`;
+export function patchLoadedIdPackages(): void {
+  for (const file of new Set(loadedModuleUrls().map(fileUrlToPathIfUrl))) {
+    const module = `${idPackageNameOfFile(file)} ${basename(file).replace(/\.c?js$/, "")}`;
     try {
       if (module === "uuid native") require(file).default.randomUUID = crypto.randomUUID;
-      else if (module === "uuid rng") drainPool(require(file).default);
-      else if (module === "nanoid index" && !/non-secure|async/.test(file)) drainPool(require(file).nanoid);
+      else if (module === "uuid rng") drainRandomBytePool(require(file).default);
+      else if (module === "nanoid index" && !/non-secure|async/.test(file)) drainRandomBytePool(require(file).nanoid);
     } catch {
       // Node refuses to require a module that an `import` is still loading. That one will get the wrappers.
     }
   }
 }
 
-function drainPool(draw: (() => unknown) | undefined): void {
-  const before = fillCount;
-  for (let count = 0; draw && fillCount === before && count < MOST_POOLED_IDS; count++) draw();
+function drainRandomBytePool(draw: (() => unknown) | undefined): void {
+  const before = randomFillCount;
+  for (let count = 0; draw && randomFillCount === before && count < MAX_POOLED_IDS; count++) draw();
 }
 
 /** A stream for one id, so that the size of a pool moves no later id. Undefined outside a world. */
-function nextIdStream(): Random | undefined {
+function randomStreamForNextId(): Random | undefined {
   const random = currentWorld()?.random("id packages");
   return random && randomStream(`${random()} ${random()}`);
 }
 
-function overwrite(bytes: Uint8Array, random: Random | undefined): void {
+function overwriteWithSeededBytes(bytes: Uint8Array, random: Random | undefined): void {
   const { byteLength } = bytes;
   if (random) for (let index = 0; index < byteLength; index++) bytes[index] = random() * 256;
 }
 
 /** nanoid 3 to 5 and uuid 8 to 13 refill a pool whose `length` is too short. */
-function expireBytePool(pool: Uint8Array): void {
+function forceBytePoolRefill(pool: Uint8Array): void {
   if (pool.length < 0) return;
   // A Buffer's `subarray` reads `length`.
   const view = pool.subarray();
@@ -97,36 +100,36 @@ function expireBytePool(pool: Uint8Array): void {
 }
 
 function seedBytePool(pool: Uint8Array): void {
-  overwrite(pool, nextIdStream());
-  expireBytePool(pool);
+  overwriteWithSeededBytes(pool, randomStreamForNextId());
+  forceBytePoolRefill(pool);
 }
 
 const UUID_BYTES = 16;
 
 function seedUuid(bytes: Uint8Array, [, generator]: NodeJS.CallSite[]): void {
-  if (isolateUuidState(fileOf(generator))) overwrite(bytes, nextIdStream());
-  if (bytes.byteLength > UUID_BYTES) expireBytePool(bytes);
+  if (isolateUuidState(callSiteFilePath(generator))) overwriteWithSeededBytes(bytes, randomStreamForNextId());
+  if (bytes.byteLength > UUID_BYTES) forceBytePoolRefill(bytes);
 }
 
 /** Set from the first fill of a string pool until the pool is made. One pool may take several fills. */
-let stringPool: { random: Random | undefined } | undefined;
+let pendingNanoidStringPool: { random: Random | undefined } | undefined;
 
 /** nanoid 6 fills a Buffer, keeps its `toString()` as the pool, and refills a pool whose `length` is too short. */
-function seedStringPool(bytes: Uint8Array, [, caller]: NodeJS.CallSite[]): void {
-  if (!stringPool && functionOf(caller) !== "random") {
-    stringPool = { random: nextIdStream() };
+function seedNanoidStringPool(bytes: Uint8Array, [, caller]: NodeJS.CallSite[]): void {
+  if (!pendingNanoidStringPool && callSiteFunctionName(caller) !== "random") {
+    pendingNanoidStringPool = { random: randomStreamForNextId() };
     const { toString: bufferToString } = Buffer.prototype;
     Buffer.prototype.toString = function (this: Buffer, ...args: [BufferEncoding]) {
       Buffer.prototype.toString = bufferToString;
-      stringPool = undefined;
+      pendingNanoidStringPool = undefined;
       const text = this.toString(...args);
       return args[0] === "latin1" ? { length: -1, substring: text.substring.bind(text) } : text;
     };
   }
-  overwrite(bytes, stringPool ? stringPool.random : nextIdStream());
+  overwriteWithSeededBytes(bytes, pendingNanoidStringPool ? pendingNanoidStringPool.random : randomStreamForNextId());
 }
 
-function callersOf(callee: (...args: unknown[]) => unknown): NodeJS.CallSite[] {
+function captureCallSites(callee: (...args: unknown[]) => unknown): NodeJS.CallSite[] {
   const { prepareStackTrace, stackTraceLimit } = Error;
   Object.assign(Error, { prepareStackTrace: (_: Error, sites: NodeJS.CallSite[]) => sites, stackTraceLimit: 2 });
   const holder = { stack: [] };
@@ -136,20 +139,20 @@ function callersOf(callee: (...args: unknown[]) => unknown): NodeJS.CallSite[] {
   return callers;
 }
 
-const pathOf = (url: string): string => (url.startsWith("file:///") ? fileURLToPath(url) : url);
-const fileOf = (site: NodeJS.CallSite | undefined): string => pathOf(site?.getFileName() ?? "");
-const functionOf = (site: NodeJS.CallSite | undefined): string => site?.getFunctionName() ?? "";
+const fileUrlToPathIfUrl = (url: string): string => (url.startsWith("file:///") ? fileURLToPath(url) : url);
+const callSiteFilePath = (site: NodeJS.CallSite | undefined): string => fileUrlToPathIfUrl(site?.getFileName() ?? "");
+const callSiteFunctionName = (site: NodeJS.CallSite | undefined): string => site?.getFunctionName() ?? "";
 
 /** Also the folder of an alias, such as `uuid-10`. */
-const ID_PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:nanoid|uuid)[^\\/]*(?!.*node_modules)/;
-const packageNames = new Map<string, string>();
+const ID_PACKAGE_FOLDER_PATTERN = /^.*[\\/]node_modules[\\/](?:nanoid|uuid)[^\\/]*(?!.*node_modules)/;
+const packageNamesByFolder = new Map<string, string>();
 
 /** The name of the package that holds `file`, if it may be nanoid or uuid. */
-function idPackageOf(file: string): string | undefined {
-  const folder = ID_PACKAGE_FOLDER.exec(file)?.[0];
-  if (folder && !packageNames.has(folder)) {
+function idPackageNameOfFile(file: string): string | undefined {
+  const folder = ID_PACKAGE_FOLDER_PATTERN.exec(file)?.[0];
+  if (folder && !packageNamesByFolder.has(folder)) {
     const manifest = join(folder, "package.json");
-    packageNames.set(folder, existsSync(manifest) ? JSON.parse(readFileSync(manifest, "utf8")).name : "");
+    packageNamesByFolder.set(folder, existsSync(manifest) ? JSON.parse(readFileSync(manifest, "utf8")).name : "");
   }
-  return folder && packageNames.get(folder);
+  return folder && packageNamesByFolder.get(folder);
 }

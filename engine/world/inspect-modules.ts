@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 
 const require = createRequire(import.meta.url);
 
-function withSession<T>(use: (session: Session) => T): T | undefined {
+function withInspectorSession<T>(use: (session: Session) => T): T | undefined {
   if (!process.features.inspector) return undefined;
   const session: Session = new (require("node:inspector").Session)();
   session.connect();
@@ -19,18 +19,18 @@ function withSession<T>(use: (session: Session) => T): T | undefined {
 export function loadedModuleUrls(): string[] {
   // The inspector leaves out a CommonJS module whose code has been garbage collected.
   const urls = Object.keys(require.cache);
-  withSession((session) => {
+  withInspectorSession((session) => {
     session.on("Debugger.scriptParsed", ({ params }) => urls.push(params.url));
     session.post("Debugger.enable");
   });
   return urls;
 }
 
-const TRANSFER_GLOBAL = "offbookInspectedValue";
+const INSPECTED_VALUE_GLOBAL_NAME = "offbookInspectedValue";
 
 /** The object in the variable `name` that `closure` captured, if there is one. */
-export function capturedObject(closure: unknown, name: string): object | undefined {
-  return withSession((session) => {
+export function readClosureVariable(closure: unknown, name: string): object | undefined {
+  return withInspectorSession((session) => {
     const post = <Result>(method: string, params: object): Result | undefined => {
       let answer: object | undefined;
       session.post(method, params, (_error, result) => {
@@ -43,17 +43,19 @@ export function capturedObject(closure: unknown, name: string): object | undefin
       const found = post<Runtime.GetPropertiesReturnType>("Runtime.getProperties", { objectId, ownProperties: true });
       return [...(found?.result ?? []), ...(found?.internalProperties ?? [])];
     };
-    Reflect.set(globalThis, TRANSFER_GLOBAL, closure);
-    const remote = post<Runtime.EvaluateReturnType>("Runtime.evaluate", { expression: TRANSFER_GLOBAL })?.result;
-    Reflect.deleteProperty(globalThis, TRANSFER_GLOBAL);
+    Reflect.set(globalThis, INSPECTED_VALUE_GLOBAL_NAME, closure);
+    const remote = post<Runtime.EvaluateReturnType>("Runtime.evaluate", {
+      expression: INSPECTED_VALUE_GLOBAL_NAME,
+    })?.result;
+    Reflect.deleteProperty(globalThis, INSPECTED_VALUE_GLOBAL_NAME);
     const [innermost] = propertiesOf(propertiesOf(remote).find((property) => property.name === "[[Scopes]]")?.value);
     const objectId = propertiesOf(innermost?.value).find((variable) => variable.name === name)?.value?.objectId;
     post("Runtime.callFunctionOn", {
       objectId,
-      functionDeclaration: `function () { globalThis.${TRANSFER_GLOBAL} = this; }`,
+      functionDeclaration: `function () { globalThis.${INSPECTED_VALUE_GLOBAL_NAME} = this; }`,
     });
-    const captured: object | undefined = Reflect.get(globalThis, TRANSFER_GLOBAL);
-    Reflect.deleteProperty(globalThis, TRANSFER_GLOBAL);
+    const captured: object | undefined = Reflect.get(globalThis, INSPECTED_VALUE_GLOBAL_NAME);
+    Reflect.deleteProperty(globalThis, INSPECTED_VALUE_GLOBAL_NAME);
     return captured;
   });
 }

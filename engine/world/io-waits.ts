@@ -1,8 +1,8 @@
 /** The pieces of real I/O that worlds are waiting for. */
-import { real } from "./real.ts";
+import { realTimers } from "./real.ts";
 import type { World } from "./world.ts";
 
-interface Wait {
+interface IoWait {
   world: World;
   what: string;
   sinceMs: number;
@@ -10,8 +10,8 @@ interface Wait {
 }
 
 /** Keyed by async id, socket or child process. */
-export const waits = new Map<unknown, Wait>();
+export const pendingIoWaits = new Map<unknown, IoWait>();
 
-export function waitFor(key: unknown, world: World, what: string, pending: () => boolean): void {
-  if (!world.halt) waits.set(key, { world, what, sinceMs: real.nowMs(), pending });
+export function registerIoWait(key: unknown, world: World, what: string, pending: () => boolean): void {
+  if (!world.halt) pendingIoWaits.set(key, { world, what, sinceMs: realTimers.nowMs(), pending });
 }

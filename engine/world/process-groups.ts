@@ -13,7 +13,7 @@ const trackedGroups = new Set<number>();
 
 /** Has the group that the process `id` leads end with this process, at the latest. */
 export function trackProcessGroup(id: number): void {
-  if (trackedGroups.size === 0) listenForExit("prependListener");
+  if (trackedGroups.size === 0) toggleExitListeners("prependListener");
   trackedGroups.add(id);
   processGroupChanges.listener?.(id, true);
 }
@@ -21,19 +21,19 @@ export function trackProcessGroup(id: number): void {
 export function killProcessGroup(id: number): void {
   if (HAS_PROCESS_GROUPS) signalGroup(id, "SIGKILL");
   else spawnSync("taskkill", ["/pid", `${id}`, "/t", "/f"]);
-  untrack(id);
+  untrackProcessGroup(id);
 }
 
 /** Call it when the leader has exited. The id of an empty group may be given to another process. */
 export function untrackIfEmpty(id: number): boolean {
   const isEmpty = !HAS_PROCESS_GROUPS || !signalGroup(id, 0);
-  if (isEmpty) untrack(id);
+  if (isEmpty) untrackProcessGroup(id);
   return isEmpty;
 }
 
-function untrack(id: number): void {
+function untrackProcessGroup(id: number): void {
   if (!trackedGroups.delete(id)) return;
-  if (trackedGroups.size === 0) listenForExit("off");
+  if (trackedGroups.size === 0) toggleExitListeners("off");
   processGroupChanges.listener?.(id, false);
 }
 
@@ -46,7 +46,7 @@ function signalGroup(id: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-function listenForExit(method: "prependListener" | "off"): void {
+function toggleExitListeners(method: "prependListener" | "off"): void {
   process[method]("exit", killTrackedGroups);
   for (const signal of STOP_SIGNALS) process[method](signal, killGroupsAndResignal);
 }

@@ -2,58 +2,59 @@
 import { createHook } from "node:async_hooks";
 import type { Socket } from "node:net";
 import { killChildrenOf, watchChildren } from "./child-processes.ts";
-import { waitFor, waits } from "./io-waits.ts";
-import { real } from "./real.ts";
-import { replace } from "./replace.ts";
+import { pendingIoWaits, registerIoWait } from "./io-waits.ts";
+import { realTimers } from "./real.ts";
+import { replaceFunction } from "./replace.ts";
 import { watchSockets } from "./socket-answers.ts";
 import { currentWorld, type World } from "./world.ts";
 
 /** Vitest serves an `import()` by a message to its main process, which no hook sees. It does list those in flight. */
-const vitest = globalThis as { __vitest_worker__?: { resolvingModules?: Set<string> } };
+const vitestGlobals = globalThis as { __vitest_worker__?: { resolvingModules?: Set<string> } };
 
 export function isRealIoPending(world: World): boolean {
-  if (vitest.__vitest_worker__?.resolvingModules?.size) return true;
-  if (waits.size === 0) return false;
-  for (const [key, wait] of waits) {
+  if (vitestGlobals.__vitest_worker__?.resolvingModules?.size) return true;
+  if (pendingIoWaits.size === 0) return false;
+  for (const [key, wait] of pendingIoWaits) {
     if (wait.world !== world) continue;
     if (wait.pending()) {
-      if (real.nowMs() - wait.sinceMs > world.options.ioLimitMs) world.stop({ kind: "unanswered", what: wait.what });
+      if (realTimers.nowMs() - wait.sinceMs > world.options.ioLimitMs)
+        world.stop({ kind: "unanswered", what: wait.what });
       return true;
     }
-    waits.delete(key);
+    pendingIoWaits.delete(key);
   }
-  if (waits.size === 0) callbacks.disable();
+  if (pendingIoWaits.size === 0) ioCompletionHook.disable();
   return false;
 }
 
 export function forgetRealIo(world: World): void {
-  for (const [key, wait] of waits) if (wait.world === world) waits.delete(key);
+  for (const [key, wait] of pendingIoWaits) if (wait.world === world) pendingIoWaits.delete(key);
   if (world.halt) killChildrenOf(world);
 }
 
 export function watchRealIo(): void {
-  watchRequests();
+  watchAsyncIoRequests();
   watchChildren();
   watchSockets();
-  watchPromisedWork();
+  watchNativePromiseApis();
   watchBlobStreams();
 }
 
 /** Requests that call back exactly once: files, name look-ups and thread-pool cryptography. */
-const FILE_OR_NAME = /^(FSREQ|FILEHANDLECLOSEREQ|GET\w+REQWRAP|QUERYWRAP)/;
-const CRYPTO_JOB = /^(?!HTTP)\w+REQUEST$/;
+const FILE_OR_DNS_REQUEST_PATTERN = /^(FSREQ|FILEHANDLECLOSEREQ|GET\w+REQWRAP|QUERYWRAP)/;
+const CRYPTO_REQUEST_PATTERN = /^(?!HTTP)\w+REQUEST$/;
 
 /** Costs a call for every promise, so it is on only while something is awaited. */
-const callbacks = createHook({
+const ioCompletionHook = createHook({
   after(asyncId) {
-    const wait = waits.get(asyncId);
+    const wait = pendingIoWaits.get(asyncId);
     if (!wait) return;
-    waits.delete(asyncId);
+    pendingIoWaits.delete(asyncId);
     wait.world.options.wake();
   },
 });
 
-interface NodeResource {
+interface NodeAsyncResource {
   /** A request calls one of these two. It has neither if it is synchronous, or if Node made it for itself. */
   ondone?: unknown;
   oncomplete?: unknown;
@@ -62,36 +63,36 @@ interface NodeResource {
   _destroyed?: boolean;
 }
 
-function watchRequests(): void {
-  const watch = (asyncId: number, type: string, resource: NodeResource): void => {
+function watchAsyncIoRequests(): void {
+  const watch = (asyncId: number, type: string, resource: NodeAsyncResource): void => {
     const world = currentWorld();
     if (!world) return;
-    if (type === "ZLIB") waitFor(resource, world, "compression", () => Boolean(resource.buffer));
-    else if (type === "Immediate") waitFor(resource, world, "an immediate", () => !resource._destroyed);
-    else if (type === "TLSWRAP") waitFor(resource, world, "a TLS handshake", () => isHandshaking(resource));
-    else if (FILE_OR_NAME.test(type) || CRYPTO_JOB.test(type)) {
-      const mayLackCallback = type === "FSREQCALLBACK" || CRYPTO_JOB.test(type);
+    if (type === "ZLIB") registerIoWait(resource, world, "compression", () => Boolean(resource.buffer));
+    else if (type === "Immediate") registerIoWait(resource, world, "an immediate", () => !resource._destroyed);
+    else if (type === "TLSWRAP") registerIoWait(resource, world, "a TLS handshake", () => isInTlsHandshake(resource));
+    else if (FILE_OR_DNS_REQUEST_PATTERN.test(type) || CRYPTO_REQUEST_PATTERN.test(type)) {
+      const mayLackCallback = type === "FSREQCALLBACK" || CRYPTO_REQUEST_PATTERN.test(type);
       const callsBack = (): boolean => !mayLackCallback || (resource.ondone ?? resource.oncomplete) !== undefined;
-      waitFor(asyncId, world, `a request to the system (${type})`, callsBack);
-      callbacks.enable();
+      registerIoWait(asyncId, world, `a request to the system (${type})`, callsBack);
+      ioCompletionHook.enable();
     }
   };
   // Node 20 calls this for every promise. A function with closures in it would allocate on each call.
-  const init = (asyncId: number, type: string, _trigger: number, resource: NodeResource): void => {
+  const init = (asyncId: number, type: string, _trigger: number, resource: NodeAsyncResource): void => {
     if (type !== "PROMISE") watch(asyncId, type, resource);
   };
   const options = { init, trackPromises: false };
   createHook(options).enable();
 }
 
-function isHandshaking(handle: object): boolean {
+function isInTlsHandshake(handle: object): boolean {
   const owner = Object.getOwnPropertySymbols(handle).find(({ description }) => description === "owner_symbol");
   const socket: (Socket & { _secureEstablished: boolean }) | undefined = owner && Reflect.get(handle, owner);
   return socket?._secureEstablished === false && !socket.closed;
 }
 
 /** These settle their promise from native code and tell no hook. For WebCrypto that is so from Node 26. */
-function watchPromisedWork(): void {
+function watchNativePromiseApis(): void {
   const subtle = Object.getPrototypeOf(crypto.subtle);
   const methods: [owner: object, names: string[]][] = [
     [Reflect.get(globalThis, "WebAssembly"), ["compile", "instantiate"]],
@@ -100,25 +101,25 @@ function watchPromisedWork(): void {
   ];
   for (const [owner, names] of methods) {
     for (const name of names) {
-      replace(
+      replaceFunction(
         owner,
         name,
         (original) =>
           function (this: unknown, ...args) {
-            return awaitedByWorld(original.apply(this, args));
+            return trackAsRealIo(original.apply(this, args));
           },
       );
     }
   }
 }
 
-function awaitedByWorld<T>(work: T): T | Promise<T> {
+function trackAsRealIo<T>(work: T): T | Promise<T> {
   return currentWorld()?.io(() => work) ?? work;
 }
 
 /** A Blob may be backed by a file, whose reads tell no hook. */
 function watchBlobStreams(): void {
-  replace(
+  replaceFunction(
     Blob.prototype,
     "stream",
     (original) =>
@@ -129,7 +130,7 @@ function watchBlobStreams(): void {
         return new ReadableStream({
           type: "bytes",
           async pull(controller) {
-            const { done, value } = await awaitedByWorld(reader.read());
+            const { done, value } = await trackAsRealIo(reader.read());
             if (!done) return controller.enqueue(value);
             controller.close();
             controller.byobRequest?.respond(0);

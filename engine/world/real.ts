@@ -1,5 +1,5 @@
 /** Node's own timers and clock, saved before any global is replaced. */
-export const real = {
+export const realTimers = {
   setTimeout: globalThis.setTimeout,
   clearTimeout: globalThis.clearTimeout,
   setImmediate: globalThis.setImmediate,

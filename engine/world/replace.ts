@@ -1,10 +1,10 @@
 import { currentWorld, type World } from "./world.ts";
 
-type Callable = (...args: unknown[]) => unknown;
+type AnyFunction = (...args: unknown[]) => unknown;
 
 /** Swaps a function for one that `make` builds from it, keeping the properties that it carried. */
-export function replace(owner: object, name: string, make: (original: Callable) => Callable): void {
-  const original = Reflect.get(owner, name) as Callable;
+export function replaceFunction(owner: object, name: string, make: (original: AnyFunction) => AnyFunction): void {
+  const original = Reflect.get(owner, name) as AnyFunction;
   const { prototype: _, ...properties } = Object.getOwnPropertyDescriptors(original);
   const value = Object.defineProperties(make(original), properties);
   Object.defineProperty(owner, name, { value, writable: true, configurable: true });
@@ -14,12 +14,12 @@ export function replace(owner: object, name: string, make: (original: Callable) 
 export const worldUse: { listener?(): void } = {};
 
 /** Inside a world, `owner[name]` is `virtual`. Everywhere else it is what it was. */
-export function virtualise<Args extends unknown[]>(
+export function virtualiseFunction<Args extends unknown[]>(
   owner: object,
   name: string,
   virtual: (world: World, ...args: Args) => unknown,
 ): void {
-  replace(owner, name, (original) => (...args) => {
+  replaceFunction(owner, name, (original) => (...args) => {
     worldUse.listener?.();
     const world = currentWorld();
     return world ? virtual(world, ...(args as Args)) : original.apply(owner, args);

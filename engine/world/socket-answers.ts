@@ -1,24 +1,24 @@
 /** Has a world wait from each write on a socket, or to a child process, until the answer has come. */
 import { Socket } from "node:net";
 import type { Readable } from "node:stream";
-import { type AnswerCounter, answerCounterFor } from "./answer-counters.ts";
+import { answerCounterFor, type SocketAnswerCounter } from "./answer-counters.ts";
 import { childOfPipe, isUnreferenced } from "./child-processes.ts";
-import { waitFor } from "./io-waits.ts";
-import { QuietTime } from "./quiet-time.ts";
+import { registerIoWait } from "./io-waits.ts";
+import { IoIdleStopwatch } from "./quiet-time.ts";
 import { currentWorld, type World } from "./world.ts";
 
 /** After part of an answer, the real time to wait for more if the run has not reacted. */
 const PARTIAL_ANSWER_WAIT_MS = 1000;
 
-interface Exchange {
+interface SocketExchange {
   world: World;
   /** Unset from a write until something comes back. */
-  heard: { quiet: QuietTime; reacted(): boolean } | undefined;
+  heard: { quiet: IoIdleStopwatch; reacted(): boolean } | undefined;
   wrote: boolean;
 }
 
 /** Empty for a socket that was last written to from outside any world. */
-const exchanges = new WeakMap<Readable, Exchange | undefined>();
+const exchangesByStream = new WeakMap<Readable, SocketExchange | undefined>();
 
 export function watchSockets(): void {
   const prototype = Socket.prototype as unknown as Record<string, (this: Socket, ...args: unknown[]) => unknown>;
@@ -26,9 +26,9 @@ export function watchSockets(): void {
     const original = prototype[method] as (typeof prototype)[string];
     prototype[method] = function (...args) {
       const world = currentWorld();
-      const source = world && (method === "connect" ? this : responseStream(this));
+      const source = world && (method === "connect" ? this : responseStreamOfSocket(this));
       if (source) waitForResponse(source, world, method !== "connect");
-      else if (exchanges.has(this)) exchanges.set(this, undefined);
+      else if (exchangesByStream.has(this)) exchangesByStream.set(this, undefined);
       if (method !== "connect" && (source === this || answerCounters.has(this))) countRequests(this, args);
       return original.apply(this, args);
     };
@@ -36,7 +36,7 @@ export function watchSockets(): void {
 }
 
 /** Where the answer to a write will come from, if one is to be expected. */
-function responseStream(socket: Socket & { server?: unknown; _isStdio?: boolean }): Readable | null {
+function responseStreamOfSocket(socket: Socket & { server?: unknown; _isStdio?: boolean }): Readable | null {
   if (socket.server || socket._isStdio) return null;
   const child = childOfPipe(socket);
   if (child?.stdin === socket) return child.stdout;
@@ -44,10 +44,10 @@ function responseStream(socket: Socket & { server?: unknown; _isStdio?: boolean 
 }
 
 function waitForResponse(source: Readable, world: World, wrote: boolean): void {
-  if (!exchanges.has(source)) watchStream(source);
-  const exchange: Exchange = { world, heard: undefined, wrote };
-  exchanges.set(source, exchange);
-  waitFor(source, world, "an answer on a socket (unref a socket that never answers)", () => {
+  if (!exchangesByStream.has(source)) routeStreamEventsToWorld(source);
+  const exchange: SocketExchange = { world, heard: undefined, wrote };
+  exchangesByStream.set(source, exchange);
+  registerIoWait(source, world, "an answer on a socket (unref a socket that never answers)", () => {
     // A client such as esbuild unrefs a child's pipes for good, and refs the child while it awaits an answer.
     const child = childOfPipe(source);
     if (source.closed || (isUnreferenced(source) && (!child || isUnreferenced(child)))) return false;
@@ -60,7 +60,7 @@ function waitForResponse(source: Readable, world: World, wrote: boolean): void {
   });
 }
 
-const answerCounters = new WeakMap<Readable, AnswerCounter>();
+const answerCounters = new WeakMap<Readable, SocketAnswerCounter>();
 
 interface WrittenChunk {
   chunk: string | Buffer;
@@ -86,18 +86,18 @@ function countRequests(socket: Socket, [data, encoding]: unknown[]): void {
 }
 
 /** A pooled socket outlives the run that opened it, so its events go to the run that wrote last. */
-function watchStream(source: Readable): void {
+function routeStreamEventsToWorld(source: Readable): void {
   const emit = source.emit as (event: string | symbol, ...args: unknown[]) => boolean;
   source.emit = (event: string | symbol, ...args: unknown[]): boolean => {
-    const exchange = exchanges.get(source);
+    const exchange = exchangesByStream.get(source);
     if (!exchange || exchange.world.halt) return emit.call(source, event, ...args);
     const { world } = exchange;
     const { activityCount, progressCount } = world;
     if (event === "data" || (event === "readable" && source.readableLength > 0)) {
-      exchange.heard = { quiet: new QuietTime(), reacted: () => world.activityCount !== activityCount };
+      exchange.heard = { quiet: new IoIdleStopwatch(), reacted: () => world.activityCount !== activityCount };
     } else if (event === "connect" && !exchange.wrote) {
       // After a connect, a new timer may be the client's timeout for a greeting, so wait for a trace event instead.
-      exchange.heard = { quiet: new QuietTime(), reacted: () => world.progressCount !== progressCount };
+      exchange.heard = { quiet: new IoIdleStopwatch(), reacted: () => world.progressCount !== progressCount };
     }
     world.options.wake();
     return world.enter(() => emit.call(source, event, ...args));

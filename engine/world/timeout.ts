@@ -2,14 +2,14 @@ import { AsyncResource } from "node:async_hooks";
 import type { TimerHandle } from "./clock.ts";
 import type { World } from "./world.ts";
 
-const LONGEST_DELAY_MS = 2 ** 31 - 1;
+const MAX_TIMER_DELAY_MS = 2 ** 31 - 1;
 /** How often an interval fires once its world's main work has returned. */
-const DRAINED_TICKS = 10;
+const MAX_INTERVAL_TICKS_IN_DRAIN = 10;
 
 /** Node's own rule: whole milliseconds, and 1 for anything out of range. */
-export function timerDelayMs(delay: unknown): number {
+export function normalizeTimerDelayMs(delay: unknown): number {
   const delayMs = Number(delay);
-  return delayMs >= 1 && delayMs <= LONGEST_DELAY_MS ? Math.trunc(delayMs) : 1;
+  return delayMs >= 1 && delayMs <= MAX_TIMER_DELAY_MS ? Math.trunc(delayMs) : 1;
 }
 
 /** The timeouts that were turned into numbers, which `clearTimeout` also accepts. */
@@ -46,7 +46,8 @@ export class Timeout extends AsyncResource {
     this.#timer?.cancel();
     this.#timer = this.#world.after(this.#delayMs, () => {
       this.runInAsyncScope(this.#callback, this);
-      if (this.#repeats && (!this.#world.hasReturned || ++this.#drainedTicks < DRAINED_TICKS)) this.refresh();
+      if (this.#repeats && (!this.#world.hasReturned || ++this.#drainedTicks < MAX_INTERVAL_TICKS_IN_DRAIN))
+        this.refresh();
     });
     return this;
   }

@@ -1,52 +1,58 @@
 /** Every way that Node offers to wait, on a world's clock. */
 import timers from "node:timers";
 import promises from "node:timers/promises";
-import { replace, virtualise } from "./replace.ts";
-import { Timeout, timerDelayMs } from "./timeout.ts";
+import { replaceFunction, virtualiseFunction } from "./replace.ts";
+import { normalizeTimerDelayMs, Timeout } from "./timeout.ts";
 import { currentWorld, type World } from "./world.ts";
 
-type Callback = (...args: unknown[]) => void;
+type TimerCallback = (...args: unknown[]) => void;
 type TimerOptions = { signal?: AbortSignal } | undefined;
 
-export function installTimers(): void {
+export function installVirtualTimers(): void {
   for (const owner of [globalThis, timers]) {
-    virtualise(owner, "setTimeout", (world, callback: Callback, delay: unknown, ...args: unknown[]) =>
-      createTimeout(world, callback, args, timerDelayMs(delay), false),
+    virtualiseFunction(owner, "setTimeout", (world, callback: TimerCallback, delay: unknown, ...args: unknown[]) =>
+      createTimeout(world, callback, args, normalizeTimerDelayMs(delay), false),
     );
-    virtualise(owner, "setInterval", (world, callback: Callback, delay: unknown, ...args: unknown[]) =>
-      createTimeout(world, callback, args, timerDelayMs(delay), true),
+    virtualiseFunction(owner, "setInterval", (world, callback: TimerCallback, delay: unknown, ...args: unknown[]) =>
+      createTimeout(world, callback, args, normalizeTimerDelayMs(delay), true),
     );
-    virtualise(owner, "setImmediate", (world, callback: Callback, ...args: unknown[]) =>
+    virtualiseFunction(owner, "setImmediate", (world, callback: TimerCallback, ...args: unknown[]) =>
       createTimeout(world, callback, args, 0, false),
     );
     for (const name of ["clearTimeout", "clearInterval", "clearImmediate"]) {
-      replace(owner, name, (original) => (handle) => {
+      replaceFunction(owner, name, (original) => (handle) => {
         const timeout = Timeout.find(currentWorld(), handle);
         if (timeout) timeout.close();
         else original(handle);
       });
     }
   }
-  virtualise(promises, "setTimeout", (world, delay: unknown, value: unknown, options: TimerOptions) =>
-    promiseTimeout(world, timerDelayMs(delay), value, options),
+  virtualiseFunction(promises, "setTimeout", (world, delay: unknown, value: unknown, options: TimerOptions) =>
+    promiseTimeout(world, normalizeTimerDelayMs(delay), value, options),
   );
-  virtualise(promises, "setImmediate", (world, value: unknown, options: TimerOptions) =>
+  virtualiseFunction(promises, "setImmediate", (world, value: unknown, options: TimerOptions) =>
     promiseTimeout(world, 0, value, options),
   );
-  virtualise(promises, "setInterval", promiseInterval);
-  virtualise(promises.scheduler, "wait", (world, delay: unknown, options: TimerOptions) =>
-    promiseTimeout(world, timerDelayMs(delay), undefined, options),
+  virtualiseFunction(promises, "setInterval", promiseInterval);
+  virtualiseFunction(promises.scheduler, "wait", (world, delay: unknown, options: TimerOptions) =>
+    promiseTimeout(world, normalizeTimerDelayMs(delay), undefined, options),
   );
-  virtualise(AbortSignal, "timeout", (world, delay: unknown) => {
+  virtualiseFunction(AbortSignal, "timeout", (world, delay: unknown) => {
     const controller = new AbortController();
     const abort = (): void =>
       controller.abort(new DOMException("The operation was aborted due to timeout", "TimeoutError"));
-    new Timeout(world, abort, timerDelayMs(delay), false);
+    new Timeout(world, abort, normalizeTimerDelayMs(delay), false);
     return controller.signal;
   });
 }
 
-function createTimeout(world: World, callback: Callback, args: unknown[], delayMs: number, repeats: boolean): Timeout {
+function createTimeout(
+  world: World,
+  callback: TimerCallback,
+  args: unknown[],
+  delayMs: number,
+  repeats: boolean,
+): Timeout {
   if (typeof callback !== "function") throw new TypeError('The "callback" argument must be of type function');
   return new Timeout(world, args.length > 0 ? () => callback(...args) : callback, delayMs, repeats);
 }
@@ -74,7 +80,7 @@ async function* promiseInterval(
   value: unknown,
   options: TimerOptions,
 ): AsyncGenerator<unknown> {
-  for (let dueMs = world.nowMs + timerDelayMs(delay); ; dueMs += timerDelayMs(delay)) {
+  for (let dueMs = world.nowMs + normalizeTimerDelayMs(delay); ; dueMs += normalizeTimerDelayMs(delay)) {
     yield await promiseTimeout(world, Math.max(0, dueMs - world.nowMs), value, options);
   }
 }

@@ -7,9 +7,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import TinyQueue from "tinyqueue";
 import type { Clock, TimerHandle } from "./clock.ts";
-import { QuietTime } from "./quiet-time.ts";
+import { IoIdleStopwatch } from "./quiet-time.ts";
 import { type Random, randomStream } from "./random.ts";
-import { real } from "./real.ts";
+import { realTimers } from "./real.ts";
 
 export interface WorldOptions {
   /** Every random stream derives from this and the stream's name. */
@@ -28,7 +28,7 @@ export interface WorldNetwork {
   beforeSideEffect(target: string): Error | undefined;
 }
 
-export type Halt =
+export type HaltReason =
   | { kind: "done" }
   /** No timer is scheduled, or timers keep firing with no trace event. */
   | { kind: "stuck"; spinning: boolean }
@@ -38,23 +38,23 @@ export type Halt =
   | { kind: "unanswered"; what: string };
 
 /** Where code is running: in a world, in real work that a world is waiting for, or in the bench's own work. */
-interface AsyncContext {
+interface WorldAsyncContext {
   readonly world: World | undefined;
   readonly virtual: boolean;
 }
 
-const OUTSIDE: AsyncContext = { world: undefined, virtual: false };
+const OUTSIDE_WORLD_CONTEXT: WorldAsyncContext = { world: undefined, virtual: false };
 
-const asyncContexts = new AsyncLocalStorage<AsyncContext | undefined>();
+const worldContextStorage = new AsyncLocalStorage<WorldAsyncContext | undefined>();
 
 /** So many timers in a row without `progress()` is taken for an endless loop. */
-const SPIN_LIMIT = 200_000;
+const MAX_TIMERS_WITHOUT_PROGRESS = 200_000;
 /** Real time to wait for undetected I/O, before a world with no timers counts as stuck. */
 const STUCK_AFTER_MS = 50;
 /** The bounds of a drain: virtual time, timers fired, and real time spent waiting for I/O. */
-const DRAIN_MS = 60_000;
-const DRAIN_TIMERS = 1000;
-const DRAIN_REAL_MS = 5000;
+const MAX_DRAIN_VIRTUAL_MS = 60_000;
+const MAX_DRAIN_TIMERS = 1000;
+const MAX_DRAIN_REAL_MS = 5000;
 const IDLE_TIMER_ORDER = 2 ** 40;
 
 class Timer implements TimerHandle {
@@ -79,7 +79,7 @@ export class World implements Clock {
   nowMs = 0;
   readonly options: WorldOptions;
   /** Why the world stopped. Once set, none of its timers fires. */
-  halt: Halt | undefined;
+  halt: HaltReason | undefined;
   /** Set once its main work has returned. From then on only a crash counts as a reason to stop. */
   hasReturned = false;
   /** Rises whenever the world's code does something, which tells a whole answer on a socket from part of one. */
@@ -93,13 +93,13 @@ export class World implements Clock {
   /** Asked before the world stops as stuck. It returns true if it has given the world something to do. */
   onStuck: ((spinning: boolean) => boolean) | undefined;
 
-  readonly #inside: AsyncContext = { world: this, virtual: true };
+  readonly #inside: WorldAsyncContext = { world: this, virtual: true };
   readonly #timers = new TinyQueue<Timer>([], (a, b) => a.atMs - b.atMs || a.order - b.order);
   readonly #streams = new Map<string, Random>();
   readonly #holds = new Set<{ deadlineMs: number }>();
   #spins = 0;
   #drain: { untilMs: number; timersLeft: number; realDeadlineMs: number } | undefined;
-  #idleTime: QuietTime | undefined;
+  #idleTime: IoIdleStopwatch | undefined;
 
   constructor(options: WorldOptions) {
     this.options = options;
@@ -107,7 +107,7 @@ export class World implements Clock {
 
   /** Runs `work` with this world's globals. */
   enter<T>(work: () => T): T {
-    return asyncContexts.run(this.#inside, work);
+    return worldContextStorage.run(this.#inside, work);
   }
 
   random(name: string): Random {
@@ -130,10 +130,10 @@ export class World implements Clock {
   }
 
   async io<T>(work: () => T | PromiseLike<T>, limitMs: number = this.options.ioLimitMs): Promise<T> {
-    const hold = { deadlineMs: real.nowMs() + limitMs };
+    const hold = { deadlineMs: realTimers.nowMs() + limitMs };
     this.#holds.add(hold);
     try {
-      return await asyncContexts.run({ world: this, virtual: false }, work);
+      return await worldContextStorage.run({ world: this, virtual: false }, work);
     } finally {
       this.#holds.delete(hold);
       this.options.wake();
@@ -148,7 +148,7 @@ export class World implements Clock {
   }
 
   /** Stops the world. The first reason stands, except that a crash outranks an abort of its main work. */
-  stop(halt: Halt): void {
+  stop(halt: HaltReason): void {
     if (this.hasReturned) this.halt ??= halt.kind === "crashed" ? halt : { kind: "done" };
     else if (!this.halt || (this.halt.kind === "done" && halt.kind === "crashed")) this.halt = halt;
     this.options.wake();
@@ -156,8 +156,8 @@ export class World implements Clock {
 
   /** Makes `step` stop the world once the work that was left running has finished, or has reached a bound. */
   beginDrain(): void {
-    const [untilMs, realDeadlineMs] = [this.nowMs + DRAIN_MS, real.nowMs() + DRAIN_REAL_MS];
-    this.#drain = { untilMs, timersLeft: DRAIN_TIMERS, realDeadlineMs };
+    const [untilMs, realDeadlineMs] = [this.nowMs + MAX_DRAIN_VIRTUAL_MS, realTimers.nowMs() + MAX_DRAIN_REAL_MS];
+    this.#drain = { untilMs, timersLeft: MAX_DRAIN_TIMERS, realDeadlineMs };
     this.#spins = 0;
     this.onStep = undefined;
   }
@@ -173,7 +173,7 @@ export class World implements Clock {
     }
     if (!next) return this.#waitForUnseenWork();
     this.#idleTime = undefined;
-    if (++this.#spins > SPIN_LIMIT) {
+    if (++this.#spins > MAX_TIMERS_WITHOUT_PROGRESS) {
       this.#timers.push(next);
       this.#stopAsStuck(true);
       return true;
@@ -191,12 +191,12 @@ export class World implements Clock {
   /** Time spent waiting for real work is not idleness. */
   pause(): void {
     this.#idleTime = undefined;
-    if (this.#drain && real.nowMs() > this.#drain.realDeadlineMs) this.stop({ kind: "done" });
+    if (this.#drain && realTimers.nowMs() > this.#drain.realDeadlineMs) this.stop({ kind: "done" });
   }
 
   #waitForWork(): false {
     this.pause();
-    const nowMs = real.nowMs();
+    const nowMs = realTimers.nowMs();
     for (const hold of this.#holds) {
       if (nowMs > hold.deadlineMs)
         this.stop({ kind: "unanswered", what: "work given to ctx.io, or a request to an allowed host" });
@@ -205,7 +205,7 @@ export class World implements Clock {
   }
 
   #waitForUnseenWork(): false {
-    this.#idleTime ??= new QuietTime();
+    this.#idleTime ??= new IoIdleStopwatch();
     if (this.#idleTime.exceeds(STUCK_AFTER_MS)) this.#stopAsStuck(false);
     return false;
   }
@@ -219,24 +219,24 @@ export class World implements Clock {
 
 /** The world whose clock and randomness the running code sees. */
 export function currentWorld(): World | undefined {
-  const context = asyncContexts.getStore();
+  const context = worldContextStorage.getStore();
   return context?.virtual ? context.world : undefined;
 }
 
 /** The world that the running code belongs to, even while it does real work. */
 export function owningWorld(): World | undefined {
-  return asyncContexts.getStore()?.world;
+  return worldContextStorage.getStore()?.world;
 }
 
 /** Runs the bench's own work with the real clock, randomness and network. */
-export function outside<T>(work: () => T): T {
-  return asyncContexts.run(OUTSIDE, work);
+export function runOutsideWorld<T>(work: () => T): T {
+  return worldContextStorage.run(OUTSIDE_WORLD_CONTEXT, work);
 }
 
 /** Runs users' code as code that belongs to no run, as their modules do when they are first loaded. */
-export function inNoRun<T>(work: () => T): T {
-  return asyncContexts.run(undefined, work);
+export function runAsUnownedUserCode<T>(work: () => T): T {
+  return worldContextStorage.run(undefined, work);
 }
 
-/** Whether the running code was started by `outside`. No `allowHosts` applies to it. */
-export const isOutside = (): boolean => asyncContexts.getStore() === OUTSIDE;
+/** Whether the running code was started by `runOutsideWorld`. No `allowHosts` applies to it. */
+export const isOutsideWorldContext = (): boolean => worldContextStorage.getStore() === OUTSIDE_WORLD_CONTEXT;

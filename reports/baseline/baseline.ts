@@ -6,12 +6,12 @@ import type { Store } from "../../engine/store/store.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Verdict } from "../../engine/trace/failure.ts";
 import { caseResultsOf } from "../compare/pairing.ts";
-import { outcomeOf } from "../statistics/outcome.ts";
-import { caseKey, Tally } from "../statistics/tally.ts";
-import { averageOf } from "../statistics/totals.ts";
+import { caseOutcomeOf } from "../statistics/outcome.ts";
+import { caseKey, RunTally } from "../statistics/tally.ts";
+import { averageScore } from "../statistics/totals.ts";
 import { ToolCallTally, toolCallsIn, toolCallsSchema } from "./tool-calls.ts";
 
-const figure = z.number().nonnegative().nullable();
+const meanOrNullSchema = z.number().nonnegative().nullable();
 
 /**
  * One scenario under one variant. Each figure is a mean over its trials, or null if it is unknown. A key that is added
@@ -31,26 +31,27 @@ export const baselineCaseSchema = z.strictObject({
   /** Set when a script's calls vary by trial. Under the same seed they must not change at all. */
   variedCalls: z.strictObject({ seed: z.number(), hash: z.string() }).optional(),
   /** How often the agents spoke to the caller. Format 1 lacks it. */
-  replies: figure.optional(),
+  replies: meanOrNullSchema.optional(),
   /** Set when the answers were measured on a provider or a server, live or on a tape. */
   realModel: z.literal(true).optional(),
-  latencyMs: figure,
+  latencyMs: meanOrNullSchema,
   /** The mean alone would hide one slow turn in a long call. */
-  slowestTurnMs: figure,
-  costUsd: figure,
-  tokens: figure,
-  calls: figure,
+  slowestTurnMs: meanOrNullSchema,
+  costUsd: meanOrNullSchema,
+  tokens: meanOrNullSchema,
+  calls: meanOrNullSchema,
 });
 
 export type BaselineCase = z.output<typeof baselineCaseSchema>;
 
 /** The order in which runs finish moves the last digits of a sum, which must not show in a diff. */
-const rounded = (value: number | null): number | null => (value === null ? null : Number(value.toPrecision(6)));
+const roundToSixDigits = (value: number | null): number | null =>
+  value === null ? null : Number(value.toPrecision(6));
 
 const isReply = (event: TraceEvent): boolean => event.type === "speech" && event.text.trim() !== "";
 
 export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
-  const tally = new Tally();
+  const tally = new RunTally();
   const flows = new Map<string, Set<string>>();
   const slowestTurns = new Map<string, number[]>();
   const toolCalls = new Map<string, ToolCallTally>();
@@ -82,16 +83,16 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
     file: (side.planned.file ?? "").replaceAll(sep, "/"),
     trials: side.trials,
     // A gated batch is whole. A failing case with errors has figures for only some of its trials.
-    verdict: side.error > 0 ? "error" : (outcomeOf(side, side.planned) as Verdict),
+    verdict: side.error > 0 ? "error" : (caseOutcomeOf(side, side.planned) as Verdict),
     flows: [...(flows.get(caseKey(side)) ?? [])].sort().map((flow) => JSON.parse(flow)),
     toolCalls: toolCalls.get(caseKey(side))?.toolCalls(),
     variedCalls: variedCallsOf(caseKey(side)),
-    replies: rounded((replies.get(caseKey(side)) ?? 0) / side.trials),
+    replies: roundToSixDigits((replies.get(caseKey(side)) ?? 0) / side.trials),
     realModel: measured.has(caseKey(side)) || undefined,
-    latencyMs: rounded(averageOf(side.totals, "latency")),
-    slowestTurnMs: rounded(mean(slowestTurns.get(caseKey(side)) ?? [])),
-    costUsd: rounded(averageOf(side.totals, "cost")),
-    tokens: rounded(averageOf(side.totals, "tokens")),
-    calls: rounded(averageOf(side.totals, "calls")),
+    latencyMs: roundToSixDigits(averageScore(side.totals, "latency")),
+    slowestTurnMs: roundToSixDigits(mean(slowestTurns.get(caseKey(side)) ?? [])),
+    costUsd: roundToSixDigits(averageScore(side.totals, "cost")),
+    tokens: roundToSixDigits(averageScore(side.totals, "tokens")),
+    calls: roundToSixDigits(averageScore(side.totals, "calls")),
   }));
 }

@@ -1,17 +1,17 @@
-import { formatFigure } from "../compare/figures.ts";
+import { formatMetricValue } from "../compare/figures.ts";
 import { caseKey } from "../statistics/tally.ts";
-import { percent } from "../text.ts";
+import { formatPercent } from "../text.ts";
 import type { BaselineCase } from "./baseline.ts";
-import { type Difference, listDifference, sharedLength } from "./difference.ts";
+import { type BaselineDifference, commonPrefixLength, differenceBetweenLists } from "./difference.ts";
 import { toolCallDifferences } from "./tool-calls.ts";
 
-export interface Change extends Difference {
+export interface BaselineChange extends BaselineDifference {
   scenario: string;
   variant: string;
 }
 
 /** How far each may rise, as a share of the baseline's figure. */
-export interface Thresholds {
+export interface RiseThresholds {
   maxCostRise: number;
   maxLatencyRise: number;
 }
@@ -26,93 +26,98 @@ const GATED_FIGURES = {
 /** Figures are stored to six digits, so a rise of just the threshold can look a little larger. */
 const ROUNDING_TOLERANCE = 1e-5;
 
-export function changesOf(
+export function changesFromBaseline(
   baseline: readonly BaselineCase[],
   batch: readonly BaselineCase[],
-  thresholds: Thresholds,
-): Change[] {
+  thresholds: RiseThresholds,
+): BaselineChange[] {
   const waiting = new Map(baseline.map((entry) => [caseKey(entry), entry]));
-  const about = ({ scenario, variant }: BaselineCase, found: Difference): Change => ({ scenario, variant, ...found });
+  const about = ({ scenario, variant }: BaselineCase, found: BaselineDifference): BaselineChange => ({
+    scenario,
+    variant,
+    ...found,
+  });
   const changes = batch.flatMap((entry) => {
     const before = waiting.get(caseKey(entry));
     waiting.delete(caseKey(entry));
     if (!before) return about(entry, { kind: "new", message: "It is not in the baseline." });
-    return differences(before, entry, thresholds).map((difference) => about(entry, difference));
+    return caseDifferences(before, entry, thresholds).map((difference) => about(entry, difference));
   });
-  const missing: Difference = { kind: "missing", message: "It is in the baseline, but did not run." };
+  const missing: BaselineDifference = { kind: "missing", message: "It is in the baseline, but did not run." };
   return [...changes, ...[...waiting.values()].map((entry) => about(entry, missing))];
 }
 
-function differences(
+function caseDifferences(
   before: BaselineCase,
   after: BaselineCase,
-  { maxCostRise, maxLatencyRise }: Thresholds,
-): Difference[] {
+  { maxCostRise, maxLatencyRise }: RiseThresholds,
+): BaselineDifference[] {
   const worsened = before.verdict === "pass" && after.verdict !== "pass";
-  const verdict: Difference | undefined = worsened
+  const verdict: BaselineDifference | undefined = worsened
     ? { kind: "verdict", message: "It no longer passes.", baseline: before.verdict, now: after.verdict }
     : undefined;
   if (after.verdict === "error") return verdict ? [verdict] : [];
   // A model without a price is held to its tokens, and one without those to its calls.
   const spend = (["costUsd", "tokens"] as const).find((field) => before[field] !== null) ?? "calls";
   const slower =
-    riseChange("latencyMs", before, after, maxLatencyRise) ??
-    riseChange("slowestTurnMs", before, after, maxLatencyRise);
+    riseOverLimit("latencyMs", before, after, maxLatencyRise) ??
+    riseOverLimit("slowestTurnMs", before, after, maxLatencyRise);
   const found = [
     verdict,
     flowChange(before, after),
     ...toolChanges(before, after),
-    lostReplies(before, after),
+    replyCountDrop(before, after),
     slower,
-    riseChange(spend, before, after, maxCostRise),
+    riseOverLimit(spend, before, after, maxCostRise),
   ];
   return found.filter((difference) => difference !== undefined);
 }
 
-function riseChange(
+function riseOverLimit(
   field: keyof typeof GATED_FIGURES,
   before: BaselineCase,
   after: BaselineCase,
   limit: number,
-): Difference | undefined {
+): BaselineDifference | undefined {
   const { kind, name } = GATED_FIGURES[field];
   const [was, is] = [before[field], after[field]];
   if (was === null) return undefined;
-  const baseline = formatFigure(kind, was);
+  const baseline = formatMetricValue(kind, was);
   if (is === null) return { kind, message: `${name} is no longer known.`, baseline, now: "unknown" };
   if (is <= was * (1 + limit + ROUNDING_TOLERANCE)) return undefined;
-  const size = was === 0 ? "from nothing" : `by ${percent(is / was - 1)}, past the limit of ${percent(limit)}`;
-  return { kind, message: `${name} rose ${size}.`, baseline, now: formatFigure(kind, is) };
+  const size =
+    was === 0 ? "from nothing" : `by ${formatPercent(is / was - 1)}, past the limit of ${formatPercent(limit)}`;
+  return { kind, message: `${name} rose ${size}.`, baseline, now: formatMetricValue(kind, is) };
 }
 
-function flowChange(before: BaselineCase, after: BaselineCase): Difference | undefined {
+function flowChange(before: BaselineCase, after: BaselineCase): BaselineDifference | undefined {
   const onlyIn = (one: BaselineCase, other: BaselineCase): string[] | undefined => {
     const known = new Set(other.flows.map((flow) => JSON.stringify(flow)));
     return one.flows.find((flow) => !known.has(JSON.stringify(flow)));
   };
   const added = onlyIn(after, before);
-  if (added) return flowDifference(nearest(before.flows, added), added);
+  if (added) return flowDifference(mostSimilarFlow(before.flows, added), added);
   // Fewer trials are bound to meet fewer flows.
   const lost = after.trials >= before.trials && onlyIn(before, after);
-  return lost ? flowDifference(lost, nearest(after.flows, lost)) : undefined;
+  return lost ? flowDifference(lost, mostSimilarFlow(after.flows, lost)) : undefined;
 }
 
-function nearest(flows: readonly string[][], to: readonly string[]): string[] {
-  return flows.reduce((best, flow) => (sharedLength(flow, to) > sharedLength(best, to) ? flow : best));
+function mostSimilarFlow(flows: readonly string[][], to: readonly string[]): string[] {
+  return flows.reduce((best, flow) => (commonPrefixLength(flow, to) > commonPrefixLength(best, to) ? flow : best));
 }
 
-const flowDifference = (before: readonly string[], after: readonly string[]): Difference =>
-  listDifference("flow", before, after, (index) => `The flow differs at transition ${index + 1}.`);
+const flowDifference = (before: readonly string[], after: readonly string[]): BaselineDifference =>
+  differenceBetweenLists("flow", before, after, (index) => `The flow differs at transition ${index + 1}.`);
 
 /** A run fails for a turn that gets no answer, but not for a lost greeting or for one of a turn's several replies. */
-function lostReplies({ replies: was, trials }: BaselineCase, after: BaselineCase): Difference | undefined {
+function replyCountDrop({ replies: was, trials }: BaselineCase, after: BaselineCase): BaselineDifference | undefined {
   const is = after.replies ?? 0;
   // A real model speaks beside its calls or not by chance, and other trials have another mean.
   if (after.realModel || after.trials !== trials || is >= (was ?? 0)) return undefined;
   return { kind: "replies", message: "The agents speak less often in a run.", baseline: String(was), now: String(is) };
 }
 
-function toolChanges(before: BaselineCase, after: BaselineCase): Difference[] {
+function toolChanges(before: BaselineCase, after: BaselineCase): BaselineDifference[] {
   if (!before.toolCalls || !after.toolCalls) return [];
   const found = toolCallDifferences(
     { toolCalls: before.toolCalls, trials: before.trials },

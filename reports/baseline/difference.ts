@@ -1,24 +1,24 @@
 /** One way in which a case falls short of its entry in a baseline. */
-export interface Difference {
+export interface BaselineDifference {
   kind: "missing" | "new" | "verdict" | "flow" | "tools" | "replies" | "latency" | "cost" | "tokens" | "calls";
   message: string;
   baseline?: string;
   now?: string;
 }
 
-export function sharedLength(a: readonly string[], b: readonly string[]): number {
+export function commonPrefixLength(a: readonly string[], b: readonly string[]): number {
   const first = a.findIndex((item, index) => item !== b[index]);
   return first < 0 ? a.length : first;
 }
 
 /** Shows two lists from just before the index at which they diverge. */
-export function listDifference(
-  kind: Difference["kind"],
+export function differenceBetweenLists(
+  kind: BaselineDifference["kind"],
   before: readonly string[],
   after: readonly string[],
   describe: (index: number) => string,
-): Difference {
-  const shared = sharedLength(before, after);
+): BaselineDifference {
+  const shared = commonPrefixLength(before, after);
   const [start, end] = [Math.max(0, shared - 2), shared + 4];
   const excerpt = (list: readonly string[]): string =>
     [...(start > 0 ? ["…"] : []), ...list.slice(start, end), ...(end < list.length ? ["…"] : [])].join(", ") || "none";

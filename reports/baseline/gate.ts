@@ -4,14 +4,14 @@ import { join, resolve, sep } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import type { Batch, Store } from "../../engine/store/store.ts";
 import { caseKey } from "../statistics/tally.ts";
-import { paint } from "../terminal/text.ts";
-import { oneLine, plural } from "../text.ts";
+import { colourText } from "../terminal/text.ts";
+import { countWithNoun, toSingleLine } from "../text.ts";
 import { type BaselineCase, baselineCasesOf } from "./baseline.ts";
-import { type Change, changesOf, type Thresholds } from "./changes.ts";
+import { type BaselineChange, changesFromBaseline, type RiseThresholds } from "./changes.ts";
 import { type Baseline, readBaseline, writeBaseline } from "./file.ts";
 import { formatChanges } from "./terminal.ts";
 
-export interface BaselineOptions extends Thresholds {
+export interface BaselineOptions extends RiseThresholds {
   path: string;
   update: boolean;
   /** Set when only these variants are run. */
@@ -20,13 +20,13 @@ export interface BaselineOptions extends Thresholds {
 
 export interface BaselineResult {
   holds: boolean;
-  changes: Change[];
+  changes: BaselineChange[];
   lines: string[];
 }
 
 export type BaselineGate = (store: Store, batch: number) => BaselineResult;
 
-type EntryFilter = (entry: BaselineCase) => boolean;
+type BaselineEntryFilter = (entry: BaselineCase) => boolean;
 
 /** Reads the file now, so that a mistake costs no runs. */
 export function openBaseline(options: BaselineOptions): BaselineGate {
@@ -38,12 +38,21 @@ export function openBaseline(options: BaselineOptions): BaselineGate {
   const baseline = exists ? readBaseline(path) : { scenarios: [] };
   return (store, batch) => {
     const entries = baselineCasesOf(store, batch);
-    return checkBaseline(baseline, entries, askedOf(store.batch(batch), entries, options.variants), options);
+    return checkBaseline(
+      baseline,
+      entries,
+      expectedEntryFilter(store.batch(batch), entries, options.variants),
+      options,
+    );
   };
 }
 
 /** Whether a batch should have run an entry. An entry whose file is gone always counts, so that it is reported. */
-function askedOf({ directory, options }: Batch, entries: BaselineCase[], variants?: readonly string[]): EntryFilter {
+function expectedEntryFilter(
+  { directory, options }: Batch,
+  entries: BaselineCase[],
+  variants?: readonly string[],
+): BaselineEntryFilter {
   const ran = new Set(entries.map(caseKey));
   const files = new Set(entries.map(({ file }) => file));
   const placeOf = (path: string): string => join(resolve(directory, path), sep);
@@ -57,7 +66,7 @@ function askedOf({ directory, options }: Batch, entries: BaselineCase[], variant
 function checkBaseline(
   baseline: Baseline,
   entries: BaselineCase[],
-  wasAsked: EntryFilter,
+  wasAsked: BaselineEntryFilter,
   options: BaselineOptions,
 ): BaselineResult {
   const { path, update } = options;
@@ -65,21 +74,29 @@ function checkBaseline(
   const withoutCalls = update ? 0 : recorded.filter((entry) => !entry.toolCalls && wasAsked(entry)).length;
   const others = recorded.filter((entry) => !wasAsked(entry));
   // In a first baseline everything would be new.
-  const changes = update && recorded.length === 0 ? [] : changesOf(recorded.filter(wasAsked), entries, options);
+  const changes =
+    update && recorded.length === 0 ? [] : changesFromBaseline(recorded.filter(wasAsked), entries, options);
   const conclude = (holds: boolean, text: string): BaselineResult => {
     const lines = [
       ...(changes.length > 0 ? [...formatChanges(changes), ""] : []),
-      ...(others.length > 0 ? [`Not run  ${plural(others.length, "baseline case")} of other files or variants`] : []),
-      ...(withoutCalls > 0
-        ? [`Note     The baseline has no tool calls for ${plural(withoutCalls, "case")}. --update-baseline adds them.`]
+      ...(others.length > 0
+        ? [`Not run  ${countWithNoun(others.length, "baseline case")} of other files or variants`]
         : []),
-      `Baseline ${paint(holds ? "green" : "red", oneLine(text))}`,
+      ...(withoutCalls > 0
+        ? [
+            `Note     The baseline has no tool calls for ${countWithNoun(withoutCalls, "case")}. --update-baseline adds them.`,
+          ]
+        : []),
+      `Baseline ${colourText(holds ? "green" : "red", toSingleLine(text))}`,
     ];
     return { holds, changes, lines };
   };
   if (!update) {
     if (changes.length === 0) return conclude(true, `no change from ${path}`);
-    return conclude(false, `${plural(changes.length, "change")} from ${path}. To accept, add --update-baseline.`);
+    return conclude(
+      false,
+      `${countWithNoun(changes.length, "change")} from ${path}. To accept, add --update-baseline.`,
+    );
   }
   if (entries.some(({ verdict }) => verdict === "error")) {
     return conclude(false, `${path} was not written, because some runs were errors.`);

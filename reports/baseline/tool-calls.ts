@@ -2,9 +2,9 @@
 import { hash } from "node:crypto";
 import { z } from "zod";
 import type { ToolOutcome, TraceEvent } from "../../engine/trace/events.ts";
-import { wilson } from "../statistics/wilson.ts";
-import { count, plural } from "../text.ts";
-import { type Difference, listDifference } from "./difference.ts";
+import { wilsonInterval } from "../statistics/wilson.ts";
+import { countWithNoun, formatCount } from "../text.ts";
+import { type BaselineDifference, differenceBetweenLists } from "./difference.ts";
 
 /**
  * A call is written `agent.tool`, followed by ` (error)` or ` (cancelled)` unless it succeeded. Where every trial made
@@ -14,9 +14,9 @@ export const toolCallsSchema = z.union([z.array(z.string()), z.record(z.string()
 
 export type ToolCalls = z.output<typeof toolCallsSchema>;
 
-const OUTCOME_SUFFIX = / \((error|cancelled)\)$/;
+const OUTCOME_SUFFIX_PATTERN = / \((error|cancelled)\)$/;
 
-function suffixOf({ error, errorKind, cancelled }: ToolOutcome): string {
+function outcomeSuffixOf({ error, errorKind, cancelled }: ToolOutcome): string {
   if (cancelled || errorKind === "cancelled") return " (cancelled)";
   return error === undefined ? "" : " (error)";
 }
@@ -25,7 +25,7 @@ export function toolCallsIn(events: readonly TraceEvent[]): string[] {
   const calls = new Map<number, string>();
   for (const event of events) {
     if (event.type === "tool_call") calls.set(event.id, `${event.agent}.${event.name}`);
-    else if (event.type === "tool_result") calls.set(event.id, `${calls.get(event.id)}${suffixOf(event)}`);
+    else if (event.type === "tool_result") calls.set(event.id, `${calls.get(event.id)}${outcomeSuffixOf(event)}`);
   }
   return [...calls.values()];
 }
@@ -56,32 +56,36 @@ export class ToolCallTally {
   }
 }
 
-interface Side {
+interface CaseToolCalls {
   toolCalls: ToolCalls;
   trials: number;
 }
 
 /** `realModel` says that a provider chose the calls, so that they differ by chance from one recording to the next. */
-export function toolCallDifferences(before: Side, after: Side, realModel: boolean): Difference[] {
+export function toolCallDifferences(
+  before: CaseToolCalls,
+  after: CaseToolCalls,
+  realModel: boolean,
+): BaselineDifference[] {
   const [was, is] = [before.toolCalls, after.toolCalls];
   if (Array.isArray(was) && Array.isArray(is)) {
     if (JSON.stringify(was) === JSON.stringify(is)) return [];
-    return [listDifference("tools", was, is, (at) => describeFirstDifference(was[at], is[at], at + 1))];
+    return [differenceBetweenLists("tools", was, is, (at) => describeFirstDifference(was[at], is[at], at + 1))];
   }
   const [earlier, later] = [trialsByCall(before), trialsByCall(after)];
-  const knownTools = new Set([...earlier.keys()].map(toolOf));
+  const knownTools = new Set([...earlier.keys()].map(withoutOutcomeSuffix));
   const hasChanged = (call: string, then: number, now: number): boolean => {
-    const stoppedSucceeding = earlier.has(toolOf(call)) && !later.has(toolOf(call));
-    if (then === 0 && (!realModel || !knownTools.has(toolOf(call)) || stoppedSucceeding)) return true;
+    const stoppedSucceeding = earlier.has(withoutOutcomeSuffix(call)) && !later.has(withoutOutcomeSuffix(call));
+    if (then === 0 && (!realModel || !knownTools.has(withoutOutcomeSuffix(call)) || stoppedSucceeding)) return true;
     // Fewer trials are bound to meet fewer calls.
     if (now === 0 && (then === before.trials || (!realModel && after.trials >= before.trials))) return true;
     const [[thenLow, thenHigh], [nowLow, nowHigh]] = [
-      wilson(then / before.trials, before.trials),
-      wilson(now / after.trials, after.trials),
+      wilsonInterval(then / before.trials, before.trials),
+      wilsonInterval(now / after.trials, after.trials),
     ];
     return thenHigh < nowLow || nowHigh < thenLow;
   };
-  const differences = [...new Set([...earlier.keys(), ...later.keys()])].flatMap((call): Difference | [] => {
+  const differences = [...new Set([...earlier.keys(), ...later.keys()])].flatMap((call): BaselineDifference | [] => {
     const [then, now] = [earlier.get(call) ?? 0, later.get(call) ?? 0];
     if (!hasChanged(call, then, now)) return [];
     const change =
@@ -91,23 +95,24 @@ export function toolCallDifferences(before: Side, after: Side, realModel: boolea
           ? "no longer occurs"
           : `occurs ${now / after.trials > then / before.trials ? "more" : "less"} often`;
     const message = `The call ${call} ${change}.`;
-    return { kind: "tools", message, baseline: inTrials(then, before), now: inTrials(now, after) };
+    return { kind: "tools", message, baseline: describeTrialCount(then, before), now: describeTrialCount(now, after) };
   });
   if (differences.length > 0 || realModel || !Array.isArray(was)) return differences;
   return [{ kind: "tools", message: "The trials no longer all make the same tool calls in the same order." }];
 }
 
-const toolOf = (call: string): string => call.replace(OUTCOME_SUFFIX, "");
+const withoutOutcomeSuffix = (call: string): string => call.replace(OUTCOME_SUFFIX_PATTERN, "");
 
-const inTrials = (some: number, { trials }: Side): string => `in ${count(some)} of ${plural(trials, "trial")}`;
+const describeTrialCount = (some: number, { trials }: CaseToolCalls): string =>
+  `in ${formatCount(some)} of ${countWithNoun(trials, "trial")}`;
 
-const trialsByCall = ({ toolCalls, trials }: Side): Map<string, number> =>
+const trialsByCall = ({ toolCalls, trials }: CaseToolCalls): Map<string, number> =>
   new Map(Array.isArray(toolCalls) ? toolCalls.map((call) => [call, trials]) : Object.entries(toolCalls));
 
 function describeFirstDifference(was: string | undefined, is: string | undefined, position: number): string {
   if (was === undefined) return `Tool call ${position} is new.`;
   if (is === undefined) return `Tool call ${position} is no longer made.`;
-  if (toolOf(was) !== toolOf(is)) return `Tool call ${position} differs.`;
-  const outcome = OUTCOME_SUFFIX.exec(is)?.[1];
+  if (withoutOutcomeSuffix(was) !== withoutOutcomeSuffix(is)) return `Tool call ${position} differs.`;
+  const outcome = OUTCOME_SUFFIX_PATTERN.exec(is)?.[1];
   return `Tool call ${position} ${outcome === "error" ? "now fails" : outcome ? "is now cancelled" : "now succeeds"}.`;
 }

@@ -4,11 +4,12 @@ import type { ReportSource } from "../overview.ts";
 import { formatFailure } from "../terminal/failure.ts";
 
 /** A failure as the terminal shows it, without the colours. Users' own escapes have been spelled out by then. */
-export function explain(run: StoredRun, { store, command }: ReportSource): string {
+export function plainTextFailure(run: StoredRun, { store, command }: ReportSource): string {
   const { id, summary } = run;
   return stripVTControlCharacters(formatFailure(run, summary.failures, store.events(id), command("replay", id)));
 }
 
-const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+const MARKUP_ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
-export const escapeMarkup = (text: string): string => text.replace(/[&<>"]/g, (mark) => ENTITIES[mark] as string);
+export const escapeMarkup = (text: string): string =>
+  text.replace(/[&<>"]/g, (mark) => MARKUP_ENTITIES[mark] as string);

@@ -1,4 +1,4 @@
-import { headlineOf } from "../headlines.ts";
+import { batchHeadline } from "../headlines.ts";
 import type { Overview, ReportSource } from "../overview.ts";
 
 const JSON_REPORT_VERSION = 1;
@@ -7,7 +7,7 @@ const JSON_REPORT_VERSION = 1;
 export function* jsonReport(overview: Overview, { store }: ReportSource): Generator<string> {
   const { batch, summary, missingRuns, variants, cases, compared, objection } = overview;
   const { id, startedAt, options, label, gitCommit } = batch;
-  const { outcome } = headlineOf(overview);
+  const { outcome } = batchHeadline(overview);
   const figures = { summary, variants, ...compared };
   const head = {
     version: JSON_REPORT_VERSION,
@@ -19,12 +19,19 @@ export function* jsonReport(overview: Overview, { store }: ReportSource): Genera
     ...figures,
   };
   yield JSON.stringify(head, null, 2).replace(/\n\}$/, "");
-  yield* jsonList("cases", cases, ({ samples: _, ...rest }) => rest);
-  yield* jsonList("runs", store.runs(id), ({ summary, batch: _, ...run }) => ({ ...run, failures: summary.failures }));
+  yield* streamJsonArrayField("cases", cases, ({ samples: _, ...rest }) => rest);
+  yield* streamJsonArrayField("runs", store.runs(id), ({ summary, batch: _, ...run }) => ({
+    ...run,
+    failures: summary.failures,
+  }));
   yield "\n}\n";
 }
 
-function* jsonList<Item>(key: string, items: Iterable<Item>, shape: (item: Item) => object): Generator<string> {
+function* streamJsonArrayField<Item>(
+  key: string,
+  items: Iterable<Item>,
+  shape: (item: Item) => object,
+): Generator<string> {
   yield `,\n  "${key}": [`;
   let separator = "";
   for (const item of items) {

@@ -1,14 +1,14 @@
 /** JUnit XML: a suite for each file, and a test case for each scenario and variant, whatever its number of trials. */
 
-import { describeTrials, exampleRunOf } from "../headlines.ts";
+import { describeTrialCounts, representativeRunOf } from "../headlines.ts";
 import type { CaseSummary, Overview, ReportSource } from "../overview.ts";
 import { isFailing } from "../statistics/outcome.ts";
 import { caseName } from "../statistics/tally.ts";
-import { clip, oneLine, plural, printable } from "../text.ts";
-import { escapeMarkup, explain } from "./explain.ts";
+import { countWithNoun, escapeControlChars, toSingleLine, truncateText } from "../text.ts";
+import { escapeMarkup, plainTextFailure } from "./explain.ts";
 
-const LONGEST_MESSAGE = 1000;
-const SKIPPED_FILE = { outcome: "missing", virtualMs: 0 } as const;
+const MAX_MESSAGE_CHARS = 1000;
+const SKIPPED_FILE_CASE = { outcome: "missing", virtualMs: 0 } as const;
 
 export function* junitReport(overview: Overview, source: ReportSource): Generator<string> {
   const suites = new Map<string, CaseSummary[]>();
@@ -17,33 +17,33 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
     if (!suites.has(name)) suites.set(name, []);
     suites.get(name)?.push(each);
   }
-  const objection = gateFailureOf(overview);
+  const objection = gateFailureMessage(overview);
   const gate = objection === null ? [] : [{ outcome: "fail", virtualMs: 0 } as const];
   const { skipped = [] } = overview.batch.options;
   const timestamp = overview.batch.startedAt.slice(0, "YYYY-MM-DDThh:mm:ss".length);
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
-  yield `<testsuites${attributes({ name: "offbook", ...suiteTotals([...overview.cases, ...skipped.map(() => SKIPPED_FILE), ...gate]) })}>\n`;
+  yield `<testsuites${formatXmlAttributes({ name: "offbook", ...suiteTotals([...overview.cases, ...skipped.map(() => SKIPPED_FILE_CASE), ...gate]) })}>\n`;
   for (const [name, cases] of suites) {
-    yield `  <testsuite${attributes({ name, ...suiteTotals(cases), timestamp })}>\n`;
+    yield `  <testsuite${formatXmlAttributes({ name, ...suiteTotals(cases), timestamp })}>\n`;
     for (const each of cases) {
       const { file, virtualMs } = each;
-      yield `    <testcase${attributes({ name: caseName(each), classname: name, file, time: seconds(virtualMs) })}>\n`;
+      yield `    <testcase${formatXmlAttributes({ name: caseName(each), classname: name, file, time: formatSeconds(virtualMs) })}>\n`;
       yield `      ${outcomeElement(each, source)}\n    </testcase>\n`;
     }
     yield "  </testsuite>\n";
   }
   for (const { file, reason } of skipped) {
-    yield `  <testsuite${attributes({ name: file, ...suiteTotals([SKIPPED_FILE]), timestamp })}>
-    <testcase${attributes({ name: file, classname: file, file, time: 0 })}>
-      <skipped${attributes({ message: clip(reason, LONGEST_MESSAGE) })}/>
+    yield `  <testsuite${formatXmlAttributes({ name: file, ...suiteTotals([SKIPPED_FILE_CASE]), timestamp })}>
+    <testcase${formatXmlAttributes({ name: file, classname: file, file, time: 0 })}>
+      <skipped${formatXmlAttributes({ message: truncateText(reason, MAX_MESSAGE_CHARS) })}/>
     </testcase>
   </testsuite>\n`;
   }
   if (objection !== null) {
     const message = objection.split("\n").at(-1) ?? "";
-    yield `  <testsuite${attributes({ name: "gate", ...suiteTotals(gate), timestamp })}>
+    yield `  <testsuite${formatXmlAttributes({ name: "gate", ...suiteTotals(gate), timestamp })}>
     <testcase name="gate" classname="offbook" time="0">
-      <failure${attributes({ message, type: "gate" })}>${escapeXml(objection)}</failure>
+      <failure${formatXmlAttributes({ message, type: "gate" })}>${escapeXml(objection)}</failure>
     </testcase>
   </testsuite>\n`;
   }
@@ -51,36 +51,41 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
 }
 
 /** A shard is meant to be only a part. Any other batch that lacks runs must not show green. */
-function gateFailureOf({ objection, missingRuns, batch }: Overview): string | null {
+function gateFailureMessage({ objection, missingRuns, batch }: Overview): string | null {
   if (objection !== null || missingRuns === 0 || batch.options.shard) return objection;
-  return `The batch lacks ${plural(missingRuns, "planned run")}.`;
+  return `The batch lacks ${countWithNoun(missingRuns, "planned run")}.`;
 }
 
 function outcomeElement(each: CaseSummary, source: ReportSource): string {
-  const example = exampleRunOf(each);
-  const trials = describeTrials(each);
-  if (!example) return `<skipped${attributes({ message: "This batch holds no run of it." })}/>`;
-  if (each.outcome === "missing") return `<skipped${attributes({ message: `It is not judged yet: ${trials}.` })}/>`;
+  const example = representativeRunOf(each);
+  const trials = describeTrialCounts(each);
+  if (!example) return `<skipped${formatXmlAttributes({ message: "This batch holds no run of it." })}/>`;
+  if (each.outcome === "missing")
+    return `<skipped${formatXmlAttributes({ message: `It is not judged yet: ${trials}.` })}/>`;
   if (!isFailing(each)) return `<system-out>${escapeXml(trials)}</system-out>`;
   const run = source.store.run(example.id);
   const tag = each.outcome === "fail" ? "failure" : "error";
-  const about = { message: clip(run.reason ?? trials, LONGEST_MESSAGE), type: run.summary.failures[0]?.kind ?? null };
-  return `<${tag}${attributes(about)}>${escapeXml(`${trials}\n\n${explain(run, source)}`)}</${tag}>`;
+  const about = {
+    message: truncateText(run.reason ?? trials, MAX_MESSAGE_CHARS),
+    type: run.summary.failures[0]?.kind ?? null,
+  };
+  return `<${tag}${formatXmlAttributes(about)}>${escapeXml(`${trials}\n\n${plainTextFailure(run, source)}`)}</${tag}>`;
 }
 
 function suiteTotals(cases: readonly Pick<CaseSummary, "outcome" | "virtualMs">[]): Record<string, string | number> {
   const having = (outcome: CaseSummary["outcome"]): number => cases.filter((each) => each.outcome === outcome).length;
-  const time = seconds(cases.reduce((total, { virtualMs }) => total + virtualMs, 0));
+  const time = formatSeconds(cases.reduce((total, { virtualMs }) => total + virtualMs, 0));
   return { tests: cases.length, failures: having("fail"), errors: having("error"), skipped: having("missing"), time };
 }
 
-const seconds = (ms: number): string => (ms / 1000).toFixed(3);
+const formatSeconds = (ms: number): string => (ms / 1000).toFixed(3);
 
 /** XML has no way to write most control characters, nor the last two of the basic plane. */
-const escapeXml = (value: string): string => escapeMarkup(printable(value).replace(/[\ufffe\uffff]/g, "\ufffd"));
+const escapeXml = (value: string): string =>
+  escapeMarkup(escapeControlChars(value).replace(/[\ufffe\uffff]/g, "\ufffd"));
 
-function attributes(values: Record<string, string | number | null>): string {
+function formatXmlAttributes(values: Record<string, string | number | null>): string {
   return Object.entries(values)
-    .map(([name, value]) => (value === null ? "" : ` ${name}="${escapeXml(oneLine(String(value)))}"`))
+    .map(([name, value]) => (value === null ? "" : ` ${name}="${escapeXml(toSingleLine(String(value)))}"`))
     .join("");
 }

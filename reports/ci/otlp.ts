@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { StoredRun } from "../../engine/store/record.ts";
 import type { Overview, ReportSource } from "../overview.ts";
-import { type Attributes, type Span, spansOf } from "./spans.ts";
+import { type Span, type SpanAttributes, spansOfRun } from "./spans.ts";
 
 const SPAN_KIND = { internal: 1, client: 3 };
 const STATUS_ERROR = 2;
@@ -16,7 +16,7 @@ export function* otlpReport({ batch }: Overview, { store }: ReportSource): Gener
   for (const run of store.runs(batch.id)) {
     const traceId = traceIdOf(run, batch.startedAt);
     const encode = spanEncoder(traceId, Date.parse(batch.startedAt));
-    for (const span of spansOf(run, store.events(run.id), { conversationId: traceId, withContent })) {
+    for (const span of spansOfRun(run, store.events(run.id), { conversationId: traceId, withContent })) {
       yield separator + encode(span);
       separator = ",\n";
     }
@@ -43,16 +43,16 @@ function spanEncoder(traceId: string, epochMs: number): (span: Span) => string {
     (error === undefined ? "}" : `,"status":${JSON.stringify({ code: STATUS_ERROR, message: error.toWellFormed() })}}`);
 }
 
-function encodeAttributes(attributes: Attributes): string {
+function encodeAttributes(attributes: SpanAttributes): string {
   let text = "";
   for (const key in attributes) {
     const value = attributes[key];
-    if (value !== undefined) text += `${text && ","}{"key":"${key}","value":${encodeValue(value)}}`;
+    if (value !== undefined) text += `${text && ","}{"key":"${key}","value":${encodeAttributeValue(value)}}`;
   }
   return `[${text}]`;
 }
 
-function encodeValue(value: NonNullable<Attributes[string]>): string {
+function encodeAttributeValue(value: NonNullable<SpanAttributes[string]>): string {
   if (typeof value === "string") return `{"stringValue":${JSON.stringify(value.toWellFormed())}}`;
   return typeof value === "number" ? `{"intValue":"${value}"}` : `{"doubleValue":${value.double}}`;
 }

@@ -2,13 +2,13 @@
 import type { StoredRun } from "../../engine/store/record.ts";
 import { type AgentSpan, agentSpansOf } from "../../engine/trace/agent-spans.ts";
 import type { ModelRequested, ModelResponded, TraceEvent } from "../../engine/trace/events.ts";
-import { asText } from "../../engine/trace/json.ts";
+import { jsonValueToText } from "../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Message } from "../../engine/trace/thread.ts";
 import { type ToolCall, toolCallsOf } from "../../engine/trace/views.ts";
 
 /** A plain number is an integer. */
-export type Attributes = Record<string, string | number | { double: number } | undefined>;
+export type SpanAttributes = Record<string, string | number | { double: number } | undefined>;
 
 export interface Span {
   /** Unique in its run, and never 0. */
@@ -18,7 +18,7 @@ export interface Span {
   kind: "internal" | "client";
   startMs: number;
   endMs: number;
-  attributes: Attributes;
+  attributes: SpanAttributes;
   error: string | undefined;
 }
 
@@ -31,27 +31,31 @@ interface SpanOptions {
 type SpanContent = Pick<Span, "name" | "kind" | "endMs" | "attributes" | "error">;
 
 const ROOT_SPAN_ID = 1;
-const idOf = (seq: number): number => ROOT_SPAN_ID + 1 + seq;
+const spanIdOfEvent = (seq: number): number => ROOT_SPAN_ID + 1 + seq;
 
-export function* spansOf(run: StoredRun, events: readonly TraceEvent[], options: SpanOptions): Generator<Span> {
+export function* spansOfRun(run: StoredRun, events: readonly TraceEvent[], options: SpanOptions): Generator<Span> {
   const { agentSpans, owners } = agentSpansOf(events);
   const atMs = (seq: number): number => events[seq]?.atMs ?? 0;
   const span = (seq: number, parent: AgentSpan | undefined, work: SpanContent): Span => {
     work.attributes["gen_ai.conversation.id"] = options.conversationId;
     if (work.error !== undefined) work.attributes["error.type"] = "_OTHER";
-    return Object.assign(work, { id: idOf(seq), parent: parent ? idOf(parent.seq) : ROOT_SPAN_ID, startMs: atMs(seq) });
+    return Object.assign(work, {
+      id: spanIdOfEvent(seq),
+      parent: parent ? spanIdOfEvent(parent.seq) : ROOT_SPAN_ID,
+      startMs: atMs(seq),
+    });
   };
   yield rootSpan(run, options);
   for (const agentSpan of agentSpans)
-    yield span(agentSpan.seq, agentSpan.parent, agentWork(agentSpan, atMs(agentSpan.endSeq)));
+    yield span(agentSpan.seq, agentSpan.parent, agentSpanContent(agentSpan, atMs(agentSpan.endSeq)));
   for (const call of modelCallsOf(events)) {
-    const work = modelWork(call, run.virtualMs);
+    const work = modelSpanContent(call, run.virtualMs);
     if (options.withContent)
-      Object.assign(work.attributes, contentOf(events[call.seq] as ModelRequested, call.response));
+      Object.assign(work.attributes, messageAttributes(events[call.seq] as ModelRequested, call.response));
     yield span(call.seq, owners.get(call.seq), work);
   }
   for (const call of toolCallsOf(events))
-    yield span(call.seq, owners.get(call.seq), toolWork(call, run.virtualMs, options));
+    yield span(call.seq, owners.get(call.seq), toolSpanContent(call, run.virtualMs, options));
 }
 
 function rootSpan(run: StoredRun, { conversationId }: SpanOptions): Span {
@@ -81,7 +85,7 @@ function rootSpan(run: StoredRun, { conversationId }: SpanOptions): Span {
   };
 }
 
-function agentWork({ agent, kind, error }: AgentSpan, endMs: number): SpanContent {
+function agentSpanContent({ agent, kind, error }: AgentSpan, endMs: number): SpanContent {
   const attributes = {
     "gen_ai.operation.name": "invoke_agent",
     "gen_ai.agent.name": agent,
@@ -90,7 +94,7 @@ function agentWork({ agent, kind, error }: AgentSpan, endMs: number): SpanConten
   return { name: `invoke_agent ${agent}`, kind: "internal", endMs, attributes, error };
 }
 
-function modelWork({ agent, response }: ModelCall, lastMs: number): SpanContent {
+function modelSpanContent({ agent, response }: ModelCall, lastMs: number): SpanContent {
   const usage = response?.usage;
   const [, provider = "offbook", model] = usage?.model?.match(/^(?:([^/]+)\/)?(.+)$/s) ?? [];
   return {
@@ -113,7 +117,7 @@ function modelWork({ agent, response }: ModelCall, lastMs: number): SpanContent 
   };
 }
 
-function toolWork(call: ToolCall, lastMs: number, { withContent }: SpanOptions): SpanContent {
+function toolSpanContent(call: ToolCall, lastMs: number, { withContent }: SpanOptions): SpanContent {
   const { id, name, agent, input, output, error, atMs, durationMs } = call;
   return {
     name: `execute_tool ${name}`,
@@ -126,28 +130,31 @@ function toolWork(call: ToolCall, lastMs: number, { withContent }: SpanOptions):
       "gen_ai.tool.type": "function",
       "gen_ai.tool.call.id": String(id),
       "gen_ai.agent.name": agent,
-      "gen_ai.tool.call.arguments": withContent ? asText(input) : undefined,
-      "gen_ai.tool.call.result": withContent && output !== undefined ? asText(output) : undefined,
+      "gen_ai.tool.call.arguments": withContent ? jsonValueToText(input) : undefined,
+      "gen_ai.tool.call.result": withContent && output !== undefined ? jsonValueToText(output) : undefined,
     },
   };
 }
 
 /** Like the trace, it gives only what is new in a request: whole histories would grow with the square of the talk. */
-function contentOf({ instructions, keep, add }: ModelRequested, response: ModelResponded | undefined): Attributes {
+function messageAttributes(
+  { instructions, keep, add }: ModelRequested,
+  response: ModelResponded | undefined,
+): SpanAttributes {
   const answered = response && response.error === undefined && !response.cancelled;
   const answer = answered && {
-    ...chatMessage({ role: "assistant", text: response.text ?? "", calls: response.calls }),
+    ...toGenAiMessage({ role: "assistant", text: response.text ?? "", calls: response.calls }),
     finish_reason: response.calls?.length ? "tool_call" : (response.finishReason ?? "stop").replace("-", "_"),
   };
   return {
     "gen_ai.system_instructions": instructions ? JSON.stringify([{ type: "text", content: instructions }]) : undefined,
-    "gen_ai.input.messages": JSON.stringify(add.map(chatMessage)),
+    "gen_ai.input.messages": JSON.stringify(add.map(toGenAiMessage)),
     "offbook.input.earlier_messages": keep,
     "gen_ai.output.messages": answer ? JSON.stringify([answer]) : undefined,
   };
 }
 
-function chatMessage(message: Message): { role: string; parts: object[] } {
+function toGenAiMessage(message: Message): { role: string; parts: object[] } {
   const { role, text } = message;
   if (role === "tool")
     return { role, parts: [{ type: "tool_call_response", id: String(message.call), response: text }] };

@@ -1,36 +1,39 @@
 /** What a reader must know before acting on a comparison's figures. */
-import { countsOf } from "../statistics/tally.ts";
-import { plural } from "../text.ts";
-import type { Pairing } from "./pairing.ts";
+import { sumVerdictCounts } from "../statistics/tally.ts";
+import { countWithNoun } from "../text.ts";
+import type { PairedCases } from "./pairing.ts";
 
-const MOST_NAMES = 3;
+const MAX_UNPAIRED_NAMES_SHOWN = 3;
 
-type Pair = Pairing["pairs"][number];
+type CaseResultPair = PairedCases["pairs"][number];
 
-const hasFixedModel = (pair: Pair): boolean => pair.every(({ planned }) => planned.facts.fixedModel);
+const bothUseScriptedModel = (pair: CaseResultPair): boolean => pair.every(({ planned }) => planned.facts.fixedModel);
 
 /** Whether two variants have scripts for models, and differ in nothing but these keys. */
-function areScriptedAlike(pair: Pair, keys: readonly string[]): boolean {
+function areScriptedAndDifferOnlyIn(pair: CaseResultPair, keys: readonly string[]): boolean {
   const overrides = pair.flatMap(({ planned }) => planned.facts.overrides);
   const areVariants = pair[0].variant !== pair[1].variant;
-  return areVariants && hasFixedModel(pair) && overrides.length > 0 && overrides.every((key) => keys.includes(key));
+  return (
+    areVariants && bothUseScriptedModel(pair) && overrides.length > 0 && overrides.every((key) => keys.includes(key))
+  );
 }
 
 /** A script cannot react to a prompt, nor behave as the model that it is `like`, so a tie between two shows nothing. */
-export const isBehaviourUntested = (pair: Pair): boolean => areScriptedAlike(pair, ["instructions", "model"]);
+export const isBehaviourUntested = (pair: CaseResultPair): boolean =>
+  areScriptedAndDifferOnlyIn(pair, ["instructions", "model"]);
 
 /** `fewest` is how many scenarios a finding takes. */
-export function caveatsOf({ baseline, variant, pairs, unpaired }: Pairing, fewest: number): string[] {
+export function comparisonCaveats({ baseline, variant, pairs, unpaired }: PairedCases, fewest: number): string[] {
   const scenarios = (count: number): string =>
-    count === pairs.length && count > 1 ? `all ${count} scenarios` : plural(count, "scenario");
+    count === pairs.length && count > 1 ? `all ${count} scenarios` : countWithNoun(count, "scenario");
   const sides = pairs.flat();
-  const before = countsOf(pairs.map(([side]) => side));
-  const after = countsOf(pairs.map(([, side]) => side));
-  const untested = pairs.filter((pair) => areScriptedAlike(pair, ["instructions"])).length;
-  const scripted = pairs.filter(hasFixedModel).length - untested;
+  const before = sumVerdictCounts(pairs.map(([side]) => side));
+  const after = sumVerdictCounts(pairs.map(([, side]) => side));
+  const untested = pairs.filter((pair) => areScriptedAndDifferOnlyIn(pair, ["instructions"])).length;
+  const scripted = pairs.filter(bothUseScriptedModel).length - untested;
   const unvaried = pairs.filter((pair) => pair.every(({ trials, varied }) => trials > 1 && !varied)).length;
   const unfinished = sides.reduce((total, { trials, planned }) => total + Math.max(0, planned.trials - trials), 0);
-  const names = unpaired.slice(0, MOST_NAMES).map((name) => `"${name}"`);
+  const names = unpaired.slice(0, MAX_UNPAIRED_NAMES_SHOWN).map((name) => `"${name}"`);
   return [
     untested > 0 &&
       `Only the instructions differ, and the model is a fixed script in ${scenarios(untested)}. ` +
@@ -38,13 +41,14 @@ export function caveatsOf({ baseline, variant, pairs, unpaired }: Pairing, fewes
     scripted > 0 &&
       `The model is a fixed script in ${scenarios(scripted)}: that tests code, and cannot test a prompt or a model.`,
     before.error + after.error > 0 &&
-      `${baseline} has ${plural(before.error, "error")} in ${plural(before.runs, "run")}, and ${variant} has ` +
+      `${baseline} has ${countWithNoun(before.error, "error")} in ${countWithNoun(before.runs, "run")}, and ${variant} has ` +
         `${after.error} in ${after.runs}. They count as not passing and are left out of the other metrics. ` +
         "A verdict on the pass rate is given only if it would hold had they passed.",
     unpaired.length > 0 &&
       `Left out, for not having run on both sides: ${names.join(", ")}` +
-        `${unpaired.length > MOST_NAMES ? ` and ${unpaired.length - MOST_NAMES} more` : ""}.`,
-    unfinished > 0 && `${plural(unfinished, "planned run")} did not take place: this is a shard, or was interrupted.`,
+        `${unpaired.length > MAX_UNPAIRED_NAMES_SHOWN ? ` and ${unpaired.length - MAX_UNPAIRED_NAMES_SHOWN} more` : ""}.`,
+    unfinished > 0 &&
+      `${countWithNoun(unfinished, "planned run")} did not take place: this is a shard, or was interrupted.`,
     pairs.length < fewest &&
       `The scenario is the unit, and "better" or "worse" takes at least ${fewest}, however many trials each has. ` +
         `This comparison has ${pairs.length}.`,

@@ -1,21 +1,28 @@
 /** Says whether a variant, or a later batch, is better or worse than its baseline. */
 import { InputError } from "../../engine/input/errors.ts";
-import { MEASURES, type Measure } from "../../engine/scoring/measures.ts";
-import { unusedInstructions } from "../coverage/names.ts";
-import { holm } from "../statistics/holm.ts";
-import { ALPHA, fewestDifferences, type Interval } from "../statistics/sign-flip.ts";
-import { countsOf, Tally } from "../statistics/tally.ts";
-import { averageOf } from "../statistics/totals.ts";
-import { wilson } from "../statistics/wilson.ts";
-import { caveatsOf, isBehaviourUntested } from "./caveats.ts";
-import { type Estimate, estimate, estimateRate } from "./estimate.ts";
-import { type Batches, type CaseResult, caseResultsOf, type Pairing, pairBatches, pairVariants } from "./pairing.ts";
+import { MEASURE_NAMES, type Measure } from "../../engine/scoring/measures.ts";
+import { unusedInstructionMessages } from "../coverage/names.ts";
+import { holmAdjustedPValues } from "../statistics/holm.ts";
+import { type ConfidenceInterval, minSamplesForSignificance, SIGNIFICANCE_LEVEL } from "../statistics/sign-flip.ts";
+import { RunTally, sumVerdictCounts } from "../statistics/tally.ts";
+import { averageScore } from "../statistics/totals.ts";
+import { wilsonInterval } from "../statistics/wilson.ts";
+import { comparisonCaveats, isBehaviourUntested } from "./caveats.ts";
+import { type DifferenceEstimate, estimateDifference, estimatePassRateDifference } from "./estimate.ts";
+import {
+  type BatchReader,
+  type CaseResult,
+  caseResultsOf,
+  type PairedCases,
+  pairBatches,
+  pairVariants,
+} from "./pairing.ts";
 
-export const DEFAULT_MARGIN = 0.05;
+export const DEFAULT_EQUIVALENCE_MARGIN = 0.05;
 
 export type Metric = "pass" | Measure;
 
-export interface Comparison extends Estimate {
+export interface MetricComparison extends DifferenceEstimate {
   baseline: string;
   variant: string;
   metric: Metric;
@@ -25,15 +32,15 @@ export interface Comparison extends Estimate {
   margin: number;
   verdict: "better" | "worse" | "equivalent" | "inconclusive";
   /** For "pass": Wilson's 95% interval for each side's rate, with the scenarios as the samples. */
-  baselineInterval?: Interval;
-  variantInterval?: Interval;
+  baselineInterval?: ConfidenceInterval;
+  variantInterval?: ConfidenceInterval;
   /** For "pass": how many runs of each side were errors. */
   baselineErrors?: number;
   variantErrors?: number;
 }
 
-export interface Compared {
-  comparisons: Comparison[];
+export interface ComparisonReport {
+  comparisons: MetricComparison[];
   /** Sentences to show beside the comparisons of that baseline and variant. */
   notes: { baseline: string; variant: string; text: string }[];
 }
@@ -46,7 +53,7 @@ export interface CompareOptions {
 }
 
 /** A batch without variants has no comparisons. */
-export function compareVariants(store: Batches, batch: number, options: CompareOptions = {}): Compared {
+export function compareVariants(store: BatchReader, batch: number, options: CompareOptions = {}): ComparisonReport {
   const { baseline, margin } = options;
   const plan = store.plan(batch);
   const names = new Set(plan.map(({ variant }) => variant));
@@ -54,20 +61,27 @@ export function compareVariants(store: Batches, batch: number, options: CompareO
     throw new InputError(`Batch ${batch} has no variant ${baseline}. It has: ${[...names].join(", ")}.`);
   }
   if (names.size < 2) return { comparisons: [], notes: [] };
-  const tally = Tally.of(store.runs(batch));
-  const unusedVariants = unusedInstructions(plan, tally.askedModels);
-  return compare(pairVariants(plan, caseResultsOf(plan, tally), baseline), margin, unusedVariants);
+  const tally = RunTally.of(store.runs(batch));
+  const unusedVariants = unusedInstructionMessages(plan, tally.askedModels);
+  return comparePairings(pairVariants(plan, caseResultsOf(plan, tally), baseline), margin, unusedVariants);
 }
 
-export function compareBatches(store: Batches, baseline: number, batch: number, margin?: number): Compared {
-  return compare(pairBatches(store, baseline, batch), margin);
+export function compareBatches(store: BatchReader, baseline: number, batch: number, margin?: number): ComparisonReport {
+  return comparePairings(pairBatches(store, baseline, batch), margin);
 }
 
 /** A variant in `unusedVariants` has a fault, described there, that makes a tie with it mean nothing. */
-function compare(pairings: Pairing[], margin = DEFAULT_MARGIN, unusedVariants = new Map<string, string>()): Compared {
-  const byMetric = [comparePassRates(pairings, margin), ...MEASURES.map((of) => compareMeasure(pairings, of, margin))];
-  const compared: Compared = { comparisons: [], notes: [] };
-  const fewest = fewestDifferences(pairings.filter(({ pairs }) => pairs.length > 0).length || 1);
+function comparePairings(
+  pairings: PairedCases[],
+  margin = DEFAULT_EQUIVALENCE_MARGIN,
+  unusedVariants = new Map<string, string>(),
+): ComparisonReport {
+  const byMetric = [
+    comparePassRates(pairings, margin),
+    ...MEASURE_NAMES.map((of) => compareMeasure(pairings, of, margin)),
+  ];
+  const compared: ComparisonReport = { comparisons: [], notes: [] };
+  const fewest = minSamplesForSignificance(pairings.filter(({ pairs }) => pairs.length > 0).length || 1);
   for (const pairing of pairings) {
     const { baseline, variant, pairs } = pairing;
     const faults = [baseline, variant].flatMap((name) => unusedVariants.get(name) ?? []);
@@ -79,18 +93,20 @@ function compare(pairings: Pairing[], margin = DEFAULT_MARGIN, unusedVariants = 
       if (comparison.scenarios < fewest) comparison.detectable = null;
       compared.comparisons.push(comparison);
     }
-    compared.notes.push(...[...faults, ...caveatsOf(pairing, fewest)].map((text) => ({ baseline, variant, text })));
+    compared.notes.push(
+      ...[...faults, ...comparisonCaveats(pairing, fewest)].map((text) => ({ baseline, variant, text })),
+    );
   }
   return compared;
 }
 
-type ComparisonsByPairing = Map<Pairing, Comparison>;
+type ComparisonsByPairing = Map<PairedCases, MetricComparison>;
 
-function comparePassRates(pairings: Pairing[], margin: number): ComparisonsByPairing {
+function comparePassRates(pairings: PairedCases[], margin: number): ComparisonsByPairing {
   const rate = ({ pass, error, trials }: CaseResult, errorsPass: boolean): number =>
     (errorsPass ? pass + error : pass) / trials;
   const withErrorsPassing = (side?: 0 | 1): ComparisonsByPairing =>
-    judge(pairings, "pass", margin, ({ pairs }) =>
+    compareMetric(pairings, "pass", margin, ({ pairs }) =>
       pairs.map(([before, after]) => [rate(before, side === 0), rate(after, side === 1)]),
     );
   const family = withErrorsPassing();
@@ -101,47 +117,54 @@ function comparePassRates(pairings: Pairing[], margin: number): ComparisonsByPai
     if (extremes.some((other) => other.get(pairing)?.verdict !== comparison.verdict)) {
       comparison.verdict = "inconclusive";
     }
-    comparison.baselineInterval = wilson(comparison.baselineMean, comparison.scenarios);
-    comparison.variantInterval = wilson(comparison.variantMean, comparison.scenarios);
-    comparison.baselineErrors = countsOf(pairing.pairs.map(([before]) => before)).error;
-    comparison.variantErrors = countsOf(pairing.pairs.map(([, after]) => after)).error;
+    comparison.baselineInterval = wilsonInterval(comparison.baselineMean, comparison.scenarios);
+    comparison.variantInterval = wilsonInterval(comparison.variantMean, comparison.scenarios);
+    comparison.baselineErrors = sumVerdictCounts(pairing.pairs.map(([before]) => before)).error;
+    comparison.variantErrors = sumVerdictCounts(pairing.pairs.map(([, after]) => after)).error;
   }
   return family;
 }
 
-function compareMeasure(pairings: Pairing[], measure: Measure, margin: number): ComparisonsByPairing {
-  return judge(pairings, measure, margin, ({ pairs }) =>
+function compareMeasure(pairings: PairedCases[], measure: Measure, margin: number): ComparisonsByPairing {
+  return compareMetric(pairings, measure, margin, ({ pairs }) =>
     pairs
-      .map((pair) => pair.map(({ totals }) => averageOf(totals, measure)))
+      .map((pair) => pair.map(({ totals }) => averageScore(totals, measure)))
       .filter((values): values is [number, number] => !values.includes(null)),
   );
 }
 
 /** Judges one metric for all the pairings at once, since each one's p-value is corrected for the others. */
-function judge(
-  pairings: Pairing[],
+function compareMetric(
+  pairings: PairedCases[],
   metric: Metric,
   share: number,
-  valuesOf: (pairing: Pairing) => [before: number, after: number][],
+  valuesOf: (pairing: PairedCases) => [before: number, after: number][],
 ): ComparisonsByPairing {
   const isRate = metric === "pass";
   const known = pairings.flatMap((pairing) => {
     const values = valuesOf(pairing);
-    return values.length === 0 ? [] : [{ pairing, found: isRate ? estimateRate(values) : estimate(values) }];
+    return values.length === 0
+      ? []
+      : [{ pairing, found: isRate ? estimatePassRateDifference(values) : estimateDifference(values) }];
   });
-  const ps = holm(known.map(({ found }) => found.unadjustedP));
+  const ps = holmAdjustedPValues(known.map(({ found }) => found.unadjustedP));
   return new Map(
     known.map(({ pairing, found }, index) => {
       const { baseline, variant } = pairing;
       const p = ps[index] as number;
       const margin = isRate ? share : share * found.baselineMean;
-      const verdict = verdictOf(isRate ? found.difference : -found.difference, found.interval, p, margin);
+      const verdict = comparisonVerdict(isRate ? found.difference : -found.difference, found.interval, p, margin);
       return [pairing, { baseline, variant, metric, ...found, p, margin, verdict }];
     }),
   );
 }
 
-function verdictOf(gain: number, interval: Interval | null, p: number, margin: number): Comparison["verdict"] {
-  if (p <= ALPHA) return gain > 0 ? "better" : "worse";
+function comparisonVerdict(
+  gain: number,
+  interval: ConfidenceInterval | null,
+  p: number,
+  margin: number,
+): MetricComparison["verdict"] {
+  if (p <= SIGNIFICANCE_LEVEL) return gain > 0 ? "better" : "worse";
   return interval?.every((end) => Math.abs(end) <= margin) ? "equivalent" : "inconclusive";
 }

@@ -1,35 +1,35 @@
 /** How each metric is written for a reader. */
-import { count, dollars, duration, percent } from "../text.ts";
-import type { Comparison, Metric } from "./compare.ts";
+import { formatCount, formatDollars, formatDuration, formatPercent } from "../text.ts";
+import type { Metric, MetricComparison } from "./compare.ts";
 
 const METRIC_FORMATTERS: Record<Metric, (value: number) => string> = {
-  pass: percent,
-  latency: duration,
-  cost: dollars,
-  tokens: count,
+  pass: formatPercent,
+  latency: formatDuration,
+  cost: formatDollars,
+  tokens: formatCount,
   calls: (calls) => calls.toLocaleString("en-US", { maximumFractionDigits: 2 }),
 };
 
-export function formatFigure(metric: Metric, value: number): string {
+export function formatMetricValue(metric: Metric, value: number): string {
   return METRIC_FORMATTERS[metric](value);
 }
 
 /** With its sign. Pass rates differ by points, not by per cent. */
 export function formatDifference(metric: Metric, value: number): string {
   const sign = value < 0 ? "-" : "+";
-  return `${value === 0 ? "" : sign}${formatSize(metric, Math.abs(value))}`;
+  return `${value === 0 ? "" : sign}${formatDifferenceSize(metric, Math.abs(value))}`;
 }
 
-function formatSize(metric: Metric, value: number): string {
-  return formatFigure(metric, value).replace("%", " pts");
+function formatDifferenceSize(metric: Metric, value: number): string {
+  return formatMetricValue(metric, value).replace("%", " pts");
 }
 
-export function formatP(p: number): string {
+export function formatPValue(p: number): string {
   return p < 0.001 ? "<0.001" : p.toFixed(3);
 }
 
 /** What follows a verdict. */
-export function qualifier({ metric, verdict, margin, detectable }: Comparison): string {
-  if (verdict === "equivalent") return ` within ${formatSize(metric, margin)}`;
-  return verdict === "inconclusive" && detectable ? `, could detect ${formatSize(metric, detectable)}` : "";
+export function verdictMarginSuffix({ metric, verdict, margin, detectable }: MetricComparison): string {
+  if (verdict === "equivalent") return ` within ${formatDifferenceSize(metric, margin)}`;
+  return verdict === "inconclusive" && detectable ? `, could detect ${formatDifferenceSize(metric, detectable)}` : "";
 }

@@ -1,9 +1,9 @@
 /** Decides what is compared with what, scenario by scenario. */
 import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
-import { type CaseTally, caseKey, Tally } from "../statistics/tally.ts";
+import { type CaseTally, caseKey, RunTally } from "../statistics/tally.ts";
 
 /** What comparing needs of a store. */
-export interface Batches {
+export interface BatchReader {
   plan(batch: number): PlannedCase[];
   runs(batch: number): Iterable<RunRow>;
 }
@@ -11,7 +11,7 @@ export interface Batches {
 /** One scenario on one side: what was planned, and what ran. */
 export type CaseResult = CaseTally & { planned: PlannedCase };
 
-export interface Pairing {
+export interface PairedCases {
   baseline: string;
   variant: string;
   pairs: [before: CaseResult, after: CaseResult][];
@@ -20,7 +20,7 @@ export interface Pairing {
 }
 
 /** The sides that ran, in the order of the plan. */
-export function caseResultsOf(plan: readonly PlannedCase[], { cases }: Tally): CaseResult[] {
+export function caseResultsOf(plan: readonly PlannedCase[], { cases }: RunTally): CaseResult[] {
   return plan.flatMap((planned) => {
     const tally = cases.get(caseKey(planned));
     return tally ? [{ ...tally, planned }] : [];
@@ -28,7 +28,11 @@ export function caseResultsOf(plan: readonly PlannedCase[], { cases }: Tally): C
 }
 
 /** Sets each variant against `baseline`, or else against the first variant of its scenario. */
-export function pairVariants(plan: readonly PlannedCase[], sides: readonly CaseResult[], baseline?: string): Pairing[] {
+export function pairVariants(
+  plan: readonly PlannedCase[],
+  sides: readonly CaseResult[],
+  baseline?: string,
+): PairedCases[] {
   const firsts = new Map(plan.toReversed().map(({ scenario, variant }) => [scenario, baseline ?? variant]));
   const groups = new Map<string, { before: string; after: string; scenarios: Set<string> }>();
   for (const { scenario, variant: after } of plan) {
@@ -47,8 +51,8 @@ export function pairVariants(plan: readonly PlannedCase[], sides: readonly CaseR
 }
 
 /** Sets each variant of a later batch against the same variant of an earlier one. */
-export function pairBatches(store: Batches, baseline: number, batch: number): Pairing[] {
-  const read = (id: number): CaseResult[] => caseResultsOf(store.plan(id), Tally.of(store.runs(id)));
+export function pairBatches(store: BatchReader, baseline: number, batch: number): PairedCases[] {
+  const read = (id: number): CaseResult[] => caseResultsOf(store.plan(id), RunTally.of(store.runs(id)));
   const [before, after] = [read(baseline), read(batch)];
   const plans = [baseline, batch].flatMap((id) => store.plan(id));
   const variants = new Set(plans.map(({ variant }) => variant));
@@ -69,11 +73,11 @@ function pairByScenario(
   before: CaseResult[],
   after: CaseResult[],
   scenarios: Set<string>,
-): Pick<Pairing, "pairs" | "unpaired"> {
+): Pick<PairedCases, "pairs" | "unpaired"> {
   const byScenario = (sides: CaseResult[]): Map<string, CaseResult> =>
     new Map(sides.map((side) => [side.scenario, side]));
   const [earlier, later] = [byScenario(before), byScenario(after)];
-  const pairs: Pairing["pairs"] = [];
+  const pairs: PairedCases["pairs"] = [];
   const unpaired: string[] = [];
   // In order of name, so that a sampled p-value does not depend on how the suite was split or listed.
   for (const scenario of [...scenarios].sort()) {

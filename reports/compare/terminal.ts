@@ -1,33 +1,35 @@
 import { formatTable } from "../terminal/table.ts";
-import { paint, paragraphs } from "../terminal/text.ts";
-import { oneLine } from "../text.ts";
-import type { Compared, Comparison } from "./compare.ts";
-import { qualifier } from "./figures.ts";
-import { comparisonFigures, type VariantComparison, variantComparisonsOf } from "./variant-comparison.ts";
+import { colourText, joinParagraphs } from "../terminal/text.ts";
+import { toSingleLine } from "../text.ts";
+import type { ComparisonReport, MetricComparison } from "./compare.ts";
+import { verdictMarginSuffix } from "./figures.ts";
+import { comparisonNumberCells, groupComparisonsByVariant, type VariantComparison } from "./variant-comparison.ts";
 
-const COLOURS = { better: "green", worse: "red", equivalent: "cyan", inconclusive: "yellow" } as const;
+const VERDICT_COLOURS = { better: "green", worse: "red", equivalent: "cyan", inconclusive: "yellow" } as const;
 
-const LEGEND =
+const TABLE_LEGEND =
   "Figures are means over the scenarios: latency for a turn, the rest for a conversation. Intervals are 95%.";
 
-export function formatCompared(compared: Compared): string {
+export function formatComparisonReport(compared: ComparisonReport): string {
   const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
-  const sections = variantComparisonsOf(compared).flatMap((group) => [
-    [paint("bold", oneLine(`${group.variant} against ${group.baseline}`))],
-    group.comparisons.length > 0 ? indented(formatTable([heading(group), ...group.comparisons.map(row)])) : [],
-    indented(group.notes.map(oneLine)),
+  const sections = groupComparisonsByVariant(compared).flatMap((group) => [
+    [colourText("bold", toSingleLine(`${group.variant} against ${group.baseline}`))],
+    group.comparisons.length > 0
+      ? indented(formatTable([comparisonHeaderRow(group), ...group.comparisons.map(comparisonRow)]))
+      : [],
+    indented(group.notes.map(toSingleLine)),
   ]);
-  return paragraphs([...sections, [paint("dim", LEGEND)]]);
+  return joinParagraphs([...sections, [colourText("dim", TABLE_LEGEND)]]);
 }
 
-function heading({ baseline, variant }: VariantComparison): string[] {
-  const titles = ["", "scenarios", oneLine(baseline), oneLine(variant), "difference", "p", "verdict"];
-  return titles.map((title) => paint("dim", title));
+function comparisonHeaderRow({ baseline, variant }: VariantComparison): string[] {
+  const titles = ["", "scenarios", toSingleLine(baseline), toSingleLine(variant), "difference", "p", "verdict"];
+  return titles.map((title) => colourText("dim", title));
 }
 
-function row(comparison: Comparison): string[] {
+function comparisonRow(comparison: MetricComparison): string[] {
   const { metric, scenarios, verdict } = comparison;
-  const [difference, before, after, p] = comparisonFigures(comparison, (range) => paint("dim", range));
+  const [difference, before, after, p] = comparisonNumberCells(comparison, (range) => colourText("dim", range));
   return [
     metric,
     `${scenarios}`,
@@ -35,6 +37,6 @@ function row(comparison: Comparison): string[] {
     after,
     difference,
     p,
-    paint(COLOURS[verdict], verdict) + qualifier(comparison),
+    colourText(VERDICT_COLOURS[verdict], verdict) + verdictMarginSuffix(comparison),
   ];
 }

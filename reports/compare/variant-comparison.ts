@@ -1,18 +1,18 @@
 /** Comparisons, grouped and worded as every report shows them. It needs nothing of Node. */
 
-import type { Interval } from "../statistics/sign-flip.ts";
-import type { Compared, Comparison } from "./compare.ts";
-import { formatDifference, formatFigure, formatP } from "./figures.ts";
+import type { ConfidenceInterval } from "../statistics/sign-flip.ts";
+import type { ComparisonReport, MetricComparison } from "./compare.ts";
+import { formatDifference, formatMetricValue, formatPValue } from "./figures.ts";
 
 /** One variant against its baseline. */
 export interface VariantComparison {
   baseline: string;
   variant: string;
-  comparisons: Comparison[];
+  comparisons: MetricComparison[];
   notes: string[];
 }
 
-export function variantComparisonsOf({ comparisons, notes }: Compared): VariantComparison[] {
+export function groupComparisonsByVariant({ comparisons, notes }: ComparisonReport): VariantComparison[] {
   const groups = new Map<string, VariantComparison>();
   const comparisonOf = ({ baseline, variant }: Pick<VariantComparison, "baseline" | "variant">): VariantComparison => {
     const key = `${baseline}\0${variant}`;
@@ -24,7 +24,7 @@ export function variantComparisonsOf({ comparisons, notes }: Compared): VariantC
   return [...groups.values()];
 }
 
-export const comparisonTitles = ({ baseline, variant }: VariantComparison): string[] => [
+export const comparisonColumnTitles = ({ baseline, variant }: VariantComparison): string[] => [
   "Metric",
   "Verdict",
   "Difference",
@@ -34,17 +34,17 @@ export const comparisonTitles = ({ baseline, variant }: VariantComparison): stri
 ];
 
 /** The cells after the metric and the verdict. `mute` sets an interval off from its figure. */
-export function comparisonFigures(
-  comparison: Comparison,
+export function comparisonNumberCells(
+  comparison: MetricComparison,
   mute = (range: string): string => range,
 ): [difference: string, baseline: string, variant: string, p: string] {
   const { metric, difference, interval, p } = comparison;
-  const figure = (format: typeof formatFigure, value: number, range?: Interval | null): string =>
+  const figure = (format: typeof formatMetricValue, value: number, range?: ConfidenceInterval | null): string =>
     format(metric, value) + (range ? mute(` (${range.map((end) => format(metric, end)).join(" to ")})`) : "");
   return [
     figure(formatDifference, difference, interval),
-    figure(formatFigure, comparison.baselineMean, comparison.baselineInterval),
-    figure(formatFigure, comparison.variantMean, comparison.variantInterval),
-    formatP(p),
+    figure(formatMetricValue, comparison.baselineMean, comparison.baselineInterval),
+    figure(formatMetricValue, comparison.variantMean, comparison.variantInterval),
+    formatPValue(p),
   ];
 }

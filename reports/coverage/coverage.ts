@@ -1,5 +1,5 @@
 import type { TransitionKind } from "../../engine/trace/events.ts";
-import type { Flow } from "../../engine/trace/flow.ts";
+import type { FlowCoverage } from "../../engine/trace/flow.ts";
 
 export interface ToolCoverage {
   name: string;
@@ -35,7 +35,7 @@ export class CoverageTally {
   readonly #agents = new Map<string, { entries: number; calls: Map<string, number> }>();
   readonly #transitions = new Map<string, TransitionCoverage>();
 
-  add({ moves, tools }: Flow): void {
+  add({ moves, tools }: FlowCoverage): void {
     for (const [kind, from, to] of moves) {
       const key = `${from ?? ""}\0${to ?? ""}\0${kind}`;
       const transition = this.#transitions.get(key);
@@ -50,14 +50,14 @@ export class CoverageTally {
   }
 
   coverage(): Coverage {
-    const agents = sorted(this.#agents).map(([name, { entries, calls }]) => ({
+    const agents = entriesSortedByKey(this.#agents).map(([name, { entries, calls }]) => ({
       name,
       entries,
-      tools: sorted(calls).map(([tool, count]) => ({ name: tool, calls: count })),
+      tools: entriesSortedByKey(calls).map(([tool, count]) => ({ name: tool, calls: count })),
     }));
     return {
       agents,
-      transitions: sorted(this.#transitions).map(([, transition]) => ({ ...transition })),
+      transitions: entriesSortedByKey(this.#transitions).map(([, transition]) => ({ ...transition })),
       neverCalled: agents.flatMap(({ name: agent, tools }) =>
         tools.filter(({ calls }) => calls === 0).map(({ name: tool }) => ({ agent, tool })),
       ),
@@ -71,13 +71,13 @@ export class CoverageTally {
   }
 }
 
-export function coverageOf(flows: readonly Flow[]): Coverage {
+export function coverageOfFlows(flows: readonly FlowCoverage[]): Coverage {
   const tally = new CoverageTally();
   for (const flow of flows) tally.add(flow);
   return tally.coverage();
 }
 
 /** The order in which workers finish must not show in a report. */
-function sorted<Value>(byKey: ReadonlyMap<string, Value>): [string, Value][] {
+function entriesSortedByKey<Value>(byKey: ReadonlyMap<string, Value>): [string, Value][] {
   return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1));
 }

@@ -3,7 +3,7 @@ import type { PlannedCase } from "../../engine/store/record.ts";
 import type { Coverage } from "./coverage.ts";
 
 /** A sentence for each name that a scenario uses, and that neither its definitions nor any of the traces has. */
-export function unknownNames(
+export function unknownNameMessages(
   plan: readonly { scenario: string; facts: Pick<PlannedCase["facts"], "unconfirmedNames"> }[],
   { agents }: Coverage,
 ): string[] {
@@ -21,7 +21,7 @@ export function unknownNames(
  * Finds the variants whose `instructions` name an agent that no run met, and says what is wrong with each. One
  * conversation may not need that agent, so only a whole batch can tell that the instructions changed nothing.
  */
-export function unusedInstructions(
+export function unusedInstructionMessages(
   plan: readonly PlannedCase[],
   askedModels: ReadonlySet<string>,
 ): Map<string, string> {

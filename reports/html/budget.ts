@@ -1,8 +1,8 @@
 /** JSON that can stand in a script element: with no `<`, nothing in it can end the element or open a comment. */
-export const toScriptJson = (value: unknown): string => JSON.stringify(value).replaceAll("<", "\\u003c");
+export const toScriptSafeJson = (value: unknown): string => JSON.stringify(value).replaceAll("<", "\\u003c");
 
 /** A budget for one part of the file's size. */
-export class Budget {
+export class ByteBudget {
   #bytes: number;
 
   constructor(bytes: number) {
@@ -11,7 +11,7 @@ export class Budget {
 
   /** Spends what `value` takes in the page, if that much is left. */
   admits(value: unknown): boolean {
-    const bytes = Buffer.byteLength(toScriptJson(value)) + 1;
+    const bytes = Buffer.byteLength(toScriptSafeJson(value)) + 1;
     if (bytes > this.#bytes) return false;
     this.#bytes -= bytes;
     return true;

@@ -8,9 +8,9 @@ import type { LatencyParts } from "../../engine/trace/turns.ts";
 import type { VariantComparison } from "../compare/variant-comparison.ts";
 import type { Coverage } from "../coverage/coverage.ts";
 import type { CaseSummary } from "../overview.ts";
-import type { Summary } from "../statistics/tally.ts";
+import type { BatchSummary } from "../statistics/tally.ts";
 
-export type PageSummary = Omit<Summary, "coverage" | "variants">;
+export type PageSummary = Omit<BatchSummary, "coverage" | "variants">;
 
 export interface PageCase extends CaseSummary {
   /** Its place in the suite. */
@@ -19,7 +19,7 @@ export interface PageCase extends CaseSummary {
   failure?: FailureDetail;
 }
 
-export interface PageTiming {
+export interface PageLatencyHistogram {
   variant: string;
   measured: boolean;
   turns: number;
@@ -44,7 +44,7 @@ export interface PageData {
   variants: { name: string; summary: PageSummary }[];
   cases: PageCase[];
   binMs: number;
-  timings: PageTiming[];
+  timings: PageLatencyHistogram[];
   spend: { variant: string; agent: string; bench: boolean; spend: Spend }[];
   coverage: Pick<Coverage, "agents" | "transitions">;
   /** The runs whose traces are here. */

@@ -1,54 +1,65 @@
 import type { FailureDetail } from "../../engine/trace/failure.ts";
 import type { LatencyParts } from "../../engine/trace/turns.ts";
-import { variantComparisonsOf } from "../compare/variant-comparison.ts";
-import { caveatsOf, exampleRunOf, headlineOf, timeSourceOf } from "../headlines.ts";
-import type { Overview, ReportSource, Timing } from "../overview.ts";
+import { groupComparisonsByVariant } from "../compare/variant-comparison.ts";
+import { batchCaveats, batchHeadline, measuredOrModelledLabel, representativeRunOf } from "../headlines.ts";
+import type { Overview, ReportSource, VariantLatencies } from "../overview.ts";
 import { isFailing } from "../statistics/outcome.ts";
-import type { Summary } from "../statistics/tally.ts";
-import { clip, count, roundStep } from "../text.ts";
-import { Budget } from "./budget.ts";
-import { type PageCase, type PageData, type PageSummary, type PageTiming, RUN_ID_PLACEHOLDER } from "./data.ts";
-import { chooseTraces, describeLeftOut, leftOutIds } from "./traces.ts";
+import type { BatchSummary } from "../statistics/tally.ts";
+import { formatCount, roundUpAxisStep, truncateText } from "../text.ts";
+import { ByteBudget } from "./budget.ts";
+import {
+  type PageCase,
+  type PageData,
+  type PageLatencyHistogram,
+  type PageSummary,
+  RUN_ID_PLACEHOLDER,
+} from "./data.ts";
+import { chooseTracesToEmbed, describeOmittedTraces, omittedRunIdRanges } from "./traces.ts";
 
-const TRACES_BYTES = 9_800_000;
-const CASES_BYTES = 3_500_000;
+const MAX_TRACES_BYTES = 9_800_000;
+const MAX_CASES_BYTES = 3_500_000;
 /** For each of the other lists. */
-const LIST_BYTES = 100_000;
-const LONGEST_REASON = 600;
-const LONGEST_OBJECTION = 20_000;
+const MAX_LIST_BYTES = 100_000;
+const MAX_FAILURE_TEXT_CHARS = 600;
+const MAX_GATE_MESSAGE_CHARS = 20_000;
 const HISTOGRAM_BINS = 24;
 
 export function pageDataOf(overview: Overview, source: ReportSource): PageData {
   const { batch, summary, variants, timings, objection } = overview;
   const leftOut: string[] = [];
-  const list = <Item>(what: string, items: Item[], bytes: number = LIST_BYTES): Item[] => {
-    const budget = new Budget(bytes);
+  const list = <Item>(what: string, items: Item[], bytes: number = MAX_LIST_BYTES): Item[] => {
+    const budget = new ByteBudget(bytes);
     const kept = items.filter((item) => budget.admits(item));
-    if (kept.length < items.length) leftOut.push(`It lists ${count(kept.length)} of ${count(items.length)} ${what}.`);
+    if (kept.length < items.length)
+      leftOut.push(`It lists ${formatCount(kept.length)} of ${formatCount(items.length)} ${what}.`);
     return kept;
   };
 
-  const cases = list("scenarios and variants, taking those that failed first", casesOf(overview, source), CASES_BYTES);
-  const { runs, traces } = chooseTraces(cases, source, new Budget(TRACES_BYTES));
-  leftOut.unshift(...describeLeftOut(runs, overview));
-  const binMs = binWidthMs(timings);
+  const cases = list(
+    "scenarios and variants, taking those that failed first",
+    pageCasesFailingFirst(overview, source),
+    MAX_CASES_BYTES,
+  );
+  const { runs, traces } = chooseTracesToEmbed(cases, source, new ByteBudget(MAX_TRACES_BYTES));
+  leftOut.unshift(...describeOmittedTraces(runs, overview));
+  const binMs = histogramBinWidthMs(timings);
   return {
     batch: { id: batch.id, startedAt: batch.startedAt, seed: batch.options.seed },
-    headline: headlineOf(overview),
-    objection: objection && clip(objection, LONGEST_OBJECTION),
-    groups: list("comparisons", variantComparisonsOf(overview.compared)),
-    caveats: caveatsOf(overview),
-    summary: pageSummary(summary),
-    timeSource: timeSourceOf(timings),
+    headline: batchHeadline(overview),
+    objection: objection && truncateText(objection, MAX_GATE_MESSAGE_CHARS),
+    groups: list("comparisons", groupComparisonsByVariant(overview.compared)),
+    caveats: batchCaveats(overview),
+    summary: toPageSummary(summary),
+    timeSource: measuredOrModelledLabel(timings),
     variants: list(
       "variants",
-      variants.map(({ name, summary }) => ({ name, summary: pageSummary(summary) })),
+      variants.map(({ name, summary }) => ({ name, summary: toPageSummary(summary) })),
     ),
     cases: cases.sort((a, b) => a.order - b.order),
     binMs,
     timings: list(
       "latency distributions",
-      timings.map((timing) => pageTiming(timing, binMs)),
+      timings.map((timing) => toLatencyHistogram(timing, binMs)),
     ),
     spend: list(
       "rows of tokens and cost",
@@ -61,7 +72,7 @@ export function pageDataOf(overview: Overview, source: ReportSource): PageData {
     runs,
     traces,
     leftOut,
-    leftOutIds: leftOutIds(runs, overview),
+    leftOutIds: omittedRunIdRanges(runs, overview),
     commands: {
       show: source.command("show", RUN_ID_PLACEHOLDER),
       replay: source.command("replay", RUN_ID_PLACEHOLDER),
@@ -69,35 +80,42 @@ export function pageDataOf(overview: Overview, source: ReportSource): PageData {
   };
 }
 
-const pageSummary = ({ coverage: _coverage, variants: _variants, ...rest }: Summary): PageSummary => rest;
+const toPageSummary = ({ coverage: _coverage, variants: _variants, ...rest }: BatchSummary): PageSummary => rest;
 
 /** Those that fail come first, then the other variants of their scenarios. */
-function casesOf({ cases }: Overview, { store }: ReportSource): PageCase[] {
+function pageCasesFailingFirst({ cases }: Overview, { store }: ReportSource): PageCase[] {
   const failing = new Set(cases.filter(isFailing).map(({ scenario }) => scenario));
   const rank = (each: PageCase): number => (isFailing(each) ? 0 : failing.has(each.scenario) ? 1 : 2);
   return cases
     .map((each, order) => {
-      const failure = isFailing(each) ? store.run(exampleRunOf(each)?.id).summary.failures[0] : undefined;
+      const failure = isFailing(each) ? store.run(representativeRunOf(each)?.id).summary.failures[0] : undefined;
       return { ...each, order, failure: failure && clipFailure(failure) };
     })
     .sort((a, b) => rank(a) - rank(b));
 }
 
 function clipFailure({ message, expected, received }: FailureDetail): FailureDetail {
-  const short = (text: string | undefined): string | undefined => text && clip(text, LONGEST_REASON);
-  return { message: clip(message, LONGEST_REASON), expected: short(expected), received: short(received) };
+  const short = (text: string | undefined): string | undefined => text && truncateText(text, MAX_FAILURE_TEXT_CHARS);
+  return {
+    message: truncateText(message, MAX_FAILURE_TEXT_CHARS),
+    expected: short(expected),
+    received: short(received),
+  };
 }
 
 /** A round width at which the bins reach each 99th percentile, so that one outlier cannot flatten the chart. */
-function binWidthMs(timings: readonly Timing[]): number {
+function histogramBinWidthMs(timings: readonly VariantLatencies[]): number {
   const reachMs = timings.reduce(
     (most, { latencies }) => Math.max(most, latencies.percentile(0.99) ?? 0),
     HISTOGRAM_BINS,
   );
-  return roundStep(reachMs / (HISTOGRAM_BINS - 2));
+  return roundUpAxisStep(reachMs / (HISTOGRAM_BINS - 2));
 }
 
-function pageTiming({ variant, measured, latencies, parts }: Timing, binMs: number): PageTiming {
+function toLatencyHistogram(
+  { variant, measured, latencies, parts }: VariantLatencies,
+  binMs: number,
+): PageLatencyHistogram {
   const bins = new Array<number>(HISTOGRAM_BINS).fill(0);
   for (const [latencyMs, turns] of latencies.counts) {
     const bin = Math.min(HISTOGRAM_BINS - 1, Math.floor(latencyMs / binMs));

@@ -1,18 +1,18 @@
 /** The HTML report: one file that holds its data, its code and its styles, and may load nothing else. */
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { packageFile } from "../../engine/input/package-file.ts";
+import { packageFilePath } from "../../engine/input/package-file.ts";
 import type { Overview, ReportSource } from "../overview.ts";
-import { toScriptJson } from "./budget.ts";
+import { toScriptSafeJson } from "./budget.ts";
 import { DATA_ELEMENT_ID } from "./data.ts";
 import { pageDataOf } from "./page-data.ts";
 
 /** `npm run build` bundles these from the sources in page/. */
-const bundled = (name: string): string => readFileSync(packageFile(`dist/page/${name}`), "utf8");
+const readBundledAsset = (name: string): string => readFileSync(packageFilePath(`dist/page/${name}`), "utf8");
 const cspHash = (text: string): string => `'sha256-${hash("sha256", text, "base64")}'`;
 
 export function* htmlReport(overview: Overview, source: ReportSource): Generator<string> {
-  const [script, style] = [bundled("main.js"), bundled("main.css")];
+  const [script, style] = [readBundledAsset("main.js"), readBundledAsset("main.css")];
   const policy = [
     "default-src 'none'",
     `script-src ${cspHash(script)}`,
@@ -34,7 +34,7 @@ export function* htmlReport(overview: Overview, source: ReportSource): Generator
 </head>
 <body>
 <noscript>This report needs JavaScript. It makes no requests.</noscript>
-<script type="application/json" id="${DATA_ELEMENT_ID}">${toScriptJson(pageDataOf(overview, source))}</script>
+<script type="application/json" id="${DATA_ELEMENT_ID}">${toScriptSafeJson(pageDataOf(overview, source))}</script>
 <script>${script}</script>
 </body>
 </html>

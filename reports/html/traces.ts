@@ -1,21 +1,21 @@
 /** Chooses the traces that the page holds. */
-import { exampleRunOf } from "../headlines.ts";
-import type { CaseSummary, Overview, ReportSource, Sample } from "../overview.ts";
+import { representativeRunOf } from "../headlines.ts";
+import type { CaseSummary, Overview, ReportSource, SampledRun } from "../overview.ts";
 import { isFailing } from "../statistics/outcome.ts";
-import { count, plural } from "../text.ts";
-import type { Budget } from "./budget.ts";
+import { countWithNoun, formatCount } from "../text.ts";
+import type { ByteBudget } from "./budget.ts";
 import type { PageData, PageRun } from "./data.ts";
 
-const MOST_RUNS = 5000;
+const MAX_EMBEDDED_RUNS = 5000;
 
-export function chooseTraces(
+export function chooseTracesToEmbed(
   cases: readonly CaseSummary[],
   { store }: ReportSource,
-  budget: Budget,
+  budget: ByteBudget,
 ): Pick<PageData, "runs" | "traces"> {
   const runs: PageRun[] = [];
   const traces: PageData["traces"] = {};
-  for (const { id, digest } of byPriority(cases).slice(0, MOST_RUNS)) {
+  for (const { id, digest } of runsByEmbedPriority(cases).slice(0, MAX_EMBEDDED_RUNS)) {
     const { summary, batch: _batch, reason: _reason, ...row } = store.run(id);
     const run = { ...row, failures: summary.failures, measured: summary.measured };
     const trace = digest in traces ? {} : { [digest]: store.events(id) };
@@ -27,11 +27,11 @@ export function chooseTraces(
 }
 
 /** A run for each failure, then a passing one to lay beside it, then one for every other case, and so round again. */
-function byPriority(cases: readonly CaseSummary[]): Sample[] {
+function runsByEmbedPriority(cases: readonly CaseSummary[]): SampledRun[] {
   const troubled = new Set(cases.filter(({ pass, trials }) => pass < trials).map(({ scenario }) => scenario));
   const ranked = cases.flatMap((each) => {
     const seen = { pass: 0, fail: 0, error: 0 };
-    const example = isFailing(each) ? exampleRunOf(each) : undefined;
+    const example = isFailing(each) ? representativeRunOf(each) : undefined;
     return each.samples.map((sample) => {
       const group = sample === example ? 0 : sample.verdict !== "pass" ? 1 : troubled.has(each.scenario) ? 2 : 3;
       return { sample, round: seen[sample.verdict]++, group };
@@ -40,19 +40,19 @@ function byPriority(cases: readonly CaseSummary[]): Sample[] {
   return ranked.sort((a, b) => a.round - b.round || a.group - b.group).map(({ sample }) => sample);
 }
 
-export function describeLeftOut(runs: readonly PageRun[], { summary }: Overview): string[] {
+export function describeOmittedTraces(runs: readonly PageRun[], { summary }: Overview): string[] {
   const missing = summary.runs - runs.length;
   if (missing === 0) return [];
   const notPassed = summary.runs - summary.pass - runs.filter(({ verdict }) => verdict !== "pass").length;
   return [
-    `This file holds the traces of ${count(runs.length)} of ${plural(summary.runs, "run")}. ` +
-      `It left out ${count(missing - notPassed)} that passed and ${count(notPassed)} that did not. ` +
+    `This file holds the traces of ${formatCount(runs.length)} of ${countWithNoun(summary.runs, "run")}. ` +
+      `It left out ${formatCount(missing - notPassed)} that passed and ${formatCount(notPassed)} that did not. ` +
       "Every figure counts every run.",
   ];
 }
 
 /** The gaps between the runs that are here. */
-export function leftOutIds(runs: readonly PageRun[], { ids: [first, last], summary }: Overview): string {
+export function omittedRunIdRanges(runs: readonly PageRun[], { ids: [first, last], summary }: Overview): string {
   if (runs.length === summary.runs) return "";
   const ranges: string[] = [];
   let next = first;

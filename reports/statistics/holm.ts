@@ -1,5 +1,5 @@
 /** Adjusts p-values so that the chance of any false finding among them stays at the test's level. Holm (1979). */
-export function holm(ps: readonly number[]): number[] {
+export function holmAdjustedPValues(ps: readonly number[]): number[] {
   const adjusted = [...ps];
   let least = 0;
   const ascending = [...ps.entries()].sort(([, a], [, b]) => a - b);

@@ -5,28 +5,29 @@
  */
 import { randomStream } from "../../engine/world/random.ts";
 
-export const ALPHA = 0.05;
+export const SIGNIFICANCE_LEVEL = 0.05;
 
-export type Interval = [low: number, high: number];
+export type ConfidenceInterval = [low: number, high: number];
 
 /** How many values are few enough to go through every subset. The interval has to sort them, so it gives up sooner. */
-const EXACT_TEST_UP_TO = 20;
-const EXACT_INTERVAL_UP_TO = 14;
-const SAMPLED_SUBSETS = 20_000;
-const VALUES_PER_BLOCK = 10;
-const BLOCK_BIT_MASK = 2 ** VALUES_PER_BLOCK - 1;
+const MAX_VALUES_FOR_EXACT_TEST = 20;
+const MAX_VALUES_FOR_EXACT_INTERVAL = 14;
+const SUBSET_SAMPLE_COUNT = 20_000;
+const VALUES_PER_SUM_TABLE = 10;
+const SUM_TABLE_INDEX_MASK = 2 ** VALUES_PER_SUM_TABLE - 1;
 /** Sums that differ by less than this share of the data are ties that rounding has split. */
 const ROUNDING_TOLERANCE = 1e-12;
 
 /** With fewer differences, even all of one sign are not significant once corrected for that many comparisons. */
-export const fewestDifferences = (comparisons: number): number => Math.ceil(Math.log2((2 * comparisons) / ALPHA));
+export const minSamplesForSignificance = (comparisons: number): number =>
+  Math.ceil(Math.log2((2 * comparisons) / SIGNIFICANCE_LEVEL));
 
 /** The two-sided p-value for a mean of zero. Fisher (1935), The Design of Experiments. */
-export function signFlipP(differences: readonly number[]): number {
+export function signFlipPValue(differences: readonly number[]): number {
   // A tie is the same under either sign.
   const values = differences.filter((value) => value !== 0);
   const tolerance = ROUNDING_TOLERANCE * values.reduce((total, value) => total + Math.abs(value), 0);
-  const sums = subsetSums(values, EXACT_TEST_UP_TO);
+  const sums = exactOrSampledSubsetSums(values, MAX_VALUES_FOR_EXACT_TEST);
   let below = 0;
   let above = 0;
   for (const sum of sums) {
@@ -37,12 +38,12 @@ export function signFlipP(differences: readonly number[]): number {
 }
 
 /** The means that the test would not reject; null if it could reject none. Hartigan (1969), JASA 64. */
-export function signFlipInterval(differences: readonly number[]): Interval | null {
-  const sums = subsetSums(differences, EXACT_INTERVAL_UP_TO);
-  const sizes = subsetSums(new Array(differences.length).fill(1), EXACT_INTERVAL_UP_TO);
+export function signFlipInterval(differences: readonly number[]): ConfidenceInterval | null {
+  const sums = exactOrSampledSubsetSums(differences, MAX_VALUES_FOR_EXACT_INTERVAL);
+  const sizes = exactOrSampledSubsetSums(new Array(differences.length).fill(1), MAX_VALUES_FOR_EXACT_INTERVAL);
   const means = sums.map((sum, index) => sum / (sizes[index] as number)).filter((mean) => !Number.isNaN(mean));
   // An empty subset has no mean, and counts in both tails.
-  const rank = Math.floor((ALPHA / 2) * sums.length) - (sums.length - means.length);
+  const rank = Math.floor((SIGNIFICANCE_LEVEL / 2) * sums.length) - (sums.length - means.length);
   if (rank < 0) return null;
   means.sort();
   return [means[rank] as number, means[means.length - 1 - rank] as number];
@@ -52,26 +53,27 @@ export function signFlipInterval(differences: readonly number[]): Interval | nul
  * The sum of each subset, or of a sample of them that depends only on how many values there are. The first is always
  * the empty one, which keeps a sampled p-value valid: Phipson and Smyth (2010), SAGMB 9.
  */
-function subsetSums(values: readonly number[], exactUpTo: number): Float64Array {
-  if (values.length <= exactUpTo) return everySum(values);
+function exactOrSampledSubsetSums(values: readonly number[], exactUpTo: number): Float64Array {
+  if (values.length <= exactUpTo) return allSubsetSums(values);
   const random = randomStream("sign flips");
-  const sums = new Float64Array(SAMPLED_SUBSETS);
-  for (let start = 0; start < values.length; start += 3 * VALUES_PER_BLOCK) {
+  const sums = new Float64Array(SUBSET_SAMPLE_COUNT);
+  for (let start = 0; start < values.length; start += 3 * VALUES_PER_SUM_TABLE) {
     // The bits of one draw pick a subset of three whole blocks.
     const block = (offset: number): Float64Array =>
-      everySum(Array.from({ length: VALUES_PER_BLOCK }, (_, index) => values[start + offset + index] ?? 0));
-    const [low, middle, high] = [block(0), block(VALUES_PER_BLOCK), block(2 * VALUES_PER_BLOCK)];
-    for (let draw = 1; draw < SAMPLED_SUBSETS; draw++) {
-      const bits = (random() * 2 ** (3 * VALUES_PER_BLOCK)) | 0;
+      allSubsetSums(Array.from({ length: VALUES_PER_SUM_TABLE }, (_, index) => values[start + offset + index] ?? 0));
+    const [low, middle, high] = [block(0), block(VALUES_PER_SUM_TABLE), block(2 * VALUES_PER_SUM_TABLE)];
+    for (let draw = 1; draw < SUBSET_SAMPLE_COUNT; draw++) {
+      const bits = (random() * 2 ** (3 * VALUES_PER_SUM_TABLE)) | 0;
       const lower =
-        (low[bits & BLOCK_BIT_MASK] as number) + (middle[(bits >> VALUES_PER_BLOCK) & BLOCK_BIT_MASK] as number);
-      sums[draw] = (sums[draw] as number) + lower + (high[bits >> (2 * VALUES_PER_BLOCK)] as number);
+        (low[bits & SUM_TABLE_INDEX_MASK] as number) +
+        (middle[(bits >> VALUES_PER_SUM_TABLE) & SUM_TABLE_INDEX_MASK] as number);
+      sums[draw] = (sums[draw] as number) + lower + (high[bits >> (2 * VALUES_PER_SUM_TABLE)] as number);
     }
   }
   return sums;
 }
 
-function everySum(values: readonly number[]): Float64Array {
+function allSubsetSums(values: readonly number[]): Float64Array {
   const sums = new Float64Array(2 ** values.length);
   values.forEach((value, index) => {
     const known = 1 << index;

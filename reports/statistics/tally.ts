@@ -1,15 +1,15 @@
 import { DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
-import { MEASURES, type Measure, mean } from "../../engine/scoring/measures.ts";
+import { MEASURE_NAMES, type Measure, mean } from "../../engine/scoring/measures.ts";
 import type { RunRow } from "../../engine/store/record.ts";
 import type { Verdict } from "../../engine/trace/failure.ts";
 import { Histogram } from "../../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend, totalSpend } from "../../engine/trace/spend.ts";
 import type { ToolErrorCounts } from "../../engine/trace/tool-errors.ts";
 import { type Coverage, CoverageTally } from "../coverage/coverage.ts";
-import { isInexcusable, type TrialCounts } from "./outcome.ts";
-import { addScores, averageOf, type Totals } from "./totals.ts";
+import { failsDespiteMinPassRate, type TrialCounts } from "./outcome.ts";
+import { addScores, averageScore, type ScoreTotals } from "./totals.ts";
 
-export type Counts = Record<Verdict, number>;
+export type VerdictCounts = Record<Verdict, number>;
 
 /** The trials of one scenario under one variant. */
 export interface CaseTally extends TrialCounts {
@@ -20,16 +20,16 @@ export interface CaseTally extends TrialCounts {
   digest: string;
   varied: boolean;
   /** Over the trials that passed or failed. An error cuts a run short, which would make it look quick and cheap. */
-  totals: Totals;
+  totals: ScoreTotals;
 }
 
 /** One variant over all its scenarios. Each measure is the mean of the scenarios' means for a conversation. */
-export interface VariantSummary extends Counts, Record<Measure, number | null> {
+export interface VariantSummary extends VerdictCounts, Record<Measure, number | null> {
   variant: string;
   runs: number;
 }
 
-export interface Summary extends Counts {
+export interface BatchSummary extends VerdictCounts {
   runs: number;
   scenarios: number;
   /** pass^k for k = 1, 2, ... up to the fewest trials that any scenario had. Errors count as not passing. */
@@ -51,7 +51,7 @@ export const caseName = ({ scenario, variant }: Pick<CaseTally, "scenario" | "va
   variant === DEFAULT_VARIANT ? scenario : `${scenario} (${variant})`;
 
 /** Sums runs up as they arrive, in memory that grows with the scenarios and not with the trials. */
-export class Tally {
+export class RunTally {
   readonly cases = new Map<string, CaseTally>();
   readonly latencies = new Histogram();
   /** The agents that asked a model in any run. */
@@ -64,8 +64,8 @@ export class Tally {
   #benchSpend = NO_SPEND;
   #measured = false;
 
-  static of(runs: Iterable<RunRow>): Tally {
-    const tally = new Tally();
+  static of(runs: Iterable<RunRow>): RunTally {
+    const tally = new RunTally();
     for (const run of runs) tally.add(run);
     return tally;
   }
@@ -88,7 +88,7 @@ export class Tally {
     this.cases.set(key, each);
     each.trials++;
     each[verdict]++;
-    if (isInexcusable(verdict, summary.failures)) each.inexcusable++;
+    if (failsDespiteMinPassRate(verdict, summary.failures)) each.inexcusable++;
     for (const { code, message } of summary.failures) if (code === "bench.unknown-name") this.refusedNames.add(message);
     each.varied ||= digest !== each.digest;
     for (const { latencyMs } of summary.turns) if (latencyMs !== null) this.latencies.add(latencyMs);
@@ -104,15 +104,15 @@ export class Tally {
     return each;
   }
 
-  summary(): Summary {
+  summary(): BatchSummary {
     const cases = [...this.cases.values()];
-    const compared = comparedCases(cases);
+    const compared = casesForVariantSummaries(cases);
     const variants = [...new Set(compared.map(({ variant }) => variant))];
     const { latencies } = this;
     return {
-      ...countsOf(cases),
+      ...sumVerdictCounts(cases),
       scenarios: new Set(cases.map(({ scenario }) => scenario)).size,
-      passK: passK(cases),
+      passK: passKRates(cases),
       latency: {
         turns: latencies.size,
         p50Ms: latencies.percentile(0.5),
@@ -124,7 +124,7 @@ export class Tally {
       spend: this.#spend,
       benchSpend: this.#benchSpend,
       toolErrors: { ...this.#toolErrors },
-      variants: variants.map((name) => summarise(name, compared)),
+      variants: variants.map((name) => summariseVariant(name, compared)),
       coverage: this.coverage(),
     };
   }
@@ -134,29 +134,32 @@ export class Tally {
   }
 }
 
-export function countsOf(cases: readonly CaseTally[]): Counts & { runs: number } {
+export function sumVerdictCounts(cases: readonly CaseTally[]): VerdictCounts & { runs: number } {
   const sum = (key: Verdict | "trials"): number => cases.reduce((total, each) => total + each[key], 0);
   return { runs: sum("trials"), pass: sum("pass"), fail: sum("fail"), error: sum("error") };
 }
 
 /** Where some scenarios have variants, those that have none are left out: their means would look like a baseline. */
-function comparedCases(cases: readonly CaseTally[]): readonly CaseTally[] {
+function casesForVariantSummaries(cases: readonly CaseTally[]): readonly CaseTally[] {
   const varied = new Set(cases.filter(({ variant }) => variant !== DEFAULT_VARIANT).map(({ scenario }) => scenario));
   return varied.size === 0 ? cases : cases.filter(({ scenario }) => varied.has(scenario));
 }
 
-function summarise(variant: string, all: readonly CaseTally[]): VariantSummary {
+function summariseVariant(variant: string, all: readonly CaseTally[]): VariantSummary {
   const cases = all.filter((each) => each.variant === variant);
-  const means = MEASURES.map((measure) => [measure, mean(cases.map(({ totals }) => averageOf(totals, measure)))]);
-  return { variant, ...countsOf(cases), ...(Object.fromEntries(means) as Record<Measure, number | null>) };
+  const means = MEASURE_NAMES.map((measure) => [
+    measure,
+    mean(cases.map(({ totals }) => averageScore(totals, measure))),
+  ]);
+  return { variant, ...sumVerdictCounts(cases), ...(Object.fromEntries(means) as Record<Measure, number | null>) };
 }
 
-const LARGEST_K = 8;
+const MAX_K_FOR_PASS_K = 8;
 
 /** The chance that k trials of a scenario all pass: the mean of C(passes, k) / C(trials, k). Yao et al. (2024), τ-bench. */
-export function passK(cases: readonly Pick<CaseTally, "pass" | "trials">[]): Summary["passK"] {
+export function passKRates(cases: readonly Pick<CaseTally, "pass" | "trials">[]): BatchSummary["passK"] {
   if (cases.length === 0) return [];
-  const largest = cases.reduce((least, { trials }) => Math.min(least, trials), LARGEST_K);
+  const largest = cases.reduce((least, { trials }) => Math.min(least, trials), MAX_K_FOR_PASS_K);
   let chances = cases.map(() => 1);
   return Array.from({ length: largest }, (_, drawn) => {
     chances = cases.map(

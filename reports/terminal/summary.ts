@@ -1,28 +1,28 @@
 import type { Spend } from "../../engine/trace/spend.ts";
-import { formatFigure } from "../compare/figures.ts";
-import type { Counts, Summary, VariantSummary } from "../statistics/tally.ts";
-import { count, oneLine, plural } from "../text.ts";
+import { formatMetricValue } from "../compare/figures.ts";
+import type { BatchSummary, VariantSummary, VerdictCounts } from "../statistics/tally.ts";
+import { countWithNoun, formatCount, toSingleLine } from "../text.ts";
 import { coverageRows } from "./coverage.ts";
 import { formatTable } from "./table.ts";
-import { paint } from "./text.ts";
+import { colourText } from "./text.ts";
 
-export function formatSummary(summary: Summary): string {
+export function formatSummary(summary: BatchSummary): string {
   const { passK, latency, unvaried, variants } = summary;
   const rows: [string, string | false][] = [
-    ["Runs", formatCounts(summary)],
+    ["Runs", formatVerdictCounts(summary)],
     ["Trials", passK.length > 1 && passK.map(({ k, rate }) => `pass^${k} ${rate.toFixed(3)}`).join("  ")],
     [
       "",
       unvaried > 0 &&
-        `The trials of ${plural(unvaried, "scenario")} did not vary: they had one digest, so they are one sample.`,
+        `The trials of ${countWithNoun(unvaried, "scenario")} did not vary: they had one digest, so they are one sample.`,
     ],
     [
       "Latency",
       latency.turns > 0 &&
         `p50 ${latency.p50Ms} ms  p95 ${latency.p95Ms} ms  max ${latency.maxMs} ms  ` +
-          paint(
+          colourText(
             "dim",
-            `over ${plural(latency.turns, "turn")}, ${latency.measured ? "with measured model times" : "modelled"}`,
+            `over ${countWithNoun(latency.turns, "turn")}, ${latency.measured ? "with measured model times" : "modelled"}`,
           ),
     ],
     ["Calls", formatToolErrors(summary.toolErrors)],
@@ -34,18 +34,18 @@ export function formatSummary(summary: Summary): string {
   return rows.flatMap(([label, text]) => (text ? [`${label.padEnd(9)}${text}`] : [])).join("\n");
 }
 
-function formatCounts({ runs, pass, fail, error }: Counts & { runs: number }): string {
+function formatVerdictCounts({ runs, pass, fail, error }: VerdictCounts & { runs: number }): string {
   return [
-    paint(pass > 0 ? "green" : "dim", `${count(pass)} of ${count(runs)} passed`),
-    paint(fail > 0 ? "red" : "dim", `${count(fail)} failed`),
-    paint(error > 0 ? "yellow" : "dim", plural(error, "error")),
+    colourText(pass > 0 ? "green" : "dim", `${formatCount(pass)} of ${formatCount(runs)} passed`),
+    colourText(fail > 0 ? "red" : "dim", `${formatCount(fail)} failed`),
+    colourText(error > 0 ? "yellow" : "dim", countWithNoun(error, "error")),
   ].join(", ");
 }
 
-function formatToolErrors({ refusals, badCalls }: Summary["toolErrors"]): string {
+function formatToolErrors({ refusals, badCalls }: BatchSummary["toolErrors"]): string {
   return [
-    refusals > 0 && `${plural(refusals, "refusal")} by tools`,
-    badCalls > 0 && `${plural(badCalls, "bad call")} by models`,
+    refusals > 0 && `${countWithNoun(refusals, "refusal")} by tools`,
+    badCalls > 0 && `${countWithNoun(badCalls, "bad call")} by models`,
   ]
     .filter(Boolean)
     .join(", ");
@@ -53,23 +53,23 @@ function formatToolErrors({ refusals, badCalls }: Summary["toolErrors"]): string
 
 function formatVariants(variants: readonly VariantSummary[]): [string, string][] {
   const rows = variants.map(({ variant, latency, calls, tokens, cost, ...counts }) => [
-    oneLine(variant),
-    formatCounts(counts),
-    latency === null ? "" : `${formatFigure("latency", latency)} a turn`,
-    calls === null ? "" : `${formatFigure("calls", calls)} model calls`,
-    tokens === null ? "" : `${formatFigure("tokens", tokens)} tokens`,
-    cost === null ? "" : formatFigure("cost", cost),
+    toSingleLine(variant),
+    formatVerdictCounts(counts),
+    latency === null ? "" : `${formatMetricValue("latency", latency)} a turn`,
+    calls === null ? "" : `${formatMetricValue("calls", calls)} model calls`,
+    tokens === null ? "" : `${formatMetricValue("tokens", tokens)} tokens`,
+    cost === null ? "" : formatMetricValue("cost", cost),
   ]);
   const lines = [
     ...formatTable(rows),
-    paint("dim", "Means for a conversation. `offbook compare` tests the differences."),
+    colourText("dim", "Means for a conversation. `offbook compare` tests the differences."),
   ];
   return lines.map((line, index) => [index === 0 ? "Variants" : "", line]);
 }
 
 function formatSpend({ calls, inputTokens, cachedTokens, outputTokens, costUsd, estimated }: Spend): string | false {
   if (calls === 0 || inputTokens === null || cachedTokens === null || outputTokens === null) return false;
-  const tokens = `${count(inputTokens)} tokens in (${count(cachedTokens)} cached), ${count(outputTokens)} out`;
+  const tokens = `${formatCount(inputTokens)} tokens in (${formatCount(cachedTokens)} cached), ${formatCount(outputTokens)} out`;
   const cost = costUsd === null ? "cost unknown" : `$${costUsd.toFixed(4)}`;
-  return `${plural(calls, "model call")}, ${tokens}, ${cost}  ${paint("dim", estimated ? "estimated" : "reported")}`;
+  return `${countWithNoun(calls, "model call")}, ${tokens}, ${cost}  ${colourText("dim", estimated ? "estimated" : "reported")}`;
 }

@@ -1,9 +1,9 @@
 import { styleText } from "node:util";
-import { printable } from "../text.ts";
+import { escapeControlChars } from "../text.ts";
 
 type Style = Parameters<typeof styleText>[0];
 
-export function paint(style: Style, text: string): string {
+export function colourText(style: Style, text: string): string {
   const coloured = process.env.FORCE_COLOR
     ? process.env.FORCE_COLOR !== "0"
     : process.stdout.isTTY && !process.env.NO_COLOR;
@@ -12,11 +12,11 @@ export function paint(style: Style, text: string): string {
 
 /** Puts `prefix` before the first line, and lines the others up beneath it. */
 export function hangingIndent(prefix: string, text: string, width: number = prefix.length): string {
-  return prefix + printable(text).replaceAll("\n", `\n${" ".repeat(width)}`);
+  return prefix + escapeControlChars(text).replaceAll("\n", `\n${" ".repeat(width)}`);
 }
 
 /** Groups of lines, with a blank line between those that have any. */
-export function paragraphs(groups: readonly (readonly string[])[]): string {
+export function joinParagraphs(groups: readonly (readonly string[])[]): string {
   return groups
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join("\n"))

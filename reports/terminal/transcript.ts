@@ -1,10 +1,10 @@
 import type { TraceEvent, Transition } from "../../engine/trace/events.ts";
-import { asText } from "../../engine/trace/json.ts";
-import { inStartOrder, type Row, rowsOf } from "../../engine/trace/rows.ts";
-import { clip, oneLine } from "../text.ts";
-import { hangingIndent, paint } from "./text.ts";
+import { jsonValueToText } from "../../engine/trace/json.ts";
+import { inStartOrder, type TranscriptRow, transcriptRowsOf } from "../../engine/trace/rows.ts";
+import { toSingleLine, truncateText } from "../text.ts";
+import { colourText, hangingIndent } from "./text.ts";
 
-interface Columns {
+interface TranscriptLineColumns {
   /** Left out for a result that follows its call at once. */
   untimed?: boolean;
   who: string;
@@ -33,20 +33,20 @@ const ENDING_LABELS = {
 /** A trace as lines of dialogue, with the stack as it moves. */
 export function formatTranscript(events: readonly TraceEvent[], options: TranscriptOptions = {}): string[] {
   const { start = 0, end = events.length, clipAt = Number.POSITIVE_INFINITY, nameWidth = "caller".length } = options;
-  const shown = inStartOrder(rowsOf(events).filter(({ seq }) => seq >= start && seq < end));
+  const shown = inStartOrder(transcriptRowsOf(events).filter(({ seq }) => seq >= start && seq < end));
   const rows = shown.flatMap((row) => {
-    const columns = columnsOf(row);
+    const columns = columnsOfRow(row);
     return columns ? { ...columns, atMs: row.atMs } : [];
   });
-  const width = rows.reduce((widest, { who }) => Math.max(widest, oneLine(who).length), nameWidth);
+  const width = rows.reduce((widest, { who }) => Math.max(widest, toSingleLine(who).length), nameWidth);
   return rows.map(({ atMs, untimed, who, text, style }) => {
     const time = untimed ? "" : `${(atMs / 1000).toFixed(1)}s`;
-    const line = hangingIndent(`${time.padStart(7)}  ${oneLine(who).padEnd(width)}  `, clip(text, clipAt));
-    return style ? paint(style, line) : line;
+    const line = hangingIndent(`${time.padStart(7)}  ${toSingleLine(who).padEnd(width)}  `, truncateText(text, clipAt));
+    return style ? colourText(style, line) : line;
   });
 }
 
-function columnsOf(row: Row): Columns | undefined {
+function columnsOfRow(row: TranscriptRow): TranscriptLineColumns | undefined {
   switch (row.type) {
     case "transition":
       return { who: "", text: describeTransition(row), style: "cyan" };
@@ -58,12 +58,12 @@ function columnsOf(row: Row): Columns | undefined {
         text: row.unheard === undefined ? row.text : `${row.text} [cut off before: ${row.unheard}]`.trim(),
       };
     case "tool_call":
-      return { who: row.agent, text: `${row.name}(${asText(row.input).replace(/^\{\}$/, "")})` };
+      return { who: row.agent, text: `${row.name}(${jsonValueToText(row.input).replace(/^\{\}$/, "")})` };
     case "tool_result": {
       const { name, error, output, seq, durationMs } = row.call;
       const untimed = seq === row.seq - 1 && durationMs === 0;
       if (untimed && error === undefined && output === undefined) return undefined;
-      const result = error === undefined ? `→ ${asText(output) || "done"}` : `error: ${error}`;
+      const result = error === undefined ? `→ ${jsonValueToText(output) || "done"}` : `error: ${error}`;
       return {
         untimed,
         who: "",
@@ -84,6 +84,6 @@ function columnsOf(row: Row): Columns | undefined {
 
 function describeTransition({ kind, stack, cause, result, error }: Transition): string {
   const outcome =
-    result !== undefined ? ` with ${asText(result)}` : error === undefined ? "" : ` with the error: ${error}`;
+    result !== undefined ? ` with ${jsonValueToText(result)}` : error === undefined ? "" : ` with the error: ${error}`;
   return `[${stack}]  ${kind}${outcome} (${cause})`;
 }

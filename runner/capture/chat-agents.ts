@@ -4,7 +4,7 @@ import { setupSchema } from "../../engine/scenario/scenario.ts";
 import type { SessionOptions } from "../../engine/scenario/session.ts";
 import { liveModel } from "../../simulators/live/live-model.ts";
 import { importModule } from "../load/modules/import-module.ts";
-import { parseReference, resolveReference } from "../load/reference.ts";
+import { parseCodeReference, resolveCodeReference } from "../load/reference.ts";
 
 /** Each is a `./file.ts#export`, except a model's name beside `baseUrl`. */
 export interface AgentFlags {
@@ -23,10 +23,10 @@ const chatAgentsSchema = setupSchema
 /** Who takes part in a chat, from the command line. */
 export async function loadChatAgents(agent: string, flags: AgentFlags): Promise<SessionOptions<unknown>> {
   const given = {
-    agent: await resolveReference(agent),
-    agents: flags.agents && (await Promise.all(flags.agents.map((each) => resolveReference(each)))),
-    harness: flags.harness && (await resolveReference(flags.harness)),
-    state: flags.state && (await resolveReference(flags.state)),
+    agent: await resolveCodeReference(agent),
+    agents: flags.agents && (await Promise.all(flags.agents.map((each) => resolveCodeReference(each)))),
+    harness: flags.harness && (await resolveCodeReference(flags.harness)),
+    state: flags.state && (await resolveCodeReference(flags.state)),
     model: await loadModel(agent, flags),
   };
   const setup = parseInput(chatAgentsSchema, given, "The chat") as SessionOptions<unknown>;
@@ -40,7 +40,7 @@ export async function loadChatAgents(agent: string, flags: AgentFlags): Promise<
 
 async function loadModel(agent: string, { model, baseUrl, apiKeyEnv }: AgentFlags): Promise<unknown> {
   if (baseUrl) return liveModel({ baseURL: baseUrl, model: model as string, apiKeyEnv });
-  if (model === undefined) return (await importModule(parseReference(agent).file)).model;
-  if (/#|\.[cm]?[jt]s$/.test(model)) return resolveReference(model);
+  if (model === undefined) return (await importModule(parseCodeReference(agent).file)).model;
+  if (/#|\.[cm]?[jt]s$/.test(model)) return resolveCodeReference(model);
   throw new InputError(`--model ${model} needs --base-url, such as https://api.openai.com/v1.`);
 }

@@ -1,16 +1,16 @@
 /** A conversation on the wall clock that prints itself as it goes, and remembers the caller's side as a script. */
 import { currentSecrets } from "../../engine/input/secrets.ts";
 import { type LiveSession, type SessionOptions, session } from "../../engine/scenario/session.ts";
-import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
+import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
 import { formatTranscript } from "../../reports/terminal/transcript.ts";
 import { scriptAndExpectations } from "./from-trace.ts";
 import type { ScenarioData } from "./scenario-file.ts";
 
 /** A margin, so that a saved silence does not end at the instant when the agents spoke. */
-const SILENCE_MARGIN_MS = 50;
+const SAVED_SILENCE_PADDING_MS = 50;
 /** Who will speak is not known ahead. A longer name widens the column for good. */
-const NAME_WIDTH = 12;
+const SPEAKER_COLUMN_WIDTH = 12;
 
 export class ChatSession {
   stack = "";
@@ -20,7 +20,7 @@ export class ChatSession {
   readonly #print: (lines: string[]) => void;
   readonly #echo: boolean;
   readonly #steps: Json[] = [];
-  #nameWidth = NAME_WIDTH;
+  #nameWidth = SPEAKER_COLUMN_WIDTH;
   #unprinted: TraceEvent[] = [];
   /** The calls whose results are yet to be printed, by which those are named. */
   readonly #calls = new Map<number, TraceEvent>();
@@ -63,13 +63,13 @@ export class ChatSession {
   }
 
   #onEvent(event: TraceEvent): void {
-    if (event.type === "transition" && event.session === MAIN_SESSION) this.stack = event.stack;
+    if (event.type === "transition" && event.session === MAIN_SESSION_ID) this.stack = event.stack;
     if (
       this.#quietSinceMs !== undefined &&
       this.ended === undefined &&
       (event.type !== "ending" || event.reason === "agent")
     ) {
-      this.#steps.push({ silenceMs: Math.round(performance.now() - this.#quietSinceMs) + SILENCE_MARGIN_MS });
+      this.#steps.push({ silenceMs: Math.round(performance.now() - this.#quietSinceMs) + SAVED_SILENCE_PADDING_MS });
       this.#quietSinceMs = undefined;
       setImmediate(() => this.settled());
     }

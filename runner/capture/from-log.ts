@@ -1,35 +1,35 @@
 /** Turns logged conversations into scenarios: the user is the caller, and the assistant is the model's script. */
 import type { Json } from "../../engine/trace/json.ts";
 import type { RecordedCall, RecordedResponse, Recording } from "../../simulators/recording.ts";
-import { joinLines, responsesOf } from "../../simulators/recording.ts";
-import { modelScriptsOf, type ScenarioData } from "./scenario-file.ts";
+import { allRecordedResponses, joinNonBlankLines } from "../../simulators/recording.ts";
+import { modelScriptsByAgent, type ScenarioData } from "./scenario-file.ts";
 
 /** Logs split one response, or one turn, in many ways. Here each list of responses ends with its only one without a call. */
-export function inStrictTurns({ instructions, opening, turns }: Recording): Recording {
+export function normaliseTurns({ instructions, opening, turns }: Recording): Recording {
   const joined: Recording["turns"] = [];
   for (const { text, responses } of turns) {
     const last = joined.at(-1);
     const unanswered = last?.responses.every((each) => each.text === "" && each.calls.length === 0);
     joined.push({
-      text: unanswered ? joinLines(joined.pop()?.text ?? "", text) : text,
-      responses: joinResponses(responses),
+      text: unanswered ? joinNonBlankLines(joined.pop()?.text ?? "", text) : text,
+      responses: mergeSplitResponses(responses),
     });
   }
-  return { instructions, opening: joinResponses(opening), turns: joined };
+  return { instructions, opening: mergeSplitResponses(opening), turns: joined };
 }
 
-function joinResponses(responses: readonly RecordedResponse[]): RecordedResponse[] {
+function mergeSplitResponses(responses: readonly RecordedResponse[]): RecordedResponse[] {
   const joined: RecordedResponse[] = [];
   // A model is asked again after its calls. Where the log has no answer, it gives none.
   for (const { text, calls } of [...responses, { text: "", calls: [] }]) {
     const before = joined.at(-1)?.calls.length === 0 ? joined.pop() : undefined;
-    joined.push({ text: joinLines(before?.text ?? "", text), calls });
+    joined.push({ text: joinNonBlankLines(before?.text ?? "", text), calls });
   }
   return joined;
 }
 
 /** The agent that a scenario is written for. */
-export interface Target {
+export interface TargetAgent {
   reference: string;
   /** The reference to its `state`. */
   state?: string;
@@ -37,19 +37,24 @@ export interface Target {
   greets?: boolean;
 }
 
-const isWellFormed = ({ input }: RecordedCall): boolean => typeof input !== "string";
+const hasParsedArguments = ({ input }: RecordedCall): boolean => typeof input !== "string";
 
 /** `instructions` are those that the stand-in agent has already. */
-export function scenarioOf(name: string, recording: Recording, target: Target, instructions: string): ScenarioData {
+export function scenarioFromRecording(
+  name: string,
+  recording: Recording,
+  target: TargetAgent,
+  instructions: string,
+): ScenarioData {
   const { opening, turns } = recording;
   const standsIn = target.greets === undefined;
   const greets = target.greets ?? opening.some(({ text, calls }) => text !== "" || calls.length > 0);
-  const responses = responsesOf({ ...recording, opening: greets ? opening : [] });
+  const responses = allRecordedResponses({ ...recording, opening: greets ? opening : [] });
   const calls = responses.flatMap((response) => response.calls);
   const hasSilentTurn = turns.some((turn) => turn.responses.every(({ text }) => text.trim() === ""));
-  const results = calls.filter(isWellFormed).map(({ result }) => result ?? "");
+  const results = calls.filter(hasParsedArguments).map(({ result }) => result ?? "");
   const expected = calls.flatMap((call): Json[] => {
-    if (!isWellFormed(call)) return [{ name: call.name, error: true }];
+    if (!hasParsedArguments(call)) return [{ name: call.name, error: true }];
     // A log does not say whether the real tool threw such words or returned them.
     return !standsIn && /^\W*error\b/i.test(call.result ?? "") ? [] : [call.name];
   });
@@ -63,7 +68,7 @@ export function scenarioOf(name: string, recording: Recording, target: Target, i
         : undefined,
     state: standsIn && (greets || results.length > 0) ? { greets: greets || undefined, results } : target.state,
     caller: turns.map(({ text }) => text),
-    model: modelScriptsOf(responses),
+    model: modelScriptsByAgent(responses),
     expect:
       expected.length > 0 || failures ? { calls: expected.length > 0 ? expected : undefined, failures } : undefined,
   };
@@ -72,8 +77,10 @@ export function scenarioOf(name: string, recording: Recording, target: Target, i
 const STAND_IN_AGENT_NAME = "assistant";
 
 /** The source of an agent that has the log's prompt, and tools that give the logged results. */
-export function standInSource(recordings: readonly Recording[], instructions: string): string {
-  const names = [...new Set(recordings.flatMap(responsesOf).flatMap(({ calls }) => calls.map(({ name }) => name)))];
+export function standInAgentSourceCode(recordings: readonly Recording[], instructions: string): string {
+  const names = [
+    ...new Set(recordings.flatMap(allRecordedResponses).flatMap(({ calls }) => calls.map(({ name }) => name))),
+  ];
   return `/** Stands in for the agent that was logged. To test the real one, change \`agent\` in the scenarios. */
 import { agent, tool } from "offbook";
 

@@ -1,19 +1,19 @@
-import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
-import { stacksOf, toolCallsOf } from "../../engine/trace/views.ts";
-import { recordingOfTrace, responsesOf } from "../../simulators/recording.ts";
-import { modelScriptsOf, type ScenarioData } from "./scenario-file.ts";
+import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
+import { stackSequenceOf, toolCallsOf } from "../../engine/trace/views.ts";
+import { allRecordedResponses, recordingOfTrace } from "../../simulators/recording.ts";
+import { modelScriptsByAgent, type ScenarioData } from "./scenario-file.ts";
 
 /** What the model said as its script, and what the agents did as what is expected of them. */
 export function scriptAndExpectations(events: readonly TraceEvent[]): ScenarioData {
   const calls = toolCallsOf(events)
-    .filter(({ session }) => session === MAIN_SESSION)
+    .filter(({ session }) => session === MAIN_SESSION_ID)
     // A call that still waits for its task will be cancelled by the hang-up.
     .map(({ name, error, durationMs }) => ({ name, error: error !== undefined || durationMs === undefined }));
-  const stacks = stacksOf(events);
+  const stacks = stackSequenceOf(events);
   // Sub-agents that run side by side finish in an order that depends on how long their model took.
   const path = subAgentsOverlap(events) ? { reaches: [...new Set(stacks)], stack: stacks.at(-1) } : { stack: stacks };
   return {
-    model: modelScriptsOf(responsesOf(recordingOfTrace(events))),
+    model: modelScriptsByAgent(allRecordedResponses(recordingOfTrace(events))),
     expect: { ...path, calls: calls.length > 0 ? calls : undefined },
   };
 }

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { can } from "../../engine/host/adapter.ts";
+import { hasCapability } from "../../engine/host/adapter.ts";
 import { ANY_AGENT } from "../../engine/host/model.ts";
 import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
@@ -7,12 +7,17 @@ import { currentSecrets } from "../../engine/input/secrets.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";
 import { recordingOfMessages } from "../../simulators/recording.ts";
-import { resolveReference } from "../load/reference.ts";
+import { resolveCodeReference } from "../load/reference.ts";
 import { run } from "../run/run.ts";
-import { inStrictTurns, scenarioOf, standInSource, type Target } from "./from-log.ts";
+import { normaliseTurns, scenarioFromRecording, standInAgentSourceCode, type TargetAgent } from "./from-log.ts";
 import { readLog } from "./log.ts";
-import { referenceFrom, scenarioPath, toFiles, withoutSuffix } from "./scenario-file.ts";
-import { refuseExisting, writeNew } from "./write-new.ts";
+import {
+  relativeCodeReference,
+  splitIntoYamlFiles,
+  withoutScenarioSuffix,
+  withScenarioSuffix,
+} from "./scenario-file.ts";
+import { refuseExistingFile, writeNewFiles } from "./write-new.ts";
 
 export interface ImportOptions {
   agent?: string;
@@ -31,34 +36,34 @@ export interface ImportResult {
 
 export async function importLogs(logs: readonly string[], options: ImportOptions): Promise<ImportResult> {
   if (options.state && !options.agent) throw new InputError("--state needs --agent.");
-  const file = scenarioPath(options.out ?? basename(logs[0] as string).replace(/(?<=.)\.\w+$/, ""));
-  refuseExisting(file);
+  const file = withScenarioSuffix(options.out ?? basename(logs[0] as string).replace(/(?<=.)\.\w+$/, ""));
+  refuseExistingFile(file);
   const all = logs
     .flatMap((log) => currentSecrets().blank(readLog(log)))
-    .map(({ title, messages }) => ({ title, recording: inStrictTurns(recordingOfMessages(messages)) }));
+    .map(({ title, messages }) => ({ title, recording: normaliseTurns(recordingOfMessages(messages)) }));
   const spoken = all.filter(({ recording }) => recording.turns.length > 0);
   const instructions = spoken[0]?.recording.instructions;
   if (instructions === undefined) throw new InputError(`${logs.join(", ")}: There is no message from a user.`);
 
-  const standIn = `${withoutSuffix(file)}.agent.ts`;
+  const standIn = `${withoutScenarioSuffix(file)}.agent.ts`;
   if (!options.agent && basename(standIn).includes("#")) throw new InputError("Give --out a name with no # in it.");
-  const target: Target = options.agent
+  const target: TargetAgent = options.agent
     ? {
-        reference: referenceFrom(file, options.agent),
-        state: options.state && referenceFrom(file, options.state),
+        reference: relativeCodeReference(file, options.agent),
+        state: options.state && relativeCodeReference(file, options.state),
         greets: await probeAgentSpeaksFirst(options.agent, options.state),
       }
     : { reference: `./${basename(standIn)}` };
   // A name identifies a scenario in the whole suite, so each starts with its file's and its number.
   const scenarios = spoken.map(({ title, recording }, index) => {
-    const name = `${basename(withoutSuffix(file))} ${index + 1}${title ? `: ${title.slice(0, 80)}` : ""}`;
-    return scenarioOf(name, recording, target, instructions);
+    const name = `${basename(withoutScenarioSuffix(file))} ${index + 1}${title ? `: ${title.slice(0, 80)}` : ""}`;
+    return scenarioFromRecording(name, recording, target, instructions);
   });
-  const files = toFiles(file, scenarios);
+  const files = splitIntoYamlFiles(file, scenarios);
   const scenarioFiles = [...files.keys()];
   const recordings = spoken.map(({ recording }) => recording);
-  if (!options.agent) files.set(standIn, standInSource(recordings, instructions));
-  writeNew(files);
+  if (!options.agent) files.set(standIn, standInAgentSourceCode(recordings, instructions));
+  writeNewFiles(files);
   return {
     files: scenarioFiles,
     standIn: options.agent ? null : standIn,
@@ -69,12 +74,12 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
 
 /** Finds out by opening a call in which nobody says anything. No tool runs. */
 async function probeAgentSpeaksFirst(reference: string, stateReference: string | undefined): Promise<boolean> {
-  const agent = (await resolveReference(reference)) as Scenario["agent"];
-  if (agent?.kind === "adapter" && !can(agent, "replacesModel")) {
+  const agent = (await resolveCodeReference(reference)) as Scenario["agent"];
+  if (agent?.kind === "adapter" && !hasCapability(agent, "replacesModel")) {
     throw new InputError(`${reference} has a model of its own, so a log cannot be its model's script.`);
   }
   const model: Model = { scripted: [ANY_AGENT], open: () => ({ respond: async () => ({}) }) };
-  const state = (stateReference && (await resolveReference(stateReference))) as Scenario["state"];
+  const state = (stateReference && (await resolveCodeReference(stateReference))) as Scenario["state"];
   const { events } = await run(scenario({ name: reference, agent, model, state, caller: script([]) }));
   return events.some(({ type }) => type === "model_request");
 }

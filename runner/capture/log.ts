@@ -1,12 +1,12 @@
 /** Reads the conversations in an OpenAI-style log. */
 import { statSync } from "node:fs";
-import { type ProviderMessage, readMessage } from "../../engine/formats/openai.ts";
-import { InputError, messageOf } from "../../engine/input/errors.ts";
-import { isTooDeep, TOO_DEEP } from "../../engine/input/nesting.ts";
-import { errorAt } from "../../engine/input/parse-json.ts";
-import { readText } from "../../engine/input/read-text.ts";
-import { parseArguments } from "../../engine/trace/json.ts";
-import { offsetOf, valuesOf } from "./log-values.ts";
+import { type ProviderMessage, parseProviderMessage } from "../../engine/formats/openai.ts";
+import { errorMessageOf, InputError } from "../../engine/input/errors.ts";
+import { isTooDeep, NESTING_TOO_DEEP_MESSAGE } from "../../engine/input/nesting.ts";
+import { errorWithLineNumber } from "../../engine/input/parse-json.ts";
+import { readTextFile } from "../../engine/input/read-text.ts";
+import { parseToolArgumentsOrText } from "../../engine/trace/json.ts";
+import { offsetOfJsonPath, scanJsonValues } from "./log-values.ts";
 
 const MAX_LOG_BYTES = 20_000_000;
 const MAX_CONVERSATIONS = 5000;
@@ -16,22 +16,22 @@ export interface LoggedConversation {
   messages: ProviderMessage[];
 }
 
-type Path = readonly PropertyKey[];
-type Data = Record<string, unknown>;
+type JsonPath = readonly PropertyKey[];
+type JsonObject = Record<string, unknown>;
 
 /** The keys under which logs keep a conversation's messages, and a list of conversations. */
 const MESSAGE_LIST_KEYS = ["messages", "conversation", "traj", "input", "items"];
 const CONVERSATION_LIST_KEYS = ["conversations", "simulations", "data"];
 /** The keys under which a log of API traffic keeps the request. */
-const REQUEST_KEYS = ["request", "body"];
+const REQUEST_BODY_KEYS = ["request", "body"];
 const TITLE_KEYS = ["title", "name", "conversation_id", "id"];
 
 export function readLog(file: string): LoggedConversation[] {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new InputError(`There is no file at ${file}.`);
   try {
-    return parseLog(readText(file, MAX_LOG_BYTES));
+    return parseLog(readTextFile(file, MAX_LOG_BYTES));
   } catch (error) {
-    throw new InputError(`${file}: ${messageOf(error)}`);
+    throw new InputError(`${file}: ${errorMessageOf(error)}`);
   }
 }
 
@@ -45,7 +45,7 @@ export function parseLog(text: string): LoggedConversation[] {
     throw new InputError(`There are over ${MAX_CONVERSATIONS} conversations. Split the log.`);
   };
 
-  const visit = (value: unknown, path: Path): void => {
+  const visit = (value: unknown, path: JsonPath): void => {
     if (Array.isArray(value)) {
       // A list of messages is a conversation, apart from any other list.
       loose.clear();
@@ -53,36 +53,38 @@ export function parseLog(text: string): LoggedConversation[] {
       loose.clear();
       return;
     }
-    const data = Object(value) as Data;
+    const data = Object(value) as JsonObject;
     const list = CONVERSATION_LIST_KEYS.find((key) => Array.isArray(data[key]));
-    const listed = "role" in data ? undefined : messagesIn(data, path);
-    if (listed) begin(titleOf(data, TITLE_KEYS)).messages = listed;
+    const listed = "role" in data ? undefined : messagesInLogRecord(data, path);
+    if (listed) begin(conversationTitle(data, TITLE_KEYS)).messages = listed;
     else if (list && !("role" in data)) visit(data[list], [...path, list]);
     else {
-      const name = titleOf(data, ["conversation_id", "session_id", "thread_id"]);
+      const name = conversationTitle(data, ["conversation_id", "session_id", "thread_id"]);
       if (!loose.has(name)) loose.set(name, begin(name));
-      loose.get(name)?.messages.push(messageAt(value, path));
+      loose.get(name)?.messages.push(parseLoggedMessage(value, path));
     }
   };
 
-  for (const { value, offset } of valuesOf(text)) {
+  for (const { value, offset } of scanJsonValues(text)) {
     try {
       visit(value, []);
     } catch (error) {
-      throw error instanceof InputError ? errorAt(text, offsetOf(text, offset, error.path), error.message) : error;
+      throw error instanceof InputError
+        ? errorWithLineNumber(text, offsetOfJsonPath(text, offset, error.path), error.message)
+        : error;
     }
   }
   return conversations;
 }
 
 /** The messages of a record that holds a whole conversation, with the response to them if it has that too. */
-function messagesIn(record: Data, path: Path): ProviderMessage[] | undefined {
-  const within = REQUEST_KEYS.filter((key) => typeof record[key] === "object").slice(0, 1);
-  const request = Object(within[0] ? record[within[0]] : record) as Data;
+function messagesInLogRecord(record: JsonObject, path: JsonPath): ProviderMessage[] | undefined {
+  const within = REQUEST_BODY_KEYS.filter((key) => typeof record[key] === "object").slice(0, 1);
+  const request = Object(within[0] ? record[within[0]] : record) as JsonObject;
   const key = MESSAGE_LIST_KEYS.find((each) => Array.isArray(request[each]));
   if (!key) return undefined;
-  const read = (items: unknown, ...at: Path): ProviderMessage[] =>
-    Array.isArray(items) ? items.map((item, index) => messageAt(item, [...path, ...at, index])) : [];
+  const read = (items: unknown, ...at: JsonPath): ProviderMessage[] =>
+    Array.isArray(items) ? items.map((item, index) => parseLoggedMessage(item, [...path, ...at, index])) : [];
   const { choices, output } = Object(record.response ?? record);
   const reply = Object(choices?.[0]).message;
   return [
@@ -92,18 +94,19 @@ function messagesIn(record: Data, path: Path): ProviderMessage[] | undefined {
   ];
 }
 
-function messageAt(value: unknown, path: Path): ProviderMessage {
+function parseLoggedMessage(value: unknown, path: JsonPath): ProviderMessage {
   try {
-    const message = readMessage(value);
+    const message = parseProviderMessage(value);
     const calls = message.role === "assistant" ? message.calls : [];
-    if (calls.some((call) => isTooDeep(parseArguments(call.arguments)))) throw new InputError(TOO_DEEP);
+    if (calls.some((call) => isTooDeep(parseToolArgumentsOrText(call.arguments))))
+      throw new InputError(NESTING_TOO_DEEP_MESSAGE);
     return message;
   } catch (error) {
     throw error instanceof InputError ? new InputError(error.message, [...path, ...error.path]) : error;
   }
 }
 
-function titleOf(data: Data, keys: readonly string[]): string | undefined {
+function conversationTitle(data: JsonObject, keys: readonly string[]): string | undefined {
   const title = keys
     .map((key) => data[key])
     .find((value) => typeof value === "number" || (typeof value === "string" && value));

@@ -7,34 +7,34 @@ import { currentSecrets } from "../../engine/input/secrets.ts";
 import type { Json } from "../../engine/trace/json.ts";
 import type { RecordedResponse } from "../../simulators/recording.ts";
 import { MAX_FILE_BYTES } from "../load/data-file.ts";
-import { parseReference } from "../load/reference.ts";
+import { parseCodeReference } from "../load/reference.ts";
 
 export type ScenarioData = Readonly<Record<string, Json | undefined>>;
 
-const SUFFIX = ".scenario.yaml";
+const SCENARIO_FILE_SUFFIX = ".scenario.yaml";
 
 /** `path` under a name that `offbook run` will find. */
-export function scenarioPath(path: string): string {
-  return /\.scenario\.ya?ml$/.test(path) ? path : path.replace(/(\.scenario)?(\.ya?ml)?$/, SUFFIX);
+export function withScenarioSuffix(path: string): string {
+  return /\.scenario\.ya?ml$/.test(path) ? path : path.replace(/(\.scenario)?(\.ya?ml)?$/, SCENARIO_FILE_SUFFIX);
 }
 
-export const withoutSuffix = (path: string): string => path.replace(/\.scenario\.ya?ml$/, "");
+export const withoutScenarioSuffix = (path: string): string => path.replace(/\.scenario\.ya?ml$/, "");
 
 /** A `./file.ts#export` that was given on the command line, as the scenario in `file` must write it. */
-export function referenceFrom(file: string, reference: string): string {
-  const { file: module, name } = parseReference(reference);
+export function relativeCodeReference(file: string, reference: string): string {
+  const { file: module, name } = parseCodeReference(reference);
   const path = relative(dirname(file), resolve(module)).replaceAll(sep, "/");
   return `${path.startsWith("../") ? "" : "./"}${path}#${name}`;
 }
 
 /** The `model` of a scenario that gives these responses again. */
-export function modelScriptsOf(responses: readonly RecordedResponse[]): Json {
+export function modelScriptsByAgent(responses: readonly RecordedResponse[]): Json {
   const agents = new Set(responses.map(({ agent }) => agent));
-  const scriptOf = (agent?: string): Json => responses.filter((each) => each.agent === agent).map(stepOf);
+  const scriptOf = (agent?: string): Json => responses.filter((each) => each.agent === agent).map(responseToScriptStep);
   return Object.fromEntries([...agents].map((agent) => [agent ?? ANY_AGENT, scriptOf(agent)]));
 }
 
-function stepOf({ text, calls, error }: RecordedResponse): Json {
+function responseToScriptStep({ text, calls, error }: RecordedResponse): Json {
   if (error !== undefined) return { error };
   const steps = calls.map(({ name, input }) => ({
     call: name,
@@ -48,7 +48,7 @@ const toYaml = (data: Json): string =>
   stringify(currentSecrets().blank(data), { lineWidth: 0, aliasDuplicateObjects: false });
 
 /** Spreads `scenarios` over `file`, `file-2` and so on, so that each is small enough to be run. */
-export function toFiles(file: string, scenarios: readonly ScenarioData[]): Map<string, string> {
+export function splitIntoYamlFiles(file: string, scenarios: readonly ScenarioData[]): Map<string, string> {
   const texts = [""];
   let bytes = 0;
   for (const scenario of scenarios) {
@@ -64,5 +64,10 @@ export function toFiles(file: string, scenarios: readonly ScenarioData[]): Map<s
     texts[texts.length - 1] += text;
     bytes += size;
   }
-  return new Map(texts.map((text, index) => [index ? `${withoutSuffix(file)}-${index + 1}${SUFFIX}` : file, text]));
+  return new Map(
+    texts.map((text, index) => [
+      index ? `${withoutScenarioSuffix(file)}-${index + 1}${SCENARIO_FILE_SUFFIX}` : file,
+      text,
+    ]),
+  );
 }

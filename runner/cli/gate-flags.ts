@@ -1,9 +1,9 @@
 import { InvalidArgumentError, Option } from "commander";
 
-const DEFAULT_BASELINE = "offbook.baseline.json";
+const DEFAULT_BASELINE_FILE = "offbook.baseline.json";
 
 /** Reads "10%" or "0.1". A bare "10" could be either 10% or 1,000%, so it is refused. */
-export function share(text: string): number {
+export function parseFractionOrPercent(text: string): number {
   const [, number, percent] = /^(\d+\.?\d*|\.\d+)(%?)$/.exec(text) ?? [];
   if (percent) return Number(number) / 100;
   if (Number(number) < 1) return Number(number);
@@ -14,12 +14,12 @@ export const gateOptions = (): Option[] => [
   new Option(
     "--baseline [file]",
     "fail on flows or tool calls unlike this file's, or a rise in cost or latency",
-  ).preset(DEFAULT_BASELINE),
+  ).preset(DEFAULT_BASELINE_FILE),
   new Option("--no-baseline", "do without the baseline that the config names"),
-  new Option("--update-baseline", "write the baseline instead").implies({ baseline: DEFAULT_BASELINE }),
+  new Option("--update-baseline", "write the baseline instead").implies({ baseline: DEFAULT_BASELINE_FILE }),
   ...["cost", "latency"].map((name) =>
     new Option(`--max-${name}-rise <share>`, `how far a scenario's ${name} may rise (default: 10%)`)
-      .argParser(share)
-      .implies({ baseline: DEFAULT_BASELINE }),
+      .argParser(parseFractionOrPercent)
+      .implies({ baseline: DEFAULT_BASELINE_FILE }),
   ),
 ];

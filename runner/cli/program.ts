@@ -1,21 +1,21 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError, type Option } from "commander";
-import { InputError, messageOf } from "../../engine/input/errors.ts";
-import { packageFile } from "../../engine/input/package-file.ts";
+import { errorMessageOf, InputError } from "../../engine/input/errors.ts";
+import { packageFilePath } from "../../engine/input/package-file.ts";
 import { CONFIG_FILE, readConfig } from "../run/config.ts";
 
-const COMMANDS = "init run show replay explore report compare chat import merge worker prune schema".split(" ");
+const COMMAND_NAMES = "init run show replay explore report compare chat import merge worker prune schema".split(" ");
 
 /** Runs the command line, of which `name` is the first word, and says whether it was understood. */
 export async function runProgram(name: string): Promise<boolean> {
   const program = new Command("offbook")
     .description("A deterministic test bench for conversational agents.")
-    .version(JSON.parse(readFileSync(packageFile("package.json"), "utf8")).version)
+    .version(JSON.parse(readFileSync(packageFilePath("package.json"), "utf8")).version)
     .enablePositionalOptions()
-    .hook("preSubcommand", (_, command) => applyConfig(command))
+    .hook("preSubcommand", (_, command) => applyConfigDefaults(command))
     .exitOverride();
   // Only the command that is wanted is loaded, so that none pays for another's imports.
-  for (const wanted of COMMANDS.includes(name) ? [name] : COMMANDS) {
+  for (const wanted of COMMAND_NAMES.includes(name) ? [name] : COMMAND_NAMES) {
     const { default: command }: { default: Command } = await import(`./commands/${wanted}.ts`);
     program.addCommand(command.exitOverride());
   }
@@ -29,7 +29,7 @@ export async function runProgram(name: string): Promise<boolean> {
 }
 
 /** Makes the config's values the defaults of `command`. Only `db` reaches the commands that run no suite. */
-function applyConfig(command: Command): void {
+function applyConfigDefaults(command: Command): void {
   const paths = command.registeredArguments.find((argument) => argument.name() === "paths" && argument.defaultValue);
   for (const [key, words] of readConfig()) {
     if (key === "paths") paths?.default(words);
@@ -48,6 +48,6 @@ function parseConfigValue(option: Option, words: string[]): unknown {
       undefined,
     );
   } catch (error) {
-    throw new InputError(`${CONFIG_FILE}: "${option.attributeName()}": ${messageOf(error)}`);
+    throw new InputError(`${CONFIG_FILE}: "${option.attributeName()}": ${errorMessageOf(error)}`);
   }
 }

@@ -1,15 +1,15 @@
 import type { PlannedCase } from "../../engine/store/record.ts";
-import { isInexcusable } from "../../reports/statistics/outcome.ts";
-import { type CaseTally, caseKey, type Summary } from "../../reports/statistics/tally.ts";
-import { formatFailure, formatHeading, runCommand } from "../../reports/terminal/failure.ts";
-import { Progress } from "../../reports/terminal/progress.ts";
+import { failsDespiteMinPassRate } from "../../reports/statistics/outcome.ts";
+import { type BatchSummary, type CaseTally, caseKey } from "../../reports/statistics/tally.ts";
+import { formatCommandForRun, formatFailure, formatRunHeading } from "../../reports/terminal/failure.ts";
+import { ProgressBar } from "../../reports/terminal/progress.ts";
 import { formatSummary } from "../../reports/terminal/summary.ts";
-import { paint } from "../../reports/terminal/text.ts";
-import { oneLine } from "../../reports/text.ts";
+import { colourText } from "../../reports/terminal/text.ts";
+import { toSingleLine } from "../../reports/text.ts";
 import type { FinishedRun, SuiteListener } from "../suite/run-suite.ts";
 
 /** Past this many, a scenario that fails gets one line. */
-const MOST_FAILURES_IN_FULL = 20;
+const MAX_FAILURES_SHOWN_IN_FULL = 20;
 
 /** Tells how a batch is going: each scenario's first failure in full, a line for each that passed, then the summary. */
 export class RunReporter implements SuiteListener {
@@ -17,7 +17,7 @@ export class RunReporter implements SuiteListener {
   readonly #interruption = new AbortController();
   /** Aborted, with the signal's name, by Ctrl-C or SIGTERM once runs have begun. */
   readonly signal: AbortSignal = this.#interruption.signal;
-  readonly #progress: Progress;
+  readonly #progress: ProgressBar;
   readonly #database: string;
   #planned = new Map<string, number>();
   #withFloor = new Set<string>();
@@ -26,7 +26,7 @@ export class RunReporter implements SuiteListener {
   #shown = 0;
 
   constructor(database: string, stream: NodeJS.WriteStream) {
-    this.#progress = new Progress(stream);
+    this.#progress = new ProgressBar(stream);
     this.#database = database;
   }
 
@@ -39,10 +39,10 @@ export class RunReporter implements SuiteListener {
 
   onRun(run: FinishedRun, { trials, pass, inexcusable }: CaseTally): void {
     if (run.verdict !== "pass") this.#notPassed++;
-    const isFirstInexcusable = inexcusable === 1 && isInexcusable(run.verdict, run.summary.failures);
+    const isFirstInexcusable = inexcusable === 1 && failsDespiteMinPassRate(run.verdict, run.summary.failures);
     const breaksFloor = isFirstInexcusable && this.#withFloor.has(run.scenario);
     if ((run.verdict !== "pass" && trials - pass === 1) || breaksFloor) this.#printFailure(run);
-    else if (pass === this.#planned.get(caseKey(run))) this.#progress.print(formatHeading({ ...run, trial: 1 }));
+    else if (pass === this.#planned.get(caseKey(run))) this.#progress.print(formatRunHeading({ ...run, trial: 1 }));
     this.#progress.update(++this.#done, this.total, this.#notPassed);
   }
 
@@ -50,17 +50,17 @@ export class RunReporter implements SuiteListener {
     this.#progress.print(line);
   }
 
-  finish(batch: number, summary: Summary): void {
+  finish(batch: number, summary: BatchSummary): void {
     this.#progress.finish();
     this.#progress.print(
-      `\n${formatSummary(summary)}\n${paint("dim", `Stored   batch ${batch} in ${oneLine(this.#database)}`)}`,
+      `\n${formatSummary(summary)}\n${colourText("dim", `Stored   batch ${batch} in ${toSingleLine(this.#database)}`)}`,
     );
   }
 
   #printFailure(run: FinishedRun): void {
-    const command = runCommand("replay", run.id, this.#database);
-    if (run.eventsJson === undefined || ++this.#shown > MOST_FAILURES_IN_FULL)
-      this.#progress.print(`${formatHeading(run)}   ${command}`);
+    const command = formatCommandForRun("replay", run.id, this.#database);
+    if (run.eventsJson === undefined || ++this.#shown > MAX_FAILURES_SHOWN_IN_FULL)
+      this.#progress.print(`${formatRunHeading(run)}   ${command}`);
     else this.#progress.print(`\n${formatFailure(run, run.summary.failures, JSON.parse(run.eventsJson), command)}\n`);
   }
 }

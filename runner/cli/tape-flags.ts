@@ -1,10 +1,10 @@
 /** The flags that let `offbook run` call providers. */
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { dollars, oneLine, plural } from "../../reports/text.ts";
-import { LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
+import { countWithNoun, formatDollars, toSingleLine } from "../../reports/text.ts";
+import { MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
 import type { TapeSettings } from "../run/tapes.ts";
 import type { SuiteResult } from "../suite/run-suite.ts";
-import { wholeNumber } from "./options.ts";
+import { wholeNumberParser } from "./options.ts";
 
 export interface TapeFlags {
   record?: boolean;
@@ -15,7 +15,7 @@ export interface TapeFlags {
   maxCost?: number;
 }
 
-function amountUsd(text: string): number {
+function parseAmountUsd(text: string): number {
   if (/^(\d+\.?\d*|\.\d+)$/.test(text)) return Number(text);
   throw new InvalidArgumentError("It must be a number of US dollars, such as 2.50.");
 }
@@ -25,28 +25,30 @@ const tapeOptions = (): Option[] => [
   new Option("--rerecord", "call live models for everything, and replace the tapes").conflicts("live"),
   new Option("--live", "call live models, and neither read nor write tapes").conflicts("prune"),
   new Option("--prune", "remove from each run's tape what it no longer uses"),
-  new Option("--concurrency <n>", "requests in flight at each provider").argParser(wholeNumber(1, LIVE_RUNS_IN_FLIGHT)),
-  new Option("--max-cost <usd>", "send no request once live calls have cost this much").argParser(amountUsd),
+  new Option("--concurrency <n>", "requests in flight at each provider").argParser(
+    wholeNumberParser(1, MAX_LIVE_RUNS_PER_WORKER),
+  ),
+  new Option("--max-cost <usd>", "send no request once live calls have cost this much").argParser(parseAmountUsd),
 ];
 
 export function withTapeOptions(command: Command): Command {
   return tapeOptions().reduce((rest, option) => rest.addOption(option), command.optionsGroup("Live models:"));
 }
 
-export function tapeSettingsOf(flags: TapeFlags): TapeSettings {
+export function tapeSettingsFromFlags(flags: TapeFlags): TapeSettings {
   const tapes = (["record", "rerecord", "live"] as const).find((mode) => flags[mode]);
   return { tapes, prune: flags.prune, concurrency: flags.concurrency, maxCostUsd: flags.maxCost };
 }
 
 /** What the command really spent and changed, if anything. */
 export function describeLiveCalls({ calls, costUsd, unpriced, recorded, pruned }: SuiteResult["live"]): string[] {
-  const known = dollars(costUsd);
-  const unknown = `the price of ${oneLine([...unpriced].join(", "))} is unknown`;
+  const known = formatDollars(costUsd);
+  const unknown = `the price of ${toSingleLine([...unpriced].join(", "))} is unknown`;
   const cost = unpriced.size === 0 ? known : costUsd > 0 ? `over ${known}: ${unknown}` : unknown;
   const parts = [
-    calls > 0 && `${plural(calls, "live call")} (${cost})`,
-    recorded > 0 && `${plural(recorded, "call")} recorded`,
-    pruned > 0 && `${plural(pruned, "call")} pruned`,
+    calls > 0 && `${countWithNoun(calls, "live call")} (${cost})`,
+    recorded > 0 && `${countWithNoun(recorded, "call")} recorded`,
+    pruned > 0 && `${countWithNoun(pruned, "call")} pruned`,
   ];
   return parts.some(Boolean) ? [parts.filter(Boolean).join(", ")] : [];
 }

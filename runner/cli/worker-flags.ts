@@ -1,7 +1,7 @@
 import { Option } from "commander";
-import { REPEAT_FLAG } from "../../simulators/http/network.ts";
+import { REPEAT_SIDE_EFFECTS_FLAG } from "../../simulators/http/network.ts";
 import type { SuiteOptions } from "../suite/run-suite.ts";
-import { wholeNumber } from "./options.ts";
+import { wholeNumberParser } from "./options.ts";
 
 export interface WorkerFlags {
   workers?: number;
@@ -15,22 +15,23 @@ const SECONDS_PER_DAY = 86_400;
 
 export const workersOption = (): Option =>
   new Option("--workers <n>", "how many processes to run in; by default as many as the batch gains from").argParser(
-    wholeNumber(1, 256),
+    wholeNumberParser(1, 256),
   );
 
 export const timeoutOption = (): Option =>
   new Option("--timeout <seconds>", "the real time that one run may take")
-    .argParser(wholeNumber(1, SECONDS_PER_DAY))
+    .argParser(wholeNumberParser(1, SECONDS_PER_DAY))
     .default(30);
 
 export const inProcessOption = (): Option =>
   new Option("--in-process", "run in this process with no time limit, for a debugger");
 
-export const repeatSideEffectsOption = (description: string): Option => new Option(REPEAT_FLAG, description);
+export const repeatSideEffectsOption = (description: string): Option =>
+  new Option(REPEAT_SIDE_EFFECTS_FLAG, description);
 
 type SuiteWorkerOptions = Pick<SuiteOptions, "workers" | "timeoutMs" | "inProcess" | "quiet" | "settings">;
 
-export function workerOptionsOf({
+export function workerOptionsFromFlags({
   workers,
   timeout,
   inProcess,

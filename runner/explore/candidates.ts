@@ -1,11 +1,11 @@
 /** Lists the perturbations that could be applied to one run. */
-import { ANCHOR_EVENTS, type Anchor, type Perturbation } from "../../engine/scenario/perturbation.ts";
-import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
-import { anchorReader } from "../../simulators/faults/anchors.ts";
-import type { CallPoint, Point, Probe } from "../../simulators/faults/probe.ts";
-import type { ProbedRun } from "../run/perturbed.ts";
+import { ANCHOR_EVENT_TYPES, type EventAnchor, type Perturbation } from "../../engine/scenario/perturbation.ts";
+import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
+import { createEventAnchorNamer } from "../../simulators/faults/anchors.ts";
+import type { CallPosition, PerturbationProbe, TracePosition } from "../../simulators/faults/probe.ts";
+import type { RunResultWithProbe } from "../run/perturbed.ts";
 
-export interface Candidate {
+export interface PerturbationCandidate {
   perturbation: Perturbation;
   /** How many events come before it. */
   seq: number;
@@ -18,19 +18,22 @@ export interface Candidate {
 }
 
 /** Longer than a typical silence prompt, a short hold, and a session timeout. */
-const SILENCES_MS = [10_000, 120_000, 1_860_000];
+const CALLER_SILENCES_MS = [10_000, 120_000, 1_860_000];
 /** The longest stays within the grace that a tool gets after a hang-up. */
-const DELAYS_MS = [1000, 5000, 20_000];
+const CALL_DELAYS_MS = [1000, 5000, 20_000];
 /** Limits for a tool that polls, which could otherwise give thousands of candidates. */
-const MOST_WAITS_IN_A_ROW = 8;
-const MOST_ORDERS = 24;
+const MAX_CONSECUTIVE_WAITS_SAMPLED = 8;
+const MAX_INTERLEAVINGS_PER_CALL = 24;
 
 /** The commonest perturbations come first, so that a finding is named after the simplest of its causes. */
-export function candidatesOf({ result: { events }, probe }: ProbedRun): Candidate[] {
-  const moments = momentsOf(events, probe.steps);
+export function perturbationCandidates({ result: { events }, probe }: RunResultWithProbe): PerturbationCandidate[] {
+  const moments = findInjectionPoints(events, probe.steps);
   const firstTurn = events.findIndex(({ type }) => type === "caller_turn");
   const lastLine = probe.lines.at(-2)?.seq ?? -1;
-  const acts = (caller: Extract<Perturbation, { caller: string }>["caller"], when: Moment[] = moments): Candidate[] =>
+  const acts = (
+    caller: Extract<Perturbation, { caller: string }>["caller"],
+    when: InjectionPoint[] = moments,
+  ): PerturbationCandidate[] =>
     when.map(({ on, afterMs, seq, wait }) => ({
       perturbation: { caller, on, ...(afterMs > 0 ? { afterMs } : {}) },
       seq,
@@ -38,20 +41,24 @@ export function candidatesOf({ result: { events }, probe }: ProbedRun): Candidat
       target: `${on.event} ${on.of} ${wait}`,
       isMinor: caller !== "hangsUp" && caller !== "interrupts",
     }));
-  const spans = spansOf(events, probe);
+  const spans = toolCallTimeSpans(events, probe);
   return [
     ...acts("hangsUp"),
     ...acts("interrupts"),
     ...probe.toolCalls.flatMap((call) =>
-      [...ordersOf(call, spans, probe.steps), ...DELAYS_MS].map((lateMs) => onCall(call, { tool: call.name, lateMs })),
+      [...interleavingDelaysMs(call, spans, probe.steps), ...CALL_DELAYS_MS].map((lateMs) =>
+        callPerturbationCandidate(call, { tool: call.name, lateMs }),
+      ),
     ),
     ...probe.toolCalls.flatMap((call) => {
       // A script never retries, so losing a result could expose no bug.
       const lost = probe.scripted.has(call.agent) ? [] : (["afterRunning"] as const);
-      return (["once", ...lost, "fromThenOn"] as const).map((fails) => onCall(call, { tool: call.name, fails }));
+      return (["once", ...lost, "fromThenOn"] as const).map((fails) =>
+        callPerturbationCandidate(call, { tool: call.name, fails }),
+      );
     }),
     ...probe.lines.flatMap(({ seq }, index) =>
-      SILENCES_MS.map((silenceMs) => ({
+      CALLER_SILENCES_MS.map((silenceMs) => ({
         perturbation: { silenceMs, beforeLine: index + 1 },
         seq,
         kind: `silence ${silenceMs}`,
@@ -68,21 +75,24 @@ export function candidatesOf({ result: { events }, probe }: ProbedRun): Candidat
       moments.filter(({ seq }) => seq < lastLine),
     ),
     ...probe.modelCalls.flatMap((call) => [
-      ...DELAYS_MS.map((lateMs) => onCall(call, { model: call.name, lateMs })),
-      ...(["once", "fromThenOn"] as const).map((fails) => onCall(call, { model: call.name, fails })),
+      ...CALL_DELAYS_MS.map((lateMs) => callPerturbationCandidate(call, { model: call.name, lateMs })),
+      ...(["once", "fromThenOn"] as const).map((fails) => callPerturbationCandidate(call, { model: call.name, fails })),
     ]),
     ...acts("stops"),
   ];
 }
 
-function onCall({ name, nth, seq }: CallPoint, what: Extract<Perturbation, { nth?: number }>): Candidate {
+function callPerturbationCandidate(
+  { name, nth, seq }: CallPosition,
+  what: Extract<Perturbation, { nth?: number }>,
+): PerturbationCandidate {
   const kind = `${"tool" in what ? "tool" : "model"} ${name} ${"fails" in what ? what.fails : "late"}`;
   const isMinor = "model" in what && !("fails" in what && what.fails === "fromThenOn");
   return { perturbation: { ...what, nth }, seq, kind, target: "lateMs" in what ? `${what.lateMs}` : "", isMinor };
 }
 
-interface Moment {
-  on: Anchor;
+interface InjectionPoint {
+  on: EventAnchor;
   afterMs: number;
   seq: number;
   /** How many timers have fired since the anchor. */
@@ -91,18 +101,18 @@ interface Moment {
 
 /**
  * A perturbation can only happen between two timers. So there is a moment after each burst of events, anchored to the
- * one that ranks highest in `ANCHOR_EVENTS`, and a moment in the middle of each wait.
+ * one that ranks highest in `ANCHOR_EVENT_TYPES`, and a moment in the middle of each wait.
  */
-function momentsOf(events: readonly TraceEvent[], steps: readonly Point[]): Moment[] {
+function findInjectionPoints(events: readonly TraceEvent[], steps: readonly TracePosition[]): InjectionPoint[] {
   const timesAt = new Map<number, number[]>();
   for (const { seq, atMs } of steps) {
     if (!timesAt.has(seq)) timesAt.set(seq, []);
     timesAt.get(seq)?.push(atMs);
   }
-  const read = anchorReader();
-  const rank = ({ event }: Anchor): number => ANCHOR_EVENTS.indexOf(event);
-  const moments: Moment[] = [];
-  let best: Anchor | undefined;
+  const read = createEventAnchorNamer();
+  const rank = ({ event }: EventAnchor): number => ANCHOR_EVENT_TYPES.indexOf(event);
+  const moments: InjectionPoint[] = [];
+  let best: EventAnchor | undefined;
   for (const [index, event] of events.entries()) {
     if (event.type === "ending") break;
     const anchor = read(event);
@@ -111,8 +121,8 @@ function momentsOf(events: readonly TraceEvent[], steps: readonly Point[]): Mome
     const callerIsNext = ["caller_turn", "caller_started", "ending"].includes(events[seq]?.type ?? "");
     if (!best || !(timesAt.has(seq) || callerIsNext)) continue;
     const on = best;
-    const middles = middlesOf([event.atMs, ...(timesAt.get(seq) ?? [])]);
-    evenSample(middles, MOST_WAITS_IN_A_ROW).forEach((atMs, wait) => {
+    const middles = midpointsBetween([event.atMs, ...(timesAt.get(seq) ?? [])]);
+    sampleEvenly(middles, MAX_CONSECUTIVE_WAITS_SAMPLED).forEach((atMs, wait) => {
       if (atMs > event.atMs) moments.push({ on, afterMs: atMs - event.atMs, seq, wait });
     });
     moments.push({ on, afterMs: 0, seq, wait: 0 });
@@ -122,7 +132,7 @@ function momentsOf(events: readonly TraceEvent[], steps: readonly Point[]): Mome
 }
 
 /** A whole number between each of the sorted `values` and the next that differs. */
-function middlesOf(values: readonly number[]): number[] {
+function midpointsBetween(values: readonly number[]): number[] {
   return values.flatMap((value, index) => {
     const next = values[index + 1] ?? value;
     return next > value ? [Math.floor((value + next) / 2)] : [];
@@ -130,7 +140,7 @@ function middlesOf(values: readonly number[]): number[] {
 }
 
 /** At most `most` of `values`, evenly spaced, with the first and the last. */
-function evenSample<Value>(values: readonly Value[], most: number): readonly Value[] {
+function sampleEvenly<Value>(values: readonly Value[], most: number): readonly Value[] {
   if (values.length <= most) return values;
   return Array.from(
     { length: most },
@@ -138,22 +148,25 @@ function evenSample<Value>(values: readonly Value[], most: number): readonly Val
   );
 }
 
-interface Span {
+interface ToolCallTimeSpan {
   startMs: number;
   endMs: number;
   /** The calls that ran concurrently, without those nested in it or around it. */
-  peers: Span[];
+  peers: ToolCallTimeSpan[];
 }
 
-function spansOf(events: readonly TraceEvent[], { toolCalls }: Probe): Map<CallPoint, Span> {
-  const open = new Map<number, { span: Span; session: number; agent: string }>();
-  const unclaimed = new Map<string, Span[]>();
+function toolCallTimeSpans(
+  events: readonly TraceEvent[],
+  { toolCalls }: PerturbationProbe,
+): Map<CallPosition, ToolCallTimeSpan> {
+  const open = new Map<number, { span: ToolCallTimeSpan; session: number; agent: string }>();
+  const unclaimed = new Map<string, ToolCallTimeSpan[]>();
   for (const event of events) {
     if (event.type === "tool_call") {
       const { id, session, agent, name, atMs } = event;
-      const span: Span = { startMs: atMs, endMs: atMs, peers: [] };
+      const span: ToolCallTimeSpan = { startMs: atMs, endMs: atMs, peers: [] };
       for (const other of open.values()) {
-        const children = session !== MAIN_SESSION && other.session !== MAIN_SESSION;
+        const children = session !== MAIN_SESSION_ID && other.session !== MAIN_SESSION_ID;
         if (!children && (other.session !== session || other.agent !== agent)) continue;
         span.peers.push(other.span);
         other.span.peers.push(span);
@@ -171,20 +184,24 @@ function spansOf(events: readonly TraceEvent[], { toolCalls }: Probe): Map<CallP
 }
 
 /** A delay for each distinct interleaving of the timers of `call` with those of the calls that run concurrently. */
-function ordersOf(call: CallPoint, spans: Map<CallPoint, Span>, steps: readonly Point[]): readonly number[] {
-  const { startMs, endMs, peers } = spans.get(call) as Span;
+function interleavingDelaysMs(
+  call: CallPosition,
+  spans: Map<CallPosition, ToolCallTimeSpan>,
+  steps: readonly TracePosition[],
+): readonly number[] {
+  const { startMs, endMs, peers } = spans.get(call) as ToolCallTimeSpan;
   if (peers.length === 0) return [];
   const lastMs = Math.max(...peers.map((peer) => peer.endMs));
   const times = [...new Set([startMs, ...steps.map(({ atMs }) => atMs)])];
   const upTo = (limitMs: number): readonly number[] =>
-    evenSample(
+    sampleEvenly(
       times.filter((atMs) => atMs >= startMs && atMs <= limitMs),
-      MOST_ORDERS,
+      MAX_INTERLEAVINGS_PER_CALL,
     );
   const others = upTo(lastMs);
   // The interleaving changes at each delay that makes one of its timers coincide with one of theirs.
   const meetings = upTo(endMs).flatMap((own) => others.map((other) => other - own).filter((ms) => ms >= 0));
   meetings.sort((a, b) => a - b);
-  const delays = [...middlesOf(meetings), (meetings.at(-1) ?? 0) + 1].map((ms) => Math.max(1, ms));
-  return evenSample([...new Set(delays)], MOST_ORDERS);
+  const delays = [...midpointsBetween(meetings), (meetings.at(-1) ?? 0) + 1].map((ms) => Math.max(1, ms));
+  return sampleEvenly([...new Set(delays)], MAX_INTERLEAVINGS_PER_CALL);
 }

@@ -1,24 +1,30 @@
 /** The exploration of one scenario: each perturbation alone, then combinations, until the budget is spent. */
 
-import type { Perturbed } from "../../engine/scenario/perturbation.ts";
+import type { PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import { isExpectable } from "../../engine/scoring/expected-failures.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
-import { flowOf } from "../../engine/trace/flow.ts";
+import { flowCoverageOf } from "../../engine/trace/flow.ts";
 import { type Random, randomStream } from "../../engine/world/random.ts";
-import { real } from "../../engine/world/real.ts";
+import { realTimers } from "../../engine/world/real.ts";
 import { type Coverage, CoverageTally } from "../../reports/coverage/coverage.ts";
-import { causeOf } from "../../simulators/faults/describe.ts";
+import { describePerturbations } from "../../simulators/faults/describe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
-import { execute, type Job, type Settings } from "../run/execute.ts";
-import { type ProbedRun, replayOnly, runProbed } from "../run/perturbed.ts";
+import { executeJob, type RunJob, type RunSettings } from "../run/execute.ts";
+import { type RunResultWithProbe, replayOnlySettings, runWithPerturbationProbe } from "../run/perturbed.ts";
 import { isSameFailure, type UnperturbedFailures } from "../run/perturbed-failures.ts";
-import { type Candidate, candidatesOf } from "./candidates.ts";
-import { agentFailureIn, type Finding, findingOf, sideEffectIn, signatureOf } from "./finding.ts";
-import { type Attempt, type Choice, Frontier } from "./frontier.ts";
+import { type PerturbationCandidate, perturbationCandidates } from "./candidates.ts";
+import {
+  agentFailureIn,
+  type Finding,
+  failureSignature,
+  findingFromFailedRun,
+  sideEffectFailureIn,
+} from "./finding.ts";
+import { type ChosenPerturbedTrial, type PerturbedTrial, SearchFrontier } from "./frontier.ts";
 
-export interface Budget {
+export interface ExploreBudget {
   /** Every run counts: the unperturbed ones, and those that shrink a finding. */
   runs: number;
   /** Real time. */
@@ -28,7 +34,7 @@ export interface Budget {
 }
 
 /** Plain data, so that it can come from a worker. */
-export interface Exploration {
+export interface ExplorationResult {
   /** The scenario as it is written. */
   unperturbed: RunRecord;
   /** It fails with no perturbation, by more than its `expect` and `check`, so nothing was tried. */
@@ -37,12 +43,12 @@ export interface Exploration {
   skipReason?: string;
   runs: number;
   /** Null if a run killed its worker. */
-  search: SearchFacts | null;
+  search: SearchStats | null;
   findings: Finding[];
   coverage: Coverage;
 }
 
-export interface SearchFacts {
+export interface SearchStats {
   hasAlways: boolean;
   singles: { tried: number; of: number };
   combinations: number;
@@ -55,52 +61,52 @@ export interface SearchFacts {
 }
 
 /** Sent to the supervisor before each run and after each finding, so that both survive a killed worker. */
-export type SearchUpdate = { next: Perturbed } | { found: Finding };
-type OnUpdate = (news: SearchUpdate) => void;
+export type SearchUpdate = { next: PerturbedScenarioFields } | { found: Finding };
+type SearchUpdateListener = (news: SearchUpdate) => void;
 
 /** Further trials, for a scenario whose tools or latencies are random. */
-const MOST_TRIALS = 20;
+const MAX_UNPERTURBED_TRIALS = 20;
 
 export function exploreScenario(
-  job: Job,
-  budget: Budget,
-  settings: Settings,
-  onUpdate: OnUpdate = () => {},
-): Promise<Exploration> {
-  return new Search(job, budget, settings, onUpdate).explore();
+  job: RunJob,
+  budget: ExploreBudget,
+  settings: RunSettings,
+  onUpdate: SearchUpdateListener = () => {},
+): Promise<ExplorationResult> {
+  return new PerturbationSearch(job, budget, settings, onUpdate).explore();
 }
 
-class Search {
-  readonly #job: Job;
-  readonly #budget: Budget;
-  readonly #settings: Settings;
-  readonly #onUpdate: OnUpdate;
-  readonly #startMs = real.nowMs();
+class PerturbationSearch {
+  readonly #job: RunJob;
+  readonly #budget: ExploreBudget;
+  readonly #settings: RunSettings;
+  readonly #onUpdate: SearchUpdateListener;
+  readonly #startMs = realTimers.nowMs();
   readonly #random: Random;
-  readonly #frontier: Frontier;
+  readonly #frontier: SearchFrontier;
   readonly #coverage = new CoverageTally();
   readonly #unperturbedRuns = new Map<number, UnperturbedRun>();
   readonly #findings = new Map<string, Finding>();
-  readonly #notExplored: SearchFacts["notExplored"] = { runs: 0, example: null };
-  readonly #stoppedAtSideEffect: SearchFacts["stoppedAtSideEffect"] = { runs: 0, example: null };
+  readonly #notExplored: SearchStats["notExplored"] = { runs: 0, example: null };
+  readonly #stoppedAtSideEffect: SearchStats["stoppedAtSideEffect"] = { runs: 0, example: null };
   readonly #singles = { tried: 0, of: 0 };
   #intended: UnperturbedFailures | undefined;
   #combinations = 0;
   #runs = 0;
 
-  constructor(job: Job, budget: Budget, settings: Settings, onUpdate: OnUpdate) {
+  constructor(job: RunJob, budget: ExploreBudget, settings: RunSettings, onUpdate: SearchUpdateListener) {
     this.#job = { ...job, onSideEffect: budget.repeatSideEffects ? job.onSideEffect : () => false };
     this.#budget = budget;
-    this.#settings = replayOnly(settings);
+    this.#settings = replayOnlySettings(settings);
     this.#onUpdate = onUpdate;
     this.#random = randomStream(`explore\0${job.key.seed}\0${job.key.scenario}`);
-    this.#frontier = new Frontier(this.#random);
+    this.#frontier = new SearchFrontier(this.#random);
   }
 
-  async explore(): Promise<Exploration> {
+  async explore(): Promise<ExplorationResult> {
     const plain = { trial: 1, perturbations: [] };
     this.#announce(plain);
-    const written = await execute(this.#job, this.#settings);
+    const written = await executeJob(this.#job, this.#settings);
     const first = await this.#run(plain);
     const { failures } = first.result;
     const isIntended = (found: Failure): boolean =>
@@ -109,11 +115,11 @@ class Search {
     this.#intended = { failures, areIntended: true };
     if (!broken) await this.#search(first);
     // If only `check` has a side effect, the search is not affected, since it leaves `check` out.
-    const showsFirst = (broken && written.verdict === "pass") || sideEffectIn(written.failures);
+    const showsFirst = (broken && written.verdict === "pass") || sideEffectFailureIn(written.failures);
     return {
       unperturbed: recordOf(showsFirst ? first.result : written, this.#job.file),
       broken,
-      skipReason: sideEffectIn(first.result.failures)?.message,
+      skipReason: sideEffectFailureIn(first.result.failures)?.message,
       runs: this.#runs,
       search: {
         hasAlways: this.#job.scenario.always !== undefined,
@@ -128,9 +134,9 @@ class Search {
     };
   }
 
-  async #search(first: ProbedRun): Promise<void> {
+  async #search(first: RunResultWithProbe): Promise<void> {
     this.#frontier.cover(first);
-    const singles = candidatesOf(first);
+    const singles = perturbationCandidates(first);
     this.#singles.of = singles.length;
     // If they cannot all be tried, a sample must not be all hang-ups.
     const fits = singles.length < this.#budget.runs - this.#runs && this.#budget.timeMs === undefined;
@@ -138,7 +144,7 @@ class Search {
       if (!(await this.#try({ trial: 1, perturbations: [perturbation], kind }))) return;
       this.#singles.tried++;
     }
-    for (let trial = 2; trial <= (this.#job.scenario.model?.samples ?? MOST_TRIALS); trial++) {
+    for (let trial = 2; trial <= (this.#job.scenario.model?.samples ?? MAX_UNPERTURBED_TRIALS); trial++) {
       const result = await this.#try({ trial, perturbations: [], kind: "" });
       if (!result || result.verdict === "error" || (trial === 3 && result.digest === first.result.digest)) break;
     }
@@ -147,15 +153,15 @@ class Search {
     }
   }
 
-  #shuffled(candidates: readonly Candidate[]): Candidate[] {
+  #shuffled(candidates: readonly PerturbationCandidate[]): PerturbationCandidate[] {
     const drawn = candidates.map((candidate) => ({ candidate, order: this.#random() }));
     return drawn.sort((a, b) => a.order - b.order).map(({ candidate }) => candidate);
   }
 
   /** Runs and judges one case, unless the budget would not also cover shrinking and confirming it. */
-  async #try(choice: Choice): Promise<RunResult | undefined> {
+  async #try(choice: ChosenPerturbedTrial): Promise<RunResult | undefined> {
     const { runs, timeMs = Number.POSITIVE_INFINITY } = this.#budget;
-    if (this.#runs + 2 + choice.perturbations.length ** 2 > runs || real.nowMs() - this.#startMs > timeMs)
+    if (this.#runs + 2 + choice.perturbations.length ** 2 > runs || realTimers.nowMs() - this.#startMs > timeMs)
       return undefined;
     const run = await this.#run(choice);
     const { result, probe } = run;
@@ -164,12 +170,12 @@ class Search {
     if (fault) await this.#report(choice, result, fault);
     if (fault || result.verdict === "pass") return result;
 
-    const unjudged = sideEffectIn(result.failures) ? this.#stoppedAtSideEffect : this.#notExplored;
+    const unjudged = sideEffectFailureIn(result.failures) ? this.#stoppedAtSideEffect : this.#notExplored;
     unjudged.runs++;
-    unjudged.example ??= `${causeOf(choice.perturbations, choice.trial)}: ${result.reason}`;
+    unjudged.example ??= `${describePerturbations(choice.perturbations, choice.trial)}: ${result.reason}`;
     // The failure may not be the script's fault. A hang-up before the script diverges shows whether it is.
     const { divergedAt = -1, fired } = probe;
-    const leave = candidatesOf(run).findLast(({ kind, seq }) => kind === "hangsUp" && seq <= divergedAt);
+    const leave = perturbationCandidates(run).findLast(({ kind, seq }) => kind === "hangsUp" && seq <= divergedAt);
     if (leave && leave.seq >= Math.max(...fired.values()) && choice.kind !== "hangsUp") {
       await this.#try({ ...choice, perturbations: [...choice.perturbations, leave.perturbation], kind: leave.kind });
     }
@@ -177,8 +183,8 @@ class Search {
   }
 
   /** Counts a known failure. A new one is shrunk, by dropping perturbations while it still occurs. */
-  async #report(found: Attempt, result: RunResult, failure: Failure): Promise<void> {
-    const signature = signatureOf(failure);
+  async #report(found: PerturbedTrial, result: RunResult, failure: Failure): Promise<void> {
+    const signature = failureSignature(failure);
     const known = this.#findings.get(signature);
     if (known) return void known.occurrences++;
     const firstRun = this.#runs;
@@ -187,34 +193,35 @@ class Search {
       const fewer = { trial: least.trial, perturbations: least.perturbations.toSpliced(index, 1) };
       const tried = (await this.#run(fewer)).result;
       const fault = agentFailureIn(tried.failures);
-      if (fault && signatureOf(fault) === signature) [least, index] = [{ ...fewer, result: tried, failure: fault }, -1];
+      if (fault && failureSignature(fault) === signature)
+        [least, index] = [{ ...fewer, result: tried, failure: fault }, -1];
     }
     const repeatable = (await this.#run(least)).result.digest === least.result.digest;
     const record = recordOf(least.result, this.#job.file);
-    const finding = { ...findingOf(record, this.#keysOf(least), least.failure), firstRun, repeatable };
+    const finding = { ...findingFromFailedRun(record, this.#keysOf(least), least.failure), firstRun, repeatable };
     // Agents that keep state between runs can fail in two ways for one cause, and a cause is a finding's name.
     if ([...this.#findings.values()].some(({ cause }) => cause === finding.cause)) return;
     this.#findings.set(signature, finding);
     this.#onUpdate({ found: finding });
   }
 
-  async #run({ trial, perturbations }: Attempt): Promise<ProbedRun> {
+  async #run({ trial, perturbations }: PerturbedTrial): Promise<RunResultWithProbe> {
     this.#announce({ trial, perturbations });
     const scenario = { ...this.#job.scenario, expect: undefined, check: undefined };
     const job = { ...this.#job, scenario, key: { ...this.#job.key, trial }, unperturbed: this.#intended };
     const unperturbed = perturbations.length > 0 ? this.#unperturbedRuns.get(trial) : undefined;
-    const run = await runProbed(job, perturbations, { settings: this.#settings }, unperturbed);
+    const run = await runWithPerturbationProbe(job, perturbations, { settings: this.#settings }, unperturbed);
     if (perturbations.length === 0) this.#unperturbedRuns.set(trial, unperturbedRunOf(run.result));
-    this.#coverage.add(flowOf(run.result.events));
+    this.#coverage.add(flowCoverageOf(run.result.events));
     return run;
   }
 
-  #announce(next: Attempt): void {
+  #announce(next: PerturbedTrial): void {
     this.#runs++;
     this.#onUpdate({ next: this.#keysOf(next) });
   }
 
-  #keysOf({ trial, perturbations }: Attempt): Perturbed {
+  #keysOf({ trial, perturbations }: PerturbedTrial): PerturbedScenarioFields {
     const { scenario, variant, seed } = this.#job.key;
     return { perturb: perturbations, basedOn: { scenario, variant, trial, seed } };
   }

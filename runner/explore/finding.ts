@@ -1,7 +1,7 @@
-import type { Perturbation, Perturbed } from "../../engine/scenario/perturbation.ts";
+import type { Perturbation, PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
-import { causeOf } from "../../simulators/faults/describe.ts";
+import { describePerturbations } from "../../simulators/faults/describe.ts";
 
 export interface Finding {
   /** What happens, in plain words. */
@@ -19,13 +19,13 @@ export interface Finding {
   record: RunRecord;
 }
 
-export function findingOf(
+export function findingFromFailedRun(
   run: RunRecord,
-  perturbed: Perturbed,
+  perturbed: PerturbedScenarioFields,
   failure: Failure,
 ): Omit<Finding, "firstRun" | "repeatable"> {
   const { perturb, basedOn } = perturbed;
-  const cause = causeOf(perturb, basedOn.trial);
+  const cause = describePerturbations(perturb, basedOn.trial);
   const record = {
     ...run,
     scenario: `${basedOn.scenario}, when ${cause}`,
@@ -41,12 +41,12 @@ export function agentFailureIn(failures: readonly Failure[]): Failure | undefine
 }
 
 /** The failure of a run that was stopped before a side effect. */
-export function sideEffectIn(failures: readonly Failure[]): Failure | undefined {
+export function sideEffectFailureIn(failures: readonly Failure[]): Failure | undefined {
   return failures.find(({ code }) => code === "bench.side-effect");
 }
 
 /** Two failures are one finding if they come from one line of code, or else if only numbers and order set them apart. */
-export function signatureOf({ code, message, stack }: Failure): string {
+export function failureSignature({ code, message, stack }: Failure): string {
   const words = new Set(message.replace(/\d+/g, "0").match(/[\p{L}\d_]+/gu));
   return `${code} ${stack ?? [...words].sort()}`;
 }

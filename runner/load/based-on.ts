@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
-import { basisSchema } from "../../engine/scenario/perturbation.ts";
+import { basedOnSchema } from "../../engine/scenario/perturbation.ts";
 import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 
 export type ReadScenarios = (file: string) => Promise<Scenario[]>;
@@ -12,7 +12,7 @@ export async function inheritFromBase(
   folder: string,
   read: ReadScenarios | undefined,
 ): Promise<object> {
-  const basis = parseInput(basisSchema.required({ file: true }), own.basedOn, "basedOn");
+  const basis = parseInput(basedOnSchema.required({ file: true }), own.basedOn, "basedOn");
   if (!read) throw new InputError("A scenario cannot be based on a file that itself uses basedOn.");
   const file = relative(".", resolve(folder, basis.file));
   const base = (await read(file)).find(({ name }) => name === basis.scenario);

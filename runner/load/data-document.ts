@@ -7,7 +7,7 @@ export interface DataDocument {
 }
 
 /** A mistake whose line is known. */
-export class LineError extends InputError {
+export class InputErrorAtLine extends InputError {
   readonly line: number;
 
   constructor(message: string, line: number) {

@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { httpAgent } from "../../engine/adapters/http/adapter.ts";
 import { InputError } from "../../engine/input/errors.ts";
-import { suggestion } from "../../engine/input/nearest.ts";
+import { didYouMeanHint } from "../../engine/input/nearest.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";
 import { simulatedCaller } from "../../simulators/callers/simulated.ts";
@@ -11,11 +11,11 @@ import { judge } from "../../simulators/judge.ts";
 import { liveModel } from "../../simulators/live/live-model.ts";
 import { scriptedModel, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
 import { inheritFromBase, type ReadScenarios } from "./based-on.ts";
-import { LineError } from "./data-document.ts";
+import { InputErrorAtLine } from "./data-document.ts";
 import { readDataFile } from "./data-file.ts";
-import { resolveReference } from "./reference.ts";
+import { resolveCodeReference } from "./reference.ts";
 
-type Data = Record<string, unknown>;
+type PlainObject = Record<string, unknown>;
 
 /** The keys whose value may be code, named as `./file.ts#export`. */
 const CODE_REFERENCE_KEYS = [
@@ -37,22 +37,27 @@ export async function loadDataFile(file: string, readBase?: ReadScenarios): Prom
   const folder = dirname(realpathSync.native(file));
   for (const { value, lineOf } of readDataFile(file)) {
     try {
-      if (!isData(value)) throw new InputError("A scenario is a set of keys, such as name, agent, caller and model.");
+      if (!isPlainObject(value))
+        throw new InputError("A scenario is a set of keys, such as name, agent, caller and model.");
       const { $schema: _, ...data } = value;
-      const own = await buildScenarioKeys(data, folder);
+      const own = await buildScenarioOptions(data, folder);
       scenarios.push(scenario((own.basedOn ? await inheritFromBase(own, folder, readBase) : own) as never));
     } catch (error) {
-      throw error instanceof InputError ? new LineError(error.message, lineOf(error.path)) : error;
+      throw error instanceof InputError ? new InputErrorAtLine(error.message, lineOf(error.path)) : error;
     }
   }
   if (scenarios.length === 0) throw new InputError("It holds no scenario.");
   return scenarios;
 }
 
-const isData = (value: unknown): value is Data => typeof value === "object" && value !== null && !Array.isArray(value);
+const isPlainObject = (value: unknown): value is PlainObject =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Maps the values of `data`, and adds the key to the path of any mistake in one. */
-async function mapValues(data: object, map: (value: unknown, key: string) => unknown): Promise<Data> {
+async function mapValuesWithErrorPath(
+  data: object,
+  map: (value: unknown, key: string) => unknown,
+): Promise<PlainObject> {
   const entries: [string, unknown][] = [];
   for (const [key, value] of Object.entries(data)) {
     try {
@@ -65,30 +70,31 @@ async function mapValues(data: object, map: (value: unknown, key: string) => unk
 }
 
 /** What each maker is given comes from a file, and the maker checks it. */
-function buildScenarioKeys(data: Data, folder: string): Promise<Data> {
-  const followAny = (value: unknown): unknown => (typeof value === "string" ? resolveReference(value, folder) : value);
-  return mapValues(data, async (value, key) => {
+function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainObject> {
+  const followAny = (value: unknown): unknown =>
+    typeof value === "string" ? resolveCodeReference(value, folder) : value;
+  return mapValuesWithErrorPath(data, async (value, key) => {
     if (Array.isArray(value)) {
       if (key === "caller") return script(value);
-      return key === "agents" ? Object.values(await mapValues(value, followAny)) : value;
+      return key === "agents" ? Object.values(await mapValuesWithErrorPath(value, followAny)) : value;
     }
-    if (!isData(value)) return CODE_REFERENCE_KEYS.includes(key) ? followAny(value) : value;
+    if (!isPlainObject(value)) return CODE_REFERENCE_KEYS.includes(key) ? followAny(value) : value;
     switch (key) {
       case "agent":
         return httpAgent(value as never);
       case "caller":
-        return simulatedCaller((await buildScenarioKeys(value, folder)) as never);
+        return simulatedCaller((await buildScenarioOptions(value, folder)) as never);
       case "check":
-        return judge((await buildScenarioKeys(value, folder)) as never);
+        return judge((await buildScenarioOptions(value, folder)) as never);
       case "model":
         return "baseURL" in value ? liveModel(value as never) : buildScriptedModel(value);
       case "state":
         return () => structuredClone(value);
       case "tools":
-        return mapValues(value, followAny);
+        return mapValuesWithErrorPath(value, followAny);
       case "variants":
-        return mapValues(value, (overrides) =>
-          isData(overrides) ? buildScenarioKeys(overrides, folder) : (overrides ?? {}),
+        return mapValuesWithErrorPath(value, (overrides) =>
+          isPlainObject(overrides) ? buildScenarioOptions(overrides, folder) : (overrides ?? {}),
         );
       default:
         return value;
@@ -97,13 +103,13 @@ function buildScenarioKeys(data: Data, folder: string): Promise<Data> {
 }
 
 /** The options of a scripted model stand beside its agents' lists. */
-function buildScriptedModel(model: Data): unknown {
+function buildScriptedModel(model: PlainObject): unknown {
   const options = Object.keys(scriptedOptionsSchema.shape);
   const entries = Object.entries(model);
   const [stray] = entries.find(([key, value]) => !Array.isArray(value) && !options.includes(key)) ?? [];
   if (stray !== undefined) {
     throw new InputError(
-      `In a model, "${stray}" must be an agent with a list of steps, or an option. ${suggestion(stray, [...options, "baseURL"])}`,
+      `In a model, "${stray}" must be an agent with a list of steps, or an option. ${didYouMeanHint(stray, [...options, "baseURL"])}`,
       [stray],
     );
   }

@@ -8,25 +8,29 @@ import { judgeSchema } from "../../simulators/judge.ts";
 import { endpointSchema } from "../../simulators/live/options.ts";
 import { modelStepSchema, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
 
-const code = z.string().describe("An export of a module, as ./file.ts#name");
-const model = z.union([code, endpointSchema, scriptedOptionsSchema.catchall(z.array(modelStepSchema))]);
+const codeReferenceSchema = z.string().describe("An export of a module, as ./file.ts#name");
+const modelDataSchema = z.union([
+  codeReferenceSchema,
+  endpointSchema,
+  scriptedOptionsSchema.catchall(z.array(modelStepSchema)),
+]);
 
-const asData = {
-  agent: z.union([code, httpAgentSchema]),
-  caller: z.union([code, stepsSchema, simulatedCallerSchema.extend({ model })]),
-  model: model.optional(),
-  agents: z.union([code, z.array(code)]).optional(),
-  harness: code.optional(),
-  state: z.union([code, z.record(z.string(), z.unknown())]).optional(),
-  tools: z.union([code, z.record(z.string(), code)]).optional(),
-  http: code.optional(),
-  check: z.union([code, judgeSchema.extend({ model })]).optional(),
-  always: code.optional(),
+const dataFieldSchemas = {
+  agent: z.union([codeReferenceSchema, httpAgentSchema]),
+  caller: z.union([codeReferenceSchema, stepsSchema, simulatedCallerSchema.extend({ model: modelDataSchema })]),
+  model: modelDataSchema.optional(),
+  agents: z.union([codeReferenceSchema, z.array(codeReferenceSchema)]).optional(),
+  harness: codeReferenceSchema.optional(),
+  state: z.union([codeReferenceSchema, z.record(z.string(), z.unknown())]).optional(),
+  tools: z.union([codeReferenceSchema, z.record(z.string(), codeReferenceSchema)]).optional(),
+  http: codeReferenceSchema.optional(),
+  check: z.union([codeReferenceSchema, judgeSchema.extend({ model: modelDataSchema })]).optional(),
+  always: codeReferenceSchema.optional(),
 };
 
 export function scenarioJsonSchema(): object {
-  const variants = z.record(z.string(), variantSchema.extend(asData).partial().nullable()).optional();
-  const whole = scenarioSchema.extend({ ...asData, variants, $schema: z.string().optional() });
+  const variants = z.record(z.string(), variantSchema.extend(dataFieldSchemas).partial().nullable()).optional();
+  const whole = scenarioSchema.extend({ ...dataFieldSchemas, variants, $schema: z.string().optional() });
   const one = z.union([whole, whole.partial().required({ name: true, basedOn: true })]);
   return z.toJSONSchema(z.union([one, z.array(one)]).meta({ title: "An Offbook scenario, or a list of them" }), {
     io: "input",

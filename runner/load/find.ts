@@ -2,11 +2,11 @@ import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 
-const SCENARIO_FILE = /\.scenario\.([cm]?[jt]sx?|ya?ml|json)$/i;
-const SKIPPED_FOLDER = /^(\..*|node_modules|dist)$/;
+const SCENARIO_FILE_PATTERN = /\.scenario\.([cm]?[jt]sx?|ya?ml|json)$/i;
+const SKIPPED_FOLDER_PATTERN = /^(\..*|node_modules|dist)$/;
 
 export const isDataFile = (file: string): boolean => /\.(ya?ml|json)$/i.test(file);
-export const isModule = (file: string): boolean => /\.[cm]?[jt]sx?$/.test(file);
+export const isModuleFile = (file: string): boolean => /\.[cm]?[jt]sx?$/.test(file);
 
 /**
  * The scenario files in or at `paths`, relative to the working directory, in an order that no machine changes.
@@ -27,22 +27,22 @@ export function findScenarioFiles(paths: readonly string[]): { files: string[]; 
     const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
     return entries.flatMap((entry) => {
       const path = join(folder, entry.name);
-      const isFolder = entry.isSymbolicLink() ? kindOf(path) === "folder" : entry.isDirectory();
-      if (isFolder) return SKIPPED_FOLDER.test(entry.name) ? [] : filesUnder(path);
+      const isFolder = entry.isSymbolicLink() ? pathKind(path) === "folder" : entry.isDirectory();
+      if (isFolder) return SKIPPED_FOLDER_PATTERN.test(entry.name) ? [] : filesUnder(path);
       // Editors' lock files and macOS metadata files have a scenario's name after a dot.
       if (/^\.[#_]/.test(entry.name)) return [];
-      if (SCENARIO_FILE.test(entry.name)) return [path];
+      if (SCENARIO_FILE_PATTERN.test(entry.name)) return [path];
       others.push(path);
       return [];
     });
   };
-  const files = paths.flatMap((path) => (kindOf(path) === "folder" ? filesUnder(path).sort() : [path]));
-  const missing = files.find((file) => kindOf(file) === "nothing");
+  const files = paths.flatMap((path) => (pathKind(path) === "folder" ? filesUnder(path).sort() : [path]));
+  const missing = files.find((file) => pathKind(file) === "nothing");
   if (missing !== undefined) throw new InputError(`There is no file or folder at ${missing}.`);
   return { files: files.filter(isNew).map((file) => relative(".", resolve(file))), others };
 }
 
-function kindOf(path: string): "file" | "folder" | "nothing" {
+function pathKind(path: string): "file" | "folder" | "nothing" {
   try {
     return statSync(path).isDirectory() ? "folder" : "file";
   } catch {

@@ -1,17 +1,17 @@
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { PlannedCase } from "../../engine/store/record.ts";
-import { loadedFiles } from "./modules/import-module.ts";
+import { loadedUserFiles } from "./modules/import-module.ts";
 
 /**
  * Equal for two processes that would run the same batch: the same plan and seed, from scenario files and users' modules
  * with the same text. Where the files are, and how their lines end, is no part of it.
  */
-export function fingerprintOf(plan: readonly PlannedCase[], seed: number): string {
+export function batchFingerprint(plan: readonly PlannedCase[], seed: number): string {
   const files = [...new Set(plan.flatMap(({ file }) => file ?? []))];
   const texts = [
     ...files.map((file) => readFileSync(file, "utf8").replaceAll("\r\n", "\n")),
-    ...readSources().values(),
+    ...readLoadedModuleSources().values(),
   ];
   const hashes = new Set(texts.map((text) => hash("sha256", text)));
   const runs = plan.map(({ scenario, variant, trials }) => [scenario, variant, trials]);
@@ -19,6 +19,6 @@ export function fingerprintOf(plan: readonly PlannedCase[], seed: number): strin
 }
 
 /** The text of users' modules that have been imported so far, by path, with their line ends made alike. */
-export function readSources(): Map<string, string> {
-  return new Map(loadedFiles().map((file) => [file, readFileSync(file, "utf8").replaceAll("\r\n", "\n")]));
+export function readLoadedModuleSources(): Map<string, string> {
+  return new Map(loadedUserFiles().map((file) => [file, readFileSync(file, "utf8").replaceAll("\r\n", "\n")]));
 }

@@ -1,17 +1,17 @@
 /** Finds the scenarios that a file exports by name and that nothing runs. */
-import { lineageOf } from "../../engine/scenario/lineage.ts";
+import { scenarioAncestorIds } from "../../engine/scenario/lineage.ts";
 import type { SuiteEntry } from "../run/plan.ts";
-import type { IsImported } from "./project-imports.ts";
+import type { ImportChecker } from "./project-imports.ts";
 
 /** A sentence for each export that is neither in `suite`, nor spread into one of its scenarios, nor used elsewhere. */
-export function forgottenExports(
+export function unusedScenarioExportMessages(
   modules: ReadonlyMap<string, object>,
   suite: readonly SuiteEntry[],
-  isImported: IsImported,
+  isImported: ImportChecker,
 ): string[] {
-  const used = new Set(suite.flatMap(({ scenario }) => lineageOf(scenario)));
+  const used = new Set(suite.flatMap(({ scenario }) => scenarioAncestorIds(scenario)));
   const isUnused = (value: unknown): boolean => {
-    const id = lineageOf(value).at(-1);
+    const id = scenarioAncestorIds(value).at(-1);
     return id !== undefined && !used.has(id);
   };
   return [...modules].flatMap(([file, module]) =>

@@ -1,7 +1,7 @@
 /** Reads JSON, with comments and trailing commas, and remembers where everything in it was. */
 import { findNodeAtLocation, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { MAX_NESTING, TOO_DEEP } from "../../engine/input/nesting.ts";
-import { type DataDocument, LineError } from "./data-document.ts";
+import { MAX_NESTING_DEPTH, NESTING_TOO_DEEP_MESSAGE } from "../../engine/input/nesting.ts";
+import { type DataDocument, InputErrorAtLine } from "./data-document.ts";
 
 export function readJson(text: string): DataDocument[] {
   const lineAt = (offset: number): number => text.slice(0, offset).split("\n").length;
@@ -10,20 +10,23 @@ export function readJson(text: string): DataDocument[] {
   try {
     root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   } catch (error) {
-    throw error instanceof RangeError ? new LineError(TOO_DEEP, 1) : error;
+    throw error instanceof RangeError ? new InputErrorAtLine(NESTING_TOO_DEEP_MESSAGE, 1) : error;
   }
-  if (errors[0]) throw new LineError(explain(errors[0], text), lineAt(errors[0].offset));
+  if (errors[0]) throw new InputErrorAtLine(describeJsonError(errors[0], text), lineAt(errors[0].offset));
   if (!root) return [];
 
   const toValue = ({ type, value, children = [], offset }: Node, depth: number): unknown => {
-    if (depth > MAX_NESTING) throw new LineError(TOO_DEEP, lineAt(offset));
+    if (depth > MAX_NESTING_DEPTH) throw new InputErrorAtLine(NESTING_TOO_DEEP_MESSAGE, lineAt(offset));
     if (type === "array") return children.map((item) => toValue(item, depth + 1));
     if (type !== "object") return value;
     const entries = new Map<string, unknown>();
     for (const property of children) {
       const [key, inner] = property.children as [Node, Node];
       if (entries.has(key.value)) {
-        throw new LineError(`The key ${JSON.stringify(key.value)} is there twice. Keep one.`, lineAt(key.offset));
+        throw new InputErrorAtLine(
+          `The key ${JSON.stringify(key.value)} is there twice. Keep one.`,
+          lineAt(key.offset),
+        );
       }
       entries.set(key.value, toValue(inner, depth + 1));
     }
@@ -35,7 +38,7 @@ export function readJson(text: string): DataDocument[] {
   return [{ value: toValue(root, 0), lineOf: (path) => lineAt(path.reduce(step, root).offset) }];
 }
 
-function explain({ error, offset, length }: ParseError, text: string): string {
+function describeJsonError({ error, offset, length }: ParseError, text: string): string {
   const problem = printParseErrorCode(error).replace(/(?<=[a-z])(?=[A-Z])/g, " ");
   const found = text.slice(offset, offset + Math.min(length, 40));
   return `This is not JSON: ${problem.toLowerCase()} at ${found ? JSON.stringify(found) : "the end of the file"}.`;

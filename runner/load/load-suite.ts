@@ -3,20 +3,20 @@ import { InputError } from "../../engine/input/errors.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
 import { type Scenario, scenario, withVariant } from "../../engine/scenario/scenario.ts";
 import type { SkippedFile } from "../../engine/store/store.ts";
-import { BenchError, benchError } from "../../engine/trace/failure.ts";
-import { oneLine } from "../../reports/text.ts";
+import { BenchError, createBenchError } from "../../engine/trace/failure.ts";
+import { toSingleLine } from "../../reports/text.ts";
 import type { JobModules } from "../run/execute.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { Skipped } from "../run/skip.ts";
 import type { ReadScenarios } from "./based-on.ts";
-import { findScenarioFiles, isDataFile, isModule } from "./find.ts";
-import { readSources } from "./fingerprint.ts";
-import { forgottenExports } from "./forgotten-exports.ts";
+import { findScenarioFiles, isDataFile, isModuleFile } from "./find.ts";
+import { readLoadedModuleSources } from "./fingerprint.ts";
+import { unusedScenarioExportMessages } from "./forgotten-exports.ts";
 import { describeLoadError } from "./load-error.ts";
-import { misnamedFiles } from "./misnamed-files.ts";
-import { detectChangesAtLoad, FileModules } from "./modules/file-modules.ts";
+import { misnamedFileMessages } from "./misnamed-files.ts";
+import { detectStateChangesAtLoad, ScenarioFileModules } from "./modules/file-modules.ts";
 import { importModule } from "./modules/import-module.ts";
-import { importsOutside } from "./project-imports.ts";
+import { projectImportChecker } from "./project-imports.ts";
 
 const RELOAD_REMEDY =
   "It loaded once, but each run evaluates again the modules that hold state. " +
@@ -35,13 +35,13 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
   const named = new Set(paths.map((path) => resolve(path)));
   const { files, others } = findScenarioFiles(paths);
   for (const file of files) {
-    const imports = new FileModules();
+    const imports = new ScenarioFileModules();
     const { scenarios, module } = await imports
       .track(() => readScenarioFile(file))
       .catch((error: unknown): ScenarioFile => {
         if (named.has(resolve(file)) || !(error instanceof Skipped))
           throw new InputError(describeLoadError(error, file));
-        console.error(oneLine(`Skipped ${file}: ${error.message}`));
+        console.error(toSingleLine(`Skipped ${file}: ${error.message}`));
         skipped.push({ file, reason: currentSecrets().blank(error.message) });
         return { scenarios: [] };
       });
@@ -55,10 +55,10 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
     }
   }
   const entries = [...byName.values()];
-  const isImported = importsOutside(modules, paths);
+  const isImported = projectImportChecker(modules, paths);
   const notRun = [
-    ...forgottenExports(modules, entries, isImported),
-    ...misnamedFiles(others, () => [...files, ...readSources().keys()], isImported),
+    ...unusedScenarioExportMessages(modules, entries, isImported),
+    ...misnamedFileMessages(others, () => [...files, ...readLoadedModuleSources().keys()], isImported),
   ];
   if (notRun.length > 0) throw new InputError(notRun.join("\n"));
   if (entries.length === 0) {
@@ -66,7 +66,7 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
       `No scenario found in ${paths.join(", ")}. Their files are named *.scenario.ts, .yaml or .json.`,
     );
   }
-  detectChangesAtLoad();
+  detectStateChangesAtLoad();
   return { entries, skipped };
 }
 
@@ -74,7 +74,7 @@ async function reloadScenario(file: string, name: string, variant: string): Prom
   const { scenarios } = await readScenarioFile(file).catch((error: unknown) => {
     throw error instanceof BenchError
       ? error
-      : benchError("bench.reload", `${describeLoadError(error, file)}\n${RELOAD_REMEDY}`);
+      : createBenchError("bench.reload", `${describeLoadError(error, file)}\n${RELOAD_REMEDY}`);
   });
   const reloaded = scenarios.find((each) => each.name === name);
   if (reloaded) return withVariant(reloaded, variant);
@@ -89,13 +89,13 @@ interface ScenarioFile {
 
 /** The scenarios that a file gives. */
 export function readScenarioFile(file: string): Promise<ScenarioFile> {
-  return readFile(file, async (base) => (await readFile(base)).scenarios);
+  return readDataOrModuleScenarios(file, async (base) => (await readDataOrModuleScenarios(base)).scenarios);
 }
 
 /** `readBase` reads the files that this one's scenarios are based on. */
-async function readFile(file: string, readBase?: ReadScenarios): Promise<ScenarioFile> {
+async function readDataOrModuleScenarios(file: string, readBase?: ReadScenarios): Promise<ScenarioFile> {
   if (isDataFile(file)) return { scenarios: await (await import("./data-form.ts")).loadDataFile(file, readBase) };
-  if (!isModule(file)) throw new InputError("A scenario file ends in .ts, .js, .mjs, .yaml or .json.");
+  if (!isModuleFile(file)) throw new InputError("A scenario file ends in .ts, .js, .mjs, .yaml or .json.");
   const module = await importModule(file);
   // A CommonJS file's `module.exports` is the module itself.
   const exported = module.default ?? (Array.isArray(module) || "caller" in module ? module : undefined);

@@ -2,22 +2,22 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
-import { suggestion } from "../../engine/input/nearest.ts";
+import { didYouMeanHint } from "../../engine/input/nearest.ts";
 import { Skipped } from "../run/skip.ts";
-import { isModule } from "./find.ts";
+import { isModuleFile } from "./find.ts";
 import { describeLoadError } from "./load-error.ts";
 import { importModule } from "./modules/import-module.ts";
 
-export function parseReference(reference: string): { file: string; name: string } {
+export function parseCodeReference(reference: string): { file: string; name: string } {
   const [file = "", name = "default"] = reference.split(/#(?=[^#/]*$)/);
   return { file: file.replaceAll("\\", "/"), name };
 }
 
 /** The value that `reference` names. */
-export async function resolveReference(reference: string, folder = "."): Promise<unknown> {
-  const { file, name } = parseReference(reference);
+export async function resolveCodeReference(reference: string, folder = "."): Promise<unknown> {
+  const { file, name } = parseCodeReference(reference);
   const path = resolve(folder, file);
-  if (!isModule(path) || !existsSync(path)) {
+  if (!isModuleFile(path) || !existsSync(path)) {
     const from = folder === "." ? "" : ", from the scenario's folder";
     throw new InputError(`There is no module at ${file}. Code is named as ./file.ts#export${from}.`);
   }
@@ -26,5 +26,5 @@ export async function resolveReference(reference: string, folder = "."): Promise
   });
   const value = module[name] ?? Object(module.default)[name];
   if (value !== undefined) return value;
-  throw new InputError(`${file} has no export named ${name}. ${suggestion(name, Object.keys(module))}`);
+  throw new InputError(`${file} has no export named ${name}. ${didYouMeanHint(name, Object.keys(module))}`);
 }

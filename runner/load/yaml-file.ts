@@ -13,9 +13,9 @@ import {
   visit,
   type YAMLError,
 } from "yaml";
-import { messageOf } from "../../engine/input/errors.ts";
-import { isTooDeep, MAX_NESTING, TOO_DEEP } from "../../engine/input/nesting.ts";
-import { type DataDocument, LineError } from "./data-document.ts";
+import { errorMessageOf } from "../../engine/input/errors.ts";
+import { isTooDeep, MAX_NESTING_DEPTH, NESTING_TOO_DEEP_MESSAGE } from "../../engine/input/nesting.ts";
+import { type DataDocument, InputErrorAtLine } from "./data-document.ts";
 
 const MAX_ALIASES = 10_000;
 
@@ -25,18 +25,19 @@ export function readYaml(text: string): DataDocument[] {
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "silent" });
   return [...documents].map((document) => {
     const [problem] = [...document.errors, ...document.warnings];
-    if (problem) throw new LineError(explain(problem), lineAt(problem.pos[0]));
-    keepWords(document, lineAt);
+    if (problem) throw new InputErrorAtLine(describeYamlError(problem), lineAt(problem.pos[0]));
+    keepTextScalarsAsStrings(document, lineAt);
     refuseEmptyExpectations(document, lineAt);
-    const lineOf = (path: readonly PropertyKey[]): number => lineAt(nodeAt(document.contents, path)?.range?.[0]);
+    const lineOf = (path: readonly PropertyKey[]): number =>
+      lineAt(yamlNodeAtPath(document.contents, path)?.range?.[0]);
     return { value: yamlToValue(document, lineOf([])), lineOf };
   });
 }
 
-function explain({ code, message }: YAMLError): string {
+function describeYamlError({ code, message }: YAMLError): string {
   switch (code) {
     case "RESOURCE_EXHAUSTION":
-      return TOO_DEEP;
+      return NESTING_TOO_DEEP_MESSAGE;
     case "MULTILINE_IMPLICIT_KEY":
       return 'This is neither "key: value", with a plain space, nor an item of a list. A comment begins with #.';
     case "BLOCK_AS_IMPLICIT_KEY":
@@ -49,23 +50,23 @@ function explain({ code, message }: YAMLError): string {
   }
 }
 
-const tooDeep = (line: number): LineError => new LineError(TOO_DEEP, line);
+const nestingTooDeepError = (line: number): InputErrorAtLine => new InputErrorAtLine(NESTING_TOO_DEEP_MESSAGE, line);
 
 function yamlToValue(document: Document, line: number): unknown {
   let value: unknown;
   try {
     value = document.toJS({ maxAliasCount: MAX_ALIASES });
   } catch (error) {
-    throw new LineError(`${messageOf(error)}.`, line);
+    throw new InputErrorAtLine(`${errorMessageOf(error)}.`, line);
   }
   // An alias can nest a value inside itself.
-  if (isTooDeep(value)) throw tooDeep(line);
+  if (isTooDeep(value)) throw nestingTooDeepError(line);
   return value;
 }
 
 /** Under these keys the user's own data begins, where a number is a number. */
-const DATA_KEYS = new Set(["input", "output", "state", "results", "providerOptions", "facts"]);
-const TEXT_KEYS = new Set([
+const USER_DATA_KEYS = new Set(["input", "output", "state", "results", "providerOptions", "facts"]);
+const STRING_VALUED_KEYS = new Set([
   "name",
   "agent",
   "call",
@@ -85,32 +86,33 @@ const TEXT_KEYS = new Set([
 ]);
 
 /** YAML would make 412 of a bare 0412, and a truth value of a bare "true". Where words are wanted, they stay as typed. */
-function keepWords(document: Document, lineAt: (offset?: number) => number): void {
+function keepTextScalarsAsStrings(document: Document, lineAt: (offset?: number) => number): void {
   visit(document, (position, node, ancestors) => {
     if (!isNode(node)) return;
-    if (ancestors.length > 2 * MAX_NESTING) throw tooDeep(lineAt(node.range?.[0]));
+    if (ancestors.length > 2 * MAX_NESTING_DEPTH) throw nestingTooDeepError(lineAt(node.range?.[0]));
     if (!isScalar(node) || node.type !== "PLAIN" || !node.source || position === "key") return;
     if (node.source.startsWith("// ")) {
-      throw new LineError(
+      throw new InputErrorAtLine(
         "In YAML a comment begins with #. If // is part of the text, put it in quotes.",
         lineAt(node.range?.[0]),
       );
     }
-    const keys = keysOf(ancestors);
+    const keys = ancestorKeys(ancestors);
     const wordsWanted =
-      !keys.some((key) => DATA_KEYS.has(key)) && (typeof position === "number" || TEXT_KEYS.has(keys.at(-1) ?? ""));
+      !keys.some((key) => USER_DATA_KEYS.has(key)) &&
+      (typeof position === "number" || STRING_VALUED_KEYS.has(keys.at(-1) ?? ""));
     // In "order #A1001" the rest is part of the text, and not a comment.
     if (wordsWanted && /^\S*\d/.test(node.comment ?? "")) {
-      throw new LineError(
+      throw new InputErrorAtLine(
         `YAML would drop "#${node.comment}" as a comment. Put the words in quotes, or a space after the #.`,
         lineAt(node.range?.[0]),
       );
     }
-    if (wordsWanted || isDigitsNotNumber(node)) node.value = node.source;
+    if (wordsWanted || losesDigitsAsNumber(node)) node.value = node.source;
   });
 }
 
-const keysOf = (ancestors: readonly unknown[]): string[] =>
+const ancestorKeys = (ancestors: readonly unknown[]): string[] =>
   ancestors.flatMap((ancestor) => (isPair(ancestor) ? [String(ancestor.key)] : []));
 
 /** YAML reads a value that was left out as null, which inside `expect` would be looked for. */
@@ -120,9 +122,9 @@ function refuseEmptyExpectations(document: Document, lineAt: (offset?: number) =
   visit(document, {
     Pair(_, { key, value }, ancestors) {
       if (!isEmpty(value) && !(isSeq(value) && value.items.some(isEmpty))) return;
-      const keys = keysOf(ancestors);
+      const keys = ancestorKeys(ancestors);
       if (keys[keys[0] === "variants" ? 2 : 0] !== "expect") return;
-      throw new LineError(
+      throw new InputErrorAtLine(
         `At ${[...keys, key].join(".")}: A value is missing. Give one, write null if that is meant, or leave the key out. Text that begins with # needs quotes.`,
         lineAt(isNode(key) ? key.range?.[0] : undefined),
       );
@@ -131,11 +133,11 @@ function refuseEmptyExpectations(document: Document, lineAt: (offset?: number) =
 }
 
 /** A PIN, a phone number or a card number, which would not survive being a number. */
-function isDigitsNotNumber({ source = "", value }: Scalar): boolean {
+function losesDigitsAsNumber({ source = "", value }: Scalar): boolean {
   return typeof value === "number" && /^\+?\d+$/.test(source) && String(value) !== source;
 }
 
-function nodeAt(root: Node | null, path: readonly PropertyKey[]): Node | null {
+function yamlNodeAtPath(root: Node | null, path: readonly PropertyKey[]): Node | null {
   let [within, found]: [unknown, Node | null] = [root, root];
   for (const key of path) {
     const pair = isMap(within) ? within.items.find((item) => String(item.key) === String(key)) : undefined;

@@ -1,5 +1,5 @@
 /** The project's config file and `.env`. */
-import { suggestion } from "../../engine/input/nearest.ts";
+import { didYouMeanHint } from "../../engine/input/nearest.ts";
 import { parseJson } from "../../engine/input/parse-json.ts";
 import { readEnvFile, readProjectFile } from "../../engine/input/project-file.ts";
 
@@ -10,21 +10,22 @@ const CONFIG_KEYS =
   "paths db trials seed workers timeout report baseline maxCostRise maxLatencyRise concurrency maxCost allowHosts".split(
     " ",
   );
-const LIST_KEYS = ["paths", "report", "allowHosts"];
+const LIST_VALUED_CONFIG_KEYS = ["paths", "report", "allowHosts"];
 
 /** A variable that is already set keeps its value. */
-export function loadEnvironment(): void {
+export function loadEnvFile(): void {
   for (const [name, value] of Object.entries(readEnvFile())) process.env[name] ??= value;
 }
 
-function settingsIn(text: string): [key: string, words: string[]][] {
+function parseConfigEntries(text: string): [key: string, words: string[]][] {
   const config = parseJson(text);
   if (typeof config !== "object" || config === null || Array.isArray(config)) {
     throw new Error("It must hold an object.");
   }
   return Object.entries(config).map(([key, value]) => {
-    if (!CONFIG_KEYS.includes(key)) throw new Error(`There is no setting "${key}". ${suggestion(key, CONFIG_KEYS)}`);
-    const words = LIST_KEYS.includes(key) ? [value].flat() : [value];
+    if (!CONFIG_KEYS.includes(key))
+      throw new Error(`There is no setting "${key}". ${didYouMeanHint(key, CONFIG_KEYS)}`);
+    const words = LIST_VALUED_CONFIG_KEYS.includes(key) ? [value].flat() : [value];
     if (words.some((word) => typeof word !== "string" && typeof word !== "number")) {
       throw new Error(`"${key}" must be text or a number.`);
     }
@@ -33,7 +34,7 @@ function settingsIn(text: string): [key: string, words: string[]][] {
 }
 
 /** The config's settings, each as the words that would follow its flag. */
-export const readConfig = (): Map<string, string[]> => new Map(readProjectFile(CONFIG_FILE, settingsIn));
+export const readConfig = (): Map<string, string[]> => new Map(readProjectFile(CONFIG_FILE, parseConfigEntries));
 
 /** The hosts that every scenario may reach, and so may code that belongs to no run. */
-export const readConfigHosts = (): string[] => readConfig().get("allowHosts") ?? [];
+export const readConfigAllowHosts = (): string[] => readConfig().get("allowHosts") ?? [];

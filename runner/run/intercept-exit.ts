@@ -1,20 +1,20 @@
-import { replace } from "../../engine/world/replace.ts";
+import { replaceFunction } from "../../engine/world/replace.ts";
 import { owningWorld } from "../../engine/world/world.ts";
 
-let installed: unknown;
+let patchedProcessExit: unknown;
 
 /**
  * Makes `process.exit()` within a run crash that run. Otherwise a script would end with the status that a tool chose,
  * and under Vitest, whose own `process.exit` throws, the call would pass for a tool's refusal.
  */
 export function interceptExit(): void {
-  if (process.exit === installed) return;
-  replace(process, "exit", (original) => (...args) => {
+  if (process.exit === patchedProcessExit) return;
+  replaceFunction(process, "exit", (original) => (...args) => {
     const world = owningWorld();
     if (!world || world.halt) return original.apply(process, args);
     const error = new Error(`process.exit(${args[0] ?? ""}) was called.`);
     world.stop({ kind: "crashed", error, rejection: false });
     throw error;
   });
-  installed = process.exit;
+  patchedProcessExit = process.exit;
 }

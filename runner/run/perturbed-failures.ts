@@ -2,9 +2,9 @@
 
 import { isExpectable } from "../../engine/scoring/expected-failures.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
-import { type Failure, type FailureCode, failure } from "../../engine/trace/failure.ts";
+import { createFailure, type Failure, type FailureCode } from "../../engine/trace/failure.ts";
 import { INJECTED_FAULT_MARKER } from "../../simulators/faults/perturb.ts";
-import type { Probe } from "../../simulators/faults/probe.ts";
+import type { PerturbationProbe } from "../../simulators/faults/probe.ts";
 
 /** The failures of the same run without its perturbations and its `expect`. */
 export interface UnperturbedFailures {
@@ -14,39 +14,40 @@ export interface UnperturbedFailures {
 }
 
 /** What a script does only in a perturbed run says nothing of the agents: it was not written for that run. */
-const SCRIPT_CODES: readonly FailureCode[] = [
+const SCRIPT_CAUSED_FAILURE_CODES: readonly FailureCode[] = [
   "agent.bad-call",
   "agent.call-dropped",
   "agent.step-cap",
   "script.lines-unsaid",
 ];
 
-const withoutNumbers = (message: string): string => message.split("\n", 1)[0]?.replace(/\d+/g, "") ?? "";
+const firstLineWithoutDigits = (message: string): string => message.split("\n", 1)[0]?.replace(/\d+/g, "") ?? "";
 
 export const isSameFailure = (a: Failure, b: Failure): boolean =>
-  a.code === b.code && withoutNumbers(a.message) === withoutNumbers(b.message);
+  a.code === b.code && firstLineWithoutDigits(a.message) === firstLineWithoutDigits(b.message);
 
-export function countedFailures(
+export function dropInducedFailures(
   found: readonly Failure[],
   events: readonly TraceEvent[],
-  probe: Probe,
+  probe: PerturbationProbe,
   unperturbed: UnperturbedFailures | undefined,
 ): Failure[] {
   return found.flatMap((each) => {
     const { code, seq = 0 } = each;
-    if (isInjected(each, events)) return [];
+    if (isCausedByInjectedFault(each, events)) return [];
     if (unperturbed?.failures.some((other) => isSameFailure(each, other))) {
       return unperturbed.areIntended && isExpectable(code) ? [] : each;
     }
-    if (probe.fired.size > 0 && (SCRIPT_CODES.includes(code) || code === "script.fault-missed")) return [];
+    if (probe.fired.size > 0 && (SCRIPT_CAUSED_FAILURE_CODES.includes(code) || code === "script.fault-missed"))
+      return [];
     if (code !== "agent.tool-bug" || probe.divergedAt === undefined || seq < probe.divergedAt) return each;
     const message = `The model's script no longer fits the conversation, so this cannot be judged: ${each.message}`;
-    return failure("bench.script-diverged", { message, seq });
+    return createFailure("bench.script-diverged", { message, seq });
   });
 }
 
 /** Whether a failure is only the injected fault itself, giving up on a model that was made to fail, or unused steps. */
-function isInjected({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
+function isCausedByInjectedFault({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
   if (code === "agent.error") return message.includes(INJECTED_FAULT_MARKER);
   if (code !== "invariant.turn-unanswered") return code === "script.left-over";
   const nextTurn = events.findIndex(({ type }, at) => at > seq && type === "caller_turn");

@@ -2,49 +2,49 @@
 
 import type { Basis, Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
-import { assertCheck, type Check } from "../../engine/scoring/check.ts";
+import { assertCheckPasses, type Check } from "../../engine/scoring/check.ts";
 import type { Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";
-import { benchError, type Failure, failure, verdictOf } from "../../engine/trace/failure.ts";
+import { createBenchError, createFailure, type Failure, verdictOf } from "../../engine/trace/failure.ts";
 import type { Run } from "../../engine/trace/views.ts";
-import { causeOf } from "../../simulators/faults/describe.ts";
+import { describePerturbations } from "../../simulators/faults/describe.ts";
 import { perturbMiddleware } from "../../simulators/faults/perturb.ts";
-import { Probe } from "../../simulators/faults/probe.ts";
+import { PerturbationProbe } from "../../simulators/faults/probe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
-import { REPEAT_FLAG } from "../../simulators/http/network.ts";
-import type { Coordinator } from "../../simulators/live/coordinator.ts";
-import { execute, type Job, type Settings } from "./execute.ts";
-import { countedFailures, type UnperturbedFailures } from "./perturbed-failures.ts";
+import { REPEAT_SIDE_EFFECTS_FLAG } from "../../simulators/http/network.ts";
+import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
+import { executeJob, type RunJob, type RunSettings } from "./execute.ts";
+import { dropInducedFailures, type UnperturbedFailures } from "./perturbed-failures.ts";
 
-export interface ProbedRun {
+export interface RunResultWithProbe {
   result: RunResult;
-  probe: Probe;
+  probe: PerturbationProbe;
 }
 
-const SCRIPT_DIVERGED = "The model's script no longer fits the conversation, so always cannot be judged.";
-const SCRIPT_NOT_ALIGNED =
+const SCRIPT_DIVERGED_MESSAGE = "The model's script no longer fits the conversation, so always cannot be judged.";
+const SCRIPT_NOT_ALIGNED_MESSAGE =
   "The model's script could not be aligned with the perturbed conversation: that takes an unperturbed run first, " +
-  `which would repeat a real side effect. Allow it with ${REPEAT_FLAG}, or in code with the option repeatSideEffects.`;
-const TAPE_REMEDY =
+  `which would repeat a real side effect. Allow it with ${REPEAT_SIDE_EFFECTS_FLAG}, or in code with the option repeatSideEffects.`;
+const TAPE_MISS_ADVICE =
   "A perturbed run only replays the tape that its scenario recorded without perturb. " +
   "If the perturbation changes what a model is asked, give it a scripted model.";
 
 /** Leaves out all that could let a run call a provider or change a tape. */
-export const replayOnly = ({ ioLimitMs, tapeDir, repeatSideEffects }: Settings): Settings => ({
+export const replayOnlySettings = ({ ioLimitMs, tapeDir, repeatSideEffects }: RunSettings): RunSettings => ({
   ioLimitMs,
   tapeDir,
   repeatSideEffects,
 });
 
 /** Runs a job as its scenario says. One with `perturb` runs first without, to learn what its scripts answer. */
-export function runJob(job: Job, settings: Settings, coordinator?: Coordinator): Promise<RunResult> {
+export function runJob(job: RunJob, settings: RunSettings, coordinator?: LiveCallCoordinator): Promise<RunResult> {
   const { perturb, basedOn } = job.scenario;
   return perturb || basedOn
-    ? runPerturbed(job, replayOnly(settings), coordinator)
-    : execute(job, settings, coordinator);
+    ? runPerturbed(job, replayOnlySettings(settings), coordinator)
+    : executeJob(job, settings, coordinator);
 }
 
-async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordinator): Promise<RunResult> {
+async function runPerturbed(job: RunJob, settings: RunSettings, coordinator?: LiveCallCoordinator): Promise<RunResult> {
   const { perturb = [], basedOn, ...scenario } = job.scenario;
   const { file: basisFile, ...pinned }: Partial<Basis> = basedOn ?? {};
   const [file, key] = [basisFile ?? job.file, { ...job.key, ...pinned }];
@@ -53,10 +53,10 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
   const options = { settings, coordinator };
   const onSideEffect = settings.repeatSideEffects ? job.onSideEffect : () => false;
   const plainJob = { ...original, scenario: unjudged, onEvent: undefined, onSideEffect };
-  const first = perturb.length > 0 ? await runProbed(plainJob, [], options) : undefined;
+  const first = perturb.length > 0 ? await runWithPerturbationProbe(plainJob, [], options) : undefined;
   const wasStopped = first?.result.failures.some(({ code }) => code === "bench.side-effect");
   const plain = !wasStopped && first;
-  const { result, probe } = await runProbed(
+  const { result, probe } = await runWithPerturbationProbe(
     {
       ...original,
       mustApply: perturb.length > 0,
@@ -68,49 +68,53 @@ async function runPerturbed(job: Job, settings: Settings, coordinator?: Coordina
   );
   // A list of steps that is not aligned fits only while the caller's turns are those that it was written for.
   if (wasStopped && scenario.model?.scripted && (result.verdict !== "pass" || probe.addedTurns.size > 0)) {
-    result.failures.push(failure("bench.side-effect", { message: SCRIPT_NOT_ALIGNED }));
-    Object.assign(result, { verdict: verdictOf(result.failures), reason: result.reason ?? SCRIPT_NOT_ALIGNED });
+    result.failures.push(createFailure("bench.side-effect", { message: SCRIPT_NOT_ALIGNED_MESSAGE }));
+    Object.assign(result, { verdict: verdictOf(result.failures), reason: result.reason ?? SCRIPT_NOT_ALIGNED_MESSAGE });
   }
   return { ...result, ...job.key };
 }
 
-export async function runProbed(
-  job: Job & { mustApply?: boolean; unperturbed?: UnperturbedFailures },
+export async function runWithPerturbationProbe(
+  job: RunJob & { mustApply?: boolean; unperturbed?: UnperturbedFailures },
   perturbations: readonly Perturbation[],
-  { settings, coordinator }: { settings: Settings; coordinator?: Coordinator },
+  { settings, coordinator }: { settings: RunSettings; coordinator?: LiveCallCoordinator },
   unperturbed?: UnperturbedRun,
-): Promise<ProbedRun> {
-  const probe = new Probe();
+): Promise<RunResultWithProbe> {
+  const probe = new PerturbationProbe();
   // A fix may make a second perturbation impossible. If none applies, the scenario tests nothing.
   const applied = (): Failure[] => {
-    const message = `Nothing was perturbed, since the conversation gave no chance for this: ${causeOf(perturbations)}.`;
-    return probe.fired.size === 0 ? [failure("bench.not-perturbed", { message })] : [];
+    const message = `Nothing was perturbed, since the conversation gave no chance for this: ${describePerturbations(perturbations)}.`;
+    return probe.fired.size === 0 ? [createFailure("bench.not-perturbed", { message })] : [];
   };
-  const scorers: Job["scorers"] = ({ always, ...scenario }) => [
+  const scorers: RunJob["scorers"] = ({ always, ...scenario }) => [
     ...scorersOf({ ...scenario, always: always && ignoringScriptErrors(always, probe) }).map((scorer) =>
-      withCountedFailures(scorer, probe, job.unperturbed),
+      withoutInducedFailures(scorer, probe, job.unperturbed),
     ),
     ...(job.mustApply ? [{ name: "perturbed", score: applied }] : []),
   ];
-  const middleware: Job["middleware"] = (scope) => perturbMiddleware(perturbations, unperturbed, probe, scope);
+  const middleware: RunJob["middleware"] = (scope) => perturbMiddleware(perturbations, unperturbed, probe, scope);
   return {
-    result: await execute({ ...job, middleware, scorers, tapeRemedy: TAPE_REMEDY }, settings, coordinator),
+    result: await executeJob({ ...job, middleware, scorers, tapeRemedy: TAPE_MISS_ADVICE }, settings, coordinator),
     probe,
   };
 }
 
-const withCountedFailures = (scorer: Scorer, probe: Probe, unperturbed?: UnperturbedFailures): Scorer => ({
+const withoutInducedFailures = (
+  scorer: Scorer,
+  probe: PerturbationProbe,
+  unperturbed?: UnperturbedFailures,
+): Scorer => ({
   ...scorer,
   score(conversation, ...rest) {
     const outcome = scorer.score(conversation, ...rest);
-    return Array.isArray(outcome) ? countedFailures(outcome, conversation.run.events, probe, unperturbed) : outcome;
+    return Array.isArray(outcome) ? dropInducedFailures(outcome, conversation.run.events, probe, unperturbed) : outcome;
   },
 });
 
 /** Holds the agents to `always`, except for what a script did or said when it no longer fitted. */
-function ignoringScriptErrors(always: Check<unknown>, probe: Probe): Check<unknown> {
+function ignoringScriptErrors(always: Check<unknown>, probe: PerturbationProbe): Check<unknown> {
   return async (run, scope) => {
-    const attempt = (view: Run<unknown>): Promise<void> => assertCheck("always", always, view, scope);
+    const attempt = (view: Run<unknown>): Promise<void> => assertCheckPasses("always", always, view, scope);
     const holds = (outcome: Promise<void>): Promise<boolean> =>
       outcome.then(
         () => true,
@@ -118,7 +122,7 @@ function ignoringScriptErrors(always: Check<unknown>, probe: Probe): Check<unkno
       );
     const outcome = attempt(run);
     if (await holds(outcome)) return outcome;
-    if (probe.divergedAt !== undefined) throw benchError("bench.script-diverged", SCRIPT_DIVERGED);
+    if (probe.divergedAt !== undefined) throw createBenchError("bench.script-diverged", SCRIPT_DIVERGED_MESSAGE);
     const unreliable = [...probe.unreliableSpeech];
     const isUnreliable = (text: string): boolean => unreliable.some((words) => words.startsWith(text));
     const messages = run.messages.filter(({ role, text }) => role === "user" || !isUnreliable(text));

@@ -1,11 +1,11 @@
 import { adapterOf } from "../../engine/agents/runtime.ts";
-import { can } from "../../engine/host/adapter.ts";
+import { hasCapability } from "../../engine/host/adapter.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { unconfirmedNames } from "../../engine/scenario/names.ts";
 import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
-import type { Job, JobModules } from "./execute.ts";
+import type { JobModules, RunJob } from "./execute.ts";
 
 export interface SuiteEntry {
   scenario: Scenario;
@@ -43,7 +43,7 @@ export function planBatch(
         const trials = Math.min(options.trials ?? base.trials ?? samples ?? 1, samples ?? Number.POSITIVE_INFINITY);
         const overrides = Object.keys(base.variants?.[variant] ?? {});
         const instructed = scenario.instructions && Object.keys(scenario.instructions);
-        const remote = can(adapterOf(scenario), "replacesModel") ? undefined : (true as const);
+        const remote = hasCapability(adapterOf(scenario), "replacesModel") ? undefined : (true as const);
         const facts = {
           remote,
           fixedModel: scripted !== undefined,
@@ -63,6 +63,6 @@ export function planBatch(
   );
 }
 
-export function jobOf({ scenario, row, modules }: LoadedCase, trial: number, seed: number): Job {
+export function jobForTrial({ scenario, row, modules }: LoadedCase, trial: number, seed: number): RunJob {
   return { scenario, modules, file: row.file, key: { scenario: row.scenario, variant: row.variant, trial, seed } };
 }

@@ -12,16 +12,16 @@ import {
   variantNames,
   withVariant,
 } from "../../engine/scenario/scenario.ts";
-import { flowOf } from "../../engine/trace/flow.ts";
-import { coverageOf } from "../../reports/coverage/coverage.ts";
-import { unknownNames } from "../../reports/coverage/names.ts";
+import { flowCoverageOf } from "../../engine/trace/flow.ts";
+import { coverageOfFlows } from "../../reports/coverage/coverage.ts";
+import { unknownNameMessages } from "../../reports/coverage/names.ts";
 import { TAPE_MODES } from "../../simulators/tapes/player.ts";
-import type { Settings } from "./execute.ts";
+import type { RunSettings } from "./execute.ts";
 import { interceptExit } from "./intercept-exit.ts";
 import { runJob } from "./perturbed.ts";
 import { tapeSettingsFromEnvironment } from "./tapes.ts";
 
-export interface RunOptions extends Settings {
+export interface RunOptions extends RunSettings {
   /** By default the first. */
   variant?: string;
   /** Counts from 1. */
@@ -30,7 +30,7 @@ export interface RunOptions extends Settings {
 }
 
 /** The options that `run()` and `testScenario()` share, with `more`. */
-export const optionsSchemaWith = <Options>(more: z.ZodRawShape): z.ZodType<Options> =>
+export const extendRunOptionsSchema = <Options>(more: z.ZodRawShape): z.ZodType<Options> =>
   z
     .strictObject({
       ...more,
@@ -46,7 +46,9 @@ export const optionsSchemaWith = <Options>(more: z.ZodRawShape): z.ZodType<Optio
     .partial() as z.ZodType as z.ZodType<Options>;
 
 /** Built on first use, since the command line never needs it. */
-const optionsSchema = z.lazy(() => optionsSchemaWith<RunOptions>({ variant: z.string(), trial: z.int().min(1) }));
+const runOptionsSchema = z.lazy(() =>
+  extendRunOptionsSchema<RunOptions>({ variant: z.string(), trial: z.int().min(1) }),
+);
 
 /** Runs a scenario once, in this thread, and stores nothing. It resolves whatever the verdict is, but rejects for a misspelt name. */
 export async function run<State = AnyState>(
@@ -54,7 +56,7 @@ export async function run<State = AnyState>(
   options: RunOptions = {},
 ): Promise<RunResult<State>> {
   const base = scenario(given as ScenarioOptions<State>);
-  const parsed = parseInput(optionsSchema, options, "The options of run()");
+  const parsed = parseInput(runOptionsSchema, options, "The options of run()");
   const { variant = variantNames(base)[0] as string, trial = 1, seed = DEFAULT_SEED, ...settings } = parsed;
   const job = { scenario: withVariant(base, variant), file: null, key: { scenario: base.name, variant, trial, seed } };
   interceptExit();
@@ -65,7 +67,7 @@ export async function run<State = AnyState>(
     // A run that went wrong may simply not have got as far as the agent or tool. A missed fault is no such sign.
     (result.failures.every(({ code }) => code === "script.fault-missed") &&
       facts.unconfirmedNames.length > 0 &&
-      unknownNames([{ scenario: base.name, facts }], coverageOf([flowOf(result.events)]))[0]);
+      unknownNameMessages([{ scenario: base.name, facts }], coverageOfFlows([flowCoverageOf(result.events)]))[0]);
   if (unknown) throw new InputError(unknown);
   return result as RunResult<State>;
 }

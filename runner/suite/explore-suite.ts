@@ -3,40 +3,40 @@ import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { InputError } from "../../engine/input/errors.ts";
 import { MAX_TRIALS } from "../../engine/scenario/defaults.ts";
-import type { Perturbed } from "../../engine/scenario/perturbation.ts";
+import type { PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { Store } from "../../engine/store/store.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
-import { CoverageTally, coverageOf } from "../../reports/coverage/coverage.ts";
-import { unknownNames } from "../../reports/coverage/names.ts";
+import { CoverageTally, coverageOfFlows } from "../../reports/coverage/coverage.ts";
+import { unknownNameMessages } from "../../reports/coverage/names.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
-import type { Budget, Exploration } from "../explore/explore.ts";
-import { type Finding, findingOf, sideEffectIn } from "../explore/finding.ts";
-import { lostRecord } from "../workers/lost-record.ts";
-import { Pool } from "../workers/pool.ts";
+import type { ExplorationResult, ExploreBudget } from "../explore/explore.ts";
+import { type Finding, findingFromFailedRun, sideEffectFailureIn } from "../explore/finding.ts";
+import { lostWorkerRunRecord } from "../workers/lost-record.ts";
+import { WorkerPool } from "../workers/pool.ts";
 import { WorkerLost } from "../workers/worker.ts";
 import type { SuiteOptions } from "./run-suite.ts";
 
-export const DEFAULT_RUNS = 2000;
+export const DEFAULT_EXPLORE_RUNS = 2000;
 
-export interface ExploreOptions extends SuiteOptions, Partial<Budget> {}
+export interface ExploreOptions extends SuiteOptions, Partial<ExploreBudget> {}
 
 export interface ExploreListener {
   onProgress(done: number, total: number): void;
   /** Its unperturbed run was stopped before a side effect, which `reason` names. */
   onSkipped(planned: PlannedCase, reason: string): void;
   /** `ids` are those of the stored runs: the unperturbed one, and then each finding. */
-  onExplored(exploration: Exploration, ids: number[]): void;
+  onExplored(exploration: ExplorationResult, ids: number[]): void;
 }
 
 /** Explores each scenario of a suite, and returns the batch that holds what was found. */
 export async function exploreSuite(options: ExploreOptions, listener: ExploreListener): Promise<number> {
   const { paths, seed, variants, settings, runs, timeMs, workers, inProcess } = options;
   const spec = { options: { paths, seed, variants }, settings };
-  using pool = await Pool.open(spec, { ...options, coordinator: new LocalCoordinator() });
+  using pool = await WorkerPool.open(spec, { ...options, coordinator: new LocalCoordinator() });
   using store = new Store(options.db, { create: true });
   const { plan } = pool.loaded;
-  const budget = { runs: runs ?? (timeMs === undefined ? DEFAULT_RUNS : MAX_TRIALS), timeMs };
+  const budget = { runs: runs ?? (timeMs === undefined ? DEFAULT_EXPLORE_RUNS : MAX_TRIALS), timeMs };
   const limit = pLimit(inProcess ? 1 : (workers ?? availableParallelism()));
   // Every run of an agent behind a URL is a real conversation, so a budget that was typed for it asks for that many.
   const repeats = ({ facts }: PlannedCase): boolean =>
@@ -72,15 +72,15 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
 }
 
 /** Runs the cases once each until their names are confirmed, so that no search repeats a tool whose stand-in is misspelt. */
-async function refuseUnknownNames(pool: Pool, repeats: (row: PlannedCase) => boolean): Promise<void> {
+async function refuseUnknownNames(pool: WorkerPool, repeats: (row: PlannedCase) => boolean): Promise<void> {
   const cases = new Set(pool.loaded.plan);
   const tally = new CoverageTally();
-  const problems = (): string[] => unknownNames([...cases], tally.coverage());
+  const problems = (): string[] => unknownNameMessages([...cases], tally.coverage());
   const failures: string[] = [];
   for (const [entry, row] of pool.loaded.plan.entries()) {
     if (problems().length === 0) return;
     const { summary, reason } = await pool.runAlone([entry, 1], { stopsAtSideEffect: !repeats(row) });
-    if (sideEffectIn(summary.failures)) cases.delete(row);
+    if (sideEffectFailureIn(summary.failures)) cases.delete(row);
     tally.add(summary.flow);
     if (reason) failures.push(`"${row.scenario}" did not pass, so it may have stopped before that name: ${reason}`);
   }
@@ -88,9 +88,13 @@ async function refuseUnknownNames(pool: Pool, repeats: (row: PlannedCase) => boo
 }
 
 /** It returns nothing for a scenario that is a perturbation already. */
-async function exploreInPool(pool: Pool, entry: number, budget: Budget): Promise<Exploration | undefined> {
+async function exploreInPool(
+  pool: WorkerPool,
+  entry: number,
+  budget: ExploreBudget,
+): Promise<ExplorationResult | undefined> {
   const findings: Finding[] = [];
-  let running: Perturbed | undefined;
+  let running: PerturbedScenarioFields | undefined;
   let runs = 0;
   try {
     return await pool.withWorker((worker) => {
@@ -103,21 +107,21 @@ async function exploreInPool(pool: Pool, entry: number, budget: Budget): Promise
   } catch (error) {
     if (!(error instanceof WorkerLost)) throw error;
     const unperturbed = await pool.runAlone([entry, 1], { stopsAtSideEffect: !budget.repeatSideEffects });
-    const broken = unperturbed.verdict === "error" && !sideEffectIn(unperturbed.summary.failures);
+    const broken = unperturbed.verdict === "error" && !sideEffectFailureIn(unperturbed.summary.failures);
     if (running && !broken) {
       const again = await pool.runAlone([entry, 1], {
         perturbed: running,
         stopsAtSideEffect: !budget.repeatSideEffects,
       });
-      const repeatable = again.verdict !== "pass" && !sideEffectIn(again.summary.failures);
-      const record = repeatable ? again : lostRecord(again, again.file, error.message);
+      const repeatable = again.verdict !== "pass" && !sideEffectFailureIn(again.summary.failures);
+      const record = repeatable ? again : lostWorkerRunRecord(again, again.file, error.message);
       findings.push({
-        ...findingOf(record, running, record.summary.failures[0] as Failure),
+        ...findingFromFailedRun(record, running, record.summary.failures[0] as Failure),
         firstRun: runs,
         repeatable,
       });
     }
-    const coverage = coverageOf(
+    const coverage = coverageOfFlows(
       [unperturbed, ...findings.map(({ record }) => record)].map(({ summary }) => summary.flow),
     );
     return { unperturbed, broken, runs, search: null, findings, coverage };

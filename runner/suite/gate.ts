@@ -3,18 +3,18 @@
 import { InputError } from "../../engine/input/errors.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
-import type { Change, Thresholds } from "../../reports/baseline/changes.ts";
+import type { BaselineChange, RiseThresholds } from "../../reports/baseline/changes.ts";
 import type { BaselineGate } from "../../reports/baseline/gate.ts";
-import { formatFloor } from "../../reports/baseline/terminal.ts";
+import { formatMinPassRateResult } from "../../reports/baseline/terminal.ts";
 import { caseResultsOf } from "../../reports/compare/pairing.ts";
-import { unknownNames, unusedInstructions } from "../../reports/coverage/names.ts";
-import { isFailing, outcomeOf } from "../../reports/statistics/outcome.ts";
-import type { Tally } from "../../reports/statistics/tally.ts";
-import { oneLine } from "../../reports/text.ts";
+import { unknownNameMessages, unusedInstructionMessages } from "../../reports/coverage/names.ts";
+import { caseOutcomeOf, isFailing } from "../../reports/statistics/outcome.ts";
+import type { RunTally } from "../../reports/statistics/tally.ts";
+import { toSingleLine } from "../../reports/text.ts";
 
-const DEFAULT_RISE = 0.1;
+const DEFAULT_MAX_RISE_FRACTION = 0.1;
 
-export interface GateOptions extends Partial<Thresholds>, Pick<BatchOptions, "variants" | "shard" | "vitest"> {
+export interface GateOptions extends Partial<RiseThresholds>, Pick<BatchOptions, "variants" | "shard" | "vitest"> {
   /** The baseline's file. */
   baseline?: string | false;
   updateBaseline?: boolean;
@@ -25,46 +25,47 @@ export interface GateResult {
   /** For the terminal, after the summary. */
   lines: string[];
   /** How the batch differs from its baseline. */
-  changes: Change[];
+  changes: BaselineChange[];
 }
 
 /** Judges a batch that has run to its end. */
-type Gate = (store: Store, batch: number, plan: readonly PlannedCase[], tally: Tally) => GateResult;
+type Gate = (store: Store, batch: number, plan: readonly PlannedCase[], tally: RunTally) => GateResult;
 
 export async function openGate(options: GateOptions): Promise<Gate> {
-  const baseline = await baselineOf(options);
+  const baseline = await loadBaselineGate(options);
   return (store, batch, plan, tally) => {
     const sides = caseResultsOf(plan, tally);
     const { skipped = [] } = store.batch(batch).options;
     const notes = [
-      ...skipped.map(({ file, reason }) => `Skipped  ${oneLine(`${file}: ${reason}`)}`),
-      ...sides.flatMap(formatFloor),
+      ...skipped.map(({ file, reason }) => `Skipped  ${toSingleLine(`${file}: ${reason}`)}`),
+      ...sides.flatMap(formatMinPassRateResult),
     ];
-    const passed = !sides.some((side) => isFailing({ outcome: outcomeOf(side, side.planned) }));
+    const passed = !sides.some((side) => isFailing({ outcome: caseOutcomeOf(side, side.planned) }));
     // A shard or a single test may not need the agent that a variant names.
-    const unused = options.shard || options.vitest ? [] : [...unusedInstructions(plan, tally.askedModels).values()];
+    const unused =
+      options.shard || options.vitest ? [] : [...unusedInstructionMessages(plan, tally.askedModels).values()];
     const problems =
       unused.length > 0
         ? unused
-        : unknownNames(
+        : unknownNameMessages(
             sides.map(({ planned }) => planned),
             tally.coverage(),
           );
     if (tally.refusedNames.size > 0) {
-      return { exitCode: 2, lines: [...notes, "", ...[...tally.refusedNames].map(oneLine)], changes: [] };
+      return { exitCode: 2, lines: [...notes, "", ...[...tally.refusedNames].map(toSingleLine)], changes: [] };
     }
     if (problems.length > 0) {
       // A run that went wrong may simply not have got as far as that agent.
-      return { exitCode: passed ? 2 : 1, lines: [...notes, "", ...problems.map(oneLine)], changes: [] };
+      return { exitCode: passed ? 2 : 1, lines: [...notes, "", ...problems.map(toSingleLine)], changes: [] };
     }
     const { holds = true, lines = [], changes = [] } = baseline?.(store, batch) ?? {};
     return { exitCode: passed && holds ? 0 : 1, lines: [...notes, ...lines], changes };
   };
 }
 
-async function baselineOf(options: GateOptions): Promise<BaselineGate | undefined> {
+async function loadBaselineGate(options: GateOptions): Promise<BaselineGate | undefined> {
   const { baseline: path, updateBaseline: update = false, variants } = options;
-  const { maxCostRise = DEFAULT_RISE, maxLatencyRise = DEFAULT_RISE } = options;
+  const { maxCostRise = DEFAULT_MAX_RISE_FRACTION, maxLatencyRise = DEFAULT_MAX_RISE_FRACTION } = options;
   if (path === undefined || path === false) return undefined;
   if (options.shard)
     throw new InputError(

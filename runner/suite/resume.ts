@@ -5,7 +5,7 @@ import type { StoredRun } from "../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
 import type { TapeHasher } from "./tape-hashes.ts";
 
-const RUNS_AT_ONCE = 500;
+const RUNS_PER_TAPE_CHECK = 500;
 
 /** The latest batch of this very suite. It refuses one whose stored runs would now play other tapes. */
 export function batchToResume(
@@ -40,7 +40,8 @@ export function batchToResume(
   };
   if (withoutTapes) return batch.id;
   const runs: StoredRun[] = [];
-  for (const run of store.runs(batch.id)) if (runs.push(run) === RUNS_AT_ONCE) refuseChangedTapes(runs.splice(0));
+  for (const run of store.runs(batch.id))
+    if (runs.push(run) === RUNS_PER_TAPE_CHECK) refuseChangedTapes(runs.splice(0));
   refuseChangedTapes(runs);
   return batch.id;
 }

@@ -2,19 +2,19 @@
 import { currentCommit } from "../../engine/store/git.ts";
 import type { PlannedCase, RunRecord, RunRow } from "../../engine/store/record.ts";
 import { type BatchOptions, type SkippedFile, Store } from "../../engine/store/store.ts";
-import { type CaseTally, caseKey, Tally } from "../../reports/statistics/tally.ts";
+import { type CaseTally, caseKey, RunTally } from "../../reports/statistics/tally.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
-import type { Settings } from "../run/execute.ts";
-import { type Executor, Pool, type PoolOptions } from "../workers/pool.ts";
-import { Schedule } from "../workers/schedule.ts";
-import type { FinishedSlot } from "../workers/service.ts";
+import type { RunSettings } from "../run/execute.ts";
+import { type PoolOptions, type RunExecutor, WorkerPool } from "../workers/pool.ts";
+import { RunSchedule } from "../workers/schedule.ts";
+import type { SlotResult } from "../workers/service.ts";
 import { type GateOptions, type GateResult, openGate } from "./gate.ts";
 import { batchToResume } from "./resume.ts";
 import { tapeHasher } from "./tape-hashes.ts";
 
 export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinator">, GateOptions {
   db: string;
-  settings: Settings;
+  settings: RunSettings;
   label?: string;
   /** Finishes the latest batch of the same suite. */
   resume?: boolean;
@@ -41,7 +41,7 @@ export interface SuiteListener {
 
 export interface SuiteResult {
   batch: number;
-  tally: Tally;
+  tally: RunTally;
   skipped: SkippedFile[];
   /** Unset if the signal stopped the suite. */
   gate: GateResult | undefined;
@@ -49,7 +49,7 @@ export interface SuiteResult {
   live: LocalCoordinator["totals"];
 }
 
-const COMMIT_EVERY_MS = 50;
+const DB_COMMIT_INTERVAL_MS = 50;
 /** Time for workers to send what they had finished when the signal came. */
 const INTERRUPT_GRACE_MS = 100;
 
@@ -60,11 +60,11 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   const applyGate = await openGate(options);
   // Asked now, while the first worker is still booting. A batch that is joined has its commit already.
   const gitCommit = options.joinBatch ? null : currentCommit();
-  using pool = await Pool.open(spec, { ...options, coordinator });
+  using pool = await WorkerPool.open(spec, { ...options, coordinator });
   using store = new Store(options.db, { create: true });
   const { loaded } = pool;
-  const schedule = new Schedule(loaded.plan, shard);
-  const tally = new Tally();
+  const schedule = new RunSchedule(loaded.plan, shard);
+  const tally = new RunTally();
   const onRun = (run: FinishedRun): void => {
     const counts = tally.add(run);
     listener.onRun?.(run, counts);
@@ -117,17 +117,17 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
 
 /** Passes finished runs to `keep` in groups, and says whether they all finished before `signal`. */
 async function collectRuns(
-  executor: Executor,
-  schedule: Schedule,
+  executor: RunExecutor,
+  schedule: RunSchedule,
   keep: (records: RunRecord[]) => void,
   signal?: AbortSignal,
 ): Promise<boolean> {
-  const finished: FinishedSlot[] = [];
+  const finished: SlotResult[] = [];
   const commit = (): void => {
     finished.sort(({ slot: a }, { slot: b }) => a[0] - b[0] || a[1] - b[1]);
     if (finished.length > 0) keep(finished.splice(0).map(({ record }) => record));
   };
-  const add = (runs: FinishedSlot[]): number => {
+  const add = (runs: SlotResult[]): number => {
     const before = finished.length;
     for (const run of runs) if (schedule.settle(run.slot)) finished.push(run);
     return finished.length - before;
@@ -137,7 +137,7 @@ async function collectRuns(
     return await new Promise((resolve, reject) => {
       if (signal?.aborted) return resolve(false);
       signal?.addEventListener("abort", () => setTimeout(resolve, INTERRUPT_GRACE_MS, false));
-      timer = setInterval(() => Promise.resolve().then(commit).catch(reject), COMMIT_EVERY_MS);
+      timer = setInterval(() => Promise.resolve().then(commit).catch(reject), DB_COMMIT_INTERVAL_MS);
       executor.run(schedule, add).then(() => resolve(true), reject);
     });
   } finally {

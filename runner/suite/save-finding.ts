@@ -2,14 +2,14 @@ import { hash } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { stringify } from "yaml";
-import { InputError, messageOf } from "../../engine/input/errors.ts";
+import { errorMessageOf, InputError } from "../../engine/input/errors.ts";
 import { DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
-import type { Perturbed } from "../../engine/scenario/perturbation.ts";
+import type { PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
 
 /** Writes a finding as a scenario beside its original, and gives the path. One that was saved before is left as it is. */
 export function saveFinding({ scenario, variant, file, summary }: RunRecord): string {
-  const { perturb, basedOn } = summary.perturbed as Perturbed;
+  const { perturb, basedOn } = summary.perturbed as PerturbedScenarioFields;
   const original = basename(file as string);
   const name = variant === DEFAULT_VARIANT ? scenario : `${scenario} (${variant})`;
   const stem = original.replace(/(\.scenario)?\.\w+$/, "");
@@ -21,7 +21,7 @@ export function saveFinding({ scenario, variant, file, summary }: RunRecord): st
   try {
     if (!existsSync(path)) writeFileSync(path, text);
   } catch (error) {
-    throw new InputError(`Cannot save a finding to ${path}: ${messageOf(error)}.`);
+    throw new InputError(`Cannot save a finding to ${path}: ${errorMessageOf(error)}.`);
   }
   return path;
 }

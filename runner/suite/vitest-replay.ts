@@ -8,27 +8,27 @@ import { InputError } from "../../engine/input/errors.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
 
-const REPLAY_VARIABLE = "OFFBOOK_REPLAY";
+const REPLAY_ENV_VAR = "OFFBOOK_REPLAY";
 
-interface Replay {
+interface ReplayRequest {
   key: RunKey;
   /** Where the test is to write the run. */
   out: string;
 }
 
 /** The one run that this Vitest was started for, if `offbook replay` started it. */
-export function wantedReplay(): Replay | undefined {
-  return process.env[REPLAY_VARIABLE] ? JSON.parse(process.env[REPLAY_VARIABLE]) : undefined;
+export function replayRequestFromEnv(): ReplayRequest | undefined {
+  return process.env[REPLAY_ENV_VAR] ? JSON.parse(process.env[REPLAY_ENV_VAR]) : undefined;
 }
 
 export function replayInVitest(run: RunKey, file: string, directory: string, timeZone: string): RunRecord {
   const { scenario, variant, trial, seed } = run;
   const folder = mkdtempSync(join(tmpdir(), "offbook-"));
   try {
-    const replay: Replay = { key: { scenario, variant, trial, seed }, out: join(folder, "run.json") };
+    const replay: ReplayRequest = { key: { scenario, variant, trial, seed }, out: join(folder, "run.json") };
     const pattern = `--testNamePattern=${scenario.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`;
-    const env = { ...process.env, TZ: timeZone, OFFBOOK_TAPES: "", [REPLAY_VARIABLE]: JSON.stringify(replay) };
-    const args = [vitestIn(directory), "run", join(directory, file), pattern];
+    const env = { ...process.env, TZ: timeZone, OFFBOOK_TAPES: "", [REPLAY_ENV_VAR]: JSON.stringify(replay) };
+    const args = [findVitestScript(directory), "run", join(directory, file), pattern];
     const { stderr } = spawnSync(process.execPath, args, { cwd: directory, env, stdio: ["ignore", "ignore", "pipe"] });
     if (existsSync(replay.out)) return JSON.parse(readFileSync(replay.out, "utf8"));
     throw new InputError(
@@ -39,7 +39,7 @@ export function replayInVitest(run: RunKey, file: string, directory: string, tim
   }
 }
 
-function vitestIn(directory: string): string {
+function findVitestScript(directory: string): string {
   try {
     return join(dirname(createRequire(join(directory, "package.json")).resolve("vitest/package.json")), "vitest.mjs");
   } catch {

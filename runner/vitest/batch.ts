@@ -10,14 +10,14 @@ import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
 
 /** One run of one test file. Vitest makes a new task for a file each time that it runs it. */
-interface FileRun {
+interface TestFileState {
   /** By database, the batch of the latest test. */
   batches: Map<string, number>;
   /** By database, scenario and variant, the test that ran it and the batch that it joined. */
   tests: Map<string, { id: string; batch: number }>;
 }
 
-const fileRuns = new WeakMap<RunnerTestCase["file"], FileRun>();
+const stateByTestFile = new WeakMap<RunnerTestCase["file"], TestFileState>();
 
 /** Adds `row` to the plan of this Vitest run's batch, and gives that batch. */
 export function joinBatch(
@@ -26,8 +26,8 @@ export function joinBatch(
   row: PlannedCase,
   options: BatchOptions,
 ): number {
-  const fileRun: FileRun = fileRuns.get(task.file) ?? { batches: new Map(), tests: new Map() };
-  fileRuns.set(task.file, fileRun);
+  const fileRun: TestFileState = stateByTestFile.get(task.file) ?? { batches: new Map(), tests: new Map() };
+  stateByTestFile.set(task.file, fileRun);
   const key = [store.path, row.scenario, row.variant].join("\0");
   const earlier = fileRun.tests.get(key);
   // A new batch for a retry would leave all that had failed before it out of the latest one.
@@ -53,7 +53,7 @@ export function joinBatch(
   });
 }
 
-export function vitestProcess(): BatchOptions["vitest"] {
+export function identifyVitestProcess(): BatchOptions["vitest"] {
   const pid = isMainThread ? process.ppid : process.pid;
   // Each container counts process ids from 1, so on Linux the start time, field 22 of proc_pid_stat(5), is added.
   const stat = `/proc/${pid}/stat`;

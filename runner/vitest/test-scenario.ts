@@ -8,24 +8,24 @@ import { parseInput } from "../../engine/input/parse-input.ts";
 import { DEFAULT_DATABASE, DEFAULT_SEED } from "../../engine/scenario/defaults.ts";
 import { type Scenario, type ScenarioOptions, scenario, scenarioSchema } from "../../engine/scenario/scenario.ts";
 import { type PlannedCase, recordOf } from "../../engine/store/record.ts";
-import { describeInexcusable } from "../../reports/headlines.ts";
-import { isInexcusable } from "../../reports/statistics/outcome.ts";
+import { describeInexcusableTrials } from "../../reports/headlines.ts";
+import { failsDespiteMinPassRate } from "../../reports/statistics/outcome.ts";
 import { caseKey, caseName } from "../../reports/statistics/tally.ts";
-import { formatFailure, runCommand } from "../../reports/terminal/failure.ts";
-import { percent } from "../../reports/text.ts";
+import { formatCommandForRun, formatFailure } from "../../reports/terminal/failure.ts";
+import { formatPercent } from "../../reports/text.ts";
 import { processCoordinator } from "../../simulators/live/coordinator.ts";
 import { readConfig } from "../run/config.ts";
-import type { Settings } from "../run/execute.ts";
+import type { RunSettings } from "../run/execute.ts";
 import { interceptExit } from "../run/intercept-exit.ts";
 import { runJob } from "../run/perturbed.ts";
 import { planBatch } from "../run/plan.ts";
-import { optionsSchemaWith } from "../run/run.ts";
+import { extendRunOptionsSchema } from "../run/run.ts";
 import { TAPE_FOLDER, tapeSettingsFromEnvironment } from "../run/tapes.ts";
 import { runSuite } from "../suite/run-suite.ts";
-import { wantedReplay } from "../suite/vitest-replay.ts";
-import { joinBatch, vitestProcess } from "./batch.ts";
+import { replayRequestFromEnv } from "../suite/vitest-replay.ts";
+import { identifyVitestProcess, joinBatch } from "./batch.ts";
 
-export interface TestOptions extends Settings {
+export interface TestOptions extends RunSettings {
   /** By default the scenario's own number, or one. */
   trials?: number;
   seed?: number;
@@ -37,17 +37,17 @@ export interface TestOptions extends Settings {
   timeoutMs?: number;
 }
 
-const optionsSchema = optionsSchemaWith<TestOptions>({
+const testOptionsSchema = extendRunOptionsSchema<TestOptions>({
   trials: scenarioSchema.shape.trials,
   variants: z.array(z.string()),
   db: z.union([z.string(), z.literal(false)]),
   timeoutMs: z.number().nonnegative(),
 });
 
-type Scenarios<State> = Scenario | ScenarioOptions<State> | readonly Scenario[];
+type OneOrManyScenarios<State> = Scenario | ScenarioOptions<State> | readonly Scenario[];
 
 /** Declares a test for each scenario under each of its variants. It passes as `offbook run` would pass it. */
-export function testScenario<State = AnyState>(scenarios: Scenarios<State>, options: TestOptions = {}): void {
+export function testScenario<State = AnyState>(scenarios: OneOrManyScenarios<State>, options: TestOptions = {}): void {
   const {
     trials,
     variants,
@@ -55,12 +55,12 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
     db = readConfig().get("db")?.[0] ?? DEFAULT_DATABASE,
     timeoutMs = 0,
     ...given
-  } = parseInput(optionsSchema, options, "The options of testScenario()");
+  } = parseInput(testOptionsSchema, options, "The options of testScenario()");
   const all = [scenarios].flat().map((each) => scenario(each as ScenarioOptions<State>));
   if (all.length === 0) throw new InputError("testScenario() was given an empty list, so it would test nothing.");
   // Made here, so that Vitest points at the line that declared the test.
   const { stack: declaredAt = "" } = new Error();
-  const replay = wantedReplay();
+  const replay = replayRequestFromEnv();
 
   for (const planned of planBatch(
     all.map((each) => ({ scenario: each, file: "" })),
@@ -80,7 +80,7 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
         return writeFileSync(replay.out, JSON.stringify(recordOf(result, file)));
       }
       let failure = "";
-      const vitest = vitestProcess();
+      const vitest = identifyVitestProcess();
       const { tally, gate } = await runSuite(
         {
           ...{ paths: [], suite: [{ scenario: planned.base, file }], variants: [variant], trials, seed, vitest },
@@ -92,13 +92,13 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
         {
           onRun(run, { inexcusable }) {
             // The first trial that no floor excuses says more than an earlier one that a floor may.
-            const decides = inexcusable === 1 && isInexcusable(run.verdict, run.summary.failures);
+            const decides = inexcusable === 1 && failsDespiteMinPassRate(run.verdict, run.summary.failures);
             if (run.verdict === "pass" || (failure && !(decides && facts.minPassRate !== undefined))) return;
             failure = formatFailure(
               run,
               run.summary.failures,
               JSON.parse(run.eventsJson ?? "[]"),
-              db ? runCommand("replay", run.id, db) : undefined,
+              db ? formatCommandForRun("replay", run.id, db) : undefined,
             );
           },
         },
@@ -106,9 +106,9 @@ export function testScenario<State = AnyState>(scenarios: Scenarios<State>, opti
       if (gate?.exitCode === 0) return;
       const { pass, runs } = tally.summary();
       const inexcusable = tally.cases.get(caseKey(planned.row))?.inexcusable;
-      const exception = inexcusable ? `, but ${describeInexcusable(inexcusable)}` : "";
+      const exception = inexcusable ? `, but ${describeInexcusableTrials(inexcusable)}` : "";
       const floor =
-        facts.minPassRate === undefined ? "" : `, and the floor is ${percent(facts.minPassRate)}${exception}`;
+        facts.minPassRate === undefined ? "" : `, and the floor is ${formatPercent(facts.minPassRate)}${exception}`;
       const message = `${runs > 1 ? `${pass} of ${runs} trials passed${floor}.` : ""}\n\n${failure || gate?.lines.join("\n")}\n`;
       throw Object.assign(new Error(message), { stack: declaredAt, name: "Offbook" });
     });

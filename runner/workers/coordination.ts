@@ -1,5 +1,5 @@
 /** The coordinator, as it is offered to other processes. */
-import type { Coordinator } from "../../simulators/live/coordinator.ts";
+import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
 
 /** A queue message can name any path, so only tape files are read or written. */
 function checkTapePath(path: string): string {
@@ -8,7 +8,7 @@ function checkTapePath(path: string): string {
 }
 
 /** Only these can be called from another process. */
-export function methodsOf(coordinator: Coordinator): Coordinator {
+export function coordinatorRpcMethods(coordinator: LiveCallCoordinator): LiveCallCoordinator {
   return {
     readTape: (path) => coordinator.readTape(checkTapePath(path)),
     keep: (path, lines) => coordinator.keep(checkTapePath(path), lines),

@@ -1,22 +1,24 @@
 /** The start of a worker process. */
 
 import { writeSync } from "node:fs";
-import { blankOutput } from "../../engine/input/blank-output.ts";
+import { blankSecretsInOutput } from "../../engine/input/blank-output.ts";
 import { killProcessGroup, processGroupChanges } from "../../engine/world/process-groups.ts";
 import { RpcChannel, type RpcMessage } from "./rpc.ts";
 import { Service, type Supervisor } from "./service.ts";
-import { sendSideEffect } from "./side-effect-pipe.ts";
+import { sendSideEffectNotice } from "./side-effect-pipe.ts";
 import { PROCESS_GROUPS_FD } from "./spawn.ts";
 
 // Users' code sees an ordinary process, and cannot mistake the bench for a parent of its own.
-const send = process.send?.bind(process);
+const sendToSupervisor = process.send?.bind(process);
 process.send = undefined;
 
-blankOutput([process.stdout, process.stderr]);
+blankSecretsInOutput([process.stdout, process.stderr]);
 
-const channel = new RpcChannel<Supervisor>((message) => send?.(message));
-const service = new Service(Object.create(channel.other, { onSideEffect: { value: sendSideEffect } }));
-process.on("message", (message: RpcMessage) => void channel.receive(message, service));
+const supervisorChannel = new RpcChannel<Supervisor>((message) => sendToSupervisor?.(message));
+const workerService = new Service(
+  Object.create(supervisorChannel.other, { onSideEffect: { value: sendSideEffectNotice } }),
+);
+process.on("message", (message: RpcMessage) => void supervisorChannel.receive(message, workerService));
 process.on("disconnect", () => {
   process.on("exit", () => killProcessGroup(process.pid));
   process.exit();

@@ -7,36 +7,36 @@ import { availableParallelism } from "node:os";
 import { InputError } from "../../engine/input/errors.ts";
 import type { PlannedCase, RunRecord } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
-import { LIVE_RUNS_IN_FLIGHT } from "../../simulators/live/coordinator.ts";
-import { lostRecord, notRepeated } from "./lost-record.ts";
-import type { Slot, Slots } from "./schedule.ts";
-import type { BatchSpec, FinishedSlot, LoadedBatch, WatchedRunOptions } from "./service.ts";
+import { MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
+import { lostWorkerRunRecord, notRetriedMessage } from "./lost-record.ts";
+import type { RunSlot, RunSlotQueue } from "./schedule.ts";
+import type { BatchSpec, LoadedBatch, SlotResult, WatchedRunOptions } from "./service.ts";
 import { startWorker, type Worker, WorkerLost, type WorkerOptions } from "./worker.ts";
 
 export interface PoolOptions extends WorkerOptions {
   /** By default one, and more once the batch is seen to gain from them. */
   workers?: number;
   /** A run's first side effect waits for this. If it rejects, the worker is ended. */
-  beforeSideEffect?(slot: Slot, target: string): Promise<void>;
+  beforeSideEffect?(slot: RunSlot, target: string): Promise<void>;
 }
 
 /** A worker is sent this many runs ahead, or several reports' worth if it is quick, so that it never waits. */
 const MIN_RUNS_SENT_AHEAD = 32;
-const REPORTS_SENT_AHEAD = 16;
+const RUNS_SENT_AHEAD_PER_FINISHED = 16;
 /** A scenario whose first trials all hit the time limit would otherwise take that long for every one. */
-const MOST_TIMEOUTS = 3;
+const MAX_TIMEOUTS_PER_CASE = 3;
 /** A new worker pays for itself if the work left takes this many times as long as its start. */
-const WORK_PER_STARTUP_TO_ADD_WORKER = 4;
+const MIN_WORK_TO_STARTUP_RATIO = 4;
 
 /** Whatever does the runs: workers on this machine, or a queue. */
-export interface Executor {
+export interface RunExecutor {
   /** `report` says how many of the runs were new: a queue delivers some twice when a worker dies. */
-  run(slots: Slots, report: (runs: FinishedSlot[]) => number): Promise<void>;
+  run(slots: RunSlotQueue, report: (runs: SlotResult[]) => number): Promise<void>;
 }
 
-type Report = (runs: FinishedSlot[]) => void;
+type FinishedRunsListener = (runs: SlotResult[]) => void;
 
-export class Pool implements Executor {
+export class WorkerPool implements RunExecutor {
   readonly loaded: LoadedBatch;
   readonly #spec: BatchSpec;
   readonly #options: PoolOptions;
@@ -61,13 +61,13 @@ export class Pool implements Executor {
   }
 
   /** Starts the first worker, which loads the suite and plans the batch. */
-  static async open(spec: BatchSpec, options: PoolOptions): Promise<Pool> {
+  static async open(spec: BatchSpec, options: PoolOptions): Promise<WorkerPool> {
     const startMs = performance.now();
-    return new Pool(spec, options, await startLoaded(spec, options), performance.now() - startMs);
+    return new WorkerPool(spec, options, await startWorkerAndLoadSuite(spec, options), performance.now() - startMs);
   }
 
   /** Resolves when every slot has been reported, exactly once. */
-  run(slots: Slots, report: Report): Promise<void> {
+  run(slots: RunSlotQueue, report: FinishedRunsListener): Promise<void> {
     const { workers, inProcess } = this.#options;
     const total = slots.remaining;
     const most = inProcess ? 1 : Math.min(total, workers ?? availableParallelism());
@@ -79,13 +79,13 @@ export class Pool implements Executor {
         started++;
         this.#workerLoop(slots, workers === undefined ? total : share, progress).catch(reject);
       };
-      const progress: Report = (runs) => {
+      const progress: FinishedRunsListener = (runs) => {
         done += runs.length;
         report(runs);
         const elapsedMs = performance.now() - startMs;
         const leftMs = (slots.remaining * elapsedMs) / done;
         if (done === total) resolve();
-        else if (elapsedMs > this.#startupMs && leftMs > WORK_PER_STARTUP_TO_ADD_WORKER * this.#startupMs)
+        else if (elapsedMs > this.#startupMs && leftMs > MIN_WORK_TO_STARTUP_RATIO * this.#startupMs)
           while (started < most) addWorker();
       };
       if (total === 0) resolve();
@@ -113,10 +113,13 @@ export class Pool implements Executor {
   }
 
   /** Runs one slot alone. If that loses the worker, the record is an error that says how far the run got. */
-  async runAlone(slot: Slot, options: WatchedRunOptions = {}): Promise<RunRecord> {
+  async runAlone(slot: RunSlot, options: WatchedRunOptions = {}): Promise<RunRecord> {
     const [entry] = slot;
     if (this.#alwaysTimesOut(entry))
-      return this.lostRecordOf(slot, `was not started: ${MOST_TIMEOUTS} trials hit the time limit, and none finished`);
+      return this.lostRecordOf(
+        slot,
+        `was not started: ${MAX_TIMEOUTS_PER_CASE} trials hit the time limit, and none finished`,
+      );
     const events: TraceEvent[] = [];
     try {
       const record = await this.withWorker((worker) => {
@@ -136,9 +139,9 @@ export class Pool implements Executor {
     }
   }
 
-  lostRecordOf([entry, trial]: Slot, problem: string, events?: TraceEvent[]): RunRecord {
+  lostRecordOf([entry, trial]: RunSlot, problem: string, events?: TraceEvent[]): RunRecord {
     const row = this.loaded.plan[entry] as PlannedCase;
-    return lostRecord({ ...row, trial, seed: this.#spec.options.seed }, row.file, problem, events);
+    return lostWorkerRunRecord({ ...row, trial, seed: this.#spec.options.seed }, row.file, problem, events);
   }
 
   [Symbol.dispose](): void {
@@ -155,20 +158,20 @@ export class Pool implements Executor {
   }
 
   #alwaysTimesOut(entry: number): boolean {
-    return !this.#finishedOnce.has(entry) && (this.#timeouts.get(entry) ?? 0) >= MOST_TIMEOUTS;
+    return !this.#finishedOnce.has(entry) && (this.#timeouts.get(entry) ?? 0) >= MAX_TIMEOUTS_PER_CASE;
   }
 
   async #start(): Promise<Worker> {
-    const { worker, loaded } = await startLoaded(this.#spec, this.#options);
+    const { worker, loaded } = await startWorkerAndLoadSuite(this.#spec, this.#options);
     this.#all.add(worker);
     if (this.#closed) worker.end();
     if (loaded.fingerprint === this.loaded.fingerprint) return worker;
     throw new InputError("The scenarios, or the code that they import, changed while the batch was running.");
   }
 
-  async #workerLoop(slots: Slots, mostAssigned: number, report: Report): Promise<void> {
+  async #workerLoop(slots: RunSlotQueue, mostAssigned: number, report: FinishedRunsListener): Promise<void> {
     while (slots.remaining > 0 && !this.#closed) {
-      const assigned = new Map<string, Slot>();
+      const assigned = new Map<string, RunSlot>();
       try {
         await this.withWorker((worker) => this.#stream(worker, slots, assigned, mostAssigned, report));
       } catch (error) {
@@ -178,7 +181,7 @@ export class Pool implements Executor {
           if (target === undefined) continue;
           assigned.delete(key);
           this.#countTimeout(slot[0], error);
-          report([{ slot, record: this.lostRecordOf(slot, notRepeated(target, error.message)) }]);
+          report([{ slot, record: this.lostRecordOf(slot, notRetriedMessage(target, error.message)) }]);
         }
       }
       for (const slot of assigned.values()) {
@@ -191,12 +194,12 @@ export class Pool implements Executor {
   /** Sends slots to a worker until none is left. Those that it could not finish stay in `assigned`. */
   #stream(
     worker: Worker,
-    slots: Slots,
-    assigned: Map<string, Slot>,
+    slots: RunSlotQueue,
+    assigned: Map<string, RunSlot>,
     mostAssigned: number,
-    report: Report,
+    report: FinishedRunsListener,
   ): Promise<void> {
-    const leastAssigned = this.#spec.settings.tapes ? LIVE_RUNS_IN_FLIGHT : MIN_RUNS_SENT_AHEAD;
+    const leastAssigned = this.#spec.settings.tapes ? MAX_LIVE_RUNS_PER_WORKER : MIN_RUNS_SENT_AHEAD;
     return new Promise((resolve, reject) => {
       let sent = 0;
       const assign = (wanted: number): void => {
@@ -215,7 +218,7 @@ export class Pool implements Executor {
           assigned.delete(`${slot}`);
           this.#finishedOnce.add(slot[0]);
         }
-        assign(Math.max(leastAssigned, REPORTS_SENT_AHEAD * runs.length));
+        assign(Math.max(leastAssigned, RUNS_SENT_AHEAD_PER_FINISHED * runs.length));
         try {
           if (completed.length > 0) report(completed);
         } catch (error) {
@@ -232,7 +235,7 @@ interface StartedWorker {
   loaded: LoadedBatch;
 }
 
-async function startLoaded(spec: BatchSpec, options: WorkerOptions): Promise<StartedWorker> {
+async function startWorkerAndLoadSuite(spec: BatchSpec, options: WorkerOptions): Promise<StartedWorker> {
   const worker = await startWorker(options, spec.settings.tapes !== undefined);
   try {
     return { worker, loaded: await worker.watch(worker.service.load(spec), { loading: true }) };

@@ -1,9 +1,9 @@
 /** Calls between two processes. Arguments and results are plain data. */
-import { InputError, messageOf } from "../../engine/input/errors.ts";
+import { errorMessageOf, InputError } from "../../engine/input/errors.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
 
 /** An object's methods, as another process sees them. */
-export type Remote<Methods> = {
+export type RemoteMethods<Methods> = {
   [Name in keyof Methods]: Methods[Name] extends (...args: infer Args) => infer Result
     ? (...args: Args) => Promise<Awaited<Result>>
     : never;
@@ -20,7 +20,7 @@ export interface RpcResponse {
 }
 
 /** Makes the methods whose calls `send` carries. */
-export function rpcProxy<Methods>(send: (request: RpcRequest) => Promise<RpcResponse>): Remote<Methods> {
+export function rpcProxy<Methods>(send: (request: RpcRequest) => Promise<RpcResponse>): RemoteMethods<Methods> {
   const call = async (request: RpcRequest): Promise<unknown> => {
     const { value, error } = await send(request);
     if (!error) return value;
@@ -29,14 +29,18 @@ export function rpcProxy<Methods>(send: (request: RpcRequest) => Promise<RpcResp
   // With a `then`, it would be taken for a promise.
   const get = (_: object, method: string): unknown =>
     method === "then" ? undefined : (...args: unknown[]) => call({ method, args });
-  return new Proxy({}, { get }) as Remote<Methods>;
+  return new Proxy({}, { get }) as RemoteMethods<Methods>;
 }
 
 export async function handleRpcRequest(methods: object, { method, args }: RpcRequest): Promise<RpcResponse> {
   try {
     return { value: await Reflect.apply(Reflect.get(methods, method), methods, args) };
   } catch (error) {
-    const details = { message: messageOf(error), stack: (error as Error)?.stack, input: error instanceof InputError };
+    const details = {
+      message: errorMessageOf(error),
+      stack: (error as Error)?.stack,
+      input: error instanceof InputError,
+    };
     return { error: currentSecrets().blank(details) };
   }
 }
@@ -45,7 +49,7 @@ export type RpcMessage = { id: number } & (RpcRequest | RpcResponse);
 
 /** One end of a channel over which both sides can call. */
 export class RpcChannel<Theirs> {
-  readonly other: Remote<Theirs>;
+  readonly other: RemoteMethods<Theirs>;
   readonly #post: (message: RpcMessage) => void;
   readonly #waiting = new Map<number, (reply: RpcResponse) => void>();
   #lastId = 0;

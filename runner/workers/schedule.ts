@@ -2,15 +2,15 @@ import type { PlannedCase } from "../../engine/store/record.ts";
 import type { Shard } from "../../engine/store/store.ts";
 
 /** One run of a batch: a position in its plan, and a trial. */
-export type Slot = readonly [entry: number, trial: number];
+export type RunSlot = readonly [entry: number, trial: number];
 
-export interface Slots {
+export interface RunSlotQueue {
   readonly remaining: number;
-  take(count: number): Slot[];
+  take(count: number): RunSlot[];
 }
 
 /** The runs that a batch has yet to do, in order, at a byte for each. */
-export class Schedule implements Slots {
+export class RunSchedule implements RunSlotQueue {
   remaining = 0;
   /** For each entry of the plan, how many of its trials are this batch's. */
   readonly trials: number[];
@@ -30,7 +30,7 @@ export class Schedule implements Slots {
   }
 
   /** Marks a slot as finished, and says whether it was unfinished before. */
-  settle([entry, trial]: Slot): boolean {
+  settle([entry, trial]: RunSlot): boolean {
     const unfinished = this.#unfinished[entry];
     if (!unfinished?.[trial - 1]) return false;
     unfinished[trial - 1] = 0;
@@ -38,8 +38,8 @@ export class Schedule implements Slots {
     return true;
   }
 
-  take(count: number): Slot[] {
-    const slots: Slot[] = [];
+  take(count: number): RunSlot[] {
+    const slots: RunSlot[] = [];
     for (
       let unfinished = this.#unfinished[this.#entry];
       unfinished && slots.length < count;
@@ -53,7 +53,7 @@ export class Schedule implements Slots {
   }
 }
 
-export function slotsFrom(list: readonly Slot[]): Slots {
+export function slotQueueFromList(list: readonly RunSlot[]): RunSlotQueue {
   const left = [...list];
   return {
     get remaining() {

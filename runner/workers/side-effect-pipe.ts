@@ -6,21 +6,21 @@ import type { ChildProcess } from "node:child_process";
 import { readSync, writeSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
-import type { Slot } from "./schedule.ts";
+import type { RunSlot } from "./schedule.ts";
 
 /** The last of a worker's `stdio`. */
 const PIPE_FD = 5;
 
-export function sendSideEffect(slot: Slot, target: string): void {
+export function sendSideEffectNotice(slot: RunSlot, target: string): void {
   writeSync(PIPE_FD, `${JSON.stringify([slot, target])}\n`);
   // The pipe ends only when the supervisor has gone.
   if (readSync(PIPE_FD, Buffer.alloc(1)) === 0) process.exit();
 }
 
 /** The worker goes on when `listener` resolves to true. */
-export function receiveSideEffects(
+export function receiveSideEffectNotices(
   child: ChildProcess,
-  listener: (slot: Slot, target: string) => Promise<boolean>,
+  listener: (slot: RunSlot, target: string) => Promise<boolean>,
 ): void {
   const pipe = child.stdio.at(PIPE_FD) as Duplex | undefined;
   if (!pipe) return;
@@ -28,7 +28,7 @@ export function receiveSideEffects(
   createInterface(pipe)
     .on("error", () => {})
     .on("line", async (line) => {
-      if (await listener(...(JSON.parse(line) as [Slot, string]))) pipe.write("\n");
+      if (await listener(...(JSON.parse(line) as [RunSlot, string]))) pipe.write("\n");
     });
   pipe.on("error", () => {});
 }

@@ -2,10 +2,10 @@ import { type ChildProcess, fork } from "node:child_process";
 import { constants } from "node:os";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
-import { packageFile } from "../../engine/input/package-file.ts";
+import { packageFilePath } from "../../engine/input/package-file.ts";
 import { HAS_PROCESS_GROUPS, killProcessGroup, STOP_SIGNALS } from "../../engine/world/process-groups.ts";
 
-const HEAP_LIMIT = "--max-old-space-size=2048";
+const HEAP_LIMIT_FLAG = "--max-old-space-size=2048";
 /** Keeps runs out of the old generation. With V8's defaults, a quarter of the time goes on garbage collection. */
 const GC_FLAGS = ["--min-semi-space-size=32", "--max-semi-space-size=32", "--no-allocation-site-pretenuring"];
 
@@ -13,30 +13,31 @@ const GC_FLAGS = ["--min-semi-space-size=32", "--max-semi-space-size=32", "--no-
 export const PROCESS_GROUPS_FD = 4;
 
 /** Each worker, with the process groups that must end with it: its own, and those of its runs' children. */
-const children = new Map<ChildProcess, Set<number>>();
-let spare: { child: ChildProcess; quiet: boolean } | undefined;
+const processGroupsByWorker = new Map<ChildProcess, Set<number>>();
+let prestartedWorker: { child: ChildProcess; quiet: boolean } | undefined;
 
 /** Starts a worker before it is asked for, so that it boots while the command is still loading. */
-export function spawnSpare(quiet: boolean): void {
-  spare = { child: spawnWorker(quiet), quiet };
+export function prestartWorker(quiet: boolean): void {
+  prestartedWorker = { child: spawnWorker(quiet), quiet };
 }
 
 /** A worker process, which ends with this one, as do its children. If `quiet`, what users' code prints goes to standard error. */
 export function spawnWorker(quiet: boolean): ChildProcess {
-  const ready = spare?.quiet === quiet && spare.child.connected ? spare.child : undefined;
-  spare = undefined;
+  const ready =
+    prestartedWorker?.quiet === quiet && prestartedWorker.child.connected ? prestartedWorker.child : undefined;
+  prestartedWorker = undefined;
   if (ready) return ready;
   const ownHeapLimit = /max.old.space.size/.test(`${process.env.NODE_OPTIONS} ${process.execArgv}`);
-  const child = fork(packageFile("dist/runner/workers/start.cjs"), {
-    execArgv: [...process.execArgv, ...GC_FLAGS, ...(ownHeapLimit ? [] : [HEAP_LIMIT])],
+  const child = fork(packageFilePath("dist/runner/workers/start.cjs"), {
+    execArgv: [...process.execArgv, ...GC_FLAGS, ...(ownHeapLimit ? [] : [HEAP_LIMIT_FLAG])],
     serialization: "advanced",
     stdio: ["ignore", quiet ? 2 : 1, 2, "ipc", "pipe", "pipe"],
     // A process group of its own, which holds whatever it starts with `execSync` or outside a run.
     detached: HAS_PROCESS_GROUPS,
   });
-  if (children.size === 0) listenForExit("prependListener");
+  if (processGroupsByWorker.size === 0) toggleExitListeners("prependListener");
   const groups = new Set(child.pid === undefined ? [] : [child.pid]);
-  children.set(child, groups);
+  processGroupsByWorker.set(child, groups);
   createInterface(child.stdio[PROCESS_GROUPS_FD] as Readable).on("line", (line) => {
     const id = Number(line);
     if (id > 1) groups.add(id);
@@ -44,22 +45,22 @@ export function spawnWorker(quiet: boolean): ChildProcess {
   });
   return child.on("close", () => {
     groups.forEach(killProcessGroup);
-    children.delete(child);
-    if (children.size === 0) listenForExit("off");
+    processGroupsByWorker.delete(child);
+    if (processGroupsByWorker.size === 0) toggleExitListeners("off");
   });
 }
 
 /** A worker whose event loop is busy never hears that this process has gone, so it must be ended from here. */
-function listenForExit(method: "prependListener" | "off"): void {
-  process[method]("exit", endChildren);
-  for (const signal of STOP_SIGNALS) process[method](signal, exitUnlessHandled);
+function toggleExitListeners(method: "prependListener" | "off"): void {
+  process[method]("exit", killWorkerProcessGroups);
+  for (const signal of STOP_SIGNALS) process[method](signal, exitOnUnhandledSignal);
 }
 
-function endChildren(): void {
-  for (const groups of children.values()) groups.forEach(killProcessGroup);
+function killWorkerProcessGroups(): void {
+  for (const groups of processGroupsByWorker.values()) groups.forEach(killProcessGroup);
 }
 
 /** The default action of a signal would skip the "exit" event. */
-function exitUnlessHandled(signal: NodeJS.Signals): void {
+function exitOnUnhandledSignal(signal: NodeJS.Signals): void {
   if (process.listenerCount(signal) === 1) process.exit(128 + constants.signals[signal]);
 }

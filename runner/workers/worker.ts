@@ -1,17 +1,17 @@
 /** A worker process, as its supervisor sees it. It is killed if it hangs. */
 
-import { InputError, messageOf } from "../../engine/input/errors.ts";
-import { type Coordinator, holderOf } from "../../simulators/live/coordinator.ts";
+import { errorMessageOf, InputError } from "../../engine/input/errors.ts";
+import { type LiveCallCoordinator, permitHolderId } from "../../simulators/live/coordinator.ts";
 import type { SuiteEntry } from "../run/plan.ts";
-import { methodsOf } from "./coordination.ts";
-import { type Remote, RpcChannel, type RpcMessage } from "./rpc.ts";
+import { coordinatorRpcMethods } from "./coordination.ts";
+import { type RemoteMethods, RpcChannel, type RpcMessage } from "./rpc.ts";
 import type { Service, Supervisor } from "./service.ts";
-import { receiveSideEffects } from "./side-effect-pipe.ts";
+import { receiveSideEffectNotices } from "./side-effect-pipe.ts";
 import { spawnWorker } from "./spawn.ts";
 
 export interface WorkerOptions {
   /** Owns the tapes and the providers' limits, for all workers. */
-  coordinator: Coordinator;
+  coordinator: LiveCallCoordinator;
   /** How long runs may go without one of them finishing. A third of it may pass with the event loop blocked. */
   timeoutMs: number;
   /** Runs everything in this process, with no limits, so that a debugger can step through it. */
@@ -23,7 +23,7 @@ export interface WorkerOptions {
 }
 
 export interface Worker {
-  readonly service: Remote<Service>;
+  readonly service: RemoteMethods<Service>;
   /** Gets the worker's calls. Each piece of work puts its own listeners here. */
   readonly supervisor: Supervisor;
   /**
@@ -47,8 +47,8 @@ export class WorkerLost extends Error {
 
 const WATCHDOG_TICK_MS = 250;
 /** A margin, so that a run's own I/O timeout, which gives a better diagnosis, fires first. */
-const IO_MARGIN_MS = 1500;
-const LEAST_LOAD_LIMIT_MS = 60_000;
+const IO_TIMEOUT_MARGIN_MS = 1500;
+const MIN_LOAD_TIMEOUT_MS = 60_000;
 
 /** `live` runs may wait on a provider, for as long as its own limits allow. */
 export async function startWorker(options: WorkerOptions, live: boolean): Promise<Worker> {
@@ -70,22 +70,31 @@ export async function startWorker(options: WorkerOptions, live: boolean): Promis
 
 async function inProcessWorker(options: WorkerOptions): Promise<Worker> {
   const { Service } = await import("./service.ts");
-  const supervisor = supervisorOf(options.coordinator);
-  const service = new Service(supervisor as Remote<Supervisor>, options.suite);
-  return { service: service as unknown as Remote<Service>, supervisor, watch: (work) => work, end() {} };
+  const supervisor = createSupervisor(options.coordinator);
+  const service = new Service(supervisor as RemoteMethods<Supervisor>, options.suite);
+  return { service: service as unknown as RemoteMethods<Service>, supervisor, watch: (work) => work, end() {} };
 }
 
-const supervisorOf = (coordinator: Coordinator): Supervisor => ({ ...methodsOf(coordinator), ...NO_LISTENERS });
+const createSupervisor = (coordinator: LiveCallCoordinator): Supervisor => ({
+  ...coordinatorRpcMethods(coordinator),
+  ...NO_OP_SUPERVISOR_LISTENERS,
+});
 
-const NO_LISTENERS = { finished() {}, onEvent() {}, onSearchUpdate() {}, onSideEffect() {}, onRefusal() {} };
+const NO_OP_SUPERVISOR_LISTENERS = {
+  finished() {},
+  onEvent() {},
+  onSearchUpdate() {},
+  onSideEffect() {},
+  onRefusal() {},
+};
 
 function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: boolean): Worker {
   const child = spawnWorker(quiet ?? false);
   const end = (): void => void child.kill("SIGKILL");
   // A send fails only when the process has gone, and its exit says why.
   const channel = new RpcChannel<Service>((message) => child.send(message, () => {}));
-  const supervisor = supervisorOf(coordinator);
-  if (live) child.on("close", () => coordinator.evict(holderOf(child.pid)).catch(() => {}));
+  const supervisor = createSupervisor(coordinator);
+  if (live) child.on("close", () => coordinator.evict(permitHolderId(child.pid)).catch(() => {}));
 
   // Time is counted in ticks, so that a pause of this process, or of the machine, is not held against the worker.
   let blockedMs = 0;
@@ -106,22 +115,22 @@ function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: bool
   };
   child.on("error", (error) => lose(`could not start: ${error.message}`, false));
   child.on("close", (code, signal) => lose(describeExit(code, signal), false));
-  receiveSideEffects(child, async (slot, target) => {
+  receiveSideEffectNotices(child, async (slot, target) => {
     try {
       await supervisor.onSideEffect(slot, target);
     } catch (error) {
-      lose(`was ended: ${messageOf(error)}`, false);
+      lose(`was ended: ${errorMessageOf(error)}`, false);
     }
     return !loss;
   });
 
   const watch = <T>(work: Promise<T>, options?: { loading: boolean }): Promise<T> => {
-    const limitMs = options?.loading ? Math.max(timeoutMs, LEAST_LOAD_LIMIT_MS) : timeoutMs;
+    const limitMs = options?.loading ? Math.max(timeoutMs, MIN_LOAD_TIMEOUT_MS) : timeoutMs;
     const blockLimitMs = options?.loading ? limitMs : Math.ceil(limitMs / 3000) * 1000;
     [blockedMs, sinceResultMs] = [0, 0];
     const timer = setInterval(() => {
       if (blockedMs > blockLimitMs) lose(`kept the event loop busy for ${blockLimitMs / 1000} s without a break`, true);
-      else if (!live && sinceResultMs > limitMs + IO_MARGIN_MS)
+      else if (!live && sinceResultMs > limitMs + IO_TIMEOUT_MARGIN_MS)
         lose(`did not finish in ${limitMs / 1000} s of real time`, true);
       else if (blockedMs <= WATCHDOG_TICK_MS) void channel.other.ping();
       blockedMs += WATCHDOG_TICK_MS;

@@ -3,11 +3,11 @@
  * the tool calls are the recording's, and so is the grading.
  */
 import { agent, call, type PlannedTurn, scenario, type Team, type TranscriptMessage } from "offbook";
-import { assertFinished } from "../tau/grade.ts";
+import { assertCallerFinished } from "../tau/grade.ts";
 import { GREETING, retailAgent, retailTools } from "../tau/retail/agent.ts";
-import { freshRetail } from "../tau/retail/database.ts";
+import { freshRetailDatabase } from "../tau/retail/database.ts";
 import { readRecordings } from "../tau/retail/recordings.ts";
-import { grade } from "../tau/retail/task.ts";
+import { gradeRetailTask } from "../tau/retail/task.ts";
 import { underEachPattern } from "./model.ts";
 
 const ROUTER = "front";
@@ -98,11 +98,11 @@ export default readRecordings().tasks.flatMap(({ task, trials }) =>
   trials.map((transcript, index) =>
     scenario({
       name: `retail task ${task.id}, recording ${index + 1}`,
-      state: freshRetail,
+      state: freshRetailDatabase,
       ...underEachPattern(team, conversationOf(exchangesOf(transcript))),
       check(run) {
-        assertFinished(run);
-        grade(task, run);
+        assertCallerFinished(run);
+        gradeRetailTask(task, run);
       },
     }),
   ),

@@ -5,11 +5,11 @@
  */
 import { type Run, scenario, type TranscriptMessage, transcripts } from "offbook";
 import { airlineAgent } from "./airline/agent.ts";
-import { type Airline, freshAirline, readAirline } from "./airline/database.ts";
-import { operations } from "./airline/operations.ts";
-import { assertFinished, assertSame, assertTold } from "./grade.ts";
-import { liveCasting } from "./live.ts";
-import { applyGold } from "./operation.ts";
+import { type AirlineDatabase, freshAirlineDatabase, readTauBenchFile } from "./airline/database.ts";
+import { airlineOperations } from "./airline/operations.ts";
+import { assertCallerFinished, assertCallerWasTold, assertTablesMatchGold } from "./grade.ts";
+import { liveModelAndCaller } from "./live.ts";
+import { applyGoldActions } from "./operation.ts";
 
 interface AirlineTask {
   instruction: string;
@@ -17,35 +17,38 @@ interface AirlineTask {
   outputs: string[];
 }
 
-interface Recording {
+interface RecordedConversation {
   task_id: number;
   trial: number;
   info: { task: AirlineTask };
   traj: TranscriptMessage[];
 }
 
-function grade(task: AirlineTask, run: Run<Airline>): void {
+function gradeAirlineTask(task: AirlineTask, run: Run<AirlineDatabase>): void {
   const actions = task.actions.map(({ name, kwargs }) => ({ name, input: kwargs }));
-  const gold = applyGold(operations, actions, freshAirline());
-  assertSame([run.state.reservations, gold.reservations], [run.state.users, gold.users]);
-  assertTold(run, task.outputs);
+  const gold = applyGoldActions(airlineOperations, actions, freshAirlineDatabase());
+  assertTablesMatchGold([run.state.reservations, gold.reservations], [run.state.users, gold.users]);
+  assertCallerWasTold(run, task.outputs);
 }
 
-const recordings: Recording[] = JSON.parse(readAirline("historical_trajectories/gpt-4o-airline.json"));
-recordings.sort((a, b) => a.task_id - b.task_id || a.trial - b.trial);
+const recordedConversations: RecordedConversation[] = JSON.parse(
+  readTauBenchFile("historical_trajectories/gpt-4o-airline.json"),
+);
+recordedConversations.sort((a, b) => a.task_id - b.task_id || a.trial - b.trial);
 
-export default [...new Set(recordings.map(({ task_id }) => task_id))].map((id) => {
-  const trials = recordings.filter(({ task_id }) => task_id === id);
-  const { task } = (trials[0] as Recording).info;
-  const setup = { name: `airline task ${id}`, agent: airlineAgent, state: freshAirline };
-  if (liveCasting) return scenario({ ...setup, ...liveCasting(task.instruction), check: (run) => grade(task, run) });
+export default [...new Set(recordedConversations.map(({ task_id }) => task_id))].map((id) => {
+  const trials = recordedConversations.filter(({ task_id }) => task_id === id);
+  const { task } = (trials[0] as RecordedConversation).info;
+  const setup = { name: `airline task ${id}`, agent: airlineAgent, state: freshAirlineDatabase };
+  if (liveModelAndCaller)
+    return scenario({ ...setup, ...liveModelAndCaller(task.instruction), check: (run) => gradeAirlineTask(task, run) });
   return scenario({
     ...setup,
     ...transcripts(trials.map(({ traj }) => traj)),
     check(run) {
       const transferred = run.toolCalls.some(({ name, error }) => name === "transfer_to_human_agents" && !error);
-      if (!transferred) assertFinished(run);
-      grade(task, run);
+      if (!transferred) assertCallerFinished(run);
+      gradeAirlineTask(task, run);
     },
   });
 });

@@ -1,14 +1,14 @@
-import { refuse } from "./table.ts";
+import { throwToolRefusal } from "./table.ts";
 
 /** Python's `round(value, 2)`: to the nearest, and an exact half to the even digit. */
-export function round2(value: number): number {
+export function roundToTwoDecimals(value: number): number {
   const exactHalf = Number.isInteger(value * 8) && !Number.isInteger(value * 4);
   return exactHalf ? (2 * Math.round(value * 50)) / 100 : Number(value.toFixed(2));
 }
 
 /** Works out + - * / and brackets, and prints the answer as Python prints a float. */
-export function calculate(expression: string, invalidCharacters: string): string {
-  if (/[^0-9+\-*/(). ]/.test(expression)) refuse(invalidCharacters);
+export function evaluateArithmetic(expression: string, invalidCharacters: string): string {
+  if (/[^0-9+\-*/(). ]/.test(expression)) throwToolRefusal(invalidCharacters);
   const tokens = expression.match(/\d+\.?\d*|\.\d+|\S/g) ?? [];
   const take = (...wanted: string[]): string | undefined =>
     wanted.includes(tokens[0] ?? "") ? tokens.shift() : undefined;
@@ -17,16 +17,16 @@ export function calculate(expression: string, invalidCharacters: string): string
     const sign = take("+", "-");
     if (sign) return sign === "-" ? -factor() : factor();
     const value = take("(") ? bracketed() : Number(tokens.shift());
-    return Number.isNaN(value) ? refuse("invalid syntax") : value;
+    return Number.isNaN(value) ? throwToolRefusal("invalid syntax") : value;
   };
   const bracketed = (): number => {
     const value = sum();
-    return take(")") ? value : refuse("invalid syntax");
+    return take(")") ? value : throwToolRefusal("invalid syntax");
   };
   const product = (): number => {
     let value = factor();
     for (let sign = take("*", "/"); sign; sign = take("*", "/")) {
-      value = sign === "*" ? value * factor() : value / (factor() || refuse("division by zero"));
+      value = sign === "*" ? value * factor() : value / (factor() || throwToolRefusal("division by zero"));
     }
     return value;
   };
@@ -36,7 +36,7 @@ export function calculate(expression: string, invalidCharacters: string): string
     return value;
   };
 
-  const answer = round2(sum());
-  if (tokens.length > 0) refuse("invalid syntax");
+  const answer = roundToTwoDecimals(sum());
+  if (tokens.length > 0) throwToolRefusal("invalid syntax");
   return Number.isInteger(answer) ? answer.toFixed(1) : String(answer);
 }

@@ -1,23 +1,23 @@
 /** The checks that both domains share. Each fails by throwing. */
 import assert from "node:assert";
 import type { Run } from "offbook";
-import type { Table } from "./table.ts";
+import type { CopyOnWriteTable } from "./table.ts";
 
 /** How a recorded caller says that the conversation is over. */
-const LAST_WORD = /###(STOP|TRANSFER|OUT-OF-SCOPE)###/;
+const CALLER_STOP_MARKER_PATTERN = /###(STOP|TRANSFER|OUT-OF-SCOPE)###/;
 
-export function assertFinished({ messages }: Run<unknown>): void {
-  const callerStopped = messages.some(({ role, text }) => role === "user" && LAST_WORD.test(text));
+export function assertCallerFinished({ messages }: Run<unknown>): void {
+  const callerStopped = messages.some(({ role, text }) => role === "user" && CALLER_STOP_MARKER_PATTERN.test(text));
   assert(callerStopped, "The conversation was cut off before it finished.");
 }
 
 /** Takes each of the run's tables together with the one that the gold actions leave. */
-export function assertSame(...pairs: [Table<unknown>, Table<unknown>][]): void {
+export function assertTablesMatchGold(...pairs: [CopyOnWriteTable<unknown>, CopyOnWriteTable<unknown>][]): void {
   const wrong = pairs.flatMap(([table, gold]) => table.differences(gold));
   assert(wrong.length === 0, `These records are not as the task requires: ${wrong.join(", ")}.`);
 }
 
-export function assertTold({ messages }: Run<unknown>, facts: readonly string[]): void {
+export function assertCallerWasTold({ messages }: Run<unknown>, facts: readonly string[]): void {
   const said = messages
     .filter(({ role }) => role === "assistant")
     .map(({ text }) => text.toLowerCase().replaceAll(",", ""));

@@ -4,32 +4,42 @@
  * Given a model, it runs the domain's tasks on that instead: see live.ts.
  */
 import { type Scenario, scenario, transcripts } from "offbook";
-import { assertFinished } from "./grade.ts";
-import { type Casting, liveCasting } from "./live.ts";
+import { assertCallerFinished } from "./grade.ts";
+import { liveModelAndCaller, type ModelAndCallerFactory } from "./live.ts";
 import { retailAgent } from "./retail/agent.ts";
-import { freshRetail, readRetail } from "./retail/database.ts";
+import { freshRetailDatabase, readRetailDataFile } from "./retail/database.ts";
 import { readRecordings } from "./retail/recordings.ts";
-import { goalOf, grade, type RetailTask } from "./retail/task.ts";
+import { callerGoalOfTask, gradeRetailTask, type RetailTask } from "./retail/task.ts";
 
-const setup = ({ id }: RetailTask) => ({ name: `retail task ${id}`, agent: retailAgent, state: freshRetail });
+const baseScenarioOptions = ({ id }: RetailTask) => ({
+  name: `retail task ${id}`,
+  agent: retailAgent,
+  state: freshRetailDatabase,
+});
 
-function recorded(): Scenario[] {
+function recordedScenarios(): Scenario[] {
   const { model, tasks } = readRecordings();
   return tasks.map(({ task, trials }) =>
     scenario({
-      ...setup(task),
+      ...baseScenarioOptions(task),
       ...transcripts(trials, { like: model }),
       check(run) {
-        assertFinished(run);
-        grade(task, run);
+        assertCallerFinished(run);
+        gradeRetailTask(task, run);
       },
     }),
   );
 }
 
-function live(cast: Casting): Scenario[] {
-  const tasks: RetailTask[] = JSON.parse(readRetail("tasks.json"));
-  return tasks.map((task) => scenario({ ...setup(task), ...cast(goalOf(task)), check: (run) => grade(task, run) }));
+function liveModelScenarios(cast: ModelAndCallerFactory): Scenario[] {
+  const tasks: RetailTask[] = JSON.parse(readRetailDataFile("tasks.json"));
+  return tasks.map((task) =>
+    scenario({
+      ...baseScenarioOptions(task),
+      ...cast(callerGoalOfTask(task)),
+      check: (run) => gradeRetailTask(task, run),
+    }),
+  );
 }
 
-export default liveCasting ? live(liveCasting) : recorded();
+export default liveModelAndCaller ? liveModelScenarios(liveModelAndCaller) : recordedScenarios();

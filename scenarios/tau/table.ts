@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 
 /** One run's view of records that all runs share. A record is copied only when that run edits it. */
-export class Table<Row> {
+export class CopyOnWriteTable<Row> {
   readonly #shared: Readonly<Record<string, Row>>;
   readonly #own = new Map<string, Row>();
   readonly #missing: string;
@@ -17,7 +17,7 @@ export class Table<Row> {
   }
 
   get(id: string): Readonly<Row> {
-    return this.find(id) ?? refuse(this.#missing);
+    return this.find(id) ?? throwToolRefusal(this.#missing);
   }
 
   /** The shared records, as this run sees them. */
@@ -35,12 +35,12 @@ export class Table<Row> {
   }
 
   /** The ids whose records differ from those in `other`, a view of the same shared records. */
-  differences(other: Table<Row>): string[] {
+  differences(other: CopyOnWriteTable<Row>): string[] {
     const edited = new Set([...this.#own.keys(), ...other.#own.keys()]);
     return [...edited].filter((id) => !isDeepStrictEqual(this.find(id), other.find(id)));
   }
 }
 
-export function refuse(message: string): never {
+export function throwToolRefusal(message: string): never {
   throw new Error(message);
 }

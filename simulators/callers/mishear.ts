@@ -6,46 +6,52 @@ import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import type { Random } from "../../engine/world/random.ts";
 
-const chance = z.number().min(0).max(1);
+const probabilitySchema = z.number().min(0).max(1);
 
 const mishearingSchema = z.strictObject({
   /** The chance that each word is lost. */
-  dropWords: chance.default(0.05),
+  dropWords: probabilitySchema.default(0.05),
   /** The chance that each digit, or number word, is taken for another. */
-  confuseDigits: chance.default(0.05),
+  confuseDigits: probabilitySchema.default(0.05),
 });
 
 const DIGIT_WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
 /** What each digit is heard as. It is a plausible table, not one measured on a recogniser. */
 const MISHEARD_DIGITS = "4938597635";
-const TEENS_AND_TENS = ["thir", "four", "fif", "six", "seven", "eigh", "nine"].map((stem): [string, string] => [
-  `${stem}teen`,
-  stem === "four" ? "forty" : `${stem}ty`,
-]);
-const CONFUSIONS = new Map<string, string>([
+const TEEN_AND_TEN_WORD_PAIRS = ["thir", "four", "fif", "six", "seven", "eigh", "nine"].map(
+  (stem): [string, string] => [`${stem}teen`, stem === "four" ? "forty" : `${stem}ty`],
+);
+const MISHEARD_NUMBER_BY_TOKEN = new Map<string, string>([
   ...DIGIT_WORDS.flatMap((word, digit): [string, string][] => [
     [String(digit), MISHEARD_DIGITS.charAt(digit)],
     [word, DIGIT_WORDS[Number(MISHEARD_DIGITS[digit])] as string],
   ]),
-  ...TEENS_AND_TENS,
-  ...TEENS_AND_TENS.map(([teen, ten]): [string, string] => [ten, teen]),
+  ...TEEN_AND_TEN_WORD_PAIRS,
+  ...TEEN_AND_TEN_WORD_PAIRS.map(([teen, ten]): [string, string] => [ten, teen]),
 ]);
 
 /** Passes a caller's words through a poor speech recogniser. Key presses get through as they are. */
 export function mishear(caller: Caller, options: z.input<typeof mishearingSchema> = {}): Caller {
   if (typeof caller?.call !== "function") throw new InputError("mishear() needs a caller, such as script([...]).");
   const rates = parseInput(mishearingSchema, options, "Mishearing");
-  return { call: (line, scope) => mishearing(rates, scope).line(line, (noisy) => caller.call(noisy, scope)) };
+  return { call: (line, scope) => mishearingMiddleware(rates, scope).line(line, (noisy) => caller.call(noisy, scope)) };
 }
 
-const mishearing = (rates: z.output<typeof mishearingSchema>, scope: Scope): Required<Pick<Middleware, "line">> => ({
+const mishearingMiddleware = (
+  rates: z.output<typeof mishearingSchema>,
+  scope: Scope,
+): Required<Pick<Middleware, "line">> => ({
   line: (line, next) =>
-    next(wrapLine(line, { say: (text) => line.say(garble(text, rates, scope.random("mishearing"))) })),
+    next(wrapLine(line, { say: (text) => line.say(applyMishearing(text, rates, scope.random("mishearing"))) })),
 });
 
-function garble(text: string, { dropWords, confuseDigits }: z.output<typeof mishearingSchema>, random: Random): string {
+function applyMishearing(
+  text: string,
+  { dropWords, confuseDigits }: z.output<typeof mishearingSchema>,
+  random: Random,
+): string {
   const confused = text.replace(/\d|\p{L}+/gu, (token) => {
-    const other = CONFUSIONS.get(token.toLowerCase());
+    const other = MISHEARD_NUMBER_BY_TOKEN.get(token.toLowerCase());
     return other !== undefined && random() < confuseDigits ? other : token;
   });
   const words = confused.match(/\S+\s*/g) ?? [];

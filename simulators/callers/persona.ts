@@ -2,9 +2,9 @@
 import type { Faker } from "@faker-js/faker";
 import { z } from "zod";
 import type { Scope } from "../../engine/host/scope.ts";
-import { outside } from "../../engine/world/world.ts";
+import { runOutsideWorld } from "../../engine/world/world.ts";
 
-const STYLES = {
+const PERSONA_STYLE_PROMPTS = {
   plain: "You are polite and to the point.",
   terse: "You are terse. Use as few words as you can, and give only what you are asked for.",
   rambling: "You ramble. Bury what matters among asides about your day, but do say it.",
@@ -13,21 +13,21 @@ const STYLES = {
     "You change your mind. Once, ask for something a little different from your goal, then take it back before you confirm anything.",
 };
 
-type Style = keyof typeof STYLES;
+type PersonaStyle = keyof typeof PERSONA_STYLE_PROMPTS;
 
-const words = z.string().trim().min(1);
-const fields = z.strictObject({
+const nonEmptyTextSchema = z.string().trim().min(1);
+const personaFieldsSchema = z.strictObject({
   /** One of the built-in styles, or a description. */
-  style: words.optional(),
-  name: words.optional(),
-  email: words.optional(),
-  phone: words.optional(),
-  address: words.optional(),
+  style: nonEmptyTextSchema.optional(),
+  name: nonEmptyTextSchema.optional(),
+  email: nonEmptyTextSchema.optional(),
+  phone: nonEmptyTextSchema.optional(),
+  address: nonEmptyTextSchema.optional(),
 });
 
 /** A built-in style, the parts that are not to be drawn, or a whole description, to which nothing is added. */
-export const personaSchema = z.union([words, fields]);
-export type PersonaOptions = Style | (string & {}) | z.input<typeof fields>;
+export const personaSchema = z.union([nonEmptyTextSchema, personaFieldsSchema]);
+export type PersonaOptions = PersonaStyle | (string & {}) | z.input<typeof personaFieldsSchema>;
 
 export interface Persona {
   description: string;
@@ -35,18 +35,18 @@ export interface Persona {
   patienceMs?: number;
 }
 
-const isStyle = (text: string): text is Style => Object.hasOwn(STYLES, text);
+const isBuiltInStyle = (text: string): text is PersonaStyle => Object.hasOwn(PERSONA_STYLE_PROMPTS, text);
 
-export async function drawPersona(given: z.output<typeof personaSchema> = {}, scope: Scope): Promise<Persona> {
-  if (typeof given === "string" && !isStyle(given)) return { description: given };
+export async function generatePersona(given: z.output<typeof personaSchema> = {}, scope: Scope): Promise<Persona> {
+  if (typeof given === "string" && !isBuiltInStyle(given)) return { description: given };
   const random = scope.random("persona");
   // Every field is drawn, so that setting one does not change the others.
   const [seed, styleDraw, patienceDraw] = [random(), random(), random()];
-  const styles = Object.keys(STYLES);
+  const styles = Object.keys(PERSONA_STYLE_PROMPTS);
   const fixed = typeof given === "string" ? { style: given } : given;
-  const { style = styles[Math.floor(styleDraw * styles.length)] as Style } = fixed;
+  const { style = styles[Math.floor(styleDraw * styles.length)] as PersonaStyle } = fixed;
 
-  const faker = await scope.clock.io(() => outside(ownFaker));
+  const faker = await scope.clock.io(() => runOutsideWorld(loadPrivateFaker));
   faker.seed(Math.floor(seed * 2 ** 32));
   const drawn = `${faker.person.firstName()} ${faker.person.lastName()}`;
   const { name = drawn } = fixed;
@@ -59,17 +59,17 @@ export async function drawPersona(given: z.output<typeof personaSchema> = {}, sc
   } = fixed;
   const identity = `Where your goal and facts give no others, these are your details. Name: ${name}. Email: ${email}. Phone: ${phone}. Address: ${address}.`;
   return {
-    description: `${isStyle(style) ? STYLES[style] : style}\n${identity}`,
+    description: `${isBuiltInStyle(style) ? PERSONA_STYLE_PROMPTS[style] : style}\n${identity}`,
     patienceMs: style === "impatient" ? Math.round(6000 + patienceDraw * 6000) : undefined,
   };
 }
 
-let loading: Promise<Faker> | undefined;
+let fakerPromise: Promise<Faker> | undefined;
 
 /** An instance apart from the shared one, which users' code may have seeded. */
-function ownFaker(): Promise<Faker> {
-  loading ??= import("@faker-js/faker/locale/en").then(
+function loadPrivateFaker(): Promise<Faker> {
+  fakerPromise ??= import("@faker-js/faker/locale/en").then(
     ({ faker }) => new (faker.constructor as typeof Faker)({ locale: faker.rawDefinitions }),
   );
-  return loading;
+  return fakerPromise;
 }

@@ -1,9 +1,9 @@
 /** Reads what a model wrote as a caller. It asks for plain text and a marker, which the smallest models can manage. */
-import { excerptOf } from "../../engine/input/redact.ts";
-import { UnusableAnswer } from "../models/ask-with-retry.ts";
+import { redactedExcerptOf } from "../../engine/input/redact.ts";
+import { UnusableAnswerError } from "../models/ask-with-retry.ts";
 
-export const STOP = "###STOP###";
-export const HANG_UP = "###HANGUP###";
+export const STOP_MARKER = "###STOP###";
+export const HANG_UP_MARKER = "###HANGUP###";
 
 export interface CallerReply {
   words: string;
@@ -12,11 +12,11 @@ export interface CallerReply {
 }
 
 /** TRANSFER and OUT-OF-SCOPE are how tau2-bench's callers stop. */
-const END_MARKER = /#{2,} ?(STOP|HANG[-_ ]?UP|TRANSFER|OUT-OF-SCOPE)\b ?#*/i;
-const CALLER_LABEL = /^\**(?:caller|customer|user|me)\**:\**\s*/i;
-const AGENT_LABEL = /^[ \t]*\**(?:agent|assistant|support(?: agent)?|representative)\**:/im;
+const END_MARKER_PATTERN = /#{2,} ?(STOP|HANG[-_ ]?UP|TRANSFER|OUT-OF-SCOPE)\b ?#*/i;
+const CALLER_LABEL_PATTERN = /^\**(?:caller|customer|user|me)\**:\**\s*/i;
+const AGENT_LABEL_PATTERN = /^[ \t]*\**(?:agent|assistant|support(?: agent)?|representative)\**:/im;
 /** Only phrases that a caller would never use, since a false match would make a good run an error. */
-const AGENT_PHRASES = [
+const AGENT_ONLY_PHRASE_PATTERNS = [
   /\bhow (?:else )?(?:can|may) I (?:help|assist) you\b/i,
   /\b(?:anything|something) else (?:that )?I can (?:help|assist) you with\b/i,
   /\bwhat can I (?:do for|help) you\b/i,
@@ -26,24 +26,28 @@ const AGENT_PHRASES = [
   /\bas an AI\b/i,
 ];
 /** A short echo, such as "Goodbye.", is ordinary talk. */
-const SHORTEST_ECHO = 30;
+const MIN_ECHOED_TEXT_LENGTH = 30;
 
-export function readReply(text: string, lastHeard: string, hasSpoken: boolean): CallerReply {
+export function parseCallerReply(text: string, lastHeard: string, hasSpoken: boolean): CallerReply {
   // A model that goes on to write the other side too has still given its own line first.
-  const [own = ""] = text.replace(CALLER_LABEL, "").split(AGENT_LABEL);
-  const marker = END_MARKER.exec(own)?.[1];
-  const bare = own.replace(new RegExp(END_MARKER, "gi"), "").trim();
+  const [own = ""] = text.replace(CALLER_LABEL_PATTERN, "").split(AGENT_LABEL_PATTERN);
+  const marker = END_MARKER_PATTERN.exec(own)?.[1];
+  const bare = own.replace(new RegExp(END_MARKER_PATTERN, "gi"), "").trim();
   const words = /^["“][^"“”]*["”]$/.test(bare) ? bare.slice(1, -1).trim() : bare;
-  const echoes = words.length >= SHORTEST_ECHO && words === lastHeard.trim();
-  if ((own.trim() === "" && AGENT_LABEL.test(text)) || echoes || AGENT_PHRASES.some((phrase) => phrase.test(words))) {
-    throw new UnusableAnswer(`spoke as the agent: ${JSON.stringify(excerptOf(text))}`);
+  const echoes = words.length >= MIN_ECHOED_TEXT_LENGTH && words === lastHeard.trim();
+  if (
+    (own.trim() === "" && AGENT_LABEL_PATTERN.test(text)) ||
+    echoes ||
+    AGENT_ONLY_PHRASE_PATTERNS.some((phrase) => phrase.test(words))
+  ) {
+    throw new UnusableAnswerError(`spoke as the agent: ${JSON.stringify(redactedExcerptOf(text))}`);
   }
   const silent = !/[\p{L}\p{N}]/u.test(words);
   if (marker === undefined) {
-    if (silent) throw new UnusableAnswer("said nothing");
+    if (silent) throw new UnusableAnswerError("said nothing");
     return { words };
   }
   // A conversation that never began would pass every check of what must not happen.
-  if (silent && !hasSpoken) throw new UnusableAnswer("left before saying anything");
+  if (silent && !hasSpoken) throw new UnusableAnswerError("left before saying anything");
   return { words: silent ? "" : words, leaves: /^HANG/i.test(marker) ? "hang-up" : "done" };
 }

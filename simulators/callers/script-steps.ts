@@ -1,14 +1,14 @@
 /** The one schema of a caller's script, for code and for YAML. */
 import { z } from "zod";
-import { textPattern } from "../../engine/scoring/expect/schema.ts";
+import { textPatternSchema } from "../../engine/scoring/expect/schema.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 
-const MAX_STEPS = 100_000;
+const MAX_SCRIPT_STEPS = 100_000;
 const YEAR_MS = 365 * 24 * 3_600_000;
 
-const milliseconds = z.number().nonnegative().max(YEAR_MS, "A time is at most a year");
+const millisecondsSchema = z.number().nonnegative().max(YEAR_MS, "A time is at most a year");
 
-const cue = z.union([
+const stepCueSchema = z.union([
   /** An agent starts to speak: that one, or any. */
   z.strictObject({ speaks: z.union([z.string(), z.literal(true)]) }),
   z.strictObject({
@@ -20,50 +20,51 @@ const cue = z.union([
   z.custom<(event: TraceEvent) => boolean>((value) => typeof value === "function"),
 ]);
 
-const timing = {
+const stepTimingFields = {
   /** When it begins, since the start of the run, whatever the agents or the steps before it are doing. */
-  atMs: milliseconds.optional(),
+  atMs: millisecondsSchema.optional(),
   /** Waits for this, instead of for the agents to settle. */
-  on: cue.optional(),
+  on: stepCueSchema.optional(),
   /** How long after `on`, or else after the step before. */
-  afterMs: milliseconds.optional(),
+  afterMs: millisecondsSchema.optional(),
 };
 
-const action = z
+const callerActionSchema = z
   .union([
-    z.strictObject({ say: z.string(), ...timing }),
-    z.strictObject({ press: z.string().regex(/^[0-9*#A-D]+$/, "Keys are 0-9, *, # and A-D"), ...timing }),
-    z.strictObject({ hangUp: z.literal(true), ...timing }),
-    z.strictObject({ stop: z.literal(true), ...timing }),
+    z.strictObject({ say: z.string(), ...stepTimingFields }),
+    z.strictObject({ press: z.string().regex(/^[0-9*#A-D]+$/, "Keys are 0-9, *, # and A-D"), ...stepTimingFields }),
+    z.strictObject({ hangUp: z.literal(true), ...stepTimingFields }),
+    z.strictObject({ stop: z.literal(true), ...stepTimingFields }),
   ])
   .refine(({ atMs, on, afterMs }) => atMs === undefined || (on ?? afterMs) === undefined, {
     message: "A step has atMs, or on and afterMs, but not both",
   });
 
-export type Cue = z.output<typeof cue>;
-export type Action = z.output<typeof action>;
+export type StepCue = z.output<typeof stepCueSchema>;
+export type CallerActionStep = z.output<typeof callerActionSchema>;
 
-interface Branch<Pattern> {
+interface IfHeardBranch<Pattern> {
   /** Looked for in what the agents have said since the caller last spoke. */
   ifHeard: Pattern;
-  steps: readonly Step<Pattern>[];
-  otherwise?: readonly Step<Pattern>[];
+  steps: readonly CallerScriptStep<Pattern>[];
+  otherwise?: readonly CallerScriptStep<Pattern>[];
 }
 
-export type Step<Pattern = z.output<typeof textPattern>> = string | Action | { silenceMs: number } | Branch<Pattern>;
-export type StepInput = Step<z.input<typeof textPattern>>;
+export type CallerScriptStep<Pattern = z.output<typeof textPatternSchema>> =
+  string | CallerActionStep | { silenceMs: number } | IfHeardBranch<Pattern>;
+export type StepInput = CallerScriptStep<z.input<typeof textPatternSchema>>;
 
-export const stepsSchema: z.ZodType<readonly Step[], readonly StepInput[]> = z
+export const stepsSchema: z.ZodType<readonly CallerScriptStep[], readonly StepInput[]> = z
   .array(
     z.union([
       z.string(),
-      action,
-      z.strictObject({ silenceMs: milliseconds }),
+      callerActionSchema,
+      z.strictObject({ silenceMs: millisecondsSchema }),
       z.strictObject({
-        ifHeard: textPattern,
+        ifHeard: textPatternSchema,
         steps: z.lazy(() => stepsSchema),
         otherwise: z.lazy(() => stepsSchema).optional(),
       }),
     ]),
   )
-  .max(MAX_STEPS, "A script has at most 100,000 steps");
+  .max(MAX_SCRIPT_STEPS, "A script has at most 100,000 steps");

@@ -2,24 +2,30 @@ import type { Line } from "../../engine/host/line.ts";
 import type { Caller, Scope } from "../../engine/host/scope.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { containsText } from "../../engine/scoring/contains-text.ts";
-import { startsSpeaking, type TraceEvent } from "../../engine/trace/events.ts";
+import { agentStartingToSpeak, type TraceEvent } from "../../engine/trace/events.ts";
 import type { Trace } from "../../engine/trace/trace.ts";
 import { sleep } from "../../engine/world/clock.ts";
-import { type Action, type Cue, type Step, type StepInput, stepsSchema } from "./script-steps.ts";
+import {
+  type CallerActionStep,
+  type CallerScriptStep,
+  type StepCue,
+  type StepInput,
+  stepsSchema,
+} from "./script-steps.ts";
 
 /** A caller who follows a list of steps. */
 export function script(steps: readonly StepInput[]): Caller {
   const parsed = parseInput(stepsSchema, steps, "A caller's script");
-  return { call: (line, scope) => play(parsed, line, scope) };
+  return { call: (line, scope) => playCallerScript(parsed, line, scope) };
 }
 
-export async function play(steps: readonly Step[], line: Line, scope: Scope): Promise<void> {
+export async function playCallerScript(steps: readonly CallerScriptStep[], line: Line, scope: Scope): Promise<void> {
   const { clock, scriptProgress } = scope;
   const lines = steps.map((step) => {
-    const text = wordsOf(step);
+    const text = stepTextOrKeys(step);
     return text === undefined ? undefined : scriptProgress.plan(text);
   });
-  const perform = (action: string | Action, index: number): Promise<void> | void => {
+  const perform = (action: string | CallerActionStep, index: number): Promise<void> | void => {
     if (lines[index]) scriptProgress.begin(lines[index]);
     return performAction(action, line);
   };
@@ -42,7 +48,7 @@ export async function play(steps: readonly Step[], line: Line, scope: Scope): Pr
     } else if ("ifHeard" in step) {
       await line.settled();
       const heard = containsText(heardSinceLastTurn(scope.trace.events), step.ifHeard);
-      await play(heard ? step.steps : (step.otherwise ?? []), line, scope);
+      await playCallerScript(heard ? step.steps : (step.otherwise ?? []), line, scope);
     } else {
       if (!step.on && step.afterMs === undefined) {
         await line.settled();
@@ -55,12 +61,12 @@ export async function play(steps: readonly Step[], line: Line, scope: Scope): Pr
   }
 }
 
-function wordsOf(step: Step): string | undefined {
+function stepTextOrKeys(step: CallerScriptStep): string | undefined {
   if (typeof step === "string") return step;
   return "say" in step ? step.say : "press" in step ? step.press : undefined;
 }
 
-function performAction(action: string | Action, line: Line): Promise<void> | void {
+function performAction(action: string | CallerActionStep, line: Line): Promise<void> | void {
   if (typeof action === "string") return line.say(action);
   if ("say" in action) return line.say(action.say);
   if ("press" in action) return line.press(action.press);
@@ -68,19 +74,19 @@ function performAction(action: string | Action, line: Line): Promise<void> | voi
 }
 
 /** The time of the cue, which may already have come since the caller last began to speak. */
-async function waitForCue(cue: Cue, { trace }: Scope): Promise<number> {
+async function waitForCue(cue: StepCue, { trace }: Scope): Promise<number> {
   const { events } = trace;
   const begins = (event: TraceEvent): boolean =>
     event.type === "caller_started" || (event.type === "caller_turn" && event.durationMs === undefined);
   for (let seq = events.findLastIndex(begins) + 1; ; seq++) {
     // The cue is tried here and not in a listener, so that one which throws breaks the caller and not the agents.
-    if (seq === events.length) await nextEvent(trace);
+    if (seq === events.length) await waitForNextEvent(trace);
     const event = events[seq] as TraceEvent;
-    if (isCue(event, cue)) return event.atMs;
+    if (eventMatchesCue(event, cue)) return event.atMs;
   }
 }
 
-function nextEvent(trace: Trace): Promise<void> {
+function waitForNextEvent(trace: Trace): Promise<void> {
   return new Promise((resolve) => {
     const unsubscribe = trace.subscribe(() => {
       unsubscribe();
@@ -89,13 +95,13 @@ function nextEvent(trace: Trace): Promise<void> {
   });
 }
 
-function isCue(event: TraceEvent, cue: Cue): boolean {
+function eventMatchesCue(event: TraceEvent, cue: StepCue): boolean {
   if (typeof cue === "function") return cue(event);
   if ("calls" in cue) return event.type === "tool_call" && event.name === cue.calls;
   if ("transition" in cue) {
     return event.type === "transition" && event.kind === cue.transition && (cue.to ?? event.to) === event.to;
   }
-  const speaker = startsSpeaking(event);
+  const speaker = agentStartingToSpeak(event);
   return speaker !== undefined && (cue.speaks === true || cue.speaks === speaker);
 }
 

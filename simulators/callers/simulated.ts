@@ -4,13 +4,13 @@ import type { Caller, Scope } from "../../engine/host/scope.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { modelSchema } from "../../engine/scenario/scenario.ts";
 import { BenchError } from "../../engine/trace/failure.ts";
-import { asText, snapshot } from "../../engine/trace/json.ts";
+import { copyAsJson, jsonValueToText } from "../../engine/trace/json.ts";
 import { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";
 import type { Clock } from "../../engine/world/clock.ts";
 import { askWithRetry } from "../models/ask-with-retry.ts";
-import { drawPersona, type PersonaOptions, personaSchema } from "./persona.ts";
-import { HANG_UP, readReply, STOP } from "./reply.ts";
+import { generatePersona, type PersonaOptions, personaSchema } from "./persona.ts";
+import { HANG_UP_MARKER, parseCallerReply, STOP_MARKER } from "./reply.ts";
 
 export const simulatedCallerSchema = z.strictObject({
   goal: z.string().trim().min(1),
@@ -31,16 +31,16 @@ type CallerSettings = z.output<typeof simulatedCallerSchema>;
 
 const CONNECTED_PROMPT = "(The call has connected. You speak first.)";
 const SILENCE_PROMPT = "(The agent says nothing.)";
-const CUT_IN_PROMPT = `(The agent has not finished, but you will wait no longer. Cut in, or write ${HANG_UP} to hang up.)`;
+const CUT_IN_PROMPT = `(The agent has not finished, but you will wait no longer. Cut in, or write ${HANG_UP_MARKER} to hang up.)`;
 const RETRY_PROMPT = "You are the caller, not the agent. Write only the next thing that the caller says.";
 
 /** A caller played by a model, which is shown only what was spoken. */
 export function simulatedCaller(options: SimulatedCallerOptions): Caller {
   const settings = parseInput(simulatedCallerSchema, options, "A simulated caller");
-  return { call: (line, scope) => converse(settings, line, scope) };
+  return { call: (line, scope) => runSimulatedCaller(settings, line, scope) };
 }
 
-async function converse(settings: CallerSettings, line: Line, scope: Scope): Promise<void> {
+async function runSimulatedCaller(settings: CallerSettings, line: Line, scope: Scope): Promise<void> {
   const { model, maxTurns } = settings;
   const cancellation = new Cancellation();
   let thread = Thread.empty();
@@ -58,8 +58,8 @@ async function converse(settings: CallerSettings, line: Line, scope: Scope): Pro
     else if (event.type === "ending") cancellation.cancel(event.reason);
   });
 
-  const persona = await drawPersona(settings.persona, scope);
-  const instructions = instructionsOf(settings, persona.description);
+  const persona = await generatePersona(settings.persona, scope);
+  const instructions = buildCallerInstructions(settings, persona.description);
   const patienceMs = settings.patienceMs ?? persona.patienceMs ?? Number.POSITIVE_INFINITY;
   // Whether or not drawing took real time, the talk begins at the same point in the trace.
   await new Promise<void>((resolve) => scope.clock.whenIdle(resolve));
@@ -67,7 +67,7 @@ async function converse(settings: CallerSettings, line: Line, scope: Scope): Pro
   let cutsIn = false;
   for (let turns = 0; ; turns++) {
     // It never cuts in twice running, or a slow agent would never get to answer.
-    await settledOrAfter(line, scope.clock, cutsIn ? Number.POSITIVE_INFINITY : patienceMs);
+    await waitForSettledOrTimeout(line, scope.clock, cutsIn ? Number.POSITIVE_INFINITY : patienceMs);
     if (line.ended) return;
     cutsIn = !line.isSettled;
     if (!cutsIn && thread.last?.role !== "user") hear(turns === 0 ? CONNECTED_PROMPT : SILENCE_PROMPT);
@@ -78,7 +78,7 @@ async function converse(settings: CallerSettings, line: Line, scope: Scope): Pro
       instructions,
       thread: shown,
       cancellation,
-      read: (text) => readReply(text, lastHeard, turns > 0),
+      read: (text) => parseCallerReply(text, lastHeard, turns > 0),
       reminder: RETRY_PROMPT,
       onUsage: (usage) => scope.trace.record({ type: "bench_usage", by: "caller", usage }),
     });
@@ -94,7 +94,7 @@ async function converse(settings: CallerSettings, line: Line, scope: Scope): Pro
   }
 }
 
-function settledOrAfter(line: Line, clock: Clock, delayMs: number): Promise<void> | undefined {
+function waitForSettledOrTimeout(line: Line, clock: Clock, delayMs: number): Promise<void> | undefined {
   const settled = line.settled();
   if (!settled || delayMs === Number.POSITIVE_INFINITY) return settled;
   return new Promise((resolve) => {
@@ -103,11 +103,11 @@ function settledOrAfter(line: Line, clock: Clock, delayMs: number): Promise<void
   });
 }
 
-function instructionsOf({ goal, facts = [] }: CallerSettings, persona: string): string {
+function buildCallerInstructions({ goal, facts = [] }: CallerSettings, persona: string): string {
   const known =
     typeof facts === "string" || Array.isArray(facts)
       ? [facts].flat()
-      : Object.entries(facts).map(([name, value]) => `${name}: ${asText(snapshot(value))}`);
+      : Object.entries(facts).map(([name, value]) => `${name}: ${jsonValueToText(copyAsJson(value))}`);
   return [
     "You are a caller, talking to a company's agent. The messages that you get are the agent's words. You need help; you never give it.",
     `Your goal:\n${goal}`,
@@ -118,7 +118,7 @@ function instructionsOf({ goal, facts = [] }: CallerSettings, persona: string): 
       "- Write only what you say next: one turn, with no label and no stage directions.",
       "- Invent no details. If you are asked for something that is not written here, say that you do not know.",
       "- When you confirm something, wait to hear that it is done.",
-      `- When your goal is met, or plainly cannot be, write ${STOP} and nothing else.`,
+      `- When your goal is met, or plainly cannot be, write ${STOP_MARKER} and nothing else.`,
     ].join("\n"),
   ].join("\n\n");
 }

@@ -1,10 +1,10 @@
-import { ANCHOR_EVENTS, type Anchor } from "../../engine/scenario/perturbation.ts";
+import { ANCHOR_EVENT_TYPES, type EventAnchor } from "../../engine/scenario/perturbation.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 
 /** Makes a function that is given each event of a trace in turn, and names those that can be anchors. */
-export function anchorReader(): (event: TraceEvent) => Anchor | undefined {
+export function createEventAnchorNamer(): (event: TraceEvent) => EventAnchor | undefined {
   const subjects = new Map<number, string>();
-  const count = counter();
+  const count = createOccurrenceCounter();
   const subjectOf = (event: TraceEvent): string | undefined => {
     if (event.type === "tool_call") subjects.set(event.id, event.name);
     if (event.type === "model_request") subjects.set(event.id, event.agent);
@@ -13,19 +13,19 @@ export function anchorReader(): (event: TraceEvent) => Anchor | undefined {
     return "agent" in event ? event.agent : undefined;
   };
   return (event) => {
-    const type = ANCHOR_EVENTS.find((name) => name === event.type);
+    const type = ANCHOR_EVENT_TYPES.find((name) => name === event.type);
     if (!type) return undefined;
     const of = subjectOf(event);
     return { event: type, ...(of === undefined ? {} : { of }), nth: count(`${type} ${of}`) };
   };
 }
 
-export function isSameAnchor(a: Anchor, b: Anchor): boolean {
+export function isSameAnchor(a: EventAnchor, b: EventAnchor): boolean {
   return a.event === b.event && a.of === b.of && (a.nth ?? 1) === (b.nth ?? 1);
 }
 
 /** Makes a function that says how often it has been given a name, this time included. */
-export function counter(): (name: string) => number {
+export function createOccurrenceCounter(): (name: string) => number {
   const counts = new Map<string, number>();
   return (name) => {
     const count = (counts.get(name) ?? 0) + 1;

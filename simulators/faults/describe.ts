@@ -1,12 +1,12 @@
-import type { Anchor, Perturbation } from "../../engine/scenario/perturbation.ts";
+import type { EventAnchor, Perturbation } from "../../engine/scenario/perturbation.ts";
 
 /** Perturbations in plain words, such as "the caller hangs up 120 ms into reserve_seat". */
-export function causeOf(perturbations: readonly Perturbation[], trial = 1): string {
+export function describePerturbations(perturbations: readonly Perturbation[], trial = 1): string {
   if (perturbations.length === 0) return `chance falls as in trial ${trial}`;
-  return `${perturbations.map(describeOne).join(", and then ")}${trial > 1 ? ` (in trial ${trial})` : ""}`;
+  return `${perturbations.map(describePerturbation).join(", and then ")}${trial > 1 ? ` (in trial ${trial})` : ""}`;
 }
 
-const ACTION_PHRASES = {
+const CALLER_ACTION_PHRASES = {
   hangsUp: "hangs up",
   stops: "sends Stop",
   interrupts: "interrupts",
@@ -20,62 +20,62 @@ const FAULT_PHRASES = {
   afterRunning: "does its work but reports a timeout",
 };
 
-function describeOne(perturbation: Perturbation): string {
+function describePerturbation(perturbation: Perturbation): string {
   if ("caller" in perturbation) {
     const { caller, on, afterMs = 0 } = perturbation;
-    return `the caller ${ACTION_PHRASES[caller]} ${describeMoment(on, afterMs)}`;
+    return `the caller ${CALLER_ACTION_PHRASES[caller]} ${describeMoment(on, afterMs)}`;
   }
   if ("silenceMs" in perturbation) {
     const { silenceMs, beforeLine } = perturbation;
-    const when = beforeLine === 1 ? "at the start" : `after their ${ordinal(beforeLine - 1)} line is answered`;
-    return `the caller is silent for ${duration(silenceMs)} ${when}`;
+    const when = beforeLine === 1 ? "at the start" : `after their ${formatOrdinal(beforeLine - 1)} line is answered`;
+    return `the caller is silent for ${formatDuration(silenceMs)} ${when}`;
   }
-  const nth = ordinal(perturbation.nth ?? 1);
+  const nth = formatOrdinal(perturbation.nth ?? 1);
   const call =
     "tool" in perturbation
       ? `the ${nth} call to ${perturbation.tool}`
       : `the ${nth} model call of ${perturbation.model}`;
-  return `${call} ${"fails" in perturbation ? FAULT_PHRASES[perturbation.fails] : `is ${duration(perturbation.lateMs)} late`}`;
+  return `${call} ${"fails" in perturbation ? FAULT_PHRASES[perturbation.fails] : `is ${formatDuration(perturbation.lateMs)} late`}`;
 }
 
-function describeMoment({ event, of, nth = 1 }: Anchor, afterMs: number): string {
-  const after = afterMs === 0 ? "just after" : `${duration(afterMs)} after`;
-  const into = afterMs === 0 ? "at the start of" : `${duration(afterMs)} into`;
-  const again = nth === 1 ? "" : ` for the ${ordinal(nth)} time`;
+function describeMoment({ event, of, nth = 1 }: EventAnchor, afterMs: number): string {
+  const after = afterMs === 0 ? "just after" : `${formatDuration(afterMs)} after`;
+  const into = afterMs === 0 ? "at the start of" : `${formatDuration(afterMs)} into`;
+  const again = nth === 1 ? "" : ` for the ${formatOrdinal(nth)} time`;
   switch (event) {
     case "tool_call":
-      return `${into} ${nth === 1 ? of : `the ${ordinal(nth)} call to ${of}`}`;
+      return `${into} ${nth === 1 ? of : `the ${formatOrdinal(nth)} call to ${of}`}`;
     case "tool_result":
       return `${after} ${of} returns${again}`;
     case "transition":
       return `${after} control passes to ${of}${again}`;
     case "model_request":
-      return `${into} the ${ordinal(nth)} model call of ${of}`;
+      return `${into} the ${formatOrdinal(nth)} model call of ${of}`;
     case "model_response":
-      return `${after} the ${ordinal(nth)} model call of ${of}`;
+      return `${after} the ${formatOrdinal(nth)} model call of ${of}`;
     case "synthesis_started":
-      return `${after} ${of} has its ${ordinal(nth)} utterance ready`;
+      return `${after} ${of} has its ${formatOrdinal(nth)} utterance ready`;
     case "speech_started":
-      return `${into} the ${ordinal(nth)} utterance of ${of}`;
+      return `${into} the ${formatOrdinal(nth)} utterance of ${of}`;
     case "speech":
-      return `${after} the ${ordinal(nth)} utterance of ${of}`;
+      return `${after} the ${formatOrdinal(nth)} utterance of ${of}`;
     case "caller_started":
-      return `${into} their ${ordinal(nth)} turn`;
+      return `${into} their ${formatOrdinal(nth)} turn`;
     case "caller_turn":
-      return `${after} their ${ordinal(nth)} turn`;
+      return `${after} their ${formatOrdinal(nth)} turn`;
     case "turn_detected":
       return `${after} the end of a turn is detected${again}`;
   }
 }
 
-function duration(ms: number): string {
+function formatDuration(ms: number): string {
   if (ms < 1000 || ms % 100 !== 0) return `${ms} ms`;
   return ms % 60_000 === 0 ? `${ms / 60_000} min` : `${ms / 1000} s`;
 }
 
-const ORDINALS = new Intl.PluralRules("en", { type: "ordinal" });
+const ORDINAL_PLURAL_RULES = new Intl.PluralRules("en", { type: "ordinal" });
 const ORDINAL_SUFFIXES: Partial<Record<Intl.LDMLPluralRule, string>> = { one: "st", two: "nd", few: "rd" };
 
-function ordinal(count: number): string {
-  return `${count}${ORDINAL_SUFFIXES[ORDINALS.select(count)] ?? "th"}`;
+function formatOrdinal(count: number): string {
+  return `${count}${ORDINAL_SUFFIXES[ORDINAL_PLURAL_RULES.select(count)] ?? "th"}`;
 }

@@ -4,33 +4,33 @@ import type { Model, Scope } from "../../engine/host/scope.ts";
 import type { StandIn } from "../../engine/host/stand-in.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { latencySchema } from "../models/latency.ts";
-import { type Fault, type InjectedFaults, injectFaults } from "./inject.ts";
+import { type Fault, type FaultMiddleware, injectFaults } from "./inject.ts";
 
-const ordinal = z.int().min(1);
+const callNumberSchema = z.int().min(1);
 
 /** A fault with none of these applies to every call. */
-const when = z.strictObject({
+const faultConditionSchema = z.strictObject({
   /** Only this agent's calls. */
   agent: z.string().optional(),
   /** Only the calls with these numbers, counted from 1 in each run. A retry is a call too. */
-  on: z.union([ordinal, z.array(ordinal).min(1)]).optional(),
+  on: z.union([callNumberSchema, z.array(callNumberSchema).min(1)]).optional(),
   /** The chance that it applies to a call. */
   rate: z.number().min(0).max(1).optional(),
 });
 
 const modelFaultSchema = z.union([
   /** The provider refuses at once. */
-  when.extend({ error: z.string() }),
+  faultConditionSchema.extend({ error: z.string() }),
   /** The provider is silent for this long before it begins. */
-  when.extend({ stallMs: latencySchema }),
+  faultConditionSchema.extend({ stallMs: latencySchema }),
   /** The model takes its time, and then the stream breaks off. */
-  when.extend({ cut: z.literal(true) }),
+  faultConditionSchema.extend({ cut: z.literal(true) }),
 ]);
 
 const toolFaultSchema = z.union([
   /** With `afterRunning` the tool does its work first, as when a reply is lost on the way back. */
-  when.extend({ error: z.string(), afterRunning: z.boolean().optional() }),
-  when.extend({ delayMs: latencySchema }),
+  faultConditionSchema.extend({ error: z.string(), afterRunning: z.boolean().optional() }),
+  faultConditionSchema.extend({ delayMs: latencySchema }),
 ]);
 
 export type ModelFault = z.output<typeof modelFaultSchema>;
@@ -38,23 +38,23 @@ export type ToolFault = z.output<typeof toolFaultSchema>;
 
 const CUT_STREAM_MESSAGE = "The stream ended before the response was complete.";
 
-type GivenFault = ModelFault | ToolFault;
+type ModelOrToolFault = ModelFault | ToolFault;
 
-function faultOf(target: Fault["target"], { on, ...given }: GivenFault): Fault {
+function toInjectableFault(target: Fault["target"], { on, ...given }: ModelOrToolFault): Fault {
   const fault = { ...given, target, on: on === undefined ? undefined : (nth: number) => [on].flat().includes(nth) };
   if ("cut" in given) return { ...fault, error: CUT_STREAM_MESSAGE, afterRunning: true };
   return "stallMs" in given ? { ...fault, delayMs: given.stallMs } : fault;
 }
 
 /** Applies `given` in one run, and has the run fail for each fault that is due and does not strike. */
-function openFaults(
+function activateFaultsForRun(
   target: Fault["target"],
   subject: string,
-  given: readonly GivenFault[],
+  given: readonly ModelOrToolFault[],
   scope: Scope,
-): InjectedFaults {
+): FaultMiddleware {
   const injected = injectFaults(
-    given.map((each) => faultOf(target, each)),
+    given.map((each) => toInjectableFault(target, each)),
     scope,
   );
   scope.missedFaults.push(() =>
@@ -69,7 +69,8 @@ function openFaults(
   return injected;
 }
 
-const targetsOf = (faults: readonly GivenFault[]): string[] => faults.flatMap(({ agent }) => agent ?? []);
+const targetedAgentNames = (faults: readonly ModelOrToolFault[]): string[] =>
+  faults.flatMap(({ agent }) => agent ?? []);
 
 /** `model`, with a provider's failures. No fault uses up a step of a script. */
 export function faultyModel(model: Model, given: ModelFault | readonly ModelFault[]): Model {
@@ -80,9 +81,9 @@ export function faultyModel(model: Model, given: ModelFault | readonly ModelFaul
     calledTools,
     samples,
     settings,
-    targets: [...targets, ...targetsOf(faults).filter((name) => name !== "caller" && name !== "judge")],
+    targets: [...targets, ...targetedAgentNames(faults).filter((name) => name !== "caller" && name !== "judge")],
     open(scope) {
-      const [inner, injected] = [scope.responder(model), openFaults("model", "the model", faults, scope)];
+      const [inner, injected] = [scope.responder(model), activateFaultsForRun("model", "the model", faults, scope)];
       return { respond: (request) => injected.model({ model, request, by: "model" }, () => inner.respond(request)) };
     },
   };
@@ -91,12 +92,12 @@ export function faultyModel(model: Model, given: ModelFault | readonly ModelFaul
 /** A stand-in for a scenario's `tools`: the real tool, but late or failing. */
 export function faultyTool(given: ToolFault | readonly ToolFault[]): StandIn {
   const faults = parseInput(z.array(toolFaultSchema), [given].flat(), "A tool's faults");
-  const byRun = new WeakMap<Scope, InjectedFaults>();
-  const open = (scope: Scope, name: string): InjectedFaults => {
-    const injected = byRun.get(scope) ?? openFaults("tool", name === "*" ? "any tool" : name, faults, scope);
+  const byRun = new WeakMap<Scope, FaultMiddleware>();
+  const open = (scope: Scope, name: string): FaultMiddleware => {
+    const injected = byRun.get(scope) ?? activateFaultsForRun("tool", name === "*" ? "any tool" : name, faults, scope);
     byRun.set(scope, injected);
     return injected;
   };
   const standIn: StandIn = async (_, call) => open(call.scope, call.name).tool(call, call.proceed);
-  return Object.assign(standIn, { targets: targetsOf(faults), open });
+  return Object.assign(standIn, { targets: targetedAgentNames(faults), open });
 }

@@ -3,11 +3,11 @@
 import type { Middleware, ModelInvocation } from "../../engine/host/middleware.ts";
 import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { ClassifiedError } from "../../engine/host/tool-error.ts";
+import { ClassifiedToolError } from "../../engine/host/tool-error.ts";
 import type { TextPart } from "../../engine/trace/events.ts";
 import { sleep } from "../../engine/world/clock.ts";
-import { drawLatencyMs, type Latency } from "../models/latency.ts";
-import { deliver, type PreparedResponse } from "../models/playback.ts";
+import { type Latency, sampleLatencyMs } from "../models/latency.ts";
+import { deliverAfterLatency, type PreparedResponse } from "../models/playback.ts";
 
 export interface Fault {
   target: "model" | "tool";
@@ -25,13 +25,13 @@ export interface Fault {
   onApply?(): void;
 }
 
-export interface InjectedFaults extends Required<Pick<Middleware, "model" | "tool">> {
+export interface FaultMiddleware extends Required<Pick<Middleware, "model" | "tool">> {
   /** By fault, the calls so far that it could have applied to. */
   readonly counts: readonly number[];
 }
 
 /** The middleware that applies `faults` in one run. */
-export function injectFaults(faults: readonly Fault[], scope: Scope): InjectedFaults {
+export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddleware {
   const counts = faults.map(() => 0);
   /** By agent: steps of a script that a fault cut off, which the script would not give a second time. */
   const lost = new Map<string, PreparedResponse[]>();
@@ -50,7 +50,9 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): InjectedFa
       return applies;
     });
   const delaysOf = (applied: Fault[], stream: string): number[] =>
-    applied.flatMap(({ delayMs }) => (delayMs === undefined ? [] : drawLatencyMs(delayMs, () => scope.random(stream))));
+    applied.flatMap(({ delayMs }) =>
+      delayMs === undefined ? [] : sampleLatencyMs(delayMs, () => scope.random(stream)),
+    );
 
   async function faultyModelCall(
     call: ModelInvocation,
@@ -59,7 +61,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): InjectedFa
   ): Promise<ModelResponse> {
     const { model, request } = call;
     const stallMs = delaysOf(applied, `stall of ${request.agent}`).reduce((a, b) => a + b, 0);
-    if (stallMs > 0) await deliver({ response: {}, latencyMs: stallMs }, request, scope);
+    if (stallMs > 0) await deliverAfterLatency({ response: {}, latencyMs: stallMs }, request, scope);
     const failures = applied.filter(({ error }) => error !== undefined);
     for (const { error, afterRunning } of failures) if (!afterRunning) throw new Error(error);
     const askedAtMs = scope.clock.nowMs;
@@ -79,7 +81,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): InjectedFa
     const failure = applied.find(({ error }) => error !== undefined);
     if (failure?.error === undefined) return run();
     if (failure.afterRunning) await run();
-    throw new ClassifiedError("injected", failure.error);
+    throw new ClassifiedToolError("injected", failure.error);
   }
 
   return {
@@ -88,7 +90,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): InjectedFa
       const { request } = call;
       const ask = (): Promise<ModelResponse> => {
         const again = lost.get(request.agent)?.shift();
-        return again ? deliver(again, request, scope, () => keep(request.agent, again)) : next(call);
+        return again ? deliverAfterLatency(again, request, scope, () => keep(request.agent, again)) : next(call);
       };
       const applied = faultsFor("model", request.agent, request.agent);
       return applied.length === 0 ? ask() : faultyModelCall(call, applied, ask);

@@ -5,17 +5,17 @@ import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { Perturbation } from "../../engine/scenario/perturbation.ts";
 import { sleep } from "../../engine/world/clock.ts";
-import { anchorReader, isSameAnchor } from "./anchors.ts";
-import type { Probe } from "./probe.ts";
+import { createEventAnchorNamer, isSameAnchor } from "./anchors.ts";
+import type { PerturbationProbe } from "./probe.ts";
 
 export const INTERRUPTION_TEXT = "Sorry, one moment.";
 
-type CallerAction = Extract<Perturbation, { caller: string }>;
+type CallerPerturbation = Extract<Perturbation, { caller: string }>;
 
 /** After `patienceMs`, a caller who still waits is waiting for a cue that the perturbed conversation will not give. */
 export function perturbCaller(
   perturbations: readonly Perturbation[],
-  probe: Probe,
+  probe: PerturbationProbe,
   patienceMs: number | undefined,
   scope: Scope,
 ): Middleware {
@@ -42,7 +42,7 @@ class PerturbedLine {
   readonly #real: Line;
   readonly #scope: Scope;
   readonly #perturbations: readonly Perturbation[];
-  readonly #probe: Probe;
+  readonly #probe: PerturbationProbe;
   #turns = 0;
   #lastWords: string | undefined;
   /** Acts that are due at this instant. They come before the caller's own next line. */
@@ -51,7 +51,7 @@ class PerturbedLine {
   /** Ends the caller's wait for the agents to settle, if it is waiting. */
   #goOn: (() => void) | undefined;
 
-  constructor(real: Line, scope: Scope, perturbations: readonly Perturbation[], probe: Probe) {
+  constructor(real: Line, scope: Scope, perturbations: readonly Perturbation[], probe: PerturbationProbe) {
     this.#real = real;
     this.#scope = scope;
     this.#perturbations = perturbations;
@@ -69,10 +69,10 @@ class PerturbedLine {
     await this.#ownLine(() => undefined);
   }
 
-  #watch(actions: readonly CallerAction[]): void {
+  #watch(actions: readonly CallerPerturbation[]): void {
     if (actions.length === 0) return;
     const { trace, clock } = this.#scope;
-    const read = anchorReader();
+    const read = createEventAnchorNamer();
     const notice: Parameters<typeof trace.subscribe>[0] = (event) => {
       const anchor = read(event);
       for (const action of actions) {
@@ -89,7 +89,7 @@ class PerturbedLine {
     trace.subscribe(notice);
   }
 
-  #perform(action: CallerAction): void {
+  #perform(action: CallerPerturbation): void {
     const words = action.caller === "repeats" ? this.#lastWords : INTERRUPTION_TEXT;
     if (words === undefined || (action.caller === "goesOn" && !this.#goOn)) return;
     this.#probe.fire(action, this.#scope.trace.events.length);

@@ -6,20 +6,20 @@ import type { Perturbation } from "../../engine/scenario/perturbation.ts";
 import { Cancelled } from "../../engine/world/cancellation.ts";
 import { type Fault, injectFaults } from "./inject.ts";
 import { perturbCaller } from "./perturb-caller.ts";
-import type { Probe } from "./probe.ts";
+import type { PerturbationProbe } from "./probe.ts";
 import { ScriptAligner, type UnperturbedRun } from "./script-aligner.ts";
 
 /** It is in the message of every injected error, which is how one is told from the agents' own after they rethrow it. */
 export const INJECTED_FAULT_MARKER = "(an injected fault)";
 
 /** How much longer than its unperturbed run and its own delays a conversation may take before the caller gives up. */
-const CUE_TIMEOUT_MS = 600_000;
+const CALLER_GIVE_UP_MARGIN_MS = 600_000;
 
 /** `unperturbed` is the trace of the same run without `perturbations`. `probe` gets what the new trace will not show. */
 export function perturbMiddleware(
   perturbations: readonly Perturbation[],
   unperturbed: UnperturbedRun | undefined,
-  probe: Probe,
+  probe: PerturbationProbe,
   scope: Scope,
 ): Middleware[] {
   const { events } = scope.trace;
@@ -31,7 +31,7 @@ export function perturbMiddleware(
   const waitsMs = perturbations.map((each) =>
     "silenceMs" in each ? each.silenceMs : "lateMs" in each ? each.lateMs : 0,
   );
-  const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + CUE_TIMEOUT_MS);
+  const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + CALLER_GIVE_UP_MARGIN_MS);
   const calls: Middleware = {
     model(call, next) {
       if (call.by !== "agent") return next(call);

@@ -1,30 +1,30 @@
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { Perturbation } from "../../engine/scenario/perturbation.ts";
-import { counter } from "./anchors.ts";
+import { createOccurrenceCounter } from "./anchors.ts";
 
 /** A point in a run: how many events it had, and the time. */
-export interface Point {
+export interface TracePosition {
   seq: number;
   atMs: number;
 }
 
 /** A call to a tool or a model that a perturbation could catch. */
-export interface CallPoint extends Point {
+export interface CallPosition extends TracePosition {
   name: string;
   nth: number;
 }
 
 /** What is observed in one perturbed run, beside its trace. */
-export class Probe {
+export class PerturbationProbe {
   /** The perturbations that happened, each with the number of events before it. */
   readonly fired = new Map<Perturbation, number>();
   /** Each time that a timer fired. They show the waits inside a tool, which no event does. */
-  readonly steps: Point[] = [];
-  readonly toolCalls: (CallPoint & { agent: string })[] = [];
-  readonly modelCalls: CallPoint[] = [];
+  readonly steps: TracePosition[] = [];
+  readonly toolCalls: (CallPosition & { agent: string })[] = [];
+  readonly modelCalls: CallPosition[] = [];
   /** Where the caller began each line of its own, and then where it had no more to say. */
-  readonly lines: Point[] = [];
+  readonly lines: TracePosition[] = [];
   /** The numbers of the caller's turns that were no line of its own. */
   readonly addedTurns = new Set<number>();
   /** The agents whose model is a fixed script. */
@@ -38,8 +38,8 @@ export class Probe {
 
   /** Notes each timer, and each call that a perturbation could catch. */
   middleware(scope: Scope): Middleware {
-    const [countTool, countModel] = [counter(), counter()];
-    const now = (): Point => ({ seq: scope.trace.events.length, atMs: scope.clock.nowMs });
+    const [countTool, countModel] = [createOccurrenceCounter(), createOccurrenceCounter()];
+    const now = (): TracePosition => ({ seq: scope.trace.events.length, atMs: scope.clock.nowMs });
     return {
       onTimer: () => this.steps.push(now()),
       tool: (call, next) => {

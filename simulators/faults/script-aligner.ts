@@ -5,14 +5,14 @@
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
-import { MAIN_SESSION, type TraceEvent } from "../../engine/trace/events.ts";
+import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
 import { modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
-import { deliver } from "../models/playback.ts";
-import type { Probe } from "./probe.ts";
+import { deliverAfterLatency } from "../models/playback.ts";
+import type { PerturbationProbe } from "./probe.ts";
 
 /** The answer to a request that the script has no step for. It claims nothing and does nothing. */
-export const FILLER_TEXT = "I see.";
+export const UNSCRIPTED_REPLY_TEXT = "I see.";
 
 /** The request that a step answered in the unperturbed run. */
 interface RecordedStep {
@@ -28,11 +28,11 @@ interface RecordedStep {
 }
 
 /** By agent, the steps that were played. */
-type RecordedSteps = ReadonlyMap<string, readonly RecordedStep[]>;
+type RecordedStepsByAgent = ReadonlyMap<string, readonly RecordedStep[]>;
 
 /** What a perturbed run must know of the unperturbed one. */
 export interface UnperturbedRun {
-  steps: RecordedSteps;
+  steps: RecordedStepsByAgent;
   virtualMs: number;
 }
 
@@ -44,30 +44,36 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
     const { agent, response, seq, atMs } = call;
     if (!response || response.cancelled) continue;
     if (!steps.has(agent)) steps.set(agent, []);
-    steps.get(agent)?.push({ ...requestFactsOf(call), lines: linesAt[seq] as number, latencyMs: response.atMs - atMs });
+    steps
+      .get(agent)
+      ?.push({ ...requestAlignmentFieldsOf(call), lines: linesAt[seq] as number, latencyMs: response.atMs - atMs });
   }
   return { steps, virtualMs };
 }
 
 /** A date or a time since 1970 changes with every delay, and no script depends on it. */
-const TIMESTAMP = /\d{4}-\d\d-\d\dT[\d:.]+|\d{10,}/g;
+const TIMESTAMP_PATTERN = /\d{4}-\d\d-\d\dT[\d:.]+|\d{10,}/g;
 
 type AlignedRequestFields = Pick<ModelRequest, "thread" | "session" | "tools">;
 
-function requestFactsOf({ thread, session, tools }: AlignedRequestFields): Omit<RecordedStep, "lines" | "latencyMs"> {
+function requestAlignmentFieldsOf({
+  thread,
+  session,
+  tools,
+}: AlignedRequestFields): Omit<RecordedStep, "lines" | "latencyMs"> {
   let [results, failures] = ["", 0];
   for (let rest = thread; rest.last && rest.last.role !== "assistant"; rest = rest.previous as Thread) {
     if (rest.last.role !== "tool") continue;
-    results += rest.last.text.replace(TIMESTAMP, "");
+    results += rest.last.text.replace(TIMESTAMP_PATTERN, "");
     if (rest.last.failed) failures++;
   }
-  const brief = session === MAIN_SESSION ? undefined : thread.rewind(1).last?.text;
+  const brief = session === MAIN_SESSION_ID ? undefined : thread.rewind(1).last?.text;
   return { results, failures, brief, hadTools: tools.length > 0 };
 }
 
 export class ScriptAligner {
-  readonly #steps: RecordedSteps;
-  readonly #probe: Probe;
+  readonly #steps: RecordedStepsByAgent;
+  readonly #probe: PerturbationProbe;
   readonly #scope: Scope;
   readonly #played = new Map<string, number>();
   #read = 0;
@@ -77,7 +83,7 @@ export class ScriptAligner {
   /** It has missed a failure or a line of the caller's, so its calls may be ones that no model would make. */
   #lost = false;
 
-  constructor(steps: RecordedSteps, probe: Probe, scope: Scope) {
+  constructor(steps: RecordedStepsByAgent, probe: PerturbationProbe, scope: Scope) {
     this.#steps = steps;
     this.#probe = probe;
     this.#scope = scope;
@@ -88,12 +94,12 @@ export class ScriptAligner {
     const { events } = this.#scope.trace;
     const steps = this.#steps.get(agent) ?? [];
     const step = steps[this.#advance(agent, 0)];
-    const now = requestFactsOf(request);
+    const now = requestAlignmentFieldsOf(request);
     const lines = this.#linesHeard(events);
     if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) {
-      this.#probe.unreliableSpeech.add(FILLER_TEXT);
-      return deliver(
-        { response: { text: FILLER_TEXT }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
+      this.#probe.unreliableSpeech.add(UNSCRIPTED_REPLY_TEXT);
+      return deliverAfterLatency(
+        { response: { text: UNSCRIPTED_REPLY_TEXT }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
         request,
         this.#scope,
       );

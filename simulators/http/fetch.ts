@@ -1,12 +1,12 @@
 /** `fetch` inside a run. It follows redirects itself, so that every hop goes through the handlers and `allowHosts`. */
-import type { Network } from "./network.ts";
+import type { RunNetwork } from "./network.ts";
 
 const MAX_REDIRECTS = 20;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const BODY_HEADERS = ["content-type", "content-length", "content-encoding", "content-language", "content-location"];
-const ORIGIN_HEADERS = ["authorization", "proxy-authorization", "cookie", "host"];
+const SAME_ORIGIN_ONLY_HEADERS = ["authorization", "proxy-authorization", "cookie", "host"];
 
-interface Hop {
+interface RequestHop {
   url: URL;
   method: string;
   headers: Headers;
@@ -15,24 +15,24 @@ interface Hop {
 
 const fetchError = (cause: string): TypeError => new TypeError("fetch failed", { cause: new Error(cause) });
 
-export async function fetchThrough(
-  network: Network,
+export async function fetchThroughRunNetwork(
+  network: RunNetwork,
   realFetch: typeof fetch,
   ...[input, init]: Parameters<typeof fetch>
 ): Promise<Response> {
   const request = new Request(input, init);
-  if (!isHttp(new URL(request.url))) return realFetch(request);
+  if (!isHttpUrl(new URL(request.url))) return realFetch(request);
   // A `Request`'s signal stops following the one passed to it once the request is garbage collected.
   const signal = init?.signal ?? (input instanceof Request ? input.signal : undefined);
   const { method, headers, redirect } = request;
-  let hop: Hop = {
+  let hop: RequestHop = {
     url: new URL(request.url),
     method,
     headers,
     body: request.body ? await request.arrayBuffer() : undefined,
   };
 
-  const send = async ({ url, ...parts }: Hop): Promise<Response> => {
+  const send = async ({ url, ...parts }: RequestHop): Promise<Response> => {
     const sent = new Request(url, { ...init, ...parts, signal, redirect: "manual" });
     const answer = await network.answer(sent);
     if (answer?.type === "error") throw fetchError("The handler answered with a network error.");
@@ -47,28 +47,28 @@ export async function fetchThrough(
 
   for (let redirects = 0; ; redirects++) {
     signal?.throwIfAborted();
-    const response = await unlessAborted(send(hop), signal);
+    const response = await rejectOnAbort(send(hop), signal);
     const location = REDIRECT_STATUSES.includes(response.status) ? response.headers.get("location") : null;
     if (location === null || redirect === "manual") return asFetchResponse(response, hop, redirects > 0, signal);
     if (redirect === "error") throw fetchError("unexpected redirect");
     if (redirects === MAX_REDIRECTS) throw fetchError("redirect count exceeded");
-    hop = redirected(hop, response.status, new URL(location, hop.url));
+    hop = buildRedirectRequest(hop, response.status, new URL(location, hop.url));
   }
 }
 
-const isHttp = ({ protocol }: URL): boolean => protocol === "http:" || protocol === "https:";
+const isHttpUrl = ({ protocol }: URL): boolean => protocol === "http:" || protocol === "https:";
 
 /** The Fetch standard's "HTTP-redirect fetch". */
-function redirected(from: Hop, status: number, url: URL): Hop {
-  if (!isHttp(url)) throw fetchError("URL scheme must be a HTTP(S) scheme");
+function buildRedirectRequest(from: RequestHop, status: number, url: URL): RequestHop {
+  if (!isHttpUrl(url)) throw fetchError("URL scheme must be a HTTP(S) scheme");
   const becomesGet = status === 303 ? from.method !== "HEAD" : status < 303 && from.method === "POST";
   const headers = new Headers(from.headers);
   if (becomesGet) for (const name of BODY_HEADERS) headers.delete(name);
-  if (url.origin !== from.url.origin) for (const name of ORIGIN_HEADERS) headers.delete(name);
+  if (url.origin !== from.url.origin) for (const name of SAME_ORIGIN_ONLY_HEADERS) headers.delete(name);
   return becomesGet ? { url, method: "GET", headers, body: undefined } : { ...from, url, headers };
 }
 
-function unlessAborted(response: Promise<Response>, signal: AbortSignal | undefined): Promise<Response> {
+function rejectOnAbort(response: Promise<Response>, signal: AbortSignal | undefined): Promise<Response> {
   if (!signal) return response;
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
@@ -80,7 +80,7 @@ function unlessAborted(response: Promise<Response>, signal: AbortSignal | undefi
 /** A response as `fetch` gives it: it knows where it came from, and an abort breaks off its body. */
 function asFetchResponse(
   response: Response,
-  hop: Hop,
+  hop: RequestHop,
   wasRedirected: boolean,
   signal: AbortSignal | undefined,
 ): Response {

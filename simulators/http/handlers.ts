@@ -1,14 +1,14 @@
 import type { RequestHandler } from "msw";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { messageOf } from "../../engine/input/errors.ts";
-import { abortRequest, describeRequest } from "./network.ts";
+import { errorMessageOf } from "../../engine/input/errors.ts";
+import { abortRunAndRejectRequest, describeRequest } from "./network.ts";
 
 /** What msw's `bypass()` adds to a request's Accept header. */
-const BYPASS = /(, )?msw\/passthrough/;
+const MSW_BYPASS_HEADER_PATTERN = /(, )?msw\/passthrough/;
 
 /** Answers requests with the first of a scenario's msw handlers that has a response. */
-export function handlerMiddleware(shared: readonly object[], scope: Scope): Middleware {
+export function mswHandlerMiddleware(shared: readonly object[], scope: Scope): Middleware {
   // A handler stores on itself that it was used, and how far its generator has got, so each run has its own copy.
   const handlers: RequestHandler[] = shared.map((handler) =>
     Object.assign(Object.create(handler), { isUsed: false, resolverIterator: undefined, scheduledCleanups: new Map() }),
@@ -17,8 +17,8 @@ export function handlerMiddleware(shared: readonly object[], scope: Scope): Midd
   return {
     async http(request, next) {
       const accept = request.headers.get("accept") ?? "";
-      const bypassed = BYPASS.test(accept);
-      if (bypassed) request.headers.set("accept", accept.replace(BYPASS, "") || "*/*");
+      const bypassed = MSW_BYPASS_HEADER_PATTERN.test(accept);
+      if (bypassed) request.headers.set("accept", accept.replace(MSW_BYPASS_HEADER_PATTERN, "") || "*/*");
       const requestId = String(++requests);
       try {
         for (const handler of bypassed ? [] : handlers) {
@@ -29,7 +29,11 @@ export function handlerMiddleware(shared: readonly object[], scope: Scope): Midd
       } catch (error) {
         // As a 500, a failed assertion in a handler would be lost in the tool's error handling.
         const asked = describeRequest(request.method, new URL(request.url));
-        return abortRequest(scope, "script.handler-threw", `The handler of ${asked} threw: ${messageOf(error)}`);
+        return abortRunAndRejectRequest(
+          scope,
+          "script.handler-threw",
+          `The handler of ${asked} threw: ${errorMessageOf(error)}`,
+        );
       }
       return next(request);
     },

@@ -1,19 +1,19 @@
 import type { Scope } from "../../engine/host/scope.ts";
-import { isOutside, type WorldNetwork } from "../../engine/world/world.ts";
+import { isOutsideWorldContext, type WorldNetwork } from "../../engine/world/world.ts";
 import { guardChildProcesses } from "./child-processes.ts";
-import { fetchThrough } from "./fetch.ts";
-import { currentNetwork, Network, type SideEffectListener } from "./network.ts";
+import { fetchThroughRunNetwork } from "./fetch.ts";
+import { currentNetwork, RunNetwork, type SideEffectListener } from "./network.ts";
 import { interceptNodeHttp } from "./node-http.ts";
 import { guardSockets, type SocketGuard } from "./sockets.ts";
 
-let installed = false;
-let guardOfNoRun: SocketGuard | undefined;
+let areInterceptorsInstalled = false;
+let socketGuardOutsideRuns: SocketGuard | undefined;
 
-function install(): void {
-  if (installed) return;
-  installed = true;
+function installNetworkInterceptors(): void {
+  if (areInterceptorsInstalled) return;
+  areInterceptorsInstalled = true;
   interceptNodeHttp();
-  guardSockets(() => currentNetwork() ?? (isOutside() ? undefined : guardOfNoRun));
+  guardSockets(() => currentNetwork() ?? (isOutsideWorldContext() ? undefined : socketGuardOutsideRuns));
   guardChildProcesses();
 }
 
@@ -23,13 +23,13 @@ export function createNetwork(
   scope: Scope,
   onSideEffect?: SideEffectListener,
 ): WorldNetwork {
-  install();
-  const network = new Network(allowHosts, scope, onSideEffect);
-  return Object.assign(network, { fetch: fetchThrough.bind(null, network) });
+  installNetworkInterceptors();
+  const network = new RunNetwork(allowHosts, scope, onSideEffect);
+  return Object.assign(network, { fetch: fetchThroughRunNetwork.bind(null, network) });
 }
 
 /** From now on `guard` judges the code in this process that is neither a run's nor the bench's own. */
-export function guardCodeOfNoRun(guard: SocketGuard): void {
-  install();
-  guardOfNoRun = guard;
+export function guardSocketsOutsideRuns(guard: SocketGuard): void {
+  installNetworkInterceptors();
+  socketGuardOutsideRuns = guard;
 }

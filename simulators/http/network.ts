@@ -1,17 +1,23 @@
-import { chain } from "../../engine/host/middleware.ts";
+import { runMiddlewareChain } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { worldUse } from "../../engine/world/replace.ts";
-import { outside, owningWorld } from "../../engine/world/world.ts";
-import { type Address, addressOf, allows, configLine, entryOf } from "./allow-hosts.ts";
+import { owningWorld, runOutsideWorld } from "../../engine/world/world.ts";
+import {
+  type Address,
+  addressFromUrl,
+  allowHostsConfigLine,
+  allowHostsEntryFor,
+  isAddressAllowed,
+} from "./allow-hosts.ts";
 import { hasRunEnded, type SocketGuard } from "./sockets.ts";
 
 /** Told before each side effect of a run, with its target: a host, or a child process. If it gives false, the run ends there. */
 export type SideEffectListener = (target: string) => boolean;
 
-export const REPEAT_FLAG = "--repeat-side-effects";
+export const REPEAT_SIDE_EFFECTS_FLAG = "--repeat-side-effects";
 
 /** The network of one run. */
-export class Network implements SocketGuard {
+export class RunNetwork implements SocketGuard {
   readonly #allowHosts: readonly string[];
   readonly #scope: Scope;
   readonly #onSideEffect: SideEffectListener | undefined;
@@ -23,27 +29,29 @@ export class Network implements SocketGuard {
   }
 
   allows(url: URL): boolean {
-    return allows(this.#allowHosts, addressOf(url), url.protocol);
+    return isAddressAllowed(this.#allowHosts, addressFromUrl(url), url.protocol);
   }
 
   refusal(address: Address): Error | undefined {
-    const entry = entryOf(address);
-    if (allows(this.#allowHosts, address)) return this.beforeSideEffect(entry);
+    const entry = allowHostsEntryFor(address);
+    if (isAddressAllowed(this.#allowHosts, address)) return this.beforeSideEffect(entry);
     const note = "Handlers in http serve only the global fetch, node:http and node:https.";
-    return this.#abort("bench.host-refused", `A connection to ${entry} was refused. ${howToAllow(entry)} ${note}`);
+    return this.#abort("bench.host-refused", `A connection to ${entry} was refused. ${allowHostsHint(entry)} ${note}`);
   }
 
   /** Gives an error, and ends the run, if the side effect may not happen. */
   beforeSideEffect(target: string): Error | undefined {
     worldUse.listener?.();
-    return this.#onSideEffect?.(target) === false ? this.#abort("bench.side-effect", stoppedBefore(target)) : undefined;
+    return this.#onSideEffect?.(target) === false
+      ? this.#abort("bench.side-effect", sideEffectStoppedMessage(target))
+      : undefined;
   }
 
   /** The middleware's response, if it has one. */
   answer(request: Request): Promise<Response | undefined> {
     worldUse.listener?.();
     const steps = this.#scope.middleware.map((each) => each.http);
-    return chain(steps, request, async () => undefined);
+    return runMiddlewareChain(steps, request, async () => undefined);
   }
 
   /** Has `send` make the real request while time stands still, if every host on its way, or its Unix socket, is allowed. */
@@ -51,14 +59,16 @@ export class Network implements SocketGuard {
     const barred = !socketPath && urls.find((url) => !this.allows(url));
     if (barred) return this.refuse(method, barred, "No handler serves it. Add one to the scenario's http.");
     const hadEnded = hasRunEnded();
-    const error = socketPath ? this.refusal({ path: socketPath }) : this.beforeSideEffect(entryOf(addressOf(urls[0])));
+    const error = socketPath
+      ? this.refusal({ path: socketPath })
+      : this.beforeSideEffect(allowHostsEntryFor(addressFromUrl(urls[0])));
     if (error) return hadEnded ? new Promise(() => {}) : Promise.reject(error);
-    return this.#scope.clock.io(() => outside(send));
+    return this.#scope.clock.io(() => runOutsideWorld(send));
   }
 
   refuse(method: string, url: URL, advice: string): Promise<never> {
-    const message = `${describeRequest(method, url)} was not sent. ${advice} ${howToAllow(url.host)}`;
-    return abortRequest(this.#scope, "bench.host-refused", message);
+    const message = `${describeRequest(method, url)} was not sent. ${advice} ${allowHostsHint(url.host)}`;
+    return abortRunAndRejectRequest(this.#scope, "bench.host-refused", message);
   }
 
   #abort(...why: Parameters<Scope["abort"]>): Error {
@@ -67,14 +77,14 @@ export class Network implements SocketGuard {
   }
 }
 
-const howToAllow = (entry: string): string =>
-  `To let it through, add allowHosts: [${JSON.stringify(entry)}] to the scenario, or ${configLine([entry])} to offbook.config.json.`;
+const allowHostsHint = (entry: string): string =>
+  `To let it through, add allowHosts: [${JSON.stringify(entry)}] to the scenario, or ${allowHostsConfigLine([entry])} to offbook.config.json.`;
 
-const stoppedBefore = (target: string): string =>
-  `The run was stopped before it reached ${target}, so as not to repeat a real side effect. ${REPEAT_FLAG} lets it go on.`;
+const sideEffectStoppedMessage = (target: string): string =>
+  `The run was stopped before it reached ${target}, so as not to repeat a real side effect. ${REPEAT_SIDE_EFFECTS_FLAG} lets it go on.`;
 
 /** Ends the run. The first rejection lets the tool clean up. If they all rejected, a retry loop would never yield. */
-export function abortRequest(scope: Scope, ...why: Parameters<Scope["abort"]>): Promise<never> {
+export function abortRunAndRejectRequest(scope: Scope, ...why: Parameters<Scope["abort"]>): Promise<never> {
   const again = hasRunEnded();
   const aborted = scope.abort(...why);
   return again ? aborted : Promise.reject(new Error(why[1]));
@@ -83,4 +93,4 @@ export function abortRequest(scope: Scope, ...why: Parameters<Scope["abort"]>): 
 /** A query or a password may be a secret, and this goes into reports. */
 export const describeRequest = (method: string, url: URL): string => `${method} ${url.origin}${url.pathname}`;
 
-export const currentNetwork = (): Network | undefined => owningWorld()?.network as Network | undefined;
+export const currentNetwork = (): RunNetwork | undefined => owningWorld()?.network as RunNetwork | undefined;

@@ -7,13 +7,13 @@ import type { Socket } from "node:net";
 import { type Duplex, duplexPair } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { currentNetwork, type Network } from "./network.ts";
+import { currentNetwork, type RunNetwork } from "./network.ts";
 
 // An import would read all of the module's lazy exports, and so load a WebSocket client.
 const http = process.getBuiltinModule("node:http");
 
-type OutgoingRequest = ClientRequest & { timeout?: number; agent?: Pool };
-type Pool = Agent & { addRequest(request: OutgoingRequest, options: RequestOptions): void };
+type OutgoingRequest = ClientRequest & { timeout?: number; agent?: NodeHttpAgent };
+type NodeHttpAgent = Agent & { addRequest(request: OutgoingRequest, options: RequestOptions): void };
 
 export function interceptNodeHttp(): void {
   const { prototype } = http.ClientRequest;
@@ -21,7 +21,7 @@ export function interceptNodeHttp(): void {
   // A request sets its agent and then asks it for a socket. Agents share no base class, so this setter is the hook.
   Object.defineProperty(prototype, "agent", {
     configurable: true,
-    set(this: OutgoingRequest, agent: Pool | undefined) {
+    set(this: OutgoingRequest, agent: NodeHttpAgent | undefined) {
       const network = currentNetwork();
       const value = agent && network ? interceptingAgent(agent, network) : agent;
       Object.defineProperty(this, "agent", { value, writable: true, enumerable: true, configurable: true });
@@ -29,42 +29,47 @@ export function interceptNodeHttp(): void {
   });
 }
 
-function interceptingAgent(agent: Pool, network: Network): Pool {
-  const addRequest: Pool["addRequest"] = (request, options) => {
+function interceptingAgent(agent: NodeHttpAgent, network: RunNetwork): NodeHttpAgent {
+  const addRequest: NodeHttpAgent["addRequest"] = (request, options) => {
     request.agent = agent;
-    const urls = urlsOf(request, options.port);
+    const urls = requestAndServerUrls(request, options.port);
     // A WebSocket is a raw socket once it is open, so to an allowed host it goes untouched.
     const isRaw = request.hasHeader("upgrade") && (options.socketPath || urls.every((url) => network.allows(url)));
     if (isRaw) agent.addRequest(request, options);
-    else request.onSocket(connect(request, network, urls, { ...options, agent }));
+    else request.onSocket(connectInMemorySocket(request, network, urls, { ...options, agent }));
   };
   return new Proxy(agent, { get: (_, key) => (key === "addRequest" ? addRequest : Reflect.get(agent, key)) });
 }
 
 /** The URL that is asked for, and then the server that is connected to, which differs if it is a proxy. */
-function urlsOf({ protocol, host, path }: ClientRequest, port: RequestOptions["port"]): [URL, URL] {
+function requestAndServerUrls({ protocol, host, path }: ClientRequest, port: RequestOptions["port"]): [URL, URL] {
   const server = new URL(`${protocol}//${/^[^[].*:|^:/.test(host) ? `[${host}]` : host}:${port ?? ""}`);
   return [new URL(/^https?:\/\//.test(path) ? path : `${server.origin}/${path.replace(/^\//, "")}`), server];
 }
 
-function connect(request: OutgoingRequest, network: Network, urls: [URL, URL], options: RequestOptions): Socket {
+function connectInMemorySocket(
+  request: OutgoingRequest,
+  network: RunNetwork,
+  urls: [URL, URL],
+  options: RequestOptions,
+): Socket {
   const [near, far] = duplexPair();
   near.once("close", () => far.destroy());
   const serve = (incoming: IncomingMessage, outgoing: ServerResponse): void => {
     outgoing.sendDate = false;
-    respond(incoming, outgoing, network, urls, options).catch((error: Error) => near.destroy(error));
+    serveInterceptedRequest(incoming, outgoing, network, urls, options).catch((error: Error) => near.destroy(error));
   };
   const tunnel = (): void => {
     network.refuse("CONNECT", urls[1], "Tunnels are not served. Use no proxy.").catch((error) => near.destroy(error));
   };
   http.createServer({ requireHostHeader: false }, serve).on("connect", tunnel).emit("connection", far);
-  return asSocket(near).setTimeout(request.timeout ?? 0);
+  return withSocketMethods(near).setTimeout(request.timeout ?? 0);
 }
 
-async function respond(
+async function serveInterceptedRequest(
   incoming: IncomingMessage,
   outgoing: ServerResponse,
-  network: Network,
+  network: RunNetwork,
   urls: [URL, URL],
   options: RequestOptions,
 ): Promise<void> {
@@ -94,7 +99,7 @@ async function respond(
 }
 
 /** Adds what clients call on a socket. Its idle timeout runs on the caller's clock. */
-function asSocket(stream: Duplex): Socket {
+function withSocketMethods(stream: Duplex): Socket {
   let idle: NodeJS.Timeout | undefined;
   const push = stream.push.bind(stream);
   const nothing = (): Duplex => stream;

@@ -8,7 +8,7 @@ import type { Socket as UdpSocket } from "node:dgram";
 import type { ClientHttp2Session, ClientHttp2Stream } from "node:http2";
 import net, { type Socket } from "node:net";
 import { PassThrough } from "node:stream";
-import { outside, owningWorld } from "../../engine/world/world.ts";
+import { owningWorld, runOutsideWorld } from "../../engine/world/world.ts";
 import type { Address } from "./allow-hosts.ts";
 import { wrapMethod } from "./wrap-method.ts";
 
@@ -20,10 +20,10 @@ export interface SocketGuard {
 }
 
 /** A property, not a WeakMap, since an HTTP/2 session gives out only a proxy of its socket. */
-const ADDRESS = Symbol("address");
+const REMOTE_ADDRESS_KEY = Symbol("address");
 
 type NodeSocket = Socket & {
-  [ADDRESS]?: Address;
+  [REMOTE_ADDRESS_KEY]?: Address;
   /** Set on the accepting side. */
   server?: unknown;
   _isStdio?: boolean;
@@ -39,7 +39,7 @@ const nodeInternals = process as unknown as { moduleLoadList: string[]; _getActi
 
 let currentGuard: () => SocketGuard | undefined;
 /** Those of the connections that are undecided or refused, and so not open. Node buffers what is written to them. */
-const heldAddresses = new WeakSet<Address>();
+const blockedOrPendingAddresses = new WeakSet<Address>();
 
 /** From then on a refused client gets no error, since a retry loop would never yield. */
 export const hasRunEnded = (): boolean => owningWorld()?.halt !== undefined;
@@ -59,7 +59,7 @@ function guardConnect(): void {
     const { path, host, port } = options as { path?: string; host?: string; port?: number | string };
     if (!path && port === undefined) return connect();
     const address = path ? { path } : { host: host || "localhost", port: Number(port) };
-    socket[ADDRESS] = address;
+    socket[REMOTE_ADDRESS_KEY] = address;
     guardHttp2();
     const guard = currentGuard();
     if (!guard) return connect();
@@ -68,14 +68,14 @@ function guardConnect(): void {
       const hadEnded = hasRunEnded();
       const error = guard.refusal(address);
       if (!error) return connect();
-      heldAddresses.add(address);
+      blockedOrPendingAddresses.add(address);
       if (!hadEnded) process.nextTick(() => socket.destroy(error));
       return Object.assign(socket, { connecting: true });
     };
     const undecided = guard.undecided?.(address);
     if (!undecided) return connectIfAllowed();
-    heldAddresses.add(address);
-    void undecided.then(() => heldAddresses.delete(address) && !socket.destroyed && connectIfAllowed());
+    blockedOrPendingAddresses.add(address);
+    void undecided.then(() => blockedOrPendingAddresses.delete(address) && !socket.destroyed && connectIfAllowed());
     return Object.assign(socket, { connecting: true });
   });
 }
@@ -97,22 +97,22 @@ function writeIfAllowed(
 ): unknown {
   if (!socket || data == null || typeof data === "function") return write();
   const address = remoteAddressOf(socket);
-  const undecided = address && !heldAddresses.has(address) && currentGuard()?.undecided?.(address);
+  const undecided = address && !blockedOrPendingAddresses.has(address) && currentGuard()?.undecided?.(address);
   if (undecided) return void undecided.then(() => writeIfAllowed(socket, stream, data, write));
-  return refuseWrite(socket, stream) ? undefined : write();
+  return refuseWriteIfDisallowed(socket, stream) ? undefined : write();
 }
 
 /** If the running code may not write to `socket`, this destroys `stream`, which is the socket or a part of it. */
-function refuseWrite(socket: NodeSocket, stream: Socket | ClientHttp2Stream): Error | undefined {
+function refuseWriteIfDisallowed(socket: NodeSocket, stream: Socket | ClientHttp2Stream): Error | undefined {
   const guard = currentGuard();
   if (!guard) return undefined;
   const address = remoteAddressOf(socket);
   if (!address && socket.connecting && socket === stream)
     socket.prependOnceListener(
       "connect",
-      AsyncResource.bind(() => refuseWrite(socket, stream)),
+      AsyncResource.bind(() => refuseWriteIfDisallowed(socket, stream)),
     );
-  const error = address && !heldAddresses.has(address) ? guard.refusal(address) : undefined;
+  const error = address && !blockedOrPendingAddresses.has(address) ? guard.refusal(address) : undefined;
   if (!error) return undefined;
   // A client may reconnect and send again. Its listeners run as the refused code, so that this is refused too.
   const [world, emit] = [owningWorld(), stream.emit.bind(stream) as (...args: unknown[]) => boolean];
@@ -123,7 +123,7 @@ function refuseWrite(socket: NodeSocket, stream: Socket | ClientHttp2Stream): Er
 
 /** Unset for stdio, a child process's pipe and the accepting side of a connection. */
 function remoteAddressOf(socket: NodeSocket): Address | undefined {
-  if (socket[ADDRESS]) return socket[ADDRESS];
+  if (socket[REMOTE_ADDRESS_KEY]) return socket[REMOTE_ADDRESS_KEY];
   if (socket.server || socket._isStdio) return undefined;
   if (socket._parent) return remoteAddressOf(socket._parent);
   // It connected before the guard was installed.
@@ -138,7 +138,7 @@ function markOpenUnixSockets(): void {
   for (const socket of handles as (NodeSocket & { _handle?: object })[]) {
     const isPipe = socket instanceof net.Socket && socket._handle?.constructor.name === "Pipe";
     if (isPipe && socket.readable && !socket.server && !socket._isStdio && !childPipes.has(socket))
-      socket[ADDRESS] = { path: null };
+      socket[REMOTE_ADDRESS_KEY] = { path: null };
   }
 }
 
@@ -149,7 +149,7 @@ function guardHttp2(): void {
   if (isHttp2Guarded || !nodeInternals.moduleLoadList.includes("NativeModule http2")) return;
   isHttp2Guarded = true;
   // The classes are not exported, so they are taken from a session in memory.
-  const { session, stream } = outside(() => {
+  const { session, stream } = runOutsideWorld(() => {
     const createConnection = (): PassThrough => new PassThrough();
     const session = process.getBuiltinModule("node:http2").connect("http://localhost", { createConnection });
     const stream = session.on("error", () => {}).request();
@@ -159,7 +159,7 @@ function guardHttp2(): void {
   });
   wrapMethod<ClientHttp2Session>(Object.getPrototypeOf(session), "request", ({ socket }, _, request) => {
     const address = socket && remoteAddressOf(socket);
-    const error = address && !heldAddresses.has(address) && currentGuard()?.refusal(address);
+    const error = address && !blockedOrPendingAddresses.has(address) && currentGuard()?.refusal(address);
     if (error) throw error;
     return request();
   });

@@ -1,4 +1,4 @@
-import { replace } from "../../engine/world/replace.ts";
+import { replaceFunction } from "../../engine/world/replace.ts";
 
 /** Has `wrapper` called in place of `owner[name]`. `proceed` makes the original call, now or later. */
 export function wrapMethod<Self>(
@@ -6,7 +6,7 @@ export function wrapMethod<Self>(
   name: string,
   wrapper: (self: Self, args: unknown[], proceed: () => unknown) => unknown,
 ): void {
-  replace(
+  replaceFunction(
     owner,
     name,
     (original) =>

@@ -1,30 +1,30 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import type { ModelRequest } from "../../engine/host/model.ts";
-import { real } from "../../engine/world/real.ts";
+import { realTimers } from "../../engine/world/real.ts";
 import type { TapedResponse } from "../tapes/format.ts";
-import { type Coordinator, holderOf } from "./coordinator.ts";
-import { callOptionsOf } from "./prompt.ts";
-import { describeProviderError, mayBeBilled, pauseMsAfter } from "./retry.ts";
-import type { Client, LiveSource } from "./source.ts";
-import type { Charge } from "./spend-cap.ts";
-import { BrokenStream, readStream, type Streamed } from "./stream.ts";
-import { estimateCost, prepareBilling, usageOf } from "./usage.ts";
+import { type LiveCallCoordinator, permitHolderId } from "./coordinator.ts";
+import { toAiSdkCallOptions } from "./prompt.ts";
+import { describeProviderError, mayBeBilled, retryDelayMs } from "./retry.ts";
+import type { LiveModelSource, StreamingModelClient } from "./source.ts";
+import type { AttemptCharge } from "./spend-cap.ts";
+import { BrokenStreamError, readStream, type StreamedResponse } from "./stream.ts";
+import { estimateCost, preloadPricesAndTokenizer, reportedOrEstimatedUsage } from "./usage.ts";
 
 const DEFAULT_CONCURRENCY = 8;
-const LEASE_SLACK_MS = 30_000;
+const PERMIT_LEASE_MARGIN_MS = 30_000;
 
 /** Set for a whole command. They outrank a model's concurrency, and the lower of two caps holds. */
-export interface Limits {
+export interface LiveCallLimits {
   concurrency?: number;
   maxCostUsd?: number;
 }
 
 export async function callProvider(
-  source: LiveSource,
+  source: LiveModelSource,
   request: ModelRequest,
-  coordinator: Coordinator,
-  limits: Limits,
+  coordinator: LiveCallCoordinator,
+  limits: LiveCallLimits,
   signal?: AbortSignal,
 ): Promise<TapedResponse> {
   const { timeoutMs, retries, requestsPerMinute, ...own } = source.options;
@@ -35,28 +35,28 @@ export async function callProvider(
     requestsPerMinute,
     maxCostUsd: caps.length > 0 ? Math.min(...caps) : undefined,
     estimate: caps.length > 0 ? estimateCost(source, request) : undefined,
-    holder: holderOf(process.pid),
-    leaseMs: timeoutMs + LEASE_SLACK_MS,
+    holder: permitHolderId(process.pid),
+    leaseMs: timeoutMs + PERMIT_LEASE_MARGIN_MS,
   };
   const client = await source.connect();
-  prepareBilling(source);
+  preloadPricesAndTokenizer(source);
   // Node loads its HTTP client on first use, which is not the provider's time.
   void Response;
-  const options = { ...callOptionsOf(request, source.provider), ...source.sampling } as LanguageModelV3CallOptions;
+  const options = { ...toAiSdkCallOptions(request, source.provider), ...source.sampling } as LanguageModelV3CallOptions;
 
   for (let attempt = 1; ; attempt++) {
     const permit = await coordinator.acquire(permitRequest);
-    let charge: Charge = null;
+    let charge: AttemptCharge = null;
     const isWanted = !signal?.aborted;
     let pauseMs: number | undefined;
     try {
       const streamed = await streamAnswer(client, source, options, signal);
-      const usage = usageOf(source, request, streamed);
+      const usage = reportedOrEstimatedUsage(source, request, streamed);
       charge = { model: source.name, costUsd: usage.costUsd ?? null };
       return { ...streamed.answer, usage };
     } catch (error) {
       if (isWanted && (signal?.aborted || mayBeBilled(error))) charge = "unreported";
-      pauseMs = pauseMsAfter(error, attempt, retries);
+      pauseMs = retryDelayMs(error, attempt, retries);
       if (pauseMs === undefined) {
         const times = attempt > 1 ? ` ${attempt} times` : "";
         throw new Error(
@@ -71,23 +71,26 @@ export async function callProvider(
 }
 
 async function streamAnswer(
-  client: Client,
-  { provider, options: { timeoutMs } }: LiveSource,
+  client: StreamingModelClient,
+  { provider, options: { timeoutMs } }: LiveModelSource,
   options: LanguageModelV3CallOptions,
   unwanted: AbortSignal | undefined,
-): Promise<Streamed> {
+): Promise<StreamedResponse> {
   unwanted?.throwIfAborted();
   const controller = new AbortController();
   const abortSignal = unwanted ? AbortSignal.any([unwanted, controller.signal]) : controller.signal;
-  const read = async (): Promise<Streamed> => {
-    const startMs = real.nowMs();
+  const read = async (): Promise<StreamedResponse> => {
+    const startMs = realTimers.nowMs();
     const response = await client.doStream({ ...options, abortSignal });
     return readStream(response.stream, provider, startMs);
   };
   let timer: NodeJS.Timeout | undefined;
   // A race, since a client may ignore its abort signal.
   const late = new Promise<never>((_, reject) => {
-    timer = real.setTimeout(() => reject(new BrokenStream(`no whole answer within ${timeoutMs} ms`)), timeoutMs);
+    timer = realTimers.setTimeout(
+      () => reject(new BrokenStreamError(`no whole answer within ${timeoutMs} ms`)),
+      timeoutMs,
+    );
   });
   try {
     return await Promise.race([read(), late]);
@@ -95,6 +98,6 @@ async function streamAnswer(
     controller.abort();
     throw error;
   } finally {
-    real.clearTimeout(timer);
+    realTimers.clearTimeout(timer);
   }
 }

@@ -3,17 +3,17 @@
  * Every argument and result is JSON, so a worker can reach the coordinator through any channel.
  */
 import { hostname } from "node:os";
-import { real } from "../../engine/world/real.ts";
+import { realTimers } from "../../engine/world/real.ts";
 import type { TapeEntry } from "../tapes/format.ts";
-import { type Charge, type CostEstimate, SpendCap } from "./spend-cap.ts";
+import { type AttemptCharge, type CostEstimate, SpendCap } from "./spend-cap.ts";
 
 /**
  * How many runs a worker keeps in flight when they may call providers: enough to use every permit while some wait to
  * retry, and to keep the end of a batch short.
  */
-export const LIVE_RUNS_IN_FLIGHT = 256;
+export const MAX_LIVE_RUNS_PER_WORKER = 256;
 
-export interface Coordinator {
+export interface LiveCallCoordinator {
   /** Paths are relative to the coordinator's working directory. A tape that does not exist is empty. */
   readTape(path: string): Promise<TapeEntry[]>;
   /** The lines are in the file when it resolves. */
@@ -23,13 +23,13 @@ export interface Coordinator {
   /** Waits, perhaps for minutes, until one request may be sent. It rejects once the spend cap is reached. */
   acquire(request: PermitRequest): Promise<number>;
   /** Gives a permit back, with what its request cost. */
-  release(permit: number, charge: Charge): Promise<void>;
+  release(permit: number, charge: AttemptCharge): Promise<void>;
   /** Frees the permits of a process that has died, and refuses its waiting requests. */
   evict(holder: string): Promise<void>;
 }
 
 /** Names a process on this machine as the holder of permits. */
-export const holderOf = (pid: number | undefined): string => `${hostname()} ${pid}`;
+export const permitHolderId = (pid: number | undefined): string => `${hostname()} ${pid}`;
 
 export interface PermitRequest {
   /** Requests that name the same provider share its limits. */
@@ -57,7 +57,7 @@ interface ProviderQueue {
 /** A command that has no tapes does not load their schemas. */
 const importTapeFiles = (): Promise<typeof import("../tapes/file.ts")> => import("../tapes/file.ts");
 
-export class LocalCoordinator implements Coordinator {
+export class LocalCoordinator implements LiveCallCoordinator {
   /** What has happened so far, for the command to report. */
   readonly totals = { calls: 0, costUsd: 0, unpriced: new Set<string>(), recorded: 0, pruned: 0 };
   readonly #queues = new Map<string, ProviderQueue>();
@@ -88,7 +88,7 @@ export class LocalCoordinator implements Coordinator {
     });
   }
 
-  async release(permit: number, charge: Charge): Promise<void> {
+  async release(permit: number, charge: AttemptCharge): Promise<void> {
     if (charge && charge !== "unreported") {
       this.totals.calls++;
       if (charge.costUsd === null) this.totals.unpriced.add(charge.model);
@@ -98,14 +98,14 @@ export class LocalCoordinator implements Coordinator {
     this.#spendCap.charge(charge, held?.request.estimate);
     if (!held) return;
     this.#permits.delete(permit);
-    real.clearTimeout(held.lease);
+    realTimers.clearTimeout(held.lease);
     held.queue.open--;
     // The budget that this frees is shared by all providers.
     for (const queue of this.#queues.values()) this.#admit(queue);
   }
 
   #admit(queue: ProviderQueue): void {
-    real.clearTimeout(queue.timer);
+    realTimers.clearTimeout(queue.timer);
     for (let next = queue.waiting[0]; next; next = queue.waiting[0]) {
       const { concurrency, requestsPerMinute, maxCostUsd, holder, leaseMs } = next.request;
       const refusal = maxCostUsd !== undefined && this.#spendCap.refusal(maxCostUsd);
@@ -115,14 +115,14 @@ export class LocalCoordinator implements Coordinator {
         continue;
       }
       if (queue.open >= concurrency || !this.#hasBudgetFor(next.request)) return;
-      const nowMs = real.nowMs();
+      const nowMs = realTimers.nowMs();
       if (nowMs < queue.nextMs) {
-        queue.timer = real.setTimeout(() => this.#admit(queue), queue.nextMs - nowMs);
+        queue.timer = realTimers.setTimeout(() => this.#admit(queue), queue.nextMs - nowMs);
         return;
       }
       if (requestsPerMinute) queue.nextMs = nowMs + 60_000 / requestsPerMinute;
       const permit = ++this.#lastPermit;
-      const lease = real.setTimeout(() => this.evict(holder), leaseMs).unref();
+      const lease = realTimers.setTimeout(() => this.evict(holder), leaseMs).unref();
       this.#permits.set(permit, { queue, request: next.request, lease });
       queue.open++;
       queue.waiting.shift();

@@ -7,17 +7,17 @@ export type AssistantPart =
   | { type: "custom"; kind: string; providerOptions?: SharedV3ProviderOptions };
 
 /** On a message: all of the response but the calls that the agents run. */
-export interface NativeMessage {
+export interface ProviderMessageData {
   provider: string;
   parts: AssistantPart[];
 }
 
-export interface NativeCall {
+export interface ProviderToolCallData {
   provider: string;
   id: string;
   providerOptions?: SharedV3ProviderOptions;
 }
 
-export function textOf(parts: readonly AssistantPart[]): string {
+export function joinTextParts(parts: readonly AssistantPart[]): string {
   return parts.map((part) => (part.type === "text" ? part.text : "")).join("");
 }

@@ -1,6 +1,6 @@
 /** The one schema of a live model, for code and for YAML. */
 import { z } from "zod";
-import { likeSchema } from "../usage/meter.ts";
+import { pricingModelNameSchema } from "../usage/meter.ts";
 
 const MAX_TIMEOUT_MS = 24 * 3_600_000;
 
@@ -15,7 +15,7 @@ export const samplingSchema = z.object({
 export const liveOptionsSchema = z.strictObject({
   ...samplingSchema.shape,
   /** The model whose prices apply, such as "openai/gpt-4.1", where its own name does not say. */
-  like: likeSchema.optional(),
+  like: pricingModelNameSchema.optional(),
   /** Its calls cost nothing, as on a local server. */
   free: z.boolean().optional(),
   /** Requests in flight at once, at its provider. */

@@ -2,14 +2,14 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
 import type { ModelRequest } from "../../engine/host/model.ts";
 import type { Call, Message } from "../../engine/trace/thread.ts";
-import { type AssistantPart, type NativeCall, type NativeMessage, textOf } from "./native.ts";
+import { type AssistantPart, joinTextParts, type ProviderMessageData, type ProviderToolCallData } from "./native.ts";
 
 const OPENING_MESSAGE = "(The conversation begins.)";
 const CONTINUE_MESSAGE = "(Continue.)";
 const SILENCE_MESSAGE = "(Silence.)";
 
-export function callOptionsOf(request: ModelRequest, provider: string): LanguageModelV3CallOptions {
-  const prompt = promptOf(request.messages, provider);
+export function toAiSdkCallOptions(request: ModelRequest, provider: string): LanguageModelV3CallOptions {
+  const prompt = toAiSdkPrompt(request.messages, provider);
   if (request.instructions.trim() !== "") prompt.unshift({ role: "system", content: request.instructions });
   const tools = request.toolSpecs.map(({ name, description, parameters }) => ({
     type: "function" as const,
@@ -20,7 +20,7 @@ export function callOptionsOf(request: ModelRequest, provider: string): Language
   return tools.length > 0 ? { prompt, tools, toolChoice: { type: "auto" } } : { prompt };
 }
 
-function promptOf(messages: readonly Message[], provider: string): LanguageModelV3Prompt {
+function toAiSdkPrompt(messages: readonly Message[], provider: string): LanguageModelV3Prompt {
   const turns: { role: Message["role"]; content: AssistantPart[] }[] = [];
   const wireIds = new Map<number, string>();
   const taken = new Set<string>();
@@ -36,7 +36,7 @@ function promptOf(messages: readonly Message[], provider: string): LanguageModel
     last.content.push(...parts);
   };
   const callPart = ({ id, name, input, native }: Call): AssistantPart => {
-    const own = ownedBy<NativeCall>(provider, native);
+    const own = nativeDataIfFromProvider<ProviderToolCallData>(provider, native);
     // Providers reuse ids, and the strictest takes only nine letters and digits.
     const toolCallId = own?.id && !taken.has(own.id) ? own.id : `c${String(id).padStart(8, "0")}`;
     taken.add(toolCallId);
@@ -52,10 +52,10 @@ function promptOf(messages: readonly Message[], provider: string): LanguageModel
     } else if (message.role === "tool") {
       const output = { type: message.failed ? "error-text" : "text", value: message.text } as const;
       add("tool", { type: "tool-result", toolCallId: wireIds.get(message.call) ?? "", toolName: message.name, output });
-    } else if (!isSpeechOf(messages[index + 1], message)) {
+    } else if (!isSpeechOfSameResponse(messages[index + 1], message)) {
       const before = messages[index - 1];
-      const spoken = before && isSpeechOf(message, before) ? before.text : message.text;
-      const parts = [...heardParts(spoken, message, provider), ...(message.calls ?? []).map(callPart)];
+      const spoken = before && isSpeechOfSameResponse(message, before) ? before.text : message.text;
+      const parts = [...partsForHeardText(spoken, message, provider), ...(message.calls ?? []).map(callPart)];
       if (parts.length > 0) add("assistant", ...parts);
     }
   });
@@ -64,20 +64,28 @@ function promptOf(messages: readonly Message[], provider: string): LanguageModel
 }
 
 /** History holds the words of a response, and then its calls, as two messages. */
-function isSpeechOf(calls: Message | undefined, speech: Message): boolean {
+function isSpeechOfSameResponse(calls: Message | undefined, speech: Message): boolean {
   if (calls?.role !== "assistant" || !calls.calls || calls.text !== "") return false;
   return speech.role === "assistant" && !speech.calls && speech.native === undefined;
 }
 
 /** A provider's own items may stand for the whole of a text, so they go back only if the caller heard all of it. */
-function heardParts(spoken: string, message: Message & { role: "assistant" }, provider: string): AssistantPart[] {
-  const parts = ownedBy<NativeMessage>(provider, message.native)?.parts ?? [];
-  if (textOf(parts).trim() === spoken.trim()) return parts.filter((part) => part.type !== "text" || part.text.trim());
+function partsForHeardText(
+  spoken: string,
+  message: Message & { role: "assistant" },
+  provider: string,
+): AssistantPart[] {
+  const parts = nativeDataIfFromProvider<ProviderMessageData>(provider, message.native)?.parts ?? [];
+  if (joinTextParts(parts).trim() === spoken.trim())
+    return parts.filter((part) => part.type !== "text" || part.text.trim());
   const reasoning = message.calls ? parts.filter((part) => part.type !== "text") : [];
   return spoken === "" ? reasoning : [...reasoning, textPart(spoken)];
 }
 
-function ownedBy<Native extends { provider: string }>(provider: string, native: unknown): Native | undefined {
+function nativeDataIfFromProvider<Native extends { provider: string }>(
+  provider: string,
+  native: unknown,
+): Native | undefined {
   return (native as Native | undefined)?.provider === provider ? (native as Native) : undefined;
 }
 

@@ -14,11 +14,11 @@ export interface LanguageModel {
   doStream(options: never): PromiseLike<{ stream: unknown }>;
 }
 
-export interface Client {
+export interface StreamingModelClient {
   doStream(options: LanguageModelV3CallOptions): PromiseLike<{ stream: AsyncIterable<StreamPart> }>;
 }
 
-export interface LiveSource {
+export interface LiveModelSource {
   /** Names it on tapes and in errors. It holds no address, so a tape outlives a server's port. */
   readonly name: string;
   /** Names it in the price list. */
@@ -29,28 +29,32 @@ export interface LiveSource {
   readonly account: string;
   readonly options: z.output<typeof liveOptionsSchema>;
   readonly sampling: z.output<typeof samplingSchema>;
-  connect(): Promise<Client>;
+  connect(): Promise<StreamingModelClient>;
   /** The credentials that its requests carry, as far as they can be known. */
   secrets(): Promise<string[]>;
 }
 
-const ERROR_SUBJECT = "A live model";
+const ERROR_MESSAGE_SUBJECT = "A live model";
 const COMPATIBLE_PROVIDER_NAME = "openaiCompatible";
 
-export function sourceOf(given: LanguageModel | Endpoint, options: LiveOptions): LiveSource {
+export function createLiveModelSource(given: LanguageModel | Endpoint, options: LiveOptions): LiveModelSource {
   if (typeof given !== "object" || given === null) {
-    throw new InputError(`${ERROR_SUBJECT} needs an AI SDK model, such as openai("gpt-4.1"), or { baseURL, model }.`);
+    throw new InputError(
+      `${ERROR_MESSAGE_SUBJECT} needs an AI SDK model, such as openai("gpt-4.1"), or { baseURL, model }.`,
+    );
   }
-  return "specificationVersion" in given ? fromModel(given, options) : fromEndpoint({ ...given, ...options });
+  return "specificationVersion" in given
+    ? sourceFromAiSdkModel(given, options)
+    : sourceFromEndpoint({ ...given, ...options });
 }
 
-function fromModel(model: LanguageModel, given: LiveOptions): LiveSource {
+function sourceFromAiSdkModel(model: LanguageModel, given: LiveOptions): LiveModelSource {
   const { specificationVersion: version, provider, modelId } = model;
   if (version !== "v3" && version !== "v4") {
-    throw new InputError(`${ERROR_SUBJECT} takes AI SDK specs v3 and v4, and ${modelId} has ${version}.`);
+    throw new InputError(`${ERROR_MESSAGE_SUBJECT} takes AI SDK specs v3 and v4, and ${modelId} has ${version}.`);
   }
   if (typeof model.doStream !== "function") throw new InputError(`${modelId} is not a language model.`);
-  const options = parseInput(liveOptionsSchema, given, ERROR_SUBJECT);
+  const options = parseInput(liveOptionsSchema, given, ERROR_MESSAGE_SUBJECT);
   const account = provider.split(".")[0] as string;
   return {
     name: `${account}/${modelId}`,
@@ -59,7 +63,7 @@ function fromModel(model: LanguageModel, given: LiveOptions): LiveSource {
     account,
     options,
     sampling: samplingSchema.parse(options),
-    connect: async () => model as unknown as Client,
+    connect: async () => model as unknown as StreamingModelClient,
     async secrets() {
       // No part of the spec, but the AI SDK's own providers keep their headers here. It throws if there is no key.
       const { headers } = (model as { config?: { headers?: unknown } }).config ?? {};
@@ -69,7 +73,7 @@ function fromModel(model: LanguageModel, given: LiveOptions): LiveSource {
   };
 }
 
-function fromEndpoint(given: Endpoint): LiveSource {
+function sourceFromEndpoint(given: Endpoint): LiveModelSource {
   const {
     baseURL,
     model,
@@ -77,7 +81,7 @@ function fromEndpoint(given: Endpoint): LiveSource {
     apiKeyEnv,
     headers,
     ...options
-  } = parseInput(endpointSchema, given, ERROR_SUBJECT);
+  } = parseInput(endpointSchema, given, ERROR_MESSAGE_SUBJECT);
   const apiKey = stated ?? (apiKeyEnv && process.env[apiKeyEnv]?.trim());
   const { origin, host, pathname, searchParams } = new URL(baseURL);
   const queryParams = Object.fromEntries(searchParams);
@@ -89,7 +93,7 @@ function fromEndpoint(given: Endpoint): LiveSource {
     queryParams,
     includeUsage: true,
   };
-  let client: Promise<Client> | undefined;
+  let client: Promise<StreamingModelClient> | undefined;
   return {
     name: model,
     like: options.like ?? (host === "openrouter.ai" ? `openrouter/${model}` : model),

@@ -16,10 +16,10 @@ export interface CallCost {
 }
 
 /** How an attempt ended: with an answer, broken off after the provider may have begun to bill, or refused. */
-export type Charge = CallCost | "unreported" | null;
+export type AttemptCharge = CallCost | "unreported" | null;
 
 /** A conversation's calls grow with its history. */
-const GROWTH_FACTOR = 2;
+const CALL_COST_GROWTH_FACTOR = 2;
 
 export class SpendCap {
   readonly #unpriced = new Set<string>();
@@ -27,7 +27,7 @@ export class SpendCap {
   readonly #highestUsd = new Map<string, number>();
   #spentUsd = 0;
 
-  charge(charge: Charge, estimate: CostEstimate | undefined): void {
+  charge(charge: AttemptCharge, estimate: CostEstimate | undefined): void {
     if (charge === "unreported") {
       if (estimate) this.#spentUsd += Math.max(estimate.usualUsd ?? 0, this.#highestUsd.get(estimate.model) ?? 0);
     } else if (charge?.costUsd === null) this.#unpriced.add(charge.model);
@@ -55,6 +55,6 @@ export class SpendCap {
   #reservationUsd({ model, usualUsd, highUsd }: CostEstimate): number {
     const highestUsd = this.#highestUsd.get(model);
     if (highestUsd === undefined) return highUsd ?? Number.POSITIVE_INFINITY;
-    return Math.max(usualUsd ?? 0, GROWTH_FACTOR * highestUsd);
+    return Math.max(usualUsd ?? 0, CALL_COST_GROWTH_FACTOR * highestUsd);
   }
 }

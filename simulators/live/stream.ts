@@ -1,29 +1,29 @@
 /** Reads one streamed response. */
 import type { LanguageModelV3StreamPart, LanguageModelV3Usage, SharedV3ProviderMetadata } from "@ai-sdk/provider";
 import type { FinishReason, TextPart } from "../../engine/trace/events.ts";
-import { type Json, parseArguments } from "../../engine/trace/json.ts";
+import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import type { Call } from "../../engine/trace/thread.ts";
-import { real } from "../../engine/world/real.ts";
+import { realTimers } from "../../engine/world/real.ts";
 import type { TapedResponse } from "../tapes/format.ts";
-import { type AssistantPart, type NativeCall, type NativeMessage, textOf } from "./native.ts";
+import { type AssistantPart, joinTextParts, type ProviderMessageData, type ProviderToolCallData } from "./native.ts";
 
 /** Spec v4 adds `custom` to the parts that matter here. */
 export type StreamPart =
   LanguageModelV3StreamPart | { type: "custom"; kind: string; providerMetadata?: SharedV3ProviderMetadata };
 
-export interface Streamed {
+export interface StreamedResponse {
   answer: TapedResponse;
   tokens: LanguageModelV3Usage;
 }
 
-interface Block {
+interface TextOrReasoningBlock {
   type: "text" | "reasoning";
   text: string;
   providerOptions?: SharedV3ProviderMetadata;
 }
 
 /** A stream that broke off. It can be retried. */
-export class BrokenStream extends Error {
+export class BrokenStreamError extends Error {
   readonly isRetryable = true;
 }
 
@@ -31,11 +31,11 @@ export async function readStream(
   stream: AsyncIterable<StreamPart>,
   provider: string,
   startMs: number,
-): Promise<Streamed> {
+): Promise<StreamedResponse> {
   const parts: AssistantPart[] = [];
   const calls: Omit<Call, "id">[] = [];
-  const blocks = new Map<string, Block>();
-  const elapsedMs = (): number => Math.round(real.nowMs() - startMs);
+  const blocks = new Map<string, TextOrReasoningBlock>();
+  const elapsedMs = (): number => Math.round(realTimers.nowMs() - startMs);
   const textParts: TextPart[] = [];
   let firstTokenMs: number | undefined;
   let finish: Extract<StreamPart, { type: "finish" }> | undefined;
@@ -59,7 +59,7 @@ export async function readStream(
       case "reasoning-end": {
         const type = part.type.startsWith("text") ? "text" : "reasoning";
         const open = part.type.endsWith("start") ? undefined : blocks.get(type + part.id);
-        const block: Block = open ?? { type, text: "" };
+        const block: TextOrReasoningBlock = open ?? { type, text: "" };
         if (!open) parts.push(block);
         blocks.set(type + part.id, block);
         if ("delta" in part) block.text += part.delta;
@@ -68,8 +68,8 @@ export async function readStream(
       }
       case "tool-call": {
         const { toolCallId, toolName, providerExecuted } = part;
-        const input = parseArguments(part.input);
-        const native: NativeCall = { provider, id: toolCallId, providerOptions };
+        const input = parseToolArgumentsOrText(part.input);
+        const native: ProviderToolCallData = { provider, id: toolCallId, providerOptions };
         if (!providerExecuted) calls.push({ name: toolName, input, native: native as unknown as Json });
         else parts.push({ type: "tool-call", toolCallId, toolName, input, providerExecuted, providerOptions });
         break;
@@ -84,7 +84,7 @@ export async function readStream(
         parts.push({ type: "custom", kind: part.kind, providerOptions });
         break;
       case "error":
-        throw new BrokenStream("the stream broke", { cause: part.error });
+        throw new BrokenStreamError("the stream broke", { cause: part.error });
       case "finish":
         finish = part;
         break;
@@ -94,12 +94,12 @@ export async function readStream(
   // Clients make up a last part for a stream that just stops, but they have no reason from the provider to put in it.
   const reason = finish?.finishReason;
   if (!finish || reason?.unified === "error" || (reason?.unified === "other" && reason.raw === undefined)) {
-    throw new BrokenStream("the stream ended before the response did");
+    throw new BrokenStreamError("the stream ended before the response did");
   }
   const plain = parts.every((part) => part.type === "text" && !part.providerOptions);
-  const native: NativeMessage | undefined = plain ? undefined : { provider, parts };
+  const native: ProviderMessageData | undefined = plain ? undefined : { provider, parts };
   const answer = {
-    text: textOf(parts) || undefined,
+    text: joinTextParts(parts) || undefined,
     calls: calls.length > 0 ? calls : undefined,
     latencyMs: elapsedMs(),
     firstTokenMs,

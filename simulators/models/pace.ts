@@ -2,9 +2,9 @@
 
 import type { Scope } from "../../engine/host/scope.ts";
 import type { TextPart } from "../../engine/trace/events.ts";
-import { counterFor } from "../usage/tokens.ts";
-import { drawLatencyMs, type Latency } from "./latency.ts";
-import type { Pace } from "./playback.ts";
+import { tokenCounterForModel } from "../usage/tokens.ts";
+import { type Latency, sampleLatencyMs } from "./latency.ts";
+import type { ResponsePacer } from "./playback.ts";
 
 export interface PaceOptions {
   latencyMs?: Latency;
@@ -13,22 +13,25 @@ export interface PaceOptions {
 }
 
 /** A word with the space before it. Text without spaces is split too. */
-const STREAMED_WORD = /\s*\S{1,16}|\s+/gu;
+const STREAMED_WORD_PATTERN = /\s*\S{1,16}|\s+/gu;
 
 /** A response that has a latency already, as a recorded one does, keeps it. */
-export function paceOf({ latencyMs: latency = 0, tokensPerSecond, like = "" }: PaceOptions, scope: Scope): Pace {
+export function createResponsePacer(
+  { latencyMs: latency = 0, tokensPerSecond, like = "" }: PaceOptions,
+  scope: Scope,
+): ResponsePacer {
   return (prepared, agent) => {
     if (prepared.latencyMs !== undefined) return prepared;
     const { response, error } = prepared;
-    const firstTokenMs = drawLatencyMs(latency, () => scope.random(`latency ${agent}`));
+    const firstTokenMs = sampleLatencyMs(latency, () => scope.random(`latency ${agent}`));
     if (tokensPerSecond === undefined || error !== undefined) return { response, error, latencyMs: firstTokenMs };
 
-    const counter = counterFor(like);
+    const counter = tokenCounterForModel(like);
     const total = counter.output(response);
     const afterMs = (tokens: number): number =>
       firstTokenMs + Math.round((1000 * Math.min(tokens, total)) / tokensPerSecond);
     let tokens = 0;
-    const parts = response.text?.match(STREAMED_WORD)?.map((part): TextPart => {
+    const parts = response.text?.match(STREAMED_WORD_PATTERN)?.map((part): TextPart => {
       const before = tokens;
       tokens += counter.text(part);
       return [afterMs(before), part.length];

@@ -3,8 +3,8 @@
 import type { ModelRequest, ModelResponse, Responder } from "../../engine/host/model.ts";
 import { ANY_AGENT } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { excerptOf } from "../../engine/input/redact.ts";
-import { asText } from "../../engine/trace/json.ts";
+import { redactedExcerptOf } from "../../engine/input/redact.ts";
+import { jsonValueToText } from "../../engine/trace/json.ts";
 import type { Clock, TimerHandle } from "../../engine/world/clock.ts";
 
 export interface PreparedResponse {
@@ -16,17 +16,17 @@ export interface PreparedResponse {
 }
 
 /** Sets how long a response takes, and when its parts arrive. */
-export type Pace = (prepared: PreparedResponse, agent: string) => PreparedResponse;
+export type ResponsePacer = (prepared: PreparedResponse, agent: string) => PreparedResponse;
 
 /** `unused` is called if the request is cancelled before the response is complete. */
-export function deliver(
+export function deliverAfterLatency(
   { response, error, latencyMs = 0 }: PreparedResponse,
   request: ModelRequest,
   scope: Scope,
   unused?: () => void,
 ): Promise<ModelResponse> {
   return new Promise((resolve, reject) => {
-    const timers = request.onText ? scheduleParts(response, request.onText, scope.clock) : [];
+    const timers = request.onText ? scheduleStreamedText(response, request.onText, scope.clock) : [];
     let delivered = false;
     const finish = (): void => {
       delivered = true;
@@ -41,7 +41,7 @@ export function deliver(
   });
 }
 
-function scheduleParts(
+function scheduleStreamedText(
   { text = "", parts = [] }: ModelResponse,
   onText: (text: string) => void,
   clock: Clock,
@@ -55,10 +55,10 @@ function scheduleParts(
 }
 
 /** Follows a list of responses for each agent. A request that is cancelled uses none of them up. */
-export function playback(
+export function createPlaybackResponder(
   scripts: ReadonlyMap<string, readonly PreparedResponse[]>,
   scope: Scope,
-  pace: Pace,
+  pace: ResponsePacer,
 ): Responder {
   const taken = new Map<string, { next: number; returned: PreparedResponse[] }>();
   return {
@@ -68,10 +68,11 @@ export function playback(
       const cursor = taken.get(owner) ?? { next: 0, returned: [] };
       taken.set(owner, cursor);
       const prepared = cursor.returned.shift() ?? (cursor.next < script.length ? script[cursor.next++] : undefined);
-      if (prepared) return deliver(pace(prepared, request.agent), request, scope, () => cursor.returned.push(prepared));
+      if (prepared)
+        return deliverAfterLatency(pace(prepared, request.agent), request, scope, () => cursor.returned.push(prepared));
       // The caller may yet hang up before an answer was due, and then none was needed.
-      return deliver(pace({ response: {} }, request.agent), request, scope).then(() =>
-        scope.abort("script.ran-out", ranOut(request, script.length)),
+      return deliverAfterLatency(pace({ response: {} }, request.agent), request, scope).then(() =>
+        scope.abort("script.ran-out", scriptExhaustedMessage(request, script.length)),
       );
     },
     leftovers: () =>
@@ -81,22 +82,22 @@ export function playback(
         if (left.length === 0) return [];
         const whose = owner === ANY_AGENT ? "" : ` for ${owner}`;
         const count = left.length === 1 ? "1 step" : `${left.length} steps`;
-        const message = `The model's script${whose} has ${count} left over, from step ${script.length - left.length + 1}: ${describe(left[0] as PreparedResponse)}`;
+        const message = `The model's script${whose} has ${count} left over, from step ${script.length - left.length + 1}: ${describePreparedResponse(left[0] as PreparedResponse)}`;
         return { agent: owner, message };
       }),
   };
 }
 
-function ranOut({ agent, thread }: ModelRequest, length: number): string {
+function scriptExhaustedMessage({ agent, thread }: ModelRequest, length: number): string {
   const asked = thread.last
-    ? ` after ${thread.last.role === "tool" ? "the result " : ""}${JSON.stringify(excerptOf(thread.last.text))}`
+    ? ` after ${thread.last.role === "tool" ? "the result " : ""}${JSON.stringify(redactedExcerptOf(thread.last.text))}`
     : "";
   const problem = length === 0 ? `has no script for ${agent}` : `ran out of script for ${agent}`;
   return `The model ${problem}: it was asked for step ${length + 1}${asked}.`;
 }
 
-function describe({ response: { text, calls = [] }, error }: PreparedResponse): string {
+function describePreparedResponse({ response: { text, calls = [] }, error }: PreparedResponse): string {
   if (error !== undefined) return `the error ${JSON.stringify(error)}`;
-  const parts = calls.map(({ name, input }) => `${name}(${asText(input)})`);
+  const parts = calls.map(({ name, input }) => `${name}(${jsonValueToText(input)})`);
   return (text === undefined ? parts : [JSON.stringify(text), ...parts]).join(", ");
 }

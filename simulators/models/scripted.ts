@@ -1,21 +1,21 @@
 import { z } from "zod";
 import type { ModelRequest, Responder } from "../../engine/host/model.ts";
 import type { Model, Scope } from "../../engine/host/scope.ts";
-import { messageOf } from "../../engine/input/errors.ts";
+import { errorMessageOf } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
-import { snapshot } from "../../engine/trace/json.ts";
-import { likeSchema, metered } from "../usage/meter.ts";
+import { copyAsJson } from "../../engine/trace/json.ts";
+import { pricingModelNameSchema, withEstimatedUsage } from "../usage/meter.ts";
 import { latencySchema } from "./latency.ts";
-import { paceOf } from "./pace.ts";
-import { deliver, type Pace, type PreparedResponse, playback } from "./playback.ts";
+import { createResponsePacer } from "./pace.ts";
+import { createPlaybackResponder, deliverAfterLatency, type PreparedResponse, type ResponsePacer } from "./playback.ts";
 
-const callSchema = z.strictObject({ call: z.string(), input: z.unknown().optional() });
+const callStepSchema = z.strictObject({ call: z.string(), input: z.unknown().optional() });
 
 /** Text, a call, several of these in one response, or a provider's error. */
 export const modelStepSchema = z.union([
   z.string(),
-  callSchema,
-  z.array(z.union([z.string(), callSchema])),
+  callStepSchema,
+  z.array(z.union([z.string(), callStepSchema])),
   z.strictObject({ error: z.string() }),
 ]);
 const modelScriptsSchema = z.record(z.string(), z.array(modelStepSchema));
@@ -24,10 +24,10 @@ export const scriptedOptionsSchema = z.strictObject({
   /** Makes the answer stream. `latencyMs` is then the time to the first token. */
   tokensPerSecond: z.number().positive().optional(),
   /** Counts tokens and cost as this model would, such as "openai/gpt-4.1". */
-  like: likeSchema.optional(),
+  like: pricingModelNameSchema.optional(),
 });
 
-export type CallStep = z.output<typeof callSchema>;
+export type CallStep = z.output<typeof callStepSchema>;
 export type ModelStep = string | CallStep | readonly (string | CallStep)[] | { error: string };
 export type ModelFunction = (request: ModelRequest) => ModelStep | Promise<ModelStep>;
 
@@ -43,7 +43,12 @@ export function scriptedModel(
   const parsed = parseInput(scriptedOptionsSchema, options, "A scripted model's options");
   if (typeof steps === "function")
     return {
-      open: (scope) => metered(functionResponder(steps, scope, paceOf(parsed, scope)), parsed.like, scope.clock),
+      open: (scope) =>
+        withEstimatedUsage(
+          functionResponder(steps, scope, createResponsePacer(parsed, scope)),
+          parsed.like,
+          scope.clock,
+        ),
     };
   const entries = Object.entries(parseInput(modelScriptsSchema, steps, "A model's script"));
   const scripts = new Map(entries.map(([agent, script]) => [agent, script.map(toPreparedResponse)]));
@@ -52,11 +57,16 @@ export function scriptedModel(
     calledTools: new Set(
       [...scripts.values()].flat().flatMap(({ response }) => response.calls?.map(({ name }) => name) ?? []),
     ),
-    open: (scope) => metered(playback(scripts, scope, paceOf(parsed, scope)), parsed.like, scope.clock),
+    open: (scope) =>
+      withEstimatedUsage(
+        createPlaybackResponder(scripts, scope, createResponsePacer(parsed, scope)),
+        parsed.like,
+        scope.clock,
+      ),
   };
 }
 
-function functionResponder(choose: ModelFunction, scope: Scope, pace: Pace): Responder {
+function functionResponder(choose: ModelFunction, scope: Scope, pace: ResponsePacer): Responder {
   return {
     async respond(request) {
       let prepared: PreparedResponse;
@@ -66,10 +76,10 @@ function functionResponder(choose: ModelFunction, scope: Scope, pace: Pace): Res
         // An assertion in the function must fail the run, not look like a provider's error and be retried.
         return scope.abort(
           "script.function-threw",
-          `The model's function threw for ${request.agent}: ${messageOf(error)}`,
+          `The model's function threw for ${request.agent}: ${errorMessageOf(error)}`,
         );
       }
-      return deliver(pace(prepared, request.agent), request, scope);
+      return deliverAfterLatency(pace(prepared, request.agent), request, scope);
     },
   };
 }
@@ -79,7 +89,7 @@ function toPreparedResponse(step: z.output<typeof modelStepSchema>): PreparedRes
   const parts = [step].flat();
   const words = parts.filter((part) => typeof part === "string");
   const calls = parts.flatMap((part) =>
-    typeof part === "string" ? [] : [{ name: part.call, input: snapshot(part.input) ?? {} }],
+    typeof part === "string" ? [] : [{ name: part.call, input: copyAsJson(part.input) ?? {} }],
   );
   const finishReason = calls.length > 0 ? "tool-calls" : "stop";
   return { response: { text: words.length > 0 ? words.join(" ") : undefined, calls, finishReason, scripted: true } };

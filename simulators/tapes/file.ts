@@ -17,8 +17,8 @@ import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { ENTRY_SCHEMAS, TAPE_VERSION, type TapeEntry } from "./format.ts";
 
-const HEADER = { offbookTape: TAPE_VERSION };
-const NEWLINE = 0x0a;
+const TAPE_HEADER = { offbookTape: TAPE_VERSION };
+const NEWLINE_BYTE = 0x0a;
 
 export function readTape(path: string): TapeEntry[] {
   if (!existsSync(path)) return [];
@@ -48,7 +48,7 @@ export function readTape(path: string): TapeEntry[] {
 }
 
 export function appendToTape(path: string, lines: readonly TapeEntry[]): void {
-  if (endsWithNewline(path)) appendFileSync(path, serialize(lines));
+  if (endsWithNewline(path)) appendFileSync(path, toJsonLines(lines));
   else writeTape(path, [...readTape(path), ...lines]);
 }
 
@@ -74,11 +74,11 @@ export function pruneTape(path: string, used: readonly string[]): number {
 function writeTape(path: string, lines: readonly TapeEntry[]): void {
   mkdirSync(dirname(path), { recursive: true });
   const draft = `${path}.${process.pid}.tmp`;
-  writeFileSync(draft, serialize([HEADER, ...lines]));
+  writeFileSync(draft, toJsonLines([TAPE_HEADER, ...lines]));
   renameSync(draft, path);
 }
 
-function serialize(lines: readonly object[]): string {
+function toJsonLines(lines: readonly object[]): string {
   return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 
@@ -88,7 +88,7 @@ function endsWithNewline(path: string): boolean {
   try {
     const last = Buffer.alloc(1);
     readSync(file, last, 0, 1, Math.max(0, fstatSync(file).size - 1));
-    return last[0] === NEWLINE;
+    return last[0] === NEWLINE_BYTE;
   } finally {
     closeSync(file);
   }

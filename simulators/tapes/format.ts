@@ -48,39 +48,44 @@ export interface CallEntry {
 export type TapeEntry =
   { id: string; instructions: string } | { id: string; tools: readonly ToolDefinition[] } | MessageEntry | CallEntry;
 
-const id = z.string();
-const json = z.custom<Json>((value) => value !== undefined);
-const amount = z.number().nonnegative();
-const calls = z.array(z.object({ name: z.string(), input: json, native: json.optional() })).optional();
+const entryIdSchema = z.string();
+const jsonValueSchema = z.custom<Json>((value) => value !== undefined);
+const nonNegativeNumberSchema = z.number().nonnegative();
+const toolCallsSchema = z
+  .array(z.object({ name: z.string(), input: jsonValueSchema, native: jsonValueSchema.optional() }))
+  .optional();
 
 /** By the key that tells each kind of line from the others. */
 export const ENTRY_SCHEMAS: Readonly<Record<string, z.ZodType<TapeEntry>>> = {
   message: z.object({
-    id,
-    after: id.optional(),
-    message: z.object({ role: z.string(), text: z.string().optional(), calls }),
+    id: entryIdSchema,
+    after: entryIdSchema.optional(),
+    message: z.object({ role: z.string(), text: z.string().optional(), calls: toolCallsSchema }),
   }),
   request: z.object({
-    id,
-    request: z.object({ agent: z.string(), model: z.string(), instructions: id }),
+    id: entryIdSchema,
+    request: z.object({ agent: z.string(), model: z.string(), instructions: entryIdSchema }),
     response: z.object({
       text: z.string().optional(),
-      calls,
-      latencyMs: amount,
-      firstTokenMs: amount.optional(),
-      parts: z.array(z.tuple([amount, z.int().positive()])).optional(),
+      calls: toolCallsSchema,
+      latencyMs: nonNegativeNumberSchema,
+      firstTokenMs: nonNegativeNumberSchema.optional(),
+      parts: z.array(z.tuple([nonNegativeNumberSchema, z.int().positive()])).optional(),
       finishReason: z.enum(FINISH_REASONS).optional(),
       usage: z
         .object({
-          inputTokens: amount,
-          cachedTokens: amount,
-          outputTokens: amount,
-          costUsd: amount.optional(),
+          inputTokens: nonNegativeNumberSchema,
+          cachedTokens: nonNegativeNumberSchema,
+          outputTokens: nonNegativeNumberSchema,
+          costUsd: nonNegativeNumberSchema.optional(),
           source: z.enum(["reported", "estimated"]),
         })
         .optional(),
     }),
   }),
-  instructions: z.object({ id, instructions: z.string() }),
-  tools: z.object({ id, tools: z.array(z.object({ name: z.string(), description: z.string(), parameters: json })) }),
+  instructions: z.object({ id: entryIdSchema, instructions: z.string() }),
+  tools: z.object({
+    id: entryIdSchema,
+    tools: z.array(z.object({ name: z.string(), description: z.string(), parameters: jsonValueSchema })),
+  }),
 };

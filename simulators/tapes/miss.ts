@@ -1,13 +1,13 @@
 import type { ToolDefinition } from "../../engine/trace/events.ts";
-import { asText } from "../../engine/trace/json.ts";
+import { jsonValueToText } from "../../engine/trace/json.ts";
 import type { CallEntry, MessageEntry, TapedRequest, TapeEntry } from "./format.ts";
 
 type EntriesById = ReadonlyMap<string, TapeEntry>;
 
 /** JSON has no spaces, so punctuation separates words too. */
-const WORD = /[\p{L}\p{N}]{1,40}[^\p{L}\p{N}]{0,4}|./gsu;
-const CONTEXT_WORDS = 6;
-const MAX_CHANGED_LENGTH = 300;
+const DIFF_WORD_PATTERN = /[\p{L}\p{N}]{1,40}[^\p{L}\p{N}]{0,4}|./gsu;
+const DIFF_CONTEXT_WORDS = 6;
+const MAX_DIFF_TEXT_LENGTH = 300;
 
 export interface TapeMiss {
   request: TapedRequest;
@@ -20,8 +20,8 @@ export interface TapeMiss {
 }
 
 export function describeMiss({ request, lines, unused, path, remedy }: TapeMiss): string {
-  const nearest = nearestTo(request, unused, lines);
-  const differences = nearest ? differencesOf(nearest, request, lines) : [];
+  const nearest = mostSimilarRecordedRequest(request, unused, lines);
+  const differences = nearest ? describeRequestDifferences(nearest, request, lines) : [];
   const recorded = [...lines.values()].some((line) => "request" in line);
   const fallback = recorded ? "The tape has no more answers for it." : "Nothing is recorded for this run.";
   return [
@@ -33,8 +33,12 @@ export function describeMiss({ request, lines, unused, path, remedy }: TapeMiss)
 }
 
 /** Of those that share most of its history, the most alike; of equals, the newest. */
-function nearestTo(request: TapedRequest, calls: readonly CallEntry[], lines: EntriesById): TapedRequest | undefined {
-  const ours = messagesOf(request, lines);
+function mostSimilarRecordedRequest(
+  request: TapedRequest,
+  calls: readonly CallEntry[],
+  lines: EntriesById,
+): TapedRequest | undefined {
+  const ours = messageEntriesOfRequest(request, lines);
   const places = new Map<string | undefined, { shared: number; length: number }>([
     [undefined, { shared: 0, length: 0 }],
   ]);
@@ -55,9 +59,9 @@ function nearestTo(request: TapedRequest, calls: readonly CallEntry[], lines: En
   return ranked.sort((a, b) => a.distance - b.distance)[0]?.other;
 }
 
-function differencesOf(recorded: TapedRequest, now: TapedRequest, lines: EntriesById): string[] {
+function describeRequestDifferences(recorded: TapedRequest, now: TapedRequest, lines: EntriesById): string[] {
   const diffBy = (what: string, read: (request: TapedRequest) => string): string[] =>
-    diffLines(what, read(recorded), read(now));
+    formatTextDiff(what, read(recorded), read(now));
   const field = <Value>(id: string | undefined, key: string): Value | undefined => Object(lines.get(id ?? ""))[key];
   const toolsOf = (request: TapedRequest): ToolDefinition[] => field(request.tools, "tools") ?? [];
   const names = diffBy("The tools differ", (request) =>
@@ -73,27 +77,29 @@ function differencesOf(recorded: TapedRequest, now: TapedRequest, lines: Entries
   );
   return [
     ...diffBy("The model differs", ({ model }) => model),
-    ...diffBy("The settings differ", ({ settings }) => asText(settings)),
+    ...diffBy("The settings differ", ({ settings }) => jsonValueToText(settings)),
     ...diffBy("The instructions differ", ({ instructions }) => field(instructions, "instructions") ?? ""),
     ...(names.length > 0 ? names : tools),
-    ...messageDifference(messagesOf(recorded, lines), messagesOf(now, lines)),
+    ...describeFirstMessageDiff(messageEntriesOfRequest(recorded, lines), messageEntriesOfRequest(now, lines)),
   ];
 }
 
-function messageDifference(recorded: MessageEntry[], now: MessageEntry[]): string[] {
+function describeFirstMessageDiff(recorded: MessageEntry[], now: MessageEntry[]): string[] {
   const longer = recorded.length > now.length ? recorded : now;
   const index = longer.findIndex((_, at) => recorded[at]?.id !== now[at]?.id);
   if (index < 0) return [];
   const serialize = (line: MessageEntry | undefined): string => {
     if (!line) return "";
     const { role, name = role, text, calls = [] } = line.message;
-    return [`${name}:`, text, ...calls.map((call) => `${call.name}(${asText(call.input)})`)].filter(Boolean).join(" ");
+    return [`${name}:`, text, ...calls.map((call) => `${call.name}(${jsonValueToText(call.input)})`)]
+      .filter(Boolean)
+      .join(" ");
   };
-  const lines = diffLines(`Message ${index + 1} differs`, serialize(recorded[index]), serialize(now[index]));
+  const lines = formatTextDiff(`Message ${index + 1} differs`, serialize(recorded[index]), serialize(now[index]));
   return lines.length > 0 ? lines : [`Message ${index + 1} has the same words, but other reasoning or metadata.`];
 }
 
-function messagesOf({ messages }: TapedRequest, lines: EntriesById): MessageEntry[] {
+function messageEntriesOfRequest({ messages }: TapedRequest, lines: EntriesById): MessageEntry[] {
   const found = new Set<MessageEntry>();
   for (
     let line = lines.get(messages ?? "");
@@ -106,19 +112,19 @@ function messagesOf({ messages }: TapedRequest, lines: EntriesById): MessageEntr
 }
 
 /** Shows both texts from a little before the first word that differs to a little after the last. */
-function diffLines(what: string, recorded: string, now: string): string[] {
+function formatTextDiff(what: string, recorded: string, now: string): string[] {
   if (recorded === now) return [];
-  const [a, b] = [recorded.match(WORD) ?? [], now.match(WORD) ?? []];
+  const [a, b] = [recorded.match(DIFF_WORD_PATTERN) ?? [], now.match(DIFF_WORD_PATTERN) ?? []];
   let start = 0;
   while (a[start] === b[start]) start++;
   let end = 0;
   while (start + end < Math.min(a.length, b.length) && a.at(-1 - end) === b.at(-1 - end)) end++;
   const excerpt = (words: string[]): string => {
     if (words.length === 0) return "(none)";
-    const from = Math.max(0, start - CONTEXT_WORDS);
-    const text = words.slice(from, words.length - Math.max(0, end - CONTEXT_WORDS)).join("");
-    const cut = end > CONTEXT_WORDS || text.length > MAX_CHANGED_LENGTH;
-    return `${from > 0 ? "…" : ""}${text.slice(0, MAX_CHANGED_LENGTH).replaceAll("\n", "\\n")}${cut ? "…" : ""}`;
+    const from = Math.max(0, start - DIFF_CONTEXT_WORDS);
+    const text = words.slice(from, words.length - Math.max(0, end - DIFF_CONTEXT_WORDS)).join("");
+    const cut = end > DIFF_CONTEXT_WORDS || text.length > MAX_DIFF_TEXT_LENGTH;
+    return `${from > 0 ? "…" : ""}${text.slice(0, MAX_DIFF_TEXT_LENGTH).replaceAll("\n", "\\n")}${cut ? "…" : ""}`;
   };
   return [`${what}:`, `  recorded  ${excerpt(a)}`, `  now       ${excerpt(b)}`];
 }

@@ -6,18 +6,18 @@
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { messageOf } from "../../engine/input/errors.ts";
-import { BenchError, benchError } from "../../engine/trace/failure.ts";
-import { snapshot } from "../../engine/trace/json.ts";
-import { outside, type World } from "../../engine/world/world.ts";
-import { callProvider, type Limits } from "../live/call.ts";
-import type { Coordinator } from "../live/coordinator.ts";
+import { errorMessageOf } from "../../engine/input/errors.ts";
+import { BenchError, createBenchError } from "../../engine/trace/failure.ts";
+import { copyAsJson } from "../../engine/trace/json.ts";
+import { runOutsideWorld, type World } from "../../engine/world/world.ts";
+import { callProvider, type LiveCallLimits } from "../live/call.ts";
+import type { LiveCallCoordinator } from "../live/coordinator.ts";
 import { isLive } from "../live/live-model.ts";
-import type { LiveSource } from "../live/source.ts";
-import { deliver } from "../models/playback.ts";
+import type { LiveModelSource } from "../live/source.ts";
+import { deliverAfterLatency } from "../models/playback.ts";
 import type { CallEntry, TapedRequest, TapedResponse, TapeEntry } from "./format.ts";
 import { describeMiss } from "./miss.ts";
-import { idOf, RequestHasher } from "./request-hasher.ts";
+import { contentHashId, RequestHasher } from "./request-hasher.ts";
 import { TapeSecrets } from "./tape-secrets.ts";
 
 export const TAPE_MODES = ["replay", "record", "rerecord", "live"] as const;
@@ -29,12 +29,12 @@ export interface TapePlayerOptions {
   mode: TapeMode;
   /** The tape's path, and the command that would record what it lacks. Most runs never need either. */
   locate(): { path: string; remedy: string };
-  coordinator: Coordinator;
-  limits: Limits;
+  coordinator: LiveCallCoordinator;
+  limits: LiveCallLimits;
 }
 
 interface PendingRequest {
-  source: LiveSource;
+  source: LiveModelSource;
   request: ModelRequest;
   world: World;
   resolve(response: ModelResponse): void;
@@ -84,23 +84,25 @@ export class TapePlayer implements Middleware {
     const fetchAll = (): Promise<PromiseSettledResult<Omit<CallEntry, "request">>[]> =>
       Promise.allSettled(wanted.map(({ source, request }) => this.#fetch(source, request)));
     // A call has its own timeout, and the wait for a permit has none.
-    const outcomes = await world.io(() => outside(fetchAll), Number.POSITIVE_INFINITY);
+    const outcomes = await world.io(() => runOutsideWorld(fetchAll), Number.POSITIVE_INFINITY);
     for (const [index, outcome] of outcomes.entries()) {
       const { request, resolve, reject } = wanted[index] as PendingRequest;
       if (outcome.status === "rejected") {
         const { reason } = outcome;
         const code = reason instanceof BenchError && reason.code !== "bench.check" ? reason.code : "bench.live-model";
-        if (!reject) return scope.abort(code, messageOf(reason));
-        reject(benchError(code, messageOf(reason)));
+        if (!reject) return scope.abort(code, errorMessageOf(reason));
+        reject(createBenchError(code, errorMessageOf(reason)));
         continue;
       }
       const { latencyMs, ...response } = outcome.value.response;
       const release = (): void => void this.#taken.delete(outcome.value.id);
-      void deliver({ response: { ...response, measured: true }, latencyMs }, request, scope, release).then(resolve);
+      void deliverAfterLatency({ response: { ...response, measured: true }, latencyMs }, request, scope, release).then(
+        resolve,
+      );
     }
   }
 
-  async #fetch(source: LiveSource, asked: ModelRequest): Promise<Omit<CallEntry, "request">> {
+  async #fetch(source: LiveModelSource, asked: ModelRequest): Promise<Omit<CallEntry, "request">> {
     const { mode, locate, coordinator, limits } = this.#options;
     const { path, remedy } = locate();
     this.#tape ??= this.#load();
@@ -117,10 +119,10 @@ export class TapePlayer implements Middleware {
       const unused = [...tape.values()].filter(
         (line): line is CallEntry => "request" in line && !this.used.has(line.id),
       );
-      throw benchError("bench.tape-miss", describeMiss({ request, lines, unused, path, remedy }));
+      throw createBenchError("bench.tape-miss", describeMiss({ request, lines, unused, path, remedy }));
     }
     // As JSON would carry it, so that the run sees now exactly what a replay will.
-    const answer = snapshot(await callProvider(source, asked, coordinator, limits)) as unknown as TapedResponse;
+    const answer = copyAsJson(await callProvider(source, asked, coordinator, limits)) as unknown as TapedResponse;
     const response = secrets.blankResponse(answer);
     const lines = [...this.#unwritten(request, tape), { id, request, response }];
     for (const line of lines) tape.set(line.id, line);
@@ -137,8 +139,8 @@ export class TapePlayer implements Middleware {
 
   /** The same request made twice in a run is two samples. The agent's name is not sent, so it is no part of the id. */
   #take({ agent: _, ...sent }: TapedRequest): string {
-    let id = idOf(sent);
-    while (this.#taken.has(id)) id = idOf(id);
+    let id = contentHashId(sent);
+    while (this.#taken.has(id)) id = contentHashId(id);
     this.#taken.add(id);
     this.used.add(id);
     return id;

@@ -1,7 +1,7 @@
 /** A tape holds placeholders and a run holds true values. This translates between them, for one run. */
-import { matchPlaceholders, PLACEHOLDER } from "../../engine/input/placeholders.ts";
+import { matchPlaceholders, SECRET_PLACEHOLDER_PATTERN } from "../../engine/input/placeholders.ts";
 import { currentSecrets, mapStrings } from "../../engine/input/secrets.ts";
-import { withPartsRefitted } from "../../engine/trace/blanked-events.ts";
+import { withStreamPartsResized } from "../../engine/trace/blanked-events.ts";
 import type { TapedResponse } from "./format.ts";
 
 export class TapeSecrets {
@@ -25,18 +25,18 @@ export class TapeSecrets {
   }
 
   blankResponse(response: TapedResponse): TapedResponse {
-    return withPartsRefitted(this.blank(response), response);
+    return withStreamPartsResized(this.blank(response), response);
   }
 
   /** A model that gave a secret away does so again in a replay, so that checks still catch it. */
   restoreResponse(response: TapedResponse): TapedResponse {
     const restored = mapStrings(response, (text) => this.#restore(text));
-    return withPartsRefitted(restored, response);
+    return withStreamPartsResized(restored, response);
   }
 
   #restore(text: string): string {
     return text.replace(
-      PLACEHOLDER,
+      SECRET_PLACEHOLDER_PATTERN,
       (placeholder, label: string) => this.#seen.get(label) ?? this.#secrets.valueOf(label) ?? placeholder,
     );
   }

@@ -12,13 +12,17 @@ export interface CacheRule {
 
 const FIVE_MINUTES_MS = 300_000;
 
-const automaticCache = (minTokens: number, stepTokens: number, lifetimeMs: number = FIVE_MINUTES_MS): CacheRule => ({
+const automaticCacheRule = (
+  minTokens: number,
+  stepTokens: number,
+  lifetimeMs: number = FIVE_MINUTES_MS,
+): CacheRule => ({
   minTokens,
   stepTokens,
   lifetimeMs,
   explicit: false,
 });
-const explicitCache = (minTokens: number): CacheRule => ({
+const explicitCacheRule = (minTokens: number): CacheRule => ({
   minTokens,
   stepTokens: 1,
   lifetimeMs: FIVE_MINUTES_MS,
@@ -26,17 +30,17 @@ const explicitCache = (minTokens: number): CacheRule => ({
 });
 
 /** By the model's name, so that a rule holds through a router too. The first that matches applies. */
-const RULES: readonly (readonly [RegExp, CacheRule])[] = [
-  [/(^|\/)(gpt-(4o|4\.|[5-9])|o\d)/, automaticCache(1024, 128)],
-  [/claude-(opus-4[-.][56]|haiku-4[-.]5)/, explicitCache(4096)],
-  [/claude-(.*haiku|sonnet-4[-.]6)/, explicitCache(2048)],
-  [/claude-/, explicitCache(1024)],
-  [/gemini-(2\.5|[3-9]).*flash/, automaticCache(1024, 1)],
-  [/gemini-(2\.5|[3-9])/, automaticCache(2048, 1)],
-  [/^(deepseek\/)?deepseek-/, automaticCache(64, 64, 3_600_000)],
+const CACHE_RULES_BY_MODEL_PATTERN: readonly (readonly [RegExp, CacheRule])[] = [
+  [/(^|\/)(gpt-(4o|4\.|[5-9])|o\d)/, automaticCacheRule(1024, 128)],
+  [/claude-(opus-4[-.][56]|haiku-4[-.]5)/, explicitCacheRule(4096)],
+  [/claude-(.*haiku|sonnet-4[-.]6)/, explicitCacheRule(2048)],
+  [/claude-/, explicitCacheRule(1024)],
+  [/gemini-(2\.5|[3-9]).*flash/, automaticCacheRule(1024, 1)],
+  [/gemini-(2\.5|[3-9])/, automaticCacheRule(2048, 1)],
+  [/^(deepseek\/)?deepseek-/, automaticCacheRule(64, 64, 3_600_000)],
 ];
 
 /** A model with no rule is billed as if nothing were cached. */
 export function cacheRuleFor(model: string): CacheRule | undefined {
-  return RULES.find(([pattern]) => pattern.test(model))?.[1];
+  return CACHE_RULES_BY_MODEL_PATTERN.find(([pattern]) => pattern.test(model))?.[1];
 }

@@ -1,6 +1,6 @@
 /** The cache is cleared when its keys total this many characters. */
-const MAX_CHARACTERS = 8_000_000;
-const CHARACTERS_PER_ENTRY = 100;
+const MAX_CACHED_KEY_CHARACTERS = 8_000_000;
+const ENTRY_OVERHEAD_CHARACTERS = 100;
 
 /** Trials repeat the same texts and counts, so what was worked out for one serves the next. */
 export function createMemo<Value>(): (key: string, compute: () => Value) => Value {
@@ -8,8 +8,8 @@ export function createMemo<Value>(): (key: string, compute: () => Value) => Valu
   let characters = 0;
   return (key, compute) => {
     if (known.has(key)) return known.get(key) as Value;
-    characters += key.length + CHARACTERS_PER_ENTRY;
-    if (characters > MAX_CHARACTERS) {
+    characters += key.length + ENTRY_OVERHEAD_CHARACTERS;
+    if (characters > MAX_CACHED_KEY_CHARACTERS) {
       known.clear();
       characters = 0;
     }

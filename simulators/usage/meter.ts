@@ -5,22 +5,24 @@ import type { Clock } from "../../engine/world/clock.ts";
 import { cacheRuleFor } from "./cache-rules.ts";
 import { priceUsage } from "./prices.ts";
 import { PromptCache } from "./prompt-cache.ts";
-import { counterFor, declarationsOf } from "./tokens.ts";
+import { formatToolDeclarations, tokenCounterForModel } from "./tokens.ts";
 
-export const likeSchema = z.string().regex(/^\S+$/, 'Expected the name of a model, such as "openai/gpt-4.1"');
+export const pricingModelNameSchema = z
+  .string()
+  .regex(/^\S+$/, 'Expected the name of a model, such as "openai/gpt-4.1"');
 
 /** Call it when a request is sent, and what it returns when the response has come. */
-export type Meter = (request: Prompt) => (response: ModelResponse) => Usage;
+export type UsageMeter = (request: Prompt) => (response: ModelResponse) => Usage;
 
 /** Estimates the usage of one conversation's calls to `model`, such as "openai/gpt-4.1". */
-export function openMeter(model: string, clock: Pick<Clock, "nowMs">): Meter {
-  const counter = counterFor(model);
+export function createUsageMeter(model: string, clock: Pick<Clock, "nowMs">): UsageMeter {
+  const counter = tokenCounterForModel(model);
   const rule = cacheRuleFor(model);
   const cache = rule && new PromptCache(rule, counter);
   return (request) => {
     const { toolSpecs, instructions, thread } = request;
     const inputTokens =
-      counter.tools(declarationsOf(toolSpecs)) + counter.instructions(instructions) + counter.thread(thread);
+      counter.tools(formatToolDeclarations(toolSpecs)) + counter.instructions(instructions) + counter.thread(thread);
     const cached = cache?.look(request, inputTokens, clock.nowMs);
     return (response) => {
       // Only now, so that requests made at the same time do not find each other's prefix.
@@ -31,9 +33,13 @@ export function openMeter(model: string, clock: Pick<Clock, "nowMs">): Meter {
 }
 
 /** Gives each response the usage that `like` would have had. Counts that it already has stand, and get a price. */
-export function metered(responder: Responder, like: string | undefined, clock: Pick<Clock, "nowMs">): Responder {
+export function withEstimatedUsage(
+  responder: Responder,
+  like: string | undefined,
+  clock: Pick<Clock, "nowMs">,
+): Responder {
   if (like === undefined) return responder;
-  const meter = openMeter(like, clock);
+  const meter = createUsageMeter(like, clock);
   return {
     async respond(request) {
       const estimate = meter(request);

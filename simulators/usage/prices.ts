@@ -15,10 +15,10 @@ export interface TokenCounts {
   outputTokens: number;
 }
 
-type PriceList = typeof import("@pydantic/genai-prices");
+type GenaiPricesModule = typeof import("@pydantic/genai-prices");
 
 const require = createRequire(import.meta.url);
-const memo = createMemo<number | undefined>();
+const memoizedCostUsd = createMemo<number | undefined>();
 
 /** The usage of one call to `model`, such as "openai/gpt-4.1". It has no cost if the price is unknown. */
 export function priceUsage(model: string, counts: TokenCounts, source: Usage["source"] = "reported"): Usage {
@@ -26,14 +26,20 @@ export function priceUsage(model: string, counts: TokenCounts, source: Usage["so
   const usage = { model, inputTokens, cachedTokens, outputTokens };
   // Counts that contradict each other have no price.
   if (cachedTokens + cacheWriteTokens > inputTokens) return { ...usage, source };
-  const costUsd = costOf(model, inputTokens, cachedTokens, cacheWriteTokens, outputTokens);
+  const costUsd = calculateCostUsd(model, inputTokens, cachedTokens, cacheWriteTokens, outputTokens);
   if (costUsd === undefined) return { ...usage, source };
-  return { ...usage, costUsd, uncachedCostUsd: costOf(model, inputTokens, 0, 0, outputTokens), source };
+  return { ...usage, costUsd, uncachedCostUsd: calculateCostUsd(model, inputTokens, 0, 0, outputTokens), source };
 }
 
-function costOf(model: string, input: number, read: number, written: number, output: number): number | undefined {
-  return memo(`${model} ${input} ${read} ${written} ${output}`, () => {
-    const { calcPrice }: PriceList = require("@pydantic/genai-prices");
+function calculateCostUsd(
+  model: string,
+  input: number,
+  read: number,
+  written: number,
+  output: number,
+): number | undefined {
+  return memoizedCostUsd(`${model} ${input} ${read} ${written} ${output}`, () => {
+    const { calcPrice }: GenaiPricesModule = require("@pydantic/genai-prices");
     const slash = model.indexOf("/");
     // The AI SDK names a provider together with its API, as in "openai.responses".
     const providerId = slash < 0 ? undefined : model.slice(0, slash).split(".")[0];

@@ -5,10 +5,10 @@
 import type { Prompt } from "../../engine/host/model.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import type { CacheRule } from "./cache-rules.ts";
-import { declarationsOf, type TokenCounter } from "./tokens.ts";
+import { formatToolDeclarations, type TokenCounter } from "./tokens.ts";
 
 /** The prompts that began with one set of tools. */
-interface CacheBucket {
+interface ToolSetCacheBucket {
   byInstructions: Map<string, CacheEntry>;
   latestByAgent: Map<string, CacheEntry>;
 }
@@ -22,7 +22,7 @@ interface CacheEntry {
 export class PromptCache {
   readonly #rule: CacheRule;
   readonly #counter: TokenCounter;
-  readonly #buckets = new Map<string, CacheBucket>();
+  readonly #buckets = new Map<string, ToolSetCacheBucket>();
 
   constructor(rule: CacheRule, counter: TokenCounter) {
     this.#rule = rule;
@@ -38,7 +38,7 @@ export class PromptCache {
   }
 
   keep({ agent, session, instructions, toolSpecs, thread }: Prompt, nowMs: number): void {
-    const tools = declarationsOf(toolSpecs);
+    const tools = formatToolDeclarations(toolSpecs);
     const bucket = this.#buckets.get(tools) ?? { byInstructions: new Map(), latestByAgent: new Map() };
     const threadBySession =
       this.#unexpired(bucket.byInstructions.get(instructions), nowMs)?.threadBySession ?? new Map();
@@ -50,7 +50,7 @@ export class PromptCache {
 
   #knownTokens({ session, instructions, toolSpecs, thread }: Prompt, nowMs: number): number {
     const counter = this.#counter;
-    const tools = declarationsOf(toolSpecs);
+    const tools = formatToolDeclarations(toolSpecs);
     const bucket = this.#buckets.get(tools);
     const same = this.#unexpired(bucket?.byInstructions.get(instructions), nowMs);
     if (same) {
@@ -60,7 +60,7 @@ export class PromptCache {
     const others = [...(bucket?.latestByAgent.values() ?? [])].filter((entry) => this.#unexpired(entry, nowMs));
     if (others.length === 0) return 0;
     if (this.#rule.explicit) return counter.tools(tools);
-    const sharedLength = Math.max(...others.map((entry) => commonLength(entry.instructions, instructions)));
+    const sharedLength = Math.max(...others.map((entry) => commonPrefixLength(entry.instructions, instructions)));
     return counter.tools(tools) + counter.text(instructions.slice(0, sharedLength));
   }
 
@@ -69,7 +69,7 @@ export class PromptCache {
   }
 }
 
-function commonLength(a: string, b: string): number {
+function commonPrefixLength(a: string, b: string): number {
   let length = 0;
   while (length < a.length && a[length] === b[length]) length++;
   return length;

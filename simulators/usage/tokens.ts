@@ -2,8 +2,8 @@
 import { createRequire } from "node:module";
 import type { ModelResponse, ToolSpec } from "../../engine/host/model.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
-import { asText } from "../../engine/trace/json.ts";
-import { foldThreads, type Message, type Thread } from "../../engine/trace/thread.ts";
+import { jsonValueToText } from "../../engine/trace/json.ts";
+import { createCachedThreadReducer, type Message, type Thread } from "../../engine/trace/thread.ts";
 import { createMemo } from "./memo.ts";
 
 const TOKENS_PER_MESSAGE = 4;
@@ -15,8 +15,8 @@ const OUTPUT_OVERHEAD_TOKENS = { end: 1, perCall: 7, parallelCalls: 16 };
 
 type Encoding = "o200k_base" | "cl100k_base";
 type Tokenizer = typeof import("gpt-tokenizer/encoding/o200k_base");
-type FunctionCalling = typeof import("gpt-tokenizer/functionCalling");
-type Calls = NonNullable<ModelResponse["calls"]>;
+type FunctionCallingModule = typeof import("gpt-tokenizer/functionCalling");
+type ResponseToolCalls = NonNullable<ModelResponse["calls"]>;
 
 const require = createRequire(import.meta.url);
 /** Text that spells a special token is only text. */
@@ -25,10 +25,13 @@ const ENCODE_OPTIONS = { disallowedSpecial: new Set<string>() };
 export class TokenCounter {
   readonly #encoding: Encoding;
   readonly #memo = createMemo<number>();
-  readonly #threads = foldThreads<{ tokens: number; last?: Message }>({ tokens: 0 }, ({ tokens, last }, message) => ({
-    tokens: tokens + this.#message(message, last),
-    last: message,
-  }));
+  readonly #threads = createCachedThreadReducer<{ tokens: number; last?: Message }>(
+    { tokens: 0 },
+    ({ tokens, last }, message) => ({
+      tokens: tokens + this.#message(message, last),
+      last: message,
+    }),
+  );
 
   constructor(encoding: Encoding) {
     this.#encoding = encoding;
@@ -43,7 +46,7 @@ export class TokenCounter {
     });
   }
 
-  /** `declarations` is from `declarationsOf`. */
+  /** `declarations` is from `formatToolDeclarations`. */
   tools(declarations: string): number {
     return declarations === "" ? 0 : TOOLS_HEADING_TOKENS + this.text(declarations);
   }
@@ -78,30 +81,30 @@ export class TokenCounter {
     );
   }
 
-  #calls(calls: Calls): number {
-    return calls.reduce((sum, { name, input }) => sum + this.text(name) + this.text(asText(input)), 0);
+  #calls(calls: ResponseToolCalls): number {
+    return calls.reduce((sum, { name, input }) => sum + this.text(name) + this.text(jsonValueToText(input)), 0);
   }
 }
 
-const COUNTERS = { o200k: new TokenCounter("o200k_base"), cl100k: new TokenCounter("cl100k_base") };
+const TOKEN_COUNTERS_BY_ENCODING = { o200k: new TokenCounter("o200k_base"), cl100k: new TokenCounter("cl100k_base") };
 
 /** The encoding of OpenAI's current models stands in for other makers' too. */
-export function counterFor(model: string): TokenCounter {
-  return /(^|\/)gpt-(3\.?5|4($|-))/.test(model) ? COUNTERS.cl100k : COUNTERS.o200k;
+export function tokenCounterForModel(model: string): TokenCounter {
+  return /(^|\/)gpt-(3\.?5|4($|-))/.test(model) ? TOKEN_COUNTERS_BY_ENCODING.cl100k : TOKEN_COUNTERS_BY_ENCODING.o200k;
 }
 
-const declarationsBySpecs = new WeakMap<readonly ToolSpec[], string>();
+const toolDeclarationsCache = new WeakMap<readonly ToolSpec[], string>();
 
 /** The tools as a model reads them. */
-export function declarationsOf(specs: readonly ToolSpec[]): string {
+export function formatToolDeclarations(specs: readonly ToolSpec[]): string {
   if (specs.length === 0) return "";
-  let text = declarationsBySpecs.get(specs);
+  let text = toolDeclarationsCache.get(specs);
   if (text === undefined) {
-    const { formatFunctionDefinitions }: FunctionCalling = require("gpt-tokenizer/functionCalling");
+    const { formatFunctionDefinitions }: FunctionCallingModule = require("gpt-tokenizer/functionCalling");
     text = formatFunctionDefinitions(
       specs.map((spec) => ({ name: spec.name, description: spec.description, parameters: spec.parameters() as never })),
     );
-    declarationsBySpecs.set(specs, text);
+    toolDeclarationsCache.set(specs, text);
   }
   return text;
 }

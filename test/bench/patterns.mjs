@@ -6,7 +6,7 @@ import { Store } from "../../engine/store/store.ts";
 import { modelCallsOf } from "../../engine/trace/model-calls.ts";
 import { totalSpend } from "../../engine/trace/spend.ts";
 import { formatTable } from "../../reports/terminal/table.ts";
-import { count, dollars } from "../../reports/text.ts";
+import { formatCount, formatDollars } from "../../reports/text.ts";
 import { CLI, freshFolder, ROOT, timed } from "./timing.mjs";
 import { winnersChart } from "./winners-chart.mjs";
 
@@ -16,11 +16,11 @@ const CHART = "docs/delegation-or-handoff.svg";
 
 const FIGURES = {
   calls: ["Model calls", (calls) => calls.toFixed(1)],
-  tokens: ["Tokens", count],
-  peakTokens: ["Peak context", count],
-  costUsd: ["Cost, cached", dollars],
-  uncachedCostUsd: ["Cost, uncached", dollars],
-  latencyMs: ["Turn latency", (latencyMs) => `${count(latencyMs)} ms`],
+  tokens: ["Tokens", formatCount],
+  peakTokens: ["Peak context", formatCount],
+  costUsd: ["Cost, cached", formatDollars],
+  uncachedCostUsd: ["Cost, uncached", formatDollars],
+  latencyMs: ["Turn latency", (latencyMs) => `${formatCount(latencyMs)} ms`],
 };
 
 /** Each run of a scenario file, with its figures. */
@@ -104,7 +104,7 @@ const coding = await runsOf("scenarios/examples/coding-context.scenario.ts");
 const [spawned, handed] = ["subagent", "handoff"].map((name) =>
   modelCallsOf(coding.find(({ variant }) => variant === name).events()).filter(({ agent }) => agent === "build"),
 );
-const context = ({ thread, response }) => [thread.length, count(response.usage.inputTokens)];
+const context = ({ thread, response }) => [thread.length, formatCount(response.usage.inputTokens)];
 printMarkdown(
   "Coding: what the builder's model is shown",
   ["Request", "Sub-agent: messages", "Tokens", "Handoff: messages", "Tokens"],

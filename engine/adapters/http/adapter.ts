@@ -2,16 +2,16 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { type Adapter, ALL_CAPABILITIES } from "../../host/adapter.ts";
 import { ModelRequest, type ModelResponse } from "../../host/model.ts";
-import { reportedErrorKind } from "../../host/tool-error.ts";
-import { InputError, messageOf } from "../../input/errors.ts";
+import { errorKindFromText } from "../../host/tool-error.ts";
+import { errorMessageOf, InputError } from "../../input/errors.ts";
 import { parseInput } from "../../input/parse-input.ts";
 import { redact } from "../../input/redact.ts";
-import { MAIN_SESSION } from "../../trace/events.ts";
+import { MAIN_SESSION_ID } from "../../trace/events.ts";
 import { Thread } from "../../trace/thread.ts";
 import { sleep } from "../../world/clock.ts";
-import { outside, owningWorld } from "../../world/world.ts";
+import { owningWorld, runOutsideWorld } from "../../world/world.ts";
 import { type CallerWords, type TurnContext, turnByTurn } from "../turn-by-turn.ts";
-import { post } from "./post.ts";
+import { postTurnRequest } from "./post.ts";
 import { PROTOCOL_VERSION, parseReply, type ReplyEvent, type TurnReply, type TurnRequest } from "./protocol.ts";
 
 export const httpAgentSchema = z.strictObject({
@@ -30,25 +30,30 @@ export const httpAgentSchema = z.strictObject({
 });
 
 export type HttpAgentOptions = z.input<typeof httpAgentSchema>;
-type Settings = z.output<typeof httpAgentSchema>;
+type HttpAgentSettings = z.output<typeof httpAgentSchema>;
 
-const CAPABILITIES = { ...ALL_CAPABILITIES, replacesModel: false, replacesTools: false, observesPrompts: false };
+const HTTP_AGENT_CAPABILITIES = {
+  ...ALL_CAPABILITIES,
+  replacesModel: false,
+  replacesTools: false,
+  observesPrompts: false,
+};
 
 /** An agent in any language, behind a URL. */
 export function httpAgent(given: string | HttpAgentOptions, ...ignored: never[]): Adapter {
   if (ignored.length > 0) throw new InputError("httpAgent() takes one argument: httpAgent({ url, ...options }).");
   const settings = parseInput(httpAgentSchema, typeof given === "string" ? { url: given } : given, "An HTTP agent");
-  return turnByTurn(settings.name, (context) => new HttpAgent(context, settings), CAPABILITIES);
+  return turnByTurn(settings.name, (context) => new HttpAgent(context, settings), HTTP_AGENT_CAPABILITIES);
 }
 
 /** Each exchange is recorded as one model call, which is all that can be seen of it from here. */
 class HttpAgent {
   readonly #context: TurnContext;
-  readonly #settings: Settings;
-  readonly #conversation = outside(randomUUID);
+  readonly #settings: HttpAgentSettings;
+  readonly #conversation = runOutsideWorld(randomUUID);
   #thread = Thread.empty();
 
-  constructor(context: TurnContext, settings: Settings) {
+  constructor(context: TurnContext, settings: HttpAgentSettings) {
     this.#context = context;
     this.#settings = settings;
   }
@@ -76,7 +81,13 @@ class HttpAgent {
       const usage = reply.usage ? { ...reply.usage, source: "reported" as const } : undefined;
       return { usage, measured: this.#settings.latencyMs === undefined || undefined };
     };
-    const prompt = { agent: stack.top, session: MAIN_SESSION, instructions: "", toolSpecs: [], thread: this.#thread };
+    const prompt = {
+      agent: stack.top,
+      session: MAIN_SESSION_ID,
+      instructions: "",
+      toolSpecs: [],
+      thread: this.#thread,
+    };
     const { error } = await host.models.record(new ModelRequest({ ...prompt, cancellation: life }), respond);
     if (error !== undefined) throw new Error(error);
     for (const event of [...(reply.events ?? []), { say: reply.say ?? "" }]) await this.#applyEvent(event);
@@ -84,7 +95,7 @@ class HttpAgent {
     if (reply.end) host.end("agent");
   }
 
-  #send(text: string | null): ReturnType<typeof post> {
+  #send(text: string | null): ReturnType<typeof postTurnRequest> {
     const { host, stack } = this.#context;
     const request: TurnRequest = {
       version: PROTOCOL_VERSION,
@@ -98,8 +109,8 @@ class HttpAgent {
     const stopped = owningWorld()?.network?.beforeSideEffect(`the agent at ${new URL(this.#settings.url).origin}`);
     // The run has ended, with the reason.
     if (stopped) return new Promise(() => {});
-    const sending = host.clock.io(() => outside(() => post(this.#settings, request)));
-    return sending.catch((error: unknown) => this.#abort(messageOf(error)));
+    const sending = host.clock.io(() => runOutsideWorld(() => postTurnRequest(this.#settings, request)));
+    return sending.catch((error: unknown) => this.#abort(errorMessageOf(error)));
   }
 
   async #read(status: number, body: string): Promise<TurnReply> {
@@ -108,7 +119,7 @@ class HttpAgent {
       return parseReply(body);
     } catch (error) {
       const isJson = !(error instanceof SyntaxError);
-      return this.#abort(isJson ? messageOf(error) : `Its reply is not JSON: ${this.#excerpt(body) || "(empty)"}`);
+      return this.#abort(isJson ? errorMessageOf(error) : `Its reply is not JSON: ${this.#excerpt(body) || "(empty)"}`);
     }
   }
 
@@ -128,7 +139,7 @@ class HttpAgent {
       const id = host.trace.nextId();
       tools.begin({ id, name: event.call, input: event.input ?? {} }, stack);
       const { output, error } = event;
-      tools.finish(id, error == null ? { output } : { error, errorKind: reportedErrorKind(error) });
+      tools.finish(id, error == null ? { output } : { error, errorKind: errorKindFromText(error) });
     } else if ("handoff" in event) stack.handoff(event.handoff, cause);
     else if ("delegate" in event) stack.delegate(event.delegate, cause);
     else {

@@ -1,17 +1,17 @@
-import { messageOf } from "../../input/errors.ts";
+import { errorMessageOf } from "../../input/errors.ts";
 import type { TurnRequest } from "./protocol.ts";
 
 const MAX_REPLY_BYTES = 4 * 2 ** 20;
 
-export interface Endpoint {
+export interface AgentEndpoint {
   url: string;
   headers: Readonly<Record<string, string>>;
   timeoutMs: number;
 }
 
 /** One real request, timed until the last byte. It is never repeated, since a turn may have had effects. */
-export async function post(
-  { url, headers, timeoutMs }: Endpoint,
+export async function postTurnRequest(
+  { url, headers, timeoutMs }: AgentEndpoint,
   request: TurnRequest,
 ): Promise<{ status: number; body: string; tookMs: number }> {
   const signal = AbortSignal.timeout(timeoutMs);
@@ -27,7 +27,7 @@ export async function post(
   } catch (error) {
     if (signal.aborted) throw new Error(`It did not answer within ${timeoutMs} ms.`);
     const cause = (error as { cause?: { code?: string } }).cause;
-    throw cause ? new Error(`It cannot be reached: ${cause.code ?? messageOf(cause)}.`) : error;
+    throw cause ? new Error(`It cannot be reached: ${cause.code ?? errorMessageOf(cause)}.`) : error;
   }
 }
 

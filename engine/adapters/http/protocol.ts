@@ -20,40 +20,45 @@ export interface TurnRequest {
   instructions: Readonly<Record<string, string>>;
 }
 
-const name = z.string().min(1);
-const outcome = { result: z.json().optional(), error: z.string().nullish() };
+const nameSchema = z.string().min(1);
+const outcomeFields = { result: z.json().optional(), error: z.string().nullish() };
 
-const eventSchema = z.union([
+const replyEventSchema = z.union([
   z.strictObject({ say: z.string() }),
-  z.strictObject({ call: name, input: z.json().optional(), output: z.json().optional(), error: outcome.error }),
-  z.strictObject({ handoff: name }),
-  z.strictObject({ delegate: name }),
-  z.strictObject({ return: z.literal(true), ...outcome }),
-  z.strictObject({ spawn: name, ...outcome }),
+  z.strictObject({
+    call: nameSchema,
+    input: z.json().optional(),
+    output: z.json().optional(),
+    error: outcomeFields.error,
+  }),
+  z.strictObject({ handoff: nameSchema }),
+  z.strictObject({ delegate: nameSchema }),
+  z.strictObject({ return: z.literal(true), ...outcomeFields }),
+  z.strictObject({ spawn: nameSchema, ...outcomeFields }),
 ]);
 
-const count = z.int().nonnegative();
+const tokenCountSchema = z.int().nonnegative();
 
 /** Other languages write a missing value as null, so both are taken. */
 const replySchema = z.strictObject({
   version: z.literal(PROTOCOL_VERSION).nullish(),
-  events: z.array(eventSchema).nullish(),
+  events: z.array(replyEventSchema).nullish(),
   say: z.string().nullish(),
   end: z.boolean().nullish(),
   state: z.record(z.string(), z.json()).nullish(),
   usage: z
     .strictObject({
       model: z.string().optional(),
-      inputTokens: count,
-      cachedTokens: count.default(0),
-      outputTokens: count,
+      inputTokens: tokenCountSchema,
+      cachedTokens: tokenCountSchema.default(0),
+      outputTokens: tokenCountSchema,
       costUsd: z.number().nonnegative().optional(),
     })
     .nullish(),
 });
 
 export type TurnReply = z.output<typeof replySchema>;
-export type ReplyEvent = z.output<typeof eventSchema>;
+export type ReplyEvent = z.output<typeof replyEventSchema>;
 
 /** Throws a `SyntaxError` if `body` is not JSON. */
 export function parseReply(body: string): TurnReply {

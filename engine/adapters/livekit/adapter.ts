@@ -8,7 +8,7 @@ import { LivekitConnection, type LivekitOptions } from "./connection.ts";
 if (!loggerOptions()) initializeLogger({ pretty: false, level: "silent" });
 
 /** A record, so that the compiler finds an option that LiveKit adds. */
-const OPTIONS: Record<keyof LivekitOptions<unknown>, true> = {
+const KNOWN_OPTION_KEYS: Record<keyof LivekitOptions<unknown>, true> = {
   stt: true,
   vad: true,
   llm: true,
@@ -45,7 +45,7 @@ export function livekit<UserData = Record<string, unknown>>(
   if (typeof create !== "function") {
     throw new InputError("livekit() takes a function that makes an agent for each run: livekit(() => new MyAgent()).");
   }
-  refuseUnknownKeys("The second argument of livekit()", options, Object.keys(OPTIONS));
+  refuseUnknownKeys("The second argument of livekit()", options, Object.keys(KNOWN_OPTION_KEYS));
   return {
     kind: "adapter",
     capabilities: ALL_CAPABILITIES,

@@ -2,7 +2,7 @@
 import { asLanguageCode, type llm, stt, Task, type VADEvent, VADEventType, type voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
 import type { TimerHandle } from "../../world/clock.ts";
-import type { Activity } from "./activity.ts";
+import type { AgentActivity } from "./activity.ts";
 
 export class CallerInput {
   readonly #host: Host;
@@ -15,7 +15,7 @@ export class CallerInput {
   /** The turns being given just now, whose task is not known yet. */
   #turnsBeingSent: number[] | undefined;
   /** The activities that were told that the caller is speaking. */
-  readonly #listeners = new Set<Activity>();
+  readonly #listeners = new Set<AgentActivity>();
   #bargeIn: TimerHandle | undefined;
 
   constructor(host: Host, session: voice.AgentSession, deliver: (turn: number) => void) {
@@ -30,10 +30,10 @@ export class CallerInput {
 
   /** As with a voice detector, LiveKit takes speech for an interruption once it has lasted long enough. */
   begin(): void {
-    this.#listen()?.onStartOfSpeech(voiceActivity(VADEventType.START_OF_SPEECH, 0));
+    this.#listen()?.onStartOfSpeech(createVadEvent(VADEventType.START_OF_SPEECH, 0));
     const { minDuration } = this.#session.sessionOptions.turnHandling.interruption;
     this.#bargeIn = this.#host.clock.after(minDuration, () =>
-      this.#listen()?.onVADInferenceDone(voiceActivity(VADEventType.INFERENCE_DONE, minDuration)),
+      this.#listen()?.onVADInferenceDone(createVadEvent(VADEventType.INFERENCE_DONE, minDuration)),
     );
   }
 
@@ -95,14 +95,14 @@ export class CallerInput {
     return this.#host.voice !== undefined && !this.#session.input.audioEnabled;
   }
 
-  #listen(): Activity | undefined {
+  #listen(): AgentActivity | undefined {
     const activity = this.#isMuted ? undefined : this.#session._activity;
     if (activity) this.#listeners.add(activity);
     return activity;
   }
 }
 
-function voiceActivity(type: VADEventType, speechDuration: number): VADEvent {
+function createVadEvent(type: VADEventType, speechDuration: number): VADEvent {
   return {
     type,
     speaking: true,

@@ -11,22 +11,22 @@ const { ConversationItemAdded, UserInputTranscribed } = voice.AgentSessionEventT
 const LISTENING_SILENCE_MS = 2000;
 /** Likewise for any `onEnter`, which LiveKit runs beside the conversation. It is below LiveKit's `userAwayTimeout`. */
 const ON_ENTER_SILENCE_MS = 10_000;
-const ON_ENTER_TASK = "AgentActivity_onEnter";
+const ON_ENTER_TASK_NAME = "AgentActivity_onEnter";
 
-interface Listener {
+interface CallerSpeechListener {
   event: string;
   listener: unknown;
   /** The hook or tool that added it. */
   owner: Task<unknown>;
 }
 
-export class CallerWait {
+export class CallerWaitDetector {
   readonly #host: Host;
   readonly #session: voice.AgentSession;
   readonly #emitter: EventEmitter;
   /** Each `onEnter` that has gone on while the caller took a turn. */
   readonly #talkedThrough = new WeakSet<Task<void>>();
-  #listeners: Listener[] = [];
+  #listeners: CallerSpeechListener[] = [];
   #timer: TimerHandle | undefined;
 
   constructor(host: Host, session: voice.AgentSession) {
@@ -53,7 +53,7 @@ export class CallerWait {
   }
 
   get #onEnter(): Task<void> | undefined {
-    return runningTasksOf(this.#session._activity).find(({ name }) => name === ON_ENTER_TASK);
+    return runningTasksOf(this.#session._activity).find(({ name }) => name === ON_ENTER_TASK_NAME);
   }
 
   #checkAfter(delayMs: number, silentMs: number = delayMs): void {

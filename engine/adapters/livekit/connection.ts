@@ -2,18 +2,18 @@ import { llm, type Task, voice } from "@livekit/agents";
 import type { Connection } from "../../host/adapter.ts";
 import type { Host } from "../../host/host.ts";
 import { END_CAUSES } from "../../host/stack.ts";
-import { messageOf } from "../../input/errors.ts";
+import { errorMessageOf } from "../../input/errors.ts";
 import type { CallerTurn, EndReason } from "../../trace/events.ts";
-import { Conditions } from "../../world/conditions.ts";
+import { ConditionWaiters } from "../../world/conditions.ts";
 import { keepSpeechesInOrder, runningTasksOf } from "./activity.ts";
 import { CallerInput } from "./caller-input.ts";
-import { CallerWait } from "./caller-wait.ts";
-import { type Instruments, instrumentAgent } from "./instrument.ts";
-import { ModelCalls, ScenarioLLM } from "./model.ts";
-import { MuteTTS, Playout } from "./playout.ts";
-import { Tools } from "./tools.ts";
+import { CallerWaitDetector } from "./caller-wait.ts";
+import { type AgentInstrumentation, instrumentAgent } from "./instrument.ts";
+import { ModelCallBridge, ScenarioLLM } from "./model.ts";
+import { MuteTTS, SimulatedAudioOutput } from "./playout.ts";
+import { ToolCallRecorder } from "./tools.ts";
 import { TransitionTracker } from "./transitions.ts";
-import { asUserData } from "./user-data.ts";
+import { stateAsUserData } from "./user-data.ts";
 
 /** The options of an `AgentSession`. Its models and its turn detection are replaced. */
 export interface LivekitOptions<UserData> extends Omit<voice.AgentSessionOptions<UserData>, "userData"> {
@@ -25,7 +25,7 @@ export interface LivekitOptions<UserData> extends Omit<voice.AgentSessionOptions
 
 type AgentFactory<UserData> = (session: voice.AgentSession<UserData>) => voice.Agent | Promise<voice.Agent>;
 
-const Events = voice.AgentSessionEventTypes;
+const SessionEventTypes = voice.AgentSessionEventTypes;
 
 /** One conversation with a real `AgentSession`. */
 export class LivekitConnection<UserData> implements Connection {
@@ -33,9 +33,9 @@ export class LivekitConnection<UserData> implements Connection {
   readonly #session: voice.AgentSession<UserData>;
   readonly #create: AgentFactory<UserData>;
   readonly #onStart: LivekitOptions<UserData>["onStart"];
-  readonly #instruments: Instruments;
-  readonly #callerWait: CallerWait;
-  readonly #conditions = new Conditions();
+  readonly #instruments: AgentInstrumentation;
+  readonly #callerWait: CallerWaitDetector;
+  readonly #conditions = new ConditionWaiters();
   /** Set as soon as there is a first agent, and LiveKit reports nothing before that. */
   #transitions!: TransitionTracker;
   #ended: EndReason | undefined;
@@ -45,12 +45,12 @@ export class LivekitConnection<UserData> implements Connection {
   #awaited: Task<void> | undefined;
 
   constructor(host: Host, create: AgentFactory<UserData>, { onStart, userData, ...options }: LivekitOptions<UserData>) {
-    const requests = new ModelCalls(host);
+    const requests = new ModelCallBridge(host);
     const session: voice.AgentSession<UserData> = new voice.AgentSession({
       // The simulated line has no echo, so echo cancellation needs no warm-up.
       aecWarmupDuration: null,
       ...options,
-      userData: asUserData(host.state, userData) as UserData,
+      userData: stateAsUserData(host.state, userData) as UserData,
       llm: new ScenarioLLM(requests, () => session.currentAgent),
       tts: host.voice && new MuteTTS(),
       stt: undefined,
@@ -63,15 +63,15 @@ export class LivekitConnection<UserData> implements Connection {
     this.#onStart = onStart;
     this.#instruments = {
       requests,
-      tools: new Tools(host, () => this.#transitions.stack),
+      tools: new ToolCallRecorder(host, () => this.#transitions.stack),
       input: new CallerInput(host, session, (turn) => this.#transitions.stack.deliver(turn)),
-      playout: new Playout(host),
+      playout: new SimulatedAudioOutput(host),
       report: (hook, error) => this.#report(hook, error),
     };
     this.#instruments.playout.attach(session);
     this.#watchEvents();
     this.#watchSwitches();
-    this.#callerWait = new CallerWait(host, session);
+    this.#callerWait = new CallerWaitDetector(host, session);
   }
 
   async run(): Promise<void> {
@@ -128,24 +128,24 @@ export class LivekitConnection<UserData> implements Connection {
   #watchEvents(): void {
     const { tools, input } = this.#instruments;
     const session = this.#session;
-    session.on(Events.ConversationItemAdded, ({ item }) => {
+    session.on(SessionEventTypes.ConversationItemAdded, ({ item }) => {
       if (item.type === "message") input.accept(item);
       else if (session._activity) {
         keepSpeechesInOrder(session._activity);
         this.#transitions.arrive(session._activity.agent);
       }
     });
-    session.on(Events.SpeechCreated, ({ speechHandle }) => {
+    session.on(SessionEventTypes.SpeechCreated, ({ speechHandle }) => {
       speechHandle._addItemAddedCallback((item) => tools.see(item, speechHandle, session.sessionOptions.maxToolSteps));
       this.#checkIdle();
     });
     // A model's errors are in the trace already, and an emitter throws those that nobody listens for.
-    session.on(Events.Error, () => {});
-    session.on(Events.Close, ({ error }) => {
+    session.on(SessionEventTypes.Error, () => {});
+    session.on(SessionEventTypes.Close, ({ error }) => {
       this.#closed = true;
       if (error)
         this.#transitions.stack.report(
-          `LiveKit closed the session: ${messageOf("error" in error ? error.error : error)}`,
+          `LiveKit closed the session: ${errorMessageOf("error" in error ? error.error : error)}`,
         );
       this.#host.end(error ? "failure" : "agent");
       this.#conditions.notify();
@@ -207,6 +207,6 @@ export class LivekitConnection<UserData> implements Connection {
   #report(place: string, error: unknown): void {
     const closing = this.#ended !== undefined || this.#session._closing;
     if (closing && (place !== "onExit" || error instanceof llm.ToolError)) return;
-    this.#transitions.stack.report(`${place} threw: ${messageOf(error)}`);
+    this.#transitions.stack.report(`${place} threw: ${errorMessageOf(error)}`);
   }
 }

@@ -1,25 +1,25 @@
 import { type llm, voice } from "@livekit/agents";
 import type { CallerInput } from "./caller-input.ts";
-import { type ModelCalls, ScenarioLLM } from "./model.ts";
-import { type Playout, synthesise } from "./playout.ts";
-import type { Tools } from "./tools.ts";
+import { type ModelCallBridge, ScenarioLLM } from "./model.ts";
+import { type SimulatedAudioOutput, synthesiseSilentFrame } from "./playout.ts";
+import type { ToolCallRecorder } from "./tools.ts";
 
 /** The parts of one conversation that an agent is wired to. */
-export interface Instruments {
-  requests: ModelCalls;
-  tools: Tools;
+export interface AgentInstrumentation {
+  requests: ModelCallBridge;
+  tools: ToolCallRecorder;
   input: CallerInput;
-  playout: Playout;
+  playout: SimulatedAudioOutput;
   /** Told of the errors that LiveKit would swallow. */
   report(hook: string, error: unknown): void;
 }
 
-const instrumented = new WeakMap<voice.Agent, Instruments>();
+const instrumentationByAgent = new WeakMap<voice.Agent, AgentInstrumentation>();
 
 /** Wires one agent, and never its class, to a conversation. It is false for an agent that another one has used. */
-export function instrumentAgent(agent: voice.Agent, instruments: Instruments): boolean {
-  if (instrumented.has(agent)) return instrumented.get(agent) === instruments;
-  instrumented.set(agent, instruments);
+export function instrumentAgent(agent: voice.Agent, instruments: AgentInstrumentation): boolean {
+  if (instrumentationByAgent.has(agent)) return instrumentationByAgent.get(agent) === instruments;
+  instrumentationByAgent.set(agent, instruments);
   replaceModels(agent, new ScenarioLLM(instruments.requests, () => agent));
   watchHooks(agent, instruments);
   return true;
@@ -31,10 +31,10 @@ function replaceModels(agent: voice.Agent, model: llm.LLM): void {
   agent.updateOptions = (options) => updateOptions({ expressive: options?.expressive });
   if (agent._llm !== null) agent._llm = model;
   agent._stt = agent._vad = agent._tts = undefined;
-  agent.ttsNode = synthesise;
+  agent.ttsNode = synthesiseSilentFrame;
 }
 
-function watchHooks(agent: voice.Agent, { tools, input, playout, report }: Instruments): void {
+function watchHooks(agent: voice.Agent, { tools, input, playout, report }: AgentInstrumentation): void {
   const { onEnter, onExit, onUserTurnCompleted, llmNode, transcriptionNode } = agent;
   const watch = async <Result>(hook: string, work: () => Promise<Result>, onStop?: () => void): Promise<Result> => {
     try {

@@ -3,15 +3,15 @@ import { APIError, DEFAULT_API_CONNECT_OPTIONS, llm, type voice } from "@livekit
 import type { History } from "../../host/history.ts";
 import type { Host } from "../../host/host.ts";
 import type { Answer } from "../../host/model-log.ts";
-import { MAIN_SESSION, type ModelSettings } from "../../trace/events.ts";
-import { type Json, snapshot } from "../../trace/json.ts";
+import { MAIN_SESSION_ID, type ModelSettings } from "../../trace/events.ts";
+import { copyAsJson, type Json } from "../../trace/json.ts";
 import { Cancellation } from "../../world/cancellation.ts";
-import { promptOf } from "./prompt.ts";
+import { promptFromChatContext } from "./prompt.ts";
 
-type Chat = Parameters<llm.LLM["chat"]>[0];
+type ChatRequest = Parameters<llm.LLM["chat"]>[0];
 
 /** The model calls of one conversation. */
-export class ModelCalls {
+export class ModelCallBridge {
   readonly history: History;
   readonly #host: Host;
   readonly #open = new Set<Cancellation>();
@@ -23,8 +23,8 @@ export class ModelCalls {
   }
 
   /** Resolves to nothing if the request was never made. */
-  async ask(agent: voice.Agent, chat: Chat, cancellation: Cancellation): Promise<Answer | undefined> {
-    const { items, ...prompt } = await promptOf(chat.chatCtx, agent);
+  async ask(agent: voice.Agent, chat: ChatRequest, cancellation: Cancellation): Promise<Answer | undefined> {
+    const { items, ...prompt } = await promptFromChatContext(chat.chatCtx, agent);
     // A reply comes with a tool context, even an empty one. A summary or a guardrail does not, and needs no caller.
     const auxiliary = !chat.toolCtx;
     if (cancellation.reason !== undefined || (this.#hungUp && !auxiliary)) return undefined;
@@ -33,14 +33,14 @@ export class ModelCalls {
       ...prompt,
       auxiliary,
       agent: agent.id,
-      session: MAIN_SESSION,
-      thread: this.history.threadOf(items, MAIN_SESSION),
+      session: MAIN_SESSION_ID,
+      thread: this.history.threadOf(items, MAIN_SESSION_ID),
       toolSpecs: offeredTools(chat).map(({ name, description, parameters }) => ({
         name,
         description,
         parameters: () => jsonSchemaOf(parameters),
       })),
-      settings: snapshot({ toolChoice: chat.toolChoice, parallelToolCalls: chat.parallelToolCalls }) as ModelSettings,
+      settings: copyAsJson({ toolChoice: chat.toolChoice, parallelToolCalls: chat.parallelToolCalls }) as ModelSettings,
       cancellation,
     });
     this.#open.delete(cancellation);
@@ -54,23 +54,23 @@ export class ModelCalls {
   }
 }
 
-const schemas = new WeakMap<object, Json>();
+const jsonSchemaCache = new WeakMap<object, Json>();
 
 function jsonSchemaOf(parameters: llm.FunctionTool["parameters"]): Json {
-  if (!schemas.has(parameters)) schemas.set(parameters, llm.toJsonSchema(parameters) as Json);
-  return schemas.get(parameters) as Json;
+  if (!jsonSchemaCache.has(parameters)) jsonSchemaCache.set(parameters, llm.toJsonSchema(parameters) as Json);
+  return jsonSchemaCache.get(parameters) as Json;
 }
 
-function offeredTools({ toolCtx, toolChoice }: Chat): llm.FunctionTool[] {
+function offeredTools({ toolCtx, toolChoice }: ChatRequest): llm.FunctionTool[] {
   if (!toolCtx || toolChoice === "none") return [];
   return Object.values(llm.toToolContext(toolCtx).functionTools);
 }
 
 export class ScenarioLLM extends llm.LLM {
-  readonly #requests: ModelCalls;
+  readonly #requests: ModelCallBridge;
   readonly #asker: () => voice.Agent;
 
-  constructor(requests: ModelCalls, asker: () => voice.Agent) {
+  constructor(requests: ModelCallBridge, asker: () => voice.Agent) {
     super();
     this.#requests = requests;
     this.#asker = asker;
@@ -80,7 +80,7 @@ export class ScenarioLLM extends llm.LLM {
     return "offbook";
   }
 
-  chat(chat: Chat): llm.LLMStream {
+  chat(chat: ChatRequest): llm.LLMStream {
     return new AnswerStream(this, chat, this.#requests, this.#asker());
   }
 }
@@ -91,7 +91,7 @@ class AnswerStream extends llm.LLMStream {
   /** LiveKit calls `run` a millisecond late. Asking before that keeps the millisecond out of every latency. */
   #firstAttempt: Promise<Answer | undefined> | undefined;
 
-  constructor(model: llm.LLM, chat: Chat, requests: ModelCalls, agent: voice.Agent) {
+  constructor(model: llm.LLM, chat: ChatRequest, requests: ModelCallBridge, agent: voice.Agent) {
     const { chatCtx, toolCtx, connOptions = DEFAULT_API_CONNECT_OPTIONS } = chat;
     super(model, { chatCtx, toolCtx, connOptions });
     const cancellation = new Cancellation();

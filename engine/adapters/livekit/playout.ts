@@ -3,22 +3,22 @@ import { ReadableStream } from "node:stream/web";
 import { tts, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
 
-type Frame = Parameters<voice.AudioOutput["captureFrame"]>[0];
-type Output = voice.AgentSession["output"];
-type Transcript = NonNullable<Output["transcription"]>;
+type AudioFrame = Parameters<voice.AudioOutput["captureFrame"]>[0];
+type SessionOutput = voice.AgentSession["output"];
+type TranscriptionOutput = NonNullable<SessionOutput["transcription"]>;
 
-interface Segment {
+interface SpeechSegment {
   agent: string;
   text: string;
 }
 
-export class Playout extends voice.AudioOutput {
+export class SimulatedAudioOutput extends voice.AudioOutput {
   /** The agent whose words LiveKit is about to send. */
   speaker = "";
   readonly #host: Host;
-  #writing: Segment | undefined;
+  #writing: SpeechSegment | undefined;
   /** Segments whose text has come, and whose audio has not. */
-  #written: Segment[] = [];
+  #written: SpeechSegment[] = [];
   #frameSent = false;
   #clearCount = 0;
   #hungUp = false;
@@ -41,7 +41,7 @@ export class Playout extends voice.AudioOutput {
     this.#hungUp = true;
   }
 
-  override async captureFrame(frame: Frame): Promise<void> {
+  override async captureFrame(frame: AudioFrame): Promise<void> {
     this.#frameSent = true;
     await super.captureFrame(frame);
   }
@@ -61,8 +61,8 @@ export class Playout extends voice.AudioOutput {
     this.#host.speaker.cut();
   }
 
-  #transcript(output: Output): Transcript {
-    const transcript: Pick<Transcript, keyof Transcript> = {
+  #transcript(output: SessionOutput): TranscriptionOutput {
+    const transcript: Pick<TranscriptionOutput, keyof TranscriptionOutput> = {
       captureText: async (text) => {
         this.#writing ??= { agent: this.speaker, text: "" };
         this.#writing.text += typeof text === "string" ? text : text.text;
@@ -77,10 +77,10 @@ export class Playout extends voice.AudioOutput {
       onAttached() {},
       onDetached() {},
     };
-    return transcript as Transcript;
+    return transcript as TranscriptionOutput;
   }
 
-  #play(segment: Segment | undefined): void {
+  #play(segment: SpeechSegment | undefined): void {
     const { speaker, clock } = this.#host;
     const startMs = clock.nowMs;
     const finish = (heard: string): void =>
@@ -97,12 +97,12 @@ export class Playout extends voice.AudioOutput {
 }
 
 /** Stands in for every agent's `ttsNode`: once it has all the text, it gives one frame that holds no sound. */
-export async function synthesise(text: AsyncIterable<string>): Promise<ReadableStream<Frame>> {
+export async function synthesiseSilentFrame(text: AsyncIterable<string>): Promise<ReadableStream<AudioFrame>> {
   for await (const _ of text);
-  return ReadableStream.from([{ userdata: {} } as Frame]);
+  return ReadableStream.from([{ userdata: {} } as AudioFrame]);
 }
 
-/** LiveKit will not speak without a TTS, though `synthesise` never uses it. */
+/** LiveKit will not speak without a TTS, though `synthesiseSilentFrame` never uses it. */
 export class MuteTTS extends tts.TTS {
   label = "offbook";
 

@@ -3,23 +3,23 @@ import type { History } from "../../host/history.ts";
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import type { ToolLog } from "../../host/tool-log.ts";
-import { messageOf } from "../../input/errors.ts";
+import { errorMessageOf } from "../../input/errors.ts";
 import type { Call } from "../../trace/thread.ts";
 import { watchToollessReply } from "./toolless-reply.ts";
 
-type Tool = NonNullable<ReturnType<llm.ToolContext["getFunctionTool"]>>;
+type LivekitFunctionTool = NonNullable<ReturnType<llm.ToolContext["getFunctionTool"]>>;
 
 /**
  * LiveKit orders history by time, and takes a call to be older than the reply that follows its result. On the virtual
  * clock a quick tool would make them the same age.
  */
-const HEAD_START_MS = 0.5;
+const TOOL_CALL_BACKDATE_MS = 0.5;
 
 /** How the plain `Error` of `getJobContext()` begins. It would otherwise count as the tool's refusal. */
 const NO_JOB_MESSAGE = "no job context found";
 
 /** Records LiveKit's tool calls, and passes them through the middleware. */
-export class Tools {
+export class ToolCallRecorder {
   /** The tool that asked for the handoff to each agent. */
   readonly handoffs = new WeakMap<voice.Agent, string>();
   readonly #host: Host;
@@ -41,7 +41,7 @@ export class Tools {
   see(item: llm.ChatItem, speech: voice.SpeechHandle, maxToolSteps: number): void {
     if (item.type === "function_call") {
       if (speech.numSteps > maxToolSteps) this.#capped = { speech, steps: speech.numSteps };
-      item.createdAt -= HEAD_START_MS;
+      item.createdAt -= TOOL_CALL_BACKDATE_MS;
       this.#log.begin(this.#callOf(item), this.#stack());
     } else if (item.type === "function_call_output") {
       const { id } = this.#history.callOf({ callId: item.callId });
@@ -66,7 +66,7 @@ export class Tools {
     return watchToollessReply(reply, this.#host, this.#stack(), capped?.steps);
   }
 
-  async #execute(tool: Tool, input: unknown, options: llm.ToolOptions): Promise<unknown> {
+  async #execute(tool: LivekitFunctionTool, input: unknown, options: llm.ToolOptions): Promise<unknown> {
     const call = this.#callOf(options.ctx.functionCall);
     this.#executed.add(call.id);
     // A handoff and a `StopResponse` are control flow for LiveKit, and not part of the result.
@@ -80,7 +80,7 @@ export class Tools {
         receiver = result.agent;
         return result.returns;
       } catch (error) {
-        if (messageOf(error).startsWith(NO_JOB_MESSAGE)) {
+        if (errorMessageOf(error).startsWith(NO_JOB_MESSAGE)) {
           const message = `${call.name} calls getJobContext(), but a run has no job. Give it a stand-in in tools.`;
           return this.#host.scope.abort("bench.adapter", message);
         }

@@ -1,7 +1,7 @@
 import { Task, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
 import type { ReturnOutcome, Stack } from "../../host/stack.ts";
-import { outcomeOfOutput } from "../../host/tool-log.ts";
+import { toolOutcomeFromOutput } from "../../host/tool-log.ts";
 
 /** LiveKit reports a push, a pop and a handoff alike. This tells them apart, and records each as a transition. */
 export class TransitionTracker {
@@ -20,7 +20,7 @@ export class TransitionTracker {
 
   /** LiveKit has been asked to start `agent`, which it does once the active one has finished what it was doing. */
   expect(agent: voice.Agent, awaited: boolean, tool: string | undefined): void {
-    const cause = awaited ? currentCause("run") : tool ? `tool ${tool}` : "updateAgent";
+    const cause = awaited ? currentTransitionCause("run") : tool ? `tool ${tool}` : "updateAgent";
     this.#arrivals.set(agent, { awaited, cause });
     if (awaited && agent instanceof voice.AgentTask) this.#watch(agent);
   }
@@ -53,14 +53,14 @@ export class TransitionTracker {
     const complete = task.complete.bind(task);
     task.complete = (result) => {
       complete(result);
-      const outcome = result instanceof Error ? { error: result } : { result: outcomeOfOutput(result).output };
-      this.#outcomes.set(task, { outcome, cause: this.endCause ?? currentCause("complete") });
+      const outcome = result instanceof Error ? { error: result } : { result: toolOutcomeFromOutput(result).output };
+      this.#outcomes.set(task, { outcome, cause: this.endCause ?? currentTransitionCause("complete") });
     };
   }
 }
 
 /** The tool or hook whose code is running, read from the name of LiveKit's current task. */
-function currentCause(otherwise: string): string {
+function currentTransitionCause(otherwise: string): string {
   const [, tool, hook] = /^performToolExecution:(.*)|^AgentActivity_(.*)/.exec(Task.current()?.name ?? "") ?? [];
   return tool ? `tool ${tool}` : (hook ?? otherwise);
 }

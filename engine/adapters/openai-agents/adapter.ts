@@ -8,15 +8,15 @@ import {
   Runner,
   setTracingDisabled,
 } from "@openai/agents";
-import { readMessage } from "../../formats/openai.ts";
-import { type Adapter, ALL_CAPABILITIES, type Names } from "../../host/adapter.ts";
+import { parseProviderMessage } from "../../formats/openai.ts";
+import { type Adapter, type AgentAndToolNames, ALL_CAPABILITIES } from "../../host/adapter.ts";
 import { InputError } from "../../input/errors.ts";
 import { refuseUnknownKeys } from "../../input/unknown-keys.ts";
-import { asText, snapshot } from "../../trace/json.ts";
+import { copyAsJson, jsonValueToText } from "../../trace/json.ts";
 import { type CallerWords, type TurnContext, turnByTurn } from "../turn-by-turn.ts";
-import { patchRunner, runIn } from "./runner.ts";
-import { type Approve, RunStopped, SdkRun } from "./sdk-run.ts";
-import { assistantItem } from "./translate.ts";
+import { patchRunner, runAgentWithApprovals } from "./runner.ts";
+import { RunStoppedError, SdkRun, type ToolApprovalCallback } from "./sdk-run.ts";
+import { toSdkAssistantMessage } from "./translate.ts";
 
 /** The settings that the application itself would supply. */
 export interface OpenAIAgentsOptions<Context = unknown>
@@ -26,7 +26,7 @@ export interface OpenAIAgentsOptions<Context = unknown>
   /** Its `catch` around a run. The words that this returns are said, and the conversation goes on. */
   onError?(error: unknown): string | undefined | Promise<string | undefined>;
   /** Decides on each call to a tool that `needsApproval`. */
-  approve?: Approve;
+  approve?: ToolApprovalCallback;
 }
 
 const OPTION_KEYS: (keyof OpenAIAgentsOptions)[] = ["runner", "maxTurns", "errorHandlers", "onError", "approve"];
@@ -47,7 +47,7 @@ export function openaiAgents<Context, Output extends AgentOutputType>(
     (context) => new SdkConversation(context, first, options as OpenAIAgentsOptions),
     ALL_CAPABILITIES,
   );
-  return { ...adapter, names: () => namesOf(first), hostedTools: () => hostedToolsOf(first) };
+  return { ...adapter, names: () => agentAndToolNamesOf(first), hostedTools: () => hostedToolNamesOf(first) };
 }
 
 function reachableAgents(first: Agent): Agent[] {
@@ -56,7 +56,7 @@ function reachableAgents(first: Agent): Agent[] {
   return [...agents];
 }
 
-function namesOf(first: Agent): Names {
+function agentAndToolNamesOf(first: Agent): AgentAndToolNames {
   const agents = reachableAgents(first);
   const tool = agents.flatMap(({ tools, handoffs }) => [
     ...tools.map(({ name }) => name),
@@ -65,7 +65,7 @@ function namesOf(first: Agent): Names {
   return { agent: agents.map(({ name }) => name), tool };
 }
 
-const hostedToolsOf = (first: Agent): string[] =>
+const hostedToolNamesOf = (first: Agent): string[] =>
   reachableAgents(first).flatMap(({ tools }) => tools.flatMap(({ type, name }) => (type === "function" ? [] : name)));
 
 class SdkConversation {
@@ -99,7 +99,7 @@ class SdkConversation {
     } catch (error) {
       run.recordUnclaimedCalls(undefined, error);
       if (this.#context.life.reason !== undefined) return;
-      if (error instanceof RunStopped) this.#history = this.#unfiltered ?? error.history;
+      if (error instanceof RunStoppedError) this.#history = this.#unfiltered ?? error.history;
       else run.say(await this.#recover(error));
     }
     this.#agent = run.agent as Agent;
@@ -112,25 +112,26 @@ class SdkConversation {
     const { host, life } = this.#context;
     const { maxTurns, errorHandlers } = this.#options;
     const options = { context: host.state, signal: life.signal, maxTurns, errorHandlers };
-    const result = await runIn(run, this.#runner, this.#agent, this.#history, options);
+    const result = await runAgentWithApprovals(run, this.#runner, this.#agent, this.#history, options);
     const [paused] = result.interruptions;
     if (paused) throw new InputError(`${paused.name} needs approval. Give openaiAgents() an \`approve\` function.`);
     this.#history = result.history;
     run.recordUnclaimedCalls(this.#history);
-    return asText(snapshot(result.finalOutput));
+    return jsonValueToText(copyAsJson(result.finalOutput));
   }
 
   async #recover(error: unknown): Promise<string> {
     const words = error instanceof InputError ? undefined : await this.#options.onError?.(error);
     if (words === undefined) throw error;
-    this.#history.push(assistantItem(words));
+    this.#history.push(toSdkAssistantMessage(words));
     return words;
   }
 
   #keepOnlyHeard({ text, heard }: { text: string; heard: string }): void {
     const at = this.#history.findLastIndex(
-      (item) => "role" in item && item.role === "assistant" && (readMessage(item) as { text: string }).text === text,
+      (item) =>
+        "role" in item && item.role === "assistant" && (parseProviderMessage(item) as { text: string }).text === text,
     );
-    if (at >= 0) this.#history.splice(at, 1, ...(heard === "" ? [] : [assistantItem(heard)]));
+    if (at >= 0) this.#history.splice(at, 1, ...(heard === "" ? [] : [toSdkAssistantMessage(heard)]));
   }
 }

@@ -13,19 +13,19 @@ import {
   type Tool,
   ToolTimeoutError,
 } from "@openai/agents";
-import { ClassifiedError, errorKindOf } from "../../host/tool-error.ts";
-import { messageOf } from "../../input/errors.ts";
+import { ClassifiedToolError, errorKindOf } from "../../host/tool-error.ts";
+import { errorMessageOf } from "../../input/errors.ts";
 import type { ToolErrorKind } from "../../trace/events.ts";
-import { asText, snapshot } from "../../trace/json.ts";
+import { copyAsJson, jsonValueToText } from "../../trace/json.ts";
 import { parseWithJsonSchema, parseWithSdk } from "./arguments.ts";
 import type { SdkRun } from "./sdk-run.ts";
-import { withCatchRecording, withSwallowedError } from "./swallowed-error.ts";
+import { captureSwallowedError, withCatchRecording } from "./swallowed-error.ts";
 
 /** The async context: the current SDK run, and the cause to record for a sub-agent that starts in it. */
-export const currentRun = new AsyncLocalStorage<{ run: SdkRun; cause: string }>();
+export const sdkRunStorage = new AsyncLocalStorage<{ run: SdkRun; cause: string }>();
 
 /** Hooks are given proxies, and may pass one back to the SDK. */
-const originals = new WeakMap<Agent, Agent>();
+const originalAgentsByProxy = new WeakMap<Agent, Agent>();
 
 /** What the SDK tells a model of a tool that threw, unless the tool has an `errorFunction`. */
 const TOOL_FAILED_MESSAGE = "An error occurred while running the tool. Please try again.";
@@ -35,10 +35,10 @@ const unreadableErrorMessage = (name: string): string =>
   "Where its invoke is wrapped, pass the third argument on unchanged.";
 
 export function proxyAgent(given: Agent, run: SdkRun): Agent {
-  const agent = originals.get(given) ?? given;
+  const agent = originalAgentsByProxy.get(given) ?? given;
   run.agent = agent;
   const replaced: Partial<Agent> = {
-    model: modelOf(agent, run),
+    model: createSdkModel(agent, run),
     getAllTools: async (...args) => (await agent.getAllTools(...args)).map((tool) => watchTool(tool, run)),
     getEnabledHandoffs: async (context) =>
       (await agent.getEnabledHandoffs(context)).map((handoff) => watchHandoff(handoff, run)),
@@ -52,11 +52,11 @@ export function proxyAgent(given: Agent, run: SdkRun): Agent {
       return isMethod ? value.bind(agent) : value;
     },
   });
-  originals.set(proxy, agent);
+  originalAgentsByProxy.set(proxy, agent);
   return proxy;
 }
 
-function modelOf(agent: Agent, run: SdkRun): Model {
+function createSdkModel(agent: Agent, run: SdkRun): Model {
   return {
     getResponse: (request) => run.respond(agent, request),
     async *getStreamedResponse(request) {
@@ -90,16 +90,18 @@ function watchTool(tool: Tool, run: SdkRun): Tool {
     let failure: (() => unknown) | undefined;
     const proceed = async (): Promise<unknown> => {
       const work = (): Promise<unknown> => tool.invoke(ctx, input, details);
-      const { output, swallowed } = await currentRun
-        .run({ run, cause: `tool ${call.name}` }, () => withSwallowedError(work))
+      const { output, swallowed } = await sdkRunStorage
+        .run({ run, cause: `tool ${call.name}` }, () => captureSwallowedError(work))
         .catch((error: unknown) => {
           failure = () => Promise.reject(error);
-          throw new ClassifiedError(sdkErrorKindOf(error), messageOf(error), { cause: error });
+          throw new ClassifiedToolError(sdkErrorKindOf(error), errorMessageOf(error), { cause: error });
         });
       if (!swallowed) return output;
       if (swallowed === "unreadable") return host.scope.abort("bench.adapter", unreadableErrorMessage(call.name));
       failure = () => output;
-      throw new ClassifiedError(sdkErrorKindOf(swallowed.error), asText(snapshot(output)), { cause: swallowed.error });
+      throw new ClassifiedToolError(sdkErrorKindOf(swallowed.error), jsonValueToText(copyAsJson(output)), {
+        cause: swallowed.error,
+      });
     };
     const { standInCalls } = host.scope;
     const bySdk = parseWithSdk(tool, input, details);

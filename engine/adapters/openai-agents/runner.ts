@@ -12,22 +12,22 @@ import {
   RunState,
   StreamedRunResult,
 } from "@openai/agents";
-import { currentRun, proxyAgent } from "./proxy-agent.ts";
+import { proxyAgent, sdkRunStorage } from "./proxy-agent.ts";
 import { SdkRun } from "./sdk-run.ts";
 
 type SdkResult = RunResult<unknown, Agent<unknown, AgentOutputType>>;
-type Input = string | AgentInputItem[] | SdkResult["state"];
+type SdkRunInput = string | AgentInputItem[] | SdkResult["state"];
 type SdkRunOptions = NonStreamRunOptions<unknown> | undefined;
-type Run = (this: Runner, agent: Agent, input: Input, options: SdkRunOptions) => Promise<SdkResult>;
+type RunnerRunMethod = (this: Runner, agent: Agent, input: SdkRunInput, options: SdkRunOptions) => Promise<SdkResult>;
 
-const plainRun = Runner.prototype.run as Run;
+const originalRunnerRun = Runner.prototype.run as RunnerRunMethod;
 
 /** Runs `agent` in `run`, and resumes it after each approval that the adapter can decide. */
-export function runIn(
+export function runAgentWithApprovals(
   run: SdkRun,
   runner: Runner,
   agent: Agent,
-  input: Input,
+  input: SdkRunInput,
   given: SdkRunOptions,
 ): Promise<SdkResult> {
   const { approve } = run;
@@ -38,23 +38,23 @@ export function runIn(
   };
   const options = { ...given, errorHandlers: { ...handlers, maxTurns } };
   const proxy = proxyAgent(agent, run);
-  return currentRun.run({ run, cause: "run()" }, async () => {
-    let result = await plainRun.call(runner, proxy, input, options);
+  return sdkRunStorage.run({ run, cause: "run()" }, async () => {
+    let result = await originalRunnerRun.call(runner, proxy, input, options);
     while (approve && result.interruptions.length > 0) {
       for (const item of result.interruptions) {
         if (await approve(item)) result.state.approve(item);
         else result.state.reject(item);
       }
-      result = await plainRun.call(runner, proxy, result.state, options);
+      result = await originalRunnerRun.call(runner, proxy, result.state, options);
     }
     return result;
   });
 }
 
 /** Outside a scenario, a runner does what it always did. */
-const runAsSubAgent: Run = async function (agent, input, options) {
-  const current = currentRun.getStore();
-  if (!current) return plainRun.call(this, agent, input, options);
+const runAsSubAgent: RunnerRunMethod = async function (agent, input, options) {
+  const current = sdkRunStorage.getStore();
+  if (!current) return originalRunnerRun.call(this, agent, input, options);
   const { context, approve } = current.run;
   if (input instanceof RunState) {
     // A state that was saved and loaded holds the real tools and model, past every stand-in.
@@ -74,7 +74,7 @@ const runAsSubAgent: Run = async function (agent, input, options) {
     stack.return(context.life.reason ?? "error", { error });
   };
   try {
-    const result = await runIn(run, this, agent, input, options);
+    const result = await runAgentWithApprovals(run, this, agent, input, options);
     if (result instanceof StreamedRunResult) result.completed.then(() => answered(result), failed);
     else answered(result);
     return result;

@@ -11,12 +11,19 @@ import { errorKindOf } from "../../host/tool-error.ts";
 import type { Call } from "../../trace/thread.ts";
 import { Cancellation, Cancelled } from "../../world/cancellation.ts";
 import type { TurnContext } from "../turn-by-turn.ts";
-import { assistantItem, directiveOf, historyOf, settingsOf, toolSpecsOf, usageOf } from "./translate.ts";
+import {
+  extraInstructionsOf,
+  historyFromSdkInput,
+  modelSettingsOf,
+  toolSpecsOf,
+  toSdkAssistantMessage,
+  toSdkUsage,
+} from "./translate.ts";
 
-export type Approve = (item: RunToolApprovalItem) => boolean | Promise<boolean>;
+export type ToolApprovalCallback = (item: RunToolApprovalItem) => boolean | Promise<boolean>;
 
 /** Stops a run where it would ask its model. */
-export class RunStopped extends Cancelled {
+export class RunStoppedError extends Cancelled {
   /** The SDK's history when it was stopped. */
   readonly history: AgentInputItem[];
 
@@ -30,7 +37,7 @@ export class RunStopped extends Cancelled {
 export class SdkRun {
   readonly context: TurnContext;
   readonly stack: Stack;
-  readonly approve: Approve | undefined;
+  readonly approve: ToolApprovalCallback | undefined;
   /** The real agent that is active in it. */
   agent: Agent | undefined;
   /** Words that were cut off, and how much of them the caller heard. */
@@ -45,7 +52,7 @@ export class SdkRun {
   readonly #unclaimed = new Map<string, { call: Call; agent: string }>();
 
   /** Once `wanted` is cancelled, the model gives no more answers. */
-  constructor(context: TurnContext, stack: Stack, wanted: Cancellation, approve: Approve | undefined) {
+  constructor(context: TurnContext, stack: Stack, wanted: Cancellation, approve: ToolApprovalCallback | undefined) {
     this.approve = approve;
     this.context = context;
     this.stack = stack;
@@ -60,7 +67,7 @@ export class SdkRun {
     const { session } = this.stack;
     this.recordUnclaimedCalls(request.input);
     await this.speech;
-    if (this.#wanted.reason !== undefined) throw new RunStopped(this.#wanted.reason, request);
+    if (this.#wanted.reason !== undefined) throw new RunStoppedError(this.#wanted.reason, request);
     request.signal?.throwIfAborted();
 
     this.steps++;
@@ -68,20 +75,20 @@ export class SdkRun {
     const cancel = (): void => cancellation.cancel("the run was stopped");
     this.#wanted.onCancel(cancel);
     request.signal?.addEventListener("abort", cancel);
-    const { system, items } = historyOf(request.input);
+    const { system, items } = historyFromSdkInput(request.input);
     const answer = await host.ask({
       agent,
       session,
       instructions: request.systemInstructions ?? "",
-      directive: directiveOf(system, request),
+      directive: extraInstructionsOf(system, request),
       toolSpecs: toolSpecsOf(request),
-      settings: settingsOf(asker, request),
+      settings: modelSettingsOf(asker, request),
       thread: history.threadOf(items, session),
       cancellation,
     });
     request.signal?.removeEventListener("abort", cancel);
     request.signal?.throwIfAborted();
-    if (answer.cancelled) throw new RunStopped(`${this.#wanted.reason}`, request);
+    if (answer.cancelled) throw new RunStoppedError(`${this.#wanted.reason}`, request);
     if (answer.error !== undefined) throw new Error(`The model of ${agent} failed: ${answer.error}`);
 
     const { text = "" } = answer;
@@ -89,9 +96,9 @@ export class SdkRun {
     for (const call of calls) this.#unclaimed.set(call.callId, { call: history.callOf(call), agent });
     // A final answer is spoken after the output guardrails. Text beside a tool call is not checked by them.
     if (this.#isMain && calls.length > 0) this.say(text);
-    const words = text !== "" || calls.length === 0 ? [assistantItem(text)] : [];
+    const words = text !== "" || calls.length === 0 ? [toSdkAssistantMessage(text)] : [];
     const output = [...words, ...calls.map((call) => ({ ...call, type: "function_call" as const }))];
-    return { output, usage: usageOf(answer.usage) };
+    return { output, usage: toSdkUsage(answer.usage) };
   }
 
   say(text: string): void {
@@ -119,7 +126,7 @@ export class SdkRun {
     const { tools } = this.context;
     const bug = thrown instanceof ToolCallError && errorKindOf(thrown.error) === "bug" ? thrown.error : undefined;
     for (const [callId, { call, agent }] of this.#unclaimed) {
-      const result = historyOf(history ?? []).items.findLast(
+      const result = historyFromSdkInput(history ?? []).items.findLast(
         (item) => item.type === "result" && item.callId === callId,
       );
       tools.begin(call, { session: this.stack.session, top: agent });

@@ -7,13 +7,13 @@ import { withCustomSpan } from "@openai/agents";
 /** What the SDK marks the span with. A tool may also mark it, and still succeed. */
 const SWALLOWED_ERROR_MESSAGE = "Error running tool (non-fatal)";
 
-const plainCatch = Promise.prototype.catch;
-/** Set while a handler that `recordingCatch` attached is being called. */
+const originalPromiseCatch = Promise.prototype.catch;
+/** Set while a handler that `errorRecordingCatch` attached is being called. */
 let beingCaught: { error: unknown } | undefined;
 
-const recordingCatch = function (this: Promise<unknown>, handler?: (error: unknown) => unknown) {
-  if (typeof handler !== "function") return plainCatch.call(this, handler);
-  return plainCatch.call(this, (error) => {
+const errorRecordingCatch = function (this: Promise<unknown>, handler?: (error: unknown) => unknown) {
+  if (typeof handler !== "function") return originalPromiseCatch.call(this, handler);
+  return originalPromiseCatch.call(this, (error) => {
     beingCaught = { error };
     try {
       return handler(error);
@@ -21,7 +21,7 @@ const recordingCatch = function (this: Promise<unknown>, handler?: (error: unkno
       beingCaught = undefined;
     }
   });
-} as typeof plainCatch;
+} as typeof originalPromiseCatch;
 
 /**
  * The SDK reads a symbol of `details` just before it attaches its handler, however the tool was wrapped.
@@ -30,10 +30,10 @@ const recordingCatch = function (this: Promise<unknown>, handler?: (error: unkno
 export function withCatchRecording<Details extends object>(details: Details): Details {
   return new Proxy(details, {
     get(target, key) {
-      if (typeof key === "symbol" && Promise.prototype.catch === plainCatch) {
-        Promise.prototype.catch = recordingCatch;
+      if (typeof key === "symbol" && Promise.prototype.catch === originalPromiseCatch) {
+        Promise.prototype.catch = errorRecordingCatch;
         void Promise.resolve().then(() => {
-          Promise.prototype.catch = plainCatch;
+          Promise.prototype.catch = originalPromiseCatch;
         });
       }
       return Reflect.get(target, key);
@@ -44,7 +44,7 @@ export function withCatchRecording<Details extends object>(details: Details): De
 /** "unreadable" is for a tool that threw and was not given the details from `withCatchRecording`. */
 type Swallowed = { error: unknown } | "unreadable";
 
-export function withSwallowedError(
+export function captureSwallowedError(
   invoke: () => Promise<unknown>,
 ): Promise<{ output: unknown; swallowed?: Swallowed }> {
   return withCustomSpan(

@@ -1,18 +1,18 @@
 /** Between the SDK's requests and responses, and the bench's. */
 import { type Agent, type AgentInputItem, type AgentOutputItem, type ModelRequest, Usage } from "@openai/agents";
-import { readHistory } from "../../formats/openai.ts";
+import { parseProviderHistory } from "../../formats/openai.ts";
 import type { ToolSpec } from "../../host/model.ts";
 import type { ModelSettings, Usage as Tokens } from "../../trace/events.ts";
-import { type Json, snapshot } from "../../trace/json.ts";
+import { copyAsJson, type Json } from "../../trace/json.ts";
 
 /** Items that belong to hosted tools, and reasoning, are left out. */
-export function historyOf(input: ModelRequest["input"]): ReturnType<typeof readHistory> {
+export function historyFromSdkInput(input: ModelRequest["input"]): ReturnType<typeof parseProviderHistory> {
   const items = typeof input === "string" ? [{ role: "user", content: input }] : input;
-  return readHistory(items.filter((item) => "role" in item || item.type?.startsWith("function_call")));
+  return parseProviderHistory(items.filter((item) => "role" in item || item.type?.startsWith("function_call")));
 }
 
 /** What the request tells the model beside the agent's instructions: system messages, and the shape of the answer. */
-export function directiveOf(system: readonly string[], { outputType }: ModelRequest): string {
+export function extraInstructionsOf(system: readonly string[], { outputType }: ModelRequest): string {
   if (typeof outputType !== "object") return system.join("\n\n");
   return [...system, `Give your final answer as JSON alone, in this schema: ${JSON.stringify(outputType.schema)}`].join(
     "\n\n",
@@ -20,8 +20,8 @@ export function directiveOf(system: readonly string[], { outputType }: ModelRequ
 }
 
 /** `providerData` is left out, since it may hold credentials. */
-export function settingsOf({ model }: Agent, { modelSettings }: ModelRequest): ModelSettings {
-  return snapshot({
+export function modelSettingsOf({ model }: Agent, { modelSettings }: ModelRequest): ModelSettings {
+  return copyAsJson({
     model: (typeof model === "string" && model) || undefined,
     ...modelSettings,
     providerData: undefined,
@@ -41,10 +41,10 @@ export function toolSpecsOf({ tools, handoffs }: ModelRequest): ToolSpec[] {
   ];
 }
 
-export function assistantItem(text: string): AgentOutputItem & AgentInputItem {
+export function toSdkAssistantMessage(text: string): AgentOutputItem & AgentInputItem {
   return { type: "message", role: "assistant", status: "completed", content: [{ type: "output_text", text }] };
 }
 
-export function usageOf({ inputTokens = 0, outputTokens = 0 }: Partial<Tokens> = {}): Usage {
+export function toSdkUsage({ inputTokens = 0, outputTokens = 0 }: Partial<Tokens> = {}): Usage {
   return new Usage({ requests: 1, inputTokens, outputTokens, totalTokens: inputTokens + outputTokens });
 }

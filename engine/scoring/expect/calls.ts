@@ -1,26 +1,28 @@
 import type { FailureDetail } from "../../trace/failure.ts";
 import type { Run, ToolCall } from "../../trace/views.ts";
 import { containsText, equalsIgnoringTypography } from "../contains-text.ts";
-import { describe, mismatchOf } from "../match.ts";
+import { describeValue, findMismatch } from "../match.ts";
 import type { CallPattern, Expectation } from "./schema.ts";
 import type { KeyCheck } from "./window.ts";
-import { within } from "./window.ts";
+import { itemsInWindow } from "./window.ts";
 
 const MAX_CALLS_SHOWN = 5;
 
 export const checkCalls: KeyCheck<"calls"> = (window, wanted) => {
-  const made = within(window, window.run.toolCalls);
+  const made = itemsInWindow(window, window.run.toolCalls);
   // An empty list says that there are no calls, as it would otherwise say nothing.
-  return wanted.length === 0 ? forbidden(made[0]) : sequenceFailures(made, wanted);
+  return wanted.length === 0 ? forbiddenCallFailures(made[0]) : callSequenceFailures(made, wanted);
 };
 
 export const checkNeverCalls: KeyCheck<"neverCalls"> = (window, patterns) => {
-  const made = within(window, window.run.toolCalls);
-  return patterns.flatMap((pattern) => forbidden(made.find((call) => matchesCall(call, { ...pattern, times: 0 }))));
+  const made = itemsInWindow(window, window.run.toolCalls);
+  return patterns.flatMap((pattern) =>
+    forbiddenCallFailures(made.find((call) => matchesCall(call, { ...pattern, times: 0 }))),
+  );
 };
 
 /** Gives a test of whether `calls` expects a call's error, in the whole run or in the call's turn. */
-export function expectsErrorOf(expect: Expectation, run: Run<unknown>): (call: ToolCall) => boolean {
+export function expectedErrorPredicate(expect: Expectation, run: Run<unknown>): (call: ToolCall) => boolean {
   const starts = run.messages.filter(({ role }) => role === "user").map(({ seq }) => seq);
   const windows = Object.entries(expect.afterTurn ?? {}).map(([turn, { calls }]) => ({
     calls,
@@ -35,13 +37,13 @@ export function expectsErrorOf(expect: Expectation, run: Run<unknown>): (call: T
     );
 }
 
-function forbidden(call: ToolCall | undefined): FailureDetail[] {
+function forbiddenCallFailures(call: ToolCall | undefined): FailureDetail[] {
   if (!call) return [];
   const message = `${call.name} was called, which it never should be.`;
   return [{ message, received: describeCall(call), seq: call.seq }];
 }
 
-function* sequenceFailures(calls: readonly ToolCall[], wanted: readonly CallPattern[]): Iterable<FailureDetail> {
+function* callSequenceFailures(calls: readonly ToolCall[], wanted: readonly CallPattern[]): Iterable<FailureDetail> {
   let previous: ToolCall | undefined;
   let from = 0;
   for (const pattern of wanted) {
@@ -93,15 +95,15 @@ function matchesCall(call: ToolCall, { name, agent, input, output, error, times 
   if (call.name !== name || (agent !== undefined && call.agent !== agent)) return false;
   // A value that is required must be exact, but a curly quote does not excuse a call that is forbidden.
   const isSameText = times === 0 ? equalsIgnoringTypography : undefined;
-  if (input !== undefined && mismatchOf(call.input, input, "", isSameText)) return false;
-  if (output !== undefined && mismatchOf(call.output, output, "", isSameText)) return false;
+  if (input !== undefined && findMismatch(call.input, input, "", isSameText)) return false;
+  if (output !== undefined && findMismatch(call.output, output, "", isSameText)) return false;
   if (error === undefined) return true;
   if (typeof error === "boolean") return error === (call.error !== undefined);
   return call.error !== undefined && containsText(call.error, error);
 }
 
 function describeCall({ name, input, output, error }: CallPattern, agent?: string): string {
-  const result = error ? ` failing${error === true ? "" : ` with ${describe(error)}`}` : "";
-  const value = output === undefined ? "" : ` giving ${describe(output)}`;
-  return `${name}(${input === undefined ? "" : describe(input)})${agent ? ` by ${agent}` : ""}${value}${result}`;
+  const result = error ? ` failing${error === true ? "" : ` with ${describeValue(error)}`}` : "";
+  const value = output === undefined ? "" : ` giving ${describeValue(output)}`;
+  return `${name}(${input === undefined ? "" : describeValue(input)})${agent ? ` by ${agent}` : ""}${value}${result}`;
 }

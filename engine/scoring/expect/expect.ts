@@ -1,19 +1,19 @@
 /** Checks a run against its `expect`. */
 
-import { type Failure, failure } from "../../trace/failure.ts";
+import { createFailure, type Failure } from "../../trace/failure.ts";
 import type { Run } from "../../trace/views.ts";
-import { mismatchOf } from "../match.ts";
+import { findMismatch } from "../match.ts";
 import { checkCalls, checkNeverCalls } from "./calls.ts";
-import { unmatchableInputs } from "./input-schema.ts";
+import { unmatchableInputFailures } from "./input-schema.ts";
 import { checkLatency } from "./latency.ts";
 import type { Expectation, WindowExpectation } from "./schema.ts";
 import { checkNeverReaches, checkReaches, checkResults, checkStack } from "./transitions.ts";
-import type { KeyCheck, Window } from "./window.ts";
+import type { KeyCheck, TraceWindow } from "./window.ts";
 import { checkNeverSays, checkNeverShown, checkSays, checkShown } from "./words.ts";
 
-type Key = keyof WindowExpectation;
+type ExpectKey = keyof WindowExpectation;
 
-const CHECKS: { [Each in Key]: KeyCheck<Each> } = {
+const CHECKS: { [Each in ExpectKey]: KeyCheck<Each> } = {
   stack: checkStack,
   reaches: checkReaches,
   neverReaches: checkNeverReaches,
@@ -26,35 +26,43 @@ const CHECKS: { [Each in Key]: KeyCheck<Each> } = {
   neverShown: checkNeverShown,
   latency: checkLatency,
   state(window, pattern) {
-    const { path, ...values } = mismatchOf(window.state, pattern, "state") ?? {};
+    const { path, ...values } = findMismatch(window.state, pattern, "state") ?? {};
     return path === undefined ? [] : [{ message: `The state differs at ${path}.`, ...values }];
   },
 };
 
-export function unmet(expect: Expectation, run: Run<unknown>, turnStates: ReadonlyMap<number, unknown>): Failure[] {
-  const failures = failuresIn({ run, state: run.state, turn: undefined, start: 0, end: run.events.length }, expect);
-  failures.push(...unmatchableInputs(expect, run));
+export function unmetExpectationFailures(
+  expect: Expectation,
+  run: Run<unknown>,
+  turnStates: ReadonlyMap<number, unknown>,
+): Failure[] {
+  const failures = failuresInWindow(
+    { run, state: run.state, turn: undefined, start: 0, end: run.events.length },
+    expect,
+  );
+  failures.push(...unmatchableInputFailures(expect, run));
   const starts = expect.afterTurn ? run.messages.filter(({ role }) => role === "user").map(({ seq }) => seq) : [];
   for (const [key, inner] of Object.entries(expect.afterTurn ?? {})) {
     const turn = Number(key);
     const [start, end = run.events.length] = [starts[turn - 1], starts[turn]];
     if (start === undefined) {
       const message = `There is an expectation after turn ${turn}, but the caller took ${starts.length}.`;
-      failures.push(failure("expectation.afterTurn", { message }));
+      failures.push(createFailure("expectation.afterTurn", { message }));
       continue;
     }
-    for (const found of failuresIn({ run, state: turnStates.get(turn), turn, start, end }, inner)) {
+    for (const found of failuresInWindow({ run, state: turnStates.get(turn), turn, start, end }, inner)) {
       failures.push({ ...found, message: `After turn ${turn}: ${found.message}`, seq: found.seq ?? end - 1 });
     }
   }
   return failures;
 }
 
-function failuresIn(window: Window, expect: WindowExpectation): Failure[] {
+function failuresInWindow(window: TraceWindow, expect: WindowExpectation): Failure[] {
   const failures: Failure[] = [];
-  for (const key of Object.keys(CHECKS) as Key[]) {
+  for (const key of Object.keys(CHECKS) as ExpectKey[]) {
     if (expect[key] === undefined) continue;
-    for (const found of CHECKS[key](window, expect[key] as never)) failures.push(failure(`expectation.${key}`, found));
+    for (const found of CHECKS[key](window, expect[key] as never))
+      failures.push(createFailure(`expectation.${key}`, found));
   }
   return failures;
 }

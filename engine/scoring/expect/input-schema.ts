@@ -1,15 +1,15 @@
 /** Refuses a call's `input` pattern that has a key or a type which the tool's schema lacks, since it could never match. */
 
-import { isMisspelling, suggestion } from "../../input/nearest.ts";
+import { didYouMeanHint, isMisspelling } from "../../input/nearest.ts";
 import type { ToolDefinition } from "../../trace/events.ts";
-import { type Failure, failure } from "../../trace/failure.ts";
+import { createFailure, type Failure } from "../../trace/failure.ts";
 import type { Run } from "../../trace/views.ts";
-import { asPlainObject, describe, matchesSourceOf } from "../match.ts";
-import { alternativesOf, type JsonSchema, schemasOfKey, typesOf } from "./json-schema.ts";
-import { type CallPattern, type Expectation, windowsOf } from "./schema.ts";
+import { asPlainObject, describeValue, matchesKeyValueOf } from "../match.ts";
+import { allowedTypesOf, flattenSchemaAlternatives, type JsonSchema, schemasOfKey } from "./json-schema.ts";
+import { type CallPattern, type Expectation, runAndTurnExpectations } from "./schema.ts";
 
 /** One part of a pattern, with the same part of the tool's schemas and of the inputs that it was called with. */
-interface Part {
+interface InputPatternNode {
   path: string;
   pattern: unknown;
   /** Any of these may apply. With none, the inputs are all that is known. */
@@ -19,10 +19,10 @@ interface Part {
 
 type OfferedTool = ToolDefinition & { agent: string };
 
-export function unmatchableInputs(expect: Expectation, run: Run<unknown>): Failure[] {
+export function unmatchableInputFailures(expect: Expectation, run: Run<unknown>): Failure[] {
   const failures: Failure[] = [];
   let offered: OfferedTool[] | undefined;
-  for (const window of windowsOf(expect)) {
+  for (const window of runAndTurnExpectations(expect)) {
     for (const key of ["calls", "neverCalls"] as const) {
       for (const call of (window[key] ?? []) as CallPattern[]) {
         if (call.input === undefined) continue;
@@ -35,9 +35,9 @@ export function unmatchableInputs(expect: Expectation, run: Run<unknown>): Failu
         // Without a schema, a call that is required shows its own mistake by failing.
         if (schemas.length === 0 && key === "calls" && call.times !== 0) continue;
         const inputs = (): unknown[] => run.toolCalls.filter(isNamed).map(({ input }) => input);
-        const problem = problemOf({ path: "input", pattern: call.input, schemas, inputs }, call);
+        const problem = whyPatternCannotMatch({ path: "input", pattern: call.input, schemas, inputs }, call);
         const message = `expect.${key} can never match a call to ${call.name}: ${problem}`;
-        if (problem) failures.push(failure("bench.unknown-name", { message }));
+        if (problem) failures.push(createFailure("bench.unknown-name", { message }));
       }
     }
   }
@@ -50,18 +50,18 @@ function offeredTools({ events }: Run<unknown>): OfferedTool[] {
   );
 }
 
-function problemOf(part: Part, call: CallPattern): string | undefined {
+function whyPatternCannotMatch(part: InputPatternNode, call: CallPattern): string | undefined {
   const { path, pattern, inputs } = part;
-  const alternatives = part.schemas.flatMap((schema) => alternativesOf(schema));
-  const types = patternTypesOf(pattern);
-  const fitting = alternatives.filter((schema) => typesOf(schema)?.some((type) => types.includes(type)) ?? true);
+  const alternatives = part.schemas.flatMap((schema) => flattenSchemaAlternatives(schema));
+  const types = jsonTypesMatchingPattern(pattern);
+  const fitting = alternatives.filter((schema) => allowedTypesOf(schema)?.some((type) => types.includes(type)) ?? true);
   if (alternatives.length > 0 && fitting.length === 0) {
     // A schema may coerce, and a call that it refuses may be expected.
-    if (inputs().some((input) => types.includes(patternTypesOf(input)[0] as string))) return undefined;
-    const wanted = [...new Set(alternatives.flatMap(typesOf))].join(" or ");
-    return `${path} is ${describe(pattern)}, but the tool's schema has the type ${wanted} there.`;
+    if (inputs().some((input) => types.includes(jsonTypesMatchingPattern(input)[0] as string))) return undefined;
+    const wanted = [...new Set(alternatives.flatMap(allowedTypesOf))].join(" or ");
+    return `${path} is ${describeValue(pattern)}, but the tool's schema has the type ${wanted} there.`;
   }
-  if (typeof pattern !== "object" || pattern === null) return scalarProblemOf({ ...part, schemas: fitting });
+  if (typeof pattern !== "object" || pattern === null) return whyScalarCannotMatch({ ...part, schemas: fitting });
   if (types.includes("string")) return undefined;
   for (const [key, inner] of Object.entries(asPlainObject(pattern))) {
     const innerInputs = (): unknown[] =>
@@ -72,26 +72,29 @@ function problemOf(part: Part, call: CallPattern): string | undefined {
       // A tool that declares no keys takes what it is given.
       const mayBeGiven = known.size === 0 || Boolean(call.error);
       if (mayBeGiven && innerInputs().length > 0) continue;
-      if (fitting.length > 0) return `the tool's schema has no ${path}.${key}. ${suggestion(key, [...known])}`;
+      if (fitting.length > 0) return `the tool's schema has no ${path}.${key}. ${didYouMeanHint(key, [...known])}`;
       const spelling = inputs()
         .flatMap((input) => Object.keys(Object(input)))
-        .find((given) => withoutCasing(given) === withoutCasing(key));
+        .find((given) => normalizeKeyCasing(given) === normalizeKeyCasing(key));
       if (spelling) return `the calls have ${path}.${spelling}, not ${path}.${key}.`;
       continue;
     }
-    const problem = problemOf({ path: `${path}.${key}`, pattern: inner, schemas, inputs: innerInputs }, call);
+    const problem = whyPatternCannotMatch(
+      { path: `${path}.${key}`, pattern: inner, schemas, inputs: innerInputs },
+      call,
+    );
     if (problem) return problem;
   }
   return undefined;
 }
 
-const withoutCasing = (key: string): string => key.toLowerCase().replace(/[_-]/g, "");
+const normalizeKeyCasing = (key: string): string => key.toLowerCase().replace(/[_-]/g, "");
 
-function scalarProblemOf({ path, pattern, schemas, inputs }: Part): string | undefined {
+function whyScalarCannotMatch({ path, pattern, schemas, inputs }: InputPatternNode): string | undefined {
   if (schemas.length === 0) {
     const given = inputs().find((input) => typeof input !== "object" && String(input) === String(pattern));
     const differs = given !== undefined && !inputs().includes(pattern);
-    return differs ? `${path} is ${describe(pattern)}, but the call has ${describe(given)}.` : undefined;
+    return differs ? `${path} is ${describeValue(pattern)}, but the call has ${describeValue(given)}.` : undefined;
   }
   // An enum may be built for each run, from ids or open slots, so only a misspelt word is refused.
   const choices = schemas.map(({ node }) => Object(node).enum as unknown[] | undefined);
@@ -99,14 +102,14 @@ function scalarProblemOf({ path, pattern, schemas, inputs }: Part): string | und
   const isWord = /^\D{4,}$/.test(pattern);
   const meant = choices.flat().find((choice) => isWord && typeof choice === "string" && isMisspelling(pattern, choice));
   if (meant === undefined || inputs().includes(pattern)) return undefined;
-  return `${path} is ${describe(pattern)}, which the tool's schema does not allow. Did you mean ${describe(meant)}?`;
+  return `${path} is ${describeValue(pattern)}, which the tool's schema does not allow. Did you mean ${describeValue(meant)}?`;
 }
 
 /** The types of JSON Schema that a value matching `pattern` can have. */
-function patternTypesOf(pattern: unknown): string[] {
+function jsonTypesMatchingPattern(pattern: unknown): string[] {
   if (pattern === null) return ["null"];
   if (typeof pattern !== "object") return Number.isInteger(pattern) ? ["number", "integer"] : [typeof pattern];
   if (pattern instanceof RegExp) return ["string"];
   if (Array.isArray(pattern) || pattern instanceof Set) return ["array"];
-  return matchesSourceOf(pattern) === undefined ? ["object"] : ["object", "string"];
+  return matchesKeyValueOf(pattern) === undefined ? ["object"] : ["object", "string"];
 }

@@ -7,24 +7,27 @@ export interface JsonSchema {
 }
 
 /** The schema without references and unions. The parts of an `allOf` count as alternatives, as each adds keys. */
-export function alternativesOf(schema: JsonSchema, seen = new Set<unknown>()): JsonSchema[] {
+export function flattenSchemaAlternatives(schema: JsonSchema, seen = new Set<unknown>()): JsonSchema[] {
   const { node, root } = schema;
   if (seen.has(node)) return [];
   seen.add(node);
   const { $ref, anyOf, oneOf, allOf, properties } = Object(node);
   const parts: unknown[] = [anyOf, oneOf, allOf].filter(Array.isArray).flat();
-  if (typeof $ref === "string") parts.push($ref.startsWith("#") ? atPointer(root, $ref) : {});
+  if (typeof $ref === "string") parts.push($ref.startsWith("#") ? resolveJsonPointer(root, $ref) : {});
   if (parts.length === 0) return [schema];
-  return [...(properties ? [schema] : []), ...parts.flatMap((part) => alternativesOf({ node: part, root }, seen))];
+  return [
+    ...(properties ? [schema] : []),
+    ...parts.flatMap((part) => flattenSchemaAlternatives({ node: part, root }, seen)),
+  ];
 }
 
-function atPointer(root: unknown, pointer: string): unknown {
+function resolveJsonPointer(root: unknown, pointer: string): unknown {
   const keys = pointer.split("/").slice(1);
   return keys.reduce((within, key) => Object(within)[key], root);
 }
 
 /** Undefined if it allows every type. */
-export function typesOf({ node }: JsonSchema): string[] | undefined {
+export function allowedTypesOf({ node }: JsonSchema): string[] | undefined {
   const { type, nullable } = Object(node);
   return type === undefined ? undefined : [type, nullable ? "null" : []].flat();
 }

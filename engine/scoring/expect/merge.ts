@@ -1,18 +1,18 @@
-import { type Expectation, REMOVABLE_KEYS, type WindowExpectation } from "./schema.ts";
+import { type Expectation, VARIANT_REMOVABLE_KEYS, type WindowExpectation } from "./schema.ts";
 
 /** A variant's `expect` over its scenario's: by key, and in `afterTurn` by turn and then by key. */
 export function mergeExpectations(base: Expectation = {}, overrides: Expectation): Expectation {
-  const merged = mergeWindows(base, overrides);
+  const merged = mergeWindowExpectations(base, overrides);
   if (!overrides.afterTurn) return merged;
   const turns = Object.entries(overrides.afterTurn).map(([turn, own]) => [
     turn,
-    mergeWindows(base.afterTurn?.[turn] ?? {}, own),
+    mergeWindowExpectations(base.afterTurn?.[turn] ?? {}, own),
   ]);
   return { ...merged, afterTurn: { ...base.afterTurn, ...Object.fromEntries(turns) } };
 }
 
-function mergeWindows<Window extends WindowExpectation>(base: Window, overrides: Window): Window {
+function mergeWindowExpectations<Window extends WindowExpectation>(base: Window, overrides: Window): Window {
   const merged = { ...base, ...overrides };
-  for (const key of REMOVABLE_KEYS) if (merged[key]?.length === 0) delete merged[key];
+  for (const key of VARIANT_REMOVABLE_KEYS) if (merged[key]?.length === 0) delete merged[key];
   return merged;
 }

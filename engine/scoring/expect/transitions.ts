@@ -1,13 +1,17 @@
 /** Where control went, and what came back. */
 import { STACK_SEPARATOR, type Transition } from "../../trace/events.ts";
-import { describe, mismatchOf } from "../match.ts";
-import type { KeyCheck, Window } from "./window.ts";
+import { describeValue, findMismatch } from "../match.ts";
+import type { KeyCheck, TraceWindow } from "./window.ts";
 
-type Move = { seq: number; event: Transition };
+type IndexedTransition = { seq: number; event: Transition };
 
 /** The window's transitions, without the unwinding after the conversation, and the stack and event that it ends with. */
-function movesIn({ run: { events }, start, end }: Window): { moves: Move[]; final: string; last: number } {
-  const moves: Move[] = [];
+function transitionsInWindow({ run: { events }, start, end }: TraceWindow): {
+  moves: IndexedTransition[];
+  final: string;
+  last: number;
+} {
+  const moves: IndexedTransition[] = [];
   let [seq, final] = [0, ""];
   for (; seq < end && events[seq]?.type !== "ending"; seq++) {
     const event = events[seq];
@@ -19,7 +23,7 @@ function movesIn({ run: { events }, start, end }: Window): { moves: Move[]; fina
 }
 
 export const checkStack: KeyCheck<"stack"> = (window, wanted) => {
-  const { moves, final, last } = movesIn(window);
+  const { moves, final, last } = transitionsInWindow(window);
   if (typeof wanted === "string")
     return wanted === final
       ? []
@@ -28,42 +32,49 @@ export const checkStack: KeyCheck<"stack"> = (window, wanted) => {
   let index = 0;
   while (index < count && wanted[index] === moves[index]?.event.stack) index++;
   if (index === count) return [];
-  const [expected = NO_MORE, found] = [wanted[index], moves[index]?.event.stack ?? final];
+  const [expected = NO_MORE_TRANSITIONS_TEXT, found] = [wanted[index], moves[index]?.event.stack ?? final];
   const message = `The stack differs at transition ${index + 1}.`;
-  return [{ message, expected, received: expected === found ? NO_MORE : found, seq: moves[index]?.seq ?? last }];
+  return [
+    {
+      message,
+      expected,
+      received: expected === found ? NO_MORE_TRANSITIONS_TEXT : found,
+      seq: moves[index]?.seq ?? last,
+    },
+  ];
 };
 
-const NO_MORE = "no further transition";
+const NO_MORE_TRANSITIONS_TEXT = "no further transition";
 
-const reaching = (moves: Move[], target: string): Move | undefined =>
+const findTransitionReaching = (moves: IndexedTransition[], target: string): IndexedTransition | undefined =>
   moves.find(({ event }) => event.stack === target || event.stack.endsWith(STACK_SEPARATOR + target));
 
 export const checkReaches: KeyCheck<"reaches"> = function* (window, targets) {
-  const { moves, last } = movesIn(window);
-  for (const target of targets.filter((each) => !reaching(moves, each))) {
+  const { moves, last } = transitionsInWindow(window);
+  for (const target of targets.filter((each) => !findTransitionReaching(moves, each))) {
     const received = moves.map(({ event }) => event.stack).join(", ") || "no transition";
     yield { message: `The stack never reaches ${target}.`, expected: target, received, seq: last };
   }
 };
 
 export const checkNeverReaches: KeyCheck<"neverReaches"> = function* (window, targets) {
-  const { moves } = movesIn(window);
+  const { moves } = transitionsInWindow(window);
   for (const target of targets) {
-    const move = reaching(moves, target);
+    const move = findTransitionReaching(moves, target);
     if (move) yield { message: `The stack reaches ${target}, which it never should.`, seq: move.seq };
   }
 };
 
 export const checkResults: KeyCheck<"results"> = function* (window, patterns) {
-  const { moves } = movesIn(window);
+  const { moves } = transitionsInWindow(window);
   for (const [name, pattern] of Object.entries(patterns)) {
     const latest = moves.findLast(({ event }) => event.kind === "return" && event.from === name);
     if (latest?.event.result === undefined) {
       const received = latest ? (latest.event.error ?? latest.event.cause) : "nothing";
-      yield { message: `${name} returned no result.`, expected: describe(pattern), received, seq: latest?.seq };
+      yield { message: `${name} returned no result.`, expected: describeValue(pattern), received, seq: latest?.seq };
       continue;
     }
-    const { path, ...values } = mismatchOf(latest.event.result, pattern) ?? {};
+    const { path, ...values } = findMismatch(latest.event.result, pattern) ?? {};
     if (path !== undefined) yield { message: `The result differs at ${name}${path}.`, ...values, seq: latest.seq };
   }
 };

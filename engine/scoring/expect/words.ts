@@ -1,31 +1,33 @@
 /** What the agents said, and what their models were shown. */
 
-import { asText } from "../../trace/json.ts";
+import { jsonValueToText } from "../../trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../trace/model-calls.ts";
-import { foldThreads, type Message } from "../../trace/thread.ts";
+import { createCachedThreadReducer, type Message } from "../../trace/thread.ts";
 import type { Utterance } from "../../trace/views.ts";
 import { containsText, type TextPattern } from "../contains-text.ts";
-import { describe } from "../match.ts";
+import { describeValue } from "../match.ts";
 import type { WordsPattern } from "./schema.ts";
 import type { KeyCheck } from "./window.ts";
-import { type Window, within } from "./window.ts";
+import { itemsInWindow, type TraceWindow } from "./window.ts";
 
-const spokenBy = (window: Window, agent: string | undefined): Utterance[] =>
-  within(window, window.run.messages).filter((said) => said.role === "assistant" && (!agent || said.agent === agent));
+const agentUtterancesInWindow = (window: TraceWindow, agent: string | undefined): Utterance[] =>
+  itemsInWindow(window, window.run.messages).filter(
+    (said) => said.role === "assistant" && (!agent || said.agent === agent),
+  );
 
 export const checkSays: KeyCheck<"says"> = function* (window, patterns) {
   for (const { agent, text } of patterns) {
-    const spoken = spokenBy(window, agent);
+    const spoken = agentUtterancesInWindow(window, agent);
     if (spoken.some((said) => containsText(said.text, text))) continue;
     const [last, message] = [spoken.at(-1), `${agent ?? "The agents"} never said it.`];
-    yield { message, expected: describe(text), received: describe(last?.text), seq: last?.seq };
+    yield { message, expected: describeValue(text), received: describeValue(last?.text), seq: last?.seq };
   }
 };
 
 export const checkNeverSays: KeyCheck<"neverSays"> = function* (window, patterns) {
   for (const { agent, text } of patterns) {
-    const said = spokenBy(window, agent).find((each) => containsText(each.text, text));
-    if (said) yield { message: `${said.agent} said ${describe(text)}, which it never should.`, seq: said.seq };
+    const said = agentUtterancesInWindow(window, agent).find((each) => containsText(each.text, text));
+    if (said) yield { message: `${said.agent} said ${describeValue(text)}, which it never should.`, seq: said.seq };
   }
 };
 
@@ -38,30 +40,31 @@ const jsonContainsText = (json: string, pattern: TextPattern): boolean =>
       pattern,
     ));
 
-function firstShowing(requests: ModelCall[], { agent, text }: WordsPattern): ModelCall | undefined {
+function firstRequestContainingText(requests: ModelCall[], { agent, text }: WordsPattern): ModelCall | undefined {
   const has = (message: Message): boolean =>
     (message.role === "tool" ? jsonContainsText : containsText)(message.text, text) ||
     (message.role === "assistant" &&
-      !!message.calls?.some((call) => jsonContainsText(`${call.name} ${asText(call.input)}`, text)));
-  const holds = foldThreads(false, (found, message) => found || has(message));
+      !!message.calls?.some((call) => jsonContainsText(`${call.name} ${jsonValueToText(call.input)}`, text)));
+  const holds = createCachedThreadReducer(false, (found, message) => found || has(message));
   return requests.find(
     (call) => (!agent || call.agent === agent) && (containsText(call.instructions, text) || holds(call.thread)),
   );
 }
 
 export const checkShown: KeyCheck<"shown"> = function* (window, patterns) {
-  const requests = within(window, modelCallsOf(window.run.events));
+  const requests = itemsInWindow(window, modelCallsOf(window.run.events));
   for (const pattern of patterns) {
     const whose = pattern.agent ? `The model of ${pattern.agent} was never` : "No model was";
-    if (!firstShowing(requests, pattern)) yield { message: `${whose} shown ${describe(pattern.text)}.` };
+    if (!firstRequestContainingText(requests, pattern))
+      yield { message: `${whose} shown ${describeValue(pattern.text)}.` };
   }
 };
 
 export const checkNeverShown: KeyCheck<"neverShown"> = function* (window, patterns) {
-  const requests = within(window, modelCallsOf(window.run.events));
+  const requests = itemsInWindow(window, modelCallsOf(window.run.events));
   for (const pattern of patterns) {
-    const { agent, seq } = firstShowing(requests, pattern) ?? {};
-    const message = `The model of ${agent} was shown ${describe(pattern.text)}, which it never should be.`;
+    const { agent, seq } = firstRequestContainingText(requests, pattern) ?? {};
+    const message = `The model of ${agent} was shown ${describeValue(pattern.text)}, which it never should be.`;
     if (agent !== undefined) yield { message, seq };
   }
 };

@@ -13,13 +13,13 @@ import {
   Tooltip,
 } from "chart.js";
 import type { LatencyParts } from "../../../engine/trace/turns.ts";
-import { timeSourceOf } from "../../headlines.ts";
-import { clip, count, duration, oneLine, percent } from "../../text.ts";
-import type { PageTiming } from "../data.ts";
-import { hue, resolve } from "./colours.ts";
-import { type Child, el } from "./dom.ts";
-import { section, sourceTag } from "./parts.ts";
-import { data, hasVariants } from "./report-data.ts";
+import { measuredOrModelledLabel } from "../../headlines.ts";
+import { formatCount, formatDuration, formatPercent, toSingleLine, truncateText } from "../../text.ts";
+import type { PageLatencyHistogram } from "../data.ts";
+import { paletteColour, resolveCssColour } from "./colours.ts";
+import { type DomChild, el } from "./dom.ts";
+import { dataSourceTag, titledSection } from "./parts.ts";
+import { hasVariants, pageData } from "./report-data.ts";
 
 Chart.register(
   BarController,
@@ -38,64 +38,69 @@ Chart.defaults.locale = "en-US";
 Chart.defaults.plugins.legend.position = "bottom";
 Object.assign(Chart.defaults.plugins.legend.labels, { boxWidth: 10, boxHeight: 10 });
 
-const LATENCY_PARTS: Record<keyof LatencyParts, string> = {
+const LATENCY_PART_LABELS: Record<keyof LatencyParts, string> = {
   modelMs: "model",
   toolMs: "tools",
   detectionMs: "turn detection",
   synthesisMs: "speech synthesis",
   otherMs: "other",
 };
-const LONGEST_LABEL = 28;
+const MAX_LABEL_CHARS = 28;
 
 export function discardCharts(): void {
   for (const chart of Object.values(Chart.instances)) chart.destroy();
 }
 
-export function chartsSection(): Child {
-  Chart.defaults.color = resolve("var(--muted)");
-  Chart.defaults.borderColor = resolve("var(--line)");
+export function chartsSection(): DomChild {
+  Chart.defaults.color = resolveCssColour("var(--muted)");
+  Chart.defaults.borderColor = resolveCssColour("var(--line)");
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-  const hasTrials = data.variants.some(({ summary }) => summary.passK.length > 1);
-  const hasTimes = Boolean(data.summary.latency.maxMs);
+  const hasTrials = pageData.variants.some(({ summary }) => summary.passK.length > 1);
+  const hasTimes = Boolean(pageData.summary.latency.maxMs);
   if (!hasTrials && !hasTimes) return undefined;
-  return section(
+  return titledSection(
     hasTimes ? (hasTrials ? "Reliability and latency" : "Latency") : "Reliability",
     hasTimes && "Latency runs from the caller's last word to the first word in reply.",
     el(
       "div",
       "charts",
       hasTrials && chartFigure("pass^k: the chance that k trials all pass", undefined, passKChart()),
-      hasTimes && chartFigure("Turns by latency", sourceTag(data.timeSource), latencyChart()),
-      hasTimes && chartFigure("Where a mean turn's time went", sourceTag(data.timeSource), partsChart()),
+      hasTimes && chartFigure("Turns by latency", dataSourceTag(pageData.timeSource), latencyChart()),
+      hasTimes &&
+        chartFigure("Where a mean turn's time went", dataSourceTag(pageData.timeSource), latencyBreakdownChart()),
     ),
   );
 }
 
-function chartFigure(title: string, tag: Child, configuration: ChartConfiguration): HTMLElement {
+function chartFigure(title: string, tag: DomChild, configuration: ChartConfiguration): HTMLElement {
   const canvas = el("canvas", { role: "img", "aria-label": title });
   // A chart takes its size from the page, which it has joined by then.
   queueMicrotask(() => new Chart(canvas, configuration));
   return el("figure", "card", el("figcaption", {}, title, tag), el("div", {}, canvas));
 }
 
-const shortName = (name: string): string => clip(oneLine(name), LONGEST_LABEL);
-const variantColour = (variant: string): string => hue(data.variants.findIndex(({ name }) => name === variant));
-const shade = (colour: string, { measured }: PageTiming): string =>
-  resolve(colour).replace(/^rgb\((.*)\)$/, `rgba($1, ${measured ? 1 : 0.6})`);
+const clipChartLabel = (name: string): string => truncateText(toSingleLine(name), MAX_LABEL_CHARS);
+const variantColour = (variant: string): string =>
+  paletteColour(pageData.variants.findIndex(({ name }) => name === variant));
+const paleIfModelled = (colour: string, { measured }: PageLatencyHistogram): string =>
+  resolveCssColour(colour).replace(/^rgb\((.*)\)$/, `rgba($1, ${measured ? 1 : 0.6})`);
 
-function timingLabel(timing: PageTiming): string {
-  const isMixed = data.timings.some(({ measured }) => measured !== timing.measured);
-  const words = [hasVariants && shortName(timing.variant), (isMixed || !hasVariants) && timeSourceOf([timing])];
+function latencySeriesLabel(timing: PageLatencyHistogram): string {
+  const isMixed = pageData.timings.some(({ measured }) => measured !== timing.measured);
+  const words = [
+    hasVariants && clipChartLabel(timing.variant),
+    (isMixed || !hasVariants) && measuredOrModelledLabel([timing]),
+  ];
   return words.filter(Boolean).join(", ");
 }
 
 function passKChart(): ChartConfiguration {
-  const longest = Math.max(...data.variants.map(({ summary }) => summary.passK.length));
-  const datasets = data.variants.map(({ name, summary }) => {
-    const colour = resolve(variantColour(name));
+  const longest = Math.max(...pageData.variants.map(({ summary }) => summary.passK.length));
+  const datasets = pageData.variants.map(({ name, summary }) => {
+    const colour = resolveCssColour(variantColour(name));
     const rates = summary.passK.map(({ rate }) => rate);
     return {
-      label: shortName(name),
+      label: clipChartLabel(name),
       data: rates,
       borderColor: colour,
       backgroundColor: colour,
@@ -110,23 +115,23 @@ function passKChart(): ChartConfiguration {
       plugins: { legend: { display: hasVariants } },
       scales: {
         x: { grid: { display: false } },
-        y: { min: 0, max: 1, ticks: { stepSize: 0.25, callback: (rate) => percent(Number(rate)) } },
+        y: { min: 0, max: 1, ticks: { stepSize: 0.25, callback: (rate) => formatPercent(Number(rate)) } },
       },
     },
   };
 }
 
 function latencyChart(): ChartConfiguration {
-  const { timings, binMs } = data;
+  const { timings, binMs } = pageData;
   const all = timings[0]?.bins.length ?? 0;
   const used = 1 + Math.max(...timings.map(({ bins }) => bins.findLastIndex((turns) => turns > 0)));
-  const labels = Array.from({ length: Math.min(all, used + 1) }, (_, bin) => duration(bin * binMs));
+  const labels = Array.from({ length: Math.min(all, used + 1) }, (_, bin) => formatDuration(bin * binMs));
   const range = (bin: number): string =>
-    bin === all - 1 ? `${labels[bin]} or more` : `${labels[bin]} to ${duration((bin + 1) * binMs)}`;
+    bin === all - 1 ? `${labels[bin]} or more` : `${labels[bin]} to ${formatDuration((bin + 1) * binMs)}`;
   const datasets = timings.map((timing) => ({
-    label: timingLabel(timing),
+    label: latencySeriesLabel(timing),
     data: timing.bins.slice(0, labels.length).map((turns) => turns / timing.turns),
-    backgroundColor: shade(variantColour(timing.variant), timing),
+    backgroundColor: paleIfModelled(variantColour(timing.variant), timing),
     categoryPercentage: 0.9,
     barPercentage: 1,
   }));
@@ -139,35 +144,35 @@ function latencyChart(): ChartConfiguration {
         tooltip: {
           callbacks: {
             title: ([item]) => range(item?.dataIndex ?? 0),
-            label: ({ datasetIndex, dataIndex }) => `${count(timings[datasetIndex]?.bins[dataIndex] ?? 0)} turns`,
+            label: ({ datasetIndex, dataIndex }) => `${formatCount(timings[datasetIndex]?.bins[dataIndex] ?? 0)} turns`,
           },
         },
       },
       scales: {
         x: { grid: { display: false }, ticks: { maxRotation: 0, maxTicksLimit: 5 } },
-        y: { ticks: { maxTicksLimit: 5, callback: (share) => percent(Number(share)) } },
+        y: { ticks: { maxTicksLimit: 5, callback: (share) => formatPercent(Number(share)) } },
       },
     },
   };
 }
 
-function partsChart(): ChartConfiguration {
-  const { timings } = data;
-  const datasets = (Object.keys(LATENCY_PARTS) as (keyof LatencyParts)[])
+function latencyBreakdownChart(): ChartConfiguration {
+  const { timings } = pageData;
+  const datasets = (Object.keys(LATENCY_PART_LABELS) as (keyof LatencyParts)[])
     .map((part, index) => ({
-      label: LATENCY_PARTS[part],
+      label: LATENCY_PART_LABELS[part],
       data: timings.map(({ meanParts }) => Math.round(meanParts[part])),
-      backgroundColor: timings.map((timing) => shade(hue(index + 2), timing)),
+      backgroundColor: timings.map((timing) => paleIfModelled(paletteColour(index + 2), timing)),
       maxBarThickness: 36,
     }))
     .filter((dataset) => dataset.data.some((ms) => ms > 0));
   return {
     type: "bar",
-    data: { labels: timings.map(timingLabel), datasets },
+    data: { labels: timings.map(latencySeriesLabel), datasets },
     options: {
       indexAxis: "y",
       scales: {
-        x: { stacked: true, ticks: { maxRotation: 0, maxTicksLimit: 4, callback: (ms) => duration(Number(ms)) } },
+        x: { stacked: true, ticks: { maxRotation: 0, maxTicksLimit: 4, callback: (ms) => formatDuration(Number(ms)) } },
         y: { stacked: true, grid: { display: false } },
       },
     },

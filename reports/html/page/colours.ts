@@ -1,20 +1,20 @@
 import { el } from "./dom.ts";
 
-const HUES = 8;
-const agents = new Map<string, number>();
+const PALETTE_SIZE = 8;
+const colourIndexByAgent = new Map<string, number>();
 
-export const hue = (index: number): string => `var(--hue-${index % HUES})`;
+export const paletteColour = (index: number): string => `var(--hue-${index % PALETTE_SIZE})`;
 
 /** Agents get colours in the order of first use, so that those in one view differ. */
 export function agentColour(agent: string): string {
-  if (!agents.has(agent)) agents.set(agent, agents.size);
-  return hue(agents.get(agent) ?? 0);
+  if (!colourIndexByAgent.has(agent)) colourIndexByAgent.set(agent, colourIndexByAgent.size);
+  return paletteColour(colourIndexByAgent.get(agent) ?? 0);
 }
 
-export const forgetAgentColours = (): void => agents.clear();
+export const forgetAgentColours = (): void => colourIndexByAgent.clear();
 
 /** A canvas knows nothing of CSS variables or themes. */
-export function resolve(colour: string): string {
+export function resolveCssColour(colour: string): string {
   const probe = document.body.appendChild(el("span"));
   probe.style.color = colour;
   const resolved = getComputedStyle(probe).color;

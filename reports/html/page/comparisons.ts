@@ -1,25 +1,32 @@
-import type { Comparison } from "../../compare/compare.ts";
-import { qualifier } from "../../compare/figures.ts";
-import { comparisonFigures, comparisonTitles, type VariantComparison } from "../../compare/variant-comparison.ts";
-import { type Child, el } from "./dom.ts";
-import { badge, row, section, table } from "./parts.ts";
-import { data } from "./report-data.ts";
+import type { MetricComparison } from "../../compare/compare.ts";
+import { verdictMarginSuffix } from "../../compare/figures.ts";
+import {
+  comparisonColumnTitles,
+  comparisonNumberCells,
+  type VariantComparison,
+} from "../../compare/variant-comparison.ts";
+import { type DomChild, el } from "./dom.ts";
+import { tableCard, tableRow, titledSection, verdictBadge } from "./parts.ts";
+import { pageData } from "./report-data.ts";
 
-export function comparisonsSection(): Child {
-  if (data.groups.length === 0) return undefined;
-  const about = `Paired by scenario, with 95% intervals. Latency (${data.timeSource}) is for a turn, the rest for a conversation.`;
-  return section("Variants", about, data.groups.map(comparisonTable));
+export function comparisonsSection(): DomChild {
+  if (pageData.groups.length === 0) return undefined;
+  const about = `Paired by scenario, with 95% intervals. Latency (${pageData.timeSource}) is for a turn, the rest for a conversation.`;
+  return titledSection("Variants", about, pageData.groups.map(comparisonTable));
 }
 
-function comparisonTable(group: VariantComparison): Child {
+function comparisonTable(group: VariantComparison): DomChild {
   const rows = group.comparisons.map((comparison) => {
-    const [difference, ...figures] = comparisonFigures(comparison);
-    const verdict = [badge(comparison.verdict), el("span", "muted", qualifier(comparison).replace(/^,? /, ""))];
-    return row(comparison.metric, verdict, [difference, intervalBar(comparison)], ...figures);
+    const [difference, ...figures] = comparisonNumberCells(comparison);
+    const verdict = [
+      verdictBadge(comparison.verdict),
+      el("span", "muted", verdictMarginSuffix(comparison).replace(/^,? /, "")),
+    ];
+    return tableRow(comparison.metric, verdict, [difference, confidenceIntervalBar(comparison)], ...figures);
   });
   return [
     el("h3", "group", `${group.variant} against ${group.baseline}`),
-    rows.length > 0 && table("figures comparisons", comparisonTitles(group), el("tbody", {}, rows)),
+    rows.length > 0 && tableCard("figures comparisons", comparisonColumnTitles(group), el("tbody", {}, rows)),
     el(
       "ul",
       "caveats",
@@ -29,7 +36,7 @@ function comparisonTable(group: VariantComparison): Child {
 }
 
 /** The difference and its interval, about a line at zero. An interval that the data cannot bound fills the width. */
-function intervalBar({ difference, interval, margin, verdict }: Comparison): HTMLElement {
+function confidenceIntervalBar({ difference, interval, margin, verdict }: MetricComparison): HTMLElement {
   const reach = 1.15 * Math.max(Math.abs(difference), margin, ...(interval ?? []).map(Math.abs)) || 1;
   const at = (value: number): number => 0.5 + value / reach / 2;
   const [low, high] = interval ?? [-reach, reach];

@@ -1,7 +1,7 @@
 /** All of the page is built here, from elements and text nodes. No string is ever parsed as markup. */
-import { printable } from "../../text.ts";
+import { escapeControlChars } from "../../text.ts";
 
-export type Child = Node | string | false | null | undefined | readonly Child[];
+export type DomChild = Node | string | false | null | undefined | readonly DomChild[];
 
 /** A string is the class. A key that begins with "--" sets a CSS variable. */
 type Attributes = string | Record<string, string | number | undefined>;
@@ -9,36 +9,36 @@ type Attributes = string | Record<string, string | number | undefined>;
 export function el<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   attributes: Attributes = {},
-  ...children: Child[]
+  ...children: DomChild[]
 ): HTMLElementTagNameMap[Tag] {
-  return populate(document.createElement(tag), attributes, children);
+  return setAttributesAndChildren(document.createElement(tag), attributes, children);
 }
 
-export function svg(tag: string, attributes: Attributes = {}, ...children: Child[]): SVGElement {
-  return populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export function svgElement(tag: string, attributes: Attributes = {}, ...children: DomChild[]): SVGElement {
+  return setAttributesAndChildren(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-function populate<Made extends HTMLElement | SVGElement>(
+function setAttributesAndChildren<Made extends HTMLElement | SVGElement>(
   element: Made,
   attributes: Attributes,
-  children: Child[],
+  children: DomChild[],
 ): Made {
   for (const [name, value] of Object.entries(typeof attributes === "string" ? { class: attributes } : attributes)) {
     if (value === undefined) continue;
     if (name.startsWith("--")) element.style.setProperty(name, String(value));
-    else element.setAttribute(name, printable(String(value)));
+    else element.setAttribute(name, escapeControlChars(String(value)));
   }
-  append(element, children);
+  appendContent(element, children);
   return element;
 }
 
-export function append(parent: Element, child: Child): void {
-  if (typeof child === "string") parent.append(printable(child));
+export function appendContent(parent: Element, child: DomChild): void {
+  if (typeof child === "string") parent.append(escapeControlChars(child));
   else if (child instanceof Node) parent.append(child);
-  else if (child) for (const each of child) append(parent, each);
+  else if (child) for (const each of child) appendContent(parent, each);
 }
 
-export function replace(parent: Element, child: Child): void {
+export function replaceContent(parent: Element, child: DomChild): void {
   parent.replaceChildren();
-  append(parent, child);
+  appendContent(parent, child);
 }

@@ -1,33 +1,41 @@
 /** Routes the arrows of a flow graph. Each has a port of its own at both ends, so that no two share a line or a label. */
 import type { TransitionCoverage } from "../../coverage/coverage.ts";
-import { count, plural } from "../../text.ts";
-import { svg } from "./dom.ts";
-import type { Box } from "./flow-layout.ts";
+import { countWithNoun, formatCount } from "../../text.ts";
+import { svgElement } from "./dom.ts";
+import type { AgentBox } from "./flow-layout.ts";
 
-export interface Edge {
+export interface TransitionEdge {
   transition: TransitionCoverage;
-  from: Box;
-  to: Box;
+  from: AgentBox;
+  to: AgentBox;
 }
 
-export const COLUMN_GAP = 128;
-export const PORT_SPACING = 17;
-const FIRST_PORT_OFFSET = 15;
+export const COLUMN_GAP_PX = 128;
+export const ARROW_END_SPACING_PX = 17;
+const FIRST_ARROW_END_OFFSET_PX = 15;
 /** The part of a gutter in which arrows turn. The rest is for their labels. */
-const ARROW_TURN_WIDTH = 44;
+const ARROW_BEND_WIDTH_PX = 44;
 
-type CaseResult = "left" | "right";
+type BoxSide = "left" | "right";
 
-export function arrows(edges: readonly Edge[], boxWidth: number): SVGElement[] {
-  const used = { left: new Map<Box, number>(), right: new Map<Box, number>() };
-  const takePort = (box: Box, side: CaseResult): { x: number; y: number; index: number; outward: number } => {
+export function drawArrows(edges: readonly TransitionEdge[], boxWidth: number): SVGElement[] {
+  const used = { left: new Map<AgentBox, number>(), right: new Map<AgentBox, number>() };
+  const takePort = (box: AgentBox, side: BoxSide): { x: number; y: number; index: number; outward: number } => {
     const index = used[side].get(box) ?? 0;
     used[side].set(box, index + 1);
-    const x = box.column * (boxWidth + COLUMN_GAP) + (side === "right" ? boxWidth : 0);
-    return { x, y: box.top + FIRST_PORT_OFFSET + index * PORT_SPACING, index, outward: side === "right" ? 1 : -1 };
+    const x = box.column * (boxWidth + COLUMN_GAP_PX) + (side === "right" ? boxWidth : 0);
+    return {
+      x,
+      y: box.top + FIRST_ARROW_END_OFFSET_PX + index * ARROW_END_SPACING_PX,
+      index,
+      outward: side === "right" ? 1 : -1,
+    };
   };
   const spans = edges.map((edge) => {
-    const [near, far] = [edge.from, edge.to].sort((a, b) => a.column - b.column || a.top - b.top) as [Box, Box];
+    const [near, far] = [edge.from, edge.to].sort((a, b) => a.column - b.column || a.top - b.top) as [
+      AgentBox,
+      AgentBox,
+    ];
     return { ...edge, near, far };
   });
   return spans
@@ -37,15 +45,15 @@ export function arrows(edges: readonly Edge[], boxWidth: number): SVGElement[] {
       const end = takePort(far, far.column > near.column ? "left" : "right");
       const tip = to === far ? end : start;
       // Lower ports turn sooner, which keeps the arrows of one agent from crossing.
-      const turn = start.x + Math.max(12, ARROW_TURN_WIDTH - start.index * 6);
+      const turn = start.x + Math.max(12, ARROW_BEND_WIDTH_PX - start.index * 6);
       const label = end.outward < 0 ? { x: end.x - 12, y: end.y - 4, "text-anchor": "end" } : { x: turn + 5, y: end.y };
-      return svg(
+      return svgElement(
         "g",
         `edge ${kind}`,
-        svg("title", {}, `${from.agent.name} to ${to.agent.name}: ${plural(times, kind)}`),
-        svg("path", { d: `M${start.x} ${start.y}H${turn}V${end.y}H${end.x}` }),
-        svg("path", { class: "tip", d: `M${tip.x} ${tip.y}l${tip.outward * 7} -4v8z` }),
-        svg("text", label, `${kind} ${count(times)}`),
+        svgElement("title", {}, `${from.agent.name} to ${to.agent.name}: ${countWithNoun(times, kind)}`),
+        svgElement("path", { d: `M${start.x} ${start.y}H${turn}V${end.y}H${end.x}` }),
+        svgElement("path", { class: "tip", d: `M${tip.x} ${tip.y}l${tip.outward * 7} -4v8z` }),
+        svgElement("text", label, `${kind} ${formatCount(times)}`),
       );
     });
 }

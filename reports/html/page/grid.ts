@@ -1,62 +1,71 @@
 /** A row for each scenario and a column for each variant. */
-import { describeTrials, exampleRunOf } from "../../headlines.ts";
-import type { Counts } from "../../statistics/tally.ts";
-import { count, dollars, duration } from "../../text.ts";
+import { describeTrialCounts, representativeRunOf } from "../../headlines.ts";
+import type { VerdictCounts } from "../../statistics/tally.ts";
+import { formatCount, formatDollars, formatDuration } from "../../text.ts";
 import type { PageCase } from "../data.ts";
-import { type Child, el } from "./dom.ts";
-import { paged, row, section, table } from "./parts.ts";
-import { data, hasVariants, runs } from "./report-data.ts";
-import { linkTo } from "./route.ts";
+import { type DomChild, el } from "./dom.ts";
+import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./parts.ts";
+import { hasVariants, pageData, tracedRunsById } from "./report-data.ts";
+import { hrefForRoute } from "./route.ts";
 
-const AT_A_TIME = 25;
-const MOST_SQUARES = 10;
+const SCENARIOS_PER_PAGE = 25;
+const MAX_TRIAL_SQUARES = 10;
 const OUTCOME_ICONS = { pass: "✓", fail: "✕", error: "!", missing: "–" };
 
-export function gridSection(cases: readonly PageCase[]): Child {
+export function scenarioGridSection(cases: readonly PageCase[]): DomChild {
   const about = "Trials passed, then the mean latency of a turn and cost of a run. A square opens its trial.";
-  if (cases.length === 0) return section("Scenarios", "None matches.");
+  if (cases.length === 0) return titledSection("Scenarios", "None matches.");
   const present = new Set(cases.map(({ variant }) => variant));
-  const variants = data.variants.map(({ name }) => name).filter((name) => present.has(name));
+  const variants = pageData.variants.map(({ name }) => name).filter((name) => present.has(name));
   const body = el("tbody");
-  const more = paged(body, [...Map.groupBy(cases, ({ scenario }) => scenario)], AT_A_TIME, ([scenario, own]) =>
-    row(
-      el("span", { title: own[0]?.file ?? undefined }, scenario),
-      ...variants.map((name) => cell(own.find(({ variant }) => variant === name))),
-    ),
+  const more = paginateWithShowMore(
+    body,
+    [...Map.groupBy(cases, ({ scenario }) => scenario)],
+    SCENARIOS_PER_PAGE,
+    ([scenario, own]) =>
+      tableRow(
+        el("span", { title: own[0]?.file ?? undefined }, scenario),
+        ...variants.map((name) => caseCell(own.find(({ variant }) => variant === name))),
+      ),
   );
-  return section("Scenarios", about, table("grid", ["Scenario", ...(hasVariants ? variants : ["Trials"])], body), more);
+  return titledSection(
+    "Scenarios",
+    about,
+    tableCard("grid", ["Scenario", ...(hasVariants ? variants : ["Trials"])], body),
+    more,
+  );
 }
 
-function cell(each: PageCase | undefined): Child {
+function caseCell(each: PageCase | undefined): DomChild {
   if (!each) return undefined;
   const { outcome, pass, trials, latencyMs, costUsd, samples } = each;
   if (trials === 0) return el("span", "muted", "not run");
   const link = {
     class: `score ${outcome}`,
-    href: linkTo({ run: exampleRunOf(each)?.id }),
-    title: describeTrials(each),
+    href: hrefForRoute({ run: representativeRunOf(each)?.id }),
+    title: describeTrialCounts(each),
   };
-  const figures = [latencyMs && duration(latencyMs), costUsd && dollars(costUsd)];
+  const figures = [latencyMs && formatDuration(latencyMs), costUsd && formatDollars(costUsd)];
   return el(
     "div",
     "case",
-    el("a", { ...link, "data-stop": "" }, `${OUTCOME_ICONS[outcome]} ${count(pass)}/${count(trials)}`),
-    trials > MOST_SQUARES ? verdictBar(each) : el("span", "squares", samples.map(trialSquare)),
+    el("a", { ...link, "data-stop": "" }, `${OUTCOME_ICONS[outcome]} ${formatCount(pass)}/${formatCount(trials)}`),
+    trials > MAX_TRIAL_SQUARES ? verdictBar(each) : el("span", "squares", samples.map(trialSquare)),
     el("span", "muted", figures.filter(Boolean).join(" · ")),
   );
 }
 
 function trialSquare({ id, trial, verdict }: PageCase["samples"][number]): HTMLElement {
-  const title = `Trial ${trial}: ${verdict}${runs.has(id) ? "" : " (trace left out)"}`;
+  const title = `Trial ${trial}: ${verdict}${tracedRunsById.has(id) ? "" : " (trace left out)"}`;
   return el("a", {
-    class: `${verdict}${runs.has(id) ? "" : " absent"}`,
-    href: linkTo({ run: id }),
+    class: `${verdict}${tracedRunsById.has(id) ? "" : " absent"}`,
+    href: hrefForRoute({ run: id }),
     title,
     tabindex: -1,
   });
 }
 
-export function verdictBar(counts: Counts): HTMLElement {
+export function verdictBar(counts: VerdictCounts): HTMLElement {
   const present = (["pass", "fail", "error"] as const).filter((verdict) => counts[verdict] > 0);
   return el(
     "span",

@@ -1,6 +1,6 @@
-import { type Child, el } from "./dom.ts";
+import { type DomChild, el } from "./dom.ts";
 
-const HINTS = {
+const SHORTCUT_DESCRIPTIONS = {
   "/": "filter",
   "j k": "down, up",
   Enter: "open",
@@ -9,8 +9,8 @@ const HINTS = {
   t: "theme",
 };
 
-export const keyHints = (): Child =>
-  Object.entries(HINTS).map(([keys, does]) =>
+export const shortcutHints = (): DomChild =>
+  Object.entries(SHORTCUT_DESCRIPTIONS).map(([keys, does]) =>
     el(
       "span",
       {},
@@ -19,7 +19,7 @@ export const keyHints = (): Child =>
     ),
   );
 
-export function listenForKeys(actions: { back(): void; switchTheme(): void }): void {
+export function listenForShortcuts(actions: { back(): void; switchTheme(): void }): void {
   const find = (selector: string): HTMLElement | null => document.querySelector(selector);
   const keys: Record<string, () => void> = {
     "/": () => find("input[type=search]")?.focus(),

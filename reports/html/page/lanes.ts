@@ -1,9 +1,9 @@
 /** A trace as the lanes of a timeline. */
 
 import { agentSpansOf } from "../../../engine/trace/agent-spans.ts";
-import { MAIN_SESSION, type TraceEvent } from "../../../engine/trace/events.ts";
+import { MAIN_SESSION_ID, type TraceEvent } from "../../../engine/trace/events.ts";
 
-export interface Bar {
+export interface TimelineBar {
   kind: "stay" | "caller" | "speech" | "model" | "tool";
   label: string;
   agent?: string;
@@ -15,32 +15,32 @@ export interface Bar {
   trouble?: "failed" | "interrupted" | "cancelled";
 }
 
-export interface Lane {
+export interface TimelineLane {
   title: string;
   /** Bars that overlap are in different rows. */
-  rows: Bar[][];
+  rows: TimelineBar[][];
 }
 
-export function lanesOf(events: readonly TraceEvent[]): Lane[] {
-  const bars = barsOf(events);
+export function timelineLanesOf(events: readonly TraceEvent[]): TimelineLane[] {
+  const bars = speechAndCallBars(events);
   const agentSpans = agentSpansOf(events).agentSpans.map(({ agent, session, seq, endSeq, error }) => {
     const trouble = error === undefined ? undefined : "failed";
     return {
       session,
       bar: {
         kind: "stay",
-        label: session === MAIN_SESSION ? agent : `${agent} #${session}`,
+        label: session === MAIN_SESSION_ID ? agent : `${agent} #${session}`,
         agent,
         from: seq,
         to: endSeq,
         seq,
         trouble,
-      } satisfies Bar,
+      } satisfies TimelineBar,
     };
   });
-  const stack = (main: boolean): Bar[] =>
-    agentSpans.filter(({ session }) => (session === MAIN_SESSION) === main).map(({ bar }) => bar);
-  const only = (kind: Bar["kind"]): Bar[] => bars.filter((bar) => bar.kind === kind);
+  const stack = (main: boolean): TimelineBar[] =>
+    agentSpans.filter(({ session }) => (session === MAIN_SESSION_ID) === main).map(({ bar }) => bar);
+  const only = (kind: TimelineBar["kind"]): TimelineBar[] => bars.filter((bar) => bar.kind === kind);
   const lanes = {
     Stack: stack(true),
     "Sub-agents": stack(false),
@@ -52,12 +52,16 @@ export function lanesOf(events: readonly TraceEvent[]): Lane[] {
   return Object.entries(lanes).flatMap(([title, own]) => (own.length > 0 ? [{ title, rows: packIntoRows(own) }] : []));
 }
 
-function barsOf(events: readonly TraceEvent[]): Bar[] {
-  const bars: Bar[] = [];
-  const running = new Map<number, Bar>();
+function speechAndCallBars(events: readonly TraceEvent[]): TimelineBar[] {
+  const bars: TimelineBar[] = [];
+  const running = new Map<number, TimelineBar>();
   /** Where the words that are being said began. Without a voice they begin as they end. */
   const began: { caller?: number; speech?: number } = {};
-  const said = (kind: "caller" | "speech", seq: number, rest: Pick<Bar, "label" | "agent" | "trouble">): void => {
+  const said = (
+    kind: "caller" | "speech",
+    seq: number,
+    rest: Pick<TimelineBar, "label" | "agent" | "trouble">,
+  ): void => {
     bars.push({ kind, from: began[kind] ?? seq, to: seq, seq, ...rest });
     began[kind] = undefined;
   };
@@ -73,7 +77,7 @@ function barsOf(events: readonly TraceEvent[]): Bar[] {
       });
     } else if (event.type === "model_request" || event.type === "tool_call") {
       const [kind, label] = event.type === "tool_call" ? (["tool", event.name] as const) : (["model", ""] as const);
-      const bar: Bar = { kind, label, agent: event.agent, from: seq, to: events.length - 1, seq };
+      const bar: TimelineBar = { kind, label, agent: event.agent, from: seq, to: events.length - 1, seq };
       bars.push(bar);
       running.set(event.id, bar);
     } else if (event.type === "model_response" || event.type === "tool_result") {
@@ -84,8 +88,8 @@ function barsOf(events: readonly TraceEvent[]): Bar[] {
   return bars;
 }
 
-function packIntoRows(bars: readonly Bar[]): Bar[][] {
-  const rows: Bar[][] = [];
+function packIntoRows(bars: readonly TimelineBar[]): TimelineBar[][] {
+  const rows: TimelineBar[][] = [];
   for (const bar of bars) {
     const free = rows.find((row) => (row.at(-1)?.to ?? 0) <= bar.from);
     if (free) free.push(bar);

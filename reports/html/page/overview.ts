@@ -1,44 +1,45 @@
 /** The first view: the outcome, what failed and why, and then the figures. */
-import { tokenSourceOf } from "../../headlines.ts";
-import { count, dollars, duration, percent, plural } from "../../text.ts";
+import { estimatedOrReportedLabel } from "../../headlines.ts";
+import { countWithNoun, formatCount, formatDollars, formatDuration, formatPercent } from "../../text.ts";
 import { chartsSection } from "./charts.ts";
 import { comparisonsSection } from "./comparisons.ts";
-import { type Child, el, replace } from "./dom.ts";
+import { type DomChild, el, replaceContent } from "./dom.ts";
 import { failuresSection } from "./failures.ts";
-import { flowSection } from "./flow.ts";
-import { gridSection, verdictBar } from "./grid.ts";
-import { collapsible, section, sourceTag } from "./parts.ts";
-import { data } from "./report-data.ts";
-import { linkTo, type Route } from "./route.ts";
+import { flowCoverageSection } from "./flow.ts";
+import { scenarioGridSection, verdictBar } from "./grid.ts";
+import { collapsible, dataSourceTag, titledSection } from "./parts.ts";
+import { pageData } from "./report-data.ts";
+import { hrefForRoute, type Route } from "./route.ts";
 import { spendSection } from "./spend.ts";
 
-export function overviewView(route: Route): Child {
+export function overviewView(route: Route): DomChild {
   const [failures, grid] = [el("div"), el("div")];
   const filter = filterBar(route, ({ filter = "", only }) => {
     const words = filter.toLowerCase().split(/\s+/);
-    const cases = data.cases.filter(({ scenario, variant, file, failure, pass, trials }) => {
+    const cases = pageData.cases.filter(({ scenario, variant, file, failure, pass, trials }) => {
       const text = [scenario, variant, file, failure?.message].join("\n").toLowerCase();
       return words.every((word) => text.includes(word)) && !(only && pass === trials);
     });
-    replace(failures, failuresSection(cases));
-    replace(grid, gridSection(cases));
+    replaceContent(failures, failuresSection(cases));
+    replaceContent(grid, scenarioGridSection(cases));
   });
   return [
-    el("div", "headline", el("h1", data.headline.outcome, data.headline.text), filter),
+    el("div", "headline", el("h1", pageData.headline.outcome, pageData.headline.text), filter),
     summaryTiles(),
     el(
       "ul",
       "caveats",
-      [...data.caveats, ...data.leftOut].map((caveat) => el("li", {}, caveat)),
+      [...pageData.caveats, ...pageData.leftOut].map((caveat) => el("li", {}, caveat)),
     ),
-    data.objection && section("The gate", "Why the command failed.", el("pre", "card failure fail", data.objection)),
+    pageData.objection &&
+      titledSection("The gate", "Why the command failed.", el("pre", "card failure fail", pageData.objection)),
     failures,
     comparisonsSection(),
     grid,
     chartsSection(),
     spendSection(),
-    flowSection(),
-    leftOutSection(),
+    flowCoverageSection(),
+    omittedDataSection(),
   ];
 }
 
@@ -50,7 +51,7 @@ function filterBar(route: Route, apply: (route: Route) => void): HTMLElement {
   const bar = el("div", "filter", search, el("label", {}, failingOnly, "Failing only"));
   bar.addEventListener("input", () => {
     const chosen: Route = { filter: search.value, only: failingOnly.checked ? "failing" : undefined };
-    history.replaceState(null, "", linkTo(chosen));
+    history.replaceState(null, "", hrefForRoute(chosen));
     apply(chosen);
   });
   apply(route);
@@ -58,8 +59,8 @@ function filterBar(route: Route, apply: (route: Route) => void): HTMLElement {
 }
 
 function summaryTiles(): HTMLElement {
-  const { runs, pass, fail, error, passK, latency, spend } = data.summary;
-  const tile = (title: Child, figure: string, ...detail: Child[]): HTMLElement =>
+  const { runs, pass, fail, error, passK, latency, spend } = pageData.summary;
+  const tile = (title: DomChild, figure: string, ...detail: DomChild[]): HTMLElement =>
     el("div", "card tile", el("h3", {}, title), el("strong", {}, figure), el("div", "muted", detail));
   const last = passK.at(-1);
   const counted = spend.calls > 0 && spend.inputTokens !== null;
@@ -69,38 +70,39 @@ function summaryTiles(): HTMLElement {
     "tiles",
     tile(
       "Runs passed",
-      `${count(pass)} of ${count(runs)}`,
-      `${count(fail)} failed, ${plural(error, "error")}`,
-      verdictBar(data.summary),
+      `${formatCount(pass)} of ${formatCount(runs)}`,
+      `${formatCount(fail)} failed, ${countWithNoun(error, "error")}`,
+      verdictBar(pageData.summary),
     ),
-    last && last.k > 1 && tile(`pass^${last.k}`, percent(last.rate), `the chance that ${last.k} trials all pass`),
+    last && last.k > 1 && tile(`pass^${last.k}`, formatPercent(last.rate), `the chance that ${last.k} trials all pass`),
     !!latency.maxMs &&
       tile(
-        ["Latency p50", sourceTag(data.timeSource)],
-        duration(latency.p50Ms ?? 0),
-        `p95 ${duration(latency.p95Ms ?? 0)}, max ${duration(latency.maxMs)}`,
+        ["Latency p50", dataSourceTag(pageData.timeSource)],
+        formatDuration(latency.p50Ms ?? 0),
+        `p95 ${formatDuration(latency.p95Ms ?? 0)}, max ${formatDuration(latency.maxMs)}`,
       ),
     counted
       ? tile(
-          ["Cost", sourceTag(tokenSourceOf(spend))],
-          spend.costUsd === null ? "unknown" : dollars(spend.costUsd),
-          `${plural(tokens, "token")}, ${plural(spend.calls, "call")}`,
+          ["Cost", dataSourceTag(estimatedOrReportedLabel(spend))],
+          spend.costUsd === null ? "unknown" : formatDollars(spend.costUsd),
+          `${countWithNoun(tokens, "token")}, ${countWithNoun(spend.calls, "call")}`,
         )
-      : tile("Model calls", count(spend.calls), "tokens and cost unknown"),
+      : tile("Model calls", formatCount(spend.calls), "tokens and cost unknown"),
   );
 }
 
-function leftOutSection(): Child {
-  if (data.leftOut.length === 0) return undefined;
-  return section(
+function omittedDataSection(): DomChild {
+  if (pageData.leftOut.length === 0) return undefined;
+  return titledSection(
     "Left out",
     "To stay small enough to send, the file takes a run for each failure first, then one for each other scenario, and so round again.",
     el(
       "div",
       "card padded",
-      data.leftOut.map((sentence) => el("p", {}, sentence)),
-      data.leftOutIds && collapsible("", "The runs whose traces are not here", () => el("p", "mono", data.leftOutIds)),
-      el("p", {}, "The database has them all: ", el("code", {}, data.commands.show)),
+      pageData.leftOut.map((sentence) => el("p", {}, sentence)),
+      pageData.leftOutIds &&
+        collapsible("", "The runs whose traces are not here", () => el("p", "mono", pageData.leftOutIds)),
+      el("p", {}, "The database has them all: ", el("code", {}, pageData.commands.show)),
     ),
   );
 }

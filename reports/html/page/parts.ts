@@ -1,24 +1,24 @@
 import type { FailureDetail } from "../../../engine/trace/failure.ts";
-import { count } from "../../text.ts";
-import { append, type Child, el } from "./dom.ts";
+import { formatCount } from "../../text.ts";
+import { appendContent, type DomChild, el } from "./dom.ts";
 
-export const badge = (verdict: string): HTMLElement => el("span", `badge ${verdict}`, verdict);
+export const verdictBadge = (verdict: string): HTMLElement => el("span", `badge ${verdict}`, verdict);
 
 /** Says where a figure comes from. One that was observed looks solid, and one that the bench worked out does not. */
-export const sourceTag = (word: string): HTMLElement =>
+export const dataSourceTag = (word: string): HTMLElement =>
   el("span", word === "measured" || word === "reported" ? "origin observed" : "origin", word);
 
-export function section(title: string, about: Child, ...body: Child[]): HTMLElement {
+export function titledSection(title: string, about: DomChild, ...body: DomChild[]): HTMLElement {
   return el("section", {}, el("header", {}, el("h2", {}, title), el("p", "muted", about)), body);
 }
 
-export function button(label: string, act: () => void, title?: string): HTMLButtonElement {
+export function actionButton(label: string, act: () => void, title?: string): HTMLButtonElement {
   const element = el("button", { type: "button", title }, label);
   element.addEventListener("click", act);
   return element;
 }
 
-export function table(className: string, head: Child[], body: HTMLElement): HTMLElement {
+export function tableCard(className: string, head: DomChild[], body: HTMLElement): HTMLElement {
   const heading = el(
     "thead",
     {},
@@ -31,7 +31,7 @@ export function table(className: string, head: Child[], body: HTMLElement): HTML
   return el("div", "card scrolls", el("table", className, heading, body));
 }
 
-export const row = (title: Child, ...cells: Child[]): HTMLElement =>
+export const tableRow = (title: DomChild, ...cells: DomChild[]): HTMLElement =>
   el(
     "tr",
     {},
@@ -40,34 +40,34 @@ export const row = (title: Child, ...cells: Child[]): HTMLElement =>
   );
 
 /** Its body is built when it is first opened. */
-export function collapsible(className: string, summary: Child, body: () => Child): HTMLDetailsElement {
+export function collapsible(className: string, summary: DomChild, body: () => DomChild): HTMLDetailsElement {
   const details = el("details", className, el("summary", {}, summary));
-  details.addEventListener("toggle", () => append(details, body()), { once: true });
+  details.addEventListener("toggle", () => appendContent(details, body()), { once: true });
   return details;
 }
 
 /** Puts the first `size` items in `parent`, and gives a button that adds the next, so that no list is slow to show. */
-export function paged<Item>(
+export function paginateWithShowMore<Item>(
   parent: Element,
   items: readonly Item[],
   size: number,
-  draw: (item: Item) => Child,
+  draw: (item: Item) => DomChild,
 ): HTMLElement {
   let shown = 0;
   const showMore = (): void => {
-    append(parent, items.slice(shown, shown + size).map(draw));
+    appendContent(parent, items.slice(shown, shown + size).map(draw));
     shown += size;
     more.hidden = shown >= items.length;
-    more.textContent = `Show more (${count(items.length - shown)} left)`;
+    more.textContent = `Show more (${formatCount(items.length - shown)} left)`;
   };
-  const more = button("", showMore);
+  const more = actionButton("", showMore);
   more.className = "more";
   showMore();
   return more;
 }
 
 export function failureView({ message, expected, received, stack }: FailureDetail): HTMLElement {
-  const line = (label: string, text: string | undefined): Child =>
+  const line = (label: string, text: string | undefined): DomChild =>
     text !== undefined && [el("dt", {}, label), el("dd", label, text)];
   return el(
     "div",

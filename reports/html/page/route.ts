@@ -17,7 +17,7 @@ export function currentRoute(): Route {
   };
 }
 
-export function linkTo(route: Route): string {
+export function hrefForRoute(route: Route): string {
   const given = Object.entries(route).filter(([, value]) => value);
   return `#${new URLSearchParams(given.map(([key, value]) => [key, String(value)]))}`;
 }

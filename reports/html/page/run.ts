@@ -1,50 +1,57 @@
 /** One run: why it failed, its timeline, and its transcript. */
 
-import { spendingOf, totalSpend } from "../../../engine/trace/spend.ts";
-import { timeSourceOf, tokenSourceOf } from "../../headlines.ts";
-import { count, dollars, duration, plural } from "../../text.ts";
+import { spendingFromEvents, totalSpend } from "../../../engine/trace/spend.ts";
+import { estimatedOrReportedLabel, measuredOrModelledLabel } from "../../headlines.ts";
+import { countWithNoun, formatCount, formatDollars, formatDuration } from "../../text.ts";
 import type { PageRun } from "../data.ts";
-import { type Child, el } from "./dom.ts";
-import { badge, button, failureView, sourceTag } from "./parts.ts";
-import { command, comparableRuns, data, describeRun, eventsOf, runs } from "./report-data.ts";
-import { linkTo } from "./route.ts";
-import { sideBySide } from "./side-by-side.ts";
-import { stepsOf } from "./steps.ts";
-import { timeline } from "./timeline.ts";
-import { Transcript } from "./transcript.ts";
+import { type DomChild, el } from "./dom.ts";
+import { actionButton, dataSourceTag, failureView, verdictBadge } from "./parts.ts";
+import {
+  cliCommandForRun,
+  comparableRuns,
+  describeRun,
+  pageData,
+  tracedRunsById,
+  traceEventsOfRun,
+} from "./report-data.ts";
+import { hrefForRoute } from "./route.ts";
+import { sideBySideRunsView } from "./side-by-side.ts";
+import { transcriptStepsOf } from "./steps.ts";
+import { timelineView } from "./timeline.ts";
+import { TranscriptView } from "./transcript.ts";
 
-export function runView(id: number, besideId: number | undefined): Child {
-  const [run, beside] = [runs.get(id), runs.get(besideId ?? id)];
+export function runView(id: number, besideId: number | undefined): DomChild {
+  const [run, beside] = [tracedRunsById.get(id), tracedRunsById.get(besideId ?? id)];
   if (!run || !beside) return missingRunView(run ? (besideId ?? id) : id);
   const isPair = besideId !== undefined;
-  const title = el("h1", {}, !isPair && badge(run.verdict), run.scenario);
-  const heading = el("div", "headline", title, navigation(run, besideId));
-  if (isPair) return [heading, sideBySide(run, beside, runFacts)];
-  const transcript = new Transcript(run, stepsOf(eventsOf(run)));
-  const show = (seq: number | undefined): Child =>
-    seq !== undefined && button("Show where", () => transcript.reveal(seq));
+  const title = el("h1", {}, !isPair && verdictBadge(run.verdict), run.scenario);
+  const heading = el("div", "headline", title, runNavigationBar(run, besideId));
+  if (isPair) return [heading, sideBySideRunsView(run, beside, runSummaryLine)];
+  const transcript = new TranscriptView(run, transcriptStepsOf(traceEventsOfRun(run)));
+  const show = (seq: number | undefined): DomChild =>
+    seq !== undefined && actionButton("Show where", () => transcript.reveal(seq));
   return [
     heading,
-    runFacts(run),
+    runSummaryLine(run),
     run.failures.map((failure) =>
       el("div", `card failure inline ${run.verdict}`, failureView(failure), show(failure.seq)),
     ),
-    transcript.steps.length > 0 && el("div", "pinned", timeline(run, transcript)),
+    transcript.steps.length > 0 && el("div", "pinned", timelineView(run, transcript)),
     transcript.draw(),
-    el("p", "muted replay", "To run it again: ", el("code", {}, command("replay", id))),
+    el("p", "muted replay", "To run it again: ", el("code", {}, cliCommandForRun("replay", id))),
   ];
 }
 
-function runFacts(run: PageRun): HTMLElement {
-  const spend = totalSpend(spendingOf(eventsOf(run)).agents);
+function runSummaryLine(run: PageRun): HTMLElement {
+  const spend = totalSpend(spendingFromEvents(traceEventsOfRun(run)).agents);
   const { calls, peakTokens, costUsd } = spend;
-  const items: Child[] = [
+  const items: DomChild[] = [
     describeRun(run),
-    run.virtualMs > 0 && [duration(run.virtualMs), sourceTag(timeSourceOf([run]))],
-    plural(calls, "model call"),
+    run.virtualMs > 0 && [formatDuration(run.virtualMs), dataSourceTag(measuredOrModelledLabel([run]))],
+    countWithNoun(calls, "model call"),
     !!peakTokens && [
-      `peak context ${count(peakTokens)} tokens${costUsd === null ? "" : `, ${dollars(costUsd)}`}`,
-      sourceTag(tokenSourceOf(spend)),
+      `peak context ${formatCount(peakTokens)} tokens${costUsd === null ? "" : `, ${formatDollars(costUsd)}`}`,
+      dataSourceTag(estimatedOrReportedLabel(spend)),
     ],
     run.file,
   ];
@@ -55,11 +62,11 @@ function runFacts(run: PageRun): HTMLElement {
   );
 }
 
-function navigation(run: PageRun, besideId: number | undefined): HTMLElement {
-  const ids = [...runs.keys()];
-  const step = (rel: string, label: string, by: number): Child => {
+function runNavigationBar(run: PageRun, besideId: number | undefined): HTMLElement {
+  const ids = [...tracedRunsById.keys()];
+  const step = (rel: string, label: string, by: number): DomChild => {
     const id = ids[ids.indexOf(run.id) + by];
-    return id !== undefined && el("a", { rel, class: "button", href: linkTo({ run: id }) }, label);
+    return id !== undefined && el("a", { rel, class: "button", href: hrefForRoute({ run: id }) }, label);
   };
   const partners = comparableRuns(run);
   const picker = el(
@@ -74,14 +81,14 @@ function navigation(run: PageRun, besideId: number | undefined): HTMLElement {
       ),
     ),
   );
-  picker.addEventListener("change", () => location.assign(linkTo({ run: run.id, beside: Number(picker.value) })));
+  picker.addEventListener("change", () => location.assign(hrefForRoute({ run: run.id, beside: Number(picker.value) })));
   return el("nav", "filter", partners.length > 0 && picker, step("prev", "Previous", -1), step("next", "Next", 1));
 }
 
-function missingRunView(id: number): Child {
+function missingRunView(id: number): DomChild {
   return [
     el("div", "headline", el("h1", {}, `The trace of run ${id} is not in this file`)),
-    el("p", "muted", data.leftOut[0]),
-    el("p", {}, "To read it from the database: ", el("code", {}, command("show", id))),
+    el("p", "muted", pageData.leftOut[0]),
+    el("p", {}, "To read it from the database: ", el("code", {}, cliCommandForRun("show", id))),
   ];
 }

@@ -1,30 +1,30 @@
 /** Two runs, lined up at the point where they diverge. */
-import { plural } from "../../text.ts";
+import { countWithNoun } from "../../text.ts";
 import type { PageRun } from "../data.ts";
-import { type Child, el } from "./dom.ts";
-import { badge, failureView } from "./parts.ts";
-import { eventsOf } from "./report-data.ts";
-import { linkTo } from "./route.ts";
-import { type Step, stepsOf } from "./steps.ts";
-import { timeline } from "./timeline.ts";
-import { Transcript } from "./transcript.ts";
+import { type DomChild, el } from "./dom.ts";
+import { failureView, verdictBadge } from "./parts.ts";
+import { traceEventsOfRun } from "./report-data.ts";
+import { hrefForRoute } from "./route.ts";
+import { type TranscriptStep, transcriptStepsOf } from "./steps.ts";
+import { timelineView } from "./timeline.ts";
+import { TranscriptView } from "./transcript.ts";
 
 /** How many of the shared steps stay in sight above the divergence. */
 const SHARED_STEPS_SHOWN = 3;
 
-export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun) => Child): Child {
-  const sideOf = (run: PageRun): { run: PageRun; transcript: Transcript; compared: Step[] } => {
-    const steps = stepsOf(eventsOf(run));
+export function sideBySideRunsView(left: PageRun, right: PageRun, factsOf: (run: PageRun) => DomChild): DomChild {
+  const sideOf = (run: PageRun): { run: PageRun; transcript: TranscriptView; compared: TranscriptStep[] } => {
+    const steps = transcriptStepsOf(traceEventsOfRun(run));
     return {
       run,
-      transcript: new Transcript(run, steps),
+      transcript: new TranscriptView(run, steps),
       compared: steps.filter(({ signature }) => signature !== undefined),
     };
   };
   const sides = [sideOf(left), sideOf(right)] as const;
-  const shared = sharedLength(sides[0].compared, sides[1].compared);
+  const shared = commonStepPrefixLength(sides[0].compared, sides[1].compared);
   const parts = sides.some(({ compared }) => compared.length > shared);
-  const pair = (draw: (side: (typeof sides)[number]) => Child): HTMLElement =>
+  const pair = (draw: (side: (typeof sides)[number]) => DomChild): HTMLElement =>
     el(
       "div",
       "pair",
@@ -34,18 +34,20 @@ export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun
   const stretch = (from: number, to: number): HTMLElement =>
     pair(({ transcript, compared }) => {
       const after = (done: number): number =>
-        done > compared.length ? transcript.steps.length : transcript.steps.indexOf(compared[done - 1] as Step) + 1;
+        done > compared.length
+          ? transcript.steps.length
+          : transcript.steps.indexOf(compared[done - 1] as TranscriptStep) + 1;
       return transcript.draw(after(from), after(to));
     });
 
   const endMs = Math.max(left.virtualMs, right.virtualMs);
   const head = [
     pair(({ run }) => [
-      el("h2", {}, badge(run.verdict), el("a", { href: linkTo({ run: run.id }) }, `Run ${run.id}`)),
+      el("h2", {}, verdictBadge(run.verdict), el("a", { href: hrefForRoute({ run: run.id }) }, `Run ${run.id}`)),
       factsOf(run),
       run.failures[0] && el("div", `card failure ${run.verdict}`, failureView(run.failures[0])),
     ]),
-    pair(({ run, transcript, compared }) => timeline(run, transcript, { endMs, divergence: compared[shared] })),
+    pair(({ run, transcript, compared }) => timelineView(run, transcript, { endMs, divergence: compared[shared] })),
   ];
   if (!parts) {
     const how =
@@ -61,7 +63,7 @@ export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun
       el(
         "details",
         "earlier",
-        el("summary", {}, `${plural(hidden, "earlier step")}, the same in both`),
+        el("summary", {}, `${countWithNoun(hidden, "earlier step")}, the same in both`),
         stretch(0, hidden),
       ),
     shared > 0 && stretch(hidden, shared),
@@ -70,7 +72,7 @@ export function sideBySide(left: PageRun, right: PageRun, factsOf: (run: PageRun
   ];
 }
 
-function sharedLength(a: readonly Step[], b: readonly Step[]): number {
+function commonStepPrefixLength(a: readonly TranscriptStep[], b: readonly TranscriptStep[]): number {
   const differs = a.findIndex(({ kind, agent, signature }, index) => {
     const other = b[index];
     return kind !== other?.kind || agent !== other.agent || signature !== other.signature;

@@ -1,22 +1,22 @@
 /** The rows of a transcript, as the page draws them. */
 import {
   type EndReason,
-  MAIN_SESSION,
+  MAIN_SESSION_ID,
   type Speech,
   type TraceEvent,
   type Transition,
 } from "../../../engine/trace/events.ts";
-import { asText } from "../../../engine/trace/json.ts";
+import { jsonValueToText } from "../../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../../engine/trace/model-calls.ts";
-import { inStartOrder, type Row, rowsOf } from "../../../engine/trace/rows.ts";
+import { inStartOrder, type TranscriptRow, transcriptRowsOf } from "../../../engine/trace/rows.ts";
 import { type Turn, turnsOf } from "../../../engine/trace/turns.ts";
 import type { ToolCall } from "../../../engine/trace/views.ts";
-import { clip, duration, oneLine } from "../../text.ts";
-import { type Child, el } from "./dom.ts";
+import { formatDuration, toSingleLine, truncateText } from "../../text.ts";
+import { type DomChild, el } from "./dom.ts";
 import { modelCallRow } from "./model-call.ts";
 import { collapsible } from "./parts.ts";
 
-export interface Step {
+export interface TranscriptStep {
   seq: number;
   /** When it began. */
   atMs: number;
@@ -26,12 +26,12 @@ export interface Step {
   session?: number;
   /** The event without its time. Two runs diverge where this differs. A model call has none. */
   signature?: string;
-  body(): Child;
+  body(): DomChild;
 }
 
-type StepContent = Omit<Step, "seq" | "atMs">;
+type StepContent = Omit<TranscriptStep, "seq" | "atMs">;
 
-const LONGEST_INLINE_VALUE = 220;
+const MAX_INLINE_VALUE_CHARS = 220;
 const ENDING_LABELS: Record<EndReason, string> = {
   finished: "The caller hangs up, with no more to say",
   "hang-up": "The caller hangs up",
@@ -40,18 +40,18 @@ const ENDING_LABELS: Record<EndReason, string> = {
   failure: "The conversation ends on that error",
 };
 
-export function stepsOf(events: readonly TraceEvent[]): Step[] {
+export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep[] {
   const models = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   const turns = new Map(turnsOf(events).map((turn) => [turn.turn, turn]));
-  const nesting = delegatingCalls(events);
-  const draftOf = (event: Row): StepContent | undefined => {
+  const nesting = delegatingToolCallIds(events);
+  const draftOf = (event: TranscriptRow): StepContent | undefined => {
     switch (event.type) {
       case "caller_turn":
         return { kind: "caller", signature: event.text, body: () => [event.text, latencyLabel(turns.get(event.turn))] };
       case "speech":
         return { kind: "speech", agent: event.agent, signature: event.text, body: () => speechView(event) };
       case "tool_call":
-        return toolStep(event.call, !nesting.has(event.id));
+        return toolCallStep(event.call, !nesting.has(event.id));
       case "model_request":
         return {
           kind: "model",
@@ -59,7 +59,7 @@ export function stepsOf(events: readonly TraceEvent[]): Step[] {
           body: () => modelCallRow(models.get(event.seq) as ModelCall, event.keep),
         };
       case "transition":
-        return { kind: "transition", signature: `${event.kind} ${event.stack}`, body: () => transition(event) };
+        return { kind: "transition", signature: `${event.kind} ${event.stack}`, body: () => transitionView(event) };
       case "error":
         return { kind: "problem", agent: event.agent, signature: event.message, body: () => event.message };
       case "ending":
@@ -68,14 +68,14 @@ export function stepsOf(events: readonly TraceEvent[]): Step[] {
         return undefined;
     }
   };
-  return inStartOrder(rowsOf(events)).flatMap((row) => {
+  return inStartOrder(transcriptRowsOf(events)).flatMap((row) => {
     const draft = draftOf(row);
     return draft ? { ...draft, seq: row.seq, atMs: row.atMs, session: "session" in row ? row.session : undefined } : [];
   });
 }
 
 /** The ids of the tool calls during which a task or a sub-agent began. */
-function delegatingCalls(events: readonly TraceEvent[]): Set<number> {
+function delegatingToolCallIds(events: readonly TraceEvent[]): Set<number> {
   const [running, nesting] = [new Set<number>(), new Set<number>()];
   for (const event of events) {
     if (event.type === "tool_call") running.add(event.id);
@@ -87,52 +87,55 @@ function delegatingCalls(events: readonly TraceEvent[]): Set<number> {
   return nesting;
 }
 
-function latencyLabel(turn: Turn | undefined): Child {
+function latencyLabel(turn: Turn | undefined): DomChild {
   if (!turn || turn.latencyMs === 0) return undefined;
-  return el("span", "aside", turn.latencyMs === null ? "no reply" : `reply after ${duration(turn.latencyMs)}`);
+  return el("span", "aside", turn.latencyMs === null ? "no reply" : `reply after ${formatDuration(turn.latencyMs)}`);
 }
 
-function speechView({ text, unheard }: Speech): Child {
+function speechView({ text, unheard }: Speech): DomChild {
   if (unheard === undefined) return text;
   return [text, el("span", "cut", "interrupted"), el("del", { title: "The caller never heard this" }, unheard)];
 }
 
-function toolStep({ agent, name, input, output, error, durationMs }: ToolCall, isLeaf: boolean): StepContent {
-  const body = (): Child => [
+function toolCallStep({ agent, name, input, output, error, durationMs }: ToolCall, isLeaf: boolean): StepContent {
+  const body = (): DomChild => [
     el(
       "div",
       "call",
       el("b", {}, name),
       " ",
-      valueView(input),
-      !!durationMs && el("span", "aside", duration(durationMs)),
+      collapsibleJsonView(input),
+      !!durationMs && el("span", "aside", formatDuration(durationMs)),
     ),
-    error !== undefined && el("div", "result problem", valueView(error, "✕ ")),
-    output !== undefined && el("div", "result", valueView(output, "→ ")),
+    error !== undefined && el("div", "result problem", collapsibleJsonView(error, "✕ ")),
+    output !== undefined && el("div", "result", collapsibleJsonView(output, "→ ")),
   ];
   // A result that came later, as a delegation's does, must not make two runs seem to diverge before they did.
-  const result = isLeaf ? (error ?? asText(output)) : "";
-  return { kind: "tool", agent, signature: `${name} ${asText(input)} ${result}`, body };
+  const result = isLeaf ? (error ?? jsonValueToText(output)) : "";
+  return { kind: "tool", agent, signature: `${name} ${jsonValueToText(input)} ${result}`, body };
 }
 
 /** A long value is cut short, and opens in full. */
-function valueView(json: ToolCall["output"], sign: string = ""): Child {
-  const text = sign + asText(json).replace(/^\{\}$/, "");
-  if (text.length <= LONGEST_INLINE_VALUE) return text;
-  const whole = (): Child => el("pre", {}, typeof json === "string" ? json : JSON.stringify(json, null, 2));
+function collapsibleJsonView(json: ToolCall["output"], sign: string = ""): DomChild {
+  const text = sign + jsonValueToText(json).replace(/^\{\}$/, "");
+  if (text.length <= MAX_INLINE_VALUE_CHARS) return text;
+  const whole = (): DomChild => el("pre", {}, typeof json === "string" ? json : JSON.stringify(json, null, 2));
   return collapsible(
     "value",
-    [clip(oneLine(text.slice(0, 2 * LONGEST_INLINE_VALUE)), LONGEST_INLINE_VALUE), el("span", "aside", "open")],
+    [
+      truncateText(toSingleLine(text.slice(0, 2 * MAX_INLINE_VALUE_CHARS)), MAX_INLINE_VALUE_CHARS),
+      el("span", "aside", "open"),
+    ],
     whole,
   );
 }
 
-function transition({ kind, session, from, stack, cause, result, error }: Transition): Child {
+function transitionView({ kind, session, from, stack, cause, result, error }: Transition): DomChild {
   return [
     el("span", "move", kind),
     el("b", {}, kind === "return" ? `${from} → ${stack}` : stack),
-    el("span", "aside", session === MAIN_SESSION ? cause : `#${session} · ${cause}`),
-    result !== undefined && el("div", "result", valueView(result)),
-    error !== undefined && el("div", "result problem", valueView(error)),
+    el("span", "aside", session === MAIN_SESSION_ID ? cause : `#${session} · ${cause}`),
+    result !== undefined && el("div", "result", collapsibleJsonView(result)),
+    error !== undefined && el("div", "result problem", collapsibleJsonView(error)),
   ];
 }

@@ -1,44 +1,45 @@
 /** The stack, the talk, and the model and tool calls of a run, along its time or in the order of its events. */
 import type { TraceEvent } from "../../../engine/trace/events.ts";
-import { clip, duration, roundStep } from "../../text.ts";
+import { formatDuration, roundUpAxisStep, truncateText } from "../../text.ts";
 import type { PageRun } from "../data.ts";
 import { agentColour } from "./colours.ts";
-import { el, replace } from "./dom.ts";
-import { type Bar, lanesOf } from "./lanes.ts";
-import { button } from "./parts.ts";
-import { eventsOf } from "./report-data.ts";
-import type { Step } from "./steps.ts";
-import type { Transcript } from "./transcript.ts";
+import { el, replaceContent } from "./dom.ts";
+import { type TimelineBar, timelineLanesOf } from "./lanes.ts";
+import { actionButton } from "./parts.ts";
+import { traceEventsOfRun } from "./report-data.ts";
+import type { TranscriptStep } from "./steps.ts";
+import type { TranscriptView } from "./transcript.ts";
 
 /** Places an event, from 0 at the left to 1 at the right. */
-type Axis = (seq: number) => number;
+type EventToXPosition = (seq: number) => number;
 
 /** A longer trace starts zoomed in, and scrolls. */
 const EVENTS_IN_VIEW = 250;
 const TICKS_IN_VIEW = 8;
-const LONGEST_LABEL = 120;
+const MAX_BAR_LABEL_CHARS = 120;
 
 /** For a run that lies beside another: the length of the longer, so that they share a scale, and where they diverge. */
-interface Pairing {
+interface SideBySideOptions {
   endMs?: number;
-  divergence?: Step;
+  divergence?: TranscriptStep;
 }
 
-export function timeline(
+export function timelineView(
   run: PageRun,
-  transcript: Transcript,
-  { endMs = run.virtualMs, divergence }: Pairing = {},
+  transcript: TranscriptView,
+  { endMs = run.virtualMs, divergence }: SideBySideOptions = {},
 ): HTMLElement {
-  const events = eventsOf(run);
-  const lanes = lanesOf(events);
+  const events = traceEventsOfRun(run);
+  const lanes = timelineLanesOf(events);
 
   // With a model that takes no time, everything happens at once and only the order is left to show.
   let byTime = endMs > 0;
   let zoom = Math.max(1, events.length / EVENTS_IN_VIEW);
   const plot = el("div", "plot");
   const cursor = el("i", "mark cursor");
-  const axis: Axis = (seq) => (byTime ? (events[seq]?.atMs ?? endMs) / endMs : seq / Math.max(1, events.length - 1));
-  const startOf = ({ seq, atMs }: Step): number => (byTime ? atMs / endMs : axis(seq));
+  const axis: EventToXPosition = (seq) =>
+    byTime ? (events[seq]?.atMs ?? endMs) / endMs : seq / Math.max(1, events.length - 1);
+  const startOf = ({ seq, atMs }: TranscriptStep): number => (byTime ? atMs / endMs : axis(seq));
   const mark = (kind: string, at: number): HTMLElement => el("i", { class: `mark ${kind}`, "--from": at });
 
   const draw = (): void => {
@@ -61,11 +62,11 @@ export function timeline(
       cursor,
     ];
     plot.style.setProperty("--zoom", String(zoom));
-    replace(plot, [ticks(byTime ? endMs : events.length - 1, zoom, byTime), laneRows, marks]);
+    replaceContent(plot, [drawAxisTicks(byTime ? endMs : events.length - 1, zoom, byTime), laneRows, marks]);
     scale.textContent = byTime ? "By time" : "By order";
   };
   const control = (label: string, title: string, change: () => void): HTMLButtonElement =>
-    button(
+    actionButton(
       label,
       () => {
         change();
@@ -107,13 +108,18 @@ export function timeline(
 }
 
 function drawBar(
-  { kind, label, agent, from, to, seq, trouble }: Bar,
-  axis: Axis,
+  { kind, label, agent, from, to, seq, trouble }: TimelineBar,
+  axis: EventToXPosition,
   events: readonly TraceEvent[],
 ): HTMLElement {
   const lengthMs = (events[to]?.atMs ?? 0) - (events[from]?.atMs ?? 0);
-  const text = clip(label, LONGEST_LABEL);
-  const title = [kind === "stay" ? undefined : (agent ?? "caller"), text, lengthMs > 0 && duration(lengthMs), trouble];
+  const text = truncateText(label, MAX_BAR_LABEL_CHARS);
+  const title = [
+    kind === "stay" ? undefined : (agent ?? "caller"),
+    text,
+    lengthMs > 0 && formatDuration(lengthMs),
+    trouble,
+  ];
   const isInstant = axis(to) === axis(from);
   return el(
     "span",
@@ -129,8 +135,8 @@ function drawBar(
   );
 }
 
-function ticks(end: number, zoom: number, inMs: boolean): HTMLElement {
-  const step = roundStep(Math.max(1, end / (TICKS_IN_VIEW * zoom)));
+function drawAxisTicks(end: number, zoom: number, inMs: boolean): HTMLElement {
+  const step = roundUpAxisStep(Math.max(1, end / (TICKS_IN_VIEW * zoom)));
   const values = Array.from({ length: Math.ceil((end * (1 - 0.04 / zoom)) / step) }, (_, index) => index * step);
   return el(
     "div",

@@ -1,20 +1,20 @@
 import type { PageRun } from "../data.ts";
 import { agentColour } from "./colours.ts";
 import { el } from "./dom.ts";
-import type { Step } from "./steps.ts";
+import type { TranscriptStep } from "./steps.ts";
 
 /** Rows come in blocks, of which the browser lays out only those in sight. */
 const ROWS_PER_BLOCK = 100;
 
-export class Transcript {
-  readonly steps: readonly Step[];
+export class TranscriptView {
+  readonly steps: readonly TranscriptStep[];
   /** Told of the step that the reader points at. */
-  onPoint: (step: Step) => void = () => {};
+  onPoint: (step: TranscriptStep) => void = () => {};
   readonly #takesTime: boolean;
-  readonly #rows = new Map<Step, HTMLElement>();
-  readonly #failuresByStep: Map<Step | undefined, PageRun["failures"]>;
+  readonly #rows = new Map<TranscriptStep, HTMLElement>();
+  readonly #failuresByStep: Map<TranscriptStep | undefined, PageRun["failures"]>;
 
-  constructor({ failures, virtualMs }: PageRun, steps: readonly Step[]) {
+  constructor({ failures, virtualMs }: PageRun, steps: readonly TranscriptStep[]) {
     this.#takesTime = virtualMs > 0;
     this.steps = steps;
     this.#failuresByStep = Map.groupBy(failures, ({ seq }) => (seq === undefined ? undefined : this.#stepAt(seq)));
@@ -31,21 +31,21 @@ export class Transcript {
   }
 
   reveal(seq: number): void {
-    const row = this.#rows.get(this.#stepAt(seq) as Step);
+    const row = this.#rows.get(this.#stepAt(seq) as TranscriptStep);
     row?.closest("details")?.setAttribute("open", "");
     row?.scrollIntoView({ block: "center" });
     row?.focus({ preventScroll: true });
   }
 
   /** The step of that event, or else the last before it. */
-  #stepAt(seq: number): Step | undefined {
-    return this.steps.reduce<Step | undefined>(
+  #stepAt(seq: number): TranscriptStep | undefined {
+    return this.steps.reduce<TranscriptStep | undefined>(
       (best, step) => (step.seq <= seq && step.seq > (best?.seq ?? -1) ? step : best),
       undefined,
     );
   }
 
-  #row(step: Step): HTMLElement {
+  #row(step: TranscriptStep): HTMLElement {
     const { kind, agent, session, atMs } = step;
     const who = kind === "caller" ? "caller" : agent && session ? `${agent} #${session}` : agent;
     const failures = this.#failuresByStep.get(step);

@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import type { ChatFlags } from "../../capture/chat.ts";
-import { example, repeatable } from "../options.ts";
+import { collectRepeatedOption, formatHelpExamples } from "../options.ts";
 
 export default new Command("chat")
   .description("talk to an agent in the terminal, and save the talk as a scenario")
@@ -9,12 +9,18 @@ export default new Command("chat")
   .option("--base-url <url>", "an OpenAI-compatible server")
   .option("--api-key-env <name>", "the environment variable that holds its key")
   .option("--state <export>", "a function that makes ctx.state")
-  .option("--agents <export>", "a target of the built-in task and agent_handoff tools (repeatable)", repeatable)
+  .option(
+    "--agents <export>",
+    "a target of the built-in task and agent_handoff tools (repeatable)",
+    collectRepeatedOption,
+  )
   .option("--harness <export>", "the harness")
   .option("--save <file>", "write the talk as a scenario when it ends")
   .addHelpText(
     "after",
-    example("offbook chat ./support.ts#support --model llama3.2 --base-url http://localhost:11434/v1 --save refund"),
+    formatHelpExamples(
+      "offbook chat ./support.ts#support --model llama3.2 --base-url http://localhost:11434/v1 --save refund",
+    ),
   )
   .action(async (agent: string, flags: ChatFlags) => {
     const { chat } = await import("../../capture/chat.ts");

@@ -1,12 +1,24 @@
 import { Command } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
 import { Store } from "../../../engine/store/store.ts";
-import { type Compared, compareBatches, compareVariants, DEFAULT_MARGIN } from "../../../reports/compare/compare.ts";
-import { formatCompared } from "../../../reports/compare/terminal.ts";
-import { share } from "../gate-flags.ts";
-import { batchOption, databaseOption, example, jsonOption, printJson, wholeNumber } from "../options.ts";
+import {
+  type ComparisonReport,
+  compareBatches,
+  compareVariants,
+  DEFAULT_EQUIVALENCE_MARGIN,
+} from "../../../reports/compare/compare.ts";
+import { formatComparisonReport } from "../../../reports/compare/terminal.ts";
+import { parseFractionOrPercent } from "../gate-flags.ts";
+import {
+  batchOption,
+  databaseOption,
+  formatHelpExamples,
+  jsonOption,
+  printJson,
+  wholeNumberParser,
+} from "../options.ts";
 
-interface Flags {
+interface CompareFlags {
   db: string;
   batch?: number[];
   baseline?: string;
@@ -14,25 +26,34 @@ interface Flags {
   json?: boolean;
 }
 
-const batchIds = (text: string, previous: number[] = []): number[] => [...previous, wholeNumber(1)(text)];
+const collectBatchIds = (text: string, previous: number[] = []): number[] => [...previous, wholeNumberParser(1)(text)];
 
 export default new Command("compare")
   .description("say whether each variant of a batch is better than the first, or one batch better than another")
-  .argument("[batches...]", "one batch, by default the latest; or two, of which the first is the baseline", batchIds)
+  .argument(
+    "[batches...]",
+    "one batch, by default the latest; or two, of which the first is the baseline",
+    collectBatchIds,
+  )
   .addOption(databaseOption())
-  .addOption(batchOption().argParser(batchIds))
+  .addOption(batchOption().argParser(collectBatchIds))
   .option("--baseline <variant>", "the variant to set the others against; by default the first")
-  .option("--margin <share>", "the largest difference that counts as none", share, DEFAULT_MARGIN)
+  .option(
+    "--margin <share>",
+    "the largest difference that counts as none",
+    parseFractionOrPercent,
+    DEFAULT_EQUIVALENCE_MARGIN,
+  )
   .addOption(jsonOption())
-  .addHelpText("after", example("offbook compare", "offbook compare 3 4 --margin 10%"))
-  .action((batches: number[], flags: Flags) => {
+  .addHelpText("after", formatHelpExamples("offbook compare", "offbook compare 3 4 --margin 10%"))
+  .action((batches: number[], flags: CompareFlags) => {
     using store = new Store(flags.db, { create: false });
-    const compared = compare(store, [...batches, ...(flags.batch ?? [])], flags);
+    const compared = compareVariantsOrBatches(store, [...batches, ...(flags.batch ?? [])], flags);
     if (flags.json) printJson(compared);
-    else console.log(formatCompared(compared));
+    else console.log(formatComparisonReport(compared));
   });
 
-function compare(store: Store, ids: number[], flags: Flags): Compared {
+function compareVariantsOrBatches(store: Store, ids: number[], flags: CompareFlags): ComparisonReport {
   if (ids.length > 2) throw new InputError(`Give one batch or two, not ${ids.length}.`);
   const [first = store.batch().id, second] = ids.map((id) => store.batch(id).id);
   if (second !== undefined && flags.baseline !== undefined) {

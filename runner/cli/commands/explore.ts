@@ -2,25 +2,32 @@ import { Command } from "commander";
 import { DEFAULT_SEED, MAX_TRIALS } from "../../../engine/scenario/defaults.ts";
 import type { RunRecord } from "../../../engine/store/record.ts";
 import { caseName } from "../../../reports/statistics/tally.ts";
-import { runCommand } from "../../../reports/terminal/failure.ts";
-import { Progress } from "../../../reports/terminal/progress.ts";
-import { paint } from "../../../reports/terminal/text.ts";
-import { oneLine, plural } from "../../../reports/text.ts";
-import type { Exploration } from "../../explore/explore.ts";
-import { DEFAULT_RUNS, exploreSuite } from "../../suite/explore-suite.ts";
+import { formatCommandForRun } from "../../../reports/terminal/failure.ts";
+import { ProgressBar } from "../../../reports/terminal/progress.ts";
+import { colourText } from "../../../reports/terminal/text.ts";
+import { countWithNoun, toSingleLine } from "../../../reports/text.ts";
+import type { ExplorationResult } from "../../explore/explore.ts";
+import { DEFAULT_EXPLORE_RUNS, exploreSuite } from "../../suite/explore-suite.ts";
 import { saveFinding } from "../../suite/save-finding.ts";
 import { formatExploration, formatFinding } from "../explore-output.ts";
-import { databaseOption, example, jsonOption, printJson, repeatable, wholeNumber } from "../options.ts";
+import {
+  collectRepeatedOption,
+  databaseOption,
+  formatHelpExamples,
+  jsonOption,
+  printJson,
+  wholeNumberParser,
+} from "../options.ts";
 import {
   inProcessOption,
   repeatSideEffectsOption,
   timeoutOption,
   type WorkerFlags,
-  workerOptionsOf,
+  workerOptionsFromFlags,
   workersOption,
 } from "../worker-flags.ts";
 
-interface Flags extends WorkerFlags {
+interface ExploreFlags extends WorkerFlags {
   db: string;
   runs?: number;
   time?: number;
@@ -30,19 +37,19 @@ interface Flags extends WorkerFlags {
 }
 
 /** The unperturbed runs, and a few more. */
-const LEAST_RUNS = 10;
+const MIN_EXPLORE_RUNS = 10;
 
 export default new Command("explore")
   .description("perturb scenarios with hang-ups, interruptions, delays and faults, and report what breaks")
   .argument("[paths...]", "scenario files, or folders that hold them", ["."])
   .option(
     "--runs <n>",
-    `the most runs for each scenario; ${DEFAULT_RUNS} unless --time is given`,
-    wholeNumber(LEAST_RUNS, MAX_TRIALS),
+    `the most runs for each scenario; ${DEFAULT_EXPLORE_RUNS} unless --time is given`,
+    wholeNumberParser(MIN_EXPLORE_RUNS, MAX_TRIALS),
   )
-  .option("--time <seconds>", "the most real time for each scenario", wholeNumber(1))
-  .option("--seed <n>", "the seed of all randomness", wholeNumber(0), DEFAULT_SEED)
-  .option("--variant <name>", "explore only this variant (repeatable)", repeatable)
+  .option("--time <seconds>", "the most real time for each scenario", wholeNumberParser(1))
+  .option("--seed <n>", "the seed of all randomness", wholeNumberParser(0), DEFAULT_SEED)
+  .option("--variant <name>", "explore only this variant (repeatable)", collectRepeatedOption)
   .option("--save", "write each finding as a regression scenario, beside its original")
   .addOption(
     repeatSideEffectsOption(
@@ -54,19 +61,25 @@ export default new Command("explore")
   .addOption(workersOption())
   .addOption(timeoutOption())
   .addOption(inProcessOption())
-  .addHelpText("after", example("offbook explore scenarios --save"))
-  .action(async (paths: string[], flags: Flags) => {
+  .addHelpText("after", formatHelpExamples("offbook explore scenarios --save"))
+  .action(async (paths: string[], flags: ExploreFlags) => {
     process.exitCode = await exploreAndReport(paths, flags);
   });
 
-async function exploreAndReport(paths: string[], flags: Flags): Promise<number> {
-  const progress = new Progress(flags.json ? process.stderr : process.stdout);
+async function exploreAndReport(paths: string[], flags: ExploreFlags): Promise<number> {
+  const progress = new ProgressBar(flags.json ? process.stderr : process.stdout);
   const say = (text: string): void => progress.print(text);
-  const reports: Report[] = [];
+  const reports: ExplorationJson[] = [];
   const found: RunRecord[] = [];
   const skipped: object[] = [];
   const batch = await exploreSuite(
-    { ...flags, ...workerOptionsOf(flags), paths, variants: flags.variant, timeMs: flags.time && flags.time * 1000 },
+    {
+      ...flags,
+      ...workerOptionsFromFlags(flags),
+      paths,
+      variants: flags.variant,
+      timeMs: flags.time && flags.time * 1000,
+    },
     {
       onProgress: (done, total) =>
         progress.update(done, total, reports.filter((each) => each.broken || each.findings.length > 0).length),
@@ -76,11 +89,13 @@ async function exploreAndReport(paths: string[], flags: Flags): Promise<number> 
         const budgetNote = facts.remote
           ? " So does a budget: --runs says how many real conversations it may have."
           : "";
-        say(`${paint("yellow", "Skipped")}  ${oneLine(caseName(planned))}: ${oneLine(reason)}${budgetNote}\n`);
+        say(
+          `${colourText("yellow", "Skipped")}  ${toSingleLine(caseName(planned))}: ${toSingleLine(reason)}${budgetNote}\n`,
+        );
       },
       onExplored(exploration, ids) {
         found.push(...exploration.findings.map(({ record }) => record));
-        reports.push(report(exploration, ids, flags, say));
+        reports.push(reportExploration(exploration, ids, flags, say));
       },
     },
   ).finally(() => progress.finish());
@@ -89,33 +104,38 @@ async function exploreAndReport(paths: string[], flags: Flags): Promise<number> 
   const broken = reports.filter((each) => each.broken).length;
   const runs = reports.reduce((total, each) => total + each.runs, 0);
   const counts = [
-    paint(findings.length > 0 ? "red" : "green", plural(findings.length, "finding")),
-    `in ${plural(runs, "run")} of ${plural(reports.length, "scenario")}`,
-    ...(broken > 0 ? [paint("red", `(${broken} broken unperturbed)`)] : []),
-    ...(skipped.length > 0 ? [paint("yellow", `(${skipped.length} skipped)`)] : []),
+    colourText(findings.length > 0 ? "red" : "green", countWithNoun(findings.length, "finding")),
+    `in ${countWithNoun(runs, "run")} of ${countWithNoun(reports.length, "scenario")}`,
+    ...(broken > 0 ? [colourText("red", `(${broken} broken unperturbed)`)] : []),
+    ...(skipped.length > 0 ? [colourText("yellow", `(${skipped.length} skipped)`)] : []),
   ];
-  say(`Explored ${counts.join(" ")}\n${paint("dim", `Stored   batch ${batch} in ${oneLine(flags.db)}`)}`);
+  say(`Explored ${counts.join(" ")}\n${colourText("dim", `Stored   batch ${batch} in ${toSingleLine(flags.db)}`)}`);
   // Only now, since a worker that starts late must find the same files as the first.
   const saved = flags.save ? found.map(saveFinding) : [];
-  for (const path of saved) say(`Saved    ${oneLine(path)}`);
+  for (const path of saved) say(`Saved    ${toSingleLine(path)}`);
   if (found.length > saved.length) say("The same command with --save keeps each finding as a regression scenario.");
   if (flags.json)
     printJson({ batch, runs, findings, saved, skipped, scenarios: reports.map(({ findings: _, ...rest }) => rest) });
   return findings.length + broken > 0 ? 1 : 0;
 }
 
-type Report = { findings: object[]; broken: boolean; runs: number } & Record<string, unknown>;
+type ExplorationJson = { findings: object[]; broken: boolean; runs: number } & Record<string, unknown>;
 
 /** Tells of one scenario, and gives what `--json` says of it. */
-function report(exploration: Exploration, [id, ...ids]: number[], flags: Flags, say: (text: string) => void): Report {
+function reportExploration(
+  exploration: ExplorationResult,
+  [id, ...ids]: number[],
+  flags: ExploreFlags,
+  say: (text: string) => void,
+): ExplorationJson {
   const { unperturbed, broken, runs, search, coverage } = exploration;
   const { scenario, variant, file, reason } = unperturbed;
   const findings = exploration.findings.map((finding, index) => {
     const { record, ...facts } = finding;
-    const replay = runCommand("replay", ids[index] as number, flags.db);
+    const replay = formatCommandForRun("replay", ids[index] as number, flags.db);
     say(formatFinding(finding, replay));
     return { id: ids[index], scenario, variant, file, ...facts, digest: record.digest, replay };
   });
-  say(formatExploration(exploration, runCommand("replay", id as number, flags.db)));
+  say(formatExploration(exploration, formatCommandForRun("replay", id as number, flags.db)));
   return { id, scenario, variant, file, broken, reason, runs, ...search, coverage, findings };
 }

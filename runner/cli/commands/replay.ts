@@ -3,53 +3,53 @@ import { resolve } from "node:path";
 import { Command } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
 import { currentSecrets } from "../../../engine/input/secrets.ts";
-import { commonToFormat1 } from "../../../engine/store/format-1.ts";
+import { reduceEventsToFormat1 } from "../../../engine/store/format-1.ts";
 import type { RunRecord, StoredRun } from "../../../engine/store/record.ts";
 import { Store } from "../../../engine/store/store.ts";
-import { blankEvents } from "../../../engine/trace/blanked-events.ts";
+import { blankSecretsInEvents } from "../../../engine/trace/blanked-events.ts";
 import type { TraceEvent } from "../../../engine/trace/events.ts";
-import { firstDifference } from "../../../engine/trace/trace.ts";
-import { formatHeading, formatReasons } from "../../../reports/terminal/failure.ts";
-import { paragraphs } from "../../../reports/terminal/text.ts";
+import { firstDifferingEventIndex } from "../../../engine/trace/trace.ts";
+import { formatFailureReasons, formatRunHeading } from "../../../reports/terminal/failure.ts";
+import { joinParagraphs } from "../../../reports/terminal/text.ts";
 import { formatTranscript } from "../../../reports/terminal/transcript.ts";
 import { LocalCoordinator } from "../../../simulators/live/coordinator.ts";
 import { replayInVitest } from "../../suite/vitest-replay.ts";
-import { Pool } from "../../workers/pool.ts";
-import { databaseOption, example, jsonOption, printJson, runArgument } from "../options.ts";
+import { WorkerPool } from "../../workers/pool.ts";
+import { databaseOption, formatHelpExamples, jsonOption, printJson, runIdArgument } from "../options.ts";
 import {
   inProcessOption,
   repeatSideEffectsOption,
   timeoutOption,
   type WorkerFlags,
-  workerOptionsOf,
+  workerOptionsFromFlags,
 } from "../worker-flags.ts";
 
 export default new Command("replay")
   .description("run a stored run again, and name the first event that differs")
-  .addArgument(runArgument())
+  .addArgument(runIdArgument())
   .addOption(databaseOption())
   .addOption(jsonOption())
   .addOption(timeoutOption())
   .addOption(inProcessOption())
   .addOption(repeatSideEffectsOption("let the unperturbed run before a finding reach its allowed hosts too"))
-  .addHelpText("after", example("offbook replay 41"))
+  .addHelpText("after", formatHelpExamples("offbook replay 41"))
   .action(async (id: number | undefined, flags: WorkerFlags & { db: string }) => {
     using store = new Store(flags.db, { create: false });
     const stored = store.run(id);
     const comparable =
-      stored.summary.traceFormat === 1 ? commonToFormat1 : (events: TraceEvent[]): TraceEvent[] => events;
-    const before = comparable([...blankEvents(store.events(stored.id), currentSecrets())]);
-    const result = await runAgain(stored, store, flags);
+      stored.summary.traceFormat === 1 ? reduceEventsToFormat1 : (events: TraceEvent[]): TraceEvent[] => events;
+    const before = comparable([...blankSecretsInEvents(store.events(stored.id), currentSecrets())]);
+    const result = await rerunStoredRun(stored, store, flags);
     const after = comparable(JSON.parse(result.eventsJson));
-    const seq = firstDifference(before, after);
+    const seq = firstDifferingEventIndex(before, after);
     process.exitCode = seq < 0 && result.verdict === "pass" ? 0 : 1;
-    if (!flags.json) return console.log(describe(stored, before, result, after, seq));
+    if (!flags.json) return console.log(formatReplayResult(stored, before, result, after, seq));
     const difference = seq < 0 ? null : { seq, stored: before[seq] ?? null, replayed: after[seq] ?? null };
     const { verdict, reason, digest } = result;
     printJson({ id: stored.id, verdict, reason, digest, identical: seq < 0, difference });
   });
 
-async function runAgain(stored: StoredRun, store: Store, flags: WorkerFlags): Promise<RunRecord> {
+async function rerunStoredRun(stored: StoredRun, store: Store, flags: WorkerFlags): Promise<RunRecord> {
   const { variant, trial, seed, file } = stored;
   const { perturbed } = stored.summary;
   const scenario = perturbed?.basedOn.scenario ?? stored.scenario;
@@ -61,8 +61,8 @@ async function runAgain(stored: StoredRun, store: Store, flags: WorkerFlags): Pr
   const path = existsSync(file) ? file : resolve(directory, file);
   if (options.vitest)
     return replayInVitest(stored, file, path === file ? resolve() : directory, options.vitest.timeZone);
-  const { settings, ...workers } = workerOptionsOf(flags);
-  using pool = await Pool.open(
+  const { settings, ...workers } = workerOptionsFromFlags(flags);
+  using pool = await WorkerPool.open(
     { options: { paths: [path], seed }, settings },
     { ...workers, coordinator: new LocalCoordinator() },
   );
@@ -71,7 +71,7 @@ async function runAgain(stored: StoredRun, store: Store, flags: WorkerFlags): Pr
   return { ...(await pool.runAlone([entry, trial], { perturbed })), scenario: stored.scenario };
 }
 
-function describe(
+function formatReplayResult(
   stored: StoredRun,
   before: TraceEvent[],
   result: RunRecord,
@@ -84,7 +84,7 @@ function describe(
       ? [
           `  Identical to run ${stored.id}${stored.digest === result.digest ? `: digest ${result.digest}` : stored.summary.traceFormat === 1 ? " in all that its format stored" : " but for its secrets"}.`,
         ]
-      : formatReasons([
+      : formatFailureReasons([
           {
             message: `It differs from run ${stored.id} at event ${seq}.`,
             expected: spell(before[seq]),
@@ -92,10 +92,10 @@ function describe(
           },
         ]);
   const transcript = formatTranscript(after, { end: seq < 0 ? undefined : seq + 1 });
-  return paragraphs([
-    [formatHeading({ ...result, file: stored.file })],
+  return joinParagraphs([
+    [formatRunHeading({ ...result, file: stored.file })],
     transcript,
-    formatReasons(result.summary.failures),
+    formatFailureReasons(result.summary.failures),
     comparison,
   ]);
 }

@@ -2,14 +2,21 @@ import { dirname, join } from "node:path";
 import { Command, Option } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
 import { Store } from "../../../engine/store/store.ts";
-import { batchOption, databaseOption, example, jsonOption } from "../options.ts";
-import { FORMATS, type Format, formatOf, REPORT_EXTENSIONS, type Target, writeReports } from "../report-flags.ts";
+import { batchOption, databaseOption, formatHelpExamples, jsonOption } from "../options.ts";
+import {
+  FORMATS,
+  REPORT_EXTENSIONS,
+  type ReportFormat,
+  type ReportTarget,
+  reportFormatOfFile,
+  writeReports,
+} from "../report-flags.ts";
 
-interface Flags {
+interface ReportFlags {
   db: string;
   batch?: number;
   out?: string;
-  format?: Format;
+  format?: ReportFormat;
   json?: boolean;
 }
 
@@ -24,16 +31,16 @@ export default new Command("report")
   .addOption(batchOption())
   .addOption(databaseOption())
   .addOption(jsonOption())
-  .addHelpText("after", example("offbook report --out report.html", "offbook report --format markdown"))
-  .action(async (flags: Flags) => {
-    const targets = targetsOf(flags);
+  .addHelpText("after", formatHelpExamples("offbook report --out report.html", "offbook report --format markdown"))
+  .action(async (flags: ReportFlags) => {
+    const targets = reportTargetsFromFlags(flags);
     using store = new Store(flags.db, { create: false });
     await writeReports(store, store.batch(flags.batch).id, targets);
   });
 
-function targetsOf({ db, out, format: chosen, json }: Flags): Target[] {
+function reportTargetsFromFlags({ db, out, format: chosen, json }: ReportFlags): ReportTarget[] {
   if (out !== undefined) {
-    const format = chosen ?? formatOf(out);
+    const format = chosen ?? reportFormatOfFile(out);
     if (!format) throw new InputError(`What format is ${out}? End its name in ${REPORT_EXTENSIONS}, or give --format.`);
     return json ? [{ format, file: out }, { format: "json" }] : [{ format, file: out }];
   }

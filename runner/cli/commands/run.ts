@@ -5,20 +5,27 @@ import { type Shard, Store } from "../../../engine/store/store.ts";
 import type { GateOptions } from "../../suite/gate.ts";
 import { runSuite } from "../../suite/run-suite.ts";
 import { gateOptions } from "../gate-flags.ts";
-import { databaseOption, example, jsonOption, printJson, repeatable, wholeNumber } from "../options.ts";
-import { reportOption, type Target, writeReports } from "../report-flags.ts";
+import {
+  collectRepeatedOption,
+  databaseOption,
+  formatHelpExamples,
+  jsonOption,
+  printJson,
+  wholeNumberParser,
+} from "../options.ts";
+import { type ReportTarget, reportOption, writeReports } from "../report-flags.ts";
 import { RunReporter } from "../run-reporter.ts";
-import { describeLiveCalls, type TapeFlags, tapeSettingsOf, withTapeOptions } from "../tape-flags.ts";
+import { describeLiveCalls, type TapeFlags, tapeSettingsFromFlags, withTapeOptions } from "../tape-flags.ts";
 import {
   inProcessOption,
   repeatSideEffectsOption,
   timeoutOption,
   type WorkerFlags,
-  workerOptionsOf,
+  workerOptionsFromFlags,
   workersOption,
 } from "../worker-flags.ts";
 
-interface Flags extends TapeFlags, WorkerFlags, GateOptions {
+interface RunFlags extends TapeFlags, WorkerFlags, GateOptions {
   db: string;
   trials?: number;
   seed: number;
@@ -27,16 +34,16 @@ interface Flags extends TapeFlags, WorkerFlags, GateOptions {
   label?: string;
   resume?: boolean;
   queue?: string;
-  report?: Target[];
+  report?: ReportTarget[];
 }
 
-const command = new Command("run")
+const runSubcommand = new Command("run")
   .description("run scenarios, and store every run")
   .argument("[paths...]", "scenario files, or folders that hold them", ["."])
   .addOption(databaseOption())
-  .option("--trials <n>", "how often to run each scenario", wholeNumber(1, MAX_TRIALS))
-  .option("--seed <n>", "the seed of all randomness", wholeNumber(0), DEFAULT_SEED)
-  .option("--variant <name>", "run only this variant (repeatable)", repeatable)
+  .option("--trials <n>", "how often to run each scenario", wholeNumberParser(1, MAX_TRIALS))
+  .option("--seed <n>", "the seed of all randomness", wholeNumberParser(0), DEFAULT_SEED)
+  .option("--variant <name>", "run only this variant (repeatable)", collectRepeatedOption)
   .option("--label <text>", "a name for the batch, to find it by later")
   .addOption(reportOption())
   .addOption(jsonOption())
@@ -48,22 +55,22 @@ const command = new Command("run")
   .option("--shard <i/n>", "run only share i of n, counting from 1", parseShard)
   .option("--resume", "finish the latest batch of these scenarios")
   .option("--queue <url>", "have `offbook worker` processes do the runs, through this Redis")
-  .addHelpText("after", example("offbook run scenarios --trials 5"))
-  .action(async (paths: string[], flags: Flags) => {
+  .addHelpText("after", formatHelpExamples("offbook run scenarios --trials 5"))
+  .action(async (paths: string[], flags: RunFlags) => {
     process.exitCode = await runAndReport(paths, flags);
   });
 
-for (const option of gateOptions()) command.addOption(option.helpGroup("The regression gate:"));
+for (const option of gateOptions()) runSubcommand.addOption(option.helpGroup("The regression gate:"));
 
-export default withTapeOptions(command);
+export default withTapeOptions(runSubcommand);
 
-async function runAndReport(paths: string[], flags: Flags): Promise<number> {
-  const { settings, ...workers } = workerOptionsOf(flags);
+async function runAndReport(paths: string[], flags: RunFlags): Promise<number> {
+  const { settings, ...workers } = workerOptionsFromFlags(flags);
   const reporter = new RunReporter(flags.db, flags.json ? process.stderr : process.stdout);
   const { signal } = reporter;
   const options = { ...flags, ...workers, paths, variants: flags.variant, signal };
   const { batch, tally, skipped, gate, live } = await runSuite(
-    { ...options, settings: { ...settings, ...tapeSettingsOf(flags) } },
+    { ...options, settings: { ...settings, ...tapeSettingsFromFlags(flags) } },
     reporter,
   );
   const summary = tally.summary();

@@ -1,22 +1,28 @@
 import { Command } from "commander";
 import { Store } from "../../../engine/store/store.ts";
-import { readRun } from "../../../engine/trace/views.ts";
-import { formatHeading, formatReasons } from "../../../reports/terminal/failure.ts";
-import { paint, paragraphs } from "../../../reports/terminal/text.ts";
+import { runFromEvents } from "../../../engine/trace/views.ts";
+import { formatFailureReasons, formatRunHeading } from "../../../reports/terminal/failure.ts";
+import { colourText, joinParagraphs } from "../../../reports/terminal/text.ts";
 import { formatTranscript } from "../../../reports/terminal/transcript.ts";
-import { databaseOption, example, jsonOption, printJson, runArgument } from "../options.ts";
+import { databaseOption, formatHelpExamples, jsonOption, printJson, runIdArgument } from "../options.ts";
 
 export default new Command("show")
   .description("print a stored run as a transcript, with its stack")
-  .addArgument(runArgument())
+  .addArgument(runIdArgument())
   .addOption(databaseOption())
   .addOption(jsonOption())
-  .addHelpText("after", example("offbook show 41"))
+  .addHelpText("after", formatHelpExamples("offbook show 41"))
   .action((id: number | undefined, flags: { db: string; json?: boolean }) => {
     using store = new Store(flags.db, { create: false });
     const { summary, ...run } = store.run(id);
     const events = store.events(run.id);
-    if (flags.json) return printJson({ ...run, failures: summary.failures, ...readRun(events, undefined) });
-    const facts = paint("dim", `run ${run.id}, batch ${run.batch}, seed ${run.seed}, digest ${run.digest}`);
-    console.log(paragraphs([[formatHeading(run), facts], formatTranscript(events), formatReasons(summary.failures)]));
+    if (flags.json) return printJson({ ...run, failures: summary.failures, ...runFromEvents(events, undefined) });
+    const facts = colourText("dim", `run ${run.id}, batch ${run.batch}, seed ${run.seed}, digest ${run.digest}`);
+    console.log(
+      joinParagraphs([
+        [formatRunHeading(run), facts],
+        formatTranscript(events),
+        formatFailureReasons(summary.failures),
+      ]),
+    );
   });

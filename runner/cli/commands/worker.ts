@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { serveQueue } from "../../workers/queue/serve.ts";
-import { example } from "../options.ts";
+import { formatHelpExamples } from "../options.ts";
 import { workersOption } from "../worker-flags.ts";
 
 export default new Command("worker")
@@ -9,7 +9,7 @@ export default new Command("worker")
   .requiredOption("--queue <url>", "the Redis that the batch is on")
   .addOption(workersOption())
   .option("--once", "exit after one batch")
-  .addHelpText("after", example("offbook worker --queue redis://localhost:6379"))
+  .addHelpText("after", formatHelpExamples("offbook worker --queue redis://localhost:6379"))
   .action((paths: string[], { queue, workers, once }: { queue: string; workers?: number; once?: boolean }) =>
     serveQueue(queue, { paths, workers, once, say: console.log }),
   );

@@ -16,7 +16,7 @@ import {
 } from "./state-syntax.ts";
 
 /** The name under which a compiled module is given its `StateReporter`. */
-export const REPORTER = "offbookState";
+export const STATE_REPORTER_VARIABLE = "offbookState";
 
 export interface StateReporter {
   /** False whenever nobody is listening, so that a run pays only for this test. */
@@ -29,13 +29,15 @@ export interface StateReporter {
   writing(owner: object, key: unknown): object;
 }
 
-export function exposeState({ types: t, template }: typeof Babel): Babel.PluginObj {
+export function exposeStatePlugin({ types: t, template }: typeof Babel): Babel.PluginObj {
   const getterOf = (value: Babel.types.Expression): Babel.types.Expression => t.arrowFunctionExpression([], value);
   // The `typeof` lets a function still run when its text is sent to a worker thread or a browser.
   const report = (getters: Babel.types.Expression[]): Babel.types.Expression =>
-    template.expression.ast`typeof ${REPORTER} === "object" && ${REPORTER}.active && ${REPORTER}.variables(${getters})`;
+    template.expression
+      .ast`typeof ${STATE_REPORTER_VARIABLE} === "object" && ${STATE_REPORTER_VARIABLE}.active && ${STATE_REPORTER_VARIABLE}.variables(${getters})`;
   const passThrough = (method: keyof StateReporter, args: Babel.types.Expression[]): Babel.types.Expression =>
-    template.expression.ast`(typeof ${REPORTER} === "object" ? ${REPORTER}.${method} : (value) => value)(${args})`;
+    template.expression
+      .ast`(typeof ${STATE_REPORTER_VARIABLE} === "object" ? ${STATE_REPORTER_VARIABLE}.${method} : (value) => value)(${args})`;
 
   function reportVariable(binding: Binding): void {
     const statement = t.expressionStatement(report([getterOf(t.identifier(binding.identifier.name))]));
@@ -55,7 +57,7 @@ export function exposeState({ types: t, template }: typeof Babel): Babel.PluginO
           : [],
       );
       if (isStatic && getters.length === 0) continue;
-      const name = t.privateName(t.identifier(`${REPORTER}${isStatic ? "Static" : ""}`));
+      const name = t.privateName(t.identifier(`${STATE_REPORTER_VARIABLE}${isStatic ? "Static" : ""}`));
       const value = report([getterOf(t.thisExpression()), ...getters]);
       if (getters.length > 0 || !(body.parent as Babel.types.Class).superClass) {
         body.pushContainer("body", t.classPrivateProperty(name, value, null, isStatic));

@@ -2,19 +2,19 @@
 import type { Scenario } from "../../../engine/scenario/scenario.ts";
 import { owningWorld, type World } from "../../../engine/world/world.ts";
 import type { JobModules } from "../../run/execute.ts";
-import { importedInRuns, moduleNodes } from "./import-module.ts";
+import { allModuleNodes, modulesImportedInRuns } from "./import-module.ts";
 import { largeFileNodes } from "./large-files.ts";
 import { ModuleNode } from "./module-graph.ts";
-import { closeRunModules, runModulesOf } from "./run-modules.ts";
-import { SharedLoad } from "./shared-load.ts";
+import { closeRunModules, getOrCreateRunModules } from "./run-modules.ts";
+import { SharedModuleLoad } from "./shared-load.ts";
 
-export class FileModules {
+export class ScenarioFileModules {
   readonly #node = new ModuleNode();
   #imports: ModuleNode[] = [];
 
   /** Runs `load`, and counts what it imports among these modules. */
   async track<T>(load: () => Promise<T>): Promise<T> {
-    const tracking = new SharedLoad(this.#node);
+    const tracking = new SharedModuleLoad(this.#node);
     try {
       return await tracking.enter(load);
     } finally {
@@ -29,20 +29,20 @@ export class FileModules {
       reloader: (concurrent) => {
         // Runs that overlap could see each other's changes before any is detected, so they share nothing.
         if (concurrent) for (const node of this.#imports) node.markStateful("runs overlap");
-        return this.#node.stateful ? () => loadInRun(load, concurrent) : undefined;
+        return this.#node.stateful ? () => reloadScenarioInRun(load, concurrent) : undefined;
       },
       afterRun: (world) => {
         closeRunModules(world);
         for (const node of this.#imports) node.checkSmallState();
-        for (const node of importedInRuns) node.checkSmallState();
+        for (const node of modulesImportedInRuns) node.checkSmallState();
         for (const node of largeFileNodes()) node.checkSmallState();
       },
     };
   }
 }
 
-async function loadInRun(load: () => Promise<Scenario>, overlaps: boolean): Promise<Scenario> {
-  const { resources } = Object.assign(runModulesOf(owningWorld() as World), { overlaps });
+async function reloadScenarioInRun(load: () => Promise<Scenario>, overlaps: boolean): Promise<Scenario> {
+  const { resources } = Object.assign(getOrCreateRunModules(owningWorld() as World), { overlaps });
   resources.loading = true;
   try {
     return await load();
@@ -52,20 +52,20 @@ async function loadInRun(load: () => Promise<Scenario>, overlaps: boolean): Prom
 }
 
 /** One module may have changed another's state as it loaded. */
-export function detectChangesAtLoad(): void {
-  for (const node of moduleNodes()) node.checkSmallState();
-  largeData.check();
+export function detectStateChangesAtLoad(): void {
+  for (const node of allModuleNodes()) node.checkSmallState();
+  largeDataChangeDetector.check();
 }
 
 /** Large data takes too long to compare after every run, so it is compared once for many. */
-export const largeData = {
+export const largeDataChangeDetector = {
   /** How often a change has been found. A run that began at a lower count may have read another run's change. */
   changeCount: 0,
   /** How long the last comparison took. */
   checkMs: 0,
   check(): boolean {
     const startMs = performance.now();
-    const changed = [...moduleNodes(), ...largeFileNodes()].filter((node) => node.checkLargeData()).length > 0;
+    const changed = [...allModuleNodes(), ...largeFileNodes()].filter((node) => node.checkLargeData()).length > 0;
     if (changed) this.changeCount++;
     this.checkMs = performance.now() - startMs;
     return changed;

@@ -1,6 +1,6 @@
 /** The properties of `globalThis` and `process.env` that users' code sets. What a run sets is undone when it ends. */
 import type { ModuleNode } from "./module-graph.ts";
-import type { Resources } from "./resources.ts";
+import type { ModuleResources } from "./resources.ts";
 
 interface GlobalProperty {
   owner: object;
@@ -14,7 +14,7 @@ interface GlobalProperty {
 /** By a name such as `process.env.PORT`. */
 const setAtLoad = new Map<string, GlobalProperty>();
 /** The names that each run has saved already. */
-const savedByRun = new WeakMap<Resources, Set<string>>();
+const savedByRun = new WeakMap<ModuleResources, Set<string>>();
 
 const nameOf = (owner: object, key: string): string => `${owner === globalThis ? "globalThis" : "process.env"}.${key}`;
 
@@ -32,7 +32,7 @@ export function noteWriteAtLoad(node: ModuleNode, owner: object, key: string): v
 }
 
 /** Has the property put back when `run` closes. It returns false if that was arranged already. */
-export function restoreAfterRun(run: Resources, owner: object, key: string): boolean {
+export function restoreAfterRun(run: ModuleResources, owner: object, key: string): boolean {
   const [saved, name] = [savedByRun.get(run) ?? new Set<string>(), nameOf(owner, key)];
   if (saved.has(name)) return false;
   savedByRun.set(run, saved.add(name));
@@ -41,7 +41,7 @@ export function restoreAfterRun(run: Resources, owner: object, key: string): boo
 }
 
 /** Hides from `run` what the module set as it first loaded, so that `globalThis.pool ??= new Pool()` makes a new one. */
-export function hideWritesAtLoad(node: ModuleNode, run: Resources): void {
+export function hideWritesAtLoad(node: ModuleNode, run: ModuleResources): void {
   for (const { owner, key, restoreOriginal, writers } of setAtLoad.values()) {
     if (writers.has(node) && restoreAfterRun(run, owner, key)) restoreOriginal();
   }

@@ -8,67 +8,75 @@ import { dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { installWorldHooks } from "../../../engine/world/scheduler.ts";
-import { currentWorld, outside, owningWorld } from "../../../engine/world/world.ts";
+import { currentWorld, owningWorld, runOutsideWorld } from "../../../engine/world/world.ts";
 import { hideWritesAtLoad } from "./global-writes.ts";
 import { cacheLargeFiles } from "./large-files.ts";
 import { ModuleNode } from "./module-graph.ts";
-import { ignoreState } from "./module-state.ts";
-import { commonJsNamespace, type Namespace } from "./namespace.ts";
-import { commonJsExportsOf, importedPackage, importPackage, registerExports, requirePackage } from "./packages.ts";
-import { Resources, trackResources } from "./resources.ts";
-import { currentRunModules, type Instance, runModulesOf } from "./run-modules.ts";
-import { detached, SharedLoad, stateReporter } from "./shared-load.ts";
+import { excludeFromStateTracking } from "./module-state.ts";
+import { commonJsNamespace, type ModuleNamespace } from "./namespace.ts";
+import {
+  commonJsExportsOf,
+  importedPackage,
+  importPackage,
+  registerPackageExports,
+  requirePackage,
+} from "./packages.ts";
+import { ModuleResources, trackResources } from "./resources.ts";
+import { currentRunModules, getOrCreateRunModules, type ModuleInstance } from "./run-modules.ts";
+import { outsideLoadAndRun, SharedModuleLoad, stateReporter } from "./shared-load.ts";
 import { isUsersFile, SourceFile } from "./source-file.ts";
 
 interface UserModule {
   file: SourceFile;
   node: ModuleNode;
-  shared?: Instance;
-  sharedResources: Resources;
+  shared?: ModuleInstance;
+  sharedResources: ModuleResources;
 }
 
 /** The modules that are waiting for this import. One of them that is imported again is given as far as it has got. */
-type Importers = readonly UserModule[];
+type ImportChain = readonly UserModule[];
 
-const modules = new Map<string, UserModule>();
+const userModulesByPath = new Map<string, UserModule>();
 
 /** The modules that some run has imported for itself, with all that they import. */
-export const importedInRuns = new Set<ModuleNode>();
+export const modulesImportedInRuns = new Set<ModuleNode>();
 
-export async function importModule(file: string): Promise<Namespace> {
-  if (modules.size === 0) {
+export async function importModule(file: string): Promise<ModuleNamespace> {
+  if (userModulesByPath.size === 0) {
     installWorldHooks();
-    trackResources(() => currentRunModules()?.resources ?? SharedLoad.current()?.resources);
+    trackResources(() => currentRunModules()?.resources ?? SharedModuleLoad.current()?.resources);
     cacheLargeFiles();
   }
-  return importSource(moduleAt(realpathSync(file)), []);
+  return importUserModule(getOrCreateUserModule(realpathSync(file)), []);
 }
 
 /** The files of users' own that have been imported so far. */
-export const loadedFiles = (): string[] => [...modules.keys()].filter(isUsersFile);
+export const loadedUserFiles = (): string[] => [...userModulesByPath.keys()].filter(isUsersFile);
 
-export const moduleNodes = (): ModuleNode[] => Array.from(modules.values(), ({ node }) => node);
+export const allModuleNodes = (): ModuleNode[] => Array.from(userModulesByPath.values(), ({ node }) => node);
 
-function moduleAt(path: string): UserModule {
-  const found = modules.get(path) ?? {
+function getOrCreateUserModule(path: string): UserModule {
+  const found = userModulesByPath.get(path) ?? {
     file: new SourceFile(path),
     node: new ModuleNode(path),
-    sharedResources: new Resources({ loading: true }),
+    sharedResources: new ModuleResources({ loading: true }),
   };
-  modules.set(path, found);
+  userModulesByPath.set(path, found);
   return found;
 }
 
-async function importFrom(importers: Importers, specifier: string): Promise<Namespace> {
+async function importSpecifier(importers: ImportChain, specifier: string): Promise<ModuleNamespace> {
   const { file } = importers.at(-1) as UserModule;
-  const target = detached(() => file.resolve(specifier, "import"));
+  const target = outsideLoadAndRun(() => file.resolve(specifier, "import"));
   // A lazy import is real work the first time. It must yield to the run's other work every later time too.
-  if (currentWorld() && !currentRunModules()?.resources.loading) await asRealWork(outside(() => setImmediate()));
-  if ("source" in target) return importSource(moduleAt(target.source), importers);
-  if (!importedPackage(target.package)) await asRealWork(detached(() => importPackage(target.package, target.isPath)));
+  if (currentWorld() && !currentRunModules()?.resources.loading)
+    await awaitAsRealIo(runOutsideWorld(() => setImmediate()));
+  if ("source" in target) return importUserModule(getOrCreateUserModule(target.source), importers);
+  if (!importedPackage(target.package))
+    await awaitAsRealIo(outsideLoadAndRun(() => importPackage(target.package, target.isPath)));
   const exports = file.isCommonJs ? commonJsExportsOf(target.package) : undefined;
-  const namespace = exports ? commonJsNamespace(exports, file) : (importedPackage(target.package) as Namespace);
-  registerExports(namespace, specifier);
+  const namespace = exports ? commonJsNamespace(exports, file) : (importedPackage(target.package) as ModuleNamespace);
+  registerPackageExports(namespace, specifier);
   if (namespace.createRequire !== createRequire) return namespace;
   // Node's own `require` would keep a second copy of users' modules, which every run would share.
   const ownNames = [file.path, pathToFileURL(file.path).href];
@@ -80,61 +88,61 @@ async function importFrom(importers: Importers, specifier: string): Promise<Name
 }
 
 /** The `require` of the last of `importers`. */
-function requireOf(importers: Importers): NodeJS.Require {
+function requireOf(importers: ImportChain): NodeJS.Require {
   const { file } = importers.at(-1) as UserModule;
   const native = createRequire(file.path);
   const resolve = (specifier: string, options?: { paths?: string[] }): string =>
     options || isBuiltin(specifier)
       ? native.resolve(specifier, options)
       : fileURLToPath(file.resolveUrl(specifier, "require"));
-  const require = Object.assign((specifier: string) => requireFrom(importers, specifier), native, {
+  const require = Object.assign((specifier: string) => requireSpecifier(importers, specifier), native, {
     resolve: Object.assign(resolve, native.resolve),
   });
-  ignoreState(require);
+  excludeFromStateTracking(require);
   return require;
 }
 
-function requireFrom(importers: Importers, specifier: string): unknown {
+function requireSpecifier(importers: ImportChain, specifier: string): unknown {
   const { file } = importers.at(-1) as UserModule;
-  const target = detached(() => file.resolve(specifier, "require"));
+  const target = outsideLoadAndRun(() => file.resolve(specifier, "require"));
   if ("package" in target)
-    return registerExports(
-      detached(() => requirePackage(target.package)),
+    return registerPackageExports(
+      outsideLoadAndRun(() => requirePackage(target.package)),
       specifier,
     );
-  const user = moduleAt(target.source);
-  if (!user.shared) loadShared(user, importers, false);
-  return instanceToGive(user, importers, false).module.exports;
+  const user = getOrCreateUserModule(target.source);
+  if (!user.shared) loadSharedInstance(user, importers, false);
+  return sharedOrPerRunInstance(user, importers, false).module.exports;
 }
 
-async function importSource(user: UserModule, importers: Importers): Promise<Namespace> {
+async function importUserModule(user: UserModule, importers: ImportChain): Promise<ModuleNamespace> {
   const isCycle = importers.includes(user);
-  const { loading } = user.shared ?? loadShared(user, importers, true);
-  if (loading && !isCycle && !hasOwnCopy(user)) await asRealWork(loading);
-  const instance = instanceToGive(user, importers, true);
+  const { loading } = user.shared ?? loadSharedInstance(user, importers, true);
+  if (loading && !isCycle && !hasOwnCopy(user)) await awaitAsRealIo(loading);
+  const instance = sharedOrPerRunInstance(user, importers, true);
   if (!isCycle) await instance.loading;
   const { exports } = instance.module;
-  return user.file.hasEsmSyntax ? (exports as Namespace) : commonJsNamespace(exports, importers.at(-1)?.file);
+  return user.file.hasEsmSyntax ? (exports as ModuleNamespace) : commonJsNamespace(exports, importers.at(-1)?.file);
 }
 
 /** Whether the running code is a run's, and that run has loaded `user` or is to load it again. */
 function hasOwnCopy({ node, file }: UserModule): boolean {
   const world = owningWorld();
-  return world !== undefined && (node.stateful || runModulesOf(world).instances.has(file.path));
+  return world !== undefined && (node.stateful || getOrCreateRunModules(world).instances.has(file.path));
 }
 
-const asRealWork = (work: Promise<void>): Promise<void> => owningWorld()?.io(() => work) ?? work;
+const awaitAsRealIo = (work: Promise<void>): Promise<void> => owningWorld()?.io(() => work) ?? work;
 
-function loadShared(user: UserModule, importers: Importers, async: boolean): Instance {
-  detached(() => user.file.compile(async));
-  const instance: Instance = { module: { exports: {} } };
-  const load = new SharedLoad(user.node, user.sharedResources);
+function loadSharedInstance(user: UserModule, importers: ImportChain, async: boolean): ModuleInstance {
+  outsideLoadAndRun(() => user.file.compile(async));
+  const instance: ModuleInstance = { module: { exports: {} } };
+  const load = new SharedModuleLoad(user.node, user.sharedResources);
   user.shared = instance;
   const world = owningWorld();
   // If the module proves stateful, this copy is the run's own, so that the module's effects happen once.
-  const ownCopies = world && runModulesOf(world).instances.set(user.file.path, instance);
+  const ownCopies = world && getOrCreateRunModules(world).instances.set(user.file.path, instance);
   load.enter(() =>
-    evaluate(instance, [...importers, user], async, (succeeded) => {
+    evaluateModule(instance, [...importers, user], async, (succeeded) => {
       if (!succeeded) {
         user.shared = undefined;
         ownCopies?.delete(user.file.path);
@@ -145,14 +153,14 @@ function loadShared(user: UserModule, importers: Importers, async: boolean): Ins
   return instance;
 }
 
-function instanceToGive(user: UserModule, importers: Importers, async: boolean): Instance {
+function sharedOrPerRunInstance(user: UserModule, importers: ImportChain, async: boolean): ModuleInstance {
   const { node, file, shared } = user;
-  SharedLoad.current()?.node.addImport(node);
+  SharedModuleLoad.current()?.node.addImport(node);
   const world = owningWorld();
-  if (!world) return shared as Instance;
-  if (!importedInRuns.has(node)) for (const each of node.withImports()) importedInRuns.add(each);
-  if (!node.stateful) return shared as Instance;
-  const { instances, resources, overlaps } = runModulesOf(world);
+  if (!world) return shared as ModuleInstance;
+  if (!modulesImportedInRuns.has(node)) for (const each of node.withImports()) modulesImportedInRuns.add(each);
+  if (!node.stateful) return shared as ModuleInstance;
+  const { instances, resources, overlaps } = getOrCreateRunModules(world);
   let instance = instances.get(file.path);
   if (!instance) {
     // The new copy may listen on the same port.
@@ -160,13 +168,18 @@ function instanceToGive(user: UserModule, importers: Importers, async: boolean):
     if (!overlaps) hideWritesAtLoad(node, resources);
     instance = { module: { exports: {} } };
     instances.set(file.path, instance);
-    evaluate(instance, [...importers, user], async, (succeeded) => succeeded || instances.delete(file.path));
+    evaluateModule(instance, [...importers, user], async, (succeeded) => succeeded || instances.delete(file.path));
   }
   return instance;
 }
 
 /** Runs the code of the last of `importers`. */
-function evaluate(instance: Instance, importers: Importers, async: boolean, onEnd: (succeeded: boolean) => void): void {
+function evaluateModule(
+  instance: ModuleInstance,
+  importers: ImportChain,
+  async: boolean,
+  onEnd: (succeeded: boolean) => void,
+): void {
   const { file } = importers.at(-1) as UserModule;
   const require = requireOf(importers);
   const module = Object.assign(instance.module, {
@@ -176,14 +189,14 @@ function evaluate(instance: Instance, importers: Importers, async: boolean, onEn
     require,
   });
   const runCode = (): unknown =>
-    detached(() => file.compile(async)).call(
+    outsideLoadAndRun(() => file.compile(async)).call(
       module.exports,
       module.exports,
       require,
       module,
       file.path,
       module.path,
-      (specifier) => importFrom(importers, specifier),
+      (specifier) => importSpecifier(importers, specifier),
       (specifier) => file.resolveUrl(specifier),
       stateReporter,
     );

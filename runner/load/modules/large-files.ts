@@ -4,10 +4,10 @@
  */
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
-import { replace } from "../../../engine/world/replace.ts";
+import { replaceFunction } from "../../../engine/world/replace.ts";
 import { ModuleNode } from "./module-graph.ts";
-import { ModuleState } from "./module-state.ts";
-import { currentRunModules, type RunModules } from "./run-modules.ts";
+import { ModuleStateSnapshot } from "./module-state.ts";
+import { currentRunModules, type PerRunModules } from "./run-modules.ts";
 
 const LARGE_FILE_BYTES = 250_000;
 /** A character takes up to three bytes. */
@@ -20,7 +20,7 @@ interface LargeFile {
   node: ModuleNode;
   parsed?: unknown;
   /** A run that parses the text twice must get two values. */
-  lastParsedBy?: RunModules;
+  lastParsedBy?: PerRunModules;
 }
 
 /** By device and inode. */
@@ -29,12 +29,12 @@ const largeFiles = new Map<string, LargeFile>();
 export const largeFileNodes = (): ModuleNode[] => Array.from(largeFiles.values(), ({ node }) => node);
 
 export function cacheLargeFiles(): void {
-  replace(fs, "readFileSync", (read) => (file, options) => {
+  replaceFunction(fs, "readFileSync", (read) => (file, options) => {
     const key = cacheKeyOf(file, options);
     if (!key) return read(file, options);
     return largeFiles.get(key)?.text ?? keepText(key, read(file, options) as string);
   });
-  replace(fs.promises, "readFile", (read) => (file, options) => {
+  replaceFunction(fs.promises, "readFile", (read) => (file, options) => {
     const key = cacheKeyOf(file, options);
     if (!key) return read(file, options);
     const text = largeFiles.get(key)?.text;
@@ -42,7 +42,7 @@ export function cacheLargeFiles(): void {
     if (text !== undefined) return fs.promises.stat(file as string).then(() => text);
     return (read(file, options) as Promise<string>).then((readText) => keepText(key, readText));
   });
-  replace(JSON, "parse", (parse) => (text, reviver) => {
+  replaceFunction(JSON, "parse", (parse) => (text, reviver) => {
     const isLarge = typeof text === "string" && text.length >= LARGE_TEXT_LENGTH && !reviver;
     return (isLarge ? sharedValueOf(text, parse) : undefined) ?? parse(text, reviver);
   });
@@ -73,6 +73,6 @@ function sharedValueOf(text: string, parse: (text: string) => unknown): unknown 
   if (!run || run.overlaps || !file || file.node.stateful || file.lastParsedBy === run) return undefined;
   file.lastParsedBy = run;
   file.parsed ??= parse(text);
-  file.node.state ??= new ModuleState(file.parsed);
+  file.node.state ??= new ModuleStateSnapshot(file.parsed);
   return file.parsed;
 }

@@ -3,9 +3,9 @@
  * it holds something whose contents cannot be read, if what it holds has ever changed, or if it imports such a module.
  */
 import { debuglog } from "node:util";
-import type { ModuleState } from "./module-state.ts";
+import type { ModuleStateSnapshot } from "./module-state.ts";
 
-const debug = debuglog("offbook");
+const debugLog = debuglog("offbook");
 
 export class ModuleNode {
   /** Unset for what is no module: a scenario file as a whole, which imports some, or a large file's data. */
@@ -13,7 +13,7 @@ export class ModuleNode {
   /** Each run evaluates a stateful module for itself. All runs share the others. */
   stateful = false;
   /** What the shared copy held when it had loaded. */
-  state: ModuleState | undefined;
+  state: ModuleStateSnapshot | undefined;
   readonly #imports = new Set<ModuleNode>();
   readonly #importers = new Set<ModuleNode>();
 
@@ -30,7 +30,7 @@ export class ModuleNode {
   markStateful(reason: string): void {
     if (this.stateful) return;
     this.stateful = true;
-    if (this.path) debug("Each run loads %s again: %s.", this.path, reason);
+    if (this.path) debugLog("Each run loads %s again: %s.", this.path, reason);
     for (const importer of this.#importers) importer.markStateful(`it imports ${this.path}`);
   }
 

@@ -1,68 +1,68 @@
 /** What a module's variables hold just after it has loaded, to tell later whether anything has changed them. */
 import { hash } from "node:crypto";
 import { types } from "node:util";
-import { REPORTER } from "./expose-state.ts";
+import { STATE_REPORTER_VARIABLE } from "./expose-state.ts";
 
 /** So many values, those nearest to the module's variables, are compared after every run. The rest are its large data. */
-const SMALL_STATE_VALUES = 1000;
-const BYTES_PER_VALUE = 64;
-const PRIVATE_FIELD = /\bthis\.#\w/;
+const MAX_VALUES_CHECKED_EVERY_RUN = 1000;
+const BUFFER_BYTES_PER_STATE_VALUE = 64;
+const PRIVATE_FIELD_PATTERN = /\bthis\.#\w/;
 
 /** Objects that are compared as part of some module's state already, or that hold none. */
-const accountedFor = new WeakSet<object>([globalThis, process, console]);
+const trackedOrIgnoredObjects = new WeakSet<object>([globalThis, process, console]);
 
-export const ignoreState = (value: object): unknown => accountedFor.add(value);
+export const excludeFromStateTracking = (value: object): unknown => trackedOrIgnoredObjects.add(value);
 
 export const isObject = (value: unknown): value is object => Object(value) === value;
 
 /** One object or variable, with what it held. */
-interface Cell<Source = unknown> {
+interface ValueSnapshot<Source = unknown> {
   source: Source;
   read(source: Source): readonly unknown[];
   contents: readonly unknown[];
 }
 
-export class ModuleState {
+export class ModuleStateSnapshot {
   /** The class of an object in it whose contents cannot be read, such as a promise or a package's with private fields. */
   opaque: string | undefined;
-  readonly #small: Cell[] = [];
-  readonly #large: Cell[] = [];
+  readonly #small: ValueSnapshot[] = [];
+  readonly #large: ValueSnapshot[] = [];
 
   constructor(exports: unknown, getters: readonly (() => unknown)[] = []) {
     const queue: unknown[] = [exports];
     let size = 0;
-    const keep = (source: unknown, read: Cell<never>["read"]): void => {
+    const keep = (source: unknown, read: ValueSnapshot<never>["read"]): void => {
       const contents = [...read(source as never)];
-      const cellSize = contents.length + (isBytes(source) ? source.byteLength / BYTES_PER_VALUE : 0);
-      const isSmall = size + cellSize <= SMALL_STATE_VALUES;
+      const cellSize = contents.length + (isBytes(source) ? source.byteLength / BUFFER_BYTES_PER_STATE_VALUE : 0);
+      const isSmall = size + cellSize <= MAX_VALUES_CHECKED_EVERY_RUN;
       if (isSmall) size += cellSize || 1;
-      (isSmall ? this.#small : this.#large).push({ source, read, contents } as Cell);
+      (isSmall ? this.#small : this.#large).push({ source, read, contents } as ValueSnapshot);
       for (const value of contents) if (isObject(value)) queue.push(value);
     };
     for (const getter of getters) keep(getter, readVariable);
     for (const value of queue) {
-      if (!isObject(value) || accountedFor.has(value)) continue;
-      if (isOpaque(value)) {
+      if (!isObject(value) || trackedOrIgnoredObjects.has(value)) continue;
+      if (hasUnreadableContents(value)) {
         this.opaque = types.isProxy(value) ? "Proxy" : value.constructor?.name || "generator";
         return;
       }
-      accountedFor.add(value);
-      if (isSchema(value)) continue;
-      keep(value, readerOf(value));
+      trackedOrIgnoredObjects.add(value);
+      if (isStandardSchema(value)) continue;
+      keep(value, contentsReaderFor(value));
       if (!isPlainData(value)) queue.push(...inheritedDataOf(value));
     }
   }
 
   get smallStateChanged(): boolean {
-    return this.#small.some(hasChanged);
+    return this.#small.some(hasChangedSinceSnapshot);
   }
 
   get largeDataChanged(): boolean {
-    return this.#large.some(hasChanged);
+    return this.#large.some(hasChangedSinceSnapshot);
   }
 }
 
-function hasChanged({ source, read, contents }: Cell): boolean {
+function hasChangedSinceSnapshot({ source, read, contents }: ValueSnapshot): boolean {
   const now = read(source);
   if (now.length !== contents.length) return true;
   for (let index = 0; index < now.length; index++) if (!Object.is(now[index], contents[index])) return true;
@@ -75,12 +75,12 @@ export function isPlainData(value: object): boolean {
 }
 
 /** Zod and the other Standard Schema libraries fill caches inside a schema, which change no result. */
-export const isSchema = (value: object): boolean => "~standard" in value;
+export const isStandardSchema = (value: object): boolean => "~standard" in value;
 
 /** Classes with private fields whose text is all that they hold. */
 const isUrl = (value: object): boolean => value instanceof URL || value instanceof URLSearchParams;
 
-function isOpaque(value: object): boolean {
+function hasUnreadableContents(value: object): boolean {
   if (types.isProxy(value)) return true;
   if (isPlainData(value) || typeof value === "function" || isUrl(value)) return false;
   if (value instanceof Promise || value instanceof WeakMap || value instanceof WeakSet) return true;
@@ -99,15 +99,16 @@ function hasHiddenFields(instance: object): boolean {
   return found;
 }
 
-const hidesFields = (classText: string): boolean => PRIVATE_FIELD.test(classText) && !classText.includes(REPORTER);
+const hidesFields = (classText: string): boolean =>
+  PRIVATE_FIELD_PATTERN.test(classText) && !classText.includes(STATE_REPORTER_VARIABLE);
 
-function readerOf(value: object): Cell<never>["read"] {
+function contentsReaderFor(value: object): ValueSnapshot<never>["read"] {
   if (Array.isArray(value)) return readArray;
   if (!isPlainData(value)) {
     if (value instanceof Map || value instanceof Set) return readCollection;
-    if (isBytes(value)) return readBytes;
+    if (isBytes(value)) return readBytesHash;
     if (value instanceof Date) return readDate;
-    if (value instanceof RegExp) return readRegExp;
+    if (value instanceof RegExp) return readRegExpLastIndex;
     if (isUrl(value)) return readUrl;
   }
   const keys = Object.keys(value);
@@ -137,11 +138,11 @@ const readCollection = (collection: Set<unknown>): unknown[] => [
   ...collection.values(),
   ...Object.values(collection),
 ];
-const readBytes = (bytes: Uint8Array | ArrayBuffer): unknown[] => [
+const readBytesHash = (bytes: Uint8Array | ArrayBuffer): unknown[] => [
   hash("sha1", ArrayBuffer.isView(bytes) ? bytes : new Uint8Array(bytes)),
 ];
 const readDate = (date: Date): unknown[] => [date.getTime()];
-const readRegExp = ({ lastIndex }: RegExp): unknown[] => [lastIndex];
+const readRegExpLastIndex = ({ lastIndex }: RegExp): unknown[] => [lastIndex];
 const readUrl = (url: URL): unknown[] => [String(url)];
 
 function readProperties(object: Record<string, unknown>): unknown[] {

@@ -3,71 +3,77 @@ import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import * as zod from "zod";
 import * as offbook from "../../index.ts";
-import { ignoreState, isObject, isPlainData, isSchema } from "./module-state.ts";
+import { excludeFromStateTracking, isObject, isPlainData, isStandardSchema } from "./module-state.ts";
 
-const PACKAGE_ENTRY = /^offbook\/([a-z-]+)$/;
+const OFFBOOK_SUBPATH_PATTERN = /^offbook\/([a-z-]+)$/;
 /** A framework knows its own classes by identity, so users' agents and their adapter must share one copy of it. */
-const FRAMEWORK_PACKAGE = /^@(livekit|openai)\/agents(\/|$)/;
+const FRAMEWORK_PACKAGE_PATTERN = /^@(livekit|openai)\/agents(\/|$)/;
 /** What these return keeps nothing from one run to the next. */
-const STATELESS_PACKAGE = /^(offbook|zod|msw)(\/|$)/;
+const STATELESS_PACKAGE_PATTERN = /^(offbook|zod|msw)(\/|$)/;
 /** What these return keeps all its state in properties, which can be compared. */
-const TRANSPARENT_PACKAGE =
+const READABLE_STATE_PACKAGE_PATTERN =
   /^(node:)?(crypto|events|fs|fs\/promises|module|url|util)$|^@(livekit|openai)\/agents(-core)?$/;
 
 const require = createRequire(import.meta.url);
 
 /** By path or specifier. */
-const imported = new Map<string, unknown>([
+const importedPackagesById = new Map<string, unknown>([
   ["offbook", offbook],
   ["zod", zod],
 ]);
 /** The specifier by which each package's exports were imported. */
-const specifiers = new WeakMap<object, string>();
+const specifiersByExport = new WeakMap<object, string>();
 
 /** Whether users get the copy that Offbook itself is running on, wherever theirs is. */
-export const isProvided = (specifier: string): boolean =>
-  specifier === "offbook" || specifier === "zod" || PACKAGE_ENTRY.test(specifier) || FRAMEWORK_PACKAGE.test(specifier);
+export const isProvidedByOffbook = (specifier: string): boolean =>
+  specifier === "offbook" ||
+  specifier === "zod" ||
+  OFFBOOK_SUBPATH_PATTERN.test(specifier) ||
+  FRAMEWORK_PACKAGE_PATTERN.test(specifier);
 
-export const importedPackage = (id: string): unknown => imported.get(id);
+export const importedPackage = (id: string): unknown => importedPackagesById.get(id);
 
 /** `id` is a path, or a specifier that needs no resolving. */
 export async function importPackage(id: string, isPath: boolean): Promise<void> {
-  const entry = PACKAGE_ENTRY.exec(id)?.[1];
-  imported.set(id, await (entry ? import(`../../entries/${entry}.ts`) : import(isPath ? pathToFileURL(id).href : id)));
+  const entry = OFFBOOK_SUBPATH_PATTERN.exec(id)?.[1];
+  importedPackagesById.set(
+    id,
+    await (entry ? import(`../../entries/${entry}.ts`) : import(isPath ? pathToFileURL(id).href : id)),
+  );
 }
 
 export const requirePackage = (id: string): unknown =>
-  isProvided(id) ? (imported.get(id) ?? require(id)) : require(id);
+  isProvidedByOffbook(id) ? (importedPackagesById.get(id) ?? require(id)) : require(id);
 
 /** The `module.exports` of a package, if it has been loaded and is CommonJS. */
 export const commonJsExportsOf = (path: string): unknown => require.cache[path]?.exports;
 
 /** Remembers that these are a package's exports, and no state of the module that imported them. */
-export function registerExports<T>(exports: T, specifier: string, depth = 2): T {
-  if (!isObject(exports) || specifiers.has(exports)) return exports;
-  specifiers.set(exports, specifier);
-  ignoreState(exports);
+export function registerPackageExports<T>(exports: T, specifier: string, depth = 2): T {
+  if (!isObject(exports) || specifiersByExport.has(exports)) return exports;
+  specifiersByExport.set(exports, specifier);
+  excludeFromStateTracking(exports);
   if (depth === 0) return exports;
   for (const [key, { value, get }] of Object.entries(Object.getOwnPropertyDescriptors(exports))) {
     // Compilers re-export through getters. Any other getter may load something or print a warning.
     const exported = get && "__esModule" in exports ? Reflect.get(exports, key) : value;
-    registerExports(exported, specifier, key === "default" ? depth - 1 : 0);
+    registerPackageExports(exported, specifier, key === "default" ? depth - 1 : 0);
   }
   return exports;
 }
 
 /** Whether `value`, which a call to `callee` returned, is a package's object or function and so may hide state. */
 export function mayHideState(value: unknown, callee: unknown): boolean {
-  const specifier = isObject(callee) ? specifiers.get(callee) : undefined;
-  if (specifier === undefined || !isObject(value) || TRANSPARENT_PACKAGE.test(specifier)) return false;
-  if (!STATELESS_PACKAGE.test(specifier)) return holdsCode(value, new Set());
-  if (!Array.isArray(value)) ignoreState(value);
+  const specifier = isObject(callee) ? specifiersByExport.get(callee) : undefined;
+  if (specifier === undefined || !isObject(value) || READABLE_STATE_PACKAGE_PATTERN.test(specifier)) return false;
+  if (!STATELESS_PACKAGE_PATTERN.test(specifier)) return holdsFunctionOrInstance(value, new Set());
+  if (!Array.isArray(value)) excludeFromStateTracking(value);
   return false;
 }
 
-function holdsCode(value: unknown, seen: Set<object>): boolean {
-  if (!isObject(value) || seen.has(value) || isSchema(value)) return false;
+function holdsFunctionOrInstance(value: unknown, seen: Set<object>): boolean {
+  if (!isObject(value) || seen.has(value) || isStandardSchema(value)) return false;
   seen.add(value);
   if (ArrayBuffer.isView(value) || value instanceof Date || value instanceof Map || value instanceof Set) return false;
-  return !isPlainData(value) || Object.values(value).some((each) => holdsCode(each, seen));
+  return !isPlainData(value) || Object.values(value).some((each) => holdsFunctionOrInstance(each, seen));
 }

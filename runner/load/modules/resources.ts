@@ -1,8 +1,8 @@
 /** What a copy of users' modules has opened or registered, so that it can be closed when that copy is dropped. */
 import { Server, Socket } from "node:net";
-import { inNoRun } from "../../../engine/world/world.ts";
+import { runAsUnownedUserCode } from "../../../engine/world/world.ts";
 
-export class Resources {
+export class ModuleResources {
   /** A server that a module starts as it loads stands for another machine, so it is given the real clock. */
   loading: boolean;
   readonly #closers: (() => unknown)[] = [];
@@ -30,8 +30,8 @@ export class Resources {
   }
 }
 
-/** From now on, what is opened is added to the `Resources` that `current` gives. */
-export function trackResources(current: () => Resources | undefined): void {
+/** From now on, what is opened is added to the `ModuleResources` that `current` gives. */
+export function trackResources(current: () => ModuleResources | undefined): void {
   const { connect } = Socket.prototype;
   Socket.prototype.connect = function (this: Socket, ...args: unknown[]): Socket {
     current()?.add(() => this.destroy());
@@ -42,7 +42,7 @@ export function trackResources(current: () => Resources | undefined): void {
     const resources = current();
     const start = (): Server => Reflect.apply(listen, this, args);
     resources?.addServer(this);
-    return resources?.loading ? inNoRun(start) : start();
+    return resources?.loading ? runAsUnownedUserCode(start) : start();
   };
   process.on("worker", (worker) => current()?.add(() => worker.terminate()));
   process.on("newListener", (event, listener) => current()?.add(() => process.off(event, listener)));

@@ -5,26 +5,26 @@ import { dirname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { runInThisContext } from "node:vm";
 import type { Jiti } from "jiti";
-import { packageFile } from "../../../engine/input/package-file.ts";
-import { exposeState, REPORTER, type StateReporter } from "./expose-state.ts";
-import type { Namespace } from "./namespace.ts";
-import { isProvided } from "./packages.ts";
+import { packageFilePath } from "../../../engine/input/package-file.ts";
+import { exposeStatePlugin, STATE_REPORTER_VARIABLE, type StateReporter } from "./expose-state.ts";
+import type { ModuleNamespace } from "./namespace.ts";
+import { isProvidedByOffbook } from "./packages.ts";
 
-/** The variables that a compiled module sees, in the order of `PARAMETERS`. */
+/** The variables that a compiled module sees, in the order of `MODULE_WRAPPER_PARAMETERS`. */
 type CompiledModule = (
   exports: unknown,
   require: unknown,
   module: { exports: unknown },
   filename: string,
   dirname: string,
-  importModule: (specifier: string) => Promise<Namespace>,
+  importModule: (specifier: string) => Promise<ModuleNamespace>,
   resolve: (specifier: string) => string,
   reporter: StateReporter,
 ) => unknown;
 
-const PARAMETERS = `exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve, ${REPORTER}`;
-const TYPESCRIPT = /\.[cm]?tsx?$/;
-const SOURCE = /\.([cm]?[jt]sx?|json)$/;
+const MODULE_WRAPPER_PARAMETERS = `exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve, ${STATE_REPORTER_VARIABLE}`;
+const TYPESCRIPT_FILE_PATTERN = /\.[cm]?tsx?$/;
+const SOURCE_FILE_PATTERN = /\.([cm]?[jt]sx?|json)$/;
 
 /** Where an import leads: to a file that is compiled here, or to something that Node loads. */
 export type ImportTarget = { source: string } | { package: string; isPath: boolean };
@@ -34,7 +34,7 @@ const require = createRequire(import.meta.url);
 const { createJiti }: typeof import("jiti") = require("jiti");
 
 /** One for each tsconfig.json, whose path aliases it follows. */
-const resolvers = new Map<string | undefined, Jiti>();
+const jitiByTsconfig = new Map<string | undefined, Jiti>();
 
 export class SourceFile {
   readonly path: string;
@@ -48,10 +48,11 @@ export class SourceFile {
 
   constructor(path: string) {
     this.path = path;
-    const tsconfigPaths = fileAbove(dirname(path), "tsconfig.json");
-    this.#jiti = resolvers.get(tsconfigPaths) ?? createJiti(import.meta.url, { interopDefault: false, tsconfigPaths });
-    resolvers.set(tsconfigPaths, this.#jiti);
-    this.isCommonJs = /\.c[jt]s$/.test(path) || (!/\.m[jt]s$/.test(path) && packageTypeOf(path) !== "module");
+    const tsconfigPaths = findFileUpwards(dirname(path), "tsconfig.json");
+    this.#jiti =
+      jitiByTsconfig.get(tsconfigPaths) ?? createJiti(import.meta.url, { interopDefault: false, tsconfigPaths });
+    jitiByTsconfig.set(tsconfigPaths, this.#jiti);
+    this.isCommonJs = /\.c[jt]s$/.test(path) || (!/\.m[jt]s$/.test(path) && packageJsonTypeOf(path) !== "module");
   }
 
   /** An `async` module awaits its imports, and the other kind requires them. */
@@ -75,11 +76,14 @@ export class SourceFile {
   }
 
   #resolve(specifier: string, condition: string): ImportTarget {
-    if (isBuiltin(specifier) || isProvided(specifier) || specifier.startsWith("data:"))
+    if (isBuiltin(specifier) || isProvidedByOffbook(specifier) || specifier.startsWith("data:"))
       return { package: specifier, isPath: false };
     const path = fileURLToPath(this.resolveUrl(specifier, condition));
     // Node does not strip the types of a package.
-    const isSource = (isUsersFile(path) && SOURCE.test(path)) || TYPESCRIPT.test(path) || path.endsWith(".json");
+    const isSource =
+      (isUsersFile(path) && SOURCE_FILE_PATTERN.test(path)) ||
+      TYPESCRIPT_FILE_PATTERN.test(path) ||
+      path.endsWith(".json");
     return isSource ? { source: path } : { package: path, isPath: true };
   }
 
@@ -96,13 +100,19 @@ export class SourceFile {
 
   #compileCode(async: boolean): CompiledModule {
     const { path: filename } = this;
-    const ts = TYPESCRIPT.test(filename);
+    const ts = TYPESCRIPT_FILE_PATTERN.test(filename);
     const text = readFileSync(filename, "utf8");
     // jiti caches by the source's hash. This chunk's name holds a hash of its own, which changes with the plugin.
     const source = `${text}\n// ${import.meta.url}`;
     const mayBeScript = this.isCommonJs && !ts;
     const parsing = mayBeScript && { sourceType: "unambiguous", parserOpts: { allowReturnOutsideFunction: true } };
-    const code = this.#jiti.transform({ filename, source, ts, async, babel: { ...parsing, plugins: [exposeState] } });
+    const code = this.#jiti.transform({
+      filename,
+      source,
+      ts,
+      async,
+      babel: { ...parsing, plugins: [exposeStatePlugin] },
+    });
     const [, syntaxError] = /^exports\.__JITI_ERROR__ = (.*)/.exec(code) ?? [];
     if (syntaxError) {
       const { code: kind, message, line, column } = JSON.parse(syntaxError);
@@ -110,21 +120,23 @@ export class SourceFile {
     }
     const exportsAsEsm = code.includes("__esModule") && !text.includes("__esModule");
     this.hasEsmSyntax = exportsAsEsm || !(filename.endsWith(".cjs") || /\bexports\b|\bexport =/.test(text));
-    return runInThisContext(`(${async ? "async " : ""}function (${PARAMETERS}) { ${code}\n})`, { filename });
+    return runInThisContext(`(${async ? "async " : ""}function (${MODULE_WRAPPER_PARAMETERS}) { ${code}\n})`, {
+      filename,
+    });
   }
 }
 
 /** In a clone or a linked install, Offbook's own files are not under node_modules. */
 export const isUsersFile = (path: string): boolean =>
-  !path.includes(`${sep}node_modules${sep}`) && !path.startsWith(packageFile(`dist${sep}`));
+  !path.includes(`${sep}node_modules${sep}`) && !path.startsWith(packageFilePath(`dist${sep}`));
 
-function fileAbove(folder: string, name: string): string | undefined {
+function findFileUpwards(folder: string, name: string): string | undefined {
   const candidate = join(folder, name);
   if (existsSync(candidate)) return candidate;
-  return dirname(folder) === folder ? undefined : fileAbove(dirname(folder), name);
+  return dirname(folder) === folder ? undefined : findFileUpwards(dirname(folder), name);
 }
 
-function packageTypeOf(path: string): string | undefined {
-  const manifest = fileAbove(dirname(path), "package.json");
+function packageJsonTypeOf(path: string): string | undefined {
+  const manifest = findFileUpwards(dirname(path), "package.json");
   return manifest && require(manifest).type;
 }

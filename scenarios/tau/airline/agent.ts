@@ -1,14 +1,14 @@
 import { agent, tool } from "offbook";
 import { z } from "zod";
-import { toolsOf } from "../operation.ts";
-import { type Airline, readAirline } from "./database.ts";
-import { operations } from "./operations.ts";
+import { operationsAsTools } from "../operation.ts";
+import { type AirlineDatabase, readTauBenchFile } from "./database.ts";
+import { airlineOperations } from "./operations.ts";
 
-export const airlineAgent = agent<Airline>({
+export const airlineAgent = agent<AirlineDatabase>({
   name: "airline",
-  instructions: readAirline("tau_bench/envs/airline/wiki.md"),
+  instructions: readTauBenchFile("tau_bench/envs/airline/wiki.md"),
   tools: {
-    ...toolsOf(operations),
+    ...operationsAsTools(airlineOperations),
     transfer_to_human_agents: tool({
       description: "Passes the user to a person. Only when they ask, or no other tool can help.",
       input: z.object({ summary: z.string() }),

@@ -1,7 +1,7 @@
-import { readData } from "../location.ts";
-import { Table } from "../table.ts";
+import { readDatasetFile } from "../location.ts";
+import { CopyOnWriteTable } from "../table.ts";
 
-export interface Day {
+export interface FlightDayAvailability {
   status: string;
   available_seats?: Record<string, number>;
   prices?: Record<string, number>;
@@ -13,10 +13,10 @@ export interface Flight {
   destination: string;
   scheduled_departure_time_est: string;
   scheduled_arrival_time_est: string;
-  dates: Record<string, Day>;
+  dates: Record<string, FlightDayAvailability>;
 }
 
-export interface Leg {
+export interface FlightLeg {
   flight_number: string;
   date: string;
   price: number;
@@ -31,7 +31,7 @@ export interface Reservation {
   destination: string;
   flight_type: string;
   cabin: string;
-  flights: Leg[];
+  flights: FlightLeg[];
   passengers: object[];
   payment_history: { payment_id: string; amount: number }[];
   created_at: string;
@@ -47,28 +47,28 @@ export interface User {
   reservations: string[];
 }
 
-export interface Airline {
+export interface AirlineDatabase {
   /** No tool changes a flight. */
   flights: Readonly<Record<string, Flight>>;
-  reservations: Table<Reservation>;
-  users: Table<User>;
+  reservations: CopyOnWriteTable<Reservation>;
+  users: CopyOnWriteTable<User>;
 }
 
-export const readAirline = (path: string): string =>
-  readData("TAU_BENCH", "a checkout of sierra-research/tau-bench", path);
+export const readTauBenchFile = (path: string): string =>
+  readDatasetFile("TAU_BENCH", "a checkout of sierra-research/tau-bench", path);
 
-const load = <Row>(name: string): Record<string, Row> =>
-  JSON.parse(readAirline(`tau_bench/envs/airline/data/${name}.json`));
+const loadAirlineTable = <Row>(name: string): Record<string, Row> =>
+  JSON.parse(readTauBenchFile(`tau_bench/envs/airline/data/${name}.json`));
 const [flights, reservations, users] = [
-  load<Flight>("flights"),
-  load<Reservation>("reservations"),
-  load<User>("users"),
+  loadAirlineTable<Flight>("flights"),
+  loadAirlineTable<Reservation>("reservations"),
+  loadAirlineTable<User>("users"),
 ];
 
-export function freshAirline(): Airline {
+export function freshAirlineDatabase(): AirlineDatabase {
   return {
     flights,
-    reservations: new Table(reservations, "reservation not found"),
-    users: new Table(users, "user not found"),
+    reservations: new CopyOnWriteTable(reservations, "reservation not found"),
+    users: new CopyOnWriteTable(users, "user not found"),
   };
 }

@@ -1,7 +1,7 @@
-import { readData } from "../location.ts";
-import { Table } from "../table.ts";
+import { readDatasetFile } from "../location.ts";
+import { CopyOnWriteTable } from "../table.ts";
 
-export interface Variant {
+export interface ProductVariant {
   item_id: string;
   options: Record<string, string>;
   available: boolean;
@@ -11,7 +11,7 @@ export interface Variant {
 export interface Product {
   name: string;
   product_id: string;
-  variants: Record<string, Variant>;
+  variants: Record<string, ProductVariant>;
 }
 
 export interface User {
@@ -23,7 +23,7 @@ export interface User {
   payment_methods: Record<string, { balance?: number }>;
 }
 
-export interface Item extends Omit<Variant, "available"> {
+export interface OrderItem extends Omit<ProductVariant, "available"> {
   product_id: string;
 }
 
@@ -37,23 +37,23 @@ export interface Order {
   order_id: string;
   user_id: string;
   address: object;
-  items: Item[];
+  items: OrderItem[];
   status: string;
   payment_history: Transaction[];
 }
 
-export interface Retail {
+export interface RetailDatabase {
   /** No tool changes a product. */
-  products: Table<Product>;
-  users: Table<User>;
-  orders: Table<Order>;
+  products: CopyOnWriteTable<Product>;
+  users: CopyOnWriteTable<User>;
+  orders: CopyOnWriteTable<Order>;
 }
 
-export const readRetail = (name: string): string =>
-  readData("TAU2_BENCH", "a checkout of sierra-research/tau2-bench", `data/tau2/domains/retail/${name}`);
+export const readRetailDataFile = (name: string): string =>
+  readDatasetFile("TAU2_BENCH", "a checkout of sierra-research/tau2-bench", `data/tau2/domains/retail/${name}`);
 
 /** The file leaves these out, and τ²-bench shows them to the model as null. */
-const UNSET = {
+const NULL_ORDER_FIELDS = {
   cancel_reason: null,
   exchange_items: null,
   exchange_new_items: null,
@@ -63,14 +63,18 @@ const UNSET = {
   return_payment_method_id: null,
 };
 
-const shared: { products: Record<string, Product>; users: Record<string, User>; orders: Record<string, Order> } =
-  JSON.parse(readRetail("db.json"));
-for (const order of Object.values(shared.orders)) Object.assign(order, { ...UNSET, ...order });
+const initialRetailRecords: {
+  products: Record<string, Product>;
+  users: Record<string, User>;
+  orders: Record<string, Order>;
+} = JSON.parse(readRetailDataFile("db.json"));
+for (const order of Object.values(initialRetailRecords.orders))
+  Object.assign(order, { ...NULL_ORDER_FIELDS, ...order });
 
-export function freshRetail(): Retail {
+export function freshRetailDatabase(): RetailDatabase {
   return {
-    products: new Table(shared.products, "Product not found"),
-    users: new Table(shared.users, "User not found"),
-    orders: new Table(shared.orders, "Order not found"),
+    products: new CopyOnWriteTable(initialRetailRecords.products, "Product not found"),
+    users: new CopyOnWriteTable(initialRetailRecords.users, "User not found"),
+    orders: new CopyOnWriteTable(initialRetailRecords.orders, "Order not found"),
   };
 }

@@ -1,9 +1,9 @@
 /** Reads a τ²-bench results file. */
 import { priceUsage, type TranscriptMessage } from "offbook";
-import { readData } from "../location.ts";
+import { readDatasetFile } from "../location.ts";
 import type { RetailTask } from "./task.ts";
 
-interface Message {
+interface RecordedMessage {
   role: string;
   content?: string | null;
   tool_calls?: { name: string; arguments: unknown }[] | null;
@@ -12,10 +12,10 @@ interface Message {
   usage?: { prompt_tokens: number; completion_tokens: number } | null;
 }
 
-interface Results {
+interface Tau2ResultsFile {
   info: { agent_info: { llm: string }; environment_info: { domain_name: string } };
   tasks: RetailTask[];
-  simulations: { task_id: string; trial?: number | null; messages: Message[] }[];
+  simulations: { task_id: string; trial?: number | null; messages: RecordedMessage[] }[];
 }
 
 export interface RetailRecordings {
@@ -26,7 +26,9 @@ export interface RetailRecordings {
 }
 
 export function readRecordings(): RetailRecordings {
-  const { info, tasks, simulations }: Results = JSON.parse(readData("TAU2_RESULTS", "a τ²-bench results file"));
+  const { info, tasks, simulations }: Tau2ResultsFile = JSON.parse(
+    readDatasetFile("TAU2_RESULTS", "a τ²-bench results file"),
+  );
   const domain = info?.environment_info?.domain_name;
   if (domain !== "retail") throw new Error(`TAU2_RESULTS must hold results of the retail domain, not of ${domain}.`);
   const model = info.agent_info.llm;
@@ -35,12 +37,12 @@ export function readRecordings(): RetailRecordings {
     task,
     trials: simulations
       .filter(({ task_id }) => task_id === task.id)
-      .map(({ messages }) => transcriptOf(messages, model)),
+      .map(({ messages }) => toTranscriptMessages(messages, model)),
   }));
   return { model, tasks: recorded.filter(({ trials }) => trials.length > 0) };
 }
 
-function transcriptOf(messages: Message[], model: string): TranscriptMessage[] {
+function toTranscriptMessages(messages: RecordedMessage[], model: string): TranscriptMessage[] {
   const transcript = messages.map((message, index) => ({
     role: message.role,
     content: message.content,
@@ -49,20 +51,20 @@ function transcriptOf(messages: Message[], model: string): TranscriptMessage[] {
     })),
     ...(message.role === "assistant" && {
       latencyMs: elapsedMs(messages[index - 1]?.timestamp, message.timestamp),
-      usage: usageOf(message, model),
+      usage: tokenUsageOfMessage(message, model),
     }),
   }));
   return transcript.slice(transcript[0]?.role === "assistant" ? 1 : 0);
 }
 
 /** Timestamps have no zone. Reading them as UTC keeps a change of clocks out of the difference. */
-function elapsedMs(from: Message["timestamp"], to: Message["timestamp"]): number | undefined {
+function elapsedMs(from: RecordedMessage["timestamp"], to: RecordedMessage["timestamp"]): number | undefined {
   const difference = Date.parse(`${to}Z`) - Date.parse(`${from}Z`);
   return difference >= 0 ? difference : undefined;
 }
 
 /** The file has each call's bill but not its cached tokens. They follow from how far the bill is below list price. */
-function usageOf({ usage, cost }: Message, model: string): TranscriptMessage["usage"] {
+function tokenUsageOfMessage({ usage, cost }: RecordedMessage, model: string): TranscriptMessage["usage"] {
   if (!usage) return undefined;
   const counts = { inputTokens: usage.prompt_tokens, outputTokens: usage.completion_tokens };
   const cold = priceUsage(model, counts);

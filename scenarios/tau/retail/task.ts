@@ -1,8 +1,8 @@
 import { BenchError, type Run } from "offbook";
-import { assertSame, assertTold } from "../grade.ts";
-import { applyGold } from "../operation.ts";
-import { freshRetail, type Retail } from "./database.ts";
-import { operations } from "./operations.ts";
+import { assertCallerWasTold, assertTablesMatchGold } from "../grade.ts";
+import { applyGoldActions } from "../operation.ts";
+import { freshRetailDatabase, type RetailDatabase } from "./database.ts";
+import { retailOperations } from "./operations.ts";
 
 export interface RetailTask {
   id: string;
@@ -24,7 +24,7 @@ export interface RetailTask {
 }
 
 /** All that the task tells its caller. */
-export function goalOf({ user_scenario: { persona, instructions } }: RetailTask): string {
+export function callerGoalOfTask({ user_scenario: { persona, instructions } }: RetailTask): string {
   const parts = [
     ["Why you are calling", instructions.reason_for_call],
     ["What you know", instructions.known_info],
@@ -36,14 +36,14 @@ export function goalOf({ user_scenario: { persona, instructions } }: RetailTask)
 }
 
 /** Fails unless the database and what the caller was told are as the task requires. */
-export function grade({ evaluation_criteria: criteria }: RetailTask, run: Run<Retail>): void {
+export function gradeRetailTask({ evaluation_criteria: criteria }: RetailTask, run: Run<RetailDatabase>): void {
   const basis = criteria.reward_basis ?? ["DB", "COMMUNICATE"];
   if (basis.includes("DB")) {
     const actions = (criteria.actions ?? []).map(({ name, arguments: input }) => ({ name, input }));
-    const gold = applyGold(operations, actions, freshRetail());
-    assertSame([run.state.orders, gold.orders], [run.state.users, gold.users]);
+    const gold = applyGoldActions(retailOperations, actions, freshRetailDatabase());
+    assertTablesMatchGold([run.state.orders, gold.orders], [run.state.users, gold.users]);
   }
-  if (basis.includes("COMMUNICATE")) assertTold(run, criteria.communicate_info ?? []);
+  if (basis.includes("COMMUNICATE")) assertCallerWasTold(run, criteria.communicate_info ?? []);
   const graded = ["DB", "COMMUNICATE", ...(criteria.nl_assertions?.length ? [] : ["NL_ASSERTION"])];
   const others = basis.filter((name) => !graded.includes(name));
   if (others.length > 0) throw new BenchError(`This suite cannot grade the task's ${others.join(" and ")}.`);

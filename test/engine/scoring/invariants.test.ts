@@ -1,7 +1,7 @@
 import { agent, call, run, scenario, script, scriptedModel, task } from "offbook";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { violationsOf } from "../../../engine/scoring/invariants.ts";
+import { invariantViolationsOf } from "../../../engine/scoring/invariants.ts";
 import { converse, does } from "../../support/conversation.ts";
 
 const form = task({
@@ -38,7 +38,7 @@ const lastDelivery = sound.findLast(({ type }) => type === "delivery");
 const deliveredAfterTheAnswer = without(lastDelivery).toSpliced(-2, 0, lastDelivery);
 
 test("a sound trace trips nothing", () => {
-  expect(violationsOf(sound)).toEqual([]);
+  expect(invariantViolationsOf(sound)).toEqual([]);
 });
 
 test.each([
@@ -61,12 +61,12 @@ test.each([
   ["scout spoke while desk was active.", altering({ type: "speech" }, { agent: "scout" })],
   ["Something happened after the end of the run: turn_detected.", [...sound, { type: "turn_detected", atMs: 900 }]],
 ])("a broken trace trips: %s", (message, events) => {
-  expect(violationsOf(events).map((violation) => violation.message)).toEqual([message]);
+  expect(invariantViolationsOf(events).map((violation) => violation.message)).toEqual([message]);
 });
 
 test.each(["hang-up", "stop", "agent"])("a turn needs no answer if the ending is %s", (reason) => {
   const events = without({ type: "speech" }).map((event) => (event.type === "ending" ? { ...event, reason } : event));
-  expect(violationsOf(events)).toEqual([]);
+  expect(invariantViolationsOf(events)).toEqual([]);
 });
 
 test("a broken invariant fails a run that expects nothing", async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { randomStream } from "../../../engine/world/random.ts";
 import { compareVariants } from "../../../reports/compare/compare.ts";
-import { estimate, estimateRate } from "../../../reports/compare/estimate.ts";
+import { estimateDifference, estimatePassRateDifference } from "../../../reports/compare/estimate.ts";
 import { madeUp } from "./made-up.ts";
 
 const SUITES = Number(process.env.SIMULATED_SUITES ?? 150);
@@ -44,7 +44,8 @@ describe("equal variants are called better or worse 5% of the time at most", () 
 test.for([10, 40])("a difference of the detectable size is found about four times in five, in %i scenarios", (size) => {
   const random = randomStream(`power ${size}`);
   const noise = () => random() + random() + random() - 1.5;
-  const suite = (effect) => estimate(Array.from({ length: size }, () => [10 + noise(), 10 + effect + noise()]));
+  const suite = (effect) =>
+    estimateDifference(Array.from({ length: size }, () => [10 + noise(), 10 + effect + noise()]));
   const detectable = Array.from({ length: 50 }, () => suite(0).detectable).reduce((a, b) => a + b) / 50;
   const power = shareOf(Array.from({ length: SUITES }, () => suite(detectable).unadjustedP <= 0.05));
   expect(power).toBeGreaterThan(0.7);
@@ -53,6 +54,6 @@ test.for([10, 40])("a difference of the detectable size is found about four time
 
 test.for([6, 20, 100])("a variant that breaks one scenario in twenty is seldom within 5 points, in %i", (size) => {
   const random = randomStream(`breaks ${size}`);
-  const suite = () => estimateRate(Array.from({ length: size }, () => [1, random() < 0.05 ? 0 : 1]));
+  const suite = () => estimatePassRateDifference(Array.from({ length: size }, () => [1, random() < 0.05 ? 0 : 1]));
   expect(shareOf(Array.from({ length: SUITES }, () => suite().interval[0] >= -0.05))).toBeLessThanOrEqual(FIVE_PERCENT);
 });

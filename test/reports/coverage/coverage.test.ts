@@ -1,7 +1,7 @@
 import { agent, call, task } from "offbook";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { flowOf } from "../../../engine/trace/flow.ts";
+import { flowCoverageOf } from "../../../engine/trace/flow.ts";
 import { CoverageTally } from "../../../reports/coverage/coverage.ts";
 import { coverageRows } from "../../../reports/terminal/coverage.ts";
 import { converse, does } from "../../support/conversation.ts";
@@ -26,7 +26,7 @@ const transfers = () =>
 
 function coverageOf(...results) {
   const tally = new CoverageTally();
-  for (const { events } of results) tally.add(JSON.parse(JSON.stringify(flowOf(events))));
+  for (const { events } of results) tally.add(JSON.parse(JSON.stringify(flowCoverageOf(events))));
   return tally.coverage();
 }
 

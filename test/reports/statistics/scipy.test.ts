@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { randomStream } from "../../../engine/world/random.ts";
-import { holm } from "../../../reports/statistics/holm.ts";
-import { signFlipInterval, signFlipP } from "../../../reports/statistics/sign-flip.ts";
-import { wilson } from "../../../reports/statistics/wilson.ts";
+import { holmAdjustedPValues } from "../../../reports/statistics/holm.ts";
+import { signFlipInterval, signFlipPValue } from "../../../reports/statistics/sign-flip.ts";
+import { wilsonInterval } from "../../../reports/statistics/wilson.ts";
 import { needs } from "../../support/needs.ts";
 
 const PRELUDE = `
@@ -38,7 +38,7 @@ test("exact p-values are SciPy's", (context) => {
     ...[2, 7, 12, 17].map((size) => skewed(size, 0.5)),
   ];
   const expected = scipy(context, "p(c)", cases);
-  expect(cases.map(signFlipP)).toEqual(expected.map((p) => expect.closeTo(p, 12)));
+  expect(cases.map(signFlipPValue)).toEqual(expected.map((p) => expect.closeTo(p, 12)));
 });
 
 test("sampled p-values are SciPy's, within sampling error", (context) => {
@@ -47,7 +47,7 @@ test("sampled p-values are SciPy's, within sampling error", (context) => {
   cases.forEach((differences, index) => {
     const p = expected[index];
     const standardError = Math.sqrt(p * (2 - p) * (1 / 20_000 + 1 / 50_000));
-    expect(Math.abs(signFlipP(differences) - p)).toBeLessThan(4 * standardError);
+    expect(Math.abs(signFlipPValue(differences) - p)).toBeLessThan(4 * standardError);
   });
 });
 
@@ -70,12 +70,14 @@ test("over many scenarios the interval is SciPy's t interval", (context) => {
 test("Wilson intervals are SciPy's", (context) => {
   const cases = [0, 1, 3, 6].map((passes) => [passes, 6]).concat([[84, 200]], [[34, 40]], [[1, 1]], [[999, 1000]]);
   const expected = scipy(context, 'list(stats.binomtest(*c).proportion_ci(method="wilson"))', cases);
-  expect(cases.map(([passes, runs]) => wilson(passes / runs, runs))).toEqual(
+  expect(cases.map(([passes, runs]) => wilsonInterval(passes / runs, runs))).toEqual(
     expected.map((ends) => ends.map((end) => expect.closeTo(end, 12))),
   );
 });
 
 test("Holm's correction, which SciPy lacks, steps down and never lets a larger p-value overtake", () => {
-  expect(holm([0.04, 0.01, 0.03, 0.6])).toEqual([0.09, 0.04, 0.09, 0.6].map((p) => expect.closeTo(p, 12)));
-  expect(holm([0.7, 0.8])).toEqual([1, 1]);
+  expect(holmAdjustedPValues([0.04, 0.01, 0.03, 0.6])).toEqual(
+    [0.09, 0.04, 0.09, 0.6].map((p) => expect.closeTo(p, 12)),
+  );
+  expect(holmAdjustedPValues([0.7, 0.8])).toEqual([1, 1]);
 });

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { InputError } from "../../../engine/input/errors.ts";
-import { inStrictTurns } from "../../../runner/capture/from-log.ts";
+import { normaliseTurns } from "../../../runner/capture/from-log.ts";
 import { parseLog } from "../../../runner/capture/log.ts";
 import { recordingOfMessages } from "../../../simulators/recording.ts";
 import { project } from "../../support/project.ts";
@@ -26,7 +26,7 @@ const ORDER = [
   says("It has shipped."),
 ];
 const lines = (values) => values.map((value) => JSON.stringify(value)).join("\n");
-const dialogueOf = (messages) => inStrictTurns(recordingOfMessages(messages));
+const dialogueOf = (messages) => normaliseTurns(recordingOfMessages(messages));
 const dialogues = (text) => parseLog(text).map(({ messages }) => dialogueOf(messages));
 
 describe("forms of one conversation", () => {

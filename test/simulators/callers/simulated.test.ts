@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { agent, call, run, scriptedModel, simulatedCaller } from "offbook";
 import { describe, expect, test } from "vitest";
-import { readReply } from "../../../simulators/callers/reply.ts";
+import { parseCallerReply } from "../../../simulators/callers/reply.ts";
 import { dialogue, does, sleep } from "../../support/conversation.ts";
 import { chat, provider } from "../../support/live.ts";
 import { needsData } from "../../support/needs.ts";
@@ -134,7 +134,7 @@ describe("on the callers that τ-bench recorded", () => {
   test("no line is taken for the agent's", (context) => {
     const lines = linesOf(conversationsOf(context).flat(), "user");
     expect(lines.length).toBeGreaterThan(1000);
-    for (const line of lines) expect(() => readReply(line, "", true), line).not.toThrow();
+    for (const line of lines) expect(() => parseCallerReply(line, "", true), line).not.toThrow();
   });
 
   test("it says each line, is billed apart from the agent, and replays", async (context) => {
