@@ -35,6 +35,7 @@ export type { Middleware } from "../engine/host/middleware.ts";
 export type { ModelRequest, ModelResponse, Responder, ToolSpec } from "../engine/host/model.ts";
 export type { Answer } from "../engine/host/model-log.ts";
 export type { Caller, Model, Scope } from "../engine/host/scope.ts";
+export type { ScriptProgress } from "../engine/host/script-progress.ts";
 export { END_CAUSES, Stack } from "../engine/host/stack.ts";
 export type { CaughtCall, StandIn, StandIns } from "../engine/host/stand-in.ts";
 export { ToolLog } from "../engine/host/tool-log.ts";

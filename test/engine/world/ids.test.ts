@@ -46,9 +46,10 @@ test.for([uuid10, uuid11, uuid14])("uuid's version 7 ids carry the run's date, i
   expect(ids[0]).toMatch(/^01943ad7-aa80-7/);
 });
 
-test.runIf(crypto.randomUUIDv7)("so does Node's own, which follows the seed", async () => {
-  const draw = () => crypto.randomUUIDv7();
+test("so does Node's own, which follows the seed, and is absent in a run on a Node that lacks it", async () => {
+  const draw = () => crypto.randomUUIDv7?.() ?? "absent";
   const id = await outputOf(draw);
+  if (Number.parseInt(process.versions.node, 10) < 24) return expect(id).toBe("absent");
   expect(id).toMatch(/^01943ad7-aa80-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$/);
   expect(await outputOf(draw)).toBe(id);
   expect(await outputOf(draw, { seed: 2 })).not.toBe(id);

@@ -13,7 +13,7 @@ export const suite = (work = "") => ({
 });
 
 /** Takes real time, so that a batch can be caught halfway. */
-export const SLOWLY = "await ctx.io(() => new Promise((resolve) => setTimeout(resolve, 60)))";
+export const SLOWLY = "await ctx.io(() => new Promise((resolve) => setTimeout(resolve, 4)))";
 
 export const digests = (query, file?) => query("SELECT scenario, trial, digest FROM runs ORDER BY 1, 2", file);
 export const stored = (query, file?) => query("SELECT count(*) AS runs FROM runs", file)[0].runs;
