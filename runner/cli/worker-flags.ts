@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { REPEAT_SIDE_EFFECTS_FLAG } from "../../simulators/http/network.ts";
+import { REPEAT_SIDE_EFFECTS_FLAG } from "../../simulators/http/allow-hosts.ts";
 import type { SuiteOptions } from "../suite/run-suite.ts";
 import { wholeNumberParser } from "./options.ts";
 

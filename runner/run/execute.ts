@@ -1,6 +1,5 @@
 /** One run: it installs the simulators as middleware, runs the conversation, and grades it. */
 
-import pLimit from "p-limit";
 import { adapterOf } from "../../engine/agents/runtime.ts";
 import { hasCapability } from "../../engine/host/adapter.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
@@ -61,7 +60,9 @@ export interface JobModules {
   afterRun(world: World): void;
 }
 
-const serialRunLimiter = pLimit(1);
+/** Settles when the runs that go one at a time have all finished. */
+let queuedRunsFinished: Promise<void> = Promise.resolve();
+const ignoreOutcome = (): void => {};
 
 /** Whether a run spends its time waiting for a provider or for an agent in another process, so that others go beside it. */
 export const runsConcurrently = (scenario: Scenario, { tapes = "replay" }: RunSettings): boolean =>
@@ -74,9 +75,10 @@ export function executeJob(
   coordinator: LiveCallCoordinator = processCoordinator,
 ): Promise<RunResult> {
   // A run that a tool or a check starts would wait for its own parent.
-  return runsConcurrently(job.scenario, settings) || owningWorld()
-    ? executeJobUnqueued(job, settings, coordinator)
-    : serialRunLimiter(executeJobUnqueued, job, settings, coordinator);
+  if (runsConcurrently(job.scenario, settings) || owningWorld()) return executeJobUnqueued(job, settings, coordinator);
+  const result = queuedRunsFinished.then(() => executeJobUnqueued(job, settings, coordinator));
+  queuedRunsFinished = result.then(ignoreOutcome, ignoreOutcome);
+  return result;
 }
 
 async function executeJobUnqueued(

@@ -11,7 +11,7 @@ import { describePerturbations } from "../../simulators/faults/describe.ts";
 import { perturbMiddleware } from "../../simulators/faults/perturb.ts";
 import { PerturbationProbe } from "../../simulators/faults/probe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
-import { REPEAT_SIDE_EFFECTS_FLAG } from "../../simulators/http/network.ts";
+import { REPEAT_SIDE_EFFECTS_FLAG } from "../../simulators/http/allow-hosts.ts";
 import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
 import { executeJob, type RunJob, type RunSettings } from "./execute.ts";
 import { dropInducedFailures, type UnperturbedFailures } from "./perturbed-failures.ts";

@@ -15,7 +15,7 @@ import {
 import { flowCoverageOf } from "../../engine/trace/flow.ts";
 import { coverageOfFlows } from "../../reports/coverage/coverage.ts";
 import { unknownNameMessages } from "../../reports/coverage/names.ts";
-import { TAPE_MODES } from "../../simulators/tapes/player.ts";
+import { TAPE_MODES } from "../../simulators/tapes/modes.ts";
 import type { RunSettings } from "./execute.ts";
 import { interceptExit } from "./intercept-exit.ts";
 import { runJob } from "./perturbed.ts";

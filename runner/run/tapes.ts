@@ -5,7 +5,7 @@ import { DEFAULT_SEED, DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import { shellQuote } from "../../reports/text.ts";
 import type { LiveCallLimits } from "../../simulators/live/call.ts";
-import { TAPE_MODES, type TapeMode } from "../../simulators/tapes/player.ts";
+import { TAPE_MODES, type TapeMode } from "../../simulators/tapes/modes.ts";
 import { contentHashId } from "../../simulators/tapes/request-hasher.ts";
 
 export interface TapeSettings extends LiveCallLimits {

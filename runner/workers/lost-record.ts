@@ -4,7 +4,7 @@ import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { createFailure } from "../../engine/trace/failure.ts";
-import { REPEAT_SIDE_EFFECTS_FLAG } from "../../simulators/http/network.ts";
+import { REPEAT_SIDE_EFFECTS_FLAG } from "../../simulators/http/allow-hosts.ts";
 
 /** The `problem` of a run that is not tried again. `loss` says what its worker did. */
 export const notRetriedMessage = (target: string, loss: string): string =>

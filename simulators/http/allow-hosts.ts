@@ -36,3 +36,6 @@ export function isAddressAllowed(entries: readonly string[], address: Address, p
 
 /** The line for offbook.config.json. */
 export const allowHostsConfigLine = (entries: readonly string[]): string => `"allowHosts": ${JSON.stringify(entries)}`;
+
+/** Lets a run that is done more than once reach its allowed hosts each time. */
+export const REPEAT_SIDE_EFFECTS_FLAG = "--repeat-side-effects";

@@ -8,13 +8,12 @@ import {
   allowHostsConfigLine,
   allowHostsEntryFor,
   isAddressAllowed,
+  REPEAT_SIDE_EFFECTS_FLAG,
 } from "./allow-hosts.ts";
 import { hasRunEnded, type SocketGuard } from "./sockets.ts";
 
 /** Told before each side effect of a run, with its target: a host, or a child process. If it gives false, the run ends there. */
 export type SideEffectListener = (target: string) => boolean;
-
-export const REPEAT_SIDE_EFFECTS_FLAG = "--repeat-side-effects";
 
 /** The network of one run. */
 export class RunNetwork implements SocketGuard {

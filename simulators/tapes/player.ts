@@ -17,13 +17,9 @@ import type { LiveModelSource } from "../live/source.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
 import type { CallEntry, TapedRequest, TapedResponse, TapeEntry } from "./format.ts";
 import { describeMiss } from "./miss.ts";
+import type { TapeMode } from "./modes.ts";
 import { contentHashId, RequestHasher } from "./request-hasher.ts";
 import { TapeSecrets } from "./tape-secrets.ts";
-
-export const TAPE_MODES = ["replay", "record", "rerecord", "live"] as const;
-
-/** Only "replay" never calls a provider. "record" fills in what is missing, and "live" uses no tape. */
-export type TapeMode = (typeof TAPE_MODES)[number];
 
 export interface TapePlayerOptions {
   mode: TapeMode;

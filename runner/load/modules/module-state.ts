@@ -112,7 +112,8 @@ function contentsReaderFor(value: object): ValueSnapshot<never>["read"] {
     if (isUrl(value)) return readUrl;
   }
   const keys = Object.keys(value);
-  const hasHiddenKeys = typeof value !== "function" && Reflect.ownKeys(value).length > keys.length;
+  const ownKeys = typeof value === "function" ? keys : Reflect.ownKeys(value).filter((key) => key !== "__esModule");
+  const hasHiddenKeys = ownKeys.length > keys.length;
   return hasHiddenKeys || keys.some((key) => isGetter(value, key)) ? readDataProperties : readProperties;
 }
 

@@ -55,8 +55,9 @@ export function registerPackageExports<T>(exports: T, specifier: string, depth =
   excludeFromStateTracking(exports);
   if (depth === 0) return exports;
   for (const [key, { value, get }] of Object.entries(Object.getOwnPropertyDescriptors(exports))) {
-    // Compilers re-export through getters. Any other getter may load something or print a warning.
-    const exported = get && "__esModule" in exports ? Reflect.get(exports, key) : value;
+    // Compilers, and the bundle of Offbook itself, re-export through getters. Any other getter may load something or print a warning.
+    const exported =
+      get && ("__esModule" in exports || Object.is(exports, offbook)) ? Reflect.get(exports, key) : value;
     registerPackageExports(exported, specifier, key === "default" ? depth - 1 : 0);
   }
   return exports;
