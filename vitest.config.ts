@@ -4,6 +4,9 @@ import { defineConfig } from "vitest/config";
 
 const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
+// Node 20 parses that file as it boots, which slows each of the hundreds of processes that tests start. They use only loopback.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 /** These need a process in which no run has happened yet, or a browser. The rest share their imports, to save time. */
 const ISOLATED = [
   "test/engine/world/*.test.ts",

@@ -38,12 +38,12 @@ export function errorKindOf(error: unknown): ToolErrorKind | undefined {
 }
 
 /** Those of Python, Ruby, Java and .NET. `KeyError` and `ValueError` are left out, since tools refuse with them. */
-const FOREIGN_PROGRAMMING_ERROR_NAME =
+const NON_JS_BUG_ERROR_PATTERN =
   /^(Attribute|Name|UnboundLocal|Index|ZeroDivision|Recursion|Import|ModuleNotFound|NoMethod)Error$|^Null(Pointer|Reference)Exception$/;
 
 /** The kind of an error that another process reports as text, such as "TypeError: x is not a function". */
 export function errorKindFromText(text: string): ToolErrorKind | undefined {
   const [, name, message] = /^(?:\w+\.)*(\w+)(?: \[\w+\])?: (.*)/s.exec(text) ?? [];
   if (name === undefined) return undefined;
-  return FOREIGN_PROGRAMMING_ERROR_NAME.test(name) || isProgrammingError({ name, message }) ? "bug" : undefined;
+  return NON_JS_BUG_ERROR_PATTERN.test(name) || isProgrammingError({ name, message }) ? "bug" : undefined;
 }

@@ -32,7 +32,7 @@ const SECRET_PARAMETER_PATTERN = /(?:^|[?&; ])[\w-]*(?:key|token|secret|password
 const upperSnakeCase = (name: string): string => name.replace(/([a-z])([A-Z])|\W/g, "$1_$2").toUpperCase();
 
 /** Whether a later value of this variable is likely to hold a secret, whatever it holds now. */
-export const mayHoldSecret = (name: string): boolean =>
+export const nameSuggestsSecret = (name: string): boolean =>
   SECRET_NAME_PATTERN.test(upperSnakeCase(name)) || /(?:URL|URI|DSN)$/i.test(name);
 
 /** A variable of `.env` needs no telling name, if its value looks generated. */

@@ -3,7 +3,7 @@
  * variable and says nothing of its value, so blanked text is the same on every machine.
  */
 import { readEnvFile } from "./project-file.ts";
-import { mayHoldSecret, type SecretValue, secretsInVariable } from "./secret-variables.ts";
+import { nameSuggestsSecret, type SecretValue, secretsInVariable } from "./secret-variables.ts";
 
 /** One way in which a secret may be written. */
 interface EncodedSecret {
@@ -156,7 +156,7 @@ export function currentSecrets(): Secrets {
   const file = envFileIfReadable();
   const variables = [process.env, file].flatMap((source) => Object.entries(source).sort());
   const secrets = variables.flatMap(([name, value = ""]) => secretsInVariable(name, value, Object.hasOwn(file, name)));
-  const watched = Object.keys(process.env).filter((name) => Object.hasOwn(file, name) || mayHoldSecret(name));
+  const watched = Object.keys(process.env).filter((name) => Object.hasOwn(file, name) || nameSuggestsSecret(name));
   secretsCache = { secrets: new Secrets(secrets), watched, fingerprint: environmentFingerprint(watched) };
   return secretsCache.secrets;
 }

@@ -10,7 +10,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { loadedModuleUrls } from "./inspect-modules.ts";
 import { type Random, randomStream } from "./random.ts";
-import { replaceFunction, worldUse } from "./replace.ts";
+import { realGlobalUseObserver, replaceFunction } from "./replace.ts";
 import { isolateUuidState } from "./uuid-state.ts";
 import { currentWorld } from "./world.ts";
 
@@ -50,7 +50,7 @@ export function installIdPackageSeeding(): void {
             ];
           if (!onFill) return bytes;
           randomFillCount++;
-          worldUse.listener?.();
+          realGlobalUseObserver.listener?.();
           onFill(bytes, callers);
           return bytes;
         },

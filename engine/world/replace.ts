@@ -11,7 +11,7 @@ export function replaceFunction(owner: object, name: string, make: (original: An
 }
 
 /** Its listener is told whenever code uses what each world has its own of: a virtualised global, or a run's network. */
-export const worldUse: { listener?(): void } = {};
+export const realGlobalUseObserver: { listener?(): void } = {};
 
 /** Inside a world, `owner[name]` is `virtual`. Everywhere else it is what it was. */
 export function virtualiseFunction<Args extends unknown[]>(
@@ -20,7 +20,7 @@ export function virtualiseFunction<Args extends unknown[]>(
   virtual: (world: World, ...args: Args) => unknown,
 ): void {
   replaceFunction(owner, name, (original) => (...args) => {
-    worldUse.listener?.();
+    realGlobalUseObserver.listener?.();
     const world = currentWorld();
     return world ? virtual(world, ...(args as Args)) : original.apply(owner, args);
   });

@@ -56,10 +56,10 @@ export function parseLog(text: string): LoggedConversation[] {
     const data = Object(value) as JsonObject;
     const list = CONVERSATION_LIST_KEYS.find((key) => Array.isArray(data[key]));
     const listed = "role" in data ? undefined : messagesInLogRecord(data, path);
-    if (listed) begin(conversationTitle(data, TITLE_KEYS)).messages = listed;
+    if (listed) begin(titleOrIdInLogRecord(data, TITLE_KEYS)).messages = listed;
     else if (list && !("role" in data)) visit(data[list], [...path, list]);
     else {
-      const name = conversationTitle(data, ["conversation_id", "session_id", "thread_id"]);
+      const name = titleOrIdInLogRecord(data, ["conversation_id", "session_id", "thread_id"]);
       if (!loose.has(name)) loose.set(name, begin(name));
       loose.get(name)?.messages.push(parseLoggedMessage(value, path));
     }
@@ -106,7 +106,7 @@ function parseLoggedMessage(value: unknown, path: JsonPath): ProviderMessage {
   }
 }
 
-function conversationTitle(data: JsonObject, keys: readonly string[]): string | undefined {
+function titleOrIdInLogRecord(data: JsonObject, keys: readonly string[]): string | undefined {
   const title = keys
     .map((key) => data[key])
     .find((value) => typeof value === "number" || (typeof value === "string" && value));

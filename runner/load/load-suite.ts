@@ -18,7 +18,7 @@ import { detectStateChangesAtLoad, ScenarioFileModules } from "./modules/file-mo
 import { importModule } from "./modules/import-module.ts";
 import { projectImportChecker } from "./project-imports.ts";
 
-const RELOAD_REMEDY =
+const RELOAD_FAILED_ADVICE =
   "It loaded once, but each run evaluates again the modules that hold state. " +
   'Guard what may be done only once in a process: globalThis[Symbol.for("name")] ??= setUp().';
 
@@ -74,7 +74,7 @@ async function reloadScenario(file: string, name: string, variant: string): Prom
   const { scenarios } = await readScenarioFile(file).catch((error: unknown) => {
     throw error instanceof BenchError
       ? error
-      : createBenchError("bench.reload", `${describeLoadError(error, file)}\n${RELOAD_REMEDY}`);
+      : createBenchError("bench.reload", `${describeLoadError(error, file)}\n${RELOAD_FAILED_ADVICE}`);
   });
   const reloaded = scenarios.find((each) => each.name === name);
   if (reloaded) return withVariant(reloaded, variant);

@@ -8,7 +8,8 @@ import type { ImportChecker } from "./project-imports.ts";
 /** The last word before the ending, and any mark before that word. */
 const SCENARIO_LIKE_SUFFIX_PATTERN = /([._ -]?)(s?[ce][a-z]{4,8})\.([cm]?[jt]sx?|ya?ml|json[c5]?)$/i;
 /** Such as `a.scenario.yam` and `a.scenario.v2.ts`, but not a backup, a generated file, or one that was switched off. */
-const WRONG_ENDING = /\.scenario\b(?!.*(?:\b(?:bak|backup|orig|old|off|skip|disabled|sw.|map|md|html|schema)\b|~$))/i;
+const WRONG_EXTENSION_PATTERN =
+  /\.scenario\b(?!.*(?:\b(?:bak|backup|orig|old|off|skip|disabled|sw.|map|md|html|schema)\b|~$))/i;
 const DEFAULT_EXPORT_PATTERN = /^\s*(?:export default|module\.exports\s*=)|\bas default\b|;\s*export default/m;
 const SCENARIO_EXPORT_PATTERN = /(?:export default|module\.exports\s*=)\s*(?:\[|scenario\b)/;
 const OFFBOOK_IMPORT_PATTERN = /["']offbook["']/;
@@ -38,7 +39,7 @@ export function misnamedFileMessages(
 function looksLikeScenarioFile(file: string): boolean {
   const [, mark, word] = SCENARIO_LIKE_SUFFIX_PATTERN.exec(basename(file)) ?? [];
   const isNearMiss = word !== undefined && isMisspelling(word, "scenario");
-  if (!isNearMiss && !WRONG_ENDING.test(basename(file))) return false;
+  if (!isNearMiss && !WRONG_EXTENSION_PATTERN.test(basename(file))) return false;
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile() || stats.size > MAX_SCANNED_FILE_BYTES) return false;
   const text = readFileSync(file, "utf8");

@@ -1,6 +1,6 @@
 import { runMiddlewareChain } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { worldUse } from "../../engine/world/replace.ts";
+import { realGlobalUseObserver } from "../../engine/world/replace.ts";
 import { owningWorld, runOutsideWorld } from "../../engine/world/world.ts";
 import {
   type Address,
@@ -40,7 +40,7 @@ export class RunNetwork implements SocketGuard {
 
   /** Gives an error, and ends the run, if the side effect may not happen. */
   beforeSideEffect(target: string): Error | undefined {
-    worldUse.listener?.();
+    realGlobalUseObserver.listener?.();
     return this.#onSideEffect?.(target) === false
       ? this.#abort("bench.side-effect", sideEffectStoppedMessage(target))
       : undefined;
@@ -48,7 +48,7 @@ export class RunNetwork implements SocketGuard {
 
   /** The middleware's response, if it has one. */
   answer(request: Request): Promise<Response | undefined> {
-    worldUse.listener?.();
+    realGlobalUseObserver.listener?.();
     const steps = this.#scope.middleware.map((each) => each.http);
     return runMiddlewareChain(steps, request, async () => undefined);
   }

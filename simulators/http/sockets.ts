@@ -37,7 +37,7 @@ type NodeSocket = Socket & {
 const { _normalizeArgs } = net as unknown as { _normalizeArgs(args: unknown[]): unknown[] };
 const nodeInternals = process as unknown as { moduleLoadList: string[]; _getActiveHandles(): object[] };
 
-let currentGuard: () => SocketGuard | undefined;
+let getCurrentSocketGuard: () => SocketGuard | undefined;
 /** Those of the connections that are undecided or refused, and so not open. Node buffers what is written to them. */
 const blockedOrPendingAddresses = new WeakSet<Address>();
 
@@ -45,7 +45,7 @@ const blockedOrPendingAddresses = new WeakSet<Address>();
 export const hasRunEnded = (): boolean => owningWorld()?.halt !== undefined;
 
 export function guardSockets(guardOfRunningCode: () => SocketGuard | undefined): void {
-  currentGuard = guardOfRunningCode;
+  getCurrentSocketGuard = guardOfRunningCode;
   markOpenUnixSockets();
   guardConnect();
   guardWrites();
@@ -61,7 +61,7 @@ function guardConnect(): void {
     const address = path ? { path } : { host: host || "localhost", port: Number(port) };
     socket[REMOTE_ADDRESS_KEY] = address;
     guardHttp2();
-    const guard = currentGuard();
+    const guard = getCurrentSocketGuard();
     if (!guard) return connect();
 
     const connectIfAllowed = (): unknown => {
@@ -97,14 +97,14 @@ function writeIfAllowed(
 ): unknown {
   if (!socket || data == null || typeof data === "function") return write();
   const address = remoteAddressOf(socket);
-  const undecided = address && !blockedOrPendingAddresses.has(address) && currentGuard()?.undecided?.(address);
+  const undecided = address && !blockedOrPendingAddresses.has(address) && getCurrentSocketGuard()?.undecided?.(address);
   if (undecided) return void undecided.then(() => writeIfAllowed(socket, stream, data, write));
   return refuseWriteIfDisallowed(socket, stream) ? undefined : write();
 }
 
 /** If the running code may not write to `socket`, this destroys `stream`, which is the socket or a part of it. */
 function refuseWriteIfDisallowed(socket: NodeSocket, stream: Socket | ClientHttp2Stream): Error | undefined {
-  const guard = currentGuard();
+  const guard = getCurrentSocketGuard();
   if (!guard) return undefined;
   const address = remoteAddressOf(socket);
   if (!address && socket.connecting && socket === stream)
@@ -159,7 +159,7 @@ function guardHttp2(): void {
   });
   wrapMethod<ClientHttp2Session>(Object.getPrototypeOf(session), "request", ({ socket }, _, request) => {
     const address = socket && remoteAddressOf(socket);
-    const error = address && !blockedOrPendingAddresses.has(address) && currentGuard()?.refusal(address);
+    const error = address && !blockedOrPendingAddresses.has(address) && getCurrentSocketGuard()?.refusal(address);
     if (error) throw error;
     return request();
   });
@@ -172,7 +172,7 @@ function guardHttp2(): void {
 
 function guardUdp(): void {
   wrapMethod<UdpSocket>(process.getBuiltinModule("node:dgram").Socket.prototype, "send", (socket, args, send) => {
-    const guard = currentGuard();
+    const guard = getCurrentSocketGuard();
     if (!guard) return send();
     const address = datagramAddressOf(socket, args);
     const sendIfAllowed = (): void => {

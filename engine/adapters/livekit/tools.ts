@@ -16,7 +16,7 @@ type LivekitFunctionTool = NonNullable<ReturnType<llm.ToolContext["getFunctionTo
 const TOOL_CALL_BACKDATE_MS = 0.5;
 
 /** How the plain `Error` of `getJobContext()` begins. It would otherwise count as the tool's refusal. */
-const NO_JOB_MESSAGE = "no job context found";
+const NO_JOB_CONTEXT_MESSAGE = "no job context found";
 
 /** Records LiveKit's tool calls, and passes them through the middleware. */
 export class ToolCallRecorder {
@@ -80,7 +80,7 @@ export class ToolCallRecorder {
         receiver = result.agent;
         return result.returns;
       } catch (error) {
-        if (errorMessageOf(error).startsWith(NO_JOB_MESSAGE)) {
+        if (errorMessageOf(error).startsWith(NO_JOB_CONTEXT_MESSAGE)) {
           const message = `${call.name} calls getJobContext(), but a run has no job. Give it a stand-in in tools.`;
           return this.#host.scope.abort("bench.adapter", message);
         }

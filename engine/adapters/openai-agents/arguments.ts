@@ -20,7 +20,7 @@ export function parseWithSdk(
 const validatorsByJsonSchema = new WeakMap<object, z.ZodType>();
 
 /** Zod before 4.2 converts no schema, and later ones not every keyword. The SDK itself checks no JSON Schema. */
-function validatorOf(schema: object): z.ZodType {
+function argumentValidatorOf(schema: object): z.ZodType {
   try {
     return z.fromJSONSchema(schema as never);
   } catch {
@@ -30,7 +30,7 @@ function validatorOf(schema: object): z.ZodType {
 
 /** Checks against the JSON Schema that the model is shown. */
 export function parseWithJsonSchema({ parameters }: FunctionTool, input: string): ArgumentParseResult {
-  const validator = validatorsByJsonSchema.get(parameters) ?? validatorOf(parameters);
+  const validator = validatorsByJsonSchema.get(parameters) ?? argumentValidatorOf(parameters);
   validatorsByJsonSchema.set(parameters, validator);
   const { success, data, error } = validator.safeParse(JSON.parse(input));
   return success ? { success, value: data } : { success, error: new Error(z.prettifyError(error)) };

@@ -9,16 +9,16 @@ const SWALLOWED_ERROR_MESSAGE = "Error running tool (non-fatal)";
 
 const originalPromiseCatch = Promise.prototype.catch;
 /** Set while a handler that `errorRecordingCatch` attached is being called. */
-let beingCaught: { error: unknown } | undefined;
+let errorBeingCaught: { error: unknown } | undefined;
 
 const errorRecordingCatch = function (this: Promise<unknown>, handler?: (error: unknown) => unknown) {
   if (typeof handler !== "function") return originalPromiseCatch.call(this, handler);
   return originalPromiseCatch.call(this, (error) => {
-    beingCaught = { error };
+    errorBeingCaught = { error };
     try {
       return handler(error);
     } finally {
-      beingCaught = undefined;
+      errorBeingCaught = undefined;
     }
   });
 } as typeof originalPromiseCatch;
@@ -42,17 +42,17 @@ export function withCatchRecording<Details extends object>(details: Details): De
 }
 
 /** "unreadable" is for a tool that threw and was not given the details from `withCatchRecording`. */
-type Swallowed = { error: unknown } | "unreadable";
+type SwallowedToolError = { error: unknown } | "unreadable";
 
 export function captureSwallowedError(
   invoke: () => Promise<unknown>,
-): Promise<{ output: unknown; swallowed?: Swallowed }> {
+): Promise<{ output: unknown; swallowed?: SwallowedToolError }> {
   return withCustomSpan(
     async (span) => {
-      let swallowed: Swallowed | undefined;
+      let swallowed: SwallowedToolError | undefined;
       // The SDK's handler calls this before its first `await`.
       span.setError = ({ message }) => {
-        if (message === SWALLOWED_ERROR_MESSAGE) swallowed = beingCaught ?? "unreadable";
+        if (message === SWALLOWED_ERROR_MESSAGE) swallowed = errorBeingCaught ?? "unreadable";
       };
       return { output: await invoke(), swallowed };
     },

@@ -5,14 +5,14 @@
  */
 import type * as Babel from "@babel/core";
 import {
-  type Binding,
+  type AstPath,
   importedCalleeOf,
   isArrowField,
+  isAssignmentTarget,
   isGlobalObject,
-  isWritten,
   mayHoldState,
   methodNameOf,
-  type Path,
+  type VariableBinding,
 } from "./state-syntax.ts";
 
 /** The name under which a compiled module is given its `StateReporter`. */
@@ -39,17 +39,17 @@ export function exposeStatePlugin({ types: t, template }: typeof Babel): Babel.P
     template.expression
       .ast`(typeof ${STATE_REPORTER_VARIABLE} === "object" ? ${STATE_REPORTER_VARIABLE}.${method} : (value) => value)(${args})`;
 
-  function reportVariable(binding: Binding): void {
+  function reportVariable(binding: VariableBinding): void {
     const statement = t.expressionStatement(report([getterOf(t.identifier(binding.identifier.name))]));
     const { path: owner } = binding.scope;
     if (binding.kind === "param" || owner.isLoop() || owner.isCatchClause()) {
-      const withBody: Path<Babel.types.Function> = owner as Path<Babel.types.Function>;
+      const withBody: AstPath<Babel.types.Function> = owner as AstPath<Babel.types.Function>;
       if (!owner.isCatchClause()) withBody.ensureBlock();
-      (withBody.get("body") as Path<Babel.types.BlockStatement>).unshiftContainer("body", statement);
+      (withBody.get("body") as AstPath<Babel.types.BlockStatement>).unshiftContainer("body", statement);
     } else binding.path.getStatementParent()?.insertBefore(statement);
   }
 
-  function reportInstances(body: Path<Babel.types.ClassBody>): void {
+  function reportInstances(body: AstPath<Babel.types.ClassBody>): void {
     for (const isStatic of [false, true]) {
       const getters = body.node.body.flatMap((member) =>
         t.isClassPrivateProperty(member) && member.static === isStatic
@@ -69,7 +69,7 @@ export function exposeStatePlugin({ types: t, template }: typeof Babel): Babel.P
     }
   }
 
-  function reportGlobalWrite(target: Path<Babel.types.MemberExpression>): void {
+  function reportGlobalWrite(target: AstPath<Babel.types.MemberExpression>): void {
     const { object, property, computed } = target.node;
     // The key is evaluated twice, so it must have no effects.
     if (!t.isIdentifier(property) && !t.isStringLiteral(property)) return;
@@ -80,21 +80,21 @@ export function exposeStatePlugin({ types: t, template }: typeof Babel): Babel.P
   return {
     visitor: {
       Program(program, { file }) {
-        const variables = new Set<Binding>();
-        const classes: Path<Babel.types.ClassBody>[] = [];
-        const calls: [result: Path<Babel.types.Expression>, callee: Babel.types.Expression][] = [];
-        const boundValues: Path<Babel.types.Expression>[] = [];
-        const globalWrites: Path<Babel.types.MemberExpression>[] = [];
-        const collectVariables = ({ scope }: Path): void => {
+        const variables = new Set<VariableBinding>();
+        const classes: AstPath<Babel.types.ClassBody>[] = [];
+        const calls: [result: AstPath<Babel.types.Expression>, callee: Babel.types.Expression][] = [];
+        const boundValues: AstPath<Babel.types.Expression>[] = [];
+        const globalWrites: AstPath<Babel.types.MemberExpression>[] = [];
+        const collectVariables = ({ scope }: AstPath): void => {
           for (const binding of Object.values(scope.bindings)) if (mayHoldState(binding)) variables.add(binding);
         };
-        const collectCall = (call: Path<Babel.types.CallExpression | Babel.types.NewExpression>): void => {
+        const collectCall = (call: AstPath<Babel.types.CallExpression | Babel.types.NewExpression>): void => {
           if (methodNameOf(call.node) === "bind")
             boundValues.push(...call.get("arguments").filter((each) => each.isExpression()));
           const callee = importedCalleeOf(call, file.code);
           if (!callee) return;
           const result = call.parentPath.isAwaitExpression() ? call.parentPath : call;
-          calls.push([result as Path<Babel.types.Expression>, t.cloneNode(callee)]);
+          calls.push([result as AstPath<Babel.types.Expression>, t.cloneNode(callee)]);
         };
         collectVariables(program);
         program.traverse({
@@ -104,7 +104,7 @@ export function exposeStatePlugin({ types: t, template }: typeof Babel): Babel.P
             if (path.isDecorator() || ("declare" in path.node && path.node.declare)) path.skip();
           },
           MemberExpression(member) {
-            if (isWritten(member) && isGlobalObject(member.get("object"))) globalWrites.push(member);
+            if (isAssignmentTarget(member) && isGlobalObject(member.get("object"))) globalWrites.push(member);
           },
           CallExpression: { exit: collectCall },
           NewExpression: { exit: collectCall },

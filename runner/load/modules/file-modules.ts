@@ -3,7 +3,7 @@ import type { Scenario } from "../../../engine/scenario/scenario.ts";
 import { owningWorld, type World } from "../../../engine/world/world.ts";
 import type { JobModules } from "../../run/execute.ts";
 import { allModuleNodes, modulesImportedInRuns } from "./import-module.ts";
-import { largeFileNodes } from "./large-files.ts";
+import { largeFileStateNodes } from "./large-files.ts";
 import { ModuleNode } from "./module-graph.ts";
 import { closeRunModules, getOrCreateRunModules } from "./run-modules.ts";
 import { SharedModuleLoad } from "./shared-load.ts";
@@ -35,7 +35,7 @@ export class ScenarioFileModules {
         closeRunModules(world);
         for (const node of this.#imports) node.checkSmallState();
         for (const node of modulesImportedInRuns) node.checkSmallState();
-        for (const node of largeFileNodes()) node.checkSmallState();
+        for (const node of largeFileStateNodes()) node.checkSmallState();
       },
     };
   }
@@ -65,7 +65,7 @@ export const largeDataChangeDetector = {
   checkMs: 0,
   check(): boolean {
     const startMs = performance.now();
-    const changed = [...allModuleNodes(), ...largeFileNodes()].filter((node) => node.checkLargeData()).length > 0;
+    const changed = [...allModuleNodes(), ...largeFileStateNodes()].filter((node) => node.checkLargeData()).length > 0;
     if (changed) this.changeCount++;
     this.checkMs = performance.now() - startMs;
     return changed;

@@ -12,37 +12,43 @@ interface GlobalProperty {
 }
 
 /** By a name such as `process.env.PORT`. */
-const setAtLoad = new Map<string, GlobalProperty>();
+const globalsSetAtLoad = new Map<string, GlobalProperty>();
 /** The names that each run has saved already. */
-const savedByRun = new WeakMap<ModuleResources, Set<string>>();
+const savedGlobalNamesByRun = new WeakMap<ModuleResources, Set<string>>();
 
-const nameOf = (owner: object, key: string): string => `${owner === globalThis ? "globalThis" : "process.env"}.${key}`;
+const qualifiedGlobalName = (owner: object, key: string): string =>
+  `${owner === globalThis ? "globalThis" : "process.env"}.${key}`;
 
-function restorerOf(owner: object, key: string): () => void {
+function createPropertyRestorer(owner: object, key: string): () => void {
   const saved = Object.getOwnPropertyDescriptor(owner, key);
   return () => void (saved ? Reflect.defineProperty(owner, key, saved) : Reflect.deleteProperty(owner, key));
 }
 
 export function noteWriteAtLoad(node: ModuleNode, owner: object, key: string): void {
-  const name = nameOf(owner, key);
-  const property = setAtLoad.get(name) ?? { owner, key, restoreOriginal: restorerOf(owner, key), writers: new Set() };
-  setAtLoad.set(name, property);
+  const name = qualifiedGlobalName(owner, key);
+  const property = globalsSetAtLoad.get(name) ?? {
+    owner,
+    key,
+    restoreOriginal: createPropertyRestorer(owner, key),
+    writers: new Set(),
+  };
+  globalsSetAtLoad.set(name, property);
   if (property.writers.add(node).size === 1) return;
   for (const writer of property.writers) writer.markStateful(`more than one module sets ${name}`);
 }
 
 /** Has the property put back when `run` closes. It returns false if that was arranged already. */
 export function restoreAfterRun(run: ModuleResources, owner: object, key: string): boolean {
-  const [saved, name] = [savedByRun.get(run) ?? new Set<string>(), nameOf(owner, key)];
+  const [saved, name] = [savedGlobalNamesByRun.get(run) ?? new Set<string>(), qualifiedGlobalName(owner, key)];
   if (saved.has(name)) return false;
-  savedByRun.set(run, saved.add(name));
-  run.add(restorerOf(owner, key));
+  savedGlobalNamesByRun.set(run, saved.add(name));
+  run.add(createPropertyRestorer(owner, key));
   return true;
 }
 
 /** Hides from `run` what the module set as it first loaded, so that `globalThis.pool ??= new Pool()` makes a new one. */
 export function hideWritesAtLoad(node: ModuleNode, run: ModuleResources): void {
-  for (const { owner, key, restoreOriginal, writers } of setAtLoad.values()) {
+  for (const { owner, key, restoreOriginal, writers } of globalsSetAtLoad.values()) {
     if (writers.has(node) && restoreAfterRun(run, owner, key)) restoreOriginal();
   }
 }

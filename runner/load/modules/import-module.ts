@@ -83,12 +83,12 @@ async function importSpecifier(importers: ImportChain, specifier: string): Promi
   return {
     ...namespace,
     createRequire: (from: string | URL) =>
-      ownNames.includes(String(from)) ? requireOf(importers) : createRequire(from),
+      ownNames.includes(String(from)) ? createModuleRequire(importers) : createRequire(from),
   };
 }
 
 /** The `require` of the last of `importers`. */
-function requireOf(importers: ImportChain): NodeJS.Require {
+function createModuleRequire(importers: ImportChain): NodeJS.Require {
   const { file } = importers.at(-1) as UserModule;
   const native = createRequire(file.path);
   const resolve = (specifier: string, options?: { paths?: string[] }): string =>
@@ -118,7 +118,7 @@ function requireSpecifier(importers: ImportChain, specifier: string): unknown {
 async function importUserModule(user: UserModule, importers: ImportChain): Promise<ModuleNamespace> {
   const isCycle = importers.includes(user);
   const { loading } = user.shared ?? loadSharedInstance(user, importers, true);
-  if (loading && !isCycle && !hasOwnCopy(user)) await awaitAsRealIo(loading);
+  if (loading && !isCycle && !runHasOwnCopy(user)) await awaitAsRealIo(loading);
   const instance = sharedOrPerRunInstance(user, importers, true);
   if (!isCycle) await instance.loading;
   const { exports } = instance.module;
@@ -126,7 +126,7 @@ async function importUserModule(user: UserModule, importers: ImportChain): Promi
 }
 
 /** Whether the running code is a run's, and that run has loaded `user` or is to load it again. */
-function hasOwnCopy({ node, file }: UserModule): boolean {
+function runHasOwnCopy({ node, file }: UserModule): boolean {
   const world = owningWorld();
   return world !== undefined && (node.stateful || getOrCreateRunModules(world).instances.has(file.path));
 }
@@ -181,7 +181,7 @@ function evaluateModule(
   onEnd: (succeeded: boolean) => void,
 ): void {
   const { file } = importers.at(-1) as UserModule;
-  const require = requireOf(importers);
+  const require = createModuleRequire(importers);
   const module = Object.assign(instance.module, {
     id: file.path,
     filename: file.path,

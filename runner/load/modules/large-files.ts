@@ -9,9 +9,9 @@ import { ModuleNode } from "./module-graph.ts";
 import { ModuleStateSnapshot } from "./module-state.ts";
 import { currentRunModules, type PerRunModules } from "./run-modules.ts";
 
-const LARGE_FILE_BYTES = 250_000;
+const MIN_LARGE_FILE_BYTES = 250_000;
 /** A character takes up to three bytes. */
-const LARGE_TEXT_LENGTH = LARGE_FILE_BYTES / 3;
+const MIN_LARGE_TEXT_LENGTH = MIN_LARGE_FILE_BYTES / 3;
 const PROCESS_START_MS = performance.timeOrigin;
 
 interface LargeFile {
@@ -26,13 +26,13 @@ interface LargeFile {
 /** By device and inode. */
 const largeFiles = new Map<string, LargeFile>();
 
-export const largeFileNodes = (): ModuleNode[] => Array.from(largeFiles.values(), ({ node }) => node);
+export const largeFileStateNodes = (): ModuleNode[] => Array.from(largeFiles.values(), ({ node }) => node);
 
 export function cacheLargeFiles(): void {
   replaceFunction(fs, "readFileSync", (read) => (file, options) => {
     const key = cacheKeyOf(file, options);
     if (!key) return read(file, options);
-    return largeFiles.get(key)?.text ?? keepText(key, read(file, options) as string);
+    return largeFiles.get(key)?.text ?? cacheFileText(key, read(file, options) as string);
   });
   replaceFunction(fs.promises, "readFile", (read) => (file, options) => {
     const key = cacheKeyOf(file, options);
@@ -40,11 +40,11 @@ export function cacheLargeFiles(): void {
     const text = largeFiles.get(key)?.text;
     // The `stat` is real I/O as the read was, so that the run's other work keeps its order.
     if (text !== undefined) return fs.promises.stat(file as string).then(() => text);
-    return (read(file, options) as Promise<string>).then((readText) => keepText(key, readText));
+    return (read(file, options) as Promise<string>).then((readText) => cacheFileText(key, readText));
   });
   replaceFunction(JSON, "parse", (parse) => (text, reviver) => {
-    const isLarge = typeof text === "string" && text.length >= LARGE_TEXT_LENGTH && !reviver;
-    return (isLarge ? sharedValueOf(text, parse) : undefined) ?? parse(text, reviver);
+    const isLarge = typeof text === "string" && text.length >= MIN_LARGE_TEXT_LENGTH && !reviver;
+    return (isLarge ? sharedParsedJson(text, parse) : undefined) ?? parse(text, reviver);
   });
   syncBuiltinESMExports();
 }
@@ -55,19 +55,19 @@ function cacheKeyOf(file: unknown, options: unknown): string | undefined {
   if (!/^utf-?8$/i.test(encoding) || Object.keys(others).length > 0 || !currentRunModules()) return undefined;
   try {
     const { dev, ino, size, ctimeMs } = fs.statSync(file as string, { bigint: true });
-    return size >= LARGE_FILE_BYTES && ctimeMs < PROCESS_START_MS ? `${dev} ${ino}` : undefined;
+    return size >= MIN_LARGE_FILE_BYTES && ctimeMs < PROCESS_START_MS ? `${dev} ${ino}` : undefined;
   } catch {
     // It is a file descriptor, or the read will give the error.
     return undefined;
   }
 }
 
-function keepText(key: string, text: string): string {
+function cacheFileText(key: string, text: string): string {
   if (!largeFiles.has(key)) largeFiles.set(key, { text, node: new ModuleNode() });
   return text;
 }
 
-function sharedValueOf(text: string, parse: (text: string) => unknown): unknown {
+function sharedParsedJson(text: string, parse: (text: string) => unknown): unknown {
   const run = currentRunModules();
   const file = [...largeFiles.values()].find((each) => each.text === text);
   if (!run || run.overlaps || !file || file.node.stateful || file.lastParsedBy === run) return undefined;

@@ -49,7 +49,7 @@ export class ModuleStateSnapshot {
       trackedOrIgnoredObjects.add(value);
       if (isStandardSchema(value)) continue;
       keep(value, contentsReaderFor(value));
-      if (!isPlainData(value)) queue.push(...inheritedDataOf(value));
+      if (!isPlainData(value)) queue.push(...prototypesHoldingData(value));
     }
   }
 
@@ -87,19 +87,20 @@ function hasUnreadableContents(value: object): boolean {
   return "next" in value && (Symbol.iterator in value || Symbol.asyncIterator in value) ? true : hasHiddenFields(value);
 }
 
-const classHasHiddenFields = new WeakMap<object, boolean>();
+const hiddenFieldsByPrototype = new WeakMap<object, boolean>();
 
 /** Whether it has private fields from a package's class. Users' classes report theirs. */
 function hasHiddenFields(instance: object): boolean {
   const prototype: object | null = Object.getPrototypeOf(instance);
   if (!prototype) return false;
   const found =
-    classHasHiddenFields.get(prototype) ?? (hidesFields(String(prototype.constructor)) || hasHiddenFields(prototype));
-  classHasHiddenFields.set(prototype, found);
+    hiddenFieldsByPrototype.get(prototype) ??
+    (hasUnreportedPrivateFields(String(prototype.constructor)) || hasHiddenFields(prototype));
+  hiddenFieldsByPrototype.set(prototype, found);
   return found;
 }
 
-const hidesFields = (classText: string): boolean =>
+const hasUnreportedPrivateFields = (classText: string): boolean =>
   PRIVATE_FIELD_PATTERN.test(classText) && !classText.includes(STATE_REPORTER_VARIABLE);
 
 function contentsReaderFor(value: object): ValueSnapshot<never>["read"] {
@@ -118,14 +119,16 @@ function contentsReaderFor(value: object): ValueSnapshot<never>["read"] {
 }
 
 /** Its prototype, if that has enumerable properties, as after `Cart.prototype.items = []` or `Object.create(defaults)`. */
-function inheritedDataOf(instance: object): object[] {
+function prototypesHoldingData(instance: object): object[] {
   const prototype: object = Object.getPrototypeOf(instance);
-  return Object.keys(prototype).some((key) => isData(Object.getOwnPropertyDescriptor(prototype, key)?.value))
+  return Object.keys(prototype).some((key) =>
+    isNonFunctionObject(Object.getOwnPropertyDescriptor(prototype, key)?.value),
+  )
     ? [prototype]
     : [];
 }
 
-const isData = (value: unknown): boolean => typeof value === "object" && value !== null;
+const isNonFunctionObject = (value: unknown): boolean => typeof value === "object" && value !== null;
 
 const isBytes = (value: unknown): value is ArrayBufferView | ArrayBufferLike =>
   ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value);

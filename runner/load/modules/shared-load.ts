@@ -1,6 +1,6 @@
 /** The first load of a module. It gives the copy that runs share, and shows whether they may. */
 import { AsyncLocalStorage } from "node:async_hooks";
-import { worldUse } from "../../../engine/world/replace.ts";
+import { realGlobalUseObserver } from "../../../engine/world/replace.ts";
 import { isOutsideWorldContext, owningWorld, runAsUnownedUserCode } from "../../../engine/world/world.ts";
 import type { StateReporter } from "./expose-state.ts";
 import { noteWriteAtLoad, restoreAfterRun } from "./global-writes.ts";
@@ -47,7 +47,7 @@ export class SharedModuleLoad {
   }
 }
 
-worldUse.listener = () => {
+realGlobalUseObserver.listener = () => {
   const load = SharedModuleLoad.current();
   if (load?.node.path && !isOutsideWorldContext())
     load.node.markStateful("it used the clock, randomness, a timer or the network as it loaded");

@@ -1,20 +1,20 @@
 /** Recognises the syntax by which a module may keep state. */
 import type * as Babel from "@babel/core";
 
-export type Path<Node = Babel.types.Node> = Babel.NodePath<Node>;
-export type Binding = NonNullable<ReturnType<Path["scope"]["getBinding"]>>;
+export type AstPath<Node = Babel.types.Node> = Babel.NodePath<Node>;
+export type VariableBinding = NonNullable<ReturnType<AstPath["scope"]["getBinding"]>>;
 
 /** These call their callback before they return, so what it captures does not outlive the call. */
-const ARRAY_METHOD = /^(map|flatMap|filter|find(Last)?(Index)?|some|every|forEach|reduce|sort|toSorted)$/;
-const INLINE_IMPORT = /^(require|await import)\(["'][^"']+["']\)$/;
-const LOADS_MODULE = /\b(require|import)\s*\(/;
+const SYNC_ARRAY_METHOD_PATTERN = /^(map|flatMap|filter|find(Last)?(Index)?|some|every|forEach|reduce|sort|toSorted)$/;
+const INLINE_IMPORT_PATTERN = /^(require|await import)\(["'][^"']+["']\)$/;
+const REQUIRE_OR_IMPORT_PATTERN = /\b(require|import)\s*\(/;
 
 /** Whether it is at the top level, or a function that may outlive its scope uses it. An import's state is its own module's. */
-export function mayHoldState(binding: Binding): boolean {
+export function mayHoldState(binding: VariableBinding): boolean {
   if (!["var", "let", "const", "param", "hoisted"].includes(binding.kind)) return false;
   if (binding.scope.path.isProgram()) return true;
   const owner = binding.scope.getFunctionParent()?.path;
-  const outlivesScope = (use: Path): boolean => {
+  const outlivesScope = (use: AstPath): boolean => {
     const enclosing = use.findParent(
       (parent) => parent === owner || parent.isClassBody() || (parent.isFunction() && !isArrayCallback(parent)),
     );
@@ -23,7 +23,7 @@ export function mayHoldState(binding: Binding): boolean {
   return [...binding.referencePaths, ...binding.constantViolations].some(outlivesScope);
 }
 
-export const isWritten = ({ parentPath, key }: Path): boolean =>
+export const isAssignmentTarget = ({ parentPath, key }: AstPath): boolean =>
   Boolean(
     (parentPath?.isAssignmentExpression() && key === "left") ||
       parentPath?.isUpdateExpression() ||
@@ -31,8 +31,8 @@ export const isWritten = ({ parentPath, key }: Path): boolean =>
   );
 
 /** Whether it is `globalThis`, `global` or `process.env`, or a constant that is another name for one. */
-export function isGlobalObject(value: Path): boolean {
-  if (value.isTSAsExpression() || value.isTSTypeAssertion()) return isGlobalObject(value.get("expression") as Path);
+export function isGlobalObject(value: AstPath): boolean {
+  if (value.isTSAsExpression() || value.isTSTypeAssertion()) return isGlobalObject(value.get("expression") as AstPath);
   if (!value.isIdentifier()) return value.matchesPattern("process.env");
   const declaration = value.scope.getBinding(value.node.name);
   if (!declaration) return /^global(This)?$/.test(value.node.name);
@@ -41,11 +41,11 @@ export function isGlobalObject(value: Path): boolean {
     kind === "const" &&
     path.isVariableDeclarator() &&
     path.node.id.type === "Identifier" &&
-    isGlobalObject(path.get("init") as Path)
+    isGlobalObject(path.get("init") as AstPath)
   );
 }
 
-const isArrayCallback = ({ parent }: Path): boolean => ARRAY_METHOD.test(methodNameOf(parent) ?? "");
+const isArrayCallback = ({ parent }: AstPath): boolean => SYNC_ARRAY_METHOD_PATTERN.test(methodNameOf(parent) ?? "");
 
 export function methodNameOf(call: Babel.types.Node): string | undefined {
   const callee = call.type === "CallExpression" ? call.callee : undefined;
@@ -60,7 +60,7 @@ export const isArrowField = (member: Babel.types.Node): member is Babel.types.Cl
 
 /** What a chain of calls starts from, if that is an imported name, a `require("name")` or an `await import("name")`. */
 export function importedCalleeOf(
-  call: Path<Babel.types.CallExpression | Babel.types.NewExpression>,
+  call: AstPath<Babel.types.CallExpression | Babel.types.NewExpression>,
   source: string,
 ): Babel.types.Expression | undefined {
   let callee: Babel.types.Node = call.node.callee;
@@ -72,17 +72,17 @@ export function importedCalleeOf(
     else return undefined;
   }
   const binding = call.scope.getBinding(callee.name);
-  return binding && isImported(binding, source) ? callee : undefined;
+  return binding && mayBeImportedBinding(binding, source) ? callee : undefined;
 }
 
 const isInlineImport = (node: Babel.types.Node, source: string): boolean =>
-  INLINE_IMPORT.test(source.slice(node.start ?? 0, node.end ?? 0));
+  INLINE_IMPORT_PATTERN.test(source.slice(node.start ?? 0, node.end ?? 0));
 
 /** A top-level constant that is not a literal or a function counts too, since it may be another name for an import. */
-function isImported({ kind, path, scope }: Binding, source: string): boolean {
+function mayBeImportedBinding({ kind, path, scope }: VariableBinding, source: string): boolean {
   if (kind === "module") return true;
   const init = path.isVariableDeclarator() ? path.node.init : undefined;
   if (!init) return false;
   if (/Function|Class|^(Array|Object|New)Expression$|Literal$/.test(init.type)) return false;
-  return scope.path.isProgram() || LOADS_MODULE.test(source.slice(init.start ?? 0, init.end ?? 0));
+  return scope.path.isProgram() || REQUIRE_OR_IMPORT_PATTERN.test(source.slice(init.start ?? 0, init.end ?? 0));
 }
