@@ -6,8 +6,8 @@ import { type CaseTally, caseKey, RunTally } from "../../reports/statistics/tall
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { RunSettings } from "../run/execute.ts";
 import { type PoolOptions, type RunExecutor, WorkerPool } from "../workers/pool.ts";
+import type { SlotResult } from "../workers/schedule.ts";
 import { RunSchedule } from "../workers/schedule.ts";
-import type { SlotResult } from "../workers/service.ts";
 import { type GateOptions, type GateResult, openGate } from "./gate.ts";
 import { batchToResume } from "./resume.ts";
 import { tapeHasher } from "./tape-hashes.ts";

@@ -9,8 +9,8 @@ import type { PlannedCase, RunRecord } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
 import { lostWorkerRunRecord, notRetriedMessage } from "./lost-record.ts";
-import type { RunSlot, RunSlotQueue } from "./schedule.ts";
-import type { BatchSpec, LoadedBatch, SlotResult, WatchedRunOptions } from "./service.ts";
+import type { RunSlot, RunSlotQueue, SlotResult } from "./schedule.ts";
+import type { BatchSpec, LoadedBatch, WatchedRunOptions } from "./service.ts";
 import { startWorker, type Worker, WorkerLost, type WorkerOptions } from "./worker.ts";
 
 export interface PoolOptions extends WorkerOptions {

@@ -1,8 +1,13 @@
-import type { PlannedCase } from "../../engine/store/record.ts";
+import type { PlannedCase, RunRecord } from "../../engine/store/record.ts";
 import type { Shard } from "../../engine/store/store.ts";
 
 /** One run of a batch: a position in its plan, and a trial. */
 export type RunSlot = readonly [entry: number, trial: number];
+
+export interface SlotResult {
+  slot: RunSlot;
+  record: RunRecord;
+}
 
 export interface RunSlotQueue {
   readonly remaining: number;

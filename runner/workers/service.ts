@@ -7,7 +7,6 @@ import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { type PlannedCase, type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { BatchOptions, SkippedFile } from "../../engine/store/store.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
-import { runAsUnownedUserCode } from "../../engine/world/world.ts";
 import { loadWithNetworkGuard } from "../../simulators/http/guarded-load.ts";
 import { type LiveCallCoordinator, MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
 import type { ExplorationResult, ExploreBudget, SearchUpdate } from "../explore/explore.ts";
@@ -20,7 +19,8 @@ import { runJob } from "../run/perturbed.ts";
 import { jobForTrial, type LoadedCase, planBatch, type SuiteEntry } from "../run/plan.ts";
 import { lostWorkerRunRecord } from "./lost-record.ts";
 import type { RemoteMethods } from "./rpc.ts";
-import type { RunSlot } from "./schedule.ts";
+import { RunQueue } from "./run-queue.ts";
+import type { RunSlot, SlotResult } from "./schedule.ts";
 
 /** All that a worker needs in order to plan the same batch as every other. */
 export interface BatchSpec {
@@ -36,24 +36,12 @@ export interface LoadedBatch {
   skipped: SkippedFile[];
 }
 
-export interface SlotResult {
-  slot: RunSlot;
-  record: RunRecord;
-}
-
-interface UnsentSlotResult extends SlotResult {
-  /** `largeDataChangeDetector.changeCount` when the run began. Unset if the run cannot be done again. */
-  changeCount: number | undefined;
-}
-
 export interface WatchedRunOptions {
   perturbed?: PerturbedScenarioFields;
   stopsAtSideEffect?: boolean;
   /** The process is new and does no other run, so the run can use the modules as they were first loaded. */
   isOnlyRun?: boolean;
 }
-
-type JobWithSideEffectFlag = RunJob & { hadSideEffect?: boolean };
 
 /** What a worker can ask of whoever started it. */
 export interface Supervisor extends LiveCallCoordinator {
@@ -69,10 +57,6 @@ export interface Supervisor extends LiveCallCoordinator {
 
 /** Runs in flight at once against an agent in another process. */
 const MAX_REMOTE_RUNS_IN_FLIGHT = 16;
-/** Results wait for the modules' large data to be compared, and this many times as long goes on runs as on that. */
-const RUN_TO_DATA_CHECK_TIME_RATIO = 20;
-/** Results that wait longer survive a garbage collection, which costs more than sending them. */
-const RESULT_FLUSH_DELAY_MS = 10;
 
 export class Service {
   readonly #supervisor: RemoteMethods<Supervisor>;
@@ -80,12 +64,13 @@ export class Service {
   #spec: BatchSpec | undefined;
   #plan: LoadedCase[] = [];
   #configHosts: readonly string[] = [];
-  readonly #waiting: RunSlot[] = [];
+  readonly #queue = new RunQueue({
+    maxInFlight: (slot) => this.#maxInFlight(slot),
+    run: (slot, mayHaveSideEffect) => this.#run(this.#jobOf(slot, mayHaveSideEffect)),
+    report: (results) => void this.#supervisor.finished(results),
+  });
   /** Set by `explore`. A run may leave its side effect to a package's timer, so code that belongs to no run is stopped too. */
   #stopsSideEffects = false;
-  #running = 0;
-  #finished: UnsentSlotResult[] = [];
-  #timer: NodeJS.Timeout | undefined;
 
   constructor(supervisor: RemoteMethods<Supervisor>, suite?: readonly SuiteEntry[]) {
     this.#suite = suite;
@@ -114,8 +99,7 @@ export class Service {
 
   /** Adds to the runs that are waiting. Their results go to `finished`. */
   enqueue(slots: RunSlot[]): void {
-    for (const slot of slots) this.#waiting.push(slot);
-    this.#startWork();
+    this.#queue.add(slots);
   }
 
   /** Sends each event as it happens, so that if this process dies it is known how far the run got. */
@@ -139,8 +123,9 @@ export class Service {
     const job = this.#jobOf([entry, 1]);
     if (job.scenario.perturb || job.scenario.basedOn) return undefined;
     this.#stopsSideEffects = !budget.repeatSideEffects;
+    let hadSideEffect = false;
     job.onSideEffect = () => {
-      job.hadSideEffect = true;
+      hadSideEffect = true;
       return true;
     };
     const { exploreScenario } = await import("../explore/explore.ts");
@@ -152,57 +137,27 @@ export class Service {
         (update) => void this.#supervisor.onSearchUpdate(update),
       );
       // If its runs changed a module's large data, the search is done again with a copy of that module for each run.
-      if (!largeDataChangeDetector.check() || job.hadSideEffect) return found;
+      if (!largeDataChangeDetector.check() || hadSideEffect) return found;
     }
   }
 
   ping(): void {}
 
-  #startWork(): void {
+  #maxInFlight([entry]: RunSlot): number {
     const { settings } = this.#spec as BatchSpec;
-    const mostConcurrent = settings.tapes ? MAX_LIVE_RUNS_PER_WORKER : MAX_REMOTE_RUNS_IN_FLIGHT;
-    for (let [slot] = this.#waiting; slot; [slot] = this.#waiting) {
-      const { scenario } = this.#plan[slot[0]] as LoadedCase;
-      const isConcurrent = runsConcurrently(scenario, settings);
-      if (this.#running >= (isConcurrent ? mostConcurrent : 1)) return;
-      this.#waiting.shift();
-      void this.#work(slot, !isConcurrent);
-    }
-    if (this.#running === 0) this.#report();
+    if (!runsConcurrently((this.#plan[entry] as LoadedCase).scenario, settings)) return 1;
+    return settings.tapes ? MAX_LIVE_RUNS_PER_WORKER : MAX_REMOTE_RUNS_IN_FLIGHT;
   }
 
-  /** A run that may call a provider is not `repeatable`. Any other is, until its first side effect. */
-  async #work(slot: RunSlot, repeatable: boolean): Promise<void> {
-    this.#running++;
-    if (!repeatable) largeDataChangeDetector.check();
-    const changeCount = repeatable ? largeDataChangeDetector.changeCount : undefined;
-    const job = this.#jobOf(slot, changeCount);
-    const record = await this.#run(job);
-    this.#finished.push({ slot, record, changeCount: job.hadSideEffect ? undefined : changeCount });
-    this.#running--;
-    // The run is not tried again, so the next one must not take its result with it in a crash.
-    if (job.hadSideEffect) this.#report();
-    const waitMs = Math.max(RESULT_FLUSH_DELAY_MS, RUN_TO_DATA_CHECK_TIME_RATIO * largeDataChangeDetector.checkMs);
-    this.#timer ??= setTimeout(() => this.#report(), waitMs);
-    this.#startWork();
-  }
-
-  #jobOf(slot: RunSlot, changeCount?: number): JobWithSideEffectFlag {
-    const job: JobWithSideEffectFlag = jobForTrial(
-      this.#plan[slot[0]] as LoadedCase,
-      slot[1],
-      (this.#spec as BatchSpec).options.seed,
-    );
+  #jobOf(slot: RunSlot, mayHaveSideEffect = (): boolean => true): RunJob {
+    const job = jobForTrial(this.#plan[slot[0]] as LoadedCase, slot[1], (this.#spec as BatchSpec).options.seed);
     job.configHosts = this.#configHosts;
+    let isAnnounced = false;
     job.onSideEffect = (target) => {
-      if (job.hadSideEffect) return true;
-      // A run that may have read changed data is stopped while it can still be done again.
-      if (changeCount === largeDataChangeDetector.changeCount)
-        runAsUnownedUserCode(() => largeDataChangeDetector.check());
-      if (changeCount !== undefined && changeCount !== largeDataChangeDetector.changeCount) return false;
-      void this.#supervisor.onSideEffect(slot, target);
-      job.hadSideEffect = true;
-      return true;
+      if (isAnnounced) return true;
+      isAnnounced = mayHaveSideEffect();
+      if (isAnnounced) void this.#supervisor.onSideEffect(slot, target);
+      return isAnnounced;
     };
     return job;
   }
@@ -218,24 +173,10 @@ export class Service {
       return lostWorkerRunRecord(job.key, file, `could not be completed: ${errorMessageOf(error)}`);
     }
   }
-
-  #report(): void {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    if (this.#finished.length === 0) return;
-    largeDataChangeDetector.check();
-    const [runs, stale]: [SlotResult[], RunSlot[]] = [[], []];
-    for (const { slot, record, changeCount = largeDataChangeDetector.changeCount } of this.#finished.splice(0)) {
-      if (changeCount === largeDataChangeDetector.changeCount) runs.push({ slot, record });
-      else stale.push(slot);
-    }
-    if (runs.length > 0) void this.#supervisor.finished(runs);
-    if (stale.length > 0) this.enqueue(stale);
-  }
 }
 
 /** For a job that is not done again if large data has changed. A perturbed job is two runs, and each is preceded by a check. */
-function checkingLargeDataFirst(job: JobWithSideEffectFlag): JobWithSideEffectFlag {
+function checkingLargeDataFirst(job: RunJob): RunJob {
   const { modules } = job;
   job.modules = modules && {
     ...modules,

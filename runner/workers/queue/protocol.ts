@@ -5,7 +5,8 @@
 import type { Redis } from "ioredis";
 import { errorMessageOf, InputError } from "../../../engine/input/errors.ts";
 import type { LiveCallCoordinator } from "../../../simulators/live/coordinator.ts";
-import type { BatchSpec, SlotResult } from "../service.ts";
+import type { SlotResult } from "../schedule.ts";
+import type { BatchSpec } from "../service.ts";
 
 export const PROTOCOL_VERSION = 3;
 
