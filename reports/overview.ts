@@ -1,6 +1,6 @@
 /** A batch as every report file sees it. It is read in one pass, opens no trace, and does not grow with the trials. */
 import { stripVTControlCharacters } from "node:util";
-import type { PlannedCase, StoredRun } from "../engine/store/record.ts";
+import type { PlannedCase, StoredRunSummary } from "../engine/store/record.ts";
 import type { Batch, Store } from "../engine/store/store.ts";
 import { Histogram } from "../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend } from "../engine/trace/spend.ts";
@@ -28,7 +28,7 @@ export interface ReportSource {
   command(name: "show" | "replay", runId: number | string): string;
 }
 
-export type SampledRun = Pick<StoredRun, "id" | "trial" | "verdict" | "digest"> & {
+export type SampledRun = Pick<StoredRunSummary, "id" | "trial" | "verdict" | "digest"> & {
   /** Set on the first failed trial that the case's floor does not excuse. */
   inexcusable?: true;
 };
@@ -87,7 +87,7 @@ const MAX_SAMPLED_RUNS_PER_VERDICT = 20;
 export function readOverview({ store, batch, gate }: ReportSource): Overview {
   const cases = new Map<string, CaseSummary>();
   const variants = new Map<string, VariantTally>();
-  const caseOf = (row: PlannedCase | StoredRun): CaseSummary => {
+  const caseOf = (row: PlannedCase | StoredRunSummary): CaseSummary => {
     const key = caseKey(row);
     if (!cases.has(key)) cases.set(key, emptyCaseSummary(row));
     if (!variants.has(row.variant)) variants.set(row.variant, new VariantTally(row.variant));
@@ -145,7 +145,7 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   };
 }
 
-function emptyCaseSummary(row: PlannedCase | StoredRun): CaseSummary {
+function emptyCaseSummary(row: PlannedCase | StoredRunSummary): CaseSummary {
   const { scenario, variant, file } = row;
   const planned = "facts" in row ? row : undefined;
   return {
@@ -185,7 +185,7 @@ class VariantTally {
     this.timings = [timing(false), timing(true)];
   }
 
-  add(run: StoredRun): void {
+  add(run: StoredRunSummary): void {
     const { turns, measured, spend } = run.summary;
     const timing = this.timings[measured ? 1 : 0];
     this.#tally.add(run);

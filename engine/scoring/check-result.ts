@@ -11,7 +11,7 @@ type ChaiAssertionChain = { deep: unknown; equal: unknown };
 type SingleCheckResult = void | boolean | { pass: boolean; reason?: string } | ChaiAssertionChain;
 
 /** It leaves out what `.find()` returns, whose `undefined` would read as an assertion that held. */
-export type CheckResult = SingleCheckResult | readonly SingleCheckResult[];
+export type CheckReturnValue = SingleCheckResult | readonly SingleCheckResult[];
 
 /**
  * Why `result` fails, as words to follow "returned", or undefined if it passes. One that says neither is a `BenchError`.

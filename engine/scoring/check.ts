@@ -4,7 +4,7 @@ import { errorMessageOf } from "../input/errors.ts";
 import { userStackFrames } from "../input/user-frames.ts";
 import { BenchError, createFailure, type Failure } from "../trace/failure.ts";
 import type { Run } from "../trace/views.ts";
-import { type CheckResult, describeFailedCheckResult } from "./check-result.ts";
+import { type CheckReturnValue, describeFailedCheckResult } from "./check-result.ts";
 import type { GradingScope, Scorer } from "./grade.ts";
 import { returnKindOfCheck } from "./return-kind.ts";
 
@@ -12,7 +12,7 @@ import { returnKindOfCheck } from "./return-kind.ts";
 export type Check<State = Record<string, unknown>> = (
   run: Run<State>,
   scope: GradingScope,
-) => CheckResult | PromiseLike<CheckResult>;
+) => CheckReturnValue | PromiseLike<CheckReturnValue>;
 
 type CheckOptionName = "check" | "always";
 

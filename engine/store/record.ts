@@ -48,7 +48,7 @@ export interface RunRecord extends RunRow {
   statesJson: string;
 }
 
-export interface StoredRun extends RunRow {
+export interface StoredRunSummary extends RunRow {
   id: number;
   batch: number;
 }

@@ -5,7 +5,7 @@ import type { TraceEvent } from "../trace/events.ts";
 import { translateCorruptionError } from "./damage.ts";
 import { openDatabase, translateWriteError } from "./database.ts";
 import { currentCommit } from "./git.ts";
-import type { PlannedCase, RunRecord, StoredRun } from "./record.ts";
+import type { PlannedCase, RunRecord, StoredRunSummary } from "./record.ts";
 import { createTextDeduplicator, createTextReferenceExpander, removeUnusedTexts } from "./texts.ts";
 
 /** One of `count` shares of a batch, counting from 1. */
@@ -59,9 +59,9 @@ export interface Batch {
 const RUN_COLUMNS =
   "id, batch, scenario, variant, trial, seed, file, verdict, reason, digest, virtual_ms AS virtualMs, summary";
 
-type RawRunRow = Omit<StoredRun, "summary"> & { summary: string };
+type RawRunRow = Omit<StoredRunSummary, "summary"> & { summary: string };
 
-const parseRunRow = (row: RawRunRow): StoredRun => ({ ...row, summary: JSON.parse(row.summary) });
+const parseRunRow = (row: RawRunRow): StoredRunSummary => ({ ...row, summary: JSON.parse(row.summary) });
 
 const BATCH_COLUMNS =
   "id, started_at AS startedAt, directory, options, fingerprint, parts, label, git_commit AS gitCommit";
@@ -229,7 +229,7 @@ export class Store {
   }
 
   /** A batch's runs, one at a time. Nothing can be written until they have all been read. */
-  *runs(batch: number): Generator<StoredRun> {
+  *runs(batch: number): Generator<StoredRunSummary> {
     const select = this.#database.prepare<[number], RawRunRow>(
       `SELECT ${RUN_COLUMNS} FROM runs WHERE batch = ? ORDER BY id`,
     );
@@ -237,7 +237,7 @@ export class Store {
   }
 
   /** The run with that id; or of the latest batch, the first that did not pass, or else the first. */
-  run(id?: number): StoredRun {
+  run(id?: number): StoredRunSummary {
     const where = id === undefined ? "batch = ? ORDER BY verdict = 'pass', id LIMIT 1" : "id = ?";
     const select = this.#database.prepare<[number], RawRunRow>(`SELECT ${RUN_COLUMNS} FROM runs WHERE ${where}`);
     const row = this.#read(() => select.get(id ?? this.batch().id));

@@ -1,5 +1,5 @@
 /** A summary for a pull request or a job's page, in GitHub's Markdown. */
-import type { StoredRun } from "../../engine/store/record.ts";
+import type { StoredRunSummary } from "../../engine/store/record.ts";
 import { verdictMarginSuffix } from "../compare/figures.ts";
 import {
   comparisonColumnTitles,
@@ -55,7 +55,7 @@ export function* markdownReport(overview: Overview, source: ReportSource): Gener
   yield `${sections.filter(Boolean).join("\n\n")}\n`;
 }
 
-const loadRepresentativeRun = (each: CaseSummary, { store }: ReportSource): StoredRun =>
+const loadRepresentativeRun = (each: CaseSummary, { store }: ReportSource): StoredRunSummary =>
   store.run(representativeRunOf(each)?.id);
 
 function failureRow(each: CaseSummary, source: ReportSource): string[] {

@@ -1,6 +1,6 @@
 /** One OTLP/JSON export request, with a trace for each run. */
 import { hash } from "node:crypto";
-import type { StoredRun } from "../../engine/store/record.ts";
+import type { StoredRunSummary } from "../../engine/store/record.ts";
 import type { Overview, ReportSource } from "../overview.ts";
 import { type Span, type SpanAttributes, spansOfRun } from "./spans.ts";
 
@@ -25,7 +25,7 @@ export function* otlpReport({ batch }: Overview, { store }: ReportSource): Gener
 }
 
 /** The same each time a batch is exported, and different for any other batch. */
-function traceIdOf({ scenario, variant, trial, seed }: StoredRun, startedAt: string): string {
+function traceIdOf({ scenario, variant, trial, seed }: StoredRunSummary, startedAt: string): string {
   return hash("sha256", JSON.stringify([startedAt, scenario, variant, trial, seed])).slice(0, 32);
 }
 

@@ -1,5 +1,5 @@
 /** A run as spans, named and described as OpenTelemetry's semantic conventions for generative AI ask. */
-import type { StoredRun } from "../../engine/store/record.ts";
+import type { StoredRunSummary } from "../../engine/store/record.ts";
 import { type AgentSpan, agentSpansOf } from "../../engine/trace/agent-spans.ts";
 import type { ModelRequested, ModelResponded, TraceEvent } from "../../engine/trace/events.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
@@ -33,7 +33,11 @@ type SpanContent = Pick<Span, "name" | "kind" | "endMs" | "attributes" | "error"
 const ROOT_SPAN_ID = 1;
 const spanIdOfEvent = (seq: number): number => ROOT_SPAN_ID + 1 + seq;
 
-export function* spansOfRun(run: StoredRun, events: readonly TraceEvent[], options: SpanOptions): Generator<Span> {
+export function* spansOfRun(
+  run: StoredRunSummary,
+  events: readonly TraceEvent[],
+  options: SpanOptions,
+): Generator<Span> {
   const { agentSpans, owners } = agentSpansOf(events);
   const atMs = (seq: number): number => events[seq]?.atMs ?? 0;
   const span = (seq: number, parent: AgentSpan | undefined, work: SpanContent): Span => {
@@ -58,7 +62,7 @@ export function* spansOfRun(run: StoredRun, events: readonly TraceEvent[], optio
     yield span(call.seq, owners.get(call.seq), toolSpanContent(call, run.virtualMs, options));
 }
 
-function rootSpan(run: StoredRun, { conversationId }: SpanOptions): Span {
+function rootSpan(run: StoredRunSummary, { conversationId }: SpanOptions): Span {
   const { id, scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs } = run;
   return {
     id: ROOT_SPAN_ID,

@@ -1,6 +1,6 @@
 /** What the page is given: the part of a batch that fits in one file. */
 
-import type { StoredRun } from "../../engine/store/record.ts";
+import type { StoredRunSummary } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Failure, FailureDetail } from "../../engine/trace/failure.ts";
 import type { Spend } from "../../engine/trace/spend.ts";
@@ -28,7 +28,7 @@ export interface PageLatencyHistogram {
   meanParts: LatencyParts;
 }
 
-export interface PageRun extends Omit<StoredRun, "summary" | "batch" | "reason"> {
+export interface PageRun extends Omit<StoredRunSummary, "summary" | "batch" | "reason"> {
   failures: Failure[];
   measured: boolean;
 }

@@ -1,7 +1,7 @@
 /** Finds the batch that `--resume` finishes. */
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../../engine/input/errors.ts";
-import type { StoredRun } from "../../engine/store/record.ts";
+import type { StoredRunSummary } from "../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
 import type { TapeHasher } from "./tape-hashes.ts";
 
@@ -29,7 +29,7 @@ export function batchToResume(
         "--live differ from those of every batch in it. Run without --resume to start a new one.",
     );
   }
-  const refuseChangedTapes = (runs: StoredRun[]): void => {
+  const refuseChangedTapes = (runs: StoredRunSummary[]): void => {
     const hashes = tapes.hashesOf(runs);
     const stale = runs.find(({ summary }, index) => summary.tapeHash !== hashes[index]);
     if (!stale) return;
@@ -39,7 +39,7 @@ export function batchToResume(
     );
   };
   if (withoutTapes) return batch.id;
-  const runs: StoredRun[] = [];
+  const runs: StoredRunSummary[] = [];
   for (const run of store.runs(batch.id))
     if (runs.push(run) === RUNS_PER_TAPE_CHECK) refuseChangedTapes(runs.splice(0));
   refuseChangedTapes(runs);

@@ -84,7 +84,8 @@ export class WorkerPool implements RunExecutor {
         report(runs);
         const elapsedMs = performance.now() - startMs;
         const leftMs = (slots.remaining * elapsedMs) / done;
-        if (done === total) resolve();
+        // A refusal that came just before the last result is still on its way to `reject`.
+        if (done === total) setImmediate(resolve);
         else if (elapsedMs > this.#startupMs && leftMs > MIN_WORK_TO_STARTUP_RATIO * this.#startupMs)
           while (started < most) addWorker();
       };

@@ -38,9 +38,9 @@ export type ToolFault = z.output<typeof toolFaultSchema>;
 
 const CUT_STREAM_MESSAGE = "The stream ended before the response was complete.";
 
-type ModelOrToolFault = ModelFault | ToolFault;
+type UserFaultSpec = ModelFault | ToolFault;
 
-function toInjectableFault(target: Fault["target"], { on, ...given }: ModelOrToolFault): Fault {
+function toInjectableFault(target: Fault["target"], { on, ...given }: UserFaultSpec): Fault {
   const fault = { ...given, target, on: on === undefined ? undefined : (nth: number) => [on].flat().includes(nth) };
   if ("cut" in given) return { ...fault, error: CUT_STREAM_MESSAGE, afterRunning: true };
   return "stallMs" in given ? { ...fault, delayMs: given.stallMs } : fault;
@@ -50,7 +50,7 @@ function toInjectableFault(target: Fault["target"], { on, ...given }: ModelOrToo
 function activateFaultsForRun(
   target: Fault["target"],
   subject: string,
-  given: readonly ModelOrToolFault[],
+  given: readonly UserFaultSpec[],
   scope: Scope,
 ): FaultMiddleware {
   const injected = injectFaults(
@@ -69,8 +69,7 @@ function activateFaultsForRun(
   return injected;
 }
 
-const targetedAgentNames = (faults: readonly ModelOrToolFault[]): string[] =>
-  faults.flatMap(({ agent }) => agent ?? []);
+const targetedAgentNames = (faults: readonly UserFaultSpec[]): string[] => faults.flatMap(({ agent }) => agent ?? []);
 
 /** `model`, with a provider's failures. No fault uses up a step of a script. */
 export function faultyModel(model: Model, given: ModelFault | readonly ModelFault[]): Model {

@@ -4,7 +4,7 @@ import { Command } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
 import { currentSecrets } from "../../../engine/input/secrets.ts";
 import { reduceEventsToFormat1 } from "../../../engine/store/format-1.ts";
-import type { RunRecord, StoredRun } from "../../../engine/store/record.ts";
+import type { RunRecord, StoredRunSummary } from "../../../engine/store/record.ts";
 import { Store } from "../../../engine/store/store.ts";
 import { blankSecretsInEvents } from "../../../engine/trace/blanked-events.ts";
 import type { TraceEvent } from "../../../engine/trace/events.ts";
@@ -49,7 +49,7 @@ export default new Command("replay")
     printJson({ id: stored.id, verdict, reason, digest, identical: seq < 0, difference });
   });
 
-async function rerunStoredRun(stored: StoredRun, store: Store, flags: WorkerFlags): Promise<RunRecord> {
+async function rerunStoredRun(stored: StoredRunSummary, store: Store, flags: WorkerFlags): Promise<RunRecord> {
   const { variant, trial, seed, file } = stored;
   const { perturbed } = stored.summary;
   const scenario = perturbed?.basedOn.scenario ?? stored.scenario;
@@ -72,7 +72,7 @@ async function rerunStoredRun(stored: StoredRun, store: Store, flags: WorkerFlag
 }
 
 function formatReplayResult(
-  stored: StoredRun,
+  stored: StoredRunSummary,
   before: TraceEvent[],
   result: RunRecord,
   after: TraceEvent[],

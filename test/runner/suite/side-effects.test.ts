@@ -239,14 +239,20 @@ test("a package's timer that belongs to no run is refused, and the exit code sho
     ...file(
       port,
       `import { flush } from "outbox";
-      const a = one("a", (ctx) => ctx.io(flush).then(() => 1));
+      // With the command stopped meanwhile, it reads the refusal and the run's result together.
+      const flushUnheard = async () => {
+        process.kill(process.ppid, "SIGSTOP");
+        await flush();
+        setTimeout(() => process.kill(process.ppid, "SIGCONT"), 200);
+      };
+      const a = one("a", (ctx) => ctx.io(process.env.STOP_COMMAND ? flushUnheard : flush).then(() => 1));
       export const { agent: desk, model } = a;
       export default a;`,
     ),
   });
   const refusal = expect.stringContaining(configLine(host));
-  for (const flags of [[], ["--in-process"]])
-    expect(await offbook(["run", ...flags])).toMatchObject({ code: 2, stderr: refusal });
+  expect(await offbook(["run"], { STOP_COMMAND: "1" })).toMatchObject({ code: 2, stderr: refusal });
+  expect(await offbook(["run", "--in-process"])).toMatchObject({ code: 2, stderr: refusal });
   const chat = await new Promise((resolve) => {
     const args = [CLI, "chat", "./a.scenario.ts#desk"];
     execFile(process.execPath, args, { cwd: folder }, (error, _, stderr) => resolve([error?.code, stderr])).stdin.end(
