@@ -2,6 +2,7 @@
  * Replaces the secrets of the environment with placeholders such as `[redacted:SHOP_KEY]`. A placeholder names the
  * variable and says nothing of its value, so blanked text is the same on every machine.
  */
+import { escapeRegExp } from "./escape-regexp.ts";
 import { readEnvFile } from "./project-file.ts";
 import { nameSuggestsSecret, type SecretValue, secretsInVariable } from "./secret-variables.ts";
 
@@ -36,7 +37,7 @@ export class Secrets {
     this.#spellings = secrets.flatMap(encodedFormsOfSecret).sort((a, b) => b.text.length - a.text.length);
     const prefixes = this.#spellings.map(({ text }) => text.slice(0, SECRET_SEARCH_PREFIX_LENGTH));
     // With the escaped prefixes, a search of JSON finds whatever a search of its strings would.
-    const patterns = [...new Set([...prefixes, ...prefixes.map(jsonEscaped)])].map(regExpEscaped);
+    const patterns = [...new Set([...prefixes, ...prefixes.map(jsonEscaped)])].map(escapeRegExp);
     this.#prefixes = patterns.length > 0 ? new RegExp(patterns.join("|"), "g") : undefined;
   }
 
@@ -128,7 +129,6 @@ function encodedFormsOfSecret({ label, value }: SecretValue): EncodedSecret[] {
 }
 
 const jsonEscaped = (text: string): string => JSON.stringify(text).slice(1, -1);
-const regExpEscaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** Applies `change` to every string and key of plain data, and copies only what changes. */
 export function mapStrings<Value>(value: Value, change: (text: string) => string): Value {

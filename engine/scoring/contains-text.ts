@@ -1,5 +1,7 @@
 /** Text matches whatever its typography: quotes, dashes, spacing and Unicode forms. */
 
+import { escapeRegExp } from "../input/escape-regexp.ts";
+
 export type TextPattern = string | RegExp;
 
 const LETTER_OR_DIGIT_PATTERN = /[\p{L}\p{N}]/u;
@@ -77,9 +79,7 @@ function normalizeRegExp(pattern: RegExp): NormalizedRegExp {
   let normalized = normalizedRegExpCache.get(pattern);
   if (!normalized) {
     const source = pattern.source.replace(REGEXP_TOKEN_PATTERN, (token, literal = "") =>
-      LETTER_OR_DIGIT_PATTERN.test(literal)
-        ? normalizeCharacters(literal).replace(/[\\[\]()|.*+?^${}]/g, "\\$&")
-        : token,
+      LETTER_OR_DIGIT_PATTERN.test(literal) ? escapeRegExp(normalizeCharacters(literal)) : token,
     );
     const namesTypography = normalizeCharacters(source) !== source || CHARACTER_CODE_ESCAPE_PATTERN.test(source);
     normalized = { regExp: new RegExp(source, pattern.flags), namesTypography };

@@ -10,6 +10,22 @@ export function replaceFunction(owner: object, name: string, make: (original: An
   Object.defineProperty(owner, name, { value, writable: true, configurable: true });
 }
 
+/** Has `wrapper` called in place of `owner[name]`. `proceed` makes the original call, now or later. */
+export function wrapMethod<Self>(
+  owner: object,
+  name: string,
+  wrapper: (self: Self, args: unknown[], proceed: () => unknown) => unknown,
+): void {
+  replaceFunction(
+    owner,
+    name,
+    (original) =>
+      function (this: Self, ...args) {
+        return wrapper(this, args, () => original.apply(this, args));
+      },
+  );
+}
+
 /** Its listener is told whenever code uses what each world has its own of: a virtualised global, or a run's network. */
 export const realGlobalUseObserver: { listener?(): void } = {};
 

@@ -5,6 +5,7 @@ import { answerCounterFor, type SocketAnswerCounter } from "./answer-counters.ts
 import { childOfPipe, isUnreferenced } from "./child-processes.ts";
 import { registerIoWait } from "./io-waits.ts";
 import { IoIdleStopwatch } from "./quiet-time.ts";
+import { wrapMethod } from "./replace.ts";
 import { currentWorld, type World } from "./world.ts";
 
 /** After part of an answer, the real time to wait for more if the run has not reacted. */
@@ -21,17 +22,15 @@ interface SocketExchange {
 const exchangesByStream = new WeakMap<Readable, SocketExchange | undefined>();
 
 export function watchSockets(): void {
-  const prototype = Socket.prototype as unknown as Record<string, (this: Socket, ...args: unknown[]) => unknown>;
   for (const method of ["connect", "_write", "_writev"]) {
-    const original = prototype[method] as (typeof prototype)[string];
-    prototype[method] = function (...args) {
+    wrapMethod<Socket>(Socket.prototype, method, (socket, args, proceed) => {
       const world = currentWorld();
-      const source = world && (method === "connect" ? this : responseStreamOfSocket(this));
+      const source = world && (method === "connect" ? socket : responseStreamOfSocket(socket));
       if (source) waitForResponse(source, world, method !== "connect");
-      else if (exchangesByStream.has(this)) exchangesByStream.set(this, undefined);
-      if (method !== "connect" && (source === this || answerCounters.has(this))) countRequests(this, args);
-      return original.apply(this, args);
-    };
+      else if (exchangesByStream.has(socket)) exchangesByStream.set(socket, undefined);
+      if (method !== "connect" && (source === socket || answerCounters.has(socket))) countRequests(socket, args);
+      return proceed();
+    });
   }
 }
 

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { hashTextFile } from "../../engine/input/hash-text-file.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { loadedUserFiles } from "./modules/import-module.ts";
 
@@ -8,17 +9,8 @@ import { loadedUserFiles } from "./modules/import-module.ts";
  * with the same text. Where the files are, and how their lines end, is no part of it.
  */
 export function batchFingerprint(plan: readonly PlannedCase[], seed: number): string {
-  const files = [...new Set(plan.flatMap(({ file }) => file ?? []))];
-  const texts = [
-    ...files.map((file) => readFileSync(file, "utf8").replaceAll("\r\n", "\n")),
-    ...readLoadedModuleSources().values(),
-  ];
-  const hashes = new Set(texts.map((text) => hash("sha256", text)));
+  const files = new Set([...plan.flatMap(({ file }) => (file ? resolve(file) : [])), ...loadedUserFiles()]);
+  const hashes = new Set(Array.from(files, hashTextFile));
   const runs = plan.map(({ scenario, variant, trials }) => [scenario, variant, trials]);
   return hash("sha256", JSON.stringify([seed, runs, [...hashes].sort()])).slice(0, 32);
-}
-
-/** The text of users' modules that have been imported so far, by path, with their line ends made alike. */
-export function readLoadedModuleSources(): Map<string, string> {
-  return new Map(loadedUserFiles().map((file) => [file, readFileSync(file, "utf8").replaceAll("\r\n", "\n")]));
 }

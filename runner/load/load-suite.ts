@@ -10,12 +10,11 @@ import type { SuiteEntry } from "../run/plan.ts";
 import { Skipped } from "../run/skip.ts";
 import type { ReadScenarios } from "./based-on.ts";
 import { findScenarioFiles, isDataFile, isModuleFile } from "./find.ts";
-import { readLoadedModuleSources } from "./fingerprint.ts";
 import { unusedScenarioExportMessages } from "./forgotten-exports.ts";
 import { describeLoadError } from "./load-error.ts";
 import { misnamedFileMessages } from "./misnamed-files.ts";
 import { detectStateChangesAtLoad, ScenarioFileModules } from "./modules/file-modules.ts";
-import { importModule } from "./modules/import-module.ts";
+import { importModule, loadedUserFiles } from "./modules/import-module.ts";
 import { projectImportChecker } from "./project-imports.ts";
 
 const RELOAD_FAILED_ADVICE =
@@ -58,7 +57,7 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
   const isImported = projectImportChecker(modules, paths);
   const notRun = [
     ...unusedScenarioExportMessages(modules, entries, isImported),
-    ...misnamedFileMessages(others, () => [...files, ...readLoadedModuleSources().keys()], isImported),
+    ...misnamedFileMessages(others, () => [...files, ...loadedUserFiles()], isImported),
   ];
   if (notRun.length > 0) throw new InputError(notRun.join("\n"));
   if (entries.length === 0) {

@@ -1,7 +1,9 @@
 /** Ties each stored run to the text of its tape, so that a resume or a merge can tell when tapes have changed. */
-import { createHash, hash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { hashTextFile } from "../../engine/input/hash-text-file.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { caseKey } from "../../reports/statistics/tally.ts";
@@ -43,7 +45,5 @@ export function tapeHasher(plan: readonly PlannedCase[], tapeDir?: string): Tape
   };
 }
 
-function hashOfFile(path: string): string | undefined {
-  if (!existsSync(path)) return undefined;
-  return hash("sha256", readFileSync(path, "utf8").replaceAll("\r\n", "\n")).slice(0, 16);
-}
+const hashOfFile = (path: string): string | undefined =>
+  existsSync(path) ? hashTextFile(path).slice(0, 16) : undefined;

@@ -1,10 +1,12 @@
 /** A test file may need Vitest's mocks, aliases and setup, so only Vitest can run it again. */
+
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
+import { escapeRegExp } from "../../engine/input/escape-regexp.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
 
@@ -26,7 +28,7 @@ export function replayInVitest(run: RunKey, file: string, directory: string, tim
   const folder = mkdtempSync(join(tmpdir(), "offbook-"));
   try {
     const replay: ReplayRequest = { key: { scenario, variant, trial, seed }, out: join(folder, "run.json") };
-    const pattern = `--testNamePattern=${scenario.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`;
+    const pattern = `--testNamePattern=${escapeRegExp(scenario)}`;
     const env = { ...process.env, TZ: timeZone, OFFBOOK_TAPES: "", [REPLAY_ENV_VAR]: JSON.stringify(replay) };
     const args = [findVitestScript(directory), "run", join(directory, file), pattern];
     const { stderr } = spawnSync(process.execPath, args, { cwd: directory, env, stdio: ["ignore", "ignore", "pipe"] });

@@ -2,9 +2,9 @@
 import childProcess from "node:child_process";
 import { syncBuiltinESMExports } from "node:module";
 import { basename } from "node:path";
+import { wrapMethod } from "../../engine/world/replace.ts";
 import { currentNetwork } from "./network.ts";
 import { hasRunEnded } from "./sockets.ts";
-import { wrapMethod } from "./wrap-method.ts";
 
 export function guardChildProcesses(): void {
   const guard = (self: unknown, [command]: unknown[], start: () => unknown): unknown => {

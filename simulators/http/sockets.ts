@@ -8,9 +8,9 @@ import type { Socket as UdpSocket } from "node:dgram";
 import type { ClientHttp2Session, ClientHttp2Stream } from "node:http2";
 import net, { type Socket } from "node:net";
 import { PassThrough } from "node:stream";
+import { wrapMethod } from "../../engine/world/replace.ts";
 import { owningWorld, runOutsideWorld } from "../../engine/world/world.ts";
 import type { Address } from "./allow-hosts.ts";
-import { wrapMethod } from "./wrap-method.ts";
 
 export interface SocketGuard {
   /** Set if `address` cannot be judged yet. It resolves when it can. */

@@ -1,6 +1,7 @@
 /**
- * Which of users' modules hold state. A module is stateful if it used the clock, randomness or a timer as it loaded, if
- * it holds something whose contents cannot be read, if what it holds has ever changed, or if it imports such a module.
+ * Which of users' modules hold state. A module is stateful if it used the clock, randomness, a timer or the network as
+ * it loaded, if it holds something whose contents cannot be read, if what it holds has ever changed, or if it imports
+ * such a module.
  */
 import { debuglog } from "node:util";
 import type { ModuleStateSnapshot } from "./module-state.ts";

@@ -1,5 +1,6 @@
 /** What a copy of users' modules has opened or registered, so that it can be closed when that copy is dropped. */
 import { Server, Socket } from "node:net";
+import { wrapMethod } from "../../../engine/world/replace.ts";
 import { runAsUnownedUserCode } from "../../../engine/world/world.ts";
 
 export class ModuleResources {
@@ -32,18 +33,15 @@ export class ModuleResources {
 
 /** From now on, what is opened is added to the `ModuleResources` that `current` gives. */
 export function trackResources(current: () => ModuleResources | undefined): void {
-  const { connect } = Socket.prototype;
-  Socket.prototype.connect = function (this: Socket, ...args: unknown[]): Socket {
-    current()?.add(() => this.destroy());
-    return Reflect.apply(connect, this, args);
-  };
-  const { listen } = Server.prototype;
-  Server.prototype.listen = function (this: Server, ...args: unknown[]): Server {
+  wrapMethod<Socket>(Socket.prototype, "connect", (socket, _, connect) => {
+    current()?.add(() => socket.destroy());
+    return connect();
+  });
+  wrapMethod<Server>(Server.prototype, "listen", (server, _, listen) => {
     const resources = current();
-    const start = (): Server => Reflect.apply(listen, this, args);
-    resources?.addServer(this);
-    return resources?.loading ? runAsUnownedUserCode(start) : start();
-  };
+    resources?.addServer(server);
+    return resources?.loading ? runAsUnownedUserCode(listen) : listen();
+  });
   process.on("worker", (worker) => current()?.add(() => worker.terminate()));
   process.on("newListener", (event, listener) => current()?.add(() => process.off(event, listener)));
 }
