@@ -16,7 +16,7 @@ export interface ToolCallItem {
 export type HistoryItem =
   | { type: "user" | "assistant"; text: string }
   | ToolCallItem
-  | { type: "result"; callId: string; text: string; failed?: boolean };
+  | { type: "result"; callId: string; text: string; failed?: boolean; name?: string };
 
 /**
  * Frameworks hand their model the whole history each time, under call ids of their own. This finds what is new in it,

@@ -1,0 +1,19 @@
+/** What a framework can tell of a request that the wire does not show. */
+export interface RequestOrigin {
+  /** The agent that makes it. */
+  agent?: string;
+  /** The innermost tool call or guardrail that the agent runs in. Null if the framework knows that there is none. */
+  within?: EnclosingWork | null;
+}
+
+export interface EnclosingWork {
+  /** The same, by `===`, for every request that is made in it, and for no other. */
+  key: unknown;
+  /** Set for a tool call. `callId` is the provider's. */
+  tool?: { name?: string; callId?: string };
+  /** The agent whose tool or guardrail it is. */
+  owner?: string;
+}
+
+/** Called in the async context of the app's request. It gives nothing if its framework did not make the request. */
+export type OriginReader = () => RequestOrigin | undefined;

@@ -1,0 +1,92 @@
+/** What Offbook knows of one provider's HTTP API: how to read and write its requests, answers and errors. */
+import type { HistoryItem } from "../host/history.ts";
+import type { FinishReason, ModelSettings, ToolDefinition } from "../trace/events.ts";
+import type { Json } from "../trace/json.ts";
+
+/** A request for a model's answer, in the same terms for every API. */
+export interface ApiRequest {
+  model: string;
+  stream: boolean;
+  /** The system prompt, and then each later system message. */
+  system: string[];
+  /** A call or a result that has no id, as Gemini allows, has "" for its `callId`. Such a result has its tool's `name`. */
+  items: HistoryItem[];
+  /** The function tools, which the app runs. */
+  tools: ToolDefinition[];
+  /** The names of the tools that run at the provider. */
+  hostedTools: string[];
+  toolChoice?: "auto" | "none" | "required" | { name: string };
+  /** Set when the answer must be JSON. */
+  output?: { name?: string; schema?: Json; strict?: boolean };
+  /** History that the provider keeps, and that comes before `items`. */
+  previousResponseId?: string;
+  conversationId?: string;
+  /** `model`, and under the API's own names all else that shapes the answer, hosted tools and `strict` included. */
+  settings: ModelSettings;
+}
+
+export interface ApiToolCall {
+  /** "" if the provider gave none. */
+  callId: string;
+  name: string;
+  /** JSON text, unless the model wrote something else. */
+  arguments: string;
+}
+
+export interface ApiTokenCounts {
+  /** All of the prompt, what was read from the cache and written to it included. */
+  inputTokens: number;
+  cachedTokens?: number;
+  cacheWriteTokens?: number;
+  /** Reasoning included. */
+  outputTokens: number;
+}
+
+export interface ApiAnswer {
+  /** What a later request gives as its `previousResponseId`. */
+  id: string;
+  text: string;
+  calls: readonly ApiToolCall[];
+  finishReason: FinishReason;
+  usage?: ApiTokenCounts;
+}
+
+/** Writes one streamed answer. Each method gives the next piece of the body. */
+export interface StreamWriter {
+  /** The first call also opens the stream. */
+  text(delta: string): string;
+  /** All of `answer.text` has been given to `text`. This writes the calls and the usage, and closes the stream. */
+  end(answer: ApiAnswer): string;
+}
+
+/** Reads one streamed answer from a provider. */
+export interface StreamReader {
+  /** Takes the data of one server-sent event, and says what that adds to the answer. */
+  read(data: string): { text?: string; hasCall?: boolean };
+  /** It throws if the stream held an error, or stopped before the answer was complete. */
+  end(): ApiAnswer;
+}
+
+/** Where a request goes, and its parsed body. */
+export interface ApiCall {
+  url: URL;
+  body: Json;
+}
+
+export interface ProviderApi {
+  /** Such as "OpenAI Chat Completions". Tapes store it. */
+  readonly name: string;
+  /** Whether a POST to `url` asks this API for a model's answer, whatever the host. */
+  matches(url: URL): boolean;
+  /** It throws an `InputError` that names the field if the provider would answer 400. */
+  readRequest(call: ApiCall): ApiRequest;
+  /** `call` with another system prompt or model, and all else as it was. */
+  rewrite(call: ApiCall, changes: { instructions?: string; model?: string }): ApiCall;
+  writeAnswer(answer: ApiAnswer, call: ApiCall): Json;
+  /** `id` is that of the answer to come. */
+  writeStream(id: string, call: ApiCall): StreamWriter & { contentType: string };
+  writeError(status: number, message: string): Json;
+  /** It throws if `body` is not an answer. */
+  readAnswer(body: Json): ApiAnswer;
+  readStream(): StreamReader;
+}
