@@ -49,6 +49,8 @@ export interface ApiAnswer {
   calls: readonly ApiToolCall[];
   finishReason: FinishReason;
   usage?: ApiTokenCounts;
+  /** Set in an answer that was read from a provider which gave its items ids. */
+  itemsById?: Record<string, HistoryItem>;
 }
 
 /** Writes one streamed answer. Each method gives the next piece of the body. */
@@ -73,15 +75,28 @@ export interface ApiCall {
   body: Json;
 }
 
+export interface RequestChanges {
+  /** Replaces `system[0]`. */
+  instructions?: string;
+  model?: string;
+}
+
 export interface ProviderApi {
   /** Such as "OpenAI Chat Completions". Tapes store it. */
   readonly name: string;
   /** Whether a POST to `url` asks this API for a model's answer, whatever the host. */
   matches(url: URL): boolean;
-  /** It throws an `InputError` that names the field if the provider would answer 400. */
-  readRequest(call: ApiCall): ApiRequest;
+  /** Set where other services use the path too: whether a call that `matches` is for a model, valid or not. */
+  isModelCall?(call: ApiCall): boolean;
+  /**
+   * It throws an `InputError` that names the field if the provider would answer 400.
+   * `storedItems` holds the `storedItemsOf` earlier answers. A reference to any other item is left out.
+   */
+  readRequest(call: ApiCall, storedItems?: ReadonlyMap<string, HistoryItem>): ApiRequest;
+  /** The parts of an answer, written or read, that a later request may give by their ids alone. */
+  storedItemsOf?(answer: ApiAnswer): Record<string, HistoryItem>;
   /** `call` with another system prompt or model, and all else as it was. */
-  rewrite(call: ApiCall, changes: { instructions?: string; model?: string }): ApiCall;
+  rewrite(call: ApiCall, changes: RequestChanges): ApiCall;
   writeAnswer(answer: ApiAnswer, call: ApiCall): Json;
   /** `id` is that of the answer to come. */
   writeStream(id: string, call: ApiCall): StreamWriter & { contentType: string };

@@ -1,6 +1,12 @@
+import type { Json } from "../trace/json.ts";
 import type { ProviderApi } from "./api.ts";
+import { chatCompletionsApi } from "./chat-completions/api.ts";
 
-const PROVIDER_APIS: readonly ProviderApi[] = [];
+const PROVIDER_APIS: readonly ProviderApi[] = [chatCompletionsApi];
 
-/** The API whose model a POST to `url` asks, if any. */
-export const providerApiAt = (url: URL): ProviderApi | undefined => PROVIDER_APIS.find((api) => api.matches(url));
+/**
+ * The API whose model a POST to `url` asks, if any. Without `body` it goes by the path alone, which another service
+ * may share. Give null for a body that is not JSON.
+ */
+export const providerApiAt = (url: URL, body?: Json): ProviderApi | undefined =>
+  PROVIDER_APIS.find((api) => api.matches(url) && (body === undefined || (api.isModelCall?.({ url, body }) ?? true)));

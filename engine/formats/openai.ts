@@ -22,6 +22,9 @@ export type ProviderMessage =
 const optionalTextSchema = z.string().nullish();
 const callIdSchema = z.union([z.string(), z.number().transform(String)]).nullish();
 
+/** What stands in a message's text for an image, a file or audio. */
+export const placeholderOfPart = (type: string | undefined): string => `[${type === "image_url" ? "image" : type}]`;
+
 const contentPartSchema = z.union([
   z.string(),
   z
@@ -34,20 +37,25 @@ const contentPartSchema = z.union([
       refusal: optionalTextSchema,
     })
     .refine(({ type, text }) => (type ?? text) != null, "Expected a part with a type or a text")
-    .transform(({ type, text, refusal }) => text ?? refusal ?? `[${type === "image_url" ? "image" : type}]`),
+    .transform(({ type, text, refusal }) => text ?? refusal ?? placeholderOfPart(type)),
 ]);
 const messageContentSchema = z
   .preprocess((value) => (value == null ? [] : [value].flat()), z.array(contentPartSchema))
   .transform((parts) => parts.join("\n"));
+
+function isContentPart(value: unknown): boolean {
+  const { type, text } = Object(value);
+  return type !== undefined && (typeof text === "string" || /^(image_url|input_(image|file|audio))$/.test(type));
+}
 
 /** A result may have been logged as the value itself. */
 const toolResultSchema = z
   .unknown()
   .optional()
   .transform((value) => {
-    const hasText = (each: unknown): boolean => typeof Object(each).text === "string" && "type" in Object(each);
-    const isParts = Array.isArray(value) && value.length > 0 && value.every(hasText);
-    return isParts ? value.map(({ text }) => text).join("\n") : jsonValueToText((value ?? "") as Json);
+    const isParts = Array.isArray(value) && value.length > 0 && value.every(isContentPart);
+    if (!isParts) return jsonValueToText((value ?? "") as Json);
+    return value.map(({ type, text }) => text ?? placeholderOfPart(type)).join("\n");
   });
 
 const toolCallFields = {
@@ -58,10 +66,13 @@ const toolCallFields = {
     .transform((value) => jsonValueToText((value ?? {}) as Json)),
 };
 
-const toolCallSchema = z.preprocess(
-  (value) => (typeof Object(value).function === "object" ? { ...Object(value).function, id: Object(value).id } : value),
-  z.object({ id: callIdSchema, ...toolCallFields }),
-);
+function withFlatToolCall(value: unknown): unknown {
+  const { id, function: called, custom } = Object(value);
+  if (typeof called === "object") return { ...called, id };
+  return typeof custom === "object" ? { id, name: custom?.name, arguments: custom?.input } : value;
+}
+
+const toolCallSchema = z.preprocess(withFlatToolCall, z.object({ id: callIdSchema, ...toolCallFields }));
 
 const toProviderToolCall = (call: { id?: string | null; name: string; arguments: string }): ProviderToolCall => ({
   id: call.id ?? undefined,
@@ -71,14 +82,16 @@ const toProviderToolCall = (call: { id?: string | null; name: string; arguments:
 
 /** Items of the Responses API have a type where messages have a role. */
 function withNormalizedRole(value: unknown): unknown {
-  const { role, type, call_id, callId } = Object(value);
+  const { role, type, call_id, callId, input } = Object(value);
   if (typeof role === "string") return { ...Object(value), role: role.toLowerCase() };
   if (typeof type !== "string") return value;
+  if (type === "custom_tool_call") return { ...Object(value), role: "function_call", arguments: input };
+  if (type === "custom_tool_call_output") return { ...Object(value), role: "function_call_output" };
   const isHosted = type === "reasoning" || (/_call$/.test(type) && type !== "function_call");
   return { ...Object(value), call_id: call_id ?? callId, role: isHosted ? "none" : type };
 }
 
-const messageSchema: z.ZodType<ProviderMessage> = z.preprocess(
+export const providerMessageSchema: z.ZodType<ProviderMessage> = z.preprocess(
   withNormalizedRole,
   z.discriminatedUnion(
     "role",
@@ -133,12 +146,20 @@ const messageSchema: z.ZodType<ProviderMessage> = z.preprocess(
 );
 
 export const parseProviderMessage = (value: unknown, subject: string = "A message"): ProviderMessage =>
-  parseInput(messageSchema, value, subject);
+  parseInput(providerMessageSchema, value, subject);
 
 /** The texts of the system messages, and the rest as `History` takes it. */
-export function parseProviderHistory(values: readonly unknown[]): { system: string[]; items: HistoryItem[] } {
+export interface ProviderHistory {
+  system: string[];
+  items: HistoryItem[];
+}
+
+export const parseProviderHistory = (values: readonly unknown[]): ProviderHistory =>
+  historyOfMessages(values.map((value) => parseProviderMessage(value)));
+
+export function historyOfMessages(messages: readonly ProviderMessage[]): ProviderHistory {
   const [system, items]: [string[], HistoryItem[]] = [[], []];
-  for (const message of values.map((value) => parseProviderMessage(value))) {
+  for (const message of messages) {
     if (message.role === "system") system.push(message.text);
     else if (message.role === "user") items.push({ type: "user", text: message.text });
     else if (message.role === "tool") items.push({ type: "result", callId: message.id ?? "", text: message.text });
@@ -148,4 +169,12 @@ export function parseProviderHistory(values: readonly unknown[]): { system: stri
     }
   }
   return { system, items };
+}
+
+export const isSystemMessage = (message: unknown): boolean => ["system", "developer"].includes(Object(message).role);
+
+/** `messages` with `content` in the first system message, which is added if there is none. */
+export function withSystemPrompt(messages: readonly Json[], content: string): Json[] {
+  const at = messages.findIndex(isSystemMessage);
+  return at < 0 ? [{ role: "system", content }, ...messages] : messages.with(at, { ...Object(messages[at]), content });
 }

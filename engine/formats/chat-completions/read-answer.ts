@@ -1,0 +1,136 @@
+/** Reads a provider's answer in the form of OpenAI's Chat Completions API. */
+import { z } from "zod";
+import type { FinishReason } from "../../trace/events.ts";
+import type { Json } from "../../trace/json.ts";
+import { eventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
+import type { ApiAnswer, ApiTokenCounts, ApiToolCall, StreamReader } from "../api.ts";
+
+const optionalTextSchema = z.string().nullish();
+const calledSchema = z
+  .object({ name: optionalTextSchema, arguments: optionalTextSchema, input: optionalTextSchema })
+  .nullish();
+
+/** A whole message, or the part that a chunk adds. */
+const deltaSchema = z.object({
+  // Mistral's reasoning models answer in parts.
+  content: z
+    .union([
+      z.string(),
+      z
+        .array(z.object({ text: optionalTextSchema }))
+        .transform((parts) => parts.map(({ text }) => text ?? "").join("")),
+    ])
+    .nullish(),
+  refusal: optionalTextSchema,
+  tool_calls: z
+    .array(
+      z.object({ index: z.number().nullish(), id: optionalTextSchema, function: calledSchema, custom: calledSchema }),
+    )
+    .nullish(),
+  function_call: calledSchema,
+});
+
+const usageSchema = z
+  .object({
+    prompt_tokens: z.number().nullish(),
+    completion_tokens: z.number().nullish(),
+    prompt_tokens_details: z
+      .object({ cached_tokens: z.number().nullish(), cache_write_tokens: z.number().nullish() })
+      .nullish(),
+  })
+  .transform(
+    (usage): ApiTokenCounts => ({
+      inputTokens: usage.prompt_tokens ?? 0,
+      cachedTokens: usage.prompt_tokens_details?.cached_tokens || undefined,
+      cacheWriteTokens: usage.prompt_tokens_details?.cache_write_tokens || undefined,
+      outputTokens: usage.completion_tokens ?? 0,
+    }),
+  )
+  .nullish();
+
+const choiceFields = { index: z.number().nullish(), finish_reason: optionalTextSchema, error: z.unknown().optional() };
+const answerSchema = z.object({
+  id: optionalTextSchema,
+  choices: z.array(z.object({ ...choiceFields, message: deltaSchema })).min(1),
+  usage: usageSchema,
+});
+const chunkSchema = z.object({
+  id: optionalTextSchema,
+  choices: z.array(z.object({ ...choiceFields, delta: deltaSchema.nullish() })).nullish(),
+  usage: usageSchema,
+});
+
+const FINISH_REASONS_BY_NAME = new Map<string, FinishReason>([
+  ["stop", "stop"],
+  ["tool_calls", "tool-calls"],
+  ["function_call", "tool-calls"],
+  ["length", "length"],
+  ["content_filter", "content-filter"],
+]);
+
+/** Joins the chunks of the first choice. */
+class ChatAnswerBuilder {
+  #id = "";
+  #text = "";
+  #usage: ApiTokenCounts | undefined;
+  #finishReason: string | undefined;
+  readonly #calls: ApiToolCall[] = [];
+  readonly #callsByIndex = new Map<number, ApiToolCall>();
+
+  add({ id, choices, usage }: z.output<typeof chunkSchema>): { text?: string; hasCall?: boolean } {
+    this.#id ||= id ?? "";
+    this.#usage = usage ?? this.#usage;
+    const { delta, finish_reason, error } = choices?.find(({ index }) => !index) ?? {};
+    if (error || finish_reason === "error") throw providerError(error ?? 'Its finish reason is "error".');
+    this.#finishReason = finish_reason || this.#finishReason;
+    const text = delta?.content || delta?.refusal || "";
+    this.#text += text;
+    const parts = delta?.function_call ? [{ function: delta.function_call }] : (delta?.tool_calls ?? []);
+    for (const part of parts) this.#addCallPart(part);
+    return { text: text || undefined, hasCall: parts.length > 0 || undefined };
+  }
+
+  #addCallPart(part: NonNullable<z.output<typeof deltaSchema>["tool_calls"]>[number]): void {
+    let call = this.#callsByIndex.get(part.index ?? 0);
+    // Some providers give every call the index 0, or none.
+    if (!call || (part.id && call.callId && part.id !== call.callId)) {
+      call = { callId: "", name: "", arguments: "" };
+      this.#calls.push(call);
+      this.#callsByIndex.set(part.index ?? 0, call);
+    }
+    const called = part.function ?? part.custom;
+    call.callId ||= part.id ?? "";
+    call.name ||= called?.name ?? "";
+    call.arguments += called?.arguments ?? called?.input ?? "";
+  }
+
+  build(): ApiAnswer {
+    if (this.#finishReason === undefined) throw incompleteStreamError();
+    const reason = FINISH_REASONS_BY_NAME.get(this.#finishReason) ?? "other";
+    // A forced tool choice ends with "stop".
+    const finishReason = reason === "stop" && this.#calls.length > 0 ? "tool-calls" : reason;
+    return { id: this.#id, text: this.#text, calls: this.#calls, finishReason, usage: this.#usage };
+  }
+}
+
+export function readChatAnswer(body: Json): ApiAnswer {
+  const { choices, ...rest } = parseAnswerBody(answerSchema, body);
+  const builder = new ChatAnswerBuilder();
+  builder.add({
+    ...rest,
+    choices: choices.map(({ message, finish_reason, ...choice }) => ({
+      ...choice,
+      finish_reason: finish_reason || "stop",
+      delta: { ...message, tool_calls: message.tool_calls?.map((call, index) => ({ ...call, index })) },
+    })),
+  });
+  return builder.build();
+}
+
+export function readChatStream(): StreamReader {
+  const builder = new ChatAnswerBuilder();
+  return eventReader(
+    (event) => builder.add(parseAnswerBody(chunkSchema, event)),
+    () => builder.build(),
+  );
+}
