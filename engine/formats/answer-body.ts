@@ -36,7 +36,7 @@ export function eventReader<Added extends object, Answer>(
   let failure: unknown;
   return {
     read(data) {
-      if (failure || data.trim() === "" || data.startsWith("[DONE]")) return {};
+      if (failure || /^\s*(\[DONE\]|$)/.test(data)) return {};
       try {
         return read(parseJson(data));
       } catch (error) {

@@ -50,7 +50,7 @@ export interface ApiAnswer {
   finishReason: FinishReason;
   usage?: ApiTokenCounts;
   /** Set in an answer that was read from a provider which gave its items ids. */
-  itemsById?: Record<string, HistoryItem>;
+  itemsById?: Record<string, HistoryItem[]>;
 }
 
 /** Writes one streamed answer. Each method gives the next piece of the body. */
@@ -75,6 +75,9 @@ export interface ApiCall {
   body: Json;
 }
 
+/** What a provider keeps of its answers, by the id of an answer or of one of its items. */
+export type StoredItems = ReadonlyMap<string, readonly HistoryItem[]>;
+
 export interface RequestChanges {
   /** Replaces `system[0]`. */
   instructions?: string;
@@ -92,9 +95,9 @@ export interface ProviderApi {
    * It throws an `InputError` that names the field if the provider would answer 400.
    * `storedItems` holds the `storedItemsOf` earlier answers. A reference to any other item is left out.
    */
-  readRequest(call: ApiCall, storedItems?: ReadonlyMap<string, HistoryItem>): ApiRequest;
-  /** The parts of an answer, written or read, that a later request may give by their ids alone. */
-  storedItemsOf?(answer: ApiAnswer): Record<string, HistoryItem>;
+  readRequest(call: ApiCall, storedItems?: StoredItems): ApiRequest;
+  /** What to add to `StoredItems` for an answer, written or read. */
+  storedItemsOf?(answer: ApiAnswer): Record<string, HistoryItem[]>;
   /** `call` with another system prompt or model, and all else as it was. */
   rewrite(call: ApiCall, changes: RequestChanges): ApiCall;
   writeAnswer(answer: ApiAnswer, call: ApiCall): Json;

@@ -1,8 +1,9 @@
 import type { Json } from "../trace/json.ts";
 import type { ProviderApi } from "./api.ts";
 import { chatCompletionsApi } from "./chat-completions/api.ts";
+import { responsesApi } from "./responses/api.ts";
 
-const PROVIDER_APIS: readonly ProviderApi[] = [chatCompletionsApi];
+const PROVIDER_APIS: readonly ProviderApi[] = [chatCompletionsApi, responsesApi];
 
 /**
  * The API whose model a POST to `url` asks, if any. Without `body` it goes by the path alone, which another service

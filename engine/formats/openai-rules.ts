@@ -30,7 +30,10 @@ export function checkFunctionTool(
     checkObjectRoot([...path, "parameters"], parameters);
 }
 
-export function checkJsonSchemaFormat(path: FieldPath, { name, schema, strict }: ApiRequest["output"] & {}): void {
+export function checkJsonSchemaFormat(
+  path: FieldPath,
+  { name, schema, strict }: NonNullable<ApiRequest["output"]>,
+): void {
   if (name === undefined) refuseField([...path, "name"], "It is missing.");
   checkName([...path, "name"], name, NAME_PATTERN);
   if (strict && schema != null) checkStrictSchema([...path, "schema"], schema);
