@@ -1,3 +1,4 @@
+export { type AppAnswer, type AppContext, type AppOptions, app } from "../engine/adapters/app/adapter.ts";
 export { type HttpAgentOptions, httpAgent } from "../engine/adapters/http/adapter.ts";
 export { type CallerWords, type TurnContext, type TurnTaker, turnByTurn } from "../engine/adapters/turn-by-turn.ts";
 export {

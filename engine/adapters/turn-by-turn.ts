@@ -36,6 +36,10 @@ export interface TurnTaker {
   /** Speaks first. The caller's words wait for it. */
   greet?(): Promise<unknown>;
   answer(words: CallerWords): Promise<unknown>;
+  /** Once the conversation is over, waits for work that was left running. It shares the tools' grace period. */
+  drain?(): Promise<unknown>;
+  /** The last moment at which anything can be recorded. */
+  close?(): void;
 }
 
 /** `agent` names the first active agent. `open` is called once for each conversation. */
@@ -60,6 +64,7 @@ class TurnByTurnConnection implements Connection {
   readonly #conditions = new ConditionWaiters();
   readonly #inbox: { turn: number; text: string }[] = [];
   #floor: Cancellation | undefined;
+  #taker: TurnTaker | undefined;
   #callerSpeaking = false;
   #ended: EndReason | undefined;
 
@@ -79,7 +84,8 @@ class TurnByTurnConnection implements Connection {
       host.end("failure");
     });
     await this.#conditions.until(() => this.#ended !== undefined);
-    await tools.close(working);
+    await tools.close(working.then(() => this.#taker?.drain?.()));
+    this.#taker?.close?.();
     stack.end(this.#ended as EndReason);
   }
 
@@ -109,6 +115,7 @@ class TurnByTurnConnection implements Connection {
   async #work(): Promise<void> {
     const { host, stack } = this.#context;
     const taker = this.#open(this.#context);
+    this.#taker = taker;
     await taker.greet?.();
     while (!this.#ended) {
       if (!host.speaker.quiet) await this.#conditions.until(() => host.speaker.quiet);

@@ -1,11 +1,14 @@
 import type { CallerTurn, EndReason } from "../trace/events.ts";
 import type { Host } from "./host.ts";
+import type { Model } from "./scope.ts";
 
 /** Connects one kind of agent to the host. The built-in agents are one adapter; each framework is another. */
 export interface Adapter {
   readonly kind: "adapter";
   /** A scenario that needs one which is false is refused. One that is left out is believed where a trace shows it. */
   readonly capabilities?: Partial<Capabilities>;
+  /** Set if its agents call a provider over HTTP. It stands for that provider, where the scenario has no model. */
+  readonly providerModel?: Model;
   /** The agents and tools that its definitions show without running. It may have more. */
   names?(): AgentAndToolNames;
   /** The tools that run at the provider, so that no call to one can be seen. */

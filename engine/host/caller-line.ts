@@ -29,7 +29,7 @@ export class CallerLine implements Line {
   #timer: TimerHandle | undefined;
 
   constructor(adapter: Adapter, options: HostOptions) {
-    this.#host = new Host(options, {
+    this.#host = new Host({ ...options, model: options.model ?? adapter.providerModel }, {
       setBusy: (busy) => {
         this.#busy = busy;
         this.#conditions.notify();

@@ -1,22 +1,10 @@
+import type { HistoryItem, ToolCallItem } from "../trace/history-item.ts";
 import { type Json, jsonValueToText, parseToolArgumentsOrText } from "../trace/json.ts";
 import { type Call, type Message, Thread } from "../trace/thread.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Answer } from "./model-log.ts";
 
-/** A tool call as frameworks write it. */
-export interface ToolCallItem {
-  type: "call";
-  callId: string;
-  name: string;
-  /** JSON text. */
-  arguments: string;
-}
-
-/** One entry of a framework's history. Calls in a row are one response. */
-export type HistoryItem =
-  | { type: "user" | "assistant"; text: string }
-  | ToolCallItem
-  | { type: "result"; callId: string; text: string; failed?: boolean; name?: string };
+export type { HistoryItem, ToolCallItem };
 
 /**
  * Frameworks hand their model the whole history each time, under call ids of their own. This finds what is new in it,
@@ -41,6 +29,11 @@ export class History {
       this.#calls.set(callId, call);
       return { type: "call", callId, name: call.name, arguments: jsonValueToText(call.input) };
     });
+  }
+
+  /** Makes `callOf` give `call` for another id. */
+  alias(callId: string, call: Call): void {
+    this.#calls.set(callId, call);
   }
 
   /** The trace's call for a framework's. One that no model here made, as in a prepared history, gets an id now. */

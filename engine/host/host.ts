@@ -1,5 +1,7 @@
 import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
+import { errorMessageOf } from "../input/errors.ts";
+import { type InstructionReplacements, replaceInstructions } from "./instructions.ts";
 import { History } from "./history.ts";
 import { ANY_AGENT, ModelRequest, type Prompt } from "./model.ts";
 import { type Answer, ModelLog } from "./model-log.ts";
@@ -16,8 +18,12 @@ export interface HostOptions {
   state: unknown;
   voice: Voice | undefined;
   /** Replaces the instructions of the agents that it names. */
-  instructions?: Readonly<Record<string, string>>;
+  instructions?: InstructionReplacements;
+  models?: AgentModels;
 }
+
+/** By agent: the model that answers it, or the name of the model that its requests to its own provider ask for. */
+export type AgentModels = Readonly<Record<string, Model | string>>;
 
 export interface Question extends Prompt {
   /** Added after the instructions for this request, and kept when a variant replaces them. */
@@ -36,7 +42,7 @@ export class Host {
   readonly state: unknown;
   readonly voice: Voice | undefined;
   /** The scenario's replacements, by agent. `ask` applies them. */
-  readonly instructions: Readonly<Record<string, string>>;
+  readonly instructions: InstructionReplacements;
   readonly speaker: Speaker;
   readonly tools: ToolLog;
   readonly models: ModelLog;
@@ -50,9 +56,10 @@ export class Host {
   /** Ends the conversation from the agents' side. `Connection.close` follows. */
   readonly end: (reason: "agent" | "failure") => void;
   readonly #model: Model | undefined;
+  readonly #agentModels: ReadonlyMap<string, Model | string> | undefined;
 
   constructor(
-    { scope, state, voice, model, instructions = {} }: HostOptions,
+    { scope, state, voice, model, models, instructions = {} }: HostOptions,
     line: Pick<Host, "setBusy" | "awaitCaller" | "ignoreTurn" | "end">,
   ) {
     this.scope = scope;
@@ -70,6 +77,7 @@ export class Host {
     this.ignoreTurn = line.ignoreTurn;
     this.end = line.end;
     this.#model = model;
+    this.#agentModels = models && new Map(Object.entries(models));
   }
 
   /** Whether the scenario's model is a fixed script or a recording, which ignores what it is asked. */
@@ -87,12 +95,11 @@ export class Host {
     // Work that outlives the conversation must not reach a provider, a tape or a script.
     if (this.trace.closed) return new Promise(() => {});
     const { agent, directive } = question;
-    // A script that names the agent, or is for any agent, was written for it, so it outranks the agent's own model.
-    const own = question.model && !this.#model?.scripted?.some((name) => name === agent || name === ANY_AGENT);
-    const model = own ? question.model : this.#model;
-    if (!model) throw new Error(`${agent} has no model. Give one to the agent or to the session.`);
-    const isReplaced = !question.auxiliary && Object.hasOwn(this.instructions, agent);
-    const base = isReplaced ? (this.instructions[agent] as string) : question.instructions;
+    const model = this.#modelFor(question);
+    // A request on the wire has had its instructions replaced already.
+    const isFinal = question.auxiliary || question.wire;
+    const base = isFinal ? question.instructions : this.instructionsFor(agent, question.instructions);
+    if (base === undefined) return new Promise(() => {});
     const stream = question.onText && new TextStream(question);
     const request = new ModelRequest(question, {
       instructions: directive ? `${base}\n\n${directive}` : base,
@@ -101,5 +108,31 @@ export class Host {
     });
     const answer = this.models.record(request, () => this.scope.callModel(model, request, "agent"));
     return stream ? answer.then(stream.finish) : answer;
+  }
+
+  /** The instructions that `agent` has in this run. If a variant's function fails, it ends the run and gives none. */
+  instructionsFor(agent: string, own: string): string | undefined {
+    try {
+      return replaceInstructions(this.instructions, agent, own);
+    } catch (error) {
+      void this.scope.abort("script.function-threw", errorMessageOf(error));
+      return undefined;
+    }
+  }
+
+  /** The model that the requests of `agent` are to ask its provider for, if the scenario names one. */
+  modelNameFor(agent: string): string | undefined {
+    const named = this.#agentModels?.get(agent);
+    return typeof named === "string" ? named : undefined;
+  }
+
+  #modelFor({ agent, model: own }: Question): Model {
+    const named = this.#agentModels?.get(agent);
+    if (typeof named === "object") return named;
+    // A script that names the agent, or is for any agent, was written for it, so it outranks the agent's own model.
+    const isOwn = own && !this.#model?.scripted?.some((name) => name === agent || name === ANY_AGENT);
+    const model = isOwn ? own : this.#model;
+    if (!model) throw new Error(`${agent} has no model. Give one to the agent or to the session.`);
+    return model;
   }
 }

@@ -1,14 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import { errorMessageOf } from "../input/errors.ts";
 import type { ModelResponded } from "../trace/events.ts";
-import type { Json } from "../trace/json.ts";
 import type { Thread } from "../trace/thread.ts";
 import type { Trace } from "../trace/trace.ts";
 import { type ModelRequest, type ModelResponse, NO_SETTINGS, toolDefinitionsOf } from "./model.ts";
 import type { ToolLog } from "./tool-log.ts";
 
 /** A response as the trace has it, with what history must keep. It has `error` or `cancelled` instead of throwing. */
-export type Answer = Omit<ModelResponded, "atMs"> & { native?: Json };
+export type Answer = Omit<ModelResponded, "atMs"> & UntracedAnswerFields;
+
+interface UntracedAnswerFields extends Pick<ModelResponse, "native" | "scripted" | "wire"> {
+  /** What the model threw, of which `error` is the message. */
+  thrown?: unknown;
+}
 
 /** Puts the agents' model calls in the trace. */
 export class ModelLog {
@@ -31,26 +35,28 @@ export class ModelLog {
     this.running++;
     return new Promise((resolve) => {
       let open = true;
-      const finish = (answer: Answer, native?: Json): void => {
+      const finish = (answer: Answer, untraced?: UntracedAnswerFields): void => {
         if (!open) return;
         open = false;
         this.running--;
         trace.record(answer);
-        resolve(native === undefined ? answer : { ...answer, native });
+        resolve(untraced ? { ...answer, ...untraced } : answer);
       };
       const succeed = (response: ModelResponse): void => {
         if (!open) return;
-        const { usage, firstTokenMs, finishReason, measured, native } = response;
+        const { usage, firstTokenMs, finishReason, measured, native, scripted, wire } = response;
         const calls = response.calls?.length
           ? response.calls.map((call) => ({ id: trace.nextId(), ...call }))
           : undefined;
-        if (calls) this.#tools.noteRequested(calls, request, response.scripted);
+        if (calls) this.#tools.noteRequested(calls, request, scripted);
         const [text, parts] = response.text?.trim() ? [response.text, response.parts] : [];
-        finish({ type: "model_response", id, text, calls, usage, firstTokenMs, parts, finishReason, measured }, native);
+        const untraced = request.wire ? { native, scripted, wire } : native === undefined ? undefined : { native };
+        finish({ type: "model_response", id, text, calls, usage, firstTokenMs, parts, finishReason, measured }, untraced);
       };
       request.cancellation.onCancel(() => finish({ type: "model_response", id, cancelled: true }));
-      if (open)
-        respond().then(succeed, (error) => finish({ type: "model_response", id, error: errorMessageOf(error) }));
+      const fail = (thrown: unknown): void =>
+        finish({ type: "model_response", id, error: errorMessageOf(thrown) }, request.wire && { thrown });
+      if (open) respond().then(succeed, fail);
     });
   }
 

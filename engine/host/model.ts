@@ -2,6 +2,7 @@ import type { ModelResponded, ModelSettings, ToolDefinition } from "../trace/eve
 import type { Json } from "../trace/json.ts";
 import type { Call, Message, Thread } from "../trace/thread.ts";
 import type { Cancellation } from "../world/cancellation.ts";
+import type { WireRequest, WireResponse } from "./wire.ts";
 
 /** The key of a script that serves every agent. */
 export const ANY_AGENT = "*";
@@ -71,6 +72,8 @@ export interface Prompt {
   readonly cancellation: Cancellation;
   /** Gets the answer's text part by part, as it arrives. */
   onText?(text: string): void;
+  /** Set when an app asks over HTTP. */
+  readonly wire?: WireRequest;
 }
 
 export const NO_SETTINGS: ModelSettings = Object.freeze({});
@@ -86,6 +89,7 @@ export class ModelRequest implements Prompt {
   readonly settings: ModelSettings;
   readonly cancellation: Cancellation;
   readonly onText: Prompt["onText"];
+  readonly wire: WireRequest | undefined;
   #messages: readonly Message[] | undefined;
 
   constructor(
@@ -101,6 +105,7 @@ export class ModelRequest implements Prompt {
     this.settings = settings ?? NO_SETTINGS;
     this.cancellation = prompt.cancellation;
     this.onText = onText;
+    this.wire = prompt.wire;
   }
 
   /** Copied out of the thread only if somebody reads it. */
@@ -120,4 +125,6 @@ export interface ModelResponse extends Omit<ModelResponded, "type" | "atMs" | "i
   native?: Json;
   /** The scenario's author wrote it, so a bad call in it is no slip of a model's. */
   scripted?: true;
+  /** Set when the app's own provider gave it. */
+  wire?: WireResponse;
 }

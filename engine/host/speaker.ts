@@ -7,6 +7,8 @@ interface QueuedUtterance {
   text: string;
   done(heard: string): void;
   locked: boolean;
+  /** More text may be added until it has been played. */
+  streamed?: true;
 }
 
 /** Plays the agents' words to the caller, one utterance at a time. Without a voice, that takes no time. */
@@ -17,6 +19,8 @@ export class Speaker {
   #queue: QueuedUtterance[] = [];
   #current: { utterance: QueuedUtterance; timer: TimerHandle; startMs?: number } | undefined;
   #yielded = false;
+  /** Without a voice: the streamed text that `flush` has yet to record. */
+  #streamed: { agent: string; text: string; startMs: number } | undefined;
 
   constructor(clock: Clock, trace: Trace, voice: Voice | undefined) {
     this.#clock = clock;
@@ -25,13 +29,13 @@ export class Speaker {
   }
 
   get quiet(): boolean {
-    return !this.#current && this.#queue.length === 0;
+    return !this.#current && this.#queue.length === 0 && !this.#streamed;
   }
 
   /** The words of the current utterance that are out so far. */
   get saidSoFar(): string {
     const current = this.#current;
-    if (current?.startMs === undefined || !this.#voice) return "";
+    if (current?.startMs === undefined || !this.#voice) return this.#streamed?.text ?? "";
     return textSpokenWithinMs(current.utterance.text, this.#clock.nowMs - current.startMs, this.#voice);
   }
 
@@ -44,6 +48,30 @@ export class Speaker {
       this.#trace.record({ type: "speech", agent, text });
       done(text);
     }
+  }
+
+  /** Adds `text` to the agent's streamed utterance, or starts one. `done` is called once it has been played or cut off. */
+  stream(agent: string, text: string, done: () => void): void {
+    if (!this.#voice) {
+      if (this.#streamed?.agent !== agent) this.flush();
+      if (!this.#streamed) this.#trace.record({ type: "speech_started", agent, streamed: true });
+      this.#streamed ??= { agent, text: "", startMs: this.#clock.nowMs };
+      this.#streamed.text += text;
+      done();
+      return;
+    }
+    const last = this.#queue.at(-1) ?? this.#current?.utterance;
+    if (last?.streamed && last.agent === agent) Object.assign(last, { text: last.text + text, done });
+    else this.#queue.push({ agent, text: text.trimStart(), done, locked: false, streamed: true });
+    this.#playNext();
+  }
+
+  /** Without a voice, ends the streamed utterance. */
+  flush(): void {
+    if (!this.#streamed) return;
+    const { agent, text, startMs } = this.#streamed;
+    this.#streamed = undefined;
+    this.#trace.record({ type: "speech", agent, text, durationMs: this.#clock.nowMs - startMs });
   }
 
   /** Lets what has been said so far play to its end, even if the caller talks over it. */
@@ -66,6 +94,7 @@ export class Speaker {
 
   /** Stops everything, locked or not. */
   cut(): void {
+    this.flush();
     this.#drop(() => true);
   }
 
@@ -80,11 +109,16 @@ export class Speaker {
     const voice = this.#voice;
     const utterance = this.#current || this.#yielded ? undefined : this.#queue.shift();
     if (!voice || !utterance) return;
-    const { agent, text } = utterance;
+    const { agent, streamed } = utterance;
+    const playRest = (startMs: number): void => {
+      const { text } = utterance;
+      const leftMs = Math.max(0, startMs + speechDurationMs(text, voice) - this.#clock.nowMs);
+      const timer = this.#clock.after(leftMs, () => (utterance.text === text ? this.#finish(true) : playRest(startMs)));
+      this.#current = { utterance, timer, startMs };
+    };
     const play = (): void => {
-      const timer = this.#clock.after(speechDurationMs(text, voice), () => this.#finish(true));
-      this.#current = { utterance, timer, startMs: this.#clock.nowMs };
-      this.#trace.record({ type: "speech_started", agent });
+      playRest(this.#clock.nowMs);
+      this.#trace.record({ type: "speech_started", agent, ...(streamed && { streamed }) });
     };
     this.#current = { utterance, timer: this.#clock.after(voice.synthesisMs, play) };
     this.#trace.record({ type: "synthesis_started", agent });

@@ -109,6 +109,34 @@ export class Stack {
     if (this.isOpen) this.#trace.record({ type: "step_cap", session: this.session, agent, steps });
   }
 
+  /** Records that the stack may be wrong. `reason` is a sentence, with the remedy. */
+  reportUncertain(reason: string): void {
+    if (this.#main.isOpen) this.#trace.record({ type: "stack_uncertain", reason });
+  }
+
+  /** Names the first agent, in the events so far too. An app shows its name only when it first asks a model. */
+  nameFirstAgent(name: string): void {
+    const unnamed = this.top;
+    const renamed = (path: string): string => name + path.slice(unnamed.length);
+    this.#names[0] = name;
+    this.#renameInOrigins(renamed, name);
+    for (const event of this.#trace.events) {
+      if (event.type === "transition") {
+        if (!event.stack.includes(STACK_SEPARATOR)) event.to = name;
+        else if (event.kind === "spawn" && event.stack === unnamed + STACK_SEPARATOR + event.to) event.from = name;
+        event.stack = renamed(event.stack);
+      } else if ("agent" in event && !("session" in event) && event.agent === unnamed) event.agent = name;
+    }
+  }
+
+  #renameInOrigins(renamed: (path: string) => string, top?: string): void {
+    for (const child of this.#children) {
+      const origin = child.#origin as StackPosition;
+      Object.assign(origin, { top: top ?? origin.top, path: renamed(origin.path) });
+      child.#renameInOrigins(renamed);
+    }
+  }
+
   get #main(): Stack {
     return this.#origin ? this.#origin.stack.#main : this;
   }

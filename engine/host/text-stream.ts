@@ -15,7 +15,7 @@ export class TextStream {
   };
 
   readonly finish = (answer: Answer): Answer => {
-    this.push(answer.text?.slice(this.#length) ?? "");
+    if (!answer.wire) this.push(answer.text?.slice(this.#length) ?? "");
     return answer;
   };
 }

@@ -112,6 +112,13 @@ export class ToolLog {
     this.#conditions.notify();
   }
 
+  /** Replaces the outcome of a call that was recorded as unobserved, now that it has been seen. */
+  amend(id: number, result: ToolOutcome): void {
+    const event = this.#scope.trace.events.findLast((each) => each.type === "tool_result" && each.id === id);
+    if (event?.type !== "tool_result" || event.errorKind !== "unobserved") return;
+    Object.assign(event, { error: undefined, errorKind: undefined }, result);
+  }
+
   /** Records a result at the end of this instant, so that parallel calls go in call order whatever their real I/O did. */
   settle(id: number, result: ToolOutcome, then: () => void): void {
     const call = this.#open.get(id);

@@ -9,6 +9,8 @@ import type { Setup } from "./setup.ts";
 type PartialSetup = Partial<Setup<unknown, Expectation>>;
 
 const hasEntries = (value: object = {}): boolean => Object.keys(value).length > 0;
+const hasValueOfType = (record: object = {}, type: string): boolean =>
+  Object.values(record).some((value) => typeof value === type);
 
 /** `own` is the keys of `setup` that were written for its agent: a variant with another agent inherits the rest. */
 export function findKeyUnsupportedByAdapter(
@@ -26,9 +28,19 @@ export function findKeyUnsupportedByAdapter(
       "It is only for agents made by agent().",
     ],
     [
-      own.model && "model",
+      own.model ? "model" : hasEntries(own.models) && "models",
       hasCapability(adapter, "replacesModel"),
       "This agent has a model of its own, which cannot be replaced.",
+    ],
+    [
+      hasValueOfType(own.models, "string") && "models",
+      adapter.providerModel !== undefined,
+      "Only an app that calls its own provider can be given a model's name. Give this agent a liveModel().",
+    ],
+    [
+      hasValueOfType(setup.instructions, "function") && "instructions",
+      hasCapability(adapter, "observesPrompts"),
+      "This agent's own instructions cannot be seen, so a function cannot be given them. Give the new text.",
     ],
     [
       hasEntries(setup.tools) && "tools",

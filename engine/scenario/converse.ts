@@ -20,7 +20,7 @@ import { StallDetector } from "./stall.ts";
 
 /** `scenario` already has its variant's overrides in place. */
 export async function converse(scenario: Scenario, scope: RunScope): Promise<FinishedConversation> {
-  const { model, instructions, caller, expect } = scenario;
+  const { model, models, instructions, caller, expect } = scenario;
   const turnStates = new Map<number, unknown>();
   const snapshots: StateSnapshot[] = [];
   let state: unknown;
@@ -45,10 +45,11 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
       });
     }
     // Opened now, so that a script which nobody ever asks still has its leftovers counted.
-    if (model) scope.open(model);
+    for (const each of [model, ...Object.values(models ?? {})]) if (typeof each === "object") scope.open(each);
     line = new CallerLine(adapterOf(scenario), {
       scope,
       model,
+      models,
       state,
       voice: resolveVoiceSettings(scenario.voice),
       instructions,

@@ -65,12 +65,16 @@ function standInMeantFor(
   return unconfirmed.find(({ name }) => nearestName(name, [tool])) ?? (variants ? undefined : unconfirmed[0]);
 }
 
-function* nameReferencesIn({ expect = {}, tools = {}, instructions = {}, model }: Scenario): Iterable<NameReference> {
+function* nameReferencesIn({ expect = {}, tools = {}, instructions = {}, model, models = {} }: Scenario): Iterable<NameReference> {
   for (const [tool, { targets = [] }] of Object.entries(tools)) {
     if (tool !== "*") yield { kind: "tool", name: tool, key: "tools" };
     for (const name of targets) yield { kind: "agent", name, key: "tools" };
   }
   for (const name of model?.targets ?? []) yield { kind: "agent", name, key: "model" };
+  for (const [name, own] of Object.entries(models)) {
+    const targets = typeof own === "string" ? [] : (own.targets ?? []);
+    for (const each of [name, ...targets]) yield { kind: "agent", name: each, key: "models" };
+  }
   for (const name of Object.keys(instructions)) yield { kind: "agent", name, key: "instructions" };
   for (const window of runAndTurnExpectations(expect)) {
     for (const name of window.neverReaches?.flatMap((stack) => stack.split(STACK_SEPARATOR)) ?? []) {

@@ -56,10 +56,11 @@ export const setupSchema = z.strictObject({
   agent: schemaRequiringKind(["agent", "adapter"], "agent(), or by an adapter such as livekit()"),
   caller: schemaRequiringMethod("call", "script() or simulatedCaller()"),
   model: modelSchema.optional(),
+  models: z.record(z.string(), z.union([z.string().min(1), modelSchema])).optional(),
   agents: z.array(schemaRequiringKind(["agent"], "agent()")).optional(),
   harness: schemaRequiringKind(["harness"], "harness()").optional(),
   state: functionSchema.optional(),
-  instructions: z.record(z.string(), z.string()).optional(),
+  instructions: z.record(z.string(), z.union([z.string(), functionSchema])).optional(),
   tools: z.record(z.string(), functionSchema).optional(),
   http: z.array(schemaRequiringMethod("run", "msw's http or graphql")).optional(),
   allowHosts: z.array(z.string()).optional(),
@@ -94,7 +95,7 @@ export function scenario<State = AnyState>(options: ScenarioOptions<State>): Sce
     const overrides = parsed.variants?.[variant];
     const setup = withOverrides(parsed, overrides);
     if (!setup.agent) continue;
-    const lacksModel = !setup.model && !parsed.model && hasCapability(adapterOf(setup), "replacesModel");
+    const lacksModel = !setup.model && !parsed.model && needsModel(setup);
     const { key, problem } = lacksModel
       ? MISSING_MODEL_PROBLEM
       : (findKeyUnsupportedByAdapter(setup, overrides?.agent ? overrides : setup) ?? {});
@@ -122,16 +123,20 @@ export function withVariant(base: Scenario, variant: string): Scenario {
   if (!overrides) return base;
   const setup = withOverrides(base, overrides);
   // An `undefined` removes a key. Keeping the baseline's instead would compare it with itself.
-  const needsModel = setup.agent && hasCapability(adapterOf(setup), "replacesModel");
-  const lacking = (["agent", "caller", "model"] as const).find((key) => !setup[key] && (key !== "model" || needsModel));
+  const lacking = (["agent", "caller", "model"] as const).find((key) => !setup[key] && (key !== "model" || needsModel(setup)));
   if (lacking) throw new InputError(`The variant ${variant} of "${base.name}" has undefined for its ${lacking}.`);
-  return needsModel ? setup : { ...setup, model: undefined };
+  return hasCapability(adapterOf(setup), "replacesModel") ? setup : { ...setup, model: undefined, models: undefined };
+}
+
+function needsModel(setup: Scenario): boolean {
+  const adapter = adapterOf(setup);
+  return hasCapability(adapter, "replacesModel") && !adapter.providerModel;
 }
 
 function withOverrides(base: Scenario, overrides: Partial<Scenario> = {}): Scenario {
   // By name, so that a variant with a stand-in of its own does not let the other real tools run.
-  const byName = <Key extends "instructions" | "tools">(key: Key): Scenario[Key] =>
+  const byName = <Key extends "instructions" | "models" | "tools">(key: Key): Scenario[Key] =>
     overrides[key] ? ({ ...base[key], ...overrides[key] } as Scenario[Key]) : base[key];
   const expect = overrides.expect ? mergeExpectations(base.expect, overrides.expect) : base.expect;
-  return { ...base, ...overrides, expect, instructions: byName("instructions"), tools: byName("tools") };
+  return { ...base, ...overrides, expect, instructions: byName("instructions"), models: byName("models"), tools: byName("tools") };
 }

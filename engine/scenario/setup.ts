@@ -1,5 +1,7 @@
 import type { Agent, Harness } from "../agents/definitions.ts";
 import type { Adapter } from "../host/adapter.ts";
+import type { AgentModels } from "../host/host.ts";
+import type { InstructionReplacements } from "../host/instructions.ts";
 import type { Caller, Model } from "../host/scope.ts";
 import type { StandIns } from "../host/stand-in.ts";
 import type { Voice } from "../host/voice.ts";
@@ -8,15 +10,17 @@ import type { Check } from "../scoring/check.ts";
 export interface Setup<State, Expect> {
   agent: Agent | Adapter;
   caller: Caller;
-  /** Left out where the agent brings its own, as one behind a URL does. */
+  /** Left out where the agent brings its own, as one behind a URL does, or calls its own provider. */
   model?: Model;
+  /** The models of the agents that it names. Text names another model of an app's own provider. */
+  models?: AgentModels;
   /** The targets of the built-in `task` and `agent_handoff` tools. */
   agents?: readonly Agent[];
   harness?: Harness;
   /** Makes each run's `ctx.state`. */
   state?: () => State | Promise<State>;
   /** Replaces the instructions of the agents that it names. */
-  instructions?: Readonly<Record<string, string>>;
+  instructions?: InstructionReplacements;
   /** Stand-ins for tools, by name. */
   tools?: StandIns;
   /** msw handlers that serve the tools' requests. */

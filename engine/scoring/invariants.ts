@@ -151,7 +151,7 @@ const onlyTheActiveAgentSpeaks: Invariant = (events) => {
   for (let seq = 0; seq < events.length; seq++) {
     const event = events[seq] as TraceEvent;
     if (event.type === "transition" && event.session === MAIN_SESSION_ID) active = event.to;
-    const speaker = agentStartingToSpeak(event);
+    const speaker = "streamed" in event ? undefined : agentStartingToSpeak(event);
     if (speaker !== undefined && speaker !== active) {
       return { seq, message: `${speaker} spoke while ${active ?? "no agent"} was active.` };
     }

@@ -10,7 +10,7 @@ import { firstExpectKeyPresent } from "./expect/window.ts";
 import type { Scorer } from "./grade.ts";
 
 export const unprovenCapabilityScorer = (
-  { capabilities = {} }: Adapter,
+  { capabilities = {}, providerModel }: Adapter,
   expect: Expectation = {},
   instructions: object = {},
 ): Scorer => ({
@@ -42,12 +42,19 @@ export const unprovenCapabilityScorer = (
         `answered ${bypassed?.name} without tools.run(), and so without its stand-in`,
       ],
     ];
+    const stackKey = firstExpectKeyPresent(expect, "stack", "reaches", "neverReaches", "results");
+    const doubt = stackKey && run.events.find((event) => event.type === "stack_uncertain");
+    if (doubt) {
+      const message = `The scenario's ${stackKey} cannot be checked. ${doubt.reason}`;
+      return [createFailure("bench.stack-uncertain", { message, seq: run.events.indexOf(doubt) })];
+    }
     const found = unproven.find(([capability, key]) => key && !capabilities[capability]);
     if (!found) return null;
     const [capability, key, problem] = found;
-    const message =
-      `The scenario's ${key} cannot be relied on: in this run the adapter ${problem}. Go through host.ask() and ` +
-      `tools.run(), or if the adapter does all that ${capability} means, set that capability to true.`;
+    const remedy = providerModel
+      ? "Its requests are seen only in the APIs that app() knows, and only if no handler in http answers them."
+      : `Go through host.ask() and tools.run(), or if the adapter does all that ${capability} means, set that capability to true.`;
+    const message = `The scenario's ${key} cannot be relied on: in this run the ${providerModel ? "app" : "adapter"} ${problem}. ${remedy}`;
     return [createFailure("bench.adapter", { message })];
   },
 });

@@ -64,12 +64,15 @@ export interface Speech {
   unheard?: string;
 }
 
-/** Events that occur only with a voice. A `speech` follows each `synthesis_started`, even if nothing was heard. */
+/**
+ * Events that occur only with a voice, or when an app streams its words: those are `streamed`, and may be heard after
+ * control has moved on. A `speech` follows each `synthesis_started`, even if nothing was heard.
+ */
 export type VoiceTimingEvent =
   | { type: "caller_started"; atMs: number }
   | { type: "turn_detected"; atMs: number }
   | { type: "synthesis_started"; atMs: number; agent: string }
-  | { type: "speech_started"; atMs: number; agent: string };
+  | { type: "speech_started"; atMs: number; agent: string; streamed?: true };
 
 export interface ToolDefinition {
   name: string;
@@ -160,6 +163,8 @@ export type ToolErrorKind =
   | "injected"
   /** The framework neither ran the call nor told the model so. */
   | "dropped"
+  /** The app was given the call, and nothing showed that it ran it. */
+  | "unobserved"
   /** The caller left or interrupted, or the turn was stopped. */
   | "cancelled";
 
@@ -190,6 +195,13 @@ export interface StepCapReached {
   agent: string;
   /** The number of those rounds. */
   steps: number;
+}
+
+/** The stack was inferred from an app's requests, and may be wrong. No expectation on it passes. */
+export interface StackUncertain {
+  type: "stack_uncertain";
+  atMs: number;
+  reason: string;
 }
 
 /** Tokens that a simulated caller used, kept apart from the agents'. Only traces of format 1 have a judge's. */
@@ -231,6 +243,7 @@ export type TraceEvent =
   | ToolCalled
   | ToolReturned
   | StepCapReached
+  | StackUncertain
   | SimulatorUsageEvent
   | AgentError
   | ConversationEnded;

@@ -23,7 +23,7 @@ export type FailureCode =
   | `${"check" | "always"}.failed`
   | `script.${"ran-out" | "left-over" | "lines-unsaid" | "function-threw" | "handler-threw" | "cue-missed" | "fault-missed"}`
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
-  | "bench.reload"
+  | `bench.${"reload" | "stack-uncertain"}`
   | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed" | "side-effect"}`
   // Database format 1 stored only the kind.
   | `${(typeof FAILURE_KINDS)[number]}.unknown`;

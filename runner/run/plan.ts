@@ -1,5 +1,6 @@
 import { adapterOf } from "../../engine/agents/runtime.ts";
 import { hasCapability } from "../../engine/host/adapter.ts";
+import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { unconfirmedNames } from "../../engine/scenario/names.ts";
 import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
@@ -46,7 +47,7 @@ export function planBatch(
         const remote = hasCapability(adapterOf(scenario), "replacesModel") ? undefined : (true as const);
         const facts = {
           remote,
-          fixedModel: scripted !== undefined,
+          fixedModel: scripted !== undefined && Object.values(scenario.models ?? {}).every(isNameOrFixedModel),
           overrides,
           instructed,
           minPassRate: base.minPassRate,
@@ -62,6 +63,8 @@ export function planBatch(
       }),
   );
 }
+
+const isNameOrFixedModel = (model: Model | string): boolean => typeof model === "string" || model.scripted !== undefined;
 
 export function jobForTrial({ scenario, row, modules }: LoadedCase, trial: number, seed: number): RunJob {
   return { scenario, modules, file: row.file, key: { scenario: row.scenario, variant: row.variant, trial, seed } };

@@ -4,6 +4,7 @@ import type { Middleware, ModelInvocation } from "../../engine/host/middleware.t
 import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { ClassifiedToolError } from "../../engine/host/tool-error.ts";
+import { CutStreamError } from "../../engine/host/wire.ts";
 import type { TextPart } from "../../engine/trace/events.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import { type Latency, sampleLatencyMs } from "../models/latency.ts";
@@ -68,7 +69,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddl
     const response = await ask();
     if (failures[0]) {
       if (model.scripted) keep(request.agent, { response, latencyMs: scope.clock.nowMs - askedAtMs });
-      throw new Error(failures[0].error);
+      throw new CutStreamError(failures[0].error);
     }
     if (stallMs === 0) return response;
     const firstTokenMs = response.firstTokenMs === undefined ? undefined : response.firstTokenMs + stallMs;

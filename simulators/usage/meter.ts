@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ModelResponse, Prompt, Responder } from "../../engine/host/model.ts";
+import type { ModelRequest, ModelResponse, Prompt, Responder } from "../../engine/host/model.ts";
 import type { Usage } from "../../engine/trace/events.ts";
 import type { Clock } from "../../engine/world/clock.ts";
 import { cacheRuleFor } from "./cache-rules.ts";
@@ -32,16 +32,19 @@ export function createUsageMeter(model: string, clock: Pick<Clock, "nowMs">): Us
   };
 }
 
-/** Gives each response the usage that `like` would have had. Counts that it already has stand, and get a price. */
+/**
+ * Gives each response the usage that `given` would have had, or else the model that an app's request names. Counts that
+ * it already has stand, and get a price.
+ */
 export function withEstimatedUsage(
   responder: Responder,
-  like: string | undefined,
+  given: string | undefined,
   clock: Pick<Clock, "nowMs">,
 ): Responder {
-  if (like === undefined) return responder;
-  const meter = createUsageMeter(like, clock);
-  return {
-    async respond(request) {
+  const meters = new Map<string, UsageMeter>();
+  const respondWithUsage = async (request: ModelRequest, like: string): Promise<ModelResponse> => {
+      const meter = meters.get(like) ?? createUsageMeter(like, clock);
+      meters.set(like, meter);
       const estimate = meter(request);
       const response = await responder.respond(request);
       const estimated = estimate(response);
@@ -49,6 +52,11 @@ export function withEstimatedUsage(
       if (!usage) return { ...response, usage: estimated };
       if (usage.costUsd !== undefined) return response;
       return { ...response, usage: priceUsage(usage.model ?? like, usage, usage.source) };
+  };
+  return {
+    respond(request) {
+      const like = given ?? request.wire?.request.model;
+      return like === undefined ? responder.respond(request) : respondWithUsage(request, like);
     },
     leftovers: () => responder.leftovers?.() ?? [],
   };

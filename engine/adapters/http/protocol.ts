@@ -16,8 +16,8 @@ export interface TurnRequest {
   /** All that has been said and heard, `text` included. */
   messages: readonly { role: "user" | "assistant"; content: string }[];
   state: unknown;
-  /** A variant's replacements, by agent. */
-  instructions: Readonly<Record<string, string>>;
+  /** A variant's replacements, by agent. A scenario with a function among them is refused. */
+  instructions: object;
 }
 
 const nameSchema = z.string().min(1);

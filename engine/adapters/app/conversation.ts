@@ -1,0 +1,118 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { InputError } from "../../input/errors.ts";
+import type { Cancellation } from "../../world/cancellation.ts";
+import type { CallerWords, TurnContext, TurnTaker } from "../turn-by-turn.ts";
+import type { AgentPatterns } from "./agent-names.ts";
+import { ModelEndpoint } from "./endpoint.ts";
+import { currentRequestOrigin } from "./frameworks/readers.ts";
+import { StreamedSpeech } from "./streamed-speech.ts";
+
+export interface AppContext<State> {
+  state: State;
+  /** Aborts when the conversation is over. */
+  signal: AbortSignal;
+  /** Speaks outside an answer, as for a greeting. It resolves to the words that were heard. */
+  say(text: string): Promise<string>;
+  /** Ends the conversation from the app's side. */
+  end(): void;
+}
+
+type AppReply = string | AsyncIterable<string> | null | undefined;
+
+/** `signal` aborts when the caller speaks again or leaves. */
+export type AppAnswer = (text: string, turn: { signal: AbortSignal }) => AppReply | PromiseLike<AppReply>;
+type OpenedApp = AppAnswer | { answer: AppAnswer };
+export type OpenApp<State> = (context: AppContext<State>) => OpenedApp | PromiseLike<OpenedApp>;
+
+const conversationStorage = new AsyncLocalStorage<AppConversation>();
+
+/** The conversation that the running code of an app belongs to. */
+export const currentAppConversation = (): AppConversation | undefined => conversationStorage.getStore();
+
+const describeType = (value: unknown): string =>
+  typeof value === "object" && value !== null ? `an object (${value.constructor?.name})` : String(typeof value);
+
+/** One conversation with an app. */
+export class AppConversation implements TurnTaker {
+  readonly context: TurnContext;
+  readonly endpoint: ModelEndpoint;
+  readonly #open: OpenApp<never>;
+  readonly #speech: StreamedSpeech;
+  #answer: AppAnswer | undefined;
+
+  constructor(context: TurnContext, open: OpenApp<never>, agents: AgentPatterns) {
+    const { host, stack } = context;
+    const { scope, clock } = host;
+    this.context = context;
+    this.#open = open;
+    this.#speech = new StreamedSpeech(context);
+    this.endpoint = new ModelEndpoint(host, stack, agents);
+    // The words before a tool call are a message of their own. The app has passed them on by the end of this instant.
+    this.endpoint.onMainAnswer = ({ calls }) => calls && clock.whenIdle(() => host.models.running || this.#speech.flush());
+    scope.middleware = [
+      ...scope.middleware,
+      {
+        // A check has a clock of its own, and its requests are not the app's.
+        http: async (request, next) =>
+          (scope.clock === clock && (await this.endpoint.respond(request, currentRequestOrigin()))) || next(request),
+      },
+    ];
+  }
+
+  async greet(): Promise<void> {
+    const { host, life, say } = this.context;
+    const given = { state: host.state as never, signal: life.signal, say, end: () => host.end("agent") };
+    const opened = await conversationStorage.run(this, () => this.#open(given));
+    this.#answer = typeof opened === "function" ? opened : opened?.answer?.bind?.(opened);
+    if (typeof this.#answer !== "function") {
+      await host.scope.abort("bench.adapter", `The function given to app() must give answer(text), but gave ${describeType(opened)}.`);
+    }
+  }
+
+  async answer({ texts, floor }: CallerWords): Promise<void> {
+    const { life, say } = this.context;
+    const { inference } = this.endpoint;
+    inference.callerWords = texts.at(-1) ?? "";
+    const words = await conversationStorage
+      .run(this, () => this.#ask(texts.join("\n"), floor))
+      .catch((error: unknown) => {
+        const wasAborted = floor.reason !== undefined && /Abort/.test(`${Object(error).name} ${error?.constructor.name}`);
+        if (!wasAborted) throw error;
+      });
+    if (life.reason === undefined) inference.endTurn();
+    await Promise.all([this.#speech.finish(), words && say(words)]);
+  }
+
+  drain(): Promise<void> {
+    return this.endpoint.idle();
+  }
+
+  close(): void {
+    this.endpoint.close();
+  }
+
+  /** Gives the app's words, unless it streamed them. */
+  async #ask(text: string, floor: Cancellation): Promise<string | undefined> {
+    const turn = {
+      get signal() {
+        return floor.signal;
+      },
+    };
+    const reply = await this.#answer?.(text, turn);
+    if (typeof reply === "string" || reply == null) return reply ?? undefined;
+    if (!(Symbol.asyncIterator in Object(reply))) {
+      throw new InputError(`answer(text) must give a string or an async iterable of strings, but gave ${describeType(reply)}.`);
+    }
+    let isCutOff = false;
+    floor.onCancel(() => {
+      isCutOff = this.context.host.voice !== undefined && this.#speech.hasBegun;
+      if (isCutOff) this.#speech.discard();
+    });
+    // The stream is read to its end even when the caller no longer hears it, since stopping it is for the app to do.
+    for await (const piece of reply) {
+      if (typeof piece !== "string") throw new InputError(`answer(text) must stream strings, but gave ${describeType(piece)}.`);
+      if (!isCutOff) this.#speech.push(piece);
+    }
+    return undefined;
+  }
+}

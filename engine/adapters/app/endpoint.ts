@@ -1,0 +1,175 @@
+/** Answers an app's HTTP requests to model providers, in one conversation. */
+import type { ApiAnswer, ApiCall, ApiRequest, ProviderApi } from "../../formats/api.ts";
+import { providerApiAt } from "../../formats/apis.ts";
+import type { Host } from "../../host/host.ts";
+import type { ToolSpec } from "../../host/model.ts";
+import type { Answer } from "../../host/model-log.ts";
+import type { Stack } from "../../host/stack.ts";
+import { errorMessageOf, InputError } from "../../input/errors.ts";
+import { parseTraceJson } from "../../trace/json.ts";
+import { Cancellation } from "../../world/cancellation.ts";
+import { ConditionWaiters } from "../../world/conditions.ts";
+import { type AgentPatterns, agentNamedBy, UNNAMED_AGENT } from "./agent-names.ts";
+import type { AppSession } from "./app-session.ts";
+import { KeyedHistory } from "./call-keys.ts";
+import type { RequestOrigin } from "./frameworks/origin.ts";
+import { errorResponse, Reply } from "./reply.ts";
+import { StackInference } from "./stack-inference.ts";
+import { StoredHistory } from "./stored-history.ts";
+
+const OWN_RESPONSE_ID_PREFIX = "resp_offbook_";
+
+/** A request, read. */
+interface ReadRequest {
+  api: ProviderApi;
+  call: ApiCall;
+  request: ApiRequest;
+  body: string;
+}
+
+const never = (): Promise<never> => new Promise(() => {});
+
+export class ModelEndpoint {
+  readonly inference: StackInference;
+  /** Told of each answer in the conversation with the caller, just before the app gets its end. */
+  onMainAnswer: ((answer: Answer) => void) | undefined;
+  readonly #host: Host;
+  readonly #patterns: AgentPatterns;
+  readonly #stored = new StoredHistory();
+  /** By their JSON text. The token counter and the trace know unchanged tools by identity. */
+  readonly #toolSpecs = new Map<string, ToolSpec[]>();
+  readonly #inFlight = new Set<Cancellation>();
+  readonly #conditions = new ConditionWaiters();
+  #responses = 0;
+
+  constructor(host: Host, stack: Stack, patterns: AgentPatterns) {
+    this.#host = host;
+    this.#patterns = patterns;
+    this.inference = new StackInference(host, stack, Object.keys(patterns));
+  }
+
+  /** Gives nothing for a request that asks no model. */
+  async respond(http: Request, origin: RequestOrigin): Promise<Response | undefined> {
+    const url = new URL(http.url);
+    const api = http.method === "POST" ? providerApiAt(url) : undefined;
+    if (!api) return undefined;
+    const body = await http.text();
+    const { stack } = this.inference.main;
+    // Work that outlives the conversation must not reach a provider, a tape or a script.
+    if (!stack.isOpen) return never();
+    let read: ReadRequest;
+    try {
+      read = this.#read(api, url, body);
+    } catch (error) {
+      const problem = errorMessageOf(error);
+      stack.report(`The app sent a request that ${api.name} refuses with HTTP 400. ${problem}`, origin.agent);
+      return errorResponse(api, 400, problem);
+    }
+    return this.#ask(read, http, origin);
+  }
+
+  /** Resolves once no request is in flight, and the app has had the time to make another. */
+  async idle(): Promise<void> {
+    do {
+      await this.#conditions.until(() => this.#inFlight.size === 0);
+      await new Promise<void>((resolve) => this.#host.clock.whenIdle(resolve));
+    } while (this.#inFlight.size > 0);
+  }
+
+  close(): void {
+    for (const cancellation of this.#inFlight) cancellation.cancel("the conversation is over");
+    this.inference.close();
+  }
+
+  #read(api: ProviderApi, url: URL, body: string): ReadRequest {
+    const call = { url, body: parseTraceJson(body) };
+    const request = api.readRequest(call);
+    const { previousResponseId: previous } = request;
+    // A provider may know a response from before this run.
+    const isOurs = this.#host.hasFixedModel || previous?.startsWith(OWN_RESPONSE_ID_PREFIX);
+    if (previous !== undefined && isOurs && !this.#stored.has(previous)) {
+      throw new InputError(`previous_response_id: No earlier response has the id ${previous}.`);
+    }
+    return { api, call, request, body };
+  }
+
+  #ask(sent: ReadRequest, http: Request, origin: RequestOrigin): Promise<Response> {
+    const host = this.#host;
+    const instructions = sent.request.system.join("\n\n");
+    let agent: string;
+    try {
+      agent = origin.agent ?? agentNamedBy(this.#patterns, instructions) ?? UNNAMED_AGENT;
+    } catch (error) {
+      return host.scope.abort("bench.adapter", errorMessageOf(error));
+    }
+    const read = this.#withVariant(sent, agent);
+    if (!read) return never();
+    const { api, call, request } = read;
+    const items = this.#stored.itemsOf(request);
+    const history = new KeyedHistory(items);
+    const session = this.inference.place({ agent, instructions, history, origin });
+    if (!session.start) host.speaker.flush();
+
+    const cancellation = new Cancellation();
+    const withdraw = (): void => cancellation.cancel("the app withdrew its request");
+    const id = `${OWN_RESPONSE_ID_PREFIX}${++this.#responses}`;
+    const reply = new Reply(api, call, request.stream ? id : undefined, withdraw);
+    http.signal.addEventListener("abort", withdraw);
+    if (http.signal.aborted) withdraw();
+    this.#inFlight.add(cancellation);
+    const [prompt = "", ...notes] = request.system;
+    const asking = host.ask({
+      agent,
+      session: session.stack.session,
+      instructions: prompt,
+      directive: notes.join("\n\n"),
+      toolSpecs: this.#toolSpecsOf(request),
+      settings: request.settings,
+      thread: session.history.threadOf(history.items, session.stack.session),
+      cancellation,
+      onText: request.stream ? reply.sendText : undefined,
+      wire: { ...read, headers: http.headers, onChunk: reply.sendChunk },
+    });
+    void asking.then((answer) => {
+      http.signal.removeEventListener("abort", withdraw);
+      this.#inFlight.delete(cancellation);
+      this.#conditions.notify();
+      const given = this.#admit(session, answer, request, id);
+      if (given) this.#stored.keep(request, items, given);
+      if (cancellation.reason !== undefined) return;
+      if (!given) reply.fail(answer.thrown);
+      else if (answer.wire) reply.forward(answer.wire);
+      else reply.finish(given);
+    });
+    return reply.response;
+  }
+
+  /** Gives nothing if the variant's function failed, which has ended the run. */
+  #withVariant(read: ReadRequest, agent: string): ReadRequest | undefined {
+    const { api, request } = read;
+    const own = request.system[0] ?? "";
+    const instructions = this.#host.instructionsFor(agent, own);
+    const model = this.#host.modelNameFor(agent);
+    if (instructions === undefined) return undefined;
+    if (instructions === own && model === undefined) return read;
+    const call = api.rewrite(read.call, { instructions: instructions === own ? undefined : instructions, model });
+    return { api, call, request: api.readRequest(call), body: JSON.stringify(call.body) };
+  }
+
+  /** Gives nothing for a request that failed or was withdrawn. */
+  #admit(session: AppSession, answer: Answer, request: ApiRequest, id: string): ApiAnswer | undefined {
+    const calls = session.admit(answer, request);
+    if (session.mayRetry) return undefined;
+    if (!session.start) this.onMainAnswer?.(answer);
+    const { text = "", usage, finishReason = calls.length > 0 ? "tool-calls" : "stop" } = answer;
+    return { id: answer.wire?.id ?? id, text, calls, finishReason, usage };
+  }
+
+  #toolSpecsOf({ tools, toolChoice }: ApiRequest): ToolSpec[] {
+    const offered = toolChoice === "none" ? [] : tools;
+    const key = JSON.stringify(offered);
+    const specs = this.#toolSpecs.get(key) ?? offered.map((tool) => ({ ...tool, parameters: () => tool.parameters }));
+    this.#toolSpecs.set(key, specs);
+    return specs;
+  }
+}
