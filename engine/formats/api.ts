@@ -1,6 +1,7 @@
 /** What Offbook knows of one provider's HTTP API: how to read and write its requests, answers and errors. */
-import type { HistoryItem } from "../trace/history-item.ts";
+
 import type { FinishReason, ModelSettings, ToolDefinition } from "../trace/events.ts";
+import type { HistoryItem } from "../trace/history-item.ts";
 import type { Json } from "../trace/json.ts";
 
 /** A request for a model's answer, in the same terms for every API. */

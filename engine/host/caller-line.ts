@@ -29,17 +29,20 @@ export class CallerLine implements Line {
   #timer: TimerHandle | undefined;
 
   constructor(adapter: Adapter, options: HostOptions) {
-    this.#host = new Host({ ...options, model: options.model ?? adapter.providerModel }, {
-      setBusy: (busy) => {
-        this.#busy = busy;
-        this.#conditions.notify();
+    this.#host = new Host(
+      { ...options, model: options.model ?? adapter.providerModel },
+      {
+        setBusy: (busy) => {
+          this.#busy = busy;
+          this.#conditions.notify();
+        },
+        awaitCaller: () => this.awaitCaller(),
+        ignoreTurn: () => {
+          this.#ignoredTurn = this.#turns;
+        },
+        end: (reason) => this.end(reason),
       },
-      awaitCaller: () => this.awaitCaller(),
-      ignoreTurn: () => {
-        this.#ignoredTurn = this.#turns;
-      },
-      end: (reason) => this.end(reason),
-    });
+    );
     this.connection = adapter.connect(this.#host);
   }
 

@@ -1,8 +1,8 @@
+import { errorMessageOf } from "../input/errors.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
-import { errorMessageOf } from "../input/errors.ts";
-import { type InstructionReplacements, replaceInstructions } from "./instructions.ts";
 import { History } from "./history.ts";
+import { type InstructionReplacements, replaceInstructions } from "./instructions.ts";
 import { ANY_AGENT, ModelRequest, type Prompt } from "./model.ts";
 import { type Answer, ModelLog } from "./model-log.ts";
 import type { Model, Scope } from "./scope.ts";

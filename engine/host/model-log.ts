@@ -51,7 +51,10 @@ export class ModelLog {
         if (calls) this.#tools.noteRequested(calls, request, scripted);
         const [text, parts] = response.text?.trim() ? [response.text, response.parts] : [];
         const untraced = request.wire ? { native, scripted, wire } : native === undefined ? undefined : { native };
-        finish({ type: "model_response", id, text, calls, usage, firstTokenMs, parts, finishReason, measured }, untraced);
+        finish(
+          { type: "model_response", id, text, calls, usage, firstTokenMs, parts, finishReason, measured },
+          untraced,
+        );
       };
       request.cancellation.onCancel(() => finish({ type: "model_response", id, cancelled: true }));
       const fail = (thrown: unknown): void =>

@@ -65,7 +65,13 @@ function standInMeantFor(
   return unconfirmed.find(({ name }) => nearestName(name, [tool])) ?? (variants ? undefined : unconfirmed[0]);
 }
 
-function* nameReferencesIn({ expect = {}, tools = {}, instructions = {}, model, models = {} }: Scenario): Iterable<NameReference> {
+function* nameReferencesIn({
+  expect = {},
+  tools = {},
+  instructions = {},
+  model,
+  models = {},
+}: Scenario): Iterable<NameReference> {
   for (const [tool, { targets = [] }] of Object.entries(tools)) {
     if (tool !== "*") yield { kind: "tool", name: tool, key: "tools" };
     for (const name of targets) yield { kind: "agent", name, key: "tools" };

@@ -123,7 +123,9 @@ export function withVariant(base: Scenario, variant: string): Scenario {
   if (!overrides) return base;
   const setup = withOverrides(base, overrides);
   // An `undefined` removes a key. Keeping the baseline's instead would compare it with itself.
-  const lacking = (["agent", "caller", "model"] as const).find((key) => !setup[key] && (key !== "model" || needsModel(setup)));
+  const lacking = (["agent", "caller", "model"] as const).find(
+    (key) => !setup[key] && (key !== "model" || needsModel(setup)),
+  );
   if (lacking) throw new InputError(`The variant ${variant} of "${base.name}" has undefined for its ${lacking}.`);
   return hasCapability(adapterOf(setup), "replacesModel") ? setup : { ...setup, model: undefined, models: undefined };
 }
@@ -138,5 +140,12 @@ function withOverrides(base: Scenario, overrides: Partial<Scenario> = {}): Scena
   const byName = <Key extends "instructions" | "models" | "tools">(key: Key): Scenario[Key] =>
     overrides[key] ? ({ ...base[key], ...overrides[key] } as Scenario[Key]) : base[key];
   const expect = overrides.expect ? mergeExpectations(base.expect, overrides.expect) : base.expect;
-  return { ...base, ...overrides, expect, instructions: byName("instructions"), models: byName("models"), tools: byName("tools") };
+  return {
+    ...base,
+    ...overrides,
+    expect,
+    instructions: byName("instructions"),
+    models: byName("models"),
+    tools: byName("tools"),
+  };
 }

@@ -64,7 +64,8 @@ export function planBatch(
   );
 }
 
-const isNameOrFixedModel = (model: Model | string): boolean => typeof model === "string" || model.scripted !== undefined;
+const isNameOrFixedModel = (model: Model | string): boolean =>
+  typeof model === "string" || model.scripted !== undefined;
 
 export function jobForTrial({ scenario, row, modules }: LoadedCase, trial: number, seed: number): RunJob {
   return { scenario, modules, file: row.file, key: { scenario: row.scenario, variant: row.variant, trial, seed } };

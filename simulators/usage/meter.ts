@@ -43,15 +43,15 @@ export function withEstimatedUsage(
 ): Responder {
   const meters = new Map<string, UsageMeter>();
   const respondWithUsage = async (request: ModelRequest, like: string): Promise<ModelResponse> => {
-      const meter = meters.get(like) ?? createUsageMeter(like, clock);
-      meters.set(like, meter);
-      const estimate = meter(request);
-      const response = await responder.respond(request);
-      const estimated = estimate(response);
-      const { usage } = response;
-      if (!usage) return { ...response, usage: estimated };
-      if (usage.costUsd !== undefined) return response;
-      return { ...response, usage: priceUsage(usage.model ?? like, usage, usage.source) };
+    const meter = meters.get(like) ?? createUsageMeter(like, clock);
+    meters.set(like, meter);
+    const estimate = meter(request);
+    const response = await responder.respond(request);
+    const estimated = estimate(response);
+    const { usage } = response;
+    if (!usage) return { ...response, usage: estimated };
+    if (usage.costUsd !== undefined) return response;
+    return { ...response, usage: priceUsage(usage.model ?? like, usage, usage.source) };
   };
   return {
     respond(request) {

@@ -48,7 +48,8 @@ export class AppConversation implements TurnTaker {
     this.#speech = new StreamedSpeech(context);
     this.endpoint = new ModelEndpoint(host, stack, agents);
     // The words before a tool call are a message of their own. The app has passed them on by the end of this instant.
-    this.endpoint.onMainAnswer = ({ calls }) => calls && clock.whenIdle(() => host.models.running || this.#speech.flush());
+    this.endpoint.onMainAnswer = ({ calls }) =>
+      calls && clock.whenIdle(() => host.models.running || this.#speech.flush());
     scope.middleware = [
       ...scope.middleware,
       {
@@ -65,7 +66,10 @@ export class AppConversation implements TurnTaker {
     const opened = await conversationStorage.run(this, () => this.#open(given));
     this.#answer = typeof opened === "function" ? opened : opened?.answer?.bind?.(opened);
     if (typeof this.#answer !== "function") {
-      await host.scope.abort("bench.adapter", `The function given to app() must give answer(text), but gave ${describeType(opened)}.`);
+      await host.scope.abort(
+        "bench.adapter",
+        `The function given to app() must give answer(text), but gave ${describeType(opened)}.`,
+      );
     }
   }
 
@@ -76,7 +80,8 @@ export class AppConversation implements TurnTaker {
     const words = await conversationStorage
       .run(this, () => this.#ask(texts.join("\n"), floor))
       .catch((error: unknown) => {
-        const wasAborted = floor.reason !== undefined && /Abort/.test(`${Object(error).name} ${error?.constructor.name}`);
+        const wasAborted =
+          floor.reason !== undefined && /Abort/.test(`${Object(error).name} ${error?.constructor.name}`);
         if (!wasAborted) throw error;
       });
     if (life.reason === undefined) inference.endTurn();
@@ -101,7 +106,9 @@ export class AppConversation implements TurnTaker {
     const reply = await this.#answer?.(text, turn);
     if (typeof reply === "string" || reply == null) return reply ?? undefined;
     if (!(Symbol.asyncIterator in Object(reply))) {
-      throw new InputError(`answer(text) must give a string or an async iterable of strings, but gave ${describeType(reply)}.`);
+      throw new InputError(
+        `answer(text) must give a string or an async iterable of strings, but gave ${describeType(reply)}.`,
+      );
     }
     let isCutOff = false;
     floor.onCancel(() => {
@@ -110,7 +117,8 @@ export class AppConversation implements TurnTaker {
     });
     // The stream is read to its end even when the caller no longer hears it, since stopping it is for the app to do.
     for await (const piece of reply) {
-      if (typeof piece !== "string") throw new InputError(`answer(text) must stream strings, but gave ${describeType(piece)}.`);
+      if (typeof piece !== "string")
+        throw new InputError(`answer(text) must stream strings, but gave ${describeType(piece)}.`);
       if (!isCutOff) this.#speech.push(piece);
     }
     return undefined;

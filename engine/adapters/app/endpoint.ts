@@ -6,7 +6,7 @@ import type { ToolSpec } from "../../host/model.ts";
 import type { Answer } from "../../host/model-log.ts";
 import type { Stack } from "../../host/stack.ts";
 import { errorMessageOf, InputError } from "../../input/errors.ts";
-import { parseTraceJson } from "../../trace/json.ts";
+import { type Json, parseTraceJson } from "../../trace/json.ts";
 import { Cancellation } from "../../world/cancellation.ts";
 import { ConditionWaiters } from "../../world/conditions.ts";
 import { type AgentPatterns, agentNamedBy, UNNAMED_AGENT } from "./agent-names.ts";
@@ -28,6 +28,14 @@ interface ReadRequest {
 }
 
 const never = (): Promise<never> => new Promise(() => {});
+
+function parseJsonOrNull(text: string): Json {
+  try {
+    return parseTraceJson(text);
+  } catch {
+    return null;
+  }
+}
 
 export class ModelEndpoint {
   readonly inference: StackInference;
@@ -51,15 +59,17 @@ export class ModelEndpoint {
   /** Gives nothing for a request that asks no model. */
   async respond(http: Request, origin: RequestOrigin): Promise<Response | undefined> {
     const url = new URL(http.url);
-    const api = http.method === "POST" ? providerApiAt(url) : undefined;
+    if (http.method !== "POST" || !providerApiAt(url)) return undefined;
+    const body = await http.clone().text();
+    const call = { url, body: parseJsonOrNull(body) };
+    const api = providerApiAt(url, call.body);
     if (!api) return undefined;
-    const body = await http.text();
     const { stack } = this.inference.main;
     // Work that outlives the conversation must not reach a provider, a tape or a script.
     if (!stack.isOpen) return never();
     let read: ReadRequest;
     try {
-      read = this.#read(api, url, body);
+      read = this.#read(api, call, body);
     } catch (error) {
       const problem = errorMessageOf(error);
       stack.report(`The app sent a request that ${api.name} refuses with HTTP 400. ${problem}`, origin.agent);
@@ -81,8 +91,7 @@ export class ModelEndpoint {
     this.inference.close();
   }
 
-  #read(api: ProviderApi, url: URL, body: string): ReadRequest {
-    const call = { url, body: parseTraceJson(body) };
+  #read(api: ProviderApi, call: ApiCall, body: string): ReadRequest {
     const request = api.readRequest(call);
     const { previousResponseId: previous } = request;
     // A provider may know a response from before this run.

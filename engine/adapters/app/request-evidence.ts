@@ -12,7 +12,13 @@ const textOf = (item: HistoryItem | undefined): string | undefined =>
   item?.type === "call" ? item.arguments : item?.text;
 
 /** An app may trim, escape or change the case of the caller's words. */
-const wordsOf = (text: string): string => ` ${text.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join(" ") ?? text} `;
+const wordsOf = (text: string): string =>
+  ` ${
+    text
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.join(" ") ?? text
+  } `;
 
 const userTextsOf = ({ history }: AppRequest): string[] =>
   history.items.flatMap((item) => (item.type === "user" ? item.text : []));

@@ -73,7 +73,9 @@ export class StackInference {
     for (const [{ start }, agent] of this.#guessedSubAgents) {
       if (start?.calls.some((call) => call.isWatched)) continue;
       const tool = start?.calls[0]?.facts.call.name;
-      this.#doubt(`${agent} asked its model after a call to ${tool}, whose result was never seen. It may be a sub-agent, or have taken over.`);
+      this.#doubt(
+        `${agent} asked its model after a call to ${tool}, whose result was never seen. It may be a sub-agent, or have taken over.`,
+      );
     }
     this.#guessedSubAgents.clear();
   }
@@ -113,7 +115,8 @@ export class StackInference {
     for (const child of this.#guessedSubAgents.keys()) if (isInside(child)) this.#guessedSubAgents.delete(child);
     session.takeResults(history);
     const sender = calls.find((call) => this.#guessedHandoffs.get(call) === agent);
-    if (sender) this.#doubt(`${sender.facts.call.name} was taken for a handoff, but ${agent} then went on with its result.`);
+    if (sender)
+      this.#doubt(`${sender.facts.call.name} was taken for a handoff, but ${agent} then went on with its result.`);
     // A sub-agent may be shown its parent's history.
     const isOthers = origin.within && session.start?.enclosingKey === undefined;
     if (isOthers || !session.stack.isOpen || session.isAsking || (!wasRunning && !session.start)) return undefined;
@@ -125,12 +128,15 @@ export class StackInference {
     const open = this.#sessions.filter(({ stack }) => stack.isOpen);
     const sibling = open.find((each) => each.start?.enclosingKey === key && each.runningCalls.some(isNamedLikeHandoff));
     if (sibling) return this.#continue(sibling, request, []);
-    const named = open.flatMap(({ runningCalls }) => runningCalls).filter(({ facts }) => facts.call.name === tool?.name);
+    const named = open
+      .flatMap(({ runningCalls }) => runningCalls)
+      .filter(({ facts }) => facts.call.name === tool?.name);
     const byId = tool?.callId ? this.calls.findLast(({ facts }) => facts.callId === tool.callId) : undefined;
     const owned = named.filter((each) => owner === undefined || this.sessionOf(each)?.stack.top === owner);
     const call = byId ?? owned.find((each) => isBriefedBy(request, each)) ?? owned[0] ?? named[0];
     const parent = (call && this.sessionOf(call)) ?? open.findLast(({ stack }) => stack.top === owner) ?? this.main;
-    if (owner !== undefined && parent === this.main && !tool && !parent.isAsking) this.#moveTo(parent, owner, APP_CODE_CAUSE);
+    if (owner !== undefined && parent === this.main && !tool && !parent.isAsking)
+      this.#moveTo(parent, owner, APP_CODE_CAUSE);
     const cause = tool ? `tool ${call?.facts.call.name ?? tool.name}` : "guardrail";
     return this.#spawn(request, { parent, calls: call ? [call] : [], enclosingKey: key }, cause);
   }
@@ -147,7 +153,8 @@ export class StackInference {
     if (briefing.length > 0) return this.#spawnInside(briefing, request);
 
     const continues = continuesConversation(request, this.callerWords, main);
-    const isSameAgent = agent === main.stack.top && (agent !== UNNAMED_AGENT || instructions === main.lastRequest?.instructions);
+    const isSameAgent =
+      agent === main.stack.top && (agent !== UNNAMED_AGENT || instructions === main.lastRequest?.instructions);
     if (!main.isAsking) {
       const mainCalls = main.runningCalls.filter(({ facts }) => !facts.isForced);
       const isMain =
@@ -161,7 +168,9 @@ export class StackInference {
     if (senderSession) return this.#continue(senderSession, request, []);
     if (enclosing.length > 0) return this.#spawnInside(enclosing, request);
     if (continues && !isSameAgent) {
-      this.#doubt(`${main.stack.top} and ${agent} went on with the conversation at the same time, and either may lead it.`);
+      this.#doubt(
+        `${main.stack.top} and ${agent} went on with the conversation at the same time, and either may lead it.`,
+      );
     }
     return this.#spawn(request, { parent: main, calls: [] }, APP_CODE_CAUSE);
   }
@@ -192,7 +201,9 @@ export class StackInference {
     const calls = candidates.filter((call) => parent.calls.includes(call));
     const parents = new Set(candidates.map((call) => this.sessionOf(call)?.stack.path));
     if (parents.size > 1) {
-      this.#doubt(`${request.agent} asked its model while tools of ${[...parents].join(" and of ")} ran, and may be a sub-agent of either.`);
+      this.#doubt(
+        `${request.agent} asked its model while tools of ${[...parents].join(" and of ")} ran, and may be a sub-agent of either.`,
+      );
     }
     const names = new Set(calls.map(({ facts }) => facts.call.name));
     const child = this.#spawn(request, { parent, calls }, `tool ${[...names].join(" or ")}`);
