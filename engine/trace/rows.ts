@@ -2,7 +2,6 @@
 import type {
   CallerTurnDelivered,
   SimulatorUsageEvent,
-  StackUncertain,
   StepCapReached,
   ToolCalled,
   ToolReturned,
@@ -13,7 +12,7 @@ import { type ToolCall, toolCallsOf } from "./views.ts";
 
 type TranscriptEvent = Exclude<
   TraceEvent,
-  VoiceTimingEvent | CallerTurnDelivered | SimulatorUsageEvent | StepCapReached | StackUncertain
+  VoiceTimingEvent | CallerTurnDelivered | SimulatorUsageEvent | StepCapReached
 >;
 
 /** An event, with the time at which it began. Both events of a tool call have the whole call. */
@@ -26,7 +25,6 @@ const HIDDEN_EVENT_TYPES: readonly TraceEvent["type"][] = [
   "delivery",
   "bench_usage",
   "step_cap",
-  "stack_uncertain",
   "caller_started",
   "turn_detected",
   "synthesis_started",

@@ -20,7 +20,7 @@ function areScriptedAndDifferOnlyIn(pair: CaseResultPair, keys: readonly string[
 
 /** A script cannot react to a prompt, nor behave as the model that it is `like`, so a tie between two shows nothing. */
 export const isBehaviourUntested = (pair: CaseResultPair): boolean =>
-  areScriptedAndDifferOnlyIn(pair, ["instructions", "model"]);
+  areScriptedAndDifferOnlyIn(pair, ["instructions", "model", "models"]);
 
 /** `fewest` is how many scenarios a finding takes. */
 export function comparisonCaveats({ baseline, variant, pairs, unpaired }: PairedCases, fewest: number): string[] {

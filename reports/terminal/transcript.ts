@@ -77,6 +77,8 @@ function columnsOfRow(row: TranscriptRow): TranscriptLineColumns | undefined {
       return row.error === undefined ? undefined : { who: "", text: `model error: ${row.error}`, style: "red" };
     case "error":
       return { who: row.agent, text: `error: ${row.message}`, style: "red" };
+    case "stack_uncertain":
+      return { who: "", text: `(the stack is uncertain: ${row.reason})`, style: "dim" };
     case "ending":
       return { who: ENDING_LABELS[row.reason][0], text: `(${ENDING_LABELS[row.reason][1]})`, style: "dim" };
   }

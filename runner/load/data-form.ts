@@ -87,7 +87,12 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
       case "check":
         return judge((await buildScenarioOptions(value, folder)) as never);
       case "model":
-        return "baseURL" in value ? liveModel(value as never) : buildScriptedModel(value);
+        return buildModel(value);
+      case "models":
+        return mapValuesWithErrorPath(value, (own) => {
+          if (isPlainObject(own)) return buildModel(own);
+          return typeof own === "string" && own.startsWith(".") ? followAny(own) : own;
+        });
       case "state":
         return () => structuredClone(value);
       case "tools":
@@ -101,6 +106,9 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
     }
   });
 }
+
+const buildModel = (model: PlainObject): unknown =>
+  "baseURL" in model ? liveModel(model as never) : buildScriptedModel(model);
 
 /** The options of a scripted model stand beside its agents' lists. */
 function buildScriptedModel(model: PlainObject): unknown {

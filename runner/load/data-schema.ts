@@ -19,6 +19,7 @@ const dataFieldSchemas = {
   agent: z.union([codeReferenceSchema, httpAgentSchema]),
   caller: z.union([codeReferenceSchema, stepsSchema, simulatedCallerSchema.extend({ model: modelDataSchema })]),
   model: modelDataSchema.optional(),
+  models: z.record(z.string(), modelDataSchema).optional(),
   agents: z.union([codeReferenceSchema, z.array(codeReferenceSchema)]).optional(),
   harness: codeReferenceSchema.optional(),
   state: z.union([codeReferenceSchema, z.record(z.string(), z.unknown())]).optional(),

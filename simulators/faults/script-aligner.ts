@@ -25,6 +25,7 @@ interface RecordedStep {
   /** A sub-agent's brief. */
   brief: string | undefined;
   latencyMs: number;
+  text: string | undefined;
 }
 
 /** By agent, the steps that were played. */
@@ -44,9 +45,8 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
     const { agent, response, seq, atMs } = call;
     if (!response || response.cancelled) continue;
     if (!steps.has(agent)) steps.set(agent, []);
-    steps
-      .get(agent)
-      ?.push({ ...requestAlignmentFieldsOf(call), lines: linesAt[seq] as number, latencyMs: response.atMs - atMs });
+    const answer = { latencyMs: response.atMs - atMs, text: response.text };
+    steps.get(agent)?.push({ ...requestAlignmentFieldsOf(call), lines: linesAt[seq] as number, ...answer });
   }
   return { steps, virtualMs };
 }
@@ -60,7 +60,7 @@ function requestAlignmentFieldsOf({
   thread,
   session,
   tools,
-}: AlignedRequestFields): Omit<RecordedStep, "lines" | "latencyMs"> {
+}: AlignedRequestFields): Omit<RecordedStep, "lines" | "latencyMs" | "text"> {
   let [results, failures] = ["", 0];
   for (let rest = thread; rest.last && rest.last.role !== "assistant"; rest = rest.previous as Thread) {
     if (rest.last.role !== "tool") continue;
@@ -97,9 +97,10 @@ export class ScriptAligner {
     const now = requestAlignmentFieldsOf(request);
     const lines = this.#linesHeard(events);
     if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) {
-      this.#probe.unreliableSpeech.add(UNSCRIPTED_REPLY_TEXT);
+      const text = this.#unscriptedText(request, steps);
+      this.#probe.unreliableSpeech.add(text);
       return deliverAfterLatency(
-        { response: { text: UNSCRIPTED_REPLY_TEXT }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
+        { response: { text }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
         request,
         this.#scope,
       );
@@ -120,6 +121,13 @@ export class ScriptAligner {
     const misplaced = lines > step.lines || now.brief !== step.brief;
     if (misplaced || (this.#lost && response.calls?.length)) this.#probe.divergedAt ??= seq;
     return response;
+  }
+
+  /** Plain words would break an app that asks for JSON, as no provider does. It gets an answer that it took before. */
+  #unscriptedText({ wire }: ModelRequest, steps: readonly RecordedStep[]): string {
+    const json = wire?.request.output && steps.findLast(({ text }) => text !== undefined)?.text;
+    if (json) this.#probe.divergedAt ??= this.#scope.trace.events.length;
+    return json ?? UNSCRIPTED_REPLY_TEXT;
   }
 
   #advance(agent: string, by: number): number {

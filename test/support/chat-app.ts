@@ -4,7 +4,7 @@ import OpenAI from "openai";
 import { converse } from "./conversation.ts";
 
 export const client = (options = {}) =>
-  new OpenAI({ apiKey: "none", baseURL: "http://provider.test/v1", maxRetries: 0, ...options });
+  new OpenAI({ apiKey: "none", baseURL: "http://127.0.0.1:9/v1", maxRetries: 0, ...options });
 
 const PARAMETERS = { type: "object", properties: { brief: { type: "string" } } };
 

@@ -62,6 +62,8 @@ export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep
         return { kind: "transition", signature: `${event.kind} ${event.stack}`, body: () => transitionView(event) };
       case "error":
         return { kind: "problem", agent: event.agent, signature: event.message, body: () => event.message };
+      case "stack_uncertain":
+        return { kind: "note", signature: event.reason, body: () => `The stack is uncertain. ${event.reason}` };
       case "ending":
         return { kind: "note", signature: event.reason, body: () => ENDING_LABELS[event.reason] };
       default:

@@ -1,11 +1,12 @@
 import { llm } from "@livekit/agents";
 import { Agent, tool } from "@openai/agents";
-import { call, scenario, script, scriptedModel } from "offbook";
+import { app, call, scenario, script, scriptedModel } from "offbook";
 import { livekit } from "offbook/livekit";
 import { openaiAgents } from "offbook/openai-agents";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { agentOf, does, greets } from "../../engine/adapters/livekit/agents.ts";
+import { ask } from "../../support/chat-app.ts";
 import { sleep } from "../../support/conversation.ts";
 import { explore } from "./explore.ts";
 
@@ -62,4 +63,31 @@ test("in LiveKit, a handoff that a slower tool erases is found, and so is a turn
     { perturbations: [{ caller: "interrupts" }], failure: { message: "Caller turn 2 never reached an agent." } },
     { perturbations: [{ tool: "log_call", lateMs: expect.any(Number) }], failure: { kind: "always" } },
   ]);
+});
+
+test("in an app, a failed request that is never tried again is found, and plain words never break its JSON", async () => {
+  const open =
+    (guarded) =>
+    ({ state }) =>
+    async (text) => {
+      state.open = true;
+      const messages = [{ role: "user", content: text }];
+      const asking = ask("desk", messages, {
+        response_format: { type: "json_object" },
+        messages: [{ role: "system", content: "JSON" }, ...messages],
+      });
+      const answer = await asking.catch(() => undefined);
+      if (answer || guarded) state.open = false;
+      return answer ? JSON.parse(answer.choices[0].message.content).say : "Sorry.";
+    };
+  const of = (guarded) =>
+    scenario({
+      name: "ticket",
+      agent: app(open(guarded)),
+      caller: script(["Help"]),
+      model: scriptedModel({ app: ['{"say":"Done."}'] }, { latencyMs: 100 }),
+      always: ({ state }) => !state.open,
+    });
+  expect((await explore(of(false), 40)).findings).toMatchObject([{ perturbations: [{ model: "app" }] }]);
+  expect((await explore(of(true), 40)).findings).toEqual([]);
 });
