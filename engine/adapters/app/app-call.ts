@@ -1,7 +1,7 @@
 import type { ToolLog } from "../../host/tool-log.ts";
 import type { ToolOutcome } from "../../trace/events.ts";
 import type { Call } from "../../trace/thread.ts";
-import { outcomeOfResultText } from "./result-text.ts";
+import { outcomeOfResultText, outcomeOfReturnedText } from "./result-text.ts";
 
 const UNOBSERVED_MESSAGE = "No later request held its result, so the app may not have run it.";
 
@@ -23,9 +23,13 @@ export class AppCall {
   readonly facts: AppCallFacts;
   /** False once the trace has an outcome for it. */
   isRunning = true;
+  /** False once its session has gone on, with its result or without. A hook may see the tool end before that. */
+  isAwaited = true;
   /** Set by a framework's hook that has seen the tool start, and will record how it ends. */
   isWatched = false;
   readonly #tools: ToolLog;
+  /** How the last run of its tool failed, where the framework may yet run it again. */
+  #retriableFailure: ToolOutcome | undefined;
 
   constructor(facts: AppCallFacts, tools: ToolLog) {
     this.facts = facts;
@@ -35,13 +39,30 @@ export class AppCall {
   /** The first outcome stands, unless it was that nothing had been seen. */
   finish(outcome: ToolOutcome): void {
     const { id } = this.facts.call;
-    if (this.isRunning) this.#tools.finish(id, outcome);
-    else this.#tools.amend(id, outcome);
+    this.#tools.finish(id, outcome);
+    if (!this.isRunning) this.#tools.amend(id, outcome);
     this.isRunning = false;
+    this.isAwaited = false;
+  }
+
+  /** A hook has seen the tool return `text`. */
+  noteReturned(text: string): void {
+    this.#settle(this.#refusal() ?? outcomeOfReturnedText(text));
+  }
+
+  /** A hook has seen the tool throw. */
+  noteThrown(error: unknown): void {
+    this.#settle(this.#refusal() ?? this.#tools.outcomeOfError(this.facts.call.id, error));
+  }
+
+  /** A hook has seen the tool stop, and the framework may run it again: after a pause, or to retry after `error`. */
+  notePostponed(error?: unknown): void {
+    this.isWatched = false;
+    this.#retriableFailure = error === undefined ? undefined : this.#tools.outcomeOfError(this.facts.call.id, error);
   }
 
   finishWithResult({ text, failed }: { text: string; failed?: boolean }): void {
-    this.finish(this.#refusal() ?? outcomeOfResultText(text, failed));
+    this.finish(this.#refusal() ?? this.#retriableFailure ?? outcomeOfResultText(text, failed));
   }
 
   /** Another agent has taken over, and was not shown this call. */
@@ -51,8 +72,15 @@ export class AppCall {
 
   /** The app has gone on without showing a result. */
   abandon(): void {
-    if (this.isRunning && !this.isWatched)
-      this.finish(this.#refusal() ?? { error: UNOBSERVED_MESSAGE, errorKind: "unobserved" });
+    if (!this.isAwaited || (this.isRunning && this.isWatched)) return;
+    this.finish(this.#refusal() ?? this.#retriableFailure ?? { error: UNOBSERVED_MESSAGE, errorKind: "unobserved" });
+  }
+
+  #settle(outcome: ToolOutcome): void {
+    const { id } = this.facts.call;
+    if (this.isRunning) this.#tools.settle(id, outcome, () => {});
+    else this.#tools.amend(id, outcome);
+    this.isRunning = false;
   }
 
   #refusal(): ToolOutcome | undefined {

@@ -60,6 +60,10 @@ export class AppSession {
     return this.calls.filter((call) => call.isRunning);
   }
 
+  get awaitedCalls(): AppCall[] {
+    return this.calls.filter((call) => call.isAwaited);
+  }
+
   /** The calls whose results are in `history`. */
   callsAnsweredIn({ resultsByKey }: KeyedHistory): AppCall[] {
     return this.calls.filter(({ facts }) => facts.keys.some((key) => resultsByKey.has(key)));

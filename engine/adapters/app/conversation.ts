@@ -4,7 +4,9 @@ import type { Cancellation } from "../../world/cancellation.ts";
 import type { CallerWords, TurnContext, TurnTaker } from "../turn-by-turn.ts";
 import type { AgentPatterns } from "./agent-names.ts";
 import { ModelEndpoint } from "./endpoint.ts";
+import { hookFrameworks } from "./frameworks/hooks.ts";
 import { currentRequestOrigin } from "./frameworks/readers.ts";
+import { inferenceByWorld } from "./frameworks/tool-run.ts";
 import { StreamedSpeech } from "./streamed-speech.ts";
 
 export interface AppContext<State> {
@@ -47,6 +49,7 @@ export class AppConversation implements TurnTaker {
     this.#open = open;
     this.#speech = new StreamedSpeech(context);
     this.endpoint = new ModelEndpoint(host, stack, agents);
+    inferenceByWorld.set(clock, this.endpoint.inference);
     // The words before a tool call are a message of their own. The app has passed them on by the end of this instant.
     this.endpoint.onMainAnswer = ({ calls }) =>
       calls && clock.whenIdle(() => host.models.running || this.#speech.flush());
@@ -63,6 +66,7 @@ export class AppConversation implements TurnTaker {
   async greet(): Promise<void> {
     const { host, life, say } = this.context;
     const given = { state: host.state as never, signal: life.signal, say, end: () => host.end("agent") };
+    hookFrameworks();
     const opened = await conversationStorage.run(this, () => this.#open(given));
     this.#answer = typeof opened === "function" ? opened : opened?.answer?.bind?.(opened);
     if (typeof this.#answer !== "function") {
@@ -76,6 +80,7 @@ export class AppConversation implements TurnTaker {
   async answer({ texts, floor }: CallerWords): Promise<void> {
     const { life, say } = this.context;
     const { inference } = this.endpoint;
+    hookFrameworks();
     inference.callerWords = texts.at(-1) ?? "";
     const words = await conversationStorage
       .run(this, () => this.#ask(texts.join("\n"), floor))

@@ -107,7 +107,7 @@ export class ModelEndpoint {
     const instructions = sent.request.system.join("\n\n");
     let agent: string;
     try {
-      agent = origin.agent ?? agentNamedBy(this.#patterns, instructions) ?? UNNAMED_AGENT;
+      agent = origin.agent ?? agentNamedBy(this.#patterns, instructions) ?? origin.fallbackAgent ?? UNNAMED_AGENT;
     } catch (error) {
       return host.scope.abort("bench.adapter", errorMessageOf(error));
     }

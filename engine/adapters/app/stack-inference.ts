@@ -108,7 +108,7 @@ export class StackInference {
     const session = answered.find(({ lastRequest }) => hasSameOpening(request, lastRequest)) ?? answered[0];
     if (!session) return undefined;
     const calls = session.callsAnsweredIn(history);
-    const wasRunning = calls.some((call) => call.isRunning);
+    const wasAwaited = calls.some((call) => call.isAwaited);
     const isInside = ({ start }: AppSession): boolean =>
       start !== undefined && (start.calls.some((call) => calls.includes(call)) || isInside(start.parent));
     this.#abandon(isInside);
@@ -119,21 +119,26 @@ export class StackInference {
       this.#doubt(`${sender.facts.call.name} was taken for a handoff, but ${agent} then went on with its result.`);
     // A sub-agent may be shown its parent's history.
     const isOthers = origin.within && session.start?.enclosingKey === undefined;
-    if (isOthers || !session.stack.isOpen || session.isAsking || (!wasRunning && !session.start)) return undefined;
+    if (isOthers || !session.stack.isOpen || session.isAsking || (!wasAwaited && !session.start)) return undefined;
     return this.#continue(session, request, calls);
   }
 
   /** The framework has said which tool call or guardrail the request is made in. */
   #placeWithin({ key, tool, owner }: EnclosingWork, request: AppRequest): AppSession {
     const open = this.#sessions.filter(({ stack }) => stack.isOpen);
-    const sibling = open.find((each) => each.start?.enclosingKey === key && each.runningCalls.some(isNamedLikeHandoff));
+    const sibling = open.find((each) => each.start?.enclosingKey === key && each.awaitedCalls.some(isNamedLikeHandoff));
     if (sibling) return this.#continue(sibling, request, []);
     const named = open
       .flatMap(({ runningCalls }) => runningCalls)
       .filter(({ facts }) => facts.call.name === tool?.name);
     const byId = tool?.callId ? this.calls.findLast(({ facts }) => facts.callId === tool.callId) : undefined;
     const owned = named.filter((each) => owner === undefined || this.sessionOf(each)?.stack.top === owner);
-    const call = byId ?? owned.find((each) => isBriefedBy(request, each)) ?? owned[0] ?? named[0];
+    const call =
+      this.calls.find((each) => each === key) ??
+      byId ??
+      owned.find((each) => isBriefedBy(request, each)) ??
+      owned[0] ??
+      named[0];
     const parent = (call && this.sessionOf(call)) ?? open.findLast(({ stack }) => stack.top === owner) ?? this.main;
     if (owner !== undefined && parent === this.main && !tool && !parent.isAsking)
       this.#moveTo(parent, owner, APP_CODE_CAUSE);
@@ -147,8 +152,11 @@ export class StackInference {
     // A framework that says that a request is in no tool call speaks only for the calls of its own agents.
     const mayEnclose = ({ stack, lastRequest }: AppSession): boolean =>
       stack.isOpen && (origin.within === undefined || lastRequest?.origin.within === undefined);
-    const running = this.#sessions.filter(mayEnclose).flatMap(({ runningCalls }) => runningCalls);
-    const enclosing = running.filter(({ facts }) => !facts.isForced);
+    const awaited = this.#sessions
+      .filter(mayEnclose)
+      .flatMap(({ awaitedCalls }) => awaitedCalls)
+      .filter(({ facts }) => !facts.isForced);
+    const enclosing = awaited.filter((call) => call.isRunning);
     const briefing = enclosing.filter((call) => !isNamedLikeHandoff(call) && isBriefedBy(request, call));
     if (briefing.length > 0) return this.#spawnInside(briefing, request);
 
@@ -159,12 +167,12 @@ export class StackInference {
       const mainCalls = main.runningCalls.filter(({ facts }) => !facts.isForced);
       const isMain =
         mainCalls.length > 0
-          ? continues && (isSameAgent || mainCalls.some(isNamedLikeHandoff))
+          ? continues && (isSameAgent || main.awaitedCalls.some(isNamedLikeHandoff))
           : enclosing.length === 0 && (continues || agent === main.stack.top || !main.lastRequest);
       if (isMain) return this.#continue(main, request, []);
     }
-    const sender = enclosing.find(isNamedLikeHandoff);
-    const senderSession = sender && enclosing.length === 1 ? this.sessionOf(sender) : undefined;
+    const sender = awaited.find(isNamedLikeHandoff);
+    const senderSession = sender && enclosing.every((call) => call === sender) ? this.sessionOf(sender) : undefined;
     if (senderSession) return this.#continue(senderSession, request, []);
     if (enclosing.length > 0) return this.#spawnInside(enclosing, request);
     if (continues && !isSameAgent) {
@@ -177,14 +185,14 @@ export class StackInference {
 
   /** `answered` are the calls whose results the request holds. */
   #continue(session: AppSession, { agent }: AppRequest, answered: readonly AppCall[]): AppSession {
-    const { stack, runningCalls } = session;
-    const unanswered = agent === stack.top ? undefined : runningCalls.find(isNamedLikeHandoff);
+    const { stack, awaitedCalls } = session;
+    const unanswered = agent === stack.top ? undefined : awaitedCalls.find(isNamedLikeHandoff);
     const handoff = answered.find(isNamedLikeHandoff) ?? unanswered ?? answered.at(-1);
     if (unanswered && handoff === unanswered) {
       this.#guessedHandoffs.set(unanswered, stack.top);
       unanswered.finishAsHandoff();
     }
-    for (const call of runningCalls) call.abandon();
+    for (const call of awaitedCalls) call.abandon();
     this.#moveTo(session, agent, handoff ? `tool ${handoff.facts.call.name}` : APP_CODE_CAUSE);
     return session;
   }

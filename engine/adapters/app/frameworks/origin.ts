@@ -2,12 +2,14 @@
 export interface RequestOrigin {
   /** The agent that makes it. */
   agent?: string;
+  /** A name that may be a step's rather than an agent's, such as a graph's node. The `agents` option goes before it. */
+  fallbackAgent?: string;
   /** The innermost tool call or guardrail that the agent runs in. Null if the framework knows that there is none. */
   within?: EnclosingWork | null;
 }
 
 export interface EnclosingWork {
-  /** The same, by `===`, for every request that is made in it, and for no other. */
+  /** The same, by `===`, for every request that is made in it, and for no other. The `AppCall`, where that is known. */
   key: unknown;
   /** Set for a tool call. `callId` is the provider's. */
   tool?: { name?: string; callId?: string };

@@ -1,7 +1,9 @@
+import { readSpanOrigin } from "./opentelemetry.ts";
 import type { OriginReader, RequestOrigin } from "./origin.ts";
+import { readStoredOrigin } from "./origin-storage.ts";
 
 /** The first that knows a request is believed. */
-const ORIGIN_READERS: readonly OriginReader[] = [];
+const ORIGIN_READERS: readonly OriginReader[] = [readSpanOrigin, readStoredOrigin];
 
 /** What the app's framework tells of the request that is being made. */
 export function currentRequestOrigin(): RequestOrigin {

@@ -1,0 +1,59 @@
+/** The AI SDK 6 and 7, through a global telemetry integration. */
+import { agentOrigin, originStorage } from "./origin-storage.ts";
+import { ToolRun } from "./tool-run.ts";
+
+interface ToolEvent {
+  toolCall: { toolCallId: string; toolName: string; input: unknown };
+}
+
+type Wrapped<Event> = Event & { execute(): unknown };
+
+/** The SDK gives the same `toolCall` to the start and the end of a run. */
+const runsByToolCall = new WeakMap<object, ToolRun>();
+
+function startTool({ toolCall }: ToolEvent): ToolRun | undefined {
+  const run = ToolRun.start({ name: toolCall.toolName, callId: toolCall.toolCallId, input: toolCall.input });
+  if (run) runsByToolCall.set(toolCall, run);
+  return run;
+}
+
+const functionOrigin = (functionId: string) => agentOrigin(() => ({ fallbackAgent: functionId }));
+
+/** Version 6 only notifies. It does so from the function that goes on to do the work, which `enterWith` reaches. */
+const VERSION_6_LISTENERS = {
+  onStepStart({ functionId, aiVersion }: { functionId?: string; aiVersion?: string }): void {
+    if (functionId && !aiVersion) originStorage.enterWith(functionOrigin(functionId));
+  },
+  onToolCallStart(event: ToolEvent): void {
+    const run = startTool(event);
+    if (run) originStorage.enterWith(run.origin);
+  },
+  onToolCallFinish({ toolCall, success, output, error }: ToolEvent & Record<string, unknown>): void {
+    const run = runsByToolCall.get(toolCall);
+    if (success) run?.returned(output);
+    else run?.threw(error);
+  },
+};
+
+const VERSION_7_LISTENERS = {
+  executeLanguageModelCall: ({ functionId, execute }: Wrapped<{ functionId?: string }>): unknown =>
+    functionId ? originStorage.run(functionOrigin(functionId), execute) : execute(),
+  executeTool(event: Wrapped<ToolEvent>): unknown {
+    const run = startTool(event);
+    return run ? originStorage.run(run.origin, event.execute) : event.execute();
+  },
+  onToolExecutionEnd({ toolCall, toolOutput }: ToolEvent & { toolOutput: Record<string, unknown> }): void {
+    const run = runsByToolCall.get(toolCall);
+    if (toolOutput.type === "tool-result") run?.returned(toolOutput.output);
+    else run?.threw(toolOutput.error);
+  },
+};
+
+const INTEGRATION = { ...VERSION_6_LISTENERS, ...VERSION_7_LISTENERS };
+
+/** What `registerTelemetry` does, without loading the SDK. It goes first, so that no `await` comes before it. */
+export function hookAiSdk(): void {
+  const registry = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
+  const integrations = registry.AI_SDK_TELEMETRY_INTEGRATIONS ?? [];
+  if (!integrations.includes(INTEGRATION)) registry.AI_SDK_TELEMETRY_INTEGRATIONS = [INTEGRATION, ...integrations];
+}

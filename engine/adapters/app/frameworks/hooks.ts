@@ -1,0 +1,21 @@
+import { hookAiSdk } from "./ai-sdk.ts";
+import { LANGCHAIN_TOOLS_HOOK, LANGGRAPH_HOOK } from "./langchain.ts";
+import { hookLoadedPackages } from "./loaded-packages.ts";
+import { MASTRA_HOOK } from "./mastra.ts";
+import { hookOpenTelemetry } from "./opentelemetry.ts";
+
+const LANGSMITH_SWITCHES = ["LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2"];
+
+/** For the whole process, since an exporter sends its batch whenever it likes. */
+function disableFrameworkTelemetry(): void {
+  for (const name of LANGSMITH_SWITCHES) delete process.env[name];
+  process.env.MASTRA_TELEMETRY_DISABLED ??= "1";
+}
+
+/** Hooks the frameworks that have loaded since the last call. */
+export function hookFrameworks(): void {
+  disableFrameworkTelemetry();
+  hookAiSdk();
+  hookOpenTelemetry();
+  hookLoadedPackages([LANGGRAPH_HOOK, LANGCHAIN_TOOLS_HOOK, MASTRA_HOOK]);
+}

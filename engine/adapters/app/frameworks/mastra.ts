@@ -1,0 +1,60 @@
+/** Mastra's agents. Its tracing would tell the same, but only in an app that has set it up. */
+import { wrapMethod } from "../../../world/replace.ts";
+import type { PackageHook } from "./loaded-packages.ts";
+import { agentOrigin, originStorage } from "./origin-storage.ts";
+import { ToolRun } from "./tool-run.ts";
+
+const RUN_METHODS = ["generate", "stream", "resumeGenerate", "resumeStream", "generateLegacy", "streamLegacy"];
+
+interface ToolOptions {
+  toolCallId?: string;
+  suspend?: unknown;
+}
+
+function watchTool(name: string, tool: object): void {
+  wrapMethod(tool, "execute", async (_tool, [input, given], proceed) => {
+    const options: ToolOptions = Object(given);
+    const run = ToolRun.start({ name, callId: options.toolCallId, input });
+    if (!run) return proceed();
+    let isSuspended = false;
+    if (typeof options.suspend === "function") {
+      wrapMethod(options, "suspend", (_options, _args, suspend) => {
+        isSuspended = true;
+        return suspend();
+      });
+    }
+    try {
+      const output = await originStorage.run(run.origin, proceed);
+      if (isSuspended) run.postpone();
+      else run.returned(output);
+      return output;
+    } catch (error) {
+      const { id, cause = error } = Object(error);
+      if (isSuspended) run.postpone();
+      else run.threw(id === "TOOL_EXECUTION_FAILED" ? cause : error);
+      throw error;
+    }
+  });
+}
+
+export const MASTRA_HOOK: PackageHook = {
+  name: "@mastra/core",
+  entry: "dist/agent/index",
+  marker: Symbol.for("mastra.storage.runFenceContext"),
+  install({ Agent: { prototype } }: { Agent: { prototype: object } }) {
+    for (const method of RUN_METHODS.filter((each) => each in prototype)) {
+      wrapMethod(prototype, method, ({ name }: { name: string }, _args, proceed) =>
+        originStorage.run(
+          agentOrigin(() => ({ agent: name })),
+          proceed,
+        ),
+      );
+    }
+    // It builds new tools for each run, from every source: the agent's own, its sub-agents, workflows and toolsets.
+    wrapMethod(prototype, "convertTools", async (_agent, _args, proceed) => {
+      const tools = (await proceed()) as Record<string, { execute?: unknown }>;
+      for (const [name, tool] of Object.entries(tools)) if (typeof tool?.execute === "function") watchTool(name, tool);
+      return tools;
+    });
+  },
+};
