@@ -1,9 +1,11 @@
 import type { Json } from "../trace/json.ts";
+import { anthropicApi } from "./anthropic/api.ts";
 import type { ProviderApi } from "./api.ts";
 import { chatCompletionsApi } from "./chat-completions/api.ts";
+import { geminiApi } from "./gemini/api.ts";
 import { responsesApi } from "./responses/api.ts";
 
-const PROVIDER_APIS: readonly ProviderApi[] = [chatCompletionsApi, responsesApi];
+const PROVIDER_APIS: readonly ProviderApi[] = [chatCompletionsApi, responsesApi, anthropicApi, geminiApi];
 
 /**
  * The API whose model a POST to `url` asks, if any. Without `body` it goes by the path alone, which another service
