@@ -76,7 +76,7 @@ export interface ApiCall {
   body: Json;
 }
 
-/** What a provider keeps of its answers, by the id of an answer or of one of its items. */
+/** What a provider keeps: by an answer's id the history that ends with it, and by an item's id that item. */
 export type StoredItems = ReadonlyMap<string, readonly HistoryItem[]>;
 
 export interface RequestChanges {
@@ -94,10 +94,10 @@ export interface ProviderApi {
   isModelCall?(call: ApiCall): boolean;
   /**
    * It throws an `InputError` that names the field if the provider would answer 400.
-   * `storedItems` holds the `storedItemsOf` earlier answers. A reference to any other item is left out.
+   * A reference to an item that is not in `storedItems` is left out.
    */
   readRequest(call: ApiCall, storedItems?: StoredItems): ApiRequest;
-  /** What to add to `StoredItems` for an answer, written or read. */
+  /** The items of an answer, written or read, by the ids that a later request may give in their place. */
   storedItemsOf?(answer: ApiAnswer): Record<string, HistoryItem[]>;
   /** `call` with another system prompt or model, and all else as it was. */
   rewrite(call: ApiCall, changes: RequestChanges): ApiCall;

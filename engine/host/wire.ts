@@ -1,5 +1,5 @@
 /** A model call that an app makes over HTTP, in its provider's own form. */
-import type { ApiCall, ApiRequest, ProviderApi } from "../formats/api.ts";
+import type { ApiAnswer, ApiCall, ApiRequest, ProviderApi } from "../formats/api.ts";
 
 export interface WireRequest {
   readonly api: ProviderApi;
@@ -24,6 +24,7 @@ export interface WireResponse {
   id?: string;
   /** The provider's ids for the response's `calls`. */
   callIds?: readonly string[];
+  itemsById?: ApiAnswer["itemsById"];
 }
 
 /** A model's stream broke off after it had begun. */

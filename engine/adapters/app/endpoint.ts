@@ -71,9 +71,7 @@ export class ModelEndpoint {
     try {
       read = this.#read(api, call, body);
     } catch (error) {
-      const problem = errorMessageOf(error);
-      stack.report(`The app sent a request that ${api.name} refuses with HTTP 400. ${problem}`, origin.agent);
-      return errorResponse(api, 400, problem);
+      return this.#refuse(api, error, origin.agent);
     }
     return this.#ask(read, http, origin);
   }
@@ -91,12 +89,21 @@ export class ModelEndpoint {
     this.inference.close();
   }
 
+  #refuse(api: ProviderApi, error: unknown, agent: string | undefined): Response {
+    const problem = errorMessageOf(error);
+    this.inference.main.stack.report(
+      `The app sent a request that ${api.name} refuses with HTTP 400. ${problem}`,
+      agent,
+    );
+    return errorResponse(api, 400, problem);
+  }
+
   #read(api: ProviderApi, call: ApiCall, body: string): ReadRequest {
-    const request = api.readRequest(call);
+    const request = api.readRequest(call, this.#stored.itemsById);
     const { previousResponseId: previous } = request;
     // A provider may know a response from before this run.
     const isOurs = this.#host.hasFixedModel || previous?.startsWith(OWN_RESPONSE_ID_PREFIX);
-    if (previous !== undefined && isOurs && !this.#stored.has(previous)) {
+    if (previous !== undefined && isOurs && !this.#stored.itemsById.has(previous)) {
       throw new InputError(`previous_response_id: No earlier response has the id ${previous}.`);
     }
     return { api, call, request, body };
@@ -111,7 +118,12 @@ export class ModelEndpoint {
     } catch (error) {
       return host.scope.abort("bench.adapter", errorMessageOf(error));
     }
-    const read = this.#withVariant(sent, agent);
+    let read: ReadRequest | undefined;
+    try {
+      read = this.#withVariant(sent, agent);
+    } catch (error) {
+      return Promise.resolve(this.#refuse(sent.api, error, agent));
+    }
     if (!read) return never();
     const { api, call, request } = read;
     const items = this.#stored.itemsOf(request);
@@ -144,7 +156,7 @@ export class ModelEndpoint {
       this.#inFlight.delete(cancellation);
       this.#conditions.notify();
       const given = this.#admit(session, answer, request, id);
-      if (given) this.#stored.keep(request, items, given);
+      if (given) this.#stored.keep(api, request, items, given);
       if (cancellation.reason !== undefined) return;
       if (!given) reply.fail(answer.thrown);
       else if (answer.wire) reply.forward(answer.wire);
@@ -162,7 +174,7 @@ export class ModelEndpoint {
     if (instructions === undefined) return undefined;
     if (instructions === own && model === undefined) return read;
     const call = api.rewrite(read.call, { instructions: instructions === own ? undefined : instructions, model });
-    return { api, call, request: api.readRequest(call), body: JSON.stringify(call.body) };
+    return { api, call, request: api.readRequest(call, this.#stored.itemsById), body: JSON.stringify(call.body) };
   }
 
   /** Gives nothing for a request that failed or was withdrawn. */
@@ -171,7 +183,7 @@ export class ModelEndpoint {
     if (session.mayRetry) return undefined;
     if (!session.start) this.onMainAnswer?.(answer);
     const { text = "", usage, finishReason = calls.length > 0 ? "tool-calls" : "stop" } = answer;
-    return { id: answer.wire?.id ?? id, text, calls, finishReason, usage };
+    return { id: answer.wire?.id ?? id, text, calls, finishReason, usage, itemsById: answer.wire?.itemsById };
   }
 
   #toolSpecsOf({ tools, toolChoice }: ApiRequest): ToolSpec[] {

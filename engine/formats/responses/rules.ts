@@ -68,29 +68,33 @@ function checkItem(item: JsonObject, index: number): void {
   }
 }
 
+/** Other endpoints add to a conversation, so what it holds is not known. */
 function checkCallsHaveResults(items: readonly JsonObject[], { body, storedItems }: ReadRequest): void {
-  const called = new Map<unknown, FieldPath>();
-  const addStoredCalls = (id: unknown, path: FieldPath): boolean => {
+  const [calls, results] = [new Map<unknown, FieldPath>(), new Map<unknown, FieldPath>()];
+  let mayHaveUnseenCalls = Boolean(body.conversation);
+  const addStored = (id: unknown, path: FieldPath): void => {
     const stored = storedItems.get(String(id));
-    for (const item of stored ?? []) if (item.type === "call") called.set(item.callId, path);
-    return stored !== undefined;
+    mayHaveUnseenCalls ||= stored === undefined;
+    for (const item of stored ?? []) {
+      if (item.type === "call") calls.set(item.callId, path);
+      else if (item.type === "result") results.set(item.callId, path);
+    }
   };
-  if (body.previous_response_id) addStoredCalls(body.previous_response_id, ["previous_response_id"]);
-  let mayHaveUnseenCalls = Boolean(body.previous_response_id ?? body.conversation);
-  const results = new Map<unknown, number>();
+  if (body.previous_response_id) addStored(body.previous_response_id, ["previous_response_id"]);
+  const resultsBefore = new Set(results.keys());
   for (const [index, item] of items.entries()) {
-    if (item.type === "function_call" || item.type === "custom_tool_call") called.set(item.call_id, ["input", index]);
-    else if (item.type === "function_call_output" || item.type === "custom_tool_call_output")
-      results.set(item.call_id, index);
-    else if (isItemReference(item) && !addStoredCalls(item.id, ["input", index])) mayHaveUnseenCalls = true;
+    const { type, call_id: id } = item;
+    if (type === "function_call" || type === "custom_tool_call") calls.set(id, ["input", index]);
+    else if (type === "function_call_output" || type === "custom_tool_call_output")
+      results.set(id, ["input", index, "call_id"]);
+    else if (isItemReference(item)) addStored(item.id, ["input", index]);
   }
-  for (const [id, path] of called) {
+  for (const [id, path] of calls) {
     if (!results.has(id)) refuseField(path, `The call ${JSON.stringify(id)} has no function_call_output in the input.`);
   }
-  if (mayHaveUnseenCalls) return;
-  for (const [id, index] of results) {
-    if (!called.has(id))
-      refuseField(["input", index, "call_id"], `No function_call in the input has the id ${JSON.stringify(id)}.`);
+  for (const [id, path] of mayHaveUnseenCalls ? [] : results) {
+    if (!calls.has(id) && !resultsBefore.has(id))
+      refuseField(path, `No function_call before it has the id ${JSON.stringify(id)}.`);
   }
 }
 

@@ -29,7 +29,6 @@ export function storedItemsOfResponse(answer: ApiAnswer): Record<string, History
   const said: HistoryItem[] = hasMessage(answer) ? [{ type: "assistant", text: answer.text }] : [];
   const calls = answer.calls.map((call): HistoryItem => ({ type: "call", ...call }));
   return {
-    [answer.id]: [...said, ...calls],
     [messageIdOf(answer.id)]: said,
     ...Object.fromEntries(calls.map((call, index) => [callItemIdOf(answer.id, index), [call]])),
     ...answer.itemsById,
