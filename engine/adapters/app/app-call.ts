@@ -27,6 +27,8 @@ export class AppCall {
   isAwaited = true;
   /** Set by a framework's hook that has seen the tool start, and will record how it ends. */
   isWatched = false;
+  /** Whether a hook has seen the framework take the call. */
+  wasStarted = false;
   readonly #tools: ToolLog;
   /** How the last run of its tool failed, where the framework may yet run it again. */
   #retriableFailure: ToolOutcome | undefined;
@@ -43,6 +45,11 @@ export class AppCall {
     if (!this.isRunning) this.#tools.amend(id, outcome);
     this.isRunning = false;
     this.isAwaited = false;
+  }
+
+  noteStarted(): void {
+    this.isWatched = true;
+    this.wasStarted = true;
   }
 
   /** A hook has seen the tool return `text`. */
@@ -86,6 +93,9 @@ export class AppCall {
   #refusal(): ToolOutcome | undefined {
     const { call, wasOffered, argumentProblem } = this.facts;
     if (!wasOffered) return { error: `The request offered no tool ${call.name}.`, errorKind: "unknown-tool" };
-    return argumentProblem === undefined ? undefined : { error: argumentProblem, errorKind: "invalid-input" };
+    // A framework may accept more than the schema that it sent, as when strict mode has made every field required.
+    return argumentProblem === undefined || this.wasStarted
+      ? undefined
+      : { error: argumentProblem, errorKind: "invalid-input" };
   }
 }

@@ -22,5 +22,9 @@ export function argumentProblemOf(schema: Json, input: Json): string | undefined
   if (validatorsBySchema.size >= MAX_CACHED_VALIDATORS) validatorsBySchema.clear();
   validatorsBySchema.set(key, validator);
   const { error } = validator.safeParse(input);
-  return error && z.prettifyError(error);
+  if (!error) return undefined;
+  // Strict mode writes an optional field as a required one that may be null.
+  const required: string[] = [Object(schema).required ?? []].flat();
+  const withNulls = { ...Object.fromEntries(required.map((name) => [name, null])), ...Object(input) };
+  return validator.safeParse(withNulls).success ? undefined : z.prettifyError(error);
 }

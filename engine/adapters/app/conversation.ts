@@ -6,6 +6,7 @@ import type { AgentPatterns } from "./agent-names.ts";
 import { ModelEndpoint } from "./endpoint.ts";
 import { hookFrameworks } from "./frameworks/hooks.ts";
 import { currentRequestOrigin } from "./frameworks/readers.ts";
+import { tiktokenResponse } from "./frameworks/tiktoken.ts";
 import { inferenceByWorld } from "./frameworks/tool-run.ts";
 import { StreamedSpeech } from "./streamed-speech.ts";
 
@@ -58,7 +59,9 @@ export class AppConversation implements TurnTaker {
       {
         // A check has a clock of its own, and its requests are not the app's.
         http: async (request, next) =>
-          (scope.clock === clock && (await this.endpoint.respond(request, currentRequestOrigin()))) || next(request),
+          (scope.clock === clock && (await this.endpoint.respond(request, currentRequestOrigin()))) ||
+          tiktokenResponse(request) ||
+          next(request),
       },
     ];
   }

@@ -16,6 +16,10 @@ const FAILURE_WORDINGS: readonly [RegExp, ToolErrorKind?][] = [
   [/^An error occurred while running the tool\. .* Invalid JSON input for tool/, "invalid-input"],
   // Mastra, for a result that the tool's own output schema refuses.
   [/^Tool output validation failed\b/, "bug"],
+  // The AI SDK, LangChain, Mastra and OpenAI Agents, for a call that was not approved.
+  [
+    /^(?:Tool (?:call )?execution (?:denied|was not approved)\.$|User rejected the tool call |Tool call was not approved )/,
+  ],
   // LangChain and LangGraph, OpenAI Agents, and MCP servers in Python, for a tool that threw.
   [/^(?:Error: )?(.*)\n Please fix your mistakes\.$/s],
   [/^An error occurred while running the tool\. Please try again\.(?: Error: (.*))?$/s],

@@ -124,7 +124,7 @@ export class StackInference {
   }
 
   /** The framework has said which tool call or guardrail the request is made in. */
-  #placeWithin({ key, tool, owner }: EnclosingWork, request: AppRequest): AppSession {
+  #placeWithin({ key, tool, owner, cause: otherCause }: EnclosingWork, request: AppRequest): AppSession {
     const open = this.#sessions.filter(({ stack }) => stack.isOpen);
     const sibling = open.find((each) => each.start?.enclosingKey === key && each.awaitedCalls.some(isNamedLikeHandoff));
     if (sibling) return this.#continue(sibling, request, []);
@@ -142,7 +142,7 @@ export class StackInference {
     const parent = (call && this.sessionOf(call)) ?? open.findLast(({ stack }) => stack.top === owner) ?? this.main;
     if (owner !== undefined && parent === this.main && !tool && !parent.isAsking)
       this.#moveTo(parent, owner, APP_CODE_CAUSE);
-    const cause = tool ? `tool ${call?.facts.call.name ?? tool.name}` : "guardrail";
+    const cause = tool ? `tool ${call?.facts.call.name ?? tool.name}` : (otherCause ?? "guardrail");
     return this.#spawn(request, { parent, calls: call ? [call] : [], enclosingKey: key }, cause);
   }
 

@@ -1,6 +1,6 @@
 /** The AI SDK 6 and 7, through a global telemetry integration. */
 import { agentOrigin, originStorage } from "./origin-storage.ts";
-import { ToolRun } from "./tool-run.ts";
+import { noteNotRun, ToolRun } from "./tool-run.ts";
 
 interface ToolEvent {
   toolCall: { toolCallId: string; toolName: string; input: unknown };
@@ -19,11 +19,22 @@ function startTool({ toolCall }: ToolEvent): ToolRun | undefined {
 
 const functionOrigin = (functionId: string) => agentOrigin(() => ({ fallbackAgent: functionId }));
 
+interface StepEvent {
+  functionId?: string;
+  /** Unset in version 6. */
+  aiVersion?: string;
+  messages?: { role: string; content: { toolCallId?: string; output?: { type: string; reason?: string } }[] }[];
+}
+
+/** A provider is sent only the reason, which reads like any result. */
+function noteDeniedCalls({ messages = [] }: StepEvent): void {
+  for (const { toolCallId, output } of messages.flatMap(({ role, content }) => (role === "tool" ? content : []))) {
+    if (output?.type === "execution-denied") noteNotRun(toolCallId, output.reason ?? "Tool call execution denied.");
+  }
+}
+
 /** Version 6 only notifies. It does so from the function that goes on to do the work, which `enterWith` reaches. */
 const VERSION_6_LISTENERS = {
-  onStepStart({ functionId, aiVersion }: { functionId?: string; aiVersion?: string }): void {
-    if (functionId && !aiVersion) originStorage.enterWith(functionOrigin(functionId));
-  },
   onToolCallStart(event: ToolEvent): void {
     const run = startTool(event);
     if (run) originStorage.enterWith(run.origin);
@@ -49,7 +60,14 @@ const VERSION_7_LISTENERS = {
   },
 };
 
-const INTEGRATION = { ...VERSION_6_LISTENERS, ...VERSION_7_LISTENERS };
+const INTEGRATION = {
+  ...VERSION_6_LISTENERS,
+  ...VERSION_7_LISTENERS,
+  onStepStart(event: StepEvent): void {
+    if (event.functionId && !event.aiVersion) originStorage.enterWith(functionOrigin(event.functionId));
+    noteDeniedCalls(event);
+  },
+};
 
 /** What `registerTelemetry` does, without loading the SDK. It goes first, so that no `await` comes before it. */
 export function hookAiSdk(): void {

@@ -1,24 +1,39 @@
-/** LangGraph's graphs and LangChain's tools, through their public methods `stream` and `invoke`. */
+/** LangGraph's graphs and LangChain's tools and models, through their public methods `invoke` and `stream`. */
 import type { AsyncLocalStorage } from "node:async_hooks";
 import { ClassifiedToolError, errorKindOf } from "../../../host/tool-error.ts";
+import { jsonValueToText } from "../../../trace/json.ts";
 import { wrapMethod } from "../../../world/replace.ts";
 import type { PackageHook } from "./loaded-packages.ts";
-import { type AgentNames, agentOrigin, originStorage } from "./origin-storage.ts";
-import { ToolRun } from "./tool-run.ts";
+import type { RequestOrigin } from "./origin.ts";
+import { originStorage, readStoredOrigin } from "./origin-storage.ts";
+import { noteNotRun, ToolRun } from "./tool-run.ts";
 
 /** Where LangChain keeps the config of the running step, so that all its copies share it. */
 const CONFIG_STORAGE_KEY = Symbol.for("ls:tracing_async_local_storage");
 const CONFIG_KEY = Symbol.for("lc:child_config");
-type ConfigStorage = AsyncLocalStorage<{ extra?: { [CONFIG_KEY]?: { metadata?: { langgraph_node?: string } } } }>;
+
+interface Config {
+  metadata?: { langgraph_node?: string; langgraph_checkpoint_ns?: string };
+}
 
 const UNNAMED_GRAPH = "LangGraph";
-/** The nodes of the prebuilt agents and their middleware, and the usual names of a graph's one model step. */
+/** The nodes of the prebuilt agents, and the usual names of a graph's one model step. */
 const GENERIC_NODE_PATTERN =
-  /^(agent|tools?|(call_?)?(model|llm)(_?(request|call|node))?|generate_structured_response|(pre|post)_model_hook|__start__)$|\.(before|after)_(model|agent)$/i;
+  /^(agent|tools?|(call_?)?(model|llm)(_?(request|call|node))?|generate_structured_response|__start__)$/i;
+const MIDDLEWARE_NODE_PATTERN = /^(?:(.+)\.(?:before|after)_(?:model|agent)|(?:pre|post)_model_hook)$/;
 
-function currentNode(): string | undefined {
-  const storage: ConfigStorage | undefined = Reflect.get(globalThis, CONFIG_STORAGE_KEY);
-  return storage?.getStore()?.extra?.[CONFIG_KEY]?.metadata?.langgraph_node;
+function currentConfig(): Config | undefined {
+  const storage: AsyncLocalStorage<{ extra?: { [CONFIG_KEY]?: Config } }> = Reflect.get(globalThis, CONFIG_STORAGE_KEY);
+  return storage?.getStore()?.extra?.[CONFIG_KEY];
+}
+
+/** What a step's node adds to the origin of its graph. */
+function originOfStep(graph: RequestOrigin, config: Config | undefined): RequestOrigin {
+  const { langgraph_node: node, langgraph_checkpoint_ns: key } = config?.metadata ?? {};
+  if (node === undefined || GENERIC_NODE_PATTERN.test(node)) return graph;
+  const [middleware, name = node] = MIDDLEWARE_NODE_PATTERN.exec(node) ?? [];
+  const within = graph.within ?? (middleware ? { key, owner: graph.agent, cause: "middleware" } : undefined);
+  return { fallbackAgent: name, within };
 }
 
 export const LANGGRAPH_HOOK: PackageHook = {
@@ -27,15 +42,36 @@ export const LANGGRAPH_HOOK: PackageHook = {
   marker: CONFIG_STORAGE_KEY,
   install({ Pregel }: { Pregel: { prototype: object } }) {
     // `invoke` and `streamEvents` call it too.
-    wrapMethod(Pregel.prototype, "stream", ({ name }: { name?: string }, _args, proceed) => {
-      const isNamed = name && name !== UNNAMED_GRAPH;
-      const graphNames = isNamed ? { agent: name } : (originStorage.getStore()?.names?.() ?? {});
-      const names = (): AgentNames => {
-        const node = currentNode();
-        return node === undefined || GENERIC_NODE_PATTERN.test(node) ? graphNames : { fallbackAgent: node };
-      };
-      return originStorage.run(agentOrigin(names), proceed);
+    wrapMethod(Pregel.prototype, "stream", ({ name }: { name?: string }, [, config], proceed) => {
+      const outer = readStoredOrigin() ?? {};
+      // A graph with no name has that of the node which it is, or is called from. A tool passes on its caller's config.
+      const step = originStorage.getStore()?.describe ? originOfStep(outer, config as Config) : outer;
+      const graph = name && name !== UNNAMED_GRAPH ? { agent: name, within: step.within } : step;
+      return originStorage.run({ within: step.within, describe: () => originOfStep(graph, currentConfig()) }, proceed);
     });
+  },
+};
+
+interface Message {
+  tool_call_id?: string;
+  content?: unknown;
+  status?: string;
+}
+
+/** Middleware answers a call that it holds back with a message marked as an error. OpenAI's APIs drop the mark. */
+export const LANGCHAIN_MODELS_HOOK: PackageHook = {
+  name: "@langchain/core",
+  entry: "dist/language_models/chat_models",
+  install({ BaseChatModel }: { BaseChatModel: { prototype: object } }) {
+    for (const method of ["invoke", "stream"]) {
+      wrapMethod(BaseChatModel.prototype, method, (_model, [input], proceed) => {
+        const messages: Message[] = [Object(input).messages ?? input].flat();
+        for (const { status, tool_call_id: callId, content } of messages.map(Object)) {
+          if (status === "error" && callId) noteNotRun(callId, jsonValueToText(content));
+        }
+        return proceed();
+      });
+    }
   },
 };
 
@@ -44,12 +80,9 @@ interface ToolsExports {
   ToolInputParsingException: new () => Error;
 }
 
-interface ToolOutput {
+interface ToolOutput extends Message {
   lg_name?: string;
-  tool_call_id?: string;
-  content?: unknown;
-  status?: string;
-  update?: { messages?: ToolOutput[] };
+  update?: { messages?: Message[] };
 }
 
 /** A tool gives a message, a `Command` that may hold one, or a plain value when it was given no call id. */

@@ -11,9 +11,9 @@ export interface PackageHook {
   /** The file of one of its entry points, without the extension. */
   readonly entry: string;
   /** A global that the package sets as it loads, in some releases. */
-  readonly marker: symbol;
+  readonly marker?: symbol;
   /** Called once for each copy, with the exports of `entry`. */
-  install(exports: object): void;
+  install(exports: object, path: string): void;
 }
 
 const require = createRequire(import.meta.url);
@@ -42,7 +42,7 @@ function entryPathsOf({ name, entry }: PackageHook, urls: readonly string[]): st
 
 /** Listing the loaded modules takes tens of milliseconds, so it is done only after signs that more have loaded. */
 export function hookLoadedPackages(hooks: readonly PackageHook[]): void {
-  if (!hooks.some(({ name, marker }) => marker in globalThis || isInstalled(name))) return;
+  if (!hooks.some(({ name, marker }) => (marker && marker in globalThis) || isInstalled(name))) return;
   const count = Object.keys(require.cache).length + Reflect.ownKeys(globalThis).length;
   if (count <= countAtLastSearch) return;
   countAtLastSearch = count;
@@ -51,7 +51,10 @@ export function hookLoadedPackages(hooks: readonly PackageHook[]): void {
     for (const path of new Set(entryPathsOf(hook, urls))) {
       if (hookedEntryPaths.has(path)) continue;
       try {
-        hook.install(runOutsideWorld(() => require(path)));
+        hook.install(
+          runOutsideWorld(() => require(path)),
+          path,
+        );
         hookedEntryPaths.add(path);
       } catch {
         // The release is laid out differently, or is still loading. Its requests are read from the wire alone.

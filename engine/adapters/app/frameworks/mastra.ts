@@ -1,14 +1,30 @@
 /** Mastra's agents. Its tracing would tell the same, but only in an app that has set it up. */
 import { wrapMethod } from "../../../world/replace.ts";
 import type { PackageHook } from "./loaded-packages.ts";
-import { agentOrigin, originStorage } from "./origin-storage.ts";
-import { ToolRun } from "./tool-run.ts";
+import { agentOrigin, originStorage, type StoredOrigin } from "./origin-storage.ts";
+import { noteNotRun, ToolRun } from "./tool-run.ts";
 
 const RUN_METHODS = ["generate", "stream", "resumeGenerate", "resumeStream", "generateLegacy", "streamLegacy"];
 
 interface ToolOptions {
   toolCallId?: string;
   suspend?: unknown;
+}
+
+interface Agent {
+  name: string;
+}
+
+const agentsByOrigin = new WeakMap<StoredOrigin, Agent>();
+
+/** Processors, such as those for moderation and structured output, run agents of their own inside another's run. */
+function originOfRun(agent: Agent): StoredOrigin {
+  const outer = agentsByOrigin.get(originStorage.getStore() ?? {}) ?? agent;
+  const own = agentOrigin(() => ({ agent: agent.name }));
+  const origin =
+    outer === agent || own.within ? own : { ...own, within: { key: {}, owner: outer.name, cause: "processor" } };
+  agentsByOrigin.set(origin, agent);
+  return origin;
 }
 
 function watchTool(name: string, tool: object): void {
@@ -43,13 +59,16 @@ export const MASTRA_HOOK: PackageHook = {
   marker: Symbol.for("mastra.storage.runFenceContext"),
   install({ Agent: { prototype } }: { Agent: { prototype: object } }) {
     for (const method of RUN_METHODS.filter((each) => each in prototype)) {
-      wrapMethod(prototype, method, ({ name }: { name: string }, _args, proceed) =>
-        originStorage.run(
-          agentOrigin(() => ({ agent: name })),
-          proceed,
-        ),
-      );
+      wrapMethod(prototype, method, (agent: Agent, [input, options], proceed) => {
+        const { approved, reason = "Tool call was not approved by the user" } = Object(input);
+        if (approved === false && method.startsWith("resume")) noteNotRun(Object(options).toolCallId, reason);
+        return originStorage.run(originOfRun(agent), proceed);
+      });
     }
+    wrapMethod(prototype, "generateTitleFromUserMessage", ({ name }: Agent, _args, proceed) => {
+      const within = { key: {}, owner: name, cause: "memory" };
+      return originStorage.run({ within, describe: () => ({ fallbackAgent: "title" }) }, proceed);
+    });
     // It builds new tools for each run, from every source: the agent's own, its sub-agents, workflows and toolsets.
     wrapMethod(prototype, "convertTools", async (_agent, _args, proceed) => {
       const tools = (await proceed()) as Record<string, { execute?: unknown }>;

@@ -13,6 +13,8 @@ export interface EnclosingWork {
   key: unknown;
   /** Set for a tool call. `callId` is the provider's. */
   tool?: { name?: string; callId?: string };
+  /** What it is, if neither a tool call nor a guardrail. */
+  cause?: string;
   /** The agent whose tool or guardrail it is. */
   owner?: string;
 }

@@ -17,10 +17,23 @@ export interface StartedTool {
   input?: unknown;
 }
 
+function currentCalls(): AppCall[] {
+  const world = currentWorld();
+  return (world && inferenceByWorld.get(world))?.calls ?? [];
+}
+
+/**
+ * The framework has answered a call with `reason` in place of running it, as when approval was refused. Without `callId`
+ * it is the first call that has not run.
+ */
+export function noteNotRun(callId: string | undefined, reason: string): void {
+  const call = currentCalls().find(({ facts, wasStarted }) => !wasStarted && facts.callId === (callId ?? facts.callId));
+  call?.noteThrown(reason);
+}
+
 /** The model's call that `tool` answers. Models reuse ids, and an app may pass on the arguments alone. */
 export function appCallOf({ name, callId, input }: StartedTool): AppCall | undefined {
-  const world = currentWorld();
-  const named = (world && inferenceByWorld.get(world))?.calls.filter(({ facts }) => facts.call.name === name) ?? [];
+  const named = currentCalls().filter(({ facts }) => facts.call.name === name);
   const hasId = ({ facts }: AppCall): boolean => facts.callId === callId;
   const unstarted = named.filter((call) => call.isRunning && !call.isWatched);
   const sameInput = unstarted.filter(({ facts }) => isDeepStrictEqual(facts.call.input, input));
@@ -42,7 +55,7 @@ export class ToolRun {
   private constructor(call: AppCall) {
     this.#call = call;
     this.origin = { within: { key: call, tool: { name: call.facts.call.name } } };
-    call.isWatched = true;
+    call.noteStarted();
   }
 
   returned(output: unknown): void {
