@@ -38,12 +38,14 @@ export function parseAnswerBody<Schema extends z.ZodType>(schema: Schema, body: 
 /** Reads a stream's events with `read` until one fails, and keeps that failure for `end`. */
 export function eventReader<Added extends object, Answer>(
   read: (event: unknown) => Added,
-  end: () => Answer,
+  end: (hasDoneEvent: boolean) => Answer,
 ): { read(data: string): Added | Record<string, never>; end(): Answer } {
   let failure: unknown;
+  let hasDoneEvent = false;
   return {
     read(data) {
-      if (failure || /^\s*(\[DONE\]|$)/.test(data)) return {};
+      hasDoneEvent ||= /^\s*\[DONE\]/.test(data);
+      if (failure || hasDoneEvent || data.trim() === "") return {};
       try {
         return read(parseJson(data));
       } catch (error) {
@@ -53,7 +55,7 @@ export function eventReader<Added extends object, Answer>(
     },
     end() {
       if (failure) throw failure;
-      return end();
+      return end(hasDoneEvent);
     },
   };
 }

@@ -15,7 +15,8 @@ export type ProviderMessage =
   | { role: "system" | "user"; text: string }
   /** `isPart` marks a call of the Responses API, where those in a row are one response. */
   | { role: "assistant"; text: string; calls: ProviderToolCall[]; isPart?: boolean }
-  | { role: "tool"; text: string; id: string | undefined }
+  /** The older `function` role has the tool's `name` in place of an id. */
+  | { role: "tool"; text: string; id: string | undefined; name?: string }
   /** Reasoning, and calls to tools that ran at the provider. */
   | { role: "none" };
 
@@ -83,7 +84,8 @@ const toProviderToolCall = (call: { id?: string | null; name: string; arguments:
 /** Items of the Responses API have a type where messages have a role. */
 function withNormalizedRole(value: unknown): unknown {
   const { role, type, call_id, callId, input } = Object(value);
-  if (typeof role === "string") return { ...Object(value), role: role.toLowerCase() };
+  if (typeof role === "string")
+    return role === role.toLowerCase() ? value : { ...Object(value), role: role.toLowerCase() };
   if (typeof type !== "string") return value;
   if (type === "custom_tool_call") return { ...Object(value), role: "function_call", arguments: input };
   if (type === "custom_tool_call_output") return { ...Object(value), role: "function_call_output" };
@@ -121,11 +123,13 @@ export const providerMessageSchema: z.ZodType<ProviderMessage> = z.preprocess(
           content: toolResultSchema,
           tool_call_id: callIdSchema,
           id: callIdSchema,
+          name: z.unknown().optional(),
         })
-        .transform(({ content, tool_call_id, id }) => ({
+        .transform(({ role, content, tool_call_id, id, name }) => ({
           role: "tool" as const,
           text: content,
           id: tool_call_id ?? id ?? undefined,
+          ...(role === "function" && typeof name === "string" && { name }),
         })),
       z.object({ role: z.literal("function_call"), call_id: callIdSchema, ...toolCallFields }).transform((call) => ({
         role: "assistant" as const,
@@ -162,8 +166,10 @@ export function historyOfMessages(messages: readonly ProviderMessage[]): Provide
   for (const message of messages) {
     if (message.role === "system") system.push(message.text);
     else if (message.role === "user") items.push({ type: "user", text: message.text });
-    else if (message.role === "tool") items.push({ type: "result", callId: message.id ?? "", text: message.text });
-    else if (message.role === "assistant") {
+    else if (message.role === "tool") {
+      const { id = "", text, name } = message;
+      items.push({ type: "result", callId: id, text, name });
+    } else if (message.role === "assistant") {
       if (message.text !== "" || message.calls.length === 0) items.push({ type: "assistant", text: message.text });
       for (const { id = "", ...call } of message.calls) items.push({ type: "call", callId: id, ...call });
     }

@@ -4,7 +4,7 @@ import type { Json } from "../trace/json.ts";
 import { isJsonObject, type JsonObject } from "./request-rules.ts";
 
 const CREDENTIAL_KEY_PATTERN =
-  /(key|key_?id|token|secret|password|auth|authorization|authentication|credentials?|headers|cookies?|connection_?string|auth_?config|signature)$/i;
+  /(keys?|key_?id|token|secrets?|password|auth|authorization|authentication|credentials?|headers|cookies?|connection_?string|auth_?config|signature)$/i;
 /** The property names in a schema are the app's own, and hold no values. */
 const SCHEMA_KEY_PATTERN = /schema$/i;
 const URL_PATTERN = /^[a-z][a-z\d+.-]*:\/\//i;

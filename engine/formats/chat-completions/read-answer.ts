@@ -104,9 +104,10 @@ class ChatAnswerBuilder {
     call.arguments += called?.arguments ?? called?.input ?? "";
   }
 
-  build(): ApiAnswer {
-    if (this.#finishReason === undefined) throw incompleteStreamError();
-    const reason = FINISH_REASONS_BY_NAME.get(this.#finishReason) ?? "other";
+  /** Some providers give no finish reason, so `isWhole` says whether the body has come to its proper end. */
+  build(isWhole: boolean): ApiAnswer {
+    if (this.#finishReason === undefined && !isWhole) throw incompleteStreamError();
+    const reason = FINISH_REASONS_BY_NAME.get(this.#finishReason ?? "stop") ?? "other";
     // A forced tool choice ends with "stop".
     const finishReason = reason === "stop" && this.#calls.length > 0 ? "tool-calls" : reason;
     return { id: this.#id, text: this.#text, calls: this.#calls, finishReason, usage: this.#usage };
@@ -118,19 +119,18 @@ export function readChatAnswer(body: Json): ApiAnswer {
   const builder = new ChatAnswerBuilder();
   builder.add({
     ...rest,
-    choices: choices.map(({ message, finish_reason, ...choice }) => ({
+    choices: choices.map(({ message, ...choice }) => ({
       ...choice,
-      finish_reason: finish_reason || "stop",
       delta: { ...message, tool_calls: message.tool_calls?.map((call, index) => ({ ...call, index })) },
     })),
   });
-  return builder.build();
+  return builder.build(true);
 }
 
 export function readChatStream(): StreamReader {
   const builder = new ChatAnswerBuilder();
   return eventReader(
     (event) => builder.add(parseAnswerBody(chunkSchema, event)),
-    () => builder.build(),
+    (hasDoneEvent) => builder.build(hasDoneEvent),
   );
 }

@@ -87,7 +87,8 @@ function checkTools(body: ChatBody, request: ApiRequest): void {
   for (const field of ["tool_choice", "parallel_tool_calls"] as const) {
     if (body[field] != null && !body.tools) refuseField([field], "It is allowed only in a request that has tools.");
   }
-  if (typeof body.tool_choice === "string" && body.tool_choice !== request.toolChoice) {
+  const { tool_choice: choice } = body;
+  if (typeof choice === "string" ? choice !== request.toolChoice : choice && !request.toolChoice) {
     refuseField(["tool_choice"], 'It must be "none", "auto", "required" or an object that names a tool.');
   }
   checkChosenToolExists([body.tool_choice ? "tool_choice" : "function_call"], request);
