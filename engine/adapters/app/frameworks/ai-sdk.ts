@@ -1,5 +1,5 @@
 /** The AI SDK 6 and 7, through a global telemetry integration. */
-import { agentOrigin, originStorage } from "./origin-storage.ts";
+import { agentOrigin, originStorage, type StoredOrigin } from "./origin-storage.ts";
 import { noteNotRun, ToolRun } from "./tool-run.ts";
 
 interface ToolEvent {
@@ -17,7 +17,15 @@ function startTool({ toolCall }: ToolEvent): ToolRun | undefined {
   return run;
 }
 
-const functionOrigin = (functionId: string) => agentOrigin(() => ({ fallbackAgent: functionId }));
+const functionOrigins = new WeakSet<StoredOrigin>();
+
+/** A call with no `functionId` has the name of what it runs in, such as a graph's node, unless that is another call. */
+function originOfFunction(functionId: string | undefined): StoredOrigin | undefined {
+  if (!functionId && !functionOrigins.has(originStorage.getStore() ?? {})) return undefined;
+  const origin = agentOrigin(() => ({ fallbackAgent: functionId }));
+  functionOrigins.add(origin);
+  return origin;
+}
 
 interface StepEvent {
   functionId?: string;
@@ -33,8 +41,17 @@ function noteDeniedCalls({ messages = [] }: StepEvent): void {
   }
 }
 
-/** Version 6 only notifies. It does so from the function that goes on to do the work, which `enterWith` reaches. */
+function enterFunction({ functionId, aiVersion }: StepEvent): void {
+  const origin = aiVersion ? undefined : originOfFunction(functionId);
+  if (origin) originStorage.enterWith(origin);
+}
+
+/**
+ * Version 6 only notifies. `enterWith` reaches the function that goes on to do the work, unless the app has a listener
+ * of its own for the same event, which is awaited first.
+ */
 const VERSION_6_LISTENERS = {
+  onStart: enterFunction,
   onToolCallStart(event: ToolEvent): void {
     const run = startTool(event);
     if (run) originStorage.enterWith(run.origin);
@@ -47,8 +64,10 @@ const VERSION_6_LISTENERS = {
 };
 
 const VERSION_7_LISTENERS = {
-  executeLanguageModelCall: ({ functionId, execute }: Wrapped<{ functionId?: string }>): unknown =>
-    functionId ? originStorage.run(functionOrigin(functionId), execute) : execute(),
+  executeLanguageModelCall({ functionId, execute }: Wrapped<StepEvent>): unknown {
+    const origin = originOfFunction(functionId);
+    return origin ? originStorage.run(origin, execute) : execute();
+  },
   executeTool(event: Wrapped<ToolEvent>): unknown {
     const run = startTool(event);
     return run ? originStorage.run(run.origin, event.execute) : event.execute();
@@ -64,7 +83,7 @@ const INTEGRATION = {
   ...VERSION_6_LISTENERS,
   ...VERSION_7_LISTENERS,
   onStepStart(event: StepEvent): void {
-    if (event.functionId && !event.aiVersion) originStorage.enterWith(functionOrigin(event.functionId));
+    enterFunction(event);
     noteDeniedCalls(event);
   },
 };

@@ -27,6 +27,9 @@ function originOfRun(agent: Agent): StoredOrigin {
   return origin;
 }
 
+/** Mastra's wrapper of what a tool threw. Early releases return it. */
+const isToolFailure = (value: unknown): value is Error => Object(value).id === "TOOL_EXECUTION_FAILED";
+
 function watchTool(name: string, tool: object): void {
   wrapMethod(tool, "execute", async (_tool, [input, given], proceed) => {
     const options: ToolOptions = Object(given);
@@ -42,12 +45,12 @@ function watchTool(name: string, tool: object): void {
     try {
       const output = await originStorage.run(run.origin, proceed);
       if (isSuspended) run.postpone();
+      else if (isToolFailure(output)) run.threw(output.cause);
       else run.returned(output);
       return output;
     } catch (error) {
-      const { id, cause = error } = Object(error);
       if (isSuspended) run.postpone();
-      else run.threw(id === "TOOL_EXECUTION_FAILED" ? cause : error);
+      else run.threw(isToolFailure(error) ? error.cause : error);
       throw error;
     }
   });
