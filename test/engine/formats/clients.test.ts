@@ -5,6 +5,7 @@ import { createOpenAI } from "@ai-sdk/openai";
 import Anthropic from "@anthropic-ai/sdk";
 import { zodOutputFormat } from "@anthropic-ai/sdk/helpers/zod";
 import { GoogleGenAI } from "@google/genai";
+import { Agent, tool as agentsTool, OpenAIProvider, Runner } from "@openai/agents";
 import { generateText, Output, stepCountIs, streamText, tool } from "ai";
 import { app, call, modelCallsOf, run, scenario, script, scriptedModel } from "offbook";
 import OpenAI from "openai";
@@ -125,11 +126,32 @@ const CLIENTS = {
     };
   },
 
+  "OpenAI Agents, Chat Completions": onAgentsSdk(false),
+  "OpenAI Agents, Responses": onAgentsSdk(true),
   "AI SDK, Chat Completions": onAiSdk((options) => createOpenAI(options).chat("gpt-4.1")),
   "AI SDK, Responses with item references": onAiSdk((options) => createOpenAI(options).responses("gpt-4.1")),
   "AI SDK, Anthropic": onAiSdk((options) => createAnthropic(options)("claude-sonnet-4-6")),
   "AI SDK, Google": onAiSdk((options) => createGoogleGenerativeAI(options)("gemini-3-flash-preview")),
 };
+
+function onAgentsSdk(useResponses) {
+  return ({ baseURL, stream, json, used }) => {
+    const runner = new Runner({
+      modelProvider: new OpenAIProvider({ baseURL, apiKey, useResponses }),
+      tracingDisabled: true,
+    });
+    const tools = [agentsTool({ name: "find", description: "", parameters: input, execute: find })];
+    const agent = new Agent({ name: "app", model: "gpt-4.1", instructions: system, tools, outputType: json && place });
+    let history = [];
+    return async (content) => {
+      const result = await runner.run(agent, [...history, { role: "user", content }], { stream });
+      if (stream) for await (const _ of result);
+      for (const { usage } of result.rawResponses) used(usage.inputTokens, usage.outputTokens);
+      history = result.history;
+      return result.finalOutput;
+    };
+  };
+}
 
 function onAiSdk(modelOf) {
   return ({ baseURL, stream, json, used }) => {
