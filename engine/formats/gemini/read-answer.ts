@@ -44,7 +44,7 @@ const responseSchema = z.object({
     .optional(),
 });
 
-const FILTERED_PATTERN = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII/;
+const FILTERED_PATTERN = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|MODEL_ARMOR/;
 
 function finishReasonOf(name: string, hasCalls: boolean): FinishReason {
   if (name === "STOP") return hasCalls ? "tool-calls" : "stop";

@@ -81,19 +81,21 @@ function checkCallsHaveResults(items: readonly JsonObject[], { body, storedItems
     }
   };
   if (body.previous_response_id) addStored(body.previous_response_id, ["previous_response_id"]);
-  const resultsBefore = new Set(results.keys());
+  const otherKnownIds = new Set(results.keys());
   for (const [index, item] of items.entries()) {
     const { type, call_id: id } = item;
     if (type === "function_call" || type === "custom_tool_call") calls.set(id, ["input", index]);
     else if (type === "function_call_output" || type === "custom_tool_call_output")
       results.set(id, ["input", index, "call_id"]);
     else if (isItemReference(item)) addStored(item.id, ["input", index]);
+    // A function_call_output may answer a call of another type, such as a tool_search_call.
+    else if (id !== undefined) otherKnownIds.add(id);
   }
   for (const [id, path] of calls) {
     if (!results.has(id)) refuseField(path, `The call ${JSON.stringify(id)} has no function_call_output in the input.`);
   }
   for (const [id, path] of mayHaveUnseenCalls ? [] : results) {
-    if (!calls.has(id) && !resultsBefore.has(id))
+    if (!calls.has(id) && !otherKnownIds.has(id))
       refuseField(path, `No function_call before it has the id ${JSON.stringify(id)}.`);
   }
 }

@@ -179,6 +179,12 @@ test.each([
     ["ok"],
   ],
   [
+    "a result for a call of another type",
+    "responses",
+    { input: [user, { type: "tool_search_call", call_id: "c1" }, responsesResult] },
+    ["Hi", "ok"],
+  ],
+  [
     "thinking, a failed result and a later system message",
     "anthropic",
     {
