@@ -62,6 +62,11 @@ export class AppCall {
     this.#settle(this.#refusal() ?? this.#tools.outcomeOfError(this.facts.call.id, error));
   }
 
+  /** A hook has seen the framework word a failure as `text`. */
+  noteFailed(text: string): void {
+    this.#settle(this.#refusal() ?? outcomeOfResultText(text, true));
+  }
+
   /** A hook has seen the tool stop, and the framework may run it again: after a pause, or to retry after `error`. */
   notePostponed(error?: unknown): void {
     this.isWatched = false;

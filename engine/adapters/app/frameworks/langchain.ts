@@ -1,7 +1,7 @@
 /** LangGraph's graphs and LangChain's tools and models, through their public methods `invoke` and `stream`. */
 import type { AsyncLocalStorage } from "node:async_hooks";
 import { ClassifiedToolError, errorKindOf } from "../../../host/tool-error.ts";
-import { jsonValueToText } from "../../../trace/json.ts";
+import { type Json, jsonValueToText } from "../../../trace/json.ts";
 import { wrapMethod } from "../../../world/replace.ts";
 import type { PackageHook } from "./loaded-packages.ts";
 import type { RequestOrigin } from "./origin.ts";
@@ -54,7 +54,7 @@ export const LANGGRAPH_HOOK: PackageHook = {
 
 interface Message {
   tool_call_id?: string;
-  content?: unknown;
+  content?: Json;
   status?: string;
 }
 
@@ -91,7 +91,7 @@ function reportOutput(run: ToolRun, output: ToolOutput | undefined, callId: stri
   const message = (isCommand ? [output.update?.messages].flat() : [output]).findLast(
     (each) => callId !== undefined && each?.tool_call_id === callId,
   );
-  if (message?.status === "error") run.threw(message.content);
+  if (message?.status === "error") run.failedWith(jsonValueToText(message.content));
   else run.returned(message ? message.content : isCommand ? undefined : output);
 }
 

@@ -27,8 +27,12 @@ function originOfRun(agent: Agent): StoredOrigin {
   return origin;
 }
 
-/** Mastra's wrapper of what a tool threw. Early releases return it. */
-const isToolFailure = (value: unknown): value is Error => Object(value).id === "TOOL_EXECUTION_FAILED";
+/** Mastra's wrappers of what a tool, or an agent or a workflow that is used as one, threw. Early releases return them. */
+const isToolFailure = (value: unknown): value is Error =>
+  value instanceof Error && /TOOL_EXECUTION_FAILED$/.test(Object(value).id);
+
+const unwrapFailure = (error: unknown): unknown =>
+  isToolFailure(error) && error.cause !== undefined ? unwrapFailure(error.cause) : error;
 
 function watchTool(name: string, tool: object): void {
   wrapMethod(tool, "execute", async (_tool, [input, given], proceed) => {
@@ -45,12 +49,13 @@ function watchTool(name: string, tool: object): void {
     try {
       const output = await originStorage.run(run.origin, proceed);
       if (isSuspended) run.postpone();
-      else if (isToolFailure(output)) run.threw(output.cause);
+      else if (isToolFailure(output)) run.threw(unwrapFailure(output));
+      else if (name.startsWith("workflow-") && Object(output).error) run.failedWith(String(Object(output).error));
       else run.returned(output);
       return output;
     } catch (error) {
       if (isSuspended) run.postpone();
-      else run.threw(isToolFailure(error) ? error.cause : error);
+      else run.threw(unwrapFailure(error));
       throw error;
     }
   });

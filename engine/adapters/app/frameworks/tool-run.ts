@@ -28,7 +28,7 @@ function currentCalls(): AppCall[] {
  */
 export function noteNotRun(callId: string | undefined, reason: string): void {
   const call = currentCalls().find(({ facts, wasStarted }) => !wasStarted && facts.callId === (callId ?? facts.callId));
-  call?.noteThrown(reason);
+  call?.noteFailed(reason);
 }
 
 /** The model's call that `tool` answers. Models reuse ids, and an app may pass on the arguments alone. */
@@ -36,7 +36,7 @@ export function appCallOf({ name, callId, input }: StartedTool): AppCall | undef
   const named = currentCalls().filter(({ facts }) => facts.call.name === name);
   const hasId = ({ facts }: AppCall): boolean => facts.callId === callId;
   const unstarted = named.filter((call) => call.isRunning && !call.isWatched);
-  const sameInput = unstarted.filter(({ facts }) => isDeepStrictEqual(facts.call.input, input));
+  const sameInput = unstarted.filter(({ facts }) => input === undefined || isDeepStrictEqual(facts.call.input, input));
   return sameInput.find(hasId) ?? unstarted.find(hasId) ?? named.findLast(hasId) ?? sameInput[0];
 }
 
@@ -64,6 +64,10 @@ export class ToolRun {
 
   threw(error: unknown): void {
     this.#call.noteThrown(error);
+  }
+
+  failedWith(text: string): void {
+    this.#call.noteFailed(text);
   }
 
   /** The framework may run the tool again, as after a pause or for a retry. Until then the wire gives its result. */

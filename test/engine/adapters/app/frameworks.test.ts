@@ -1,0 +1,120 @@
+import { join } from "node:path";
+import { app, call, run, scenario, script, scriptedModel } from "offbook";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { INSTRUCTIONS } from "../../../fixtures/apps/parcels.ts";
+import { codes } from "../../../support/chat-app.ts";
+import { dialogue, moves } from "../../../support/conversation.ts";
+import { project, ROOT } from "../../../support/project.ts";
+
+const CLIENTS = ["openai", "anthropic", "google"];
+const FRAMEWORKS = ["ai-sdk", "langgraph", "mastra"];
+const APPS = [...CLIENTS, ...FRAMEWORKS];
+const agentsFor = (name) => (CLIENTS.includes(name) ? INSTRUCTIONS : {});
+const pathOf = (name) => join(ROOT, `test/fixtures/apps/${name}.ts`);
+
+async function talk(name, steps, turns = ["Where is my parcel?"], rest = {}) {
+  const { newConversation } = await import(pathOf(name));
+  const agent = app(() => newConversation({ apiKey: "none" }), { agents: agentsFor(name) });
+  const model = scriptedModel(steps, { latencyMs: 100 });
+  return run(scenario({ name, agent, caller: script(turns), model, ...rest }));
+}
+
+// Mastra logs each error of a tool.
+beforeAll(() => void vi.spyOn(console, "error").mockImplementation(() => {}));
+afterAll(() => void vi.restoreAllMocks());
+
+describe("one conversation with a tool, a sub-agent and a handoff", () => {
+  const TURNS = ["Where is P7?", "Is there duty to pay?", "It never came", "Thanks"];
+  const STACK = ["tracker", "tracker > customs", "tracker", "claims"];
+  const stepsWith = (call) => ({
+    tracker: [
+      call("find_parcel", { id: "P7" }),
+      "It was delivered.",
+      call("ask_customs", { input: "What is Norway's duty?" }),
+      "The duty is 12%.",
+      call("transfer_to_claims"),
+    ],
+    customs: [call("look_up_duty", { country: "NO" }), "Twelve percent."],
+    claims: [call("open_claim", { id: "P7" }), "I opened a claim.", "Goodbye."],
+  });
+
+  test.each(APPS)("has the same stacks and calls with %s, and repeats exactly", async (name) => {
+    const once = () => talk(name, stepsWith(call), TURNS, { expect: { stack: STACK } });
+    const result = await once();
+    expect(result.failures).toEqual([]);
+    expect(result.transitions.map(({ cause }) => cause)).toEqual([
+      "call began",
+      "tool ask_customs",
+      "answer",
+      "tool transfer_to_claims",
+      "hang-up",
+    ]);
+    expect(result.toolCalls).toMatchObject([
+      { agent: "tracker", name: "find_parcel", input: { id: "P7" }, output: { status: "delivered" }, durationMs: 30 },
+      { agent: "tracker", name: "ask_customs", output: "Twelve percent.", durationMs: 200 },
+      { agent: "customs", name: "look_up_duty", input: { country: "NO" }, output: { percent: 12 } },
+      { agent: "tracker", name: "transfer_to_claims" },
+      { agent: "claims", name: "open_claim", input: { id: "P7" }, output: { claim: "C-P7" } },
+    ]);
+    expect(dialogue(result).filter((line) => !line.startsWith("caller"))).toEqual([
+      "tracker: It was delivered.",
+      "tracker: The duty is 12%.",
+      "claims: I opened a claim.",
+      "claims: Goodbye.",
+    ]);
+    expect((await once()).digest).toBe(result.digest);
+  });
+
+  test("passes through the CLI, which loads the apps by itself", async () => {
+    const { offbook, query } = project({
+      "apps.scenario.ts": `
+        import { app, call, scenario, script, scriptedModel } from "offbook";
+        ${APPS.map((name, index) => `import { newConversation as app${index} } from ${JSON.stringify(pathOf(name))};`).join("\n")}
+        const one = (name, open, agents) => scenario({
+          name,
+          agent: app(() => open({ apiKey: "none" }), { agents }),
+          caller: script(${JSON.stringify(TURNS)}),
+          model: scriptedModel((${stepsWith})(call)),
+          expect: { stack: ${JSON.stringify(STACK)}, calls: ["find_parcel", "look_up_duty", "open_claim"] },
+        });
+        export default [${APPS.map((name, index) => `one("${name}", app${index}, ${JSON.stringify(agentsFor(name))})`)}];`,
+    });
+    const { code, stdout } = await offbook(["run", "--workers", "1"]);
+    expect(code, stdout).toBe(0);
+    expect(query("select count(*) as passed from runs where verdict = 'pass'")).toEqual([{ passed: APPS.length }]);
+  });
+});
+
+describe.each(FRAMEWORKS)("under %s", (name) => {
+  test("parallel calls have their own durations, and sub-agents with one brief stay apart", async () => {
+    const ask = call("ask_customs", { input: "Duty?" });
+    const result = await talk(name, {
+      tracker: [[call("find_parcel", { id: "P7" }), call("find_parcel", { id: "P8" }), ask, ask], "Done."],
+      customs: [call("look_up_duty", { country: "NO" }), "Quick.", "Slow."],
+    });
+    expect(result.failures).toEqual([]);
+    expect(
+      result.toolCalls.map(({ output, durationMs }) => [output.status ?? output.percent ?? output, durationMs]),
+    ).toEqual([
+      ["delivered", 30],
+      ["held at customs", 10],
+      ["Slow.", 200],
+      ["Quick.", 100],
+      [12, 0],
+    ]);
+    expect(moves(result).filter((move) => move.includes("customs"))).toHaveLength(2);
+    expect(result.events.filter(({ type }) => type === "stack_uncertain")).toEqual([]);
+  });
+
+  test("a tool's bug fails the run with its stack, and its refusal does not", async () => {
+    const result = await talk(name, {
+      tracker: [call("find_parcel", { id: "7" }), call("find_parcel", { id: "P0" }), "Sorry."],
+    });
+    expect(result.toolCalls.map(({ error, errorKind }) => errorKind ?? error)).toEqual([
+      "7 is not a parcel id.",
+      "bug",
+    ]);
+    expect(codes(result)).toEqual(["agent.tool-bug"]);
+    expect(String(result.failures[0].stack)).toContain("parcels.ts");
+  });
+});
