@@ -11,6 +11,7 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 const ISOLATED = [
   "test/engine/world/*.test.ts",
   "test/simulators/http.test.ts",
+  "test/engine/adapters/app/clients.test.ts",
   "test/runner/explore/livekit-alone.test.ts",
   "test/reports/{html/*,text-stays-text,compare/simulation}.test.ts",
 ];

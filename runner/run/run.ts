@@ -20,6 +20,9 @@ import type { RunSettings } from "./execute.ts";
 import { interceptExit } from "./intercept-exit.ts";
 import { runJob } from "./perturbed.ts";
 import { tapeSettingsFromEnvironment } from "./tapes.ts";
+import { providePlaceholderKeysUnderTestRunner } from "./test-runner-keys.ts";
+
+providePlaceholderKeysUnderTestRunner();
 
 export interface RunOptions extends RunSettings {
   /** By default the first. */

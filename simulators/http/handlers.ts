@@ -3,12 +3,14 @@ import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { errorMessageOf } from "../../engine/input/errors.ts";
 import { abortRunAndRejectRequest, describeRequest } from "./network.ts";
+import { interceptAllDispatchers } from "./undici.ts";
 
 /** What msw's `bypass()` adds to a request's Accept header. */
 const MSW_BYPASS_HEADER_PATTERN = /(, )?msw\/passthrough/;
 
 /** Answers requests with the first of a scenario's msw handlers that has a response. */
 export function mswHandlerMiddleware(shared: readonly object[], scope: Scope): Middleware {
+  if (shared.length > 0) interceptAllDispatchers();
   // A handler stores on itself that it was used, and how far its generator has got, so each run has its own copy.
   const handlers: RequestHandler[] = shared.map((handler) =>
     Object.assign(Object.create(handler), { isUsed: false, resolverIterator: undefined, scheduledCleanups: new Map() }),

@@ -1,10 +1,12 @@
+import { appConversationObserver } from "../../engine/adapters/app/conversation.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { isOutsideWorldContext, type WorldNetwork } from "../../engine/world/world.ts";
+import { isOutsideWorldContext, runOutsideWorld, type WorldNetwork } from "../../engine/world/world.ts";
 import { guardChildProcesses } from "./child-processes.ts";
 import { fetchThroughRunNetwork } from "./fetch.ts";
 import { currentNetwork, RunNetwork, type SideEffectListener } from "./network.ts";
 import { interceptNodeHttp } from "./node-http.ts";
 import { guardSockets, type SocketGuard } from "./sockets.ts";
+import { interceptAllDispatchers, interceptGlobalDispatcher } from "./undici.ts";
 
 let areInterceptorsInstalled = false;
 let socketGuardOutsideRuns: SocketGuard | undefined;
@@ -17,6 +19,13 @@ function installNetworkInterceptors(): void {
   guardChildProcesses();
 }
 
+// A session has no run to install the interceptors, and an app may have loaded its client at any time.
+appConversationObserver.beforeAppCode = () =>
+  runOutsideWorld(() => {
+    installNetworkInterceptors();
+    interceptAllDispatchers();
+  });
+
 /** The network of one run and its checks. */
 export function createNetwork(
   allowHosts: readonly string[],
@@ -24,6 +33,7 @@ export function createNetwork(
   onSideEffect?: SideEffectListener,
 ): WorldNetwork {
   installNetworkInterceptors();
+  interceptGlobalDispatcher();
   const network = new RunNetwork(allowHosts, scope, onSideEffect);
   return Object.assign(network, { fetch: fetchThroughRunNetwork.bind(null, network) });
 }

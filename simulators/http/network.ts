@@ -1,7 +1,8 @@
+import { currentAppConversation } from "../../engine/adapters/app/conversation.ts";
 import { runMiddlewareChain } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { realGlobalUseObserver } from "../../engine/world/replace.ts";
-import { owningWorld, runOutsideWorld } from "../../engine/world/world.ts";
+import { owningWorld, runOutsideWorld, World } from "../../engine/world/world.ts";
 import {
   type Address,
   addressFromUrl,
@@ -10,13 +11,22 @@ import {
   isAddressAllowed,
   REPEAT_SIDE_EFFECTS_FLAG,
 } from "./allow-hosts.ts";
+import { SessionNetwork } from "./session-network.ts";
 import { hasRunEnded, type SocketGuard } from "./sockets.ts";
 
 /** Told before each side effect of a run, with its target: a host, or a child process. If it gives false, the run ends there. */
 export type SideEffectListener = (target: string) => boolean;
 
+/** Where an intercepted request goes first. */
+export interface RequestRouter {
+  /** If this is false, the request is left untouched. */
+  intercepts(method: string, url: URL): boolean;
+  /** The middleware's response, if it has one. */
+  answer(request: Request): Promise<Response | undefined>;
+}
+
 /** The network of one run. */
-export class RunNetwork implements SocketGuard {
+export class RunNetwork implements SocketGuard, RequestRouter {
   readonly #allowHosts: readonly string[];
   readonly #scope: Scope;
   readonly #onSideEffect: SideEffectListener | undefined;
@@ -34,7 +44,7 @@ export class RunNetwork implements SocketGuard {
   refusal(address: Address): Error | undefined {
     const entry = allowHostsEntryFor(address);
     if (isAddressAllowed(this.#allowHosts, address)) return this.beforeSideEffect(entry);
-    const note = "Handlers in http serve only the global fetch, node:http and node:https.";
+    const note = "Handlers in http serve only fetch, undici, node:http and node:https.";
     return this.#abort("bench.host-refused", `A connection to ${entry} was refused. ${allowHostsHint(entry)} ${note}`);
   }
 
@@ -46,7 +56,10 @@ export class RunNetwork implements SocketGuard {
       : undefined;
   }
 
-  /** The middleware's response, if it has one. */
+  intercepts(): boolean {
+    return true;
+  }
+
   answer(request: Request): Promise<Response | undefined> {
     realGlobalUseObserver.listener?.();
     const steps = this.#scope.middleware.map((each) => each.http);
@@ -93,3 +106,11 @@ export function abortRunAndRejectRequest(scope: Scope, ...why: Parameters<Scope[
 export const describeRequest = (method: string, url: URL): string => `${method} ${url.origin}${url.pathname}`;
 
 export const currentNetwork = (): RunNetwork | undefined => owningWorld()?.network as RunNetwork | undefined;
+
+/** The network of the run, or of the app's session, that the running code belongs to. */
+export function currentRequestRouter(): RequestRouter | undefined {
+  const network = currentNetwork();
+  if (network) return network;
+  const host = currentAppConversation()?.context.host;
+  return host && !(host.clock instanceof World) ? new SessionNetwork(host) : undefined;
+}

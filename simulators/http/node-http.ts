@@ -7,7 +7,8 @@ import type { Socket } from "node:net";
 import { type Duplex, duplexPair } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { currentNetwork, type RunNetwork } from "./network.ts";
+import { outsideAppConversation } from "../../engine/adapters/app/conversation.ts";
+import { currentRequestRouter, type RequestRouter, RunNetwork } from "./network.ts";
 
 // An import would read all of the module's lazy exports, and so load a WebSocket client.
 const http = process.getBuiltinModule("node:http");
@@ -22,20 +23,22 @@ export function interceptNodeHttp(): void {
   Object.defineProperty(prototype, "agent", {
     configurable: true,
     set(this: OutgoingRequest, agent: NodeHttpAgent | undefined) {
-      const network = currentNetwork();
+      const network = currentRequestRouter();
       const value = agent && network ? interceptingAgent(agent, network) : agent;
       Object.defineProperty(this, "agent", { value, writable: true, enumerable: true, configurable: true });
     },
   });
 }
 
-function interceptingAgent(agent: NodeHttpAgent, network: RunNetwork): NodeHttpAgent {
+function interceptingAgent(agent: NodeHttpAgent, network: RequestRouter): NodeHttpAgent {
   const addRequest: NodeHttpAgent["addRequest"] = (request, options) => {
     request.agent = agent;
     const urls = requestAndServerUrls(request, options.port);
     // A WebSocket is a raw socket once it is open, so to an allowed host it goes untouched.
-    const isRaw = request.hasHeader("upgrade") && (options.socketPath || urls.every((url) => network.allows(url)));
-    if (isRaw) agent.addRequest(request, options);
+    const isAllowed =
+      !(network instanceof RunNetwork) || options.socketPath || urls.every((url) => network.allows(url));
+    const isRaw = request.hasHeader("upgrade") && isAllowed;
+    if (isRaw || !network.intercepts(request.method, urls[0])) agent.addRequest(request, options);
     else request.onSocket(connectInMemorySocket(request, network, urls, { ...options, agent }));
   };
   return new Proxy(agent, { get: (_, key) => (key === "addRequest" ? addRequest : Reflect.get(agent, key)) });
@@ -49,7 +52,7 @@ function requestAndServerUrls({ protocol, host, path }: ClientRequest, port: Req
 
 function connectInMemorySocket(
   request: OutgoingRequest,
-  network: RunNetwork,
+  network: RequestRouter,
   urls: [URL, URL],
   options: RequestOptions,
 ): Socket {
@@ -60,7 +63,9 @@ function connectInMemorySocket(
     serveInterceptedRequest(incoming, outgoing, network, urls, options).catch((error: Error) => near.destroy(error));
   };
   const tunnel = (): void => {
-    network.refuse("CONNECT", urls[1], "Tunnels are not served. Use no proxy.").catch((error) => near.destroy(error));
+    if (!(network instanceof RunNetwork)) near.destroy();
+    else
+      network.refuse("CONNECT", urls[1], "Tunnels are not served. Use no proxy.").catch((error) => near.destroy(error));
   };
   http.createServer({ requireHostHeader: false }, serve).on("connect", tunnel).emit("connection", far);
   return withSocketMethods(near).setTimeout(request.timeout ?? 0);
@@ -69,7 +74,7 @@ function connectInMemorySocket(
 async function serveInterceptedRequest(
   incoming: IncomingMessage,
   outgoing: ServerResponse,
-  network: RunNetwork,
+  network: RequestRouter,
   urls: [URL, URL],
   options: RequestOptions,
 ): Promise<void> {
@@ -79,7 +84,12 @@ async function serveInterceptedRequest(
     values.map((value) => [name, value]),
   );
   const hasBody = method !== "GET" && method !== "HEAD" && body.length > 0;
-  const answer = await network.answer(new Request(urls[0], { method, headers, body: hasBody ? body : undefined }));
+  const withdrawal = new AbortController();
+  outgoing.once("close", () => outgoing.writableFinished || withdrawal.abort());
+  const { signal } = withdrawal;
+  const answer = await network.answer(
+    new Request(urls[0], { method, headers, body: hasBody ? body : undefined, signal }),
+  );
   if (answer?.type === "error") throw Object.assign(new Error("socket hang up"), { code: "ECONNRESET" });
   if (answer) {
     outgoing.writeHead(answer.status, answer.statusText || undefined, [...answer.headers].flat());
@@ -93,7 +103,9 @@ async function serveInterceptedRequest(
     });
     return { response, body: await buffer(response) };
   };
-  const real = await network.pass(method, urls, send, options.socketPath);
+  const real = await (network instanceof RunNetwork
+    ? network.pass(method, urls, send, options.socketPath)
+    : outsideAppConversation(send));
   const { statusCode = 0, statusMessage } = real.response;
   outgoing.writeHead(statusCode, statusMessage, real.response.rawHeaders).end(real.body);
 }

@@ -220,7 +220,7 @@ test("clients that were loaded early, or bring their own connection, send nothin
   const proxying = { addRequest: (request) => request.onSocket(connect(port, "127.0.0.1")) };
   await expectRefused(() => viaNode(url, { agent: proxying }), {});
   await expectRefused(() => fetch(bypass(url)), { http: [http.all("*", () => HttpResponse.text("mocked"))] });
-  const atSocket = /^A connection to \S+ was refused.* serve only the global fetch/;
+  const atSocket = /^A connection to \S+ was refused.* serve only fetch/;
   await expectRefused(() => viaNode(url, { createConnection: () => connect(port, "127.0.0.1") }), {}, atSocket);
   await expectRefused(() => earlyFetch(url, POST), {}, atSocket);
   expect(seen.connections).toBe(0);

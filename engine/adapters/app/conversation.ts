@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { InputError } from "../../input/errors.ts";
+import { providePlaceholderKeys } from "../../input/placeholder-keys.ts";
 import type { Cancellation } from "../../world/cancellation.ts";
 import type { CallerWords, TurnContext, TurnTaker } from "../turn-by-turn.ts";
 import type { AgentPatterns } from "./agent-names.ts";
@@ -27,10 +28,25 @@ export type AppAnswer = (text: string, turn: { signal: AbortSignal }) => AppRepl
 type OpenedApp = AppAnswer | { answer: AppAnswer };
 export type OpenApp<State> = (context: AppContext<State>) => OpenedApp | PromiseLike<OpenedApp>;
 
-const conversationStorage = new AsyncLocalStorage<AppConversation>();
+const conversationStorage = new AsyncLocalStorage<AppConversation | undefined>();
 
 /** The conversation that the running code of an app belongs to. */
 export const currentAppConversation = (): AppConversation | undefined => conversationStorage.getStore();
+
+/** Runs Offbook's own work for an app. Its requests are not intercepted, and it reads no placeholder key. */
+export const outsideAppConversation = <T>(work: () => T): T => conversationStorage.run(undefined, work);
+
+/** The network's interceptors are in a higher layer, which sets this. */
+export const appConversationObserver: { beforeAppCode?(): void } = {};
+
+const isAppCode = (): boolean => currentAppConversation() !== undefined;
+
+/** The app may have loaded a package, or a test replaced `process.env`, since the last call. */
+function installAppHooks(): void {
+  hookFrameworks();
+  providePlaceholderKeys(isAppCode);
+  appConversationObserver.beforeAppCode?.();
+}
 
 const describeType = (value: unknown): string =>
   typeof value === "object" && value !== null ? `an object (${value.constructor?.name})` : String(typeof value);
@@ -55,6 +71,7 @@ export class AppConversation implements TurnTaker {
     this.endpoint.onMainAnswer = ({ calls }) =>
       calls && clock.whenIdle(() => host.models.running || this.#speech.flush());
     scope.middleware = [
+      { model: (call, next) => outsideAppConversation(() => next(call)) },
       ...scope.middleware,
       {
         // A check has a clock of its own, and its requests are not the app's.
@@ -69,7 +86,7 @@ export class AppConversation implements TurnTaker {
   async greet(): Promise<void> {
     const { host, life, say } = this.context;
     const given = { state: host.state as never, signal: life.signal, say, end: () => host.end("agent") };
-    hookFrameworks();
+    installAppHooks();
     const opened = await conversationStorage.run(this, () => this.#open(given));
     this.#answer = typeof opened === "function" ? opened : opened?.answer?.bind?.(opened);
     if (typeof this.#answer !== "function") {
@@ -83,7 +100,7 @@ export class AppConversation implements TurnTaker {
   async answer({ texts, floor }: CallerWords): Promise<void> {
     const { life, say } = this.context;
     const { inference } = this.endpoint;
-    hookFrameworks();
+    installAppHooks();
     inference.callerWords = texts.at(-1) ?? "";
     const words = await conversationStorage
       .run(this, () => this.#ask(texts.join("\n"), floor))

@@ -9,6 +9,11 @@ import { setImmediate } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { installWorldHooks } from "../../../engine/world/scheduler.ts";
 import { currentWorld, owningWorld, runOutsideWorld } from "../../../engine/world/world.ts";
+import {
+  filesThatDependOnPlaceholderKeys,
+  loadsWithPlaceholderKeys,
+  withPlaceholderKeysForApp,
+} from "./app-modules.ts";
 import { hideWritesAtLoad } from "./global-writes.ts";
 import { cacheLargeFiles } from "./large-files.ts";
 import { ModuleNode } from "./module-graph.ts";
@@ -24,13 +29,14 @@ import {
 import { ModuleResources, trackResources } from "./resources.ts";
 import { currentRunModules, getOrCreateRunModules, type ModuleInstance } from "./run-modules.ts";
 import { outsideLoadAndRun, SharedModuleLoad, stateReporter } from "./shared-load.ts";
-import { isUsersFile, SourceFile } from "./source-file.ts";
+import { isUsersFile, type SourceFile, sourceFileAt } from "./source-file.ts";
 
 interface UserModule {
   file: SourceFile;
   node: ModuleNode;
   shared?: ModuleInstance;
   sharedResources: ModuleResources;
+  sharedHasPlaceholderKeys?: boolean;
 }
 
 /** The modules that are waiting for this import. One of them that is imported again is given as far as it has got. */
@@ -47,7 +53,8 @@ export async function importModule(file: string): Promise<ModuleNamespace> {
     trackResources(() => currentRunModules()?.resources ?? SharedModuleLoad.current()?.resources);
     cacheLargeFiles();
   }
-  return importUserModule(getOrCreateUserModule(realpathSync(file)), []);
+  const path = realpathSync(file);
+  return withPlaceholderKeysForApp(path, () => importUserModule(getOrCreateUserModule(path), []));
 }
 
 /** The files of users' own that have been imported so far. */
@@ -57,7 +64,7 @@ export const allModuleNodes = (): ModuleNode[] => Array.from(userModulesByPath.v
 
 function getOrCreateUserModule(path: string): UserModule {
   const found = userModulesByPath.get(path) ?? {
-    file: new SourceFile(path),
+    file: sourceFileAt(path),
     node: new ModuleNode(path),
     sharedResources: new ModuleResources({ loading: true }),
   };
@@ -111,13 +118,13 @@ function requireSpecifier(importers: ImportChain, specifier: string): unknown {
       specifier,
     );
   const user = getOrCreateUserModule(target.source);
-  if (!user.shared) loadSharedInstance(user, importers, false);
+  sharedInstanceOf(user, importers, false);
   return sharedOrPerRunInstance(user, importers, false).module.exports;
 }
 
 async function importUserModule(user: UserModule, importers: ImportChain): Promise<ModuleNamespace> {
   const isCycle = importers.includes(user);
-  const { loading } = user.shared ?? loadSharedInstance(user, importers, true);
+  const { loading } = sharedInstanceOf(user, importers, true);
   if (loading && !isCycle && !runHasOwnCopy(user)) await awaitAsRealIo(loading);
   const instance = sharedOrPerRunInstance(user, importers, true);
   if (!isCycle) await instance.loading;
@@ -132,6 +139,18 @@ function runHasOwnCopy({ node, file }: UserModule): boolean {
 }
 
 const awaitAsRealIo = (work: Promise<void>): Promise<void> => owningWorld()?.io(() => work) ?? work;
+
+/** A copy that was made from placeholder keys is not given to a scenario file that runs no app, nor the reverse. */
+function sharedInstanceOf(user: UserModule, importers: ImportChain, async: boolean): ModuleInstance {
+  const { path } = user.file;
+  if (filesThatDependOnPlaceholderKeys.has(path)) user.node.markStateful("it depends on an API key that is not set");
+  const hasPlaceholderKeys = loadsWithPlaceholderKeys(path);
+  const isUsable = owningWorld() || !SharedModuleLoad.current() || user.sharedHasPlaceholderKeys === hasPlaceholderKeys;
+  if (user.shared && isUsable) return user.shared;
+  if (user.shared) user.sharedResources.closeServers();
+  user.sharedHasPlaceholderKeys = hasPlaceholderKeys;
+  return loadSharedInstance(user, importers, async);
+}
 
 function loadSharedInstance(user: UserModule, importers: ImportChain, async: boolean): ModuleInstance {
   outsideLoadAndRun(() => user.file.compile(async));

@@ -126,6 +126,14 @@ export class SourceFile {
   }
 }
 
+const sourceFilesByPath = new Map<string, SourceFile>();
+
+export function sourceFileAt(path: string): SourceFile {
+  const file = sourceFilesByPath.get(path) ?? new SourceFile(path);
+  sourceFilesByPath.set(path, file);
+  return file;
+}
+
 /** In a clone or a linked install, Offbook's own files are not under node_modules. */
 export const isUsersFile = (path: string): boolean =>
   !path.includes(`${sep}node_modules${sep}`) && !path.startsWith(packageFilePath(`dist${sep}`));

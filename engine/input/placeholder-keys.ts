@@ -1,0 +1,88 @@
+/**
+ * Gives an app a placeholder when it reads a provider's API key that is not set. The placeholder is never in the
+ * environment, so dotenv still loads a real key, no child process inherits it, and it is not blanked as a secret.
+ */
+import { syncBuiltinESMExports } from "node:module";
+import { fileURLToPath } from "node:url";
+
+export const PLACEHOLDER_KEY = "offbook-placeholder-key";
+
+/** One list for each provider. A client prefers some to others, so none gets a placeholder while one is set. */
+const KEY_VARIABLES_BY_PROVIDER: readonly (readonly string[])[] = [
+  ["OPENAI_API_KEY"],
+  ["ANTHROPIC_API_KEY"],
+  ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+  ["GOOGLE_GENERATIVE_AI_API_KEY"],
+  ["OPENROUTER_API_KEY"],
+  ["GROQ_API_KEY"],
+  ["MISTRAL_API_KEY"],
+  ["DEEPSEEK_API_KEY"],
+  ["XAI_API_KEY"],
+  ["TOGETHER_API_KEY"],
+];
+const KEY_VARIABLES: ReadonlySet<string | symbol> = new Set(KEY_VARIABLES_BY_PROVIDER.flat());
+
+/** Loaders of .env files keep a variable that they find set. */
+const ENV_LOADER_FILE_PATTERN = /node_modules[\\/]@?dotenv/;
+const GOOGLE_CLIENT_FILE_PATTERN = /node_modules[\\/]@google[\\/]genai[\\/]/;
+/** These read their key when a client is constructed, which many apps do as they load. */
+export const PROVIDER_CLIENT_FILE_PATTERN =
+  /node_modules[\\/](?:openai|groq-sdk|@anthropic-ai|@google|@langchain|@mistralai)[\\/]/;
+
+/** Whether the running code is an app's. `readers` are the files on the call stack, the innermost first. */
+export type PlaceholderKeyRule = (readers: readonly string[]) => boolean;
+
+const rules = new Set<PlaceholderKeyRule>();
+/** `process.env`, and what is behind it. A test may replace `process.env` with a copy. */
+let installed: { proxy: NodeJS.ProcessEnv; real: NodeJS.ProcessEnv } | undefined;
+
+export const hasPlaceholderKey = (url: string, headers: Headers): boolean =>
+  [url, ...headers.values()].some((text) => text.includes(PLACEHOLDER_KEY));
+
+/** The variables that get a placeholder. */
+export function missingKeyVariables(): string[] {
+  const env = installed?.proxy === process.env ? installed.real : process.env;
+  const isMissing = (name: string): boolean =>
+    !env[name]?.trim() && !(name === "ANTHROPIC_API_KEY" && env.ANTHROPIC_AUTH_TOKEN);
+  return KEY_VARIABLES_BY_PROVIDER.filter((names) => names.every(isMissing)).flat();
+}
+
+/** From now on, code that `rule` accepts reads a placeholder for a missing key. */
+export function providePlaceholderKeys(rule: PlaceholderKeyRule): void {
+  rules.add(rule);
+  if (installed?.proxy === process.env) return;
+  const real = process.env;
+  // Without a `set` trap, an assignment becomes a `defineProperty` that Node's `process.env` refuses.
+  const proxy = new Proxy(real, { get: readVariable, set: (env, name, value) => Reflect.set(env, name, value) });
+  installed = { proxy, real };
+  process.env = proxy;
+  syncBuiltinESMExports();
+}
+
+function readVariable(env: NodeJS.ProcessEnv, name: string | symbol): unknown {
+  const value = Reflect.get(env, name);
+  if (!KEY_VARIABLES.has(name) || value?.trim() || env !== installed?.real || process.env !== installed.proxy)
+    return value;
+  if (!missingKeyVariables().includes(name as string)) return value;
+  const readers = filesOnCallStack();
+  const [reader = ""] = readers;
+  if (ENV_LOADER_FILE_PATTERN.test(reader)) return value;
+  // Google's client prints a warning if both of its variables are set.
+  if (name === "GOOGLE_API_KEY" && GOOGLE_CLIENT_FILE_PATTERN.test(reader)) return value;
+  return [...rules].some((isApp) => isApp(readers)) ? PLACEHOLDER_KEY : value;
+}
+
+const MAX_READER_FRAMES = 20;
+
+function filesOnCallStack(): string[] {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Object.assign(Error, {
+    prepareStackTrace: (_: Error, sites: NodeJS.CallSite[]) => sites,
+    stackTraceLimit: MAX_READER_FRAMES,
+  });
+  const holder: { stack: NodeJS.CallSite[] } = { stack: [] };
+  Error.captureStackTrace(holder, readVariable);
+  const files = holder.stack.flatMap((site) => site.getFileName() ?? []);
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return files.map((file) => (file.startsWith("file:///") ? fileURLToPath(file) : file));
+}
