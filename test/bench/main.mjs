@@ -49,6 +49,25 @@ const SECTIONS = {
     ]);
   },
 
+  async apps() {
+    const rows = [];
+    for (const [CLIENT, TURNS, trials] of [
+      ["openai", 3, 3000],
+      ["ai-sdk", 3, 1500],
+      ["openai", 100, 40],
+      ["ai-sdk", 100, 10],
+    ]) {
+      const env = { CLIENT, TURNS };
+      const { ours, alone } = await sideBySide(3, {
+        ours: async () =>
+          trials / (await offbook(trials, { file: "test/bench/parcel/parcel.scenario.ts", env })).seconds,
+        alone: async () => Number((await timed(["test/bench/parcel/alone.mjs"], { env })).stdout),
+      });
+      rows.push([`${CLIENT}, ${TURNS} turns`, ours, alone]);
+    }
+    printTable("Conversations a second: through app(), and alone with a stub for fetch (median of 3)", rows);
+  },
+
   async length() {
     const rows = [];
     for (const env of [{}, { LIKE: "openai/gpt-4.1" }]) {

@@ -6,6 +6,7 @@ import { llm, voice } from "@livekit/agents";
 import * as sdk from "@openai/agents";
 import {
   agent,
+  app,
   call,
   faultyModel,
   faultyTool,
@@ -23,10 +24,12 @@ import { livekit } from "offbook/livekit";
 import { openaiAgents } from "offbook/openai-agents";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { client } from "../../support/chat-app.ts";
 import { dialogue, moves, sleep } from "../../support/conversation.ts";
 
 const Refund = z.object({ id: z.string().trim() });
 const description = "Refund an order.";
+const refundTool = { type: "function", function: { name: "refund", description, parameters: z.toJSONSchema(Refund) } };
 
 /** Each takes the refund tool's work, and the model's steps in case it cannot use the scenario's model. */
 const APPS = {
@@ -89,6 +92,34 @@ const APPS = {
       };
     }),
 
+  "an app on the openai client": (refund) =>
+    app(
+      () => {
+        const [messages, options] = [
+          [],
+          { tools: [refundTool, { type: "function", function: { name: "transfer_to_billing" } }] },
+        ];
+        let content = "Help.";
+        const use = async ({ name, arguments: input }) => {
+          if (name === "refund") return refund(Refund.parse(JSON.parse(input)));
+          content = "Bills.";
+          return "Transferred.";
+        };
+        return async (text) => {
+          messages.push({ role: "user", content: text });
+          for (;;) {
+            const request = { model: "gpt-4.1", messages: [{ role: "system", content }, ...messages], ...options };
+            const { message } = (await client().chat.completions.create(request)).choices[0];
+            messages.push(message);
+            if (!message.tool_calls) return message.content;
+            for (const { id, function: made } of message.tool_calls)
+              messages.push({ role: "tool", tool_call_id: id, content: await use(made).catch(String) });
+          }
+        };
+      },
+      { agents: { desk: "Help.", billing: "Bills." } },
+    ),
+
   async "an agent behind a URL"(refund, { desk, billing }) {
     const steps = [...desk];
     const server = createServer(async (request, response) => {
@@ -117,10 +148,13 @@ const APPS = {
 
 const REFUNDS = { desk: [call("refund", { id: "A1" }), "Done."] };
 
-describe.each(Object.entries(APPS))("%s", (name, app) => {
+describe.each(Object.entries(APPS))("%s", (name, create) => {
   const isRemote = name.includes("URL");
   async function setUp(steps, refund = () => "refunded") {
-    return { agent: await app(refund, steps), model: isRemote ? undefined : scriptedModel(steps, { latencyMs: 100 }) };
+    return {
+      agent: await create(refund, steps),
+      model: isRemote ? undefined : scriptedModel(steps, { latencyMs: 100 }),
+    };
   }
   const talk = async (steps, { refund, caller = ["Hi"], ...rest } = {}) =>
     run(scenario({ name: "test", ...(await setUp(steps, refund)), caller: script(caller), ...rest }));
@@ -202,9 +236,36 @@ describe.each(Object.entries(APPS))("%s", (name, app) => {
     test("what it cannot replace is refused", async () => {
       await expect(talk(REFUNDS, { tools: { refund: () => "fake" } })).rejects.toThrow("at tools");
       await expect(talk(REFUNDS, { model: scriptedModel(REFUNDS) })).rejects.toThrow("at model");
+      await expect(talk(REFUNDS, { models: { desk: "gpt-4.1" } })).rejects.toThrow("at models");
+      await expect(talk(REFUNDS, { instructions: { desk: (own) => own } })).rejects.toThrow("Give the new text");
     });
     return;
   }
+
+  test.for([
+    ["Be brief.", "Be brief."],
+    [(own) => `${own} Be brief.`, "Help. Be brief."],
+  ])("a variant's instructions reach its model: %s", async ([desk, shown]) => {
+    const { events } = await talk(REFUNDS, { instructions: { desk } });
+    expect(modelCallsOf(events).map(({ instructions }) => instructions)).toEqual([shown, shown]);
+  });
+
+  test("a request keeps its tools' schemas, which the trace holds once", async () => {
+    const { events } = await talk(REFUNDS);
+    for (const { toolSpecs } of modelCallsOf(events)) {
+      expect(toolSpecs[0]).toMatchObject({ name: "refund", description, parameters: { required: ["id"] } });
+    }
+    expect(events.filter(({ toolSpecs }) => toolSpecs)).toHaveLength(1);
+  });
+
+  test("an agent can have a model of its own", async () => {
+    const models = { billing: scriptedModel({ billing: ["My own."] }) };
+    const result = await talk({ desk: [call("transfer_to_billing")] }, { models });
+    expect([result.reason, dialogue(result)[1]]).toEqual([null, "billing: My own."]);
+  });
+
+  // Its tools run unseen.
+  if (name.includes("client")) return;
 
   test("a stand-in gets the arguments as the schema parsed them, and never those that it refuses", async () => {
     const tools = { refund: ({ id }) => `fake ${id}` };
@@ -227,19 +288,6 @@ describe.each(Object.entries(APPS))("%s", (name, app) => {
       1200,
       expect.stringContaining("unavailable"),
     ]);
-  });
-
-  test("a variant's instructions reach its model", async () => {
-    const { events } = await talk(REFUNDS, { instructions: { desk: "Be brief." } });
-    expect(modelCallsOf(events).map(({ instructions }) => instructions)).toEqual(["Be brief.", "Be brief."]);
-  });
-
-  test("a request keeps its tools' schemas, which the trace holds once", async () => {
-    const { events } = await talk(REFUNDS);
-    for (const { toolSpecs } of modelCallsOf(events)) {
-      expect(toolSpecs[0]).toMatchObject({ name: "refund", description, parameters: { required: ["id"] } });
-    }
-    expect(events.filter(({ toolSpecs }) => toolSpecs)).toHaveLength(1);
   });
 
   test("a misspelt stand-in is refused before the real tool runs", async () => {
