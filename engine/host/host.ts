@@ -126,6 +126,12 @@ export class Host {
     return typeof named === "string" ? named : undefined;
   }
 
+  /** The model that answers `agent`, unless that has its own. */
+  scenarioModelFor(agent: string): Model | undefined {
+    const named = this.#agentModels?.get(agent);
+    return typeof named === "object" ? named : this.#model;
+  }
+
   #modelFor({ agent, model: own }: Question): Model {
     const named = this.#agentModels?.get(agent);
     if (typeof named === "object") return named;

@@ -6,6 +6,7 @@ import { parseInput } from "../../input/parse-input.ts";
 import { turnByTurn } from "../turn-by-turn.ts";
 import { agentPatternsSchema, UNNAMED_AGENT } from "./agent-names.ts";
 import { AppConversation, type OpenApp } from "./conversation.ts";
+import { hookFrameworks } from "./frameworks/hooks.ts";
 import { PROVIDER_MODEL } from "./provider-model.ts";
 
 export type { AppAnswer, AppContext } from "./conversation.ts";
@@ -19,6 +20,8 @@ export function app<State = AnyState>(open: OpenApp<State>, options: AppOptions 
     throw new InputError("app() needs a function that starts a conversation, as in app(() => newConversation()).");
   }
   const { agents } = parseInput(appOptionsSchema, options, "The second argument of app()");
+  // A framework's exporter may send what the app traced as it loaded, though no conversation follows.
+  hookFrameworks();
   const adapter = turnByTurn(UNNAMED_AGENT, (context) => new AppConversation(context, open, agents), {
     replacesTools: false,
   });

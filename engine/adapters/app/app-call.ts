@@ -14,6 +14,8 @@ export interface AppCallFacts {
   /** The request left the model no other choice, as when a tool carries structured output. */
   readonly isForced: boolean;
   readonly wasOffered: boolean;
+  /** A hook sees its tool start, so a result that comes without a start is the framework's refusal. */
+  readonly isStartWatched: boolean;
   /** Why the tool's schema refuses the arguments that a script gave. */
   readonly argumentProblem: string | undefined;
 }
@@ -54,17 +56,17 @@ export class AppCall {
 
   /** A hook has seen the tool return `text`. */
   noteReturned(text: string): void {
-    this.#settle(this.#refusal() ?? outcomeOfReturnedText(text));
+    this.noteOutcome(this.#refusal() ?? outcomeOfReturnedText(text));
   }
 
   /** A hook has seen the tool throw. */
   noteThrown(error: unknown): void {
-    this.#settle(this.#refusal() ?? this.#tools.outcomeOfError(this.facts.call.id, error));
+    this.noteOutcome(this.#refusal() ?? this.#tools.outcomeOfError(this.facts.call.id, error));
   }
 
   /** A hook has seen the framework word a failure as `text`. */
   noteFailed(text: string): void {
-    this.#settle(this.#refusal() ?? outcomeOfResultText(text, true));
+    this.noteOutcome(this.#refusal() ?? outcomeOfResultText(text, true));
   }
 
   /** A hook has seen the tool stop, and the framework may run it again: after a pause, or to retry after `error`. */
@@ -74,7 +76,13 @@ export class AppCall {
   }
 
   finishWithResult({ text, failed }: { text: string; failed?: boolean }): void {
-    this.finish(this.#refusal() ?? this.#retriableFailure ?? outcomeOfResultText(text, failed));
+    const wasNotRun = this.facts.isStartWatched && !this.wasStarted;
+    this.finish(this.#refusal() ?? this.#retriableFailure ?? outcomeOfResultText(text, failed || wasNotRun));
+  }
+
+  /** The framework will not run it. */
+  finishUnstarted(outcome: ToolOutcome): void {
+    this.finish(this.#refusal() ?? outcome);
   }
 
   /** Another agent has taken over, and was not shown this call. */
@@ -88,7 +96,8 @@ export class AppCall {
     this.finish(this.#refusal() ?? this.#retriableFailure ?? { error: UNOBSERVED_MESSAGE, errorKind: "unobserved" });
   }
 
-  #settle(outcome: ToolOutcome): void {
+  /** A hook has seen the tool end. The first outcome stands. */
+  noteOutcome(outcome: ToolOutcome): void {
     const { id } = this.facts.call;
     if (this.isRunning) this.#tools.settle(id, outcome, () => {});
     else this.#tools.amend(id, outcome);

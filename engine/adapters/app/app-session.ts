@@ -38,6 +38,8 @@ export class AppSession {
   lastRequest: AppRequest | undefined;
   /** Unset while `lastRequest` is in flight. */
   lastAnswer: Answer | undefined;
+  /** The `run` of a `RequestOrigin` that has this session to itself. Its hook unsets it, and makes a sub-agent return. */
+  run: object | undefined;
   readonly #host: Host;
 
   constructor(host: Host, stack: Stack, start?: SessionStart) {
@@ -49,6 +51,10 @@ export class AppSession {
 
   get isAsking(): boolean {
     return this.lastRequest !== undefined && !this.lastAnswer;
+  }
+
+  get isBusy(): boolean {
+    return this.isAsking || this.run !== undefined;
   }
 
   /** Whether its last request failed or was withdrawn, so that the app may make it again. */
@@ -79,7 +85,7 @@ export class AppSession {
 
   /** Takes the answer to `lastRequest`, begins its calls, and gives them under the ids that the app is to see. */
   admit(answer: Answer, { tools, toolChoice, output }: ApiRequest): ApiToolCall[] {
-    const { history } = this.lastRequest as AppRequest;
+    const { history, origin } = this.lastRequest as AppRequest;
     this.lastAnswer = answer;
     const items = this.history.admit(answer);
     const given = (answer.calls ?? []).map((call, index): ApiToolCall => {
@@ -90,12 +96,13 @@ export class AppSession {
       const tool = toolChoice === "none" ? undefined : tools.find(({ name }) => name === call.name);
       const argumentProblem = answer.scripted && tool && argumentProblemOf(tool.parameters, call.input);
       const isForced = typeof toolChoice === "object";
-      const facts = { call, callId, keys, isForced, wasOffered: tool !== undefined, argumentProblem };
+      const isStartWatched = origin.run !== undefined;
+      const facts = { call, callId, keys, isForced, wasOffered: tool !== undefined, isStartWatched, argumentProblem };
       this.calls.push(new AppCall(facts, this.#host.tools));
       this.#host.tools.begin(call, this.stack);
       return written;
     });
-    if (this.start && given.length === 0 && !this.mayRetry) {
+    if (this.start && !origin.run && given.length === 0 && !this.mayRetry) {
       const { text = "" } = answer;
       this.stack.return("answer", { result: output ? parseToolArgumentsOrText(text) : text });
     }
@@ -105,10 +112,11 @@ export class AppSession {
   /** The app has gone on without it. */
   abandon(): void {
     for (const call of this.calls) call.abandon();
-    if (this.start) this.stack.return(this.mayRetry ? "error" : "answer", this.#unfinishedOutcome());
+    if (this.start) this.stack.return(this.mayRetry || this.run ? "error" : "answer", this.#unfinishedOutcome());
   }
 
   #unfinishedOutcome(): ReturnOutcome {
+    if (this.run) return { error: "The conversation ended before it did." };
     const { error, cancelled, calls = [] } = this.lastAnswer ?? {};
     if (error !== undefined || cancelled) return { error: error ?? "The app withdrew its request." };
     return { result: this.calls.at(-1)?.facts.isForced ? calls[0]?.input : null };

@@ -1,9 +1,9 @@
-import { AsyncLocalStorage } from "node:async_hooks";
 import { InputError } from "../../input/errors.ts";
 import { providePlaceholderKeys } from "../../input/placeholder-keys.ts";
 import type { Cancellation } from "../../world/cancellation.ts";
 import type { CallerWords, TurnContext, TurnTaker } from "../turn-by-turn.ts";
 import type { AgentPatterns } from "./agent-names.ts";
+import { conversationStorage, type HookedConversation } from "./current-conversation.ts";
 import { ModelEndpoint } from "./endpoint.ts";
 import { hookFrameworks } from "./frameworks/hooks.ts";
 import { currentRequestOrigin } from "./frameworks/readers.ts";
@@ -28,10 +28,8 @@ export type AppAnswer = (text: string, turn: { signal: AbortSignal }) => AppRepl
 type OpenedApp = AppAnswer | { answer: AppAnswer };
 export type OpenApp<State> = (context: AppContext<State>) => OpenedApp | PromiseLike<OpenedApp>;
 
-const conversationStorage = new AsyncLocalStorage<AppConversation | undefined>();
-
 /** The conversation that the running code of an app belongs to. */
-export const currentAppConversation = (): AppConversation | undefined => conversationStorage.getStore();
+export const currentAppConversation = (): HookedConversation | undefined => conversationStorage.getStore();
 
 /** Runs Offbook's own work for an app. Its requests are not intercepted, and it reads no placeholder key. */
 export const outsideAppConversation = <T>(work: () => T): T => conversationStorage.run(undefined, work);
@@ -118,6 +116,8 @@ export class AppConversation implements TurnTaker {
   }
 
   close(): void {
+    // An answer may have imported a framework, whose exporter must not outlive the run.
+    hookFrameworks();
     this.endpoint.close();
   }
 

@@ -56,15 +56,36 @@ export class StackInference {
   /** Records the results that `request` holds and the transition that it implies, and gives its session. */
   place(request: AppRequest): AppSession {
     this.#noteName(request);
-    this.#sessions = this.#sessions.filter(({ stack, calls }) => stack.isOpen || calls.length > 0);
-    const { within } = request.origin;
-    const session =
-      this.#continueAfterResults(request) ??
-      this.#sessions.find((each) => each.stack.isOpen && each.mayRetry && isRepeatOf(request, each.lastRequest)) ??
-      (within ? this.#placeWithin(within, request) : this.#placeByEvidence(request));
+    const session = this.sessionFor(request);
     session.lastRequest = request;
     session.lastAnswer = undefined;
     return session;
+  }
+
+  /** Like `place`, for a run that needs its session before it asks a model. */
+  sessionFor(request: AppRequest): AppSession {
+    this.#sessions = this.#sessions.filter(({ stack, calls }) => stack.isOpen || calls.length > 0);
+    const { within, run } = request.origin;
+    const session =
+      this.#continueAfterResults(request) ??
+      this.#sessions.find(
+        (each) => each.stack.isOpen && each.mayRetry && !each.run && isRepeatOf(request, each.lastRequest),
+      ) ??
+      (within ? this.#placeWithin(within, request) : this.#placeByEvidence(request));
+    session.run ??= run;
+    return session;
+  }
+
+  sessionOfRun(run: object | undefined): AppSession | undefined {
+    return run && this.#sessions.find((session) => session.run === run && session.stack.isOpen);
+  }
+
+  /** Starts a sub-agent. */
+  spawn(agent: string, start: SessionStart, cause: string): AppSession {
+    const parent = start.parent.stack.isOpen ? start.parent : this.main;
+    const child = new AppSession(this.#host, parent.stack.spawn(agent, cause), start);
+    this.#sessions.push(child);
+    return child;
   }
 
   /** The app has answered the caller, so what it is not asking a model about is over. */
@@ -82,7 +103,8 @@ export class StackInference {
 
   close(): void {
     for (const session of this.#sessions.toReversed()) if (session.start) session.abandon();
-    if (this.#requests === 0) this.#doubt("The app asked no model, so none of its agents was seen.");
+    if (this.#requests === 0 && this.main.stack.top === UNNAMED_AGENT)
+      this.#doubt("The app asked no model, so none of its agents was seen.");
     if (this.#hasUnnamedSuccessor && this.#unseenNames.size > 0) {
       this.#doubt(`An agent that nothing names may be ${[...this.#unseenNames].join(" or ")}. ${NAMING_REMEDY}`);
     }
@@ -100,10 +122,13 @@ export class StackInference {
     this.#requests++;
   }
 
-  /** A request that holds the results of a session's calls goes on with that session. */
+  /** A request goes on with the session that its run has, or else with the one whose calls' results it holds. */
   #continueAfterResults(request: AppRequest): AppSession | undefined {
     const { history, origin, agent } = request;
-    const answered = this.#sessions.filter((session) => session.callsAnsweredIn(history).length > 0);
+    const own = this.sessionOfRun(origin.run);
+    const answered = own
+      ? [own]
+      : this.#sessions.filter((each) => !each.run && each.callsAnsweredIn(history).length > 0);
     // Parallel sub-agents' calls can have the same keys.
     const session = answered.find(({ lastRequest }) => hasSameOpening(request, lastRequest)) ?? answered[0];
     if (!session) return undefined;
@@ -117,6 +142,7 @@ export class StackInference {
     const sender = calls.find((call) => this.#guessedHandoffs.get(call) === agent);
     if (sender)
       this.#doubt(`${sender.facts.call.name} was taken for a handoff, but ${agent} then went on with its result.`);
+    if (own) return this.#continue(own, request, calls);
     // A sub-agent may be shown its parent's history.
     const isOthers = origin.within && session.start?.enclosingKey === undefined;
     if (isOthers || !session.stack.isOpen || session.isAsking || (!wasAwaited && !session.start)) return undefined;
@@ -140,18 +166,18 @@ export class StackInference {
       owned[0] ??
       named[0];
     const parent = (call && this.sessionOf(call)) ?? open.findLast(({ stack }) => stack.top === owner) ?? this.main;
-    if (owner !== undefined && parent === this.main && !tool && !parent.isAsking)
+    if (owner !== undefined && parent === this.main && !tool && !parent.isBusy)
       this.#moveTo(parent, owner, APP_CODE_CAUSE);
     const cause = tool ? `tool ${call?.facts.call.name ?? tool.name}` : (otherCause ?? "guardrail");
-    return this.#spawn(request, { parent, calls: call ? [call] : [], enclosingKey: key }, cause);
+    return this.spawn(request.agent, { parent, calls: call ? [call] : [], enclosingKey: key }, cause);
   }
 
   #placeByEvidence(request: AppRequest): AppSession {
     const { main } = this;
     const { agent, instructions, origin } = request;
     // A framework that says that a request is in no tool call speaks only for the calls of its own agents.
-    const mayEnclose = ({ stack, lastRequest }: AppSession): boolean =>
-      stack.isOpen && (origin.within === undefined || lastRequest?.origin.within === undefined);
+    const mayEnclose = ({ stack, lastRequest, run }: AppSession): boolean =>
+      stack.isOpen && !run && (origin.within === undefined || lastRequest?.origin.within === undefined);
     const awaited = this.#sessions
       .filter(mayEnclose)
       .flatMap(({ awaitedCalls }) => awaitedCalls)
@@ -163,7 +189,7 @@ export class StackInference {
     const continues = continuesConversation(request, this.callerWords, main);
     const isSameAgent =
       agent === main.stack.top && (agent !== UNNAMED_AGENT || instructions === main.lastRequest?.instructions);
-    if (!main.isAsking) {
+    if (!main.isBusy) {
       const mainCalls = main.runningCalls.filter(({ facts }) => !facts.isForced);
       const isMain =
         mainCalls.length > 0
@@ -180,7 +206,7 @@ export class StackInference {
         `${main.stack.top} and ${agent} went on with the conversation at the same time, and either may lead it.`,
       );
     }
-    return this.#spawn(request, { parent: main, calls: [] }, APP_CODE_CAUSE);
+    return this.spawn(request.agent, { parent: main, calls: [] }, APP_CODE_CAUSE);
   }
 
   /** `answered` are the calls whose results the request holds. */
@@ -214,15 +240,8 @@ export class StackInference {
       );
     }
     const names = new Set(calls.map(({ facts }) => facts.call.name));
-    const child = this.#spawn(request, { parent, calls }, `tool ${[...names].join(" or ")}`);
+    const child = this.spawn(request.agent, { parent, calls }, `tool ${[...names].join(" or ")}`);
     this.#guessedSubAgents.set(child, request.agent);
-    return child;
-  }
-
-  #spawn({ agent }: AppRequest, start: SessionStart, cause: string): AppSession {
-    const parent = start.parent.stack.isOpen ? start.parent : this.main;
-    const child = new AppSession(this.#host, parent.stack.spawn(agent, cause), start);
-    this.#sessions.push(child);
     return child;
   }
 
@@ -230,7 +249,7 @@ export class StackInference {
   #abandon(isOver: (session: AppSession) => boolean): void {
     const busy = new Set<AppSession | undefined>();
     for (const session of this.#sessions.toReversed()) {
-      const isBusy = busy.has(session) || session.isAsking || session.runningCalls.some((call) => call.isWatched);
+      const isBusy = busy.has(session) || session.isBusy || session.runningCalls.some((call) => call.isWatched);
       if (isBusy) busy.add(session.start?.parent);
       if (isOver(session) && !(isBusy && session.start)) session.abandon();
     }

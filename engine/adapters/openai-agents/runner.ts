@@ -1,89 +1,104 @@
 /**
- * `asTool`, a guardrail's agent and a plain `run()` in a tool all make a runner of their own, which no hook of ours
- * reaches and which would call OpenAI. They all pass through `Runner.prototype.run`, so that method is patched.
+ * `asTool`, a guardrail's agent and a plain `run()` in a tool all make a runner of their own, which the adapter's
+ * options and the scenario's model must reach too. So `Runner.prototype.run` is wrapped, around the wrapper of `app()`.
  */
-import {
-  type Agent,
-  type AgentInputItem,
-  type AgentOutputType,
-  type NonStreamRunOptions,
-  Runner,
-  type RunResult,
-  RunState,
-  StreamedRunResult,
-} from "@openai/agents";
-import { proxyAgent, sdkRunStorage } from "./proxy-agent.ts";
-import { SdkRun } from "./sdk-run.ts";
+import * as sdk from "@openai/agents";
+import { wrapMethod } from "../../world/replace.ts";
+import { conversationStorage } from "../app/current-conversation.ts";
+import { OPENAI_AGENTS_HOOK, OPENAI_TRACE_EXPORT_HOOK } from "../app/frameworks/openai-agents.ts";
+import { currentSdkRun, type SdkRun } from "../app/frameworks/openai-agents-run.ts";
+import { PROVIDER_MODEL } from "../app/provider-model.ts";
+import { SdkConversation } from "./conversation.ts";
+import { withHttpModel } from "./http-model.ts";
+import { refuseStandIn } from "./stand-ins.ts";
 
-type SdkResult = RunResult<unknown, Agent<unknown, AgentOutputType>>;
-type SdkRunInput = string | AgentInputItem[] | SdkResult["state"];
-type SdkRunOptions = NonStreamRunOptions<unknown> | undefined;
-type RunnerRunMethod = (this: Runner, agent: Agent, input: SdkRunInput, options: SdkRunOptions) => Promise<SdkResult>;
+type RunOptions = sdk.NonStreamRunOptions<unknown> | undefined;
+type RunArguments = [agent: sdk.Agent, input: unknown, options: RunOptions];
+type RunResult = sdk.RunResult<unknown, sdk.Agent<unknown, sdk.AgentOutputType>>;
 
-const originalRunnerRun = Runner.prototype.run as RunnerRunMethod;
+let isHooked = false;
 
-/** Runs `agent` in `run`, and resumes it after each approval that the adapter can decide. */
-export function runAgentWithApprovals(
-  run: SdkRun,
-  runner: Runner,
-  agent: Agent,
-  input: SdkRunInput,
-  given: SdkRunOptions,
-): Promise<SdkResult> {
-  const { approve } = run;
-  const handlers = given?.errorHandlers;
+function currentConversation(): SdkConversation | undefined {
+  const conversation = conversationStorage.getStore();
+  return conversation instanceof SdkConversation ? conversation : undefined;
+}
+
+const answerableAgent = (
+  { context }: SdkConversation,
+  agent: sdk.Agent,
+  config: sdk.RunConfig,
+): Promise<sdk.Agent> | sdk.Agent =>
+  context.host.scenarioModelFor(agent.name) === PROVIDER_MODEL ? agent : withHttpModel(agent, config);
+
+function withStepCapReport(options: RunOptions): RunOptions {
+  const handlers = options?.errorHandlers;
   const maxTurns: NonNullable<typeof handlers>["maxTurns"] = (details) => {
-    run.stack.reportStepCap(run.steps);
+    currentSdkRun()?.session?.stack.reportStepCap(details.runData.rawResponses.length);
     return (handlers?.maxTurns ?? handlers?.default)?.(details);
   };
-  const options = { ...given, errorHandlers: { ...handlers, maxTurns } };
-  const proxy = proxyAgent(agent, run);
-  return sdkRunStorage.run({ run, cause: "run()" }, async () => {
-    let result = await originalRunnerRun.call(runner, proxy, input, options);
-    while (approve && result.interruptions.length > 0) {
-      for (const item of result.interruptions) {
-        if (await approve(item)) result.state.approve(item);
-        else result.state.reject(item);
-      }
-      result = await originalRunnerRun.call(runner, proxy, result.state, options);
+  return { ...options, errorHandlers: { ...handlers, maxTurns } };
+}
+
+/** `proceed` reads `args` anew each time. */
+async function runWithOptions(
+  conversation: SdkConversation,
+  { config }: sdk.Runner,
+  args: RunArguments,
+  proceed: () => Promise<RunResult>,
+): Promise<RunResult> {
+  const [given, input, options] = args;
+  const agent: sdk.Agent = input instanceof sdk.RunState ? input.currentAgent : given;
+  const answerable = await answerableAgent(conversation, agent, config);
+  if (!(input instanceof sdk.RunState)) args[0] = answerable;
+  else if (answerable !== agent) {
+    const message = `The run of ${agent.name} was resumed from a saved state, in which its own model cannot be replaced. Test this app with app().`;
+    return conversation.context.host.scope.abort("bench.adapter", message);
+  }
+  args[2] = withStepCapReport(options);
+  let result = await proceed();
+  const { approve } = conversation.options;
+  while (approve && !(result instanceof sdk.StreamedRunResult) && result.interruptions.length > 0) {
+    for (const item of result.interruptions) {
+      if (await approve(item)) result.state.approve(item);
+      else result.state.reject(item);
     }
-    return result;
+    args[1] = result.state;
+    result = await proceed();
+  }
+  return result;
+}
+
+function adaptHandoff(conversation: SdkConversation, { runner }: SdkRun, handoff: sdk.Handoff): sdk.Handoff {
+  refuseStandIn(conversation.context, handoff.toolName, "a handoff");
+  return handoff.clone({
+    async onInvokeHandoff(context, input) {
+      // Only the active agent speaks.
+      await conversation.speech;
+      return answerableAgent(conversation, await handoff.onInvokeHandoff(context, input), runner.config);
+    },
   });
 }
 
-/** Outside a scenario, a runner does what it always did. */
-const runAsSubAgent: RunnerRunMethod = async function (agent, input, options) {
-  const current = sdkRunStorage.getStore();
-  if (!current) return originalRunnerRun.call(this, agent, input, options);
-  const { context, approve } = current.run;
-  if (input instanceof RunState) {
-    // A state that was saved and loaded holds the real tools and model, past every stand-in.
-    return context.host.scope.abort(
-      "bench.adapter",
-      `The run of ${agent.name} was paused and resumed, which the bench cannot follow.`,
-    );
-  }
-  const stack = current.run.stack.spawn(agent.name, current.cause);
-  const run = new SdkRun(context, stack, context.life, approve);
-  const answered = (result: SdkResult): void => {
-    run.recordUnclaimedCalls(result.interruptions.length > 0 ? undefined : result.history);
-    stack.return("answer", { result: result.interruptions.length > 0 ? null : result.finalOutput });
-  };
-  const failed = (error: unknown): void => {
-    run.recordUnclaimedCalls(undefined, error);
-    stack.return(context.life.reason ?? "error", { error });
-  };
-  try {
-    const result = await runAgentWithApprovals(run, this, agent, input, options);
-    if (result instanceof StreamedRunResult) result.completed.then(() => answered(result), failed);
-    else answered(result);
-    return result;
-  } catch (error) {
-    failed(error);
-    throw error;
-  }
-};
-
-export function patchRunner(): void {
-  Runner.prototype.run = runAsSubAgent as Runner["run"];
+/** Outside the conversations of `openaiAgents()`, the wrappers do nothing. */
+export function hookSdk(): void {
+  if (isHooked) return;
+  isHooked = true;
+  for (const hook of [OPENAI_AGENTS_HOOK, OPENAI_TRACE_EXPORT_HOOK]) hook.install(sdk, "");
+  wrapMethod(sdk.Runner.prototype, "run", (runner: sdk.Runner, args, proceed) => {
+    const conversation = currentConversation();
+    return conversation
+      ? runWithOptions(conversation, runner, args as RunArguments, proceed as () => Promise<RunResult>)
+      : proceed();
+  });
+  wrapMethod(sdk.Agent.prototype, "getEnabledHandoffs", async (_agent, _args, proceed) => {
+    const [conversation, run] = [currentConversation(), currentSdkRun()];
+    const handoffs = (await proceed()) as sdk.Handoff[];
+    return conversation && run ? handoffs.map((handoff) => adaptHandoff(conversation, run, handoff)) : handoffs;
+  });
+  wrapMethod(sdk.Agent.prototype, "getAllTools", ({ tools }: sdk.Agent, _args, proceed) => {
+    const context = currentConversation()?.context;
+    for (const { type, name } of tools)
+      if (context && type !== "function") refuseStandIn(context, name, "no function tool");
+    return proceed();
+  });
 }

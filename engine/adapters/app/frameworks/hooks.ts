@@ -2,10 +2,19 @@ import { hookAiSdk } from "./ai-sdk.ts";
 import { LANGCHAIN_MODELS_HOOK, LANGCHAIN_TOOLS_HOOK, LANGGRAPH_HOOK } from "./langchain.ts";
 import { hookLoadedPackages } from "./loaded-packages.ts";
 import { MASTRA_HOOK } from "./mastra.ts";
+import { OPENAI_AGENTS_HOOK, OPENAI_TRACE_EXPORT_HOOK } from "./openai-agents.ts";
 import { hookOpenTelemetry } from "./opentelemetry.ts";
 import { TIKTOKEN_HOOK } from "./tiktoken.ts";
 
-const PACKAGE_HOOKS = [LANGGRAPH_HOOK, LANGCHAIN_TOOLS_HOOK, LANGCHAIN_MODELS_HOOK, TIKTOKEN_HOOK, MASTRA_HOOK];
+const PACKAGE_HOOKS = [
+  LANGGRAPH_HOOK,
+  LANGCHAIN_TOOLS_HOOK,
+  LANGCHAIN_MODELS_HOOK,
+  TIKTOKEN_HOOK,
+  MASTRA_HOOK,
+  OPENAI_AGENTS_HOOK,
+  OPENAI_TRACE_EXPORT_HOOK,
+];
 const LANGSMITH_SWITCHES = ["LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2"];
 
 /** For the whole process, since an exporter sends its batch whenever it likes. */

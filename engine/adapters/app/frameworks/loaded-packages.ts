@@ -36,7 +36,7 @@ function entryPathsOf({ name, entry }: PackageHook, urls: readonly string[]): st
   return urls.flatMap((url) => {
     const path = (url.startsWith("file:///") ? fileURLToPath(url) : url).replaceAll("\\", "/");
     const root = path.slice(0, path.lastIndexOf(`${folder}dist/`) + 1);
-    return root === "" ? [] : join(root, folder, `${entry}${path.endsWith(".cjs") ? ".cjs" : ".js"}`);
+    return root === "" ? [] : join(root, folder, `${entry}${/\.[cm]js$/.exec(path)?.[0] ?? ".js"}`);
   });
 }
 

@@ -6,6 +6,8 @@ export interface RequestOrigin {
   fallbackAgent?: string;
   /** The innermost tool call or guardrail that the agent runs in. Null if the framework knows that there is none. */
   within?: EnclosingWork | null;
+  /** The run of an agent loop that makes it, if a hook reports that run's tools and its end. See `AppSession.run`. */
+  run?: object;
 }
 
 export interface EnclosingWork {

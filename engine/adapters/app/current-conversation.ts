@@ -1,0 +1,12 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { TurnContext } from "../turn-by-turn.ts";
+import type { ModelEndpoint } from "./endpoint.ts";
+
+/** What a framework's hook needs of an `AppConversation`. */
+export interface HookedConversation {
+  readonly context: TurnContext;
+  readonly endpoint: ModelEndpoint;
+}
+
+/** The conversation that the running code of an app belongs to. */
+export const conversationStorage = new AsyncLocalStorage<HookedConversation | undefined>();
