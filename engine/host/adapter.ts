@@ -9,6 +9,8 @@ export interface Adapter {
   readonly capabilities?: Partial<Capabilities>;
   /** Set if its agents call a provider over HTTP. It stands for that provider, where the scenario has no model. */
   readonly providerModel?: Model;
+  /** Set if each conversation starts a server in another process, whose side effects cannot be seen. */
+  readonly startsServer?: true;
   /** The agents and tools that its definitions show without running. It may have more. */
   names?(): AgentAndToolNames;
   /** The tools that run at the provider, so that no call to one can be seen. */

@@ -24,6 +24,10 @@ export abstract class Scope {
   abstract readonly trace: Trace;
   /** Counts from 1. */
   trial = 1;
+  /** The folder of the scenario's file, from the working directory. */
+  scenarioFolder = ".";
+  /** Shown with the agents' error, such as their server's output. It is kept out of the trace, since it varies. */
+  errorDetails: string | undefined;
   middleware: readonly Middleware[] = [];
   /** By call id, what a broken tool threw. It is kept out of the trace, since its stack holds this machine's paths. */
   readonly toolBugs = new Map<number, unknown>();

@@ -16,13 +16,14 @@ import { unprovenCapabilityScorer } from "./unobserved.ts";
 const completionScorer: Scorer = {
   name: "completed",
   partial: true,
-  score({ run, stopped }) {
+  score({ run, stopped }, { errorDetails }) {
     const failures = stopped ? [stopped] : [];
     // After the bench has stopped a run, the agents' errors may be only its effects.
     const last = stopped?.kind === "bench" ? (stopped.seq ?? -1) : run.events.length;
     run.events.forEach((event, seq) => {
-      if (event.type === "error" && seq <= last)
-        failures.push(createFailure("agent.error", { message: `${event.agent}: ${event.message}`, seq }));
+      if (event.type !== "error" || seq > last) return;
+      const message = `${event.agent}: ${event.message}${errorDetails && failures.length === 0 ? `\n${errorDetails}` : ""}`;
+      failures.push(createFailure("agent.error", { message, seq }));
     });
     return failures;
   },

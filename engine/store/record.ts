@@ -66,7 +66,7 @@ export interface PlannedCase {
     overrides: string[];
     /** The agents whose instructions are replaced. */
     instructed?: string[];
-    /** The agent runs in another process, with a model of its own. */
+    /** The agent runs in another process, so that each run is a real conversation with it. */
     remote?: true;
     minPassRate?: number;
     unconfirmedNames?: NameReference[];

@@ -50,7 +50,7 @@ function waitForExit(child: ChildProcess, world: World): void {
   registerIoWait(child, world, "a child process", () => !isClosed && !isLongLivedStdioServer(child));
 }
 
-function killWhenWorldHalts(child: ChildProcess, pid: number, world: World): void {
+export function killWhenWorldHalts(child: ChildProcess, pid: number, world: World): void {
   const children = childrenByWorld.get(world) ?? new Map<number, ChildProcess>();
   childrenByWorld.set(world, children.set(pid, child));
   runOutsideWorld(() => trackProcessGroup(pid));

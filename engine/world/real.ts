@@ -5,3 +5,6 @@ export const realTimers = {
   setImmediate: globalThis.setImmediate,
   nowMs: performance.now.bind(performance),
 };
+
+export const realSleep = (delayMs: number): Promise<void> =>
+  new Promise((resolve) => realTimers.setTimeout(resolve, delayMs));

@@ -1,6 +1,6 @@
 /** Turns a scenario in YAML or JSON into the one that the same keys would make in code. */
 import { realpathSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { httpAgent } from "../../engine/adapters/http/adapter.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { didYouMeanHint } from "../../engine/input/nearest.ts";
@@ -81,7 +81,7 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
     if (!isPlainObject(value)) return CODE_REFERENCE_KEYS.includes(key) ? followAny(value) : value;
     switch (key) {
       case "agent":
-        return httpAgent(value as never);
+        return httpAgent(withCommandFolder(value, folder) as never);
       case "caller":
         return simulatedCaller((await buildScenarioOptions(value, folder)) as never);
       case "check":
@@ -109,6 +109,12 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
 
 const buildModel = (model: PlainObject): unknown =>
   "baseURL" in model ? liveModel(model as never) : buildScriptedModel(model);
+
+/** A command runs from its own file's folder, even in a scenario that is based on that file. */
+function withCommandFolder(agent: PlainObject, folder: string): PlainObject {
+  const { cwd = "." } = agent;
+  return "command" in agent && typeof cwd === "string" ? { ...agent, cwd: resolve(folder, cwd) } : agent;
+}
 
 /** The options of a scripted model stand beside its agents' lists. */
 function buildScriptedModel(model: PlainObject): unknown {

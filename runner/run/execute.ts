@@ -1,5 +1,6 @@
 /** One run: it installs the simulators as middleware, runs the conversation, and grades it. */
 
+import { dirname } from "node:path";
 import { adapterOf } from "../../engine/agents/runtime.ts";
 import { hasCapability } from "../../engine/host/adapter.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
@@ -135,6 +136,7 @@ async function converseAndGrade(
     { mode: parseTapeMode(mode, "tapes"), locate, coordinator, limits: settings },
     runScope,
   );
+  if (file) runScope.scenarioFolder = dirname(file);
   runScope.install(scenario, [
     ...(job.middleware?.(runScope) ?? []),
     mswHandlerMiddleware(scenario.http ?? [], runScope),

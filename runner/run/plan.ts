@@ -44,7 +44,8 @@ export function planBatch(
         const trials = Math.min(options.trials ?? base.trials ?? samples ?? 1, samples ?? Number.POSITIVE_INFINITY);
         const overrides = Object.keys(base.variants?.[variant] ?? {});
         const instructed = scenario.instructions && Object.keys(scenario.instructions);
-        const remote = hasCapability(adapterOf(scenario), "replacesModel") ? undefined : (true as const);
+        const adapter = adapterOf(scenario);
+        const remote = hasCapability(adapter, "replacesModel") ? adapter.startsServer : (true as const);
         const facts = {
           remote,
           fixedModel: scripted !== undefined && Object.values(scenario.models ?? {}).every(isNameOrFixedModel),

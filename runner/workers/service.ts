@@ -1,5 +1,6 @@
 /** What a worker does. Users' code is loaded and run only here, never in the process that holds the database. */
 
+import { adapterOf } from "../../engine/agents/runtime.ts";
 import { errorMessageOf } from "../../engine/input/errors.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
 import type { PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
@@ -57,6 +58,8 @@ export interface Supervisor extends LiveCallCoordinator {
 
 /** Runs in flight at once against an agent in another process. */
 const MAX_REMOTE_RUNS_IN_FLIGHT = 16;
+/** Runs in flight at once that each start a server. More would start too slowly, and fill the memory. */
+const MAX_SERVERS_PER_WORKER = 4;
 
 export class Service {
   readonly #supervisor: RemoteMethods<Supervisor>;
@@ -145,7 +148,9 @@ export class Service {
 
   #maxInFlight([entry]: RunSlot): number {
     const { settings } = this.#spec as BatchSpec;
-    if (!runsConcurrently((this.#plan[entry] as LoadedCase).scenario, settings)) return 1;
+    const { scenario } = this.#plan[entry] as LoadedCase;
+    if (!runsConcurrently(scenario, settings)) return 1;
+    if (adapterOf(scenario).startsServer) return MAX_SERVERS_PER_WORKER;
     return settings.tapes ? MAX_LIVE_RUNS_PER_WORKER : MAX_REMOTE_RUNS_IN_FLIGHT;
   }
 

@@ -50,10 +50,11 @@ export class ModelEndpoint {
   readonly #conditions = new ConditionWaiters();
   #responses = 0;
 
-  constructor(host: Host, stack: Stack, patterns: AgentPatterns) {
+  /** `unnamedAgent` is the name of an agent that nothing else names. */
+  constructor(host: Host, stack: Stack, patterns: AgentPatterns, unnamedAgent = UNNAMED_AGENT) {
     this.#host = host;
     this.#patterns = patterns;
-    this.inference = new StackInference(host, stack, Object.keys(patterns));
+    this.inference = new StackInference(host, stack, Object.keys(patterns), unnamedAgent);
   }
 
   /** Gives nothing for a request that asks no model. */
@@ -114,7 +115,11 @@ export class ModelEndpoint {
     const instructions = sent.request.system.join("\n\n");
     let agent: string;
     try {
-      agent = origin.agent ?? agentNamedBy(this.#patterns, instructions) ?? origin.fallbackAgent ?? UNNAMED_AGENT;
+      agent =
+        origin.agent ??
+        agentNamedBy(this.#patterns, instructions) ??
+        origin.fallbackAgent ??
+        this.inference.unnamedAgent;
     } catch (error) {
       return host.scope.abort("bench.adapter", errorMessageOf(error));
     }

@@ -22,7 +22,7 @@ const FAILURE_WORDINGS: readonly [RegExp, ToolErrorKind?][] = [
   ],
   // LangChain and LangGraph, OpenAI Agents, and MCP servers in Python, for a tool that threw.
   [/^(?:Error: )?(.*)\n Please fix your mistakes\.$/s],
-  [/^An error occurred while running the tool\. Please try again\.(?: Error: (.*))?$/s],
+  [/^An error occurred while running the tool\.(?: Please try again\.(?: Error: (.*))?)?$/s],
   [/^Error (?:executing|calling) tool \S+: (.*)/s],
 ];
 

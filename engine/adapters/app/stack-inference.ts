@@ -4,7 +4,6 @@
  */
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
-import { UNNAMED_AGENT } from "./agent-names.ts";
 import type { AppCall } from "./app-call.ts";
 import { type AppRequest, AppSession, type SessionStart } from "./app-session.ts";
 import type { EnclosingWork } from "./frameworks/origin.ts";
@@ -21,6 +20,8 @@ const NAMING_REMEDY = "Name each agent in the agents option.";
 
 export class StackInference {
   readonly main: AppSession;
+  /** The name of an agent that nothing else names. */
+  readonly unnamedAgent: string;
   /** The caller's latest words. */
   callerWords = "";
   readonly #host: Host;
@@ -37,7 +38,8 @@ export class StackInference {
   #requests = 0;
   #isUncertain = false;
 
-  constructor(host: Host, stack: Stack, names: readonly string[]) {
+  constructor(host: Host, stack: Stack, names: readonly string[], unnamedAgent: string) {
+    this.unnamedAgent = unnamedAgent;
     this.#host = host;
     this.main = new AppSession(host, stack);
     this.#sessions = [this.main];
@@ -103,7 +105,7 @@ export class StackInference {
 
   close(): void {
     for (const session of this.#sessions.toReversed()) if (session.start) session.abandon();
-    if (this.#requests === 0 && this.main.stack.top === UNNAMED_AGENT)
+    if (this.#requests === 0 && this.main.stack.top === this.unnamedAgent)
       this.#doubt("The app asked no model, so none of its agents was seen.");
     if (this.#hasUnnamedSuccessor && this.#unseenNames.size > 0) {
       this.#doubt(`An agent that nothing names may be ${[...this.#unseenNames].join(" or ")}. ${NAMING_REMEDY}`);
@@ -112,7 +114,7 @@ export class StackInference {
 
   #noteName({ agent, instructions }: AppRequest): void {
     this.#unseenNames.delete(agent);
-    if (agent === UNNAMED_AGENT) {
+    if (agent === this.unnamedAgent) {
       this.#hasUnnamedSuccessor ||= this.#requests > 0 && this.#unnamedInstructions === undefined;
       this.#unnamedInstructions ??= instructions;
       if (instructions !== this.#unnamedInstructions) {
@@ -188,7 +190,7 @@ export class StackInference {
 
     const continues = continuesConversation(request, this.callerWords, main);
     const isSameAgent =
-      agent === main.stack.top && (agent !== UNNAMED_AGENT || instructions === main.lastRequest?.instructions);
+      agent === main.stack.top && (agent !== this.unnamedAgent || instructions === main.lastRequest?.instructions);
     if (!main.isBusy) {
       const mainCalls = main.runningCalls.filter(({ facts }) => !facts.isForced);
       const isMain =
@@ -225,7 +227,7 @@ export class StackInference {
 
   #moveTo({ stack, lastRequest }: AppSession, agent: string, cause: string): void {
     if (agent === stack.top) return;
-    if (!lastRequest && stack.top === UNNAMED_AGENT) stack.nameFirstAgent(agent);
+    if (!lastRequest && stack.top === this.unnamedAgent) stack.nameFirstAgent(agent);
     else stack.handoff(agent, cause);
   }
 

@@ -6,15 +6,21 @@ const MAX_REPLY_BYTES = 4 * 2 ** 20;
 export interface AgentEndpoint {
   url: string;
   headers: Readonly<Record<string, string>>;
-  timeoutMs: number;
+  timeoutMs?: number;
+}
+
+export interface TurnResponse {
+  status: number;
+  body: string;
+  tookMs: number;
 }
 
 /** One real request, timed until the last byte. It is never repeated, since a turn may have had effects. */
 export async function postTurnRequest(
   { url, headers, timeoutMs }: AgentEndpoint,
   request: TurnRequest,
-): Promise<{ status: number; body: string; tookMs: number }> {
-  const signal = AbortSignal.timeout(timeoutMs);
+): Promise<TurnResponse> {
+  const signal = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
   // A redirect would take the headers to a place that the user never named.
   const init = { method: "POST", headers, body: JSON.stringify(request), redirect: "manual", signal } as const;
   const prepared = new Request(url, init);
@@ -25,7 +31,7 @@ export async function postTurnRequest(
     const body = await readBody(response);
     return { status: response.status, body, tookMs: Math.round(performance.now() - startMs) };
   } catch (error) {
-    if (signal.aborted) throw new Error(`It did not answer within ${timeoutMs} ms.`);
+    if (signal?.aborted) throw new Error(`It did not answer within ${timeoutMs} ms.`);
     const cause = (error as { cause?: { code?: string } }).cause;
     throw cause ? new Error(`It cannot be reached: ${cause.code ?? errorMessageOf(cause)}.`) : error;
   }

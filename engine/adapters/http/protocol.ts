@@ -58,7 +58,9 @@ const replySchema = z.strictObject({
 });
 
 export type TurnReply = z.output<typeof replySchema>;
-export type ReplyEvent = z.output<typeof replyEventSchema>;
+type ReplyEvent = z.output<typeof replyEventSchema>;
+export type CallEvent = Extract<ReplyEvent, { call: string }>;
+export type TransitionEvent = Exclude<ReplyEvent, CallEvent | { say: string }>;
 
 /** Throws a `SyntaxError` if `body` is not JSON. */
 export function parseReply(body: string): TurnReply {

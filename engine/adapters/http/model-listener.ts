@@ -1,0 +1,112 @@
+/** The HTTP server on loopback that one run's agent takes for its model providers. */
+import { randomBytes, randomInt } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { buffer } from "node:stream/consumers";
+import { runOutsideWorld } from "../../world/world.ts";
+import type { RequestOrigin } from "../app/frameworks/origin.ts";
+import type { ServerSynchronizer } from "./server-synchronizer.ts";
+
+/** Below the ports that Linux, macOS and Windows give out by themselves. */
+const FIRST_PORT = 20_000;
+const PORT_PAIR_COUNT = 6000;
+const MAX_PORT_ATTEMPTS = 100;
+/** These describe one connection, or how a body is carried over it. */
+const TRANSPORT_HEADER_PATTERN =
+  /^(?:host|connection|keep-alive|expect|upgrade|transfer-encoding|content-length|(?:accept|content)-encoding)$/;
+
+export type RequestHandler = (request: Request, origin: RequestOrigin) => Promise<Response>;
+
+export class ModelListener {
+  readonly #synchronizer: ServerSynchronizer;
+  readonly #providerBaseUrls: ReadonlyMap<string, string>;
+  readonly #handle: RequestHandler;
+  readonly #token = runOutsideWorld(() => randomBytes(16).toString("hex"));
+  readonly #server = runOutsideWorld(() => createServer((...exchange) => void this.#receive(...exchange)));
+  #port = 0;
+
+  /** `handle` is called in the run, with a request that is addressed to one of `providerBaseUrls`. */
+  constructor(synchronizer: ServerSynchronizer, providerBaseUrls: ReadonlyMap<string, string>, handle: RequestHandler) {
+    this.#synchronizer = synchronizer;
+    this.#providerBaseUrls = providerBaseUrls;
+    this.#handle = handle;
+  }
+
+  /** What stands in for each of `providerBaseUrls`, under the same key. */
+  get baseUrls(): Record<string, string> {
+    const root = `http://127.0.0.1:${this.#port}/${this.#token}`;
+    return Object.fromEntries([...this.#providerBaseUrls.keys()].map((key) => [key, `${root}/${key}`]));
+  }
+
+  /**
+   * Listens on an even port, and gives the free port after it for the agent's server. Holding the first keeps every
+   * other run from choosing the second while that server starts.
+   */
+  async listen(): Promise<number> {
+    for (let attempt = 0; attempt < MAX_PORT_ATTEMPTS; attempt++) {
+      this.#port = FIRST_PORT + 2 * randomInt(PORT_PAIR_COUNT);
+      if (!(await listensOn(this.#server, this.#port))) continue;
+      const probe = createServer();
+      const isFree = await listensOn(probe, this.#port + 1);
+      await once((isFree ? probe : this.#server).close(), "close");
+      if (isFree) return this.#port + 1;
+    }
+    throw new Error(`No free port was found on 127.0.0.1, from ${FIRST_PORT} up.`);
+  }
+
+  close(): void {
+    this.#server.close().closeAllConnections();
+  }
+
+  async #receive(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
+    const [, token, key = "", rest = ""] = /^\/(\w+)\/(\w+)([/?].*)?$/.exec(incoming.url ?? "") ?? [];
+    const baseUrl = token === this.#token ? this.#providerBaseUrls.get(key) : undefined;
+    if (baseUrl === undefined) return void outgoing.writeHead(404).end();
+    const synchronizer = this.#synchronizer;
+    synchronizer.noteActivity();
+    const body = await buffer(incoming).catch(() => undefined);
+    if (!body) return;
+
+    let withdraw: (() => void) | undefined;
+    let wasWithdrawn = false;
+    outgoing.once("close", () => {
+      if (outgoing.writableEnded || outgoing.errored) return;
+      wasWithdrawn = true;
+      synchronizer.deliver(() => withdraw?.());
+    });
+    const enter = (): void => {
+      const controller = new AbortController();
+      const { signal } = controller;
+      withdraw = () => controller.abort();
+      const headers = withoutTransportHeaders(Object.entries(incoming.headers));
+      const init = { method: incoming.method, headers, body: body.length > 0 ? body : undefined, signal };
+      const respond = async (): Promise<void> =>
+        send(await this.#handle(new Request(baseUrl + rest, init), {}), outgoing);
+      synchronizer.openRequests++;
+      void Promise.race([respond(), once(signal, "abort")])
+        // The client sees a connection that breaks, after what was written so far.
+        .catch(() => runOutsideWorld(() => outgoing.socket?.end()))
+        .then(() => {
+          synchronizer.openRequests--;
+          synchronizer.noteActivity();
+        });
+      if (wasWithdrawn) withdraw();
+    };
+    synchronizer.deliver(enter, `${key}${rest}\n${body}`);
+  }
+}
+
+const withoutTransportHeaders = (headers: Iterable<[string, unknown]>): [string, string][] =>
+  [...headers].flatMap(([name, value]) => (TRANSPORT_HEADER_PATTERN.test(name) ? [] : [[name, String(value)]]));
+
+async function send({ status, headers, body }: Response, outgoing: ServerResponse): Promise<void> {
+  runOutsideWorld(() => outgoing.writeHead(status, withoutTransportHeaders(headers).flat()).flushHeaders());
+  for await (const chunk of body ?? []) runOutsideWorld(() => outgoing.write(chunk));
+  runOutsideWorld(() => outgoing.end());
+}
+
+const listensOn = (server: Server, port: number): Promise<boolean> =>
+  once(server.listen({ port, host: "127.0.0.1", exclusive: true }), "listening").then(
+    () => true,
+    () => false,
+  );

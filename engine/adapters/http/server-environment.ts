@@ -1,0 +1,80 @@
+/** The environment that makes a server's clients send their requests to Offbook, and nothing to anyone else. */
+
+interface ProviderVariables {
+  /** The names under which clients look for the base URL. */
+  baseUrls: readonly string[];
+  /** Without one, the variables are replaced only if one of them is set. */
+  defaultBaseUrl?: string;
+  /** Any one of them is enough. */
+  keys: readonly string[];
+}
+
+const PROVIDERS: readonly ProviderVariables[] = [
+  {
+    baseUrls: ["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+    defaultBaseUrl: "https://api.openai.com/v1",
+    keys: ["OPENAI_API_KEY"],
+  },
+  {
+    baseUrls: ["ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"],
+    defaultBaseUrl: "https://api.anthropic.com",
+    keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+  },
+  {
+    baseUrls: ["GOOGLE_GEMINI_BASE_URL"],
+    defaultBaseUrl: "https://generativelanguage.googleapis.com",
+    keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+  },
+  // LiteLLM's, which holds the API's version.
+  { baseUrls: ["GEMINI_API_BASE"], defaultBaseUrl: "https://generativelanguage.googleapis.com/v1beta", keys: [] },
+  { baseUrls: ["AZURE_OPENAI_ENDPOINT"], keys: [] },
+];
+
+/** An ordinary word, so that it is not blanked as a secret. */
+const PLACEHOLDER_KEY = "placeholder";
+
+/** They outrank this process's environment, but not the `env` option. */
+const FIXED_VARIABLES = {
+  OPENAI_AGENTS_DISABLE_TRACING: "1",
+  LANGSMITH_TRACING: "false",
+  LANGSMITH_TRACING_V2: "false",
+  LANGCHAIN_TRACING: "false",
+  LANGCHAIN_TRACING_V2: "false",
+  OTEL_SDK_DISABLED: "true",
+  // Otherwise Python holds back what it prints to a pipe, and orders a set of strings differently in each process.
+  PYTHONUNBUFFERED: "1",
+  PYTHONHASHSEED: "0",
+};
+
+/** The environment that the server would have with no model endpoint. */
+export function baseEnvironment(own: Record<string, string | number | boolean>): NodeJS.ProcessEnv {
+  const texts = Object.entries(own).map(([name, value]) => [name, `${value}`]);
+  return { ...process.env, ...FIXED_VARIABLES, ...Object.fromEntries(texts) };
+}
+
+/** By variable, where a client that reads it would have sent its requests. */
+export function providerBaseUrlsOf(env: NodeJS.ProcessEnv): Map<string, string> {
+  const urls = new Map<string, string>();
+  for (const { baseUrls, defaultBaseUrl } of PROVIDERS) {
+    const fallback = baseUrls.map((name) => env[name]).find(Boolean) ?? defaultBaseUrl;
+    if (fallback === undefined) continue;
+    for (const name of baseUrls) urls.set(name, (env[name] || fallback).replace(/\/+$/, ""));
+  }
+  const [invalid] = [...urls].find(([name, url]) => env[name] && !(/^https?:/i.test(url) && URL.canParse(url))) ?? [];
+  if (invalid) throw new Error(`${invalid} is not an http or https URL.`);
+  return urls;
+}
+
+/** `baseUrls` holds the model endpoint's URL for each variable of `providerBaseUrlsOf`. */
+export function serverEnvironment(
+  base: NodeJS.ProcessEnv,
+  port: number,
+  baseUrls: Record<string, string>,
+): NodeJS.ProcessEnv {
+  const env: NodeJS.ProcessEnv = { ...base, ...baseUrls, PORT: `${port}` };
+  for (const { keys } of PROVIDERS) if (keys[0] && !keys.some((name) => env[name])) env[keys[0]] = PLACEHOLDER_KEY;
+  // A client would send its requests for loopback to the proxy too.
+  const unproxied = base.no_proxy || base.NO_PROXY;
+  env.no_proxy = env.NO_PROXY = unproxied === "*" ? "*" : [unproxied, "127.0.0.1"].filter(Boolean).join();
+  return env;
+}
