@@ -1,5 +1,5 @@
 /** Bundles the package into dist/. Node takes longer to find and link a few hundred small modules than to run them. */
-import { rmSync, writeFileSync } from "node:fs";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 rmSync("dist", { recursive: true, force: true });
@@ -26,6 +26,7 @@ require("./main.js");
 node.flushCompileCache?.();
 `;
 writeFileSync("dist/runner/workers/start.cjs", START);
+cpSync("engine/adapters/http/python", "dist/python", { recursive: true });
 
 await build({
   entryPoints: ["reports/html/page/main.ts", "reports/html/page/main.css"],

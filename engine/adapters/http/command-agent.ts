@@ -11,6 +11,7 @@ import { ModelListener } from "./model-listener.ts";
 import type { CommandAgentSettings } from "./options.ts";
 import { postTurnRequest } from "./post.ts";
 import type { CallEvent, TransitionEvent, TurnReply, TurnRequest } from "./protocol.ts";
+import { takePythonOrigin } from "./python-origin.ts";
 import { baseEnvironment, providerBaseUrlsOf, serverEnvironment } from "./server-environment.ts";
 import { ServerProcess } from "./server-process.ts";
 import { ServerSynchronizer } from "./server-synchronizer.ts";
@@ -123,9 +124,9 @@ export class CommandAgent extends HttpConversation {
     const { scope, clock } = this.context.host;
     const { cwd, env, url, timeoutMs } = this.#settings;
     const base = baseEnvironment(env);
-    const listener = new ModelListener(this.#synchronizer, providerBaseUrlsOf(base), async (request, origin) => {
+    const listener = new ModelListener(this.#synchronizer, providerBaseUrlsOf(base), async (request) => {
       // Any other request, such as one for embeddings, goes the way of one from the run's own code.
-      return (await this.#endpoint.respond(request, origin)) ?? fetch(request);
+      return (await this.#endpoint.respond(request, takePythonOrigin(request.headers))) ?? fetch(request);
     });
     const port = await clock.io(() => runOutsideWorld(() => listener.listen()));
     this.#url = `http://127.0.0.1:${port}${url}`;

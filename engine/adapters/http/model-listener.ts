@@ -4,7 +4,6 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { runOutsideWorld } from "../../world/world.ts";
-import type { RequestOrigin } from "../app/frameworks/origin.ts";
 import type { ServerSynchronizer } from "./server-synchronizer.ts";
 
 /** Below the ports that Linux, macOS and Windows give out by themselves. */
@@ -15,7 +14,7 @@ const MAX_PORT_ATTEMPTS = 100;
 const TRANSPORT_HEADER_PATTERN =
   /^(?:host|connection|keep-alive|expect|upgrade|transfer-encoding|content-length|(?:accept|content)-encoding)$/;
 
-export type RequestHandler = (request: Request, origin: RequestOrigin) => Promise<Response>;
+type RequestHandler = (request: Request) => Promise<Response>;
 
 export class ModelListener {
   readonly #synchronizer: ServerSynchronizer;
@@ -80,8 +79,7 @@ export class ModelListener {
       withdraw = () => controller.abort();
       const headers = withoutTransportHeaders(Object.entries(incoming.headers));
       const init = { method: incoming.method, headers, body: body.length > 0 ? body : undefined, signal };
-      const respond = async (): Promise<void> =>
-        send(await this.#handle(new Request(baseUrl + rest, init), {}), outgoing);
+      const respond = async (): Promise<void> => send(await this.#handle(new Request(baseUrl + rest, init)), outgoing);
       synchronizer.openRequests++;
       void Promise.race([respond(), once(signal, "abort")])
         // The client sees a connection that breaks, after what was written so far.

@@ -1,4 +1,6 @@
 /** The environment that makes a server's clients send their requests to Offbook, and nothing to anyone else. */
+import { delimiter } from "node:path";
+import { packageFilePath } from "../../input/package-file.ts";
 
 interface ProviderVariables {
   /** The names under which clients look for the base URL. */
@@ -73,6 +75,7 @@ export function serverEnvironment(
 ): NodeJS.ProcessEnv {
   const env: NodeJS.ProcessEnv = { ...base, ...baseUrls, PORT: `${port}` };
   for (const { keys } of PROVIDERS) if (keys[0] && !keys.some((name) => env[name])) env[keys[0]] = PLACEHOLDER_KEY;
+  env.PYTHONPATH = [packageFilePath("dist/python"), base.PYTHONPATH].filter(Boolean).join(delimiter);
   // A client would send its requests for loopback to the proxy too.
   const unproxied = base.no_proxy || base.NO_PROXY;
   env.no_proxy = env.NO_PROXY = unproxied === "*" ? "*" : [unproxied, "127.0.0.1"].filter(Boolean).join();

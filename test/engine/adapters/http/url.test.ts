@@ -2,8 +2,8 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { httpAgent, run, scenario, script } from "offbook";
 import { expect, onTestFinished, test } from "vitest";
-import { dialogue, moves, sleep } from "../../support/conversation.ts";
-import { project } from "../../support/project.ts";
+import { dialogue, moves, sleep } from "../../../support/conversation.ts";
+import { project } from "../../../support/project.ts";
 
 /** An agent on loopback. `reply` gives the body, or answers by itself and gives nothing. */
 async function serve(reply) {
