@@ -48,7 +48,10 @@ export function dropInducedFailures(
 
 /** Whether a failure is only the injected fault itself, giving up on a model that was made to fail, or unused steps. */
 function isCausedByInjectedFault({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
-  if (code === "agent.error") return message.includes(INJECTED_FAULT_MARKER);
+  // The failure's own message may go on with a server's output, which tells of faults that it recovered from too.
+  const event = events[seq];
+  if (code === "agent.error")
+    return (event?.type === "error" ? event.message : message).includes(INJECTED_FAULT_MARKER);
   if (code !== "invariant.turn-unanswered") return code === "script.left-over";
   const nextTurn = events.findIndex(({ type }, at) => at > seq && type === "caller_turn");
   const last = events

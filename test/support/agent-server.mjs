@@ -73,7 +73,7 @@ if (START === "exits") process.exit(2);
 createServer(async (request, response) => {
   const body = await json(request);
   try {
-    response.end(JSON.stringify(await BEHAVIOURS[body.text](body)));
+    response.end(JSON.stringify(await (BEHAVIOURS[body.text] ?? BEHAVIOURS.asks)(body)));
   } catch (error) {
     console.error(error);
     response.writeHead(500).end("Internal Server Error");

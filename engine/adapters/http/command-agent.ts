@@ -1,5 +1,7 @@
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { providerApiAt } from "../../formats/apis.ts";
+import { runMiddlewareChain } from "../../host/middleware.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import { toolCallsOf } from "../../trace/views.ts";
 import { sleep } from "../../world/clock.ts";
@@ -89,7 +91,7 @@ export class CommandAgent extends HttpConversation {
     if (life.reason === undefined) this.#endpoint.inference.endTurn();
     if (response.status >= 500) {
       host.scope.errorDetails = this.#describeOutput();
-      throw this.serverErrorOf(response);
+      throw this.#withModelError(this.serverErrorOf(response));
     }
     const reply = await this.readReply(response);
     if (latencyMs > 0) await sleep(host.clock, latencyMs);
@@ -124,10 +126,9 @@ export class CommandAgent extends HttpConversation {
     const { scope, clock } = this.context.host;
     const { cwd, env, url, timeoutMs } = this.#settings;
     const base = baseEnvironment(env);
-    const listener = new ModelListener(this.#synchronizer, providerBaseUrlsOf(base), async (request) => {
-      // Any other request, such as one for embeddings, goes the way of one from the run's own code.
-      return (await this.#endpoint.respond(request, takePythonOrigin(request.headers))) ?? fetch(request);
-    });
+    const listener = new ModelListener(this.#synchronizer, providerBaseUrlsOf(base), (request) =>
+      this.#respond(request),
+    );
     const port = await clock.io(() => runOutsideWorld(() => listener.listen()));
     this.#url = `http://127.0.0.1:${port}${url}`;
     const exited = this.#server.start({
@@ -143,6 +144,26 @@ export class CommandAgent extends HttpConversation {
       () => this.#server.untilListening(port),
       `It did not listen within ${timeoutMs} ms. It must listen on 127.0.0.1, on the port in PORT. timeoutMs sets the limit.`,
     );
+  }
+
+  /** A request of the server's goes the way of an app's: to the handlers, the model, the tape or an allowed host. */
+  async #respond(request: Request): Promise<Response> {
+    const { scope, hasFixedModel } = this.context.host;
+    const origin = takePythonOrigin(request.headers);
+    const steps = providerApiAt(new URL(request.url)) ? scope.middleware.map((each) => each.http) : [];
+    const response = await runMiddlewareChain(steps, request, (passed) => this.#endpoint.respond(passed, origin));
+    if (response) return response;
+    if (owningWorld() || !hasFixedModel) return fetch(request);
+    const message = "Offbook did not send this request, because the session has a scripted model.";
+    return Response.json({ error: { message } }, { status: 403 });
+  }
+
+  /** A server's error page seldom says that it has given up on its model. */
+  #withModelError(error: Error): Error {
+    const last = this.context.host.trace.events
+      .slice(this.#turnStartSeq)
+      .findLast((event) => event.type === "model_response");
+    return last?.error === undefined ? error : new Error(`${error.message} (its model had failed: ${last.error})`);
   }
 
   #describeOutput(): string {

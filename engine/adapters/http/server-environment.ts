@@ -1,6 +1,7 @@
 /** The environment that makes a server's clients send their requests to Offbook, and nothing to anyone else. */
 import { delimiter } from "node:path";
 import { packageFilePath } from "../../input/package-file.ts";
+import { PLACEHOLDER_KEY } from "../../input/placeholder-keys.ts";
 
 interface ProviderVariables {
   /** The names under which clients look for the base URL. */
@@ -31,9 +32,6 @@ const PROVIDERS: readonly ProviderVariables[] = [
   { baseUrls: ["GEMINI_API_BASE"], defaultBaseUrl: "https://generativelanguage.googleapis.com/v1beta", keys: [] },
   { baseUrls: ["AZURE_OPENAI_ENDPOINT"], keys: [] },
 ];
-
-/** An ordinary word, so that it is not blanked as a secret. */
-const PLACEHOLDER_KEY = "placeholder";
 
 /** They outrank this process's environment, but not the `env` option. */
 const FIXED_VARIABLES = {

@@ -76,6 +76,19 @@ test("faults reach the server as HTTP", async () => {
   expect(dialogue(await talk("retries", {}, { model })).at(-1)).toBe("app: 429,cut,200");
 });
 
+test("a server that gives up on a model that was made to fail has no finding", async () => {
+  const given = scenario({
+    name: "test",
+    agent: httpAgent({ command }),
+    caller: script(["asks"]),
+    model: hello,
+    perturb: [{ model: "app", nth: 1, fails: "once" }],
+  });
+  const { failures, events } = await run(given, { repeatSideEffects: true });
+  expect(events.find(({ type }) => type === "error").message).toMatch(/^HTTP 500.*its model had failed: 503/);
+  expect(failures).toEqual([]);
+});
+
 test("the endpoint serves only its own run's URL, and no shell touches the command", async () => {
   const args = ["$HOME; *", "--port=$PORT"];
   const env = { OPENAI_API_KEY: "", ANTHROPIC_API_KEY: "mine", NO_PROXY: "shop", no_proxy: "" };
