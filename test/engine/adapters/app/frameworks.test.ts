@@ -7,7 +7,7 @@ import { dialogue, moves } from "../../../support/conversation.ts";
 import { project, ROOT } from "../../../support/project.ts";
 
 const CLIENTS = ["openai", "anthropic", "google"];
-const FRAMEWORKS = ["ai-sdk", "langgraph", "mastra"];
+const FRAMEWORKS = ["ai-sdk", "langgraph", "mastra", "openai-agents"];
 const APPS = [...CLIENTS, ...FRAMEWORKS];
 const agentsFor = (name) => (CLIENTS.includes(name) ? INSTRUCTIONS : {});
 const pathOf = (name) => join(ROOT, `test/fixtures/apps/${name}.ts`);
@@ -110,8 +110,8 @@ describe.each(FRAMEWORKS)("under %s", (name) => {
     const result = await talk(name, {
       tracker: [call("find_parcel", { id: "7" }), call("find_parcel", { id: "P0" }), "Sorry."],
     });
-    expect(result.toolCalls.map(({ error, errorKind }) => errorKind ?? error)).toEqual([
-      "7 is not a parcel id.",
+    expect(result.toolCalls.map(({ error, errorKind }) => errorKind ?? (error && "refusal"))).toEqual([
+      "refusal",
       "bug",
     ]);
     expect(codes(result)).toEqual(["agent.tool-bug"]);
