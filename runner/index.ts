@@ -78,8 +78,9 @@ export type { StepInput } from "../simulators/callers/script-steps.ts";
 export { type SimulatedCallerOptions, simulatedCaller } from "../simulators/callers/simulated.ts";
 export { faultyModel, faultyTool, type ModelFault, type ToolFault } from "../simulators/faults/faulty.ts";
 export { judge } from "../simulators/judge.ts";
+export { type AppModel, appModel } from "../simulators/live/app-model.ts";
 export { type LiveModel, liveModel } from "../simulators/live/live-model.ts";
-export type { Endpoint, LiveOptions } from "../simulators/live/options.ts";
+export type { AppModelOptions, Endpoint, LiveOptions } from "../simulators/live/options.ts";
 export {
   type CallStep,
   call,

@@ -39,3 +39,6 @@ export class ProviderError extends Error {
     this.response = response;
   }
 }
+
+/** No response came from the provider. */
+export class ConnectionFailedError extends Error {}

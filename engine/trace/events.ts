@@ -212,6 +212,18 @@ export interface SimulatorUsageEvent {
   usage: Usage;
 }
 
+/** An app's request to its provider that asks for no answer, such as one for embeddings, at the moment it is sent. */
+export interface ProviderCalled {
+  type: "provider_call";
+  atMs: number;
+  /** Such as "POST /embeddings". */
+  request: string;
+  /** 0 if no response came. */
+  status: number;
+  latencyMs: number;
+  usage?: Usage;
+}
+
 /** Something went wrong that no model could be told about. It fails the run. */
 export interface AgentError {
   type: "error";
@@ -245,6 +257,7 @@ export type TraceEvent =
   | StepCapReached
   | StackUncertain
   | SimulatorUsageEvent
+  | ProviderCalled
   | AgentError
   | ConversationEnded;
 

@@ -1,6 +1,7 @@
 /** A trace as the rows of a transcript. The terminal, the HTML page and the judge each only format them. */
 import type {
   CallerTurnDelivered,
+  ProviderCalled,
   SimulatorUsageEvent,
   StepCapReached,
   ToolCalled,
@@ -12,7 +13,7 @@ import { type ToolCall, toolCallsOf } from "./views.ts";
 
 type TranscriptEvent = Exclude<
   TraceEvent,
-  VoiceTimingEvent | CallerTurnDelivered | SimulatorUsageEvent | StepCapReached
+  VoiceTimingEvent | CallerTurnDelivered | SimulatorUsageEvent | ProviderCalled | StepCapReached
 >;
 
 /** An event, with the time at which it began. Both events of a tool call have the whole call. */
@@ -24,6 +25,7 @@ export type TranscriptRow = { seq: number; atMs: number } & (
 const HIDDEN_EVENT_TYPES: readonly TraceEvent["type"][] = [
   "delivery",
   "bench_usage",
+  "provider_call",
   "step_cap",
   "caller_started",
   "turn_detected",

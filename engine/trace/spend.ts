@@ -63,7 +63,10 @@ function spendFromUsage(usage: Usage | undefined): Spend {
   };
 }
 
-/** A request that failed or was cancelled counts only if its usage is known. */
+/**
+ * A request that failed or was cancelled counts only if its usage is known. A `provider_call` adds only its cost, where
+ * that is known, to the active agent's.
+ */
 export function spendingFromEvents(events: readonly TraceEvent[]): Spending {
   const askedModels = new Map<number, string>();
   const agents = new Map<string, Spend>();
@@ -71,9 +74,14 @@ export function spendingFromEvents(events: readonly TraceEvent[]): Spending {
   const add = (totals: Map<string, Spend>, name: string, usage: Usage | undefined): void => {
     totals.set(name, addSpend(totals.get(name) ?? NO_SPEND, spendFromUsage(usage)));
   };
+  let active = "";
   for (const event of events) {
     if (event.type === "model_request") askedModels.set(event.id, event.agent);
-    else if (event.type === "bench_usage") add(bench, event.by, event.usage);
+    else if (event.type === "transition") active = event.to ?? active;
+    else if (event.type === "provider_call" && event.usage?.costUsd !== undefined) {
+      const { costUsd } = event.usage;
+      agents.set(active, addSpend(agents.get(active) ?? NO_SPEND, { ...NO_SPEND, costUsd, uncachedCostUsd: costUsd }));
+    } else if (event.type === "bench_usage") add(bench, event.by, event.usage);
     else if (event.type === "model_response" && (event.usage || (!event.cancelled && event.error === undefined))) {
       add(agents, askedModels.get(event.id) ?? "", event.usage);
     }

@@ -19,6 +19,7 @@ import { mswHandlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
 import type { SideEffectListener } from "../../simulators/http/network.ts";
 import { type LiveCallCoordinator, processCoordinator } from "../../simulators/live/coordinator.ts";
+import { otherProviderCallMiddleware } from "../../simulators/tapes/other-calls.ts";
 import { TapePlayer } from "../../simulators/tapes/player.ts";
 import { readConfigAllowHosts } from "./config.ts";
 import { locateTape, parseTapeMode, type TapeSettings } from "./tapes.ts";
@@ -141,9 +142,11 @@ async function converseAndGrade(
     ...(job.middleware?.(runScope) ?? []),
     mswHandlerMiddleware(scenario.http ?? [], runScope),
     player,
+    ...(adapterOf(scenario).providerModel ? [otherProviderCallMiddleware(player, runScope, scenario.model)] : []),
   ]);
   runScope.clock.network = createJobNetwork(job, runScope);
   const conversation = await converse(scenario, runScope);
+  if (conversation.stopped?.kind !== "bench") conversation.stopped = player.unrecoveredFailure ?? conversation.stopped;
   const graded = await grade(conversation, scorers(scenario), runScope);
   conversation.spend = withJudgeSpend(conversation.spend, runScope.judgeUsage);
   const result = resultOf(key, conversation, graded);

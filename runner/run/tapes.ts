@@ -4,7 +4,7 @@ import { InputError } from "../../engine/input/errors.ts";
 import { DEFAULT_SEED, DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import { shellQuote } from "../../reports/text.ts";
-import type { LiveCallLimits } from "../../simulators/live/call.ts";
+import type { LiveCallLimits } from "../../simulators/live/permit.ts";
 import { TAPE_MODES, type TapeMode } from "../../simulators/tapes/modes.ts";
 import { contentHashId } from "../../simulators/tapes/request-hasher.ts";
 

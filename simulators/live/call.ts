@@ -3,22 +3,15 @@ import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import type { ModelRequest } from "../../engine/host/model.ts";
 import { realTimers } from "../../engine/world/real.ts";
 import type { TapedResponse } from "../tapes/format.ts";
-import { type LiveCallCoordinator, permitHolderId } from "./coordinator.ts";
+import { appCallSettings } from "./app-settings.ts";
+import type { LiveCallCoordinator } from "./coordinator.ts";
+import { type LiveCallLimits, permitRequestFor } from "./permit.ts";
 import { toAiSdkCallOptions } from "./prompt.ts";
 import { describeProviderError, mayBeBilled, retryDelayMs } from "./retry.ts";
 import type { LiveModelSource, StreamingModelClient } from "./source.ts";
 import type { AttemptCharge } from "./spend-cap.ts";
 import { BrokenStreamError, readStream, type StreamedResponse } from "./stream.ts";
 import { estimateCost, preloadPricesAndTokenizer, reportedOrEstimatedUsage } from "./usage.ts";
-
-const DEFAULT_CONCURRENCY = 8;
-const PERMIT_LEASE_MARGIN_MS = 30_000;
-
-/** Set for a whole command. They outrank a model's concurrency, and the lower of two caps holds. */
-export interface LiveCallLimits {
-  concurrency?: number;
-  maxCostUsd?: number;
-}
 
 export async function callProvider(
   source: LiveModelSource,
@@ -27,22 +20,14 @@ export async function callProvider(
   limits: LiveCallLimits,
   signal?: AbortSignal,
 ): Promise<TapedResponse> {
-  const { timeoutMs, retries, requestsPerMinute, ...own } = source.options;
-  const caps = [limits.maxCostUsd, own.maxCostUsd].filter((cap) => cap !== undefined);
-  const permitRequest = {
-    provider: source.account,
-    concurrency: limits.concurrency ?? own.concurrency ?? DEFAULT_CONCURRENCY,
-    requestsPerMinute,
-    maxCostUsd: caps.length > 0 ? Math.min(...caps) : undefined,
-    estimate: caps.length > 0 ? estimateCost(source, request) : undefined,
-    holder: permitHolderId(process.pid),
-    leaseMs: timeoutMs + PERMIT_LEASE_MARGIN_MS,
-  };
+  const { retries } = source.options;
+  const permitRequest = permitRequestFor(source.account, source.options, limits, () => estimateCost(source, request));
   const client = await source.connect();
   preloadPricesAndTokenizer(source);
   // Node loads its HTTP client on first use, which is not the provider's time.
   void Response;
-  const options = { ...toAiSdkCallOptions(request, source.provider), ...source.sampling } as LanguageModelV3CallOptions;
+  const settings = request.wire ? appCallSettings(request.wire.request, source.sampling) : source.sampling;
+  const options = { ...toAiSdkCallOptions(request, source.provider), ...settings } as LanguageModelV3CallOptions;
 
   for (let attempt = 1; ; attempt++) {
     const permit = await coordinator.acquire(permitRequest);
@@ -50,10 +35,10 @@ export async function callProvider(
     const isWanted = !signal?.aborted;
     let pauseMs: number | undefined;
     try {
-      const streamed = await streamAnswer(client, source, options, signal);
-      const usage = reportedOrEstimatedUsage(source, request, streamed);
+      const { answer, tokens } = await streamAnswer(client, source, options, signal);
+      const usage = reportedOrEstimatedUsage(source, request, tokens, answer);
       charge = { model: source.name, costUsd: usage.costUsd ?? null };
-      return { ...streamed.answer, usage };
+      return { ...answer, usage };
     } catch (error) {
       if (isWanted && (signal?.aborted || mayBeBilled(error))) charge = "unreported";
       pauseMs = retryDelayMs(error, attempt, retries);

@@ -1,4 +1,4 @@
-/** The one schema of a live model, for code and for YAML. */
+/** The schemas of the models that call a provider, for code and for YAML. */
 import { z } from "zod";
 import { pricingModelNameSchema } from "../usage/meter.ts";
 
@@ -42,5 +42,13 @@ export const endpointSchema = liveOptionsSchema.extend({
   headers: z.record(z.string(), z.string()).optional(),
 });
 
+/** The app's own request has its sampling settings, and the app its retries. */
+export const appModelOptionsSchema = liveOptionsSchema
+  .pick({ like: true, free: true, concurrency: true, requestsPerMinute: true, maxCostUsd: true })
+  // The vendors' clients wait for as long.
+  .extend({ timeoutMs: z.number().positive().max(MAX_TIMEOUT_MS).default(600_000) });
+
+export type AppModelOptions = z.input<typeof appModelOptionsSchema>;
+export type AppModelSettings = z.output<typeof appModelOptionsSchema>;
 export type LiveOptions = z.input<typeof liveOptionsSchema>;
 export type Endpoint = z.input<typeof endpointSchema>;

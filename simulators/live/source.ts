@@ -5,6 +5,7 @@ import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { type Endpoint, endpointSchema, type LiveOptions, liveOptionsSchema, samplingSchema } from "./options.ts";
 import type { StreamPart } from "./stream.ts";
+import { pricingNameAt } from "./usage.ts";
 
 /** Loose enough to take both specs, from any version of their package. */
 export interface LanguageModel {
@@ -92,11 +93,12 @@ function sourceFromEndpoint(given: Endpoint): LiveModelSource {
     headers,
     queryParams,
     includeUsage: true,
+    supportsStructuredOutputs: true,
   };
   let client: Promise<StreamingModelClient> | undefined;
   return {
     name: model,
-    like: options.like ?? (host === "openrouter.ai" ? `openrouter/${model}` : model),
+    like: options.like ?? pricingNameAt(host, model),
     // One URL may route to many vendors, and none of them can read another's reasoning.
     provider: `${COMPATIBLE_PROVIDER_NAME}.${model.includes("/") ? model.split("/")[0] : "chat"}`,
     account: host,

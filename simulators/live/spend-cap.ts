@@ -43,7 +43,7 @@ export class SpendCap {
       return `The spend cap of $${maxCostUsd} is reached: $${this.#spentUsd.toFixed(4)} is spent.`;
     }
     if (this.#unpriced.size === 0) return undefined;
-    return `The spend cap cannot be kept, because the price of ${[...this.#unpriced].join(", ")} is unknown. Give its liveModel() a \`like\`, or \`free: true\`.`;
+    return `The spend cap cannot be kept, because the price of ${[...this.#unpriced].join(", ")} is unknown. Give its liveModel() or appModel() a \`like\`, or \`free: true\`.`;
   }
 
   /** Whether the reservations of these requests all fit under the cap. */

@@ -1,10 +1,11 @@
 /** Reads one streamed response. */
-import type { LanguageModelV3StreamPart, LanguageModelV3Usage, SharedV3ProviderMetadata } from "@ai-sdk/provider";
+import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from "@ai-sdk/provider";
 import type { FinishReason, TextPart } from "../../engine/trace/events.ts";
 import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import type { Call } from "../../engine/trace/thread.ts";
 import { realTimers } from "../../engine/world/real.ts";
 import type { TapedResponse } from "../tapes/format.ts";
+import type { TokenCounts } from "../usage/prices.ts";
 import { type AssistantPart, joinTextParts, type ProviderMessageData, type ProviderToolCallData } from "./native.ts";
 
 /** Spec v4 adds `custom` to the parts that matter here. */
@@ -13,7 +14,7 @@ export type StreamPart =
 
 export interface StreamedResponse {
   answer: TapedResponse;
-  tokens: LanguageModelV3Usage;
+  tokens: Partial<TokenCounts>;
 }
 
 interface TextOrReasoningBlock {
@@ -107,5 +108,7 @@ export async function readStream(
     finishReason: reason?.unified as FinishReason,
     native: native as Json | undefined,
   };
-  return { answer, tokens: finish.usage };
+  const { total: inputTokens, cacheRead: cachedTokens, cacheWrite: cacheWriteTokens } = finish.usage.inputTokens;
+  const outputTokens = finish.usage.outputTokens.total;
+  return { answer, tokens: { inputTokens, cachedTokens, cacheWriteTokens, outputTokens } };
 }

@@ -1,20 +1,30 @@
-import type { ModelRequest } from "../../engine/host/model.ts";
+import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Usage } from "../../engine/trace/events.ts";
 import { createUsageMeter } from "../usage/meter.ts";
-import { priceUsage } from "../usage/prices.ts";
+import { priceUsage, type TokenCounts } from "../usage/prices.ts";
 import { tokenCounterForModel } from "../usage/tokens.ts";
-import type { LiveModelSource } from "./source.ts";
 import type { CostEstimate } from "./spend-cap.ts";
-import type { StreamedResponse } from "./stream.ts";
+
+interface PricedModel {
+  name: string;
+  like: string;
+  options: { free?: boolean; maxOutputTokens?: number };
+}
+
+/** The name in the price list of the model that `host` calls `model`. */
+export function pricingNameAt(host: string, model: string): string {
+  if (host === "openrouter.ai") return `openrouter/${model}`;
+  // The list cannot tell the maker of these from their names.
+  return /^text-embedding-(3|ada)/.test(model) ? `openai/${model}` : model;
+}
 
 /** The provider's figures if it gave any, and otherwise a count of ours, with nothing taken as cached. */
 export function reportedOrEstimatedUsage(
-  { like, options }: LiveModelSource,
+  { like, options }: PricedModel,
   request: ModelRequest,
-  { tokens, answer }: StreamedResponse,
+  { inputTokens, cachedTokens, cacheWriteTokens, outputTokens }: Partial<TokenCounts>,
+  answer: ModelResponse,
 ): Usage {
-  const { total: inputTokens, cacheRead: cachedTokens, cacheWrite: cacheWriteTokens } = tokens.inputTokens;
-  const outputTokens = tokens.outputTokens.total;
   // No prompt is empty, so a count of zero is a server that does not count.
   const usage =
     inputTokens && outputTokens !== undefined
@@ -28,7 +38,7 @@ const INPUT_TOKEN_SAFETY_FACTOR = 1.5;
 const USUAL_OUTPUT_TOKENS = 1000;
 const WORST_CASE_TOKEN_COUNTS = { inputTokens: 1_000_000, outputTokens: 1_000_000 };
 
-export function estimateCost({ name, like, options }: LiveModelSource, request: ModelRequest): CostEstimate {
+export function estimateCost({ name, like, options }: PricedModel, request: ModelRequest): CostEstimate {
   if (options.free) return { model: name, usualUsd: 0, highUsd: 0 };
   const inputTokens = Math.ceil(
     INPUT_TOKEN_SAFETY_FACTOR * createUsageMeter(like, { nowMs: 0 })(request)({}).inputTokens,
@@ -42,6 +52,6 @@ export function estimateCost({ name, like, options }: LiveModelSource, request: 
 }
 
 /** Loading prices and a tokenizer stops the thread, which would count as latency for any call in flight. */
-export function preloadPricesAndTokenizer({ like }: LiveModelSource): void {
+export function preloadPricesAndTokenizer({ like }: PricedModel): void {
   priceUsage(like, { inputTokens: tokenCounterForModel(like).text(like), outputTokens: 0 });
 }

@@ -15,7 +15,7 @@ import {
 import { dirname } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
-import { ENTRY_SCHEMAS, TAPE_VERSION, type TapeEntry } from "./format.ts";
+import { ENTRY_SCHEMAS, READABLE_TAPE_VERSIONS, referencesOf, TAPE_VERSION, type TapeEntry } from "./format.ts";
 
 const TAPE_HEADER = { offbookTape: TAPE_VERSION };
 const NEWLINE_BYTE = 0x0a;
@@ -36,8 +36,10 @@ export function readTape(path: string): TapeEntry[] {
       throw new InputError(`${where}: it is not JSON. Mend the line, or delete the tape and record it again.`);
     }
     if ("offbookTape" in value) {
-      if (value.offbookTape === TAPE_VERSION) return [];
-      throw new InputError(`${where}: it has format ${value.offbookTape}, and this Offbook reads ${TAPE_VERSION}.`);
+      if (READABLE_TAPE_VERSIONS.includes(value.offbookTape)) return [];
+      throw new InputError(
+        `${where}: it has format ${value.offbookTape}, and this Offbook reads up to ${TAPE_VERSION}.`,
+      );
     }
     const schema = Object.entries(ENTRY_SCHEMAS).find(([key]) => key in value)?.[1];
     if (!schema) throw new InputError(`${where}: it is not a line of a tape.`);
@@ -48,7 +50,7 @@ export function readTape(path: string): TapeEntry[] {
 }
 
 export function appendToTape(path: string, lines: readonly TapeEntry[]): void {
-  if (endsWithNewline(path)) appendFileSync(path, toJsonLines(lines));
+  if (isAppendable(path)) appendFileSync(path, toJsonLines(lines));
   else writeTape(path, [...readTape(path), ...lines]);
 }
 
@@ -61,8 +63,7 @@ export function pruneTape(path: string, used: readonly string[]): number {
   for (const id of wanted) {
     const line = byId.get(id ?? "");
     if (line && "message" in line) wanted.add(line.after);
-    if (line && "request" in line)
-      wanted.add(line.request.instructions).add(line.request.tools).add(line.request.messages);
+    if (line && "request" in line) for (const reference of referencesOf(line.request)) wanted.add(reference);
   }
   const kept = lines.filter((line) => wanted.has(line.id) && byId.get(line.id) === line);
   if (kept.length === 0) rmSync(path, { force: true });
@@ -82,13 +83,17 @@ function toJsonLines(lines: readonly object[]): string {
   return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 
-function endsWithNewline(path: string): boolean {
+/** Whether the file has today's header, and ends with a whole line. */
+function isAppendable(path: string): boolean {
   if (!existsSync(path)) return false;
   const file = openSync(path, "r");
   try {
     const last = Buffer.alloc(1);
     readSync(file, last, 0, 1, Math.max(0, fstatSync(file).size - 1));
-    return last[0] === NEWLINE_BYTE;
+    const header = Buffer.from(JSON.stringify(TAPE_HEADER));
+    const start = Buffer.alloc(header.length);
+    readSync(file, start, 0, start.length, 0);
+    return last[0] === NEWLINE_BYTE && start.equals(header);
   } finally {
     closeSync(file);
   }

@@ -1,4 +1,4 @@
-import type { ToolDefinition } from "../../engine/trace/events.ts";
+import type { ModelSettings, ToolDefinition } from "../../engine/trace/events.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
 import type { CallEntry, MessageEntry, TapedRequest, TapeEntry } from "./format.ts";
 
@@ -8,6 +8,10 @@ type EntriesById = ReadonlyMap<string, TapeEntry>;
 const DIFF_WORD_PATTERN = /[\p{L}\p{N}]{1,40}[^\p{L}\p{N}]{0,4}|./gsu;
 const DIFF_CONTEXT_WORDS = 6;
 const MAX_DIFF_TEXT_LENGTH = 300;
+const COMPARED_FIELDS = ["model", "instructions", "tools", "appSettings", "api"] as const;
+
+const UNSHOWN_DIFFERENCE_MESSAGE =
+  "The body differs in a part that the tape has only a hash of: an image, a file, reasoning, an id, metadata or the order of fields.";
 
 export interface TapeMiss {
   request: TapedRequest;
@@ -25,12 +29,15 @@ export function describeMiss({ request, lines, unused, path, remedy }: TapeMiss)
   const recorded = [...lines.values()].some((line) => "request" in line);
   const fallback = recorded ? "The tape has no more answers for it." : "Nothing is recorded for this run.";
   return [
-    `No recording of this request from ${request.agent} to ${request.model}.`,
+    `No recording of ${describeRequest(request)}.`,
     ...(differences.length > 0 ? differences : [fallback]),
     `Tape: ${path}`,
     remedy,
   ].join("\n");
 }
+
+export const describeRequest = ({ agent, model, api }: TapedRequest): string =>
+  agent === "" ? `the app's request ${api}` : `this request from ${agent} to ${model}`;
 
 /** Of those that share most of its history, the most alike; of equals, the newest. */
 function mostSimilarRecordedRequest(
@@ -51,11 +58,12 @@ function mostSimilarRecordedRequest(
   }
   const distance = (other: TapedRequest): number => {
     const { shared, length } = places.get(other.messages) ?? { shared: 0, length: 0 };
-    const unlike = (["model", "instructions", "tools"] as const).filter((key) => other[key] !== request[key]).length;
+    const unlike = COMPARED_FIELDS.filter((key) => other[key] !== request[key]).length;
     const otherAgent = other.agent !== request.agent && other.instructions !== request.instructions;
     return (otherAgent ? 1e9 : 0) + 4 * (ours.length - shared + Math.abs(length - ours.length)) + unlike;
   };
-  const ranked = calls.map((call) => ({ other: call.request, distance: distance(call.request) })).reverse();
+  const comparable = calls.filter((call) => (call.request.agent === "") === (request.agent === ""));
+  const ranked = comparable.map((call) => ({ other: call.request, distance: distance(call.request) })).reverse();
   return ranked.sort((a, b) => a.distance - b.distance)[0]?.other;
 }
 
@@ -75,13 +83,21 @@ function describeRequestDifferences(recorded: TapedRequest, now: TapedRequest, l
       return `${tool?.description} ${JSON.stringify(tool?.parameters, null, 1)?.replace(/\s+/g, " ")}`;
     }),
   );
-  return [
+  const appSettingsOf = (request: TapedRequest): ModelSettings => field(request.appSettings, "appSettings") ?? {};
+  // A request of format 1 has none to compare.
+  const settingNames = recorded.appSettings ? Object.keys({ ...appSettingsOf(recorded), ...appSettingsOf(now) }) : [];
+  const differences = [
+    ...diffBy("The API differs", ({ api = "" }) => api),
     ...diffBy("The model differs", ({ model }) => model),
+    ...settingNames.flatMap((name) =>
+      diffBy(`The setting ${name} differs`, (request) => jsonValueToText(appSettingsOf(request)[name])),
+    ),
     ...diffBy("The settings differ", ({ settings }) => jsonValueToText(settings)),
     ...diffBy("The instructions differ", ({ instructions }) => field(instructions, "instructions") ?? ""),
     ...(names.length > 0 ? names : tools),
     ...describeFirstMessageDiff(messageEntriesOfRequest(recorded, lines), messageEntriesOfRequest(now, lines)),
   ];
+  return differences.length === 0 && recorded.body !== now.body ? [UNSHOWN_DIFFERENCE_MESSAGE] : differences;
 }
 
 function describeFirstMessageDiff(recorded: MessageEntry[], now: MessageEntry[]): string[] {

@@ -1,22 +1,21 @@
 /**
- * Serves the live models of one run, from its tape or from their providers. Either way the answer is fetched while
+ * Serves the provider calls of one run, from its tape or from the providers. Either way the answer is fetched while
  * virtual time stands still, and its latency is then slept, so a replay has the very trace of its recording.
  */
 
+import { setTimeout as pause } from "node:timers/promises";
 import type { Middleware } from "../../engine/host/middleware.ts";
-import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { errorMessageOf } from "../../engine/input/errors.ts";
-import { BenchError, createBenchError } from "../../engine/trace/failure.ts";
+import { BenchError, createBenchError, createFailure, type Failure } from "../../engine/trace/failure.ts";
 import { copyAsJson } from "../../engine/trace/json.ts";
 import { runOutsideWorld, type World } from "../../engine/world/world.ts";
-import { callProvider, type LiveCallLimits } from "../live/call.ts";
+import { isTransientFailure } from "../live/app-provider.ts";
 import type { LiveCallCoordinator } from "../live/coordinator.ts";
-import { isLive } from "../live/live-model.ts";
-import type { LiveModelSource } from "../live/source.ts";
-import { deliverAfterLatency } from "../models/playback.ts";
-import type { CallEntry, TapedRequest, TapedResponse, TapeEntry } from "./format.ts";
-import { describeMiss } from "./miss.ts";
+import type { LiveCallLimits } from "../live/permit.ts";
+import { type CallEntry, referencesOf, type TapedRequest, type TapedResponse, type TapeEntry } from "./format.ts";
+import { describeMiss, describeRequest } from "./miss.ts";
+import { type TapeableCall, tapeableModelCall } from "./model-call.ts";
 import type { TapeMode } from "./modes.ts";
 import { contentHashId, RequestHasher } from "./request-hasher.ts";
 import { TapeSecrets } from "./tape-secrets.ts";
@@ -29,14 +28,24 @@ export interface TapePlayerOptions {
   limits: LiveCallLimits;
 }
 
-interface PendingRequest {
-  source: LiveModelSource;
-  request: ModelRequest;
+interface PendingCall {
+  call: TapeableCall<unknown>;
   world: World;
-  resolve(response: ModelResponse): void;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
   /** Set for a judge, which stops the run itself once its other criteria are decided. */
-  reject: ((error: BenchError) => void) | undefined;
+  isJudge: boolean;
 }
+
+/** A provider's failure that went to the app, and not on the tape. */
+interface UntapedFailure {
+  message: string;
+  seq: number;
+  /** The virtual time at which the app was given it. */
+  atMs: number;
+}
+
+const MAX_RETRY_PAUSE_MS = 300_000;
 
 export class TapePlayer implements Middleware {
   /** The ids of the calls that the run has asked for. */
@@ -48,57 +57,62 @@ export class TapePlayer implements Middleware {
   /** The ids of the calls whose answers have been given, or are on their way. */
   readonly #taken = new Set<string>();
   #tape: Promise<Map<string, TapeEntry>> | undefined;
-  #pending: PendingRequest[] = [];
+  #pending: PendingCall[] = [];
+  /** By the id that the answer to a retry will have. */
+  readonly #untapedFailures = new Map<string, UntapedFailure>();
 
   constructor(options: TapePlayerOptions, scope: Scope) {
     this.#options = options;
     this.#scope = scope;
   }
 
-  readonly model: Middleware["model"] = (call, next) => {
-    const { model, request, by } = call;
-    if (!isLive(model)) return next(call);
+  readonly model: Middleware["model"] = (invocation, next) => {
+    const call = tapeableModelCall(invocation, this.#scope);
+    return call ? this.play(call, invocation.by === "judge") : next(invocation);
+  };
+
+  /** A miss, or a failure to record, ends the run. For a judge it rejects instead. */
+  play<Result>(call: TapeableCall<Result>, isJudge = false): Promise<Result> {
     return new Promise((resolve, reject) => {
       const world = this.#scope.clock as World;
-      this.#pending.push({
-        source: model.liveSource,
-        request,
-        world,
-        resolve,
-        reject: by === "judge" ? reject : undefined,
-      });
+      this.#pending.push({ call, world, resolve, reject, isJudge });
       // The requests of one instant go out together, and one that is withdrawn within it is never paid for.
       world.whenIdle(() => void this.#serve(world));
     });
-  };
+  }
+
+  /** The first provider's failure that no retry made good. A replay would find no answer there. */
+  get unrecoveredFailure(): Failure | undefined {
+    const [first] = this.#untapedFailures.values();
+    return first && createFailure("bench.live-model", { message: first.message, seq: first.seq });
+  }
 
   async #serve(world: World): Promise<void> {
-    const scope = this.#scope;
-    const wanted = this.#pending.filter((one) => one.world === world && one.request.cancellation.reason === undefined);
+    const wanted = this.#pending.filter((one) => one.world === world && one.call.isWanted());
     this.#pending = [];
     if (wanted.length === 0) return;
     const fetchAll = (): Promise<PromiseSettledResult<Omit<CallEntry, "request">>[]> =>
-      Promise.allSettled(wanted.map(({ source, request }) => this.#fetch(source, request)));
+      Promise.allSettled(wanted.map(({ call }) => this.#fetch(call)));
     // A call has its own timeout, and the wait for a permit has none.
     const outcomes = await world.io(() => runOutsideWorld(fetchAll), Number.POSITIVE_INFINITY);
     for (const [index, outcome] of outcomes.entries()) {
-      const { request, resolve, reject } = wanted[index] as PendingRequest;
+      const { call, resolve, reject, isJudge } = wanted[index] as PendingCall;
       if (outcome.status === "rejected") {
         const { reason } = outcome;
         const code = reason instanceof BenchError && reason.code !== "bench.check" ? reason.code : "bench.live-model";
-        if (!reject) return scope.abort(code, errorMessageOf(reason));
+        if (!isJudge) return this.#scope.abort(code, errorMessageOf(reason));
         reject(createBenchError(code, errorMessageOf(reason)));
         continue;
       }
-      const { latencyMs, ...response } = outcome.value.response;
-      const release = (): void => void this.#taken.delete(outcome.value.id);
-      void deliverAfterLatency({ response: { ...response, measured: true }, latencyMs }, request, scope, release).then(
-        resolve,
-      );
+      const { id, response } = outcome.value;
+      const release = (): void => void this.#taken.delete(id);
+      // The app's retry is then recorded in its place.
+      if (isTransientFailure(response)) release();
+      call.deliver(response, isTransientFailure(response) ? () => {} : release).then(resolve, reject);
     }
   }
 
-  async #fetch(source: LiveModelSource, asked: ModelRequest): Promise<Omit<CallEntry, "request">> {
+  async #fetch(call: TapeableCall<unknown>): Promise<Omit<CallEntry, "request">> {
     const { mode, locate, coordinator, limits } = this.#options;
     const { path, remedy } = locate();
     this.#tape ??= this.#load();
@@ -106,8 +120,11 @@ export class TapePlayer implements Middleware {
     this.#secrets ??= new TapeSecrets();
     const secrets = this.#secrets;
     this.#hasher ??= new RequestHasher(tape, secrets);
-    const request = this.#hasher.request(source, asked);
-    const id = this.#take(request);
+    const keys = call.keys(this.#hasher);
+    const [request] = keys;
+    const id = this.#freeIdOf(keys.find((key) => tape.has(this.#freeIdOf(key))) ?? request);
+    this.#taken.add(id);
+    this.used.add(id);
     const found = tape.get(id);
     if (found && "response" in found) return { id, response: secrets.restoreResponse(found.response) };
     if (mode === "replay") {
@@ -117,9 +134,21 @@ export class TapePlayer implements Middleware {
       );
       throw createBenchError("bench.tape-miss", describeMiss({ request, lines, unused, path, remedy }));
     }
+    const { clock, trace } = this.#scope;
+    const failed = this.#untapedFailures.get(id);
+    // The app backed off in virtual time, which a provider's rate limit does not see.
+    if (failed) await pause(Math.min(MAX_RETRY_PAUSE_MS, Math.max(0, clock.nowMs - failed.atMs)));
     // As JSON would carry it, so that the run sees now exactly what a replay will.
-    const answer = copyAsJson(await callProvider(source, asked, coordinator, limits)) as unknown as TapedResponse;
-    const response = secrets.blankResponse(answer);
+    const answer = copyAsJson(await call.send(coordinator, limits)) as unknown as TapedResponse;
+    const blanked = secrets.blankResponse(answer, call.credentials?.());
+    if (isTransientFailure(blanked)) {
+      const message = `The provider failed ${describeRequest(request)}, and no retry succeeded. ${blanked.error}`;
+      const seq = failed?.seq ?? trace.events.length - 1;
+      this.#untapedFailures.set(id, { message, seq, atMs: clock.nowMs + blanked.latencyMs });
+      return { id, response: secrets.restoreResponse(blanked) };
+    }
+    this.#untapedFailures.delete(id);
+    const response = withContentTypeOnly(blanked);
     const lines = [...this.#unwritten(request, tape), { id, request, response }];
     for (const line of lines) tape.set(line.id, line);
     if (mode !== "live") await coordinator.keep(path, lines);
@@ -134,21 +163,27 @@ export class TapePlayer implements Middleware {
   }
 
   /** The same request made twice in a run is two samples. The agent's name is not sent, so it is no part of the id. */
-  #take({ agent: _, ...sent }: TapedRequest): string {
+  #freeIdOf({ agent: _, ...sent }: TapedRequest): string {
     let id = contentHashId(sent);
     while (this.#taken.has(id)) id = contentHashId(id);
-    this.#taken.add(id);
-    this.used.add(id);
     return id;
   }
 
   /** The lines that `request` refers to and the tape lacks, each after those that it refers to. */
-  #unwritten({ instructions, tools, messages }: TapedRequest, tape: Map<string, TapeEntry>): TapeEntry[] {
+  #unwritten(request: TapedRequest, tape: Map<string, TapeEntry>): TapeEntry[] {
     const missing = (id: string | undefined): TapeEntry | undefined =>
       id === undefined || tape.has(id) ? undefined : this.#hasher?.lines.get(id);
-    const lines: (TapeEntry | undefined)[] = [];
-    for (let line = missing(messages); line && "message" in line; line = missing(line.after)) lines.push(line);
-    lines.push(missing(tools), missing(instructions));
-    return lines.reverse().filter((line) => line !== undefined);
+    return referencesOf(request).flatMap((id) => {
+      const lines: TapeEntry[] = [];
+      for (let line = missing(id); line; line = "message" in line ? missing(line.after) : undefined) lines.push(line);
+      return lines.reverse();
+    });
   }
+}
+
+function withContentTypeOnly(response: TapedResponse): TapedResponse {
+  const { http } = response;
+  if (!http) return response;
+  const headers = Object.entries(http.headers).filter(([name]) => name === "content-type");
+  return { ...response, http: { ...http, headers: Object.fromEntries(headers) } };
 }

@@ -1,13 +1,21 @@
 /** Turns requests into the entries of a tape, hashing each prompt and message once. */
 import { hash } from "node:crypto";
+import type { ApiRequest } from "../../engine/formats/api.ts";
 import { type ModelRequest, type ToolSpec, toolDefinitionsOf } from "../../engine/host/model.ts";
+import type { WireRequest } from "../../engine/host/wire.ts";
 import { SECRET_PLACEHOLDER_PATTERN } from "../../engine/input/placeholders.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
 import type { ModelSettings } from "../../engine/trace/events.ts";
+import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import { createCachedThreadReducer, type Message } from "../../engine/trace/thread.ts";
 import type { LiveModelSource } from "../live/source.ts";
 import type { TapedMessage, TapedRequest, TapeEntry } from "./format.ts";
 import type { TapeSecrets } from "./tape-secrets.ts";
+
+/** The fields of a body that hold credentials for a third party, such as a remote MCP server. */
+export const BODY_CREDENTIAL_KEY_PATTERN = /^(authorization(_token)?|headers|api_?key)$/i;
+/** The ids in a scripted answer count up through the run, so they shift with any other request. */
+const OWN_ID_NUMBER_PATTERN = /(?<=_offbook_)\d+/g;
 
 export function contentHashId(value: unknown): string {
   return hash("sha256", JSON.stringify(value)).slice(0, 16);
@@ -20,6 +28,8 @@ export class RequestHasher {
   readonly #secrets: TapeSecrets;
   /** The tape's lines that hold a placeholder, by the id of the message before. */
   #blankedLines: Map<string | undefined, { id: string; content: object; json: string }[]> | undefined;
+  /** Their rows of text and the JSON of their objects, as this run has them. */
+  readonly #textsOfBlankedLines = new Set<string>();
   readonly #instructions = new Map<string, string>();
   readonly #tools = new WeakMap<readonly ToolSpec[], string>();
   readonly #messages = createCachedThreadReducer<string | undefined>(undefined, (after, message) =>
@@ -31,24 +41,81 @@ export class RequestHasher {
     this.#secrets = secrets;
   }
 
-  request(source: LiveModelSource, { agent, instructions: text, toolSpecs, thread }: ModelRequest): TapedRequest {
-    const instructions = this.#instructions.get(text) ?? this.#add({ instructions: text });
-    this.#instructions.set(text, instructions);
-    const tools = toolSpecs.length > 0 ? this.#toolsId(toolSpecs) : undefined;
-    return {
+  liveModelKeys(source: LiveModelSource, request: ModelRequest): [TapedRequest, ...TapedRequest[]] {
+    const { agent, instructions, toolSpecs, thread, wire } = request;
+    const key = {
       agent,
       model: source.name,
       settings: this.#settingsOf(source),
-      instructions,
-      tools,
+      instructions: this.#instructionsId(instructions),
+      tools: this.#toolsId(toolSpecs, wire),
       messages: this.#messages(thread),
     };
+    if (!wire) return [key];
+    return [
+      { ...key, appSettings: this.#add({ appSettings: wire.request.settings }) },
+      ...format1InstructionsOf(wire.request).map((text) => ({ ...key, instructions: this.#instructionsId(text) })),
+    ];
   }
 
-  #toolsId(specs: readonly ToolSpec[]): string {
+  appModelKeys(request: ModelRequest, wire: WireRequest): [TapedRequest, ...TapedRequest[]] {
+    const { model: _, ...appSettings } = wire.request.settings;
+    const key = {
+      agent: request.agent,
+      model: this.#secrets.blank(wire.request.model),
+      instructions: this.#instructionsId(request.instructions),
+      tools: this.#toolsId(request.toolSpecs, wire),
+      messages: this.#messages(request.thread),
+      appSettings: this.#add({ appSettings }),
+      api: `${wire.api.name}${wire.request.stream ? ", streamed" : ""}`,
+    };
+    const body = this.#comparableJson(wire.call.body);
+    const blanked = this.#secrets.blank(body);
+    const unblanked = blanked === body ? [] : [{ ...key, body: contentHashId(body) }];
+    return [{ ...key, body: contentHashId(blanked) }, ...unblanked];
+  }
+
+  /** For a request that asks for no answer. Each part of its body is a message, so growing bodies share their lines. */
+  otherCallKey(api: string, model: string, parts: readonly string[]): TapedRequest {
+    const add = (after: string | undefined, text: string): string =>
+      this.#add({ after, message: { role: "body", text } });
+    return { agent: "", ...this.#secrets.blank({ model, api }), messages: parts.reduce(add, undefined) };
+  }
+
+  #instructionsId(text: string): string {
+    const id = this.#instructions.get(text) ?? this.#add({ instructions: text });
+    this.#instructions.set(text, id);
+    return id;
+  }
+
+  /** An app's tools count even where its tool choice lets the model call none. */
+  #toolsId(specs: readonly ToolSpec[], wire: WireRequest | undefined): string | undefined {
+    if (specs.length === 0) return wire?.request.tools.length ? this.#add({ tools: wire.request.tools }) : undefined;
     const id = this.#tools.get(specs) ?? this.#add({ tools: toolDefinitionsOf(specs) });
     this.#tools.set(specs, id);
     return id;
+  }
+
+  /** Leaves out what a line with a placeholder holds: a hash could not match where that secret is unset, and the line can. */
+  #comparableJson(body: Json): string {
+    const texts = this.#textsOfBlankedLines;
+    const isInBlankedLine = (value: Json): boolean =>
+      typeof value === "string"
+        ? value.split("\n").every((row) => texts.has(row)) || texts.has(JSON.stringify(parseToolArgumentsOrText(value)))
+        : typeof value === "object" && texts.has(JSON.stringify(value));
+    const json = JSON.stringify(body, (key, value: Json) => {
+      if (BODY_CREDENTIAL_KEY_PATTERN.test(key)) return undefined;
+      return texts.size > 0 && isInBlankedLine(value) ? "" : value;
+    });
+    return json.replace(OWN_ID_NUMBER_PATTERN, "");
+  }
+
+  #noteTextsOfBlankedLine(value: unknown): void {
+    if (typeof value === "string") for (const row of value.split("\n")) this.#textsOfBlankedLines.add(row);
+    else if (typeof value === "object" && value !== null) {
+      this.#textsOfBlankedLines.add(JSON.stringify(value));
+      for (const inner of Object.values(value)) this.#noteTextsOfBlankedLine(inner);
+    }
   }
 
   /** `unwritten` counts towards the id, though it is on the tape only in the response that it came with. */
@@ -59,6 +126,8 @@ export class RequestHasher {
     if (!this.#tape.has(id) && (content !== given || native !== unwritten)) id = contentHashId([content, native]);
     if (!this.#tape.has(id)) id = this.#idWithUnsetSecrets(content, native) ?? id;
     this.lines.set(id, { id, ...content } as TapeEntry);
+    if (JSON.stringify(this.#tape.get(id) ?? content).search(SECRET_PLACEHOLDER_PATTERN) >= 0)
+      this.#noteTextsOfBlankedLine(given);
     return id;
   }
 
@@ -99,6 +168,17 @@ export function tapedSamplingSettings({ sampling }: LiveModelSource): ModelSetti
     providerOptions: sampling.providerOptions && contentHashId(currentSecrets().blank(sampling.providerOptions)),
   };
   return Object.values(settings).some((value) => value !== undefined) ? settings : undefined;
+}
+
+/**
+ * Format 1 has the requests of `openaiAgents()` without their settings, and with the output schema in the instructions.
+ * An agent with no instructions of its own had an empty first paragraph.
+ */
+function format1InstructionsOf({ system, output }: ApiRequest): string[] {
+  const schema =
+    output?.schema && `Give your final answer as JSON alone, in this schema: ${JSON.stringify(output.schema)}`;
+  const text = [...system, ...(schema ? [schema] : [])].join("\n\n");
+  return [text, `\n\n${text}`];
 }
 
 /** The trace's call ids are left out: they shift with any other request, and mean nothing to a model. */

@@ -1,17 +1,22 @@
 /** A tape holds placeholders and a run holds true values. This translates between them, for one run. */
 import { matchPlaceholders, SECRET_PLACEHOLDER_PATTERN } from "../../engine/input/placeholders.ts";
-import { currentSecrets, mapStrings } from "../../engine/input/secrets.ts";
+import { secretsInVariable } from "../../engine/input/secret-variables.ts";
+import { currentSecrets, mapStrings, type SecretBlankedListener, Secrets } from "../../engine/input/secrets.ts";
 import { withStreamPartsResized } from "../../engine/trace/blanked-events.ts";
+import { blankJsonInChunks } from "./body-secrets.ts";
 import type { TapedResponse } from "./format.ts";
+
+const CREDENTIAL_LABEL = "REQUEST_CREDENTIAL";
 
 export class TapeSecrets {
   readonly #secrets = currentSecrets();
   /** By label, what this run has where the environment gives no value: an encoding, a part, or a default. */
   readonly #seen = new Map<string, string>();
 
-  blank<Value>(value: Value): Value {
+  blank<Value>(value: Value, onBlank?: SecretBlankedListener): Value {
     return this.#secrets.blank(value, (label, text) => {
       if (/\.(?:base64|part)$/.test(label)) this.#seen.set(label, text);
+      onBlank?.(label, text);
     });
   }
 
@@ -24,20 +29,38 @@ export class TapeSecrets {
     return found !== undefined;
   }
 
-  blankResponse(response: TapedResponse): TapedResponse {
-    return withStreamPartsResized(this.blank(response), response);
+  /** `credentials` are the request's, which need not come from the environment. */
+  blankResponse(response: TapedResponse, credentials: readonly string[] = []): TapedResponse {
+    const sent = new Secrets(credentials.flatMap((value) => secretsInVariable(CREDENTIAL_LABEL, value, false)));
+    return blankResponseWith(sent, blankResponseWith(this, response));
   }
 
   /** A model that gave a secret away does so again in a replay, so that checks still catch it. */
   restoreResponse(response: TapedResponse): TapedResponse {
-    const restored = mapStrings(response, (text) => this.#restore(text));
-    return withStreamPartsResized(restored, response);
+    const restored = withStreamPartsResized(
+      mapStrings(response, (text) => this.#restore(text)),
+      response,
+    );
+    const { http } = response;
+    if (!http || /^text\/plain/.test(http.headers["content-type"] ?? "")) return restored;
+    const escapeForJson = (value: string): string => JSON.stringify(value).slice(1, -1);
+    const chunks = mapStrings(http.chunks, (text) => this.#restore(text, escapeForJson));
+    return { ...restored, http: { ...http, ...restored.http, chunks } };
   }
 
-  #restore(text: string): string {
-    return text.replace(
-      SECRET_PLACEHOLDER_PATTERN,
-      (placeholder, label: string) => this.#seen.get(label) ?? this.#secrets.valueOf(label) ?? placeholder,
+  #restore(text: string, encode: (value: string) => string = String): string {
+    return text.replace(SECRET_PLACEHOLDER_PATTERN, (placeholder, label: string) =>
+      encode(this.#seen.get(label) ?? this.#secrets.valueOf(label) ?? placeholder),
     );
   }
+}
+
+function blankResponseWith(secrets: Pick<Secrets, "blank">, response: TapedResponse): TapedResponse {
+  const { http } = response;
+  if (http?.isBase64) return { ...secrets.blank({ ...response, http: undefined }), http };
+  const chunks = http && blankJsonInChunks(http.chunks, (text, onBlank) => secrets.blank(text, onBlank));
+  return withStreamPartsResized(
+    secrets.blank(chunks ? { ...response, http: { ...http, chunks } } : response),
+    response,
+  );
 }

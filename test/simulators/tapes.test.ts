@@ -204,7 +204,7 @@ describe("a tape's file", () => {
 
   test.for([
     ["<<<<<<< HEAD", /line 8: it is not JSON/],
-    ['{"offbookTape":2}', /has format 2, and this Offbook reads 1/],
+    ['{"offbookTape":3}', /has format 3, and this Offbook reads up to 2/],
     [
       '{"id":"a","request":{"agent":"a","model":"m","instructions":"b"},"response":{}}',
       /line 8, at response.latencyMs/,

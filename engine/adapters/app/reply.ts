@@ -1,6 +1,6 @@
 /** Writes the HTTP response to one request for a model's answer. */
 import type { ApiAnswer, ApiCall, ProviderApi, StreamWriter } from "../../formats/api.ts";
-import { CutStreamError, ProviderError, type WireResponse } from "../../host/wire.ts";
+import { ConnectionFailedError, CutStreamError, ProviderError, type WireResponse } from "../../host/wire.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 
 type ResponseHead = Pick<WireResponse, "status" | "headers">;
@@ -62,12 +62,13 @@ export class Reply {
   }
 
   fail(error: unknown): void {
-    if (error instanceof CutStreamError || this.#body) {
+    if (error instanceof ProviderError) this.forward(error.response);
+    else if (error instanceof ConnectionFailedError) this.#resolve(Response.error());
+    else if (error instanceof CutStreamError || this.#body) {
       if (!this.#body) this.sendText("");
       // This is what `fetch` throws when a connection closes in the middle of a body.
       this.#body?.error(new TypeError("terminated", { cause: error }));
-    } else if (error instanceof ProviderError) this.forward(error.response);
-    else this.#resolve(errorResponse(this.#api, statusOfFault(errorMessageOf(error)), errorMessageOf(error)));
+    } else this.#resolve(errorResponse(this.#api, statusOfFault(errorMessageOf(error)), errorMessageOf(error)));
   }
 
   get #head(): ResponseHead {

@@ -1,0 +1,102 @@
+/** Sends an app's own HTTP request to its provider, and reads the response as it arrives. */
+import { errorMessageOf } from "../../input/errors.ts";
+import { redact } from "../../input/redact.ts";
+import { realTimers } from "../../world/real.ts";
+
+export interface ProviderRequest {
+  url: URL;
+  method: string;
+  headers: Headers;
+  body: Uint8Array | undefined;
+}
+
+/** A piece of a body, which the app is given `afterMs` after its request. */
+export type BodyChunk = readonly [afterMs: number, text: string];
+
+export interface ResponseHead {
+  /** 0 if no response came. */
+  status: number;
+  headers: Record<string, string>;
+}
+
+export interface ProviderResponse extends ResponseHead {
+  latencyMs: number;
+  /** Why the connection broke, before the response or in its body. */
+  connectionError?: string;
+}
+
+/** These describe one connection or one encoding of a body, so `fetch` sets its own. */
+const CONNECTION_HEADER_PATTERN =
+  /^(host|connection|keep-alive|expect|transfer-encoding|content-length|accept-encoding)$/;
+const DROPPED_RESPONSE_HEADER_PATTERN = /^(set-cookie|content-encoding|location)$/;
+const CREDENTIAL_NAME_PATTERN = /auth|key|token|secret|cookie|sig|credential|password|^code$/i;
+const MAX_REDIRECTS = 5;
+const MAX_ERROR_MESSAGE_LENGTH = 600;
+
+/** It throws only for a redirect that it does not follow. */
+export async function sendToProvider(
+  request: ProviderRequest,
+  signal: AbortSignal,
+  onBytes: (bytes: Uint8Array, afterMs: number, head: ResponseHead) => void,
+): Promise<ProviderResponse> {
+  const { method, body } = request;
+  const headers = [...request.headers].filter(([name]) => !CONNECTION_HEADER_PATTERN.test(name));
+  const startMs = realTimers.nowMs();
+  const elapsedMs = (): number => Math.round(realTimers.nowMs() - startMs);
+  let head: ResponseHead = { status: 0, headers: {} };
+  let { url } = request;
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    try {
+      const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+      const { status } = response;
+      const location = status >= 300 && status < 400 && response.headers.get("location");
+      if (location) {
+        await response.body?.cancel();
+        url = new URL(location, url);
+        if (url.origin === request.url.origin && (status === 307 || status === 308)) continue;
+        break;
+      }
+      const kept = [...response.headers].filter(
+        ([name]) => !CONNECTION_HEADER_PATTERN.test(name) && !DROPPED_RESPONSE_HEADER_PATTERN.test(name),
+      );
+      head = { status, headers: Object.fromEntries(kept) };
+      for await (const bytes of response.body ?? []) onBytes(bytes, elapsedMs(), head);
+      return { ...head, latencyMs: elapsedMs() };
+    } catch (error) {
+      return { ...head, latencyMs: elapsedMs(), connectionError: errorMessageOf(Object(error).cause ?? error) };
+    }
+  }
+  throw new Error(
+    `The provider at ${request.url.origin} redirects to ${url.origin}${url.pathname}, where the app's key is not sent. Give the app the final base URL.`,
+  );
+}
+
+/** The values of the headers and query parameters that may be credentials, without a scheme such as "Bearer". */
+export const credentialsOf = ({ url, headers }: Pick<ProviderRequest, "url" | "headers">): string[] =>
+  [...headers, ...url.searchParams]
+    .filter(([name]) => CREDENTIAL_NAME_PATTERN.test(name))
+    .map(([, value]) => value.replace(/^[A-Za-z]+ /, ""));
+
+/** Why `response` is no success, if it is not. */
+export function describeHttpFailure(
+  { status, connectionError }: ProviderResponse,
+  body: string,
+  request: ProviderRequest,
+): string | undefined {
+  if (status >= 200 && status < 300 && connectionError === undefined) return undefined;
+  const text =
+    connectionError === undefined
+      ? `HTTP ${status}: ${errorMessageInBody(body)}`
+      : `${status === 0 ? "No response came" : "The response broke off"}: ${connectionError}`;
+  return redact(text, credentialsOf(request)).slice(0, MAX_ERROR_MESSAGE_LENGTH);
+}
+
+function errorMessageInBody(body: string): string {
+  try {
+    const [{ error }] = [JSON.parse(body)].flat();
+    // OpenRouter's own message says only that the provider behind it failed.
+    return [error.message, error.metadata?.raw].filter((part) => typeof part === "string").join(": ") || body;
+  } catch {
+    return body;
+  }
+}

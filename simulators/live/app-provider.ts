@@ -1,0 +1,93 @@
+/** Sends an app's own requests to its own provider: once each, within the limits, and with their prices. */
+import {
+  fetchProviderAnswer,
+  providerRequestOf,
+  type TimedProviderResponse,
+  type TimedResponse,
+} from "../../engine/adapters/app/provider-answer.ts";
+import type { ProviderRequest } from "../../engine/adapters/app/provider-request.ts";
+import type { ModelRequest } from "../../engine/host/model.ts";
+import type { WireRequest } from "../../engine/host/wire.ts";
+import { hasPlaceholderKey } from "../../engine/input/placeholder-keys.ts";
+import { realTimers } from "../../engine/world/real.ts";
+import type { LiveCallCoordinator } from "./coordinator.ts";
+import type { AppModelSettings } from "./options.ts";
+import { type LiveCallLimits, permitRequestFor } from "./permit.ts";
+import type { AttemptCharge, CallCost, CostEstimate } from "./spend-cap.ts";
+import { estimateCost, preloadPricesAndTokenizer, pricingNameAt, reportedOrEstimatedUsage } from "./usage.ts";
+
+export interface ProviderAccess {
+  options: AppModelSettings;
+  coordinator: LiveCallCoordinator;
+  limits: LiveCallLimits;
+}
+
+/** The statuses with which a provider refuses the request itself, as it would every time. */
+const REFUSAL_STATUSES = [400, 404, 413, 422];
+/** Gemini answers a bad key with 400, and Anthropic an empty account. */
+const ACCOUNT_PROBLEM_PATTERN = /\bAPI[ _]key\b|credit balance/i;
+
+/** Whether the same request may get another response later, so that this one is not for a tape. */
+export const isTransientFailure = ({ error, http }: TimedResponse): boolean =>
+  error !== undefined &&
+  http !== undefined &&
+  (http.isCut === true || !REFUSAL_STATUSES.includes(http.status) || ACCOUNT_PROBLEM_PATTERN.test(error));
+
+/** `live` is set on the wall clock, where the app is given the body as it arrives. */
+export function askAppProvider(
+  request: ModelRequest,
+  wire: WireRequest,
+  access: ProviderAccess,
+  live?: { signal: AbortSignal },
+): Promise<TimedProviderResponse> {
+  const { options } = access;
+  const name = wire.request.model;
+  const priced = { name, like: options.like ?? pricingNameAt(wire.call.url.host, name), options };
+  preloadPricesAndTokenizer(priced);
+  const send = async (timeout: AbortSignal): Promise<SentRequest> => {
+    const signal = live ? AbortSignal.any([timeout, live.signal]) : timeout;
+    const { response, tokens = {} } = await fetchProviderAnswer(wire, signal, live && wire.onChunk);
+    if (response.error !== undefined) return { response };
+    const usage = reportedOrEstimatedUsage(priced, request, tokens, response);
+    return { response: { ...response, usage }, cost: { model: name, costUsd: usage.costUsd ?? null } };
+  };
+  return sendWithinLimits(providerRequestOf(wire), access, () => estimateCost(priced, request), send);
+}
+
+export interface SentRequest {
+  response: TimedProviderResponse;
+  /** Set for a success. */
+  cost?: CallCost;
+}
+
+export async function sendWithinLimits(
+  request: ProviderRequest,
+  { options, coordinator, limits }: ProviderAccess,
+  estimate: () => CostEstimate,
+  send: (timeout: AbortSignal) => Promise<SentRequest>,
+): Promise<TimedProviderResponse> {
+  const permit = await coordinator.acquire(permitRequestFor(request.url.host, options, limits, estimate));
+  const timeout = new AbortController();
+  const { timeoutMs } = options;
+  const timer = realTimers.setTimeout(
+    () => timeout.abort(new Error(`no whole answer within ${timeoutMs} ms`)),
+    timeoutMs,
+  );
+  let charge: AttemptCharge = null;
+  try {
+    const { response, cost } = await send(timeout.signal);
+    const { status } = response.http;
+    charge = cost ?? (status === 200 || timeout.signal.aborted ? "unreported" : null);
+    const isKeyRefused = status >= 400 && status <= 403 && isTransientFailure(response);
+    if (isKeyRefused && hasPlaceholderKey(request.url.href, request.headers)) {
+      throw new Error(
+        `The app has no API key for ${request.url.host}: it sent Offbook's placeholder, and got HTTP ${status}. ` +
+          "Set the key's variable, such as OPENAI_API_KEY, in the environment or in .env.",
+      );
+    }
+    return response;
+  } finally {
+    realTimers.clearTimeout(timer);
+    await coordinator.release(permit, charge);
+  }
+}

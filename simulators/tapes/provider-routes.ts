@@ -1,0 +1,38 @@
+/** Tells an app's other requests to its model provider from those to any other service. */
+
+const PROVIDER_HOST_PATTERN =
+  /^(api\.(openai\.com|anthropic\.com|mistral\.ai|groq\.com|deepseek\.com|x\.ai|together\.xyz|cohere\.(com|ai)|voyageai\.com)|\w+\.api\.openai\.com|openrouter\.ai|[\w-]+\.openai\.azure\.com|(generativelanguage|([\w-]+-)?aiplatform)\.googleapis\.com)$/;
+const PROVIDER_CLIENT_PATTERN =
+  /^(Async)?(Azure)?(OpenAI|Anthropic)\/|\bgoogle-genai-sdk\/|\bai-sdk\/(openai|anthropic|google)/;
+/** No other service has these. */
+const PROVIDER_PATH_PATTERN =
+  /\/(audio\/(transcriptions|translations|speech)|images\/(generations|edits|variations)|messages\/count_tokens|responses\/(input_tokens|compact)|models\/[^/]+:(embedContent|batchEmbedContents|countTokens))$/;
+/** These are a provider's if the body has an `input`. */
+const INPUT_PATH_PATTERN = /\/(embeddings|moderations)$/;
+/** These are a provider's under the base URL of a model call. */
+const RESOURCE_PATH_PATTERN =
+  /\/(batches|cachedContents|completions|containers|conversations|embeddings|files|messages\/batches|models|moderations|rerank|responses|uploads|vector_stores)([/:].*)?$/;
+const MODEL_CALL_PATH_PATTERN = /\/(chat\/completions|responses|messages|models\/[^/]+)\/?$/;
+
+export class ProviderRoutes {
+  readonly #baseUrls = new Set<string>();
+
+  noteModelCall({ origin, pathname }: URL): void {
+    this.#baseUrls.add(origin + pathname.replace(MODEL_CALL_PATH_PATTERN, ""));
+  }
+
+  /** The path of a request to a provider, without its base URL's. It gives nothing for any other request. */
+  async providerPathOf(request: Request): Promise<string | undefined> {
+    const { origin, hostname, pathname } = new URL(request.url);
+    const known = PROVIDER_PATH_PATTERN.exec(pathname)?.[0];
+    const resource = RESOURCE_PATH_PATTERN.exec(pathname)?.[0];
+    const isPost = request.method === "POST";
+    const isProviders =
+      PROVIDER_HOST_PATTERN.test(hostname) ||
+      PROVIDER_CLIENT_PATTERN.test(request.headers.get("user-agent") ?? "") ||
+      (known !== undefined && isPost) ||
+      (resource !== undefined && this.#baseUrls.has(origin + pathname.slice(0, -resource.length))) ||
+      (isPost && INPUT_PATH_PATTERN.test(pathname) && /"input"\s*:/.test(await request.clone().text()));
+    return isProviders ? (known ?? resource ?? pathname) : undefined;
+  }
+}
