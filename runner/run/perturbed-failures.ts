@@ -21,6 +21,9 @@ const SCRIPT_CAUSED_FAILURE_CODES: readonly FailureCode[] = [
   "script.lines-unsaid",
 ];
 
+/** What the AI SDK throws in place of the error that ended its stream. */
+const AI_SDK_FAILED_STREAM_MESSAGE = "No output generated.";
+
 const firstLineWithoutDigits = (message: string): string => message.split("\n", 1)[0]?.replace(/\d+/g, "") ?? "";
 
 export const isSameFailure = (a: Failure, b: Failure): boolean =>
@@ -50,12 +53,17 @@ export function dropInducedFailures(
 function isCausedByInjectedFault({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
   // The failure's own message may go on with a server's output, which tells of faults that it recovered from too.
   const event = events[seq];
-  if (code === "agent.error")
-    return (event?.type === "error" ? event.message : message).includes(INJECTED_FAULT_MARKER);
+  if (code === "agent.error") {
+    const thrown = event?.type === "error" ? event.message : message;
+    if (thrown.startsWith(AI_SDK_FAILED_STREAM_MESSAGE)) return endsWithInjectedFault(events.slice(0, seq));
+    return thrown.includes(INJECTED_FAULT_MARKER);
+  }
   if (code !== "invariant.turn-unanswered") return code === "script.left-over";
   const nextTurn = events.findIndex(({ type }, at) => at > seq && type === "caller_turn");
-  const last = events
-    .slice(seq, nextTurn < 0 ? undefined : nextTurn)
-    .findLast((event) => event.type === "model_response");
+  return endsWithInjectedFault(events.slice(seq, nextTurn < 0 ? undefined : nextTurn));
+}
+
+function endsWithInjectedFault(events: readonly TraceEvent[]): boolean {
+  const last = events.findLast((event) => event.type === "model_response");
   return last?.error?.includes(INJECTED_FAULT_MARKER) ?? false;
 }

@@ -106,6 +106,13 @@ describe.each(FRAMEWORKS)("under %s", (name) => {
     expect(result.events.filter(({ type }) => type === "stack_uncertain")).toEqual([]);
   });
 
+  test("giving up on a model that a perturbation made to fail is no failure", async () => {
+    const perturb = [{ model: "tracker", nth: 1, fails: "fromThenOn" }];
+    const result = await talk(name, { tracker: ["In Hull."] }, undefined, { perturb });
+    expect(result.failures).toEqual([]);
+    expect(dialogue(result)).toEqual(["caller: Where is my parcel?"]);
+  });
+
   test("a tool's bug fails the run with its stack, and its refusal does not", async () => {
     const result = await talk(name, {
       tracker: [call("find_parcel", { id: "7" }), call("find_parcel", { id: "P0" }), "Sorry."],
