@@ -1,7 +1,8 @@
 /**
- * Counts requests and answers in the protocols of Redis and Postgres. How their bytes are split into reads depends on
- * the machine's load, so only the protocol says when the last answer is whole.
+ * Counts requests and answers in the protocols of Redis, Postgres and MCP. How their bytes are split into reads depends
+ * on the machine's load, so only the protocol says when the last answer is whole.
  */
+import { StringDecoder } from "node:string_decoder";
 
 export interface SocketAnswerCounter {
   sent(bytes: Buffer): void;
@@ -13,7 +14,50 @@ export interface SocketAnswerCounter {
 export function answerCounterFor(request: Buffer): SocketAnswerCounter | undefined {
   if (/^\*\d+\r\n\$\d+\r\n/.test(request.toString("latin1", 0, 24))) return redisAnswerCounter();
   if (isPostgresStartup(request) || isPostgresQuery(request)) return postgresAnswerCounter();
+  if (isJsonRpcLine(request)) return jsonRpcAnswerCounter();
   return undefined;
+}
+
+const isJsonRpcLine = (bytes: Buffer): boolean =>
+  bytes.toString("latin1", 0, 1) === "{" && /^(?=.*"jsonrpc":"2\.0").*\}\r?\n/.test(bytes.toString("latin1"));
+
+/** Its answer comes only when the subscription ends. */
+const MCP_SUBSCRIBE_METHOD = "subscriptions/listen";
+
+/** JSON-RPC with one message a line, as MCP has it over a child's pipes. A notification has no id, and no answer. */
+function jsonRpcAnswerCounter(): SocketAnswerCounter {
+  const [owedByServer, owedByClient] = [new Set<unknown>(), new Set<unknown>()];
+  let isCountable = true;
+  const readerFor = (owedToSender: Set<unknown>, owedBySender: Set<unknown>): ((bytes: Buffer) => void) =>
+    jsonLineReader(({ id, method, params }) => {
+      if (method === MCP_SUBSCRIBE_METHOD) isCountable = false;
+      if (method === undefined) owedBySender.delete(id);
+      else if (id !== undefined) owedToSender.add(id);
+      else if (method === "notifications/cancelled") owedToSender.delete(Object(params).requestId);
+    });
+  return {
+    sent: readerFor(owedByServer, owedByClient),
+    received: readerFor(owedByClient, owedByServer),
+    // A server that has asked something of the client may wait for virtual time to pass.
+    progress: () =>
+      !isCountable || owedByClient.size > 0 ? "unknown" : owedByServer.size > 0 ? "incomplete" : "complete",
+  };
+}
+
+/** Lines that are not JSON, such as a server's log, are skipped. */
+function jsonLineReader(onMessage: (message: Record<string, unknown>) => void): (bytes: Buffer) => void {
+  const decoder = new StringDecoder();
+  let unfinished = "";
+  return (bytes) => {
+    const lines = decoder.write(bytes).split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() as string;
+    for (const line of lines) {
+      try {
+        for (const message of [JSON.parse(line)].flat()) onMessage(Object(message));
+      } catch {}
+    }
+  };
 }
 
 /** After these commands, replies no longer match commands one for one. */

@@ -26,9 +26,12 @@ export function watchSockets(): void {
     wrapMethod<Socket>(Socket.prototype, method, (socket, args, proceed) => {
       const world = currentWorld();
       const source = world && (method === "connect" ? socket : responseStreamOfSocket(socket));
-      if (source) waitForResponse(source, world, method !== "connect");
-      else if (exchangesByStream.has(socket)) exchangesByStream.set(socket, undefined);
-      if (method !== "connect" && (source === socket || answerCounters.has(socket))) countRequests(socket, args);
+      const answers = childOfPipe(socket)?.stdout ?? socket;
+      const counter =
+        method !== "connect" && (source || answerCounters.has(answers)) ? countRequests(answers, args) : undefined;
+      if (!source) {
+        if (exchangesByStream.has(socket)) exchangesByStream.set(socket, undefined);
+      } else if (counter?.progress() !== "complete") waitForResponse(source, world, method !== "connect");
       return proceed();
     });
   }
@@ -66,22 +69,23 @@ interface WrittenChunk {
   encoding: BufferEncoding;
 }
 
-/** Takes the arguments of `_write` or `_writev`. */
-function countRequests(socket: Socket, [data, encoding]: unknown[]): void {
+/** Takes the stream that will carry the answers, and the arguments of `_write` or `_writev`. */
+function countRequests(source: Readable, [data, encoding]: unknown[]): SocketAnswerCounter | undefined {
   const chunks = (Array.isArray(data) ? data : [{ chunk: data, encoding }]) as WrittenChunk[];
   const bytes = Buffer.concat(
     chunks.map(({ chunk, encoding }) => (typeof chunk === "string" ? Buffer.from(chunk, encoding) : chunk)),
   );
-  const known = answerCounters.get(socket);
+  const known = answerCounters.get(source);
   const counter = known ?? answerCounterFor(bytes);
   counter?.sent(bytes);
-  if (known || !counter) return;
-  answerCounters.set(socket, counter);
-  const { push } = socket;
-  socket.push = (chunk, ...rest) => {
+  if (known || !counter) return counter;
+  answerCounters.set(source, counter);
+  const { push } = source;
+  source.push = (chunk, ...rest) => {
     if (Buffer.isBuffer(chunk)) counter.received(chunk);
-    return push.call(socket, chunk, ...rest);
+    return push.call(source, chunk, ...rest);
   };
+  return counter;
 }
 
 /** A pooled socket outlives the run that opened it, so its events go to the run that wrote last. */

@@ -34,7 +34,10 @@ const ask = call("ask", { input: "?" });
 function turnTracingOn(processors) {
   setTraceProcessors(processors);
   setTracingDisabled(false);
-  onTestFinished(() => (setTracingDisabled(true), setTraceProcessors([])));
+  onTestFinished(() => {
+    setTracingDisabled(true);
+    setTraceProcessors([]);
+  });
 }
 
 describe("the stack", () => {
@@ -183,13 +186,13 @@ describe("tools", () => {
     const model = { a: [ask, "Done."], b: [call("pay"), "Settled."] };
     const result = await talk(answer, model, { caller: ["go", word] });
     expect([result.failures, result.toolCalls]).toMatchObject([[], [{ output: "Settled." }, outcome]]);
-    expect(moves(result)).toEqual(["start a", "spawn a > b", "return a", "end"]);
+    expect(moves(result)).toEqual(["start a", "spawn a > b", "return a", "spawn a > b", "return a", "end"]);
     saved = undefined;
     const unanswered = await talk(answer, { a: [ask], b: [call("pay")] }, { expect: { calls: "ask" } });
     expect(unanswered.verdict).not.toBe("pass");
   });
 
-  test("an MCP tool's isError is an error", async () => {
+  test("an MCP server's slower answer is waited for, its notifications are not, and its isError is an error", async () => {
     const source = `require("readline").createInterface(process.stdin).on("line", (line) => {
       const { id, method, params } = JSON.parse(line);
       const result = {
@@ -197,11 +200,12 @@ describe("tools", () => {
         "tools/list": { tools: ["read-file", "lose-file"].map((name) => ({ name, inputSchema: { type: "object" } })) },
         "tools/call": { content: [{ type: "text", text: params?.name }], isError: params?.name === "lose-file" },
       }[method];
-      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: "" } }) }));
+      if (id !== undefined) setTimeout(console.log, result?.isError ? 50 : 0, JSON.stringify({ jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: "" } }) }));
     })`;
     const answer = async (text) => {
       const server = new MCPServerStdio({ command: process.execPath, args: ["-e", source] });
       await server.connect();
+      await sleep(1000);
       return answerOf(agentOf("a", { mcpServers: [server] }))(text).finally(() => server.close());
     };
     const { failures, toolCalls } = await talk(answer, { a: [[call("read_file"), call("lose_file")], "Done."] });

@@ -3,6 +3,7 @@ import { cpSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import Database from "better-sqlite3";
+import { run } from "offbook";
 import { expect, test } from "vitest";
 import { eventually, startOffbook } from "../../support/processes.ts";
 import { project, ROOT } from "../../support/project.ts";
@@ -80,6 +81,12 @@ test("the tapes replay, and the baseline gates", async () => {
     readFileSync(join(folder, "shop.scenario.ts"), "utf8").replace("latencyMs: 300", "latencyMs: 900"),
   );
   expect((await json("run", "--baseline")).changes).toMatchObject([{ kind: "latency" }, { kind: "latency" }]);
+});
+
+test("a tape of openaiAgents() replays, with output types, system messages, a handoff and sub-agents", async () => {
+  const { default: desk } = await import("../../fixtures/format-1/openai-agents/desk.ts");
+  const { failures } = await run(desk, { tapeDir: join(FIXTURES, "openai-agents/tapes") });
+  expect(failures).toEqual([]);
 });
 
 test("it merges into a new database", async () => {
