@@ -21,6 +21,8 @@ export interface TapeableCall<Result> {
   send(coordinator: LiveCallCoordinator, limits: LiveCallLimits): Promise<TapedResponse>;
   /** What the request carries, and a response may echo. */
   credentials?(): string[];
+  /** Whether an app sent it over HTTP, and so may time out and retry. */
+  isFromApp: boolean;
   isWanted(): boolean;
   /** Takes the response's time. It calls `unused` if the request is withdrawn before then. */
   deliver(response: TapedResponse, unused: () => void): Promise<Result>;
@@ -35,6 +37,7 @@ export function tapeableModelCall(
     return {
       keys: (hasher) => hasher.liveModelKeys(model.liveSource, request),
       send: (coordinator, limits) => callProvider(model.liveSource, request, coordinator, limits),
+      isFromApp: request.wire !== undefined,
       isWanted: () => request.cancellation.reason === undefined,
       deliver: ({ latencyMs, ...response }, unused) =>
         deliverAfterLatency({ response: { ...response, measured: true }, latencyMs }, request, scope, unused),
@@ -47,6 +50,7 @@ export function tapeableModelCall(
     keys: (hasher) => hasher.appModelKeys(request, wire),
     send: (coordinator, limits) => askAppProvider(request, wire, { options, coordinator, limits }),
     credentials: () => credentialsOf({ url: wire.call.url, headers: wire.headers }),
+    isFromApp: true,
     isWanted: () => request.cancellation.reason === undefined,
     deliver: (response, unused) => deliverBody(response as TimedProviderResponse, request, wire, scope, unused),
   };

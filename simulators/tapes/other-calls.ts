@@ -6,14 +6,12 @@ import type { Model, Scope } from "../../engine/host/scope.ts";
 import type { Transition } from "../../engine/trace/events.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import { currentNetwork } from "../http/network.ts";
+import { isTraceExport, ProviderRoutes } from "../http/provider-routes.ts";
 import { appModelSettingsOf, DEFAULT_APP_MODEL_SETTINGS } from "../live/app-model.ts";
 import { isTransientFailure } from "../live/app-provider.ts";
 import { sendOtherCall } from "../live/other-call.ts";
 import type { TapePlayer } from "./player.ts";
-import { ProviderRoutes } from "./provider-routes.ts";
 import { describeBody } from "./request-body.ts";
-
-const TRACE_EXPORT_PATH_PATTERN = /\/v1\/traces\/ingest$/;
 
 /** `model` is the scenario's. The limits of the `appModel()` that was last asked hold for these calls too. */
 export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, model: Model | undefined): Middleware {
@@ -52,6 +50,7 @@ export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, mo
       keys: (hasher) => [hasher.otherCallKey(api, body.model, body.parts)],
       send: (coordinator, limits) => sendOtherCall(request, body.model, { options, coordinator, limits }),
       credentials: () => credentialsOf(request),
+      isFromApp: true,
       // Work that outlives the conversation must not reach a provider or a tape.
       isWanted: () => !signal.aborted && !isOver(),
       deliver: (response) => deliver(api, response as TimedProviderResponse),
@@ -66,7 +65,7 @@ export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, mo
     },
     async http(request, next) {
       const url = new URL(request.url);
-      if (TRACE_EXPORT_PATH_PATTERN.test(url.pathname)) return new Response(null, { status: 204 });
+      if (isTraceExport(url)) return new Response(null, { status: 204 });
       // The app's endpoint, which answers model calls, is further down the chain.
       const response = await next(request);
       // A check has a clock of its own, and its requests are not the app's.

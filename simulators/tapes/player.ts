@@ -56,6 +56,11 @@ export class TapePlayer implements Middleware {
   #secrets: TapeSecrets | undefined;
   /** The ids of the calls whose answers have been given, or are on their way. */
   readonly #taken = new Set<string>();
+  /**
+   * Answers that an app stopped waiting for, by the id of the next sample. Its retry after a timeout is recorded as that
+   * sample. A replay that lacks it, as when a perturbation caused the timeout, serves the withdrawn answer again.
+   */
+  readonly #withdrawnIds = new Map<string, string>();
   #tape: Promise<Map<string, TapeEntry>> | undefined;
   #pending: PendingCall[] = [];
   /** By the id that the answer to a retry will have. */
@@ -105,10 +110,14 @@ export class TapePlayer implements Middleware {
         continue;
       }
       const { id, response } = outcome.value;
-      const release = (): void => void this.#taken.delete(id);
+      const isTaped = !isTransientFailure(response);
       // The app's retry is then recorded in its place.
-      if (isTransientFailure(response)) release();
-      call.deliver(response, isTransientFailure(response) ? () => {} : release).then(resolve, reject);
+      if (!isTaped) this.#taken.delete(id);
+      const unused = (): void => {
+        if (!call.isFromApp) this.#taken.delete(id);
+        else if (isTaped) this.#withdrawnIds.set(contentHashId(id), id);
+      };
+      call.deliver(response, unused).then(resolve, reject);
     }
   }
 
@@ -122,9 +131,7 @@ export class TapePlayer implements Middleware {
     this.#hasher ??= new RequestHasher(tape, secrets);
     const keys = call.keys(this.#hasher);
     const [request] = keys;
-    const id = this.#freeIdOf(keys.find((key) => tape.has(this.#freeIdOf(key))) ?? request);
-    this.#taken.add(id);
-    this.used.add(id);
+    const id = this.#take(keys, tape);
     const found = tape.get(id);
     if (found && "response" in found) return { id, response: secrets.restoreResponse(found.response) };
     if (mode === "replay") {
@@ -147,7 +154,9 @@ export class TapePlayer implements Middleware {
       this.#untapedFailures.set(id, { message, seq, atMs: clock.nowMs + blanked.latencyMs });
       return { id, response: secrets.restoreResponse(blanked) };
     }
-    this.#untapedFailures.delete(id);
+    // Once the caller has spoken again, the same request is no retry, and a replay would take another path.
+    if (failed && !trace.events.slice(failed.seq + 1).some(({ type }) => type === "caller_turn"))
+      this.#untapedFailures.delete(id);
     const response = withContentTypeOnly(blanked);
     const lines = [...this.#unwritten(request, tape), { id, request, response }];
     for (const line of lines) tape.set(line.id, line);
@@ -160,6 +169,17 @@ export class TapePlayer implements Middleware {
     // Read even when rerecording, so that a corrupt tape fails before any provider is called.
     const lines = mode === "live" ? [] : await coordinator.readTape(locate().path);
     return new Map(mode === "rerecord" ? [] : lines.map((line) => [line.id, line]));
+  }
+
+  /** The id of the answer on the tape, or else the id to record it under. */
+  #take(keys: [TapedRequest, ...TapedRequest[]], tape: ReadonlyMap<string, TapeEntry>): string {
+    const ids = keys.map((key) => this.#freeIdOf(key));
+    const withdrawn = this.#options.mode === "replay" ? ids.flatMap((id) => this.#withdrawnIds.get(id) ?? []) : [];
+    const id = [...ids, ...withdrawn].find((each) => tape.has(each)) ?? (ids[0] as string);
+    this.#withdrawnIds.delete(contentHashId(id));
+    this.#taken.add(id);
+    this.used.add(id);
+    return id;
   }
 
   /** The same request made twice in a run is two samples. The agent's name is not sent, so it is no part of the id. */

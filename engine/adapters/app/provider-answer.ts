@@ -129,7 +129,10 @@ class EventStreamRecorder {
 
   /** Gives the events that the app may have now. */
   push(text: string, afterMs: number): string {
-    const events = (this.#incomplete + text).split(EVENT_END_PATTERN);
+    this.#incomplete += text;
+    // An event with an image comes in hundreds of pieces.
+    if (!/[\r\n]/.test(text)) return "";
+    const events = this.#incomplete.split(EVENT_END_PATTERN);
     this.#incomplete = /(\n\n|\n\r\n|\r\r)$/.test(events.at(-1) ?? "") ? "" : (events.pop() ?? "");
     let ready = "";
     for (const event of events) {

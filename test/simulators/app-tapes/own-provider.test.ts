@@ -4,7 +4,7 @@ import { agent, app, appModel, faultyModel, run, scriptedModel, session } from "
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { appProvider } from "../../support/app-provider.ts";
 import { ask, chat, client, codes, named } from "../../support/chat-app.ts";
-import { dialogue } from "../../support/conversation.ts";
+import { dialogue, sleep } from "../../support/conversation.ts";
 import { chat as builtInChat, responsesOf, tapesIn } from "../../support/live.ts";
 import { project } from "../../support/project.ts";
 import { refusal } from "../../support/provider.mjs";
@@ -255,6 +255,31 @@ describe("a provider's failure", () => {
     ]);
   });
 
+  test("is not made good by the same request in a later turn", async () => {
+    const provider = await appProvider((_, index) => (index === 0 ? refusal(500, "Oops") : "Fine."));
+    const result = await provider.play(swallowing(streamingOn(provider)), { ...RECORD, lines: ["Hello", "Hello"] });
+    expect(codes(result)).toEqual(["bench.live-model"]);
+  });
+
+  test("to answer within the app's own timeout is retried afresh, and a perturbation's reuses the answer", async () => {
+    const provider = await appProvider(async (_, index) => {
+      await sleep(5);
+      return `Answer ${index}.`;
+    });
+    const withTimeouts = (firstMs) => () => (text) => {
+      const attempt = (timeout) => chatOn(provider, { openai: { timeout } })()(text);
+      return attempt(firstMs).catch(() => attempt(60_000));
+    };
+    const [{ atMs: latencyMs }] = responsesOf(await provider.play(withTimeouts(60_000), RECORD));
+    const perturbed = await provider.play(withTimeouts(60_000), {
+      perturb: [{ model: "app", lateMs: 60_000 - latencyMs / 2 }],
+    });
+    expect(responsesOf(perturbed)).toMatchObject([{ cancelled: true }, { text: "Answer 0." }]);
+    const recorded = await provider.play(withTimeouts(1), RECORD);
+    expect(responsesOf(recorded)).toMatchObject([{ cancelled: true }, { text: "Answer 1." }]);
+    expect((await provider.play(withTimeouts(1))).digest).toBe(recorded.digest);
+  });
+
   test("for want of a real key says so", async () => {
     stubEnv("OPENAI_API_KEY", undefined);
     const provider = await appProvider(() => refusal(401, "Incorrect API key"));
@@ -302,8 +327,8 @@ describe("appModel()", () => {
   });
 });
 
-test("the command line records on two workers, and then replays, perturbs and explores with no server", async () => {
-  const provider = await appProvider((_, index) => ({ text: `Answer ${index}.` }));
+test("the command line records on two workers, and then replays and explores with no server", async () => {
+  const provider = await appProvider(counting);
   const { offbook, query } = project({
     "app.scenario.ts": `import { app, scenario, script } from "offbook";
       async function answer(content) {

@@ -1,7 +1,7 @@
 /** Tells an app's other requests to its model provider from those to any other service. */
 
-const PROVIDER_HOST_PATTERN =
-  /^(api\.(openai\.com|anthropic\.com|mistral\.ai|groq\.com|deepseek\.com|x\.ai|together\.xyz|cohere\.(com|ai)|voyageai\.com)|\w+\.api\.openai\.com|openrouter\.ai|[\w-]+\.openai\.azure\.com|(generativelanguage|([\w-]+-)?aiplatform)\.googleapis\.com)$/;
+export const PROVIDER_HOST_PATTERN =
+  /^(api\.(openai\.com|anthropic\.com|mistral\.ai|groq\.com|deepseek\.com|x\.ai|together\.(xyz|ai)|cohere\.(com|ai)|voyageai\.com)|\w+\.api\.openai\.com|openrouter\.ai|[\w-]+\.openai\.azure\.com|(generativelanguage|([\w-]+-)?aiplatform)\.googleapis\.com)$/;
 const PROVIDER_CLIENT_PATTERN =
   /^(Async)?(Azure)?(OpenAI|Anthropic)\/|\bgoogle-genai-sdk\/|\bai-sdk\/(openai|anthropic|google)/;
 /** No other service has these. */
@@ -13,6 +13,9 @@ const INPUT_PATH_PATTERN = /\/(embeddings|moderations)$/;
 const RESOURCE_PATH_PATTERN =
   /\/(batches|cachedContents|completions|containers|conversations|embeddings|files|messages\/batches|models|moderations|rerank|responses|uploads|vector_stores)([/:].*)?$/;
 const MODEL_CALL_PATH_PATTERN = /\/(chat\/completions|responses|messages|models\/[^/]+)\/?$/;
+
+/** The OpenAI Agents SDK uploads whole conversations there. */
+export const isTraceExport = ({ pathname }: URL): boolean => pathname.endsWith("/v1/traces/ingest");
 
 export class ProviderRoutes {
   readonly #baseUrls = new Set<string>();
