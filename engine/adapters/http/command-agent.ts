@@ -13,7 +13,7 @@ import { ModelListener } from "./model-listener.ts";
 import type { CommandAgentSettings } from "./options.ts";
 import { postTurnRequest } from "./post.ts";
 import type { CallEvent, TransitionEvent, TurnReply, TurnRequest } from "./protocol.ts";
-import { takePythonOrigin } from "./python-origin.ts";
+import { PythonReportReader } from "./python-reports.ts";
 import { baseEnvironment, providerBaseUrlsOf, serverEnvironment } from "./server-environment.ts";
 import { ServerProcess } from "./server-process.ts";
 import { ServerSynchronizer } from "./server-synchronizer.ts";
@@ -22,6 +22,7 @@ import { ServerSynchronizer } from "./server-synchronizer.ts";
 export class CommandAgent extends HttpConversation {
   readonly #settings: CommandAgentSettings;
   readonly #endpoint: ModelEndpoint;
+  readonly #pythonReports: PythonReportReader;
   readonly #server: ServerProcess;
   readonly #synchronizer: ServerSynchronizer;
   /** The agents that the server's events name. */
@@ -37,6 +38,7 @@ export class CommandAgent extends HttpConversation {
     const { host, stack } = context;
     this.#settings = settings;
     this.#endpoint = new ModelEndpoint(host, stack, settings.agents, settings.name);
+    this.#pythonReports = new PythonReportReader(this.#endpoint.inference);
     this.#server = new ServerProcess(settings);
     this.#synchronizer = new ServerSynchronizer(host.clock, {
       ...settings,
@@ -149,7 +151,7 @@ export class CommandAgent extends HttpConversation {
   /** A request of the server's goes the way of an app's: to the handlers, the model, the tape or an allowed host. */
   async #respond(request: Request): Promise<Response> {
     const { scope, hasFixedModel } = this.context.host;
-    const origin = takePythonOrigin(request.headers);
+    const origin = this.#pythonReports.take(request.headers);
     const steps = providerApiAt(new URL(request.url)) ? scope.middleware.map((each) => each.http) : [];
     const response = await runMiddlewareChain(steps, request, (passed) => this.#endpoint.respond(passed, origin));
     if (response) return response;

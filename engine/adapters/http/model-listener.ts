@@ -10,6 +10,8 @@ import type { ServerSynchronizer } from "./server-synchronizer.ts";
 const FIRST_PORT = 20_000;
 const PORT_PAIR_COUNT = 6000;
 const MAX_PORT_ATTEMPTS = 100;
+/** Room for the report of `python/sitecustomize.py`. */
+const MAX_HEADER_BYTES = 2 ** 20;
 /** These describe one connection, or how a body is carried over it. */
 const TRANSPORT_HEADER_PATTERN =
   /^(?:host|connection|keep-alive|expect|upgrade|transfer-encoding|content-length|(?:accept|content)-encoding)$/;
@@ -21,7 +23,9 @@ export class ModelListener {
   readonly #providerBaseUrls: ReadonlyMap<string, string>;
   readonly #handle: RequestHandler;
   readonly #token = runOutsideWorld(() => randomBytes(16).toString("hex"));
-  readonly #server = runOutsideWorld(() => createServer((...exchange) => void this.#receive(...exchange)));
+  readonly #server = runOutsideWorld(() =>
+    createServer({ maxHeaderSize: MAX_HEADER_BYTES }, (...exchange) => void this.#receive(...exchange)),
+  );
   #port = 0;
 
   /** `handle` is called in the run, with a request that is addressed to one of `providerBaseUrls`. */

@@ -1,9 +1,10 @@
-"""Python imports this as it starts. It tells Offbook which agent of the OpenAI Agents SDK makes each request.
+"""Python imports this as it starts. It tells Offbook what the OpenAI Agents SDK's requests do not show.
 
-The SDK opens its spans even with tracing off. A header names those that a request is made in, and Offbook removes it.
+A header holds the spans that a request is made in, which the SDK opens even with tracing off, and what tools have raised.
 With an SDK whose internals differ there is no header, and the app runs as it would have.
 """
 
+import collections
 import contextlib
 import importlib.machinery
 import importlib.util
@@ -13,14 +14,15 @@ import os
 import sys
 
 SPAN_TYPES = ("agent", "function", "guardrail")
-span_ids = itertools.count(1)
+ids = itertools.count(1)
+tool_errors = collections.deque(maxlen=100)
 
 
 def enclosing_spans(span):
     return getattr(span, "offbook_spans", [])
 
 
-def hook_agents_sdk():
+def report_requests():
     from agents.tracing.scope import Scope
     from openai._base_client import BaseClient
 
@@ -31,33 +33,49 @@ def hook_agents_sdk():
         with contextlib.suppress(Exception):
             if not hasattr(span, "offbook_spans"):
                 data = span.span_data
-                own = [{"id": next(span_ids), "type": data.type, "name": data.name}] if data.type in SPAN_TYPES else []
+                own = [{"id": next(ids), "type": data.type, "name": data.name}] if data.type in SPAN_TYPES else []
                 span.offbook_spans = own + enclosing_spans(Scope.get_current_span())
         return set_current_span(span)
 
-    def build_request_with_spans(*args, **kwargs):
+    def build_request_with_report(*args, **kwargs):
         request = build_request(*args, **kwargs)
         with contextlib.suppress(Exception):
             if str(request.url).startswith(endpoint):
-                request.headers["x-offbook-spans"] = json.dumps(enclosing_spans(Scope.get_current_span()))
+                report = {"spans": enclosing_spans(Scope.get_current_span()), "toolErrors": list(tool_errors)}
+                request.headers["x-offbook-report"] = json.dumps(report)
         return request
 
     Scope.set_current_span = staticmethod(set_linked_span)
-    BaseClient._build_request = build_request_with_spans
+    BaseClient._build_request = build_request_with_report
+
+
+def collect_tool_errors():
+    tool = sys.modules["agents.tool"]
+    word_failure = tool.maybe_invoke_function_tool_failure_error_function
+
+    def collect_and_word_failure(*args, **kwargs):
+        with contextlib.suppress(Exception):
+            error = kwargs["error"]
+            text = f"{type(error).__name__}: {error}"[:500]
+            tool_errors.append({"id": next(ids), "callId": kwargs["context"].tool_call_id, "text": text})
+        return word_failure(*args, **kwargs)
+
+    tool.maybe_invoke_function_tool_failure_error_function = collect_and_word_failure
 
 
 class AgentsImportHook:
     """Hooks the SDK once the app has imported it. Importing it here would slow down every other program."""
 
     def find_spec(self, name, path, target=None):
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == "agents.tracing.scope" else None
-        if spec:
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == "agents.tool" else None
+        if spec and spec.loader:
             exec_module = spec.loader.exec_module
 
             def exec_and_hook(module):
                 exec_module(module)
-                with contextlib.suppress(Exception):
-                    hook_agents_sdk()
+                for hook in (report_requests, collect_tool_errors):
+                    with contextlib.suppress(Exception):
+                        hook()
 
             spec.loader.exec_module = exec_and_hook
         return spec

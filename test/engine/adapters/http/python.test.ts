@@ -60,10 +60,11 @@ test("the Python OpenAI Agents SDK has the stacks and calls of the TypeScript ap
   expect((await once()).digest).toBe(result.digest);
 });
 
-test("its parallel sub-agents overlap and stay apart, and a tool that raised is an error", async (context) => {
+test("its parallel sub-agents overlap and stay apart, and a tool's bug is told from its refusal", async (context) => {
   const ask = (input) => call("ask_customs", { input });
+  const find = (id) => call("find_parcel", { id });
   const steps = {
-    tracker: [[ask("Norway?"), ask("Chile?"), call("find_parcel", { id: "P9" })], "Done."],
+    tracker: [[ask("Norway?"), ask("Chile?"), find("P9"), find("X1")], "Done."],
     customs: ["Six.", "Twelve."],
   };
   const result = await talk(serverOptions(context), ["Duty?"], { model: scriptedModel(steps, { latencyMs: 100 }) });
@@ -71,7 +72,9 @@ test("its parallel sub-agents overlap and stay apart, and a tool that raised is 
   expect(result.toolCalls.map(({ output, error }) => output ?? { error })).toEqual([
     "Twelve.",
     "Six.",
-    { error: "An error occurred while running the tool." },
+    { error: expect.stringMatching(/^TypeError: cannot unpack/) },
+    { error: "ValueError: X1 is not a parcel id." },
   ]);
+  expect(result.failures.map(({ code }) => code)).toEqual(["agent.tool-bug"]);
   expect(result.transitions.filter(({ kind }) => kind === "spawn")).toHaveLength(2);
 });
