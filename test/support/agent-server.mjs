@@ -59,7 +59,17 @@ const BEHAVIOURS = {
     const { argv, env } = process;
     return { say: await words("Desk.", text), state: { statuses, env, args: argv.slice(2), cwd: process.cwd() } };
   },
-  embeds: async () => ({ say: await (await post({ input: "x" }, `${OPENAI_BASE_URL}/embeddings`)).text() }),
+  async embeds() {
+    const { data } = await (await post({ input: "x" }, `${OPENAI_BASE_URL}/embeddings`)).json();
+    return { say: `${data[0].embedding}` };
+  },
+  async withdraws({ text }) {
+    const controller = new AbortController();
+    post({ messages: prompt("Expert.", text) }, undefined, controller.signal).catch(() => {});
+    const say = await words("Desk.", text);
+    controller.abort();
+    return { say };
+  },
   ignores: () => ({ say: "Hello." }),
   throws: () => null.field,
   exits: () => process.exit(3),

@@ -14,7 +14,7 @@ export function start(command, args, cwd) {
     });
   }
   const ended = once(child, "close").then(([code, signal]) => ({ code: code ?? signal, output }));
-  return { child, ended, says: (text) => eventually(() => output.includes(text)) };
+  return { child, ended, says: (text) => eventually(() => output.includes(text)).then(() => output) };
 }
 
 export const startOffbook = (folder, args) => start(process.execPath, [CLI, ...args], folder);

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { call, faultyModel, httpAgent, run, scenario, script, scriptedModel } from "offbook";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { dialogue, moves } from "../../../support/conversation.ts";
 import { eventually, startOffbook } from "../../../support/processes.ts";
 import { project, ROOT } from "../../../support/project.ts";
+import { serveProvider } from "../../../support/provider.mjs";
 
 const SERVER = join(ROOT, "test/support/agent-server.mjs");
 const command = [process.execPath, SERVER];
@@ -62,6 +63,27 @@ test("what the server reports is counted once, and a stack that the wire does no
   expect(merged.failures).toMatchObject([
     { code: "bench.stack-uncertain", message: expect.stringContaining("reported claims") },
   ]);
+});
+
+test("a request that the server withdraws is cancelled then", async () => {
+  const slowly = (latencyMs) => scriptedModel(() => "Hello.", { latencyMs });
+  const rest = { model: slowly(100), models: { expert: slowly(900) } };
+  const { events } = await talk("withdraws", { agents: { desk: "Desk", expert: "Expert" } }, rest);
+  expect(events.filter(({ cancelled }) => cancelled)).toMatchObject([{ type: "model_response", atMs: 100 }]);
+});
+
+test("an embedding is recorded from the provider that an alias named, and replayed", async () => {
+  const provider = await serveProvider(() => ({
+    contentType: "application/json",
+    body: { data: [{ embedding: [7] }] },
+  }));
+  onTestFinished(provider.stop);
+  const env = { OPENAI_BASE_URL: "", OPENAI_API_BASE: provider.baseURL };
+  const given = scenario({ name: "test", agent: httpAgent({ command, env }), caller: script(["embeds"]) });
+  const tapeDir = project().folder;
+  for (const tapes of ["record", "replay"])
+    expect(dialogue(await run(given, { tapes, tapeDir })).at(-1)).toBe("app: 7");
+  expect(provider.requests).toHaveLength(1);
 });
 
 test("faults reach the server as HTTP", async () => {
