@@ -1,6 +1,6 @@
 import type { FailureCode } from "../trace/failure.ts";
 import type { Trace } from "../trace/trace.ts";
-import type { Clock } from "../world/clock.ts";
+import { type Clock, sleep } from "../world/clock.ts";
 import type { Random } from "../world/random.ts";
 import type { Line } from "./line.ts";
 import { type Middleware, type ModelInvocation, runMiddlewareChain, type ToolInvocation } from "./middleware.ts";
@@ -43,6 +43,11 @@ export abstract class Scope {
 
   /** Ends the conversation at once with that failure, past any `catch` in the agents. It never resolves. */
   abstract abort(code: FailureCode, message: string): Promise<never>;
+
+  /** Waits as long as work may go on after the conversation is over. */
+  waitGracePeriod(limitMs: number): Promise<void> {
+    return sleep(this.clock, limitMs);
+  }
 
   /** The one responder of `model` in this conversation, without the middleware. */
   open(model: Model): Responder {

@@ -2,7 +2,6 @@ import { errorMessageOf } from "../input/errors.ts";
 import { isInvalidToolCall, type ToolOutcome } from "../trace/events.ts";
 import { copyAsJson } from "../trace/json.ts";
 import type { Call } from "../trace/thread.ts";
-import { sleep } from "../world/clock.ts";
 import { ConditionWaiters } from "../world/conditions.ts";
 import type { ModelRequest } from "./model.ts";
 import type { Scope } from "./scope.ts";
@@ -180,7 +179,7 @@ export class ToolLog {
 
   /** Gives `work`, and then the running tools, one grace period between them. The tools that are left are cancelled. */
   async close(work?: Promise<unknown>): Promise<void> {
-    const grace = sleep(this.#scope.clock, CANCELLATION_GRACE_MS);
+    const grace = this.#scope.waitGracePeriod(CANCELLATION_GRACE_MS);
     await Promise.race([work, grace]);
     await Promise.race([this.#conditions.until(() => this.#open.size === 0), grace]);
     this.cancel(this.#open.keys());

@@ -1,6 +1,8 @@
+import { setTimeout } from "node:timers/promises";
 import type { Agent, AnyState } from "../agents/definitions.ts";
 import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
 import { CallerLine } from "../host/caller-line.ts";
+import type { HostOptions } from "../host/host.ts";
 import type { Line } from "../host/line.ts";
 import { type Model, Scope } from "../host/scope.ts";
 import { resolveVoiceSettings, type Voice } from "../host/voice.ts";
@@ -42,6 +44,8 @@ class WallClockScope extends Scope {
   readonly clock = wallClock();
   readonly trace = new Trace(() => this.clock.nowMs);
   readonly #line: () => Line;
+  /** Aborted when no more work is worth waiting for. */
+  readonly graceEnd = new AbortController();
 
   constructor(line: () => Line) {
     super();
@@ -56,20 +60,39 @@ class WallClockScope extends Scope {
     const agent = this.trace.events.findLast((event) => event.type === "transition")?.to ?? "";
     if (!this.#line().ended) this.trace.record({ type: "error", agent, message });
     this.#line().end("failure");
+    // The work that was aborted never returns.
+    this.graceEnd.abort();
     return new Promise(() => {});
+  }
+
+  override waitGracePeriod(limitMs: number): Promise<void> {
+    return setTimeout(limitMs, undefined, { signal: this.graceEnd.signal }).catch(() => {});
   }
 }
 
 /** Runs the same agents as a scenario does, with the real clock, randomness and network. */
 export function session<State = AnyState>(options: SessionOptions<State>): LiveSession<State> {
-  const { agent, model, onEvent } = options;
+  const { agent } = options;
   if (agent?.kind !== "agent" && agent?.kind !== "adapter") {
     throw new TypeError("A session needs an agent: a value made by agent(), or by an adapter such as livekit().");
   }
   refuseUnknownKeys("A session", options, ["agent", "agents", "harness", "model", "state", "voice", "onEvent"]);
   const { key, problem } = findKeyUnsupportedByAdapter(options, options) ?? {};
   if (key) throw new TypeError(`A session, at ${key}: ${problem}`);
+  return openSession(options);
+}
+
+/** What a scenario gives its run, and `offbook chat` gives its session. */
+interface ScenarioSessionOptions extends Pick<HostOptions, "models" | "instructions"> {
+  /** Called before the agents start. */
+  prepareScope?(scope: Scope): void;
+}
+
+/** A session whose options have been checked. */
+export function openSession<State>(options: SessionOptions<State> & ScenarioSessionOptions): LiveSession<State> {
+  const { model, models, instructions, onEvent } = options;
   const scope = new WallClockScope(() => line);
+  options.prepareScope?.(scope);
   const { trace } = scope;
   // Outside the agents' own work, so that a listener may act on the session, and cannot break it by throwing.
   if (onEvent) trace.subscribe((event) => queueMicrotask(() => onEvent(event)));
@@ -78,9 +101,14 @@ export function session<State = AnyState>(options: SessionOptions<State>): LiveS
     scope,
     state,
     model,
+    models,
+    instructions,
     voice: resolveVoiceSettings(options.voice),
   });
-  const done = line.connection.run().then(() => runFromEvents(trace.events, state));
+  const done = line.connection.run().then(() => {
+    scope.graceEnd.abort();
+    return runFromEvents(trace.events, state);
+  });
 
   const exchange = async (act: () => unknown): Promise<Utterance[]> => {
     if (line.ended) {

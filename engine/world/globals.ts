@@ -6,7 +6,7 @@ import { installIdPackageSeeding, patchLoadedIdPackages } from "./id-packages.ts
 import { randomUuid, randomUuidV7 } from "./random.ts";
 import { replaceFunction, virtualiseFunction } from "./replace.ts";
 import { installVirtualTimers } from "./timers.ts";
-import { currentWorld, owningWorld, type World } from "./world.ts";
+import { currentWorld, owningWorld, type World, type WorldNetwork } from "./world.ts";
 
 export function installVirtualGlobals(): void {
   installVirtualTimers();
@@ -104,10 +104,19 @@ function installSeededRandomness(): void {
   }
 }
 
-function installFetchInterceptor(): void {
+/** Gives the network that takes a `fetch` outside any run, as in a session. The interceptors set it. */
+export const fetchOutsideRuns: {
+  networkFor?(...request: Parameters<typeof fetch>): Pick<WorldNetwork, "fetch"> | undefined;
+} = {};
+let isFetchIntercepted = false;
+
+export function installFetchInterceptor(): void {
+  if (isFetchIntercepted) return;
+  isFetchIntercepted = true;
   replaceFunction(globalThis, "fetch", (original) => (...args) => {
-    const network = owningWorld()?.network;
-    return network ? network.fetch(original as typeof fetch, ...(args as Parameters<typeof fetch>)) : original(...args);
+    const request = args as Parameters<typeof fetch>;
+    const network = owningWorld()?.network ?? fetchOutsideRuns.networkFor?.(...request);
+    return network ? network.fetch(original as typeof fetch, ...request) : original(...args);
   });
 }
 

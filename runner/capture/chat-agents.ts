@@ -1,46 +1,112 @@
+import { dirname } from "node:path";
+import { adapterOf } from "../../engine/agents/runtime.ts";
+import { hasCapability } from "../../engine/host/adapter.ts";
+import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
+import { didYouMeanHint } from "../../engine/input/nearest.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
-import { setupSchema } from "../../engine/scenario/scenario.ts";
-import type { SessionOptions } from "../../engine/scenario/session.ts";
+import { findKeyUnsupportedByAdapter } from "../../engine/scenario/capabilities.ts";
+import { type Scenario, setupSchema, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import { liveModel } from "../../simulators/live/live-model.ts";
+import { findScenarioFiles, isScenarioFile } from "../load/find.ts";
+import { describeLoadError } from "../load/load-error.ts";
+import { readScenarioFile } from "../load/load-suite.ts";
 import { importModule } from "../load/modules/import-module.ts";
 import { parseCodeReference, resolveCodeReference } from "../load/reference.ts";
 
-/** Each is a `./file.ts#export`, except a model's name beside `baseUrl`. */
+/** Each is a `./file.ts#export`, except a model's name beside `baseUrl`, and the names of a scenario and a variant. */
 export interface AgentFlags {
-  model?: string;
+  /** False for `--no-model`. */
+  model?: string | false;
   baseUrl?: string;
   apiKeyEnv?: string;
   agents?: string[];
   harness?: string;
   state?: string;
+  scenario?: string;
+  variant?: string;
 }
 
-const chatAgentsSchema = setupSchema
-  .pick({ agent: true, agents: true, harness: true, state: true, model: true })
-  .partial();
+const CHAT_KEYS = {
+  agent: true,
+  agents: true,
+  harness: true,
+  state: true,
+  model: true,
+  models: true,
+  instructions: true,
+  tools: true,
+  http: true,
+} as const;
 
-/** Who takes part in a chat, from the command line. */
-export async function loadChatAgents(agent: string, flags: AgentFlags): Promise<SessionOptions<unknown>> {
+export interface ChatSetup extends Pick<Scenario, keyof typeof CHAT_KEYS> {
+  /** The scenario that it was taken from. */
+  source?: { file: string; scenario: Scenario; variant: string };
+}
+
+const chatSetupSchema = setupSchema.pick(CHAT_KEYS).partial();
+const GIVE_MODEL_ADVICE = "Give --model ./file.ts#export, or --model NAME --base-url URL.";
+
+/** Whether an adapter's agents need a model shows only when they ask one. */
+const MISSING_MODEL: Model = {
+  open: (scope) => ({
+    respond: ({ agent }) => scope.abort("bench.adapter", `${agent} has no model. ${GIVE_MODEL_ADVICE}`),
+  }),
+};
+
+/** Who takes part in a chat, from the command line. `target` is a scenario file, or an export of a module. */
+export async function loadChatAgents(target: string, flags: AgentFlags): Promise<ChatSetup> {
+  const source = isScenarioFile(target) ? await loadScenario(target, flags) : undefined;
+  if (!source && (flags.scenario || flags.variant))
+    throw new InputError(`--scenario and --variant need a scenario file, and ${target} is none.`);
+  const base: Partial<Scenario> = source ? withVariant(source.scenario, source.variant) : {};
   const given = {
-    agent: await resolveCodeReference(agent),
-    agents: flags.agents && (await Promise.all(flags.agents.map((each) => resolveCodeReference(each)))),
-    harness: flags.harness && (await resolveCodeReference(flags.harness)),
-    state: flags.state && (await resolveCodeReference(flags.state)),
-    model: await loadModel(agent, flags),
+    ...Object.fromEntries(Object.entries(base).filter(([key]) => key in CHAT_KEYS)),
+    agent: base.agent ?? (await resolveCodeReference(target)),
+    ...(flags.agents && { agents: await Promise.all(flags.agents.map((each) => resolveCodeReference(each))) }),
+    ...(flags.harness && { harness: await resolveCodeReference(flags.harness) }),
+    ...(flags.state && { state: await resolveCodeReference(flags.state) }),
+    ...((flags.model !== undefined || flags.baseUrl) && { model: await loadModel(flags), models: undefined }),
   };
-  const setup = parseInput(chatAgentsSchema, given, "The chat") as SessionOptions<unknown>;
-  if (setup.agent.kind !== "agent")
-    throw new InputError(`${agent} is an adapter. Chat talks to agents made by agent().`);
-  if (setup.model || setup.agent.model) return setup;
-  throw new InputError(
-    `${setup.agent.name} has no model. Give --model ./file.ts#export, or --model NAME --base-url URL.`,
-  );
+  const setup = { ...(parseInput(chatSetupSchema, given, "The chat") as ChatSetup), source };
+  const adapter = adapterOf(setup);
+  const takesModel = hasCapability(adapter, "replacesModel");
+  if (takesModel && !source && !setup.model && flags.model !== false) setup.model = await exportedModelOf(target);
+  const { key, problem } = findKeyUnsupportedByAdapter(setup, setup) ?? {};
+  if (key) throw new InputError(`The chat, at ${key}: ${problem}`);
+  if (setup.model || adapter.providerModel || !takesModel) return setup;
+  if (setup.agent.kind !== "agent") return { ...setup, model: MISSING_MODEL };
+  if (setup.agent.model) return setup;
+  throw new InputError(`${setup.agent.name} has no model. ${GIVE_MODEL_ADVICE}`);
 }
 
-async function loadModel(agent: string, { model, baseUrl, apiKeyEnv }: AgentFlags): Promise<unknown> {
+/** Relative paths in the agent's options start here, in the chat and in the scenario that it is saved as. */
+export const scenarioFolderOf = ({ source }: ChatSetup, savedFile: string | undefined): string =>
+  dirname(source?.scenario.basedOn?.file ?? source?.file ?? savedFile ?? ".");
+
+async function loadScenario(path: string, flags: AgentFlags): Promise<ChatSetup["source"]> {
+  const [file = path] = findScenarioFiles([path]).files;
+  const { scenarios } = await readScenarioFile(file).catch((error: unknown) => {
+    throw new InputError(describeLoadError(error, file));
+  });
+  const names = scenarios.map(({ name }) => name);
+  const scenario = scenarios[flags.scenario === undefined ? 0 : names.indexOf(flags.scenario)];
+  if (!scenario) {
+    throw new InputError(
+      `${file} has no scenario named "${flags.scenario}". ${didYouMeanHint(flags.scenario ?? "", names)}`,
+    );
+  }
+  return { file, scenario, variant: flags.variant ?? (variantNames(scenario)[0] as string) };
+}
+
+async function loadModel({ model, baseUrl, apiKeyEnv }: AgentFlags): Promise<unknown> {
   if (baseUrl) return liveModel({ baseURL: baseUrl, model: model as string, apiKeyEnv });
-  if (model === undefined) return (await importModule(parseCodeReference(agent).file)).model;
+  if (!model) return undefined;
   if (/#|\.[cm]?[jt]s$/.test(model)) return resolveCodeReference(model);
   throw new InputError(`--model ${model} needs --base-url, such as https://api.openai.com/v1.`);
+}
+
+async function exportedModelOf(reference: string): Promise<Model | undefined> {
+  const { model } = await importModule(parseCodeReference(reference).file);
+  return (parseInput(chatSetupSchema, { model }, "The chat") as ChatSetup).model;
 }

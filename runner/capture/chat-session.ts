@@ -1,6 +1,8 @@
 /** A conversation on the wall clock that prints itself as it goes, and remembers the caller's side as a script. */
+import { adapterOf } from "../../engine/agents/runtime.ts";
+import type { Adapter } from "../../engine/host/adapter.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
-import { type LiveSession, type SessionOptions, session } from "../../engine/scenario/session.ts";
+import { type LiveSession, openSession } from "../../engine/scenario/session.ts";
 import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
 import { formatTranscript } from "../../reports/terminal/transcript.ts";
@@ -12,6 +14,8 @@ const SAVED_SILENCE_PADDING_MS = 50;
 /** Who will speak is not known ahead. A longer name widens the column for good. */
 const SPEAKER_COLUMN_WIDTH = 12;
 
+export type ChatSessionOptions = Parameters<typeof openSession<unknown>>[0];
+
 export class ChatSession {
   stack = "";
   /** Why it ended, if it has. */
@@ -19,6 +23,7 @@ export class ChatSession {
   readonly session: LiveSession<unknown>;
   readonly #print: (lines: string[]) => void;
   readonly #echo: boolean;
+  readonly #adapter: Adapter;
   readonly #steps: Json[] = [];
   #nameWidth = SPEAKER_COLUMN_WIDTH;
   #unprinted: TraceEvent[] = [];
@@ -30,10 +35,11 @@ export class ChatSession {
   #quietSinceMs: number | undefined;
 
   /** `echo` prints the caller's words too, which a terminal has shown already. */
-  constructor(options: SessionOptions<unknown>, print: (lines: string[]) => void, echo: boolean) {
+  constructor(options: ChatSessionOptions, print: (lines: string[]) => void, echo: boolean) {
     this.#print = print;
     this.#echo = echo;
-    this.session = session({ ...options, onEvent: (event) => this.#onEvent(event) });
+    this.#adapter = adapterOf(options);
+    this.session = openSession({ ...options, onEvent: (event) => this.#onEvent(event) });
   }
 
   /** Says `words` once the agents have settled, and waits for them to settle again. */
@@ -59,7 +65,10 @@ export class ChatSession {
   /** The keys of a scenario that plays this talk again. */
   scenario(): ScenarioData {
     const { events, steps } = this.#lastSettled;
-    return { caller: this.#steps.slice(0, steps), ...scriptAndExpectations(this.session.events.slice(0, events)) };
+    return {
+      caller: this.#steps.slice(0, steps),
+      ...scriptAndExpectations(this.session.events.slice(0, events), this.#adapter),
+    };
   }
 
   #onEvent(event: TraceEvent): void {

@@ -1,16 +1,21 @@
 import { basename } from "node:path";
 import { clearLine, createInterface, cursorTo } from "node:readline";
-import { InputError } from "../../engine/input/errors.ts";
-import type { SessionOptions } from "../../engine/scenario/session.ts";
+import { standInMiddleware } from "../../engine/host/stand-in.ts";
+import { errorMessageOf, InputError } from "../../engine/input/errors.ts";
+import { withVariant } from "../../engine/scenario/scenario.ts";
 import { runOutsideWorld } from "../../engine/world/world.ts";
 import { colourText } from "../../reports/terminal/text.ts";
 import { shellQuote, toSingleLine } from "../../reports/text.ts";
 import { loadWithNetworkGuard } from "../../simulators/http/guarded-load.ts";
+import { mswHandlerMiddleware } from "../../simulators/http/handlers.ts";
+import { serveSessionRequests } from "../../simulators/http/intercept.ts";
 import { readConfigAllowHosts } from "../run/config.ts";
-import { type AgentFlags, loadChatAgents } from "./chat-agents.ts";
-import { ChatSession } from "./chat-session.ts";
+import { type AgentFlags, type ChatSetup, loadChatAgents, scenarioFolderOf } from "./chat-agents.ts";
+import { ChatSession, type ChatSessionOptions } from "./chat-session.ts";
 import {
+  pathFromScenarioFile,
   relativeCodeReference,
+  type ScenarioData,
   splitIntoYamlFiles,
   withoutScenarioSuffix,
   withScenarioSuffix,
@@ -31,7 +36,7 @@ export async function chat(agent: string, flags: ChatFlags): Promise<boolean> {
   const setup = await loadWithNetworkGuard({
     configHosts: readConfigAllowHosts(),
     load: () => loadChatAgents(agent, flags),
-    hostsOf: () => [],
+    hostsOf: ({ source }) => source?.scenario.allowHosts ?? [],
     onRefusal(message) {
       wasRefused = true;
       console.error(toSingleLine(message));
@@ -41,7 +46,24 @@ export async function chat(agent: string, flags: ChatFlags): Promise<boolean> {
   return (await runOutsideWorld(() => talkInTerminal(setup, agent, flags))) && !wasRefused;
 }
 
-async function talkInTerminal(setup: SessionOptions<unknown>, agent: string, flags: ChatFlags): Promise<boolean> {
+async function sessionOptionsOf(setup: ChatSetup, flags: ChatFlags): Promise<ChatSessionOptions> {
+  const { tools = {}, http = [], source: _, ...options } = setup;
+  const state = await (async () => setup.state?.())().catch((error: unknown) => {
+    throw new InputError(`The chat's state threw: ${errorMessageOf(error)}`);
+  });
+  return {
+    ...options,
+    state: () => state,
+    prepareScope(scope) {
+      scope.scenarioFolder = scenarioFolderOf(setup, flags.save);
+      const handlers = http.length > 0 ? [serveSessionRequests(mswHandlerMiddleware(http, scope))] : [];
+      scope.middleware = [...handlers, ...standInMiddleware(tools, scope)];
+    },
+  };
+}
+
+async function talkInTerminal(setup: ChatSetup, agent: string, flags: ChatFlags): Promise<boolean> {
+  const options = await sessionOptionsOf(setup, flags);
   const { stdin: input, stdout: output } = process;
   const terminal = Boolean(input.isTTY && output.isTTY);
   const reader = createInterface({ input, output: terminal ? output : undefined, crlfDelay: Number.POSITIVE_INFINITY });
@@ -60,7 +82,13 @@ async function talkInTerminal(setup: SessionOptions<unknown>, agent: string, fla
     if (prompting) prompt();
   };
   if (terminal) console.log(colourText("dim", CHAT_HELP_TEXT));
-  const talk = new ChatSession(setup, print, !terminal);
+  const talk = new ChatSession(options, print, !terminal);
+  const save = (path: string): void => {
+    const file = withScenarioSuffix(path);
+    const name = basename(withoutScenarioSuffix(file));
+    writeNewFiles(splitIntoYamlFiles(file, [{ name, ...savedSetup(file, setup, agent, flags), ...talk.scenario() }]));
+    console.log(`Saved. To run it: offbook run ${shellQuote(file)}`);
+  };
   const hangUp = (): void => void talk.session.hangUp();
   reader.on("SIGINT", hangUp);
   process.once("SIGINT", hangUp);
@@ -70,7 +98,7 @@ async function talkInTerminal(setup: SessionOptions<unknown>, agent: string, fla
     if (command === undefined) await talk.send({ say: line });
     else if (command === "quit") hangUp();
     else if (command === "press" && /^[0-9*#A-D]+$/.test(argument)) await talk.send({ press: argument });
-    else if (command === "save" && argument) saveChatAsScenario(talk, agent, flags, argument);
+    else if (command === "save" && argument) save(argument);
     else throw new InputError(CHAT_HELP_TEXT);
   };
 
@@ -96,27 +124,29 @@ async function talkInTerminal(setup: SessionOptions<unknown>, agent: string, fla
   reader.close();
   await talk.session.hangUp();
   await talk.settled();
-  if (flags.save) saveChatAsScenario(talk, agent, flags, flags.save);
+  if (flags.save) save(flags.save);
   if (mistake) throw mistake;
   return talk.ended !== "failure";
 }
 
-function saveChatAsScenario(
-  talk: ChatSession,
-  agent: string,
-  { agents, harness, state }: AgentFlags,
-  path: string,
-): void {
-  const file = withScenarioSuffix(path);
+/** The keys by which the scenario in `file` names what took part in the chat. */
+function savedSetup(file: string, { source }: ChatSetup, agent: string, flags: ChatFlags): ScenarioData {
+  const { agents, harness, state } = flags;
   const refer = (reference: string): string => relativeCodeReference(file, reference);
-  const setup = {
-    agent: refer(agent),
-    agents: agents?.map(refer),
-    harness: harness && refer(harness),
-    state: state && refer(state),
+  const flagged = { agents: agents?.map(refer), harness: harness && refer(harness), state: state && refer(state) };
+  if (!source) return { agent: refer(agent), ...flagged };
+  const { scenario, variant } = source;
+  // A scenario cannot be based on one that has a base itself.
+  const basis = scenario.basedOn?.file ? scenario.basedOn : { file: source.file, scenario: scenario.name, variant };
+  return {
+    basedOn: {
+      file: pathFromScenarioFile(file, basis.file as string),
+      scenario: basis.scenario,
+      variant: basis.variant as string,
+    },
+    ...flagged,
+    // The saved script answers every agent, and the chat was not perturbed.
+    models: withVariant(scenario, variant).models && {},
+    perturb: scenario.perturb && [],
   };
-  writeNewFiles(
-    splitIntoYamlFiles(file, [{ name: basename(withoutScenarioSuffix(file)), ...setup, ...talk.scenario() }]),
-  );
-  console.log(`Saved. To run it: offbook run ${shellQuote(file)}`);
 }

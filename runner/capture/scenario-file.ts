@@ -23,8 +23,12 @@ export const withoutScenarioSuffix = (path: string): string => path.replace(/\.s
 /** A `./file.ts#export` that was given on the command line, as the scenario in `file` must write it. */
 export function relativeCodeReference(file: string, reference: string): string {
   const { file: module, name } = parseCodeReference(reference);
-  const path = relative(dirname(file), resolve(module)).replaceAll(sep, "/");
-  return `${path.startsWith("../") ? "" : "./"}${path}#${name}`;
+  return `${pathFromScenarioFile(file, module)}#${name}`;
+}
+
+export function pathFromScenarioFile(file: string, target: string): string {
+  const path = relative(dirname(file), resolve(target)).replaceAll(sep, "/");
+  return `${path.startsWith("../") ? "" : "./"}${path}`;
 }
 
 /** The `model` of a scenario that gives these responses again. */

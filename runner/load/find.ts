@@ -5,6 +5,7 @@ import { InputError } from "../../engine/input/errors.ts";
 const SCENARIO_FILE_PATTERN = /\.scenario\.([cm]?[jt]sx?|ya?ml|json)$/i;
 const SKIPPED_FOLDER_PATTERN = /^(\..*|node_modules|dist)$/;
 
+export const isScenarioFile = (file: string): boolean => SCENARIO_FILE_PATTERN.test(file);
 export const isDataFile = (file: string): boolean => /\.(ya?ml|json)$/i.test(file);
 export const isModuleFile = (file: string): boolean => /\.[cm]?[jt]sx?$/.test(file);
 
@@ -31,7 +32,7 @@ export function findScenarioFiles(paths: readonly string[]): { files: string[]; 
       if (isFolder) return SKIPPED_FOLDER_PATTERN.test(entry.name) ? [] : filesUnder(path);
       // Editors' lock files and macOS metadata files have a scenario's name after a dot.
       if (/^\.[#_]/.test(entry.name)) return [];
-      if (SCENARIO_FILE_PATTERN.test(entry.name)) return [path];
+      if (isScenarioFile(entry.name)) return [path];
       others.push(path);
       return [];
     });

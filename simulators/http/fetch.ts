@@ -1,5 +1,5 @@
-/** `fetch` inside a run. It follows redirects itself, so that every hop goes through the handlers and `allowHosts`. */
-import type { RunNetwork } from "./network.ts";
+/** `fetch` inside a run or a session. It follows redirects itself, so that every hop goes through the handlers and `allowHosts`. */
+import { type RequestRouter, RunNetwork } from "./network.ts";
 
 const MAX_REDIRECTS = 20;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
@@ -15,8 +15,8 @@ interface RequestHop {
 
 const fetchError = (cause: string): TypeError => new TypeError("fetch failed", { cause: new Error(cause) });
 
-export async function fetchThroughRunNetwork(
-  network: RunNetwork,
+export async function fetchThroughRouter(
+  network: RequestRouter,
   realFetch: typeof fetch,
   ...[input, init]: Parameters<typeof fetch>
 ): Promise<Response> {
@@ -40,7 +40,7 @@ export async function fetchThroughRunNetwork(
     return network.pass(parts.method, [url], async () => {
       const response = await realFetch(sent);
       // Reading a clone buffers the whole body while virtual time is paused.
-      await response.clone().arrayBuffer();
+      if (network instanceof RunNetwork) await response.clone().arrayBuffer();
       return response;
     });
   };

@@ -11,7 +11,7 @@ import {
   isAddressAllowed,
   REPEAT_SIDE_EFFECTS_FLAG,
 } from "./allow-hosts.ts";
-import { SessionNetwork } from "./session-network.ts";
+import { sessionNetworkFor } from "./session-network.ts";
 import { hasRunEnded, type SocketGuard } from "./sockets.ts";
 
 /** Told before each side effect of a run, with its target: a host, or a child process. If it gives false, the run ends there. */
@@ -23,6 +23,8 @@ export interface RequestRouter {
   intercepts(method: string, url: URL): boolean;
   /** The middleware's response, if it has one. */
   answer(request: Request): Promise<Response | undefined>;
+  /** Has `send` make the real request, if it may be made. */
+  pass<T>(method: string, urls: readonly [URL, ...URL[]], send: () => Promise<T>, socketPath?: string): Promise<T>;
 }
 
 /** The network of one run. */
@@ -107,10 +109,10 @@ export const describeRequest = (method: string, url: URL): string => `${method} 
 
 export const currentNetwork = (): RunNetwork | undefined => owningWorld()?.network as RunNetwork | undefined;
 
-/** The network of the run, or of the app's session, that the running code belongs to. */
+/** The network of the run, or of the session, that the running code belongs to. */
 export function currentRequestRouter(): RequestRouter | undefined {
   const network = currentNetwork();
   if (network) return network;
   const host = currentAppConversation()?.context.host;
-  return host && !(host.clock instanceof World) ? new SessionNetwork(host) : undefined;
+  return host?.clock instanceof World ? undefined : sessionNetworkFor(host);
 }

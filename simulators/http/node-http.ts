@@ -7,7 +7,6 @@ import type { Socket } from "node:net";
 import { type Duplex, duplexPair } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { outsideAppConversation } from "../../engine/adapters/app/conversation.ts";
 import { currentRequestRouter, type RequestRouter, RunNetwork } from "./network.ts";
 
 // An import would read all of the module's lazy exports, and so load a WebSocket client.
@@ -103,9 +102,7 @@ async function serveInterceptedRequest(
     });
     return { response, body: await buffer(response) };
   };
-  const real = await (network instanceof RunNetwork
-    ? network.pass(method, urls, send, options.socketPath)
-    : outsideAppConversation(send));
+  const real = await network.pass(method, urls, send, options.socketPath);
   const { statusCode = 0, statusMessage } = real.response;
   outgoing.writeHead(statusCode, statusMessage, real.response.rawHeaders).end(real.body);
 }

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project, ROOT } from "../support/project.ts";
@@ -21,6 +21,38 @@ test.for([
   expect(await offbook(["run"])).toMatchObject({
     code: 2,
     stdout: expect.stringContaining('Did you mean "lookup_order"?'),
+  });
+});
+
+test("for each client and framework, init writes an app that imports it and passes", async () => {
+  const cases = [
+    [["openai"], '"openai"'],
+    [["@anthropic-ai/sdk"], '"@anthropic-ai/sdk"'],
+    [["@google/genai"], '"@google/genai"'],
+    [["ai"], '"@ai-sdk/openai"', "npm install @ai-sdk/openai && "],
+    [["ai", "@ai-sdk/google", "openai"], 'google("gemini'],
+    [["ai", "openai"], '"openai"'],
+    [["@langchain/langgraph", "@langchain/openai", "openai"], '"@langchain/langgraph"'],
+    [["@mastra/core", "ai", "@ai-sdk/openai"], '"@mastra/core/agent"'],
+  ];
+  const all = project();
+  symlinkSync(join(ROOT, "node_modules"), join(all.folder, "node_modules"));
+  for (const [index, [names, imported, install = ""]] of cases.entries()) {
+    const dependencies = Object.fromEntries(names.map((name) => [name, "*"]));
+    const { offbook, folder } = project({ "package.json": JSON.stringify({ dependencies }) });
+    expect((await offbook(["init"])).stdout).toContain(`Next: ${install}npx offbook run`);
+    const [app, scenario] = ["desk.ts", "desk.scenario.ts"].map((file) =>
+      readFileSync(join(folder, "scenarios", file), "utf8"),
+    );
+    expect(app).toContain(imported);
+    expect(app).not.toContain('"offbook');
+    all.write(`${index}/desk.ts`, app);
+    all.write(`${index}/desk.scenario.ts`, scenario.replace("asks about", `${index} asks about`));
+  }
+  expect(await all.offbook(["run", "--trials", "2", "--workers", "1"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("16 of 16 passed"),
+    stderr: "",
   });
 });
 

@@ -4,8 +4,14 @@ import { collectRepeatedOption, formatHelpExamples } from "../options.ts";
 
 export default new Command("chat")
   .description("talk to an agent in the terminal, and save the talk as a scenario")
-  .argument("<agent>", "the agent, as ./file.ts#export")
-  .option("--model <model>", 'a ./file.ts#export, or a name at --base-url; by default the file\'s export "model"')
+  .argument("<agent>", "an agent or an adapter as ./file.ts#export, or a scenario file")
+  .option("--scenario <name>", "which scenario of the file; by default the first")
+  .option("--variant <name>", "which of its variants; by default the first")
+  .option(
+    "--model <model>",
+    'a ./file.ts#export, or a name at --base-url; by default the scenario\'s, or the export "model"',
+  )
+  .option("--no-model", "let an app ask its own provider")
   .option("--base-url <url>", "an OpenAI-compatible server")
   .option("--api-key-env <name>", "the environment variable that holds its key")
   .option("--state <export>", "a function that makes ctx.state")
@@ -20,6 +26,7 @@ export default new Command("chat")
     "after",
     formatHelpExamples(
       "offbook chat ./support.ts#support --model llama3.2 --base-url http://localhost:11434/v1 --save refund",
+      "offbook chat scenarios/desk.scenario.ts --no-model",
     ),
   )
   .action(async (agent: string, flags: ChatFlags) => {

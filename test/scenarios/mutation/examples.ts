@@ -6,8 +6,14 @@
 import assert from "node:assert";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import * as aiSdkOpenai from "@ai-sdk/openai";
+import * as langchainTools from "@langchain/core/tools";
+import * as langgraph from "@langchain/langgraph";
+import * as langgraphPrebuilt from "@langchain/langgraph/prebuilt";
+import * as langchainOpenai from "@langchain/openai";
 import * as livekitAgents from "@livekit/agents";
 import * as openai from "@openai/agents";
+import * as aiSdk from "ai";
 import { buildSync } from "esbuild";
 import * as offbook from "offbook";
 import { livekit } from "offbook/livekit";
@@ -57,7 +63,10 @@ export function loadExamples(mutant = {}) {
   const packages = {
     "node:assert": assert,
     zod,
-    offbook: mutatedOffbook(mutant, made),
+    offbook: { ...mutatedOffbook(mutant, made), app: marked("app", offbook.app) },
+    ai: mutatedAiSdk(mutant),
+    "@ai-sdk/openai": aiSdkOpenai,
+    ...mutatedLanggraphPackages(mutant),
     "@livekit/agents": mutatedLivekit(mutant),
     "@openai/agents": mutatedOpenai(mutant),
     "offbook/livekit": { livekit: marked("LiveKit", (create) => livekit(withoutFixedWords(create, mutant))) },
@@ -74,7 +83,10 @@ export function loadExamples(mutant = {}) {
       ...withSilencedModel(each, mutant),
       variants: each.variants && mapValues(each.variants, (variant) => withSilencedModel(variant, mutant)),
       // A tool that a framework supplies has no definition to break.
-      tools: mutant.kind === "crash" && !ownTools.has(mutant.tool) ? { [mutant.tool]: crash } : each.tools,
+      tools:
+        mutant.kind === "crash" && !ownTools.has(mutant.tool) && made.adapters.get(each.agent) !== "app"
+          ? { [mutant.tool]: crash }
+          : each.tools,
     }),
   );
   return { scenarios, adapterOf: ({ agent }) => made.adapters.get(agent) ?? "built-in" };
@@ -147,6 +159,11 @@ function mutatedOffbook(mutant, made) {
       return offbook.harness({ ...options, stages });
     },
     scriptedModel(steps, options) {
+      // A streamed reply has been heard by the time that its response could be emptied.
+      if (kind === "silence" && options?.tokensPerSecond) {
+        const silenced = mapValues(steps, (script) => script.map((step) => (step === text ? "" : step)));
+        return offbook.scriptedModel(silenced, options);
+      }
       if (kind !== "reroute" || !steps[to]) return offbook.scriptedModel(steps, options);
       const reroute = (step) =>
         step.input?.to_agent === to ? { ...step, input: { ...step.input, to_agent: DECOY } } : step;
@@ -220,4 +237,51 @@ function mutatedOpenai(mutant) {
   }
   const tool = (options) => openai.tool({ ...options, ...(crashes(options.name) && { execute: crash }) });
   return { ...openai, Agent, tool };
+}
+
+function mutatedAiSdk(mutant) {
+  class ToolLoopAgent extends aiSdk.ToolLoopAgent {
+    constructor(options) {
+      super({ ...options, tools: mutateTools(options.tools, mutant, (tool) => ({ ...tool, execute: crash })) });
+    }
+  }
+  return { ...aiSdk, ToolLoopAgent };
+}
+
+/** The decoy is a copy of the receiver's node, to which every edge leads instead. */
+function mutatedLanggraphPackages(mutant) {
+  const { kind, tool: target, to } = mutant;
+  const tool = (run, options) => {
+    ownTools.add(options.name);
+    if (options.name !== target) return langchainTools.tool(run, options);
+    const name = kind === "rename" ? renamed(target) : target;
+    return langchainTools.tool(kind === "crash" ? crash : run, { ...options, name });
+  };
+  const undeleted = (tools) => tools.filter(({ name }) => kind !== "delete" || name !== target);
+  class ChatOpenAI extends langchainOpenai.ChatOpenAI {
+    bindTools(tools) {
+      return super.bindTools(undeleted(tools));
+    }
+  }
+  class ToolNode extends langgraphPrebuilt.ToolNode {
+    constructor(tools) {
+      super(undeleted(tools));
+    }
+  }
+  const rerouted = (node) => (kind === "reroute" && node === to ? DECOY : node);
+  class StateGraph extends langgraph.StateGraph {
+    addNode(name, run) {
+      return super.addNode(rerouted(name), run);
+    }
+
+    addConditionalEdges(from, choose) {
+      return super.addConditionalEdges(rerouted(from), (state) => rerouted(choose(state)));
+    }
+  }
+  return {
+    "@langchain/core/tools": { tool },
+    "@langchain/langgraph": { ...langgraph, StateGraph },
+    "@langchain/langgraph/prebuilt": { ...langgraphPrebuilt, ToolNode },
+    "@langchain/openai": { ChatOpenAI },
+  };
 }

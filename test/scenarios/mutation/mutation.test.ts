@@ -53,7 +53,9 @@ async function expectNoSurvivor(adapter, variant, scenarioUnder, select = (mutan
 }
 
 test("the examples cover every adapter that runs agents in the process", () => {
-  expect(new Set(cases.map(({ adapter }) => adapter))).toEqual(new Set(["built-in", "LiveKit", "OpenAI Agents"]));
+  expect(new Set(cases.map(({ adapter }) => adapter))).toEqual(
+    new Set(["built-in", "LiveKit", "OpenAI Agents", "app"]),
+  );
 });
 
 test.for(cases.map((each) => [caseName(each), each]))("no mutant of %s passes", async ([, each]) => {

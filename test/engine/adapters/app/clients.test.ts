@@ -5,6 +5,7 @@ import { app, run, scenario, script, scriptedModel, session } from "offbook";
 import OpenAI from "openai";
 import { Agent, Client, request, fetch as undiciFetch } from "undici";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { CANCELLATION_GRACE_MS } from "../../../../engine/host/tool-log.ts";
 import { dialogue } from "../../../support/conversation.ts";
 
 // This file has a process of its own, so no run has wrapped the global yet.
@@ -89,4 +90,20 @@ test("a client that was made early, with no key, streams and can withdraw its re
   expect(result.events.filter(({ type }) => type === "model_response")).toMatchObject([
     { cancelled: expect.anything() },
   ]);
+});
+
+test("a session with a script sends a provider nothing, and ends at once when the script runs out", async () => {
+  const { url, requests } = await server();
+  const agent = app(() => async (content) => {
+    const client = new OpenAI({ baseURL: `${url}/v1`, apiKey: "none" });
+    return (await client.chat.completions.create({ model: "m", messages: [{ role: "user", content }] })).choices[0]
+      .message.content;
+  });
+  const live = session({ agent, model: scriptedModel({ app: ["Hello"] }) });
+  await live.send("Hi");
+  await live.send("And?");
+  const { events } = await live.done;
+  expect(events.at(-1).atMs).toBeLessThan(CANCELLATION_GRACE_MS);
+  expect(events.find(({ type }) => type === "error").message).toContain("step 2");
+  expect(requests).toEqual([]);
 });
