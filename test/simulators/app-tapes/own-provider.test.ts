@@ -270,9 +270,9 @@ describe("a provider's failure", () => {
       const attempt = (timeout) => chatOn(provider, { openai: { timeout } })()(text);
       return attempt(firstMs).catch(() => attempt(60_000));
     };
-    const [{ atMs: latencyMs }] = responsesOf(await provider.play(withTimeouts(60_000), RECORD));
+    await provider.play(withTimeouts(60_000), RECORD);
     const perturbed = await provider.play(withTimeouts(60_000), {
-      perturb: [{ model: "app", lateMs: 60_000 - latencyMs / 2 }],
+      perturb: [{ model: "app", lateMs: 59_999 }],
     });
     expect(responsesOf(perturbed)).toMatchObject([{ cancelled: true }, { text: "Answer 0." }]);
     const recorded = await provider.play(withTimeouts(1), RECORD);
