@@ -116,8 +116,6 @@ export class AppConversation implements TurnTaker {
   }
 
   close(): void {
-    // An answer may have imported a framework, whose exporter must not outlive the run.
-    hookFrameworks();
     this.endpoint.close();
   }
 

@@ -24,6 +24,8 @@ export class StackInference {
   readonly unnamedAgent: string;
   /** The caller's latest words. */
   callerWords = "";
+  /** Each `run` of a request's origin. */
+  readonly runsThatAsked = new WeakSet<object>();
   readonly #host: Host;
   /** The conversation, and the sub-agents that have not returned or whose calls lack results. Parents come first. */
   #sessions: AppSession[];
@@ -58,6 +60,7 @@ export class StackInference {
   /** Records the results that `request` holds and the transition that it implies, and gives its session. */
   place(request: AppRequest): AppSession {
     this.#noteName(request);
+    if (request.origin.run) this.runsThatAsked.add(request.origin.run);
     const session = this.sessionFor(request);
     session.lastRequest = request;
     session.lastAnswer = undefined;
@@ -92,6 +95,8 @@ export class StackInference {
 
   /** The app has answered the caller, so what it is not asking a model about is over. */
   endTurn(): void {
+    // A streamed run may outlive its words, as while it saves its history, and the next turn does not wait for it.
+    if (!this.main.isAsking && this.main.runningCalls.length === 0) this.main.run = undefined;
     this.#abandon(() => true);
     for (const [{ start }, agent] of this.#guessedSubAgents) {
       if (start?.calls.some((call) => call.isWatched)) continue;

@@ -23,12 +23,15 @@ function currentConversation(): SdkConversation | undefined {
   return conversation instanceof SdkConversation ? conversation : undefined;
 }
 
-const answerableAgent = (
+/** Where the agent's own provider is to answer, its model stays whatever it is. */
+async function answerableAgent(
   { context }: SdkConversation,
   agent: sdk.Agent,
   config: sdk.RunConfig,
-): Promise<sdk.Agent> | sdk.Agent =>
-  context.host.scenarioModelFor(agent.name) === PROVIDER_MODEL ? agent : withHttpModel(agent, config);
+): Promise<sdk.Agent> {
+  const model = context.host.scenarioModelFor(agent.name) ?? PROVIDER_MODEL;
+  return model === PROVIDER_MODEL || "appModelSettings" in model ? agent : withHttpModel(agent, config);
+}
 
 function withStepCapReport(options: RunOptions): RunOptions {
   const handlers = options?.errorHandlers;

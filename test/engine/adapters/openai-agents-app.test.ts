@@ -125,6 +125,23 @@ describe("the stack", () => {
     expect(modelCallsOf(result.events).at(-1).thread.slice()[0].text).toBe("one");
   });
 
+  test("a streamed run that is aborted, or outlives its words, does not make the next turn's a sub-agent", async () => {
+    const slow = [{ name: "slow", execute: () => sleep(5000, { tripwireTriggered: false }) }];
+    async function* answer(text, { signal }) {
+      const stream = await run(agentOf("a", { outputGuardrails: slow }), text, {
+        stream: true,
+        signal: text === "one" ? signal : undefined,
+      });
+      for await (const { data } of stream) {
+        if (data?.type === "output_text_delta") yield data.delta;
+        if (data?.type === "response_done") return;
+      }
+    }
+    const result = await talk(answer, () => "Yes.", { caller: ["one", { say: "two", atMs: 50 }, "three"] });
+    expect([result.failures, moves(result)]).toEqual([[], ["start a", "end"]]);
+    expect(dialogue(result).slice(1)).toEqual(["caller: two", "a: Yes.", "caller: three", "a: Yes."]);
+  });
+
   test("a model that sends no request is no pass", async () => {
     const output = [{ type: "message", role: "assistant", content: [{ type: "output_text", text: "Hi." }] }];
     const model = { getResponse: async () => ({ usage: new Usage(), output }) };

@@ -63,6 +63,20 @@ describe("translation", () => {
     ]);
   });
 
+  test("a runner's own provider is replaced too, and an agent that asks OpenAI is run as it is", async () => {
+    const seen = [];
+    const instructions = (_context, given) => String(seen.push(given));
+    const [plain, viewed] = [agentWith({ instructions }), agentWith()];
+    plain.on("agent_start", (_context, given) => seen.push(given));
+    const runner = { modelProvider: { getModel: () => ownModel } };
+    const model = { a: ["Hi."] };
+    expect([(await talk(plain, { model })).reason, (await talk(viewed, { model }, { runner })).reason]).toEqual([
+      null,
+      null,
+    ]);
+    expect(seen.map((given) => given === plain)).toEqual([true, true]);
+  });
+
   test("outside a scenario, the SDK is as it was", async () => {
     const agent = agentWith({ model: ownModel });
     await talk(agent, { model: { a: ["Hi."] } });
@@ -171,6 +185,15 @@ describe("tools", () => {
     const result = await talk(agent, { model }, { approve: () => approved });
     expect([result.failures, result.toolCalls]).toMatchObject([[], [outcome]]);
     expect((await talk(agent, { model })).reason).toContain("work needs approval");
+  });
+
+  test("a streamed sub-agent's call is approved through its parent's run", async () => {
+    const b = agentWith({ name: "b", tools: [does("work", () => "real", { needsApproval: true })] });
+    const agent = agentWith({ tools: [b.asTool({ toolName: "ask", onStream() {} })] });
+    const script = { a: [call("ask", { input: "?" }), "Done."], b: [call("work"), "Paid."] };
+    const result = await talk(agent, { model: script, tools: { work: () => "fake" } }, { approve: () => true });
+    expect([result.failures, result.toolCalls]).toMatchObject([[], [{ output: "Paid." }, { output: "fake" }]]);
+    expect(moves(result)).toEqual(["start a", "spawn a > b", "return a", "end"]);
   });
 
   test("an approved tool of a sub-agent still meets its stand-in, and the scenario's model", async () => {

@@ -23,8 +23,15 @@ function disableFrameworkTelemetry(): void {
   process.env.MASTRA_TELEMETRY_DISABLED ??= "1";
 }
 
+/** OpenAI Agents adds an exit listener as it loads. So an `import()` of it is hooked before the importer goes on. */
+function hookAfterExitListener(event: string | symbol): void {
+  if (event === "beforeExit") void Promise.resolve().then(hookFrameworks);
+}
+
 /** Hooks the frameworks that have loaded since the last call. */
 export function hookFrameworks(): void {
+  if (process.listenerCount("newListener", hookAfterExitListener) === 0)
+    process.on("newListener", hookAfterExitListener);
   disableFrameworkTelemetry();
   hookAiSdk();
   hookOpenTelemetry();

@@ -171,7 +171,8 @@ export class SdkRun implements StoredOrigin {
   /** Calls that no request shows would pass `neverCalls`, and their stand-ins. */
   #abortIfModelWasUnseen(): boolean {
     const { host, stack } = this.conversation.context;
-    if (this.#input === undefined || !stack.isOpen || this.session?.lastRequest?.origin.run === this) return false;
+    if (this.#input === undefined || !stack.isOpen || this.conversation.endpoint.inference.runsThatAsked.has(this))
+      return false;
     const message = `The model of ${this.agent} answered, but sent no request in an API that Offbook knows. Give the agent a model that does, or under openaiAgents() give the scenario a model.`;
     void host.scope.abort("bench.adapter", message);
     return true;
