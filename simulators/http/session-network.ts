@@ -4,9 +4,7 @@ import { providerApiAt } from "../../engine/formats/apis.ts";
 import type { Host } from "../../engine/host/host.ts";
 import { type Middleware, runMiddlewareChain } from "../../engine/host/middleware.ts";
 import { hasPlaceholderKey } from "../../engine/input/placeholder-keys.ts";
-
-const PROVIDER_HOST_PATTERN =
-  /^(?:api\.(?:openai\.com|anthropic\.com|groq\.com|mistral\.ai|deepseek\.com|x\.ai|together\.(?:xyz|ai))|openrouter\.ai|generativelanguage\.googleapis\.com|.*\.openai\.azure\.com)$/;
+import { isTraceExport, PROVIDER_HOST_PATTERN } from "./provider-routes.ts";
 
 /** The handlers of the scenario in `offbook chat`, whose session is the only one in its process. */
 export const processHandlers: { middleware?: Middleware } = {};
@@ -27,11 +25,12 @@ class SessionNetwork {
   }
 
   intercepts(method: string, url: URL): boolean {
-    if (processHandlers.middleware) return true;
+    if (processHandlers.middleware || isTraceExport(url)) return true;
     return PROVIDER_HOST_PATTERN.test(url.hostname) || (method === "POST" && providerApiAt(url) !== undefined);
   }
 
   async answer(request: Request): Promise<Response | undefined> {
+    if (this.#host && isTraceExport(new URL(request.url))) return new Response(null, { status: 204 });
     const steps = (this.#host?.scope.middleware ?? [processHandlers.middleware]).map((each) => each?.http);
     return runMiddlewareChain(steps, request, async () => this.#refusal(request));
   }
@@ -40,7 +39,7 @@ class SessionNetwork {
     return withoutSessionNetwork(send);
   }
 
-  /** For a request to a provider that asks no model, such as for an embedding or to upload a trace. */
+  /** For a request to a provider that asks no model, such as for an embedding. */
   #refusal({ method, url, headers }: Request): Response | undefined {
     const { origin, hostname, pathname } = new URL(url);
     const hasNoKey = hasPlaceholderKey(url, headers);

@@ -1,6 +1,6 @@
 /** A request for a model's answer, as a call that a tape serves. */
 import { type TimedProviderResponse, toModelResponse } from "../../engine/adapters/app/provider-answer.ts";
-import { credentialsOf } from "../../engine/adapters/app/provider-request.ts";
+import { credentialsOf, credentialValuesOf } from "../../engine/adapters/app/provider-request.ts";
 import type { ModelInvocation } from "../../engine/host/middleware.ts";
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
@@ -49,11 +49,23 @@ export function tapeableModelCall(
   return {
     keys: (hasher) => hasher.appModelKeys(request, wire),
     send: (coordinator, limits) => askAppProvider(request, wire, { options, coordinator, limits }),
-    credentials: () => credentialsOf({ url: wire.call.url, headers: wire.headers }),
+    credentials: () => [
+      ...credentialsOf({ url: wire.call.url, headers: wire.headers }),
+      ...hostedToolCredentialsOf(wire),
+    ],
     isFromApp: true,
     isWanted: () => request.cancellation.reason === undefined,
     deliver: (response, unused) => deliverBody(response as TimedProviderResponse, request, wire, scope, unused),
   };
+}
+
+/** A response may repeat the request's tools, and with them the credentials of a remote MCP server. */
+function hostedToolCredentialsOf({ call }: WireRequest): string[] {
+  const { tools, mcp_servers } = Object(call.body);
+  return [tools, mcp_servers].flat().flatMap((tool) => {
+    const { headers, authorization, authorization_token } = Object(tool);
+    return credentialValuesOf(Object.entries({ ...headers, authorization, authorization_token }));
+  });
 }
 
 async function deliverBody(

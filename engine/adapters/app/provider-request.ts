@@ -71,11 +71,14 @@ export async function sendToProvider(
   );
 }
 
-/** The values of the headers and query parameters that may be credentials, without a scheme such as "Bearer". */
+/** The values whose names suggest a credential, without a scheme such as "Bearer". */
+export const credentialValuesOf = (fields: readonly [name: string, value: unknown][]): string[] =>
+  fields.flatMap(([name, value]) =>
+    typeof value === "string" && CREDENTIAL_NAME_PATTERN.test(name) ? value.replace(/^[A-Za-z]+ /, "") : [],
+  );
+
 export const credentialsOf = ({ url, headers }: Pick<ProviderRequest, "url" | "headers">): string[] =>
-  [...headers, ...url.searchParams]
-    .filter(([name]) => CREDENTIAL_NAME_PATTERN.test(name))
-    .map(([, value]) => value.replace(/^[A-Za-z]+ /, ""));
+  credentialValuesOf([...headers, ...url.searchParams]);
 
 /** Why `response` is no success, if it is not. */
 export function describeHttpFailure(

@@ -167,6 +167,18 @@ describe("secrets", () => {
     expect([provider.tape(), ...results.map(({ eventsJson }) => eventsJson)].join()).not.toMatch(/123456789|key=/);
   });
 
+  test("a hosted tool's credential is neither stored nor part of the key", async () => {
+    const provider = await appProvider(({ bytes }) => refusal(400, `Cannot use ${bytes}`));
+    const open = (token) => () => async (input) => {
+      const mcp = { type: "mcp", server_label: "shop", server_url: "https://mcp.test", headers: { "X-Token": token } };
+      await client({ baseURL: provider.baseURL }).responses.create({ model: "gpt-4.1", input, tools: [mcp] });
+    };
+    const recorded = await provider.play(open("mcp-0123456789"), RECORD);
+    expect(provider.tape()).toMatch(/Cannot use.*mcp\.test/);
+    expect(provider.tape()).not.toContain("0123456789");
+    expect((await provider.play(open("mcp-other-00000"))).digest).toBe(recorded.digest);
+  });
+
   test("one in a prompt, a result or a split answer matches where it has another value, or none", async () => {
     const secret = "shop-7f3a9c21d4e8";
     const provider = await appProvider(({ stream }, index) => {
@@ -319,11 +331,16 @@ describe("appModel()", () => {
     );
   });
 
-  test.for([undefined, appModel()])("passes straight through in a session", async (model) => {
+  test.for([undefined, appModel()])("passes straight through in a session, which exports no trace", async (model) => {
     const provider = await appProvider(() => ({ text: ["One ", "two."] }));
-    const live = session({ agent: app(streamingOn(provider)), model });
+    const open = async () => {
+      await fetch(`${provider.baseURL}/traces/ingest`, { method: "POST", body: "{}" });
+      return streamingOn(provider)();
+    };
+    const live = session({ agent: app(open), model });
     expect(await live.send("Hello")).toMatchObject([{ text: "One two." }]);
     expect(responsesOf(await live.hangUp())).toMatchObject([{ text: "One two.", measured: true }]);
+    expect(provider.requests.map(({ url }) => url)).toEqual(["/v1/chat/completions"]);
   });
 });
 
