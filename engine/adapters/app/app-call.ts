@@ -56,17 +56,17 @@ export class AppCall {
 
   /** A hook has seen the tool return `text`. */
   noteReturned(text: string): void {
-    this.noteOutcome(this.#refusal() ?? outcomeOfReturnedText(text));
+    this.noteOutcome(outcomeOfReturnedText(text));
   }
 
   /** A hook has seen the tool throw. */
   noteThrown(error: unknown): void {
-    this.noteOutcome(this.#refusal() ?? this.#tools.outcomeOfError(this.facts.call.id, error));
+    this.noteOutcome(this.#tools.outcomeOfError(this.facts.call.id, error));
   }
 
   /** A hook has seen the framework word a failure as `text`. */
   noteFailed(text: string): void {
-    this.noteOutcome(this.#refusal() ?? outcomeOfResultText(text, true));
+    this.noteOutcome(outcomeOfResultText(text, true));
   }
 
   /** A hook has seen the tool stop, and the framework may run it again: after a pause, or to retry after `error`. */
@@ -97,7 +97,8 @@ export class AppCall {
   }
 
   /** A hook has seen the tool end. The first outcome stands. */
-  noteOutcome(outcome: ToolOutcome): void {
+  noteOutcome(seen: ToolOutcome): void {
+    const outcome = this.#refusal() ?? seen;
     const { id } = this.facts.call;
     if (this.isRunning) this.#tools.settle(id, outcome, () => {});
     else this.#tools.amend(id, outcome);

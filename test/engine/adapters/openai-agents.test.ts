@@ -154,6 +154,11 @@ describe("tools", () => {
     expect([uncaught.reason, uncaught.toolCalls[0].error]).toEqual([expect.stringContaining("No stock."), "No stock."]);
   });
 
+  test("toolChoice none offers no tool, and a script that calls one fails", async () => {
+    const agent = agentWith({ tools: [does("work", () => "ok")], modelSettings: { toolChoice: "none" } });
+    expect((await talk(agent, { model })).failures.map(({ code }) => code)).toEqual(["agent.bad-call"]);
+  });
+
   test("a tool's timeout passes in virtual time", async () => {
     const agent = agentWith({ tools: [does("work", () => sleep(20_000), { timeoutMs: 5000 })] });
     const result = await talk(agent, { model });
