@@ -1,6 +1,6 @@
 /** Tells an app's other requests to its model provider from those to any other service. */
 
-export const PROVIDER_HOST_PATTERN =
+const PROVIDER_HOST_PATTERN =
   /^(api\.(openai\.com|anthropic\.com|mistral\.ai|groq\.com|deepseek\.com|x\.ai|together\.(xyz|ai)|cohere\.(com|ai)|voyageai\.com)|\w+\.api\.openai\.com|openrouter\.ai|[\w-]+\.openai\.azure\.com|(generativelanguage|([\w-]+-)?aiplatform)\.googleapis\.com)$/;
 const PROVIDER_CLIENT_PATTERN =
   /^(Async)?(Azure)?(OpenAI|Anthropic)\/|\bgoogle-genai-sdk\/|\bai-sdk\/(openai|anthropic|google)/;
@@ -16,6 +16,11 @@ const MODEL_CALL_PATH_PATTERN = /\/(chat\/completions|responses|messages|models\
 
 /** The OpenAI Agents SDK uploads whole conversations there. */
 export const isTraceExport = ({ pathname }: URL): boolean => pathname.endsWith("/v1/traces/ingest");
+
+/** What can be told before the headers and the body are known. */
+export const mayBeProviderUrl = ({ hostname, pathname }: URL): boolean =>
+  PROVIDER_HOST_PATTERN.test(hostname) ||
+  [PROVIDER_PATH_PATTERN, RESOURCE_PATH_PATTERN].some((pattern) => pattern.test(pathname));
 
 export class ProviderRoutes {
   readonly #baseUrls = new Set<string>();

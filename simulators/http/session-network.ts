@@ -3,8 +3,13 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { providerApiAt } from "../../engine/formats/apis.ts";
 import type { Host } from "../../engine/host/host.ts";
 import { type Middleware, runMiddlewareChain } from "../../engine/host/middleware.ts";
+import { ANY_AGENT } from "../../engine/host/model.ts";
 import { hasPlaceholderKey } from "../../engine/input/placeholder-keys.ts";
-import { isTraceExport, PROVIDER_HOST_PATTERN } from "./provider-routes.ts";
+import { appModelSettingsOf } from "../live/app-model.ts";
+import { isLive } from "../live/live-model.ts";
+import { isTraceExport, mayBeProviderUrl, ProviderRoutes } from "./provider-routes.ts";
+
+const LOOPBACK_HOST_PATTERN = /^(?:localhost|127\.[\d.]+|\[::1\])$/;
 
 /** The handlers of the scenario in `offbook chat`, whose session is the only one in its process. */
 export const processHandlers: { middleware?: Middleware } = {};
@@ -26,7 +31,7 @@ class SessionNetwork {
 
   intercepts(method: string, url: URL): boolean {
     if (processHandlers.middleware || isTraceExport(url)) return true;
-    return PROVIDER_HOST_PATTERN.test(url.hostname) || (method === "POST" && providerApiAt(url) !== undefined);
+    return mayBeProviderUrl(url) || (method === "POST" && providerApiAt(url) !== undefined);
   }
 
   async answer(request: Request): Promise<Response | undefined> {
@@ -40,10 +45,14 @@ class SessionNetwork {
   }
 
   /** For a request to a provider that asks no model, such as for an embedding. */
-  #refusal({ method, url, headers }: Request): Response | undefined {
+  async #refusal(request: Request): Promise<Response | undefined> {
+    const { method, url, headers } = request;
+    const model = this.#host?.scenarioModelFor(ANY_AGENT);
+    const isScripted = model !== undefined && !isLive(model) && !appModelSettingsOf(model);
     const { origin, hostname, pathname } = new URL(url);
-    const hasNoKey = hasPlaceholderKey(url, headers);
-    if (!hasNoKey && !(this.#host?.hasFixedModel && PROVIDER_HOST_PATTERN.test(hostname))) return undefined;
+    // A server on this machine may need no key.
+    const hasNoKey = hasPlaceholderKey(url, headers) && !LOOPBACK_HOST_PATTERN.test(hostname);
+    if (!hasNoKey && !(isScripted && (await new ProviderRoutes().providerPathOf(request)))) return undefined;
     const reason = hasNoKey ? "no API key is set" : "the session has a scripted model";
     const message = `Offbook did not send ${method} ${origin}${pathname}, because ${reason}.`;
     return Response.json({ error: { message } }, { status: hasNoKey ? 401 : 403 });

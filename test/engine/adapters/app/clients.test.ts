@@ -96,6 +96,7 @@ test("a session with a script sends a provider nothing, and ends at once when th
   const { url, requests } = await server();
   const agent = app(() => async (content) => {
     const client = new OpenAI({ baseURL: `${url}/v1`, apiKey: "none" });
+    await expect(client.embeddings.create({ model: "m", input: content })).rejects.toThrow("403 Offbook did not send");
     return (await client.chat.completions.create({ model: "m", messages: [{ role: "user", content }] })).choices[0]
       .message.content;
   });
