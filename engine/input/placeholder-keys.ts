@@ -53,7 +53,11 @@ export function providePlaceholderKeys(rule: PlaceholderKeyRule): void {
   if (installed?.proxy === process.env) return;
   const real = process.env;
   // Without a `set` trap, an assignment becomes a `defineProperty` that Node's `process.env` refuses.
-  const proxy = new Proxy(real, { get: readVariable, set: (env, name, value) => Reflect.set(env, name, value) });
+  const proxy = new Proxy(real, {
+    get: readVariable,
+    has: hasVariable,
+    set: (env, name, value) => Reflect.set(env, name, value),
+  });
   installed = { proxy, real };
   process.env = proxy;
   syncBuiltinESMExports();
@@ -72,6 +76,12 @@ function readVariable(env: NodeJS.ProcessEnv, name: string | symbol): unknown {
   return [...rules].some((isApp) => isApp(readers)) ? PLACEHOLDER_KEY : value;
 }
 
+/** A schema asks this before it reads a key. Users' code that asks is most often about to load the variable from a file. */
+function hasVariable(env: NodeJS.ProcessEnv, name: string | symbol): boolean {
+  if (name in env || !KEY_VARIABLES.has(name)) return name in env;
+  return /node_modules/.test(filesOnCallStack()[0] ?? "") && readVariable(env, name) === PLACEHOLDER_KEY;
+}
+
 const MAX_READER_FRAMES = 20;
 
 function filesOnCallStack(): string[] {
@@ -81,8 +91,9 @@ function filesOnCallStack(): string[] {
     stackTraceLimit: MAX_READER_FRAMES,
   });
   const holder: { stack: NodeJS.CallSite[] } = { stack: [] };
-  Error.captureStackTrace(holder, readVariable);
-  const files = holder.stack.flatMap((site) => site.getFileName() ?? []);
+  Error.captureStackTrace(holder);
+  const [own, ...rest] = holder.stack.flatMap((site) => site.getFileName() ?? []);
+  const files = rest.slice(rest.findIndex((file) => file !== own));
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   return files.map((file) => (file.startsWith("file:///") ? fileURLToPath(file) : file));
 }

@@ -30,16 +30,20 @@ test("an app loads with placeholder keys, and no check for a real key is misled"
       import Anthropic from "@anthropic-ai/sdk";
       import { GoogleGenAI } from "@google/genai";
       import OpenAI from "openai";
+      import { z } from "zod";
       import { key } from "./config.ts";
+      z.object({ ANTHROPIC_API_KEY: z.string() }).parse(process.env);
       if (!key) throw new Error("OPENAI_API_KEY is not set");
       const keys = [new OpenAI(), new Anthropic(), new GoogleGenAI({})].map((client) => client.apiKey);
       export const answer = () => [...keys, process.env.GROQ_API_KEY].join();`,
     "settings.ts": "export const key = process.env.OPENAI_API_KEY;",
     "app.env": "XAI_API_KEY=from-the-file",
+    "own-loader.ts": 'for (const name of ["MISTRAL_API_KEY"]) process.env[name] ??= "own";',
     "dotenv.ts": `
+      import "./own-loader.ts";
       import { config } from "dotenv";
       const env = config({ path: "app.env", quiet: true }).parsed;
-      export const answer = () => "same: " + (process.env.XAI_API_KEY === env.XAI_API_KEY);`,
+      export const answer = () => "same: " + (process.env.XAI_API_KEY === env.XAI_API_KEY && process.env.MISTRAL_API_KEY === "own");`,
     "a.scenario.ts": liveScenario("./config.ts"),
     "b.scenario.ts": appScenario(
       "clients",

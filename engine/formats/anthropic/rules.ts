@@ -11,6 +11,9 @@ import {
 } from "../request-rules.ts";
 import { type AnthropicBody, isCustomTool } from "./body.ts";
 
+/** Models before Claude 4.5 take a `top_p` of -1 for none, and LangChain 0.3 sends that. */
+const UNSET_TOP_P_MODEL_PATTERN = /claude-(?:3|\w+-4-(?:[01]\b|\d{8}))/;
+
 const TOOL_NAME_PATTERN = /^[a-zA-Z0-9_-]{1,128}$/;
 const MIN_THINKING_TOKENS = 1024;
 
@@ -18,7 +21,7 @@ export function checkAnthropicRules(body: AnthropicBody, request: ApiRequest): v
   if (body.max_tokens == null) refuseField(["max_tokens"], "It is missing.");
   checkRange(["max_tokens"], body.max_tokens, 0);
   checkRange(["temperature"], body.temperature, 0, 1);
-  checkRange(["top_p"], body.top_p, 0, 1);
+  if (body.top_p !== -1 || !UNSET_TOP_P_MODEL_PATTERN.test(body.model ?? "")) checkRange(["top_p"], body.top_p, 0, 1);
   checkRange(["thinking", "budget_tokens"], body.thinking?.budget_tokens, MIN_THINKING_TOKENS);
   checkContent(body);
   checkCallsHaveResults(body);

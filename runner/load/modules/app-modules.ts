@@ -17,7 +17,10 @@ const TYPE_IMPORT_PATTERN = /\b(?:import|export)\s+type\s[^"';=]*\bfrom\s*["'][^
 const OFFBOOK_SPECIFIER_PATTERN = /^offbook(?:\/|$)/;
 const APP_ADAPTER_PATTERN = /\bapp\s*(?:[(<]|as\s)|["']offbook\/openai-agents["']/;
 const SETTINGS_PACKAGE_PATTERN = /^(?:@?dotenv|zod$|(?:node:)?(?:fs|path|process|url|os)(?:\/|$))/;
-const REQUEST_OR_FAILURE_PATTERN = /\bfetch\b|\bthrow\b|\bprocess\.exit\b|\bassert\b|\.parse\(process\.env/;
+const REQUEST_OR_FAILURE_PATTERN = /\bfetch\b|\bthrow\b|\bprocess\.exit\b|\bassert\b/;
+const REQUIRED_KEY_SCHEMA_PATTERN = /_API_KEY["']?\s*:\s*z\.(?!.*\b(?:optional|nullish|default)\b)/;
+/** As in `process.env[name] ??= value`, which a placeholder would keep from setting the real key. */
+const ENV_ASSIGNMENT_PATTERN = /\bprocess\.env(?:\[[^\]"'`]+\]|\.\w+_API_KEY)\s*(?:\?\?|\|\|)?=[^=]/;
 
 /** What a module's text shows. */
 interface ModuleSummary {
@@ -27,6 +30,7 @@ interface ModuleSummary {
   usesAppAdapter: boolean;
   /** It may make a request, or fail for want of a key. One that does neither only reports whether there is a key. */
   mayNeedKey: boolean;
+  setsVariables: boolean;
   namesMissingKey: boolean;
 }
 
@@ -85,7 +89,7 @@ function findAppModules(entry: ModuleSummary): AppModules | undefined {
   if (![...testCode].some((module) => module.usesAppAdapter)) return undefined;
   const mayNeedKey = withImporters((module) => module.mayNeedKey);
   const testSettings = reachedFrom([...testCode], ({ imports }) => imports.filter((each) => !mayNeedKey.has(each)));
-  const isApp = (module: ModuleSummary): boolean => !testSettings.has(module);
+  const isApp = (module: ModuleSummary): boolean => !testSettings.has(module) && !module.setsVariables;
   const pathsOf = (modules: Iterable<ModuleSummary>): Set<string> => new Set(Array.from(modules, ({ path }) => path));
   const dependentFiles = pathsOf(withImporters((module) => isApp(module) && module.namesMissingKey));
   for (const file of dependentFiles) filesThatDependOnPlaceholderKeys.add(file);
@@ -107,7 +111,8 @@ function summaryOf(path: string): ModuleSummary {
     imports: [],
     importsOffbook: false,
     usesAppAdapter: APP_ADAPTER_PATTERN.test(text),
-    mayNeedKey: REQUEST_OR_FAILURE_PATTERN.test(text),
+    mayNeedKey: REQUEST_OR_FAILURE_PATTERN.test(text) || REQUIRED_KEY_SCHEMA_PATTERN.test(text),
+    setsVariables: ENV_ASSIGNMENT_PATTERN.test(text),
     namesMissingKey: text.includes("_API_KEY") && missingKeyVariables().some((name) => text.includes(name)),
   };
   summariesByPath.set(path, summary);

@@ -1,4 +1,5 @@
 import { hookAiSdk } from "./ai-sdk.ts";
+import { hookGoogleAuth } from "./google-auth.ts";
 import { LANGCHAIN_MODELS_HOOK, LANGCHAIN_TOOLS_HOOK, LANGGRAPH_HOOK } from "./langchain.ts";
 import { hookLoadedPackages } from "./loaded-packages.ts";
 import { MASTRA_HOOK } from "./mastra.ts";
@@ -34,6 +35,7 @@ export function hookFrameworks(): void {
     process.on("newListener", hookAfterExitListener);
   disableFrameworkTelemetry();
   hookAiSdk();
+  hookGoogleAuth();
   hookOpenTelemetry();
   hookLoadedPackages(PACKAGE_HOOKS);
 }

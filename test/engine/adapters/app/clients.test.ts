@@ -1,4 +1,5 @@
 import { createServer } from "node:http";
+import { GoogleGenAI } from "@google/genai";
 import { HttpResponse, http } from "msw";
 import nodeFetch from "node-fetch";
 import { app, run, scenario, script, scriptedModel, session } from "offbook";
@@ -6,6 +7,7 @@ import OpenAI from "openai";
 import { Agent, Client, request, fetch as undiciFetch } from "undici";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { CANCELLATION_GRACE_MS } from "../../../../engine/host/tool-log.ts";
+import { runOutsideWorld } from "../../../../engine/world/world.ts";
 import { dialogue } from "../../../support/conversation.ts";
 
 // This file has a process of its own, so no run has wrapped the global yet.
@@ -107,4 +109,19 @@ test("a session with a script sends a provider nothing, and ends at once when th
   expect(events.at(-1).atMs).toBeLessThan(CANCELLATION_GRACE_MS);
   expect(events.find(({ type }) => type === "error").message).toContain("step 2");
   expect(requests).toEqual([]);
+});
+
+test("Google's client that was made with no key looks for no cloud credentials", async () => {
+  const { url } = await server();
+  for (const name of ["GEMINI_API_KEY", "GOOGLE_API_KEY"]) vi.stubEnv(name, "");
+  const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+  onTestFinished(() => void [vi.unstubAllEnvs(), warn.mockRestore()]);
+  // Here it reads no placeholder, like a client that was made before Offbook loaded.
+  const { models, apiKey } = runOutsideWorld(() => new GoogleGenAI({ httpOptions: { baseUrl: url } }));
+  expect(apiKey).toBeUndefined();
+  const agent = app(
+    () => async (contents) => (await models.generateContent({ model: "gemini-2.5-flash", contents })).text,
+  );
+  const model = scriptedModel({ app: ["Hello"] });
+  expect((await run(scenario({ name: "gemini", agent, caller: script(["Hi"]), model }))).failures).toEqual([]);
 });
