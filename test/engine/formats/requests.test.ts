@@ -95,6 +95,7 @@ const REFUSED = {
     ["model", { model: undefined }],
     ["max_tokens", { max_tokens: undefined }],
     ["temperature", { temperature: 1.5 }],
+    ["top_p", { top_p: -1, model: "claude-sonnet-4-5-20250929" }],
     ["messages.1.role", { messages: [user, chatResult] }],
     ["messages.1.content", { messages: [user, { role: "assistant", content: [] }, user] }],
     [
@@ -145,6 +146,7 @@ test.each([
     { ...chatTool({ name: "parcels.find" }), model: "llama3", temperature: 3, messages: [user, chatCall(), user] },
     ["Hi", "", "Hi"],
   ],
+  ["an older Claude's top_p of -1", "anthropic", { model: "claude-3-5-sonnet-20240620", top_p: -1 }, ["Hi"]],
   [
     "images, audio and unknown fields",
     "chat",
