@@ -4,6 +4,7 @@ import { jsonValueToText } from "../../../trace/json.ts";
 import type { Clock } from "../../../world/clock.ts";
 import { currentWorld } from "../../../world/world.ts";
 import type { AppCall } from "../app-call.ts";
+import { conversationStorage } from "../current-conversation.ts";
 import type { StackInference } from "../stack-inference.ts";
 import type { StoredOrigin } from "./origin-storage.ts";
 
@@ -19,7 +20,9 @@ export interface StartedTool {
 
 function currentCalls(): AppCall[] {
   const world = currentWorld();
-  return (world && inferenceByWorld.get(world))?.calls ?? [];
+  // A session has no world.
+  const inference = world ? inferenceByWorld.get(world) : conversationStorage.getStore()?.endpoint.inference;
+  return inference?.calls ?? [];
 }
 
 /**

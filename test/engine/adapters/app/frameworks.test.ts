@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { app, call, run, scenario, script, scriptedModel } from "offbook";
+import { app, call, run, scenario, script, scriptedModel, session } from "offbook";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { INSTRUCTIONS } from "../../../fixtures/apps/parcels.ts";
 import { codes } from "../../../support/chat-app.ts";
@@ -63,6 +63,19 @@ describe("one conversation with a tool, a sub-agent and a handoff", () => {
       "claims: Goodbye.",
     ]);
     expect((await once()).digest).toBe(result.digest);
+  });
+
+  test.each(FRAMEWORKS)("has the same stacks and outcomes in a session with %s", async (name) => {
+    const steps = stepsWith(call);
+    steps.tracker.unshift(call("find_parcel", { id: "X1" }));
+    const { newConversation } = await import(pathOf(name));
+    const live = session({ agent: app(() => newConversation({ apiKey: "none" })), model: scriptedModel(steps) });
+    for (const turn of TURNS) await live.send(turn);
+    const summary = (result) => [
+      moves(result),
+      result.toolCalls.map(({ name, output, error }) => [name, output, error]),
+    ];
+    expect(summary(await live.hangUp())).toEqual(summary(await talk(name, steps, TURNS)));
   });
 
   test("passes through the CLI, which loads the apps by itself", async () => {
