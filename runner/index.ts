@@ -29,7 +29,7 @@ export type {
 export { TaskGroupError } from "../engine/agents/group.ts";
 export { type Pattern, patterns, type Team } from "../engine/agents/patterns.ts";
 export type { Adapter, Capabilities, Connection } from "../engine/host/adapter.ts";
-export { History, type HistoryItem } from "../engine/host/history.ts";
+export { History } from "../engine/host/history.ts";
 export type { Host, Question } from "../engine/host/host.ts";
 export type { Line } from "../engine/host/line.ts";
 export type { Middleware } from "../engine/host/middleware.ts";
@@ -61,6 +61,7 @@ export type {
   Usage,
 } from "../engine/trace/events.ts";
 export { BenchError, type Failure, type FailureCode, type Verdict } from "../engine/trace/failure.ts";
+export type { HistoryItem } from "../engine/trace/history-item.ts";
 export type { Json } from "../engine/trace/json.ts";
 export { type ModelCall, modelCallsOf } from "../engine/trace/model-calls.ts";
 export type { Spending } from "../engine/trace/spend.ts";

@@ -1,7 +1,7 @@
 /** Reads messages in the forms of OpenAI's Chat Completions and Responses APIs, and of its Agents SDK. */
 import { z } from "zod";
-import type { HistoryItem } from "../host/history.ts";
 import { parseInput } from "../input/parse-input.ts";
+import type { HistoryItem } from "../trace/history-item.ts";
 import { type Json, jsonValueToText } from "../trace/json.ts";
 
 export interface ProviderToolCall {

@@ -4,8 +4,6 @@ import { type Call, type Message, Thread } from "../trace/thread.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Answer } from "./model-log.ts";
 
-export type { HistoryItem, ToolCallItem };
-
 /**
  * Frameworks hand their model the whole history each time, under call ids of their own. This finds what is new in it,
  * so that threads share their past and the trace grows in step with the talk.

@@ -1,7 +1,7 @@
 import type { llm, voice } from "@livekit/agents";
 import { parseProviderHistory } from "../../formats/openai.ts";
-import type { HistoryItem } from "../../host/history.ts";
 import type { Question } from "../../host/host.ts";
+import type { HistoryItem } from "../../trace/history-item.ts";
 
 type InstructionsAndDirective = Pick<Question, "instructions" | "directive">;
 

@@ -1,5 +1,5 @@
 /** Reads and rewrites a request to Anthropic's Messages API. */
-import type { HistoryItem } from "../../host/history.ts";
+import type { HistoryItem } from "../../trace/history-item.ts";
 import { type Json, jsonValueToText } from "../../trace/json.ts";
 import type { ApiCall, ApiRequest, RequestChanges } from "../api.ts";
 import { type ProviderHistory, placeholderOfPart, withSystemPrompt } from "../openai.ts";

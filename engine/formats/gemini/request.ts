@@ -1,5 +1,5 @@
 /** Reads and rewrites a request to Gemini's generateContent or streamGenerateContent. */
-import type { HistoryItem } from "../../host/history.ts";
+import type { HistoryItem } from "../../trace/history-item.ts";
 import { type Json, jsonValueToText } from "../../trace/json.ts";
 import type { ApiCall, ApiRequest, RequestChanges } from "../api.ts";
 import { placeholderOfPart } from "../openai.ts";

@@ -1,7 +1,7 @@
 /** Reads a provider's answer in the form of OpenAI's Responses API. */
 import { z } from "zod";
-import type { HistoryItem } from "../../host/history.ts";
 import type { FinishReason } from "../../trace/events.ts";
+import type { HistoryItem } from "../../trace/history-item.ts";
 import { eventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
 import type { ApiAnswer, ApiToolCall, StreamReader } from "../api.ts";
 

@@ -1,5 +1,5 @@
 /** Reads and rewrites a request to OpenAI's Responses API. */
-import type { HistoryItem } from "../../host/history.ts";
+import type { HistoryItem } from "../../trace/history-item.ts";
 import type { ApiCall, ApiRequest, RequestChanges, StoredItems } from "../api.ts";
 import { historyOfMessages, isSystemMessage, type ProviderMessage, withSystemPrompt } from "../openai.ts";
 import { isServedByOpenAi, modelOrServerDefault } from "../openai-rules.ts";

@@ -1,6 +1,7 @@
 /** Writes an answer of OpenAI's Responses API. */
-import type { HistoryItem } from "../../host/history.ts";
+
 import type { FinishReason } from "../../trace/events.ts";
+import type { HistoryItem } from "../../trace/history-item.ts";
 import type { Json } from "../../trace/json.ts";
 import { EVENT_STREAM_CONTENT_TYPE, nowInSeconds, serverSentEvent } from "../answer-body.ts";
 import type { ApiAnswer, ApiCall, ProviderApi } from "../api.ts";
