@@ -21,13 +21,22 @@ export interface ToolInvocation {
   readonly ctx: unknown;
 }
 
+/** A request with its body read. A `Request` takes longer to make than a scripted model takes to answer it. */
+export interface HttpRequest {
+  readonly url: URL;
+  readonly method: string;
+  readonly headers: Headers;
+  readonly body: Buffer<ArrayBuffer> | undefined;
+  readonly signal: AbortSignal | undefined;
+}
+
 export type MiddlewareStep<Call, Result> = (call: Call, next: (call: Call) => Result) => Result;
 
 export interface Middleware {
   model?: MiddlewareStep<ModelInvocation, Promise<ModelResponse>>;
   tool?: MiddlewareStep<ToolInvocation, unknown>;
   /** A request that gets no response goes to the network, if its host is allowed. */
-  http?: MiddlewareStep<Request, Promise<Response | undefined>>;
+  http?: MiddlewareStep<HttpRequest, Promise<Response | undefined>>;
   /** Wraps the caller's whole conversation. The caller gets the line that is passed to `next`. */
   line?: MiddlewareStep<Line, Promise<void>>;
   /** Called just before each of the run's timers fires. */

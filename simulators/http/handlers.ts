@@ -24,13 +24,13 @@ export function mswHandlerMiddleware(shared: readonly object[], scope: Scope): M
       const requestId = String(++requests);
       try {
         for (const handler of bypassed ? [] : handlers) {
-          const response = (await handler.run({ request: request.clone(), requestId }))?.response;
+          const response = (await handler.run({ request: new Request(request.url, request), requestId }))?.response;
           if (response?.headers.get("x-msw-intention") === "passthrough") break;
           if (response) return response;
         }
       } catch (error) {
         // As a 500, a failed assertion in a handler would be lost in the tool's error handling.
-        const asked = describeRequest(request.method, new URL(request.url));
+        const asked = describeRequest(request.method, request.url);
         return abortRunAndRejectRequest(
           scope,
           "script.handler-threw",

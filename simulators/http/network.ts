@@ -1,4 +1,5 @@
 import { currentAppConversation } from "../../engine/adapters/app/conversation.ts";
+import type { HttpRequest } from "../../engine/host/middleware.ts";
 import { runMiddlewareChain } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { realGlobalUseObserver } from "../../engine/world/replace.ts";
@@ -22,7 +23,7 @@ export interface RequestRouter {
   /** If this is false, the request is left untouched. */
   intercepts(method: string, url: URL): boolean;
   /** The middleware's response, if it has one. */
-  answer(request: Request): Promise<Response | undefined>;
+  answer(request: HttpRequest): Promise<Response | undefined>;
   /** Has `send` make the real request, if it may be made. */
   pass<T>(method: string, urls: readonly [URL, ...URL[]], send: () => Promise<T>, socketPath?: string): Promise<T>;
 }
@@ -62,7 +63,7 @@ export class RunNetwork implements SocketGuard, RequestRouter {
     return true;
   }
 
-  answer(request: Request): Promise<Response | undefined> {
+  answer(request: HttpRequest): Promise<Response | undefined> {
     realGlobalUseObserver.listener?.();
     const steps = this.#scope.middleware.map((each) => each.http);
     return runMiddlewareChain(steps, request, async () => undefined);

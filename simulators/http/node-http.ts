@@ -86,9 +86,13 @@ async function serveInterceptedRequest(
   const withdrawal = new AbortController();
   outgoing.once("close", () => outgoing.writableFinished || withdrawal.abort());
   const { signal } = withdrawal;
-  const answer = await network.answer(
-    new Request(urls[0], { method, headers, body: hasBody ? body : undefined, signal }),
-  );
+  const answer = await network.answer({
+    url: urls[0],
+    method,
+    headers: new Headers(headers),
+    body: hasBody ? body : undefined,
+    signal,
+  });
   if (answer?.type === "error") throw Object.assign(new Error("socket hang up"), { code: "ECONNRESET" });
   if (answer) {
     outgoing.writeHead(answer.status, answer.statusText || undefined, [...answer.headers].flat());

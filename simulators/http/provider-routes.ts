@@ -1,4 +1,5 @@
 /** Tells an app's other requests to its model provider from those to any other service. */
+import type { HttpRequest } from "../../engine/host/middleware.ts";
 
 const PROVIDER_HOST_PATTERN =
   /^(api\.(openai\.com|anthropic\.com|mistral\.ai|groq\.com|deepseek\.com|x\.ai|together\.(xyz|ai)|cohere\.(com|ai)|voyageai\.com)|\w+\.api\.openai\.com|openrouter\.ai|[\w-]+\.openai\.azure\.com|(generativelanguage|([\w-]+-)?aiplatform)\.googleapis\.com)$/;
@@ -30,8 +31,8 @@ export class ProviderRoutes {
   }
 
   /** The path of a request to a provider, without its base URL's. It gives nothing for any other request. */
-  async providerPathOf(request: Request): Promise<string | undefined> {
-    const { origin, hostname, pathname } = new URL(request.url);
+  providerPathOf(request: HttpRequest): string | undefined {
+    const { origin, hostname, pathname } = request.url;
     const known = PROVIDER_PATH_PATTERN.exec(pathname)?.[0];
     const resource = RESOURCE_PATH_PATTERN.exec(pathname)?.[0];
     const isPost = request.method === "POST";
@@ -40,7 +41,7 @@ export class ProviderRoutes {
       PROVIDER_CLIENT_PATTERN.test(request.headers.get("user-agent") ?? "") ||
       (known !== undefined && isPost) ||
       (resource !== undefined && this.#baseUrls.has(origin + pathname.slice(0, -resource.length))) ||
-      (isPost && INPUT_PATH_PATTERN.test(pathname) && /"input"\s*:/.test(await request.clone().text()));
+      (isPost && INPUT_PATH_PATTERN.test(pathname) && /"input"\s*:/.test(String(request.body)));
     return isProviders ? (known ?? resource ?? pathname) : undefined;
   }
 }

@@ -1,7 +1,9 @@
 /** The requests of a session on the wall clock. An app's to a model are answered, and others go out as they are. */
+
 import { AsyncLocalStorage } from "node:async_hooks";
 import { providerApiAt } from "../../engine/formats/apis.ts";
 import type { Host } from "../../engine/host/host.ts";
+import type { HttpRequest } from "../../engine/host/middleware.ts";
 import { type Middleware, runMiddlewareChain } from "../../engine/host/middleware.ts";
 import { ANY_AGENT } from "../../engine/host/model.ts";
 import { hasPlaceholderKey } from "../../engine/input/placeholder-keys.ts";
@@ -34,8 +36,8 @@ class SessionNetwork {
     return mayBeProviderUrl(url) || (method === "POST" && providerApiAt(url) !== undefined);
   }
 
-  async answer(request: Request): Promise<Response | undefined> {
-    if (this.#host && isTraceExport(new URL(request.url))) return new Response(null, { status: 204 });
+  async answer(request: HttpRequest): Promise<Response | undefined> {
+    if (this.#host && isTraceExport(request.url)) return new Response(null, { status: 204 });
     const steps = (this.#host?.scope.middleware ?? [processHandlers.middleware]).map((each) => each?.http);
     return runMiddlewareChain(steps, request, async () => this.#refusal(request));
   }
@@ -45,14 +47,14 @@ class SessionNetwork {
   }
 
   /** For a request to a provider that asks no model, such as for an embedding. */
-  async #refusal(request: Request): Promise<Response | undefined> {
+  #refusal(request: HttpRequest): Response | undefined {
     const { method, url, headers } = request;
     const model = this.#host?.scenarioModelFor(ANY_AGENT);
     const isScripted = model !== undefined && !isLive(model) && !appModelSettingsOf(model);
-    const { origin, hostname, pathname } = new URL(url);
+    const { origin, hostname, pathname } = url;
     // A server on this machine may need no key.
-    const hasNoKey = hasPlaceholderKey(url, headers) && !LOOPBACK_HOST_PATTERN.test(hostname);
-    if (!hasNoKey && !(isScripted && (await new ProviderRoutes().providerPathOf(request)))) return undefined;
+    const hasNoKey = hasPlaceholderKey(url.href, headers) && !LOOPBACK_HOST_PATTERN.test(hostname);
+    if (!hasNoKey && !(isScripted && new ProviderRoutes().providerPathOf(request))) return undefined;
     const reason = hasNoKey ? "no API key is set" : "the session has a scripted model";
     const message = `Offbook did not send ${method} ${origin}${pathname}, because ${reason}.`;
     return Response.json({ error: { message } }, { status: hasNoKey ? 401 : 403 });

@@ -28,6 +28,7 @@ interface DispatchOptions {
 
 const { cache: commonJsModules } = createRequire(import.meta.url);
 const interceptedPrototypes = new WeakSet<object>();
+let moduleCountAtLastSearch = 0;
 
 /** It covers every dispatcher from the same copy of undici as the global one. */
 export function interceptGlobalDispatcher(): void {
@@ -39,7 +40,10 @@ export function interceptAllDispatchers(): void {
   // Node loads its copy, which sets the global dispatcher, on the first use of any part of fetch.
   new Headers();
   interceptGlobalDispatcher();
-  for (const file of Object.keys(commonJsModules)) {
+  const files = Object.keys(commonJsModules);
+  if (files.length === moduleCountAtLastSearch) return;
+  moduleCountAtLastSearch = files.length;
+  for (const file of files) {
     if (DISPATCHER_BASE_FILE_PATTERN.test(file)) interceptDispatchOf(commonJsModules[file]?.exports.prototype);
   }
 }
@@ -90,7 +94,7 @@ function route(
     const type = typeof options.body === "string" ? undefined : content?.headers.get("content-type");
     if (type && !headers.has("content-type")) headers.set("content-type", type);
     const hasBody = method !== "GET" && method !== "HEAD";
-    const answer = await router.answer(new Request(url, { method, headers, body: hasBody ? body : undefined, signal }));
+    const answer = await router.answer({ url, method, headers, body: hasBody ? body : undefined, signal });
     if (answer?.type === "error") throw Object.assign(new Error("other side closed"), { code: "UND_ERR_SOCKET" });
     if (!answer && !signal.aborted)
       dispatch({ ...options, body, ...(type && { headers: [...headers].flat() }), [ROUTED_KEY]: true });

@@ -1,7 +1,8 @@
 /** Tapes an app's requests to its provider that ask for no answer: embeddings, moderations, files, speech and the like. */
+
 import type { TimedProviderResponse } from "../../engine/adapters/app/provider-answer.ts";
 import { credentialsOf } from "../../engine/adapters/app/provider-request.ts";
-import type { Middleware } from "../../engine/host/middleware.ts";
+import type { HttpRequest, Middleware } from "../../engine/host/middleware.ts";
 import type { Model, Scope } from "../../engine/host/scope.ts";
 import type { Transition } from "../../engine/trace/events.ts";
 import { sleep } from "../../engine/world/clock.ts";
@@ -40,11 +41,9 @@ export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, mo
     return new Response(body.length > 0 ? body : null, http);
   }
 
-  async function play(http: Request, path: string): Promise<Response> {
-    const { method, headers, signal } = http;
-    const bytes = Buffer.from(await http.arrayBuffer());
-    const request = { url: new URL(http.url), method, headers, body: bytes.length > 0 ? bytes : undefined };
-    const body = describeBody(bytes, headers.get("content-type") ?? "");
+  async function play(request: HttpRequest, path: string): Promise<Response> {
+    const { method, headers, signal } = request;
+    const body = describeBody(request.body ?? Buffer.alloc(0), headers.get("content-type") ?? "");
     const api = `${method} ${path}`;
     return player.play({
       keys: (hasher) => [hasher.otherCallKey(api, body.model, body.parts)],
@@ -52,7 +51,7 @@ export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, mo
       credentials: () => credentialsOf(request),
       isFromApp: true,
       // Work that outlives the conversation must not reach a provider or a tape.
-      isWanted: () => !signal.aborted && !isOver(),
+      isWanted: () => !signal?.aborted && !isOver(),
       deliver: (response) => deliver(api, response as TimedProviderResponse),
     });
   }
@@ -64,13 +63,13 @@ export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, mo
       return next(call);
     },
     async http(request, next) {
-      const url = new URL(request.url);
+      const { url } = request;
       if (isTraceExport(url)) return new Response(null, { status: 204 });
       // The app's endpoint, which answers model calls, is further down the chain.
       const response = await next(request);
       // A check has a clock of its own, and its requests are not the app's.
       if (response || scope.clock !== clock || currentNetwork()?.allows(url)) return response;
-      const path = await routes.providerPathOf(request);
+      const path = routes.providerPathOf(request);
       return path === undefined ? undefined : play(request, path);
     },
   };

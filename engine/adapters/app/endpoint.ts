@@ -1,7 +1,9 @@
 /** Answers an app's HTTP requests to model providers, in one conversation. */
+
 import type { ApiAnswer, ApiCall, ApiRequest, ProviderApi } from "../../formats/api.ts";
 import { providerApiAt } from "../../formats/apis.ts";
 import type { Host } from "../../host/host.ts";
+import type { HttpRequest } from "../../host/middleware.ts";
 import type { ToolSpec } from "../../host/model.ts";
 import type { Answer } from "../../host/model-log.ts";
 import type { Stack } from "../../host/stack.ts";
@@ -58,10 +60,10 @@ export class ModelEndpoint {
   }
 
   /** Gives nothing for a request that asks no model. */
-  async respond(http: Request, origin: RequestOrigin): Promise<Response | undefined> {
-    const url = new URL(http.url);
+  async respond(http: HttpRequest, origin: RequestOrigin): Promise<Response | undefined> {
+    const { url } = http;
     if (http.method !== "POST" || !providerApiAt(url)) return undefined;
-    const body = await http.clone().text();
+    const body = http.body?.toString() ?? "";
     const call = { url, body: parseJsonOrNull(body) };
     const api = providerApiAt(url, call.body);
     if (!api) return undefined;
@@ -110,7 +112,7 @@ export class ModelEndpoint {
     return { api, call, request, body };
   }
 
-  #ask(sent: ReadRequest, http: Request, origin: RequestOrigin): Promise<Response> {
+  #ask(sent: ReadRequest, http: HttpRequest, origin: RequestOrigin): Promise<Response> {
     const host = this.#host;
     const instructions = sent.request.system.join("\n\n");
     let agent: string;
@@ -140,8 +142,8 @@ export class ModelEndpoint {
     const withdraw = (): void => cancellation.cancel("the app withdrew its request");
     const id = `${OWN_RESPONSE_ID_PREFIX}${++this.#responses}`;
     const reply = new Reply(api, call, request.stream ? id : undefined, withdraw);
-    http.signal.addEventListener("abort", withdraw);
-    if (http.signal.aborted) withdraw();
+    http.signal?.addEventListener("abort", withdraw);
+    if (http.signal?.aborted) withdraw();
     this.#inFlight.add(cancellation);
     const [prompt = "", ...notes] = request.system;
     const asking = host.ask({
@@ -157,7 +159,7 @@ export class ModelEndpoint {
       wire: { ...read, headers: http.headers, onChunk: reply.sendChunk },
     });
     void asking.then((answer) => {
-      http.signal.removeEventListener("abort", withdraw);
+      http.signal?.removeEventListener("abort", withdraw);
       this.#inFlight.delete(cancellation);
       this.#conditions.notify();
       const given = this.#admit(session, answer, request, id);

@@ -79,6 +79,9 @@ export class Reply {
     if (this.#body) {
       this.sendChunk(text, head);
       this.#body.close();
-    } else this.#resolve(new Response(text, head));
+    } else {
+      const headers = { ...head.headers, "content-length": String(Buffer.byteLength(text)) };
+      this.#resolve(new Response(text, { status: head.status, headers }));
+    }
   }
 }

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { providerApiAt } from "../../formats/apis.ts";
+import type { HttpRequest } from "../../host/middleware.ts";
 import { runMiddlewareChain } from "../../host/middleware.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import { toolCallsOf } from "../../trace/views.ts";
@@ -149,13 +150,13 @@ export class CommandAgent extends HttpConversation {
   }
 
   /** A request of the server's goes the way of an app's: to the handlers, the model, the tape or an allowed host. */
-  async #respond(request: Request): Promise<Response> {
+  async #respond(request: HttpRequest): Promise<Response> {
     const { scope, hasFixedModel } = this.context.host;
     const origin = this.#pythonReports.take(request.headers);
-    const steps = providerApiAt(new URL(request.url)) ? scope.middleware.map((each) => each.http) : [];
+    const steps = providerApiAt(request.url) ? scope.middleware.map((each) => each.http) : [];
     const response = await runMiddlewareChain(steps, request, (passed) => this.#endpoint.respond(passed, origin));
     if (response) return response;
-    if (owningWorld() || !hasFixedModel) return fetch(request);
+    if (owningWorld() || !hasFixedModel) return fetch(request.url, request);
     const message = "Offbook did not send this request, because the session has a scripted model.";
     return Response.json({ error: { message } }, { status: 403 });
   }

@@ -1,8 +1,10 @@
 /** The HTTP server on loopback that one run's agent takes for its model providers. */
+
 import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
+import type { HttpRequest } from "../../host/middleware.ts";
 import { runOutsideWorld } from "../../world/world.ts";
 import type { ServerSynchronizer } from "./server-synchronizer.ts";
 
@@ -16,7 +18,7 @@ const MAX_HEADER_BYTES = 2 ** 20;
 const TRANSPORT_HEADER_PATTERN =
   /^(?:host|connection|keep-alive|expect|upgrade|transfer-encoding|content-length|(?:accept|content)-encoding)$/;
 
-type RequestHandler = (request: Request) => Promise<Response>;
+type RequestHandler = (request: HttpRequest) => Promise<Response>;
 
 export class ModelListener {
   readonly #synchronizer: ServerSynchronizer;
@@ -81,9 +83,10 @@ export class ModelListener {
       const controller = new AbortController();
       const { signal } = controller;
       withdraw = () => controller.abort();
-      const headers = withoutTransportHeaders(Object.entries(incoming.headers));
-      const init = { method: incoming.method, headers, body: body.length > 0 ? body : undefined, signal };
-      const respond = async (): Promise<void> => send(await this.#handle(new Request(baseUrl + rest, init)), outgoing);
+      const headers = new Headers(withoutTransportHeaders(Object.entries(incoming.headers)));
+      const init = { method: incoming.method ?? "GET", headers, body: body.length > 0 ? body : undefined, signal };
+      const respond = async (): Promise<void> =>
+        send(await this.#handle({ url: new URL(baseUrl + rest), ...init }), outgoing);
       synchronizer.openRequests++;
       void Promise.race([respond(), once(signal, "abort")])
         // The client sees a connection that breaks, after what was written so far.

@@ -1,5 +1,7 @@
 /** LangChain downloads its tokenizer's tables, though the same are in `js-tiktoken`, which it depends on. */
+
 import { createRequire } from "node:module";
+import type { HttpRequest } from "../../../host/middleware.ts";
 import type { PackageHook } from "./loaded-packages.ts";
 
 const TABLE_URL_PATTERN = /^https:\/\/tiktoken\.pages\.dev\/js\/(\w+)\.json$/;
@@ -15,8 +17,8 @@ export const TIKTOKEN_HOOK: PackageHook = {
 };
 
 /** Gives nothing for any other request. */
-export function tiktokenResponse({ url }: Request): Response | undefined {
-  const encoding = TABLE_URL_PATTERN.exec(url)?.[1];
+export function tiktokenResponse({ url }: HttpRequest): Response | undefined {
+  const encoding = TABLE_URL_PATTERN.exec(url.href)?.[1];
   if (!encoding || !langChainPath) return undefined;
   return Response.json(createRequire(langChainPath)(`js-tiktoken/ranks/${encoding}`));
 }
