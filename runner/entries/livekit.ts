@@ -1,2 +1,2 @@
 export { livekit } from "../../engine/adapters/livekit/adapter.ts";
-export type { LivekitOptions } from "../../engine/adapters/livekit/connection.ts";
+export type { LivekitOptions } from "../../engine/adapters/livekit/agent-program.ts";

@@ -2,7 +2,8 @@ import { initializeLogger, loggerOptions, type voice } from "@livekit/agents";
 import { type Adapter, ALL_CAPABILITIES } from "../../host/adapter.ts";
 import { InputError } from "../../input/errors.ts";
 import { refuseUnknownKeys } from "../../input/unknown-keys.ts";
-import { LivekitConnection, type LivekitOptions } from "./connection.ts";
+import { createAgentProgram, type LivekitOptions } from "./agent-program.ts";
+import { LivekitConnection } from "./connection.ts";
 
 // LiveKit's classes cannot be constructed before it has a logger.
 if (!loggerOptions()) initializeLogger({ pretty: false, level: "silent" });
@@ -51,7 +52,7 @@ export function livekit<UserData = Record<string, unknown>>(
     capabilities: ALL_CAPABILITIES,
     connect(host) {
       setPlaceholderKeys();
-      return new LivekitConnection(host, create, options);
+      return new LivekitConnection(host, createAgentProgram(host, create, options));
     },
   };
 }

@@ -1,0 +1,53 @@
+/** The program of `livekit()`: what an entry file would do with the agent and the options that it was given. */
+import { voice } from "@livekit/agents";
+import type { Host } from "../../host/host.ts";
+import type { LivekitProgram } from "./program.ts";
+import { stateAsUserData } from "./user-data.ts";
+
+/** The options of an `AgentSession`. Its models and its turn detection are replaced. */
+export interface LivekitOptions<UserData> extends Omit<voice.AgentSessionOptions<UserData>, "userData"> {
+  /** The first values of each run's state, which is the session's `userData`. */
+  userData?: UserData | (() => UserData);
+  /** What an entrypoint does after `session.start()`, such as greeting the caller. */
+  onStart?(session: voice.AgentSession<UserData>): unknown;
+}
+
+export type AgentFactory<UserData> = (session: voice.AgentSession<UserData>) => voice.Agent | Promise<voice.Agent>;
+
+export function createAgentProgram<UserData>(
+  host: Host,
+  create: AgentFactory<UserData>,
+  { onStart, userData, ...options }: LivekitOptions<UserData>,
+): LivekitProgram {
+  let hasEnded = false;
+  const program = {
+    name: "The function given to livekit()",
+    async run() {
+      const session = new voice.AgentSession<UserData>({
+        // The simulated line has no echo, so echo cancellation needs no warm-up.
+        aecWarmupDuration: null,
+        ...options,
+        userData: stateAsUserData(host.state, userData) as UserData,
+        llm: undefined,
+        tts: undefined,
+        stt: undefined,
+        vad: null,
+        turnHandling: { ...options.turnHandling, turnDetection: null },
+      });
+      const agent = await create(session);
+      if (!(agent instanceof voice.Agent)) {
+        const wanted = "an Agent of the @livekit/agents that is installed beside Offbook";
+        return host.scope.abort("bench.adapter", `The function given to livekit() must return ${wanted}.`);
+      }
+      await session.start({ agent });
+      program.name = "onStart";
+      if (!hasEnded) await onStart?.(session);
+    },
+    startCallerSession: (_session, { agent }, start) => start({ agent, record: false }),
+    startOtherSession: (_session, startOptions, start) => start(startOptions),
+    hangUp() {
+      hasEnded = true;
+    },
+  } satisfies LivekitProgram;
+  return program;
+}
