@@ -36,9 +36,6 @@ const rules = new Set<PlaceholderKeyRule>();
 /** `process.env`, and what is behind it. A test may replace `process.env` with a copy. */
 let installed: { proxy: NodeJS.ProcessEnv; real: NodeJS.ProcessEnv } | undefined;
 
-export const hasPlaceholderKey = (url: string, headers: Headers): boolean =>
-  [url, ...headers.values()].some((text) => text.includes(PLACEHOLDER_KEY));
-
 /** The variables that get a placeholder. */
 export function missingKeyVariables(): string[] {
   const env = installed?.proxy === process.env ? installed.real : process.env;
@@ -58,9 +55,17 @@ export function providePlaceholderKeys(rule: PlaceholderKeyRule): void {
     has: hasVariable,
     set: (env, name, value) => Reflect.set(env, name, value),
   });
+  if (!installed) keepEnvironmentCloneable();
   installed = { proxy, real };
   process.env = proxy;
   syncBuiltinESMExports();
+}
+
+/** `structuredClone` takes Node's own `process.env`, but refuses a proxy. */
+function keepEnvironmentCloneable(): void {
+  const clone = structuredClone;
+  globalThis.structuredClone = (value, options) =>
+    clone(installed && value === installed.proxy ? (installed.real as typeof value) : value, options);
 }
 
 function readVariable(env: NodeJS.ProcessEnv, name: string | symbol): unknown {

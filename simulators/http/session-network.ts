@@ -1,17 +1,15 @@
 /** The requests of a session on the wall clock. An app's to a model are answered, and others go out as they are. */
 
 import { AsyncLocalStorage } from "node:async_hooks";
+import { missingKeyProblem } from "../../engine/adapters/app/missing-key.ts";
+import { credentialsOf } from "../../engine/adapters/app/provider-request.ts";
 import { providerApiAt } from "../../engine/formats/apis.ts";
 import type { Host } from "../../engine/host/host.ts";
-import type { HttpRequest } from "../../engine/host/middleware.ts";
-import { type Middleware, runMiddlewareChain } from "../../engine/host/middleware.ts";
+import { type HttpRequest, type Middleware, runMiddlewareChain } from "../../engine/host/middleware.ts";
 import { ANY_AGENT } from "../../engine/host/model.ts";
-import { hasPlaceholderKey } from "../../engine/input/placeholder-keys.ts";
 import { appModelSettingsOf } from "../live/app-model.ts";
 import { isLive } from "../live/live-model.ts";
 import { isTraceExport, mayBeProviderUrl, ProviderRoutes } from "./provider-routes.ts";
-
-const LOOPBACK_HOST_PATTERN = /^(?:localhost|127\.[\d.]+|\[::1\])$/;
 
 /** The handlers of the scenario in `offbook chat`, whose session is the only one in its process. */
 export const processHandlers: { middleware?: Middleware } = {};
@@ -48,15 +46,14 @@ class SessionNetwork {
 
   /** For a request to a provider that asks no model, such as for an embedding. */
   #refusal(request: HttpRequest): Response | undefined {
-    const { method, url, headers } = request;
+    const { method, url } = request;
     const model = this.#host?.scenarioModelFor(ANY_AGENT);
     const isScripted = model !== undefined && !isLive(model) && !appModelSettingsOf(model);
-    const { origin, hostname, pathname } = url;
-    // A server on this machine may need no key.
-    const hasNoKey = hasPlaceholderKey(url.href, headers) && !LOOPBACK_HOST_PATTERN.test(hostname);
-    if (!hasNoKey && !(isScripted && new ProviderRoutes().providerPathOf(request))) return undefined;
-    const reason = hasNoKey ? "no API key is set" : "the session has a scripted model";
-    const message = `Offbook did not send ${method} ${origin}${pathname}, because ${reason}.`;
-    return Response.json({ error: { message } }, { status: hasNoKey ? 401 : 403 });
+    if (isScripted && new ProviderRoutes().providerPathOf(request)) {
+      const message = `Offbook did not send ${method} ${url.origin}${url.pathname}, because the session has a scripted model.`;
+      return Response.json({ error: { message } }, { status: 403 });
+    }
+    const message = missingKeyProblem(url, credentialsOf(request));
+    return message === undefined ? undefined : Response.json({ error: { message } }, { status: 401 });
   }
 }

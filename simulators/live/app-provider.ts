@@ -1,14 +1,11 @@
 /** Sends an app's own requests to its own provider: once each, within the limits, and with their prices. */
 import {
   fetchProviderAnswer,
-  providerRequestOf,
   type TimedProviderResponse,
   type TimedResponse,
 } from "../../engine/adapters/app/provider-answer.ts";
-import type { ProviderRequest } from "../../engine/adapters/app/provider-request.ts";
 import type { ModelRequest } from "../../engine/host/model.ts";
 import type { WireRequest } from "../../engine/host/wire.ts";
-import { hasPlaceholderKey } from "../../engine/input/placeholder-keys.ts";
 import { realTimers } from "../../engine/world/real.ts";
 import type { LiveCallCoordinator } from "./coordinator.ts";
 import type { AppModelSettings } from "./options.ts";
@@ -51,7 +48,7 @@ export function askAppProvider(
     const usage = reportedOrEstimatedUsage(priced, request, tokens, response);
     return { response: { ...response, usage }, cost: { model: name, costUsd: usage.costUsd ?? null } };
   };
-  return sendWithinLimits(providerRequestOf(wire), access, () => estimateCost(priced, request), send);
+  return sendWithinLimits(wire.call.url.host, access, () => estimateCost(priced, request), send);
 }
 
 export interface SentRequest {
@@ -61,12 +58,12 @@ export interface SentRequest {
 }
 
 export async function sendWithinLimits(
-  request: ProviderRequest,
+  host: string,
   { options, coordinator, limits }: ProviderAccess,
   estimate: () => CostEstimate,
   send: (timeout: AbortSignal) => Promise<SentRequest>,
 ): Promise<TimedProviderResponse> {
-  const permit = await coordinator.acquire(permitRequestFor(request.url.host, options, limits, estimate));
+  const permit = await coordinator.acquire(permitRequestFor(host, options, limits, estimate));
   const timeout = new AbortController();
   const { timeoutMs } = options;
   const timer = realTimers.setTimeout(
@@ -76,15 +73,7 @@ export async function sendWithinLimits(
   let charge: AttemptCharge = null;
   try {
     const { response, cost } = await send(timeout.signal);
-    const { status } = response.http;
-    charge = cost ?? (status === 200 || timeout.signal.aborted ? "unreported" : null);
-    const isKeyRefused = status >= 400 && status <= 403 && isTransientFailure(response);
-    if (isKeyRefused && hasPlaceholderKey(request.url.href, request.headers)) {
-      throw new Error(
-        `The app has no API key for ${request.url.host}: it sent Offbook's placeholder, and got HTTP ${status}. ` +
-          "Set the key's variable, such as OPENAI_API_KEY, in the environment or in .env.",
-      );
-    }
+    charge = cost ?? (response.http.status === 200 || timeout.signal.aborted ? "unreported" : null);
     return response;
   } finally {
     realTimers.clearTimeout(timer);

@@ -45,7 +45,7 @@ export function sendOtherCall(
     const costUsd = isBilled && !free ? (usage?.costUsd ?? null) : 0;
     return { response: { latencyMs, http, usage }, cost: { model: name, costUsd } };
   };
-  return sendWithinLimits(request, access, () => ({ model: name, usualUsd: 0, highUsd: 0 }), send);
+  return sendWithinLimits(url.host, access, () => ({ model: name, usualUsd: 0, highUsd: 0 }), send);
 }
 
 function reportedUsageOf(body: string, model: string): Usage | undefined {

@@ -12,7 +12,7 @@ import { appModelSettingsOf, DEFAULT_APP_MODEL_SETTINGS } from "../live/app-mode
 import { isTransientFailure } from "../live/app-provider.ts";
 import { sendOtherCall } from "../live/other-call.ts";
 import type { TapePlayer } from "./player.ts";
-import { describeBody } from "./request-body.ts";
+import { describeBody, describeQuery } from "./request-body.ts";
 
 /** `model` is the scenario's. The limits of the `appModel()` that was last asked hold for these calls too. */
 export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, model: Model | undefined): Middleware {
@@ -46,7 +46,7 @@ export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, mo
     const body = describeBody(request.body ?? Buffer.alloc(0), headers.get("content-type") ?? "");
     const api = `${method} ${path}`;
     return player.play({
-      keys: (hasher) => [hasher.otherCallKey(api, body.model, body.parts)],
+      keys: (hasher) => [hasher.otherCallKey(api, body.model, [...body.parts, ...describeQuery(request.url)])],
       send: (coordinator, limits) => sendOtherCall(request, body.model, { options, coordinator, limits }),
       credentials: () => credentialsOf(request),
       isFromApp: true,

@@ -1,6 +1,7 @@
-/** The body of a request that asks for no answer, as texts that are the same whenever the request is. */
+/** The body and the query of a request that asks for no answer, as texts that are the same whenever the request is. */
 import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
+import { CREDENTIAL_NAME_PATTERN } from "../../engine/adapters/app/provider-request.ts";
 import { isJsonObject } from "../../engine/formats/request-rules.ts";
 import { parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import { BODY_CREDENTIAL_KEY_PATTERN } from "./request-hasher.ts";
@@ -22,6 +23,13 @@ const toPartText = (value: unknown): string =>
     ENCODED_DATA_PATTERN,
     (data) => describeBytes(Buffer.from(data)),
   );
+
+/** It gives one part or none, with only a hash of the values. Azure's `api-version` is configuration, like the host. */
+export function describeQuery({ searchParams }: URL): string[] {
+  const fields = [...searchParams].filter(([name]) => name !== "api-version" && !CREDENTIAL_NAME_PATTERN.test(name));
+  const names = fields.map(([name]) => name).join(", ");
+  return fields.length > 0 ? [`query of ${names} ${describeBytes(Buffer.from(JSON.stringify(fields)))}`] : [];
+}
 
 export function describeBody(bytes: Buffer, contentType: string): DescribedBody {
   if (bytes.length === 0) return { model: "", parts: [] };

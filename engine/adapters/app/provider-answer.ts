@@ -43,7 +43,7 @@ export type TimedProviderResponse = TimedResponse & { http: TimedHttpResponse };
 /** With the blank line that ends it. */
 const EVENT_END_PATTERN = /(?<=\n\n|\n\r\n|\r\r)/;
 
-export const providerRequestOf = ({ call, headers, body }: WireRequest): ProviderRequest => ({
+const providerRequestOf = ({ call, headers, body }: WireRequest): ProviderRequest => ({
   url: call.url,
   method: "POST",
   headers,

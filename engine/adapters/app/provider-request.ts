@@ -2,6 +2,7 @@
 import { errorMessageOf } from "../../input/errors.ts";
 import { redact } from "../../input/redact.ts";
 import { realTimers } from "../../world/real.ts";
+import { missingKeyProblem } from "./missing-key.ts";
 
 export interface ProviderRequest {
   url: URL;
@@ -29,15 +30,32 @@ export interface ProviderResponse extends ResponseHead {
 const CONNECTION_HEADER_PATTERN =
   /^(host|connection|keep-alive|expect|transfer-encoding|content-length|accept-encoding)$/;
 const DROPPED_RESPONSE_HEADER_PATTERN = /^(set-cookie|content-encoding|location)$/;
-const CREDENTIAL_NAME_PATTERN = /auth|key|token|secret|cookie|sig|credential|password|^code$/i;
+export const CREDENTIAL_NAME_PATTERN = /auth|key|token|secret|cookie|sig|credential|password|^code$/i;
 const MAX_REDIRECTS = 5;
 const MAX_ERROR_MESSAGE_LENGTH = 600;
 
-/** It throws only for a redirect that it does not follow. */
+type BodyListener = (bytes: Uint8Array, afterMs: number, head: ResponseHead) => void;
+
+/** It throws only for a key that is missing, and for a redirect that it does not follow. */
 export async function sendToProvider(
   request: ProviderRequest,
   signal: AbortSignal,
-  onBytes: (bytes: Uint8Array, afterMs: number, head: ResponseHead) => void,
+  onBytes: BodyListener,
+): Promise<ProviderResponse> {
+  const requireKey = (status?: number): void => {
+    const problem = missingKeyProblem(request.url, credentialsOf(request), status);
+    if (problem) throw new Error(problem);
+  };
+  requireKey();
+  const response = await fetchWithinOrigin(request, signal, onBytes);
+  requireKey(response.status);
+  return response;
+}
+
+async function fetchWithinOrigin(
+  request: ProviderRequest,
+  signal: AbortSignal,
+  onBytes: BodyListener,
 ): Promise<ProviderResponse> {
   const { method, body } = request;
   const headers = [...request.headers].filter(([name]) => !CONNECTION_HEADER_PATTERN.test(name));

@@ -8,6 +8,8 @@ import { toolCallsOf } from "../../trace/views.ts";
 import { sleep } from "../../world/clock.ts";
 import { owningWorld, runOutsideWorld } from "../../world/world.ts";
 import { ModelEndpoint } from "../app/endpoint.ts";
+import { missingKeyProblem } from "../app/missing-key.ts";
+import { credentialsOf } from "../app/provider-request.ts";
 import type { CallerWords, TurnContext } from "../turn-by-turn.ts";
 import { HttpConversation, outcomeOfCallEvent } from "./conversation.ts";
 import { ModelListener } from "./model-listener.ts";
@@ -156,9 +158,12 @@ export class CommandAgent extends HttpConversation {
     const steps = providerApiAt(request.url) ? scope.middleware.map((each) => each.http) : [];
     const response = await runMiddlewareChain(steps, request, (passed) => this.#endpoint.respond(passed, origin));
     if (response) return response;
-    if (owningWorld() || !hasFixedModel) return fetch(request.url, request);
-    const message = "Offbook did not send this request, because the session has a scripted model.";
-    return Response.json({ error: { message } }, { status: 403 });
+    if (owningWorld()) return fetch(request.url, request);
+    const message = hasFixedModel
+      ? "Offbook did not send this request, because the session has a scripted model."
+      : missingKeyProblem(request.url, credentialsOf(request));
+    if (message === undefined) return fetch(request.url, request);
+    return Response.json({ error: { message } }, { status: hasFixedModel ? 403 : 401 });
   }
 
   /** A server's error page seldom says that it has given up on its model. */

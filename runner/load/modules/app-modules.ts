@@ -15,7 +15,7 @@ import { isUsersFile, sourceFileAt } from "./source-file.ts";
 const IMPORT_PATTERN = /\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']/g;
 const TYPE_IMPORT_PATTERN = /\b(?:import|export)\s+type\s[^"';=]*\bfrom\s*["'][^"']+["']/g;
 const OFFBOOK_SPECIFIER_PATTERN = /^offbook(?:\/|$)/;
-const APP_ADAPTER_PATTERN = /\bapp\s*(?:[(<]|as\s)|["']offbook\/openai-agents["']/;
+const APP_ADAPTER_PATTERN = /\bapp[(<]|[{,]\s*app\s+as\s+\w+\s*[,}]|["']offbook\/openai-agents["']/;
 const SETTINGS_PACKAGE_PATTERN = /^(?:@?dotenv|zod$|(?:node:)?(?:fs|path|process|url|os)(?:\/|$))/;
 const REQUEST_OR_FAILURE_PATTERN = /\bfetch\b|\bthrow\b|\bprocess\.exit\b|\bassert\b/;
 const REQUIRED_KEY_SCHEMA_PATTERN = /_API_KEY["']?\s*:\s*z\.(?!.*\b(?:optional|nullish|default)\b)/;

@@ -93,3 +93,20 @@ test("only a provider's routes are taped, and no trace is exported", async () =>
     expect(await outcomeOf(path, body, options)).toEqual([path, ...outcome]);
   }
 });
+
+test("a query or a deployment that changes misses the tape, and no credential is taped", async () => {
+  const provider = await appProvider(() => ({ body: { access_token: "issued-0123456789" } }));
+  const play = (path, options) => {
+    const open = () => async () => {
+      await fetch(provider.origin + path, { method: "POST", headers: { "user-agent": "Anthropic/JS" }, body: "{}" });
+      return "Done.";
+    };
+    return provider.play(open, options).then(codes);
+  };
+  expect(await play("/v1/oauth/token", { tapes: "record" })).toEqual(["bench.host-refused"]);
+  expect(await play("/deployments/a/embeddings?limit=987654&key=one", { tapes: "record" })).toEqual([]);
+  expect(provider.tape()).not.toContain("987654");
+  expect(await play("/deployments/a/embeddings?limit=987654&key=two&api-version=2")).toEqual([]);
+  expect(await play("/deployments/a/embeddings?limit=1")).toEqual(["bench.tape-miss"]);
+  expect(await play("/deployments/b/embeddings?limit=987654")).toEqual(["bench.tape-miss"]);
+});

@@ -2,6 +2,8 @@ import { writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { agent, app, appModel, faultyModel, run, scriptedModel, session } from "offbook";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { missingKeyProblem } from "../../../engine/adapters/app/missing-key.ts";
+import { PLACEHOLDER_KEY } from "../../../engine/input/placeholder-keys.ts";
 import { appProvider } from "../../support/app-provider.ts";
 import { ask, chat, client, codes, named } from "../../support/chat-app.ts";
 import { dialogue, sleep } from "../../support/conversation.ts";
@@ -292,11 +294,18 @@ describe("a provider's failure", () => {
     expect((await provider.play(withTimeouts(1))).digest).toBe(recorded.digest);
   });
 
-  test("for want of a real key says so", async () => {
+  test("for want of a real key says so, but a server may need none", async () => {
     stubEnv("OPENAI_API_KEY", undefined);
-    const provider = await appProvider(() => refusal(401, "Incorrect API key"));
+    const provider = await appProvider((_, index) => (index === 0 ? refusal(401, "Incorrect API key") : "Fine."));
     const open = () => chatOn(provider, { openai: { apiKey: undefined } })();
     expect((await provider.play(open, RECORD)).reason).toMatch(/^The app has no API key for 127.*OPENAI_API_KEY/);
+    expect((await provider.play(open, RECORD)).reason).toBeNull();
+  });
+
+  test("for want of a real key is foreseen only for a vendor's own host", () => {
+    const problemAt = (host, ...others) => missingKeyProblem(new URL(`https://${host}`), [PLACEHOLDER_KEY, ...others]);
+    expect(problemAt("api.openai.com")).toMatch(/no API key for api.openai.com, so Offbook did not send/);
+    expect([problemAt("api.anthropic.com", KEY), problemAt("ollama.test")]).toEqual([undefined, undefined]);
   });
 });
 

@@ -74,7 +74,7 @@ test("a client that was made early, with no key, streams and can withdraw its re
   vi.stubEnv("OPENAI_API_KEY", "");
   onTestFinished(() => void vi.unstubAllEnvs());
   const client = new OpenAI({ fetch: earlyFetch });
-  expect(process.env.OPENAI_API_KEY).toBe("");
+  expect([process.env.OPENAI_API_KEY, structuredClone(process.env).OPENAI_API_KEY]).toEqual(["", ""]);
   const agent = app(
     () =>
       async function* (content) {

@@ -1,0 +1,15 @@
+/** Says that an app has no key of its own, where a provider needs one. A local server may take any key. */
+import { isVendorHost } from "../../formats/vendor-hosts.ts";
+import { PLACEHOLDER_KEY } from "../../input/placeholder-keys.ts";
+
+const SET_KEY_ADVICE = "Set the key's variable, such as OPENAI_API_KEY, in the environment or in .env.";
+
+/** Without `status`, which is that of the provider's response, it judges a request that is yet to be sent. */
+export function missingKeyProblem(url: URL, credentials: readonly string[], status?: number): string | undefined {
+  if (!credentials.includes(PLACEHOLDER_KEY)) return undefined;
+  const problem = `The app has no API key for ${url.host}`;
+  if (status === 401 || status === 403)
+    return `${problem}: it sent Offbook's placeholder, and got HTTP ${status}. ${SET_KEY_ADVICE}`;
+  const isFutile = status === undefined && isVendorHost(url) && credentials.every((each) => each === PLACEHOLDER_KEY);
+  return isFutile ? `${problem}, so Offbook did not send its request. ${SET_KEY_ADVICE}` : undefined;
+}
