@@ -78,7 +78,11 @@ function formatTranscriptForJudge({ events }: Run<unknown>): string {
 function formatTranscriptLine(row: TranscriptRow): string | undefined {
   switch (row.type) {
     case "caller_turn":
-      return `Caller: ${row.text}`;
+      return `Caller: ${row.said === undefined ? row.text : `${row.said} [misheard as: ${row.text}]`}`;
+    case "caller_sound":
+      return `Caller: ${row.text || "[a noise]"}`;
+    case "words_dropped":
+      return `No agent got the caller's words "${row.text}": ${row.reason}`;
     case "speech":
       return row.text === "" ? undefined : `Agent ${row.agent}: ${row.text}${row.unheard ? " [cut off]" : ""}`;
     case "tool_call":

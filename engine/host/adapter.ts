@@ -1,4 +1,5 @@
 import type { CallerTurn, EndReason } from "../trace/events.ts";
+import type { CallerAudioListener } from "./caller-sound.ts";
 import type { Host } from "./host.ts";
 import type { Model } from "./scope.ts";
 
@@ -50,9 +51,14 @@ export const hasCapability = (adapter: Adapter, capability: keyof Capabilities):
 export interface Connection {
   /** Runs the agents until `close`. It resolves once the stack has unwound and the `end` transition is recorded. */
   run(): Promise<void>;
-  /** The caller began to speak. Only voice has this moment. */
+  /** Set if, under `voice`, the framework takes turns by its own rules. It reports through `host.callerWords`. */
+  readonly callerAudio?: CallerAudioListener;
+  /** The caller began to speak, or went on after a pause. Only voice has this moment. */
   interrupt(): void;
-  /** A caller's turn is complete. The agents count as busy from here until `host.setBusy(false)`. */
+  /**
+   * A caller's turn is complete, or a pause made it seem so: then the rest follows under the same number. Each is for
+   * one `stack.deliver`. The agents count as busy from here until `host.setBusy(false)`.
+   */
   hear(turn: Pick<CallerTurn, "turn" | "text" | "keys">): void;
   /** The conversation is over: cancel what is running and unwind. */
   close(reason: EndReason): void;

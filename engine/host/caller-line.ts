@@ -1,13 +1,13 @@
-import type { CallerTurn, EndReason } from "../trace/events.ts";
+import type { EndReason } from "../trace/events.ts";
+import { BenchError } from "../trace/failure.ts";
 import { unansweredTurn } from "../trace/unanswered-turn.ts";
-import type { TimerHandle } from "../world/clock.ts";
 import { ConditionWaiters } from "../world/conditions.ts";
 import type { Adapter, Connection } from "./adapter.ts";
+import type { NonTurnSound, Phrase } from "./caller-sound.ts";
+import { type CallerAction, CallerVoice, type SpokenTurn, saidTextOf } from "./caller-voice.ts";
 import { Host, type HostOptions } from "./host.ts";
 import type { Line } from "./line.ts";
-import { speechDurationMs } from "./voice.ts";
-
-type CallerTurnContent = Pick<CallerTurn, "text" | "keys" | "afterSilence">;
+import { FrameworkTurnTaking, LineTurnTaking, type TurnTaking } from "./turn-taking.ts";
 
 /** Connects an adapter, and passes the caller's turns to it: at once, or with a voice after they are spoken and detected. */
 export class CallerLine implements Line {
@@ -20,13 +20,11 @@ export class CallerLine implements Line {
   #busy = true;
   /** The length of the trace when the agents were last found to wait for the caller. */
   #awaitedAt: number | undefined;
-  #turns = 0;
+  /** Counted here only without a voice. */
+  #typedTurns = 0;
   #ignoredTurn: number | undefined;
-  /** What the caller has begun to say or is about to, in order. */
-  readonly #saying: CallerTurnContent[] = [];
-  /** Turns that have ended, and are waiting for end-of-turn detection. */
-  #undetected: (CallerTurnContent & { turn: number })[] = [];
-  #timer: TimerHandle | undefined;
+  readonly #callerVoice: CallerVoice | undefined;
+  readonly #turnTaking: TurnTaking | undefined;
 
   constructor(adapter: Adapter, options: HostOptions) {
     this.#host = new Host(
@@ -38,16 +36,27 @@ export class CallerLine implements Line {
         },
         awaitCaller: () => this.awaitCaller(),
         ignoreTurn: () => {
-          this.#ignoredTurn = this.#turns;
+          this.#ignoredTurn = this.#callerVoice?.turns ?? this.#typedTurns;
         },
         end: (reason) => this.end(reason),
       },
     );
-    this.connection = adapter.connect(this.#host);
+    const [host, { voice }] = [this.#host, this.#host];
+    this.connection = adapter.connect(host);
+    if (!voice) return;
+    const { callerAudio } = this.connection;
+    this.#turnTaking = callerAudio
+      ? new FrameworkTurnTaking(host, this.connection, callerAudio)
+      : new LineTurnTaking(host, voice, this.connection);
+    this.#callerVoice = new CallerVoice(host, voice, this.#turnTaking, () => this.#conditions.notify());
   }
 
-  say(text: string): Promise<void> | undefined {
-    return this.#send({ text, afterSilence: this.#afterSilence });
+  say(text: string, phrases?: readonly Phrase[]): Promise<void> | undefined {
+    return this.#send({ text, phrases, afterSilence: this.#afterSilence });
+  }
+
+  makeSound(sound: NonTurnSound): Promise<void> | undefined {
+    return this.#play({ ...sound });
   }
 
   press(keys: string): Promise<void> | undefined {
@@ -90,16 +99,16 @@ export class CallerLine implements Line {
     if (this.ended) return;
     const afterSilence = reason === "hang-up" || reason === "stop" ? this.#afterSilence : undefined;
     this.ended = reason;
-    this.#timer?.cancel();
-    this.#host.speaker.cut();
+    this.#callerVoice?.close();
+    this.#host.speaker.close();
     this.#host.trace.record({ type: "ending", reason, ...(afterSilence && { afterSilence }) });
-    for (const turn of this.#undetected.splice(0)) this.connection.hear(turn);
+    this.#turnTaking?.close();
     this.connection.close(reason);
     this.#conditions.notify();
   }
 
   get #isCallerQuiet(): boolean {
-    return this.#saying.length === 0 && this.#undetected.length === 0;
+    return !this.#callerVoice?.actions.length && (this.#turnTaking?.isIdle ?? true);
   }
 
   get #afterSilence(): true | undefined {
@@ -110,51 +119,22 @@ export class CallerLine implements Line {
     return events[unanswered.seq]?.type === "delivery" ? true : undefined;
   }
 
-  #send(words: CallerTurnContent): Promise<void> | undefined {
-    if (this.ended) return undefined;
-    if (!this.#host.voice) {
-      this.#complete(words, undefined);
-      this.#handOver();
-      return undefined;
-    }
-    if (this.#saying.push(words) === 1) this.#speak(words);
-    return this.#conditions.until(() => this.ended !== undefined || !this.#saying.includes(words));
-  }
-
-  #speak(words: CallerTurnContent): void {
-    const { clock, trace, speaker, voice } = this.#host;
-    if (!voice) return;
-    this.#timer?.cancel();
-    trace.record({ type: "caller_started" });
-    speaker.yield();
-    this.connection.interrupt();
-    const spoken = words.keys === undefined;
-    const durationMs = spoken ? speechDurationMs(words.text, voice) : 0;
-    this.#timer = clock.after(durationMs, () => {
-      this.#saying.shift();
-      this.#complete(words, durationMs);
-      if (this.#saying[0]) this.#speak(this.#saying[0]);
-      else this.#timer = clock.after(spoken ? voice.detectionMs : 0, () => this.#detect());
-      this.#conditions.notify();
-    });
-  }
-
-  #complete({ text, keys, afterSilence }: CallerTurnContent, durationMs: number | undefined): void {
-    const turn = ++this.#turns;
-    this.#host.trace.record({ type: "caller_turn", turn, text, durationMs, keys, afterSilence });
-    this.#undetected.push({ turn, text, keys });
-  }
-
-  #detect(): void {
-    this.#host.trace.record({ type: "turn_detected" });
-    this.#handOver();
-    this.#host.speaker.resume();
-  }
-
-  #handOver(): void {
-    const turns = this.#undetected;
+  #send(words: SpokenTurn): Promise<void> | undefined {
+    if (this.ended || this.#callerVoice || (words.phrases?.length ?? 0) > 1) return this.#play(words);
+    const { text, keys, afterSilence, phrases } = words;
+    const turn = ++this.#typedTurns;
+    this.#host.trace.record({ type: "caller_turn", turn, text, keys, afterSilence, said: saidTextOf(phrases) });
     this.#busy = true;
-    this.#undetected = [];
-    for (const turn of turns) this.connection.hear(turn);
+    this.connection.hear({ turn, text, keys });
+    return undefined;
+  }
+
+  #play(action: CallerAction): Promise<void> | undefined {
+    if (this.ended) return undefined;
+    const voice = this.#callerVoice;
+    if (!voice)
+      throw new BenchError("A pause, a backchannel or a noise takes time. Add `voice: true` to the scenario.");
+    voice.add(action);
+    return this.#conditions.until(() => this.ended !== undefined || !voice.actions.includes(action));
   }
 }

@@ -1,6 +1,7 @@
 import { errorMessageOf } from "../input/errors.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
+import { CallerWordsLog } from "./caller-words.ts";
 import { History } from "./history.ts";
 import { type InstructionReplacements, replaceInstructions } from "./instructions.ts";
 import { ANY_AGENT, ModelRequest, type Prompt } from "./model.ts";
@@ -44,6 +45,7 @@ export class Host {
   /** The scenario's replacements, by agent. `ask` applies them. */
   readonly instructions: InstructionReplacements;
   readonly speaker: Speaker;
+  readonly callerWords: CallerWordsLog;
   readonly tools: ToolLog;
   readonly models: ModelLog;
   readonly history: History;
@@ -68,7 +70,8 @@ export class Host {
     this.state = state;
     this.voice = voice;
     this.instructions = instructions;
-    this.speaker = new Speaker(this.clock, this.trace, voice);
+    this.speaker = new Speaker(scope, voice);
+    this.callerWords = new CallerWordsLog(this.trace);
     this.tools = new ToolLog(this);
     this.models = new ModelLog(this.trace, this.tools);
     this.history = new History(this.trace);
@@ -87,7 +90,7 @@ export class Host {
 
   /** Records the start of the conversation. The stack records every later transition and delivery. */
   start(agent: string): Stack {
-    return Stack.start(this.trace, agent);
+    return Stack.start(this.trace, this.callerWords, agent);
   }
 
   /** Asks a model, and records both the request and the answer. */

@@ -1,4 +1,5 @@
 import type { EndReason } from "../trace/events.ts";
+import type { NonTurnSound, Phrase } from "./caller-sound.ts";
 
 /** The caller's end of a conversation. Once it has ended, nothing here has any effect and every wait is over. */
 export interface Line {
@@ -9,7 +10,9 @@ export interface Line {
   /** What the caller has heard so far of a speech that is still going on. */
   readonly hearing: string;
   /** Says `text` now, whatever the agents are doing, or as soon as the caller's last words are out. */
-  say(text: string): Promise<void> | undefined;
+  say(text: string, phrases?: readonly Phrase[]): Promise<void> | undefined;
+  /** It needs a voice, as a pause between `phrases` does. */
+  makeSound(sound: NonTurnSound): Promise<void> | undefined;
   press(keys: string): Promise<void> | undefined;
   settled(): Promise<void> | undefined;
   /** Like `settled`, but it also waits for a hook or a tool that is waiting for the caller. */
@@ -29,7 +32,8 @@ export function wrapLine(line: Line, methods: Partial<Pick<Line, "say" | "press"
     get hearing() {
       return line.hearing;
     },
-    say: (text) => line.say(text),
+    say: (text, phrases) => line.say(text, phrases),
+    makeSound: (sound) => line.makeSound(sound),
     press: (keys) => line.press(keys),
     settled: () => line.settled(),
     idle: () => line.idle(),

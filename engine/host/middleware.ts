@@ -30,11 +30,20 @@ export interface HttpRequest {
   readonly signal: AbortSignal | undefined;
 }
 
+export type SpeechService = "recognition" | "synthesis";
+
+/** How one call to a speech service goes. `lateMs` is added to its delay in `voice`. */
+export interface SpeechOutcome {
+  readonly lateMs: number;
+  readonly error?: string;
+}
+
 export type MiddlewareStep<Call, Result> = (call: Call, next: (call: Call) => Result) => Result;
 
 export interface Middleware {
   model?: MiddlewareStep<ModelInvocation, Promise<ModelResponse>>;
   tool?: MiddlewareStep<ToolInvocation, unknown>;
+  speech?: MiddlewareStep<SpeechService, SpeechOutcome>;
   /** A request that gets no response goes to the network, if its host is allowed. */
   http?: MiddlewareStep<HttpRequest, Promise<Response | undefined>>;
   /** Wraps the caller's whole conversation. The caller gets the line that is passed to `next`. */

@@ -3,7 +3,14 @@ import type { Trace } from "../trace/trace.ts";
 import { type Clock, sleep } from "../world/clock.ts";
 import type { Random } from "../world/random.ts";
 import type { Line } from "./line.ts";
-import { type Middleware, type ModelInvocation, runMiddlewareChain, type ToolInvocation } from "./middleware.ts";
+import {
+  type Middleware,
+  type ModelInvocation,
+  runMiddlewareChain,
+  type SpeechOutcome,
+  type SpeechService,
+  type ToolInvocation,
+} from "./middleware.ts";
 import type { ModelMetadata, ModelRequest, ModelResponse, Responder, UnusedScriptSteps } from "./model.ts";
 import { ScriptProgress } from "./script-progress.ts";
 
@@ -71,6 +78,11 @@ export abstract class Scope {
   callTool(call: ToolInvocation, tool: () => unknown): unknown {
     const steps = this.middleware.map((each) => each.tool);
     return runMiddlewareChain(steps, call, tool);
+  }
+
+  speechOutcome(service: SpeechService): SpeechOutcome {
+    const steps = this.middleware.map((each) => each.speech);
+    return runMiddlewareChain(steps, service, () => ({ lateMs: 0 }));
   }
 
   leftovers(): UnusedScriptSteps[] {

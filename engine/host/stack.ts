@@ -3,6 +3,7 @@ import { type EndReason, MAIN_SESSION_ID, STACK_SEPARATOR, type Transition } fro
 import { copyAsJson } from "../trace/json.ts";
 import type { Trace } from "../trace/trace.ts";
 import { Cancelled } from "../world/cancellation.ts";
+import type { CallerWordsLog } from "./caller-words.ts";
 
 /** The cause on the transitions that unwind the stack. */
 export const END_CAUSES: Readonly<Record<EndReason, string>> = {
@@ -23,6 +24,7 @@ type StackPosition = { top: string; path: string };
 export class Stack {
   readonly session: number;
   readonly #trace: Trace;
+  readonly #callerWords: CallerWordsLog;
   readonly #names: string[] = [];
   /** For a sub-agent: the stack that started it, and the agent on it that did. */
   readonly #origin: (StackPosition & { stack: Stack }) | undefined;
@@ -31,14 +33,15 @@ export class Stack {
   #sessions = MAIN_SESSION_ID;
 
   /** Records the `start` of a conversation. */
-  static start(trace: Trace, agent: string): Stack {
-    const stack = new Stack(trace);
+  static start(trace: Trace, callerWords: CallerWordsLog, agent: string): Stack {
+    const stack = new Stack(trace, callerWords);
     stack.#push("start", null, agent, "call began");
     return stack;
   }
 
-  private constructor(trace: Trace, parent?: Stack, from?: StackPosition) {
+  private constructor(trace: Trace, callerWords: CallerWordsLog, parent?: Stack, from?: StackPosition) {
     this.#trace = trace;
+    this.#callerWords = callerWords;
     this.#origin = parent && from && { stack: parent, top: from.top, path: from.path };
     this.session = parent ? ++parent.#main.#sessions : MAIN_SESSION_ID;
   }
@@ -67,7 +70,7 @@ export class Stack {
 
   /** Starts a sub-agent in a session of its own. Call `return` on what this gives. */
   spawn(to: string, cause: string, from: StackPosition = this): Stack {
-    const child = new Stack(this.#trace, this, from);
+    const child = new Stack(this.#trace, this.#callerWords, this, from);
     if (this.isOpen) {
       this.#children.add(child);
       child.#push("spawn", from.top, to, cause);
@@ -96,7 +99,7 @@ export class Stack {
 
   /** Records that a caller's turn has entered the active agent's history. */
   deliver(turn: number): void {
-    if (this.isOpen) this.#trace.record({ type: "delivery", turn, agent: this.top });
+    if (this.isOpen) this.#callerWords.deliverTurn(turn, this.top);
   }
 
   /** Records an error that no model could be told about. It fails the run. */

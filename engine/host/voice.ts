@@ -2,20 +2,27 @@
 export interface Voice {
   /** The pace of both the caller and the agents. */
   wordsPerMinute: number;
-  /** From the caller's last word until the agents know that the turn is over. */
+  /**
+   * The silence after which the caller counts as having stopped. That ends the turn, unless the framework takes turns
+   * by its own rules: then it is when the voice detector tells the framework.
+   */
   detectionMs: number;
+  /** From a word being said until it is recognised. It runs during `detectionMs`. */
+  recognitionMs: number;
   /** From an agent having its words until the first is heard. */
   synthesisMs: number;
 }
 
-const DEFAULT_VOICE: Voice = { wordsPerMinute: 150, detectionMs: 500, synthesisMs: 200 };
+const DEFAULT_VOICE: Voice = { wordsPerMinute: 150, detectionMs: 500, recognitionMs: 150, synthesisMs: 200 };
 
 export function resolveVoiceSettings(setting: boolean | Partial<Voice> | undefined): Voice | undefined {
   if (!setting) return undefined;
   if (setting === true) return DEFAULT_VOICE;
+  const detectionMs = setting.detectionMs ?? DEFAULT_VOICE.detectionMs;
   return {
     wordsPerMinute: setting.wordsPerMinute ?? DEFAULT_VOICE.wordsPerMinute,
-    detectionMs: setting.detectionMs ?? DEFAULT_VOICE.detectionMs,
+    detectionMs,
+    recognitionMs: setting.recognitionMs ?? Math.min(DEFAULT_VOICE.recognitionMs, detectionMs),
     synthesisMs: setting.synthesisMs ?? DEFAULT_VOICE.synthesisMs,
   };
 }
@@ -28,10 +35,13 @@ export function speechDurationMs(text: string, voice: Voice): number {
   return Math.round(((text.match(SPOKEN_WORD_PATTERN)?.length ?? 0) * 60_000) / voice.wordsPerMinute);
 }
 
+/** The position in `text` after each of its words. */
+export function wordEndsOf(text: string): number[] {
+  return [...text.matchAll(SPOKEN_WORD_PATTERN)].map((word) => word.index + word[0].length);
+}
+
 /** The whole words of `text` that have been said after `elapsedMs`. */
 export function textSpokenWithinMs(text: string, elapsedMs: number, voice: Voice): string {
-  const last = [...text.matchAll(SPOKEN_WORD_PATTERN)]
-    .slice(0, Math.floor((elapsedMs * voice.wordsPerMinute) / 60_000))
-    .at(-1);
-  return last ? text.slice(0, last.index + last[0].length) : "";
+  const count = Math.floor((elapsedMs * voice.wordsPerMinute) / 60_000);
+  return text.slice(0, wordEndsOf(text).slice(0, count).at(-1) ?? 0);
 }

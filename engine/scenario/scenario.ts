@@ -49,6 +49,7 @@ export const modelSchema = schemaRequiringMethod<Model>("open", "scriptedModel()
 const voiceSchema = z.strictObject({
   wordsPerMinute: z.number().positive(),
   detectionMs: z.number().nonnegative(),
+  recognitionMs: z.number().nonnegative(),
   synthesisMs: z.number().nonnegative(),
 });
 

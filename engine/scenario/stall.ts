@@ -6,7 +6,19 @@ import { diagnoseHalt } from "./diagnosis.ts";
 
 /** Enough for a PIN that is pressed key by key. */
 const MAX_TURNS_PER_STALL = 10;
-const CALLER_EVENT_TYPES = new Set(["caller_started", "caller_turn", "turn_detected", "delivery", "bench_usage"]);
+const CALLER_EVENT_TYPES = new Set([
+  "caller_started",
+  "caller_paused",
+  "caller_resumed",
+  "caller_turn",
+  "caller_sound_started",
+  "caller_sound",
+  "partial_delivery",
+  "words_dropped",
+  "turn_detected",
+  "delivery",
+  "bench_usage",
+]);
 
 /**
  * Agents that nothing else can move may be waiting for the caller, who is waiting for them. So the caller speaks before

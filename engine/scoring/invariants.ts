@@ -78,6 +78,8 @@ const eachTurnIsDeliveredOnce: Invariant = (events) => {
     const event = events[seq] as TraceEvent;
     if (event.type === "caller_turn") undelivered.set(event.turn, seq);
     else if (event.type === "ending") cutShort = event.reason !== "finished";
+    else if (event.type === "words_dropped" && event.turn !== undefined && !event.partial)
+      undelivered.delete(event.turn);
     else if (event.type === "delivery") {
       if (!undelivered.delete(event.turn)) {
         return { seq, message: `Caller turn ${event.turn} was delivered twice, or before it was spoken.` };

@@ -36,7 +36,9 @@ export interface CallerTurn {
   /** Counts from 1. */
   turn: number;
   text: string;
-  /** How long the words took to say. */
+  /** What the caller said, if `text` is a mishearing of it. */
+  said?: string;
+  /** How long the words took to say, with their pauses. */
   durationMs?: number;
   /** Set when the caller pressed these keys instead of speaking. */
   keys?: string;
@@ -50,6 +52,44 @@ export interface CallerTurnDelivered {
   atMs: number;
   turn: number;
   agent: string;
+}
+
+/** Words entered the agents' history that do not complete a turn: a part of one, or with no `turn` a backchannel. */
+export interface PartialDelivery {
+  type: "partial_delivery";
+  atMs: number;
+  turn?: number;
+  text: string;
+  agent: string;
+}
+
+/** No agent got these words, because the app asked for that or an injected fault lost them. They need no answer. */
+export interface WordsDropped {
+  type: "words_dropped";
+  atMs: number;
+  /** Unset for a backchannel. */
+  turn?: number;
+  text: string;
+  reason: string;
+  /** More of the turn has yet to be delivered or dropped. */
+  partial?: true;
+}
+
+/** A backchannel or a noise, at the moment it ends. It is no turn, and needs no answer. */
+export interface CallerSoundMade {
+  type: "caller_sound";
+  atMs: number;
+  /** Empty for a noise. */
+  text: string;
+  durationMs: number;
+}
+
+/** A call to synthesis that an injected fault failed. */
+export interface SynthesisFailed {
+  type: "synthesis_failed";
+  atMs: number;
+  agent: string;
+  error: string;
 }
 
 /** An agent's words, at the moment they end. */
@@ -66,12 +106,21 @@ export interface Speech {
 
 /**
  * Events that occur only with a voice, or when an app streams its words: those are `streamed`, and may be heard after
- * control has moved on. A `speech` follows each `synthesis_started`, even if nothing was heard.
+ * control has moved on. A `speech` follows each `synthesis_started`, even if nothing was heard, unless that has an `id`:
+ * a framework made that call, and a `synthesis_ended` follows.
  */
 export type VoiceTimingEvent =
   | { type: "caller_started"; atMs: number }
+  /** In the middle of a turn, after the phrase `text`. */
+  | { type: "caller_paused"; atMs: number; text: string }
+  | { type: "caller_resumed"; atMs: number }
+  | { type: "caller_sound_started"; atMs: number }
   | { type: "turn_detected"; atMs: number }
-  | { type: "synthesis_started"; atMs: number; agent: string }
+  | { type: "synthesis_started"; atMs: number; agent: string; id?: number }
+  | { type: "synthesis_ended"; atMs: number; id: number }
+  /** `starved`: the agent did not choose to pause, but its next words were not ready. */
+  | { type: "speech_paused"; atMs: number; starved?: true }
+  | { type: "speech_resumed"; atMs: number }
   | { type: "speech_started"; atMs: number; agent: string; streamed?: true };
 
 export interface ToolDefinition {
@@ -141,6 +190,13 @@ export interface ModelResponded {
   error?: string;
   /** Nobody was waiting for the answer any more. */
   cancelled?: true;
+}
+
+/** The request `id` was made before the caller's turn had ended, and its answer is not used. */
+export interface SpeculativeCallDiscarded {
+  type: "model_discarded";
+  atMs: number;
+  id: number;
 }
 
 export interface ToolCalled {
@@ -248,10 +304,15 @@ export type TraceEvent =
   | Transition
   | CallerTurn
   | CallerTurnDelivered
+  | PartialDelivery
+  | WordsDropped
+  | CallerSoundMade
+  | SynthesisFailed
   | Speech
   | VoiceTimingEvent
   | ModelRequested
   | ModelResponded
+  | SpeculativeCallDiscarded
   | ToolCalled
   | ToolReturned
   | StepCapReached

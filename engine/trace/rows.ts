@@ -1,8 +1,10 @@
 /** A trace as the rows of a transcript. The terminal, the HTML page and the judge each only format them. */
 import type {
   CallerTurnDelivered,
+  PartialDelivery,
   ProviderCalled,
   SimulatorUsageEvent,
+  SpeculativeCallDiscarded,
   StepCapReached,
   ToolCalled,
   ToolReturned,
@@ -13,7 +15,13 @@ import { type ToolCall, toolCallsOf } from "./views.ts";
 
 type TranscriptEvent = Exclude<
   TraceEvent,
-  VoiceTimingEvent | CallerTurnDelivered | SimulatorUsageEvent | ProviderCalled | StepCapReached
+  | VoiceTimingEvent
+  | CallerTurnDelivered
+  | PartialDelivery
+  | SimulatorUsageEvent
+  | ProviderCalled
+  | SpeculativeCallDiscarded
+  | StepCapReached
 >;
 
 /** An event, with the time at which it began. Both events of a tool call have the whole call. */
@@ -26,9 +34,17 @@ const HIDDEN_EVENT_TYPES: readonly TraceEvent["type"][] = [
   "delivery",
   "bench_usage",
   "provider_call",
+  "model_discarded",
   "step_cap",
   "caller_started",
+  "caller_paused",
+  "caller_resumed",
+  "caller_sound_started",
+  "partial_delivery",
   "turn_detected",
+  "synthesis_ended",
+  "speech_paused",
+  "speech_resumed",
   "synthesis_started",
   "speech_started",
 ];
@@ -39,7 +55,7 @@ export function transcriptRowsOf(events: readonly TraceEvent[]): TranscriptRow[]
   return events.flatMap((event, seq) => {
     if (HIDDEN_EVENT_TYPES.includes(event.type)) return [];
     const atMs = event.atMs - (("durationMs" in event && event.durationMs) || 0);
-    return { ...event, seq, atMs, call: "id" in event ? calls.get(event.id) : undefined } as TranscriptRow;
+    return { ...event, seq, atMs, call: "id" in event && event.id ? calls.get(event.id) : undefined } as TranscriptRow;
   });
 }
 

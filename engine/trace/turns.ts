@@ -44,7 +44,8 @@ export function turnsOf(events: readonly TraceEvent[]): Turn[] {
 
     const firstWord = agentStartingToSpeak(event) !== undefined;
     if (firstWord && waiting) waiting.latencyMs = waiting.waitedMs;
-    if (firstWord || event.type === "caller_started") waiting = undefined;
+    const isDropped = event.type === "words_dropped" && !event.partial && event.turn === waiting?.turn;
+    if (firstWord || isDropped || event.type === "caller_started") waiting = undefined;
     if (firstWord || event.type === "caller_turn") silentSinceMs = event.atMs;
     if (event.type === "ending") break;
     if (event.type === "caller_turn") {
@@ -66,7 +67,10 @@ class ActivityTracker {
   #synthesising = false;
   #callerSpeaking = false;
   #agentSpeaking = false;
+  #speechPaused = false;
   #requests = 0;
+  /** The calls to synthesis that a framework has running. */
+  #syntheses = 0;
   /** Set when a tool was called or control moved, and the agents have yet to follow that up with words. */
   #followUpDue = false;
   /** The tools that are running, for each frame of the main stack: those of a parked frame are only waiting. */
@@ -77,7 +81,7 @@ class ActivityTracker {
   }
 
   get atWork(): boolean {
-    return this.#followUpDue || this.part !== "otherMs";
+    return this.#followUpDue || this.#speechPaused || this.part !== "otherMs";
   }
 
   get #toolsRunning(): boolean {
@@ -87,7 +91,7 @@ class ActivityTracker {
   /** The part of the latency that the present counts towards. Of overlapping ones, the first here wins. */
   get part(): keyof LatencyParts {
     if (this.#detecting) return "detectionMs";
-    if (this.#synthesising) return "synthesisMs";
+    if (this.#synthesising || this.#syntheses > 0) return "synthesisMs";
     if (this.#requests > 0) return "modelMs";
     return this.#toolsRunning ? "toolMs" : "otherMs";
   }
@@ -96,6 +100,17 @@ class ActivityTracker {
     switch (event.type) {
       case "caller_started":
         this.#callerSpeaking = true;
+        break;
+      case "words_dropped":
+        if (event.turn !== undefined && !event.partial) this.#detecting = false;
+        break;
+      case "speech_paused":
+      case "speech_resumed":
+        this.#agentSpeaking = event.type === "speech_resumed";
+        this.#speechPaused = !this.#agentSpeaking;
+        break;
+      case "synthesis_ended":
+        this.#syntheses--;
         break;
       case "caller_turn":
         this.#callerSpeaking = false;
@@ -107,8 +122,12 @@ class ActivityTracker {
       case "synthesis_started":
       case "speech_started":
       case "speech":
-        this.#synthesising = event.type === "synthesis_started";
-        this.#agentSpeaking = event.type === "speech_started";
+        if ("id" in event) this.#syntheses++;
+        else {
+          this.#synthesising = event.type === "synthesis_started";
+          this.#agentSpeaking = event.type === "speech_started";
+          this.#speechPaused = false;
+        }
         if (isSynthesisOrSpeechStart(event) && !this.#toolsRunning) this.#followUpDue = false;
         break;
       case "model_request":

@@ -51,7 +51,13 @@ function columnsOfRow(row: TranscriptRow): TranscriptLineColumns | undefined {
     case "transition":
       return { who: "", text: describeTransition(row), style: "cyan" };
     case "caller_turn":
-      return { who: "caller", text: row.text };
+      return { who: "caller", text: row.said === undefined ? row.text : `${row.said} [heard as: ${row.text}]` };
+    case "caller_sound":
+      return { who: "caller", text: row.text || "(a noise)" };
+    case "words_dropped":
+      return { who: "", text: `(no agent got "${row.text}": ${row.reason})`, style: "dim" };
+    case "synthesis_failed":
+      return { who: row.agent, text: `synthesis error: ${row.error}`, style: "red" };
     case "speech":
       return {
         who: row.agent,

@@ -8,7 +8,7 @@ export function createEventAnchorNamer(): (event: TraceEvent) => EventAnchor | u
   const subjectOf = (event: TraceEvent): string | undefined => {
     if (event.type === "tool_call") subjects.set(event.id, event.name);
     if (event.type === "model_request") subjects.set(event.id, event.agent);
-    if ("id" in event) return subjects.get(event.id);
+    if ("id" in event && event.type !== "synthesis_started") return subjects.get(event.id);
     if (event.type === "transition") return event.to ?? undefined;
     return "agent" in event ? event.agent : undefined;
   };

@@ -1,5 +1,6 @@
 /** Applies the caller's perturbations, by wrapping its line. */
 
+import type { Phrase } from "../../engine/host/caller-sound.ts";
 import { type Line, wrapLine } from "../../engine/host/line.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
@@ -57,7 +58,7 @@ class PerturbedLine {
     this.#perturbations = perturbations;
     this.#probe = probe;
     this.line = wrapLine(real, {
-      say: (text) => this.#ownLine(() => this.#say(text)),
+      say: (text, phrases) => this.#ownLine(() => this.#say(text, phrases)),
       press: (keys) => this.#ownLine(() => this.#press(keys)),
       settled: () => this.#settledOrHurried(),
     });
@@ -120,10 +121,10 @@ class PerturbedLine {
     return this.#silence ? this.#silence.then(send) : send();
   }
 
-  #say(text: string): Promise<void> | undefined {
+  #say(text: string, phrases: readonly Phrase[] | undefined): Promise<void> | undefined {
     this.#turns++;
     this.#lastWords = text;
-    return this.#real.say(text);
+    return this.#real.say(text, phrases);
   }
 
   #press(keys: string): Promise<void> | undefined {

@@ -1,5 +1,6 @@
 /** The rows of a transcript, as the page draws them. */
 import {
+  type CallerTurn,
   type EndReason,
   MAIN_SESSION_ID,
   type Speech,
@@ -47,7 +48,26 @@ export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep
   const draftOf = (event: TranscriptRow): StepContent | undefined => {
     switch (event.type) {
       case "caller_turn":
-        return { kind: "caller", signature: event.text, body: () => [event.text, latencyLabel(turns.get(event.turn))] };
+        return {
+          kind: "caller",
+          signature: event.text,
+          body: () => [callerWordsView(event), latencyLabel(turns.get(event.turn))],
+        };
+      case "caller_sound":
+        return {
+          kind: "caller",
+          signature: event.text,
+          body: () => [event.text, el("span", "aside", event.text ? "backchannel" : "a noise")],
+        };
+      case "words_dropped":
+        return { kind: "note", signature: event.reason, body: () => `No agent got “${event.text}”: ${event.reason}` };
+      case "synthesis_failed":
+        return {
+          kind: "problem",
+          agent: event.agent,
+          signature: event.error,
+          body: () => `Synthesis failed: ${event.error}`,
+        };
       case "speech":
         return { kind: "speech", agent: event.agent, signature: event.text, body: () => speechView(event) };
       case "tool_call":
@@ -92,6 +112,10 @@ function delegatingToolCallIds(events: readonly TraceEvent[]): Set<number> {
 function latencyLabel(turn: Turn | undefined): DomChild {
   if (!turn || turn.latencyMs === 0) return undefined;
   return el("span", "aside", turn.latencyMs === null ? "no reply" : `reply after ${formatDuration(turn.latencyMs)}`);
+}
+
+function callerWordsView({ text, said }: CallerTurn): DomChild {
+  return said === undefined ? text : [said, el("span", "cut", "heard as"), text];
 }
 
 function speechView({ text, unheard }: Speech): DomChild {
