@@ -10,6 +10,8 @@ export interface ApiRequest {
   stream: boolean;
   /** The system prompt, and then each later system message. */
   system: string[];
+  /** Those of `system` that the provider keeps with the history, for a request that goes on from this one. */
+  storedSystem?: string[];
   /** A call or a result that has no id, as Gemini allows, has "" for its `callId`. Such a result has its tool's `name`. */
   items: HistoryItem[];
   /** The function tools, which the app runs. */
@@ -17,6 +19,8 @@ export interface ApiRequest {
   /** The names of the tools that run at the provider. */
   hostedTools: string[];
   toolChoice?: "auto" | "none" | "required" | { name: string };
+  /** Set if the model may call only some of the tools. A hosted one has its name in `hostedTools`. */
+  allowedTools?: string[];
   /** Set when the answer must be JSON. */
   output?: { name?: string; schema?: Json; strict?: boolean };
   /** History that the provider keeps, and that comes before `items`. */
@@ -88,6 +92,8 @@ export interface RequestChanges {
 export interface ProviderApi {
   /** Such as "OpenAI Chat Completions". Tapes store it. */
   readonly name: string;
+  /** Set if a call's arguments are an object on the wire, and not text. */
+  readonly hasOnlyObjectArguments?: true;
   /** Whether a POST to `url` asks this API for a model's answer, whatever the host. */
   matches(url: URL): boolean;
   /** Set where other services use the path too: whether a call that `matches` is for a model, valid or not. */

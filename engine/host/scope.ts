@@ -41,6 +41,8 @@ export abstract class Scope {
   readonly scriptProgress = new ScriptProgress();
   /** By the name of each stand-in, how many calls it has caught. */
   readonly standInCalls = new Map<string, number>();
+  /** By each agent or tool that may have been at work though the trace does not show its name, a sentence on why. */
+  readonly unobservedNames = { agent: new Map<string, string>(), tool: new Map<string, string>() };
   /** Each describes those of its faults that were due and have not struck. */
   readonly missedFaults: (() => string[])[] = [];
   readonly #responders = new Map<ModelMetadata, Responder>();

@@ -10,6 +10,7 @@ import type { Scope } from "../host/scope.ts";
 import { isMisspelling, nearestName } from "../input/nearest.ts";
 import { runAndTurnExpectations } from "../scoring/expect/schema.ts";
 import { STACK_SEPARATOR } from "../trace/events.ts";
+import { createFailure, type Failure } from "../trace/failure.ts";
 import { describeUnknownName, type NameReference } from "./name-use.ts";
 import type { Scenario } from "./scenario.ts";
 
@@ -24,6 +25,18 @@ export function unconfirmedNames(scenario: Scenario, base: Scenario = scenario):
     const own = names.filter((name) => !BUILT_IN_TOOL_NAMES.includes(name));
     return names.includes(use.name) ? [] : { ...use, similar: nearestName(use.name, own) };
   });
+}
+
+/** What a scenario says of a name that the trace could not show has not been put to the test. */
+export function unobservedNameFailure(scenario: Scenario, { unobservedNames, trace }: Scope): Failure | undefined {
+  if (unobservedNames.agent.size + unobservedNames.tool.size === 0) return undefined;
+  for (const { kind, name, key } of nameReferencesIn(scenario)) {
+    const reason = unobservedNames[kind].get(name);
+    if (reason === undefined) continue;
+    const message = `The scenario's ${key} cannot be relied on for the ${kind} ${name}. ${reason}`;
+    return createFailure("bench.adapter", { message, seq: trace.events.length - 1 });
+  }
+  return undefined;
 }
 
 /**

@@ -64,7 +64,7 @@ export interface PlannedCase {
     fixedModel: boolean;
     /** The scenario keys that the variant overrides. */
     overrides: string[];
-    /** The agents whose instructions are replaced. */
+    /** The agents whose instructions are replaced, or whose model the variant replaces. */
     instructed?: string[];
     /** The agent runs in another process, so that each run is a real conversation with it. */
     remote?: true;

@@ -22,6 +22,7 @@ export type FailureCode =
   | `expectation.${string}`
   | `${"check" | "always"}.failed`
   | `script.${"ran-out" | "left-over" | "lines-unsaid" | "function-threw" | "handler-threw" | "cue-missed" | "fault-missed"}`
+  | "script.impossible-answer"
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
   | `bench.${"reload" | "stack-uncertain"}`
   | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed" | "side-effect"}`

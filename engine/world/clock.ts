@@ -2,6 +2,8 @@
 export interface Clock {
   /** Milliseconds since the conversation began. */
   readonly nowMs: number;
+  /** When the next timer is due. The wall clock cannot tell. */
+  readonly nextTimerAtMs?: number;
   after(delayMs: number, callback: () => void): TimerHandle;
   /** Calls back at this same instant, once everything else that is due has happened. */
   whenIdle(callback: () => void): void;

@@ -129,6 +129,11 @@ export class World implements Clock {
     this.#timers.push(new Timer(this.nowMs, IDLE_TIMER_ORDER + this.activityCount++, callback));
   }
 
+  get nextTimerAtMs(): number | undefined {
+    while (this.#timers.length > 0 && !this.#timers.peek()?.callback) this.#timers.pop();
+    return this.#timers.peek()?.atMs;
+  }
+
   async io<T>(work: () => T | PromiseLike<T>, limitMs: number = this.options.ioLimitMs): Promise<T> {
     const hold = { deadlineMs: realTimers.nowMs() + limitMs };
     this.#holds.add(hold);

@@ -18,8 +18,8 @@ export function unknownNameMessages(
 }
 
 /**
- * Finds the variants whose `instructions` name an agent that no run met, and says what is wrong with each. One
- * conversation may not need that agent, so only a whole batch can tell that the instructions changed nothing.
+ * Finds the variants whose `instructions` or `models` name an agent that no run met, and says what is wrong with each. One
+ * conversation may not need that agent, so only a whole batch can tell that the variant changed nothing.
  */
 export function unusedInstructionMessages(
   plan: readonly PlannedCase[],
@@ -31,7 +31,7 @@ export function unusedInstructionMessages(
     if (name === undefined || faults.has(variant)) continue;
     faults.set(
       variant,
-      `The variant ${variant} has instructions for "${name}", but no agent of that name asked a model in any run. ` +
+      `The variant ${variant} has instructions or a model for "${name}", but no agent of that name asked a model in any run. ` +
         `Those that did: ${[...askedModels].sort().join(", ") || "none"}.`,
     );
   }

@@ -43,7 +43,11 @@ export function dropInducedFailures(
     }
     if (probe.fired.size > 0 && (SCRIPT_CAUSED_FAILURE_CODES.includes(code) || code === "script.fault-missed"))
       return [];
-    if (code !== "agent.tool-bug" || probe.divergedAt === undefined || seq < probe.divergedAt) return each;
+    const hasDiverged =
+      code === "script.impossible-answer"
+        ? probe.fired.size > 0
+        : code === "agent.tool-bug" && probe.divergedAt !== undefined && seq >= probe.divergedAt;
+    if (!hasDiverged) return each;
     const message = `The model's script no longer fits the conversation, so this cannot be judged: ${each.message}`;
     return createFailure("bench.script-diverged", { message, seq });
   });

@@ -43,7 +43,8 @@ export function planBatch(
         const { samples, scripted } = scenario.model ?? {};
         const trials = Math.min(options.trials ?? base.trials ?? samples ?? 1, samples ?? Number.POSITIVE_INFINITY);
         const overrides = Object.keys(base.variants?.[variant] ?? {});
-        const instructed = scenario.instructions && Object.keys(scenario.instructions);
+        const byAgent = { ...scenario.instructions, ...base.variants?.[variant]?.models };
+        const instructed = Object.keys(byAgent).length > 0 ? Object.keys(byAgent) : undefined;
         const adapter = adapterOf(scenario);
         const remote = hasCapability(adapter, "replacesModel") ? adapter.startsServer : (true as const);
         const facts = {

@@ -100,7 +100,7 @@ export class ScriptAligner {
       const text = this.#unscriptedText(request, steps);
       this.#probe.unreliableSpeech.add(text);
       return deliverAfterLatency(
-        { response: { text }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
+        { response: { text, scripted: true }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
         request,
         this.#scope,
       );

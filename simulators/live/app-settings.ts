@@ -33,7 +33,8 @@ export function appCallSettings(request: ApiRequest, sampling: LiveModelSource["
   };
 }
 
-function toolSettingsOf({ tools, toolChoice = "auto", settings }: ApiRequest): CallSettings {
+function toolSettingsOf({ tools: offered, allowedTools, toolChoice = "auto", settings }: ApiRequest): CallSettings {
+  const tools = offered.filter(({ name }) => allowedTools?.includes(name) ?? true);
   if (tools.length === 0) return {};
   const strictNames = [settings.strict].flat();
   return {

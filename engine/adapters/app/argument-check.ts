@@ -16,6 +16,8 @@ function validatorOf(schema: Json): z.ZodType {
 
 /** What is wrong with `input` by the JSON Schema that the model was shown, if anything. */
 export function argumentProblemOf(schema: Json, input: Json): string | undefined {
+  // A custom tool of OpenAI's takes free text.
+  if (Object(schema).type === "string") return undefined;
   if (typeof input === "string") return "They are not a JSON object.";
   const key = JSON.stringify(schema);
   const validator = validatorsBySchema.get(key) ?? validatorOf(schema);

@@ -1,6 +1,8 @@
+import { CANCELLATION_GRACE_MS } from "../../host/tool-log.ts";
 import { InputError } from "../../input/errors.ts";
 import { providePlaceholderKeys } from "../../input/placeholder-keys.ts";
 import type { Cancellation } from "../../world/cancellation.ts";
+import { sleep } from "../../world/clock.ts";
 import type { CallerWords, TurnContext, TurnTaker } from "../turn-by-turn.ts";
 import type { AgentPatterns } from "./agent-names.ts";
 import { conversationStorage, type HookedConversation } from "./current-conversation.ts";
@@ -56,6 +58,7 @@ export class AppConversation implements TurnTaker {
   readonly #open: OpenApp<never>;
   readonly #speech: StreamedSpeech;
   #answer: AppAnswer | undefined;
+  #graceEndMs = 0;
 
   constructor(context: TurnContext, open: OpenApp<never>, agents: AgentPatterns) {
     const { host, stack } = context;
@@ -64,6 +67,9 @@ export class AppConversation implements TurnTaker {
     this.#open = open;
     this.#speech = new StreamedSpeech(context);
     this.endpoint = new ModelEndpoint(host, stack, agents);
+    context.life.onCancel(() => {
+      this.#graceEndMs = clock.nowMs + CANCELLATION_GRACE_MS;
+    });
     inferenceByWorld.set(clock, this.endpoint.inference);
     // The words before a tool call are a message of their own. The app has passed them on by the end of this instant.
     this.endpoint.onMainAnswer = ({ calls }) =>
@@ -111,8 +117,15 @@ export class AppConversation implements TurnTaker {
     await Promise.all([this.#speech.finish(), words && say(words)]);
   }
 
-  drain(): Promise<void> {
-    return this.endpoint.idle();
+  /** Work that waits for a timer, such as a retry or a queued job, may yet ask a model. */
+  async drain(): Promise<void> {
+    const { clock } = this.context.host;
+    for (;;) {
+      await this.endpoint.idle();
+      const nextMs = clock.nextTimerAtMs ?? Number.POSITIVE_INFINITY;
+      if (nextMs >= this.#graceEndMs) return;
+      await sleep(clock, nextMs - clock.nowMs);
+    }
   }
 
   close(): void {

@@ -11,15 +11,21 @@ import { errorMessageOf, InputError } from "../../input/errors.ts";
 import { type Json, parseTraceJson } from "../../trace/json.ts";
 import { Cancellation } from "../../world/cancellation.ts";
 import { ConditionWaiters } from "../../world/conditions.ts";
-import { type AgentPatterns, agentNamedBy, UNNAMED_AGENT } from "./agent-names.ts";
+import { AgentNames, type AgentPatterns, UNNAMED_AGENT } from "./agent-names.ts";
 import type { AppSession } from "./app-session.ts";
 import { KeyedHistory } from "./call-keys.ts";
 import type { RequestOrigin } from "./frameworks/origin.ts";
+import { impossibleAnswerProblem } from "./impossible-answer.ts";
 import { errorResponse, Reply } from "./reply.ts";
 import { StackInference } from "./stack-inference.ts";
 import { StoredHistory } from "./stored-history.ts";
 
 const OWN_RESPONSE_ID_PREFIX = "resp_offbook_";
+/** Each request holds the whole history, so a loop with no end gets slower and slower. */
+const MAX_REQUESTS_PER_TURN = 1000;
+const HOSTED_TOOL_REASON = "It runs at the provider, so calls to it are not seen.";
+const BACKGROUND_MESSAGE =
+  "The app asks for a background response, whose answer Offbook cannot follow. Turn background off in tests, or stream the response.";
 
 /** A request, read. */
 interface ReadRequest {
@@ -44,7 +50,7 @@ export class ModelEndpoint {
   /** Told of each answer in the conversation with the caller, just before the app gets its end. */
   onMainAnswer: ((answer: Answer) => void) | undefined;
   readonly #host: Host;
-  readonly #patterns: AgentPatterns;
+  readonly #names: AgentNames;
   readonly #stored = new StoredHistory();
   /** By their JSON text. The token counter and the trace know unchanged tools by identity. */
   readonly #toolSpecs = new Map<string, ToolSpec[]>();
@@ -55,8 +61,8 @@ export class ModelEndpoint {
   /** `unnamedAgent` is the name of an agent that nothing else names. */
   constructor(host: Host, stack: Stack, patterns: AgentPatterns, unnamedAgent = UNNAMED_AGENT) {
     this.#host = host;
-    this.#patterns = patterns;
-    this.inference = new StackInference(host, stack, Object.keys(patterns), unnamedAgent);
+    this.#names = new AgentNames(patterns, unnamedAgent);
+    this.inference = new StackInference(host, stack, this.#names);
   }
 
   /** Gives nothing for a request that asks no model. */
@@ -76,6 +82,10 @@ export class ModelEndpoint {
     } catch (error) {
       return this.#refuse(api, error, origin.agent);
     }
+    if (read.request.settings.background && !read.request.stream) {
+      return this.#host.scope.abort("bench.adapter", BACKGROUND_MESSAGE);
+    }
+    if (++this.inference.requestsInTurn > MAX_REQUESTS_PER_TURN) return this.#abortRunaway();
     return this.#ask(read, http, origin);
   }
 
@@ -90,6 +100,14 @@ export class ModelEndpoint {
   close(): void {
     for (const cancellation of this.#inFlight) cancellation.cancel("the conversation is over");
     this.inference.close();
+    for (const [name, reason] of this.#names.missedNames) this.#host.scope.unobservedNames.agent.set(name, reason);
+  }
+
+  #abortRunaway(): Promise<never> {
+    const { scope, trace } = this.#host;
+    const called = trace.events.findLast((event) => event.type === "tool_call")?.name;
+    const message = `The app asked its models ${MAX_REQUESTS_PER_TURN} times in one turn, and nothing stopped it.${called ? ` Its last call was to ${called}.` : ""} Cap its steps.`;
+    return scope.abort("stuck.limit", message);
   }
 
   #refuse(api: ProviderApi, error: unknown, agent: string | undefined): Response {
@@ -114,14 +132,11 @@ export class ModelEndpoint {
 
   #ask(sent: ReadRequest, http: HttpRequest, origin: RequestOrigin): Promise<Response> {
     const host = this.#host;
-    const instructions = sent.request.system.join("\n\n");
+    const storedSystem = this.#stored.systemBefore(sent.request);
+    const instructions = sent.request.system.join("\n\n") || storedSystem.instructions;
     let agent: string;
     try {
-      agent =
-        origin.agent ??
-        agentNamedBy(this.#patterns, instructions) ??
-        origin.fallbackAgent ??
-        this.inference.unnamedAgent;
+      agent = this.#names.nameOf(instructions, origin);
     } catch (error) {
       return host.scope.abort("bench.adapter", errorMessageOf(error));
     }
@@ -133,8 +148,8 @@ export class ModelEndpoint {
     }
     if (!read) return never();
     const { api, call, request } = read;
-    const items = this.#stored.itemsOf(request);
-    const history = new KeyedHistory(items);
+    for (const tool of request.hostedTools) host.scope.unobservedNames.tool.set(tool, HOSTED_TOOL_REASON);
+    const history = new KeyedHistory(this.#stored.itemsOf(request));
     const session = this.inference.place({ agent, instructions, history, origin });
     if (!session.start) host.speaker.flush();
 
@@ -145,7 +160,7 @@ export class ModelEndpoint {
     http.signal?.addEventListener("abort", withdraw);
     if (http.signal?.aborted) withdraw();
     this.#inFlight.add(cancellation);
-    const [prompt = "", ...notes] = request.system;
+    const [prompt = "", ...notes] = [...request.system, ...storedSystem.texts];
     const asking = host.ask({
       agent,
       session: session.stack.session,
@@ -162,8 +177,13 @@ export class ModelEndpoint {
       http.signal?.removeEventListener("abort", withdraw);
       this.#inFlight.delete(cancellation);
       this.#conditions.notify();
+      const problem = answer.scripted && impossibleAnswerProblem(api, request, answer);
+      if (problem) {
+        const message = `No provider would give the script's answer to ${agent}. ${problem} Change the script, or the app's request.`;
+        return host.scope.abort("script.impossible-answer", message);
+      }
       const given = this.#admit(session, answer, request, id);
-      if (given) this.#stored.keep(api, request, items, given);
+      if (given) this.#stored.keep(api, request, instructions, given);
       if (cancellation.reason !== undefined) return;
       if (!given) reply.fail(answer.thrown);
       else if (answer.wire) reply.forward(answer.wire);
@@ -176,7 +196,9 @@ export class ModelEndpoint {
   #withVariant(read: ReadRequest, agent: string): ReadRequest | undefined {
     const { api, request } = read;
     const own = request.system[0] ?? "";
-    const instructions = this.#host.instructionsFor(agent, own);
+    // Stored instructions were replaced in the request that had them.
+    const isStored = request.system.length === 0 && this.#stored.systemBefore(request).texts.length > 0;
+    const instructions = isStored ? own : this.#host.instructionsFor(agent, own);
     const model = this.#host.modelNameFor(agent);
     if (instructions === undefined) return undefined;
     if (instructions === own && model === undefined) return read;

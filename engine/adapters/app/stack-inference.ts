@@ -4,6 +4,7 @@
  */
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
+import { type AgentNames, NAMING_REMEDY } from "./agent-names.ts";
 import type { AppCall } from "./app-call.ts";
 import { type AppRequest, AppSession, type SessionStart } from "./app-session.ts";
 import type { EnclosingWork } from "./frameworks/origin.ts";
@@ -16,21 +17,18 @@ import {
 } from "./request-evidence.ts";
 
 const APP_CODE_CAUSE = "the app's code";
-const NAMING_REMEDY = "Name each agent in the agents option.";
 
 export class StackInference {
   readonly main: AppSession;
-  /** The name of an agent that nothing else names. */
-  readonly unnamedAgent: string;
   /** The caller's latest words. */
   callerWords = "";
+  requestsInTurn = 0;
   /** Each `run` of a request's origin. */
   readonly runsThatAsked = new WeakSet<object>();
   readonly #host: Host;
   /** The conversation, and the sub-agents that have not returned or whose calls lack results. Parents come first. */
   #sessions: AppSession[];
-  /** The names in `agents` that no request has had yet. */
-  readonly #unseenNames: Set<string>;
+  readonly #names: AgentNames;
   /** By each call that was taken for a handoff though no request held its result, the agent that made it. */
   readonly #guessedHandoffs = new Map<AppCall, string>();
   /** The sub-agents that only the timing of their request has put inside a call, until its result is seen. */
@@ -40,12 +38,11 @@ export class StackInference {
   #requests = 0;
   #isUncertain = false;
 
-  constructor(host: Host, stack: Stack, names: readonly string[], unnamedAgent: string) {
-    this.unnamedAgent = unnamedAgent;
+  constructor(host: Host, stack: Stack, names: AgentNames) {
     this.#host = host;
     this.main = new AppSession(host, stack);
     this.#sessions = [this.main];
-    this.#unseenNames = new Set(names);
+    this.#names = names;
   }
 
   /** The calls whose results no request has held yet, oldest session first. */
@@ -95,6 +92,7 @@ export class StackInference {
 
   /** The app has answered the caller, so what it is not asking a model about is over. */
   endTurn(): void {
+    this.requestsInTurn = 0;
     // A streamed run may outlive its words, as while it saves its history, and the next turn does not wait for it.
     if (!this.main.isAsking && this.main.runningCalls.length === 0) this.main.run = undefined;
     this.#abandon(() => true);
@@ -110,16 +108,15 @@ export class StackInference {
 
   close(): void {
     for (const session of this.#sessions.toReversed()) if (session.start) session.abandon();
-    if (this.#requests === 0 && this.main.stack.top === this.unnamedAgent)
+    if (this.#requests === 0 && this.main.stack.top === this.#names.unnamedAgent)
       this.#doubt("The app asked no model, so none of its agents was seen.");
-    if (this.#hasUnnamedSuccessor && this.#unseenNames.size > 0) {
-      this.#doubt(`An agent that nothing names may be ${[...this.#unseenNames].join(" or ")}. ${NAMING_REMEDY}`);
+    if (this.#hasUnnamedSuccessor && this.#names.unseenNames.size > 0) {
+      this.#doubt(`An agent that nothing names may be ${[...this.#names.unseenNames].join(" or ")}. ${NAMING_REMEDY}`);
     }
   }
 
   #noteName({ agent, instructions }: AppRequest): void {
-    this.#unseenNames.delete(agent);
-    if (agent === this.unnamedAgent) {
+    if (agent === this.#names.unnamedAgent) {
       this.#hasUnnamedSuccessor ||= this.#requests > 0 && this.#unnamedInstructions === undefined;
       this.#unnamedInstructions ??= instructions;
       if (instructions !== this.#unnamedInstructions) {
@@ -195,7 +192,8 @@ export class StackInference {
 
     const continues = continuesConversation(request, this.callerWords, main);
     const isSameAgent =
-      agent === main.stack.top && (agent !== this.unnamedAgent || instructions === main.lastRequest?.instructions);
+      agent === main.stack.top &&
+      (agent !== this.#names.unnamedAgent || instructions === main.lastRequest?.instructions);
     if (!main.isBusy) {
       const mainCalls = main.runningCalls.filter(({ facts }) => !facts.isForced);
       const isMain =
@@ -232,7 +230,7 @@ export class StackInference {
 
   #moveTo({ stack, lastRequest }: AppSession, agent: string, cause: string): void {
     if (agent === stack.top) return;
-    if (!lastRequest && stack.top === this.unnamedAgent) stack.nameFirstAgent(agent);
+    if (!lastRequest && stack.top === this.#names.unnamedAgent) stack.nameFirstAgent(agent);
     else stack.handoff(agent, cause);
   }
 

@@ -1,9 +1,20 @@
 import type { ApiAnswer, ApiRequest, ProviderApi, StoredItems } from "../../formats/api.ts";
 import type { HistoryItem } from "../../trace/history-item.ts";
 
+/** The system messages that a provider keeps with a history. */
+interface StoredSystem {
+  /** As the model is shown them. */
+  texts: readonly string[];
+  /** The app's own instructions, before any variant, in the last request that added to them. */
+  instructions: string;
+}
+
+const NO_STORED_SYSTEM: StoredSystem = { texts: [], instructions: "" };
+
 /** The history that a provider keeps between requests, by the id of a response, an item or a conversation. */
 export class StoredHistory {
   readonly #itemsById = new Map<string, readonly HistoryItem[]>();
+  readonly #systemById = new Map<string, StoredSystem>();
 
   get itemsById(): StoredItems {
     return this.#itemsById;
@@ -15,12 +26,22 @@ export class StoredHistory {
     return before ? [...before, ...items] : items;
   }
 
-  keep(api: ProviderApi, { conversationId }: ApiRequest, shown: readonly HistoryItem[], answer: ApiAnswer): void {
+  systemBefore({ previousResponseId, conversationId }: ApiRequest): StoredSystem {
+    return this.#systemById.get(previousResponseId ?? conversationId ?? "") ?? NO_STORED_SYSTEM;
+  }
+
+  /** `instructions` are the app's own in `request`. */
+  keep(api: ProviderApi, request: ApiRequest, instructions: string, answer: ApiAnswer): void {
+    const { conversationId, storedSystem = [] } = request;
+    const before = this.systemBefore(request);
+    const system = storedSystem.length > 0 ? { texts: [...before.texts, ...storedSystem], instructions } : before;
     const { id, text, calls } = answer;
     const words: HistoryItem[] = text === "" ? [] : [{ type: "assistant", text }];
-    const items = [...shown, ...words, ...calls.map((call) => ({ type: "call" as const, ...call }))];
-    this.#itemsById.set(id, items);
-    if (conversationId) this.#itemsById.set(conversationId, items);
+    const items = [...this.itemsOf(request), ...words, ...calls.map((call) => ({ type: "call" as const, ...call }))];
+    for (const key of conversationId ? [id, conversationId] : [id]) {
+      this.#itemsById.set(key, items);
+      this.#systemById.set(key, system);
+    }
     for (const entry of Object.entries(api.storedItemsOf?.(answer) ?? {})) this.#itemsById.set(...entry);
   }
 }

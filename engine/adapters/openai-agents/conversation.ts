@@ -54,6 +54,11 @@ export class SdkConversation extends AppConversation {
     return super.answer(words);
   }
 
+  /** The end of the conversation aborts the run, so no timer is waited for. */
+  override drain(): Promise<void> {
+    return this.endpoint.idle();
+  }
+
   /** A turn that throws leaves the history and the agent as they were. */
   async #reply(): Promise<string | undefined> {
     const { host, life } = this.context;

@@ -5,6 +5,7 @@ import { writeAnthropicAnswer, writeAnthropicError, writeAnthropicStream } from 
 
 export const anthropicApi: ProviderApi = {
   name: "Anthropic Messages",
+  hasOnlyObjectArguments: true,
   matches: ({ pathname }) => /\/messages\/?$/.test(pathname) || VERTEX_MODEL_PATTERN.test(pathname),
   isModelCall({ url, body }) {
     const { model, messages, max_tokens } = Object(body);

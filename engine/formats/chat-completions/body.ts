@@ -11,6 +11,7 @@ const functionSchema = z.object({
 });
 
 const namedSchema = z.object({ name: z.string() });
+const toolChoiceSchema = z.object({ function: namedSchema.optional(), custom: namedSchema.optional() });
 
 export const chatBodySchema = z.object({
   model: z.string().nullish(),
@@ -31,10 +32,8 @@ export const chatBodySchema = z.object({
   tool_choice: z
     .union([
       z.string(),
-      z.object({
-        function: namedSchema.optional(),
-        custom: namedSchema.optional(),
-        allowed_tools: z.object({ mode: z.string() }).optional(),
+      toolChoiceSchema.extend({
+        allowed_tools: z.object({ mode: z.string(), tools: z.array(toolChoiceSchema).optional() }).optional(),
       }),
     ])
     .nullish(),

@@ -27,6 +27,7 @@ export function readChatRequest(call: ApiCall): ApiRequest {
   ];
   const hosted = ((call.body as { tools?: JsonObject[] }).tools ?? []).filter((tool) => !tool.function && !tool.custom);
   const { type: format, json_schema } = body.response_format ?? {};
+  const allowed = typeof body.tool_choice === "object" ? body.tool_choice?.allowed_tools?.tools : undefined;
   const request: ApiRequest = {
     model,
     stream: body.stream === true,
@@ -38,6 +39,7 @@ export function readChatRequest(call: ApiCall): ApiRequest {
     })),
     hostedTools: [...hosted.map(({ type }) => String(type)), ...(body.web_search_options ? ["web_search"] : [])],
     toolChoice: toolChoiceOf(body),
+    allowedTools: allowed?.flatMap((tool) => (tool.function ?? tool.custom)?.name ?? []),
     output: format === "json_schema" || format === "json_object" ? (json_schema ?? {}) : undefined,
     settings: settingsOf(call.body, NON_SETTING_FIELDS, {
       model,

@@ -5,6 +5,7 @@ import { writeGeminiAnswer, writeGeminiError, writeGeminiStream } from "./write-
 
 export const geminiApi: ProviderApi = {
   name: "Gemini generateContent",
+  hasOnlyObjectArguments: true,
   matches: ({ pathname }) => GEMINI_MODEL_PATTERN.test(pathname),
   readRequest: readGeminiRequest,
   rewrite: rewriteGeminiRequest,

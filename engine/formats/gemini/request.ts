@@ -20,6 +20,7 @@ export function readGeminiRequest(call: ApiCall): ApiRequest {
   const hosted = body.tools.flatMap(({ functionDeclarations: _, ...tools }) =>
     Object.entries(tools).filter(([, tool]) => tool != null),
   );
+  const allowed = body.toolConfig?.functionCallingConfig?.allowedFunctionNames;
   const request: ApiRequest = {
     model,
     stream: call.url.pathname.endsWith("streamGenerateContent"),
@@ -34,6 +35,7 @@ export function readGeminiRequest(call: ApiCall): ApiRequest {
     ),
     hostedTools: hosted.map(([name]) => name),
     toolChoice: toolChoiceOf(body),
+    allowedTools: allowed?.length ? allowed : undefined,
     output: outputOf(body),
     settings: settingsOf(call.body, NON_SETTING_FIELDS, {
       model,

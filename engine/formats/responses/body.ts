@@ -27,6 +27,8 @@ const toolSchema = z
   })
   .refine((tool) => tool.name !== undefined || !isAppTool(tool), { path: ["name"], error: "It is missing." });
 
+const toolChoiceSchema = z.object({ type: z.string(), name: z.string().nullish(), server_label: z.string().nullish() });
+
 export const isAppTool = ({ type }: { type?: unknown }): boolean => type === "function" || type === "custom";
 
 export const responsesBodySchema = z.object({
@@ -42,7 +44,10 @@ export const responsesBodySchema = z.object({
   stream: z.boolean().nullish(),
   tools: z.array(toolSchema.safeExtend({ tools: z.array(toolSchema).optional() })).nullish(),
   tool_choice: z
-    .union([z.string(), z.object({ type: z.string(), name: z.string().nullish(), mode: z.string().optional() })])
+    .union([
+      z.string(),
+      toolChoiceSchema.extend({ mode: z.string().optional(), tools: z.array(toolChoiceSchema).optional() }),
+    ])
     .nullish(),
   text: z
     .object({

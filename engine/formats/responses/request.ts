@@ -37,10 +37,12 @@ export function readResponsesRequest(call: ApiCall, storedItems: StoredItems = n
   const appTools = (body.tools ?? []).flatMap((tool) => tool.tools ?? tool).filter(isAppTool);
   const hosted = (sent.tools ?? []).filter((tool) => !isAppTool(tool) && tool.type !== "namespace");
   const { type: format, name, schema, strict } = body.text?.format ?? {};
+  const allowed = typeof body.tool_choice === "object" ? body.tool_choice?.tools : undefined;
   const request: ApiRequest = {
     model,
     stream: body.stream === true,
     system: body.instructions ? [body.instructions, ...system] : system,
+    storedSystem: system,
     items,
     tools: appTools.map(({ type, name = "", description, parameters }) => ({
       name,
@@ -49,6 +51,7 @@ export function readResponsesRequest(call: ApiCall, storedItems: StoredItems = n
     })),
     hostedTools: hosted.map(({ type, server_label }) => String(server_label ?? type)),
     toolChoice: toolChoiceOf(body),
+    allowedTools: allowed?.map((tool) => tool.server_label ?? tool.name ?? tool.type),
     output:
       format === "json_schema" || format === "json_object" ? { name, schema, strict: strict ?? undefined } : undefined,
     previousResponseId: body.previous_response_id ?? undefined,

@@ -49,7 +49,8 @@ test("under a fixed script a prompt can only change tokens and cost, and compare
 
 test("instructions for an agent that no run met are an error, and never a tie", async () => {
   const { ran, stdout, comparisons } = await compare(suite({ variants: TERSE.replace("desk", "spare") }));
-  const fault = 'The variant terse has instructions for "spare", but no agent of that name asked a model in any run.';
+  const fault =
+    'The variant terse has instructions or a model for "spare", but no agent of that name asked a model in any run.';
   expect(ran).toMatchObject({ code: 2, stdout: expect.stringContaining(`${fault} Those that did: desk.`) });
   expect(stdout).toContain(fault);
   expect(new Set(comparisons.map(({ verdict }) => verdict))).toEqual(new Set(["inconclusive"]));

@@ -69,6 +69,73 @@ describe("tool calls", () => {
   });
 });
 
+describe("a script cannot give an answer that no provider would", () => {
+  const only = { type: "function", function: { name: "find" } };
+  const allowed = { type: "allowed_tools", allowed_tools: { mode: "auto", tools: [only] } };
+  const post = (url, body) => () => async () =>
+    (await fetch(url, { method: "POST", body: JSON.stringify(body) })).text();
+  const chatWith = (tool_choice) => chat("desk", { tools: { find: () => "ok", refund: () => "ok" }, tool_choice });
+  const responses = (tool_choice, ...hosted) =>
+    post("http://127.0.0.1:9/responses", {
+      ...{ model: "m", input: "Hi", tool_choice },
+      tools: [{ type: "function", name: "find" }, { type: "function", name: "refund" }, ...hosted],
+    });
+  const gemini = (functionCallingConfig) =>
+    post("http://127.0.0.1:9/m:generateContent", {
+      contents: { parts: { text: "Hi" } },
+      tools: { functionDeclarations: ["find", "read", "refund"].map((name) => ({ name })) },
+      toolConfig: { functionCallingConfig },
+    });
+  const first = { type: "function", name: "find" };
+
+  test.each([
+    [chatWith("required"), "Done.", "forces a call"],
+    [chatWith(only), call("refund"), "allows only find"],
+    [chatWith(allowed), call("refund"), "allows only find"],
+    [chatWith(allowed), "Done.", null],
+    [responses({ type: "allowed_tools", mode: "auto", tools: [first] }), call("refund"), "allows only find"],
+    [responses("required", { type: "web_search" }), "Done.", null],
+    [gemini({ mode: "ANY", allowedFunctionNames: ["find", "read"] }), call("refund"), "only find and read"],
+    [gemini(), call("find", ["P7"]), "are no object"],
+  ])("%#", async (open, step, reason) => {
+    const result = await converse({ agent: app(open), caller: ["Hi"], model: { app: [step] } });
+    expect(result.reason).toEqual(reason && expect.stringContaining(reason));
+  });
+
+  test("but a custom tool takes free text", async () => {
+    const open = responses("auto", { type: "custom", name: "shell" });
+    const result = await converse({ agent: app(open), caller: ["Hi"], model: { app: [call("shell", "ls")] } });
+    expect(result.failures).toEqual([]);
+  });
+
+  test("a hosted tool cannot be said never to be called", async () => {
+    const setup = { agent: app(responses("auto", { type: "web_search" })), caller: ["Hi"], model: { app: ["Done."] } };
+    const result = await converse({ ...setup, knownNames: ["web_search"], expect: { neverCalls: "web_search" } });
+    expect(result.reason).toContain("runs at the provider");
+  });
+});
+
+describe("the Responses API", () => {
+  const stored = (options) => () => {
+    let last;
+    return async (text) => {
+      const input = [...(last ? [] : [{ role: "system", content: "You are desk." }]), user(text)];
+      last = await client().responses.create({ model: "gpt-4.1", input, previous_response_id: last?.id, ...options });
+      return last.output_text;
+    };
+  };
+  const echo = scriptedModel(({ instructions }) => instructions);
+
+  test("keeps a system message behind previous_response_id, and a variant changes it once", async () => {
+    const changes = { caller: script(["Hi", "Bye"]), instructions: { desk: (own) => `Briefly: ${own.toUpperCase()}` } };
+    expect(dialogue(await runWith(stored(), echo, changes))[3]).toBe("desk: Briefly: YOU ARE DESK.");
+  });
+
+  test("a background response is refused", async () => {
+    expect(codes(await runWith(stored({ background: true }), echo))).toEqual(["bench.adapter"]);
+  });
+});
+
 describe("speech", () => {
   const text = "It is in Hull. It will come on Monday, before noon, unless it snows again.";
   const model = scriptedModel({ desk: [text] }, { latencyMs: 300, tokensPerSecond: 10 });
@@ -151,6 +218,23 @@ describe("a variant", () => {
 });
 
 describe("under pressure", () => {
+  test("a loop with no end is stopped", async () => {
+    const open = () => async (text) => {
+      for (;;) await ask("desk", [user(text)], { tools: { transfer_to_desk: null } });
+    };
+    const model = scriptedModel(() => call("transfer_to_desk"));
+    expect((await runWith(open, model)).reason).toMatch(/1000 times in one turn.*transfer_to_desk/);
+  });
+
+  test("work that waits for a timer after the conversation still shows", async () => {
+    const open = () => (text) => {
+      setTimeout(() => loop("desk", text, { tools: { refund: () => sleep(100) } }), 20_000);
+      return "On it.";
+    };
+    const result = await talk(open, { desk: [call("refund"), "Done."] }, { expect: { neverCalls: "refund" } });
+    expect(codes(result)).toEqual(["expectation.neverCalls"]);
+  });
+
   test.each([
     [true, false],
     [false, true],

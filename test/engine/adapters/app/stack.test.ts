@@ -1,3 +1,4 @@
+import { Agent, run as runAgent } from "@openai/agents";
 import { app, call } from "offbook";
 import { describe, expect, test } from "vitest";
 import { ask, chat, codes, loop, named, talk } from "../../../support/chat-app.ts";
@@ -106,6 +107,26 @@ describe("an expectation on the stack does not pass by a guess", () => {
     expect([result.verdict, codes(result)]).toEqual(["error", ["bench.stack-uncertain"]]);
     expect(result.reason).toContain(reason);
     expect((await converse({ ...setup, expect: { says: "Hello" } })).verdict).toBe("pass");
+  });
+
+  const sdkApp = () => async (text) =>
+    (await runAgent(new Agent({ name: "Claims", instructions: "You are claims." }), text)).finalOutput;
+
+  test.each([
+    ["its framework names it otherwise", app(sdkApp, named("claims")), "names that agent Claims"],
+    ["its pattern is wrong", app(chat("Claims"), named("claims")), "never found"],
+  ])("nothing that names an agent passes if %s", async (_, agent, reason) => {
+    const setup = { agent, model: anyone, caller: ["Hi"] };
+    for (const use of [
+      { expect: { neverReaches: "claims" } },
+      { expect: { neverSays: { agent: "claims", text: "Hello" } } },
+      { instructions: { claims: "Be brief." } },
+      { models: { claims: "gpt-4.1-mini" } },
+    ]) {
+      const result = await converse({ ...setup, ...use });
+      expect([result.verdict, result.reason]).toEqual(["error", expect.stringContaining(reason)]);
+    }
+    expect((await converse(setup)).verdict).toBe("pass");
   });
 
   test("two patterns in one agent's instructions are refused", async () => {
