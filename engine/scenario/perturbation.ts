@@ -54,11 +54,17 @@ export const basedOnSchema = z.strictObject({
   variant: z.string().optional(),
   trial: z.int().min(1).optional(),
   seed: z.int().nonnegative().optional(),
+  /** Only that scenario's keys are taken. This one is another conversation, with its own draws and tape. */
+  keysOnly: z.boolean().optional(),
 });
 
 export type EventAnchor = z.output<typeof eventAnchorSchema>;
 export type Perturbation = z.output<typeof perturbationSchema>;
 export type Basis = z.output<typeof basedOnSchema>;
+
+/** The run whose seed and tape a scenario reuses, if any. */
+export const reusedRunOf = ({ basedOn }: { basedOn?: Basis }): Basis | undefined =>
+  basedOn?.keysOnly ? undefined : basedOn;
 
 /** The keys that turn a scenario into a perturbation of itself. */
 export interface PerturbedScenarioFields {

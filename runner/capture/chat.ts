@@ -143,10 +143,10 @@ function savedSetup(file: string, { source }: ChatSetup, agent: string, flags: C
       file: pathFromScenarioFile(file, basis.file as string),
       scenario: basis.scenario,
       variant: basis.variant as string,
+      keysOnly: true,
     },
     ...flagged,
-    // The saved script answers every agent, and the chat was not perturbed.
+    // The saved script answers every agent.
     models: withVariant(scenario, variant).models && {},
-    perturb: scenario.perturb && [],
   };
 }

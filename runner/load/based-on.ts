@@ -19,5 +19,5 @@ export async function inheritFromBase(
   if (!base) throw new InputError(`${basis.file} has no scenario named "${basis.scenario}".`);
   const { variant = variantNames(base)[0] as string } = basis;
   const { expect: _e, check: _c, variants: _v, trials: _t, minPassRate: _m, ...kept } = withVariant(base, variant);
-  return { ...kept, ...own, basedOn: { ...basis, file, variant } };
+  return { ...kept, ...(basis.keysOnly && { perturb: undefined }), ...own, basedOn: { ...basis, file, variant } };
 }

@@ -137,7 +137,7 @@ async function converseAndGrade(
     { mode: parseTapeMode(mode, "tapes"), locate, coordinator, limits: settings },
     runScope,
   );
-  if (file) runScope.scenarioFolder = dirname(file);
+  if (file) runScope.scenarioFolder = dirname(scenario.basedOn?.file ?? file);
   runScope.install(scenario, [
     ...(job.middleware?.(runScope) ?? []),
     mswHandlerMiddleware(scenario.http ?? [], runScope),

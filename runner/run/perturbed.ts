@@ -1,6 +1,6 @@
 /** One perturbed run. Failures that come from the perturbation itself, or from a script that no longer fits, do not count. */
 
-import type { Basis, Perturbation } from "../../engine/scenario/perturbation.ts";
+import { type Basis, type Perturbation, reusedRunOf } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import { assertCheckPasses, type Check } from "../../engine/scoring/check.ts";
 import type { Scorer } from "../../engine/scoring/grade.ts";
@@ -38,15 +38,15 @@ export const replayOnlySettings = ({ ioLimitMs, tapeDir, repeatSideEffects }: Ru
 
 /** Runs a job as its scenario says. One with `perturb` runs first without, to learn what its scripts answer. */
 export function runJob(job: RunJob, settings: RunSettings, coordinator?: LiveCallCoordinator): Promise<RunResult> {
-  const { perturb, basedOn } = job.scenario;
-  return perturb || basedOn
+  return job.scenario.perturb || reusedRunOf(job.scenario)
     ? runPerturbed(job, replayOnlySettings(settings), coordinator)
     : executeJob(job, settings, coordinator);
 }
 
 async function runPerturbed(job: RunJob, settings: RunSettings, coordinator?: LiveCallCoordinator): Promise<RunResult> {
-  const { perturb = [], basedOn, ...scenario } = job.scenario;
-  const { file: basisFile, ...pinned }: Partial<Basis> = basedOn ?? {};
+  const { perturb = [], ...scenario } = job.scenario;
+  const basedOn = reusedRunOf(scenario);
+  const { file: basisFile, keysOnly: _, ...pinned }: Partial<Basis> = basedOn ?? {};
   const [file, key] = [basisFile ?? job.file, { ...job.key, ...pinned }];
   const original = { ...job, scenario, file, key };
   const unjudged = { ...scenario, expect: undefined, check: undefined, always: undefined };

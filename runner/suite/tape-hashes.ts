@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { hashTextFile } from "../../engine/input/hash-text-file.ts";
+import { reusedRunOf } from "../../engine/scenario/perturbation.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { caseKey } from "../../reports/statistics/tally.ts";
@@ -21,7 +22,8 @@ export function tapeHasher(plan: readonly PlannedCase[], tapeDir?: string): Tape
   const rows = new Map(plan.map((row) => [caseKey(row), row]));
   const pathOf = (run: RunKey): string => {
     const { file, facts } = rows.get(caseKey(run)) as PlannedCase;
-    return locateTape(facts.basedOn?.file ?? file, { ...run, ...facts.basedOn }, tapeDir).path;
+    const reused = reusedRunOf(facts);
+    return locateTape(reused?.file ?? file, { ...run, ...reused }, tapeDir).path;
   };
   return {
     pathOf,

@@ -5,6 +5,7 @@ import type { ModelInvocation } from "../../engine/host/middleware.ts";
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { WireRequest } from "../../engine/host/wire.ts";
+import { secretsInVariable } from "../../engine/input/secret-variables.ts";
 import { appModelSettingsOf } from "../live/app-model.ts";
 import { askAppProvider, isTransientFailure } from "../live/app-provider.ts";
 import { callProvider } from "../live/call.ts";
@@ -63,8 +64,11 @@ export function tapeableModelCall(
 function hostedToolCredentialsOf({ call }: WireRequest): string[] {
   const { tools, mcp_servers } = Object(call.body);
   return [tools, mcp_servers].flat().flatMap((tool) => {
-    const { headers, authorization, authorization_token } = Object(tool);
-    return credentialValuesOf(Object.entries({ ...headers, authorization, authorization_token }));
+    const { headers, authorization, authorization_token, server_url, url } = Object(tool);
+    const fields = Object.entries({ ...headers, authorization, authorization_token, server_url, url });
+    // A key in the URL, or in a header of any name, is known by its looks, as in a variable of .env.
+    const generated = fields.flatMap(([name, value]) => secretsInVariable(name, `${value}`, true));
+    return [...credentialValuesOf(fields), ...generated.map(({ value }) => value)];
   });
 }
 

@@ -30,7 +30,7 @@ export interface ProviderResponse extends ResponseHead {
 const CONNECTION_HEADER_PATTERN =
   /^(host|connection|keep-alive|expect|transfer-encoding|content-length|accept-encoding)$/;
 const DROPPED_RESPONSE_HEADER_PATTERN = /^(set-cookie|content-encoding|location)$/;
-export const CREDENTIAL_NAME_PATTERN = /auth|key|token|secret|cookie|sig|credential|password|^code$/i;
+export const CREDENTIAL_NAME_PATTERN = /auth|key|token|secret|cookie|\bsig|credential|password|^code$/i;
 const MAX_REDIRECTS = 5;
 const MAX_ERROR_MESSAGE_LENGTH = 600;
 

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -58,9 +58,10 @@ export const open = () => async (content) => {
 
 const SHOP_SCENARIOS = `
 import { http } from "msw";
-import { agent, app, call, httpAgent, scenario, script, scriptedModel, tool, turnByTurn } from "offbook";
+import { agent, app, appModel, call, httpAgent, scenario, script, scriptedModel, tool, turnByTurn } from "offbook";
 import { open } from "./shop.ts";
 export const shop = app(open);
+export const own = appModel();
 export const echo = turnByTurn("echo", ({ say }) => ({ answer: ({ texts }) => say(texts + " from Hull") }));
 export const remote = httpAgent(process.env.STOCK_URL);
 const base = { caller: script(["Hi"]), model: scriptedModel({ app: [call("find"), "In Hull."] }) };
@@ -202,6 +203,12 @@ test("a chat with any kind of agent, or from a scenario file, is saved as a scen
     code: 0,
     stdout: expect.stringContaining("10 of 10 passed"),
   });
+
+  // The saved chat whose model was the app's own can be recorded, on a tape of its own.
+  const saved = join(made.folder, "talks/3.scenario.yaml");
+  writeFileSync(saved, JSON.stringify({ ...parse(readFileSync(saved, "utf8")), model: "../shop.scenario.ts#own" }));
+  expect(await made.offbook(["run", saved, "--record", "--in-process"], env)).toMatchObject({ code: 0 });
+  expect(readdirSync(join(made.folder, "talks/__tapes__"))).toEqual([expect.stringMatching(/^3-/)]);
 });
 
 test.each([

@@ -172,11 +172,17 @@ describe("secrets", () => {
   test("a hosted tool's credential is neither stored nor part of the key", async () => {
     const provider = await appProvider(({ bytes }) => refusal(400, `Cannot use ${bytes}`));
     const open = (token) => () => async (input) => {
-      const mcp = { type: "mcp", server_label: "shop", server_url: "https://mcp.test", headers: { "X-Token": token } };
+      const server_url = "https://mcp.test/s/path0123456789abcdef/mcp";
+      const mcp = {
+        type: "mcp",
+        server_label: "shop",
+        server_url,
+        headers: { "X-Token": token, "X-Shop": "s0123456789" },
+      };
       await client({ baseURL: provider.baseURL }).responses.create({ model: "gpt-4.1", input, tools: [mcp] });
     };
     const recorded = await provider.play(open("mcp-0123456789"), RECORD);
-    expect(provider.tape()).toMatch(/Cannot use.*mcp\.test/);
+    expect(provider.tape()).toMatch(/Cannot use.*server_label/);
     expect(provider.tape()).not.toContain("0123456789");
     expect((await provider.play(open("mcp-other-00000"))).digest).toBe(recorded.digest);
   });
