@@ -32,6 +32,8 @@ export class ModelLog {
   record(request: ModelRequest, respond: () => Promise<ModelResponse>): Promise<Answer> {
     const trace = this.#trace;
     const id = this.#recordRequest(request);
+    const { speculation } = request;
+    speculation?.onDiscard(() => trace.record({ type: "model_discarded", id }));
     this.running++;
     return new Promise((resolve) => {
       let open = true;
@@ -56,7 +58,10 @@ export class ModelLog {
           untraced,
         );
       };
-      request.cancellation.onCancel(() => finish({ type: "model_response", id, cancelled: true }));
+      request.cancellation.onCancel(() => {
+        const usage = open && speculation?.outcome !== "used" ? speculation?.usageIfCancelled?.() : undefined;
+        finish({ type: "model_response", id, cancelled: true, ...(usage && { usage }) });
+      });
       const fail = (thrown: unknown): void =>
         finish({ type: "model_response", id, error: errorMessageOf(thrown) }, request.wire && { thrown });
       if (open) respond().then(succeed, fail);
@@ -80,6 +85,7 @@ export class ModelLog {
       settings: valueIfChanged(settings, last?.settings ?? NO_SETTINGS),
       keep,
       add: thread.slice(keep),
+      ...(request.speculation && { speculative: true }),
     });
     this.#lastByAgent.set(agent, request);
     this.#lastThreads.set(session, thread);

@@ -2,6 +2,7 @@ import type { ModelResponded, ModelSettings, ToolDefinition } from "../trace/eve
 import type { Json } from "../trace/json.ts";
 import type { Call, Message, Thread } from "../trace/thread.ts";
 import type { Cancellation } from "../world/cancellation.ts";
+import type { Speculation } from "./speculation.ts";
 import type { WireRequest, WireResponse } from "./wire.ts";
 
 /** The key of a script that serves every agent. */
@@ -74,6 +75,9 @@ export interface Prompt {
   onText?(text: string): void;
   /** Set when an app asks over HTTP. */
   readonly wire?: WireRequest;
+  readonly speculation?: Speculation;
+  /** The request as a tape of format 1 has it, where that cannot be read from `wire`. */
+  readonly format1?: Pick<Prompt, "instructions" | "toolSpecs" | "thread">;
 }
 
 export const NO_SETTINGS: ModelSettings = Object.freeze({});
@@ -90,6 +94,8 @@ export class ModelRequest implements Prompt {
   readonly cancellation: Cancellation;
   readonly onText: Prompt["onText"];
   readonly wire: WireRequest | undefined;
+  readonly speculation: Speculation | undefined;
+  readonly format1: Prompt["format1"];
   #messages: readonly Message[] | undefined;
 
   constructor(
@@ -106,6 +112,8 @@ export class ModelRequest implements Prompt {
     this.cancellation = prompt.cancellation;
     this.onText = onText;
     this.wire = prompt.wire;
+    this.speculation = prompt.speculation;
+    this.format1 = prompt.format1;
   }
 
   /** Copied out of the thread only if somebody reads it. */

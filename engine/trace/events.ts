@@ -157,6 +157,8 @@ export interface ModelRequested {
   /** The messages are the first `keep` of this session's last request, then `add`. */
   keep: number;
   add: readonly Message[];
+  /** The framework may throw its answer away. If it does, a `model_discarded` follows. */
+  speculative?: true;
 }
 
 export interface Usage {

@@ -5,7 +5,7 @@
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
-import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
+import { MAIN_SESSION_ID, type ModelRequested, type TraceEvent } from "../../engine/trace/events.ts";
 import { modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
@@ -41,12 +41,15 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
   const steps = new Map<string, RecordedStep[]>();
   let lines = 0;
   const linesAt = events.map(({ type }) => (type === "delivery" ? ++lines : lines));
+  const discarded = new Set(events.flatMap((event) => (event.type === "model_discarded" ? event.id : [])));
   for (const call of modelCallsOf(events)) {
     const { agent, response, seq, atMs } = call;
-    if (!response || response.cancelled) continue;
+    if (!response || response.cancelled || discarded.has(response.id)) continue;
+    // A speculative request answers a line that has yet to be delivered.
+    const heard = (linesAt[seq] as number) + ((events[seq] as ModelRequested).speculative ? 1 : 0);
     if (!steps.has(agent)) steps.set(agent, []);
     const answer = { latencyMs: response.atMs - atMs, text: response.text };
-    steps.get(agent)?.push({ ...requestAlignmentFieldsOf(call), lines: linesAt[seq] as number, ...answer });
+    steps.get(agent)?.push({ ...requestAlignmentFieldsOf(call), lines: heard, ...answer });
   }
   return { steps, virtualMs };
 }
@@ -78,6 +81,7 @@ export class ScriptAligner {
   readonly #played = new Map<string, number>();
   #read = 0;
   #lines = 0;
+  #lastDeliveredTurn = 0;
   /** The script has been shown results that it was not written for, so its words may be false. */
   #stale = false;
   /** It has missed a failure or a line of the caller's, so its calls may be ones that no model would make. */
@@ -90,12 +94,13 @@ export class ScriptAligner {
   }
 
   async respond(request: ModelRequest, askScript: () => Promise<ModelResponse>): Promise<ModelResponse> {
-    const { agent, cancellation } = request;
+    const { agent, cancellation, speculation } = request;
     const { events } = this.#scope.trace;
     const steps = this.#steps.get(agent) ?? [];
     const step = steps[this.#advance(agent, 0)];
     const now = requestAlignmentFieldsOf(request);
-    const lines = this.#linesHeard(events);
+    const heard = this.#linesHeard(events);
+    const lines = speculation && !this.#probe.addedTurns.has(this.#lastDeliveredTurn + 1) ? heard + 1 : heard;
     if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) {
       const text = this.#unscriptedText(request, steps);
       this.#probe.unreliableSpeech.add(text);
@@ -110,10 +115,15 @@ export class ScriptAligner {
     const changed = now.results !== step.results;
     this.#stale ||= changed;
     this.#lost ||= now.failures > step.failures || (changed && this.#probe.faulted);
-    // A step that is cancelled goes back into its script.
-    let answered = false;
+    // A step that is cancelled or discarded goes back into its script.
+    let [answered, isReturned] = [false, false];
+    const giveBack = (): void => {
+      if (!isReturned) this.#advance(agent, -1);
+      isReturned = true;
+    };
     this.#advance(agent, 1);
-    cancellation.onCancel(() => answered || this.#advance(agent, -1));
+    cancellation.onCancel(() => answered || giveBack());
+    speculation?.onDiscard(giveBack);
     const response = await askScript().finally(() => {
       answered = true;
     });
@@ -139,6 +149,7 @@ export class ScriptAligner {
   #linesHeard(events: readonly TraceEvent[]): number {
     for (; this.#read < events.length; this.#read++) {
       const event = events[this.#read] as TraceEvent;
+      if (event.type === "delivery") this.#lastDeliveredTurn = event.turn;
       if (event.type === "delivery" && !this.#probe.addedTurns.has(event.turn)) this.#lines++;
     }
     return this.#lines;

@@ -25,6 +25,7 @@ export function deliverAfterLatency(
   scope: Scope,
   unused?: () => void,
 ): Promise<ModelResponse> {
+  if (request.speculation) request.speculation.usageIfCancelled = () => response.usage;
   return new Promise((resolve, reject) => {
     const timers = request.onText ? scheduleStreamedText(response, request.onText, scope.clock) : [];
     let delivered = false;
@@ -54,7 +55,7 @@ function scheduleStreamedText(
   });
 }
 
-/** Follows a list of responses for each agent. A request that is cancelled uses none of them up. */
+/** Follows a list of responses for each agent. A request that is cancelled or discarded uses none of them up. */
 export function createPlaybackResponder(
   scripts: ReadonlyMap<string, readonly PreparedResponse[]>,
   scope: Scope,
@@ -68,12 +69,23 @@ export function createPlaybackResponder(
       const cursor = taken.get(owner) ?? { next: 0, returned: [] };
       taken.set(owner, cursor);
       const prepared = cursor.returned.shift() ?? (cursor.next < script.length ? script[cursor.next++] : undefined);
-      if (prepared)
-        return deliverAfterLatency(pace(prepared, request.agent), request, scope, () => cursor.returned.push(prepared));
-      // The caller may yet hang up before an answer was due, and then none was needed.
-      return deliverAfterLatency(pace({ response: {} }, request.agent), request, scope).then(() =>
-        scope.abort("script.ran-out", scriptExhaustedMessage(request, script.length)),
-      );
+      if (prepared) {
+        let isReturned = false;
+        const giveBack = (): void => {
+          if (!isReturned) cursor.returned.push(prepared);
+          isReturned = true;
+        };
+        request.speculation?.onDiscard(giveBack);
+        return deliverAfterLatency(pace(prepared, request.agent), request, scope, giveBack);
+      }
+      // The caller may yet hang up before an answer was due, or the answer be discarded, and then none was needed.
+      return deliverAfterLatency(pace({ response: {} }, request.agent), request, scope).then(async () => {
+        const { speculation } = request;
+        const outcome = speculation && (await new Promise((resolve) => speculation.onOutcome(resolve)));
+        return outcome === "discarded"
+          ? {}
+          : scope.abort("script.ran-out", scriptExhaustedMessage(request, script.length));
+      });
     },
     leftovers: () =>
       [...scripts].flatMap(([owner, script]) => {

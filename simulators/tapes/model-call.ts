@@ -86,7 +86,7 @@ async function deliverBody(
   request.cancellation.onCancel(() => {
     for (const timer of timers) timer.cancel();
   });
-  await deliverAfterLatency({ response: {}, latencyMs }, request, scope, unused);
+  await deliverAfterLatency({ response: { usage: response.usage }, latencyMs }, request, scope, unused);
   if (error !== undefined && !isTransientFailure(response)) {
     const message = `The provider of ${wire.request.model} refused the request with ${error}`;
     scope.trace.record({ type: "error", agent: request.agent, message });

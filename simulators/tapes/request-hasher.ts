@@ -42,7 +42,7 @@ export class RequestHasher {
   }
 
   liveModelKeys(source: LiveModelSource, request: ModelRequest): [TapedRequest, ...TapedRequest[]] {
-    const { agent, instructions, toolSpecs, thread, wire } = request;
+    const { agent, instructions, toolSpecs, thread, wire, format1 } = request;
     const key = {
       agent,
       model: source.name,
@@ -52,8 +52,15 @@ export class RequestHasher {
       messages: this.#messages(thread),
     };
     if (!wire) return [key];
+    const format1Key = format1 && {
+      ...key,
+      instructions: this.#instructionsId(format1.instructions),
+      tools: this.#toolsId(format1.toolSpecs, undefined),
+      messages: this.#messages(format1.thread),
+    };
     return [
       { ...key, appSettings: this.#add({ appSettings: wire.request.settings }) },
+      ...(format1Key ? [format1Key] : []),
       ...format1InstructionsOf(wire.request).map((text) => ({ ...key, instructions: this.#instructionsId(text) })),
     ];
   }

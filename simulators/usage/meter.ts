@@ -46,7 +46,10 @@ export function withEstimatedUsage(
     const meter = meters.get(like) ?? createUsageMeter(like, clock);
     meters.set(like, meter);
     const estimate = meter(request);
-    const response = await responder.respond(request);
+    const answering = responder.respond(request);
+    // Its prompt has been paid for.
+    if (request.speculation) request.speculation.usageIfCancelled = () => estimate({});
+    const response = await answering;
     const estimated = estimate(response);
     const { usage } = response;
     if (!usage) return { ...response, usage: estimated };

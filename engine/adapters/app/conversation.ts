@@ -6,11 +6,11 @@ import { sleep } from "../../world/clock.ts";
 import type { CallerWords, TurnContext, TurnTaker } from "../turn-by-turn.ts";
 import type { AgentPatterns } from "./agent-names.ts";
 import { conversationStorage, type HookedConversation } from "./current-conversation.ts";
-import { ModelEndpoint } from "./endpoint.ts";
 import { hookFrameworks } from "./frameworks/hooks.ts";
 import { currentRequestOrigin } from "./frameworks/readers.ts";
 import { tiktokenResponse } from "./frameworks/tiktoken.ts";
 import { inferenceByWorld } from "./frameworks/tool-run.ts";
+import { InferringEndpoint } from "./inferring-endpoint.ts";
 import { StreamedSpeech } from "./streamed-speech.ts";
 
 export interface AppContext<State> {
@@ -54,7 +54,7 @@ const describeType = (value: unknown): string =>
 /** One conversation with an app. */
 export class AppConversation implements TurnTaker {
   readonly context: TurnContext;
-  readonly endpoint: ModelEndpoint;
+  readonly endpoint: InferringEndpoint;
   readonly #open: OpenApp<never>;
   readonly #speech: StreamedSpeech;
   #answer: AppAnswer | undefined;
@@ -66,7 +66,7 @@ export class AppConversation implements TurnTaker {
     this.context = context;
     this.#open = open;
     this.#speech = new StreamedSpeech(context);
-    this.endpoint = new ModelEndpoint(host, stack, agents);
+    this.endpoint = new InferringEndpoint(host, stack, agents);
     context.life.onCancel(() => {
       this.#graceEndMs = clock.nowMs + CANCELLATION_GRACE_MS;
     });

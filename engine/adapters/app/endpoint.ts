@@ -6,18 +6,13 @@ import type { Host } from "../../host/host.ts";
 import type { HttpRequest } from "../../host/middleware.ts";
 import type { ToolSpec } from "../../host/model.ts";
 import type { Answer } from "../../host/model-log.ts";
-import type { Stack } from "../../host/stack.ts";
 import { errorMessageOf, InputError } from "../../input/errors.ts";
 import { type Json, parseTraceJson } from "../../trace/json.ts";
 import { Cancellation } from "../../world/cancellation.ts";
 import { ConditionWaiters } from "../../world/conditions.ts";
-import { AgentNames, type AgentPatterns, UNNAMED_AGENT } from "./agent-names.ts";
-import type { AppSession } from "./app-session.ts";
-import { KeyedHistory } from "./call-keys.ts";
-import type { RequestOrigin } from "./frameworks/origin.ts";
 import { impossibleAnswerProblem } from "./impossible-answer.ts";
 import { errorResponse, Reply } from "./reply.ts";
-import { StackInference } from "./stack-inference.ts";
+import type { PlacedRequest, RequestAsker, RequestSource } from "./request-source.ts";
 import { StoredHistory } from "./stored-history.ts";
 
 const OWN_RESPONSE_ID_PREFIX = "resp_offbook_";
@@ -46,11 +41,8 @@ function parseJsonOrNull(text: string): Json {
 }
 
 export class ModelEndpoint {
-  readonly inference: StackInference;
-  /** Told of each answer in the conversation with the caller, just before the app gets its end. */
-  onMainAnswer: ((answer: Answer) => void) | undefined;
   readonly #host: Host;
-  readonly #names: AgentNames;
+  readonly #turn: { requestsInTurn: number };
   readonly #stored = new StoredHistory();
   /** By their JSON text. The token counter and the trace know unchanged tools by identity. */
   readonly #toolSpecs = new Map<string, ToolSpec[]>();
@@ -58,35 +50,32 @@ export class ModelEndpoint {
   readonly #conditions = new ConditionWaiters();
   #responses = 0;
 
-  /** `unnamedAgent` is the name of an agent that nothing else names. */
-  constructor(host: Host, stack: Stack, patterns: AgentPatterns, unnamedAgent = UNNAMED_AGENT) {
+  /** The owner of `turn` sets its count to 0 when a turn begins. */
+  constructor(host: Host, turn: { requestsInTurn: number }) {
     this.#host = host;
-    this.#names = new AgentNames(patterns, unnamedAgent);
-    this.inference = new StackInference(host, stack, this.#names);
+    this.#turn = turn;
   }
 
   /** Gives nothing for a request that asks no model. */
-  async respond(http: HttpRequest, origin: RequestOrigin): Promise<Response | undefined> {
+  async respond(http: HttpRequest, source: RequestSource): Promise<Response | undefined> {
     const { url } = http;
     if (http.method !== "POST" || !providerApiAt(url)) return undefined;
     const body = http.body?.toString() ?? "";
     const call = { url, body: parseJsonOrNull(body) };
     const api = providerApiAt(url, call.body);
     if (!api) return undefined;
-    const { stack } = this.inference.main;
-    // Work that outlives the conversation must not reach a provider, a tape or a script.
-    if (!stack.isOpen) return never();
+    if (!source.isOpen) return never();
     let read: ReadRequest;
     try {
       read = this.#read(api, call, body);
     } catch (error) {
-      return this.#refuse(api, error, origin.agent);
+      return this.#refuse(api, error, source);
     }
     if (read.request.settings.background && !read.request.stream) {
       return this.#host.scope.abort("bench.adapter", BACKGROUND_MESSAGE);
     }
-    if (++this.inference.requestsInTurn > MAX_REQUESTS_PER_TURN) return this.#abortRunaway();
-    return this.#ask(read, http, origin);
+    if (++this.#turn.requestsInTurn > MAX_REQUESTS_PER_TURN) return this.#abortRunaway();
+    return this.#ask(read, http, source);
   }
 
   /** Resolves once no request is in flight, and the app has had the time to make another. */
@@ -99,8 +88,6 @@ export class ModelEndpoint {
 
   close(): void {
     for (const cancellation of this.#inFlight) cancellation.cancel("the conversation is over");
-    this.inference.close();
-    for (const [name, reason] of this.#names.missedNames) this.#host.scope.unobservedNames.agent.set(name, reason);
   }
 
   #abortRunaway(): Promise<never> {
@@ -110,12 +97,9 @@ export class ModelEndpoint {
     return scope.abort("stuck.limit", message);
   }
 
-  #refuse(api: ProviderApi, error: unknown, agent: string | undefined): Response {
+  #refuse(api: ProviderApi, error: unknown, source: RequestSource): Response {
     const problem = errorMessageOf(error);
-    this.inference.main.stack.report(
-      `The app sent a request that ${api.name} refuses with HTTP 400. ${problem}`,
-      agent,
-    );
+    source.report(`The app sent a request that ${api.name} refuses with HTTP 400. ${problem}`);
     return errorResponse(api, 400, problem);
   }
 
@@ -130,28 +114,27 @@ export class ModelEndpoint {
     return { api, call, request, body };
   }
 
-  #ask(sent: ReadRequest, http: HttpRequest, origin: RequestOrigin): Promise<Response> {
+  #ask(sent: ReadRequest, http: HttpRequest, source: RequestSource): Promise<Response> {
     const host = this.#host;
     const storedSystem = this.#stored.systemBefore(sent.request);
     const instructions = sent.request.system.join("\n\n") || storedSystem.instructions;
-    let agent: string;
+    let asker: RequestAsker;
     try {
-      agent = this.#names.nameOf(instructions, origin);
+      asker = source.askerOf(instructions);
     } catch (error) {
       return host.scope.abort("bench.adapter", errorMessageOf(error));
     }
+    const { agent } = asker;
     let read: ReadRequest | undefined;
     try {
-      read = this.#withVariant(sent, agent);
+      read = this.#withVariant(sent, asker);
     } catch (error) {
-      return Promise.resolve(this.#refuse(sent.api, error, agent));
+      return Promise.resolve(this.#refuse(sent.api, error, source));
     }
     if (!read) return never();
     const { api, call, request } = read;
     for (const tool of request.hostedTools) host.scope.unobservedNames.tool.set(tool, HOSTED_TOOL_REASON);
-    const history = new KeyedHistory(this.#stored.itemsOf(request));
-    const session = this.inference.place({ agent, instructions, history, origin });
-    if (!session.start) host.speaker.flush();
+    const placed = asker.place(this.#stored.itemsOf(request));
 
     const cancellation = new Cancellation();
     const withdraw = (): void => cancellation.cancel("the app withdrew its request");
@@ -163,12 +146,14 @@ export class ModelEndpoint {
     const [prompt = "", ...notes] = [...request.system, ...storedSystem.texts];
     const asking = host.ask({
       agent,
-      session: session.stack.session,
+      session: placed.session,
       instructions: prompt,
       directive: notes.join("\n\n"),
       toolSpecs: this.#toolSpecsOf(request),
       settings: request.settings,
-      thread: session.history.threadOf(history.items, session.stack.session),
+      thread: placed.thread,
+      speculation: placed.speculation,
+      format1: placed.format1,
       cancellation,
       onText: request.stream ? reply.sendText : undefined,
       wire: { ...read, headers: http.headers, onChunk: reply.sendChunk },
@@ -182,7 +167,7 @@ export class ModelEndpoint {
         const message = `No provider would give the script's answer to ${agent}. ${problem} Change the script, or the app's request.`;
         return host.scope.abort("script.impossible-answer", message);
       }
-      const given = this.#admit(session, answer, request, id);
+      const given = this.#admit(placed, answer, request, id);
       if (given) this.#stored.keep(api, request, instructions, given);
       if (cancellation.reason !== undefined) return;
       if (!given) reply.fail(answer.thrown);
@@ -193,13 +178,13 @@ export class ModelEndpoint {
   }
 
   /** Gives nothing if the variant's function failed, which has ended the run. */
-  #withVariant(read: ReadRequest, agent: string): ReadRequest | undefined {
+  #withVariant(read: ReadRequest, asker: RequestAsker): ReadRequest | undefined {
     const { api, request } = read;
     const own = request.system[0] ?? "";
     // Stored instructions were replaced in the request that had them.
     const isStored = request.system.length === 0 && this.#stored.systemBefore(request).texts.length > 0;
-    const instructions = isStored ? own : this.#host.instructionsFor(agent, own);
-    const model = this.#host.modelNameFor(agent);
+    const instructions = isStored ? own : asker.replaceInstructions(own);
+    const { model } = asker;
     if (instructions === undefined) return undefined;
     if (instructions === own && model === undefined) return read;
     const call = api.rewrite(read.call, { instructions: instructions === own ? undefined : instructions, model });
@@ -207,10 +192,9 @@ export class ModelEndpoint {
   }
 
   /** Gives nothing for a request that failed or was withdrawn. */
-  #admit(session: AppSession, answer: Answer, request: ApiRequest, id: string): ApiAnswer | undefined {
-    const calls = session.admit(answer, request);
-    if (session.mayRetry) return undefined;
-    if (!session.start) this.onMainAnswer?.(answer);
+  #admit(placed: PlacedRequest, answer: Answer, request: ApiRequest, id: string): ApiAnswer | undefined {
+    const calls = placed.admit(answer, request);
+    if (answer.error !== undefined || answer.cancelled) return undefined;
     const { text = "", usage, finishReason = calls.length > 0 ? "tool-calls" : "stop" } = answer;
     return { id: answer.wire?.id ?? id, text, calls, finishReason, usage, itemsById: answer.wire?.itemsById };
   }

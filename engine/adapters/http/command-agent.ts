@@ -7,7 +7,7 @@ import { errorMessageOf } from "../../input/errors.ts";
 import { toolCallsOf } from "../../trace/views.ts";
 import { sleep } from "../../world/clock.ts";
 import { owningWorld, runOutsideWorld } from "../../world/world.ts";
-import { ModelEndpoint } from "../app/endpoint.ts";
+import { InferringEndpoint } from "../app/inferring-endpoint.ts";
 import { missingKeyProblem } from "../app/missing-key.ts";
 import { credentialsOf } from "../app/provider-request.ts";
 import type { CallerWords, TurnContext } from "../turn-by-turn.ts";
@@ -24,7 +24,7 @@ import { ServerSynchronizer } from "./server-synchronizer.ts";
 /** An agent in a server that this conversation starts, and whose requests to model providers it answers. */
 export class CommandAgent extends HttpConversation {
   readonly #settings: CommandAgentSettings;
-  readonly #endpoint: ModelEndpoint;
+  readonly #endpoint: InferringEndpoint;
   readonly #pythonReports: PythonReportReader;
   readonly #server: ServerProcess;
   readonly #synchronizer: ServerSynchronizer;
@@ -40,7 +40,7 @@ export class CommandAgent extends HttpConversation {
     super(context, settings);
     const { host, stack } = context;
     this.#settings = settings;
-    this.#endpoint = new ModelEndpoint(host, stack, settings.agents, settings.name);
+    this.#endpoint = new InferringEndpoint(host, stack, settings.agents, settings.name);
     this.#pythonReports = new PythonReportReader(this.#endpoint.inference);
     this.#server = new ServerProcess(settings);
     this.#synchronizer = new ServerSynchronizer(host.clock, {
