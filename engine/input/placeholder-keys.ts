@@ -36,12 +36,19 @@ const rules = new Set<PlaceholderKeyRule>();
 /** `process.env`, and what is behind it. A test may replace `process.env` with a copy. */
 let installed: { proxy: NodeJS.ProcessEnv; real: NodeJS.ProcessEnv } | undefined;
 
+/** If it is set, only the variables that it lists get a placeholder. */
+export const PLACEHOLDERS_ENV_VAR = "OFFBOOK_PLACEHOLDERS";
+
+export const mayHavePlaceholder = (env: NodeJS.ProcessEnv, name: string): boolean =>
+  env[PLACEHOLDERS_ENV_VAR]?.split(/[\s,]+/).includes(name) ?? true;
+
 /** The variables that get a placeholder. */
 export function missingKeyVariables(): string[] {
   const env = installed?.proxy === process.env ? installed.real : process.env;
   const isMissing = (name: string): boolean =>
     !env[name]?.trim() && !(name === "ANTHROPIC_API_KEY" && env.ANTHROPIC_AUTH_TOKEN);
-  return KEY_VARIABLES_BY_PROVIDER.filter((names) => names.every(isMissing)).flat();
+  const missing = KEY_VARIABLES_BY_PROVIDER.filter((names) => names.every(isMissing)).flat();
+  return missing.filter((name) => mayHavePlaceholder(env, name));
 }
 
 /** From now on, code that `rule` accepts reads a placeholder for a missing key. */

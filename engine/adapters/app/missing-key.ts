@@ -1,8 +1,10 @@
 /** Says that an app has no key of its own, where a provider needs one. A local server may take any key. */
 import { isVendorHost } from "../../formats/vendor-hosts.ts";
-import { PLACEHOLDER_KEY } from "../../input/placeholder-keys.ts";
+import { PLACEHOLDER_KEY, PLACEHOLDERS_ENV_VAR } from "../../input/placeholder-keys.ts";
 
-const SET_KEY_ADVICE = "Set the key's variable, such as OPENAI_API_KEY, in the environment or in .env.";
+const SET_KEY_ADVICE =
+  "Set the key's variable, such as OPENAI_API_KEY. If the app chooses its provider by which keys are set, " +
+  `list the one that it should find in ${PLACEHOLDERS_ENV_VAR}.`;
 
 /** Without `status`, which is that of the provider's response, it judges a request that is yet to be sent. */
 export function missingKeyProblem(url: URL, credentials: readonly string[], status?: number): string | undefined {

@@ -1,7 +1,7 @@
 /** The environment that makes a server's clients send their requests to Offbook, and nothing to anyone else. */
 import { delimiter } from "node:path";
 import { packageFilePath } from "../../input/package-file.ts";
-import { PLACEHOLDER_KEY } from "../../input/placeholder-keys.ts";
+import { mayHavePlaceholder, PLACEHOLDER_KEY } from "../../input/placeholder-keys.ts";
 
 interface ProviderVariables {
   /** The names under which clients look for the base URL. */
@@ -72,7 +72,10 @@ export function serverEnvironment(
   baseUrls: Record<string, string>,
 ): NodeJS.ProcessEnv {
   const env: NodeJS.ProcessEnv = { ...base, ...baseUrls, PORT: `${port}` };
-  for (const { keys } of PROVIDERS) if (keys[0] && !keys.some((name) => env[name])) env[keys[0]] = PLACEHOLDER_KEY;
+  for (const { keys } of PROVIDERS) {
+    const name = keys.find((each) => mayHavePlaceholder(base, each));
+    if (name && !keys.some((each) => env[each])) env[name] = PLACEHOLDER_KEY;
+  }
   env.PYTHONPATH = [packageFilePath("dist/python"), base.PYTHONPATH].filter(Boolean).join(delimiter);
   // A client would send its requests for loopback to the proxy too.
   const unproxied = base.no_proxy || base.NO_PROXY;

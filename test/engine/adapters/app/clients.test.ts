@@ -94,6 +94,15 @@ test("a client that was made early, with no key, streams and can withdraw its re
   ]);
 });
 
+test("an app that chooses its provider by its keys finds only the listed placeholders", async () => {
+  const env = { OPENAI_API_KEY: "", GROQ_API_KEY: "", OFFBOOK_PLACEHOLDERS: "XAI_API_KEY,OPENAI_API_KEY" };
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const agent = app(() => () => ["GROQ_API_KEY", "OPENAI_API_KEY"].find((name) => process.env[name]));
+  const result = await run(scenario({ name: "keys", agent, caller: script(["Hi"]) }));
+  expect(dialogue(result).at(-1)).toBe("app: OPENAI_API_KEY");
+});
+
 test("a session with a script sends a provider nothing, and ends at once when the script runs out", async () => {
   const { url, requests } = await server();
   const agent = app(() => async (content) => {
