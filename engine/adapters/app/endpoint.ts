@@ -164,7 +164,7 @@ export class ModelEndpoint {
       this.#conditions.notify();
       const problem = answer.scripted && impossibleAnswerProblem(api, request, answer);
       if (problem) {
-        const message = `No provider would give the script's answer to ${agent}. ${problem} Change the script, or the app's request.`;
+        const message = `No provider would give the script's answer to ${agent}. ${problem}\nChange the script, or the app's request.`;
         return host.scope.abort("script.impossible-answer", message);
       }
       const given = this.#admit(placed, answer, request, id);

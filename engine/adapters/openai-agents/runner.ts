@@ -12,8 +12,7 @@ import { SdkConversation } from "./conversation.ts";
 import { withHttpModel } from "./http-model.ts";
 import { refuseStandIn } from "./stand-ins.ts";
 
-type RunOptions = sdk.NonStreamRunOptions<unknown> | undefined;
-type RunArguments = [agent: sdk.Agent, input: unknown, options: RunOptions];
+type RunArguments = [agent: sdk.Agent, input: unknown];
 type RunResult = sdk.RunResult<unknown, sdk.Agent<unknown, sdk.AgentOutputType>>;
 
 let isHooked = false;
@@ -33,15 +32,6 @@ async function answerableAgent(
   return model === PROVIDER_MODEL || "appModelSettings" in model ? agent : withHttpModel(agent, config);
 }
 
-function withStepCapReport(options: RunOptions): RunOptions {
-  const handlers = options?.errorHandlers;
-  const maxTurns: NonNullable<typeof handlers>["maxTurns"] = (details) => {
-    currentSdkRun()?.session?.stack.reportStepCap(details.runData.rawResponses.length);
-    return (handlers?.maxTurns ?? handlers?.default)?.(details);
-  };
-  return { ...options, errorHandlers: { ...handlers, maxTurns } };
-}
-
 /** `proceed` reads `args` anew each time. */
 async function runWithOptions(
   conversation: SdkConversation,
@@ -49,7 +39,7 @@ async function runWithOptions(
   args: RunArguments,
   proceed: () => Promise<RunResult>,
 ): Promise<RunResult> {
-  const [given, input, options] = args;
+  const [given, input] = args;
   const agent: sdk.Agent = input instanceof sdk.RunState ? input.currentAgent : given;
   const answerable = await answerableAgent(conversation, agent, config);
   if (!(input instanceof sdk.RunState)) args[0] = answerable;
@@ -57,7 +47,6 @@ async function runWithOptions(
     const message = `The run of ${agent.name} was resumed from a saved state, in which its own model cannot be replaced. Test this app with app().`;
     return conversation.context.host.scope.abort("bench.adapter", message);
   }
-  args[2] = withStepCapReport(options);
   let result = await proceed();
   const { approve } = conversation.options;
   while (approve && !(result instanceof sdk.StreamedRunResult) && result.interruptions.length > 0) {

@@ -255,3 +255,12 @@ test("the app's hooks and trace processors see its own objects and spans, and no
   expect([result.failures, seen, parses, requests]).toEqual([[], [true, true, true], 1, []]);
   expect([spans.includes("function"), spans.includes("custom")]).toEqual([true, false]);
 });
+
+test("a loop that only maxTurns ends fails, though the app catches the error", async () => {
+  const answer = answerOf(agentOf("desk", { tools: [does("work", () => "ok")] }));
+  const result = await talk(
+    (text) => answer(text).catch(() => "Sorry."),
+    () => call("work"),
+  );
+  expect(codes(result)).toEqual(["agent.step-cap"]);
+});

@@ -10,12 +10,22 @@ import { originStorage } from "./origin-storage.ts";
 const SDK_MARKER = Symbol.for("openai.agents.core.traceProvider");
 const hookedRunnerClasses = new WeakSet<object>();
 
+function withStepCapReport(run: SdkRun, options: Sdk.NonStreamRunOptions<unknown> | undefined): typeof options {
+  const handlers = options?.errorHandlers;
+  const maxTurns: NonNullable<typeof handlers>["maxTurns"] = (details) => {
+    run.session?.stack.reportStepCap(details.runData.rawResponses.length);
+    return (handlers?.maxTurns ?? handlers?.default)?.(details);
+  };
+  return { ...options, errorHandlers: { ...handlers, maxTurns } };
+}
+
 /** Every `run()`, `asTool` and `Runner` goes through `Runner.prototype.run`. */
 function hookRuns(sdk: typeof Sdk): void {
-  wrapMethod(sdk.Runner.prototype, "run", async (runner: Sdk.Runner, [agent, input], proceed) => {
+  wrapMethod(sdk.Runner.prototype, "run", async (runner: Sdk.Runner, args, proceed) => {
     const conversation = conversationStorage.getStore();
     if (!conversation) return proceed();
-    const run = new SdkRun(sdk, conversation, runner, agent as Sdk.Agent, input);
+    const run = new SdkRun(sdk, conversation, runner, args[0] as Sdk.Agent, args[1]);
+    args[2] = withStepCapReport(run, args[2] as never);
     const result = (await originStorage.run(run, proceed as () => Promise<unknown>).catch((error: unknown) => {
       run.fail(error);
       throw error;

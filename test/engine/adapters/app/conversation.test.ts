@@ -86,6 +86,13 @@ describe("a script cannot give an answer that no provider would", () => {
       tools: { functionDeclarations: ["find", "read", "refund"].map((name) => ({ name })) },
       toolConfig: { functionCallingConfig },
     });
+  const schema = {
+    type: "object",
+    properties: { city: { type: "string" } },
+    required: ["city"],
+    additionalProperties: false,
+  };
+  const response_format = { type: "json_schema", json_schema: { name: "place", strict: true, schema } };
   const first = { type: "function", name: "find" };
 
   test.each([
@@ -96,6 +103,9 @@ describe("a script cannot give an answer that no provider would", () => {
     [responses({ type: "allowed_tools", mode: "auto", tools: [first] }), call("refund"), "allows only find"],
     [responses("required", { type: "web_search" }), "Done.", null],
     [gemini({ mode: "ANY", allowedFunctionNames: ["find", "read"] }), call("refund"), "only find and read"],
+    [chat("desk", { response_format }), '{"town":"Hull"}', "strict schema refuses"],
+    [chat("desk", { response_format }), '{"city":"Hull"}', null],
+    [chat("desk", { response_format }), '{"city":"Hu', null],
     [gemini(), call("find", ["P7"]), "are no object"],
   ])("%#", async (open, step, reason) => {
     const result = await converse({ agent: app(open), caller: ["Hi"], model: { app: [step] } });
