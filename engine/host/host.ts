@@ -11,13 +11,13 @@ import { Speaker } from "./speaker.ts";
 import { Stack } from "./stack.ts";
 import { TextStream } from "./text-stream.ts";
 import { ToolLog } from "./tool-log.ts";
-import type { Voice } from "./voice.ts";
+import type { ResolvedVoice } from "./voice.ts";
 
 export interface HostOptions {
   scope: Scope;
   model: Model | undefined;
   state: unknown;
-  voice: Voice | undefined;
+  voice: ResolvedVoice | undefined;
   /** Replaces the instructions of the agents that it names. */
   instructions?: InstructionReplacements;
   models?: AgentModels;
@@ -41,7 +41,7 @@ export class Host {
   readonly clock: Clock;
   readonly trace: Trace;
   readonly state: unknown;
-  readonly voice: Voice | undefined;
+  readonly voice: ResolvedVoice | undefined;
   /** The scenario's replacements, by agent. `ask` applies them. */
   readonly instructions: InstructionReplacements;
   readonly speaker: Speaker;

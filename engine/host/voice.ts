@@ -4,7 +4,7 @@ export interface Voice {
   wordsPerMinute: number;
   /**
    * The silence after which the caller counts as having stopped. That ends the turn, unless the framework takes turns
-   * by its own rules: then it is when the voice detector tells the framework.
+   * by its own rules: then, if it is set, it replaces the silence that the app's voice detector waits for.
    */
   detectionMs: number;
   /** From a word being said until it is recognised. It runs during `detectionMs`. */
@@ -15,13 +15,19 @@ export interface Voice {
 
 const DEFAULT_VOICE: Voice = { wordsPerMinute: 150, detectionMs: 500, recognitionMs: 150, synthesisMs: 200 };
 
-export function resolveVoiceSettings(setting: boolean | Partial<Voice> | undefined): Voice | undefined {
+export interface ResolvedVoice extends Voice {
+  /** Whether `detectionMs` was given, and is not the default. */
+  isDetectionSet?: boolean;
+}
+
+export function resolveVoiceSettings(setting: boolean | Partial<Voice> | undefined): ResolvedVoice | undefined {
   if (!setting) return undefined;
   if (setting === true) return DEFAULT_VOICE;
   const detectionMs = setting.detectionMs ?? DEFAULT_VOICE.detectionMs;
   return {
     wordsPerMinute: setting.wordsPerMinute ?? DEFAULT_VOICE.wordsPerMinute,
     detectionMs,
+    isDetectionSet: setting.detectionMs !== undefined,
     recognitionMs: setting.recognitionMs ?? Math.min(DEFAULT_VOICE.recognitionMs, detectionMs),
     synthesisMs: setting.synthesisMs ?? DEFAULT_VOICE.synthesisMs,
   };

@@ -31,8 +31,6 @@ export function createAgentProgram<UserData>(
         llm: undefined,
         tts: undefined,
         stt: undefined,
-        vad: null,
-        turnHandling: { ...options.turnHandling, turnDetection: null },
       });
       const agent = await create(session);
       if (!(agent instanceof voice.Agent)) {

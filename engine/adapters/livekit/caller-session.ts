@@ -43,7 +43,7 @@ export class CallerSession {
       report: (hook, error) => this.report(hook, error),
     };
     session.llm = new ScenarioLLM(requests, () => session.currentAgent);
-    speech.attach(session, (turn) => this.#transitions.stack.deliver(turn));
+    speech.attach(session, () => this.#transitions.stack);
     this.#watchEvents();
     this.#watchSwitches();
     this.#callerWait = new CallerWaitDetector(host, session);

@@ -14,6 +14,7 @@ const NO_AGENT = "no_agent";
 
 /** One conversation with a real `AgentSession`, which a program builds and this takes over when it is started. */
 export class LivekitConnection implements Connection, SessionOwner {
+  readonly callerAudio: Connection["callerAudio"];
   readonly #host: Host;
   readonly #program: LivekitProgram;
   readonly #speech: SpeechIo;
@@ -29,7 +30,8 @@ export class LivekitConnection implements Connection, SessionOwner {
   constructor(host: Host, program: LivekitProgram) {
     this.#host = host;
     this.#program = program;
-    this.#speech = new SpeechIo(host);
+    this.#speech = new SpeechIo(host, () => this.#caller?.checkIdle());
+    this.callerAudio = this.#speech.callerAudio;
   }
 
   async run(): Promise<void> {
@@ -56,9 +58,8 @@ export class LivekitConnection implements Connection, SessionOwner {
     this.#caller.markStarted();
   }
 
-  interrupt(): void {
-    this.#inSessionContext(() => this.#speech.interrupt());
-  }
+  /** Never called: LiveKit hears `callerAudio`, and decides what interrupts. */
+  interrupt(): void {}
 
   hear(turn: Pick<CallerTurn, "turn" | "text" | "keys">): void {
     this.#host.setBusy(true);

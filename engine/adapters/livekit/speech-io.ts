@@ -1,84 +1,141 @@
 /** All that carries speech: the caller's words into LiveKit, and the agents' words out of it. */
-import { type llm, voice } from "@livekit/agents";
+import type { VAD, voice } from "@livekit/agents";
+import type { CallerSound } from "../../host/caller-sound.ts";
 import type { Host } from "../../host/host.ts";
+import type { Stack } from "../../host/stack.ts";
 import type { CallerTurn } from "../../trace/events.ts";
-import { CallerInput } from "./caller-input.ts";
-import { MuteTTS, SimulatedAudioOutput, synthesiseSilentFrame } from "./playout.ts";
+import { SimulatedAudioOutput } from "./audio-output.ts";
+import { CallerAudio } from "./caller-audio.ts";
+import { CallerTurnTracker } from "./caller-turns.ts";
+import { SimulatedStt } from "./stt.ts";
+import { SimulatedTts } from "./tts.ts";
+import { replaceTurnDetector } from "./turn-detector.ts";
+import { SimulatedVad } from "./vad.ts";
 
 type SpeechModels = Pick<voice.AgentUpdateOptions, "stt" | "vad" | "tts">;
+type TurnHandling = NonNullable<voice.AgentSessionUpdateOptions["turnHandling"]>;
+
+/** Without a voice, a turn ends as soon as the recogniser has reported it. */
+const INSTANT_TURNS = { turnDetection: "stt", endpointing: { mode: "fixed", minDelay: 0, maxDelay: 0 } } as const;
 
 export class SpeechIo {
+  /** Set if there is a voice. */
+  readonly callerAudio: CallerAudio | undefined;
   readonly #host: Host;
-  readonly #playout: SimulatedAudioOutput;
-  /** Turns that came before there was a session. */
-  readonly #earlyTurns: Pick<CallerTurn, "turn" | "text">[] = [];
-  #input: CallerInput | undefined;
+  readonly #checkIdle: () => void;
+  readonly #stt = new SimulatedStt();
+  readonly #tts: SimulatedTts;
+  readonly #output: SimulatedAudioOutput;
+  /** The turns that come as text, and that LiveKit has yet to be given: keys, and without a voice all. */
+  readonly #typed: CallerSound[] = [];
+  #turns: CallerTurnTracker | undefined;
 
-  constructor(host: Host) {
+  /** `checkIdle` is called when the agents may have nothing left to do about the caller's input. */
+  constructor(host: Host, checkIdle: () => void) {
     this.#host = host;
-    this.#playout = new SimulatedAudioOutput(host);
+    this.#checkIdle = checkIdle;
+    this.#tts = new SimulatedTts(host);
+    this.#output = new SimulatedAudioOutput(host);
+    this.callerAudio = host.voice && new CallerAudio(host, this.#stt, checkIdle);
   }
 
-  /** Called just before LiveKit starts the caller's session. `deliver` records that the active agent took a turn. */
-  attach(session: voice.AgentSession, deliver: (turn: number) => void): void {
-    session.stt = session.vad = undefined;
-    session.tts = this.#host.voice && new MuteTTS();
-    session.updateOptions({ turnHandling: { turnDetection: null } });
-    const input = new CallerInput(this.#host, session, deliver);
-    this.#input = input;
-    for (const { turn, text } of this.#earlyTurns) input.add(turn, text);
-    this.#playout.attach(session);
-    session.on(voice.AgentSessionEventTypes.ConversationItemAdded, ({ item }) => {
-      if (item.type === "message") input.accept(item);
-    });
+  /** Called just before LiveKit starts the caller's session. */
+  attach(session: voice.AgentSession, stack: () => Stack): void {
+    const turns = new CallerTurnTracker(this.#host, session, stack, this.#checkIdle);
+    this.#turns = turns;
+    session.stt = this.#stt;
+    session.tts = this.#tts;
+    session.vad = session.vad && this.#replaceVad(session.vad);
+    this.#output.attach(session);
+    if (this.callerAudio) {
+      this.callerAudio.turns = turns;
+      session.input.audio = this.callerAudio.input;
+    } else {
+      const { interruption, preemptiveGeneration } = session.sessionOptions.turnHandling;
+      interruption.minWords = 0;
+      preemptiveGeneration.enabled = false;
+    }
+    const { updateOptions, commitUserTurn, clearUserTurn } = session;
+    session.updateOptions = ({ turnDetection, ...options } = {}) =>
+      updateOptions.call(session, {
+        ...options,
+        turnHandling: this.#replaceTurnHandling({ turnDetection, ...options.turnHandling }),
+      });
+    session.updateOptions({ turnDetection: session.turnDetection });
+    session.commitUserTurn = () => {
+      commitUserTurn.call(session);
+      turns.commit();
+    };
+    session.clearUserTurn = () => {
+      clearUserTurn.call(session);
+      this.callerAudio?.clear();
+      turns.clear();
+    };
   }
 
   /** What takes the place of the speech models that an agent has, or changes to. */
   replaceModels({ stt, vad, tts }: SpeechModels): SpeechModels {
-    return { stt: stt && null, vad: vad && null, tts: tts && (this.#host.voice ? new MuteTTS() : null) };
+    return {
+      stt: stt ? this.#stt : undefined,
+      tts: tts ? this.#tts : undefined,
+      vad: vad && (this.#replaceVad(vad) ?? null),
+    };
   }
 
   /** Called once for each agent, before any of its code has run. */
   instrument(agent: voice.Agent): void {
-    const { onUserTurnCompleted, transcriptionNode } = agent;
-    agent.ttsNode = synthesiseSilentFrame;
-    agent.onUserTurnCompleted = async (chatCtx, message: llm.ChatMessage) => {
-      this.#input?.recognise(message);
-      try {
-        await onUserTurnCompleted.call(agent, chatCtx, message);
-      } catch (error) {
-        if (error instanceof voice.StopResponse) this.#input?.ignore(message);
-        throw error;
-      }
-    };
+    const { onUserTurnCompleted, transcriptionNode, ttsNode, turnHandling } = agent;
+    if (turnHandling) Object.defineProperty(agent, "turnHandling", { value: this.#replaceTurnHandling(turnHandling) });
+    agent.onUserTurnCompleted = async (chatCtx, message) =>
+      this.#turns?.completeTurn(message, () => onUserTurnCompleted.call(agent, chatCtx, message));
     agent.transcriptionNode = async (text, settings) => {
       const transcript = await transcriptionNode.call(agent, text, settings);
-      this.#playout.speaker = agent.id;
+      this.#output.beginSegment(agent.id);
       return transcript;
+    };
+    agent.ttsNode = (text, settings) => {
+      this.#tts.speaker = agent.id;
+      return ttsNode.call(agent, text, settings);
     };
   }
 
-  interrupt(): void {
-    this.#input?.begin();
-  }
-
-  hear(turn: Pick<CallerTurn, "turn" | "text">): void {
-    if (this.#input) this.#input.add(turn.turn, turn.text);
-    else this.#earlyTurns.push(turn);
+  hear({ turn, text }: Pick<CallerTurn, "turn" | "text">): void {
+    this.#typed.push({ turn, text, durationMs: 0, isUnfinished: false });
   }
 
   /** Called when LiveKit has done all that it can at this instant. It says whether it gave LiveKit more to do. */
   sendWaitingInput(): boolean {
-    return this.#input?.commit() ?? false;
+    if (!this.#turns || this.#typed.length === 0) return false;
+    const sounds = this.#typed.splice(0);
+    const text = sounds.map(({ text }) => text).join(" ");
+    if (!this.callerAudio?.input.isSounding) this.#turns.soundStopped();
+    this.#turns.expectTranscript(text, sounds, true);
+    this.#stt.current?.reportFinal(text, Date.now(), true);
+    return true;
   }
 
   /** Whether LiveKit has words of the caller's that it has neither taken as a turn nor dropped. The caller waits. */
   get hasPendingInput(): boolean {
-    return false;
+    return this.#turns?.isPending ?? false;
   }
 
   hangUp(): void {
-    this.#playout.hangUp();
-    this.#input?.end();
+    this.#output.hangUp();
+    this.callerAudio?.hangUp();
+    this.#turns?.hangUp();
+  }
+
+  #replaceVad(own: VAD): VAD | undefined {
+    if (own instanceof SimulatedVad) return own;
+    return this.callerAudio && new SimulatedVad(this.#host, this.callerAudio.input, own);
+  }
+
+  #replaceTurnHandling(own: TurnHandling): TurnHandling {
+    const audio = this.callerAudio;
+    if (!audio) return { ...own, ...INSTANT_TURNS };
+    return {
+      ...own,
+      turnDetection: own.turnDetection && replaceTurnDetector(own.turnDetection, () => audio.latestWord),
+    };
   }
 }

@@ -1,7 +1,7 @@
-import { log } from "@livekit/agents";
 import { call, run, scenario, script, scriptedModel } from "offbook";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
-import booking from "../../../../scenarios/examples/livekit/booking.scenario.ts";
+import { livekit } from "offbook/livekit";
+import { describe, expect, test } from "vitest";
+import { Reception } from "../../../../scenarios/examples/livekit/agents.ts";
 import { dialogue, sleep } from "../../../support/conversation.ts";
 import { talkTo } from "./agents.ts";
 
@@ -15,8 +15,9 @@ test.each([false, true])("speeches queued at one instant play in order (voice: %
 });
 
 test("with a voice, a turn's latency has its parts", async () => {
-  const result = await talkTo({}, { caller: ["hello"], model: { a: [COUNT] }, voice: true });
-  expect(result.turns[0].parts).toEqual({ detectionMs: 500, modelMs: 100, toolMs: 0, synthesisMs: 200, otherMs: 0 });
+  const result = await talkTo({}, { caller: ["hello"], model: { a: [COUNT] }, voice: true, latencyMs: 400 });
+  // The model is asked preemptively, once the words are recognised after 150 ms.
+  expect(result.turns[0].parts).toEqual({ detectionMs: 300, modelMs: 250, toolMs: 0, synthesisMs: 200, otherMs: 0 });
   expect(result.events.find(({ type }) => type === "speech").durationMs).toBe(4000);
 });
 
@@ -26,8 +27,8 @@ test("an interruption cuts speech after LiveKit's minDuration, and history keeps
   const result = await talkTo({}, { caller, model, voice: true });
   expect(result.reason).toBeNull();
   expect(dialogue(result).slice(1)).toEqual([
-    "a: one two three",
     "caller: that will do",
+    "a: one two three",
     "a: I had said: one two three",
   ]);
 });
@@ -36,7 +37,7 @@ test("speech that allows no interruption plays on, and LiveKit drops the words o
   const onEnter = ({ session }) => void session.say(COUNT, { allowInterruptions: false });
   const result = await talkTo({ onEnter }, { caller: [{ say: "stop that", atMs: 1000 }], model: {}, voice: true });
   expect(dialogue(result)).toContain(`a: ${COUNT}`);
-  expect(result.reason).toBe("Caller turn 1 never reached an agent.");
+  expect(result.reason).toBeNull();
 });
 
 test("nothing crosses the line while the agent has its audio off", async () => {
@@ -50,7 +51,7 @@ test("nothing crosses the line while the agent has its audio off", async () => {
   };
   const result = await talkTo({ onEnter }, { caller: [{ say: "hello", atMs: 1000 }], model: {}, voice: true });
   expect(dialogue(result)).toEqual(["caller: hello", "a: back again"]);
-  expect(result.reason).toBe("Caller turn 1 never reached an agent.");
+  expect(result.reason).toBeNull();
 });
 
 test("an onExit that speaks finishes unheard when the caller hangs up in mid-sentence", async () => {
@@ -82,8 +83,22 @@ describe.each([false, true])("at any moment (voice: %s)", (voice) => {
     return tools.includes(step?.call) && !instructions.includes("Ask") ? ["One moment.", step] : "Yes, go on.";
   };
   const model = scriptedModel(respond, { latencyMs: 400 });
+  let history;
+  const agent = livekit((session) => {
+    history = session.history;
+    return new Reception();
+  });
   const runWith = (...steps) =>
-    run(scenario({ ...booking, expect: undefined, model, voice, caller: script([...Object.keys(STEPS), ...steps]) }));
+    run(
+      scenario({
+        name: "booking",
+        agent,
+        state: () => ({ bookings: [] }),
+        model,
+        voice,
+        caller: script([...Object.keys(STEPS), ...steps]),
+      }),
+    );
   const moments = async () => {
     const { events, transitions } = await runWith();
     expect(transitions.at(-2).stack).toBe("kitchen");
@@ -94,17 +109,17 @@ describe.each([false, true])("at any moment (voice: %s)", (voice) => {
     for (const atMs of await moments()) expect([atMs, (await runWith({ ...step, atMs })).reason]).toEqual([atMs, null]);
   });
 
-  test("the caller's words are lost exactly when LiveKit logs that it skipped them", async () => {
-    const warn = vi.spyOn(log(), "warn");
-    onTestFinished(() => warn.mockRestore());
+  test("the run fails exactly when LiveKit's history lacks words of the caller's, and no loss is excused", async () => {
+    const outcomes = new Set();
     for (const atMs of await moments()) {
-      warn.mockClear();
-      const { failures } = await runWith({ say: "Wait", atMs });
-      const skipped = warn.mock.calls.some(
-        ([fields, message]) => fields["lk.pii.user_input"] && /^skipping/.test(message),
-      );
+      const { failures, events } = await runWith({ say: "Wait", atMs });
+      const kept = history.items.flatMap((item) => (item.role === "user" ? [item.textContent] : [])).join(" ");
+      const isLost = events.some(({ type, text }) => type === "caller_turn" && !kept.includes(text));
       const lost = expect.stringMatching(/^Caller turn \d never reached an agent/);
-      expect([atMs, ...failures.map(({ message }) => message)]).toEqual(skipped ? [atMs, lost] : [atMs]);
+      expect([atMs, ...failures.map(({ message }) => message)]).toEqual(isLost ? [atMs, lost] : [atMs]);
+      outcomes.add(isLost);
     }
+    expect(outcomes).toContain(false);
+    if (voice) expect(outcomes).toContain(true);
   });
 });
