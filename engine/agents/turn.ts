@@ -43,7 +43,7 @@ export async function takeTurn(frame: AgentOrTaskFrame, asked?: ReplyRequest): P
     const { native } = answer;
     const calls = mustAnswer ? undefined : answer.calls;
     const text = answer.text ?? (mustAnswer ? FALLBACK_REPLY : undefined);
-    if (text) speak(frame, text, calls ? undefined : native);
+    if (text && !answer.isSpoken) speak(frame, text, calls ? undefined : native);
     if (!calls) {
       session.replyPending = false;
       frame.answer = text ?? "";
@@ -57,7 +57,7 @@ export async function takeTurn(frame: AgentOrTaskFrame, asked?: ReplyRequest): P
 export async function replyWithoutTools(frame: AgentOrTaskFrame, instructions?: string): Promise<void> {
   const answer = await callModel(frame, modelCallOptionsOf(frame, NO_TOOLS, instructions, false));
   if (answer?.calls) frame.conversation.host.tools.drop(answer.calls, "A reply in a tool or in onExit runs no tools.");
-  if (answer?.text && !frame.cancelled) speak(frame, answer.text, answer.native);
+  if (answer?.text && !answer.isSpoken && !frame.cancelled) speak(frame, answer.text, answer.native);
   await waitForSpeechToEnd(frame);
 }
 

@@ -116,7 +116,7 @@ export class CallerLine implements Line {
     const unanswered = this.isIdle ? unansweredTurn(events, events.length) : undefined;
     if (!unanswered || unanswered.turn === this.#ignoredTurn) return undefined;
     // A turn that no agent was given breaks another invariant.
-    return events[unanswered.seq]?.type === "delivery" ? true : undefined;
+    return events[unanswered.seq]?.type === "caller_turn" ? undefined : true;
   }
 
   #send(words: SpokenTurn): Promise<void> | undefined {

@@ -10,6 +10,9 @@ export interface Phrase {
   readonly pauseMs?: number;
 }
 
+export const textOfPhrases = (phrases: readonly Pick<Phrase, "text">[]): string =>
+  phrases.map(({ text }) => text).join(" ");
+
 /** What a caller utters that is no turn and needs no answer. */
 export type NonTurnSound = { readonly backchannel: string } | { readonly noiseMs: number };
 
@@ -35,7 +38,7 @@ export interface CallerAudioListener {
   soundStopped(sound: CallerSound): void;
   /** The words of `sound` so far, `voice.recognitionMs` after each is said. The last call is final. A noise gets none. */
   recognised(sound: CallerSound, text: string, isFinal: boolean): void;
-  /** In place of every `recognised` of `sound`. The line has recorded its words as dropped. */
+  /** In place of every `recognised` of `sound`. The line has recorded its words as lost; a turn still needs an answer. */
   recognitionFailed(sound: CallerSound, error: Error): void;
 }
 

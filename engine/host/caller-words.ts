@@ -1,5 +1,5 @@
 import type { Trace } from "../trace/trace.ts";
-import { type CallerSound, groupByTurn } from "./caller-sound.ts";
+import { type CallerSound, groupByTurn, textOfPhrases } from "./caller-sound.ts";
 
 /**
  * Records what becomes of the caller's words. A turn is accounted for once each of its phrases has been delivered or
@@ -32,9 +32,18 @@ export class CallerWordsLog {
 
   /** No agent will get the words of `sounds`, because the app asked for that. `reason` is shown in transcripts. */
   drop(sounds: readonly CallerSound[], reason: string): void {
+    this.#recordDrop(sounds, reason);
+  }
+
+  /** For the line: an injected fault has lost the words of `sound`. */
+  lose(sound: CallerSound, error: string): void {
+    this.#recordDrop([sound], `recognition failed: ${error}`, true);
+  }
+
+  #recordDrop(sounds: readonly CallerSound[], reason: string, injected?: true): void {
     for (const { turn, text, isComplete } of this.#report(sounds)) {
       const partial = (turn !== undefined && !isComplete) || undefined;
-      this.#trace.record({ type: "words_dropped", turn, text, reason, partial });
+      this.#trace.record({ type: "words_dropped", turn, text, reason, partial, injected });
     }
   }
 
@@ -56,12 +65,15 @@ export class CallerWordsLog {
   }
 
   #report(sounds: readonly CallerSound[]): { turn?: number; text: string; isComplete: boolean }[] {
-    const fresh = sounds.filter((sound) => sound.text !== "" && !this.#reported.has(sound));
+    const fresh = sounds.filter(
+      (sound) => (sound.text !== "" || sound.turn !== undefined) && !this.#reported.has(sound),
+    );
     for (const sound of fresh) this.#reported.add(sound);
     return [...groupByTurn(fresh)].map(([turn, phrases]) => {
       const unreported = turn === undefined ? undefined : this.#unreported.get(turn);
-      for (const phrase of phrases) unreported?.delete(phrase);
-      return { turn, text: phrases.map(({ text }) => text).join(" "), isComplete: !unreported?.size };
+      // A sound that the line did not make, such as a piece of a phrase, completes no turn.
+      const known = phrases.filter((phrase) => unreported?.delete(phrase));
+      return { turn, text: textOfPhrases(phrases), isComplete: known.length > 0 && !unreported?.size };
     });
   }
 }

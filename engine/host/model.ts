@@ -71,8 +71,8 @@ export interface Prompt {
   readonly settings?: ModelSettings;
   /** Cancelled when nobody waits for the answer any more. */
   readonly cancellation: Cancellation;
-  /** Gets the answer's text part by part, as it arrives. */
-  onText?(text: string): void;
+  /** Gets the answer's text part by part, as it arrives. `isRest` marks what came only with the whole answer. */
+  onText?(text: string, isRest?: true): void;
   /** Set when an app asks over HTTP. */
   readonly wire?: WireRequest;
   readonly speculation?: Speculation;

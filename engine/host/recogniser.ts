@@ -29,7 +29,7 @@ export class Recogniser {
     const delayMs = voice.recognitionMs + lateMs;
     if (error !== undefined) {
       this.#schedule(sound.durationMs + delayMs, () => {
-        callerWords.drop([sound], `recognition failed: ${error}`);
+        callerWords.lose(sound, error);
         this.#listener.recognitionFailed(sound, new Error(error));
       });
       return;

@@ -15,9 +15,9 @@ export class ScriptProgress {
     return line;
   }
 
-  begin(line: ScriptLine): void {
+  begin(line: ScriptLine, isTurn: boolean): void {
     this.#planned.delete(line);
-    this.#begun.push(line);
+    if (isTurn) this.#begun.push(line);
   }
 
   /** `later` are the lines after that step in its own list. A hang-up in a branch is meant to skip those outside it. */

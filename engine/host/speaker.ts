@@ -8,8 +8,8 @@ interface QueuedUtterance {
   text: string;
   done(heard: string, playedMs: number, whole: boolean): void;
   locked: boolean;
-  /** More text may be added until it has been played. */
-  streamed?: true;
+  /** Set if it is streamed: the source that may add more text until it has been played. */
+  source?: object;
   /** Set if a framework has synthesised it. */
   playback?: { isOpen: boolean; onStarted(): void };
 }
@@ -83,19 +83,19 @@ export class Speaker {
     }
   }
 
-  /** Adds `text` to the agent's streamed utterance, or starts one. `done` is called once it has been played or cut off. */
-  stream(agent: string, text: string, done: () => void): void {
+  /** Adds `text` to the utterance that `source` is streaming, or starts one. Only the last `done` of each is called. */
+  stream(source: object, agent: string, text: string, done: QueuedUtterance["done"]): void {
     if (!this.#voice) {
       if (this.#streamed?.agent !== agent) this.flush();
       if (!this.#streamed) this.#trace.record({ type: "speech_started", agent, streamed: true });
       this.#streamed ??= { agent, text: "", startMs: this.#clock.nowMs };
       this.#streamed.text += text;
-      done();
+      done(text, 0, true);
       return;
     }
     const last = this.#queue.at(-1) ?? this.#current?.utterance;
-    if (last?.streamed && last.agent === agent) Object.assign(last, { text: last.text + text, done });
-    else this.#queue.push({ agent, text: text.trimStart(), done, locked: false, streamed: true });
+    if (last?.source === source && last.agent === agent) Object.assign(last, { text: last.text + text, done });
+    else this.#queue.push({ agent, text: text.trimStart(), done, locked: false, source });
     this.#playNext();
   }
 
@@ -233,7 +233,7 @@ export class Speaker {
   #updatePlayback(): void {
     const current = this.#current;
     if (!current || !this.#voice) return;
-    const { agent, text, streamed, playback } = current.utterance;
+    const { agent, text, source, playback } = current.utterance;
     const [hasStarted, wasPlaying] = [current.startMs !== undefined, current.playingSinceMs !== undefined];
     const totalMs = speechDurationMs(text, this.#voice);
     current.timer?.cancel();
@@ -247,7 +247,7 @@ export class Speaker {
       current.startMs ??= this.#clock.nowMs;
       current.timer = this.#clock.after(totalMs - current.playedMs, () => this.#updatePlayback());
       if (!hasStarted) {
-        this.#trace.record({ type: "speech_started", agent, ...(streamed && { streamed }) });
+        this.#trace.record({ type: "speech_started", agent, ...(source && { streamed: true }) });
         playback?.onStarted();
       } else if (!wasPlaying) this.#trace.record({ type: "speech_resumed" });
     } else if (wasPlaying) this.#trace.record({ type: "speech_paused", ...(!hasAudio && { starved: true }) });

@@ -9,13 +9,13 @@ export class TextStream {
     this.#prompt = prompt;
   }
 
-  readonly push = (text: string): void => {
+  readonly push = (text: string, isRest?: true): void => {
     this.#length += text.length;
-    if (text !== "" && this.#prompt.cancellation.reason === undefined) this.#prompt.onText?.(text);
+    if (text !== "" && this.#prompt.cancellation.reason === undefined) this.#prompt.onText?.(text, isRest);
   };
 
   readonly finish = (answer: Answer): Answer => {
-    if (!answer.wire) this.push(answer.text?.slice(this.#length) ?? "");
+    if (!answer.wire) this.push(answer.text?.slice(this.#length) ?? "", true);
     return answer;
   };
 }

@@ -2,7 +2,7 @@
 import type { CallerTurn } from "../trace/events.ts";
 import type { TimerHandle } from "../world/clock.ts";
 import type { Connection } from "./adapter.ts";
-import { type CallerAudioListener, type CallerSound, groupByTurn } from "./caller-sound.ts";
+import { type CallerAudioListener, type CallerSound, groupByTurn, textOfPhrases } from "./caller-sound.ts";
 import type { CallerVoiceListener } from "./caller-voice.ts";
 import type { Host } from "./host.ts";
 import { Recogniser } from "./recogniser.ts";
@@ -97,11 +97,11 @@ export class LineTurnTaking implements TurnTaking {
     const { callerWords } = this.#host;
     const recognised = phrases.filter((phrase) => {
       const { error } = this.#recognitions.get(phrase) ?? {};
-      if (error !== undefined) callerWords.drop([phrase], `recognition failed: ${error}`);
+      if (error !== undefined) callerWords.lose(phrase, error);
       return error === undefined;
     });
     callerWords.handOver(turn, recognised);
-    this.#connection.hear({ turn, text: recognised.map(({ text }) => text).join(" ") || "[inaudible]" });
+    this.#connection.hear({ turn, text: recognised.length > 0 ? textOfPhrases(recognised) : "[inaudible]" });
   }
 }
 

@@ -1,3 +1,5 @@
+import type { SpeechService } from "./middleware.ts";
+
 /** How long speech takes. Text stands in for audio. */
 export interface Voice {
   /** The pace of both the caller and the agents. */
@@ -12,6 +14,15 @@ export interface Voice {
   /** From an agent having its words until the first is heard. */
   synthesisMs: number;
 }
+
+/** Makes calls to a speech service late, or fails them. */
+export type SpeechFault = {
+  service: SpeechService;
+  /** Only the calls with these numbers, counted from 1 in each run. */
+  on?: number | number[];
+  /** The chance that it applies to a call. */
+  rate?: number;
+} & ({ delayMs: number } | { error: string });
 
 const DEFAULT_VOICE: Voice = { wordsPerMinute: 150, detectionMs: 500, recognitionMs: 150, synthesisMs: 200 };
 

@@ -9,6 +9,7 @@ import { resolveVoiceSettings } from "../host/voice.ts";
 import { errorMessageOf } from "../input/errors.ts";
 import type { FinishedConversation } from "../scoring/grade.ts";
 import { copyFieldsReadByPattern } from "../scoring/match.ts";
+import { beginsTurnAfter } from "../trace/events.ts";
 import { BenchError } from "../trace/failure.ts";
 import { spendingFromEvents } from "../trace/spend.ts";
 import { type StateSnapshot, snapshotState } from "../trace/state-snapshot.ts";
@@ -88,7 +89,7 @@ async function runCaller(caller: Caller, line: Line, scope: Scope): Promise<void
 
 function onTurnEnd(trace: Trace, listener: (turn: number) => void): void {
   let turn = 0;
-  trace.subscribe(({ type }) => {
-    if (type === "caller_turn" || type === "ending") listener(turn++);
+  trace.subscribe((event) => {
+    if (beginsTurnAfter(turn, event) || event.type === "ending") listener(turn++);
   });
 }

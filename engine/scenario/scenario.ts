@@ -46,11 +46,23 @@ const functionSchema = z.custom((value) => typeof value === "function", "Expecte
 
 export const modelSchema = schemaRequiringMethod<Model>("open", "scriptedModel() or liveModel()");
 
+const speechFaultConditionSchema = z.strictObject({
+  service: z.enum(["recognition", "synthesis"]),
+  on: z.union([z.int().min(1), z.array(z.int().min(1)).min(1)]).optional(),
+  rate: z.number().min(0).max(1).optional(),
+});
+
 const voiceSchema = z.strictObject({
   wordsPerMinute: z.number().positive(),
   detectionMs: z.number().nonnegative(),
   recognitionMs: z.number().nonnegative(),
   synthesisMs: z.number().nonnegative(),
+  faults: z.array(
+    z.union([
+      speechFaultConditionSchema.extend({ delayMs: z.number().nonnegative() }),
+      speechFaultConditionSchema.extend({ error: z.string() }),
+    ]),
+  ),
 });
 
 export const setupSchema = z.strictObject({

@@ -77,6 +77,8 @@ export function session<State = AnyState>(options: SessionOptions<State>): LiveS
     throw new TypeError("A session needs an agent: a value made by agent(), or by an adapter such as livekit().");
   }
   refuseUnknownKeys("A session", options, ["agent", "agents", "harness", "model", "state", "voice", "onEvent"]);
+  if (Object(options.voice).faults)
+    throw new TypeError("A session, at voice.faults: Only a scenario can inject faults.");
   const { key, problem } = findKeyUnsupportedByAdapter(options, options) ?? {};
   if (key) throw new TypeError(`A session, at ${key}: ${problem}`);
   return openSession(options);

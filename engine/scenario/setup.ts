@@ -4,7 +4,7 @@ import type { AgentModels } from "../host/host.ts";
 import type { InstructionReplacements } from "../host/instructions.ts";
 import type { Caller, Model } from "../host/scope.ts";
 import type { StandIns } from "../host/stand-in.ts";
-import type { Voice } from "../host/voice.ts";
+import type { SpeechFault, Voice } from "../host/voice.ts";
 import type { Check } from "../scoring/check.ts";
 /** The keys of a scenario that a variant can override. */
 export interface Setup<State, Expect> {
@@ -28,7 +28,7 @@ export interface Setup<State, Expect> {
   /** Hosts that a request which no handler serves may really go to. */
   allowHosts?: readonly string[];
   /** Makes speech take time. */
-  voice?: boolean | Partial<Voice>;
+  voice?: boolean | (Partial<Voice> & { faults?: readonly SpeechFault[] });
   /** What the date is when the run begins, in ISO 8601. */
   startDate?: string;
   expect?: Expect;

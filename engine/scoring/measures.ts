@@ -1,5 +1,7 @@
 import type { Spend } from "../trace/spend.ts";
 import type { Turn } from "../trace/turns.ts";
+import type { VoiceFigures } from "../trace/voice-figures.ts";
+
 /** The figures of one conversation that comparisons and the baseline read. Lower is better, and null is unknown. */
 export const MEASURE_FUNCTIONS = {
   latency: (turns) => mean(turns.map(({ latencyMs }) => latencyMs)),
@@ -12,6 +14,18 @@ export const MEASURE_FUNCTIONS = {
 export type Measure = keyof typeof MEASURE_FUNCTIONS;
 
 export const MEASURE_NAMES = Object.keys(MEASURE_FUNCTIONS) as Measure[];
+
+export type VoiceMeasure = keyof VoiceFigures;
+
+/** Scores that only a run with a voice has. */
+export const VOICE_MEASURE_NAMES: readonly VoiceMeasure[] = [
+  "firstWord",
+  "cutIns",
+  "earlyEnds",
+  "timeToStop",
+  "discardedCalls",
+  "discardedCost",
+];
 
 /** The mean of the values that are known. */
 export function mean(values: readonly (number | null)[]): number | null {

@@ -3,6 +3,7 @@
 import type { Adapter } from "../host/adapter.ts";
 import { createFailure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
+import { voiceFiguresOf } from "../trace/voice-figures.ts";
 import { type Check, checkScorer } from "./check.ts";
 import { unmetExpectationFailures } from "./expect/expect.ts";
 import type { Expectation } from "./expect/schema.ts";
@@ -71,8 +72,20 @@ export function scorersOf({ agent, instructions, expect, check, always }: Scenar
     leftoverWorkScorer,
     toolScorer(expect),
     ...MEASURE_SCORERS,
+    voiceScorer,
   ];
 }
+
+const voiceScorer: Scorer = {
+  name: "voice",
+  partial: true,
+  score({ run }, { scores }) {
+    for (const [name, value] of Object.entries(voiceFiguresOf(run.events) ?? {})) {
+      if (value !== null) scores.set(name, { name, value });
+    }
+    return null;
+  },
+};
 
 const MEASURE_SCORERS = MEASURE_NAMES.map(
   (name): Scorer => ({

@@ -63,7 +63,7 @@ export interface PartialDelivery {
   agent: string;
 }
 
-/** No agent got these words, because the app asked for that or an injected fault lost them. They need no answer. */
+/** No agent got these words, because the app asked for that. They need no answer. */
 export interface WordsDropped {
   type: "words_dropped";
   atMs: number;
@@ -73,6 +73,8 @@ export interface WordsDropped {
   reason: string;
   /** More of the turn has yet to be delivered or dropped. */
   partial?: true;
+  /** An injected fault lost them instead, so the turn still needs an answer. */
+  injected?: true;
 }
 
 /** A backchannel or a noise, at the moment it ends. It is no turn, and needs no answer. */
@@ -323,6 +325,16 @@ export type TraceEvent =
   | ProviderCalled
   | AgentError
   | ConversationEnded;
+
+/** The turn that needs no answer, because `event` drops the last of it at the app's wish. */
+export function turnExcusedBy(event: TraceEvent): number | undefined {
+  return event.type === "words_dropped" && !event.partial && !event.injected ? event.turn : undefined;
+}
+
+/** Whether `event` is the first to give the agents a turn after `turn`, if only a part of it. */
+export function beginsTurnAfter(turn: number, event: TraceEvent): boolean {
+  return (event.type === "caller_turn" || event.type === "partial_delivery") && (event.turn ?? 0) > turn;
+}
 
 /** The agent whose first word is heard at this event, if any. Without a voice, speech begins and ends at once. */
 export function agentStartingToSpeak(event: TraceEvent): string | undefined {

@@ -16,6 +16,19 @@ export interface ModelCall {
   response: ModelResponded | undefined;
 }
 
+/** Whether, with a voice, the caller has begun to hear the answer to the request at `seq`, which is still arriving. */
+export function isStreamedAnswerHeard(events: readonly TraceEvent[], seq: number, agent: string): boolean {
+  const { id } = events[seq] as { id?: number };
+  let isSynthesised = false;
+  for (let at = seq + 1; at < events.length; at++) {
+    const event = events[at] as TraceEvent;
+    if (event.type === "model_response" && event.id === id) break;
+    if (event.type === "synthesis_started" && event.agent === agent) isSynthesised = true;
+    if (isSynthesised && event.type === "speech_started" && event.agent === agent && event.streamed) return true;
+  }
+  return false;
+}
+
 export function modelCallsOf(events: readonly TraceEvent[]): ModelCall[] {
   const calls = new Map<number, ModelCall>();
   const lastByAgent = new Map<string, ModelCall>();

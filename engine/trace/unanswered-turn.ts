@@ -1,4 +1,4 @@
-import type { TraceEvent } from "./events.ts";
+import { type TraceEvent, turnExcusedBy } from "./events.ts";
 
 /** The caller's latest turn before `end` that was not dropped, and its delivery, if no words have followed that. */
 export function unansweredTurn(events: readonly TraceEvent[], end: number): { turn: number; seq: number } | undefined {
@@ -6,7 +6,8 @@ export function unansweredTurn(events: readonly TraceEvent[], end: number): { tu
   for (let seq = end - 1; seq >= 0; seq--) {
     const event = events[seq] as TraceEvent;
     if (event.type === "speech" && event.text.trim() !== "") break;
-    if (event.type === "words_dropped" && !event.partial) dropped = (dropped ?? new Set()).add(event.turn);
+    if (turnExcusedBy(event)) dropped = (dropped ?? new Set()).add(turnExcusedBy(event));
+    else if (event.type === "words_dropped" && event.turn && !event.partial) return { turn: event.turn, seq };
     if (event.type === "caller_turn" && dropped?.has(event.turn)) continue;
     // Words from before the turn reached an agent, such as a greeting that was already on its way, are no answer to it.
     if (event.type === "delivery" || event.type === "caller_turn") return { turn: event.turn, seq };

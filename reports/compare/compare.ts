@@ -1,6 +1,6 @@
 /** Says whether a variant, or a later batch, is better or worse than its baseline. */
 import { InputError } from "../../engine/input/errors.ts";
-import { MEASURE_NAMES, type Measure } from "../../engine/scoring/measures.ts";
+import { MEASURE_NAMES, type Measure, VOICE_MEASURE_NAMES, type VoiceMeasure } from "../../engine/scoring/measures.ts";
 import { unusedInstructionMessages } from "../coverage/names.ts";
 import { holmAdjustedPValues } from "../statistics/holm.ts";
 import { type ConfidenceInterval, minSamplesForSignificance, SIGNIFICANCE_LEVEL } from "../statistics/sign-flip.ts";
@@ -8,7 +8,7 @@ import { RunTally, sumVerdictCounts } from "../statistics/tally.ts";
 import { averageScore } from "../statistics/totals.ts";
 import { wilsonInterval } from "../statistics/wilson.ts";
 import { comparisonCaveats, isBehaviourUntested } from "./caveats.ts";
-import { type DifferenceEstimate, estimateDifference, estimatePassRateDifference } from "./estimate.ts";
+import { type DifferenceEstimate, estimateDifference, estimateRateDifference } from "./estimate.ts";
 import {
   type BatchReader,
   type CaseResult,
@@ -20,7 +20,10 @@ import {
 
 export const DEFAULT_EQUIVALENCE_MARGIN = 0.05;
 
-export type Metric = "pass" | Measure;
+export type Metric = "pass" | Measure | VoiceMeasure;
+
+/** Those between 0 and 1, whose margin is in points. */
+const SHARE_METRICS: readonly Metric[] = ["pass", "cutIns", "earlyEnds"];
 
 export interface MetricComparison extends DifferenceEstimate {
   baseline: string;
@@ -78,7 +81,7 @@ function comparePairings(
 ): ComparisonReport {
   const byMetric = [
     comparePassRates(pairings, margin),
-    ...MEASURE_NAMES.map((of) => compareMeasure(pairings, of, margin)),
+    ...[...MEASURE_NAMES, ...VOICE_MEASURE_NAMES].map((of) => compareMeasure(pairings, of, margin)),
   ];
   const compared: ComparisonReport = { comparisons: [], notes: [] };
   const fewest = minSamplesForSignificance(pairings.filter(({ pairs }) => pairs.length > 0).length || 1);
@@ -125,7 +128,11 @@ function comparePassRates(pairings: PairedCases[], margin: number): ComparisonsB
   return family;
 }
 
-function compareMeasure(pairings: PairedCases[], measure: Measure, margin: number): ComparisonsByPairing {
+function compareMeasure(
+  pairings: PairedCases[],
+  measure: Measure | VoiceMeasure,
+  margin: number,
+): ComparisonsByPairing {
   return compareMetric(pairings, measure, margin, ({ pairs }) =>
     pairs
       .map((pair) => pair.map(({ totals }) => averageScore(totals, measure)))
@@ -140,12 +147,12 @@ function compareMetric(
   share: number,
   valuesOf: (pairing: PairedCases) => [before: number, after: number][],
 ): ComparisonsByPairing {
-  const isRate = metric === "pass";
+  const isRate = SHARE_METRICS.includes(metric);
   const known = pairings.flatMap((pairing) => {
     const values = valuesOf(pairing);
     return values.length === 0
       ? []
-      : [{ pairing, found: isRate ? estimatePassRateDifference(values) : estimateDifference(values) }];
+      : [{ pairing, found: isRate ? estimateRateDifference(values) : estimateDifference(values) }];
   });
   const ps = holmAdjustedPValues(known.map(({ found }) => found.unadjustedP));
   return new Map(
@@ -153,7 +160,12 @@ function compareMetric(
       const { baseline, variant } = pairing;
       const p = ps[index] as number;
       const margin = isRate ? share : share * found.baselineMean;
-      const verdict = comparisonVerdict(isRate ? found.difference : -found.difference, found.interval, p, margin);
+      const verdict = comparisonVerdict(
+        metric === "pass" ? found.difference : -found.difference,
+        found.interval,
+        p,
+        margin,
+      );
       return [pairing, { baseline, variant, metric, ...found, p, margin, verdict }];
     }),
   );

@@ -44,10 +44,10 @@ export function estimateDifference(values: PairedValues): DifferenceEstimate {
 }
 
 /**
- * Pass rates tie in most scenarios, and ties alone give an interval of no width, which overstates certainty. So an
+ * Rates tie in most scenarios, and ties alone give an interval of no width, which overstates certainty. So an
  * interval that holds zero is widened to Wilson's upper bound for 0 out of that many scenarios.
  */
-export function estimatePassRateDifference(values: PairedValues): DifferenceEstimate {
+export function estimateRateDifference(values: PairedValues): DifferenceEstimate {
   const found = estimateDifference(values);
   const { scenarios, difference } = found;
   if (!found.interval) return { ...found, interval: [-1, 1] };

@@ -1,13 +1,31 @@
 /** How each metric is written for a reader. */
+import type { VoiceMeasure } from "../../engine/scoring/measures.ts";
 import { formatCount, formatDollars, formatDuration, formatPercent } from "../text.ts";
 import type { Metric, MetricComparison } from "./compare.ts";
+
+const formatMeanCount = (count: number): string => count.toLocaleString("en-US", { maximumFractionDigits: 2 });
+
+export const VOICE_MEASURE_LABELS: Record<VoiceMeasure, string> = {
+  firstWord: "first word",
+  cutIns: "cut-ins",
+  earlyEnds: "early ends",
+  timeToStop: "time to stop",
+  discardedCalls: "discarded calls",
+  discardedCost: "discarded cost",
+};
 
 const METRIC_FORMATTERS: Record<Metric, (value: number) => string> = {
   pass: formatPercent,
   latency: formatDuration,
   cost: formatDollars,
   tokens: formatCount,
-  calls: (calls) => calls.toLocaleString("en-US", { maximumFractionDigits: 2 }),
+  calls: formatMeanCount,
+  firstWord: formatDuration,
+  cutIns: formatPercent,
+  earlyEnds: formatPercent,
+  timeToStop: formatDuration,
+  discardedCalls: formatMeanCount,
+  discardedCost: formatDollars,
 };
 
 export function formatMetricValue(metric: Metric, value: number): string {

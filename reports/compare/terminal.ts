@@ -8,7 +8,7 @@ import { comparisonNumberCells, groupComparisonsByVariant, type VariantCompariso
 const VERDICT_COLOURS = { better: "green", worse: "red", equivalent: "cyan", inconclusive: "yellow" } as const;
 
 const TABLE_LEGEND =
-  "Figures are means over the scenarios: latency for a turn, the rest for a conversation. Intervals are 95%.";
+  "Figures are means over the scenarios: times for a turn, the rest for a conversation. Intervals are 95%.";
 
 export function formatComparisonReport(compared: ComparisonReport): string {
   const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);

@@ -1,5 +1,11 @@
 import { DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
-import { MEASURE_NAMES, type Measure, mean } from "../../engine/scoring/measures.ts";
+import {
+  MEASURE_NAMES,
+  type Measure,
+  mean,
+  VOICE_MEASURE_NAMES,
+  type VoiceMeasure,
+} from "../../engine/scoring/measures.ts";
 import type { RunRow } from "../../engine/store/record.ts";
 import type { Verdict } from "../../engine/trace/failure.ts";
 import { Histogram } from "../../engine/trace/histogram.ts";
@@ -23,10 +29,14 @@ export interface CaseTally extends TrialCounts {
   totals: ScoreTotals;
 }
 
+/** Each is the mean of the scenarios' means, over those that have it. */
+export type VoiceSummary = Record<VoiceMeasure, number | null>;
+
 /** One variant over all its scenarios. Each measure is the mean of the scenarios' means for a conversation. */
 export interface VariantSummary extends VerdictCounts, Record<Measure, number | null> {
   variant: string;
   runs: number;
+  voice?: VoiceSummary;
 }
 
 export interface BatchSummary extends VerdictCounts {
@@ -35,6 +45,8 @@ export interface BatchSummary extends VerdictCounts {
   /** pass^k for k = 1, 2, ... up to the fewest trials that any scenario had. Errors count as not passing. */
   passK: { k: number; rate: number }[];
   latency: { turns: number; p50Ms: number | null; p95Ms: number | null; maxMs: number | null; measured: boolean };
+  /** Left out when no run had a voice. */
+  voice?: VoiceSummary;
   /** How many scenarios had several trials, all with the same digest. */
   unvaried: number;
   spend: Spend;
@@ -120,6 +132,7 @@ export class RunTally {
         maxMs: latencies.percentile(1),
         measured: this.#measured,
       },
+      ...voiceSummaryOf(cases),
       unvaried: cases.filter(({ trials, varied }) => trials > 1 && !varied).length,
       spend: this.#spend,
       benchSpend: this.#benchSpend,
@@ -147,11 +160,26 @@ function casesForVariantSummaries(cases: readonly CaseTally[]): readonly CaseTal
 
 function summariseVariant(variant: string, all: readonly CaseTally[]): VariantSummary {
   const cases = all.filter((each) => each.variant === variant);
-  const means = MEASURE_NAMES.map((measure) => [
-    measure,
-    mean(cases.map(({ totals }) => averageScore(totals, measure))),
-  ]);
-  return { variant, ...sumVerdictCounts(cases), ...(Object.fromEntries(means) as Record<Measure, number | null>) };
+  return { variant, ...sumVerdictCounts(cases), ...meanScores(cases, MEASURE_NAMES), ...voiceSummaryOf(cases) };
+}
+
+function meanScores<Name extends string>(
+  cases: readonly CaseTally[],
+  names: readonly Name[],
+): Record<Name, number | null> {
+  return Object.fromEntries(
+    names.map((name) => [name, mean(cases.map(({ totals }) => averageScore(totals, name)))]),
+  ) as Record<Name, number | null>;
+}
+
+function voiceSummaryOf(cases: readonly CaseTally[]): { voice?: VoiceSummary } {
+  const voice = meanScores(cases, VOICE_MEASURE_NAMES);
+  // Every run with a voice has this score.
+  if (voice.discardedCalls === null) return {};
+  const hasUnknownCost = cases.some(
+    ({ totals }) => totals.get("discardedCost")?.runs !== totals.get("discardedCalls")?.runs,
+  );
+  return { voice: hasUnknownCost ? { ...voice, discardedCost: null } : voice };
 }
 
 const MAX_K_FOR_PASS_K = 8;

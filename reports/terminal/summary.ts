@@ -1,6 +1,7 @@
+import { VOICE_MEASURE_NAMES } from "../../engine/scoring/measures.ts";
 import type { Spend } from "../../engine/trace/spend.ts";
-import { formatMetricValue } from "../compare/figures.ts";
-import type { BatchSummary, VariantSummary, VerdictCounts } from "../statistics/tally.ts";
+import { formatMetricValue, VOICE_MEASURE_LABELS } from "../compare/figures.ts";
+import type { BatchSummary, VariantSummary, VerdictCounts, VoiceSummary } from "../statistics/tally.ts";
 import { countWithNoun, formatCount, toSingleLine } from "../text.ts";
 import { coverageRows } from "./coverage.ts";
 import { formatTable } from "./table.ts";
@@ -25,6 +26,7 @@ export function formatSummary(summary: BatchSummary): string {
             `over ${countWithNoun(latency.turns, "turn")}, ${latency.measured ? "with measured model times" : "modelled"}`,
           ),
     ],
+    ...formatVoice(summary),
     ["Calls", formatToolErrors(summary.toolErrors)],
     ["Agents", formatSpend(summary.spend)],
     ["Bench", formatSpend(summary.benchSpend)],
@@ -49,6 +51,19 @@ function formatToolErrors({ refusals, badCalls }: BatchSummary["toolErrors"]): s
   ]
     .filter(Boolean)
     .join(", ");
+}
+
+/** One line, or one for each variant that has a voice. */
+function formatVoice({ voice, variants }: BatchSummary): [string, string][] {
+  if (!voice) return [];
+  const names = VOICE_MEASURE_NAMES.filter((of) =>
+    of.startsWith("discarded") ? voice.discardedCalls : voice[of] !== null,
+  );
+  const cells = (figures: VoiceSummary): string[] =>
+    names.map((of) => `${VOICE_MEASURE_LABELS[of]} ${figures[of] === null ? "-" : formatMetricValue(of, figures[of])}`);
+  const rows = variants.flatMap((each) => (each.voice ? [[toSingleLine(each.variant), ...cells(each.voice)]] : []));
+  const lines = formatTable(variants.length > 1 && rows.length > 0 ? rows : [cells(voice)]);
+  return lines.map((line, index) => [index === 0 ? "Voice" : "", line]);
 }
 
 function formatVariants(variants: readonly VariantSummary[]): [string, string][] {

@@ -15,6 +15,7 @@ import { BenchError, createFailure, type Failure } from "../../engine/trace/fail
 import { withJudgeSpend } from "../../engine/trace/spend.ts";
 import type { TraceEventListener } from "../../engine/trace/trace.ts";
 import { owningWorld, type World, type WorldNetwork } from "../../engine/world/world.ts";
+import { speechFaultMiddleware } from "../../simulators/faults/faulty.ts";
 import { mswHandlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
 import type { SideEffectListener } from "../../simulators/http/network.ts";
@@ -140,6 +141,7 @@ async function converseAndGrade(
   if (file) runScope.scenarioFolder = dirname(scenario.basedOn?.file ?? file);
   runScope.install(scenario, [
     ...(job.middleware?.(runScope) ?? []),
+    ...(typeof scenario.voice === "object" ? speechFaultMiddleware(scenario.voice.faults ?? [], runScope) : []),
     mswHandlerMiddleware(scenario.http ?? [], runScope),
     player,
     ...(adapterOf(scenario).providerModel ? [otherProviderCallMiddleware(player, runScope, scenario.model)] : []),

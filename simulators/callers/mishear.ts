@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { wrapLine } from "../../engine/host/line.ts";
+import { textOfPhrases } from "../../engine/host/caller-sound.ts";
+import { type Line, wrapLine } from "../../engine/host/line.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Caller, Scope } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
@@ -41,8 +42,14 @@ const mishearingMiddleware = (
   rates: z.output<typeof mishearingSchema>,
   scope: Scope,
 ): Required<Pick<Middleware, "line">> => ({
-  line: (line, next) =>
-    next(wrapLine(line, { say: (text) => line.say(applyMishearing(text, rates, scope.random("mishearing"))) })),
+  line(line, next) {
+    const garble = (text: string): string => applyMishearing(text, rates, scope.random("mishearing"));
+    const say: Line["say"] = (text, phrases = [{ text }]) => {
+      const heard = phrases.map((phrase) => ({ ...phrase, text: garble(phrase.text) }));
+      return line.say(textOfPhrases(heard), heard);
+    };
+    return next(wrapLine(line, { say }));
+  },
 });
 
 function applyMishearing(

@@ -29,16 +29,38 @@ const stepTimingFields = {
   afterMs: millisecondsSchema.optional(),
 };
 
+const wordsSchema = z.string().regex(/\S/, "Expected words. For a sound without any, use noiseMs");
+
+const phrasesSchema = z
+  .array(z.union([wordsSchema, z.strictObject({ pauseMs: millisecondsSchema })]))
+  .refine(
+    (parts) => parts.length % 2 === 1 && parts.every((part, at) => (typeof part === "string") === (at % 2 === 0)),
+    {
+      message: "Expected words and pauses in turn, with words first and last",
+    },
+  );
+
 const callerActionSchema = z
   .union([
-    z.strictObject({ say: z.string(), ...stepTimingFields }),
+    z.strictObject({
+      say: z.union([z.string(), phrasesSchema]),
+      /** What recognition makes of it: one text for each phrase. */
+      heardAs: z.union([wordsSchema, z.array(wordsSchema)]).optional(),
+      ...stepTimingFields,
+    }),
+    z.strictObject({ backchannel: wordsSchema, ...stepTimingFields }),
+    z.strictObject({ noiseMs: millisecondsSchema.positive(), ...stepTimingFields }),
     z.strictObject({ press: z.string().regex(/^[0-9*#A-D]+$/, "Keys are 0-9, *, # and A-D"), ...stepTimingFields }),
     z.strictObject({ hangUp: z.literal(true), ...stepTimingFields }),
     z.strictObject({ stop: z.literal(true), ...stepTimingFields }),
   ])
   .refine(({ atMs, on, afterMs }) => atMs === undefined || (on ?? afterMs) === undefined, {
     message: "A step has atMs, or on and afterMs, but not both",
-  });
+  })
+  .refine(
+    (step) => !("say" in step && step.heardAs) || [step.heardAs].flat().length === ([step.say].flat().length + 1) / 2,
+    { message: "Expected one text for each phrase of say", path: ["heardAs"] },
+  );
 
 export type StepCue = z.output<typeof stepCueSchema>;
 export type CallerActionStep = z.output<typeof callerActionSchema>;

@@ -1,3 +1,4 @@
+import { type Phrase, textOfPhrases } from "../../engine/host/caller-sound.ts";
 import type { Line } from "../../engine/host/line.ts";
 import type { Caller, Scope } from "../../engine/host/scope.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
@@ -22,11 +23,12 @@ export function script(steps: readonly StepInput[]): Caller {
 export async function playCallerScript(steps: readonly CallerScriptStep[], line: Line, scope: Scope): Promise<void> {
   const { clock, scriptProgress } = scope;
   const lines = steps.map((step) => {
-    const text = stepTextOrKeys(step);
+    const text = describeUtterance(step);
     return text === undefined ? undefined : scriptProgress.plan(text);
   });
   const perform = (action: string | CallerActionStep, index: number): Promise<void> | void => {
-    if (lines[index]) scriptProgress.begin(lines[index]);
+    const isTurn = typeof action === "string" || "say" in action || "press" in action;
+    if (lines[index]) scriptProgress.begin(lines[index], isTurn);
     return performAction(action, line);
   };
   // A step with a time of its own does not wait for the steps before it, though those after it wait for it.
@@ -35,6 +37,8 @@ export async function playCallerScript(steps: readonly CallerScriptStep[], line:
       ? sleep(clock, Math.max(0, step.atMs - clock.nowMs)).then(() => perform(step, index))
       : undefined,
   );
+  // One that throws is reported when its turn comes, and is no unhandled rejection until then.
+  for (const step of timed) step?.catch(() => {});
   for (const [index, step] of steps.entries()) {
     if (line.ended) return;
     if (timed[index]) {
@@ -61,14 +65,35 @@ export async function playCallerScript(steps: readonly CallerScriptStep[], line:
   }
 }
 
-function stepTextOrKeys(step: CallerScriptStep): string | undefined {
+/** Undefined for a step in which the caller makes no sound. */
+function describeUtterance(step: CallerScriptStep): string | undefined {
   if (typeof step === "string") return step;
-  return "say" in step ? step.say : "press" in step ? step.press : undefined;
+  if ("say" in step)
+    return [step.say]
+      .flat()
+      .filter((part) => typeof part === "string")
+      .join(" ");
+  if ("noiseMs" in step) return "(a noise)";
+  return "backchannel" in step ? step.backchannel : "press" in step ? step.press : undefined;
+}
+
+function phrasesOf({ say, heardAs = [] }: Extract<CallerActionStep, { say: unknown }>): Phrase[] {
+  const [parts, heard] = [[say].flat(), [heardAs].flat()];
+  return parts.flatMap((said, at) => {
+    if (typeof said !== "string") return [];
+    const [text = said, next] = [heard[at / 2], parts[at + 1]];
+    return { text, ...(text !== said && { said }), ...(typeof next === "object" && next) };
+  });
 }
 
 function performAction(action: string | CallerActionStep, line: Line): Promise<void> | void {
   if (typeof action === "string") return line.say(action);
-  if ("say" in action) return line.say(action.say);
+  if ("say" in action) {
+    const phrases = phrasesOf(action);
+    return line.say(textOfPhrases(phrases), phrases);
+  }
+  if ("backchannel" in action) return line.makeSound({ backchannel: action.backchannel });
+  if ("noiseMs" in action) return line.makeSound({ noiseMs: action.noiseMs });
   if ("press" in action) return line.press(action.press);
   return line.end("stop" in action ? "stop" : "hang-up");
 }

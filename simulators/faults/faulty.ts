@@ -1,7 +1,9 @@
-/** Faults that a scenario puts on one model or one tool: on chosen calls, or by seeded chance. */
+/** Faults that a scenario puts on one model, one tool or a speech service: on chosen calls, or by seeded chance. */
 import { z } from "zod";
+import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Model, Scope } from "../../engine/host/scope.ts";
 import type { StandIn } from "../../engine/host/stand-in.ts";
+import type { SpeechFault } from "../../engine/host/voice.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { latencySchema } from "../models/latency.ts";
 import { type Fault, type FaultMiddleware, injectFaults } from "./inject.ts";
@@ -38,7 +40,7 @@ export type ToolFault = z.output<typeof toolFaultSchema>;
 
 const CUT_STREAM_MESSAGE = "The stream ended before the response was complete.";
 
-type UserFaultSpec = ModelFault | ToolFault;
+type UserFaultSpec = ModelFault | ToolFault | (SpeechFault & { agent?: never });
 
 function toInjectableFault(target: Fault["target"], { on, ...given }: UserFaultSpec): Fault {
   const fault = { ...given, target, on: on === undefined ? undefined : (nth: number) => [on].flat().includes(nth) };
@@ -86,6 +88,14 @@ export function faultyModel(model: Model, given: ModelFault | readonly ModelFaul
       return { respond: (request) => injected.model({ model, request, by: "model" }, () => inner.respond(request)) };
     },
   };
+}
+
+/** A scenario's `voice.faults`, in one run. */
+export function speechFaultMiddleware(faults: readonly SpeechFault[], scope: Scope): Middleware[] {
+  return [...new Set(faults.map(({ service }) => service))].map((service) => {
+    const own = faults.filter((fault) => fault.service === service);
+    return { speech: activateFaultsForRun(service, service, own, scope).speech };
+  });
 }
 
 /** A stand-in for a scenario's `tools`: the real tool, but late or failing. */

@@ -1,6 +1,6 @@
-/** The one mechanism behind `faultyModel`, `faultyTool` and `perturb`: chosen calls are made late, or made to fail. */
+/** The one mechanism behind `faultyModel`, `faultyTool`, `voice.faults` and `perturb`: chosen calls are made late, or made to fail. */
 
-import type { Middleware, ModelInvocation } from "../../engine/host/middleware.ts";
+import type { Middleware, ModelInvocation, SpeechService } from "../../engine/host/middleware.ts";
 import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { ClassifiedToolError } from "../../engine/host/tool-error.ts";
@@ -11,7 +11,7 @@ import { type Latency, sampleLatencyMs } from "../models/latency.ts";
 import { deliverAfterLatency, type PreparedResponse } from "../models/playback.ts";
 
 export interface Fault {
-  target: "model" | "tool";
+  target: "model" | "tool" | SpeechService;
   /** Only this agent's calls, and only those of this tool. */
   agent?: string;
   tool?: string;
@@ -26,7 +26,7 @@ export interface Fault {
   onApply?(): void;
 }
 
-export interface FaultMiddleware extends Required<Pick<Middleware, "model" | "tool">> {
+export interface FaultMiddleware extends Required<Pick<Middleware, "model" | "tool" | "speech">> {
   /** By fault, the calls so far that it could have applied to. */
   readonly counts: readonly number[];
 }
@@ -95,6 +95,14 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddl
       };
       const applied = faultsFor("model", request.agent, request.agent);
       return applied.length === 0 ? ask() : faultyModelCall(call, applied, ask);
+    },
+    speech(service, next) {
+      const applied = faultsFor(service, "", service);
+      const { lateMs, error } = next(service);
+      return {
+        lateMs: delaysOf(applied, `delay of ${service}`).reduce((a, b) => a + b, lateMs),
+        error: applied.find((fault) => fault.error !== undefined)?.error ?? error,
+      };
     },
     tool(call, next) {
       const applied = faultsFor("tool", call.agent, call.name);

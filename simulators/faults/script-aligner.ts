@@ -5,8 +5,8 @@
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
-import { MAIN_SESSION_ID, type ModelRequested, type TraceEvent } from "../../engine/trace/events.ts";
-import { modelCallsOf } from "../../engine/trace/model-calls.ts";
+import { MAIN_SESSION_ID, type ModelRequested, type TraceEvent, turnExcusedBy } from "../../engine/trace/events.ts";
+import { isStreamedAnswerHeard, modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
 import type { PerturbationProbe } from "./probe.ts";
@@ -37,14 +37,19 @@ export interface UnperturbedRun {
   virtualMs: number;
 }
 
+/** The turn that `event` delivers, or drops at the app's wish. */
+const turnSettledBy = (event: TraceEvent): number | undefined =>
+  event.type === "delivery" ? event.turn : turnExcusedBy(event);
+
 export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedRun {
   const steps = new Map<string, RecordedStep[]>();
   let lines = 0;
-  const linesAt = events.map(({ type }) => (type === "delivery" ? ++lines : lines));
+  const linesAt = events.map((event) => (turnSettledBy(event) ? ++lines : lines));
   const discarded = new Set(events.flatMap((event) => (event.type === "model_discarded" ? event.id : [])));
   for (const call of modelCallsOf(events)) {
     const { agent, response, seq, atMs } = call;
-    if (!response || response.cancelled || discarded.has(response.id)) continue;
+    if (!response || discarded.has(response.id)) continue;
+    if (response.cancelled && !isStreamedAnswerHeard(events, seq, agent)) continue;
     // A speculative request answers a line that has yet to be delivered.
     const heard = (linesAt[seq] as number) + ((events[seq] as ModelRequested).speculative ? 1 : 0);
     if (!steps.has(agent)) steps.set(agent, []);
@@ -115,10 +120,11 @@ export class ScriptAligner {
     const changed = now.results !== step.results;
     this.#stale ||= changed;
     this.#lost ||= now.failures > step.failures || (changed && this.#probe.faulted);
-    // A step that is cancelled or discarded goes back into its script.
+    // A step that is cancelled or discarded goes back into its script. If it was heard, its calls are lost instead.
     let [answered, isReturned] = [false, false];
     const giveBack = (): void => {
-      if (!isReturned) this.#advance(agent, -1);
+      if (isStreamedAnswerHeard(events, seq - 1, agent)) this.#lost = true;
+      else if (!isReturned) this.#advance(agent, -1);
       isReturned = true;
     };
     this.#advance(agent, 1);
@@ -150,7 +156,8 @@ export class ScriptAligner {
     for (; this.#read < events.length; this.#read++) {
       const event = events[this.#read] as TraceEvent;
       if (event.type === "delivery") this.#lastDeliveredTurn = event.turn;
-      if (event.type === "delivery" && !this.#probe.addedTurns.has(event.turn)) this.#lines++;
+      const turn = turnSettledBy(event);
+      if (turn && !this.#probe.addedTurns.has(turn)) this.#lines++;
     }
     return this.#lines;
   }

@@ -5,6 +5,7 @@ import { ANY_AGENT } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { redactedExcerptOf } from "../../engine/input/redact.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
+import { isStreamedAnswerHeard } from "../../engine/trace/model-calls.ts";
 import type { Clock, TimerHandle } from "../../engine/world/clock.ts";
 
 export interface PreparedResponse {
@@ -55,7 +56,7 @@ function scheduleStreamedText(
   });
 }
 
-/** Follows a list of responses for each agent. A request that is cancelled or discarded uses none of them up. */
+/** Follows a list of responses for each agent. A request that is cancelled or discarded uses none up, unless it was heard. */
 export function createPlaybackResponder(
   scripts: ReadonlyMap<string, readonly PreparedResponse[]>,
   scope: Scope,
@@ -70,9 +71,11 @@ export function createPlaybackResponder(
       taken.set(owner, cursor);
       const prepared = cursor.returned.shift() ?? (cursor.next < script.length ? script[cursor.next++] : undefined);
       if (prepared) {
+        const { events } = scope.trace;
+        const seq = events.length - 1;
         let isReturned = false;
         const giveBack = (): void => {
-          if (!isReturned) cursor.returned.push(prepared);
+          if (!isReturned && !isStreamedAnswerHeard(events, seq, request.agent)) cursor.returned.push(prepared);
           isReturned = true;
         };
         request.speculation?.onDiscard(giveBack);

@@ -1,3 +1,4 @@
+import { StreamedSpeech } from "../../host/streamed-speech.ts";
 import { CANCELLATION_GRACE_MS } from "../../host/tool-log.ts";
 import { InputError } from "../../input/errors.ts";
 import { providePlaceholderKeys } from "../../input/placeholder-keys.ts";
@@ -11,7 +12,6 @@ import { currentRequestOrigin } from "./frameworks/readers.ts";
 import { tiktokenResponse } from "./frameworks/tiktoken.ts";
 import { inferenceByWorld } from "./frameworks/tool-run.ts";
 import { InferringEndpoint } from "./inferring-endpoint.ts";
-import { StreamedSpeech } from "./streamed-speech.ts";
 
 export interface AppContext<State> {
   state: State;
@@ -114,7 +114,7 @@ export class AppConversation implements TurnTaker {
         if (!wasAborted) throw error;
       });
     if (life.reason === undefined) inference.endTurn();
-    await Promise.all([this.#speech.finish(), words && say(words)]);
+    await Promise.all([new Promise<void>((resolve) => this.#speech.finish(resolve)), words && say(words)]);
   }
 
   /** Work that waits for a timer, such as a retry or a queued job, may yet ask a model. */

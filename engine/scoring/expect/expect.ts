@@ -1,5 +1,6 @@
 /** Checks a run against its `expect`. */
 
+import { beginsTurnAfter } from "../../trace/events.ts";
 import { createFailure, type Failure } from "../../trace/failure.ts";
 import type { Run } from "../../trace/views.ts";
 import { findMismatch } from "../match.ts";
@@ -31,6 +32,14 @@ const CHECKS: { [Each in ExpectKey]: KeyCheck<Each> } = {
   },
 };
 
+function turnStartSeqsOf({ events }: Run<unknown>): number[] {
+  const starts: number[] = [];
+  events.forEach((event, seq) => {
+    if (beginsTurnAfter(starts.length, event)) starts.push(seq);
+  });
+  return starts;
+}
+
 export function unmetExpectationFailures(
   expect: Expectation,
   run: Run<unknown>,
@@ -41,7 +50,7 @@ export function unmetExpectationFailures(
     expect,
   );
   failures.push(...unmatchableInputFailures(expect, run));
-  const starts = expect.afterTurn ? run.messages.filter(({ role }) => role === "user").map(({ seq }) => seq) : [];
+  const starts = expect.afterTurn ? turnStartSeqsOf(run) : [];
   for (const [key, inner] of Object.entries(expect.afterTurn ?? {})) {
     const turn = Number(key);
     const [start, end = run.events.length] = [starts[turn - 1], starts[turn]];

@@ -10,6 +10,7 @@ import {
   LineController,
   LineElement,
   PointElement,
+  ScatterController,
   Tooltip,
 } from "chart.js";
 import type { LatencyParts } from "../../../engine/trace/turns.ts";
@@ -30,6 +31,7 @@ Chart.register(
   LineController,
   LineElement,
   PointElement,
+  ScatterController,
   Tooltip,
 );
 Chart.defaults.animation = false;
@@ -70,6 +72,54 @@ export function chartsSection(): DomChild {
         chartFigure("Where a mean turn's time went", dataSourceTag(pageData.timeSource), latencyBreakdownChart()),
     ),
   );
+}
+
+/** A point for each variant, if several have a voice. */
+export function latencyAgainstCutInsFigure(): DomChild {
+  const datasets = pageData.variants.flatMap(({ name, summary }) => {
+    const { firstWord: x = null, cutIns: y = null } = summary.voice ?? {};
+    if (x === null || y === null) return [];
+    const backgroundColor = resolveCssColour(variantColour(name));
+    return {
+      label: clipChartLabel(name),
+      data: [{ x, y }],
+      backgroundColor,
+      pointRadius: 6,
+      pointHoverRadius: 8,
+      clip: 10,
+    };
+  });
+  if (datasets.length < 2) return undefined;
+  const chart: ChartConfiguration<"scatter"> = {
+    type: "scatter",
+    data: { datasets },
+    options: {
+      layout: { padding: 8 },
+      plugins: {
+        tooltip: {
+          callbacks: {
+            label: ({ dataset, parsed: { x, y } }) =>
+              `${dataset.label}: ${formatDuration(x ?? 0)}, ${formatPercent(y ?? 0)}`,
+          },
+        },
+      },
+      scales: {
+        x: {
+          grace: "10%",
+          title: { display: true, text: "time to the first word" },
+          ticks: { maxRotation: 0, maxTicksLimit: 8, callback: (ms) => formatDuration(Number(ms)) },
+        },
+        y: {
+          min: 0,
+          suggestedMax: 0.1,
+          title: { display: true, text: "turns cut in on" },
+          ticks: { maxTicksLimit: 5, callback: (share) => formatPercent(Number(share)) },
+        },
+      },
+    },
+  };
+  const title = "Latency against cutting in: the lower left is best";
+  return el("div", "charts", chartFigure(title, dataSourceTag(pageData.timeSource), chart as ChartConfiguration));
 }
 
 function chartFigure(title: string, tag: DomChild, configuration: ChartConfiguration): HTMLElement {

@@ -11,7 +11,7 @@ import { pageData } from "./report-data.ts";
 
 export function comparisonsSection(): DomChild {
   if (pageData.groups.length === 0) return undefined;
-  const about = `Paired by scenario, with 95% intervals. Latency (${pageData.timeSource}) is for a turn, the rest for a conversation.`;
+  const about = `Paired by scenario, with 95% intervals. Times (${pageData.timeSource}) are for a turn, the rest for a conversation.`;
   return titledSection("Variants", about, pageData.groups.map(comparisonTable));
 }
 

@@ -57,6 +57,8 @@ function speechAndCallBars(events: readonly TraceEvent[]): TimelineBar[] {
   const running = new Map<number, TimelineBar>();
   /** Where the words that are being said began. Without a voice they begin as they end. */
   const began: { caller?: number; speech?: number } = {};
+  /** Those of the current turn that a pause has followed. */
+  const phrases: TimelineBar[] = [];
   const said = (
     kind: "caller" | "speech",
     seq: number,
@@ -66,10 +68,18 @@ function speechAndCallBars(events: readonly TraceEvent[]): TimelineBar[] {
     began[kind] = undefined;
   };
   events.forEach((event, seq) => {
-    if (event.type === "caller_started") began.caller = seq;
+    if (event.type === "caller_started" || event.type === "caller_resumed" || event.type === "caller_sound_started")
+      began.caller = seq;
     else if (event.type === "speech_started") began.speech = seq;
-    else if (event.type === "caller_turn") said("caller", seq, { label: event.text });
-    else if (event.type === "speech") {
+    else if (event.type === "caller_sound") said("caller", seq, { label: event.text || "(a noise)" });
+    else if (event.type === "caller_paused") {
+      said("caller", seq, { label: event.text });
+      phrases.push(bars.at(-1) as TimelineBar);
+    } else if (event.type === "caller_turn") {
+      const saidLength = phrases.reduce((length, { label }) => length + label.length + 1, 0);
+      said("caller", seq, { label: event.text.slice(saidLength) });
+      for (const phrase of phrases.splice(0)) phrase.seq = seq;
+    } else if (event.type === "speech") {
       said("speech", seq, {
         label: event.text,
         agent: event.agent,

@@ -11,6 +11,7 @@ import { collapsible, dataSourceTag, titledSection } from "./parts.ts";
 import { pageData } from "./report-data.ts";
 import { hrefForRoute, type Route } from "./route.ts";
 import { spendSection } from "./spend.ts";
+import { voiceSection } from "./voice.ts";
 
 export function overviewView(route: Route): DomChild {
   const [failures, grid] = [el("div"), el("div")];
@@ -34,6 +35,7 @@ export function overviewView(route: Route): DomChild {
     pageData.objection &&
       titledSection("The gate", "Why the command failed.", el("pre", "card failure fail", pageData.objection)),
     failures,
+    voiceSection(),
     comparisonsSection(),
     grid,
     chartsSection(),

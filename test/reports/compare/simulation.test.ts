@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { randomStream } from "../../../engine/world/random.ts";
 import { compareVariants } from "../../../reports/compare/compare.ts";
-import { estimateDifference, estimatePassRateDifference } from "../../../reports/compare/estimate.ts";
+import { estimateDifference, estimateRateDifference } from "../../../reports/compare/estimate.ts";
 import { madeUp } from "./made-up.ts";
 
 const SUITES = Number(process.env.SIMULATED_SUITES ?? 150);
@@ -54,6 +54,6 @@ test.for([10, 40])("a difference of the detectable size is found about four time
 
 test.for([6, 20, 100])("a variant that breaks one scenario in twenty is seldom within 5 points, in %i", (size) => {
   const random = randomStream(`breaks ${size}`);
-  const suite = () => estimatePassRateDifference(Array.from({ length: size }, () => [1, random() < 0.05 ? 0 : 1]));
+  const suite = () => estimateRateDifference(Array.from({ length: size }, () => [1, random() < 0.05 ? 0 : 1]));
   expect(shareOf(Array.from({ length: SUITES }, () => suite().interval[0] >= -0.05))).toBeLessThanOrEqual(FIVE_PERCENT);
 });
