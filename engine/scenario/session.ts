@@ -2,6 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import type { Agent, AnyState } from "../agents/definitions.ts";
 import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
 import { CallerLine } from "../host/caller-line.ts";
+import type { NonTurnSound } from "../host/caller-sound.ts";
 import type { HostOptions } from "../host/host.ts";
 import type { Line } from "../host/line.ts";
 import { type Model, Scope } from "../host/scope.ts";
@@ -33,6 +34,8 @@ export interface LiveSession<State> {
   /** Says `text` now, whatever the agents are doing. Once they have settled, it gives what they have said since. */
   send(text: string): Promise<Utterance[]>;
   press(keys: string): Promise<Utterance[]>;
+  /** With a voice: a backchannel or a noise, which is no turn. */
+  makeSound(sound: NonTurnSound): Promise<Utterance[]>;
   settled(): Promise<void>;
   /** Passes the conversation to `agent` at once, cancelling whatever was going on. */
   switchTo(agent: Agent): void;
@@ -133,6 +136,7 @@ export function openSession<State>(options: SessionOptions<State> & ScenarioSess
     done,
     send: (text) => exchange(() => line.say(text)),
     press: (keys) => exchange(() => line.press(keys)),
+    makeSound: (sound) => exchange(() => line.makeSound(sound)),
     settled: async () => line.settled(),
     switchTo(receiver) {
       if (!line.connection.switchTo) throw new TypeError("Only built-in agents can be switched from outside.");

@@ -100,7 +100,9 @@ export class SpeechIo {
   }
 
   hear({ turn, text }: Pick<CallerTurn, "turn" | "text">): void {
-    this.#typed.push({ turn, text, durationMs: 0, isUnfinished: false });
+    const sound = { turn, text, durationMs: 0, isUnfinished: false };
+    this.#host.callerWords.expect(turn, [sound]);
+    this.#typed.push(sound);
   }
 
   /** Called when LiveKit has done all that it can at this instant. It says whether it gave LiveKit more to do. */

@@ -1,0 +1,167 @@
+import { ReadableStream } from "node:stream/web";
+import { inference, stt, voice } from "@livekit/agents";
+import { AudioFrame } from "@livekit/rtc-node";
+import { call, run, script } from "offbook";
+import { expect, test } from "vitest";
+import { LONG_REPLY, setupOf, TIMED_CALLS, timelineOf } from "../../../bench/livekit/timed-calls.mjs";
+import { dialogue, sleep } from "../../../support/conversation.ts";
+import { agentOf, does, talkTo, taskOf } from "./agents.ts";
+
+test.each(Object.entries(TIMED_CALLS))("%s", async (name, timed) => {
+  const { reason, events, turns } = await run({ name, ...setupOf(timed), caller: script(timed.steps) });
+  expect([reason, ...timelineOf(events)]).toEqual([null, ...timed.timeline]);
+  for (const { parts, waitedMs } of turns) expect(Object.values(parts).reduce((a, b) => a + b)).toBe(waitedMs);
+});
+
+const echo = ({ messages }) => `Heard ${messages.at(-1).text}`;
+const interruption = (interruption) => ({ turnHandling: { interruption } });
+const notice = (options) => ({ onEnter: ({ session }) => void session.say(LONG_REPLY, options) });
+const slowExit = { onExit: () => sleep(5000) };
+const dropsOf = ({ events }) => events.flatMap(({ type, reason }) => (type === "words_dropped" ? reason : []));
+
+async function* map(items, change) {
+  for await (const item of items) yield* change(item);
+}
+
+test.each([
+  [
+    "an uninterruptible speech that keeps the audio",
+    notice({ allowInterruptions: false }),
+    interruption({ discardAudioIfUninterruptible: false }),
+    "the speech allows no interruption",
+  ],
+  ["interruptions being off", notice(), interruption({ enabled: false }), "the speech allows no interruption"],
+  ["the echo warm-up", notice(), { aecWarmupDuration: 3000 }, "aecWarmupDuration had not passed"],
+  [
+    "clearUserTurn",
+    { onEnter: ({ session }) => void sleep(4000).then(() => session.clearUserTurn()) },
+    { turnHandling: { turnDetection: "manual" }, onStart: (session) => session.say(LONG_REPLY) },
+    "the app called clearUserTurn()",
+  ],
+])("words lost to %s are recorded, and pass", async (_, options, session, why) => {
+  const result = await talkTo(options, { session, caller: [{ say: "Hello", atMs: 1500 }], model: echo, voice: true });
+  expect([result.reason, ...dropsOf(result)]).toEqual([null, why]);
+});
+
+const handsOff = ({ session }) => void sleep(1000).then(() => session.updateAgent(agentOf("b")));
+
+test.each([
+  ["a slow handoff", { ...slowExit, onEnter: handsOff }, {}],
+  [
+    "a slow handoff, though they are fewer than minWords",
+    { ...slowExit, onEnter: (ctx) => void [notice().onEnter(ctx), handsOff(ctx)] },
+    interruption({ minWords: 3 }),
+  ],
+  [
+    "a slow handoff after an uninterruptible speech",
+    { ...slowExit, onEnter: (ctx) => void [ctx.session.say("Hi", { allowInterruptions: false }), handsOff(ctx)] },
+    {},
+  ],
+  [
+    "the start of a task, for which LiveKit itself holds interruptions",
+    {
+      tools: { ask: does(() => taskOf("t", { onEnter() {} }).run()) },
+      onEnter: ({ session }) => void session.generateReply(),
+    },
+    {},
+  ],
+  ["an input that is never turned on again", { onEnter: ({ session }) => session.input.setAudioEnabled(false) }, {}],
+  ["a manual turn that is never committed", notice(), { turnHandling: { turnDetection: "manual" } }],
+  ["an sttNode that passes nothing on", { sttNode: (_, audio) => map(audio, () => []) }, interruption({ minWords: 3 })],
+])("words lost to %s fail the run", async (_, options, session) => {
+  const model = () => [LONG_REPLY, call("ask")];
+  const result = await talkTo(options, { session, caller: [{ say: "Hello", atMs: 1500 }], model, voice: true });
+  expect([result.reason, ...dropsOf(result)]).toEqual(["Caller turn 1 never reached an agent."]);
+});
+
+test("a turn that an sttNode swallows is not delivered with the next", async () => {
+  const sttNode = async function* ({ agent }, audio, settings) {
+    const events = await voice.Agent.default.sttNode(agent, audio, settings);
+    yield* map(events, (event) => (event.alternatives?.[0].text === "First" ? [] : [event]));
+  };
+  const result = await talkTo({ sttNode }, { caller: ["First", "Second"], model: echo, voice: true });
+  expect(result.reason).toBe("Caller turn 1 never reached an agent.");
+  expect(dialogue(result).at(-1)).toBe("a: Heard Second");
+});
+
+test("without a voice, endpointing takes no time, and words over an uninterruptible reply are recorded", async () => {
+  const onEnter = ({ session }) => void session.generateReply({ allowInterruptions: false });
+  const turnHandling = { turnDetection: "manual", endpointing: { minDelay: 900 } };
+  const caller = [{ say: "Early", atMs: 50 }, "Hello"];
+  const result = await talkTo({ onEnter, turnHandling }, { caller, model: { a: ["Welcome.", "Hi."] } });
+  expect([result.reason, ...dropsOf(result)]).toEqual([null, "the speech allows no interruption"]);
+  expect(result.turns[1].latencyMs).toBe(100);
+});
+
+test("an app's own nodes run: the caller hears what was synthesised, and history keeps the transcript", async () => {
+  const replaceIn = (from, to) => (text) => [text.replace(from, to)];
+  const options = {
+    async *sttNode({ agent }, audio, settings) {
+      const copy = ({ data, sampleRate }) => [new AudioFrame(data.slice(), sampleRate, 1, data.length)];
+      for await (const event of await voice.Agent.default.sttNode(agent, map(audio, copy), settings)) {
+        if (event.type === stt.SpeechEventType.FINAL_TRANSCRIPT) event.alternatives[0].text += "!";
+        yield event;
+      }
+    },
+    async *ttsNode({ agent }, text, settings) {
+      yield* await voice.Agent.default.ttsNode(agent, map(text, replaceIn("Heard", "Spoken")), settings);
+    },
+    transcriptionNode: (_, text) => map(text, replaceIn("Heard", "Written")),
+  };
+  const model = ({ messages }) => `Heard ${messages[messages.length === 1 ? 0 : 1].text}`;
+  const result = await talkTo(options, { caller: ["one", "two"], model, voice: true });
+  expect([result.reason, ...dialogue(result)]).toEqual([
+    null,
+    "caller: one",
+    "a: Spoken one!",
+    "caller: two",
+    "a: Spoken Written one!",
+  ]);
+});
+
+test("recorded audio is heard as its transcript", async () => {
+  const audio = () => ReadableStream.from([new AudioFrame(new Int16Array(160), 16_000, 1, 160)]);
+  const onEnter = ({ session }) => void session.say("Please hold.", { audio: audio() });
+  expect(dialogue(await talkTo({ onEnter }, { caller: [], model: {}, voice: true }))).toEqual(["a: Please hold."]);
+});
+
+test.each([
+  ["the app's VAD", { vad: new inference.VAD({ minSilenceDuration: 700 }) }, true, 700],
+  [
+    "detectionMs, which replaces that",
+    { vad: new inference.VAD({ minSilenceDuration: 700 }) },
+    { detectionMs: 400 },
+    400,
+  ],
+  ["a slow recogniser", {}, { recognitionMs: 800 }, 800],
+  ["a late recognition", {}, { faults: [{ service: "recognition", delayMs: 1000 }] }, 1150],
+  ["a detector that reads text", { turnDetection: { predictEndOfTurn: expect.unreachable } }, true, 3000],
+  ["the recogniser, with no VAD", { vad: null, turnHandling: { turnDetection: "stt" } }, true, 500],
+])("a turn's end waits for %s", async (name, session, voice, detectionMs) => {
+  const caller = [name.includes("text") ? "Well, um" : "Hello"];
+  const { reason, turns } = await talkTo({}, { session, caller, model: echo, voice });
+  expect([reason, turns[0].parts.detectionMs]).toEqual([null, detectionMs]);
+});
+
+test.each([
+  ["adaptive", [`a: ${LONG_REPLY}`], ["adaptive interruption took it for a backchannel"]],
+  ["vad", ["a: We open at nine on", "a: Heard mm-hm"], []],
+])("a backchannel under %s interruption", async (mode, speeches, drops) => {
+  const caller = [{ backchannel: "mm-hm", atMs: 2000 }];
+  const result = await talkTo(notice(), { session: interruption({ mode }), caller, model: echo, voice: true });
+  expect(dialogue(result).filter((line) => line.startsWith("a:"))).toEqual(speeches);
+  expect(dropsOf(result)).toEqual(drops);
+});
+
+test.each([
+  [{ service: "synthesis", on: 1 }, null, ["a: Heard One", "a: Heard Two"]],
+  [{ service: "synthesis" }, expect.stringContaining("Caller turn 1 was never answered"), []],
+  [{ service: "recognition", on: 1 }, expect.stringContaining("Caller turn 1 was never answered"), ["a: Heard Two"]],
+  [{ service: "recognition" }, "a: LiveKit closed the session: down", []],
+])("LiveKit retries a speech service as its options say: %o", async (fault, reason, speeches) => {
+  const session = { connOptions: { sttConnOptions: { maxRetry: 1 } } };
+  const voice = { faults: [{ ...fault, error: "down" }] };
+  const result = await talkTo({}, { session, caller: ["One", "Two"], model: echo, voice });
+  expect(result.reason).toEqual(reason);
+  expect(dialogue(result).filter((line) => line.startsWith("a:"))).toEqual(speeches);
+});
