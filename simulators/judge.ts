@@ -5,6 +5,7 @@ import { modelSchema } from "../engine/scenario/scenario.ts";
 import { type Check, describeUnmetCriterion } from "../engine/scoring/check.ts";
 import { BenchError } from "../engine/trace/failure.ts";
 import { jsonValueToText } from "../engine/trace/json.ts";
+import { describeRoomAction } from "../engine/trace/room-action.ts";
 import { type TranscriptRow, transcriptRowsOf } from "../engine/trace/rows.ts";
 import { Thread } from "../engine/trace/thread.ts";
 import type { Run } from "../engine/trace/views.ts";
@@ -91,6 +92,8 @@ function formatTranscriptLine(row: TranscriptRow): string | undefined {
       return `Tool ${row.call.name} ${row.call.error === undefined ? `returns: ${jsonValueToText(row.output)}` : `fails: ${row.call.error}`}`;
     case "transition":
       return row.kind === "handoff" ? `Agent ${row.from} hands the caller to ${row.to}` : undefined;
+    case "room_action":
+      return `The app ${describeRoomAction(row)}`;
     case "ending":
       return `The conversation ends (${row.reason}).`;
     default:

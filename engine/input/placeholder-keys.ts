@@ -32,7 +32,15 @@ export const PROVIDER_CLIENT_FILE_PATTERN =
 /** Whether the running code is an app's. `readers` are the files on the call stack, the innermost first. */
 export type PlaceholderKeyRule = (readers: readonly string[]) => boolean;
 
+/** Placeholders for variables beyond the model providers' keys. */
+export interface PlaceholderVariableRule {
+  /** Whether the variable may have one. It saves reading the call stack. */
+  covers(name: string): boolean;
+  placeholderOf(name: string, readerFile: string): string | undefined;
+}
+
 const rules = new Set<PlaceholderKeyRule>();
+let variableRule: PlaceholderVariableRule | undefined;
 /** `process.env`, and what is behind it. A test may replace `process.env` with a copy. */
 let installed: { proxy: NodeJS.ProcessEnv; real: NodeJS.ProcessEnv } | undefined;
 
@@ -68,6 +76,11 @@ export function providePlaceholderKeys(rule: PlaceholderKeyRule): void {
   syncBuiltinESMExports();
 }
 
+/** It holds once `providePlaceholderKeys` has been called. */
+export function providePlaceholderVariables(rule: PlaceholderVariableRule): void {
+  variableRule = rule;
+}
+
 /** `structuredClone` takes Node's own `process.env`, but refuses a proxy. */
 function keepEnvironmentCloneable(): void {
   const clone = structuredClone;
@@ -77,9 +90,14 @@ function keepEnvironmentCloneable(): void {
 
 function readVariable(env: NodeJS.ProcessEnv, name: string | symbol): unknown {
   const value = Reflect.get(env, name);
-  if (!KEY_VARIABLES.has(name) || value?.trim() || env !== installed?.real || process.env !== installed.proxy)
-    return value;
-  if (!missingKeyVariables().includes(name as string)) return value;
+  if (typeof name !== "string" || env !== installed?.real || process.env !== installed.proxy) return value;
+  if (!value && variableRule?.covers(name) && mayHavePlaceholder(env, name)) {
+    const [reader = ""] = filesOnCallStack();
+    const placeholder = !ENV_LOADER_FILE_PATTERN.test(reader) && variableRule.placeholderOf(name, reader);
+    if (placeholder) return placeholder;
+  }
+  if (!KEY_VARIABLES.has(name) || value?.trim()) return value;
+  if (!missingKeyVariables().includes(name)) return value;
   const readers = filesOnCallStack();
   const [reader = ""] = readers;
   if (ENV_LOADER_FILE_PATTERN.test(reader)) return value;
@@ -96,7 +114,8 @@ function hasVariable(env: NodeJS.ProcessEnv, name: string | symbol): boolean {
 
 const MAX_READER_FRAMES = 20;
 
-function filesOnCallStack(): string[] {
+/** The innermost first, from the first that is not this module. */
+export function filesOnCallStack(): string[] {
   const { prepareStackTrace, stackTraceLimit } = Error;
   Object.assign(Error, {
     prepareStackTrace: (_: Error, sites: NodeJS.CallSite[]) => sites,

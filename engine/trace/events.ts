@@ -3,6 +3,7 @@
  * read from it alone. Its shape is a stored format, which the store's views read too.
  */
 import type { Json } from "./json.ts";
+import type { RoomActionEvent } from "./room-action.ts";
 import type { Call, Message } from "./thread.ts";
 
 /** The conversation with the caller. Sub-agents' sessions count up from 1. */
@@ -323,6 +324,7 @@ export type TraceEvent =
   | StackUncertain
   | SimulatorUsageEvent
   | ProviderCalled
+  | RoomActionEvent
   | AgentError
   | ConversationEnded;
 

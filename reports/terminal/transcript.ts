@@ -1,5 +1,6 @@
 import type { TraceEvent, Transition } from "../../engine/trace/events.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
+import { describeRoomAction } from "../../engine/trace/room-action.ts";
 import { inStartOrder, type TranscriptRow, transcriptRowsOf } from "../../engine/trace/rows.ts";
 import { toSingleLine, truncateText } from "../text.ts";
 import { colourText, hangingIndent } from "./text.ts";
@@ -83,6 +84,8 @@ function columnsOfRow(row: TranscriptRow): TranscriptLineColumns | undefined {
       return row.error === undefined ? undefined : { who: "", text: `model error: ${row.error}`, style: "red" };
     case "error":
       return { who: row.agent, text: `error: ${row.message}`, style: "red" };
+    case "room_action":
+      return { who: "", text: `(${describeRoomAction(row)})`, style: "dim" };
     case "stack_uncertain":
       return { who: "", text: `(the stack is uncertain: ${row.reason})`, style: "dim" };
     case "ending":

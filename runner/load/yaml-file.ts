@@ -77,6 +77,7 @@ const STRING_VALUED_KEYS = new Set([
   "neverSays",
   "shown",
   "neverShown",
+  "presses",
   "text",
   "matches",
   "stack",

@@ -1,15 +1,16 @@
-import { initializeLogger, loggerOptions, type voice } from "@livekit/agents";
+import type { voice } from "@livekit/agents";
 import { type Adapter, ALL_CAPABILITIES } from "../../host/adapter.ts";
+import type { Host } from "../../host/host.ts";
 import { InputError } from "../../input/errors.ts";
+import { parseInput } from "../../input/parse-input.ts";
 import { refuseUnknownKeys } from "../../input/unknown-keys.ts";
 import { createAgentProgram, type LivekitOptions } from "./agent-program.ts";
 import { LivekitConnection } from "./connection.ts";
-
-// LiveKit's classes cannot be constructed before it has a logger.
-if (!loggerOptions()) initializeLogger({ pretty: false, level: "silent" });
+import { type JobSource, SimulatedJob } from "./job/job.ts";
+import { JOB_OPTION_KEYS, type JobSettings, jobOptionsSchema } from "./job/options.ts";
 
 /** A record, so that the compiler finds an option that LiveKit adds. */
-const KNOWN_OPTION_KEYS: Record<keyof LivekitOptions<unknown>, true> = {
+const KNOWN_OPTION_KEYS: Record<keyof voice.AgentSessionOptions, true> = {
   stt: true,
   vad: true,
   llm: true,
@@ -32,8 +33,8 @@ const KNOWN_OPTION_KEYS: Record<keyof LivekitOptions<unknown>, true> = {
   useTtsAlignedTranscript: true,
   ttsTextTransforms: true,
   expressive: true,
-  onStart: true,
 };
+export const SESSION_OPTION_KEYS = Object.keys(KNOWN_OPTION_KEYS);
 
 /**
  * Runs LiveKit agents as a scenario's `agent`. `create` makes the first agent of each run, and gets the session before
@@ -46,20 +47,17 @@ export function livekit<UserData = Record<string, unknown>>(
   if (typeof create !== "function") {
     throw new InputError("livekit() takes a function that makes an agent for each run: livekit(() => new MyAgent()).");
   }
-  refuseUnknownKeys("The second argument of livekit()", options, Object.keys(KNOWN_OPTION_KEYS));
+  const subject = "The second argument of livekit()";
+  refuseUnknownKeys(subject, options, [...SESSION_OPTION_KEYS, "onStart", ...JOB_OPTION_KEYS]);
+  const { job, room, participant, humans, ...others } = options;
+  const settings = parseInput(jobOptionsSchema, { job, room, participant, humans }, subject);
+  return createLivekitAdapter(settings, (host) => createAgentProgram(host, create, others));
+}
+
+export function createLivekitAdapter(settings: JobSettings, sourceOf: (host: Host) => JobSource): Adapter {
   return {
     kind: "adapter",
     capabilities: ALL_CAPABILITIES,
-    connect(host) {
-      setPlaceholderKeys();
-      return new LivekitConnection(host, createAgentProgram(host, create, options));
-    },
+    connect: (host) => new LivekitConnection(host, new SimulatedJob(host, sourceOf(host), settings)),
   };
-}
-
-/** An agent that names a model, as in `llm: "openai/gpt-4.1"`, cannot be made without keys, though none is used here. */
-function setPlaceholderKeys(): void {
-  const { env } = process;
-  if (!env.LIVEKIT_API_KEY) env.LIVEKIT_INFERENCE_API_KEY ||= "unused";
-  if (!env.LIVEKIT_API_SECRET) env.LIVEKIT_INFERENCE_API_SECRET ||= "unused";
 }

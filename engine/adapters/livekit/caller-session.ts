@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { llm, type Task, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
-import { END_CAUSES } from "../../host/stack.ts";
+import { END_CAUSES, type Stack } from "../../host/stack.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import type { EndReason } from "../../trace/events.ts";
 import { ConditionWaiters } from "../../world/conditions.ts";
@@ -24,6 +24,7 @@ export class CallerSession {
   readonly #conditions = new ConditionWaiters();
   readonly #transitions: TransitionTracker;
   readonly #inSessionContext = AsyncLocalStorage.snapshot();
+  readonly #isProgramBusy: () => boolean;
   #started = false;
   #ended = false;
   #closed = false;
@@ -31,7 +32,14 @@ export class CallerSession {
   #checkingIdle = false;
   #awaited: Task<void> | undefined;
 
-  constructor(host: Host, session: voice.AgentSession, first: voice.Agent, speech: SpeechIo) {
+  constructor(
+    host: Host,
+    session: voice.AgentSession,
+    first: voice.Agent,
+    speech: SpeechIo,
+    isProgramBusy: () => boolean,
+  ) {
+    this.#isProgramBusy = isProgramBusy;
     const requests = new ModelCallBridge(host);
     this.session = session;
     this.#host = host;
@@ -47,6 +55,10 @@ export class CallerSession {
     this.#watchEvents();
     this.#watchSwitches();
     this.#callerWait = new CallerWaitDetector(host, session);
+  }
+
+  get stack(): Stack {
+    return this.#transitions.stack;
   }
 
   markStarted(): void {
@@ -92,7 +104,7 @@ export class CallerSession {
       if (this.#ended || !this.#started) return;
       // An instant agent switch finishes before a turn of the same instant is delivered, so it cannot drop the turn.
       if (events.length > seen || this.#inSessionContext(() => speech.sendWaitingInput())) return this.checkIdle();
-      if (this.#switches > 0 || this.session._closing || speech.hasPendingInput) return;
+      if (this.#switches > 0 || this.session._closing || speech.hasPendingInput || this.#isProgramBusy()) return;
       const [task] = runningTasksOf(this.session._activity);
       if (!task) this.#host.setBusy(false);
       else if (task !== this.#awaited) task.addDoneCallback(() => this.checkIdle());

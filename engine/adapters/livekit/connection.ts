@@ -2,10 +2,11 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { voice } from "@livekit/agents";
 import type { Connection } from "../../host/adapter.ts";
 import type { Host } from "../../host/host.ts";
+import type { Stack } from "../../host/stack.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import type { CallerTurn, EndReason } from "../../trace/events.ts";
 import { CallerSession } from "./caller-session.ts";
-import type { LivekitProgram, SessionStartOptions, StartSession } from "./program.ts";
+import type { LivekitProgram, ProgramConversation, SessionStartOptions, StartSession } from "./program.ts";
 import { type SessionOwner, sessionOwnerStorage } from "./session-takeover.ts";
 import { SpeechIo } from "./speech-io.ts";
 
@@ -13,7 +14,7 @@ import { SpeechIo } from "./speech-io.ts";
 const NO_AGENT = "no_agent";
 
 /** One conversation with a real `AgentSession`, which a program builds and this takes over when it is started. */
-export class LivekitConnection implements Connection, SessionOwner {
+export class LivekitConnection implements Connection, SessionOwner, ProgramConversation {
   readonly callerAudio: Connection["callerAudio"];
   readonly #host: Host;
   readonly #program: LivekitProgram;
@@ -34,13 +35,21 @@ export class LivekitConnection implements Connection, SessionOwner {
     this.callerAudio = this.#speech.callerAudio;
   }
 
+  get stack(): Stack | undefined {
+    return this.#caller?.stack;
+  }
+
+  checkIdle(): void {
+    this.#caller?.checkIdle();
+  }
+
   async run(): Promise<void> {
     void sessionOwnerStorage.run(this, () => this.#runProgram());
     const reason = await this.#ended;
     const caller = this.#caller;
     const shutDown = async (): Promise<void> => {
       await caller?.close();
-      await this.#program.shutDown?.(reason);
+      await this.#program.shutDown();
     };
     await this.#host.tools.close(new Promise((resolve) => this.#inSessionContext(() => resolve(shutDown()))));
     if (caller) caller.end(reason);
@@ -53,7 +62,7 @@ export class LivekitConnection implements Connection, SessionOwner {
     // Nobody is left to talk to, and nothing would close the session.
     if (this.#hasEnded) return new Promise(() => {});
     this.#inSessionContext = AsyncLocalStorage.snapshot();
-    this.#caller = new CallerSession(this.#host, session, options.agent, this.#speech);
+    this.#caller = new CallerSession(this.#host, session, options.agent, this.#speech, () => this.#program.isBusy);
     await this.#program.startCallerSession(session, options, start);
     this.#caller.markStarted();
   }
@@ -63,7 +72,13 @@ export class LivekitConnection implements Connection, SessionOwner {
 
   hear(turn: Pick<CallerTurn, "turn" | "text" | "keys">): void {
     this.#host.setBusy(true);
-    this.#inSessionContext(() => this.#speech.hear(turn));
+    const fate = turn.keys === undefined ? "as-text" : this.#program.receiveKeys(turn.keys);
+    if (fate === "as-text") this.#inSessionContext(() => this.#speech.hear(turn));
+    else if (fate === "heard") {
+      this.stack?.deliver(turn.turn);
+      // An app may collect several keys before it answers.
+      this.#host.ignoreTurn();
+    }
     this.#caller?.checkIdle();
   }
 
@@ -72,7 +87,7 @@ export class LivekitConnection implements Connection, SessionOwner {
     this.#inSessionContext(() => {
       this.#speech.hangUp();
       this.#caller?.hangUp(reason);
-      this.#program.hangUp?.(reason);
+      this.#program.hangUp(reason);
     });
     this.#resolveEnded(reason);
   }
@@ -83,7 +98,7 @@ export class LivekitConnection implements Connection, SessionOwner {
 
   async #runProgram(): Promise<void> {
     try {
-      await this.#program.run();
+      await this.#program.run(this);
     } catch (error) {
       const { name } = this.#program;
       if (this.#caller) return this.#caller.report(name, error);

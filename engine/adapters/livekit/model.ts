@@ -15,9 +15,11 @@ export class ModelCallBridge {
   readonly history: History;
   readonly #host: Host;
   readonly #open = new Set<Cancellation>();
+  readonly #session: number;
   #hungUp = false;
 
-  constructor(host: Host) {
+  constructor(host: Host, session: number = MAIN_SESSION_ID) {
+    this.#session = session;
     this.#host = host;
     this.history = host.history;
   }
@@ -33,8 +35,8 @@ export class ModelCallBridge {
       ...prompt,
       auxiliary,
       agent: agent.id,
-      session: MAIN_SESSION_ID,
-      thread: this.history.threadOf(items, MAIN_SESSION_ID),
+      session: this.#session,
+      thread: this.history.threadOf(items, this.#session),
       toolSpecs: offeredTools(chat).map(({ name, description, parameters }) => ({
         name,
         description,

@@ -3,7 +3,6 @@ import type { History } from "../../host/history.ts";
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import type { ToolLog } from "../../host/tool-log.ts";
-import { errorMessageOf } from "../../input/errors.ts";
 import type { Call } from "../../trace/thread.ts";
 import { watchToollessReply } from "./toolless-reply.ts";
 
@@ -14,9 +13,6 @@ type LivekitFunctionTool = NonNullable<ReturnType<llm.ToolContext["getFunctionTo
  * clock a quick tool would make them the same age.
  */
 const TOOL_CALL_BACKDATE_MS = 0.5;
-
-/** How the plain `Error` of `getJobContext()` begins. It would otherwise count as the tool's refusal. */
-const NO_JOB_CONTEXT_MESSAGE = "no job context found";
 
 /** Records LiveKit's tool calls, and passes them through the middleware. */
 export class ToolCallRecorder {
@@ -80,10 +76,6 @@ export class ToolCallRecorder {
         receiver = result.agent;
         return result.returns;
       } catch (error) {
-        if (errorMessageOf(error).startsWith(NO_JOB_CONTEXT_MESSAGE)) {
-          const message = `${call.name} calls getJobContext(), but a run has no job. Give it a stand-in in tools.`;
-          return this.#host.scope.abort("bench.adapter", message);
-        }
         if (!(error instanceof voice.StopResponse)) throw error;
         stop = error;
         return undefined;

@@ -7,6 +7,7 @@ import { findMismatch } from "../match.ts";
 import { checkCalls, checkNeverCalls } from "./calls.ts";
 import { unmatchableInputFailures } from "./input-schema.ts";
 import { checkLatency } from "./latency.ts";
+import { checkPresses, checkRoom } from "./room.ts";
 import type { Expectation, WindowExpectation } from "./schema.ts";
 import { checkNeverReaches, checkReaches, checkResults, checkStack } from "./transitions.ts";
 import type { KeyCheck, TraceWindow } from "./window.ts";
@@ -25,6 +26,8 @@ const CHECKS: { [Each in ExpectKey]: KeyCheck<Each> } = {
   neverSays: checkNeverSays,
   shown: checkShown,
   neverShown: checkNeverShown,
+  presses: checkPresses,
+  room: checkRoom,
   latency: checkLatency,
   state(window, pattern) {
     const { path, ...values } = findMismatch(window.state, pattern, "state") ?? {};

@@ -61,6 +61,32 @@ const wordsPatternSchema = z.union([
   z.strictObject({ agent: z.string().min(1).optional(), text: textPatternSchema }),
 ]);
 
+const roomActionNameSchema = z.enum([
+  "press",
+  "send",
+  "dial",
+  "transfer",
+  "tellHuman",
+  "hearHuman",
+  "move",
+  "remove",
+  "deleteRoom",
+]);
+
+const roomActionPatternSchema = z.union([
+  roomActionNameSchema.transform((action) => ({ action })),
+  z.strictObject({
+    action: roomActionNameSchema,
+    outcome: z.enum(["answers", "busy", "declines", "no-answer"]).optional(),
+    to: jsonPatternSchema.optional(),
+    text: jsonPatternSchema.optional(),
+    topic: jsonPatternSchema.optional(),
+    keys: jsonPatternSchema.optional(),
+    identity: jsonPatternSchema.optional(),
+    room: jsonPatternSchema.optional(),
+  }),
+]);
+
 const optionalMillisecondsSchema = z.number().nonnegative().optional();
 
 const EMPTY_EXPECTATION_MESSAGE = "It is empty, so it checks nothing. Fill it, or leave the key out.";
@@ -86,6 +112,13 @@ const windowExpectationFields = {
   /** In the instructions or messages of a request to a model. */
   shown: oneOrManySchema(wordsPatternSchema).optional(),
   neverShown: oneOrManySchema(wordsPatternSchema).optional(),
+  /** All the DTMF keys that a LiveKit app sends, in order. */
+  presses: z
+    .string()
+    .regex(/^[\d*#A-D]*$/, "Keys are 0 to 9, *, # and A to D")
+    .optional(),
+  /** What a LiveKit app does to its room and its phone line: in this order, with any others between. */
+  room: oneOrManySchema(roomActionPatternSchema).optional(),
   state: withMistakeCheck(z.unknown(), findValuePatternMistake).optional(),
   latency: z
     .strictObject({

@@ -9,6 +9,7 @@ import {
 } from "../../../engine/trace/events.ts";
 import { jsonValueToText } from "../../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../../engine/trace/model-calls.ts";
+import { describeRoomAction } from "../../../engine/trace/room-action.ts";
 import { inStartOrder, type TranscriptRow, transcriptRowsOf } from "../../../engine/trace/rows.ts";
 import { type Turn, turnsOf } from "../../../engine/trace/turns.ts";
 import type { ToolCall } from "../../../engine/trace/views.ts";
@@ -82,6 +83,12 @@ export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep
         return { kind: "transition", signature: `${event.kind} ${event.stack}`, body: () => transitionView(event) };
       case "error":
         return { kind: "problem", agent: event.agent, signature: event.message, body: () => event.message };
+      case "room_action":
+        return {
+          kind: "note",
+          signature: describeRoomAction(event),
+          body: () => `The app ${describeRoomAction(event)}`,
+        };
       case "stack_uncertain":
         return { kind: "note", signature: event.reason, body: () => `The stack is uncertain. ${event.reason}` };
       case "ending":

@@ -37,6 +37,8 @@ interface UserModule {
   shared?: ModuleInstance;
   sharedResources: ModuleResources;
   sharedHasPlaceholderKeys?: boolean;
+  /** Set on a module that belongs to one job of an app: all such modules of that job, by path. */
+  jobModules?: Map<string, UserModule>;
 }
 
 /** The modules that are waiting for this import. One of them that is imported again is given as far as it has got. */
@@ -47,14 +49,39 @@ const userModulesByPath = new Map<string, UserModule>();
 /** The modules that some run has imported for itself, with all that they import. */
 export const modulesImportedInRuns = new Set<ModuleNode>();
 
+let areHooksInstalled = false;
+
+function installHooks(): void {
+  if (areHooksInstalled) return;
+  areHooksInstalled = true;
+  installWorldHooks();
+  trackResources(() => currentRunModules()?.resources ?? SharedModuleLoad.current()?.resources);
+  cacheLargeFiles();
+}
+
 export async function importModule(file: string): Promise<ModuleNamespace> {
-  if (userModulesByPath.size === 0) {
-    installWorldHooks();
-    trackResources(() => currentRunModules()?.resources ?? SharedModuleLoad.current()?.resources);
-    cacheLargeFiles();
-  }
+  installHooks();
   const path = realpathSync(file);
   return withPlaceholderKeysForApp(path, () => importUserModule(getOrCreateUserModule(path), []));
+}
+
+/**
+ * Evaluates `file` and all that it imports anew, as a new process would. The exception is a module that a scenario file
+ * imports too: the app gets the scenario's copy, so that checks see what the app did to it.
+ */
+export async function importAppAfresh(file: string): Promise<ModuleNamespace> {
+  installHooks();
+  const entry = createJobModule(realpathSync(file), new Map());
+  // A `require` of it cannot wait for this.
+  await importSpecifier([entry], "@livekit/agents");
+  const world = owningWorld();
+  const resources = world ? getOrCreateRunModules(world).resources : { loading: true };
+  resources.loading = true;
+  try {
+    return await importUserModule(entry, []);
+  } finally {
+    resources.loading = false;
+  }
 }
 
 /** The files of users' own that have been imported so far. */
@@ -62,12 +89,24 @@ export const loadedUserFiles = (): string[] => [...userModulesByPath.keys()].fil
 
 export const allModuleNodes = (): ModuleNode[] => Array.from(userModulesByPath.values(), ({ node }) => node);
 
-function getOrCreateUserModule(path: string): UserModule {
-  const found = userModulesByPath.get(path) ?? {
-    file: sourceFileAt(path),
-    node: new ModuleNode(path),
-    sharedResources: new ModuleResources({ loading: true }),
-  };
+const createUserModule = (path: string): UserModule => ({
+  file: outsideLoadAndRun(() => sourceFileAt(path)),
+  node: new ModuleNode(path),
+  sharedResources: new ModuleResources({ loading: true }),
+});
+
+function createJobModule(path: string, jobModules: Map<string, UserModule>): UserModule {
+  const created = { ...createUserModule(path), jobModules };
+  jobModules.set(path, created);
+  return created;
+}
+
+function getOrCreateUserModule(path: string, importer?: UserModule): UserModule {
+  const jobModules = importer?.jobModules;
+  const known = jobModules?.get(path) ?? userModulesByPath.get(path);
+  if (known) return known;
+  if (jobModules) return createJobModule(path, jobModules);
+  const found = createUserModule(path);
   userModulesByPath.set(path, found);
   return found;
 }
@@ -78,7 +117,7 @@ async function importSpecifier(importers: ImportChain, specifier: string): Promi
   // A lazy import is real work the first time. It must yield to the run's other work every later time too.
   if (currentWorld() && !currentRunModules()?.resources.loading)
     await awaitAsRealIo(runOutsideWorld(() => setImmediate()));
-  if ("source" in target) return importUserModule(getOrCreateUserModule(target.source), importers);
+  if ("source" in target) return importUserModule(getOrCreateUserModule(target.source, importers.at(-1)), importers);
   if (!importedPackage(target.package))
     await awaitAsRealIo(outsideLoadAndRun(() => importPackage(target.package, target.isPath)));
   const exports = file.isCommonJs ? commonJsExportsOf(target.package) : undefined;
@@ -117,19 +156,33 @@ function requireSpecifier(importers: ImportChain, specifier: string): unknown {
       outsideLoadAndRun(() => requirePackage(target.package)),
       specifier,
     );
-  const user = getOrCreateUserModule(target.source);
+  const user = getOrCreateUserModule(target.source, importers.at(-1));
+  if (user.jobModules) return jobInstanceOf(user, importers, false).module.exports;
   sharedInstanceOf(user, importers, false);
   return sharedOrPerRunInstance(user, importers, false).module.exports;
 }
 
 async function importUserModule(user: UserModule, importers: ImportChain): Promise<ModuleNamespace> {
   const isCycle = importers.includes(user);
-  const { loading } = sharedInstanceOf(user, importers, true);
+  const loading = !user.jobModules && sharedInstanceOf(user, importers, true).loading;
   if (loading && !isCycle && !runHasOwnCopy(user)) await awaitAsRealIo(loading);
-  const instance = sharedOrPerRunInstance(user, importers, true);
+  const instance = (user.jobModules ? jobInstanceOf : sharedOrPerRunInstance)(user, importers, true);
   if (!isCycle) await instance.loading;
   const { exports } = instance.module;
   return user.file.hasEsmSyntax ? (exports as ModuleNamespace) : commonJsNamespace(exports, importers.at(-1)?.file);
+}
+
+function jobInstanceOf(user: UserModule, importers: ImportChain, async: boolean): ModuleInstance {
+  if (user.shared) return user.shared;
+  const instance: ModuleInstance = { module: { exports: {} } };
+  user.shared = instance;
+  evaluateModule(
+    instance,
+    [...importers, user],
+    async,
+    (succeeded) => succeeded || user.jobModules?.delete(user.file.path),
+  );
+  return instance;
 }
 
 /** Whether the running code is a run's, and that run has loaded `user` or is to load it again. */

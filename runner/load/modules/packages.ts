@@ -8,6 +8,9 @@ import { excludeFromStateTracking, isObject, isPlainData, isStandardSchema } fro
 const OFFBOOK_SUBPATH_PATTERN = /^offbook\/([a-z-]+)$/;
 /** A framework knows its own classes by identity, so users' agents and their adapter must share one copy of it. */
 const FRAMEWORK_PACKAGE_PATTERN = /^@(livekit|openai)\/agents(\/|$)/;
+/** The specifier of @livekit/agents, or the path of one of its plugins. */
+const LIVEKIT_PACKAGE_PATTERN =
+  /^@livekit\/agents$|[\\/]node_modules[\\/]@livekit[\\/]agents-plugin-[^\\/]+[\\/](?!.*node_modules)/;
 /** What these return keeps nothing from one run to the next. */
 const STATELESS_PACKAGE_PATTERN = /^(offbook|zod|msw)(\/|$)/;
 /** What these return keeps all its state in properties, which can be compared. */
@@ -36,10 +39,12 @@ export const importedPackage = (id: string): unknown => importedPackagesById.get
 /** `id` is a path, or a specifier that needs no resolving. */
 export async function importPackage(id: string, isPath: boolean): Promise<void> {
   const entry = OFFBOOK_SUBPATH_PATTERN.exec(id)?.[1];
-  importedPackagesById.set(
-    id,
-    await (entry ? import(`../../entries/${entry}.ts`) : import(isPath ? pathToFileURL(id).href : id)),
-  );
+  // It goes first, since a plugin may read its key as it loads.
+  const livekit = LIVEKIT_PACKAGE_PATTERN.test(id)
+    ? await import("../../../engine/adapters/livekit/job/package-exports.ts")
+    : undefined;
+  const namespace = await (entry ? import(`../../entries/${entry}.ts`) : import(isPath ? pathToFileURL(id).href : id));
+  importedPackagesById.set(id, livekit?.exportsForApps(namespace) ?? namespace);
 }
 
 export const requirePackage = (id: string): unknown =>

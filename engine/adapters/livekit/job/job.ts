@@ -1,0 +1,232 @@
+/** One LiveKit job, as a worker's process would run it, against a simulated server. */
+import { AsyncLocalStorage } from "node:async_hooks";
+import {
+  type AgentDefinition,
+  JobContext,
+  JobProcess,
+  type RunningJobInfo,
+  runWithJobContextAsync,
+  type voice,
+} from "@livekit/agents";
+import { Room, RoomEvent } from "@livekit/rtc-node";
+import type { Host } from "../../../host/host.ts";
+import { errorMessageOf } from "../../../input/errors.ts";
+import { PLACEHOLDER_KEY } from "../../../input/placeholder-keys.ts";
+import type { EndReason } from "../../../trace/events.ts";
+import type { RoomAction } from "../../../trace/room-action.ts";
+import type { TimerHandle } from "../../../world/clock.ts";
+import type { LivekitProgram, ProgramConversation, SessionStartOptions, StartSession } from "../program.ts";
+import { Consultation } from "./consultation.ts";
+import { type JobHooks, SIMULATED_SERVER_URL, setCurrentJob } from "./current-job.ts";
+import { provideLivekitPlaceholders } from "./keys.ts";
+import type { JobSettings } from "./options.ts";
+import "./package-exports.ts";
+import { SimulatedServer } from "./server.ts";
+import { ServerApi } from "./server-api.ts";
+
+const JOB_ID = "AJ_offbook";
+const AGENT_IDENTITY = `agent-${JOB_ID}`;
+/** How long LiveKit waits for `entry` to return once the job is over. */
+const ENTRY_SHUTDOWN_TIMEOUT_MS = 15_000;
+/** How long the caller waits for an entry file's greeting, if `entry` is still running after `session.start()`. */
+const GREETING_WAIT_MS = 5000;
+
+/** The code that a job runs. */
+export interface JobSource {
+  /** What a failure calls it. */
+  readonly name: string;
+  /** An entry file's own code has a room to give to its session, and may greet the caller late. */
+  readonly isEntryFile: boolean;
+  readonly sessionOptions?: object;
+  load(): AgentDefinition | Promise<AgentDefinition>;
+}
+
+/** The line carries the audio, so LiveKit's `RoomIO` only follows the participant and the room. */
+const withoutRoomMedia = ({ inputOptions, outputOptions, ...options }: SessionStartOptions): SessionStartOptions => ({
+  ...options,
+  inputOptions: { ...inputOptions, audioEnabled: false },
+  outputOptions: { ...outputOptions, audioEnabled: false, transcriptionEnabled: false },
+  record: false,
+});
+
+export class SimulatedJob implements LivekitProgram, JobHooks {
+  readonly sessionOptions: object | undefined;
+  readonly #host: Host;
+  readonly #source: JobSource;
+  readonly #server: SimulatedServer;
+  readonly #context: JobContext;
+  readonly #shutdownCallbacks: (() => unknown)[] = [];
+  readonly #consultations: Consultation[] = [];
+  #conversation!: ProgramConversation;
+  #definition: AgentDefinition | undefined;
+  #inJob: <T>(work: () => T) => T = (work) => work();
+  /** Set while `entry` runs. */
+  #entry: Promise<unknown> | undefined;
+  #greetingWait: TimerHandle | undefined;
+
+  constructor(host: Host, source: JobSource, settings: JobSettings) {
+    this.#host = host;
+    this.#source = source;
+    this.sessionOptions = source.sessionOptions;
+    this.#server = new SimulatedServer(this, host.clock, settings);
+    this.#context = this.#createContext(settings);
+    this.#server.onHumanJoined = (room, participant, human) => {
+      const consultation = this.#consultations.findLast((each) => room.has(each.room));
+      if (consultation) consultation.talk(room, participant, human);
+      else if (human.says.length > 0) this.refuse("A human who speaks outside the room of a warm transfer");
+      this.#conversation.checkIdle();
+    };
+    const { scope, clock } = host;
+    const api = new ServerApi(this, this.#server);
+    scope.middleware = [
+      ...scope.middleware,
+      // A check has a clock of its own, and its requests are not the app's.
+      { http: async (request, next) => (scope.clock === clock && (await api.respond(request))) || next(request) },
+    ];
+  }
+
+  get name(): string {
+    return this.#source.name;
+  }
+
+  get isBusy(): boolean {
+    return this.#greetingWait !== undefined || !this.#server.caller || this.#consultations.some(({ isOpen }) => isOpen);
+  }
+
+  async run(conversation: ProgramConversation): Promise<void> {
+    this.#conversation = conversation;
+    setCurrentJob(this);
+    provideLivekitPlaceholders();
+    const context = this.#context;
+    const definition = await this.#source.load();
+    this.#definition = definition;
+    await definition.prewarm?.(context.proc);
+    try {
+      this.#entry = runWithJobContextAsync(context, async () => {
+        this.#inJob = AsyncLocalStorage.snapshot();
+        await definition.entry(context);
+      });
+      await this.#entry;
+    } finally {
+      this.#entry = undefined;
+      this.#endGreetingWait();
+    }
+  }
+
+  async startCallerSession(_: voice.AgentSession, options: SessionStartOptions, start: StartSession): Promise<void> {
+    if (!this.#source.isEntryFile) return start({ agent: options.agent, record: false });
+    if (options.room !== this.#context.room)
+      this.refuse("A first session that is not started with { room: ctx.room }", "The caller is in that room.");
+    const wanted = options.inputOptions?.participantIdentity;
+    const { caller } = this.#server;
+    if (caller && wanted && wanted !== caller.identity)
+      this.refuse(`The participant ${wanted}`, `If that is the caller, give participant: { identity: "${wanted}" }.`);
+    await start(withoutRoomMedia(options));
+    if (this.#entry) this.#greetingWait = this.#host.clock.after(GREETING_WAIT_MS, () => this.#endGreetingWait());
+  }
+
+  async startOtherSession(
+    session: voice.AgentSession,
+    options: SessionStartOptions,
+    start: StartSession,
+  ): Promise<void> {
+    const { room, agent } = options;
+    if (!room) return start({ ...options, record: false });
+    if (room === this.#context.room) this.refuse("A second AgentSession in the caller's room");
+    this.#consultations.push(new Consultation(this.#host, this, this.#conversation, { session, agent, room }));
+    await start(withoutRoomMedia(options));
+  }
+
+  receiveKeys(keys: string): "heard" | "lost" | "as-text" {
+    const { caller, jobRoom } = this.#server;
+    if (caller && this.#inJob(() => jobRoom.sendKeys(caller, keys))) return "heard";
+    return this.#source.isEntryFile ? "lost" : "as-text";
+  }
+
+  hangUp(reason: EndReason): void {
+    this.#greetingWait?.cancel();
+    if (reason !== "agent" && reason !== "failure") this.#inJob(() => this.#server.callerHangsUp());
+  }
+
+  shutDown(): Promise<void> {
+    return this.#inJob(async () => {
+      const context = this.#context;
+      const entry = this.#entry?.catch(() => {});
+      if (entry) await Promise.race([entry, this.#host.scope.waitGracePeriod(ENTRY_SHUTDOWN_TIMEOUT_MS)]);
+      const { onSessionEnd } = this.#definition ?? {};
+      if (onSessionEnd) await this.#runCallback("onSessionEnd", () => onSessionEnd(context));
+      await context.room.disconnect();
+      await Promise.all(this.#shutdownCallbacks.map((callback) => this.#runCallback("A shutdown callback", callback)));
+      // A listener may have begun a request to the server that nothing awaits.
+      await new Promise<void>((resolve) => this.#host.clock.whenIdle(resolve));
+    });
+  }
+
+  connectRoom(room: Room, token: string): void {
+    const server = this.#server;
+    const { sub, video } =
+      room === this.#context.room
+        ? { sub: AGENT_IDENTITY, video: { room: server.jobRoom.name } }
+        : JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString() || "{}");
+    if (!video?.room) this.refuse("room.connect() with a token that names no room");
+    server.getOrCreateRoom(video.room).connect(room, sub);
+  }
+
+  record(action: RoomAction): void {
+    if (this.#conversation.stack?.isOpen !== false) this.#host.trace.record({ type: "room_action", ...action });
+  }
+
+  refuse(feature: string, remedy = "If a tool uses it, give that tool a stand-in in tools."): never {
+    const message = `${feature} is not simulated. ${remedy}`;
+    void this.#host.scope.abort("bench.not-simulated", message);
+    throw new Error(message);
+  }
+
+  #createContext({ job }: JobSettings): JobContext {
+    const { jobRoom } = this.#server;
+    const { sid, name, metadata } = jobRoom;
+    const info = {
+      acceptArguments: { name: "", identity: AGENT_IDENTITY, metadata: "" },
+      job: {
+        id: JOB_ID,
+        dispatchId: "AD_offbook",
+        metadata: "",
+        agentName: "",
+        attributes: {},
+        ...job,
+        room: { sid, name, metadata },
+      },
+      url: SIMULATED_SERVER_URL,
+      token: PLACEHOLDER_KEY,
+      workerId: "AW_offbook",
+      apiKey: PLACEHOLDER_KEY,
+      apiSecret: PLACEHOLDER_KEY,
+    } as unknown as RunningJobInfo;
+    const room = new Room();
+    const end = (): void => this.#host.end("agent");
+    const executor = { doInference: async (method: string) => this.refuse(`The inference runner ${method}`) };
+    const context = new JobContext(new JobProcess(), info, room, () => {}, end, executor);
+    context.addShutdownCallback = (callback) => void this.#shutdownCallbacks.push(callback);
+    room.on(RoomEvent.Disconnected, end);
+    room.on(RoomEvent.ParticipantDisconnected, (participant) => participant === this.#server.caller && end());
+    return context;
+  }
+
+  #endGreetingWait(): void {
+    if (!this.#greetingWait) return;
+    this.#greetingWait.cancel();
+    this.#greetingWait = undefined;
+    this.#conversation.checkIdle();
+  }
+
+  /** LiveKit only logs these errors. */
+  async #runCallback(name: string, callback: () => unknown): Promise<void> {
+    try {
+      await callback();
+    } catch (error) {
+      const [message, { stack }] = [`${name} threw: ${errorMessageOf(error)}`, this.#conversation];
+      if (stack) stack.report(message);
+      else await this.#host.scope.abort("bench.adapter", message);
+    }
+  }
+}

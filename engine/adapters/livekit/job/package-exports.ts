@@ -1,0 +1,66 @@
+/** What users' modules get when they import one of LiveKit's packages. Outside a job only `cli.runApp` differs. */
+import { isModuleNamespaceObject } from "node:util/types";
+import * as agents from "@livekit/agents";
+import { InputError } from "../../../input/errors.ts";
+import { currentJob } from "./current-job.ts";
+import { provideLivekitPlaceholders } from "./keys.ts";
+import { silenceClass, withoutModelFiles } from "./plugins.ts";
+
+// LiveKit's classes cannot be constructed before it has a logger.
+if (!agents.loggerOptions()) agents.initializeLogger({ pretty: false, level: "silent" });
+provideLivekitPlaceholders();
+
+function runApp(): void {
+  if (currentJob()) return;
+  throw new InputError(
+    "This file calls cli.runApp(), which would start a LiveKit worker, so it cannot be imported. " +
+      'Name it instead: agent: livekitApp("./path/to/it.ts"), from "offbook/livekit". ' +
+      "To import its agents, move them to a file of their own.",
+  );
+}
+
+const isPlainObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+
+function mergeOptions(base: unknown, overrides: unknown): unknown {
+  if (!isPlainObject(overrides)) return overrides;
+  const own = isPlainObject(base) ? base : {};
+  const merged = Object.entries(overrides).map(([key, value]) => [key, mergeOptions(own[key], value)]);
+  return { ...own, ...Object.fromEntries(merged) };
+}
+
+const AgentSession = new Proxy(agents.AgentSession, {
+  construct(target, [options], newTarget) {
+    const overrides = currentJob()?.sessionOptions;
+    return Reflect.construct(target, [overrides ? mergeOptions(options, overrides) : options], newTarget);
+  },
+});
+
+const AGENTS_EXPORTS = {
+  ...agents,
+  AgentSession,
+  voice: { ...agents.voice, AgentSession },
+  cli: { ...agents.cli, runApp },
+  // In production the worker has set the log up. An app that does it again would print every run's log.
+  initializeLogger: (options: agents.LoggerOptions) => currentJob() || agents.initializeLogger(options),
+};
+
+/** A bundler writes a namespace as a plain object of getters. */
+const isNamespace = (value: unknown): value is object => isModuleNamespaceObject(value) || isPlainObject(value);
+
+function pluginExports(namespace: object, depth: number): object {
+  let isChanged = false;
+  const entries = Object.entries(namespace).map(([name, value]) => {
+    let given = value;
+    if (typeof value === "function" && value.prototype) {
+      silenceClass(value);
+      given = withoutModelFiles(value);
+    } else if (depth > 0 && isNamespace(value)) given = pluginExports(value, depth - 1);
+    isChanged ||= given !== value;
+    return [name, given];
+  });
+  return isChanged ? Object.fromEntries(entries) : namespace;
+}
+
+export const exportsForApps = (namespace: object): object =>
+  namespace === agents ? AGENTS_EXPORTS : pluginExports(namespace, 2);
