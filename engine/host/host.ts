@@ -109,7 +109,9 @@ export class Host {
       settings: model.settings ? { ...question.settings, ...model.settings } : question.settings,
       onText: stream?.push,
     });
-    const answer = this.models.record(request, () => this.scope.callModel(model, request, "agent"));
+    const askedAtMs = this.clock.nowMs;
+    const isHeard = stream && (() => this.speaker.hasBegunToSay(stream.text, askedAtMs));
+    const answer = this.models.record(request, () => this.scope.callModel(model, request, "agent"), isHeard);
     return stream ? answer.then(stream.finish) : answer;
   }
 

@@ -28,8 +28,8 @@ export class ModelLog {
     this.#trace = trace;
   }
 
-  /** Records `request`, and then what `respond` gives for it. */
-  record(request: ModelRequest, respond: () => Promise<ModelResponse>): Promise<Answer> {
+  /** Records `request`, and then what `respond` gives for it. `isHeard` is asked if it is cancelled. */
+  record(request: ModelRequest, respond: () => Promise<ModelResponse>, isHeard?: () => boolean): Promise<Answer> {
     const trace = this.#trace;
     const id = this.#recordRequest(request);
     const { speculation } = request;
@@ -60,7 +60,13 @@ export class ModelLog {
       };
       request.cancellation.onCancel(() => {
         const usage = open && speculation?.outcome !== "used" ? speculation?.usageIfCancelled?.() : undefined;
-        finish({ type: "model_response", id, cancelled: true, ...(usage && { usage }) });
+        finish({
+          type: "model_response",
+          id,
+          cancelled: true,
+          ...(usage && { usage }),
+          ...(open && isHeard?.() && { heard: true }),
+        });
       });
       const fail = (thrown: unknown): void =>
         finish({ type: "model_response", id, error: errorMessageOf(thrown) }, request.wire && { thrown });

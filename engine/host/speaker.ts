@@ -38,6 +38,10 @@ export interface PlaybackListener {
   onFinished(outcome: { heard: string; playedMs: number; interrupted: boolean }): void;
 }
 
+const COMPARED_OPENING_LETTERS = 12;
+/** A framework may strip markup from a model's text before it is spoken. */
+const lettersOf = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, "");
+
 /** Plays the agents' words to the caller, one utterance at a time. Without a voice, that takes no time. */
 export class Speaker {
   readonly #scope: Scope;
@@ -46,6 +50,7 @@ export class Speaker {
   readonly #voice: Voice | undefined;
   #queue: QueuedUtterance[] = [];
   #current: CurrentUtterance | undefined;
+  #lastStarted: CurrentUtterance | undefined;
   #yielded = false;
   #paused = false;
   #isClosed = false;
@@ -70,6 +75,13 @@ export class Speaker {
     const current = this.#current;
     if (current?.startMs === undefined || !this.#voice) return this.#streamed?.text ?? "";
     return textSpokenWithinMs(current.utterance.text, this.#playedMs(current), this.#voice);
+  }
+
+  /** With a voice: whether the latest utterance to be heard began after `sinceMs`, and with words of `text`. */
+  hasBegunToSay(text: string, sinceMs: number): boolean {
+    const { utterance, startMs = -1 } = this.#lastStarted ?? {};
+    const opening = lettersOf(utterance?.text ?? "").slice(0, COMPARED_OPENING_LETTERS);
+    return startMs >= sinceMs && opening !== "" && lettersOf(text).includes(opening);
   }
 
   /** `done` gets the words that the caller heard, which may be none. */
@@ -247,6 +259,7 @@ export class Speaker {
       current.startMs ??= this.#clock.nowMs;
       current.timer = this.#clock.after(totalMs - current.playedMs, () => this.#updatePlayback());
       if (!hasStarted) {
+        this.#lastStarted = current;
         this.#trace.record({ type: "speech_started", agent, ...(source && { streamed: true }) });
         playback?.onStarted();
       } else if (!wasPlaying) this.#trace.record({ type: "speech_resumed" });

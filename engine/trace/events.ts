@@ -195,6 +195,8 @@ export interface ModelResponded {
   error?: string;
   /** Nobody was waiting for the answer any more. */
   cancelled?: true;
+  /** It was cancelled after the caller, with a voice, had begun to hear it. */
+  heard?: true;
 }
 
 /** The request `id` was made before the caller's turn had ended, and its answer is not used. */

@@ -16,17 +16,10 @@ export interface ModelCall {
   response: ModelResponded | undefined;
 }
 
-/** Whether, with a voice, the caller has begun to hear the answer to the request at `seq`, which is still arriving. */
-export function isStreamedAnswerHeard(events: readonly TraceEvent[], seq: number, agent: string): boolean {
-  const { id } = events[seq] as { id?: number };
-  let isSynthesised = false;
-  for (let at = seq + 1; at < events.length; at++) {
-    const event = events[at] as TraceEvent;
-    if (event.type === "model_response" && event.id === id) break;
-    if (event.type === "synthesis_started" && event.agent === agent) isSynthesised = true;
-    if (isSynthesised && event.type === "speech_started" && event.agent === agent && event.streamed) return true;
-  }
-  return false;
+/** Whether the request at `seq` was cancelled after the caller had begun to hear its answer. */
+export function wasCancelledWhileHeard(events: readonly TraceEvent[], seq: number): boolean {
+  const { id } = (events[seq] ?? {}) as { id?: number };
+  return events.slice(seq).some((event) => event.type === "model_response" && event.id === id && event.heard);
 }
 
 export function modelCallsOf(events: readonly TraceEvent[]): ModelCall[] {

@@ -1,5 +1,6 @@
 /** A trace as the rows of a transcript. The terminal, the HTML page and the judge each only format them. */
 import type {
+  CallerTurn,
   CallerTurnDelivered,
   PartialDelivery,
   ProviderCalled,
@@ -26,7 +27,8 @@ type TranscriptEvent = Exclude<
 
 /** An event, with the time at which it began. Both events of a tool call have the whole call. */
 export type TranscriptRow = { seq: number; atMs: number } & (
-  | Exclude<TranscriptEvent, ToolCalled | ToolReturned>
+  | Exclude<TranscriptEvent, CallerTurn | ToolCalled | ToolReturned>
+  | (CallerTurn & { textWithPauses: string })
   | ((ToolCalled | ToolReturned) & { call: ToolCall })
 );
 
@@ -52,9 +54,18 @@ const HIDDEN_EVENT_TYPES: readonly TraceEvent["type"][] = [
 /** In the order of the trace, in which speech comes when it ends. */
 export function transcriptRowsOf(events: readonly TraceEvent[]): TranscriptRow[] {
   const calls = new Map(toolCallsOf(events).map((call) => [call.id, call]));
+  let [paused, pausedLength, pausedAtMs] = ["", 0, 0];
   return events.flatMap((event, seq) => {
+    if (event.type === "caller_paused") {
+      [paused, pausedLength, pausedAtMs] = [paused + event.text, pausedLength + event.text.length + 1, event.atMs];
+    } else if (event.type === "caller_resumed") paused += ` [pause ${(event.atMs - pausedAtMs) / 1000}s] `;
     if (HIDDEN_EVENT_TYPES.includes(event.type)) return [];
     const atMs = event.atMs - (("durationMs" in event && event.durationMs) || 0);
+    if (event.type === "caller_turn") {
+      const textWithPauses = paused + event.text.slice(pausedLength);
+      [paused, pausedLength] = ["", 0];
+      return { ...event, seq, atMs, textWithPauses };
+    }
     return { ...event, seq, atMs, call: "id" in event && event.id ? calls.get(event.id) : undefined } as TranscriptRow;
   });
 }

@@ -52,7 +52,10 @@ function columnsOfRow(row: TranscriptRow): TranscriptLineColumns | undefined {
     case "transition":
       return { who: "", text: describeTransition(row), style: "cyan" };
     case "caller_turn":
-      return { who: "caller", text: row.said === undefined ? row.text : `${row.said} [heard as: ${row.text}]` };
+      return {
+        who: "caller",
+        text: row.said === undefined ? row.textWithPauses : `${row.said} [heard as: ${row.textWithPauses}]`,
+      };
     case "caller_sound":
       return { who: "caller", text: row.text || "(a noise)" };
     case "words_dropped":

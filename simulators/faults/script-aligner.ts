@@ -6,7 +6,7 @@ import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import { MAIN_SESSION_ID, type ModelRequested, type TraceEvent, turnExcusedBy } from "../../engine/trace/events.ts";
-import { isStreamedAnswerHeard, modelCallsOf } from "../../engine/trace/model-calls.ts";
+import { modelCallsOf, wasCancelledWhileHeard } from "../../engine/trace/model-calls.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
 import type { PerturbationProbe } from "./probe.ts";
@@ -49,7 +49,7 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
   for (const call of modelCallsOf(events)) {
     const { agent, response, seq, atMs } = call;
     if (!response || discarded.has(response.id)) continue;
-    if (response.cancelled && !isStreamedAnswerHeard(events, seq, agent)) continue;
+    if (response.cancelled && !response.heard) continue;
     // A speculative request answers a line that has yet to be delivered.
     const heard = (linesAt[seq] as number) + ((events[seq] as ModelRequested).speculative ? 1 : 0);
     if (!steps.has(agent)) steps.set(agent, []);
@@ -121,9 +121,10 @@ export class ScriptAligner {
     this.#stale ||= changed;
     this.#lost ||= now.failures > step.failures || (changed && this.#probe.faulted);
     // A step that is cancelled or discarded goes back into its script. If it was heard, its calls are lost instead.
+    const requestSeq = events.findLastIndex((event) => event.type === "model_request" && event.agent === agent);
     let [answered, isReturned] = [false, false];
     const giveBack = (): void => {
-      if (isStreamedAnswerHeard(events, seq - 1, agent)) this.#lost = true;
+      if (wasCancelledWhileHeard(events, requestSeq)) this.#lost = true;
       else if (!isReturned) this.#advance(agent, -1);
       isReturned = true;
     };

@@ -5,7 +5,7 @@ import { ANY_AGENT } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { redactedExcerptOf } from "../../engine/input/redact.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
-import { isStreamedAnswerHeard } from "../../engine/trace/model-calls.ts";
+import { wasCancelledWhileHeard } from "../../engine/trace/model-calls.ts";
 import type { Clock, TimerHandle } from "../../engine/world/clock.ts";
 
 export interface PreparedResponse {
@@ -72,10 +72,12 @@ export function createPlaybackResponder(
       const prepared = cursor.returned.shift() ?? (cursor.next < script.length ? script[cursor.next++] : undefined);
       if (prepared) {
         const { events } = scope.trace;
-        const seq = events.length - 1;
+        const seq = request.onText
+          ? events.findLastIndex((event) => event.type === "model_request" && event.agent === request.agent)
+          : events.length;
         let isReturned = false;
         const giveBack = (): void => {
-          if (!isReturned && !isStreamedAnswerHeard(events, seq, request.agent)) cursor.returned.push(prepared);
+          if (!isReturned && !wasCancelledWhileHeard(events, seq)) cursor.returned.push(prepared);
           isReturned = true;
         };
         request.speculation?.onDiscard(giveBack);

@@ -9,7 +9,12 @@ const desk = 'import { agent } from "offbook"; export const desk = agent({ name:
 test("the examples pass", async () => {
   const { code, stdout } = await project().offbook(["run", join(ROOT, "scenarios/examples")]);
   expect(stdout).toMatch(/(\d+) of \1 passed, 0 failed, 0 errors/);
-  expect(stdout).toMatch(/^Variants subagent .*\n +handoff .*\n +Means/m);
+  expect(stdout).toMatch(/^Variants subagent .*\n +handoff .*\n( +minDelay .*\n)+ +Means/m);
+  const sweep = [...stdout.matchAll(/first word ([\d,]+) ms +cut-ins ([\d.]+)%/g)];
+  const [waits, cutIns] = [1, 2].map((at) => sweep.map((row) => Number(row[at].replace(",", ""))));
+  expect(new Set(waits).size).toBe(4);
+  expect(waits).toEqual(waits.toSorted((a, b) => a - b));
+  expect(cutIns).toEqual([...new Set(cutIns)].toSorted((a, b) => b - a));
   expect(code).toBe(0);
 });
 

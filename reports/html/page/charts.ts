@@ -119,7 +119,7 @@ export function latencyAgainstCutInsFigure(): DomChild {
     },
   };
   const title = "Latency against cutting in: the lower left is best";
-  return el("div", "charts", chartFigure(title, dataSourceTag(pageData.timeSource), chart as ChartConfiguration));
+  return el("div", "charts wide", chartFigure(title, dataSourceTag(pageData.timeSource), chart as ChartConfiguration));
 }
 
 function chartFigure(title: string, tag: DomChild, configuration: ChartConfiguration): HTMLElement {

@@ -45,6 +45,7 @@ const ENDING_LABELS: Record<EndReason, string> = {
 export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep[] {
   const models = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   const turns = new Map(turnsOf(events).map((turn) => [turn.turn, turn]));
+  const discarded = new Set(events.flatMap((event) => (event.type === "model_discarded" ? event.id : [])));
   const nesting = delegatingToolCallIds(events);
   const draftOf = (event: TranscriptRow): StepContent | undefined => {
     switch (event.type) {
@@ -77,7 +78,7 @@ export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep
         return {
           kind: "model",
           agent: event.agent,
-          body: () => modelCallRow(models.get(event.seq) as ModelCall, event.keep),
+          body: () => modelCallRow(models.get(event.seq) as ModelCall, event.keep, discarded.has(event.id)),
         };
       case "transition":
         return { kind: "transition", signature: `${event.kind} ${event.stack}`, body: () => transitionView(event) };
@@ -121,7 +122,7 @@ function latencyLabel(turn: Turn | undefined): DomChild {
   return el("span", "aside", turn.latencyMs === null ? "no reply" : `reply after ${formatDuration(turn.latencyMs)}`);
 }
 
-function callerWordsView({ text, said }: CallerTurn): DomChild {
+function callerWordsView({ textWithPauses: text, said }: Extract<TranscriptRow, CallerTurn>): DomChild {
   return said === undefined ? text : [said, el("span", "cut", "heard as"), text];
 }
 

@@ -24,7 +24,10 @@ import { ROOT } from "../../support/project.ts";
 import { CRASH, DECOY, renamed } from "./mutants.ts";
 
 const FOLDER = join(ROOT, "scenarios/examples");
-const files = readdirSync(FOLDER, { recursive: true }).filter((file) => file.includes(".scenario."));
+/** The endpointing sweep only measures: it has no tool and no transition to break. */
+const files = readdirSync(FOLDER, { recursive: true }).filter(
+  (file) => file.includes(".scenario.") && !file.startsWith("endpointing"),
+);
 const modules = files.filter((file) => file.endsWith(".ts"));
 const dataFiles = await Promise.all(
   files.filter((file) => !modules.includes(file)).map((file) => readScenarioFile(join(FOLDER, file))),
