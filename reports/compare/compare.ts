@@ -90,7 +90,10 @@ function comparePairings(
     const faults = [baseline, variant].flatMap((name) => unusedVariants.get(name) ?? []);
     const untested = pairs.some(isBehaviourUntested);
     for (const comparison of byMetric.flatMap((family) => family.get(pairing) ?? [])) {
-      const isBehaviour = comparison.metric !== "cost" && comparison.metric !== "tokens";
+      const { metric, baselineMean, variantMean } = comparison;
+      // Most agents make no speculative calls.
+      if (metric.startsWith("discarded") && baselineMean === 0 && variantMean === 0) continue;
+      const isBehaviour = metric !== "cost" && metric !== "tokens";
       const hadToTie = faults.length > 0 || (untested && isBehaviour);
       if (hadToTie && comparison.verdict === "equivalent") comparison.verdict = "inconclusive";
       if (comparison.scenarios < fewest) comparison.detectable = null;
