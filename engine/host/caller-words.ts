@@ -71,9 +71,13 @@ export class CallerWordsLog {
     for (const sound of fresh) this.#reported.add(sound);
     return [...groupByTurn(fresh)].map(([turn, phrases]) => {
       const unreported = turn === undefined ? undefined : this.#unreported.get(turn);
-      // A sound that the line did not make, such as a piece of a phrase, completes no turn.
+      // A piece of a phrase completes no turn. One that was typed or pressed has no phrases.
       const known = phrases.filter((phrase) => unreported?.delete(phrase));
-      return { turn, text: textOfPhrases(phrases), isComplete: known.length > 0 && !unreported?.size };
+      return {
+        turn,
+        text: textOfPhrases(phrases),
+        isComplete: !unreported || (known.length > 0 && unreported.size === 0),
+      };
     });
   }
 }
