@@ -83,7 +83,7 @@ function formatTranscriptLine(row: TranscriptRow): string | undefined {
     case "caller_sound":
       return `Caller: ${row.text || "[a noise]"}`;
     case "words_dropped":
-      return `No agent got the caller's words "${row.text}": ${row.reason}`;
+      return `The caller's words "${row.text}" were dropped: ${row.reason}`;
     case "speech":
       return row.text === "" ? undefined : `Agent ${row.agent}: ${row.text}${row.unheard ? " [cut off]" : ""}`;
     case "tool_call":

@@ -58,7 +58,7 @@ function waitPerReplyMs(events: readonly TraceEvent[]): number | null {
       waits = [];
     }
   }
-  return replies === 0 && waits.length === 0 ? null : (totalMs + waitedMs()) / Math.max(1, replies);
+  return replies === 0 ? null : (totalMs + waitedMs()) / replies;
 }
 
 function shareOfSpokenTurnsWith(events: readonly TraceEvent[], types: readonly TraceEvent["type"][]): number | null {

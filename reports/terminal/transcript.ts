@@ -59,7 +59,7 @@ function columnsOfRow(row: TranscriptRow): TranscriptLineColumns | undefined {
     case "caller_sound":
       return { who: "caller", text: row.text || "(a noise)" };
     case "words_dropped":
-      return { who: "", text: `(no agent got "${row.text}": ${row.reason})`, style: "dim" };
+      return { who: "", text: `(dropped "${row.text}": ${row.reason})`, style: "dim" };
     case "synthesis_failed":
       return { who: row.agent, text: `synthesis error: ${row.error}`, style: "red" };
     case "speech":

@@ -62,7 +62,7 @@ export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep
           body: () => [event.text, el("span", "aside", event.text ? "backchannel" : "a noise")],
         };
       case "words_dropped":
-        return { kind: "note", signature: event.reason, body: () => `No agent got “${event.text}”: ${event.reason}` };
+        return { kind: "note", signature: event.reason, body: () => `Dropped “${event.text}”: ${event.reason}` };
       case "synthesis_failed":
         return {
           kind: "problem",

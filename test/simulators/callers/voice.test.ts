@@ -96,6 +96,7 @@ describe("speech faults", () => {
     expect(codes(result)).toEqual(failures);
     expect(result.messages.slice(1).map(({ text }) => text)).toEqual(said);
     expect(result.turns[0].latencyMs).toBe(latencyMs);
+    expect(figures(result).firstWord ?? null).toBe(latencyMs);
   });
 
   test("are refused by a session", () => {
