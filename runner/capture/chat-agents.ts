@@ -9,6 +9,7 @@ import { findKeyUnsupportedByAdapter } from "../../engine/scenario/capabilities.
 import { type Scenario, setupSchema, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import { liveModel } from "../../simulators/live/live-model.ts";
 import { findScenarioFiles, isScenarioFile } from "../load/find.ts";
+import { isLivekitEntryFile } from "../load/livekit-entry.ts";
 import { describeLoadError } from "../load/load-error.ts";
 import { readScenarioFile } from "../load/load-suite.ts";
 import { importModule } from "../load/modules/import-module.ts";
@@ -107,6 +108,8 @@ async function loadModel({ model, baseUrl, apiKeyEnv }: AgentFlags): Promise<unk
 }
 
 async function exportedModelOf(reference: string): Promise<Model | undefined> {
-  const { model } = await importModule(parseCodeReference(reference).file);
+  const { file } = parseCodeReference(reference);
+  if (isLivekitEntryFile(file)) return undefined;
+  const { model } = await importModule(file);
   return (parseInput(chatSetupSchema, { model }, "The chat") as ChatSetup).model;
 }

@@ -1,5 +1,6 @@
 /** The files that `offbook init` writes for each framework. */
 import { readFileSync } from "node:fs";
+import { relative, sep } from "node:path";
 import { packageFilePath } from "../../engine/input/package-file.ts";
 
 /** How a starter makes its model with one provider's package. */
@@ -90,6 +91,27 @@ export function starterFilesOf(framework: Framework, installed: readonly string[
       source = source.replaceAll(written[part], chosen[part]);
   }
   return { "scenarios/desk.ts": source, "scenarios/desk.scenario.ts": scenarioSourceOf(starterOf(framework)) };
+}
+
+/** For a project that has its own LiveKit app. The script cannot know that app's agents, so a function answers them all. */
+export function livekitAppStarterFilesOf(entryFile: string): Record<string, string> {
+  const source = `import { scenario, script, scriptedModel } from "offbook";
+import { livekitApp } from "offbook/livekit";
+
+export default scenario({
+  name: "answers the caller",
+  agent: livekitApp(${JSON.stringify(relative("scenarios", entryFile).replaceAll(sep, "/"))}),
+  caller: script(["Hello", "What can you do?"]),
+  // The entry, the tools and the handoffs really run. To call a tool, give each agent a list of steps:
+  // scriptedModel({ my_agent: ["Hello.", call("lookup_order", { id: "A1001" }), "It has shipped."] })
+  model: scriptedModel(({ messages }) => \`You said: \${messages.findLast(({ role }) => role === "user")?.text ?? "nothing yet"}\`, {
+    latencyMs: 400,
+  }),
+  // Change this to see what a failure looks like.
+  expect: { says: "You said: What can you do?" },
+});
+`;
+  return { "scenarios/app.scenario.ts": source };
 }
 
 const starterOf = (framework: Framework): Starter => STARTERS_BY_FRAMEWORK[framework];

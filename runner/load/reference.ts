@@ -5,6 +5,7 @@ import { InputError } from "../../engine/input/errors.ts";
 import { didYouMeanHint } from "../../engine/input/nearest.ts";
 import { Skipped } from "../run/skip.ts";
 import { isModuleFile } from "./find.ts";
+import { isLivekitEntryFile } from "./livekit-entry.ts";
 import { describeLoadError } from "./load-error.ts";
 import { importModule } from "./modules/import-module.ts";
 
@@ -13,7 +14,7 @@ export function parseCodeReference(reference: string): { file: string; name: str
   return { file: file.replaceAll("\\", "/"), name };
 }
 
-/** The value that `reference` names. */
+/** The value that `reference` names. A LiveKit app's entry file stands for `livekitApp()` of it. */
 export async function resolveCodeReference(reference: string, folder = "."): Promise<unknown> {
   const { file, name } = parseCodeReference(reference);
   const path = resolve(folder, file);
@@ -21,6 +22,7 @@ export async function resolveCodeReference(reference: string, folder = "."): Pro
     const from = folder === "." ? "" : ", from the scenario's folder";
     throw new InputError(`There is no module at ${file}. Code is named as ./file.ts#export${from}.`);
   }
+  if (name === "default" && isLivekitEntryFile(path)) return (await import("../entries/livekit.ts")).livekitApp(path);
   const module = await importModule(path).catch((error: unknown) => {
     throw error instanceof Skipped ? error : new InputError(describeLoadError(error, file));
   });

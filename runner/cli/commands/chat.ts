@@ -4,7 +4,7 @@ import { collectRepeatedOption, formatHelpExamples } from "../options.ts";
 
 export default new Command("chat")
   .description("talk to an agent in the terminal, and save the talk as a scenario")
-  .argument("<agent>", "an agent or an adapter as ./file.ts#export, or a scenario file")
+  .argument("<agent>", "an agent or an adapter as ./file.ts#export, a LiveKit entry file, or a scenario file")
   .option("--scenario <name>", "which scenario of the file; by default the first")
   .option("--variant <name>", "which of its variants; by default the first")
   .option(

@@ -5,7 +5,7 @@ import { sessionOwnerStorage } from "../session-takeover.ts";
 export interface JobHooks {
   /** Merged over the options of each `AgentSession` that an entry file constructs. */
   readonly sessionOptions: object | undefined;
-  connectRoom(room: object, token: string): void;
+  connectRoom(room: object, token: string): Promise<void>;
   record(action: RoomAction): void;
   /** Ends the run as an `error`, whatever the app does with the error that this throws. */
   refuse(feature: string, remedy?: string): never;

@@ -162,7 +162,9 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
     });
   }
 
-  connectRoom(room: Room, token: string): void {
+  async connectRoom(room: Room, token: string): Promise<void> {
+    // A real connection takes a round trip, so all that the app has begun goes first.
+    if (this.#source.isEntryFile) await new Promise<void>((resolve) => this.#host.clock.whenIdle(resolve));
     const server = this.#server;
     const { sub, video } =
       room === this.#context.room

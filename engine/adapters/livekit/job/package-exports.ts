@@ -1,7 +1,10 @@
 /** What users' modules get when they import one of LiveKit's packages. Outside a job only `cli.runApp` differs. */
+import { createRequire } from "node:module";
 import { isModuleNamespaceObject } from "node:util/types";
 import * as agents from "@livekit/agents";
+import type { Command } from "commander";
 import { InputError } from "../../../input/errors.ts";
+import { wrapMethod } from "../../../world/replace.ts";
 import { currentJob } from "./current-job.ts";
 import { provideLivekitPlaceholders } from "./keys.ts";
 import { silenceClass, withoutModelFiles } from "./plugins.ts";
@@ -18,6 +21,15 @@ function runApp(): void {
       "To import its agents, move them to a file of their own.",
   );
 }
+
+/** A module that Node or Vitest imports gets LiveKit's own `runApp`, which is stopped as it parses the command line. */
+function guardLivekitCommandLine(): void {
+  const require = createRequire(createRequire(import.meta.url).resolve("@livekit/agents"));
+  wrapMethod<Command>(require("commander").Command.prototype, "parse", (command, _args, parse) =>
+    command.description() === "LiveKit Agents CLI" ? runApp() : parse(),
+  );
+}
+guardLivekitCommandLine();
 
 const isPlainObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
@@ -41,8 +53,14 @@ const AGENTS_EXPORTS = {
   AgentSession,
   voice: { ...agents.voice, AgentSession },
   cli: { ...agents.cli, runApp },
+  // LiveKit would keep the provider, and send it the spans of every later run.
+  telemetry: {
+    ...agents.telemetry,
+    setTracerProvider: (...args: Parameters<typeof agents.telemetry.setTracerProvider>) =>
+      void (currentJob() || agents.telemetry.setTracerProvider(...args)),
+  },
   // In production the worker has set the log up. An app that does it again would print every run's log.
-  initializeLogger: (options: agents.LoggerOptions) => currentJob() || agents.initializeLogger(options),
+  initializeLogger: (options: agents.LoggerOptions) => void (currentJob() || agents.initializeLogger(options)),
 };
 
 /** A bundler writes a namespace as a plain object of getters. */

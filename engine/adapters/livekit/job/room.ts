@@ -32,6 +32,8 @@ export class SimulatedRoom {
 
   /** As in production, a `Room` has no name and no participants before this. */
   connect(client: Room, identity: string): void {
+    // `session.start()` and the entry may both be connecting.
+    if (this.#clients.has(client)) return;
     const isConnected = (): boolean => this.#clients.has(client);
     const getters: Partial<Record<keyof Room, () => unknown>> = {
       name: () => this.name,

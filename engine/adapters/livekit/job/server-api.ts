@@ -14,6 +14,8 @@ import type { SimulatedRoom } from "./room.ts";
 import type { FailedCallOutcome, SimulatedServer } from "./server.ts";
 
 const TWIRP_PATH_PATTERN = /\/twirp\/livekit\.(\w+)\/(\w+)$/;
+/** OpenTelemetry exports, which hold whole conversations, go nowhere. */
+const OTLP_PATH_PATTERN = /\/v1\/(?:traces|logs|metrics)$/;
 const DEFAULT_RINGING_TIMEOUT_MS = 30_000;
 
 const SIP_FAILURES: Record<FailedCallOutcome, [status: number, code: string, sipCode: string, sipStatus: string]> = {
@@ -124,14 +126,17 @@ export class ServerApi {
   }
 
   /** Gives nothing for a request that is not to LiveKit's server API. */
-  async respond({ url, body }: HttpRequest): Promise<Response | undefined> {
+  async respond({ method, url, body }: HttpRequest): Promise<Response | undefined> {
     const name = TWIRP_PATH_PATTERN.exec(url.pathname)?.slice(1).join(".");
-    if (!name) return undefined;
-    const method =
+    if (!name)
+      return method === "POST" && OTLP_PATH_PATTERN.test(url.pathname)
+        ? new Response(null, { status: 204 })
+        : undefined;
+    const answer =
       this.#methods[name] ??
       this.#job.refuse(`${name} of LiveKit's server API`, `Serve POST *${url.pathname} from the scenario's http.`);
     try {
-      return Response.json((await method(JSON.parse(body?.toString() ?? "{}"))) ?? {});
+      return Response.json((await answer(JSON.parse(body?.toString() ?? "{}"))) ?? {});
     } catch (error) {
       if (error instanceof Response) return error;
       throw error;
