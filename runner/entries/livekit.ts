@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
 import { createEntryFileAdapter, type LivekitAppOptions } from "../../engine/adapters/livekit/entry-adapter.ts";
 import type { Adapter } from "../../engine/host/adapter.ts";
 import { filesOnCallStack } from "../../engine/input/placeholder-keys.ts";
@@ -14,6 +15,8 @@ export type { LivekitAppOptions };
  * this, of a module whose default export is `defineAgent(...)`.
  */
 export function livekitApp(file: string | URL, options: LivekitAppOptions = {}): Adapter {
-  const caller = filesOnCallStack().find((each) => isUsersFile(each) && !each.startsWith("node:"));
+  const caller = filesOnCallStack().find(
+    (each) => isUsersFile(each) && !each.startsWith("node:") && each !== fileURLToPath(import.meta.url),
+  );
   return createEntryFileAdapter(file, options, importAppAfresh, caller && dirname(caller));
 }
