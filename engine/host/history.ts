@@ -29,6 +29,10 @@ export class History {
     });
   }
 
+  knows(callId: string): boolean {
+    return this.#calls.has(callId);
+  }
+
   /** Makes `callOf` give `call` for another id. */
   alias(callId: string, call: Call): void {
     this.#calls.set(callId, call);

@@ -1,4 +1,5 @@
 import { errorMessageOf } from "../input/errors.ts";
+import { isAgentNamed, withoutSharedIdSuffixes } from "../trace/shared-id.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
 import { CallerWordsLog } from "./caller-words.ts";
@@ -21,6 +22,8 @@ export interface HostOptions {
   /** Replaces the instructions of the agents that it names. */
   instructions?: InstructionReplacements;
   models?: AgentModels;
+  /** Told when the adapter makes another value the state. */
+  onStateReplaced?(state: unknown): void;
 }
 
 /** By agent: the model that answers it, or the name of the model that its requests to its own provider ask for. */
@@ -40,7 +43,7 @@ export class Host {
   readonly scope: Scope;
   readonly clock: Clock;
   readonly trace: Trace;
-  readonly state: unknown;
+  state: unknown;
   readonly voice: ResolvedVoice | undefined;
   /** The scenario's replacements, by agent. `ask` applies them. */
   readonly instructions: InstructionReplacements;
@@ -57,11 +60,12 @@ export class Host {
   readonly ignoreTurn: () => void;
   /** Ends the conversation from the agents' side. `Connection.close` follows. */
   readonly end: (reason: "agent" | "failure") => void;
+  readonly #onStateReplaced: HostOptions["onStateReplaced"];
   readonly #model: Model | undefined;
   readonly #agentModels: ReadonlyMap<string, Model | string> | undefined;
 
   constructor(
-    { scope, state, voice, model, models, instructions = {} }: HostOptions,
+    { scope, state, voice, model, models, instructions = {}, onStateReplaced }: HostOptions,
     line: Pick<Host, "setBusy" | "awaitCaller" | "ignoreTurn" | "end">,
   ) {
     this.scope = scope;
@@ -79,6 +83,7 @@ export class Host {
     this.awaitCaller = line.awaitCaller;
     this.ignoreTurn = line.ignoreTurn;
     this.end = line.end;
+    this.#onStateReplaced = onStateReplaced;
     this.#model = model;
     this.#agentModels = models && new Map(Object.entries(models));
   }
@@ -86,6 +91,12 @@ export class Host {
   /** Whether the scenario's model is a fixed script or a recording, which ignores what it is asked. */
   get hasFixedModel(): boolean {
     return this.#model?.scripted !== undefined;
+  }
+
+  /** For a framework that holds the state itself. Expectations and checks read `state` from now on. */
+  replaceState(state: unknown): void {
+    this.state = state;
+    this.#onStateReplaced?.(state);
   }
 
   /** Records the start of the conversation. The stack records every later transition and delivery. */
@@ -127,21 +138,25 @@ export class Host {
 
   /** The model that the requests of `agent` are to ask its provider for, if the scenario names one. */
   modelNameFor(agent: string): string | undefined {
-    const named = this.#agentModels?.get(agent);
+    const named = this.#namedModelOf(agent);
     return typeof named === "string" ? named : undefined;
   }
 
   /** The model that answers `agent`, unless that has its own. */
   scenarioModelFor(agent: string): Model | undefined {
-    const named = this.#agentModels?.get(agent);
+    const named = this.#namedModelOf(agent);
     return typeof named === "object" ? named : this.#model;
   }
 
+  #namedModelOf(agent: string): Model | string | undefined {
+    return this.#agentModels?.get(agent) ?? this.#agentModels?.get(withoutSharedIdSuffixes(agent));
+  }
+
   #modelFor({ agent, model: own }: Question): Model {
-    const named = this.#agentModels?.get(agent);
+    const named = this.#namedModelOf(agent);
     if (typeof named === "object") return named;
     // A script that names the agent, or is for any agent, was written for it, so it outranks the agent's own model.
-    const isOwn = own && !this.#model?.scripted?.some((name) => name === agent || name === ANY_AGENT);
+    const isOwn = own && !this.#model?.scripted?.some((name) => isAgentNamed(agent, name) || name === ANY_AGENT);
     const model = isOwn ? own : this.#model;
     if (!model) throw new Error(`${agent} has no model. Give one to the agent or to the session.`);
     return model;

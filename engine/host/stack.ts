@@ -17,6 +17,12 @@ export const END_CAUSES: Readonly<Record<EndReason, string>> = {
 /** What came back from a task or a sub-agent. A task that steps back in its group gives neither. */
 export type ReturnOutcome = { result?: unknown; error?: unknown };
 
+function outcomeFieldsOf(outcome: ReturnOutcome): Pick<Transition, "result" | "error"> {
+  const error = "error" in outcome ? errorMessageOf(outcome.error) : undefined;
+  const result = error === undefined && "result" in outcome ? (copyAsJson(outcome.result) ?? null) : undefined;
+  return { result, error };
+}
+
 /** An agent, and the stack up to it. */
 type StackPosition = { top: string; path: string };
 
@@ -83,18 +89,23 @@ export class Stack {
     const from = this.#names.pop();
     if (from === undefined) return;
     const to = this.#names.at(-1) ?? this.#origin?.top ?? null;
-    const error = "error" in outcome ? errorMessageOf(outcome.error) : undefined;
-    const result = error === undefined && "result" in outcome ? (copyAsJson(outcome.result) ?? null) : undefined;
     if (!this.isOpen && this.#origin) this.#origin.stack.#children.delete(this);
-    this.#record({ kind: "return", from, to, stack: this.path, cause, result, error });
+    this.#record({ kind: "return", from, to, stack: this.path, cause, ...outcomeFieldsOf(outcome) });
   }
 
-  /** Cancels the sub-agents and tasks that are left, and records the `end`. */
-  end(reason: EndReason): void {
+  /** Cancels the sub-agents and tasks that are left, and records the `end`. `outcome` is that of a task at the root. */
+  end(reason: EndReason, outcome?: ReturnOutcome): void {
     if (!this.isOpen) return;
     const cause = END_CAUSES[reason];
     this.#unwind(1, cause);
-    this.#record({ kind: "end", from: this.#names.pop() as string, to: null, stack: "", cause });
+    this.#record({
+      kind: "end",
+      from: this.#names.pop() as string,
+      to: null,
+      stack: "",
+      cause,
+      ...(outcome && outcomeFieldsOf(outcome)),
+    });
   }
 
   /** Records that a caller's turn has entered the active agent's history. */

@@ -51,6 +51,9 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
     line = new CallerLine(adapterOf(scenario), {
       scope,
       model,
+      onStateReplaced: (replacement) => {
+        state = replacement;
+      },
       models,
       state,
       voice: resolveVoiceSettings(scenario.voice),

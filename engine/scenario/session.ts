@@ -101,9 +101,12 @@ export function openSession<State>(options: SessionOptions<State> & ScenarioSess
   const { trace } = scope;
   // Outside the agents' own work, so that a listener may act on the session, and cannot break it by throwing.
   if (onEvent) trace.subscribe((event) => queueMicrotask(() => onEvent(event)));
-  const state = options.state?.() ?? ({} as State);
+  let state = options.state?.() ?? ({} as State);
   const line: CallerLine = new CallerLine(adapterOf(options), {
     scope,
+    onStateReplaced: (replacement) => {
+      state = replacement as State;
+    },
     state,
     model,
     models,
@@ -131,7 +134,9 @@ export function openSession<State>(options: SessionOptions<State> & ScenarioSess
     return done;
   };
   return {
-    state,
+    get state() {
+      return state;
+    },
     events: trace.events,
     done,
     send: (text) => exchange(() => line.say(text)),

@@ -85,7 +85,9 @@ function installVirtualMonotonicClocks(): void {
     configurable: true,
   });
   virtualiseFunction(process, "uptime", (world) => world.nowMs / 1000);
-  virtualiseFunction(process.hrtime, "bigint", (world) => BigInt(Math.round(world.nowMs * 1e6)));
+  virtualiseFunction(process.hrtime, "bigint", (world) =>
+    BigInt(Math.round(world.nowMs * 1e6) + (world.hrtimeReadings === undefined ? 0 : world.hrtimeReadings++)),
+  );
   virtualiseFunction(process, "hrtime", (world, since: [number, number] = [0, 0]) => {
     const nanoseconds = Math.round(world.nowMs * 1e6) - since[0] * 1e9 - since[1];
     return [Math.floor(nanoseconds / 1e9), nanoseconds % 1e9];

@@ -88,6 +88,8 @@ export class World implements Clock {
   progressCount = 0;
   /** Handles this world's HTTP requests. If it is unset, they go to the real network. */
   network: WorldNetwork | undefined;
+  /** If set, each reading of `process.hrtime.bigint()` is a nanosecond later than the last, so that no two tie. */
+  hrtimeReadings: number | undefined;
   /** Told just before each timer fires. */
   onStep: (() => void) | undefined;
   /** Asked before the world stops as stuck. It returns true if it has given the world something to do. */

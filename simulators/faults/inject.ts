@@ -6,6 +6,7 @@ import type { Scope } from "../../engine/host/scope.ts";
 import { ClassifiedToolError } from "../../engine/host/tool-error.ts";
 import { CutStreamError } from "../../engine/host/wire.ts";
 import type { TextPart } from "../../engine/trace/events.ts";
+import { isAgentNamed } from "../../engine/trace/shared-id.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import { type Latency, sampleLatencyMs } from "../models/latency.ts";
 import { deliverAfterLatency, type PreparedResponse } from "../models/playback.ts";
@@ -42,7 +43,8 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddl
   /** `name` is the tool's, or for a model the agent's. Each name draws from a random stream of its own. */
   const faultsFor = (target: Fault["target"], agent: string, name: string): Fault[] =>
     faults.filter((fault, index) => {
-      if (fault.target !== target || (fault.agent ?? agent) !== agent || (fault.tool ?? name) !== name) return false;
+      if (fault.target !== target || !isAgentNamed(agent, fault.agent ?? agent) || (fault.tool ?? name) !== name)
+        return false;
       counts[index] = (counts[index] ?? 0) + 1;
       const applies =
         (fault.on?.(counts[index]) ?? true) &&

@@ -1,4 +1,4 @@
-import { appConversationObserver } from "../../engine/adapters/app/conversation.ts";
+import { appConversationObserver } from "../../engine/adapters/app/interception.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { fetchOutsideRuns, installFetchInterceptor } from "../../engine/world/globals.ts";

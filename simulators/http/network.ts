@@ -1,4 +1,4 @@
-import { currentAppConversation } from "../../engine/adapters/app/conversation.ts";
+import { currentAppHost } from "../../engine/adapters/app/interception.ts";
 import type { HttpRequest } from "../../engine/host/middleware.ts";
 import { runMiddlewareChain } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
@@ -114,6 +114,6 @@ export const currentNetwork = (): RunNetwork | undefined => owningWorld()?.netwo
 export function currentRequestRouter(): RequestRouter | undefined {
   const network = currentNetwork();
   if (network) return network;
-  const host = currentAppConversation()?.context.host;
+  const host = currentAppHost();
   return host?.clock instanceof World ? undefined : sessionNetworkFor(host);
 }

@@ -6,6 +6,7 @@ import type { Scope } from "../../engine/host/scope.ts";
 import { redactedExcerptOf } from "../../engine/input/redact.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
 import { wasCancelledWhileHeard } from "../../engine/trace/model-calls.ts";
+import { withoutSharedIdSuffixes } from "../../engine/trace/shared-id.ts";
 import type { Clock, TimerHandle } from "../../engine/world/clock.ts";
 
 export interface PreparedResponse {
@@ -65,7 +66,8 @@ export function createPlaybackResponder(
   const taken = new Map<string, { next: number; returned: PreparedResponse[] }>();
   return {
     respond(request) {
-      const owner = scripts.has(request.agent) ? request.agent : ANY_AGENT;
+      const owner =
+        [request.agent, withoutSharedIdSuffixes(request.agent)].find((name) => scripts.has(name)) ?? ANY_AGENT;
       const script = scripts.get(owner) ?? [];
       const cursor = taken.get(owner) ?? { next: 0, returned: [] };
       taken.set(owner, cursor);

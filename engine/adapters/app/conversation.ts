@@ -6,12 +6,13 @@ import type { Cancellation } from "../../world/cancellation.ts";
 import { sleep } from "../../world/clock.ts";
 import type { CallerWords, TurnContext, TurnTaker } from "../turn-by-turn.ts";
 import type { AgentPatterns } from "./agent-names.ts";
-import { conversationStorage, type HookedConversation } from "./current-conversation.ts";
+import { conversationStorage } from "./current-conversation.ts";
 import { hookFrameworks } from "./frameworks/hooks.ts";
 import { currentRequestOrigin } from "./frameworks/readers.ts";
 import { tiktokenResponse } from "./frameworks/tiktoken.ts";
 import { inferenceByWorld } from "./frameworks/tool-run.ts";
 import { InferringEndpoint } from "./inferring-endpoint.ts";
+import { appConversationObserver, interceptAppRequests } from "./interception.ts";
 
 export interface AppContext<State> {
   state: State;
@@ -30,16 +31,7 @@ export type AppAnswer = (text: string, turn: { signal: AbortSignal }) => AppRepl
 type OpenedApp = AppAnswer | { answer: AppAnswer };
 export type OpenApp<State> = (context: AppContext<State>) => OpenedApp | PromiseLike<OpenedApp>;
 
-/** The conversation that the running code of an app belongs to. */
-export const currentAppConversation = (): HookedConversation | undefined => conversationStorage.getStore();
-
-/** Runs Offbook's own work for an app. Its requests are not intercepted, and it reads no placeholder key. */
-export const outsideAppConversation = <T>(work: () => T): T => conversationStorage.run(undefined, work);
-
-/** The network's interceptors are in a higher layer, which sets this. */
-export const appConversationObserver: { beforeAppCode?(): void } = {};
-
-const isAppCode = (): boolean => currentAppConversation() !== undefined;
+const isAppCode = (): boolean => conversationStorage.getStore() !== undefined;
 
 /** The app may have loaded a package, or a test replaced `process.env`, since the last call. */
 function installAppHooks(): void {
@@ -62,7 +54,7 @@ export class AppConversation implements TurnTaker {
 
   constructor(context: TurnContext, open: OpenApp<never>, agents: AgentPatterns) {
     const { host, stack } = context;
-    const { scope, clock } = host;
+    const { clock } = host;
     this.context = context;
     this.#open = open;
     this.#speech = new StreamedSpeech(context);
@@ -74,17 +66,10 @@ export class AppConversation implements TurnTaker {
     // The words before a tool call are a message of their own. The app has passed them on by the end of this instant.
     this.endpoint.onMainAnswer = ({ calls }) =>
       calls && clock.whenIdle(() => host.models.running || this.#speech.flush());
-    scope.middleware = [
-      { model: (call, next) => outsideAppConversation(() => next(call)) },
-      ...scope.middleware,
-      {
-        // A check has a clock of its own, and its requests are not the app's.
-        http: async (request, next) =>
-          (scope.clock === clock && (await this.endpoint.respond(request, currentRequestOrigin()))) ||
-          tiktokenResponse(request) ||
-          next(request),
-      },
-    ];
+    interceptAppRequests(
+      host,
+      async (request) => (await this.endpoint.respond(request, currentRequestOrigin())) || tiktokenResponse(request),
+    );
   }
 
   async greet(): Promise<void> {

@@ -4,6 +4,7 @@ import type { Host } from "../../host/host.ts";
 import { InputError } from "../../input/errors.ts";
 import { parseInput } from "../../input/parse-input.ts";
 import { refuseUnknownKeys } from "../../input/unknown-keys.ts";
+import { PROVIDER_MODEL } from "../app/provider-model.ts";
 import { createAgentProgram, type LivekitOptions } from "./agent-program.ts";
 import { LivekitConnection } from "./connection.ts";
 import { type JobSource, SimulatedJob } from "./job/job.ts";
@@ -49,8 +50,8 @@ export function livekit<UserData = Record<string, unknown>>(
   }
   const subject = "The second argument of livekit()";
   refuseUnknownKeys(subject, options, [...SESSION_OPTION_KEYS, "onStart", ...JOB_OPTION_KEYS]);
-  const { job, room, participant, humans, ...others } = options;
-  const settings = parseInput(jobOptionsSchema, { job, room, participant, humans }, subject);
+  const { job, room, participant, humans, agents, ...others } = options;
+  const settings = parseInput(jobOptionsSchema, { job, room, participant, humans, agents }, subject);
   return createLivekitAdapter(settings, (host) => createAgentProgram(host, create, others));
 }
 
@@ -58,6 +59,8 @@ export function createLivekitAdapter(settings: JobSettings, sourceOf: (host: Hos
   return {
     kind: "adapter",
     capabilities: ALL_CAPABILITIES,
-    connect: (host) => new LivekitConnection(host, new SimulatedJob(host, sourceOf(host), settings)),
+    providerModel: PROVIDER_MODEL,
+    connect: (host) =>
+      new LivekitConnection(host, new SimulatedJob(host, sourceOf(host), settings), settings.agents ?? {}),
   };
 }

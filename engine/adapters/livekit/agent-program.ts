@@ -3,12 +3,12 @@ import { type JobContext, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
 import type { JobSource } from "./job/job.ts";
 import type { JobOptions } from "./job/options.ts";
-import { stateAsUserData } from "./user-data.ts";
+import { createUserData } from "./user-data.ts";
 
-/** The options of an `AgentSession`. Its models and its turn detection are replaced. */
+/** The options of an `AgentSession`. Its speech models and its turn detection are replaced. */
 export interface LivekitOptions<UserData> extends Omit<voice.AgentSessionOptions<UserData>, "userData">, JobOptions {
   /** The first values of each run's state, which is the session's `userData`. */
-  userData?: UserData | (() => UserData);
+  userData?: UserData | (() => UserData | Promise<UserData>);
   /** What an entrypoint does after `session.start()`, such as greeting the caller. */
   onStart?(session: voice.AgentSession<UserData>): unknown;
 }
@@ -31,8 +31,7 @@ export function createAgentProgram<UserData>(
       // The simulated line has no echo, so echo cancellation needs no warm-up.
       aecWarmupDuration: null,
       ...options,
-      userData: stateAsUserData(host.state, userData) as UserData,
-      llm: undefined,
+      userData: (await createUserData(host, userData)) as UserData,
       tts: undefined,
       stt: undefined,
     });

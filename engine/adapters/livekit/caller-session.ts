@@ -1,64 +1,75 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { llm, type Task, voice } from "@livekit/agents";
+import { type Task, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
 import { END_CAUSES, type Stack } from "../../host/stack.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import type { EndReason } from "../../trace/events.ts";
 import { ConditionWaiters } from "../../world/conditions.ts";
-import { keepSpeechesInOrder, runningTasksOf } from "./activity.ts";
+import { nameOf } from "./agent-names.ts";
 import { CallerWaitDetector } from "./caller-wait.ts";
-import { type AgentInstrumentation, instrumentAgent } from "./instrument.ts";
-import { ModelCallBridge, ScenarioLLM } from "./model.ts";
+import { IdleWaits } from "./idle-waits.ts";
+import type { ModelRequests } from "./model-requests.ts";
+import { runningTasksOf } from "./private-members.ts";
+import { type ConversationParts, SessionRecorder } from "./session-recorder.ts";
 import type { SpeechIo } from "./speech-io.ts";
-import { ToolCallRecorder } from "./tools.ts";
-import { TransitionTracker } from "./transitions.ts";
+import { followUserData } from "./user-data.ts";
 
 const SessionEventTypes = voice.AgentSessionEventTypes;
+const REPLY_TASK_NAME = "AgentActivity.pipelineReply";
+const AWAY_CALLER_MESSAGE =
+  'LiveKit never spoke the result of a background tool. It holds one back while the caller is "away", as a caller is after userAwayTimeout of silence. Raise that, or set it to null.';
 
-/** Records the session that talks to the caller, from just before LiveKit starts it. */
+/** The session that talks to the caller, from just before LiveKit starts it. It finds when the caller may speak. */
 export class CallerSession {
   readonly session: voice.AgentSession;
+  readonly stack: Stack;
   readonly #host: Host;
-  readonly #instruments: AgentInstrumentation;
+  readonly #requests: ModelRequests;
+  readonly #speech: SpeechIo;
+  readonly #isProgramBusy: () => boolean;
+  readonly #recorder: SessionRecorder;
+  readonly #idleWaits: IdleWaits;
   readonly #callerWait: CallerWaitDetector;
   readonly #conditions = new ConditionWaiters();
-  readonly #transitions: TransitionTracker;
   readonly #inSessionContext = AsyncLocalStorage.snapshot();
-  readonly #isProgramBusy: () => boolean;
+  readonly #awaitedTasks = new WeakSet<Task<void>>();
   #started = false;
   #ended = false;
   #closed = false;
-  #switches = 0;
   #checkingIdle = false;
-  #awaited: Task<void> | undefined;
 
   constructor(
-    host: Host,
+    parts: ConversationParts,
     session: voice.AgentSession,
     first: voice.Agent,
     speech: SpeechIo,
     isProgramBusy: () => boolean,
   ) {
-    this.#isProgramBusy = isProgramBusy;
-    const requests = new ModelCallBridge(host);
+    const { host, requests } = parts;
     this.session = session;
+    this.stack = host.start(nameOf(first));
     this.#host = host;
-    this.#transitions = new TransitionTracker(host, first);
-    this.#instruments = {
-      requests,
-      tools: new ToolCallRecorder(host, () => this.#transitions.stack),
-      speech,
-      report: (hook, error) => this.report(hook, error),
+    this.#requests = requests;
+    this.#speech = speech;
+    this.#isProgramBusy = isProgramBusy;
+    requests.mainStack = this.stack;
+    followUserData(host, session);
+    speech.attach(session, () => this.stack);
+    this.#recorder = new SessionRecorder(parts, session, first, this.stack, speech);
+    this.#idleWaits = new IdleWaits(session, this.#recorder);
+    this.#recorder.onChange = () => {
+      this.#idleWaits.notify();
+      this.checkIdle();
     };
-    session.llm = new ScenarioLLM(requests, () => session.currentAgent);
-    speech.attach(session, () => this.#transitions.stack);
-    this.#watchEvents();
-    this.#watchSwitches();
-    this.#callerWait = new CallerWaitDetector(host, session);
-  }
-
-  get stack(): Stack {
-    return this.#transitions.stack;
+    this.#callerWait = new CallerWaitDetector(host, session, () => this.#runningTasks());
+    session.on(SessionEventTypes.SpeechCreated, () => this.checkIdle());
+    session.on(SessionEventTypes.Close, ({ error }) => {
+      this.#closed = true;
+      if (error)
+        this.stack.report(`LiveKit closed the session: ${errorMessageOf("error" in error ? error.error : error)}`);
+      host.end(error ? "failure" : "agent");
+      this.#conditions.notify();
+    });
   }
 
   markStarted(): void {
@@ -67,10 +78,18 @@ export class CallerSession {
     this.#conditions.notify();
   }
 
+  /** LiveKit has closed the session, and reports that to nobody. */
+  failToStart(error: unknown): void {
+    this.report("session.start()", error);
+    this.#started = this.#closed = true;
+    this.#host.end("failure");
+    this.#conditions.notify();
+  }
+
   hangUp(reason: EndReason): void {
-    this.#ended = true;
-    this.#transitions.endCause = END_CAUSES[reason];
-    this.#instruments.requests.hangUp();
+    if (reason === "finished" && this.#idleWaits.isHeldByAwayCaller) this.stack.report(AWAY_CALLER_MESSAGE);
+    this.#ended = this.#recorder.isClosing = true;
+    this.#recorder.transitions.endCause = END_CAUSES[reason];
   }
 
   /** Closes the session as a participant's leaving does. */
@@ -81,14 +100,18 @@ export class CallerSession {
   }
 
   end(reason: EndReason): void {
-    this.#instruments.requests.hangUp();
-    this.#transitions.stack.end(reason);
+    this.stack.end(reason, this.#recorder.transitions.rootOutcome);
   }
 
   waits(): string[] {
-    if (this.#switches > 0) return ["LiveKit waits to switch agents"];
-    if (this.session._closing) return ["LiveKit waits to close the session"];
-    return runningTasksOf(this.session._activity).map(({ name }) => `LiveKit waits for its task ${name}`);
+    if (this.#recorder.isSwitching) return ["LiveKit waits to switch agents"];
+    if (this.#recorder.isClosing) return ["LiveKit waits to close the session"];
+    if (this.#idleWaits.isHeldByAwayCaller) return ['LiveKit waits for the caller, who is "away", to speak'];
+    return this.#runningTasks().map(({ name }) => `LiveKit waits for its task ${name}`);
+  }
+
+  report(place: string, error: unknown): void {
+    this.#recorder.report(place, error);
   }
 
   /** Once LiveKit has done all that it can at this instant, gives it the caller's words, or finds whether it is idle. */
@@ -97,81 +120,29 @@ export class CallerSession {
     if (this.#checkingIdle) return;
     this.#checkingIdle = true;
     const { events } = this.#host.trace;
-    const { speech } = this.#instruments;
+    const [speech, recorder] = [this.#speech, this.#recorder];
     const seen = events.length;
     this.#host.clock.whenIdle(() => {
       this.#checkingIdle = false;
       if (this.#ended || !this.#started) return;
       // An instant agent switch finishes before a turn of the same instant is delivered, so it cannot drop the turn.
       if (events.length > seen || this.#inSessionContext(() => speech.sendWaitingInput())) return this.checkIdle();
-      if (this.#switches > 0 || this.session._closing || speech.hasPendingInput || this.#isProgramBusy()) return;
-      const [task] = runningTasksOf(this.session._activity);
-      if (!task) this.#host.setBusy(false);
-      else if (task !== this.#awaited) task.addDoneCallback(() => this.checkIdle());
-      this.#awaited = task;
+      if (recorder.isSwitching || recorder.isClosing || speech.hasPendingInput || this.#isProgramBusy()) return;
+      for (const task of runningTasksOf(recorder.activeAgent)) {
+        if (!this.#awaitedTasks.has(task)) task.addDoneCallback(() => this.checkIdle());
+        this.#awaitedTasks.add(task);
+      }
       this.#callerWait.restart();
+      if (this.#runningTasks().length > 0) return;
+      // A task that is tested alone has nobody to return to.
+      if (recorder.transitions.rootOutcome) this.#host.end("agent");
+      else this.#host.setBusy(false);
     });
   }
 
-  /** Closing a session makes whatever is under way in it throw, which is no fault of the agent's. */
-  report(place: string, error: unknown): void {
-    const closing = this.#ended || this.session._closing;
-    if (closing && (place !== "onExit" || error instanceof llm.ToolError)) return;
-    this.#transitions.stack.report(`${place} threw: ${errorMessageOf(error)}`);
-  }
-
-  #watchEvents(): void {
-    const { tools } = this.#instruments;
-    const { session } = this;
-    session.on(SessionEventTypes.ConversationItemAdded, ({ item }) => {
-      if (item.type === "message" || !session._activity) return;
-      keepSpeechesInOrder(session._activity);
-      this.#transitions.arrive(session._activity.agent);
-    });
-    session.on(SessionEventTypes.SpeechCreated, ({ speechHandle }) => {
-      speechHandle._addItemAddedCallback((item) => tools.see(item, speechHandle, session.sessionOptions.maxToolSteps));
-      this.checkIdle();
-    });
-    // A model's errors are in the trace already, and an emitter throws those that nobody listens for.
-    session.on(SessionEventTypes.Error, () => {});
-    session.on(SessionEventTypes.Close, ({ error }) => {
-      this.#closed = true;
-      if (error)
-        this.#transitions.stack.report(
-          `LiveKit closed the session: ${errorMessageOf("error" in error ? error.error : error)}`,
-        );
-      this.#host.end(error ? "failure" : "agent");
-      this.#conditions.notify();
-    });
-  }
-
-  /** Every agent and task enters the session here, before any of its code has run. */
-  #watchSwitches(): void {
-    const { session } = this;
-    const switchTo = session._updateActivity.bind(session);
-    session._updateActivity = async (agent, options = {}) => {
-      if (!instrumentAgent(agent, this.#instruments)) {
-        const remedy = "A LiveKit agent keeps its history, so make a new one for each run.";
-        return this.#host.scope.abort("bench.adapter", `The agent ${agent.id} has been in another run. ${remedy}`);
-      }
-      if (session._activity && options.newActivity !== "resume") {
-        this.#transitions.expect(
-          agent,
-          options.previousActivity === "pause",
-          this.#instruments.tools.handoffs.get(agent),
-        );
-      }
-      this.#switches++;
-      this.checkIdle();
-      try {
-        await switchTo(agent, options);
-      } catch (error) {
-        this.report(`The switch to ${agent.id}`, error);
-        throw error;
-      } finally {
-        this.#switches--;
-        this.checkIdle();
-      }
-    };
+  /** Without the preemptive replies, which do nothing until a turn takes them up. */
+  #runningTasks(): Task<void>[] {
+    let waiting = this.#requests.preemptive.waitingCount;
+    return runningTasksOf(this.#recorder.activeAgent).filter(({ name }) => name !== REPLY_TASK_NAME || waiting-- <= 0);
   }
 }

@@ -3,7 +3,6 @@ import type { EventEmitter } from "node:events";
 import { Task, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
 import type { TimerHandle } from "../../world/clock.ts";
-import { runningTasksOf } from "./activity.ts";
 
 const { ConversationItemAdded, UserInputTranscribed } = voice.AgentSessionEventTypes;
 
@@ -22,16 +21,16 @@ interface CallerSpeechListener {
 
 export class CallerWaitDetector {
   readonly #host: Host;
-  readonly #session: voice.AgentSession;
+  readonly #runningTasks: () => Task<void>[];
   readonly #emitter: EventEmitter;
   /** Each `onEnter` that has gone on while the caller took a turn. */
   readonly #talkedThrough = new WeakSet<Task<void>>();
   #listeners: CallerSpeechListener[] = [];
   #timer: TimerHandle | undefined;
 
-  constructor(host: Host, session: voice.AgentSession) {
+  constructor(host: Host, session: voice.AgentSession, runningTasks: () => Task<void>[]) {
     this.#host = host;
-    this.#session = session;
+    this.#runningTasks = runningTasks;
     this.#emitter = session as unknown as EventEmitter;
     this.#emitter.on("newListener", (event: string, listener: unknown) => {
       const owner = Task.current();
@@ -53,7 +52,7 @@ export class CallerWaitDetector {
   }
 
   get #onEnter(): Task<void> | undefined {
-    return runningTasksOf(this.#session._activity).find(({ name }) => name === ON_ENTER_TASK_NAME);
+    return this.#runningTasks().find(({ name }) => name === ON_ENTER_TASK_NAME);
   }
 
   #checkAfter(delayMs: number, silentMs: number = delayMs): void {
@@ -62,7 +61,7 @@ export class CallerWaitDetector {
       this.#listeners = this.#listeners.filter(
         ({ event, listener, owner }) => !owner.done && this.#emitter.listeners(event).includes(listener as never),
       );
-      const onEnter = runningTasksOf(this.#session._activity).length === 1 ? this.#onEnter : undefined;
+      const onEnter = this.#runningTasks().length === 1 ? this.#onEnter : undefined;
       const isListening = this.#listeners.length > 0;
       if (!isListening && !onEnter) return;
       if (!isListening && silentMs < ON_ENTER_SILENCE_MS)

@@ -5,13 +5,26 @@ import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import type { CallerTurn, EndReason } from "../../trace/events.ts";
+import { World } from "../../world/world.ts";
+import type { AgentPatterns } from "../app/agent-names.ts";
+import { runAsAppOfFramework } from "../app/interception.ts";
+import { AgentNamer, nameOf } from "./agent-names.ts";
 import { CallerSession } from "./caller-session.ts";
+import type { AgentInstrumentation } from "./instrument.ts";
+import { ModelRequests } from "./model-requests.ts";
 import type { LivekitProgram, ProgramConversation, SessionStartOptions, StartSession } from "./program.ts";
+import { type ConversationParts, SessionRecorder } from "./session-recorder.ts";
 import { type SessionOwner, sessionOwnerStorage } from "./session-takeover.ts";
 import { SpeechIo } from "./speech-io.ts";
 
 /** The agent of a conversation that ended before its program started a session. */
 const NO_AGENT = "no_agent";
+
+/** A session other than the caller's has no audio. */
+const NO_SPEECH: AgentInstrumentation["speech"] = {
+  replaceModels: ({ stt, vad, tts }) => ({ stt: stt && null, vad: vad && null, tts: tts && null }),
+  instrument() {},
+};
 
 /** One conversation with a real `AgentSession`, which a program builds and this takes over when it is started. */
 export class LivekitConnection implements Connection, SessionOwner, ProgramConversation {
@@ -19,6 +32,7 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
   readonly #host: Host;
   readonly #program: LivekitProgram;
   readonly #speech: SpeechIo;
+  readonly #parts: ConversationParts;
   #caller: CallerSession | undefined;
   /** Runs work in the async context in which the caller's session was started, which has the job. */
   #inSessionContext: (work: () => void) => void = (work) => work();
@@ -28,7 +42,10 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
   });
   #hasEnded = false;
 
-  constructor(host: Host, program: LivekitProgram) {
+  constructor(host: Host, program: LivekitProgram, agents: AgentPatterns) {
+    // LiveKit orders its speeches by that clock.
+    if (host.clock instanceof World) host.clock.hrtimeReadings = 0;
+    this.#parts = { host, namer: new AgentNamer(host.scope, agents), requests: new ModelRequests(host) };
     this.#host = host;
     this.#program = program;
     this.#speech = new SpeechIo(host, () => this.#caller?.checkIdle());
@@ -43,8 +60,16 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
     this.#caller?.checkIdle();
   }
 
+  recordOtherSession(session: voice.AgentSession, agent: voice.Agent, cause: string): Stack {
+    this.#parts.namer.assignName(agent);
+    const stack = (this.stack as Stack).spawn(nameOf(agent), cause);
+    session.stt = session.vad = session.tts = undefined;
+    session.updateOptions({ turnHandling: { turnDetection: null } });
+    return new SessionRecorder(this.#parts, session, agent, stack, NO_SPEECH).transitions.stack;
+  }
+
   async run(): Promise<void> {
-    void sessionOwnerStorage.run(this, () => this.#runProgram());
+    void sessionOwnerStorage.run(this, () => runAsAppOfFramework(this.#host, () => this.#runProgram()));
     const reason = await this.#ended;
     const caller = this.#caller;
     const shutDown = async (): Promise<void> => {
@@ -52,6 +77,7 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
       await this.#program.shutDown();
     };
     await this.#host.tools.close(new Promise((resolve) => this.#inSessionContext(() => resolve(shutDown()))));
+    this.#parts.requests.hangUp();
     if (caller) caller.end(reason);
     else this.#host.start(NO_AGENT).end(reason);
   }
@@ -61,9 +87,15 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
     if (this.#caller) return this.#program.startOtherSession(session, options, start);
     // Nobody is left to talk to, and nothing would close the session.
     if (this.#hasEnded) return new Promise(() => {});
+    this.#parts.namer.assignName(options.agent);
     this.#inSessionContext = AsyncLocalStorage.snapshot();
-    this.#caller = new CallerSession(this.#host, session, options.agent, this.#speech, () => this.#program.isBusy);
-    await this.#program.startCallerSession(session, options, start);
+    this.#caller = new CallerSession(this.#parts, session, options.agent, this.#speech, () => this.#program.isBusy);
+    try {
+      await this.#program.startCallerSession(session, options, start);
+    } catch (error) {
+      this.#caller.failToStart(error);
+      throw error;
+    }
     this.#caller.markStarted();
   }
 
@@ -87,6 +119,7 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
     this.#inSessionContext(() => {
       this.#speech.hangUp();
       this.#caller?.hangUp(reason);
+      this.#parts.requests.hangUp();
       this.#program.hangUp(reason);
     });
     this.#resolveEnded(reason);

@@ -1,43 +1,51 @@
 import { voice } from "@livekit/agents";
-import { type ModelCallBridge, ScenarioLLM } from "./model.ts";
+import type { Stack } from "../../host/stack.ts";
+import { InputError } from "../../input/errors.ts";
+import type { ModelRequests } from "./model-requests.ts";
+import { requestContextStorage } from "./request-context.ts";
 import type { SpeechIo } from "./speech-io.ts";
 import type { ToolCallRecorder } from "./tools.ts";
 
-/** The parts of one conversation that an agent is wired to. */
+/** The parts of one session that an agent is wired to. */
 export interface AgentInstrumentation {
-  requests: ModelCallBridge;
+  requests: ModelRequests;
+  stack: Stack;
   tools: ToolCallRecorder;
-  speech: SpeechIo;
+  speech: Pick<SpeechIo, "replaceModels" | "instrument">;
   /** Told of the errors that LiveKit would swallow. */
   report(hook: string, error: unknown): void;
 }
 
 const instrumentationByAgent = new WeakMap<voice.Agent, AgentInstrumentation>();
 
-/** Wires one agent, and never its class, to a conversation. It is false for an agent that another one has used. */
-export function instrumentAgent(agent: voice.Agent, instruments: AgentInstrumentation): boolean {
-  if (instrumentationByAgent.has(agent)) return instrumentationByAgent.get(agent) === instruments;
+/** Wires one agent, and never its class, to a session. */
+export function instrumentAgent(agent: voice.Agent, instruments: AgentInstrumentation): void {
+  const earlier = instrumentationByAgent.get(agent);
+  if (earlier === instruments) return;
+  if (earlier) {
+    const remedy = "A LiveKit agent keeps its history, so make a new one for each run.";
+    throw new InputError(`The agent ${agent.id} has been in another run. ${remedy}`);
+  }
   instrumentationByAgent.set(agent, instruments);
   replaceModels(agent, instruments);
   watchHooks(agent, instruments);
   instruments.speech.instrument(agent);
-  return true;
 }
 
-/** The agent's own models would reach for the network, and so would any that it changes to, in order to warm up. */
+/** Of the agent's own models, and of any that it changes to, only an LLM that speaks a known API is kept. */
 function replaceModels(agent: voice.Agent, { requests, speech }: AgentInstrumentation): void {
   const updateOptions = agent.updateOptions.bind(agent);
   agent.updateOptions = (options = {}) =>
     updateOptions({
       ...options,
       ...speech.replaceModels(options),
-      llm: options.llm && new ScenarioLLM(requests, () => agent),
+      llm: options.llm && requests.modelInPlaceOf(options.llm),
     });
   // It takes effect at once, since the agent has not started.
   void agent.updateOptions({ llm: agent.llm, stt: agent.stt, vad: agent.vad, tts: agent.tts });
 }
 
-function watchHooks(agent: voice.Agent, { tools, report }: AgentInstrumentation): void {
+function watchHooks(agent: voice.Agent, { requests, stack, tools, report }: AgentInstrumentation): void {
   const { onEnter, onExit, onUserTurnCompleted, llmNode } = agent;
   const watch = async <Result>(hook: string, work: () => Promise<Result>): Promise<Result> => {
     try {
@@ -52,8 +60,14 @@ function watchHooks(agent: voice.Agent, { tools, report }: AgentInstrumentation)
   agent.onUserTurnCompleted = (chatCtx, message) =>
     watch("onUserTurnCompleted", () => onUserTurnCompleted.call(agent, chatCtx, message));
   agent.llmNode = (chatCtx, toolCtx, settings) => {
+    const node = { agent, stack, speech: requests.preemptive.takeNewSpeech() };
+    if (requests.hasHungUp) return Promise.resolve(null);
     tools.intercept(toolCtx);
-    const reply = watch("llmNode", () => llmNode.call(agent, chatCtx, toolCtx, settings));
-    return settings.toolChoice === "none" ? reply.then((stream) => tools.watchToollessReply(stream)) : reply;
+    const reply = watch("llmNode", () =>
+      requestContextStorage.run({ node }, () => llmNode.call(agent, chatCtx, toolCtx, settings)),
+    );
+    return settings.toolChoice === "none"
+      ? reply.then((stream) => tools.watchToollessReply(stream, node.speech))
+      : reply;
   };
 }

@@ -13,6 +13,8 @@ export interface ProgramConversation {
   readonly stack: Stack | undefined;
   /** Call this when `isBusy` may have changed. */
   checkIdle(): void;
+  /** Makes a later session, which is about to start, a sub-agent with no audio. Call `return` on what this gives. */
+  recordOtherSession(session: voice.AgentSession, agent: voice.Agent, cause: string): Stack;
 }
 
 /** The code that builds one conversation's sessions and starts them: an entry file, or what `livekit()` was given. */
@@ -27,7 +29,7 @@ export interface LivekitProgram {
   receiveKeys(keys: string): "heard" | "lost" | "as-text";
   /** Starts the caller's session, which the connection has taken over by now. */
   startCallerSession(session: voice.AgentSession, options: SessionStartOptions, start: StartSession): Promise<void>;
-  /** Starts any later session, such as that of a warm transfer. The connection does not watch it. */
+  /** Starts any later session, such as that of a warm transfer. */
   startOtherSession(session: voice.AgentSession, options: SessionStartOptions, start: StartSession): Promise<void>;
   /** The conversation is over, and the caller's session is about to be closed. */
   hangUp(reason: EndReason): void;

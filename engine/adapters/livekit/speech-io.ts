@@ -4,6 +4,7 @@ import type { CallerSound } from "../../host/caller-sound.ts";
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import type { CallerTurn } from "../../trace/events.ts";
+import { nameOf } from "./agent-names.ts";
 import { SimulatedAudioOutput } from "./audio-output.ts";
 import { CallerAudio } from "./caller-audio.ts";
 import { CallerTurnTracker } from "./caller-turns.ts";
@@ -90,11 +91,11 @@ export class SpeechIo {
       this.#turns?.completeTurn(message, () => onUserTurnCompleted.call(agent, chatCtx, message));
     agent.transcriptionNode = async (text, settings) => {
       const transcript = await transcriptionNode.call(agent, text, settings);
-      this.#output.beginSegment(agent.id);
+      this.#output.beginSegment(nameOf(agent));
       return transcript;
     };
     agent.ttsNode = (text, settings) => {
-      this.#tts.speaker = agent.id;
+      this.#tts.speaker = nameOf(agent);
       return ttsNode.call(agent, text, settings);
     };
   }

@@ -1,34 +1,19 @@
 /** LiveKit ignores the calls in a reply that it asked for with `toolChoice: "none"`, and tells nobody. */
-import type { voice } from "@livekit/agents";
-import type { Host } from "../../host/host.ts";
-import type { Stack } from "../../host/stack.ts";
+import type { llm, voice } from "@livekit/agents";
 
-type LlmReplyStream = Awaited<ReturnType<voice.Agent["llmNode"]>>;
+export type LlmReplyStream = Awaited<ReturnType<voice.Agent["llmNode"]>>;
 type LlmReplyChunk = NonNullable<LlmReplyStream> extends ReadableStream<infer Each> ? Each : never;
 
-const DROPPED_CALL_MESSAGE = 'LiveKit dropped the call, since it had asked for this reply with toolChoice "none".';
-
-/** Records those calls. `cappedSteps` is set if it was `maxToolSteps` that took the tools away. */
-export function watchToollessReply(
-  reply: LlmReplyStream,
-  host: Host,
-  stack: Stack,
-  cappedSteps: number | undefined,
-): LlmReplyStream {
+/** `onEnd` is given those calls. */
+export function watchToollessReply(reply: LlmReplyStream, onEnd: (calls: llm.FunctionCall[]) => void): LlmReplyStream {
   if (!reply) return reply;
-  const callIds: string[] = [];
+  const calls: llm.FunctionCall[] = [];
   const watcher = new TransformStream<LlmReplyChunk, LlmReplyChunk>({
     transform(chunk, controller) {
-      const calls = typeof chunk === "object" && "delta" in chunk ? chunk.delta?.toolCalls : undefined;
-      callIds.push(...(calls ?? []).map(({ callId }) => callId));
+      if (typeof chunk === "object" && "delta" in chunk) calls.push(...(chunk.delta?.toolCalls ?? []));
       controller.enqueue(chunk);
     },
-    flush() {
-      // A fixed script that answers in words would have done so without the cap.
-      if (cappedSteps !== undefined && (callIds.length > 0 || !host.hasFixedModel)) stack.reportStepCap(cappedSteps);
-      const calls = callIds.map((callId) => host.history.callOf({ callId }));
-      host.tools.drop(calls, DROPPED_CALL_MESSAGE);
-    },
+    flush: () => onEnd(calls),
   });
   return (reply as ReadableStream<LlmReplyChunk>).pipeThrough(watcher) as LlmReplyStream;
 }

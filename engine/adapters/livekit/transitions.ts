@@ -1,21 +1,30 @@
 import { Task, voice } from "@livekit/agents";
-import type { Host } from "../../host/host.ts";
 import type { ReturnOutcome, Stack } from "../../host/stack.ts";
 import { toolOutcomeFromOutput } from "../../host/tool-log.ts";
+import { nameOf } from "./agent-names.ts";
 
 /** LiveKit reports a push, a pop and a handoff alike. This tells them apart, and records each as a transition. */
 export class TransitionTracker {
   readonly stack: Stack;
+  readonly #isClosing: () => boolean;
   readonly #agents: voice.Agent[];
   /** For each agent that is about to start: whether its predecessor waits for it, and why it starts. */
   readonly #arrivals = new WeakMap<voice.Agent, { awaited: boolean; cause: string }>();
-  readonly #outcomes = new WeakMap<voice.Agent, { outcome: ReturnOutcome; cause: string }>();
+  readonly #outcomes = new WeakMap<voice.Agent, { outcome: ReturnOutcome; cause: string; isCancelled: boolean }>();
   /** Set once the conversation is over, when LiveKit cancels the tasks by completing them. */
   endCause: string | undefined;
 
-  constructor(host: Host, first: voice.Agent) {
-    this.stack = host.start(first.id);
+  constructor(stack: Stack, first: voice.Agent, isClosing: () => boolean) {
+    this.#isClosing = isClosing;
+    this.stack = stack;
     this.#agents = [first];
+    if (first instanceof voice.AgentTask) this.#watch(first);
+  }
+
+  /** Set if a task that nothing waits for is alone on the stack, and completed before the conversation ended. */
+  get rootOutcome(): ReturnOutcome | undefined {
+    const settled = this.#agents.length === 1 ? this.#outcomes.get(this.#agents[0] as voice.Agent) : undefined;
+    return settled?.isCancelled ? undefined : settled?.outcome;
   }
 
   /** LiveKit has been asked to start `agent`, which it does once the active one has finished what it was doing. */
@@ -31,15 +40,15 @@ export class TransitionTracker {
     this.#arrivals.delete(agent);
     if (!arrival) {
       while (this.#agents.includes(agent) && this.#agents.at(-1) !== agent)
-        this.#pop("resumed", `${agent.id} resumed.`);
+        this.#pop("resumed", `${nameOf(agent)} resumed.`);
     } else if (arrival.awaited) {
       this.#agents.push(agent);
-      this.stack.delegate(agent.id, arrival.cause);
+      this.stack.delegate(nameOf(agent), arrival.cause);
     } else {
       // A task can hand off, and then nothing ever returns to the agents that wait for it.
-      while (this.#agents.length > 1) this.#pop(arrival.cause, `Abandoned for ${agent.id}.`);
+      while (this.#agents.length > 1) this.#pop(arrival.cause, `Abandoned for ${nameOf(agent)}.`);
       this.#agents[0] = agent;
-      this.stack.handoff(agent.id, arrival.cause);
+      this.stack.handoff(nameOf(agent), arrival.cause);
     }
   }
 
@@ -54,7 +63,11 @@ export class TransitionTracker {
     task.complete = (result) => {
       complete(result);
       const outcome = result instanceof Error ? { error: result } : { result: toolOutcomeFromOutput(result).output };
-      this.#outcomes.set(task, { outcome, cause: this.endCause ?? currentTransitionCause("complete") });
+      this.#outcomes.set(task, {
+        outcome,
+        cause: this.endCause ?? currentTransitionCause("complete"),
+        isCancelled: this.#isClosing(),
+      });
     };
   }
 }

@@ -1,12 +1,51 @@
-/**
- * A run's state is the session's `userData`, so that `expect.state` and checks see what the tools did. `initial`
- * supplies the fields that the scenario's `state` does not.
- */
-export function stateAsUserData(state: unknown, initial: unknown): unknown {
-  if (initial === undefined) return state;
-  const fields: object = typeof initial === "function" ? initial() : deepCopyFields(initial as object);
-  if (isPlainObject(state)) Object.setPrototypeOf(state, Object.getPrototypeOf(fields));
-  return Object.assign(state as object, { ...fields, ...(state as object) });
+/** A run's state is the session's `userData`, so that `expect.state` and checks see what the tools did. */
+import { voice } from "@livekit/agents";
+import type { Host } from "../../host/host.ts";
+
+/** The `userData` of a run, from the option of `livekit()`. */
+export async function createUserData(host: Host, initial: unknown): Promise<unknown> {
+  if (initial !== undefined)
+    mergeWithState(host, typeof initial === "function" ? await initial() : deepCopyFields(initial as object));
+  return host.state;
+}
+
+/** From now on the state is whatever `session.userData` is. It stays the scenario's while the session has none. */
+export function followUserData(host: Host, session: voice.AgentSession): void {
+  const { get, set } = Object.getOwnPropertyDescriptor(voice.AgentSession.prototype, "userData") ?? {};
+  let userData: unknown;
+  try {
+    userData = session.userData;
+  } catch {
+    // It throws if there is none.
+  }
+  mergeWithState(host, userData);
+  if (userData !== undefined) session.userData = host.state;
+  Object.defineProperty(session, "userData", {
+    get,
+    set(value: unknown) {
+      set?.call(session, value);
+      host.replaceState(value);
+    },
+  });
+}
+
+/** The app may hold `userData` elsewhere, so that object becomes the state, with the fields of the scenario's. */
+function mergeWithState(host: Host, userData: unknown): void {
+  const { state } = host;
+  if (userData === undefined || userData === state) return;
+  if (typeof userData === "object" && userData !== null) {
+    // An instance may have private fields, which cannot be moved.
+    if (!isPlainObject(state)) return void Object.assign(state as object, { ...userData, ...(state as object) });
+    for (const [key, value] of Object.entries(state)) {
+      Reflect.set(userData, key, value);
+      // The scenario may hold its state elsewhere too.
+      Reflect.defineProperty(state, key, {
+        get: () => Reflect.get(userData, key),
+        set: (next: unknown) => Reflect.set(userData, key, next),
+      });
+    }
+  }
+  host.replaceState(userData);
 }
 
 /** Data is copied, so that no run sees another's. Functions and instances of classes, such as clients, are shared. */

@@ -1,4 +1,5 @@
 import type { FailureDetail } from "../../trace/failure.ts";
+import { isAgentNamed } from "../../trace/shared-id.ts";
 import type { Run, ToolCall } from "../../trace/views.ts";
 import { containsText, equalsIgnoringTypography } from "../contains-text.ts";
 import { describeValue, findMismatch } from "../match.ts";
@@ -92,7 +93,7 @@ function* callSequenceFailures(calls: readonly ToolCall[], wanted: readonly Call
 }
 
 function matchesCall(call: ToolCall, { name, agent, input, output, error, times }: CallPattern): boolean {
-  if (call.name !== name || (agent !== undefined && call.agent !== agent)) return false;
+  if (call.name !== name || (agent !== undefined && !isAgentNamed(call.agent, agent))) return false;
   // A value that is required must be exact, but a curly quote does not excuse a call that is forbidden.
   const isSameText = times === 0 ? equalsIgnoringTypography : undefined;
   if (input !== undefined && findMismatch(call.input, input, "", isSameText)) return false;

@@ -1,5 +1,6 @@
 /** Where control went, and what came back. */
 import { STACK_SEPARATOR, type Transition } from "../../trace/events.ts";
+import { withoutSharedIdSuffixes } from "../../trace/shared-id.ts";
 import { describeValue, findMismatch } from "../match.ts";
 import type { KeyCheck, TraceWindow } from "./window.ts";
 
@@ -46,8 +47,10 @@ export const checkStack: KeyCheck<"stack"> = (window, wanted) => {
 
 const NO_MORE_TRANSITIONS_TEXT = "no further transition";
 
+const endsAt = (stack: string, target: string): boolean => stack === target || stack.endsWith(STACK_SEPARATOR + target);
+
 const findTransitionReaching = (moves: IndexedTransition[], target: string): IndexedTransition | undefined =>
-  moves.find(({ event }) => event.stack === target || event.stack.endsWith(STACK_SEPARATOR + target));
+  moves.find(({ event }) => endsAt(event.stack, target));
 
 export const checkReaches: KeyCheck<"reaches"> = function* (window, targets) {
   const { moves, last } = transitionsInWindow(window);
@@ -60,15 +63,27 @@ export const checkReaches: KeyCheck<"reaches"> = function* (window, targets) {
 export const checkNeverReaches: KeyCheck<"neverReaches"> = function* (window, targets) {
   const { moves } = transitionsInWindow(window);
   for (const target of targets) {
-    const move = findTransitionReaching(moves, target);
+    const move =
+      findTransitionReaching(moves, target) ??
+      moves.find(({ event }) => endsAt(withoutSharedIdSuffixes(event.stack), target));
     if (move) yield { message: `The stack reaches ${target}, which it never should.`, seq: move.seq };
   }
 };
 
 export const checkResults: KeyCheck<"results"> = function* (window, patterns) {
-  const { moves } = transitionsInWindow(window);
+  const { moves, last } = transitionsInWindow(window);
+  const returns = moves.filter(({ event }) => event.kind === "return");
+  const { events } = window.run;
+  const end = events.findLast((event) => event.type === "transition");
+  // A task that is tested alone ends the conversation with its outcome.
+  if (
+    end?.kind === "end" &&
+    (end.result !== undefined || end.error !== undefined) &&
+    events[last + 1]?.type === "ending"
+  )
+    returns.push({ seq: events.lastIndexOf(end), event: end });
   for (const [name, pattern] of Object.entries(patterns)) {
-    const latest = moves.findLast(({ event }) => event.kind === "return" && event.from === name);
+    const latest = returns.findLast(({ event }) => event.from === name);
     if (latest?.event.result === undefined) {
       const received = latest ? (latest.event.error ?? latest.event.cause) : "nothing";
       yield { message: `${name} returned no result.`, expected: describeValue(pattern), received, seq: latest?.seq };

@@ -2,6 +2,7 @@
 
 import { jsonValueToText } from "../../trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../trace/model-calls.ts";
+import { isAgentNamed } from "../../trace/shared-id.ts";
 import { createCachedThreadReducer, type Message } from "../../trace/thread.ts";
 import type { Utterance } from "../../trace/views.ts";
 import { containsText, type TextPattern } from "../contains-text.ts";
@@ -12,7 +13,7 @@ import { itemsInWindow, type TraceWindow } from "./window.ts";
 
 const agentUtterancesInWindow = (window: TraceWindow, agent: string | undefined): Utterance[] =>
   itemsInWindow(window, window.run.messages).filter(
-    (said) => said.role === "assistant" && (!agent || said.agent === agent),
+    (said) => said.role === "assistant" && (!agent || isAgentNamed(said.agent, agent)),
   );
 
 export const checkSays: KeyCheck<"says"> = function* (window, patterns) {
@@ -47,7 +48,8 @@ function firstRequestContainingText(requests: ModelCall[], { agent, text }: Word
       !!message.calls?.some((call) => jsonContainsText(`${call.name} ${jsonValueToText(call.input)}`, text)));
   const holds = createCachedThreadReducer(false, (found, message) => found || has(message));
   return requests.find(
-    (call) => (!agent || call.agent === agent) && (containsText(call.instructions, text) || holds(call.thread)),
+    (call) =>
+      (!agent || isAgentNamed(call.agent, agent)) && (containsText(call.instructions, text) || holds(call.thread)),
   );
 }
 

@@ -2,10 +2,8 @@
 import { voice } from "@livekit/agents";
 import { DisconnectReason, type RemoteParticipant, type Room } from "@livekit/rtc-node";
 import type { Host } from "../../../host/host.ts";
-import type { Stack } from "../../../host/stack.ts";
 import { ConditionWaiters } from "../../../world/conditions.ts";
 import type { ProgramConversation } from "../program.ts";
-import { recordSideSession } from "../side-session.ts";
 import type { JobHooks } from "./current-job.ts";
 import type { AnsweringHuman } from "./options.ts";
 import type { SimulatedRoom } from "./room.ts";
@@ -35,8 +33,7 @@ export class Consultation {
     this.#job = job;
     this.#session = session;
     if (agent.id === "default_agent") Object.defineProperty(agent, "id", { value: TRANSFER_AGENT_ID });
-    const stack = (conversation.stack as Stack).spawn(agent.id, "warm transfer");
-    recordSideSession(host, session, agent, stack);
+    const stack = conversation.recordOtherSession(session, agent, "warm transfer");
     session.updateAgent = () => job.refuse("A handoff in the side call of a warm transfer");
     session.on(SessionEventTypes.SpeechCreated, ({ speechHandle }) => {
       this.#speeches.add(speechHandle);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { agentPatternsSchema } from "../../app/agent-names.ts";
 
 const stringRecordSchema = z.record(z.string(), z.string());
 
@@ -34,6 +35,8 @@ export const jobOptionsSchema = z.object({
     .optional(),
   /** By the number that the app dials or transfers to, or "*" for any. */
   humans: z.record(z.string(), humanSchema).optional(),
+  /** By a name for the trace, what is found in that agent's instructions and in no other's. */
+  agents: agentPatternsSchema.optional(),
 });
 
 export type JobOptions = z.input<typeof jobOptionsSchema>;

@@ -1,0 +1,46 @@
+/** LiveKit polls every millisecond until the caller is neither speaking nor away. This waits for the event instead. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { voice } from "@livekit/agents";
+import { ConditionWaiters } from "../../world/conditions.ts";
+import { precedeIdleWaits } from "./private-members.ts";
+import type { SessionRecorder } from "./session-recorder.ts";
+
+export class IdleWaits {
+  readonly #session: voice.AgentSession;
+  readonly #recorder: SessionRecorder;
+  readonly #conditions = new ConditionWaiters();
+  #waiting = 0;
+
+  constructor(session: voice.AgentSession, recorder: SessionRecorder) {
+    this.#session = session;
+    this.#recorder = recorder;
+    session.on(voice.AgentSessionEventTypes.UserStateChanged, () => this.notify());
+  }
+
+  /** Whether something, such as a background tool's result, is held back only since the caller has long been silent. */
+  get isHeldByAwayCaller(): boolean {
+    return this.#waiting > 0 && this.#session.userState === "away";
+  }
+
+  /** Call this when the session has switched agents, or is closing. */
+  notify(): void {
+    const agent = this.#recorder.activeAgent;
+    if (agent) precedeIdleWaits(agent, () => this.#untilCallerListens(agent));
+    this.#conditions.notify();
+  }
+
+  async #untilCallerListens(agent: voice.Agent): Promise<void> {
+    const recorder = this.#recorder;
+    const mayGoOn = (): boolean =>
+      this.#session.userState === "listening" ||
+      recorder.isClosing ||
+      recorder.isSwitching ||
+      recorder.activeAgent !== agent;
+    if (mayGoOn()) return;
+    this.#waiting++;
+    await this.#conditions.until(mayGoOn);
+    this.#waiting--;
+    // Until the next poll.
+    await sleep(1);
+  }
+}

@@ -1,0 +1,50 @@
+/**
+ * The adapter's only uses of LiveKit's private members. There are three:
+ *
+ * - `AgentSession._updateActivity`. Every agent and task enters a session there, before any of its code has run, and
+ *   only its options tell a task's start from a handoff.
+ * - `AgentActivity.speechTasks`. Nothing public says whether an agent's hooks and replies have finished.
+ * - `AgentActivity.waitForIdle`. It polls every millisecond while the caller speaks or is away, and a background tool
+ *   calls it directly.
+ */
+import type { Task, voice } from "@livekit/agents";
+
+export type AgentSwitchKind = "handoff" | "start task" | "resume";
+
+/** `wrapper` is called for each switch, the one to the first agent included. `proceed` makes it. */
+export function wrapAgentSwitches(
+  session: voice.AgentSession,
+  wrapper: (agent: voice.Agent, kind: AgentSwitchKind, proceed: () => Promise<void>) => Promise<void>,
+): void {
+  const switchTo = session._updateActivity.bind(session);
+  session._updateActivity = (agent, options = {}) => {
+    const { newActivity, previousActivity } = options;
+    const kind = newActivity === "resume" ? "resume" : previousActivity === "pause" ? "start task" : "handoff";
+    return wrapper(agent, kind, () => switchTo(agent, options));
+  };
+}
+
+function activityOf(agent: voice.Agent | undefined): ReturnType<voice.Agent["getActivityOrThrow"]> | undefined {
+  try {
+    return agent?.getActivityOrThrow();
+  } catch {
+    // The agent has yet to start, or has left its session.
+    return undefined;
+  }
+}
+
+/** The hooks, replies and speeches that an agent has under way. */
+export function runningTasksOf(agent: voice.Agent | undefined): Task<void>[] {
+  return [...((activityOf(agent) as { speechTasks: Set<Task<void>> } | undefined)?.speechTasks ?? [])];
+}
+
+/** Whatever waits for the running `agent` and the caller to be idle waits for `before` first. */
+export function precedeIdleWaits(agent: voice.Agent, before: () => Promise<void>): void {
+  const activity = activityOf(agent);
+  if (!activity || Object.hasOwn(activity, "waitForIdle")) return;
+  const waitForIdle = activity.waitForIdle.bind(activity);
+  activity.waitForIdle = async (options) => {
+    if (options?.waitForUser !== false) await before();
+    return waitForIdle(options);
+  };
+}
