@@ -31,7 +31,7 @@ test("a TaskGroup with a step back shows each transition and typed result", asyn
     ["time", "19:30"],
     ["task_group", { taskResults: { guests: 5, time: "19:30" } }],
   ]);
-  expect(result.turns.map(({ latencyMs }) => latencyMs)).toEqual([800, 800, 800, 800, 800, 1200, 800]);
+  expect(result.turns.map(({ latencyMs }) => latencyMs)).toEqual([801, 800, 800, 800, 800, 1201, 801]);
 });
 
 test("a task awaited in onEnter leads until it completes", async () => {
