@@ -21,8 +21,8 @@ export const TIMED_CALLS = {
     timeline: [
       "1450 model_request",
       "1600 turn_detected",
-      "3550 speech_started",
-      "8350 speech We open at nine on weekdays. On Sundays we open at ten.",
+      "2850 speech_started",
+      "7650 speech We open at nine on weekdays. On Sundays we open at ten.",
     ],
   },
   "minDelay bridges a pause": {

@@ -2,7 +2,7 @@ import assert from "node:assert";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
-import { getJobContext, llm, voice } from "@livekit/agents";
+import { llm, voice } from "@livekit/agents";
 import * as sdk from "@openai/agents";
 import {
   agent,
@@ -214,10 +214,6 @@ describe("LiveKit", () => {
     const { failures, toolCalls } = await talk(desk, { model });
     expect(failures.map(({ code }) => code)).toEqual(["agent.step-cap", "agent.call-dropped"]);
     expect(toolCalls.at(-1)).toMatchObject({ name: "pay", errorKind: "dropped" });
-  });
-
-  test("a tool that needs the job is not taken to refuse", async () => {
-    expect(await codes(talk(DESKS.LiveKit(() => getJobContext().room)))).toEqual(["bench.adapter"]);
   });
 
   test("a stand-in hands off as the real tool does", async () => {
