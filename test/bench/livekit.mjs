@@ -17,7 +17,8 @@ const sides = {
     const { converse } = await import("./livekit/test-kit.mjs");
     return (latencyMs) => converse(workload(), latencyMs);
   },
-  async adapter() {
+  voice: () => sides.adapter(true),
+  async adapter(voice = false) {
     const { call, run, scenario, script, scriptedModel } = await import("offbook");
     const { livekit } = await import("offbook/livekit");
     const { Support } = await import("./livekit/agents.mjs");
@@ -26,6 +27,7 @@ const sides = {
     const taking = (latencyMs) =>
       scenario({
         name: "support-call",
+        voice,
         agent: livekit(() => new Support()),
         caller: script(caller),
         model: scriptedModel({ "*": lines }, { latencyMs }),
@@ -36,7 +38,11 @@ const sides = {
         },
       });
     const scenarios = { 0: taking(0), [LATENCY_MS]: taking(LATENCY_MS) };
-    return async (latencyMs) => assert.equal((await run(scenarios[latencyMs])).reason, null);
+    return async (latencyMs) => {
+      const { reason, virtualMs } = await run(scenarios[latencyMs]);
+      assert.equal(reason, null);
+      return { virtualMs };
+    };
   },
 };
 
@@ -54,8 +60,9 @@ async function measure(side) {
   const cpuMs = await cpuMsEach(CONVERSATIONS);
   const count = side === "kit" ? 1 : IN_SERIES;
   const startMs = performance.now();
-  for (let done = 0; done < count; done++) await converse(LATENCY_MS);
-  return { cpuMs, wallMs: (performance.now() - startMs) / count };
+  let last;
+  for (let done = 0; done < count; done++) last = await converse(LATENCY_MS);
+  return { cpuMs, wallMs: (performance.now() - startMs) / count, virtualMs: last?.virtualMs };
 }
 
 if (process.argv[2]) {
@@ -64,7 +71,7 @@ if (process.argv[2]) {
 }
 
 const apart = (side) => JSON.parse(execFileSync(process.execPath, [fileURLToPath(import.meta.url), side]));
-const rounds = [1, 2, 3].map(() => ({ kit: apart("kit"), adapter: apart("adapter") }));
+const rounds = [1, 2, 3].map(() => ({ kit: apart("kit"), adapter: apart("adapter"), voice: apart("voice") }));
 const median = (side, figure) => rounds.map((round) => round[side][figure]).toSorted((a, b) => a - b)[1];
 const row = (figure, verdict) => {
   const [kit, adapter] = [median("kit", figure), median("adapter", figure)];
@@ -75,3 +82,7 @@ console.table({
   [`wall, ${LATENCY_MS} ms model`]: row("wallMs", (kit, adapter) => `${Math.round(kit / adapter)}x faster`),
   "CPU, instant model": row("cpuMs", (kit, adapter) => `${Math.round((adapter / kit - 1) * 100)}% added`),
 });
+const [callMs, wallMs] = [median("voice", "virtualMs"), median("voice", "wallMs")];
+console.log(
+  `With voice, a call of ${callMs} ms takes ${wallMs.toFixed(1)} ms: ${Math.round(callMs / wallMs)}x real time`,
+);
