@@ -55,7 +55,6 @@ export class CallerAudio implements CallerAudioListener {
       return;
     }
     this.input.setSounding(true);
-    this.turns?.soundStarted();
     // A word's frame is sent when half of it has been said.
     const wordMs = sound.durationMs / words.length;
     const { clock } = this.#host;
@@ -77,22 +76,21 @@ export class CallerAudio implements CallerAudioListener {
     const stream = this.#stt.current;
     const isHeard = (word: SpokenWord): boolean => stream !== undefined && word.heardBy === stream;
     const heard = textOf(words.slice(0, wordEndsOf(text).length).filter(isHeard));
-    const missed = words.filter((word) => !isHeard(word));
+    const missed = isFinal ? words.filter((word) => !isHeard(word)) : [];
     // A sound of which words were lost for no reason stays unaccounted for: a copy with the other words is delivered.
-    const isWhole = !isFinal || missed.every(({ dropReason }) => dropReason);
-    if (isFinal) this.#sounds.delete(sound);
-    if (isFinal && isWhole && missed.length > 0) this.#drop(sound, missed, heard === "");
-    if (isFinal) this.#checkIdle();
-    if (!stream || heard === "") return;
-    this.turns?.expectTranscript(heard, [isWhole ? sound : { ...sound, text: heard }], isFinal);
-    if (isFinal) stream.reportFinal(heard, endTime, !this.input.isSounding);
-    else stream.reportInterim(heard);
+    const isAccountedFor = missed.every(({ dropReason }) => dropReason);
+    if (isAccountedFor && missed.length > 0) this.#drop(sound, missed, heard === "");
+    if (heard !== "") {
+      this.turns?.expectTranscript(heard, [isAccountedFor ? sound : { ...sound, text: heard }], isFinal);
+      if (isFinal) stream?.reportFinal(heard, endTime);
+      else stream?.reportInterim(heard);
+    }
+    if (isFinal) this.#endRecognition(sound, endTime);
   }
 
   recognitionFailed(sound: CallerSound, error: Error): void {
-    this.#sounds.delete(sound);
     this.#stt.current?.fail(error);
-    this.#checkIdle();
+    this.#endRecognition(sound, Date.now());
   }
 
   /** The app has called `clearUserTurn`, which discards what the recogniser has heard. */
@@ -106,6 +104,15 @@ export class CallerAudio implements CallerAudioListener {
     for (const timer of this.#timers) timer.cancel();
     this.#mutedSounds.length = 0;
     this.input.setSounding(false);
+  }
+
+  #endRecognition(sound: CallerSound, endTime: number): void {
+    this.#sounds.delete(sound);
+    if (this.#sounds.size === 0) {
+      this.turns?.expectEndOfSpeech();
+      this.#stt.current?.reportEndOfSpeech(endTime);
+    }
+    this.#checkIdle();
   }
 
   #send(word: SpokenWord, durationMs: number): void {

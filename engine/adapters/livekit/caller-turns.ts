@@ -8,10 +8,9 @@ import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import type { TimerHandle } from "../../world/clock.ts";
 import { DROP_REASONS, type DropReason, DropReasonFinder } from "./drop-reasons.ts";
-import { endsUnfinished } from "./turn-detector.ts";
-import { SimulatedVad } from "./vad.ts";
 
-const { ConversationItemAdded, SpeechCreated, UserInputTranscribed } = voice.AgentSessionEventTypes;
+const { ConversationItemAdded, EotPrediction, SpeechCreated, UserInputTranscribed, UserStateChanged } =
+  voice.AgentSessionEventTypes;
 
 /** How long the caller waits for an `sttNode` to pass a transcript on. */
 const STT_NODE_WAIT_MS = 5000;
@@ -44,10 +43,13 @@ export class CallerTurnTracker {
   /** The turns that `onUserTurnCompleted` has been given, and that are not in the history yet. */
   readonly #undelivered = new Map<llm.ChatMessage, readonly CallerSound[]>();
   #runningHooks = 0;
-  /** Unset while the caller makes a sound. */
-  #silentSinceMs: number | undefined = 0;
+  #soundStoppedMs = 0;
   #committedUntilMs = -1;
+  /** The turn detector's latest verdict. */
+  #expectsMoreWords = false;
+  #isRecognising = false;
   #timer: TimerHandle | undefined;
+  #isPending = false;
   #mayHaveEnded = false;
 
   constructor(host: Host, session: voice.AgentSession, stack: () => Stack, onSettled: () => void) {
@@ -57,6 +59,14 @@ export class CallerTurnTracker {
     this.#onSettled = onSettled;
     this.reasons = new DropReasonFinder(session);
     session.on(UserInputTranscribed, ({ transcript, isFinal }) => isFinal && this.#receive(transcript));
+    session.on(UserStateChanged, () => {
+      this.#expectsMoreWords = false;
+      this.#waitForEndOfTurn();
+    });
+    session.on(EotPrediction, ({ probability, threshold }) => {
+      this.#expectsMoreWords = probability < threshold;
+      this.#waitForEndOfTurn();
+    });
     session.on(SpeechCreated, () => this.#mayHaveEnded && host.clock.whenIdle(() => this.#findDropReason()));
     session.on(ConversationItemAdded, ({ item }) => {
       if (item.type !== "message") this.#forgetTranscripts();
@@ -66,24 +76,24 @@ export class CallerTurnTracker {
 
   /** Whether LiveKit has words that it may yet make a turn of. */
   get isPending(): boolean {
-    return this.#timer !== undefined;
-  }
-
-  soundStarted(): void {
-    this.#silentSinceMs = undefined;
-    this.#waitForEndOfTurn();
+    return this.#isPending;
   }
 
   soundStopped(): void {
-    this.#silentSinceMs = this.#host.clock.nowMs;
-    this.#waitForEndOfTurn();
+    this.#soundStoppedMs = this.#host.clock.nowMs;
   }
 
   /** The recogniser is about to report `text`. */
   expectTranscript(text: string, sounds: readonly CallerSound[], isFinal: boolean): void {
     this.#interim = isFinal ? undefined : { text, sounds };
-    if (!isFinal) return;
-    this.#recognised.push({ text, sounds });
+    this.#isRecognising = true;
+    if (isFinal) this.#recognised.push({ text, sounds });
+    if (isFinal || this.reasons.turnDetection === "stt") this.#waitForEndOfTurn();
+  }
+
+  /** The recogniser is about to report the end of the speech. */
+  expectEndOfSpeech(): void {
+    this.#isRecognising = false;
     this.#waitForEndOfTurn();
   }
 
@@ -176,7 +186,7 @@ export class CallerTurnTracker {
 
   #findDropReason(): void {
     const due = this.#transcribed.filter(({ isOverdue }) => !isOverdue);
-    if (!this.#mayHaveEnded || due.length === 0) return;
+    if (!this.#mayHaveEnded || this.#runningHooks > 0 || due.length === 0) return;
     const held = this.#transcribed.filter((each) => !each.isOverdue || each.dropReason === DROP_REASONS.minWords);
     const reason = this.reasons.forEndedTurn(held.map(({ text }) => text).join(" "));
     for (const transcript of due) transcript.dropReason ??= reason;
@@ -185,21 +195,17 @@ export class CallerTurnTracker {
   /** Starts the wait afresh, or ends it if there is nothing to wait for. */
   #waitForEndOfTurn(): void {
     const { clock } = this.#host;
-    const wasPending = this.isPending;
+    const wasPending = this.#isPending;
     this.#timer?.cancel();
-    this.#timer = undefined;
     this.#mayHaveEnded = false;
     const isCommitted = clock.nowMs <= this.#committedUntilMs;
     const isInSttNode = this.#recognised.some(({ isOverdue }) => !isOverdue);
-    const hasWords = isCommitted || isInSttNode || this.#transcribed.some(({ isOverdue }) => !isOverdue);
-    if (!hasWords || this.#silentSinceMs === undefined) {
-      if (wasPending) this.#onSettled();
-      return;
-    }
+    this.#isPending = isCommitted || isInSttNode || this.#transcribed.some(({ isOverdue }) => !isOverdue);
+    if (wasPending && !this.#isPending) this.#onSettled();
+    const waitsForRecogniser = this.#isRecognising && this.reasons.turnDetection === "stt";
+    if (!this.#isPending || waitsForRecogniser || this.#session.userState === "speaking") return;
     const { minMs, maxMs } = this.#endpointingDelays();
-    const vad = this.reasons.listener?.vad ?? this.#session.vad;
-    const vadMs = vad instanceof SimulatedVad ? vad.silenceMs : 0;
-    const earliestMs = Math.max(clock.nowMs, this.#silentSinceMs + Math.max(minMs, vadMs), this.#committedUntilMs);
+    const earliestMs = Math.max(clock.nowMs, this.#soundStoppedMs + minMs, this.#committedUntilMs);
     const lastMs = isInSttNode ? STT_NODE_WAIT_MS : maxMs + (this.#host.voice ? TIMER_MARGIN_MS : 0);
     this.#timer = clock.after(earliestMs - clock.nowMs, () => {
       this.#mayHaveEnded = isCommitted || this.reasons.turnDetection !== "manual";
@@ -214,8 +220,7 @@ export class CallerTurnTracker {
       this.#recordDrops(this.#transcribed);
       for (const transcript of [...this.#recognised, ...this.#transcribed]) transcript.isOverdue = true;
     }
-    this.#timer = undefined;
-    this.#mayHaveEnded = false;
+    this.#isPending = this.#mayHaveEnded = false;
     this.#onSettled();
   }
 
@@ -224,8 +229,7 @@ export class CallerTurnTracker {
     const own = this.reasons.listener?.turnHandling;
     const { mode, minDelay, maxDelay } = this.#session.sessionOptions.turnHandling.endpointing;
     const [minMs, maxMs] = [own?.endpointing?.minDelay ?? minDelay, own?.endpointing?.maxDelay ?? maxDelay];
-    const hasDetector = typeof this.reasons.turnDetection === "object";
-    if (hasDetector && endsUnfinished(this.#transcribed.at(-1)?.text ?? "")) return { minMs: maxMs, maxMs };
+    if (this.#expectsMoreWords) return { minMs: maxMs, maxMs };
     // An agent's own turn detection has default delays of its own.
     const isKnown = (own?.endpointing?.mode ?? mode) === "fixed" && !own?.turnDetection;
     return { minMs, maxMs: isKnown ? minMs : maxMs };

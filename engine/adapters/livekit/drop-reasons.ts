@@ -55,11 +55,15 @@ export class DropReasonFinder {
   /** For a turn of `text` that ends now, should no agent get it. During a switch LiveKit drops every turn unasked. */
   forEndedTurn(text: string): DropReason | undefined {
     if (this.#isSwitching) return undefined;
-    if (this.#hasUninterruptibleSpeech) return DROP_REASONS.uninterruptible;
     const { minWords } = this.#session.sessionOptions.turnHandling.interruption;
-    if (minWords === 0 || this.turnDetection === "manual") return undefined;
-    const isSpeaking = [...this.#speeches.keys()].some((speech) => isUnderWay(speech) && speech.allowInterruptions);
-    return isSpeaking && tokenize.basic.splitWords(text, true).length < minWords ? DROP_REASONS.minWords : undefined;
+    // The speech of an agent that waits for a task is under way too, but is not the current one.
+    const [oldest] =
+      [...this.#speeches].find(
+        ([speech, { agent }]) => isUnderWay(speech) && (speech.allowInterruptions || agent === this.#listener),
+      ) ?? [];
+    const isShort = this.turnDetection !== "manual" && tokenize.basic.splitWords(text, true).length < minWords;
+    if (isShort && oldest?.allowInterruptions) return DROP_REASONS.minWords;
+    return this.#hasUninterruptibleSpeech ? DROP_REASONS.uninterruptible : undefined;
   }
 
   /** Whether adaptive interruption judges a sound that starts now. At the start of a speech LiveKit leaves it to the VAD. */

@@ -111,9 +111,11 @@ export class SpeechIo {
     if (!this.#turns || this.#typed.length === 0) return false;
     const sounds = this.#typed.splice(0);
     const text = sounds.map(({ text }) => text).join(" ");
-    if (!this.callerAudio?.input.isSounding) this.#turns.soundStopped();
+    this.#turns.soundStopped();
     this.#turns.expectTranscript(text, sounds, true);
-    this.#stt.current?.reportFinal(text, Date.now(), true);
+    this.#turns.expectEndOfSpeech();
+    this.#stt.current?.reportFinal(text, Date.now());
+    this.#stt.current?.reportEndOfSpeech(Date.now());
     return true;
   }
 

@@ -50,10 +50,15 @@ export class RecognitionStream extends stt.SpeechStream {
     this.#put({ type: INTERIM_TRANSCRIPT, alternatives: alternativesOf(text) });
   }
 
-  /** `speechEndTime` is by `Date.now()`. LiveKit heeds the end of speech only with `turnDetection: "stt"`. */
-  reportFinal(text: string, speechEndTime: number, endsSpeech: boolean): void {
+  /** `speechEndTime` is by `Date.now()`. */
+  reportFinal(text: string, speechEndTime: number): void {
+    this.#isInSpeech = true;
     this.#put({ type: FINAL_TRANSCRIPT, alternatives: alternativesOf(text), speechEndTime });
-    if (!endsSpeech) return;
+  }
+
+  /** LiveKit heeds this only with `turnDetection: "stt"`. */
+  reportEndOfSpeech(speechEndTime: number): void {
+    if (!this.#isInSpeech) return;
     this.#isInSpeech = false;
     this.#put({ type: END_OF_SPEECH, speechEndTime });
   }

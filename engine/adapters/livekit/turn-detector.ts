@@ -9,10 +9,7 @@ const UNFINISHED_ENDING_PATTERN =
 const THRESHOLD = 0.5;
 const MODEL = "turn-detector-v1-mini";
 
-/** Whether the stand-in expects more words after `text`. */
-export const endsUnfinished = (text: string): boolean => UNFINISHED_ENDING_PATTERN.test(text.trimEnd());
-
-const endOfTurnProbability = (text: string): number => (endsUnfinished(text) ? 0 : 1);
+const endOfTurnProbability = (text: string): number => (UNFINISHED_ENDING_PATTERN.test(text.trimEnd()) ? 0 : 1);
 
 /** The stand-in is of the same kind as the app's detector, since LiveKit's default delays depend on the kind. */
 export function replaceTurnDetector(own: TurnDetection, latestWord: () => string): TurnDetection {
