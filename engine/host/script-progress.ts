@@ -6,6 +6,8 @@ export interface ScriptLine {
 export class ScriptProgress {
   /** Set by a hang-up or a Stop that waited for the agents to settle, and so cut nothing short. */
   leftAfterSettling = false;
+  /** For each call to a scripted human, the lines that are yet to be said. */
+  readonly unsaidByHumans: string[][] = [];
   #planned = new Set<ScriptLine>();
   readonly #begun: ScriptLine[] = [];
 

@@ -16,6 +16,10 @@ export const scriptScorer: Scorer = {
     const leftOver = scope
       .leftovers()
       .flatMap(({ agent, message }) => (excused.includes(agent) ? [] : createFailure("script.left-over", { message })));
+    for (const [line] of scope.scriptProgress.unsaidByHumans) {
+      const message = `A call to a human ended before they said ${JSON.stringify(line)}.`;
+      if (line !== undefined) leftOver.push(createFailure("script.lines-unsaid", { message }));
+    }
     return ending === "finished" ? leftOver : [...unsaidLineFailures(run, scope), ...leftOver];
   },
 };

@@ -4,6 +4,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { missingKeyProblem } from "../../engine/adapters/app/missing-key.ts";
 import { credentialsOf } from "../../engine/adapters/app/provider-request.ts";
 import { providerApiAt } from "../../engine/formats/apis.ts";
+import { livekitServerMethodAt } from "../../engine/formats/vendor-hosts.ts";
 import type { Host } from "../../engine/host/host.ts";
 import { type HttpRequest, type Middleware, runMiddlewareChain } from "../../engine/host/middleware.ts";
 import { ANY_AGENT } from "../../engine/host/model.ts";
@@ -30,7 +31,7 @@ class SessionNetwork {
   }
 
   intercepts(method: string, url: URL): boolean {
-    if (processHandlers.middleware || isTraceExport(url)) return true;
+    if (processHandlers.middleware || isTraceExport(url) || livekitServerMethodAt(url)) return true;
     return mayBeProviderUrl(url) || (method === "POST" && providerApiAt(url) !== undefined);
   }
 

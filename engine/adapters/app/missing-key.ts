@@ -6,12 +6,17 @@ const SET_KEY_ADVICE =
   "Set the key's variable, such as OPENAI_API_KEY. If the app chooses its provider by which keys are set, " +
   `list the one that it should find in ${PLACEHOLDERS_ENV_VAR}.`;
 
+/** LiveKit sends a JWT that names its key as the issuer. */
+const isPlaceholder = (credential: string): boolean =>
+  credential === PLACEHOLDER_KEY ||
+  Buffer.from(credential.split(".")[1] ?? "", "base64url").includes(`"iss":"${PLACEHOLDER_KEY}"`);
+
 /** Without `status`, which is that of the provider's response, it judges a request that is yet to be sent. */
 export function missingKeyProblem(url: URL, credentials: readonly string[], status?: number): string | undefined {
-  if (!credentials.includes(PLACEHOLDER_KEY)) return undefined;
+  if (!credentials.some(isPlaceholder)) return undefined;
   const problem = `The app has no API key for ${url.host}`;
   if (status === 401 || status === 403)
     return `${problem}: it sent Offbook's placeholder, and got HTTP ${status}. ${SET_KEY_ADVICE}`;
-  const isFutile = status === undefined && isVendorHost(url) && credentials.every((each) => each === PLACEHOLDER_KEY);
+  const isFutile = status === undefined && isVendorHost(url) && credentials.every(isPlaceholder);
   return isFutile ? `${problem}, so Offbook did not send its request. ${SET_KEY_ADVICE}` : undefined;
 }

@@ -126,7 +126,8 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
   }
 
   waits(): string[] {
-    return this.#caller?.waits() ?? [`${this.#program.name} has not started an AgentSession`];
+    const session = this.#caller?.waits() ?? [`${this.#program.name} has not started an AgentSession`];
+    return [...session, ...this.#program.waits()];
   }
 
   async #runProgram(): Promise<void> {

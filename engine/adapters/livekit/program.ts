@@ -25,6 +25,8 @@ export interface LivekitProgram {
   run(conversation: ProgramConversation): Promise<void>;
   /** While this holds, the caller waits even if the session is idle. */
   readonly isBusy: boolean;
+  /** For the diagnosis of a stuck run. */
+  waits(): string[];
   /** Sends the caller's keys as DTMF. With no listener they are lost, or are to be given to the agent as text. */
   receiveKeys(keys: string): "heard" | "lost" | "as-text";
   /** Starts the caller's session, which the connection has taken over by now. */

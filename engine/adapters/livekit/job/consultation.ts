@@ -56,9 +56,12 @@ export class Consultation {
 
   /** The human says each line once the agent has finished, and hangs up if still in the room after the last. */
   async talk(room: SimulatedRoom, participant: RemoteParticipant, { says }: AnsweringHuman): Promise<void> {
+    const unsaid = [...says];
+    this.#host.scope.scriptProgress.unsaidByHumans.push(unsaid);
     for (const text of says) {
       await this.#untilAgentIsQuiet();
       if (!this.isOpen || !room.participants.has(participant.identity)) return;
+      unsaid.shift();
       this.#job.record({ action: "hearHuman", text });
       this.#session.generateReply({ userInput: text });
     }

@@ -6,7 +6,7 @@ import {
   JobProcess,
   type RunningJobInfo,
   runWithJobContextAsync,
-  type voice,
+  voice,
 } from "@livekit/agents";
 import { Room, RoomEvent } from "@livekit/rtc-node";
 import type { Host } from "../../../host/host.ts";
@@ -15,6 +15,7 @@ import { PLACEHOLDER_KEY } from "../../../input/placeholder-keys.ts";
 import type { EndReason } from "../../../trace/events.ts";
 import type { RoomAction } from "../../../trace/room-action.ts";
 import type { TimerHandle } from "../../../world/clock.ts";
+import { interceptAppRequests } from "../../app/interception.ts";
 import type { LivekitProgram, ProgramConversation, SessionStartOptions, StartSession } from "../program.ts";
 import { Consultation } from "./consultation.ts";
 import { type JobHooks, SIMULATED_SERVER_URL, setCurrentJob } from "./current-job.ts";
@@ -76,13 +77,8 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
       else if (human.says.length > 0) this.refuse("A human who speaks outside the room of a warm transfer");
       this.#conversation.checkIdle();
     };
-    const { scope, clock } = host;
     const api = new ServerApi(this, this.#server);
-    scope.middleware = [
-      ...scope.middleware,
-      // A check has a clock of its own, and its requests are not the app's.
-      { http: async (request, next) => (scope.clock === clock && (await api.respond(request))) || next(request) },
-    ];
+    interceptAppRequests(host, (request) => api.respond(request));
   }
 
   get name(): string {
@@ -91,6 +87,11 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
 
   get isBusy(): boolean {
     return this.#greetingWait !== undefined || !this.#server.caller || this.#consultations.some(({ isOpen }) => isOpen);
+  }
+
+  waits(): string[] {
+    if (!this.#server.caller) return ["The caller is outbound, and the app has not dialled a number into its room"];
+    return this.#consultations.some(({ isOpen }) => isOpen) ? ["The side call of a warm transfer is still open"] : [];
   }
 
   async run(conversation: ProgramConversation): Promise<void> {
@@ -131,7 +132,11 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
     start: StartSession,
   ): Promise<void> {
     const { room, agent } = options;
-    if (!room) return start({ ...options, record: false });
+    if (!room) {
+      const stack = this.#conversation.recordOtherSession(session, agent, "a second session");
+      session.on(voice.AgentSessionEventTypes.Close, () => stack.return("its session closed", {}));
+      return start({ ...options, record: false });
+    }
     if (room === this.#context.room) this.refuse("A second AgentSession in the caller's room");
     this.#consultations.push(new Consultation(this.#host, this, this.#conversation, { session, agent, room }));
     await start(withoutRoomMedia(options));

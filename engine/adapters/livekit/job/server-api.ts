@@ -6,6 +6,7 @@ import {
   type RemoteParticipant,
   RoomEvent,
 } from "@livekit/rtc-node";
+import { livekitServerMethodAt } from "../../../formats/vendor-hosts.ts";
 import type { HttpRequest } from "../../../host/middleware.ts";
 import type { JobHooks } from "./current-job.ts";
 import type { Human } from "./options.ts";
@@ -13,7 +14,6 @@ import { setAttributes } from "./participants.ts";
 import type { SimulatedRoom } from "./room.ts";
 import type { FailedCallOutcome, SimulatedServer } from "./server.ts";
 
-const TWIRP_PATH_PATTERN = /\/twirp\/livekit\.(\w+)\/(\w+)$/;
 /** OpenTelemetry exports, which hold whole conversations, go nowhere. */
 const OTLP_PATH_PATTERN = /\/v1\/(?:traces|logs|metrics)$/;
 const DEFAULT_RINGING_TIMEOUT_MS = 30_000;
@@ -127,7 +127,7 @@ export class ServerApi {
 
   /** Gives nothing for a request that is not to LiveKit's server API. */
   async respond({ method, url, body }: HttpRequest): Promise<Response | undefined> {
-    const name = TWIRP_PATH_PATTERN.exec(url.pathname)?.slice(1).join(".");
+    const name = livekitServerMethodAt(url);
     if (!name)
       return method === "POST" && OTLP_PATH_PATTERN.test(url.pathname)
         ? new Response(null, { status: 204 })

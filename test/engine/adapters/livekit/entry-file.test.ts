@@ -1,7 +1,7 @@
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { getJobContext } from "@livekit/agents";
-import { call, run, scenario, script, scriptedModel } from "offbook";
+import { call, run, scenario, script, scriptedModel, session } from "offbook";
 import { livekitApp } from "offbook/livekit";
 import { expect, test } from "vitest";
 import { project, ROOT } from "../../../support/project.ts";
@@ -123,6 +123,7 @@ test.for([
     "The keys that the agent pressed differ",
     { desk: [call("dial_extension"), "Done."], expect: { presses: "4" } },
   ],
+  ["fail", 'before they said "Go on"', warm({ says: ["Hello?", "Go on"] }, [call("connect_to_caller")], {})],
   ["fail", "No deleteRoom action matches", warm("answers", undefined, { room: "deleteRoom" })],
   [
     "fail",
@@ -154,6 +155,14 @@ test("livekit() has a job and a room", async () => {
     },
   );
   expect(result.failures).toEqual([]);
+});
+
+test("a session on the wall clock has the simulated server too", async () => {
+  const model = scriptedModel({ desk: [call("cold_transfer")] });
+  const talk = session({ agent: livekitApp(ENTRY, { participant, humans: { "*": "answers" } }), model });
+  await talk.send("Hello");
+  await talk.done;
+  expect(talk.events).toContainEqual(expect.objectContaining({ action: "transfer", outcome: "answers" }));
 });
 
 test("importing an entry file says what to do", async () => {
