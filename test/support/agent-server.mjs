@@ -59,6 +59,10 @@ const BEHAVIOURS = {
     const { argv, env } = process;
     return { say: await words("Desk.", text), state: { statuses, env, args: argv.slice(2), cwd: process.cwd() } };
   },
+  async omitsVersion({ text }) {
+    const body = { max_tokens: 9, messages: [{ role: "user", content: text }] };
+    return { say: (await (await post(body, `${process.env.ANTHROPIC_BASE_URL}/messages`)).json()).content[0].text };
+  },
   async embeds() {
     const { data } = await (await post({ input: "x" }, `${OPENAI_BASE_URL}/embeddings`)).json();
     return { say: `${data[0].embedding}` };

@@ -86,7 +86,7 @@ export class ModelListener {
       const headers = new Headers(withoutTransportHeaders(Object.entries(incoming.headers)));
       const init = { method: incoming.method ?? "GET", headers, body: body.length > 0 ? body : undefined, signal };
       const respond = async (): Promise<void> =>
-        send(await this.#handle({ url: new URL(baseUrl + rest), ...init }), outgoing);
+        send(await this.#handle({ url: providerUrl(baseUrl, rest), ...init }), outgoing);
       synchronizer.openRequests++;
       void Promise.race([respond(), once(signal, "abort")])
         // The client sees a connection that breaks, after what was written so far.
@@ -100,6 +100,12 @@ export class ModelListener {
     synchronizer.deliver(enter, `${key}${rest}\n${body}`);
   }
 }
+
+/** The AI SDK adds the version to Anthropic's own base URL, and to no other. */
+const providerUrl = (baseUrl: string, path: string): URL =>
+  new URL(
+    baseUrl === "https://api.anthropic.com" && !path.startsWith("/v1/") ? `${baseUrl}/v1${path}` : baseUrl + path,
+  );
 
 const withoutTransportHeaders = (headers: Iterable<[string, unknown]>): [string, string][] =>
   [...headers].flatMap(([name, value]) => (TRANSPORT_HEADER_PATTERN.test(name) ? [] : [[name, String(value)]]));

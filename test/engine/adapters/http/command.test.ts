@@ -39,6 +39,12 @@ test("the server's requests are scripted and priced, with a variant applied once
   expect(result.spend.agents.desk.costUsd).toBeGreaterThan(0);
 });
 
+test("a client that leaves the version to Anthropic's base URL has its request addressed as it is alone", async () => {
+  const env = { ANTHROPIC_BASE_URL: "https://api.anthropic.com" };
+  const result = await talk("omitsVersion", { env }, { model: scriptedModel(({ wire }) => wire.call.url.pathname) });
+  expect(dialogue(result).at(-1)).toBe("app: /v1/messages");
+});
+
 test("parallel requests begin at one instant, whatever their order and the work between them", async () => {
   const model = scriptedModel({ desk: ["Hm."], expert: ["One.", "Two."] }, { latencyMs: { minMs: 100, maxMs: 900 } });
   const gather = (env) => talk("gathers", { agents: { desk: "Desk", expert: "Expert" }, env }, { model });
