@@ -66,6 +66,8 @@ export class CallerAudio implements CallerAudioListener {
   soundStopped(sound: CallerSound): void {
     const playing = this.#sounds.get(sound);
     if (playing) playing.endTime = Date.now();
+    else if (sound.turn !== undefined && sound.text.trim() === "")
+      this.#host.callerWords.drop([sound], DROP_REASONS.empty);
     this.input.setSounding(false);
     this.turns?.soundStopped();
     this.#checkIdle();

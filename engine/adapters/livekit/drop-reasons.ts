@@ -8,6 +8,7 @@ export const DROP_REASONS = {
   muted: "the audio input was off",
   cleared: "the app called clearUserTurn()",
   backchannel: "adaptive interruption took it for a backchannel",
+  empty: "it has no words",
 } as const;
 
 export type DropReason = (typeof DROP_REASONS)[keyof typeof DROP_REASONS];

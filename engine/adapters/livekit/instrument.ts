@@ -29,7 +29,7 @@ export function instrumentAgent(agent: voice.Agent, instruments: AgentInstrument
   instrumentationByAgent.set(agent, instruments);
   replaceModels(agent, instruments);
   watchHooks(agent, instruments);
-  instruments.speech.instrument(agent);
+  instruments.speech.instrument(agent, instruments.report);
 }
 
 /** Of the agent's own models, and of any that it changes to, only an LLM that speaks a known API is kept. */

@@ -8,6 +8,8 @@ import { nameOf } from "./agent-names.ts";
 import { SimulatedAudioOutput } from "./audio-output.ts";
 import { CallerAudio } from "./caller-audio.ts";
 import { CallerTurnTracker } from "./caller-turns.ts";
+import { DROP_REASONS } from "./drop-reasons.ts";
+import { watchNodeErrors } from "./node-errors.ts";
 import { SimulatedStt } from "./stt.ts";
 import { SimulatedTts } from "./tts.ts";
 import { replaceTurnDetector } from "./turn-detector.ts";
@@ -84,8 +86,10 @@ export class SpeechIo {
   }
 
   /** Called once for each agent, before any of its code has run. */
-  instrument(agent: voice.Agent): void {
-    const { onUserTurnCompleted, transcriptionNode, ttsNode, turnHandling } = agent;
+  instrument(agent: voice.Agent, report: (hook: string, error: unknown) => void): void {
+    const { onUserTurnCompleted, sttNode, transcriptionNode, ttsNode, turnHandling } = agent;
+    // An agent may have set these to null, as one with a realtime model can.
+    void agent.updateOptions({ stt: this.#stt, tts: this.#tts });
     if (turnHandling) Object.defineProperty(agent, "turnHandling", { value: this.#replaceTurnHandling(turnHandling) });
     agent.onUserTurnCompleted = async (chatCtx, message) =>
       this.#turns?.completeTurn(message, () => onUserTurnCompleted.call(agent, chatCtx, message));
@@ -96,14 +100,23 @@ export class SpeechIo {
     };
     agent.ttsNode = (text, settings) => {
       this.#tts.speaker = nameOf(agent);
-      return ttsNode.call(agent, text, settings);
+      return watchNodeErrors(
+        () => ttsNode.call(agent, text, settings),
+        (error) => report("ttsNode", error),
+      );
     };
+    agent.sttNode = (audio, settings) =>
+      watchNodeErrors(
+        () => sttNode.call(agent, audio, settings),
+        (error) => report("sttNode", error),
+      );
   }
 
   hear({ turn, text }: Pick<CallerTurn, "turn" | "text">): void {
     const sound = { turn, text, durationMs: 0, isUnfinished: false };
     this.#host.callerWords.expect(turn, [sound]);
-    this.#typed.push(sound);
+    if (text.trim() === "") this.#host.callerWords.drop([sound], DROP_REASONS.empty);
+    else this.#typed.push(sound);
   }
 
   /** Called when LiveKit has done all that it can at this instant. It says whether it gave LiveKit more to do. */

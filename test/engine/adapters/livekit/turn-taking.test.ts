@@ -165,3 +165,41 @@ test.each([
   expect(result.reason).toEqual(reason);
   expect(dialogue(result).filter((line) => line.startsWith("a:"))).toEqual(speeches);
 });
+
+test.each(["sttNode", "ttsNode"])("an error in the stream of an %s fails the run", async (node) => {
+  async function* failing({ agent }, input, settings) {
+    for await (const item of await voice.Agent.default[node](agent, input, settings)) {
+      yield item;
+      throw new Error("broken");
+    }
+  }
+  const { reason } = await talkTo({ [node]: failing }, { caller: ["Hello"], model: () => LONG_REPLY, voice: true });
+  expect(reason).toBe(`a: ${node} threw: broken`);
+});
+
+test.each([false, true])(
+  "an empty turn needs no answer, and an agent's null models are replaced (voice: %s)",
+  async (voice) => {
+    const result = await talkTo({ stt: null, tts: null }, { caller: ["", "Hello"], model: echo, voice });
+    expect([result.reason, ...dropsOf(result), dialogue(result).at(-1)]).toEqual([
+      null,
+      "it has no words",
+      "a: Heard Hello",
+    ]);
+  },
+);
+
+test("the recogniser ends a turn that a noise follows", async () => {
+  const caller = [
+    { say: "Hello", atMs: 100 },
+    { noiseMs: 700, atMs: 200 },
+  ];
+  const result = await talkTo({}, { session: { turnDetection: "stt" }, caller, model: echo, voice: true });
+  expect([result.reason, dialogue(result).at(-1)]).toEqual([null, "a: Heard Hello"]);
+});
+
+test("words are excused when an uninterruptible speech begins while the turn detector waits", async () => {
+  const onEnter = ({ session }) => void sleep(2000).then(() => session.say(LONG_REPLY, { allowInterruptions: false }));
+  const result = await talkTo({ onEnter }, { caller: [{ say: "Well, um", atMs: 100 }], model: echo, voice: true });
+  expect([result.reason, ...dropsOf(result)]).toEqual([null, "the speech allows no interruption"]);
+});
