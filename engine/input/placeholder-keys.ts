@@ -88,21 +88,23 @@ function keepEnvironmentCloneable(): void {
     clone(installed && value === installed.proxy ? (installed.real as typeof value) : value, options);
 }
 
+/** Google's client prints a warning if both of its variables are set. */
+const readsRealValue = (reader: string, name: string): boolean =>
+  ENV_LOADER_FILE_PATTERN.test(reader) || (name === "GOOGLE_API_KEY" && GOOGLE_CLIENT_FILE_PATTERN.test(reader));
+
 function readVariable(env: NodeJS.ProcessEnv, name: string | symbol): unknown {
   const value = Reflect.get(env, name);
   if (typeof name !== "string" || env !== installed?.real || process.env !== installed.proxy) return value;
   if (!value && variableRule?.covers(name) && mayHavePlaceholder(env, name)) {
     const [reader = ""] = filesOnCallStack();
-    const placeholder = !ENV_LOADER_FILE_PATTERN.test(reader) && variableRule.placeholderOf(name, reader);
+    const placeholder = !readsRealValue(reader, name) && variableRule.placeholderOf(name, reader);
     if (placeholder) return placeholder;
   }
   if (!KEY_VARIABLES.has(name) || value?.trim()) return value;
   if (!missingKeyVariables().includes(name)) return value;
   const readers = filesOnCallStack();
   const [reader = ""] = readers;
-  if (ENV_LOADER_FILE_PATTERN.test(reader)) return value;
-  // Google's client prints a warning if both of its variables are set.
-  if (name === "GOOGLE_API_KEY" && GOOGLE_CLIENT_FILE_PATTERN.test(reader)) return value;
+  if (readsRealValue(reader, name)) return value;
   return [...rules].some((isApp) => isApp(readers)) ? PLACEHOLDER_KEY : value;
 }
 

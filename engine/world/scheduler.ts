@@ -112,6 +112,7 @@ function stepRunningWorlds(): void {
     const held = !world.halt && isRealIoPending(world);
     if (held || prepared === false) world.pause();
     if (held) continue;
+    if (runningWorlds.length > 1) world.restartCpuCount();
     if (world.halt || prepared) {
       runningWorlds.splice(index--, 1);
       forgetRealIo(world);

@@ -49,6 +49,9 @@ const worldContextStorage = new AsyncLocalStorage<WorldAsyncContext | undefined>
 
 /** So many timers in a row without `progress()` is taken for an endless loop. */
 const MAX_TIMERS_WITHOUT_PROGRESS = 200_000;
+/** So is a loop that has moved the clock and used this much processor time, counted from its first check. */
+const MAX_CPU_MS_WITHOUT_PROGRESS = 3000;
+const TIMERS_PER_CPU_CHECK = 1000;
 /** Real time to wait for undetected I/O, before a world with no timers counts as stuck. */
 const STUCK_AFTER_MS = 50;
 /** The bounds of a drain: virtual time, timers fired, and real time spent waiting for I/O. */
@@ -100,6 +103,7 @@ export class World implements Clock {
   readonly #streams = new Map<string, Random>();
   readonly #holds = new Set<{ deadlineMs: number }>();
   #spins = 0;
+  #firstCpuCheck: { cpu: NodeJS.CpuUsage; nowMs: number } | undefined;
   #drain: { untilMs: number; timersLeft: number; realDeadlineMs: number } | undefined;
   #idleTime: IoIdleStopwatch | undefined;
 
@@ -180,7 +184,7 @@ export class World implements Clock {
     }
     if (!next) return this.#waitForUnseenWork();
     this.#idleTime = undefined;
-    if (++this.#spins > MAX_TIMERS_WITHOUT_PROGRESS) {
+    if (++this.#spins % TIMERS_PER_CPU_CHECK === 0 && this.#isSpinning()) {
       this.#timers.push(next);
       this.#stopAsStuck(true);
       return true;
@@ -197,8 +201,22 @@ export class World implements Clock {
 
   /** Time spent waiting for real work is not idleness. */
   pause(): void {
+    this.restartCpuCount();
     this.#idleTime = undefined;
     if (this.#drain && realTimers.nowMs() > this.#drain.realDeadlineMs) this.stop({ kind: "done" });
+  }
+
+  /** The process's time is not this world's while another runs. */
+  restartCpuCount(): void {
+    this.#firstCpuCheck = undefined;
+  }
+
+  #isSpinning(): boolean {
+    if (this.#spins === TIMERS_PER_CPU_CHECK) this.restartCpuCount();
+    this.#firstCpuCheck ??= { cpu: process.cpuUsage(), nowMs: this.nowMs };
+    const { cpu, nowMs } = this.#firstCpuCheck;
+    const isCostly = this.nowMs !== nowMs && process.cpuUsage(cpu).user / 1000 > MAX_CPU_MS_WITHOUT_PROGRESS;
+    return isCostly || this.#spins > MAX_TIMERS_WITHOUT_PROGRESS;
   }
 
   #waitForWork(): false {

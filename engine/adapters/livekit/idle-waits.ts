@@ -1,4 +1,4 @@
-/** LiveKit polls every millisecond until the caller is neither speaking nor away. This waits for the event instead. */
+/** LiveKit polls every millisecond until nobody speaks and the caller is not away. This waits for the events instead. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { voice } from "@livekit/agents";
 import { ConditionWaiters } from "../../world/conditions.ts";
@@ -15,6 +15,7 @@ export class IdleWaits {
     this.#session = session;
     this.#recorder = recorder;
     session.on(voice.AgentSessionEventTypes.UserStateChanged, () => this.notify());
+    session.on(voice.AgentSessionEventTypes.AgentStateChanged, () => this.notify());
   }
 
   /** Whether something, such as a background tool's result, is held back only since the caller has long been silent. */
@@ -25,14 +26,14 @@ export class IdleWaits {
   /** Call this when the session has switched agents, or is closing. */
   notify(): void {
     const agent = this.#recorder.activeAgent;
-    if (agent) precedeIdleWaits(agent, () => this.#untilCallerListens(agent));
+    if (agent) precedeIdleWaits(agent, () => this.#untilLineIsQuiet(agent));
     this.#conditions.notify();
   }
 
-  async #untilCallerListens(agent: voice.Agent): Promise<void> {
+  async #untilLineIsQuiet(agent: voice.Agent): Promise<void> {
     const recorder = this.#recorder;
     const mayGoOn = (): boolean =>
-      this.#session.userState === "listening" ||
+      (this.#session.userState === "listening" && this.#session.agentState !== "speaking") ||
       recorder.isClosing ||
       recorder.isSwitching ||
       recorder.activeAgent !== agent;

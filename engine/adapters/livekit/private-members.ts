@@ -4,7 +4,7 @@
  * - `AgentSession._updateActivity`. Every agent and task enters a session there, before any of its code has run, and
  *   only its options tell a task's start from a handoff.
  * - `AgentActivity.speechTasks`. Nothing public says whether an agent's hooks and replies have finished.
- * - `AgentActivity.waitForIdle`. It polls every millisecond while the caller speaks or is away, and a background tool
+ * - `AgentActivity.waitForIdle`. It polls every millisecond while anybody speaks or the caller is away, and a background tool
  *   calls it directly.
  */
 import type { Task, voice } from "@livekit/agents";

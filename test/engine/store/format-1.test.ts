@@ -89,6 +89,12 @@ test("a tape of openaiAgents() replays, with output types, system messages, a ha
   expect(failures).toEqual([]);
 });
 
+test("a tape of livekit() replays, though the agents' own LLM now makes the requests", async () => {
+  const { default: desk } = await import("../../fixtures/format-1/livekit/desk.ts");
+  const { failures } = await run(desk("http://127.0.0.1:9/v1"), { tapeDir: join(FIXTURES, "livekit/tapes") });
+  expect(failures).toEqual([]);
+});
+
 test("it merges into a new database", async () => {
   const { offbook, query } = released();
   await offbook(["merge", "--db", "all.db", DATABASE]);
