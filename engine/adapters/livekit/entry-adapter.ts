@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type AgentDefinition, isAgent, type voice } from "@livekit/agents";
+import { type AgentDefinition, defineAgent, type voice } from "@livekit/agents";
 import type { Adapter } from "../../host/adapter.ts";
 import type { Host } from "../../host/host.ts";
 import { InputError } from "../../input/errors.ts";
@@ -17,6 +17,10 @@ export interface LivekitAppOptions extends JobOptions {
 
 /** Evaluates a module, and the app's other modules, for one job. */
 export type ImportAfresh = (path: string) => Promise<{ default?: unknown }>;
+
+/** A worker takes only what `defineAgent` has marked. */
+const isAgentDefinition = (value: unknown): value is AgentDefinition =>
+  Reflect.ownKeys(defineAgent({ entry: async () => {} })).every((key) => key in Object(value));
 
 /** `baseFolder` is where a relative path starts. By default that is the scenario's folder. */
 export function createEntryFileAdapter(
@@ -44,7 +48,7 @@ export function createEntryFileAdapter(
         `There is no file at ${shown}. livekitApp() takes a path from the scenario's file.`,
       );
     const exported = (await importAfresh(path)).default;
-    const definition = [exported, Object(exported).default].find(isAgent);
+    const definition = [exported, Object(exported).default].find(isAgentDefinition);
     const remedy = "For a file that exports an Agent, use livekit(() => new MyAgent()).";
     return definition ?? scope.abort("bench.adapter", `${shown} must default-export defineAgent({ entry }). ${remedy}`);
   };

@@ -6,8 +6,10 @@
  * - `AgentActivity.speechTasks`. Nothing public says whether an agent's hooks and replies have finished.
  * - `AgentActivity.waitForIdle`. It polls every millisecond while anybody speaks or the caller is away, and a background tool
  *   calls it directly.
+ *
+ * A job also needs two names that are exported, but tagged `@internal`. They are at the end of this file.
  */
-import type { Task, voice } from "@livekit/agents";
+import { runWithJobContextAsync, type Task, type voice } from "@livekit/agents";
 
 export type AgentSwitchKind = "handoff" | "start task" | "resume";
 
@@ -48,3 +50,10 @@ export function precedeIdleWaits(agent: voice.Agent, before: () => Promise<void>
     return waitForIdle(options);
   };
 }
+
+/** Nothing else makes `getJobContext()` work. */
+export const runInJobContext = runWithJobContextAsync;
+
+/** @livekit/agents reads a participant's public fields through `info` too, so a simulated one must have it. */
+export const withParticipantInfo = <Participant extends object>(participant: Participant): Participant =>
+  Object.defineProperty(participant, "info", { value: participant });

@@ -1,13 +1,6 @@
 /** One LiveKit job, as a worker's process would run it, against a simulated server. */
 import { AsyncLocalStorage } from "node:async_hooks";
-import {
-  type AgentDefinition,
-  JobContext,
-  JobProcess,
-  type RunningJobInfo,
-  runWithJobContextAsync,
-  voice,
-} from "@livekit/agents";
+import { type AgentDefinition, JobContext, JobProcess, type RunningJobInfo, voice } from "@livekit/agents";
 import { Room, RoomEvent } from "@livekit/rtc-node";
 import type { Host } from "../../../host/host.ts";
 import { errorMessageOf } from "../../../input/errors.ts";
@@ -16,6 +9,7 @@ import type { EndReason } from "../../../trace/events.ts";
 import type { RoomAction } from "../../../trace/room-action.ts";
 import type { TimerHandle } from "../../../world/clock.ts";
 import { interceptAppRequests } from "../../app/interception.ts";
+import { runInJobContext } from "../private-members.ts";
 import type { LivekitProgram, ProgramConversation, SessionStartOptions, StartSession } from "../program.ts";
 import { Consultation } from "./consultation.ts";
 import { type JobHooks, SIMULATED_SERVER_URL, setCurrentJob } from "./current-job.ts";
@@ -103,7 +97,7 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
     this.#definition = definition;
     await definition.prewarm?.(context.proc);
     try {
-      this.#entry = runWithJobContextAsync(context, async () => {
+      this.#entry = runInJobContext(context, async () => {
         this.#inJob = AsyncLocalStorage.snapshot();
         await definition.entry(context);
       });

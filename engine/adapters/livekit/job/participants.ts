@@ -1,5 +1,6 @@
 /** Instances of rtc-node's participant classes that have no native handle. */
 import { LocalParticipant, ParticipantKind, RemoteParticipant, TrackKind, TrackSource } from "@livekit/rtc-node";
+import { withParticipantInfo } from "../private-members.ts";
 import type { JobHooks } from "./current-job.ts";
 
 export interface ParticipantFields {
@@ -17,16 +18,29 @@ function createParticipant<Kind extends RemoteParticipant | LocalParticipant>(
   prototype: Kind,
   { identity, name = "", metadata = "", attributes, kind }: ParticipantFields,
 ): Kind {
-  const info = { sid: `PA_${identity}`, identity, name, metadata, attributes: { ...attributes }, kind };
-  return Object.assign(Object.create(prototype), { info, trackPublications: new Map() });
+  const fields = {
+    sid: `PA_${identity}`,
+    identity,
+    name,
+    metadata,
+    attributes: { ...attributes },
+    kind,
+    kindDetails: [],
+    disconnectReason: undefined,
+    trackPublications: new Map(),
+  };
+  return withParticipantInfo(Object.create(prototype, Object.getOwnPropertyDescriptors(fields)));
 }
 
 /** It has a subscribed microphone track, whose audio cannot be read. */
 export function createRemoteParticipant(job: JobHooks, fields: ParticipantFields): RemoteParticipant {
   const participant = createParticipant(RemoteParticipant.prototype, fields);
   const described = { sid: `TR_${fields.identity}`, name: "microphone", kind: TrackKind.KIND_AUDIO, muted: false };
-  const track = Object.defineProperty({ ...described }, "ffi_handle", {
-    get: () => job.refuse("Reading a participant's audio track"),
+  const track = new Proxy(described, {
+    get: (target, key) =>
+      typeof key === "string" && /handle/i.test(key)
+        ? job.refuse("Reading a participant's audio track")
+        : Reflect.get(target, key),
   });
   const publication = {
     ...described,
@@ -40,14 +54,17 @@ export function createRemoteParticipant(job: JobHooks, fields: ParticipantFields
 }
 
 /** As on a server, an empty value deletes an attribute. */
-export function setAttributes({ info }: RemoteParticipant | LocalParticipant, changes: Record<string, string>): void {
-  info.attributes = Object.fromEntries(Object.entries({ ...info.attributes, ...changes }).filter(([, value]) => value));
+export function setAttributes(
+  participant: RemoteParticipant | LocalParticipant,
+  changes: Record<string, string>,
+): void {
+  const entries = Object.entries({ ...participant.attributes, ...changes });
+  Object.assign(participant, { attributes: Object.fromEntries(entries.filter(([, value]) => value)) });
 }
 
 /** The agent. Each method that is not written here ends the run. */
 export function createLocalParticipant(job: JobHooks, identity: string): LocalParticipant {
   const participant = createParticipant(LocalParticipant.prototype, { identity, kind: ParticipantKind.AGENT });
-  const { info } = participant;
   const send = (text: string, topic: string | undefined): void => job.record({ action: "send", topic, text });
   const simulated: Record<string, unknown> = {
     publishDtmf: async (_code: number, keys: string) => job.record({ action: "press", keys }),
@@ -67,8 +84,8 @@ export function createLocalParticipant(job: JobHooks, identity: string): LocalPa
         ? { write() {}, close() {} }
         : job.refuse("room.localParticipant.streamBytes()"),
     setAttributes: async (changes: Record<string, string>) => setAttributes(participant, changes),
-    updateMetadata: async (metadata: string) => void Object.assign(info, { metadata }),
-    updateName: async (name: string) => void Object.assign(info, { name }),
+    updateMetadata: async (metadata: string) => void Object.assign(participant, { metadata }),
+    updateName: async (name: string) => void Object.assign(participant, { name }),
     // No participant calls a method, so a handler is never needed.
     registerRpcMethod() {},
     unregisterRpcMethod() {},

@@ -68,7 +68,7 @@ export class SimulatedRoom {
   }
 
   add(participant: RemoteParticipant): void {
-    participant.info.disconnectReason = undefined;
+    Object.assign(participant, { disconnectReason: undefined });
     this.participants.set(participant.identity, participant);
     for (const client of this.#clients) {
       client.remoteParticipants.set(participant.identity, participant);
@@ -80,7 +80,7 @@ export class SimulatedRoom {
 
   remove(participant: RemoteParticipant, reason: DisconnectReason): void {
     if (!this.participants.delete(participant.identity)) return;
-    participant.info.disconnectReason = reason;
+    Object.assign(participant, { disconnectReason: reason });
     for (const client of this.#clients) {
       client.remoteParticipants.delete(participant.identity);
       client.emit(RoomEvent.ParticipantDisconnected, participant);

@@ -161,7 +161,7 @@ export class ServerApi {
   #updateParticipant({ room, identity, name, metadata, attributes, permission }: RequestBody): object {
     if (permission) this.#job.refuse("Changing a participant's permission with RoomService.UpdateParticipant");
     const [found, participant] = [this.#room(room), this.#participant(room, identity)];
-    Object.assign(participant.info, name && { name }, metadata && { metadata });
+    Object.assign(participant, name && { name }, metadata && { metadata });
     setAttributes(participant, attributes ?? {});
     if (name) found.emit(RoomEvent.ParticipantNameChanged, name, participant);
     if (metadata) found.emit(RoomEvent.ParticipantMetadataChanged, metadata, participant);
