@@ -164,9 +164,10 @@ export class CallerTurnTracker {
         rest = rest.slice(0, rest.length - text.length).trimEnd();
         text = transcripts[--start - 1]?.text.trim() ?? "";
       }
-      return rest === "" && start <= index ? [{ start, end: index + 1, isOverdue: last.isOverdue }] : [];
+      return rest === "" && start <= index ? [{ start, end: index + 1, last }] : [];
     });
-    const run = runs.find(({ isOverdue }) => !isOverdue) ?? runs.at(-1);
+    // The caller may have said the same words before, and lost them.
+    const run = runs.find(({ last }) => !last.isOverdue && !last.dropReason) ?? runs.at(-1);
     if (!run) return [];
     this.#recordDrops(transcripts.slice(0, run.start));
     this.#transcribed = this.#transcribed.slice(run.end);

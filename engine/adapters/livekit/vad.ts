@@ -45,6 +45,7 @@ export class SimulatedVad extends VAD {
 class SimulatedVadStream extends VADStream {
   readonly #detector: SimulatedVad;
   readonly #clock: Clock;
+  readonly #input: SimulatedAudioInput;
   readonly #unsubscribe: () => void;
   /** When the speech began that has been reported, and has not been reported as over. */
   #speechStartMs: number | undefined;
@@ -54,6 +55,7 @@ class SimulatedVadStream extends VADStream {
     super(detector);
     this.#detector = detector;
     this.#clock = clock;
+    this.#input = input;
     this.#unsubscribe = input.onSoundChange((isSounding) => this.#change(isSounding));
     if (input.isSounding) this.#change(true);
   }
@@ -65,7 +67,11 @@ class SimulatedVadStream extends VADStream {
 
   override detachInputStream(): void {}
 
-  override flush(): void {}
+  /** Forgets the speech so far, and reports no end of it. LiveKit calls this when the recogniser has ended the turn. */
+  override flush(): void {
+    this.#speechStartMs = undefined;
+    this.#change(this.#input.isSounding);
+  }
 
   override close(): void {
     this.#timer?.cancel();

@@ -136,6 +136,18 @@ test.each([
   ["a slow recogniser", {}, { recognitionMs: 800 }, 800],
   ["a late recognition", {}, { faults: [{ service: "recognition", delayMs: 1000 }] }, 1150],
   ["a detector that reads text", { turnDetection: { predictEndOfTurn: expect.unreachable } }, true, 3000],
+  [
+    "the recogniser, which is quicker than the VAD",
+    {
+      turnHandling: {
+        turnDetection: "stt",
+        endpointing: { minDelay: 0 },
+        interruption: { resumeFalseInterruption: false },
+      },
+    },
+    true,
+    150,
+  ],
   ["the recogniser, with no VAD", { vad: null, turnHandling: { turnDetection: "stt" } }, true, 500],
 ])("a turn's end waits for %s", async (name, session, voice, detectionMs) => {
   const caller = [name.includes("text") ? "Well, um" : "Hello"];
