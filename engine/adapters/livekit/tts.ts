@@ -1,4 +1,5 @@
 /** Stands in for streaming speech synthesis. Each sentence is one call to the service, and becomes one frame. */
+import { setMaxListeners } from "node:events";
 import { type APIConnectOptions, APIError, tokenize, tts } from "@livekit/agents";
 import type { AudioFrame } from "@livekit/rtc-node";
 import type { Host } from "../../host/host.ts";
@@ -72,6 +73,8 @@ class SentenceSynthesisStream extends tts.SynthesizeStream {
   constructor(synthesiser: tts.TTS, synthesise: Synthesise, connOptions: APIConnectOptions | undefined) {
     super(synthesiser, connOptions);
     this.#synthesise = synthesise;
+    // Every sentence of a long reply may be in synthesis at once.
+    setMaxListeners(0, this.abortSignal);
     // LiveKit calls `run` a millisecond late. Starting before that keeps the millisecond out of every latency.
     void this.#splitInput();
     void this.#startSyntheses();
