@@ -141,6 +141,7 @@ test.each(["onEnter", "onExit", "onUserTurnCompleted"])(
   async (hook) => {
     const broken = () => Promise.reject(new Error("boom"));
     const result = await talkTo({ [hook]: broken }, { caller: ["go"], model: { a: ["ok"] } });
-    expect(result.reason).toBe(`a: ${hook} threw: boom`);
+    // In LiveKit 1.8 an error in onExit is also a rejection that nothing handles.
+    expect(result.failures.map(({ message }) => message)).toContain(`a: ${hook} threw: boom`);
   },
 );

@@ -1,5 +1,5 @@
 import { inference, llm, voice } from "@livekit/agents";
-import { call, faultyModel, run, scenario, script, scriptedModel } from "offbook";
+import { call, faultyModel, run, scenario, script, scriptedModel, session } from "offbook";
 import { livekit } from "offbook/livekit";
 import { expect, test } from "vitest";
 import { appProvider } from "../../../support/app-provider.ts";
@@ -106,4 +106,13 @@ test("a preemptive reply to a turn that is ignored needs no step, and does not k
     { caller: ["first", "second", { hangUp: true }], model: { a: ["One."] }, voice: true },
   );
   expect([result.reason, eventsOf(result, "model_discarded").length]).toEqual([null, 1]);
+});
+
+test("the app's own requests are answered in a session too", async () => {
+  const talk = session({
+    agent: livekit(() => agentOf("a"), { llm: GPT }),
+    model: scriptedModel({ a: ["Hello."] }),
+  });
+  expect(await talk.send("hi")).toMatchObject([{ text: "Hello." }]);
+  expect(modelsAsked(await talk.hangUp())).toEqual([GPT]);
 });
