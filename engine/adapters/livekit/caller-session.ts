@@ -9,13 +9,12 @@ import { nameOf } from "./agent-names.ts";
 import { CallerWaitDetector } from "./caller-wait.ts";
 import { IdleWaits } from "./idle-waits.ts";
 import type { ModelRequests } from "./model-requests.ts";
-import { runningTasksOf } from "./private-members.ts";
+import { REPLY_TASK_NAME } from "./running-tasks.ts";
 import { type ConversationParts, SessionRecorder } from "./session-recorder.ts";
 import type { SpeechIo } from "./speech-io.ts";
 import { followUserData } from "./user-data.ts";
 
 const SessionEventTypes = voice.AgentSessionEventTypes;
-const REPLY_TASK_NAME = "AgentActivity.pipelineReply";
 const AWAY_CALLER_MESSAGE =
   'LiveKit never spoke the result of a background tool. It holds one back while the caller is "away", as a caller is after userAwayTimeout of silence. Raise that, or set it to null.';
 
@@ -32,7 +31,7 @@ export class CallerSession {
   readonly #callerWait: CallerWaitDetector;
   readonly #conditions = new ConditionWaiters();
   readonly #inSessionContext = AsyncLocalStorage.snapshot();
-  readonly #awaitedTasks = new WeakSet<Task<void>>();
+  readonly #awaitedTasks = new WeakSet<Task<unknown>>();
   #started = false;
   #ended = false;
   #closed = false;
@@ -128,7 +127,7 @@ export class CallerSession {
       // An instant agent switch finishes before a turn of the same instant is delivered, so it cannot drop the turn.
       if (events.length > seen || this.#inSessionContext(() => speech.sendWaitingInput())) return this.checkIdle();
       if (recorder.isSwitching || recorder.isClosing || speech.hasPendingInput || this.#isProgramBusy()) return;
-      for (const task of runningTasksOf(recorder.activeAgent)) {
+      for (const task of recorder.tasks.of(recorder.activeAgent)) {
         if (!this.#awaitedTasks.has(task)) task.addDoneCallback(() => this.checkIdle());
         this.#awaitedTasks.add(task);
       }
@@ -141,8 +140,8 @@ export class CallerSession {
   }
 
   /** Without the preemptive replies, which do nothing until a turn takes them up. */
-  #runningTasks(): Task<void>[] {
+  #runningTasks(): Task<unknown>[] {
     let waiting = this.#requests.preemptive.waitingCount;
-    return runningTasksOf(this.#recorder.activeAgent).filter(({ name }) => name !== REPLY_TASK_NAME || waiting-- <= 0);
+    return this.#recorder.tasks.of(this.#recorder.activeAgent).filter(({ name }) => name !== REPLY_TASK_NAME || waiting-- <= 0);
   }
 }

@@ -21,14 +21,14 @@ interface CallerSpeechListener {
 
 export class CallerWaitDetector {
   readonly #host: Host;
-  readonly #runningTasks: () => Task<void>[];
+  readonly #runningTasks: () => Task<unknown>[];
   readonly #emitter: EventEmitter;
   /** Each `onEnter` that has gone on while the caller took a turn. */
-  readonly #talkedThrough = new WeakSet<Task<void>>();
+  readonly #talkedThrough = new WeakSet<Task<unknown>>();
   #listeners: CallerSpeechListener[] = [];
   #timer: TimerHandle | undefined;
 
-  constructor(host: Host, session: voice.AgentSession, runningTasks: () => Task<void>[]) {
+  constructor(host: Host, session: voice.AgentSession, runningTasks: () => Task<unknown>[]) {
     this.#host = host;
     this.#runningTasks = runningTasks;
     this.#emitter = session as unknown as EventEmitter;
@@ -51,7 +51,7 @@ export class CallerWaitDetector {
     if (this.#listeners.length > 0 || this.#onEnter) this.#checkAfter(LISTENING_SILENCE_MS);
   }
 
-  get #onEnter(): Task<void> | undefined {
+  get #onEnter(): Task<unknown> | undefined {
     return this.#runningTasks().find(({ name }) => name === ON_ENTER_TASK_NAME);
   }
 

@@ -1,8 +1,10 @@
-import { voice } from "@livekit/agents";
+import { Task, voice } from "@livekit/agents";
 import type { Stack } from "../../host/stack.ts";
 import { InputError } from "../../input/errors.ts";
+import { wrapMethod } from "../../world/replace.ts";
 import type { ModelRequests } from "./model-requests.ts";
 import { requestContextStorage } from "./request-context.ts";
+import type { RunningTasks } from "./running-tasks.ts";
 import type { SpeechIo } from "./speech-io.ts";
 import type { ToolCallRecorder } from "./tools.ts";
 
@@ -10,6 +12,7 @@ import type { ToolCallRecorder } from "./tools.ts";
 export interface AgentInstrumentation {
   requests: ModelRequests;
   stack: Stack;
+  tasks: RunningTasks;
   tools: ToolCallRecorder;
   speech: Pick<SpeechIo, "replaceModels" | "instrument">;
   /** Told of the errors that LiveKit would swallow. */
@@ -30,6 +33,7 @@ export function instrumentAgent(agent: voice.Agent, instruments: AgentInstrument
   replaceModels(agent, instruments);
   watchHooks(agent, instruments);
   instruments.speech.instrument(agent, instruments.report);
+  trackHookTasks(agent, instruments.tasks);
 }
 
 /** Of the agent's own models, and of any that it changes to, only an LLM that speaks a known API is kept. */
@@ -43,6 +47,15 @@ function replaceModels(agent: voice.Agent, { requests, speech }: AgentInstrument
     });
   // It takes effect at once, since the agent has not started.
   void agent.updateOptions({ llm: agent.llm, stt: agent.stt, vad: agent.vad, tts: agent.tts });
+}
+
+function trackHookTasks(agent: voice.Agent, tasks: RunningTasks): void {
+  for (const hook of ["onEnter", "onExit", "onUserTurnCompleted", "onUserTurnExceeded"]) {
+    wrapMethod(agent, hook, (_self, _args, proceed) => {
+      tasks.add(Task.current(), agent);
+      return proceed();
+    });
+  }
 }
 
 function watchHooks(agent: voice.Agent, { requests, stack, tools, report }: AgentInstrumentation): void {

@@ -6,6 +6,7 @@ import { type AgentNamer, nameOf } from "./agent-names.ts";
 import { type AgentInstrumentation, instrumentAgent } from "./instrument.ts";
 import type { ModelRequests } from "./model-requests.ts";
 import { wrapAgentSwitches } from "./private-members.ts";
+import { RunningTasks } from "./running-tasks.ts";
 import { ToolCallRecorder } from "./tools.ts";
 import { TransitionTracker } from "./transitions.ts";
 
@@ -19,6 +20,7 @@ export interface ConversationParts {
 /** Records a session's model calls, tools, transitions and errors on `stack`. Make it before the session starts. */
 export class SessionRecorder {
   readonly transitions: TransitionTracker;
+  readonly tasks: RunningTasks;
   /** The agent that has started last. */
   activeAgent: voice.Agent | undefined;
   /** Set once the session has been told to close, or the conversation is over. */
@@ -42,7 +44,12 @@ export class SessionRecorder {
     this.#session = session;
     this.#parts = parts;
     this.transitions = new TransitionTracker(stack, first, () => this.isClosing);
+    // A speech that is asked for during a switch is the next agent's, or else ends before the switch does.
+    const speaker = (): voice.Agent =>
+      [...this.#switches].find(({ hasArrived }) => !hasArrived)?.agent ?? this.activeAgent ?? first;
+    this.tasks = new RunningTasks(session, speaker);
     this.#instruments = {
+      tasks: this.tasks,
       requests,
       stack,
       tools: new ToolCallRecorder(host, session, stack, requests),
