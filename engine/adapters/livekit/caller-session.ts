@@ -142,6 +142,8 @@ export class CallerSession {
   /** Without the preemptive replies, which do nothing until a turn takes them up. */
   #runningTasks(): Task<unknown>[] {
     let waiting = this.#requests.preemptive.waitingCount;
-    return this.#recorder.tasks.of(this.#recorder.activeAgent).filter(({ name }) => name !== REPLY_TASK_NAME || waiting-- <= 0);
+    return this.#recorder.tasks
+      .of(this.#recorder.activeAgent)
+      .filter(({ name }) => name !== REPLY_TASK_NAME || waiting-- <= 0);
   }
 }

@@ -1,15 +1,15 @@
 /**
- * The adapter's only uses of LiveKit's private members. There are three:
+ * The adapter's only uses of the private members of @livekit/agents. There are three:
  *
  * - `AgentSession._updateActivity`. Every agent and task enters a session there, before any of its code has run, and
  *   only its options tell a task's start from a handoff.
- * - `AgentActivity.speechTasks`. Nothing public says whether an agent's hooks and replies have finished.
- * - `AgentActivity.waitForIdle`. It polls every millisecond while anybody speaks or the caller is away, and a background tool
- *   calls it directly.
+ * - `AgentActivity.waitForIdle`. It polls every millisecond while anybody speaks or the caller is away, and a
+ *   background tool calls it directly.
+ * - `runWithJobContextAsync`. Nothing else makes `getJobContext()` work.
  *
- * A job also needs two names that are exported, but tagged `@internal`. They are at the end of this file.
+ * The names at the end are tagged `@internal` too, but any plugin or test needs them to use the public classes.
  */
-import { runWithJobContextAsync, type Task, type voice } from "@livekit/agents";
+import { runWithJobContextAsync, type voice } from "@livekit/agents";
 
 export type AgentSwitchKind = "handoff" | "start task" | "resume";
 
@@ -26,18 +26,13 @@ export function wrapAgentSwitches(
   };
 }
 
-function activityOf(agent: voice.Agent | undefined): ReturnType<voice.Agent["getActivityOrThrow"]> | undefined {
+function activityOf(agent: voice.Agent): ReturnType<voice.Agent["getActivityOrThrow"]> | undefined {
   try {
-    return agent?.getActivityOrThrow();
+    return agent.getActivityOrThrow();
   } catch {
     // The agent has yet to start, or has left its session.
     return undefined;
   }
-}
-
-/** The hooks, replies and speeches that an agent has under way. */
-export function runningTasksOf(agent: voice.Agent | undefined): Task<void>[] {
-  return [...((activityOf(agent) as { speechTasks: Set<Task<void>> } | undefined)?.speechTasks ?? [])];
 }
 
 /** Whatever waits for the running `agent` and the caller to be idle waits for `before` first. */
@@ -51,8 +46,10 @@ export function precedeIdleWaits(agent: voice.Agent, before: () => Promise<void>
   };
 }
 
-/** Nothing else makes `getJobContext()` work. */
 export const runInJobContext = runWithJobContextAsync;
+
+/** No class can be constructed without a logger, and a turn detector's public `predict` returns a `Future`. */
+export { Future, initializeLogger, loggerOptions } from "@livekit/agents";
 
 /** @livekit/agents reads a participant's public fields through `info` too, so a simulated one must have it. */
 export const withParticipantInfo = <Participant extends object>(participant: Participant): Participant =>

@@ -1,5 +1,6 @@
 /** Stands in for LiveKit's model-based turn detectors, with a rule about the caller's last word. */
-import { Future, inference, type llm, type voice } from "@livekit/agents";
+import { inference, type llm, type voice } from "@livekit/agents";
+import { Future } from "./private-members.ts";
 
 export type TurnDetection = voice.AgentSession["turnDetection"];
 type TurnDetectorStream = ReturnType<inference.TurnDetector["stream"]>;

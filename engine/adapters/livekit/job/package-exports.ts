@@ -5,12 +5,13 @@ import * as agents from "@livekit/agents";
 import type { Command } from "commander";
 import { InputError } from "../../../input/errors.ts";
 import { wrapMethod } from "../../../world/replace.ts";
+import { initializeLogger, loggerOptions } from "../private-members.ts";
 import { currentJob } from "./current-job.ts";
 import { provideLivekitPlaceholders } from "./keys.ts";
 import { silenceClass, withoutModelFiles } from "./plugins.ts";
 
 // LiveKit's classes cannot be constructed before it has a logger.
-if (!agents.loggerOptions()) agents.initializeLogger({ pretty: false, level: "silent" });
+if (!loggerOptions()) initializeLogger({ pretty: false, level: "silent" });
 provideLivekitPlaceholders();
 
 function runApp(): void {
@@ -60,7 +61,7 @@ const AGENTS_EXPORTS = {
       void (currentJob() || agents.telemetry.setTracerProvider(...args)),
   },
   // In production the worker has set the log up. An app that does it again would print every run's log.
-  initializeLogger: (options: agents.LoggerOptions) => void (currentJob() || agents.initializeLogger(options)),
+  initializeLogger: (options: agents.LoggerOptions) => void (currentJob() || initializeLogger(options)),
 };
 
 /** A bundler writes a namespace as a plain object of getters. */
