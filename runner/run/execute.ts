@@ -14,7 +14,7 @@ import { scorersOf } from "../../engine/scoring/scorers.ts";
 import { BenchError, createFailure, type Failure } from "../../engine/trace/failure.ts";
 import { withJudgeSpend } from "../../engine/trace/spend.ts";
 import type { TraceEventListener } from "../../engine/trace/trace.ts";
-import { owningWorld, type World, type WorldNetwork } from "../../engine/world/world.ts";
+import { owningWorld, type WorldNetwork } from "../../engine/world/world.ts";
 import { speechFaultMiddleware } from "../../simulators/faults/faulty.ts";
 import { mswHandlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
@@ -23,6 +23,7 @@ import { type LiveCallCoordinator, processCoordinator } from "../../simulators/l
 import { otherProviderCallMiddleware } from "../../simulators/tapes/other-calls.ts";
 import { TapePlayer } from "../../simulators/tapes/player.ts";
 import { readConfigAllowHosts } from "./config.ts";
+import { overlappingRuns, runEndObserver } from "./run-observer.ts";
 import { locateTape, parseTapeMode, type TapeSettings } from "./tapes.ts";
 
 /** After any other failure the run may have stopped short of calls that are still wanted. */
@@ -60,7 +61,7 @@ export interface RunJob {
 export interface JobModules {
   /** If the run needs its own copy of any, this gives the function that loads them and returns the new scenario. */
   reloader(concurrent: boolean): (() => Promise<Scenario>) | undefined;
-  afterRun(world: World): void;
+  afterRun(): void;
 }
 
 /** Settles when the runs that go one at a time have all finished. */
@@ -92,7 +93,9 @@ async function executeJobUnqueued(
   const { scenario, key, onEvent, modules } = job;
   const scope = new RunScope(scenario, { key, onEvent, ioLimitMs: settings.ioLimitMs });
   try {
-    const reload = modules?.reloader(runsConcurrently(scenario, settings));
+    const isConcurrent = runsConcurrently(scenario, settings);
+    if (isConcurrent) overlappingRuns.add(scope.clock.options);
+    const reload = modules?.reloader(isConcurrent);
     if (!reload) return await converseAndGrade(job, scope, settings, coordinator);
     scope.clock.network = createJobNetwork(job, scope);
     const reloaded = await scope.load(reload).catch((error: BenchError) => error);
@@ -105,7 +108,8 @@ async function executeJobUnqueued(
       coordinator,
     );
   } finally {
-    modules?.afterRun(scope.clock);
+    runEndObserver.listener?.(scope.clock);
+    modules?.afterRun();
   }
 }
 

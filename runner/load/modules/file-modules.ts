@@ -5,7 +5,7 @@ import type { JobModules } from "../../run/execute.ts";
 import { allModuleNodes, modulesImportedInRuns } from "./import-module.ts";
 import { largeFileStateNodes } from "./large-files.ts";
 import { ModuleNode } from "./module-graph.ts";
-import { closeRunModules, getOrCreateRunModules } from "./run-modules.ts";
+import { getOrCreateRunModules } from "./run-modules.ts";
 import { SharedModuleLoad } from "./shared-load.ts";
 
 export class ScenarioFileModules {
@@ -29,10 +29,9 @@ export class ScenarioFileModules {
       reloader: (concurrent) => {
         // Runs that overlap could see each other's changes before any is detected, so they share nothing.
         if (concurrent) for (const node of this.#imports) node.markStateful("runs overlap");
-        return this.#node.stateful ? () => reloadScenarioInRun(load, concurrent) : undefined;
+        return this.#node.stateful ? () => reloadScenarioInRun(load) : undefined;
       },
-      afterRun: (world) => {
-        closeRunModules(world);
+      afterRun: () => {
         for (const node of this.#imports) node.checkSmallState();
         for (const node of modulesImportedInRuns) node.checkSmallState();
         for (const node of largeFileStateNodes()) node.checkSmallState();
@@ -41,8 +40,8 @@ export class ScenarioFileModules {
   }
 }
 
-async function reloadScenarioInRun(load: () => Promise<Scenario>, overlaps: boolean): Promise<Scenario> {
-  const { resources } = Object.assign(getOrCreateRunModules(owningWorld() as World), { overlaps });
+async function reloadScenarioInRun(load: () => Promise<Scenario>): Promise<Scenario> {
+  const { resources } = getOrCreateRunModules(owningWorld() as World);
   resources.loading = true;
   try {
     return await load();

@@ -1,5 +1,6 @@
 /** One run's own copies of the stateful modules. */
 import { owningWorld, type World, type WorldOptions } from "../../../engine/world/world.ts";
+import { overlappingRuns, runEndObserver } from "../../run/run-observer.ts";
 import { ModuleResources } from "./resources.ts";
 
 /** One evaluation of a module. */
@@ -14,16 +15,16 @@ export interface PerRunModules {
   instances: Map<string, ModuleInstance>;
   resources: ModuleResources;
   /** Other runs go on beside it, so it may neither share data nor undo what it sets on a global. */
-  overlaps?: boolean;
+  overlaps: boolean;
 }
 
 /** The worlds of a run, one for the conversation and one for each check, have the same options. */
 const modulesByRun = new WeakMap<WorldOptions, PerRunModules>();
-
 export function getOrCreateRunModules({ options }: World): PerRunModules {
   const modules = modulesByRun.get(options) ?? {
     instances: new Map(),
     resources: new ModuleResources({ loading: false }),
+    overlaps: overlappingRuns.has(options),
   };
   modulesByRun.set(options, modules);
   return modules;
@@ -36,7 +37,7 @@ export function currentRunModules(): PerRunModules | undefined {
 }
 
 /** Errors that the closing causes belong to the world, which has stopped. */
-export function closeRunModules(world: World): void {
+runEndObserver.listener = (world) => {
   const resources = modulesByRun.get(world.options)?.resources;
   if (resources) world.enter(() => resources.close());
-}
+};
