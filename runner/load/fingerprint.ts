@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { hashTextFile } from "../../engine/input/hash-text-file.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
+import { filesOfNamedApps } from "./app-entry-files.ts";
 import { loadedUserFiles } from "./modules/import-module.ts";
 
 /**
@@ -9,7 +10,9 @@ import { loadedUserFiles } from "./modules/import-module.ts";
  * with the same text. Where the files are, and how their lines end, is no part of it.
  */
 export function batchFingerprint(plan: readonly PlannedCase[], seed: number): string {
-  const files = new Set([...plan.flatMap(({ file }) => (file ? resolve(file) : [])), ...loadedUserFiles()]);
+  const scenarioFiles = [...new Set(plan.flatMap(({ file }) => (file ? resolve(file) : [])))];
+  const appFiles = filesOfNamedApps([...new Set(scenarioFiles.map(dirname))]);
+  const files = new Set([...scenarioFiles, ...loadedUserFiles(), ...appFiles]);
   const hashes = new Set(Array.from(files, hashTextFile));
   const runs = plan.map(({ scenario, variant, trials }) => [scenario, variant, trials]);
   return hash("sha256", JSON.stringify([seed, runs, [...hashes].sort()])).slice(0, 32);

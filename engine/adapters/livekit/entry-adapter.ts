@@ -1,10 +1,8 @@
-import { existsSync } from "node:fs";
-import { relative, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { statSync } from "node:fs";
+import { relative } from "node:path";
 import { type AgentDefinition, defineAgent, type voice } from "@livekit/agents";
 import type { Adapter } from "../../host/adapter.ts";
 import type { Host } from "../../host/host.ts";
-import { InputError } from "../../input/errors.ts";
 import { parseInput } from "../../input/parse-input.ts";
 import { refuseUnknownKeys } from "../../input/unknown-keys.ts";
 import { createLivekitAdapter, SESSION_OPTION_KEYS } from "./adapter.ts";
@@ -22,30 +20,23 @@ export type ImportAfresh = (path: string) => Promise<{ default?: unknown }>;
 const isAgentDefinition = (value: unknown): value is AgentDefinition =>
   Reflect.ownKeys(defineAgent({ entry: async () => {} })).every((key) => key in Object(value));
 
-/** `baseFolder` is where a relative path starts. By default that is the scenario's folder. */
 export function createEntryFileAdapter(
-  file: string | URL,
+  findEntryFile: (scenarioFolder: string) => string,
   options: LivekitAppOptions,
   importAfresh: ImportAfresh,
-  baseFolder: string | undefined,
 ): Adapter {
-  if (!(file instanceof URL) && (typeof file !== "string" || file === ""))
-    throw new InputError('livekitApp() takes the path or the URL of an entry file: livekitApp("../src/main.ts").');
   const subject = "The second argument of livekitApp()";
   refuseUnknownKeys(subject, options, ["session", ...JOB_OPTION_KEYS]);
   const { session: sessionOptions, ...jobOptions } = options;
   if (sessionOptions) refuseUnknownKeys("The session of livekitApp()", sessionOptions, SESSION_OPTION_KEYS);
-  const given = file instanceof URL || file.startsWith("file:") ? fileURLToPath(file) : file;
 
   const load = async ({ scope }: Host): Promise<AgentDefinition> => {
-    const path = [baseFolder ?? scope.scenarioFolder, scope.scenarioFolder]
-      .map((folder) => resolve(folder, given))
-      .reduce((first, second) => (existsSync(first) || !existsSync(second) ? first : second));
+    const path = findEntryFile(scope.scenarioFolder);
     const shown = relative(".", path);
-    if (!existsSync(path))
+    if (!statSync(path, { throwIfNoEntry: false })?.isFile())
       return scope.abort(
         "bench.adapter",
-        `There is no file at ${shown}. livekitApp() takes a path from the scenario's file.`,
+        `There is no file at ${shown}. livekitApp() takes a path from the file that calls it.`,
       );
     const exported = (await importAfresh(path)).default;
     const definition = [exported, Object(exported).default].find(isAgentDefinition);

@@ -70,6 +70,12 @@ export async function withPlaceholderKeysForApp<T>(path: string, load: () => Pro
   }
 }
 
+/** The file at `path` and the files of users' own that its text imports, at any depth. None is evaluated. */
+export function withImportedUserFiles(path: string): string[] {
+  const reached = reachedFrom([summaryOf(path)], ({ imports }) => imports);
+  return Array.from(reached, (module) => module.path).filter(isUsersFile);
+}
+
 function isReadByLoadingApp(readers: readonly string[]): boolean {
   const appFiles = loadStorage.getStore()?.modules?.appFiles;
   if (!appFiles) return false;
