@@ -72,11 +72,15 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
     void sessionOwnerStorage.run(this, () => runAsAppOfFramework(this.#host, () => this.#runProgram()));
     const reason = await this.#ended;
     const caller = this.#caller;
+    let programShutdown: Promise<void> | undefined;
     const shutDown = async (): Promise<void> => {
       await caller?.close();
-      await this.#program.shutDown();
+      programShutdown = this.#program.shutDown();
+      await programShutdown;
     };
     await this.#host.tools.close(new Promise((resolve) => this.#inSessionContext(() => resolve(shutDown()))));
+    // It has time limits of its own, which are longer than the tools'.
+    await programShutdown;
     this.#parts.requests.hangUp();
     if (caller) caller.end(reason);
     else this.#host.start(NO_AGENT).end(reason);

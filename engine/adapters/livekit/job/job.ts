@@ -23,6 +23,9 @@ const JOB_ID = "AJ_offbook";
 const AGENT_IDENTITY = `agent-${JOB_ID}`;
 /** How long LiveKit waits for `entry` to return once the job is over. */
 const ENTRY_SHUTDOWN_TIMEOUT_MS = 15_000;
+/** A worker's default `sessionEndTimeout` and `shutdownProcessTimeout`. */
+const SESSION_END_TIMEOUT_MS = 300_000;
+const SHUTDOWN_CALLBACK_TIMEOUT_MS = 60_000;
 /** How long the caller waits for an entry file's greeting, if `entry` is still running after `session.start()`. */
 const GREETING_WAIT_MS = 5000;
 
@@ -58,6 +61,8 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
   /** Set while `entry` runs. */
   #entry: Promise<unknown> | undefined;
   #greetingWait: TimerHandle | undefined;
+  /** Those that an entry file gave to the caller's session. */
+  #inputOptions: SessionStartOptions["inputOptions"];
 
   constructor(host: Host, source: JobSource, settings: JobSettings) {
     this.#host = host;
@@ -69,6 +74,7 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
       const consultation = this.#consultations.findLast((each) => room.has(each.room));
       if (consultation) consultation.talk(room, participant, human);
       else if (human.says.length > 0) this.refuse("A human who speaks outside the room of a warm transfer");
+      this.#refuseUnlinkedCaller();
       this.#conversation.checkIdle();
     };
     const api = new ServerApi(this, this.#server);
@@ -112,10 +118,10 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
     if (!this.#source.isEntryFile) return start({ agent: options.agent, record: false });
     if (options.room !== this.#context.room)
       this.refuse("A first session that is not started with { room: ctx.room }", "The caller is in that room.");
-    const wanted = options.inputOptions?.participantIdentity;
-    const { caller } = this.#server;
-    if (caller && wanted && wanted !== caller.identity)
-      this.refuse(`The participant ${wanted}`, `If that is the caller, give participant: { identity: "${wanted}" }.`);
+    if (this.#host.voice && options.inputOptions?.audioEnabled === false)
+      this.refuse("A voice call to a session whose inputOptions turn audio off", "Remove voice from the scenario.");
+    this.#inputOptions = options.inputOptions;
+    this.#refuseUnlinkedCaller();
     await start(withoutRoomMedia(options));
     if (this.#entry) this.#greetingWait = this.#host.clock.after(GREETING_WAIT_MS, () => this.#endGreetingWait());
   }
@@ -144,7 +150,12 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
 
   hangUp(reason: EndReason): void {
     this.#greetingWait?.cancel();
-    if (reason !== "agent" && reason !== "failure") this.#inJob(() => this.#server.callerHangsUp());
+    if (reason === "agent" || reason === "failure") return;
+    try {
+      this.#inJob(() => this.#server.callerHangsUp());
+    } catch (error) {
+      this.#report(`A listener for participantDisconnected threw: ${errorMessageOf(error)}`);
+    }
   }
 
   shutDown(): Promise<void> {
@@ -153,9 +164,13 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
       const entry = this.#entry?.catch(() => {});
       if (entry) await Promise.race([entry, this.#host.scope.waitGracePeriod(ENTRY_SHUTDOWN_TIMEOUT_MS)]);
       const { onSessionEnd } = this.#definition ?? {};
-      if (onSessionEnd) await this.#runCallback("onSessionEnd", () => onSessionEnd(context));
+      if (onSessionEnd) await this.#runCallback("onSessionEnd", () => onSessionEnd(context), SESSION_END_TIMEOUT_MS);
       await context.room.disconnect();
-      await Promise.all(this.#shutdownCallbacks.map((callback) => this.#runCallback("A shutdown callback", callback)));
+      await Promise.all(
+        this.#shutdownCallbacks.map((callback) =>
+          this.#runCallback("A shutdown callback", callback, SHUTDOWN_CALLBACK_TIMEOUT_MS),
+        ),
+      );
       // A listener may have begun a request to the server that nothing awaits.
       await new Promise<void>((resolve) => this.#host.clock.whenIdle(resolve));
     });
@@ -213,6 +228,20 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
     return context;
   }
 
+  /** In production such a session would wait for another participant, and never hear this one. */
+  #refuseUnlinkedCaller(): void {
+    const { caller } = this.#server;
+    const { participantIdentity: identity, participantKinds: kinds } = this.#inputOptions ?? {};
+    if (caller && identity && identity !== caller.identity) {
+      const remedy = "Set participant.identity, or for an outbound call the identity that the app dials with.";
+      this.refuse(`The participant ${identity} of inputOptions`, `The caller is ${caller.identity}. ${remedy}`);
+    }
+    if (caller && kinds && !kinds.includes(caller.kind)) {
+      const remedy = 'For a SIP caller, give participant: { attributes: { "sip.phoneNumber": "+12025550100" } }.';
+      this.refuse("A participant of the participantKinds of inputOptions", `The caller is of another kind. ${remedy}`);
+    }
+  }
+
   #endGreetingWait(): void {
     if (!this.#greetingWait) return;
     this.#greetingWait.cancel();
@@ -220,14 +249,23 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
     this.#conversation.checkIdle();
   }
 
-  /** LiveKit only logs these errors. */
-  async #runCallback(name: string, callback: () => unknown): Promise<void> {
-    try {
-      await callback();
-    } catch (error) {
-      const [message, { stack }] = [`${name} threw: ${errorMessageOf(error)}`, this.#conversation];
-      if (stack) stack.report(message);
-      else await this.#host.scope.abort("bench.adapter", message);
-    }
+  /** LiveKit only logs a callback's error, and gives up on one that is too slow. */
+  async #runCallback(name: string, callback: () => unknown, timeoutMs: number): Promise<void> {
+    let timer: TimerHandle | undefined;
+    const failure = await new Promise<string | undefined>((resolve) => {
+      timer = this.#host.clock.after(timeoutMs, () => resolve(`had not finished after ${timeoutMs / 1000} s.`));
+      (async () => callback())().then(
+        () => resolve(undefined),
+        (error) => resolve(`threw: ${errorMessageOf(error)}`),
+      );
+    });
+    timer?.cancel();
+    if (failure) this.#report(`${name} ${failure}`);
+  }
+
+  #report(message: string): void {
+    const { stack } = this.#conversation;
+    if (stack) stack.report(message);
+    else void this.#host.scope.abort("bench.adapter", message);
   }
 }

@@ -48,7 +48,7 @@ export function withoutModelFiles(exported: AnyClass): AnyClass {
     provider: "livekit",
     unlikelyThreshold: async () => undefined,
     supportsLanguage: async () => true,
-    predictEndOfTurn: async () => 1,
+    predictEndOfTurn: async () => currentJob()?.refuse(`The app's own call of ${exported.name}.predictEndOfTurn()`),
   };
   return new Proxy(exported, {
     construct: (target, args, newTarget) =>

@@ -2,7 +2,7 @@
 import type { EventEmitter } from "node:events";
 import { ConnectionState, DisconnectReason, type RemoteParticipant, Room, RoomEvent } from "@livekit/rtc-node";
 import { wrapMethod } from "../../../world/replace.ts";
-import { currentJob, type JobHooks, SIMULATED_SERVER_URL } from "./current-job.ts";
+import { currentJob, type JobHooks } from "./current-job.ts";
 import { createLocalParticipant } from "./participants.ts";
 
 /** In the order of their codes in RFC 4733. */
@@ -43,7 +43,6 @@ export class SimulatedRoom {
       numParticipants: () => this.participants.size + this.#clients.size,
       numPublishers: () => this.participants.size + this.#clients.size,
       creationTime: () => new Date(this.#createdAtMs),
-      serverUrl: () => SIMULATED_SERVER_URL,
     };
     for (const [name, get] of Object.entries(getters)) Object.defineProperty(client, name, { get, configurable: true });
     Object.assign(client, {

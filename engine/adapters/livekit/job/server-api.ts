@@ -14,8 +14,8 @@ import { setAttributes } from "./participants.ts";
 import type { SimulatedRoom } from "./room.ts";
 import type { FailedCallOutcome, SimulatedServer } from "./server.ts";
 
-/** OpenTelemetry exports, which hold whole conversations, go nowhere. */
 const OTLP_PATH_PATTERN = /\/v1\/(?:traces|logs|metrics)$/;
+const OTLP_JSON_PATTERN = /^\{"resource(?:Spans|Logs|Metrics)"/;
 const DEFAULT_RINGING_TIMEOUT_MS = 30_000;
 
 const SIP_FAILURES: Record<FailedCallOutcome, [status: number, code: string, sipCode: string, sipStatus: string]> = {
@@ -50,6 +50,13 @@ interface RequestBody {
   /** Such as "30s". */
   ringingTimeout?: string;
 }
+
+/** An app's own API may have the same path. */
+const isOpenTelemetryExport = ({ url, headers, body }: HttpRequest): boolean =>
+  OTLP_PATH_PATTERN.test(url.pathname) &&
+  (headers.get("content-type") === "application/x-protobuf" ||
+    /\bOTel-OTLP/.test(headers.get("user-agent") ?? "") ||
+    OTLP_JSON_PATTERN.test(String(body)));
 
 const twirpError = (status: number, code: string, msg: string, meta?: object): Response =>
   Response.json({ code, msg, meta }, { status });
@@ -126,12 +133,12 @@ export class ServerApi {
   }
 
   /** Gives nothing for a request that is not to LiveKit's server API. */
-  async respond({ method, url, body }: HttpRequest): Promise<Response | undefined> {
+  async respond(request: HttpRequest): Promise<Response | undefined> {
+    // It holds whole conversations, and goes nowhere.
+    if (isOpenTelemetryExport(request)) return new Response(null, { status: 204 });
+    const { url, body } = request;
     const name = livekitServerMethodAt(url);
-    if (!name)
-      return method === "POST" && OTLP_PATH_PATTERN.test(url.pathname)
-        ? new Response(null, { status: 204 })
-        : undefined;
+    if (!name) return undefined;
     const answer =
       this.#methods[name] ??
       this.#job.refuse(`${name} of LiveKit's server API`, `Serve POST *${url.pathname} from the scenario's http.`);

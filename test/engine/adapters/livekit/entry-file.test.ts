@@ -68,6 +68,7 @@ test.for([
     "keys arrive as DTMF",
     { caller: [{ press: "7#" }], desk: [], expect: { says: ["Key 7 is 7 from caller", "Key # is 11"] } },
   ],
+  ["an OpenTelemetry export is dropped", { app: { job: { metadata: { post: '{"resourceLogs":[]}' } } } }],
   ["keys are sent", { desk: [call("dial_extension"), "Done."], expect: { presses: "4#" } }],
   [
     "deleting the room ends the call",
@@ -117,7 +118,25 @@ test.for([
     "must default-export defineAgent",
     { agent: livekitApp(new URL(ENTRY.replace("main", "counter"), import.meta.url)) },
   ],
-  ["fail", "A shutdown callback threw: no database", { app: { job: { metadata: { brokenCleanUp: true } } } }],
+  ["fail", "A shutdown callback threw: no database", { app: { job: { metadata: { cleanUpMs: 40_000 } } } }],
+  ["fail", "A shutdown callback had not finished after 60 s", { app: { job: { metadata: { cleanUpMs: 70_000 } } } }],
+  ["error", "No handler serves it", { app: { job: { metadata: { post: "not OpenTelemetry" } } } }],
+  [
+    "error",
+    "The caller is of another kind",
+    { app: { job: { metadata: { inputOptions: { participantKinds: [0] } } } } },
+  ],
+  ["error", "turn audio off", { voice: {}, app: { job: { metadata: { inputOptions: { audioEnabled: false } } } } }],
+  [
+    "error",
+    "The caller is sip-participant",
+    {
+      app: {
+        participant: { outbound: true },
+        job: { metadata: { dial: "+1666", inputOptions: { participantIdentity: "ada" } } },
+      },
+    },
+  ],
   [
     "fail",
     "The keys that the agent pressed differ",
@@ -205,4 +224,8 @@ test("init finds the entry file, a scenario shares a module that it imports, and
     code: 0,
     stdout: expect.stringContaining("6 of 6 passed"),
   });
+  // A module that only the entry file imports is part of the batch's fingerprint.
+  await offbook(["run", "scenarios/data.scenario.yaml", "--workers", "1"]);
+  write("src/counter.ts", "export const calls = { count: 5 };");
+  expect((await offbook(["run", "scenarios/data.scenario.yaml", "--workers", "1", "--resume"])).code).not.toBe(0);
 });
