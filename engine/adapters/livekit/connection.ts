@@ -73,14 +73,14 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
     const reason = await this.#ended;
     const caller = this.#caller;
     let programShutdown: Promise<void> | undefined;
+    const shutDownProgram = (): Promise<void> => (programShutdown ??= this.#program.shutDown());
     const shutDown = async (): Promise<void> => {
       await caller?.close();
-      programShutdown = this.#program.shutDown();
-      await programShutdown;
+      await shutDownProgram();
     };
     await this.#host.tools.close(new Promise((resolve) => this.#inSessionContext(() => resolve(shutDown()))));
-    // It has time limits of its own, which are longer than the tools'.
-    await programShutdown;
+    // As a worker does, it goes on even if the session never closed.
+    await shutDownProgram();
     this.#parts.requests.hangUp();
     if (caller) caller.end(reason);
     else this.#host.start(NO_AGENT).end(reason);

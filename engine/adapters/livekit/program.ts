@@ -35,6 +35,6 @@ export interface LivekitProgram {
   startOtherSession(session: voice.AgentSession, options: SessionStartOptions, start: StartSession): Promise<void>;
   /** The conversation is over, and the caller's session is about to be closed. */
   hangUp(reason: EndReason): void;
-  /** The caller's session has closed. This has the rest of the grace period. */
+  /** The caller's session has closed, or has run out of time to. This sets its own time limits. */
   shutDown(): Promise<void>;
 }

@@ -69,6 +69,14 @@ test.for([
     { caller: [{ press: "7#" }], desk: [], expect: { says: ["Key 7 is 7 from caller", "Key # is 11"] } },
   ],
   ["an OpenTelemetry export is dropped", { app: { job: { metadata: { post: '{"resourceLogs":[]}' } } } }],
+  [
+    "shutdown callbacks run though the session cannot close",
+    {
+      caller: ["Hi", { hangUp: true, afterMs: 9000 }],
+      desk: [call("never_return")],
+      expect: { room: { action: "send", text: "shut down" } },
+    },
+  ],
   ["keys are sent", { desk: [call("dial_extension"), "Done."], expect: { presses: "4#" } }],
   [
     "deleting the room ends the call",
