@@ -9,7 +9,7 @@ import { nameOf } from "./agent-names.ts";
 import { CallerWaitDetector } from "./caller-wait.ts";
 import { IdleWaits } from "./idle-waits.ts";
 import type { ModelRequests } from "./model-requests.ts";
-import { REPLY_TASK_NAME } from "./running-tasks.ts";
+import { REPLY_TASK_NAME } from "./private-members.ts";
 import { type ConversationParts, SessionRecorder } from "./session-recorder.ts";
 import type { SpeechIo } from "./speech-io.ts";
 import { followUserData } from "./user-data.ts";

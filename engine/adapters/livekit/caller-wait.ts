@@ -3,6 +3,7 @@ import type { EventEmitter } from "node:events";
 import { Task, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
 import type { TimerHandle } from "../../world/clock.ts";
+import { ON_ENTER_TASK_NAME } from "./private-members.ts";
 
 const { ConversationItemAdded, UserInputTranscribed } = voice.AgentSessionEventTypes;
 
@@ -10,7 +11,6 @@ const { ConversationItemAdded, UserInputTranscribed } = voice.AgentSessionEventT
 const LISTENING_SILENCE_MS = 2000;
 /** Likewise for any `onEnter`, which LiveKit runs beside the conversation. It is below LiveKit's `userAwayTimeout`. */
 const ON_ENTER_SILENCE_MS = 10_000;
-const ON_ENTER_TASK_NAME = "AgentActivity_onEnter";
 
 interface CallerSpeechListener {
   event: string;

@@ -1,5 +1,5 @@
 /**
- * The adapter's only uses of the private members of @livekit/agents. There are three:
+ * All that the adapter uses of LiveKit beyond its public API. It calls or wraps three private members:
  *
  * - `AgentSession._updateActivity`. Every agent and task enters a session there, before any of its code has run, and
  *   only its options tell a task's start from a handoff.
@@ -7,7 +7,7 @@
  *   background tool calls it directly.
  * - `runWithJobContextAsync`. Nothing else makes `getJobContext()` work.
  *
- * The names at the end are tagged `@internal` too, but any plugin or test needs them to use the public classes.
+ * Four more names are tagged `@internal`, and the names of LiveKit's tasks are undocumented. They are at the end.
  */
 import { runWithJobContextAsync, type voice } from "@livekit/agents";
 
@@ -51,6 +51,14 @@ export const runInJobContext = runWithJobContextAsync;
 /** No class can be constructed without a logger, and a turn detector's public `predict` returns a `Future`. */
 export { Future, initializeLogger, loggerOptions } from "@livekit/agents";
 
-/** @livekit/agents reads a participant's public fields through `info` too, so a simulated one must have it. */
+/**
+ * @livekit/agents reads a participant's public fields through `info` too. The public constructor would set it, but
+ * needs a native handle, and a false one crashes the process when it is collected.
+ */
 export const withParticipantInfo = <Participant extends object>(participant: Participant): Participant =>
   Object.defineProperty(participant, "info", { value: participant });
+
+export const REPLY_TASK_NAME = "AgentActivity.pipelineReply";
+export const SAY_TASK_NAME = "AgentActivity.tts_say";
+export const ON_ENTER_TASK_NAME = "AgentActivity_onEnter";
+export const TOOL_OR_HOOK_TASK_NAME_PATTERN = /^performToolExecution:(.*)|^AgentActivity_(.*)/;

@@ -1,9 +1,7 @@
 /** The hooks, replies and speeches that each agent of a session has under way. LiveKit runs each as a `Task`. */
 import { Task, voice } from "@livekit/agents";
 import { wrapMethod } from "../../world/replace.ts";
-
-export const REPLY_TASK_NAME = "AgentActivity.pipelineReply";
-const SAY_TASK_NAME = "AgentActivity.tts_say";
+import { REPLY_TASK_NAME, SAY_TASK_NAME } from "./private-members.ts";
 
 type TaskOwner = { tasks: RunningTasks; agent: voice.Agent };
 

@@ -2,6 +2,7 @@ import { Task, voice } from "@livekit/agents";
 import type { ReturnOutcome, Stack } from "../../host/stack.ts";
 import { toolOutcomeFromOutput } from "../../host/tool-log.ts";
 import { nameOf } from "./agent-names.ts";
+import { TOOL_OR_HOOK_TASK_NAME_PATTERN } from "./private-members.ts";
 
 /** LiveKit reports a push, a pop and a handoff alike. This tells them apart, and records each as a transition. */
 export class TransitionTracker {
@@ -74,6 +75,6 @@ export class TransitionTracker {
 
 /** The tool or hook whose code is running, read from the name of LiveKit's current task. */
 function currentTransitionCause(otherwise: string): string {
-  const [, tool, hook] = /^performToolExecution:(.*)|^AgentActivity_(.*)/.exec(Task.current()?.name ?? "") ?? [];
+  const [, tool, hook] = TOOL_OR_HOOK_TASK_NAME_PATTERN.exec(Task.current()?.name ?? "") ?? [];
   return tool ? `tool ${tool}` : (hook ?? otherwise);
 }
