@@ -121,8 +121,9 @@ export class Host {
       onText: stream?.push,
     });
     const askedAtMs = this.clock.nowMs;
-    const isHeard = stream && (() => this.speaker.hasBegunToSay(stream.text, askedAtMs));
-    const answer = this.models.record(request, () => this.scope.callModel(model, request, "agent"), isHeard);
+    const progress =
+      stream && (() => ({ text: stream.text, isHeard: this.speaker.hasBegunToSay(stream.text, askedAtMs) }));
+    const answer = this.models.record(request, () => this.scope.callModel(model, request, "agent"), progress);
     return stream ? answer.then(stream.finish) : answer;
   }
 

@@ -14,6 +14,12 @@ interface UntracedAnswerFields extends Pick<ModelResponse, "native" | "scripted"
   thrown?: unknown;
 }
 
+/** How far a streamed answer has got. */
+interface AnswerProgress {
+  text: string;
+  isHeard: boolean;
+}
+
 /** Puts the agents' model calls in the trace. */
 export class ModelLog {
   /** How many requests have no response yet. */
@@ -28,12 +34,15 @@ export class ModelLog {
     this.#trace = trace;
   }
 
-  /** Records `request`, and then what `respond` gives for it. `isHeard` is asked if it is cancelled. */
-  record(request: ModelRequest, respond: () => Promise<ModelResponse>, isHeard?: () => boolean): Promise<Answer> {
+  /** Records `request`, and then what `respond` gives for it. `progress` is asked if it is cancelled. */
+  record(
+    request: ModelRequest,
+    respond: () => Promise<ModelResponse>,
+    progress?: () => AnswerProgress,
+  ): Promise<Answer> {
     const trace = this.#trace;
     const id = this.#recordRequest(request);
-    const { speculation } = request;
-    speculation?.onDiscard(() => trace.record({ type: "model_discarded", id }));
+    request.speculation?.onDiscard(() => trace.record({ type: "model_discarded", id }));
     this.running++;
     return new Promise((resolve) => {
       let open = true;
@@ -59,13 +68,15 @@ export class ModelLog {
         );
       };
       request.cancellation.onCancel(() => {
-        const usage = open && speculation?.outcome !== "used" ? speculation?.usageIfCancelled?.() : undefined;
+        if (!open) return;
+        const { text = "", isHeard } = progress?.() ?? {};
+        const usage = request.usageIfCancelled?.(text);
         finish({
           type: "model_response",
           id,
           cancelled: true,
           ...(usage && { usage }),
-          ...(open && isHeard?.() && { heard: true }),
+          ...(isHeard && { heard: true }),
         });
       });
       const fail = (thrown: unknown): void =>

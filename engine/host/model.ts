@@ -1,4 +1,4 @@
-import type { ModelResponded, ModelSettings, ToolDefinition } from "../trace/events.ts";
+import type { ModelResponded, ModelSettings, ToolDefinition, Usage } from "../trace/events.ts";
 import type { Json } from "../trace/json.ts";
 import type { Call, Message, Thread } from "../trace/thread.ts";
 import type { Cancellation } from "../world/cancellation.ts";
@@ -96,6 +96,8 @@ export class ModelRequest implements Prompt {
   readonly wire: WireRequest | undefined;
   readonly speculation: Speculation | undefined;
   readonly format1: Prompt["format1"];
+  /** Set by the model: what the request has cost if it is cancelled once `text` has arrived. */
+  usageIfCancelled: ((text: string) => Usage) | undefined;
   #messages: readonly Message[] | undefined;
 
   constructor(

@@ -1,7 +1,7 @@
 import type { Trace } from "../trace/trace.ts";
 import type { Clock, TimerHandle } from "../world/clock.ts";
 import type { Scope } from "./scope.ts";
-import { speechDurationMs, textSpokenWithinMs, type Voice } from "./voice.ts";
+import { speechDurationMs, textSpokenWithinMs, type Voice, wordEndsOf } from "./voice.ts";
 
 interface QueuedUtterance {
   agent: string;
@@ -38,8 +38,7 @@ export interface PlaybackListener {
   onFinished(outcome: { heard: string; playedMs: number; interrupted: boolean }): void;
 }
 
-const COMPARED_OPENING_LETTERS = 12;
-/** A framework may strip markup from a model's text before it is spoken. */
+const COMPARED_WORDS = 20;
 const lettersOf = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, "");
 
 /** Plays the agents' words to the caller, one utterance at a time. Without a voice, that takes no time. */
@@ -77,11 +76,15 @@ export class Speaker {
     return textSpokenWithinMs(current.utterance.text, this.#playedMs(current), this.#voice);
   }
 
-  /** With a voice: whether the latest utterance to be heard began after `sinceMs`, and with words of `text`. */
+  /** With a voice: whether the latest utterance to be heard began after `sinceMs`, mostly with words of `text`. */
   hasBegunToSay(text: string, sinceMs: number): boolean {
     const { utterance, startMs = -1 } = this.#lastStarted ?? {};
-    const opening = lettersOf(utterance?.text ?? "").slice(0, COMPARED_OPENING_LETTERS);
-    return startMs >= sinceMs && opening !== "" && lettersOf(text).includes(opening);
+    if (!utterance || startMs < sinceMs) return false;
+    // An app may strip markup from a model's text, and respell words, before it is spoken.
+    const ends = wordEndsOf(utterance.text).slice(0, COMPARED_WORDS);
+    const words = ends.map((end, index) => lettersOf(utterance.text.slice(ends[index - 1] ?? 0, end)));
+    const letters = lettersOf(text);
+    return 2 * words.filter((word) => letters.includes(word)).join("").length > words.join("").length;
   }
 
   /** `done` gets the words that the caller heard, which may be none. */

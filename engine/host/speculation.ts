@@ -1,12 +1,8 @@
-import type { Usage } from "../trace/events.ts";
-
 export type SpeculationOutcome = "used" | "discarded";
 
 /** Goes with a request whose answer the framework may throw away, such as one made before the caller's turn has ended. */
 export class Speculation {
   outcome: SpeculationOutcome | undefined;
-  /** Set by the model: what the request has cost if it is cancelled. */
-  usageIfCancelled: (() => Usage | undefined) | undefined;
   readonly #listeners: ((outcome: SpeculationOutcome) => void)[] = [];
 
   /** `listener` is called at once if the outcome is known already. */

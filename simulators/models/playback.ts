@@ -27,7 +27,8 @@ export function deliverAfterLatency(
   scope: Scope,
   unused?: () => void,
 ): Promise<ModelResponse> {
-  if (request.speculation) request.speculation.usageIfCancelled = () => response.usage;
+  const { usage } = response;
+  if (usage) request.usageIfCancelled ??= () => usage;
   return new Promise((resolve, reject) => {
     const timers = request.onText ? scheduleStreamedText(response, request.onText, scope.clock) : [];
     let delivered = false;
@@ -57,13 +58,31 @@ function scheduleStreamedText(
   });
 }
 
-/** Follows a list of responses for each agent. A request that is cancelled or discarded uses none up, unless it was heard. */
+/**
+ * Calls `giveBack` once if `request` is discarded, or is cancelled before the caller has heard any of its answer. Pass
+ * the result to `deliverAfterLatency`.
+ */
+export function whenStepIsUnused(request: ModelRequest, scope: Scope, giveBack: () => void): () => void {
+  const { events } = scope.trace;
+  const seq = request.onText
+    ? events.findLastIndex((event) => event.type === "model_request" && event.agent === request.agent)
+    : events.length;
+  let isDecided = false;
+  const decide = (): void => {
+    if (!isDecided && !wasCancelledWhileHeard(events, seq)) giveBack();
+    isDecided = true;
+  };
+  request.speculation?.onDiscard(decide);
+  return decide;
+}
+
+/** Follows a list of responses for each agent. */
 export function createPlaybackResponder(
   scripts: ReadonlyMap<string, readonly PreparedResponse[]>,
   scope: Scope,
   pace: ResponsePacer,
 ): Responder {
-  const taken = new Map<string, { next: number; returned: PreparedResponse[] }>();
+  const taken = new Map<string, { next: number; returned: number[] }>();
   return {
     respond(request) {
       const owner =
@@ -71,19 +90,13 @@ export function createPlaybackResponder(
       const script = scripts.get(owner) ?? [];
       const cursor = taken.get(owner) ?? { next: 0, returned: [] };
       taken.set(owner, cursor);
-      const prepared = cursor.returned.shift() ?? (cursor.next < script.length ? script[cursor.next++] : undefined);
+      const index = cursor.returned.shift() ?? cursor.next++;
+      const prepared = script[index];
       if (prepared) {
-        const { events } = scope.trace;
-        const seq = request.onText
-          ? events.findLastIndex((event) => event.type === "model_request" && event.agent === request.agent)
-          : events.length;
-        let isReturned = false;
-        const giveBack = (): void => {
-          if (!isReturned && !wasCancelledWhileHeard(events, seq)) cursor.returned.push(prepared);
-          isReturned = true;
-        };
-        request.speculation?.onDiscard(giveBack);
-        return deliverAfterLatency(pace(prepared, request.agent), request, scope, giveBack);
+        const unused = whenStepIsUnused(request, scope, () => {
+          cursor.returned = [...cursor.returned, index].sort((a, b) => a - b);
+        });
+        return deliverAfterLatency(pace(prepared, request.agent), request, scope, unused);
       }
       // The caller may yet hang up before an answer was due, or the answer be discarded, and then none was needed.
       return deliverAfterLatency(pace({ response: {} }, request.agent), request, scope).then(async () => {
@@ -96,12 +109,12 @@ export function createPlaybackResponder(
     },
     leftovers: () =>
       [...scripts].flatMap(([owner, script]) => {
-        const cursor = taken.get(owner);
-        const left = [...(cursor?.returned ?? []), ...script.slice(cursor?.next ?? 0)];
+        const { next = 0, returned = [] } = taken.get(owner) ?? {};
+        const left = script.filter((_, index) => index >= next || returned.includes(index));
         if (left.length === 0) return [];
         const whose = owner === ANY_AGENT ? "" : ` for ${owner}`;
         const count = left.length === 1 ? "1 step" : `${left.length} steps`;
-        const message = `The model's script${whose} has ${count} left over, from step ${script.length - left.length + 1}: ${describePreparedResponse(left[0] as PreparedResponse)}`;
+        const message = `The model's script${whose} has ${count} left over, from step ${(returned[0] ?? next) + 1}: ${describePreparedResponse(left[0] as PreparedResponse)}`;
         return { agent: owner, message };
       }),
   };

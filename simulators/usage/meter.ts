@@ -47,8 +47,7 @@ export function withEstimatedUsage(
     meters.set(like, meter);
     const estimate = meter(request);
     const answering = responder.respond(request);
-    // Its prompt has been paid for.
-    if (request.speculation) request.speculation.usageIfCancelled = () => estimate({});
+    request.usageIfCancelled = (text) => estimate(text === "" ? {} : { text });
     const response = await answering;
     const estimated = estimate(response);
     const { usage } = response;

@@ -22,12 +22,18 @@ test.each(["openai/gpt-4.1", undefined])("a call made in a pause is discarded, a
   expect(figures.discardedCost > 0).toBe(like !== undefined);
 });
 
-test("an answer that is interrupted as it streams is not discarded, and uses up its step", async () => {
+test("an answer that is interrupted as it streams is priced, and uses up its step though its link is not spoken", async () => {
   const { figures, responses } = await talk(
     ["Hi there", { say: "No wait please", on: { speaks: true }, afterMs: 500 }],
-    ["Yes we certainly can do that. The second sentence is a rather long one indeed. And here is a third.", "Bye."],
-    { tokensPerSecond: 6 },
+    [
+      "[Yes](https://example.com) we certainly can do that. The second sentence is a rather long one indeed. And here is a third.",
+      "Bye.",
+    ],
+    { tokensPerSecond: 6, like: "openai/gpt-4.1" },
   );
   expect(responses).toMatchObject([{ cancelled: true, heard: true }, { text: "Bye." }]);
+  const [cut, last] = responses.map(({ usage }) => usage);
+  expect(cut.outputTokens).toBeGreaterThan(15);
+  expect(figures.cost).toBeCloseTo(cut.costUsd + last.costUsd, 10);
   expect(figures).toMatchObject({ timeToStop: 500, discardedCalls: 0, cutIns: 0 });
 });
