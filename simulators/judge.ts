@@ -84,6 +84,8 @@ function formatTranscriptLine(row: TranscriptRow): string | undefined {
       return `Caller: ${row.text || "[a noise]"}`;
     case "words_dropped":
       return `The caller's words "${row.text}" were dropped: ${row.reason}`;
+    case "late_delivery":
+      return `The dropped words "${row.text}" reached agent ${row.agent} with the next turn`;
     case "speech":
       return row.text === "" ? undefined : `Agent ${row.agent}: ${row.text}${row.unheard ? " [cut off]" : ""}`;
     case "tool_call":

@@ -10,6 +10,8 @@ export class CallerWordsLog {
   /** By turn, its phrases that have been neither delivered nor dropped. */
   readonly #unreported = new Map<number, Set<CallerSound>>();
   readonly #reported = new WeakSet<CallerSound>();
+  /** The sounds that have been dropped, and not delivered since. */
+  readonly #dropped = new WeakSet<CallerSound>();
   /** By turn, the phrases of each `Connection.hear` whose delivery is still to come. */
   readonly #handedOver = new Map<number, CallerSound[][]>();
 
@@ -24,14 +26,18 @@ export class CallerWordsLog {
 
   /** The words of `sounds` have entered the history of `agent`. They may be part of a turn, or span several. */
   deliver(sounds: readonly CallerSound[], agent: string): void {
+    for (const [turn, kept] of groupByTurn(sounds.filter((sound) => this.#dropped.delete(sound)))) {
+      this.#trace.record({ type: "late_delivery", turn, text: textOfPhrases(kept), agent });
+    }
     for (const { turn, text, isComplete } of this.#report(sounds)) {
       if (turn !== undefined && isComplete) this.#trace.record({ type: "delivery", turn, agent });
       else this.#trace.record({ type: "partial_delivery", turn, text, agent });
     }
   }
 
-  /** No agent will get the words of `sounds`, because the app asked for that. `reason` is shown in transcripts. */
+  /** The words of `sounds` make no turn, because the app asked for that. `reason` is shown in transcripts. */
   drop(sounds: readonly CallerSound[], reason: string): void {
+    for (const sound of sounds) if (!this.#reported.has(sound)) this.#dropped.add(sound);
     this.#recordDrop(sounds, reason);
   }
 

@@ -15,6 +15,7 @@ const CALLER_EVENT_TYPES = new Set([
   "caller_sound",
   "partial_delivery",
   "words_dropped",
+  "late_delivery",
   "turn_detected",
   "delivery",
   "bench_usage",

@@ -78,6 +78,11 @@ export interface WordsDropped {
   injected?: true;
 }
 
+/** Words that had been dropped entered the agents' history after all, in front of a later turn. */
+export interface LateDelivery extends Omit<PartialDelivery, "type"> {
+  type: "late_delivery";
+}
+
 /** A backchannel or a noise, at the moment it ends. It is no turn, and needs no answer. */
 export interface CallerSoundMade {
   type: "caller_sound";
@@ -313,6 +318,7 @@ export type TraceEvent =
   | CallerTurnDelivered
   | PartialDelivery
   | WordsDropped
+  | LateDelivery
   | CallerSoundMade
   | SynthesisFailed
   | Speech

@@ -8,6 +8,8 @@ export function unansweredTurn(events: readonly TraceEvent[], end: number): { tu
     if (event.type === "speech" && event.text.trim() !== "") break;
     if (turnExcusedBy(event)) dropped = (dropped ?? new Set()).add(turnExcusedBy(event));
     else if (event.type === "words_dropped" && event.turn && !event.partial) return { turn: event.turn, seq };
+    // Dropping the end of a turn does not excuse the part that an agent got.
+    if (event.type === "partial_delivery" && event.turn && dropped?.has(event.turn)) return { turn: event.turn, seq };
     if (event.type === "caller_turn" && dropped?.has(event.turn)) continue;
     // Words from before the turn reached an agent, such as a greeting that was already on its way, are no answer to it.
     if (event.type === "delivery" || event.type === "caller_turn") return { turn: event.turn, seq };

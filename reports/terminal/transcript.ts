@@ -60,6 +60,8 @@ function columnsOfRow(row: TranscriptRow): TranscriptLineColumns | undefined {
       return { who: "caller", text: row.text || "(a noise)" };
     case "words_dropped":
       return { who: "", text: `(dropped "${row.text}": ${row.reason})`, style: "dim" };
+    case "late_delivery":
+      return { who: "", text: `(${row.agent} got the dropped "${row.text}" with the next turn)`, style: "dim" };
     case "synthesis_failed":
       return { who: row.agent, text: `synthesis error: ${row.error}`, style: "red" };
     case "speech":

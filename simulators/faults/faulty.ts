@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Model, Scope } from "../../engine/host/scope.ts";
+import type { Speculation } from "../../engine/host/speculation.ts";
 import type { StandIn } from "../../engine/host/stand-in.ts";
 import type { SpeechFault } from "../../engine/host/voice.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
@@ -55,16 +56,25 @@ function activateFaultsForRun(
   given: readonly UserFaultSpec[],
   scope: Scope,
 ): FaultMiddleware {
+  /** By fault, for each call that it struck, the speculation of that call. */
+  const strikes = given.map((): (Speculation | undefined)[] => []);
   const injected = injectFaults(
-    given.map((each) => toInjectableFault(target, each)),
+    given.map((each, index) => ({
+      ...toInjectableFault(target, each),
+      onApply: (speculation) => strikes[index]?.push(speculation),
+    })),
     scope,
   );
   scope.missedFaults.push(() =>
     given.flatMap(({ on = 1, rate = 1, agent }, index) => {
       const made = injected.counts[index] ?? 0;
       const missed = [on].flat().find((nth) => nth > made);
-      if (rate < 1 || missed === undefined) return [];
+      if (rate < 1) return [];
       const whose = `${subject}${agent === undefined ? "" : ` by ${agent}`}`;
+      if (missed === undefined) {
+        if (!strikes[index]?.every((speculation) => speculation?.outcome === "discarded")) return [];
+        return `A fault struck only speculative calls to ${whose}, which were thrown away. Put it on a later call.`;
+      }
       return `A fault was due on call ${missed} to ${whose}, but there ${made === 1 ? "was 1 call" : `were ${made} calls`}.`;
     }),
   );

@@ -3,13 +3,14 @@
 import type { Middleware, ModelInvocation, SpeechService } from "../../engine/host/middleware.ts";
 import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
+import type { Speculation } from "../../engine/host/speculation.ts";
 import { ClassifiedToolError } from "../../engine/host/tool-error.ts";
 import { CutStreamError } from "../../engine/host/wire.ts";
 import type { TextPart } from "../../engine/trace/events.ts";
 import { isAgentNamed } from "../../engine/trace/shared-id.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import { type Latency, sampleLatencyMs } from "../models/latency.ts";
-import { deliverAfterLatency, type PreparedResponse } from "../models/playback.ts";
+import { deliverAfterLatency, type PreparedResponse, whenStepIsUnused } from "../models/playback.ts";
 
 export interface Fault {
   target: "model" | "tool" | SpeechService;
@@ -24,7 +25,8 @@ export interface Fault {
   error?: string;
   /** The model or tool does its work before the error. */
   afterRunning?: boolean;
-  onApply?(): void;
+  /** `speculation` is that of the model request which it strikes. */
+  onApply?(speculation?: Speculation): void;
 }
 
 export interface FaultMiddleware extends Required<Pick<Middleware, "model" | "tool" | "speech">> {
@@ -32,16 +34,25 @@ export interface FaultMiddleware extends Required<Pick<Middleware, "model" | "to
   readonly counts: readonly number[];
 }
 
+interface CutStep extends PreparedResponse {
+  /** That of the request which took the step. If it is discarded, the script has the step back. */
+  speculation: Speculation | undefined;
+}
+
 /** The middleware that applies `faults` in one run. */
 export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddleware {
   const counts = faults.map(() => 0);
   /** By agent: steps of a script that a fault cut off, which the script would not give a second time. */
-  const lost = new Map<string, PreparedResponse[]>();
-  const keep = (agent: string, step: PreparedResponse): void =>
-    void lost.set(agent, [...(lost.get(agent) ?? []), step]);
+  const lost = new Map<string, CutStep[]>();
+  const keep = (agent: string, step: CutStep): void => void lost.set(agent, [...(lost.get(agent) ?? []), step]);
+  const takeLost = (agent: string): CutStep | undefined => {
+    const [step, ...rest] = lost.get(agent)?.filter(({ speculation }) => speculation?.outcome !== "discarded") ?? [];
+    lost.set(agent, rest);
+    return step;
+  };
 
   /** `name` is the tool's, or for a model the agent's. Each name draws from a random stream of its own. */
-  const faultsFor = (target: Fault["target"], agent: string, name: string): Fault[] =>
+  const faultsFor = (target: Fault["target"], agent: string, name: string, speculation?: Speculation): Fault[] =>
     faults.filter((fault, index) => {
       if (fault.target !== target || !isAgentNamed(agent, fault.agent ?? agent) || (fault.tool ?? name) !== name)
         return false;
@@ -49,7 +60,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddl
       const applies =
         (fault.on?.(counts[index]) ?? true) &&
         scope.random(`fault ${index} of ${target} ${name}`)() < (fault.rate ?? 1);
-      if (applies) fault.onApply?.();
+      if (applies) fault.onApply?.(speculation);
       return applies;
     });
   const delaysOf = (applied: Fault[], stream: string): number[] =>
@@ -70,7 +81,8 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddl
     const askedAtMs = scope.clock.nowMs;
     const response = await ask();
     if (failures[0]) {
-      if (model.scripted) keep(request.agent, { response, latencyMs: scope.clock.nowMs - askedAtMs });
+      const { agent, speculation } = request;
+      if (model.scripted) keep(agent, { response, latencyMs: scope.clock.nowMs - askedAtMs, speculation });
       throw new CutStreamError(failures[0].error);
     }
     if (stallMs === 0) return response;
@@ -92,10 +104,16 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddl
     model(call, next) {
       const { request } = call;
       const ask = (): Promise<ModelResponse> => {
-        const again = lost.get(request.agent)?.shift();
-        return again ? deliverAfterLatency(again, request, scope, () => keep(request.agent, again)) : next(call);
+        const again = takeLost(request.agent);
+        if (!again) return next(call);
+        return deliverAfterLatency(
+          again,
+          request,
+          scope,
+          whenStepIsUnused(request, scope, () => keep(request.agent, again)),
+        );
       };
-      const applied = faultsFor("model", request.agent, request.agent);
+      const applied = faultsFor("model", request.agent, request.agent, request.speculation);
       return applied.length === 0 ? ask() : faultyModelCall(call, applied, ask);
     },
     speech(service, next) {

@@ -63,6 +63,12 @@ export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep
         };
       case "words_dropped":
         return { kind: "note", signature: event.reason, body: () => `Dropped “${event.text}”: ${event.reason}` };
+      case "late_delivery":
+        return {
+          kind: "note",
+          signature: event.text,
+          body: () => `${event.agent} got the dropped “${event.text}” with the next turn`,
+        };
       case "synthesis_failed":
         return {
           kind: "problem",

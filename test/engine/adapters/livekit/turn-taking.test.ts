@@ -1,7 +1,7 @@
 import { ReadableStream } from "node:stream/web";
 import { inference, stt, voice } from "@livekit/agents";
 import { AudioFrame } from "@livekit/rtc-node";
-import { call, run, script } from "offbook";
+import { call, faultyModel, run, script, scriptedModel } from "offbook";
 import { expect, test } from "vitest";
 import { LONG_REPLY, setupOf, TIMED_CALLS, timelineOf } from "../../../bench/livekit/timed-calls.mjs";
 import { dialogue, sleep } from "../../../support/conversation.ts";
@@ -214,4 +214,27 @@ test("words are excused when an uninterruptible speech begins while the turn det
   const onEnter = ({ session }) => void sleep(2000).then(() => session.say(LONG_REPLY, { allowInterruptions: false }));
   const result = await talkTo({ onEnter }, { caller: [{ say: "Well, um", atMs: 100 }], model: echo, voice: true });
   expect([result.reason, ...dropsOf(result)]).toEqual([null, "the speech allows no interruption"]);
+});
+
+test("words under minWords that LiveKit puts before the next turn are recorded as delivered late", async () => {
+  const caller = [{ say: "No", atMs: 1500 }, "ok"];
+  const result = await talkTo(notice(), { session: interruption({ minWords: 3 }), caller, model: echo, voice: true });
+  expect([result.reason, dialogue(result).at(-1)]).toEqual([null, "a: Heard No ok"]);
+  expect(result.events.filter(({ type }) => type === "late_delivery")).toMatchObject([{ turn: 1, text: "No" }]);
+});
+
+test("a turn whose end is dropped still needs an answer to its start", async () => {
+  const caller = [{ say: ["Cancel my order", { pauseMs: 900 }, "please"] }];
+  const session = interruption({ enabled: false });
+  const result = await talkTo({}, { session, caller, model: () => "", latencyMs: 4000, voice: true });
+  expect(dropsOf(result)).toEqual(["the speech allows no interruption"]);
+  expect(result.reason).toContain("Caller turn 1 was never answered");
+});
+
+test("a fault on a preemptive call that is thrown away is missed, and keeps the script in step", async () => {
+  const caller = [{ say: ["My number is", { pauseMs: 900 }, "five"] }, "Thanks"];
+  const model = faultyModel(scriptedModel({ a: ["One.", "Two."] }, { latencyMs: 1000 }), { on: 1, cut: true });
+  const result = await talkTo({}, { caller, model: {}, models: { a: model }, voice: true });
+  expect(result.failures.map(({ code }) => code)).toEqual(["script.fault-missed"]);
+  expect(dialogue(result).filter((line) => line.startsWith("a:"))).toEqual(["a: One.", "a: Two."]);
 });
