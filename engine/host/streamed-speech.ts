@@ -15,7 +15,8 @@ export class StreamedSpeech {
   readonly #life: Cancellation;
   #held = "";
   #agent = "";
-  #isInUtterance = false;
+  /** Identifies the current utterance to the speaker, from its first words until `flush`. */
+  #utterance: object | undefined;
   /** How many pieces of the current answer have gone to the speaker, and the last of them that is over. */
   #sent = 0;
   #played = 0;
@@ -47,7 +48,7 @@ export class StreamedSpeech {
   flush(): void {
     this.#speak(this.#held.length);
     this.#held = "";
-    this.#isInUtterance = false;
+    this.#utterance = undefined;
     this.#host.speaker.flush();
   }
 
@@ -72,11 +73,11 @@ export class StreamedSpeech {
     const [host, life] = [this.#host, this.#life];
     const text = this.#held.slice(0, length);
     // An utterance does not begin with a space alone.
-    if (life.reason !== undefined || (text.trim() === "" && (host.voice || !this.#isInUtterance))) return;
+    if (life.reason !== undefined || (text.trim() === "" && (host.voice || !this.#utterance))) return;
     this.#held = this.#held.slice(length);
-    this.#isInUtterance = true;
+    this.#utterance ??= {};
     const piece = ++this.#sent;
-    host.speaker.stream(this, this.#agent, text, (heard, _, whole) => {
+    host.speaker.stream(this.#utterance, this.#agent, text, (heard, _, whole) => {
       if (heard !== "") this.heard.push(heard);
       this.isCutOff ||= !whole;
       this.#played = piece;

@@ -66,6 +66,7 @@ export class AppConversation implements TurnTaker {
     // The words before a tool call are a message of their own. The app has passed them on by the end of this instant.
     this.endpoint.onMainAnswer = ({ calls }) =>
       calls && clock.whenIdle(() => host.models.running || this.#speech.flush());
+    this.endpoint.onMainRequest = () => this.#speech.flush();
     interceptAppRequests(
       host,
       async (request) => (await this.endpoint.respond(request, currentRequestOrigin())) || tiktokenResponse(request),

@@ -15,6 +15,8 @@ export class InferringEndpoint {
   readonly inference: StackInference;
   /** Told of each answer in the conversation with the caller, just before the app gets its end. */
   onMainAnswer: ((answer: Answer) => void) | undefined;
+  /** Told of each request in that conversation. */
+  onMainRequest: (() => void) | undefined;
   readonly #host: Host;
   readonly #names: AgentNames;
   readonly #endpoint: ModelEndpoint;
@@ -59,7 +61,7 @@ export class InferringEndpoint {
 
   #place(placed: AppRequest): PlacedRequest {
     const session = this.inference.place(placed);
-    if (!session.start) this.#host.speaker.flush();
+    if (!session.start) this.onMainRequest?.();
     return {
       session: session.stack.session,
       thread: session.history.threadOf(placed.history.items, session.stack.session),

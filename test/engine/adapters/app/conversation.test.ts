@@ -166,6 +166,21 @@ describe("speech", () => {
     ]);
   });
 
+  test.each([false, true])(
+    "with voice %s, the words before a further request are a message of their own",
+    async (voice) => {
+      const open = () =>
+        async function* (text) {
+          yield* streaming()()(text);
+          yield* streaming()()(text);
+        };
+      const result = await runWith(open, scriptedModel({ desk: ["One moment.", "Done."] }, { latencyMs: 300 }), {
+        voice,
+      });
+      expect(dialogue(result).slice(1)).toEqual(["desk: One moment.", "desk: Done."]);
+    },
+  );
+
   test("the app can greet and end the conversation", async () => {
     const open = async ({ say, end }) => {
       await say("Hello.");
