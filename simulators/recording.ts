@@ -77,8 +77,8 @@ export function recordingOfTrace(events: readonly TraceEvent[]): Recording {
   const calls = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   for (const [seq, event] of events.entries()) {
     if (event.type === "caller_turn") recording.turns.push({ text: event.text, responses: [] });
-    const { agent, response } = calls.get(seq) ?? {};
-    if (!response || response.cancelled) continue;
+    const { agent, response, discarded } = calls.get(seq) ?? {};
+    if (!response || response.cancelled || discarded) continue;
     const made = (response.calls ?? []).map(({ name, input }) => ({ name, input }));
     (recording.turns.at(-1)?.responses ?? recording.opening).push({
       agent,

@@ -52,6 +52,7 @@ function migrateSummary(old: RunSummary): RunSummary {
 export function reduceEventsToFormat1(events: readonly TraceEvent[]): TraceEvent[] {
   return events.flatMap((event): TraceEvent | [] => {
     if (event.type === "model_request") return { ...event, toolSpecs: undefined, settings: undefined };
+    if (event.type === "model_response" && event.cancelled) return { ...event, usage: undefined, heard: undefined };
     if (event.type === "model_response") return { ...event, parts: undefined, finishReason: undefined };
     if (event.type === "tool_result") return { ...event, errorKind: undefined, scripted: undefined };
     if (event.type === "step_cap") return [];

@@ -14,6 +14,8 @@ export interface ModelCall {
   /** `thread.slice()` gives the messages that the model was shown. */
   thread: Thread;
   response: ModelResponded | undefined;
+  /** It was speculative, and the framework threw its answer away. */
+  discarded?: true;
 }
 
 /** Whether the request at `seq` was cancelled after the caller had begun to hear its answer. */
@@ -52,6 +54,9 @@ export function modelCallsOf(events: readonly TraceEvent[]): ModelCall[] {
     } else if (event.type === "model_response") {
       const call = calls.get(event.id);
       if (call) call.response = event;
+    } else if (event.type === "model_discarded") {
+      const call = calls.get(event.id);
+      if (call) call.discarded = true;
     }
   });
   return [...calls.values()];

@@ -45,10 +45,9 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
   const steps = new Map<string, RecordedStep[]>();
   let lines = 0;
   const linesAt = events.map((event) => (turnSettledBy(event) ? ++lines : lines));
-  const discarded = new Set(events.flatMap((event) => (event.type === "model_discarded" ? event.id : [])));
   for (const call of modelCallsOf(events)) {
     const { agent, response, seq, atMs } = call;
-    if (!response || discarded.has(response.id)) continue;
+    if (!response || call.discarded) continue;
     if (response.cancelled && !response.heard) continue;
     // A speculative request answers a line that has yet to be delivered.
     const heard = (linesAt[seq] as number) + ((events[seq] as ModelRequested).speculative ? 1 : 0);

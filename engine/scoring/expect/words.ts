@@ -54,7 +54,7 @@ function firstRequestContainingText(requests: ModelCall[], { agent, text }: Word
 }
 
 export const checkShown: KeyCheck<"shown"> = function* (window, patterns) {
-  const requests = itemsInWindow(window, modelCallsOf(window.run.events));
+  const requests = itemsInWindow(window, modelCallsOf(window.run.events)).filter(({ discarded }) => !discarded);
   for (const pattern of patterns) {
     const whose = pattern.agent ? `The model of ${pattern.agent} was never` : "No model was";
     if (!firstRequestContainingText(requests, pattern))

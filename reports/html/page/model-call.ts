@@ -9,14 +9,14 @@ import { type DomChild, el } from "./dom.ts";
 import { collapsible, dataSourceTag } from "./parts.ts";
 
 /** The first `kept` messages were in the session's last request too. */
-export function modelCallRow(call: ModelCall, kept: number, isDiscarded: boolean): DomChild {
+export function modelCallRow(call: ModelCall, kept: number): DomChild {
   const { atMs, thread, response } = call;
   const summary = [
     `model saw ${countWithNoun(thread.length, "message")}`,
     response?.usage && ` · ${formatCount(response.usage.inputTokens)} tokens`,
     response && response.atMs > atMs && ` · ${formatDuration(response.atMs - atMs)}`,
     response?.cancelled && " · cancelled",
-    isDiscarded && " · speculative, discarded",
+    call.discarded && " · speculative, discarded",
     response?.error !== undefined && el("span", "problem", ` · ${response.error}`),
   ];
   return collapsible("shown", summary, () => promptView(call, kept));

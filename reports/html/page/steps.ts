@@ -45,7 +45,6 @@ const ENDING_LABELS: Record<EndReason, string> = {
 export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep[] {
   const models = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   const turns = new Map(turnsOf(events).map((turn) => [turn.turn, turn]));
-  const discarded = new Set(events.flatMap((event) => (event.type === "model_discarded" ? event.id : [])));
   const nesting = delegatingToolCallIds(events);
   const draftOf = (event: TranscriptRow): StepContent | undefined => {
     switch (event.type) {
@@ -84,7 +83,7 @@ export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep
         return {
           kind: "model",
           agent: event.agent,
-          body: () => modelCallRow(models.get(event.seq) as ModelCall, event.keep, discarded.has(event.id)),
+          body: () => modelCallRow(models.get(event.seq) as ModelCall, event.keep),
         };
       case "transition":
         return { kind: "transition", signature: `${event.kind} ${event.stack}`, body: () => transitionView(event) };

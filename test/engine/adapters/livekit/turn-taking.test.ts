@@ -238,3 +238,10 @@ test("a fault on a preemptive call that is thrown away is missed, and keeps the 
   expect(result.failures.map(({ code }) => code)).toEqual(["script.fault-missed"]);
   expect(dialogue(result).filter((line) => line.startsWith("a:"))).toEqual(["a: One.", "a: Two."]);
 });
+
+test("words that only a discarded request had are not `shown`, and do break `neverShown`", async () => {
+  const onUserTurnCompleted = (_, __, message) => void message.content.splice(0, 1, "Redacted");
+  const rest = { caller: ["Secret"], model: echo, voice: true, expect: { shown: "Secret", neverShown: "Secret" } };
+  const { failures } = await talkTo({ onUserTurnCompleted }, rest);
+  expect(failures.map(({ code }) => code).sort()).toEqual(["expectation.neverShown", "expectation.shown"]);
+});
