@@ -3,6 +3,7 @@ import { sessionOwnerStorage } from "../session-takeover.ts";
 
 /** What the stand-ins for LiveKit's classes need of the job that the running code belongs to. */
 export interface JobHooks {
+  hasAvatar: boolean;
   /** Merged over the options of each `AgentSession` that an entry file constructs. */
   readonly sessionOptions: object | undefined;
   connectRoom(room: object, token: string): Promise<void>;

@@ -63,6 +63,8 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
   #greetingWait: TimerHandle | undefined;
   /** Those that an entry file gave to the caller's session. */
   #inputOptions: SessionStartOptions["inputOptions"];
+  #outputOptions: SessionStartOptions["outputOptions"];
+  hasAvatar = false;
 
   constructor(host: Host, source: JobSource, settings: JobSettings) {
     this.#host = host;
@@ -121,6 +123,7 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
     if (this.#host.voice && options.inputOptions?.audioEnabled === false)
       this.refuse("A voice call to a session whose inputOptions turn audio off", "Remove voice from the scenario.");
     this.#inputOptions = options.inputOptions;
+    this.#outputOptions = options.outputOptions;
     this.#refuseUnlinkedCaller();
     await start(withoutRoomMedia(options));
     if (this.#entry) this.#greetingWait = this.#host.clock.after(GREETING_WAIT_MS, () => this.#endGreetingWait());
@@ -150,6 +153,9 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
 
   hangUp(reason: EndReason): void {
     this.#greetingWait?.cancel();
+    // An avatar, which publishes the agent's audio itself, may start after the session.
+    if (this.#host.voice && this.#outputOptions?.audioEnabled === false && !this.hasAvatar)
+      this.#report("The caller heard nothing: the session's outputOptions turn audio off, and no avatar was started.");
     if (reason === "agent" || reason === "failure") return;
     try {
       this.#inJob(() => this.#server.callerHangsUp());

@@ -5,15 +5,18 @@
 import { ConnectionPool, inference, llm, stt, tts, VAD, voice } from "@livekit/agents";
 import { replaceFunction, wrapMethod } from "../../../world/replace.ts";
 import { owningWorld, runOutsideWorld } from "../../../world/world.ts";
-import { currentJob } from "./current-job.ts";
+import { currentJob, type JobHooks } from "./current-job.ts";
 
 type AnyClass = (new (...args: never[]) => object) & { prototype: object };
 
 const silencedClasses = new WeakSet<AnyClass>();
 
-function skipInJob(prototype: object, method: string, result?: () => unknown): void {
-  if (method in prototype)
-    wrapMethod(prototype, method, (_self, _args, proceed) => (currentJob() ? result?.() : proceed()));
+function skipInJob(prototype: object, method: string, result?: (job: JobHooks) => unknown): void {
+  if (!(method in prototype)) return;
+  wrapMethod(prototype, method, (_self, _args, proceed) => {
+    const job = currentJob();
+    return job ? result?.(job) : proceed();
+  });
 }
 
 /** An avatar only adds video to the agent's speech. Any method beyond those of its base class needs the vendor. */
@@ -22,7 +25,10 @@ function silenceAvatar({ name, prototype }: AnyClass): void {
     if (value?.[Symbol.toStringTag] !== "AsyncFunction" || method in voice.AvatarSession.prototype) continue;
     wrapMethod(prototype, method, (_self, _args, proceed) => currentJob()?.refuse(`${name}.${method}()`) ?? proceed());
   }
-  for (const method of ["start", "waitForJoin", "aclose"]) skipInJob(prototype, method, async () => {});
+  skipInJob(prototype, "start", async (job) => {
+    job.hasAvatar = true;
+  });
+  for (const method of ["waitForJoin", "aclose"]) skipInJob(prototype, method, async () => {});
 }
 
 export function silenceClass(exported: AnyClass): void {

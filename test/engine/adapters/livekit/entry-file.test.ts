@@ -134,6 +134,7 @@ test.for([
     "The caller is of another kind",
     { app: { job: { metadata: { inputOptions: { participantKinds: [0] } } } } },
   ],
+  ["fail", "heard nothing", { voice: {}, app: { job: { metadata: { outputOptions: { audioEnabled: false } } } } }],
   ["error", "turn audio off", { voice: {}, app: { job: { metadata: { inputOptions: { audioEnabled: false } } } } }],
   [
     "error",
