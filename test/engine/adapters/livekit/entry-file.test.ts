@@ -134,7 +134,11 @@ test.for([
     "The caller is of another kind",
     { app: { job: { metadata: { inputOptions: { participantKinds: [0] } } } } },
   ],
-  ["fail", "heard nothing", { voice: {}, app: { job: { metadata: { outputOptions: { audioEnabled: false } } } } }],
+  [
+    "fail",
+    "heard nothing",
+    { voice: {}, app: { job: { metadata: { outputOptions: { audioEnabled: false }, noAvatar: true } } } },
+  ],
   ["error", "turn audio off", { voice: {}, app: { job: { metadata: { inputOptions: { audioEnabled: false } } } } }],
   [
     "error",
