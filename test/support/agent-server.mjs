@@ -63,6 +63,16 @@ const BEHAVIOURS = {
     const body = { max_tokens: 9, messages: [{ role: "user", content: text }] };
     return { say: (await (await post(body, `${process.env.ANTHROPIC_BASE_URL}/messages`)).json()).content[0].text };
   },
+  async authorises({ text }) {
+    const key = process.env.OPENAI_API_KEY;
+    const init = {
+      method: "POST",
+      headers: { authorization: `Bearer ${key}` },
+      body: JSON.stringify({ model: "gpt-4.1", messages: prompt("Desk.", text) }),
+    };
+    await (await fetch(`${OPENAI_BASE_URL}/chat/completions?key=${key}`, init)).text();
+    return { say: "Done.", state: { key } };
+  },
   async embeds() {
     const { data } = await (await post({ input: "x" }, `${OPENAI_BASE_URL}/embeddings`)).json();
     return { say: `${data[0].embedding}` };

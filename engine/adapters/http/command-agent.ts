@@ -17,9 +17,15 @@ import type { CommandAgentSettings } from "./options.ts";
 import { postTurnRequest } from "./post.ts";
 import type { CallEvent, TransitionEvent, TurnReply, TurnRequest } from "./protocol.ts";
 import { PythonReportReader } from "./python-reports.ts";
-import { baseEnvironment, providerBaseUrlsOf, serverEnvironment } from "./server-environment.ts";
+import {
+  baseEnvironment,
+  PROVIDER_KEY_VARIABLES,
+  providerBaseUrlsOf,
+  serverEnvironment,
+} from "./server-environment.ts";
 import { ServerProcess } from "./server-process.ts";
 import { ServerSynchronizer } from "./server-synchronizer.ts";
+import { WithheldKeys } from "./withheld-keys.ts";
 
 /** An agent in a server that this conversation starts, and whose requests to model providers it answers. */
 export class CommandAgent extends HttpConversation {
@@ -131,15 +137,19 @@ export class CommandAgent extends HttpConversation {
     const { scope, clock } = this.context.host;
     const { cwd, env, url, timeoutMs } = this.#settings;
     const base = baseEnvironment(env);
+    const keys = new WithheldKeys(
+      base,
+      PROVIDER_KEY_VARIABLES.filter((name) => !Object.hasOwn(env, name)),
+    );
     const listener = new ModelListener(this.#synchronizer, providerBaseUrlsOf(base), (request) =>
-      this.#respond(request),
+      this.#respond(keys.restore(request)),
     );
     const port = await clock.io(() => runOutsideWorld(() => listener.listen()));
     this.#url = `http://127.0.0.1:${port}${url}`;
     const exited = this.#server.start({
       port,
       cwd: resolve(scope.scenarioFolder, cwd),
-      env: serverEnvironment(base, port, listener.baseUrls),
+      env: serverEnvironment({ ...base, ...keys.substitutes }, port, listener.baseUrls),
     });
     void exited.then((hasFailed) => {
       listener.close();

@@ -33,6 +33,8 @@ const PROVIDERS: readonly ProviderVariables[] = [
   { baseUrls: ["AZURE_OPENAI_ENDPOINT"], keys: [] },
 ];
 
+export const PROVIDER_KEY_VARIABLES: readonly string[] = PROVIDERS.flatMap(({ keys }) => keys);
+
 /** They outrank this process's environment, but not the `env` option. */
 const FIXED_VARIABLES = {
   OPENAI_AGENTS_DISABLE_TRACING: "1",

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { call, faultyModel, httpAgent, run, scenario, script, scriptedModel } from "offbook";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { dialogue, moves } from "../../../support/conversation.ts";
 import { eventually, startOffbook } from "../../../support/processes.ts";
 import { project, ROOT } from "../../../support/project.ts";
@@ -43,6 +43,19 @@ test("a client that leaves the version to Anthropic's base URL has its request a
   const env = { ANTHROPIC_BASE_URL: "https://api.anthropic.com" };
   const result = await talk("omitsVersion", { env }, { model: scriptedModel(({ wire }) => wire.call.url.pathname) });
   expect(dialogue(result).at(-1)).toBe("app: /v1/messages");
+});
+
+test("the server never has Offbook's key, which its requests to the endpoint are given", async () => {
+  vi.stubEnv("OPENAI_API_KEY", "sk-test-87654321");
+  onTestFinished(() => vi.unstubAllEnvs());
+  const sent = [];
+  const model = scriptedModel(({ wire }) => `${sent.push(wire.headers.get("authorization"), wire.call.url.search)}`);
+  const { state } = await talk("authorises", {}, { model });
+  expect([state.key, ...sent]).toEqual([
+    "offbook-withheld-OPENAI_API_KEY",
+    "Bearer sk-test-87654321",
+    "?key=sk-test-87654321",
+  ]);
 });
 
 test("parallel requests begin at one instant, whatever their order and the work between them", async () => {
