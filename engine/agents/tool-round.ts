@@ -6,6 +6,7 @@ import type { ToolOutcome } from "../trace/events.ts";
 import { copyAsJson, type Json, jsonValueToText } from "../trace/json.ts";
 import type { Call, Message } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
+import { restOfInstant } from "../world/clock.ts";
 import type { Frame } from "./frame.ts";
 import type { RunningToolCall } from "./outcome.ts";
 import { type AnyTool, parseOrThrowForModel, type Toolbox } from "./toolbox.ts";
@@ -37,7 +38,7 @@ export async function runToolRound(frame: Frame, { calls, toolbox, native }: Too
       await conversation.untilOrAfter(recorded);
       tools.cancel(calls.map(({ id }) => id));
       conversation.notify();
-    } else await new Promise<void>((resolve) => clock.whenIdle(resolve));
+    } else await restOfInstant(clock);
   }
   session.thread = session.thread
     .append({ role: "assistant", text: "", calls, native })

@@ -19,6 +19,11 @@ export function sleep(clock: Clock, delayMs: number): Promise<void> {
   return new Promise((resolve) => clock.after(delayMs, resolve));
 }
 
+/** Resolves at this same instant, once everything else that is due has happened. */
+export function restOfInstant(clock: Clock): Promise<void> {
+  return new Promise((resolve) => clock.whenIdle(resolve));
+}
+
 export function wallClock(): Clock {
   const startMs = performance.now();
   return {

@@ -7,7 +7,7 @@ import { BenchError } from "../../engine/trace/failure.ts";
 import { copyAsJson, jsonValueToText } from "../../engine/trace/json.ts";
 import { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";
-import type { Clock } from "../../engine/world/clock.ts";
+import { type Clock, restOfInstant } from "../../engine/world/clock.ts";
 import { askWithRetry } from "../models/ask-with-retry.ts";
 import { generatePersona, type PersonaOptions, personaSchema } from "./persona.ts";
 import { HANG_UP_MARKER, parseCallerReply, STOP_MARKER } from "./reply.ts";
@@ -62,7 +62,7 @@ async function runSimulatedCaller(settings: CallerSettings, line: Line, scope: S
   const instructions = buildCallerInstructions(settings, persona.description);
   const patienceMs = settings.patienceMs ?? persona.patienceMs ?? Number.POSITIVE_INFINITY;
   // Whether or not drawing took real time, the talk begins at the same point in the trace.
-  await new Promise<void>((resolve) => scope.clock.whenIdle(resolve));
+  await restOfInstant(scope.clock);
 
   let cutsIn = false;
   for (let turns = 0; ; turns++) {

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { anyJsonSchema, isJsonObject, jsonObjectSchema } from "../request-rules.ts";
 
 /** Google's JSON takes a field's name in snake case too. */
-export function withCamelCaseKeys<Value>(value: Value): Value {
+function withCamelCaseKeys<Value>(value: Value): Value {
   if (!isJsonObject(value) || !Object.keys(value).some((key) => key.includes("_"))) return value;
   const toCamelCase = (key: string): string => key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [toCamelCase(key), inner])) as Value;

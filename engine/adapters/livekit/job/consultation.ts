@@ -2,6 +2,7 @@
 import { voice } from "@livekit/agents";
 import { DisconnectReason, type RemoteParticipant, type Room } from "@livekit/rtc-node";
 import type { Host } from "../../../host/host.ts";
+import { restOfInstant } from "../../../world/clock.ts";
 import { ConditionWaiters } from "../../../world/conditions.ts";
 import type { ProgramConversation } from "../program.ts";
 import type { JobHooks } from "./current-job.ts";
@@ -72,7 +73,7 @@ export class Consultation {
   async #untilAgentIsQuiet(): Promise<void> {
     do {
       await this.#conditions.until(() => this.#speeches.size === 0 || !this.isOpen);
-      await new Promise<void>((resolve) => this.#host.clock.whenIdle(resolve));
+      await restOfInstant(this.#host.clock);
     } while (this.#speeches.size > 0 && this.isOpen);
   }
 }

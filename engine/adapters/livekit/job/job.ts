@@ -7,7 +7,7 @@ import { errorMessageOf } from "../../../input/errors.ts";
 import { PLACEHOLDER_KEY } from "../../../input/placeholder-keys.ts";
 import type { EndReason } from "../../../trace/events.ts";
 import type { RoomAction } from "../../../trace/room-action.ts";
-import type { TimerHandle } from "../../../world/clock.ts";
+import { restOfInstant, type TimerHandle } from "../../../world/clock.ts";
 import { interceptAppRequests } from "../../app/interception.ts";
 import { runInJobContext } from "../private-members.ts";
 import type { LivekitProgram, ProgramConversation, SessionStartOptions, StartSession } from "../program.ts";
@@ -178,13 +178,13 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
         ),
       );
       // A listener may have begun a request to the server that nothing awaits.
-      await new Promise<void>((resolve) => this.#host.clock.whenIdle(resolve));
+      await restOfInstant(this.#host.clock);
     });
   }
 
   async connectRoom(room: Room, token: string): Promise<void> {
     // A real connection takes a round trip, so all that the app has begun goes first.
-    if (this.#source.isEntryFile) await new Promise<void>((resolve) => this.#host.clock.whenIdle(resolve));
+    if (this.#source.isEntryFile) await restOfInstant(this.#host.clock);
     const server = this.#server;
     const { sub, video } =
       room === this.#context.room
