@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { INSTRUCTIONS } from "../../../fixtures/apps/parcels.ts";
 import { codes } from "../../../support/chat-app.ts";
 import { dialogue, moves } from "../../../support/conversation.ts";
+import { expectParcelConversation, STACK, stepsWith, TURNS } from "../../../support/parcel-conversation.ts";
 import { project, ROOT } from "../../../support/project.ts";
 
 const CLIENTS = ["openai", "anthropic", "google"];
@@ -24,44 +25,11 @@ beforeAll(() => void vi.spyOn(console, "error").mockImplementation(() => {}));
 afterAll(() => void vi.restoreAllMocks());
 
 describe("one conversation with a tool, a sub-agent and a handoff", () => {
-  const TURNS = ["Where is P7?", "Is there duty to pay?", "It never came", "Thanks"];
-  const STACK = ["tracker", "tracker > customs", "tracker", "claims"];
-  const stepsWith = (call) => ({
-    tracker: [
-      call("find_parcel", { id: "P7" }),
-      "It was delivered.",
-      call("ask_customs", { input: "What is Norway's duty?" }),
-      "The duty is 12%.",
-      call("transfer_to_claims"),
-    ],
-    customs: [call("look_up_duty", { country: "NO" }), "Twelve percent."],
-    claims: [call("open_claim", { id: "P7" }), "I opened a claim.", "Goodbye."],
-  });
-
   test.each(APPS)("has the same stacks and calls with %s, and repeats exactly", async (name) => {
     const once = () => talk(name, stepsWith(call), TURNS, { expect: { stack: STACK } });
     const result = await once();
-    expect(result.failures).toEqual([]);
-    expect(result.transitions.map(({ cause }) => cause)).toEqual([
-      "call began",
-      "tool ask_customs",
-      "answer",
-      "tool transfer_to_claims",
-      "hang-up",
-    ]);
-    expect(result.toolCalls).toMatchObject([
-      { agent: "tracker", name: "find_parcel", input: { id: "P7" }, output: { status: "delivered" }, durationMs: 30 },
-      { agent: "tracker", name: "ask_customs", output: "Twelve percent.", durationMs: 200 },
-      { agent: "customs", name: "look_up_duty", input: { country: "NO" }, output: { percent: 12 } },
-      { agent: "tracker", name: "transfer_to_claims" },
-      { agent: "claims", name: "open_claim", input: { id: "P7" }, output: { claim: "C-P7" } },
-    ]);
-    expect(dialogue(result).filter((line) => !line.startsWith("caller"))).toEqual([
-      "tracker: It was delivered.",
-      "tracker: The duty is 12%.",
-      "claims: I opened a claim.",
-      "claims: Goodbye.",
-    ]);
+    expectParcelConversation(result);
+    expect(result.toolCalls[0].durationMs).toBe(30);
     expect((await once()).digest).toBe(result.digest);
   });
 

@@ -5,24 +5,12 @@ import { text } from "node:stream/consumers";
 import { call, httpAgent, run, scenario, script, scriptedModel } from "offbook";
 import { expect, onTestFinished, test } from "vitest";
 import { INSTRUCTIONS } from "../../../fixtures/apps/parcels.ts";
-import { dialogue } from "../../../support/conversation.ts";
 import { needs } from "../../../support/needs.ts";
+import { expectParcelConversation, STACK, stepsWith, TURNS } from "../../../support/parcel-conversation.ts";
 import { start } from "../../../support/processes.ts";
 import { project, ROOT } from "../../../support/project.ts";
 
-const TURNS = ["Where is P7?", "Is there duty to pay?", "It never came", "Thanks"];
-const STACK = ["tracker", "tracker > customs", "tracker", "claims"];
-const STEPS = {
-  tracker: [
-    call("find_parcel", { id: "P7" }),
-    "It was delivered.",
-    call("ask_customs", { input: "What is Norway's duty?" }),
-    "The duty is 12%.",
-    call("transfer_to_claims"),
-  ],
-  customs: [call("look_up_duty", { country: "NO" }), "Twelve percent."],
-  claims: [call("open_claim", { id: "P7" }), "I opened a claim.", "Goodbye."],
-};
+const STEPS = stepsWith(call);
 
 function serverOptions(context, env = {}) {
   const python = needs(context, "Python with openai-agents: set AGENTS_PYTHON", process.env.AGENTS_PYTHON);
@@ -41,27 +29,7 @@ test("the Python OpenAI Agents SDK has the stacks and calls of the TypeScript ap
   const model = scriptedModel(STEPS, { latencyMs: 100 });
   const converse = () => talk(serverOptions(context), TURNS, { model, expect: { stack: STACK } });
   const result = await converse();
-  expect(result.failures).toEqual([]);
-  expect(result.transitions.map(({ cause }) => cause)).toEqual([
-    "call began",
-    "tool ask_customs",
-    "answer",
-    "tool transfer_to_claims",
-    "hang-up",
-  ]);
-  expect(result.toolCalls).toMatchObject([
-    { agent: "tracker", name: "find_parcel", input: { id: "P7" }, output: { status: "delivered" } },
-    { agent: "tracker", name: "ask_customs", output: "Twelve percent.", durationMs: 200 },
-    { agent: "customs", name: "look_up_duty", input: { country: "NO" }, output: { percent: 12 } },
-    { agent: "tracker", name: "transfer_to_claims" },
-    { agent: "claims", name: "open_claim", input: { id: "P7" }, output: { claim: "C-P7" } },
-  ]);
-  expect(dialogue(result).filter((line) => !line.startsWith("caller"))).toEqual([
-    "tracker: It was delivered.",
-    "tracker: The duty is 12%.",
-    "claims: I opened a claim.",
-    "claims: Goodbye.",
-  ]);
+  expectParcelConversation(result);
   expect((await converse()).digest).toBe(result.digest);
 });
 
