@@ -53,6 +53,7 @@ export interface ApiAnswer {
   text: string;
   calls: readonly ApiToolCall[];
   finishReason: FinishReason;
+  rawFinishReason?: string;
   usage?: ApiTokenCounts;
   /** Set in an answer that was read from a provider which gave its items ids. */
   itemsById?: Record<string, HistoryItem[]>;

@@ -55,17 +55,25 @@ export class ModelLog {
       };
       const succeed = (response: ModelResponse): void => {
         if (!open) return;
-        const { usage, firstTokenMs, finishReason, measured, native, scripted, wire } = response;
+        const { usage, firstTokenMs, finishReason, rawFinishReason, measured, native, scripted, wire } = response;
         const calls = response.calls?.length
           ? response.calls.map((call) => ({ id: trace.nextId(), ...call }))
           : undefined;
         if (calls) this.#tools.noteRequested(calls, request, scripted);
         const [text, parts] = response.text?.trim() ? [response.text, response.parts] : [];
         const untraced = request.wire ? { native, scripted, wire } : native === undefined ? undefined : { native };
-        finish(
-          { type: "model_response", id, text, calls, usage, firstTokenMs, parts, finishReason, measured },
-          untraced,
-        );
+        const answer: Answer = {
+          type: "model_response",
+          id,
+          text,
+          calls,
+          usage,
+          firstTokenMs,
+          parts,
+          finishReason,
+          measured,
+        };
+        finish(rawFinishReason === undefined ? answer : { ...answer, rawFinishReason }, untraced);
       };
       request.cancellation.onCancel(() => {
         if (!open) return;

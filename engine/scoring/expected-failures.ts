@@ -5,6 +5,9 @@ import { createFailure, type Failure, type FailureCode } from "../trace/failure.
 /** None of these may stop a run: a run that is stopped is not checked against the rest of its `expect`. */
 export const EXPECTABLE_CODES = [
   "agent.call-dropped",
+  "agent.reply-cut-off",
+  "agent.reply-filtered",
+  "agent.reply-refused",
   "agent.step-cap",
   "invariant.turn-unanswered",
   "script.left-over",

@@ -8,6 +8,7 @@ import { type Check, checkScorer } from "./check.ts";
 import { unmetExpectationFailures } from "./expect/expect.ts";
 import type { Expectation } from "./expect/schema.ts";
 import type { Scorer } from "./grade.ts";
+import { incompleteReplyFailures } from "./incomplete-replies.ts";
 import { invariantViolationsOf } from "./invariants.ts";
 import { MEASURE_FUNCTIONS, MEASURE_NAMES } from "./measures.ts";
 import { scriptScorer } from "./script-scorer.ts";
@@ -26,7 +27,7 @@ const completionScorer: Scorer = {
       const message = `${event.agent}: ${event.message}${errorDetails && failures.length === 0 ? `\n${errorDetails}` : ""}`;
       failures.push(createFailure("agent.error", { message, seq }));
     });
-    return failures;
+    return [...incompleteReplyFailures(run.events), ...failures];
   },
 };
 

@@ -195,6 +195,8 @@ export interface ModelResponded {
   /** Left out when the text came all at once, with the response. */
   parts?: readonly TextPart[];
   finishReason?: FinishReason;
+  /** The provider's own name for "content-filter" or "other", such as "refusal" or "MALFORMED_FUNCTION_CALL". */
+  rawFinishReason?: string;
   /** Set when the latency was measured on a provider. Otherwise it is modelled. */
   measured?: true;
   error?: string;

@@ -18,6 +18,7 @@ export type FailureCode =
   | `crash.${"exception" | "rejection"}`
   | `stuck.${"promise" | "timers" | "limit"}`
   | `agent.${"error" | "tool-bug" | "bad-call" | "call-dropped" | "step-cap"}`
+  | `agent.reply-${"cut-off" | "filtered" | "refused"}`
   | `invariant.${"call-result" | "request-pairing" | "turn-delivery" | "turn-unanswered" | "stack" | "speaker" | "after-end"}`
   | `expectation.${string}`
   | `${"check" | "always"}.failed`

@@ -1,6 +1,16 @@
 /** Reads one streamed response. */
-import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from "@ai-sdk/provider";
-import type { FinishReason, TextPart } from "../../engine/trace/events.ts";
+import type {
+  LanguageModelV3FinishReason,
+  LanguageModelV3StreamPart,
+  SharedV3ProviderMetadata,
+} from "@ai-sdk/provider";
+import type { TextPart } from "../../engine/trace/events.ts";
+import {
+  type Finish,
+  finishOf,
+  REFUSAL_FINISH,
+  SERVER_FAILURE_FINISH_PATTERN,
+} from "../../engine/trace/finish-reason.ts";
 import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import type { Call } from "../../engine/trace/thread.ts";
 import { realTimers } from "../../engine/world/real.ts";
@@ -22,6 +32,8 @@ interface TextOrReasoningBlock {
   text: string;
   providerOptions?: SharedV3ProviderMetadata;
 }
+
+const EARLY_END_MESSAGE = "the stream ended before the response did";
 
 /** A stream that broke off. It can be retried. */
 export class BrokenStreamError extends Error {
@@ -92,11 +104,7 @@ export async function readStream(
     }
   }
 
-  // Clients make up a last part for a stream that just stops, but they have no reason from the provider to put in it.
-  const reason = finish?.finishReason;
-  if (!finish || reason?.unified === "error" || (reason?.unified === "other" && reason.raw === undefined)) {
-    throw new BrokenStreamError("the stream ended before the response did");
-  }
+  if (!finish) throw new BrokenStreamError(EARLY_END_MESSAGE);
   const plain = parts.every((part) => part.type === "text" && !part.providerOptions);
   const native: ProviderMessageData | undefined = plain ? undefined : { provider, parts };
   const answer = {
@@ -105,10 +113,21 @@ export async function readStream(
     latencyMs: elapsedMs(),
     firstTokenMs,
     parts: textParts.length > 0 ? textParts : undefined,
-    finishReason: reason?.unified as FinishReason,
+    ...finishFromAiSdk(finish.finishReason, calls.length > 0),
     native: native as Json | undefined,
   };
   const { total: inputTokens, cacheRead: cachedTokens, cacheWrite: cacheWriteTokens } = finish.usage.inputTokens;
   const outputTokens = finish.usage.outputTokens.total;
   return { answer, tokens: { inputTokens, cachedTokens, cacheWriteTokens, outputTokens } };
+}
+
+function finishFromAiSdk({ unified, raw }: LanguageModelV3FinishReason, hasCalls: boolean): Finish {
+  // OpenAI ends a refusal as it does any reply.
+  if (unified === "content-filter" && (raw ?? "stop") === "stop") return REFUSAL_FINISH;
+  if (unified !== "error" && unified !== "other") return finishOf(unified, raw, hasCalls);
+  // Clients make up a last part for a stream that just stops, but they have no reason from the provider to put in it.
+  if (raw === undefined) throw new BrokenStreamError(EARLY_END_MESSAGE);
+  if (SERVER_FAILURE_FINISH_PATTERN.test(raw))
+    throw new BrokenStreamError(`it cut the reply off, with the finish reason "${raw}"`);
+  return unified === "error" ? { finishReason: "other", rawFinishReason: raw } : finishOf(unified, raw, hasCalls);
 }

@@ -80,7 +80,7 @@ export async function fetchProviderAnswer(
     const problem = thrown instanceof SyntaxError ? "The provider's answer is not JSON." : errorMessageOf(thrown);
     return { response: { latencyMs, http, error: redact(problem, credentialsOf(request)) } };
   }
-  const { id, text, calls, finishReason, itemsById, usage } = answer;
+  const { id, text, calls, finishReason, rawFinishReason, itemsById, usage } = answer;
   const hasCalls = calls.length > 0;
   const response: TimedProviderResponse = {
     text: text || undefined,
@@ -91,6 +91,7 @@ export async function fetchProviderAnswer(
     firstTokenMs: events.firstTokenMs,
     parts: events.parts.length > 0 ? events.parts : undefined,
     finishReason,
+    rawFinishReason,
     http: {
       ...http,
       id: id || undefined,

@@ -1,6 +1,7 @@
 /** Reads a provider's answer in the form of Anthropic's Messages API. */
 import { z } from "zod";
 import type { FinishReason } from "../../trace/events.ts";
+import { finishOf } from "../../trace/finish-reason.ts";
 import { type Json, jsonValueToText } from "../../trace/json.ts";
 import { eventReader, incompleteStreamError, parseAnswerBody } from "../answer-body.ts";
 import type { ApiAnswer, StreamReader } from "../api.ts";
@@ -67,7 +68,11 @@ function answerOf({ id, content, stop_reason, usage }: Message): ApiAnswer {
         name: block.name ?? "",
         arguments: block.streamedInput || jsonValueToText(block.input ?? {}),
       })),
-    finishReason: FINISH_REASONS_BY_NAME.get(stop_reason) ?? "other",
+    ...finishOf(
+      FINISH_REASONS_BY_NAME.get(stop_reason) ?? "other",
+      stop_reason ?? undefined,
+      content.some(({ type }) => type === "tool_use"),
+    ),
     usage: usage
       ? {
           inputTokens: (usage.input_tokens ?? 0) + cachedTokens + cacheWriteTokens,

@@ -1,6 +1,7 @@
 /** Reads a provider's answer in the form of OpenAI's Chat Completions API. */
 import { z } from "zod";
 import type { FinishReason } from "../../trace/events.ts";
+import { finishOf, REFUSAL_FINISH, SERVER_FAILURE_FINISH_PATTERN } from "../../trace/finish-reason.ts";
 import type { Json } from "../../trace/json.ts";
 import { eventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
 import type { ApiAnswer, ApiTokenCounts, ApiToolCall, StreamReader } from "../api.ts";
@@ -74,6 +75,7 @@ class ChatAnswerBuilder {
   #text = "";
   #usage: ApiTokenCounts | undefined;
   #finishReason: string | undefined;
+  #isRefusal = false;
   readonly #calls: ApiToolCall[] = [];
   readonly #callsByIndex = new Map<number, ApiToolCall>();
 
@@ -81,7 +83,9 @@ class ChatAnswerBuilder {
     this.#id ||= id ?? "";
     this.#usage = usage ?? this.#usage;
     const { delta, finish_reason, error } = choices?.find(({ index }) => !index) ?? {};
-    if (error || finish_reason === "error") throw providerError(error ?? 'Its finish reason is "error".');
+    if (error || SERVER_FAILURE_FINISH_PATTERN.test(finish_reason ?? ""))
+      throw providerError(error ?? `Its finish reason is "${finish_reason}".`);
+    this.#isRefusal ||= Boolean(delta?.refusal);
     this.#finishReason = finish_reason || this.#finishReason;
     const text = delta?.content || delta?.refusal || "";
     this.#text += text;
@@ -108,9 +112,13 @@ class ChatAnswerBuilder {
   build(isWhole: boolean): ApiAnswer {
     if (this.#finishReason === undefined && !isWhole) throw incompleteStreamError();
     const reason = FINISH_REASONS_BY_NAME.get(this.#finishReason ?? "stop") ?? "other";
-    // A forced tool choice ends with "stop".
-    const finishReason = reason === "stop" && this.#calls.length > 0 ? "tool-calls" : reason;
-    return { id: this.#id, text: this.#text, calls: this.#calls, finishReason, usage: this.#usage };
+    const hasCalls = this.#calls.length > 0;
+    // A refusal and a forced tool choice both end with "stop".
+    const finish =
+      this.#isRefusal && !hasCalls
+        ? REFUSAL_FINISH
+        : finishOf(reason === "stop" && hasCalls ? "tool-calls" : reason, this.#finishReason, hasCalls);
+    return { id: this.#id, text: this.#text, calls: this.#calls, ...finish, usage: this.#usage };
   }
 }
 

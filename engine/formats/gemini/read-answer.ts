@@ -1,6 +1,7 @@
 /** Reads an answer of Gemini's API. */
 import { z } from "zod";
 import type { FinishReason } from "../../trace/events.ts";
+import { finishOf } from "../../trace/finish-reason.ts";
 import type { Json } from "../../trace/json.ts";
 import { eventReader, incompleteStreamError, parseAnswerBody } from "../answer-body.ts";
 import type { ApiAnswer, ApiTokenCounts, ApiToolCall, StreamReader } from "../api.ts";
@@ -78,8 +79,9 @@ class GeminiAnswerBuilder {
 
   build(): ApiAnswer {
     if (this.#finishReason === undefined) throw incompleteStreamError();
-    const finishReason = finishReasonOf(this.#finishReason, this.#calls.length > 0);
-    return { id: this.#id, text: this.#text, calls: this.#calls, finishReason, usage: this.#usage };
+    const hasCalls = this.#calls.length > 0;
+    const finish = finishOf(finishReasonOf(this.#finishReason, hasCalls), this.#finishReason, hasCalls);
+    return { id: this.#id, text: this.#text, calls: this.#calls, ...finish, usage: this.#usage };
   }
 }
 

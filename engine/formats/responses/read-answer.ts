@@ -1,6 +1,7 @@
 /** Reads a provider's answer in the form of OpenAI's Responses API. */
 import { z } from "zod";
 import type { FinishReason } from "../../trace/events.ts";
+import { finishOf, REFUSAL_FINISH } from "../../trace/finish-reason.ts";
 import type { HistoryItem } from "../../trace/history-item.ts";
 import { eventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
 import type { ApiAnswer, ApiToolCall, StreamReader } from "../api.ts";
@@ -49,12 +50,13 @@ export function readResponsesAnswer(body: unknown): ApiAnswer {
   const calls: ApiToolCall[] = [];
   const stored: [string, HistoryItem[]][] = [];
   let text = "";
+  let isRefusal = false;
   for (const item of response.output) {
     const items: HistoryItem[] = [];
     if (item.type === "message") {
-      const said = parseAnswerBody(messageSchema, item)
-        .content.map((part) => part.text ?? part.refusal ?? "")
-        .join("");
+      const { content } = parseAnswerBody(messageSchema, item);
+      const said = content.map((part) => part.text ?? part.refusal ?? "").join("");
+      isRefusal ||= content.some((part) => part.refusal);
       text += said;
       items.push({ type: "assistant", text: said });
     } else if (isCallType(item.type)) {
@@ -65,12 +67,14 @@ export function readResponsesAnswer(body: unknown): ApiAnswer {
     }
     if (item.id) stored.push([item.id, items]);
   }
-  const { id, usage } = response;
+  const { id, usage, status, incomplete_details } = response;
+  const hasCalls = calls.length > 0;
+  const rawReason = incomplete_details?.reason ?? status ?? undefined;
   return {
     id,
     text,
     calls,
-    finishReason: finishReasonOf(response, calls.length > 0),
+    ...(isRefusal && !hasCalls ? REFUSAL_FINISH : finishOf(finishReasonOf(response, hasCalls), rawReason, hasCalls)),
     usage: usage
       ? {
           inputTokens: usage.input_tokens,
