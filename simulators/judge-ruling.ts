@@ -20,7 +20,6 @@ export type Ruling = z.output<typeof rulingSchema>;
 const STATED_VERDICT_PATTERN = /verdict\W{0,8}(?:is\W{1,4})?(pass|fail)(?!\W+or\W+(?:pass|fail))/gi;
 const JSON_STRING_PATTERN = /"(?:\\.|[^"\\])*"/g;
 
-/** The messages of its errors are part of the next request, so a change to them makes users' tapes miss. */
 export function parseJudgeRuling(answer: string, transcript: string): Ruling {
   const transcriptWords = normalizeForQuoteMatch(transcript);
   const noRuling = (): UnusableAnswerError =>

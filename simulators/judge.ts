@@ -11,6 +11,7 @@ import { Thread } from "../engine/trace/thread.ts";
 import type { Run } from "../engine/trace/views.ts";
 import { parseJudgeRuling } from "./judge-ruling.ts";
 import { askWithRetry } from "./models/ask-with-retry.ts";
+import { judgeKeyOf } from "./tapes/simulator-keys.ts";
 
 const criterionSchema = z.string().trim().min(1);
 
@@ -36,7 +37,7 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
   const criteria = [given].flat();
   return async (run, scope) => {
     const transcript = formatTranscriptForJudge(run);
-    // The transcript is a message of its own, so that a tape and a prompt cache hold it once for all the criteria.
+    // The transcript is a message of its own, so that a prompt cache holds it once for all the criteria.
     const shown = Thread.empty().append({ role: "user", text: `Transcript:\n${transcript}` });
     const judgeCriterion = async (name: string): Promise<string[]> => {
       // Each score is set as soon as it is known, so that it outlasts a stop of the run over another criterion.
@@ -46,6 +47,7 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
         model,
         instructions: JUDGE_INSTRUCTIONS,
         thread: shown.append({ role: "user", text: `Criterion: ${name}` }),
+        tapeKey: judgeKeyOf(transcript, name),
         read: (text) => parseJudgeRuling(text, transcript),
         reminder: RETRY_PROMPT,
         onUsage: (usage) => scope.judgeUsage.push(usage),
@@ -75,7 +77,7 @@ function formatTranscriptForJudge({ events }: Run<unknown>): string {
     .join("\n");
 }
 
-/** The transcript is part of each request, so a change to these words makes users' tapes miss. */
+/** Recorded rulings quote these lines, so a change to them makes users' tapes miss. */
 function formatTranscriptLine(row: TranscriptRow): string | undefined {
   switch (row.type) {
     case "caller_turn":

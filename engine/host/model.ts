@@ -78,6 +78,13 @@ export interface Prompt {
   readonly speculation?: Speculation;
   /** The request as a tape of format 1 has it, where that cannot be read from `wire`. */
   readonly format1?: Pick<Prompt, "instructions" | "toolSpecs" | "thread">;
+  /** What a tape records a simulator's request under, in place of its words. */
+  readonly tapeKey?: PromptText;
+}
+
+export interface PromptText {
+  readonly instructions: string;
+  readonly thread: Thread;
 }
 
 export const NO_SETTINGS: ModelSettings = Object.freeze({});
@@ -96,6 +103,7 @@ export class ModelRequest implements Prompt {
   readonly wire: WireRequest | undefined;
   readonly speculation: Speculation | undefined;
   readonly format1: Prompt["format1"];
+  readonly tapeKey: PromptText | undefined;
   /** Set by the model: what the request has cost if it is cancelled once `text` has arrived. */
   usageIfCancelled: ((text: string) => Usage) | undefined;
   #messages: readonly Message[] | undefined;
@@ -116,6 +124,7 @@ export class ModelRequest implements Prompt {
     this.wire = prompt.wire;
     this.speculation = prompt.speculation;
     this.format1 = prompt.format1;
+    this.tapeKey = prompt.tapeKey;
   }
 
   /** Copied out of the thread only if somebody reads it. */

@@ -3,6 +3,7 @@ import type { Faker } from "@faker-js/faker";
 import { z } from "zod";
 import type { Scope } from "../../engine/host/scope.ts";
 import { runOutsideWorld } from "../../engine/world/world.ts";
+import type { CallerBrief } from "../tapes/simulator-keys.ts";
 
 const PERSONA_STYLE_PROMPTS = {
   plain: "You are polite and to the point.",
@@ -30,7 +31,7 @@ export const personaSchema = z.union([nonEmptyTextSchema, personaFieldsSchema]);
 export type PersonaOptions = PersonaStyle | (string & {}) | z.input<typeof personaFieldsSchema>;
 
 export interface Persona {
-  description: string;
+  traits: CallerBrief["persona"];
   /** Set for a caller who cuts in. */
   patienceMs?: number;
 }
@@ -38,7 +39,7 @@ export interface Persona {
 const isBuiltInStyle = (text: string): text is PersonaStyle => Object.hasOwn(PERSONA_STYLE_PROMPTS, text);
 
 export async function generatePersona(given: z.output<typeof personaSchema> = {}, scope: Scope): Promise<Persona> {
-  if (typeof given === "string" && !isBuiltInStyle(given)) return { description: given };
+  if (typeof given === "string" && !isBuiltInStyle(given)) return { traits: { description: given } };
   const random = scope.random("persona");
   // Every field is drawn, so that setting one does not change the others.
   const [seed, styleDraw, patienceDraw] = [random(), random(), random()];
@@ -57,11 +58,17 @@ export async function generatePersona(given: z.output<typeof personaSchema> = {}
     phone = `${faker.number.int({ min: 201, max: 989 })}-555-01${faker.string.numeric(2)}`,
     email = faker.internet.exampleEmail({ firstName, lastName }).toLowerCase(),
   } = fixed;
-  const identity = `Where your goal and facts give no others, these are your details. Name: ${name}. Email: ${email}. Phone: ${phone}. Address: ${address}.`;
   return {
-    description: `${isBuiltInStyle(style) ? PERSONA_STYLE_PROMPTS[style] : style}\n${identity}`,
+    traits: { style, name, email, phone, address },
     patienceMs: style === "impatient" ? Math.round(6000 + patienceDraw * 6000) : undefined,
   };
+}
+
+export function describePersona(traits: Persona["traits"]): string {
+  if ("description" in traits) return traits.description;
+  const { style, name, email, phone, address } = traits;
+  const identity = `Where your goal and facts give no others, these are your details. Name: ${name}. Email: ${email}. Phone: ${phone}. Address: ${address}.`;
+  return `${isBuiltInStyle(style) ? PERSONA_STYLE_PROMPTS[style] : style}\n${identity}`;
 }
 
 let fakerPromise: Promise<Faker> | undefined;

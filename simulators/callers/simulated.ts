@@ -9,7 +9,8 @@ import { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";
 import { type Clock, restOfInstant } from "../../engine/world/clock.ts";
 import { askWithRetry } from "../models/ask-with-retry.ts";
-import { generatePersona, type PersonaOptions, personaSchema } from "./persona.ts";
+import { type CallerBrief, callerKeyOf, KEY_MARKERS } from "../tapes/simulator-keys.ts";
+import { describePersona, generatePersona, type PersonaOptions, personaSchema } from "./persona.ts";
 import { HANG_UP_MARKER, parseCallerReply, STOP_MARKER } from "./reply.ts";
 
 export const simulatedCallerSchema = z.strictObject({
@@ -29,9 +30,11 @@ export type SimulatedCallerOptions = Omit<z.input<typeof simulatedCallerSchema>,
 };
 type CallerSettings = z.output<typeof simulatedCallerSchema>;
 
-const CONNECTED_PROMPT = "(The call has connected. You speak first.)";
-const SILENCE_PROMPT = "(The agent says nothing.)";
-const CUT_IN_PROMPT = `(The agent has not finished, but you will wait no longer. Cut in, or write ${HANG_UP_MARKER} to hang up.)`;
+const CUE_PROMPTS = {
+  connected: "(The call has connected. You speak first.)",
+  silence: "(The agent says nothing.)",
+  cutIn: `(The agent has not finished, but you will wait no longer. Cut in, or write ${HANG_UP_MARKER} to hang up.)`,
+};
 const RETRY_PROMPT = "You are the caller, not the agent. Write only the next thing that the caller says.";
 
 /** A caller played by a model, which is shown only what was spoken. */
@@ -44,22 +47,28 @@ async function runSimulatedCaller(settings: CallerSettings, line: Line, scope: S
   const { model, maxTurns } = settings;
   const cancellation = new Cancellation();
   let thread = Thread.empty();
+  let keyThread = Thread.empty();
+  const append = (role: "user" | "assistant", text: string, keyText = text): void => {
+    thread = thread.append({ role, text });
+    keyThread = keyThread.append({ role, text: keyText });
+  };
   /** What it meant to say, which is not what the trace has if it was misheard. */
   let meant = "";
   let lastHeard = "";
-  const hear = (text: string): void => {
+  const hear = (text: string, keyText?: string): void => {
     lastHeard = text;
-    thread = thread.append({ role: "user", text });
+    append("user", text, keyText);
   };
   for (const event of scope.trace.events) if (event.type === "speech" && event.text !== "") hear(event.text);
   scope.trace.subscribe((event) => {
     if (event.type === "speech" && event.text !== "") hear(event.text);
-    else if (event.type === "caller_turn") thread = thread.append({ role: "assistant", text: meant });
+    else if (event.type === "caller_turn") append("assistant", meant);
     else if (event.type === "ending") cancellation.cancel(event.reason);
   });
 
   const persona = await generatePersona(settings.persona, scope);
-  const instructions = buildCallerInstructions(settings, persona.description);
+  const brief = { goal: settings.goal, facts: listFacts(settings), persona: persona.traits };
+  const instructions = buildCallerInstructions(brief);
   const patienceMs = settings.patienceMs ?? persona.patienceMs ?? Number.POSITIVE_INFINITY;
   // Whether or not drawing took real time, the talk begins at the same point in the trace.
   await restOfInstant(scope.clock);
@@ -70,13 +79,16 @@ async function runSimulatedCaller(settings: CallerSettings, line: Line, scope: S
     await waitForSettledOrTimeout(line, scope.clock, cutsIn ? Number.POSITIVE_INFINITY : patienceMs);
     if (line.ended) return;
     cutsIn = !line.isSettled;
-    if (!cutsIn && thread.last?.role !== "user") hear(turns === 0 ? CONNECTED_PROMPT : SILENCE_PROMPT);
-    const shown = cutsIn ? thread.append({ role: "user", text: `${line.hearing} ${CUT_IN_PROMPT}`.trim() }) : thread;
+    const cue = turns === 0 ? "connected" : "silence";
+    if (!cutsIn && thread.last?.role !== "user") hear(CUE_PROMPTS[cue], KEY_MARKERS[cue]);
+    const withCutIn = (history: Thread, note: string): Thread =>
+      cutsIn ? history.append({ role: "user", text: `${line.hearing} ${note}`.trim() }) : history;
     const { words, leaves } = await askWithRetry(scope, {
       by: "caller",
       model,
       instructions,
-      thread: shown,
+      thread: withCutIn(thread, CUE_PROMPTS.cutIn),
+      tapeKey: callerKeyOf(brief, withCutIn(keyThread, KEY_MARKERS.cutIn)),
       cancellation,
       read: (text) => parseCallerReply(text, lastHeard, turns > 0),
       reminder: RETRY_PROMPT,
@@ -103,16 +115,18 @@ function waitForSettledOrTimeout(line: Line, clock: Clock, delayMs: number): Pro
   });
 }
 
-function buildCallerInstructions({ goal, facts = [] }: CallerSettings, persona: string): string {
-  const known =
-    typeof facts === "string" || Array.isArray(facts)
-      ? [facts].flat()
-      : Object.entries(facts).map(([name, value]) => `${name}: ${jsonValueToText(copyAsJson(value))}`);
+function listFacts({ facts = [] }: CallerSettings): string[] {
+  return typeof facts === "string" || Array.isArray(facts)
+    ? [facts].flat()
+    : Object.entries(facts).map(([name, value]) => `${name}: ${jsonValueToText(copyAsJson(value))}`);
+}
+
+function buildCallerInstructions({ goal, facts, persona }: CallerBrief): string {
   return [
     "You are a caller, talking to a company's agent. The messages that you get are the agent's words. You need help; you never give it.",
     `Your goal:\n${goal}`,
-    ...(known.length > 0 ? [`Facts that you know. Tell each only when it is needed:\n- ${known.join("\n- ")}`] : []),
-    `Who you are:\n${persona}`,
+    ...(facts.length > 0 ? [`Facts that you know. Tell each only when it is needed:\n- ${facts.join("\n- ")}`] : []),
+    `Who you are:\n${describePersona(persona)}`,
     [
       "Rules:",
       "- Write only what you say next: one turn, with no label and no stage directions.",

@@ -1,12 +1,13 @@
 /** How the bench itself asks a model: as a simulated caller, or as a judge. */
 
-import { ModelRequest, type ModelResponse } from "../../engine/host/model.ts";
+import { ModelRequest, type ModelResponse, type PromptText } from "../../engine/host/model.ts";
 import type { Model, Scope } from "../../engine/host/scope.ts";
 import { errorMessageOf } from "../../engine/input/errors.ts";
 import { MAIN_SESSION_ID, type Usage } from "../../engine/trace/events.ts";
 import { BenchError } from "../../engine/trace/failure.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";
+import { KEY_MARKERS } from "../tapes/simulator-keys.ts";
 
 /** What a reader throws for an answer that cannot be used. The message completes "The judge ...". */
 export class UnusableAnswerError extends Error {}
@@ -16,6 +17,7 @@ export interface AskOptions<Value> {
   model: Model;
   instructions: string;
   thread: Thread;
+  tapeKey: PromptText;
   cancellation?: Cancellation;
   read(text: string): Value;
   /** Told to the model after an answer that could not be used. */
@@ -32,9 +34,9 @@ const UNOPENED_THINK_BLOCK_PATTERN = /^[\s\S]*<\/think(?:ing)?>/i;
 /** Asks until `read` accepts an answer. If it never does, the fault is the bench's. */
 export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Value>): Promise<Value> {
   const { by, model, instructions, read, reminder, cancellation = new Cancellation() } = options;
-  let { thread } = options;
+  let { thread, tapeKey } = options;
   for (let attempt = 1; ; attempt++) {
-    const prompt = { agent: by, session: MAIN_SESSION_ID, instructions, toolSpecs: [], thread, cancellation };
+    const prompt = { agent: by, session: MAIN_SESSION_ID, instructions, toolSpecs: [], thread, tapeKey, cancellation };
     const asking: Promise<ModelResponse & { error?: string }> = scope
       .callModel(model, new ModelRequest(prompt), by)
       .catch((thrown: unknown) =>
@@ -53,7 +55,9 @@ export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Valu
         throw new BenchError(
           `${SIMULATOR_DISPLAY_NAMES[by]} failed ${MAX_ASK_ATTEMPTS} times. Last, it ${problem.message}.`,
         );
-      if (error === undefined) thread = thread.append({ role: "user", text: `(You ${problem.message}. ${reminder})` });
+      if (error !== undefined) continue;
+      thread = thread.append({ role: "user", text: `(You ${problem.message}. ${reminder})` });
+      tapeKey = { ...tapeKey, thread: tapeKey.thread.append({ role: "user", text: KEY_MARKERS.retry }) };
     }
   }
 }

@@ -1,7 +1,7 @@
 /** Turns requests into the entries of a tape, hashing each prompt and message once. */
 import { hash } from "node:crypto";
 import type { ApiRequest } from "../../engine/formats/api.ts";
-import { type ModelRequest, type ToolSpec, toolDefinitionsOf } from "../../engine/host/model.ts";
+import { type ModelRequest, type PromptText, type ToolSpec, toolDefinitionsOf } from "../../engine/host/model.ts";
 import type { WireRequest } from "../../engine/host/wire.ts";
 import { SECRET_PLACEHOLDER_PATTERN } from "../../engine/input/placeholders.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
@@ -10,6 +10,7 @@ import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts"
 import { createCachedThreadReducer, type Message } from "../../engine/trace/thread.ts";
 import type { LiveModelSource } from "../live/source.ts";
 import type { TapedMessage, TapedRequest, TapeEntry } from "./format.ts";
+import { FORMAT_1_RETRY_PATTERN, format1SimulatorPrompt } from "./simulator-keys.ts";
 import type { TapeSecrets } from "./tape-secrets.ts";
 
 /** The fields of a body that hold credentials for a third party, such as a remote MCP server. */
@@ -42,7 +43,8 @@ export class RequestHasher {
   }
 
   liveModelKeys(source: LiveModelSource, request: ModelRequest): [TapedRequest, ...TapedRequest[]] {
-    const { agent, instructions, toolSpecs, thread, wire, format1 } = request;
+    const { agent, toolSpecs, wire, format1, tapeKey } = request;
+    const { instructions, thread } = tapeKey ?? request;
     const key = {
       agent,
       model: source.name,
@@ -51,6 +53,7 @@ export class RequestHasher {
       tools: this.#toolsId(toolSpecs, wire),
       messages: this.#messages(thread),
     };
+    if (tapeKey) return [key, { ...key, ...this.#format1SimulatorIds(agent, tapeKey) }];
     if (!wire) return [key];
     const format1Key = format1 && {
       ...key,
@@ -87,6 +90,15 @@ export class RequestHasher {
     const add = (after: string | undefined, text: string): string =>
       this.#add({ after, message: { role: "body", text } });
     return { agent: "", ...this.#secrets.blank({ model, api }), messages: parts.reduce(add, undefined) };
+  }
+
+  #format1SimulatorIds(agent: string, tapeKey: PromptText): Pick<TapedRequest, "instructions" | "messages"> {
+    const { instructions, thread, retries } = format1SimulatorPrompt(agent, tapeKey);
+    let messages = this.#messages(thread);
+    const isRetry = (line: TapeEntry): boolean =>
+      "message" in line && line.after === messages && FORMAT_1_RETRY_PATTERN.test(line.message.text ?? "");
+    for (let retry = 0; retry < retries; retry++) messages = [...this.#tape.values()].findLast(isRetry)?.id ?? "";
+    return { instructions: this.#instructionsId(instructions), messages };
   }
 
   #instructionsId(text: string): string {

@@ -95,6 +95,15 @@ test("a tape of livekit() replays, though the agents' own LLM now makes the requ
   expect(failures).toEqual([]);
 });
 
+test.each(["plain", "terse", "rambling", "impatient", "unsure", "silent"])(
+  "the tape of the %s caller replays, whatever Offbook now tells callers and judges",
+  async (variant) => {
+    const { default: callers } = await import("../../fixtures/format-1/simulators/callers.ts");
+    const { verdict } = await run(callers, { variant, tapeDir: join(FIXTURES, "simulators/tapes") });
+    expect(verdict).toBe(variant === "silent" ? "fail" : "pass");
+  },
+);
+
 test("it merges into a new database", async () => {
   const { offbook, query } = released();
   await offbook(["merge", "--db", "all.db", DATABASE]);
