@@ -41,12 +41,14 @@ export function tapeSettingsFromFlags(flags: TapeFlags): TapeSettings {
 }
 
 /** What the command really spent and changed, if anything. */
-export function describeLiveCalls({ calls, costUsd, unpriced, recorded, pruned }: SuiteResult["live"]): string[] {
+export function describeLiveCalls(totals: SuiteResult["live"]): string[] {
+  const { calls, costUsd, unpriced, reused, recorded, pruned } = totals;
   const known = formatDollars(costUsd);
   const unknown = `the price of ${toSingleLine([...unpriced].join(", "))} is unknown`;
   const cost = unpriced.size === 0 ? known : costUsd > 0 ? `over ${known}: ${unknown}` : unknown;
   const parts = [
     calls > 0 && `${countWithNoun(calls, "live call")} (${cost})`,
+    reused > 0 && `${reused} reused from other variants`,
     recorded > 0 && `${countWithNoun(recorded, "call")} recorded`,
     pruned > 0 && `${countWithNoun(pruned, "call")} pruned`,
   ];

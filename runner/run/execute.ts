@@ -139,7 +139,15 @@ async function converseAndGrade(
     ...(job.tapeRemedy && { remedy: job.tapeRemedy }),
   });
   const player = new TapePlayer(
-    { mode: parseTapeMode(mode, "tapes"), locate, coordinator, limits: settings },
+    {
+      mode: parseTapeMode(mode, "tapes"),
+      locate,
+      coordinator,
+      limits: settings,
+      key,
+      variants: scenario.variants ?? {},
+      readTapesOf: (variant) => coordinator.readTape(locateTape(file, { ...key, variant }, tapeDir).path),
+    },
     runScope,
   );
   if (file) runScope.scenarioFolder = dirname(scenario.basedOn?.file ?? file);

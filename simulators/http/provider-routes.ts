@@ -22,6 +22,10 @@ const MODEL_CALL_PATH_PATTERN = /\/(chat\/completions|responses|messages|models\
 /** The OpenAI Agents SDK uploads whole conversations there. */
 export const isTraceExport = ({ pathname }: URL): boolean => pathname.endsWith("/v1/traces/ingest");
 
+/** Whether a request there leaves nothing at the provider, as one that makes a file or a conversation does. */
+export const isStatelessRoute = (path: string): boolean =>
+  PROVIDER_PATH_PATTERN.test(path) || INPUT_PATH_PATTERN.test(path);
+
 /** What can be told before the headers and the body are known. */
 export const mayBeProviderUrl = (url: URL): boolean =>
   isVendorHost(url) || [PROVIDER_PATH_PATTERN, RESOURCE_PATH_PATTERN].some((pattern) => pattern.test(url.pathname));

@@ -1,10 +1,11 @@
 /**
- * What the runs of one command share, wherever they execute: the tape files, each provider's limits and the cost.
+ * What the runs of one command share, wherever they execute: the tape files, the variants' answers, the limits and the cost.
  * Every argument and result is JSON, so a worker can reach the coordinator through any channel.
  */
 import { hostname } from "node:os";
 import { realTimers } from "../../engine/world/real.ts";
-import type { TapeEntry } from "../tapes/format.ts";
+import type { TapedResponse, TapeEntry } from "../tapes/format.ts";
+import { type AnswerClaim, SharedAnswers } from "./shared-answers.ts";
 import { type AttemptCharge, type CostEstimate, SpendCap } from "./spend-cap.ts";
 
 /**
@@ -20,11 +21,16 @@ export interface LiveCallCoordinator {
   keep(path: string, lines: readonly TapeEntry[]): Promise<void>;
   /** Removes every call but those whose ids are in `used`. */
   prune(path: string, used: readonly string[]): Promise<void>;
+  /** Waits for another variant's answer. Null means that the claimant must send the request, and then settle it. */
+  claimAnswer(claim: AnswerClaim): Promise<TapedResponse | null>;
+  settleAnswer(claim: AnswerClaim, answer: TapedResponse | null): Promise<void>;
+  /** Counts an answer that a run took from another variant. */
+  countReuse(): Promise<void>;
   /** Waits, perhaps for minutes, until one request may be sent. It rejects once the spend cap is reached. */
   acquire(request: PermitRequest): Promise<number>;
   /** Gives a permit back, with what its request cost. */
   release(permit: number, charge: AttemptCharge): Promise<void>;
-  /** Frees the permits of a process that has died, and refuses its waiting requests. */
+  /** Frees the permits and claims of a process that has died, and refuses its waiting requests. */
   evict(holder: string): Promise<void>;
 }
 
@@ -59,10 +65,11 @@ const importTapeFiles = (): Promise<typeof import("../tapes/file.ts")> => import
 
 export class LocalCoordinator implements LiveCallCoordinator {
   /** What has happened so far, for the command to report. */
-  readonly totals = { calls: 0, costUsd: 0, unpriced: new Set<string>(), recorded: 0, pruned: 0 };
+  readonly totals = { calls: 0, costUsd: 0, unpriced: new Set<string>(), reused: 0, recorded: 0, pruned: 0 };
   readonly #queues = new Map<string, ProviderQueue>();
   readonly #permits = new Map<number, { queue: ProviderQueue; request: PermitRequest; lease: NodeJS.Timeout }>();
   readonly #spendCap = new SpendCap();
+  readonly #sharedAnswers = new SharedAnswers();
   #lastPermit = 0;
 
   async readTape(path: string): Promise<TapeEntry[]> {
@@ -77,6 +84,18 @@ export class LocalCoordinator implements LiveCallCoordinator {
   async prune(path: string, used: readonly string[]): Promise<void> {
     const pruned = (await importTapeFiles()).pruneTape(path, used);
     this.totals.pruned += pruned;
+  }
+
+  claimAnswer(claim: AnswerClaim): Promise<TapedResponse | null> {
+    return this.#sharedAnswers.claim(claim);
+  }
+
+  async settleAnswer(claim: AnswerClaim, answer: TapedResponse | null): Promise<void> {
+    this.#sharedAnswers.settle(claim, answer);
+  }
+
+  async countReuse(): Promise<void> {
+    this.totals.reused++;
   }
 
   acquire(request: PermitRequest): Promise<number> {
@@ -131,6 +150,7 @@ export class LocalCoordinator implements LiveCallCoordinator {
   }
 
   async evict(holder: string): Promise<void> {
+    this.#sharedAnswers.evict(holder);
     for (const queue of this.#queues.values()) {
       const gone = queue.waiting.filter(({ request }) => request.holder === holder);
       queue.waiting = queue.waiting.filter(({ request }) => request.holder !== holder);

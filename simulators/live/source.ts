@@ -28,6 +28,8 @@ export interface LiveModelSource {
   readonly provider: string;
   /** Whose limits it shares: a host, or an AI SDK provider. */
   readonly account: string;
+  /** Where its requests go. A model object does not say. */
+  readonly address?: { url: URL; headers: [string, string][] };
   readonly options: z.output<typeof liveOptionsSchema>;
   readonly sampling: z.output<typeof samplingSchema>;
   connect(): Promise<StreamingModelClient>;
@@ -102,6 +104,7 @@ function sourceFromEndpoint(given: Endpoint): LiveModelSource {
     // One URL may route to many vendors, and none of them can read another's reasoning.
     provider: `${COMPATIBLE_PROVIDER_NAME}.${model.includes("/") ? model.split("/")[0] : "chat"}`,
     account: host,
+    address: { url: new URL(baseURL), headers: Object.entries(headers ?? {}) },
     options,
     sampling: samplingSchema.parse(options),
     connect() {

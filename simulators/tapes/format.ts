@@ -58,6 +58,8 @@ export interface CallEntry {
   id: string;
   request: TapedRequest;
   response: TapedResponse;
+  /** A hash of where the request went and how it is priced. Another variant reuses the answer only if its own is equal. */
+  destination?: string;
 }
 
 export type TapeEntry =

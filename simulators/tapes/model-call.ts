@@ -15,11 +15,14 @@ import type { LiveCallLimits } from "../live/permit.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
 import type { TapedRequest, TapedResponse } from "./format.ts";
 import type { RequestHasher } from "./request-hasher.ts";
+import type { Destination } from "./sharing.ts";
 
 export interface TapeableCall<Result> {
   /** The request as it is recorded, and then any other form that a tape may have it in. */
   keys(hasher: RequestHasher): [TapedRequest, ...TapedRequest[]];
   send(coordinator: LiveCallCoordinator, limits: LiveCallLimits): Promise<TapedResponse>;
+  /** Nothing for a request whose answer variants may not share. */
+  destination(): Destination | undefined;
   /** What the request carries, and a response may echo. */
   credentials?(): string[];
   /** Whether an app sent it over HTTP, and so may time out and retry. */
@@ -30,14 +33,13 @@ export interface TapeableCall<Result> {
 }
 
 /** Gives nothing for a model that calls no provider. */
-export function tapeableModelCall(
-  { model, request }: ModelInvocation,
-  scope: Scope,
-): TapeableCall<ModelResponse> | undefined {
+export function tapeableModelCall(invocation: ModelInvocation, scope: Scope): TapeableCall<ModelResponse> | undefined {
+  const { model, request } = invocation;
   if (isLive(model)) {
     return {
       keys: (hasher) => hasher.liveModelKeys(model.liveSource, request),
       send: (coordinator, limits) => callProvider(model.liveSource, request, coordinator, limits),
+      destination: () => ({ ...model.liveSource.options, address: model.liveSource.address, invocation }),
       isFromApp: request.wire !== undefined,
       isWanted: () => request.cancellation.reason === undefined,
       deliver: ({ latencyMs, ...response }, unused) =>
@@ -50,6 +52,7 @@ export function tapeableModelCall(
   return {
     keys: (hasher) => hasher.appModelKeys(request, wire),
     send: (coordinator, limits) => askAppProvider(request, wire, { options, coordinator, limits }),
+    destination: () => ({ ...options, address: { url: wire.call.url, headers: wire.headers } }),
     credentials: () => [
       ...credentialsOf({ url: wire.call.url, headers: wire.headers }),
       ...hostedToolCredentialsOf(wire),

@@ -7,7 +7,7 @@ import type { Model, Scope } from "../../engine/host/scope.ts";
 import type { Transition } from "../../engine/trace/events.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import { currentNetwork } from "../http/network.ts";
-import { isTraceExport, ProviderRoutes } from "../http/provider-routes.ts";
+import { isStatelessRoute, isTraceExport, ProviderRoutes } from "../http/provider-routes.ts";
 import { appModelSettingsOf, DEFAULT_APP_MODEL_SETTINGS } from "../live/app-model.ts";
 import { isTransientFailure } from "../live/app-provider.ts";
 import { sendOtherCall } from "../live/other-call.ts";
@@ -48,6 +48,7 @@ export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, mo
     return player.play({
       keys: (hasher) => [hasher.otherCallKey(api, body.model, [...body.parts, ...describeQuery(request.url)])],
       send: (coordinator, limits) => sendOtherCall(request, body.model, { options, coordinator, limits }),
+      destination: () => (isStatelessRoute(path) ? { ...options, address: request } : undefined),
       credentials: () => credentialsOf(request),
       isFromApp: true,
       // Work that outlives the conversation must not reach a provider or a tape.

@@ -11,20 +11,17 @@ import { BenchError, createBenchError, createFailure, type Failure } from "../..
 import { copyAsJson } from "../../engine/trace/json.ts";
 import { runOutsideWorld, type World } from "../../engine/world/world.ts";
 import { isTransientFailure } from "../live/app-provider.ts";
-import type { LiveCallCoordinator } from "../live/coordinator.ts";
 import type { LiveCallLimits } from "../live/permit.ts";
 import { type CallEntry, referencesOf, type TapedRequest, type TapedResponse, type TapeEntry } from "./format.ts";
 import { describeMiss, describeRequest } from "./miss.ts";
 import { type TapeableCall, tapeableModelCall } from "./model-call.ts";
-import type { TapeMode } from "./modes.ts";
 import { contentHashId, RequestHasher } from "./request-hasher.ts";
+import { type SharingOptions, VariantSharing } from "./sharing.ts";
 import { TapeSecrets } from "./tape-secrets.ts";
 
-export interface TapePlayerOptions {
-  mode: TapeMode;
+export interface TapePlayerOptions extends SharingOptions {
   /** The tape's path, and the command that would record what it lacks. Most runs never need either. */
   locate(): { path: string; remedy: string };
-  coordinator: LiveCallCoordinator;
   limits: LiveCallLimits;
 }
 
@@ -53,6 +50,7 @@ export class TapePlayer implements Middleware {
   readonly #options: TapePlayerOptions;
   readonly #scope: Scope;
   #hasher: RequestHasher | undefined;
+  #sharing: VariantSharing | undefined;
   #secrets: TapeSecrets | undefined;
   /** The ids of the calls whose answers have been given, or are on their way. */
   readonly #taken = new Set<string>();
@@ -145,9 +143,13 @@ export class TapePlayer implements Middleware {
     const failed = this.#untapedFailures.get(id);
     // The app backed off in virtual time, which a provider's rate limit does not see.
     if (failed) await pause(Math.min(MAX_RETRY_PAUSE_MS, Math.max(0, clock.nowMs - failed.atMs)));
-    // As JSON would carry it, so that the run sees now exactly what a replay will.
-    const answer = copyAsJson(await call.send(coordinator, limits)) as unknown as TapedResponse;
-    const blanked = secrets.blankResponse(answer, call.credentials?.());
+    const send = async (): Promise<TapedResponse> => {
+      // As JSON would carry it, so that the run sees now exactly what a replay will.
+      const answer = copyAsJson(await call.send(coordinator, limits)) as unknown as TapedResponse;
+      return secrets.blankResponse(answer, call.credentials?.());
+    };
+    this.#sharing ??= new VariantSharing(this.#options);
+    const { response: blanked, destination } = await this.#sharing.answer(id, call.destination(), send);
     if (isTransientFailure(blanked)) {
       const message = `The provider failed ${describeRequest(request)}, and no retry succeeded. ${blanked.error}`;
       const seq = failed?.seq ?? trace.events.length - 1;
@@ -158,7 +160,7 @@ export class TapePlayer implements Middleware {
     if (failed && !trace.events.slice(failed.seq + 1).some(({ type }) => type === "caller_turn"))
       this.#untapedFailures.delete(id);
     const response = withContentTypeOnly(blanked);
-    const lines = [...this.#unwritten(request, tape), { id, request, response }];
+    const lines = [...this.#unwritten(request, tape), { id, request, response, destination }];
     for (const line of lines) tape.set(line.id, line);
     if (mode !== "live") await coordinator.keep(path, lines);
     return { id, response: secrets.restoreResponse(response) };

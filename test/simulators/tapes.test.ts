@@ -64,7 +64,7 @@ describe("replay", () => {
     expect((await play({}, { lines })).digest).toBe(recorded.digest);
   });
 
-  test("gives each trial and variant a sample of its own", async () => {
+  test("gives each trial a sample of its own, which its variants share", async () => {
     const { play } = await studio();
     const keys = [{ trial: 1 }, { trial: 2 }, { trial: 1, variant: "b" }, { trial: 1, variant: "B" }];
     const all = async (options) => {
@@ -74,7 +74,7 @@ describe("replay", () => {
       return said;
     };
     const recorded = await all(RECORD);
-    expect(new Set(recorded).size).toBe(4);
+    expect(new Set(recorded).size).toBe(2);
     expect(await all({})).toEqual(recorded);
   });
 });
