@@ -1,6 +1,7 @@
 /** Makes the immutable values that users build their agents from, and refuses the ones that could never run. */
 import type { z } from "zod";
 import { refuseUnknownKeys } from "../input/unknown-keys.ts";
+import { warnOnce } from "../input/warn-once.ts";
 import type {
   Agent,
   AgentOrTaskDefinition,
@@ -138,6 +139,23 @@ function assertValidBehaviour<State, Result>(behaviour: AgentOrTaskDefinition<St
   if (Array.isArray(tools)) throw new TypeError(`The tools of ${name} must be an object keyed by tool name.`);
   for (const [key, value] of Object.entries(tools ?? {})) {
     if (typeof value !== "function") throw new TypeError(`The tool ${key} of ${name} must be made by tool().`);
+    warnIfHostedProvidersRefuse(key, value.input);
+  }
+}
+
+const PORTABLE_TOOL_NAME_PATTERN = /^[\w-]{1,64}$/;
+
+/** Only a warning, since scripts and local servers take such a tool. */
+function warnIfHostedProvidersRefuse(name: string, input: z.ZodType | undefined): void {
+  if (!PORTABLE_TOOL_NAME_PATTERN.test(name)) {
+    warnOnce(
+      `OpenAI and Anthropic refuse the tool name ${JSON.stringify(name)}. Use up to 64 letters, digits, "_" and "-".`,
+    );
+  }
+  if (input?.type === "union") {
+    warnOnce(
+      `OpenAI and Anthropic refuse the tool ${JSON.stringify(name)}, whose input is a union. Put the union in a field of z.object().`,
+    );
   }
 }
 

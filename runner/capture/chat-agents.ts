@@ -13,13 +13,15 @@ import { isLivekitEntryFile } from "../load/livekit-entry.ts";
 import { describeLoadError } from "../load/load-error.ts";
 import { readScenarioFile } from "../load/load-suite.ts";
 import { importModule } from "../load/modules/import-module.ts";
+import { loadPackageModel } from "../load/package-model.ts";
 import { parseCodeReference, resolveCodeReference } from "../load/reference.ts";
 
-/** Each is a `./file.ts#export`, except a model's name beside `baseUrl`, and the names of a scenario and a variant. */
+/** Each is a `./file.ts#export`, except a model's name beside `baseUrl` or `package`, and the names of a scenario and a variant. */
 export interface AgentFlags {
   /** False for `--no-model`. */
   model?: string | false;
   baseUrl?: string;
+  package?: string;
   apiKeyEnv?: string;
   agents?: string[];
   harness?: string;
@@ -67,7 +69,10 @@ export async function loadChatAgents(target: string, flags: AgentFlags): Promise
     ...(flags.agents && { agents: await Promise.all(flags.agents.map((each) => resolveCodeReference(each))) }),
     ...(flags.harness && { harness: await resolveCodeReference(flags.harness) }),
     ...(flags.state && { state: await resolveCodeReference(flags.state) }),
-    ...((flags.model !== undefined || flags.baseUrl) && { model: await loadModel(flags), models: undefined }),
+    ...((flags.model !== undefined || flags.baseUrl || flags.package) && {
+      model: await loadModel(flags),
+      models: undefined,
+    }),
   };
   const setup = { ...(parseInput(chatSetupSchema, given, "The chat") as ChatSetup), source };
   const adapter = adapterOf(setup);
@@ -100,11 +105,14 @@ async function loadScenario(path: string, flags: AgentFlags): Promise<ChatSetup[
   return { file, scenario, variant: flags.variant ?? (variantNames(scenario)[0] as string) };
 }
 
-async function loadModel({ model, baseUrl, apiKeyEnv }: AgentFlags): Promise<unknown> {
+async function loadModel({ model, baseUrl, package: name, apiKeyEnv }: AgentFlags): Promise<unknown> {
+  if (name) return loadPackageModel({ package: name, baseURL: baseUrl, model, apiKeyEnv });
   if (baseUrl) return liveModel({ baseURL: baseUrl, model: model as string, apiKeyEnv });
   if (!model) return undefined;
   if (/#|\.[cm]?[jt]s$/.test(model)) return resolveCodeReference(model);
-  throw new InputError(`--model ${model} needs --base-url, such as https://api.openai.com/v1.`);
+  throw new InputError(
+    `--model ${model} needs --base-url, such as https://api.openai.com/v1, or --package, such as @ai-sdk/anthropic.`,
+  );
 }
 
 async function exportedModelOf(reference: string): Promise<Model | undefined> {

@@ -13,6 +13,7 @@ import { scriptedModel, scriptedOptionsSchema } from "../../simulators/models/sc
 import { inheritFromBase, type ReadScenarios } from "./based-on.ts";
 import { InputErrorAtLine } from "./data-document.ts";
 import { readDataFile } from "./data-file.ts";
+import { loadPackageModel } from "./package-model.ts";
 import { resolveCodeReference } from "./reference.ts";
 
 type PlainObject = Record<string, unknown>;
@@ -87,10 +88,10 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
       case "check":
         return judge((await buildScenarioOptions(value, folder)) as never);
       case "model":
-        return buildModel(value);
+        return buildModel(value, folder);
       case "models":
         return mapValuesWithErrorPath(value, (own) => {
-          if (isPlainObject(own)) return buildModel(own);
+          if (isPlainObject(own)) return buildModel(own, folder);
           return typeof own === "string" && own.startsWith(".") ? followAny(own) : own;
         });
       case "state":
@@ -107,8 +108,11 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
   });
 }
 
-const buildModel = (model: PlainObject): unknown =>
-  "baseURL" in model ? liveModel(model as never) : buildScriptedModel(model);
+function buildModel(model: PlainObject, folder: string): unknown {
+  // A list is the script of an agent named "package".
+  if (typeof model.package === "string") return loadPackageModel(model, folder);
+  return "baseURL" in model ? liveModel(model as never) : buildScriptedModel(model);
+}
 
 /** A command runs from its own file's folder, even in a scenario that is based on that file. */
 function withCommandFolder(agent: PlainObject, folder: string): PlainObject {
@@ -123,7 +127,7 @@ function buildScriptedModel(model: PlainObject): unknown {
   const [stray] = entries.find(([key, value]) => !Array.isArray(value) && !options.includes(key)) ?? [];
   if (stray !== undefined) {
     throw new InputError(
-      `In a model, "${stray}" must be an agent with a list of steps, or an option. ${didYouMeanHint(stray, [...options, "baseURL"])}`,
+      `In a model, "${stray}" must be an agent with a list of steps, or an option. ${didYouMeanHint(stray, [...options, "baseURL", "package"])}`,
       [stray],
     );
   }

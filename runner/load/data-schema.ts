@@ -7,11 +7,13 @@ import { simulatedCallerSchema } from "../../simulators/callers/simulated.ts";
 import { judgeSchema } from "../../simulators/judge.ts";
 import { endpointSchema } from "../../simulators/live/options.ts";
 import { modelStepSchema, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
+import { packageModelSchema } from "./package-model.ts";
 
 const codeReferenceSchema = z.string().describe("An export of a module, as ./file.ts#name");
 const modelDataSchema = z.union([
   codeReferenceSchema,
   endpointSchema,
+  packageModelSchema,
   scriptedOptionsSchema.catchall(z.array(modelStepSchema)),
 ]);
 

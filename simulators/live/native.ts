@@ -10,6 +10,8 @@ export type AssistantPart =
 export interface ProviderMessageData {
   provider: string;
   parts: AssistantPart[];
+  /** The `PromptHash` of its request, if it has signed reasoning. Claude refuses that after any other prompt. */
+  promptHash?: string;
 }
 
 export interface ProviderToolCallData {

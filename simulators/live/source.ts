@@ -1,11 +1,11 @@
 /** Where a live model's answers come from: an AI SDK model, or an OpenAI-compatible URL. */
-import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import { z } from "zod";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
+import { COMPATIBLE_PROVIDER_NAME, type StreamingModelClient } from "./client.ts";
 import { type Endpoint, endpointSchema, type LiveOptions, liveOptionsSchema, samplingSchema } from "./options.ts";
-import type { StreamPart } from "./stream.ts";
 import { pricingNameAt } from "./usage.ts";
+import type { Workarounds } from "./workarounds.ts";
 
 /** Loose enough to take both specs, from any version of their package. */
 export interface LanguageModel {
@@ -13,10 +13,6 @@ export interface LanguageModel {
   readonly provider: string;
   readonly modelId: string;
   doStream(options: never): PromiseLike<{ stream: unknown }>;
-}
-
-export interface StreamingModelClient {
-  doStream(options: LanguageModelV3CallOptions): PromiseLike<{ stream: AsyncIterable<StreamPart> }>;
 }
 
 export interface LiveModelSource {
@@ -32,13 +28,12 @@ export interface LiveModelSource {
   readonly address?: { url: URL; headers: [string, string][] };
   readonly options: z.output<typeof liveOptionsSchema>;
   readonly sampling: z.output<typeof samplingSchema>;
-  connect(): Promise<StreamingModelClient>;
+  connect(workarounds: Workarounds): Promise<StreamingModelClient>;
   /** The credentials that its requests carry, as far as they can be known. */
   secrets(): Promise<string[]>;
 }
 
 const ERROR_MESSAGE_SUBJECT = "A live model";
-const COMPATIBLE_PROVIDER_NAME = "openaiCompatible";
 
 export function createLiveModelSource(given: LanguageModel | Endpoint, options: LiveOptions): LiveModelSource {
   if (typeof given !== "object" || given === null) {
@@ -88,16 +83,7 @@ function sourceFromEndpoint(given: Endpoint): LiveModelSource {
   const apiKey = stated ?? (apiKeyEnv && process.env[apiKeyEnv]?.trim());
   const { origin, host, pathname, searchParams } = new URL(baseURL);
   const queryParams = Object.fromEntries(searchParams);
-  const settings = {
-    name: COMPATIBLE_PROVIDER_NAME,
-    baseURL: origin + pathname,
-    apiKey,
-    headers,
-    queryParams,
-    includeUsage: true,
-    supportsStructuredOutputs: true,
-  };
-  let client: Promise<StreamingModelClient> | undefined;
+  const server = { baseURL: origin + pathname, queryParams, apiKey, headers };
   return {
     name: model,
     like: options.like ?? pricingNameAt(host, model),
@@ -107,10 +93,10 @@ function sourceFromEndpoint(given: Endpoint): LiveModelSource {
     address: { url: new URL(baseURL), headers: Object.entries(headers ?? {}) },
     options,
     sampling: samplingSchema.parse(options),
-    connect() {
-      client ??= import("@ai-sdk/openai-compatible").then((sdk) => sdk.createOpenAICompatible(settings)(model));
-      return client;
-    },
+    connect: async (workarounds) =>
+      workarounds.has("responses-api")
+        ? (await import("./responses-client.ts")).createResponsesClient(server, model)
+        : (await import("./chat-completions-client.ts")).createChatCompletionsClient(server, model, workarounds),
     secrets: async () => [apiKey ?? "", ...Object.values(headers ?? {}), ...Object.values(queryParams)],
   };
 }

@@ -3,6 +3,7 @@ import type {
   LanguageModelV3FinishReason,
   LanguageModelV3StreamPart,
   SharedV3ProviderMetadata,
+  SharedV3Warning,
 } from "@ai-sdk/provider";
 import type { TextPart } from "../../engine/trace/events.ts";
 import {
@@ -24,6 +25,8 @@ export type StreamPart =
 
 export interface StreamedResponse {
   answer: TapedResponse;
+  /** What the client says that it could not send. */
+  warnings: SharedV3Warning[];
   tokens: Partial<TokenCounts>;
 }
 
@@ -35,21 +38,21 @@ interface TextOrReasoningBlock {
 
 const EARLY_END_MESSAGE = "the stream ended before the response did";
 
-/** A stream that broke off. It can be retried. */
-export class BrokenStreamError extends Error {
-  readonly isRetryable = true;
-}
+/** A stream that broke off. It can be retried, unless its `cause` blames the request. */
+export class BrokenStreamError extends Error {}
 
 export async function readStream(
   stream: AsyncIterable<StreamPart>,
   provider: string,
   startMs: number,
+  promptHash: () => string,
 ): Promise<StreamedResponse> {
   const parts: AssistantPart[] = [];
   const calls: Omit<Call, "id">[] = [];
   const blocks = new Map<string, TextOrReasoningBlock>();
   const elapsedMs = (): number => Math.round(realTimers.nowMs() - startMs);
   const textParts: TextPart[] = [];
+  const warnings: SharedV3Warning[] = [];
   let firstTokenMs: number | undefined;
   let finish: Extract<StreamPart, { type: "finish" }> | undefined;
 
@@ -96,6 +99,9 @@ export async function readStream(
       case "custom":
         parts.push({ type: "custom", kind: part.kind, providerOptions });
         break;
+      case "stream-start":
+        warnings.push(...(part.warnings ?? []));
+        break;
       case "error":
         throw new BrokenStreamError("the stream broke", { cause: part.error });
       case "finish":
@@ -106,7 +112,10 @@ export async function readStream(
 
   if (!finish) throw new BrokenStreamError(EARLY_END_MESSAGE);
   const plain = parts.every((part) => part.type === "text" && !part.providerOptions);
-  const native: ProviderMessageData | undefined = plain ? undefined : { provider, parts };
+  const isSigned = parts.some((part) => part.type === "reasoning" && part.providerOptions);
+  const native: ProviderMessageData | undefined = plain
+    ? undefined
+    : { provider, parts, ...(isSigned && { promptHash: promptHash() }) };
   const answer = {
     text: joinTextParts(parts) || undefined,
     calls: calls.length > 0 ? calls : undefined,
@@ -118,7 +127,7 @@ export async function readStream(
   };
   const { total: inputTokens, cacheRead: cachedTokens, cacheWrite: cacheWriteTokens } = finish.usage.inputTokens;
   const outputTokens = finish.usage.outputTokens.total;
-  return { answer, tokens: { inputTokens, cachedTokens, cacheWriteTokens, outputTokens } };
+  return { answer, warnings, tokens: { inputTokens, cachedTokens, cacheWriteTokens, outputTokens } };
 }
 
 function finishFromAiSdk({ unified, raw }: LanguageModelV3FinishReason, hasCalls: boolean): Finish {

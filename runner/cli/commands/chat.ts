@@ -9,10 +9,11 @@ export default new Command("chat")
   .option("--variant <name>", "which of its variants; by default the first")
   .option(
     "--model <model>",
-    'a ./file.ts#export, or a name at --base-url; by default the scenario\'s, or the export "model"',
+    'a ./file.ts#export, or a name at --base-url or in --package; by default the scenario\'s, or the export "model"',
   )
   .option("--no-model", "let an app ask its own provider")
   .option("--base-url <url>", "an OpenAI-compatible server")
+  .option("--package <name>", "an installed AI SDK provider package, such as @ai-sdk/anthropic")
   .option("--api-key-env <name>", "the environment variable that holds its key")
   .option("--state <export>", "a function that makes ctx.state")
   .option(

@@ -1,0 +1,40 @@
+/** Changes to a request that a server asks for when it refuses one. Most servers need none, and no host's name tells which do. */
+import { providerErrorOf } from "./provider-error.ts";
+
+const STALE_THINKING_PATTERN = /Invalid `signature` in `\w*thinking` block|bound to a different conversation/;
+const UNKNOWN_REASONING_FIELD_PATTERN =
+  /\breasoning(_content|_details)?\b.{0,60}\b(unsupported|not permitted)|extra_forbidden.{0,80}\breasoning/;
+
+/** In the order in which they are tried, each with the refusals that call for it. */
+const WORKAROUNDS = [
+  ["responses-api", [/v1\/responses/]],
+  ["max-completion-tokens", [/max_completion_tokens/]],
+  ["omit-sampling", [/Unsupported (value|parameter): '(temperature|top_p)'/]],
+  ["assistant-after-tool", [/role 'user' after role 'tool'|roles must alternate/]],
+  ["omit-stale-reasoning", [STALE_THINKING_PATTERN]],
+  ["omit-reasoning", [STALE_THINKING_PATTERN, UNKNOWN_REASONING_FIELD_PATTERN]],
+] as const;
+
+export type Workaround = (typeof WORKAROUNDS)[number][0];
+export type Workarounds = ReadonlySet<Workaround>;
+
+/** The next one to try after `error`, if the server's words name a cause that one removes. */
+export function workaroundFor(error: unknown, tried: Workarounds): Workaround | undefined {
+  const { message, detail } = providerErrorOf(error);
+  const words = `${message} ${detail}`;
+  return WORKAROUNDS.find(([name, patterns]) => !tried.has(name) && patterns.some((each) => each.test(words)))?.[0];
+}
+
+type ModelAtAccount = { account: string; name: string };
+const workaroundsByModel = new Map<string, Workaround[]>();
+const keyOf = ({ account, name }: ModelAtAccount): string => `${account} ${name}`;
+
+/** Those that this process has seen the model need. */
+export const knownWorkaroundsOf = (model: ModelAtAccount): Set<Workaround> =>
+  new Set(workaroundsByModel.get(keyOf(model)));
+
+/** "omit-reasoning" is not kept, since only one history may have needed it. */
+export function rememberWorkarounds(model: ModelAtAccount, used: Workarounds): void {
+  const kept = [...knownWorkaroundsOf(model), ...used].filter((name) => name !== "omit-reasoning");
+  workaroundsByModel.set(keyOf(model), kept);
+}
