@@ -9,6 +9,7 @@ import type { Random } from "../world/random.ts";
 import { createSuccessorWorld, createWorld, drainWorld, runSetupInWorld, runWorld } from "../world/scheduler.ts";
 import type { World } from "../world/world.ts";
 import { diagnoseCrash, diagnoseHalt } from "./diagnosis.ts";
+import { scenarioIdOf } from "./lineage.ts";
 import { misspeltStandInGuard } from "./names.ts";
 import type { Scenario } from "./scenario.ts";
 
@@ -45,11 +46,11 @@ export class RunScope extends Scope implements GradingScope {
 
   constructor(scenario: Scenario, options: RunScopeOptions) {
     super();
-    const { seed, scenario: name, trial } = options.key;
+    const { seed, trial } = options.key;
     this.trial = trial;
     // The variant is no part of the key, so that variants meet the same callers and the same latencies.
     this.clock = createWorld({
-      key: `${seed}\0${name}\0${trial}`,
+      key: `${seed}\0${scenarioIdOf(scenario)}\0${trial}`,
       epochMs: Date.parse(scenario.startDate ?? DEFAULT_START_DATE),
       ioLimitMs: options.ioLimitMs ?? DEFAULT_IO_LIMIT_MS,
     });

@@ -14,12 +14,14 @@ import {
 } from "../scoring/expect/schema.ts";
 import { findKeyUnsupportedByAdapter } from "./capabilities.ts";
 import { DEFAULT_VARIANT, MAX_TRIALS } from "./defaults.ts";
-import { withAncestorIds } from "./lineage.ts";
+import { withAncestorIds, withoutInheritedId } from "./lineage.ts";
 import { type Basis, basedOnSchema, type Perturbation, perturbationSchema } from "./perturbation.ts";
 import type { Setup } from "./setup.ts";
 
 interface ScenarioDefinition<State, Expect> extends Setup<State, Expect> {
   name: string;
+  /** Seeds its random draws and names its tapes. By default it is `name`, so a renamed scenario gives its old name here. */
+  id?: string;
   /** How often to run it, unless the command line says. */
   trials?: number;
   /** The share of its trials that must pass, for a scenario on a real model. */
@@ -88,6 +90,7 @@ export const variantSchema = setupSchema.extend({ expect: variantExpectationSche
 
 export const scenarioSchema = setupSchema.extend({
   name: z.string().min(1),
+  id: z.string().min(1).optional(),
   trials: z.int().min(1).max(MAX_TRIALS).optional(),
   knownNames: z.array(z.string()).optional(),
   minPassRate: z.number().min(0).max(1).optional(),
@@ -103,7 +106,8 @@ const validatedScenarios = new WeakSet<object>();
 export function scenario<State = AnyState>(options: ScenarioOptions<State>): Scenario {
   if (validatedScenarios.has(options)) return options as Scenario;
   const subject = typeof options?.name === "string" ? `The scenario "${options.name}"` : "A scenario";
-  const parsed = Object.freeze(withAncestorIds(parseInput(scenarioSchema, options, subject), options)) as Scenario;
+  const own = withoutInheritedId(parseInput(scenarioSchema, options, subject), options);
+  const parsed = Object.freeze(withAncestorIds(own, options)) as Scenario;
   for (const variant of variantNames(parsed)) {
     const overrides = parsed.variants?.[variant];
     const setup = withOverrides(parsed, overrides);

@@ -70,6 +70,8 @@ export interface PlannedCase {
     remote?: true;
     minPassRate?: number;
     unconfirmedNames?: NameReference[];
+    /** The scenario's `id`, if it has one. */
+    id?: string;
     /** The run whose tape it plays. */
     basedOn?: Basis;
   };

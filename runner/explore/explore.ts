@@ -1,5 +1,6 @@
 /** The exploration of one scenario: each perturbation alone, then combinations, until the budget is spent. */
 
+import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
 import type { PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import { isExpectable } from "../../engine/scoring/expected-failures.ts";
@@ -99,7 +100,7 @@ class PerturbationSearch {
     this.#budget = budget;
     this.#settings = replayOnlySettings(settings);
     this.#onUpdate = onUpdate;
-    this.#random = randomStream(`explore\0${job.key.seed}\0${job.key.scenario}`);
+    this.#random = randomStream(`explore\0${job.key.seed}\0${scenarioIdOf(job.scenario)}`);
     this.#frontier = new SearchFrontier(this.#random);
   }
 

@@ -15,7 +15,9 @@ export async function inheritFromBase(
   const basis = parseInput(basedOnSchema.required({ file: true }), own.basedOn, "basedOn");
   if (!read) throw new InputError("A scenario cannot be based on a file that itself uses basedOn.");
   const file = relative(".", resolve(folder, basis.file));
-  const base = (await read(file)).find(({ name }) => name === basis.scenario);
+  const candidates = await read(file);
+  const base =
+    candidates.find(({ name }) => name === basis.scenario) ?? candidates.find(({ id }) => id === basis.scenario);
   if (!base) throw new InputError(`${basis.file} has no scenario named "${basis.scenario}".`);
   const { variant = variantNames(base)[0] as string } = basis;
   const { expect: _e, check: _c, variants: _v, trials: _t, minPassRate: _m, ...kept } = withVariant(base, variant);

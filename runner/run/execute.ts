@@ -6,6 +6,7 @@ import { hasCapability } from "../../engine/host/adapter.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { converse } from "../../engine/scenario/converse.ts";
+import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
 import { type RunResult, resultOf, unfinishedRunResult } from "../../engine/scenario/result.ts";
 import { type RunKey, RunScope } from "../../engine/scenario/run-scope.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
@@ -134,8 +135,9 @@ async function converseAndGrade(
 ): Promise<RunResult> {
   const { scenario, key, file, scorers = scorersOf } = job;
   const { tapes: mode = "replay", tapeDir, prune } = settings;
+  const tapeKey = { ...key, scenario: scenarioIdOf(scenario) };
   const locate = (): ReturnType<typeof locateTape> => ({
-    ...locateTape(file, key, tapeDir),
+    ...locateTape(file, tapeKey, tapeDir),
     ...(job.tapeRemedy && { remedy: job.tapeRemedy }),
   });
   const player = new TapePlayer(
@@ -146,7 +148,7 @@ async function converseAndGrade(
       limits: settings,
       key,
       variants: scenario.variants ?? {},
-      readTapesOf: (variant) => coordinator.readTape(locateTape(file, { ...key, variant }, tapeDir).path),
+      readTapesOf: (variant) => coordinator.readTape(locateTape(file, { ...tapeKey, variant }, tapeDir).path),
     },
     runScope,
   );

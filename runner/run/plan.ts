@@ -2,7 +2,9 @@ import { adapterOf } from "../../engine/agents/runtime.ts";
 import { hasCapability } from "../../engine/host/adapter.ts";
 import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
+import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
 import { unconfirmedNames } from "../../engine/scenario/names.ts";
+import { reusedRunOf } from "../../engine/scenario/perturbation.ts";
 import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
@@ -29,6 +31,7 @@ export function planBatch(
   suite: readonly SuiteEntry[],
   options: Pick<BatchOptions, "trials" | "variants">,
 ): LoadedCase[] {
+  refuseSharedIds(suite);
   const known = new Set(suite.flatMap(({ scenario }) => variantNames(scenario)));
   const unknown = options.variants?.find((name) => !known.has(name));
   if (unknown !== undefined) {
@@ -54,6 +57,7 @@ export function planBatch(
           instructed,
           minPassRate: base.minPassRate,
           unconfirmedNames: unconfirmedNames(scenario, base),
+          id: base.id,
           basedOn: base.basedOn,
         };
         return {
@@ -64,6 +68,22 @@ export function planBatch(
         };
       }),
   );
+}
+
+function refuseSharedIds(suite: readonly SuiteEntry[]): void {
+  const namesById = new Map<string, string>();
+  for (const { scenario } of suite) {
+    if (reusedRunOf(scenario)) continue;
+    const id = scenarioIdOf(scenario);
+    const twin = namesById.get(id) ?? scenario.name;
+    if (twin !== scenario.name) {
+      throw new InputError(
+        `The scenarios "${twin}" and "${scenario.name}" both have the id "${id}", so they would share their tapes. ` +
+          "Give one of them another id. A scenario with no id has its name as one.",
+      );
+    }
+    namesById.set(id, twin);
+  }
 }
 
 const isNameOrFixedModel = (model: Model | string): boolean =>

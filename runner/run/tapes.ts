@@ -1,10 +1,11 @@
 /** Where a run's tape is, and how it is used. */
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { DEFAULT_SEED, DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import { shellQuote } from "../../reports/text.ts";
 import type { LiveCallLimits } from "../../simulators/live/permit.ts";
+import { TAPE_EXTENSION, type TapeOrigin } from "../../simulators/tapes/layout.ts";
 import { TAPE_MODES, type TapeMode } from "../../simulators/tapes/modes.ts";
 import { contentHashId } from "../../simulators/tapes/request-hasher.ts";
 
@@ -20,26 +21,36 @@ export interface TapeSettings extends LiveCallLimits {
 export const TAPE_FOLDER = "__tapes__";
 const TAPE_MODE_ENV_VAR = "OFFBOOK_TAPES";
 
-/** `file` is the scenario's, if `offbook run` can load it. */
-export function locateTape(file: string | null, key: RunKey, tapeDir?: string): { path: string; remedy: string } {
-  const { scenario, variant, trial, seed } = key;
-  const prefix = variant === DEFAULT_VARIANT ? "" : `${safeFileName(variant)}.`;
-  const path = join(
-    tapeDir ?? join(dirname(file ?? "."), TAPE_FOLDER),
-    safeFileName(scenario),
-    `${prefix}${trial}.tape.jsonl`,
-  );
-  if (file === null)
-    return { path, remedy: `To record it: run it with ${TAPE_MODE_ENV_VAR}=record, or give run() { tapes: "record" }` };
+/** The folder that holds all the tapes of the scenario with that id. */
+export const scenarioTapeFolder = (file: string | null, id: string, tapeDir?: string): string =>
+  join(tapeDir ?? join(dirname(file ?? "."), TAPE_FOLDER), safeFileName(id));
+
+/** What comes before the trial's number in the names of that variant's tapes. */
+export const variantTapePrefix = (variant: string): string =>
+  variant === DEFAULT_VARIANT ? "" : `${safeFileName(variant)}.`;
+
+/** `file` is the scenario's, if `offbook run` can load it. `key` names the scenario by its id. */
+export function locateTape(
+  file: string | null,
+  key: RunKey,
+  tapeDir?: string,
+): { path: string; remedy: string; origin: TapeOrigin } {
+  const { scenario, variant, trial } = key;
+  return {
+    path: join(scenarioTapeFolder(file, scenario, tapeDir), `${variantTapePrefix(variant)}${trial}${TAPE_EXTENSION}`),
+    remedy: describeHowToRecord(file, key),
+    origin: { scenario, file: file === null ? undefined : basename(file) },
+  };
+}
+
+function describeHowToRecord(file: string | null, { variant, trial, seed }: RunKey): string {
+  if (file === null) return `To record it: run it with ${TAPE_MODE_ENV_VAR}=record, or give run() { tapes: "record" }`;
   const flags = [
     variant !== DEFAULT_VARIANT && `--variant ${shellQuote(variant)}`,
     trial > 1 && `--trials ${trial}`,
     seed !== DEFAULT_SEED && `--seed ${seed}`,
   ];
-  return {
-    path,
-    remedy: ["To record it: offbook run", shellQuote(file), "--record", ...flags].filter(Boolean).join(" "),
-  };
+  return ["To record it: offbook run", shellQuote(file), "--record", ...flags].filter(Boolean).join(" ");
 }
 
 /** Safe on every file system. The hash separates names that differ only in what the rest leaves out. */

@@ -1,6 +1,6 @@
 /** Ties each stored run to the text of its tape, so that a resume or a merge can tell when tapes have changed. */
 
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { hashTextFile } from "../../engine/input/hash-text-file.ts";
@@ -8,6 +8,7 @@ import { reusedRunOf } from "../../engine/scenario/perturbation.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { caseKey } from "../../reports/statistics/tally.ts";
+import { filesOfTape } from "../../simulators/tapes/layout.ts";
 import { locateTape } from "../run/tapes.ts";
 
 export interface TapeHasher {
@@ -23,7 +24,8 @@ export function tapeHasher(plan: readonly PlannedCase[], tapeDir?: string): Tape
   const pathOf = (run: RunKey): string => {
     const { file, facts } = rows.get(caseKey(run)) as PlannedCase;
     const reused = reusedRunOf(facts);
-    return locateTape(reused?.file ?? file, { ...run, ...reused }, tapeDir).path;
+    return locateTape(reused?.file ?? file, { ...run, ...reused, ...(facts.id && { scenario: facts.id }) }, tapeDir)
+      .path;
   };
   return {
     pathOf,
@@ -32,7 +34,7 @@ export function tapeHasher(plan: readonly PlannedCase[], tapeDir?: string): Tape
       const hasFolder = new Map<string, boolean>();
       return runs.map((run) => {
         if (!hasFolder.has(run.scenario)) hasFolder.set(run.scenario, existsSync(dirname(pathOf(run))));
-        return hasFolder.get(run.scenario) ? hashOfFile(pathOf(run)) : undefined;
+        return hasFolder.get(run.scenario) ? hashOfTape(pathOf(run)) : undefined;
       });
     },
     hashOfAll(seed) {
@@ -40,12 +42,14 @@ export function tapeHasher(plan: readonly PlannedCase[], tapeDir?: string): Tape
       for (const { scenario, variant, trials } of plan) {
         const pathAt = (trial: number): string => pathOf({ scenario, variant, trial, seed });
         if (!existsSync(dirname(pathAt(1)))) continue;
-        for (let trial = 1; trial <= trials; trial++) all.update(hashOfFile(pathAt(trial)) ?? "");
+        for (let trial = 1; trial <= trials; trial++) all.update(hashOfTape(pathAt(trial)) ?? "");
       }
       return all.digest("hex").slice(0, 16);
     },
   };
 }
 
-const hashOfFile = (path: string): string | undefined =>
-  existsSync(path) ? hashTextFile(path).slice(0, 16) : undefined;
+function hashOfTape(tape: string): string | undefined {
+  const hashes = filesOfTape(tape).map(hashTextFile);
+  return hashes.length > 0 ? hash("sha256", hashes.join()).slice(0, 16) : undefined;
+}

@@ -1,17 +1,24 @@
 /** The coordinator, as it is offered to other processes. */
 import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
+import { type Recording, TAPE_EXTENSION } from "../../simulators/tapes/layout.ts";
 
 /** A queue message can name any path, so only tape files are read or written. */
 function checkTapePath(path: string): string {
-  if (!path.endsWith(".tape.jsonl")) throw new Error(`${path} is not a tape.`);
+  if (!path.endsWith(TAPE_EXTENSION)) throw new Error(`${path} is not a tape.`);
   return path;
+}
+
+/** Its role and id become part of a path. */
+function checkRecording(recording: Recording): Recording {
+  if (!/^\w+$/.test(recording.role + recording.id)) throw new Error(`${recording.id} is not the id of a recording.`);
+  return recording;
 }
 
 /** Only these can be called from another process. */
 export function coordinatorRpcMethods(coordinator: LiveCallCoordinator): LiveCallCoordinator {
   return {
     readTape: (path) => coordinator.readTape(checkTapePath(path)),
-    keep: (path, lines) => coordinator.keep(checkTapePath(path), lines),
+    keep: (path, lines, recording) => coordinator.keep(checkTapePath(path), lines, checkRecording(recording)),
     prune: (path, used) => coordinator.prune(checkTapePath(path), used),
     claimAnswer: (claim) => coordinator.claimAnswer(claim),
     settleAnswer: (claim, answer) => coordinator.settleAnswer(claim, answer),

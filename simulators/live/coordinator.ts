@@ -2,9 +2,11 @@
  * What the runs of one command share, wherever they execute: the tape files, the variants' answers, the limits and the cost.
  * Every argument and result is JSON, so a worker can reach the coordinator through any channel.
  */
+import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { realTimers } from "../../engine/world/real.ts";
 import type { TapedResponse, TapeEntry } from "../tapes/format.ts";
+import type { Recording } from "../tapes/layout.ts";
 import { type AnswerClaim, SharedAnswers } from "./shared-answers.ts";
 import { type AttemptCharge, type CostEstimate, SpendCap } from "./spend-cap.ts";
 
@@ -18,7 +20,7 @@ export interface LiveCallCoordinator {
   /** Paths are relative to the coordinator's working directory. A tape that does not exist is empty. */
   readTape(path: string): Promise<TapeEntry[]>;
   /** The lines are in the file when it resolves. */
-  keep(path: string, lines: readonly TapeEntry[]): Promise<void>;
+  keep(path: string, lines: readonly TapeEntry[], recording: Recording): Promise<void>;
   /** Removes every call but those whose ids are in `used`. */
   prune(path: string, used: readonly string[]): Promise<void>;
   /** Waits for another variant's answer. Null means that the claimant must send the request, and then settle it. */
@@ -70,14 +72,16 @@ export class LocalCoordinator implements LiveCallCoordinator {
   readonly #permits = new Map<number, { queue: ProviderQueue; request: PermitRequest; lease: NodeJS.Timeout }>();
   readonly #spendCap = new SpendCap();
   readonly #sharedAnswers = new SharedAnswers();
+  /** Where two branches recorded one request, this makes the same branch's file the later in every variant's tape. */
+  readonly #recordingIdPrefix = randomBytes(2).toString("hex");
   #lastPermit = 0;
 
   async readTape(path: string): Promise<TapeEntry[]> {
     return (await importTapeFiles()).readTape(path);
   }
 
-  async keep(path: string, lines: readonly TapeEntry[]): Promise<void> {
-    (await importTapeFiles()).appendToTape(path, lines);
+  async keep(path: string, lines: readonly TapeEntry[], recording: Recording): Promise<void> {
+    (await importTapeFiles()).appendToTape(path, lines, { ...recording, id: this.#recordingIdPrefix + recording.id });
     this.totals.recorded++;
   }
 

@@ -3,6 +3,7 @@
  * virtual time stands still, and its latency is then slept, so a replay has the very trace of its recording.
  */
 
+import { randomBytes } from "node:crypto";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
@@ -13,6 +14,7 @@ import { runOutsideWorld, type World } from "../../engine/world/world.ts";
 import { isTransientFailure } from "../live/app-provider.ts";
 import type { LiveCallLimits } from "../live/permit.ts";
 import { type CallEntry, referencesOf, type TapedRequest, type TapedResponse, type TapeEntry } from "./format.ts";
+import type { TapeOrigin } from "./layout.ts";
 import { describeMiss, describeRequest } from "./miss.ts";
 import { type TapeableCall, tapeableModelCall } from "./model-call.ts";
 import { contentHashId, RequestHasher } from "./request-hasher.ts";
@@ -21,7 +23,7 @@ import { TapeSecrets } from "./tape-secrets.ts";
 
 export interface TapePlayerOptions extends SharingOptions {
   /** The tape's path, and the command that would record what it lacks. Most runs never need either. */
-  locate(): { path: string; remedy: string };
+  locate(): { path: string; remedy: string; origin: TapeOrigin };
   limits: LiveCallLimits;
 }
 
@@ -50,6 +52,7 @@ export class TapePlayer implements Middleware {
   readonly #options: TapePlayerOptions;
   readonly #scope: Scope;
   #hasher: RequestHasher | undefined;
+  #recordingId: string | undefined;
   #sharing: VariantSharing | undefined;
   #secrets: TapeSecrets | undefined;
   /** The ids of the calls whose answers have been given, or are on their way. */
@@ -95,7 +98,7 @@ export class TapePlayer implements Middleware {
     this.#pending = [];
     if (wanted.length === 0) return;
     const fetchAll = (): Promise<PromiseSettledResult<Omit<CallEntry, "request">>[]> =>
-      Promise.allSettled(wanted.map(({ call }) => this.#fetch(call)));
+      Promise.allSettled(wanted.map((pending) => this.#fetch(pending)));
     // A call has its own timeout, and the wait for a permit has none.
     const outcomes = await world.io(() => runOutsideWorld(fetchAll), Number.POSITIVE_INFINITY);
     for (const [index, outcome] of outcomes.entries()) {
@@ -119,9 +122,9 @@ export class TapePlayer implements Middleware {
     }
   }
 
-  async #fetch(call: TapeableCall<unknown>): Promise<Omit<CallEntry, "request">> {
+  async #fetch({ call, isJudge }: PendingCall): Promise<Omit<CallEntry, "request">> {
     const { mode, locate, coordinator, limits } = this.#options;
-    const { path, remedy } = locate();
+    const { path, remedy, origin } = locate();
     this.#tape ??= this.#load();
     const tape = await this.#tape;
     this.#secrets ??= new TapeSecrets();
@@ -162,7 +165,9 @@ export class TapePlayer implements Middleware {
     const response = withContentTypeOnly(blanked);
     const lines = [...this.#unwritten(request, tape), { id, request, response, destination }];
     for (const line of lines) tape.set(line.id, line);
-    if (mode !== "live") await coordinator.keep(path, lines);
+    this.#recordingId ??= randomBytes(2).toString("hex");
+    const role = isJudge ? "judge" : "conversation";
+    if (mode !== "live") await coordinator.keep(path, lines, { role, id: this.#recordingId, origin });
     return { id, response: secrets.restoreResponse(response) };
   }
 

@@ -25,7 +25,10 @@ async function studio(answer = (_, index) => `Answer ${index}.`) {
     play,
     tapeDir,
     tape: () => tapesIn(tapeDir)[0],
-    text: () => readFileSync(tapesIn(tapeDir)[0], "utf8"),
+    text: () =>
+      tapesIn(tapeDir)
+        .map((path) => readFileSync(path, "utf8"))
+        .join(""),
   };
 }
 
@@ -203,7 +206,7 @@ describe("a tape's file", () => {
   });
 
   test.for([
-    ["<<<<<<< HEAD", /line 8: it is not JSON/],
+    ["half a line", /line 8: it is not JSON/],
     ['{"offbookTape":3}', /has format 3, and this Offbook reads up to 2/],
     [
       '{"id":"a","request":{"agent":"a","model":"m","instructions":"b"},"response":{}}',

@@ -45,7 +45,10 @@ export async function appProvider(answer) {
     requests,
     stop,
     tapeDir,
-    tape: () => tapesIn(tapeDir).map((path) => readFileSync(path, "utf8"))[0] ?? "",
+    tape: () =>
+      tapesIn(tapeDir)
+        .map((path) => readFileSync(path, "utf8"))
+        .join(""),
     play: (open, { tapes, prune, seed, lines = ["Hello"], agents, ...rest } = {}) =>
       run(scenario({ name: "test", agent: app(open, { agents }), caller: script(lines), ...rest }), {
         tapeDir,

@@ -28,9 +28,9 @@ test("an interrupted recording resumes, runs on different tapes are never joined
   expect(await run("--record", "--resume")).toMatchObject({ code: 0, stdout: expect.stringContaining("8 of 8") });
   expect(await run("--live", "--resume")).toMatchObject({ code: 2, stderr: expect.stringContaining("no batch") });
 
-  const changed = { code: 2, stderr: expect.stringMatching(/the tape .*\.tape\.jsonl has changed/) };
+  const changed = { code: 2, stderr: expect.stringMatching(/the tape .*\.tape has changed/) };
   await run("--shard", "1/2", "--db", "1.db");
-  rmSync(tapesIn(folder).find((path) => path.endsWith("1.tape.jsonl")));
+  rmSync(tapesIn(folder).find((path) => path.includes("/1.tape/")));
   expect((await run("--shard", "2/2", "--db", "2.db")).code).toBe(0);
   expect(await offbook(["merge", "--db", "all.db", "1.db", "2.db"])).toMatchObject({
     code: 1,

@@ -98,7 +98,7 @@ describe("a recording", () => {
     writeFileSync(tapesIn(provider.tapeDir)[0], later);
     const result = await provider.play(chatOn(provider), { ...RECORD, lines: ["Hello", "More"] });
     expect([result.reason, provider.requests.length]).toEqual([null, 2]);
-    expect(provider.tape().split("\n").slice(0, 2)).toEqual(['{"offbookTape":2}', old]);
+    expect(provider.tape()).toContain(later);
   });
 });
 

@@ -1,0 +1,54 @@
+/**
+ * A tape is a folder with a file for each recording. No recording adds to another's file, so two branches never add
+ * lines at one place, and git needs no merge driver.
+ */
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+
+export const TAPE_EXTENSION = ".tape";
+export const TAPE_FILE_EXTENSION = `${TAPE_EXTENSION}.jsonl`;
+
+/** What a file's first line says of the scenario that recorded it. */
+export interface TapeOrigin {
+  /** Its id. */
+  scenario?: string;
+  /** The name of its file. Unset under `run()` and Vitest. */
+  file?: string;
+}
+
+/** What one run adds to its tape, either for the conversation or for the judge. */
+export interface Recording {
+  role: "conversation" | "judge";
+  /** Random, so that the recordings of two branches have different file names. */
+  id: string;
+  origin: TapeOrigin;
+}
+
+const sequenceNumberOf = (fileName: string): number => Number.parseInt(fileName, 10) || 0;
+
+/** Oldest first. Recordings of two branches may have one number, and then their names decide. */
+function recordingFileNames(tape: string): string[] {
+  const names = existsSync(tape) ? readdirSync(tape) : [];
+  return names
+    .filter((name) => name.endsWith(TAPE_FILE_EXTENSION) && !name.startsWith("."))
+    .sort((a, b) => sequenceNumberOf(a) - sequenceNumberOf(b) || (a < b ? -1 : 1));
+}
+
+/** Oldest first. Format 1 has a single file beside the folder. */
+export function filesOfTape(tape: string): string[] {
+  const format1File = `${tape}.jsonl`;
+  return [
+    ...(existsSync(format1File) ? [format1File] : []),
+    ...recordingFileNames(tape).map((name) => join(tape, name)),
+  ];
+}
+
+/** A new recording is numbered after all the others. */
+export function fileOfRecording(tape: string, { role, id }: Recording): string {
+  const names = recordingFileNames(tape);
+  const ending = `-${role}-${id}${TAPE_FILE_EXTENSION}`;
+  return join(
+    tape,
+    names.find((name) => name.endsWith(ending)) ?? `${sequenceNumberOf(names.at(-1) ?? "") + 1}${ending}`,
+  );
+}
