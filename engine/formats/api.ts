@@ -45,6 +45,8 @@ export interface ApiTokenCounts {
   cacheWriteTokens?: number;
   /** Reasoning included. */
   outputTokens: number;
+  /** Set when the provider says what it charged. */
+  billedUsd?: number;
 }
 
 export interface ApiAnswer {

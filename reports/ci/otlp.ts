@@ -6,10 +6,13 @@ import { type Span, type SpanAttributes, spansOfRun } from "./spans.ts";
 
 const SPAN_KIND = { internal: 1, client: 3 };
 const STATUS_ERROR = 2;
+const CONTENT_IN_SPANS_PATTERN = /^(true|span_only|span_and_event)$/i;
 
 export function* otlpReport({ batch }: Overview, { store }: ReportSource): Generator<string> {
   // Traces go to other people's servers, so content is opt-in, by the switch that GenAI instrumentations share.
-  const withContent = process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT?.toLowerCase() === "true";
+  const withContent = CONTENT_IN_SPANS_PATTERN.test(
+    process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? "",
+  );
   const resource = `{"attributes":${encodeAttributes({ "service.name": "offbook", "offbook.batch": batch.id })}}`;
   yield `{"resourceSpans":[{"resource":${resource},"scopeSpans":[{"scope":{"name":"offbook"},"spans":[`;
   let separator = "\n";

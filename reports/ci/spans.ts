@@ -6,6 +6,7 @@ import { jsonValueToText } from "../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Message } from "../../engine/trace/thread.ts";
 import { type ToolCall, toolCallsOf } from "../../engine/trace/views.ts";
+import { otelProviderName } from "./provider-name.ts";
 
 /** A plain number is an integer. */
 export type SpanAttributes = Record<string, string | number | { double: number } | undefined>;
@@ -108,7 +109,7 @@ function modelSpanContent({ agent, response }: ModelCall, lastMs: number): SpanC
     error: response?.error,
     attributes: {
       "gen_ai.operation.name": "chat",
-      "gen_ai.provider.name": provider,
+      "gen_ai.provider.name": otelProviderName(provider),
       "gen_ai.request.model": model,
       "gen_ai.agent.name": agent,
       "gen_ai.usage.input_tokens": usage?.inputTokens,

@@ -7,11 +7,12 @@ import {
 import type { ModelRequest } from "../../engine/host/model.ts";
 import type { WireRequest } from "../../engine/host/wire.ts";
 import { realTimers } from "../../engine/world/real.ts";
+import { pricingNameAt } from "../usage/pricing-name.ts";
 import type { LiveCallCoordinator } from "./coordinator.ts";
 import type { AppModelSettings } from "./options.ts";
 import { type LiveCallLimits, permitRequestFor } from "./permit.ts";
 import type { AttemptCharge, CallCost, CostEstimate } from "./spend-cap.ts";
-import { estimateCost, preloadPricesAndTokenizer, pricingNameAt, reportedOrEstimatedUsage } from "./usage.ts";
+import { estimateCost, preloadPricesAndTokenizer, reportedOrEstimatedUsage } from "./usage.ts";
 
 export interface ProviderAccess {
   options: AppModelSettings;

@@ -6,11 +6,12 @@ import {
   type ProviderRequest,
   sendToProvider,
 } from "../../engine/adapters/app/provider-request.ts";
+import { openAiUsageSchema } from "../../engine/formats/openai-usage.ts";
 import type { Usage } from "../../engine/trace/events.ts";
 import { parseToolArgumentsOrText } from "../../engine/trace/json.ts";
-import { priceUsage } from "../usage/prices.ts";
+import { pricingNameAt } from "../usage/pricing-name.ts";
 import { type ProviderAccess, type SentRequest, sendWithinLimits } from "./app-provider.ts";
-import { pricingNameAt } from "./usage.ts";
+import { priceReportedUsage } from "./usage.ts";
 
 /** Providers bill for these. Files, conversations, moderations and token counts are free. */
 const BILLED_PATH_PATTERN = /embed|\/(audio|images|videos)\b|\/(completions|rerank|compact)$|:predict/i;
@@ -49,9 +50,6 @@ export function sendOtherCall(
 }
 
 function reportedUsageOf(body: string, model: string): Usage | undefined {
-  const usage = Object(Object(parseToolArgumentsOrText(body)).usage);
-  const inputTokens = usage.prompt_tokens ?? usage.input_tokens ?? usage.total_tokens;
-  const outputTokens = usage.completion_tokens ?? usage.output_tokens ?? 0;
-  const isCounted = [inputTokens, outputTokens].every((count) => Number.isInteger(count) && count >= 0);
-  return isCounted ? priceUsage(model, { inputTokens, outputTokens }) : undefined;
+  const counts = openAiUsageSchema.parse(Object(parseToolArgumentsOrText(body)).usage);
+  return counts?.inputTokens ? priceReportedUsage(model, counts) : undefined;
 }

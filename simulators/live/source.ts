@@ -2,9 +2,9 @@
 import { z } from "zod";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
+import { pricingNameAt } from "../usage/pricing-name.ts";
 import { COMPATIBLE_PROVIDER_NAME, type StreamingModelClient } from "./client.ts";
 import { type Endpoint, endpointSchema, type LiveOptions, liveOptionsSchema, samplingSchema } from "./options.ts";
-import { pricingNameAt } from "./usage.ts";
 import type { Workarounds } from "./workarounds.ts";
 
 /** Loose enough to take both specs, from any version of their package. */
@@ -86,7 +86,10 @@ function sourceFromEndpoint(given: Endpoint): LiveModelSource {
   const server = { baseURL: origin + pathname, queryParams, apiKey, headers };
   return {
     name: model,
-    like: options.like ?? pricingNameAt(host, model),
+    // A getter, so that a replay does not load the price list.
+    get like() {
+      return options.like ?? pricingNameAt(host, model);
+    },
     // One URL may route to many vendors, and none of them can read another's reasoning.
     provider: `${COMPATIBLE_PROVIDER_NAME}.${model.includes("/") ? model.split("/")[0] : "chat"}`,
     account: host,

@@ -16,8 +16,8 @@ import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts"
 import type { Call } from "../../engine/trace/thread.ts";
 import { realTimers } from "../../engine/world/real.ts";
 import type { TapedResponse } from "../tapes/format.ts";
-import type { TokenCounts } from "../usage/prices.ts";
 import { type AssistantPart, joinTextParts, type ProviderMessageData, type ProviderToolCallData } from "./native.ts";
+import type { ReportedUsage } from "./usage.ts";
 
 /** Spec v4 adds `custom` to the parts that matter here. */
 export type StreamPart =
@@ -27,7 +27,7 @@ export interface StreamedResponse {
   answer: TapedResponse;
   /** What the client says that it could not send. */
   warnings: SharedV3Warning[];
-  tokens: Partial<TokenCounts>;
+  tokens: ReportedUsage;
 }
 
 interface TextOrReasoningBlock {
@@ -127,7 +127,11 @@ export async function readStream(
   };
   const { total: inputTokens, cacheRead: cachedTokens, cacheWrite: cacheWriteTokens } = finish.usage.inputTokens;
   const outputTokens = finish.usage.outputTokens.total;
-  return { answer, warnings, tokens: { inputTokens, cachedTokens, cacheWriteTokens, outputTokens } };
+  return {
+    answer,
+    warnings,
+    tokens: { inputTokens, cachedTokens, cacheWriteTokens, outputTokens, raw: finish.usage.raw },
+  };
 }
 
 function finishFromAiSdk({ unified, raw }: LanguageModelV3FinishReason, hasCalls: boolean): Finish {

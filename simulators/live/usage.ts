@@ -1,7 +1,9 @@
+import type { ApiTokenCounts } from "../../engine/formats/api.ts";
+import { openAiUsageSchema } from "../../engine/formats/openai-usage.ts";
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Usage } from "../../engine/trace/events.ts";
 import { createUsageMeter } from "../usage/meter.ts";
-import { priceUsage, type TokenCounts } from "../usage/prices.ts";
+import { priceUsage } from "../usage/prices.ts";
 import { tokenCounterForModel } from "../usage/tokens.ts";
 import type { CostEstimate } from "./spend-cap.ts";
 
@@ -11,24 +13,43 @@ interface PricedModel {
   options: { free?: boolean; maxOutputTokens?: number };
 }
 
-/** The name in the price list of the model that `host` calls `model`. */
-export function pricingNameAt(host: string, model: string): string {
-  if (host === "openrouter.ai") return `openrouter/${model}`;
-  // The list cannot tell the maker of these from their names.
-  return /^text-embedding-(3|ada)/.test(model) ? `openai/${model}` : model;
+/** `raw` is the provider's own usage object, where an AI SDK client read the counts from it. */
+export type ReportedUsage = Partial<ApiTokenCounts> & { raw?: unknown };
+
+/** What the provider says that it billed outranks the price list. */
+export function priceReportedUsage(like: string, counts: ApiTokenCounts): Usage {
+  const listed = priceUsage(like, counts);
+  const { billedUsd, cachedTokens, cacheWriteTokens } = counts;
+  if (billedUsd === undefined) return listed;
+  const usage = { ...listed, costUsd: billedUsd };
+  if (!cachedTokens && !cacheWriteTokens) return { ...usage, uncachedCostUsd: billedUsd };
+  const { costUsd, uncachedCostUsd } = listed;
+  return {
+    ...usage,
+    uncachedCostUsd: costUsd && uncachedCostUsd ? (billedUsd * uncachedCostUsd) / costUsd : undefined,
+  };
 }
 
 /** The provider's figures if it gave any, and otherwise a count of ours, with nothing taken as cached. */
 export function reportedOrEstimatedUsage(
   { like, options }: PricedModel,
   request: ModelRequest,
-  { inputTokens, cachedTokens, cacheWriteTokens, outputTokens }: Partial<TokenCounts>,
+  reported: ReportedUsage,
   answer: ModelResponse,
 ): Usage {
+  const { inputTokens, cachedTokens, outputTokens } = reported;
+  // The AI SDK's clients leave out some of what a provider reports.
+  const raw = openAiUsageSchema.parse(reported.raw);
   // No prompt is empty, so a count of zero is a server that does not count.
   const usage =
     inputTokens && outputTokens !== undefined
-      ? priceUsage(like, { inputTokens, cachedTokens, cacheWriteTokens, outputTokens })
+      ? priceReportedUsage(like, {
+          inputTokens,
+          cachedTokens,
+          cacheWriteTokens: reported.cacheWriteTokens || raw?.cacheWriteTokens,
+          outputTokens: Math.max(outputTokens, raw?.outputTokens ?? 0),
+          billedUsd: reported.billedUsd ?? raw?.billedUsd,
+        })
       : createUsageMeter(like, { nowMs: 0 })(request)(answer);
   return options.free ? { ...usage, costUsd: 0, uncachedCostUsd: 0 } : usage;
 }

@@ -6,38 +6,38 @@ export interface CacheRule {
   stepTokens: number;
   /** How long a prefix lasts after it was last used. */
   lifetimeMs: number;
-  /** The client marks whole blocks for caching, and pays to write them. Otherwise any prefix is cached unasked. */
-  explicit: boolean;
+  /** Where a hit can end: at any token, after the tools, the instructions or a message, or only after a message. */
+  boundary: "token" | "block" | "message";
+  /** What is not read from the cache is written to it, at the price of a write. */
+  billsWrites: boolean;
 }
 
-const FIVE_MINUTES_MS = 300_000;
+const MINUTE_MS = 60_000;
 
-const automaticCacheRule = (
-  minTokens: number,
-  stepTokens: number,
-  lifetimeMs: number = FIVE_MINUTES_MS,
-): CacheRule => ({
+const freeWriteRule = (minTokens: number, stepTokens = 1, lifetimeMs: number = 5 * MINUTE_MS): CacheRule => ({
   minTokens,
   stepTokens,
   lifetimeMs,
-  explicit: false,
+  boundary: "token",
+  billsWrites: false,
 });
-const explicitCacheRule = (minTokens: number): CacheRule => ({
-  minTokens,
-  stepTokens: 1,
-  lifetimeMs: FIVE_MINUTES_MS,
-  explicit: true,
-});
+const billedWriteRule = (
+  minTokens: number,
+  boundary: CacheRule["boundary"] = "block",
+  lifetimeMs: number = 5 * MINUTE_MS,
+): CacheRule => ({ minTokens, stepTokens: 1, lifetimeMs, boundary, billsWrites: true });
 
 /** By the model's name, so that a rule holds through a router too. The first that matches applies. */
 const CACHE_RULES_BY_MODEL_PATTERN: readonly (readonly [RegExp, CacheRule])[] = [
-  [/(^|\/)(gpt-(4o|4\.|[5-9])|o\d)/, automaticCacheRule(1024, 128)],
-  [/claude-(opus-4[-.][56]|haiku-4[-.]5)/, explicitCacheRule(4096)],
-  [/claude-(.*haiku|sonnet-4[-.]6)/, explicitCacheRule(2048)],
-  [/claude-/, explicitCacheRule(1024)],
-  [/gemini-(2\.5|[3-9]).*flash/, automaticCacheRule(1024, 1)],
-  [/gemini-(2\.5|[3-9])/, automaticCacheRule(2048, 1)],
-  [/^(deepseek\/)?deepseek-/, automaticCacheRule(64, 64, 3_600_000)],
+  [/(^|\/)gpt-(5\.[6-9]|[6-9])/, billedWriteRule(1024, "message", 30 * MINUTE_MS)],
+  [/(^|\/)(gpt-(4o|4\.|5)|o\d)/, freeWriteRule(1024, 128)],
+  [/claude-(opus-4[-.][56]|haiku-4[-.]5)/, billedWriteRule(4096)],
+  [/claude-(opus-4[-.]7|mythos-preview|3.*haiku|haiku-3)/, billedWriteRule(2048)],
+  [/claude-(fable|mythos|(opus|haiku)-[5-9]|sonnet-(5[-.][5-9]|[6-9]))/, billedWriteRule(512)],
+  [/claude-/, billedWriteRule(1024)],
+  [/gemini-2\.5/, freeWriteRule(2048)],
+  [/gemini-[3-9]/, freeWriteRule(4096)],
+  [/^(deepseek\/)?deepseek-/, freeWriteRule(64, 64, 60 * MINUTE_MS)],
 ];
 
 /** A model with no rule is billed as if nothing were cached. */

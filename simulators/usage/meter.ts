@@ -4,6 +4,7 @@ import type { Usage } from "../../engine/trace/events.ts";
 import type { Clock } from "../../engine/world/clock.ts";
 import { cacheRuleFor } from "./cache-rules.ts";
 import { priceUsage } from "./prices.ts";
+import { pricingNameAt } from "./pricing-name.ts";
 import { PromptCache } from "./prompt-cache.ts";
 import { formatToolDeclarations, tokenCounterForModel } from "./tokens.ts";
 
@@ -57,7 +58,8 @@ export function withEstimatedUsage(
   };
   return {
     respond(request) {
-      const like = given ?? request.wire?.request.model;
+      const { wire } = request;
+      const like = given ?? (wire && pricingNameAt(wire.call.url.host, wire.request.model));
       return like === undefined ? responder.respond(request) : respondWithUsage(request, like);
     },
     leftovers: () => responder.leftovers?.() ?? [],

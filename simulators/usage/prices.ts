@@ -20,6 +20,13 @@ type GenaiPricesModule = typeof import("@pydantic/genai-prices");
 const require = createRequire(import.meta.url);
 const memoizedCostUsd = createMemo<number | undefined>();
 
+/** Vercel's gateway charges the maker's price, and Gemini's API puts `models/` before a name. */
+const IGNORED_SEGMENT_PATTERN = /^gateway\/|(?<=^|^google\/)models\//;
+/** A name such as "deepseek-r1:8b" is Ollama's, and not the maker's own service. */
+const OLLAMA_NAME_PATTERN = /^[^/]+:(latest|[\d.x]+[bm]\b)/;
+
+export const loadPriceList = (): GenaiPricesModule => require("@pydantic/genai-prices");
+
 /** The usage of one call to `model`, such as "openai/gpt-4.1". It has no cost if the price is unknown. */
 export function priceUsage(model: string, counts: TokenCounts, source: Usage["source"] = "reported"): Usage {
   const { inputTokens, cachedTokens = 0, cacheWriteTokens = 0, outputTokens } = counts;
@@ -39,13 +46,14 @@ function calculateCostUsd(
   output: number,
 ): number | undefined {
   return memoizedCostUsd(`${model} ${input} ${read} ${written} ${output}`, () => {
-    const { calcPrice }: GenaiPricesModule = require("@pydantic/genai-prices");
-    const slash = model.indexOf("/");
-    // The AI SDK names a provider together with its API, as in "openai.responses".
-    const providerId = slash < 0 ? undefined : model.slice(0, slash).split(".")[0];
-    const price = calcPrice(
+    if (OLLAMA_NAME_PATTERN.test(model)) return undefined;
+    const name = model.replace(IGNORED_SEGMENT_PATTERN, "");
+    const slash = name.indexOf("/");
+    // The AI SDK names a provider together with its API, as in "openai.responses", and Together "togetherai".
+    const providerId = slash < 0 ? undefined : name.slice(0, slash).replace(/(?<=^together)ai\b|\..*/g, "");
+    const price = loadPriceList().calcPrice(
       { input_tokens: input, cache_read_tokens: read, cache_write_tokens: written, output_tokens: output },
-      model.slice(slash + 1),
+      name.slice(slash + 1),
       { providerId, timestamp: new Date(PRICE_DATE) },
     );
     return price ? Number(price.total_price.toPrecision(12)) : undefined;

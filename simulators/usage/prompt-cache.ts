@@ -31,10 +31,10 @@ export class PromptCache {
 
   /** How many of the prompt's `inputTokens` are read from the cache, and how many are written at a price. */
   look(prompt: Prompt, inputTokens: number, nowMs: number): { cachedTokens: number; cacheWriteTokens: number } {
-    const { minTokens, stepTokens, explicit } = this.#rule;
+    const { minTokens, stepTokens, billsWrites } = this.#rule;
     const known = this.#knownTokens(prompt, nowMs);
     const cachedTokens = known < minTokens ? 0 : known - (known % stepTokens);
-    return { cachedTokens, cacheWriteTokens: explicit && inputTokens >= minTokens ? inputTokens - cachedTokens : 0 };
+    return { cachedTokens, cacheWriteTokens: billsWrites && inputTokens >= minTokens ? inputTokens - cachedTokens : 0 };
   }
 
   keep({ agent, session, instructions, toolSpecs, thread }: Prompt, nowMs: number): void {
@@ -58,8 +58,9 @@ export class PromptCache {
       return counter.tools(tools) + counter.instructions(instructions) + counter.thread(shared);
     }
     const others = [...(bucket?.latestByAgent.values() ?? [])].filter((entry) => this.#unexpired(entry, nowMs));
-    if (others.length === 0) return 0;
-    if (this.#rule.explicit) return counter.tools(tools);
+    const { boundary } = this.#rule;
+    if (others.length === 0 || boundary === "message") return 0;
+    if (boundary === "block") return counter.tools(tools);
     const sharedLength = Math.max(...others.map((entry) => commonPrefixLength(entry.instructions, instructions)));
     return counter.tools(tools) + counter.text(instructions.slice(0, sharedLength));
   }

@@ -2,6 +2,7 @@ import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { agent, call, run, scenario, script, scriptedModel, transcripts } from "offbook";
 import { expect, test } from "vitest";
 import { priceUsage } from "../../simulators/usage/prices.ts";
+import { pricingNameAt } from "../../simulators/usage/pricing-name.ts";
 import { does } from "../support/conversation.ts";
 
 const policy = (word, tokens = 2000) => ` ${word}`.repeat(tokens);
@@ -64,6 +65,26 @@ test("Anthropic charges more to write the cache, and a tenth to read it", async 
   expect((await bill("anthropic/claude-haiku-4-5"))[1].cachedTokens).toBe(0);
 });
 
+test.for([
+  ["google/gemini-2.5-flash", 2048],
+  ["google/gemini-3.5-flash", 4096],
+  ["anthropic/claude-sonnet-4-6", 1024],
+  ["anthropic/claude-opus-4-7", 2048],
+  ["anthropic/claude-sonnet-5", 1024],
+  ["anthropic/claude-opus-5", 512],
+  ["openrouter/anthropic/claude-haiku-5.5", 512],
+  ["anthropic/claude-3-5-haiku-latest", 2048],
+])("%s caches from %i tokens", async ([like, tokens]) => {
+  const isCached = async (size) => (await bill(like, { instructions: policy("rule", size) }))[1].cachedTokens > 0;
+  expect([await isCached(tokens - 50), await isCached(tokens)]).toEqual([false, true]);
+});
+
+test("GPT-5.6 charges a quarter more to write the cache, which lasts half an hour", async () => {
+  const [first, second] = await bill("openai/gpt-5.6-terra", { caller: ["one", { silenceMs: 400_000 }, "two"] });
+  expect(first.costUsd / first.uncachedCostUsd).toBeCloseTo(1.25, 2);
+  expect(second.cachedTokens).toBe(first.inputTokens);
+});
+
 test("a handoff loses the cached prefix, and handing back finds it again", async () => {
   const b = agent({ name: "b", instructions: policy("law"), tools: { back: does((ctx) => ctx.handoff(a)) } });
   const a = agent({ name: "a", instructions: policy("rule"), tools: { over: does((ctx) => ctx.handoff(b)) } });
@@ -77,6 +98,7 @@ test("instructions that change at their end keep the cached start, but not the h
   const changing = { caller: [policy("talk"), "two"], instructions: () => `${policy("rule")} ${asked++}` };
   expect((await bill("openai/gpt-4.1", changing))[1].cachedTokens).toBe(1920);
   expect((await bill("anthropic/claude-sonnet-4-5", changing))[1].cachedTokens).toBe(0);
+  expect((await bill("openai/gpt-5.6-terra", changing))[1].cachedTokens).toBe(0);
 });
 
 test("sub-agents that start together do not find each other's prefix, but a later one does", async () => {
@@ -113,9 +135,25 @@ test("a transcript's own counts stand and get a price, and the rest are estimate
 
 test("reported counts are priced under any of a model's names", () => {
   const counts = { inputTokens: 2000, cachedTokens: 1000, outputTokens: 100 };
-  for (const name of ["gpt-4.1", "openai.responses/gpt-4.1-2025-04-14", "openrouter/openai/gpt-4.1"]) {
+  for (const name of [
+    "gpt-4.1",
+    "openai.responses/gpt-4.1-2025-04-14",
+    "openrouter/openai/gpt-4.1",
+    "gateway/openai/gpt-4.1",
+  ]) {
     expect(priceUsage(name, counts)).toMatchObject({ costUsd: 0.0033, uncachedCostUsd: 0.0048, source: "reported" });
   }
   expect(priceUsage("ollama/gpt-4.1", counts)).not.toHaveProperty("costUsd");
   expect(priceUsage("gpt-4.1", { ...counts, cachedTokens: 3000 })).not.toHaveProperty("costUsd");
+});
+
+test.for([
+  ["api.groq.com", "openai/gpt-oss-120b", 0.0021],
+  ["api.deepseek.com", "deepseek-chat", expect.any(Number)],
+  ["generativelanguage.googleapis.com", "models/gemini-2.5-flash", 0.0055],
+  ["proxy.example.com", "gpt-4.1", 0.028],
+  ["proxy.example.com", "openai/gpt-oss-120b", undefined],
+  ["localhost:11434", "deepseek-r1", undefined],
+])("the price at %s of %s", ([host, model, costUsd]) => {
+  expect(priceUsage(pricingNameAt(host, model), { inputTokens: 10_000, outputTokens: 1000 }).costUsd).toEqual(costUsd);
 });

@@ -5,6 +5,7 @@ import { finishOf, REFUSAL_FINISH, SERVER_FAILURE_FINISH_PATTERN } from "../../t
 import type { Json } from "../../trace/json.ts";
 import { eventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
 import type { ApiAnswer, ApiTokenCounts, ApiToolCall, StreamReader } from "../api.ts";
+import { openAiUsageSchema } from "../openai-usage.ts";
 
 const optionalTextSchema = z.string().nullish();
 const calledSchema = z
@@ -31,34 +32,16 @@ const deltaSchema = z.object({
   function_call: calledSchema,
 });
 
-const usageSchema = z
-  .object({
-    prompt_tokens: z.number().nullish(),
-    completion_tokens: z.number().nullish(),
-    prompt_tokens_details: z
-      .object({ cached_tokens: z.number().nullish(), cache_write_tokens: z.number().nullish() })
-      .nullish(),
-  })
-  .transform(
-    (usage): ApiTokenCounts => ({
-      inputTokens: usage.prompt_tokens ?? 0,
-      cachedTokens: usage.prompt_tokens_details?.cached_tokens || undefined,
-      cacheWriteTokens: usage.prompt_tokens_details?.cache_write_tokens || undefined,
-      outputTokens: usage.completion_tokens ?? 0,
-    }),
-  )
-  .nullish();
-
 const choiceFields = { index: z.number().nullish(), finish_reason: optionalTextSchema, error: z.unknown().optional() };
 const answerSchema = z.object({
   id: optionalTextSchema,
   choices: z.array(z.object({ ...choiceFields, message: deltaSchema })).min(1),
-  usage: usageSchema,
+  usage: openAiUsageSchema,
 });
 const chunkSchema = z.object({
   id: optionalTextSchema,
   choices: z.array(z.object({ ...choiceFields, delta: deltaSchema.nullish() })).nullish(),
-  usage: usageSchema,
+  usage: openAiUsageSchema,
 });
 
 const FINISH_REASONS_BY_NAME = new Map<string, FinishReason>([

@@ -5,6 +5,7 @@ import { finishOf, REFUSAL_FINISH } from "../../trace/finish-reason.ts";
 import type { HistoryItem } from "../../trace/history-item.ts";
 import { eventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
 import type { ApiAnswer, ApiToolCall, StreamReader } from "../api.ts";
+import { openAiUsageSchema } from "../openai-usage.ts";
 
 const optionalTextSchema = z.string().nullish();
 const callSchema = z.object({
@@ -22,15 +23,7 @@ const responseSchema = z.object({
   status: optionalTextSchema,
   incomplete_details: z.object({ reason: optionalTextSchema }).nullish(),
   output: z.array(z.looseObject({ type: z.string(), id: optionalTextSchema })),
-  usage: z
-    .object({
-      input_tokens: z.number(),
-      input_tokens_details: z
-        .object({ cached_tokens: z.number().nullish(), cache_write_tokens: z.number().nullish() })
-        .nullish(),
-      output_tokens: z.number(),
-    })
-    .nullish(),
+  usage: openAiUsageSchema,
 });
 
 const isCallType = (type: unknown): boolean => type === "function_call" || type === "custom_tool_call";
@@ -75,14 +68,7 @@ export function readResponsesAnswer(body: unknown): ApiAnswer {
     text,
     calls,
     ...(isRefusal && !hasCalls ? REFUSAL_FINISH : finishOf(finishReasonOf(response, hasCalls), rawReason, hasCalls)),
-    usage: usage
-      ? {
-          inputTokens: usage.input_tokens,
-          cachedTokens: usage.input_tokens_details?.cached_tokens || undefined,
-          cacheWriteTokens: usage.input_tokens_details?.cache_write_tokens || undefined,
-          outputTokens: usage.output_tokens,
-        }
-      : undefined,
+    usage,
     itemsById: Object.fromEntries(stored),
   };
 }

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
+import { otelProviderName } from "../../../reports/ci/provider-name.ts";
 import { reports, SHOWCASE, suite } from "../reported.ts";
 
 async function exported(captures) {
   const scratch = suite(`chat("unused")`);
-  const env = { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: String(captures) };
+  const env = { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: captures };
   await scratch.offbook(
     ["run", "--in-process", SHOWCASE, "--trials", "1", "--variant", "large", ...reports("t.otlp.json")],
     env,
@@ -22,7 +23,7 @@ const tree = (spans, parent = undefined) =>
   spans.filter(({ parentSpanId }) => parentSpanId === parent).map(({ name, spanId }) => [name, ...tree(spans, spanId)]);
 
 test("spans nest as the stack did, and their tokens add up to the database's", async () => {
-  const { spans, traceOf, query, text } = await exported(false);
+  const { spans, traceOf, query, text } = await exported("EVENT_ONLY");
   const chat = ["chat gpt-4.1"];
   const research = ["invoke_agent research", chat, chat, ["execute_tool read_file"]];
   const task = ["execute_tool task"];
@@ -51,7 +52,7 @@ test("spans nest as the stack did, and their tokens add up to the database's", a
 });
 
 test("what was said is included on request", async () => {
-  const { traceOf } = await exported(true);
+  const { traceOf } = await exported("SPAN_ONLY");
   const spans = traceOf("asks about an order");
   const [asks, answers] = spans.filter(({ name }) => name.startsWith("chat"));
   expect(JSON.parse(asks["gen_ai.input.messages"])).toEqual([
@@ -62,4 +63,18 @@ test("what was said is included on request", async () => {
   ]);
   expect(answers["offbook.input.earlier_messages"]).toBe("1");
   expect(spans.at(-1)["gen_ai.tool.call.result"]).toContain("shipped");
+});
+
+test("providers have the conventions' names", () => {
+  const names = {
+    google: "gcp.gemini",
+    googleVertex: "gcp.vertex_ai",
+    "amazon-bedrock": "aws.bedrock",
+    azure: "azure.ai.openai",
+    "x-ai": "x_ai",
+    mistral: "mistral_ai",
+    "openai.responses": "openai",
+    groq: "groq",
+  };
+  expect(Object.keys(names).map(otelProviderName)).toEqual(Object.values(names));
 });
