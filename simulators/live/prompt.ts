@@ -14,14 +14,21 @@ const INTERRUPTED_MESSAGE = "(Interrupted.)";
 type Tools = LanguageModelV3CallOptions["tools"];
 type Turn = { role: Message["role"]; content: AssistantPart[] } | { role: "system"; content: string };
 
-export function toAiSdkTools({ toolSpecs }: ModelRequest): Pick<LanguageModelV3CallOptions, "tools" | "toolChoice"> {
-  const tools = toolSpecs.map(({ name, description, parameters }) => ({
+/** Set if a request that came with no HTTP body, as LiveKit's may, demands a call. */
+export function forcedToolChoiceOf({ settings }: ModelRequest): LanguageModelV3CallOptions["toolChoice"] {
+  const toolName: unknown = Object(settings.toolChoice).function?.name;
+  if (typeof toolName === "string") return { type: "tool", toolName };
+  return settings.toolChoice === "required" ? { type: "required" } : undefined;
+}
+
+export function toAiSdkTools(request: ModelRequest): Pick<LanguageModelV3CallOptions, "tools" | "toolChoice"> {
+  const tools = request.toolSpecs.map(({ name, description, parameters }) => ({
     type: "function" as const,
     name,
     description,
     inputSchema: parameters() as object,
   }));
-  return tools.length > 0 ? { tools, toolChoice: { type: "auto" } } : {};
+  return tools.length > 0 ? { tools, toolChoice: forcedToolChoiceOf(request) ?? { type: "auto" } } : {};
 }
 
 export function toAiSdkPrompt(

@@ -8,6 +8,7 @@ import { currentSecrets } from "../../engine/input/secrets.ts";
 import type { ModelSettings } from "../../engine/trace/events.ts";
 import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import { createCachedThreadReducer, type Message } from "../../engine/trace/thread.ts";
+import { forcedToolChoiceOf } from "../live/prompt.ts";
 import type { LiveModelSource } from "../live/source.ts";
 import type { TapedMessage, TapedRequest, TapeEntry } from "./format.ts";
 import { FORMAT_1_RETRY_PATTERN, format1SimulatorPrompt } from "./simulator-keys.ts";
@@ -54,7 +55,11 @@ export class RequestHasher {
       messages: this.#messages(thread),
     };
     if (tapeKey) return [key, { ...key, ...this.#format1SimulatorIds(agent, tapeKey) }];
-    if (!wire) return [key];
+    if (!wire) {
+      const toolChoice = forcedToolChoiceOf(request);
+      // Format 1 has such a request without its tool choice.
+      return toolChoice ? [{ ...key, appSettings: this.#add({ appSettings: { toolChoice } }) }, key] : [key];
+    }
     const format1Key = format1 && {
       ...key,
       instructions: this.#instructionsId(format1.instructions),

@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /**
- * `answer(body, index, headers)` gives text, `{ text, calls, usage, delayMs, tailMs, tail, finish, cut }` to stream in OpenAI's chat
+ * `answer(body, index, headers, url)` gives text, `{ text, calls, usage, delayMs, tailMs, tail, finish, cut, delta }` to stream in OpenAI's chat
  * format, or `{ status, headers, contentType, body }` to send as it is.
  */
 export async function serveProvider(answer) {
@@ -13,7 +13,7 @@ export async function serveProvider(answer) {
   const server = createServer(async (request, response) => {
     const body = await json(request);
     provider.peak = Math.max(provider.peak, ++provider.open);
-    const given = await answer(body, provider.requests.push(body) - 1, request.headers);
+    const given = await answer(body, provider.requests.push(body) - 1, request.headers, request.url);
     const reply = typeof given === "string" ? { text: given } : given;
     if (reply.delayMs) await sleep(reply.delayMs);
     const { status = 200, contentType = status === 200 ? "text/event-stream" : "application/json" } = reply;
@@ -30,7 +30,7 @@ export async function serveProvider(answer) {
   return provider;
 }
 
-async function stream({ text, calls, usage = [100, 10], tailMs, tail, finish, cut }, response) {
+async function stream({ text, calls, usage = [100, 10], tailMs, tail, finish, cut, delta }, response) {
   const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
   const tool_calls = calls?.map(([name, input = {}, id = "call_1"], index) => ({
     index,
@@ -38,7 +38,7 @@ async function stream({ text, calls, usage = [100, 10], tailMs, tail, finish, cu
     type: "function",
     function: { name, arguments: typeof input === "string" ? input : JSON.stringify(input) },
   }));
-  send({ choices: [{ index: 0, delta: { role: "assistant", content: text, tool_calls } }] });
+  send({ choices: [{ index: 0, delta: { role: "assistant", content: text, tool_calls, ...delta } }] });
   if (tailMs) await sleep(tailMs);
   if (cut) return;
   send({ choices: [{ index: 0, delta: { content: tail }, finish_reason: finish ?? (calls ? "tool_calls" : "stop") }] });

@@ -113,7 +113,7 @@ for (const [file, [clients, message]] of Object.entries(ERRORS)) {
   });
 }
 
-test("signed thinking goes back to the provider from the agent that is handed the call", async (context) => {
+test("signed thinking goes back after a handoff, to a provider that takes it", async (context) => {
   const { server, model, exchanges } = await play(context, "anthropic-stream-thinking", "anthropic");
   const second = agent({ name: "second", instructions: "Take over." });
   const onEnter = async (ctx) => {
