@@ -24,7 +24,7 @@ const tapeOptions = (): Option[] => [
   new Option("--record", "call live models for what the tapes lack, and add it").conflicts(["rerecord", "live"]),
   new Option("--rerecord", "call live models for everything, and replace the tapes").conflicts("live"),
   new Option("--live", "call live models, and neither read nor write tapes").conflicts("prune"),
-  new Option("--prune", "remove from each run's tape what it no longer uses"),
+  new Option("--prune", "delete unused recordings, and the tapes of removed scenarios"),
   new Option("--concurrency <n>", "requests in flight at each provider").argParser(
     wholeNumberParser(1, MAX_LIVE_RUNS_PER_WORKER),
   ),

@@ -1,6 +1,7 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
+import { TAPE_FOLDER } from "../run/tapes.ts";
 
 const SCENARIO_FILE_PATTERN = /\.scenario\.([cm]?[jt]sx?|ya?ml|json)$/i;
 const SKIPPED_FOLDER_PATTERN = /^(\..*|node_modules|dist)$/;
@@ -11,9 +12,14 @@ export const isModuleFile = (file: string): boolean => /\.[cm]?[jt]sx?$/.test(fi
 
 /**
  * The scenario files in or at `paths`, relative to the working directory, in an order that no machine changes.
- * `others` are the rest of the files in those folders.
+ * `others` are the rest of the files in those folders, but for what is in `tapeFolders`.
  */
-export function findScenarioFiles(paths: readonly string[]): { files: string[]; others: string[] } {
+export function findScenarioFiles(paths: readonly string[]): {
+  files: string[];
+  others: string[];
+  tapeFolders: string[];
+} {
+  const tapeFolders: string[] = [];
   const others: string[] = [];
   const seen = new Set<string>();
   // Links are followed, so several paths may lead to one place, or round in a circle.
@@ -29,6 +35,10 @@ export function findScenarioFiles(paths: readonly string[]): { files: string[]; 
     return entries.flatMap((entry) => {
       const path = join(folder, entry.name);
       const isFolder = entry.isSymbolicLink() ? pathKind(path) === "folder" : entry.isDirectory();
+      if (isFolder && entry.name === TAPE_FOLDER) {
+        tapeFolders.push(path);
+        return [];
+      }
       if (isFolder) return SKIPPED_FOLDER_PATTERN.test(entry.name) ? [] : filesUnder(path);
       // Editors' lock files and macOS metadata files have a scenario's name after a dot.
       if (/^\.[#_]/.test(entry.name)) return [];
@@ -40,7 +50,7 @@ export function findScenarioFiles(paths: readonly string[]): { files: string[]; 
   const files = paths.flatMap((path) => (pathKind(path) === "folder" ? filesUnder(path).sort() : [path]));
   const missing = files.find((file) => pathKind(file) === "nothing");
   if (missing !== undefined) throw new InputError(`There is no file or folder at ${missing}.`);
-  return { files: files.filter(isNew).map((file) => relative(".", resolve(file))), others };
+  return { files: files.filter(isNew).map((file) => relative(".", resolve(file))), others, tapeFolders };
 }
 
 function pathKind(path: string): "file" | "folder" | "nothing" {

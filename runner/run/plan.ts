@@ -70,6 +70,22 @@ export function planBatch(
   );
 }
 
+/** A scenario of the loaded suite, with the tapes that it may play. */
+export interface TapeUser {
+  name: string;
+  file: string;
+  /** The scenario file that those tapes are beside. */
+  tapeFile: string;
+  id: string;
+  variants: string[];
+}
+
+export function tapeUserOf({ scenario, file }: SuiteEntry): TapeUser {
+  const reused = reusedRunOf(scenario);
+  const variants = reused?.variant === undefined ? variantNames(scenario) : [reused.variant];
+  return { name: scenario.name, file, tapeFile: reused?.file ?? file, id: scenarioIdOf(scenario), variants };
+}
+
 function refuseSharedIds(suite: readonly SuiteEntry[]): void {
   const namesById = new Map<string, string>();
   for (const { scenario } of suite) {

@@ -1,4 +1,5 @@
 /** Where a run's tape is, and how it is used. */
+import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { DEFAULT_SEED, DEFAULT_VARIANT } from "../../engine/scenario/defaults.ts";
@@ -20,6 +21,7 @@ export interface TapeSettings extends LiveCallLimits {
 
 export const TAPE_FOLDER = "__tapes__";
 const TAPE_MODE_ENV_VAR = "OFFBOOK_TAPES";
+const RENAMED_ADVICE = "\nIf the scenario was renamed, give it its old name as its id, and it keeps its tapes.";
 
 /** The folder that holds all the tapes of the scenario with that id. */
 export const scenarioTapeFolder = (file: string | null, id: string, tapeDir?: string): string =>
@@ -36,9 +38,12 @@ export function locateTape(
   tapeDir?: string,
 ): { path: string; remedy: string; origin: TapeOrigin } {
   const { scenario, variant, trial } = key;
+  const folder = scenarioTapeFolder(file, scenario, tapeDir);
+  // `offbook run` knows the whole suite, and so names the likely old folder itself.
+  const mayBeRenamed = file === null && !existsSync(folder) && existsSync(dirname(folder));
   return {
-    path: join(scenarioTapeFolder(file, scenario, tapeDir), `${variantTapePrefix(variant)}${trial}${TAPE_EXTENSION}`),
-    remedy: describeHowToRecord(file, key),
+    path: join(folder, `${variantTapePrefix(variant)}${trial}${TAPE_EXTENSION}`),
+    remedy: describeHowToRecord(file, key) + (mayBeRenamed ? RENAMED_ADVICE : ""),
     origin: { scenario, file: file === null ? undefined : basename(file) },
   };
 }

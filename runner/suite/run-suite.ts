@@ -11,6 +11,7 @@ import { RunSchedule } from "../workers/schedule.ts";
 import { type GateOptions, type GateResult, openGate } from "./gate.ts";
 import { batchToResume } from "./resume.ts";
 import { tapeHasher } from "./tape-hashes.ts";
+import { handleUnusedTapes } from "./tape-upkeep.ts";
 
 export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinator">, GateOptions {
   db: string;
@@ -47,6 +48,8 @@ export interface SuiteResult {
   gate: GateResult | undefined;
   /** What was really sent to providers and written to tapes. */
   live: LocalCoordinator["totals"];
+  /** What there is to say about tapes that no scenario uses. */
+  tapeNotes: string[];
 }
 
 const DB_COMMIT_INTERVAL_MS = 50;
@@ -65,7 +68,9 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   const { loaded } = pool;
   const schedule = new RunSchedule(loaded.plan, shard);
   const tally = new RunTally();
+  const missedTapes = new Set<string>();
   const onRun = (run: FinishedRun): void => {
+    if (run.summary.failures.some(({ code }) => code === "bench.tape-miss")) missedTapes.add(run.scenario);
     const counts = tally.add(run);
     listener.onRun?.(run, counts);
   };
@@ -106,8 +111,13 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
       onRun(Object.assign(records[index] as RunRecord, { id }));
   };
   const finished = await collectRuns(queue ?? pool, schedule, keep, options.signal).finally(() => queue?.close());
+  // A suite that is given in code is only a part of those that share its tape folder.
+  const looksForUnused = finished && !options.suite && (settings.prune || missedTapes.size > 0);
+  const outcome = { tally, missedTapes, prunes: Boolean(settings.prune), coordinator };
+  const tapeNotes = looksForUnused ? await handleUnusedTapes(loaded.tapeUsers, paths, outcome) : [];
   return {
     batch,
+    tapeNotes,
     tally,
     skipped: loaded.skipped,
     gate: finished ? applyGate(store, batch, loaded.plan, tally) : undefined,

@@ -17,7 +17,7 @@ import { largeDataChangeDetector } from "../load/modules/file-modules.ts";
 import { readConfigAllowHosts } from "../run/config.ts";
 import { type RunJob, type RunSettings, runsConcurrently } from "../run/execute.ts";
 import { runJob } from "../run/perturbed.ts";
-import { jobForTrial, type LoadedCase, planBatch, type SuiteEntry } from "../run/plan.ts";
+import { jobForTrial, type LoadedCase, planBatch, type SuiteEntry, type TapeUser, tapeUserOf } from "../run/plan.ts";
 import { lostWorkerRunRecord } from "./lost-record.ts";
 import type { RemoteMethods } from "./rpc.ts";
 import { RunQueue } from "./run-queue.ts";
@@ -35,6 +35,8 @@ export interface LoadedBatch {
   plan: PlannedCase[];
   fingerprint: string | null;
   skipped: SkippedFile[];
+  /** Every scenario that was loaded, even one that `plan` leaves out. */
+  tapeUsers: TapeUser[];
 }
 
 export interface WatchedRunOptions {
@@ -97,7 +99,7 @@ export class Service {
     const plan = this.#plan.map(({ row }) => row);
     const fingerprint = this.#suite ? null : batchFingerprint(plan, options.seed);
     for (const [entry, row] of plan.entries()) row.file = spec.files?.[entry] ?? row.file;
-    return { plan, fingerprint, skipped };
+    return { plan, fingerprint, skipped, tapeUsers: entries.map(tapeUserOf) };
   }
 
   /** Adds to the runs that are waiting. Their results go to `finished`. */

@@ -2,7 +2,7 @@
  * A tape is a folder with a file for each recording. No recording adds to another's file, so two branches never add
  * lines at one place, and git needs no merge driver.
  */
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 export const TAPE_EXTENSION = ".tape";
@@ -41,6 +41,22 @@ export function filesOfTape(tape: string): string[] {
     ...(existsSync(format1File) ? [format1File] : []),
     ...recordingFileNames(tape).map((name) => join(tape, name)),
   ];
+}
+
+/** The tapes in a scenario's folder, of either layout. */
+export function tapesInFolder(folder: string): string[] {
+  const names = readdirSync(folder).map((name) => name.replace(/\.jsonl$/, ""));
+  return [...new Set(names)].filter((name) => name.endsWith(TAPE_EXTENSION)).map((name) => join(folder, name));
+}
+
+/** Empty for a file whose first line does not say. */
+export function originOfFile(path: string): TapeOrigin {
+  try {
+    const { scenario, file } = JSON.parse(readFileSync(path, "utf8").trim().split("\n", 1)[0] as string);
+    return typeof scenario === "string" ? { scenario, file: typeof file === "string" ? file : undefined } : {};
+  } catch {
+    return {};
+  }
 }
 
 /** A new recording is numbered after all the others. */

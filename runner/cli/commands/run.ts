@@ -69,7 +69,7 @@ async function runAndReport(paths: string[], flags: RunFlags): Promise<number> {
   const reporter = new RunReporter(flags.db, flags.json ? process.stderr : process.stdout);
   const { signal } = reporter;
   const options = { ...flags, ...workers, paths, variants: flags.variant, signal };
-  const { batch, tally, skipped, gate, live } = await runSuite(
+  const { batch, tally, skipped, gate, live, tapeNotes } = await runSuite(
     { ...options, settings: { ...settings, ...tapeSettingsFromFlags(flags) } },
     reporter,
   );
@@ -81,7 +81,7 @@ async function runAndReport(paths: string[], flags: RunFlags): Promise<number> {
     lines: [interruption],
     changes: [],
   };
-  for (const line of [...describeLiveCalls(live), ...outcome.lines]) reporter.onMessage(line);
+  for (const line of [...describeLiveCalls(live), ...tapeNotes, ...outcome.lines]) reporter.onMessage(line);
   if (flags.json)
     printJson({ batch, ...summary, skipped, ...(gate ? { changes: gate.changes } : { interrupted: true }) });
   if (flags.report) {

@@ -1,0 +1,93 @@
+/** What a command does about unused tapes once its runs are over. */
+import { existsSync, readdirSync, rmdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { RunTally } from "../../reports/statistics/tally.ts";
+import { countWithNoun, toSingleLine } from "../../reports/text.ts";
+import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
+import type { TapeUser } from "../run/plan.ts";
+import { scenarioTapeFolder } from "../run/tapes.ts";
+import { findUnusedTapes, type UnusedTapes } from "./unused-tapes.ts";
+
+interface FinishedCommand {
+  tally: RunTally;
+  /** The names of the scenarios that had a tape miss. */
+  missedTapes: ReadonlySet<string>;
+  prunes: boolean;
+  coordinator: LiveCallCoordinator;
+}
+
+/** Gives the lines to print. */
+export async function handleUnusedTapes(
+  suite: readonly TapeUser[],
+  paths: readonly string[],
+  { tally, missedTapes, prunes, coordinator }: FinishedCommand,
+): Promise<string[]> {
+  const unused = findUnusedTapes(suite, paths);
+  const missed = suite.filter(({ name }) => missedTapes.has(name));
+  const advice = describeLikelyOldFolders(missed, unused);
+  if (!prunes) return advice;
+  const ran = new Set(Array.from(tally.cases.values(), ({ scenario }) => scenario));
+  const notRun = suite.filter(({ name }) => !ran.has(name));
+  const hadError = missed.length > 0 || tally.summary().error > 0;
+  return [...advice, ...(await pruneUnusedTapes(unused, { hadError, notRun }, coordinator))];
+}
+
+/** A scenario that was renamed or moved may need these very tapes. If it ran it had an error, and if not it is in `notRun`. */
+async function pruneUnusedTapes(
+  unused: readonly UnusedTapes[],
+  { hadError, notRun }: { hadError: boolean; notRun: readonly TapeUser[] },
+  coordinator: LiveCallCoordinator,
+): Promise<string[]> {
+  const lines: string[] = [];
+  const keptFolders = new Map<string, string[]>();
+  const untaped = notRun.filter(({ tapeFile, id }) => !existsSync(scenarioTapeFolder(tapeFile, id)));
+  for (const { folder, tapes, isScenarioLoaded, origin, otherUser } of unused) {
+    const renamed = !isScenarioLoaded && untaped.find(({ file }) => file === join(folder, "../..", origin.file ?? ""));
+    const reason =
+      otherUser ||
+      (renamed && `"${renamed.name}" was not run, and may be their scenario under a new name`) ||
+      (origin.scenario === undefined ? "they do not say what recorded them" : hadError && "a run had an error");
+    if (reason) {
+      keptFolders.set(reason, [...(keptFolders.get(reason) ?? []), folder]);
+      continue;
+    }
+    for (const tape of tapes) await coordinator.prune(tape, []);
+    if (readdirSync(folder).length === 0) rmdirSync(folder);
+    const gone = isScenarioLoaded ? "variant" : "scenario";
+    lines.push(`Deleted ${countWithNoun(tapes.length, "tape")} in ${folder}, whose ${gone} is gone.`);
+  }
+  for (const [reason, folders] of keptFolders)
+    lines.push(`Kept tapes that no loaded scenario uses, since ${reason}: ${listFirstFolders(folders)}`);
+  return lines.map(toSingleLine);
+}
+
+const MAX_FOLDERS_LISTED = 10;
+
+function listFirstFolders(folders: readonly string[]): string {
+  const more = folders.length - MAX_FOLDERS_LISTED;
+  return folders.slice(0, MAX_FOLDERS_LISTED).join(", ") + (more > 0 ? `, and ${more} more` : "");
+}
+
+/** For each of the `missed` scenarios that has no tapes at all, the unused folder that is most likely its old one. */
+function describeLikelyOldFolders(missed: readonly TapeUser[], unused: readonly UnusedTapes[]): string[] {
+  const candidates = unused.filter(({ isScenarioLoaded, otherUser }) => !isScenarioLoaded && !otherUser);
+  return missed.flatMap(({ name, id, tapeFile }) => {
+    const folder = scenarioTapeFolder(tapeFile, id);
+    if (existsSync(folder)) return [];
+    const moved = candidates.find((each) => basename(each.folder) === basename(folder));
+    if (moved) return toSingleLine(`If "${name}" was moved, move ${moved.folder} to ${folder}.`);
+    const words = new Set(basename(folder).split("-"));
+    const likeness = ({ folder: old, origin }: UnusedTapes): number =>
+      Number(origin.file === basename(tapeFile)) +
+      basename(old)
+        .split("-")
+        .filter((word) => words.has(word)).length;
+    const [old] = candidates
+      .filter((each) => dirname(each.folder) === dirname(folder))
+      .sort((a, b) => likeness(b) - likeness(a));
+    if (!old) return [];
+    const { scenario } = old.origin;
+    const remedy = scenario === undefined ? "its old name as its id" : `the key id: ${JSON.stringify(scenario)}`;
+    return toSingleLine(`No scenario uses ${old.folder}. If "${name}" was renamed from that, give it ${remedy}`);
+  });
+}

@@ -1,0 +1,76 @@
+/** Finds the tapes that no scenario of a loaded suite would play, whichever of its runs the command made. */
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { filesOfTape, originOfFile, type TapeOrigin, tapesInFolder } from "../../simulators/tapes/layout.ts";
+import { findScenarioFiles, isScenarioFile } from "../load/find.ts";
+import type { TapeUser } from "../run/plan.ts";
+import { scenarioTapeFolder, TAPE_FOLDER, variantTapePrefix } from "../run/tapes.ts";
+
+/** The unused tapes of one scenario's folder. */
+export interface UnusedTapes {
+  folder: string;
+  tapes: string[];
+  /** The scenario is in the suite, and only some of its variants are not. */
+  isScenarioLoaded: boolean;
+  /** Empty for format 1. */
+  origin: TapeOrigin;
+  /** Says what outside the loaded suite may play them. */
+  otherUser?: string;
+}
+
+const TEST_FILE_PATTERN = /\.(?:test|spec)\.[cm]?[jt]sx?$/;
+
+/** It looks beside the suite's files, and under `paths` for folders whose scenario files are all gone. */
+export function findUnusedTapes(suite: readonly TapeUser[], paths: readonly string[]): UnusedTapes[] {
+  const loadedFiles = new Set(suite.map(({ file }) => realPathOf(file)));
+  const prefixesByFolder = new Map<string, string[]>();
+  for (const { tapeFile, id, variants } of suite) {
+    const folder = realPathOf(scenarioTapeFolder(tapeFile, id));
+    prefixesByFolder.set(folder, [...(prefixesByFolder.get(folder) ?? []), ...variants.map(variantTapePrefix)]);
+  }
+  const roots = [...findScenarioFiles(paths).tapeFolders, ...suite.map(({ file }) => join(dirname(file), TAPE_FOLDER))];
+  // Scenarios anywhere may use a folder that is reached through a link.
+  const ownRoots = [...new Set(roots)].filter((root) => lstatSync(root, { throwIfNoEntry: false })?.isDirectory());
+  return [...new Set(ownRoots.map(realPathOf))].flatMap((root) => {
+    const otherUserOf = otherUserFinder(dirname(root), loadedFiles);
+    return readdirSync(root, { withFileTypes: true }).flatMap((entry) => {
+      const folder = join(root, entry.name);
+      const prefixes = prefixesByFolder.get(folder);
+      const isUnused = (tape: string): boolean => !prefixes?.includes(basename(tape).replace(/\d+\.tape$/, ""));
+      const tapes = entry.isDirectory() ? tapesInFolder(folder).filter(isUnused) : [];
+      const origins = tapes.flatMap(filesOfTape).map(originOfFile);
+      if (origins.length === 0) return [];
+      const known = origins.filter(({ scenario }) => scenario !== undefined);
+      const origin = known.find(({ file }) => file === undefined) ?? known.at(-1) ?? {};
+      const isScenarioLoaded = prefixes !== undefined;
+      return { folder, tapes, isScenarioLoaded, origin, otherUser: otherUserOf(origin, isScenarioLoaded) };
+    });
+  });
+}
+
+const realPathOf = (path: string): string => relative(".", existsSync(path) ? realpathSync.native(path) : path);
+
+/** For the tapes beside the scenario files of `folder`. */
+function otherUserFinder(
+  folder: string,
+  loadedFiles: ReadonlySet<string>,
+): (origin: TapeOrigin, isScenarioLoaded: boolean) => string | undefined {
+  const isUnloaded = (name: string): boolean =>
+    existsSync(join(folder, name)) && !loadedFiles.has(realPathOf(join(folder, name)));
+  // A scenario may have moved to any file of the folder.
+  const unloadedNeighbour = readdirSync(folder).find(
+    (name) => !name.startsWith(".") && isScenarioFile(name) && isUnloaded(name),
+  );
+  let tests: { path: string; text: string }[] | undefined;
+  return ({ scenario, file }, isScenarioLoaded) => {
+    if (scenario !== undefined && file === undefined) return "run() or Vitest recorded them";
+    const unloaded = file && isUnloaded(file) ? file : !isScenarioLoaded && unloadedNeighbour;
+    if (unloaded) return `${join(folder, unloaded)} was not loaded`;
+    if (scenario === undefined || isScenarioLoaded) return undefined;
+    tests ??= findScenarioFiles([folder])
+      .others.filter((path) => TEST_FILE_PATTERN.test(path) && existsSync(path))
+      .map((path) => ({ path, text: readFileSync(path, "utf8") }));
+    const test = tests.find(({ text }) => [..."\"'`"].some((quote) => text.includes(quote + scenario + quote)));
+    return test && `${test.path} names their scenario`;
+  };
+}
