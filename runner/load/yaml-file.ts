@@ -74,6 +74,7 @@ const STRING_VALUED_KEYS = new Set([
   "press",
   "ifHeard",
   "says",
+  "saysExactly",
   "neverSays",
   "shown",
   "neverShown",

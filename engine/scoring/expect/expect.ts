@@ -8,12 +8,12 @@ import { checkCalls, checkNeverCalls } from "./calls.ts";
 import { unmatchableInputFailures } from "./input-schema.ts";
 import { checkLatency } from "./latency.ts";
 import { checkPresses, checkRoom } from "./room.ts";
-import type { Expectation, WindowExpectation } from "./schema.ts";
+import type { CallsOptionKey, Expectation, WindowExpectation } from "./schema.ts";
 import { checkNeverReaches, checkReaches, checkResults, checkStack } from "./transitions.ts";
 import type { KeyCheck, TraceWindow } from "./window.ts";
-import { checkNeverSays, checkNeverShown, checkSays, checkShown } from "./words.ts";
+import { checkNeverSays, checkNeverShown, checkSays, checkSaysExactly, checkShown } from "./words.ts";
 
-type ExpectKey = keyof WindowExpectation;
+type ExpectKey = Exclude<keyof WindowExpectation, CallsOptionKey>;
 
 const CHECKS: { [Each in ExpectKey]: KeyCheck<Each> } = {
   stack: checkStack,
@@ -23,6 +23,7 @@ const CHECKS: { [Each in ExpectKey]: KeyCheck<Each> } = {
   neverCalls: checkNeverCalls,
   results: checkResults,
   says: checkSays,
+  saysExactly: checkSaysExactly,
   neverSays: checkNeverSays,
   shown: checkShown,
   neverShown: checkNeverShown,
@@ -73,7 +74,7 @@ function failuresInWindow(window: TraceWindow, expect: WindowExpectation): Failu
   const failures: Failure[] = [];
   for (const key of Object.keys(CHECKS) as ExpectKey[]) {
     if (expect[key] === undefined) continue;
-    for (const found of CHECKS[key](window, expect[key] as never))
+    for (const found of CHECKS[key](window, expect[key] as never, expect))
       failures.push(createFailure(`expectation.${key}`, found));
   }
   return failures;

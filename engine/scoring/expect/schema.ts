@@ -102,12 +102,18 @@ const windowExpectationFields = {
   calls: oneOrManySchema(
     withNameShorthand(callPatternSchema.extend({ times: z.int().nonnegative().optional() })),
   ).optional(),
+  /** Lets `calls` come in any order. Each still needs a call of its own. */
+  callsInAnyOrder: z.boolean().optional(),
+  /** Allows no call, failed ones included, beside those of `calls`. */
+  noOtherCalls: z.boolean().optional(),
   neverCalls: oneOrManySchema(
     withNameShorthand(withMistakeCheck(callPatternSchema, findForbiddenCallTextMistake)),
   ).optional(),
   /** By task, group or sub-agent: its latest result, matched in part. */
   results: z.record(z.string(), jsonPatternSchema).refine(hasKeys, EMPTY_EXPECTATION_MESSAGE).optional(),
   says: oneOrManySchema(wordsPatternSchema).optional(),
+  /** All that the agents say, one whole message to an item, in order. */
+  saysExactly: oneOrManySchema(wordsPatternSchema).optional(),
   neverSays: oneOrManySchema(wordsPatternSchema).optional(),
   /** In the instructions or messages of a request to a model. */
   shown: oneOrManySchema(wordsPatternSchema).optional(),
@@ -153,11 +159,26 @@ export const VARIANT_REMOVABLE_KEYS = [
   "neverShown",
 ] as const;
 
-export const variantExpectationSchema = withMistakeCheck(baseExpectationSchema, findUndefinedValueMistake);
+/** The keys that say how `calls` is matched. */
+const CALLS_OPTION_KEYS = ["callsInAnyOrder", "noOtherCalls"] as const;
+export type CallsOptionKey = (typeof CALLS_OPTION_KEYS)[number];
+
+const windowsWithPaths = (expect: Expectation): { window: WindowExpectation; path: string[] }[] => [
+  { window: expect, path: [] },
+  ...Object.entries(expect.afterTurn ?? {}).map(([turn, window]) => ({ window, path: ["afterTurn", turn] })),
+];
+
+export const variantExpectationSchema = withMistakeCheck(baseExpectationSchema, findUndefinedValueMistake).superRefine(
+  (expect, context) => {
+    for (const { window, path } of windowsWithPaths(expect)) {
+      const option = window.calls ? undefined : CALLS_OPTION_KEYS.find((key) => window[key]);
+      if (option) context.addIssue({ code: "custom", path: [...path, option], message: "It needs calls beside it." });
+    }
+  },
+);
 
 export const expectationSchema = variantExpectationSchema.superRefine((expect, context) => {
-  const turns = Object.entries(expect.afterTurn ?? {}).map(([turn, window]) => ({ window, path: ["afterTurn", turn] }));
-  for (const { window, path } of [{ window: expect, path: [] }, ...turns]) {
+  for (const { window, path } of windowsWithPaths(expect)) {
     // Beside other keys an empty list is usual, in scenarios that are made from a table.
     const empty = VARIANT_REMOVABLE_KEYS.filter((key) => window[key]?.length === 0);
     if (empty[0] && empty.length === Object.keys(window).length)
@@ -166,7 +187,7 @@ export const expectationSchema = variantExpectationSchema.superRefine((expect, c
 });
 
 export type ExpectationInput = z.input<typeof expectationSchema>;
-export type Expectation = z.output<typeof expectationSchema>;
+export type Expectation = z.output<typeof baseExpectationSchema>;
 export type WindowExpectation = Omit<Expectation, "afterTurn" | "failures">;
 export type CallPattern = z.output<typeof callPatternSchema> & { times?: number };
 export type WordsPattern = z.output<typeof wordsPatternSchema>;

@@ -23,4 +23,5 @@ export const firstExpectKeyPresent = (expect: Expectation, ...keys: (keyof Windo
 export type KeyCheck<Key extends keyof WindowExpectation> = (
   window: TraceWindow,
   wanted: NonNullable<WindowExpectation[Key]>,
+  expect: WindowExpectation,
 ) => Iterable<FailureDetail>;

@@ -5,7 +5,7 @@ import { type ModelCall, modelCallsOf } from "../../trace/model-calls.ts";
 import { isAgentNamed } from "../../trace/shared-id.ts";
 import { createCachedThreadReducer, type Message } from "../../trace/thread.ts";
 import type { Utterance } from "../../trace/views.ts";
-import { containsText, type TextPattern } from "../contains-text.ts";
+import { containsText, equalsIgnoringTypography, type TextPattern } from "../contains-text.ts";
 import { describeValue } from "../match.ts";
 import type { WordsPattern } from "./schema.ts";
 import type { KeyCheck } from "./window.ts";
@@ -23,6 +23,22 @@ export const checkSays: KeyCheck<"says"> = function* (window, patterns) {
     const [last, message] = [spoken.at(-1), `${agent ?? "The agents"} never said it.`];
     yield { message, expected: describeValue(text), received: describeValue(last?.text), seq: last?.seq };
   }
+};
+
+export const checkSaysExactly: KeyCheck<"saysExactly"> = (window, patterns) => {
+  const spoken = agentUtterancesInWindow(window, undefined);
+  const isMatch = (said: Utterance | undefined, { agent, text }: WordsPattern): boolean =>
+    said !== undefined &&
+    (!agent || isAgentNamed(said.agent, agent)) &&
+    (typeof text === "string" ? equalsIgnoringTypography(said.text, text) : containsText(said.text, text));
+  const differing = patterns.findIndex((pattern, at) => !isMatch(spoken[at], pattern));
+  const at = differing < 0 ? patterns.length : differing;
+  const [wanted, said] = [patterns[at], spoken[at]];
+  if (!wanted && !said) return [];
+  const describe = (words: { agent?: string | null; text: TextPattern } | undefined): string =>
+    words ? `${describeValue(words.text)}${wanted?.agent ? ` from ${words.agent}` : ""}` : "no further message";
+  const message = `The agents' words differ at message ${at + 1}.`;
+  return [{ message, expected: describe(wanted), received: describe(said), seq: (said ?? spoken.at(-1))?.seq }];
 };
 
 export const checkNeverSays: KeyCheck<"neverSays"> = function* (window, patterns) {
