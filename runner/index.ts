@@ -47,6 +47,7 @@ export { type Scenario, type ScenarioOptions, scenario } from "../engine/scenari
 export { type LiveSession, type SessionOptions, session } from "../engine/scenario/session.ts";
 export type { Setup } from "../engine/scenario/setup.ts";
 export type { Check } from "../engine/scoring/check.ts";
+export type { ScoreFunction, ScoreResult } from "../engine/scoring/custom-scores.ts";
 export type { Expectation, ExpectationInput } from "../engine/scoring/expect/schema.ts";
 export type { Score } from "../engine/scoring/grade.ts";
 export type {

@@ -20,6 +20,7 @@ export function parseInput<Schema extends z.ZodType>(
 
 function friendlyIssueMessage(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === "invalid_type" && issue.input === undefined) return "It is missing.";
+  if (issue.code === "invalid_key") return issue.issues[0]?.message;
   if (issue.code !== "unrecognized_keys") return undefined;
   const [key = ""] = issue.keys;
   if (/\s/.test(key)) return `"${key}:" reads as a key. If these are somebody's words, put them in quotes.`;

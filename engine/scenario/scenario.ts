@@ -5,6 +5,7 @@ import { hasCapability } from "../host/adapter.ts";
 import type { Model } from "../host/scope.ts";
 import { InputError } from "../input/errors.ts";
 import { parseInput } from "../input/parse-input.ts";
+import { scoreNameSchema } from "../scoring/custom-scores.ts";
 import { mergeExpectations } from "../scoring/expect/merge.ts";
 import {
   type Expectation,
@@ -84,6 +85,7 @@ export const setupSchema = z.strictObject({
   expect: expectationSchema.optional(),
   check: functionSchema.optional(),
   always: functionSchema.optional(),
+  scores: z.record(scoreNameSchema, functionSchema).optional(),
 });
 
 export const variantSchema = setupSchema.extend({ expect: variantExpectationSchema }).partial();
@@ -154,7 +156,7 @@ function needsModel(setup: Scenario): boolean {
 
 function withOverrides(base: Scenario, overrides: Partial<Scenario> = {}): Scenario {
   // By name, so that a variant with a stand-in of its own does not let the other real tools run.
-  const byName = <Key extends "instructions" | "models" | "tools">(key: Key): Scenario[Key] =>
+  const byName = <Key extends "instructions" | "models" | "tools" | "scores">(key: Key): Scenario[Key] =>
     overrides[key] ? ({ ...base[key], ...overrides[key] } as Scenario[Key]) : base[key];
   const expect = overrides.expect ? mergeExpectations(base.expect, overrides.expect) : base.expect;
   return {
@@ -164,5 +166,6 @@ function withOverrides(base: Scenario, overrides: Partial<Scenario> = {}): Scena
     instructions: byName("instructions"),
     models: byName("models"),
     tools: byName("tools"),
+    scores: byName("scores"),
   };
 }

@@ -6,6 +6,8 @@ import type { Caller, Model } from "../host/scope.ts";
 import type { StandIns } from "../host/stand-in.ts";
 import type { SpeechFault, Voice } from "../host/voice.ts";
 import type { Check } from "../scoring/check.ts";
+import type { ScoreFunction } from "../scoring/custom-scores.ts";
+
 /** The keys of a scenario that a variant can override. */
 export interface Setup<State, Expect> {
   agent: Agent | Adapter;
@@ -35,4 +37,6 @@ export interface Setup<State, Expect> {
   check?: Check<State>;
   /** Like `check`, but it must hold under any timing, fault or hang-up. */
   always?: Check<State>;
+  /** Figures of a run, by name, to compare and to follow over time. */
+  scores?: Readonly<Record<string, ScoreFunction<State>>>;
 }

@@ -2,7 +2,13 @@
 
 import type { Scope } from "../host/scope.ts";
 import type { Usage } from "../trace/events.ts";
-import { compareFailuresCauseFirst, type Failure, type FailureCode, oneLineFailureReason } from "../trace/failure.ts";
+import {
+  compareFailuresCauseFirst,
+  createFailure,
+  type Failure,
+  type FailureCode,
+  oneLineFailureReason,
+} from "../trace/failure.ts";
 import type { Spending } from "../trace/spend.ts";
 import type { StateSnapshot } from "../trace/state-snapshot.ts";
 import type { Run } from "../trace/views.ts";
@@ -26,6 +32,7 @@ export interface Score {
   /** Unset for a score that only measures, and for one whose scorer broke. */
   pass?: boolean;
   reason?: string;
+  lowerIsBetter?: boolean;
 }
 
 export interface GradingScope extends Scope {
@@ -39,18 +46,20 @@ export interface GradingScope extends Scope {
   drain(): Promise<Failure | undefined>;
 }
 
+/** A list of failures passes if it is empty. A number only measures. Null gives no score. */
+type ScorerOutcome = Failure[] | number | Omit<Score, "name"> | null;
+
 export interface Scorer {
   name: string;
   /** Set if it also scores a conversation that did not run to its end. */
   partial?: true;
   /** Failures that no scorer then counts. This one fails for each that does not occur. */
   requires?: readonly FailureCode[];
-  /** A list of failures passes if it is empty. A number only measures. Null gives no score. */
   score(
     conversation: FinishedConversation,
     scope: GradingScope,
     earlier: readonly Failure[],
-  ): Failure[] | Promise<Failure[] | null> | number | null;
+  ): ScorerOutcome | Promise<ScorerOutcome>;
 }
 
 export interface Grade {
@@ -71,8 +80,10 @@ export async function grade(
     const pending = score(conversation, scope, failures);
     const outcome = pending instanceof Promise ? await pending : pending;
     if (outcome === null) continue;
-    if (typeof outcome === "number") {
-      scope.scores.set(name, { name, value: outcome });
+    if (!Array.isArray(outcome)) {
+      const given = typeof outcome === "number" ? { name, value: outcome } : { name, ...outcome };
+      scope.scores.set(name, given);
+      if ("pass" in given && given.pass === false) failures.push(failedScoreFailure(given));
       continue;
     }
     for (const { code } of outcome) occurred.add(code);
@@ -88,6 +99,9 @@ export async function grade(
   }
   return { scores: [...scope.scores.values()], failures: failures.sort(compareFailuresCauseFirst) };
 }
+
+const failedScoreFailure = ({ name, value, reason }: Score): Failure =>
+  createFailure("check.score", { message: `The score ${name} fails, at ${value}.${reason ? ` ${reason}` : ""}` });
 
 export function scoreFromFailures(name: string, failures: readonly Failure[]): Score {
   const [first] = failures.toSorted(compareFailuresCauseFirst);

@@ -27,6 +27,24 @@ export const VOICE_MEASURE_NAMES: readonly VoiceMeasure[] = [
   "discardedCost",
 ];
 
+/** Each is 1 if that part of a scenario held, and 0 if not. */
+export const VERDICT_SCORE_NAMES: readonly string[] = [
+  "completed",
+  "invariants",
+  "observed",
+  "expect",
+  "check",
+  "always",
+  "script",
+  "tools",
+  "perturbed",
+];
+
+const BUILT_IN_SCORE_NAMES = new Set(["pass", ...VERDICT_SCORE_NAMES, ...MEASURE_NAMES, ...VOICE_MEASURE_NAMES]);
+
+/** False for a scenario's own scores and a judge's criteria. */
+export const isBuiltInScoreName = (name: string): boolean => BUILT_IN_SCORE_NAMES.has(name);
+
 /** The mean of the values that are known. */
 export function mean(values: readonly (number | null)[]): number | null {
   const known = values.filter((value) => value !== null);

@@ -5,6 +5,7 @@ import { createFailure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
 import { voiceFiguresOf } from "../trace/voice-figures.ts";
 import { type Check, checkScorer } from "./check.ts";
+import { customScorer, type ScoreFunction } from "./custom-scores.ts";
 import { unmetExpectationFailures } from "./expect/expect.ts";
 import type { Expectation } from "./expect/schema.ts";
 import type { Scorer } from "./grade.ts";
@@ -52,18 +53,27 @@ type ScenarioGradingFields = {
   expect?: Expectation;
   check?: Check<unknown>;
   always?: Check<unknown>;
+  scores?: Readonly<Record<string, ScoreFunction<unknown>>>;
 };
 
 /**
  * In the order in which they run. The script comes after the checks, since a judge may share it with the agents. The drain
  * comes after all that read the state, and before the tools, since a cancelled tool may crash in it.
  */
-export function scorersOf({ agent, instructions, expect, check, always }: ScenarioGradingFields): Scorer[] {
+export function scorersOf({
+  agent,
+  instructions,
+  expect,
+  check,
+  always,
+  scores = {},
+}: ScenarioGradingFields): Scorer[] {
   const asked = [
     agent?.kind === "adapter" ? unprovenCapabilityScorer(agent, expect, instructions) : undefined,
     expect && expectScorer(expect),
     check && checkScorer("check", check),
     always && checkScorer("always", always),
+    ...Object.entries(scores).map(([name, scoreOf]) => customScorer(name, scoreOf)),
   ];
   return [
     completionScorer,

@@ -22,6 +22,7 @@ export type FailureCode =
   | `invariant.${"call-result" | "request-pairing" | "turn-delivery" | "turn-unanswered" | "stack" | "speaker" | "after-end"}`
   | `expectation.${string}`
   | `${"check" | "always"}.failed`
+  | "check.score"
   | `script.${"ran-out" | "left-over" | "lines-unsaid" | "function-threw" | "handler-threw" | "cue-missed" | "fault-missed"}`
   | "script.impossible-answer"
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`

@@ -208,7 +208,7 @@ class PerturbationSearch {
 
   async #run({ trial, perturbations }: PerturbedTrial): Promise<RunResultWithProbe> {
     this.#announce({ trial, perturbations });
-    const scenario = { ...this.#job.scenario, expect: undefined, check: undefined };
+    const scenario = { ...this.#job.scenario, expect: undefined, check: undefined, scores: undefined };
     const job = { ...this.#job, scenario, key: { ...this.#job.key, trial }, unperturbed: this.#intended };
     const unperturbed = perturbations.length > 0 ? this.#unperturbedRuns.get(trial) : undefined;
     const run = await runWithPerturbationProbe(job, perturbations, { settings: this.#settings }, unperturbed);

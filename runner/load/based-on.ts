@@ -20,6 +20,14 @@ export async function inheritFromBase(
     candidates.find(({ name }) => name === basis.scenario) ?? candidates.find(({ id }) => id === basis.scenario);
   if (!base) throw new InputError(`${basis.file} has no scenario named "${basis.scenario}".`);
   const { variant = variantNames(base)[0] as string } = basis;
-  const { expect: _e, check: _c, variants: _v, trials: _t, minPassRate: _m, ...kept } = withVariant(base, variant);
+  const {
+    expect: _e,
+    check: _c,
+    scores: _s,
+    variants: _v,
+    trials: _t,
+    minPassRate: _m,
+    ...kept
+  } = withVariant(base, variant);
   return { ...kept, ...(basis.keysOnly && { perturb: undefined }), ...own, basedOn: { ...basis, file, variant } };
 }

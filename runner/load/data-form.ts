@@ -30,6 +30,7 @@ const CODE_REFERENCE_KEYS = [
   "http",
   "check",
   "always",
+  "scores",
 ];
 
 export async function loadDataFile(file: string, readBase?: ReadScenarios): Promise<Scenario[]> {
@@ -97,6 +98,7 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
       case "state":
         return () => structuredClone(value);
       case "tools":
+      case "scores":
         return mapValuesWithErrorPath(value, followAny);
       case "variants":
         return mapValuesWithErrorPath(value, (overrides) =>

@@ -29,6 +29,7 @@ const dataFieldSchemas = {
   http: codeReferenceSchema.optional(),
   check: z.union([codeReferenceSchema, judgeSchema.extend({ model: modelDataSchema })]).optional(),
   always: codeReferenceSchema.optional(),
+  scores: z.union([codeReferenceSchema, z.record(z.string(), codeReferenceSchema)]).optional(),
 };
 
 export function scenarioJsonSchema(): object {

@@ -49,7 +49,7 @@ async function runPerturbed(job: RunJob, settings: RunSettings, coordinator?: Li
   const { file: basisFile, keysOnly: _, ...pinned }: Partial<Basis> = basedOn ?? {};
   const [file, key] = [basisFile ?? job.file, { ...job.key, ...pinned }];
   const original = { ...job, scenario, file, key };
-  const unjudged = { ...scenario, expect: undefined, check: undefined, always: undefined };
+  const unjudged = { ...scenario, expect: undefined, check: undefined, always: undefined, scores: undefined };
   const options = { settings, coordinator };
   const onSideEffect = settings.repeatSideEffects ? job.onSideEffect : () => false;
   const plainJob = { ...original, scenario: unjudged, onEvent: undefined, onSideEffect };

@@ -78,8 +78,8 @@ export class VariantSharing {
   #variantThatSupplies({ by, request }: ModelInvocation): string | null {
     const { variants, key } = this.#options;
     const overridesOf = (variant: string): unknown[] => {
-      const { model, models, caller, check, always } = variants[variant] ?? {};
-      return by === "caller" ? [caller] : by === "judge" ? [check, always] : [model, models?.[request.agent]];
+      const { model, models, caller, check, always, scores } = variants[variant] ?? {};
+      return by === "caller" ? [caller] : by === "judge" ? [check, always, scores] : [model, models?.[request.agent]];
     };
     const own = overridesOf(key.variant);
     if (own.every((value) => value === undefined)) return null;

@@ -1,0 +1,68 @@
+/** A scenario's `scores`. */
+
+import { z } from "zod";
+import { errorMessageOf } from "../input/errors.ts";
+import { redactedExcerptOf } from "../input/redact.ts";
+import { userStackFrames } from "../input/user-frames.ts";
+import { BenchError, createFailure, type Failure } from "../trace/failure.ts";
+import type { Run } from "../trace/views.ts";
+import type { GradingScope, Score, Scorer } from "./grade.ts";
+import { describeValue } from "./match.ts";
+import { isBuiltInScoreName } from "./measures.ts";
+
+const scoreResultSchema = z.union([
+  z.number().transform((value) => ({ value })),
+  z.boolean().transform((pass) => ({ value: Number(pass), pass })),
+  z
+    .object({
+      score: z.number(),
+      pass: z.boolean().optional(),
+      reason: z.string().optional(),
+      lowerIsBetter: z.boolean().optional(),
+    })
+    // A misspelt `pass`, or one that is undefined, would leave a score that only measures and so can never fail.
+    .strict()
+    .refine((result) => !("pass" in result) || result.pass !== undefined)
+    .transform(({ score, ...rest }) => ({ value: score, ...rest })),
+]);
+
+/** A bare number only measures. `false` and `pass: false` fail the run. */
+export type ScoreResult = z.input<typeof scoreResultSchema>;
+
+export type ScoreFunction<State = Record<string, unknown>> = (
+  run: Run<State>,
+  scope: GradingScope,
+) => ScoreResult | PromiseLike<ScoreResult>;
+
+export const scoreNameSchema = z
+  .string()
+  .min(1)
+  .refine((name) => !isBuiltInScoreName(name), "Offbook has a score of that name. Give yours another");
+
+/** Like a check, a score runs in a world of its own. One that throws has not judged the run. */
+export const customScorer = (name: string, scoreOf: ScoreFunction<unknown>): Scorer => ({
+  name,
+  async score({ run }, scope) {
+    let outcome: Omit<Score, "name"> | Failure[] = [];
+    const attempt = async (): Promise<void> => {
+      try {
+        outcome = parseScoreResult(await scoreOf(run, scope));
+      } catch (error) {
+        const [code, message] = [error instanceof BenchError ? error.code : "bench.check", errorMessageOf(error)];
+        outcome = [
+          createFailure(code, { message: `The score ${name} broke: ${message}`, stack: userStackFrames(error) }),
+        ];
+      }
+    };
+    const stopped = await scope.runInWorld(attempt, () => [`The scenario waits for its score ${name}`]);
+    return stopped ? [stopped] : outcome;
+  },
+});
+
+function parseScoreResult(result: unknown): Omit<Score, "name"> {
+  const { data } = scoreResultSchema.safeParse(result);
+  if (data) return data;
+  throw new BenchError(
+    `It returned ${redactedExcerptOf(describeValue(result))}. Return a finite number, a boolean or { score, pass?, reason?, lowerIsBetter? }.`,
+  );
+}
