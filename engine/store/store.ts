@@ -56,6 +56,9 @@ export interface Batch {
   gitCommit: string | null;
 }
 
+/** Its runs are findings. Only such a batch, and one of Vitest's, has no fingerprint. */
+export const isExploreBatch = ({ fingerprint, options }: Batch): boolean => fingerprint === null && !options.vitest;
+
 const RUN_COLUMNS =
   "id, batch, scenario, variant, trial, seed, file, verdict, reason, digest, virtual_ms AS virtualMs, summary";
 
