@@ -9,12 +9,20 @@ export interface RecordedCall {
   id?: string;
   name: string;
   input: Json;
+  /** What the model was told: the tool's output, or its error if it `failed`. Unset if the log has none. */
   result?: string;
+  /** Unset if the log's format does not say. */
+  failed?: boolean;
+  durationMs?: number;
 }
 
 export interface RecordedResponse {
-  /** A log does not say whose model it was. */
+  /** Unset if the log does not say whose model it was. */
   agent?: string;
+  /** The response of a sub-agent, whose text the caller did not hear. It follows the response that called it. */
+  isFromSubAgent?: true;
+  /** The agents that took over from `agent` after this response, in order. */
+  handoffs?: string[];
   text: string;
   calls: RecordedCall[];
   error?: string;

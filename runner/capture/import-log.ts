@@ -3,13 +3,11 @@ import { hasCapability } from "../../engine/host/adapter.ts";
 import { ANY_AGENT } from "../../engine/host/model.ts";
 import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
-import { currentSecrets } from "../../engine/input/secrets.ts";
 import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
 import { script } from "../../simulators/callers/script.ts";
-import { recordingOfMessages } from "../../simulators/recording.ts";
 import { resolveCodeReference } from "../load/reference.ts";
 import { run } from "../run/run.ts";
-import { normaliseTurns, scenarioFromRecording, standInAgentSourceCode, type TargetAgent } from "./from-log.ts";
+import { scenarioFromRecording, standInAgentSourceCode, type TargetAgent } from "./from-log.ts";
 import { readLog } from "./log.ts";
 import {
   relativeCodeReference,
@@ -39,8 +37,8 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
   const file = withScenarioSuffix(options.out ?? basename(logs[0] as string).replace(/(?<=.)\.\w+$/, ""));
   refuseExistingFile(file);
   const all = logs
-    .flatMap((log) => currentSecrets().blank(readLog(log)))
-    .map(({ title, messages }) => ({ title, recording: normaliseTurns(recordingOfMessages(messages)) }));
+    .flatMap((log) => readLog(log).conversations)
+    .map(({ title, ...recording }) => ({ title, recording }));
   const spoken = all.filter(({ recording }) => recording.turns.length > 0);
   const instructions = spoken[0]?.recording.instructions;
   if (instructions === undefined) throw new InputError(`${logs.join(", ")}: There is no message from a user.`);

@@ -5,13 +5,26 @@ import { errorMessageOf, InputError } from "../../engine/input/errors.ts";
 import { isTooDeep, NESTING_TOO_DEEP_MESSAGE } from "../../engine/input/nesting.ts";
 import { errorWithLineNumber } from "../../engine/input/parse-json.ts";
 import { readTextFile } from "../../engine/input/read-text.ts";
+import { currentSecrets } from "../../engine/input/secrets.ts";
 import { parseToolArgumentsOrText } from "../../engine/trace/json.ts";
+import { type Recording, recordingOfMessages } from "../../simulators/recording.ts";
+import { normaliseTurns } from "./from-log.ts";
 import { offsetOfJsonPath, scanJsonValues } from "./log-values.ts";
 
 const MAX_LOG_BYTES = 20_000_000;
 const MAX_CONVERSATIONS = 5000;
 
-export interface LoggedConversation {
+export interface LoggedConversation extends Recording {
+  title: string | undefined;
+}
+
+export interface Log {
+  conversations: LoggedConversation[];
+  /** By name, how many items were left out because they are not talk, such as reasoning. */
+  skipped: Record<string, number>;
+}
+
+interface LoggedMessages {
   title: string | undefined;
   messages: ProviderMessage[];
 }
@@ -26,20 +39,25 @@ const CONVERSATION_LIST_KEYS = ["conversations", "simulations", "data"];
 const REQUEST_BODY_KEYS = ["request", "body"];
 const TITLE_KEYS = ["title", "name", "conversation_id", "id"];
 
-export function readLog(file: string): LoggedConversation[] {
+export function readLog(file: string): Log {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new InputError(`There is no file at ${file}.`);
   try {
-    return parseLog(readTextFile(file, MAX_LOG_BYTES));
+    const logged = currentSecrets().blank(parseLog(readTextFile(file, MAX_LOG_BYTES)));
+    const conversations = logged.map(({ title, messages }) => ({
+      title,
+      ...normaliseTurns(recordingOfMessages(messages)),
+    }));
+    return { conversations, skipped: {} };
   } catch (error) {
     throw new InputError(`${file}: ${errorMessageOf(error)}`);
   }
 }
 
-export function parseLog(text: string): LoggedConversation[] {
-  const conversations: LoggedConversation[] = [];
+export function parseLog(text: string): LoggedMessages[] {
+  const conversations: LoggedMessages[] = [];
   // Messages that stand alone, a line each, by the conversation that they name.
-  const loose = new Map<string | undefined, LoggedConversation>();
-  const begin = (title: string | undefined): LoggedConversation => {
+  const loose = new Map<string | undefined, LoggedMessages>();
+  const begin = (title: string | undefined): LoggedMessages => {
     const conversation = { title, messages: [] };
     if (conversations.push(conversation) <= MAX_CONVERSATIONS) return conversation;
     throw new InputError(`There are over ${MAX_CONVERSATIONS} conversations. Split the log.`);
