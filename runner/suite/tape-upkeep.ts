@@ -70,11 +70,11 @@ function listFirstFolders(folders: readonly string[]): string {
 
 /** For each of the `missed` scenarios that has no tapes at all, the unused folder that is most likely its old one. */
 function describeLikelyOldFolders(missed: readonly TapeUser[], unused: readonly UnusedTapes[]): string[] {
-  const candidates = unused.filter(({ isScenarioLoaded, otherUser }) => !isScenarioLoaded && !otherUser);
+  const candidates = unused.filter(({ isScenarioLoaded }) => !isScenarioLoaded);
   return missed.flatMap(({ name, id, tapeFile }) => {
     const folder = scenarioTapeFolder(tapeFile, id);
     if (existsSync(folder)) return [];
-    const moved = candidates.find((each) => basename(each.folder) === basename(folder));
+    const moved = candidates.find((each) => !each.otherUser && basename(each.folder) === basename(folder));
     if (moved) return toSingleLine(`If "${name}" was moved, move ${moved.folder} to ${folder}.`);
     const words = new Set(basename(folder).split("-"));
     const likeness = ({ folder: old, origin }: UnusedTapes): number =>
@@ -84,10 +84,11 @@ function describeLikelyOldFolders(missed: readonly TapeUser[], unused: readonly 
         .filter((word) => words.has(word)).length;
     const [old] = candidates
       .filter((each) => dirname(each.folder) === dirname(folder))
+      .filter(({ otherUser, origin }) => !otherUser || origin.file === basename(tapeFile))
       .sort((a, b) => likeness(b) - likeness(a));
     if (!old) return [];
     const { scenario } = old.origin;
     const remedy = scenario === undefined ? "its old name as its id" : `the key id: ${JSON.stringify(scenario)}`;
-    return toSingleLine(`No scenario uses ${old.folder}. If "${name}" was renamed from that, give it ${remedy}`);
+    return toSingleLine(`No loaded scenario uses ${old.folder}. If "${name}" was renamed from that, give it ${remedy}`);
   });
 }
