@@ -95,3 +95,5 @@ export { type TranscriptMessage, transcripts } from "../simulators/transcript.ts
 export { priceUsage, type TokenCounts } from "../simulators/usage/prices.ts";
 export { type RunOptions, run } from "./run/run.ts";
 export { skipFile } from "./run/skip.ts";
+export type { CallTurn, TurnExpectationInput } from "./run/start/call-turn.ts";
+export { type OpenCall, start } from "./run/start/start.ts";

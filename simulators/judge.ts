@@ -29,6 +29,8 @@ const JUDGE_INSTRUCTIONS = [
   'Give "pass" only if the transcript shows that the criterion is met.',
   `Answer with one JSON object and nothing else: ${ANSWER_FORMAT}`,
 ].join("\n");
+const EARLIER_PART_HEADING = "[Earlier, for context only. Do not judge it or quote it.]";
+const JUDGED_PART_HEADING = "[The part to judge.]";
 const RETRY_PROMPT = `Answer with ${ANSWER_FORMAT}, and copy at least one quote exactly from the transcript.`;
 
 /** A `check` that asks a model about each criterion, once the conversation is over, and scores each. */
@@ -36,7 +38,8 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
   const { criteria: given, model } = parseInput(judgeSchema, options, "A judge");
   const criteria = [given].flat();
   return async (run, scope) => {
-    const transcript = formatTranscriptForJudge(run);
+    const { earlier, judged } = formatTranscriptForJudge(run);
+    const transcript = earlier ? [EARLIER_PART_HEADING, earlier, JUDGED_PART_HEADING, judged].join("\n") : judged;
     // The transcript is a message of its own, so that a prompt cache holds it once for all the criteria.
     const shown = Thread.empty().append({ role: "user", text: `Transcript:\n${transcript}` });
     const judgeCriterion = async (name: string): Promise<string[]> => {
@@ -48,7 +51,7 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
         instructions: JUDGE_INSTRUCTIONS,
         thread: shown.append({ role: "user", text: `Criterion: ${name}` }),
         tapeKey: judgeKeyOf(transcript, name),
-        read: (text) => parseJudgeRuling(text, transcript),
+        read: (text) => parseJudgeRuling(text, judged),
         reminder: RETRY_PROMPT,
         onUsage: (usage) => scope.judgeUsage.push(usage),
       }).catch((error: unknown) => {
@@ -71,10 +74,14 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
 }
 
 /** Indented, so that nothing which was said can pass for another speaker's line. */
-function formatTranscriptForJudge({ events }: Run<unknown>): string {
-  return transcriptRowsOf(events)
-    .flatMap((row) => formatTranscriptLine(row)?.replace(/\r\n?|\n/g, "\n    ") ?? [])
-    .join("\n");
+function formatTranscriptForJudge({ events, firstSeq = 0 }: Run<unknown>): { earlier: string; judged: string } {
+  const rows = transcriptRowsOf(events);
+  const format = (part: TranscriptRow[]): string =>
+    part.flatMap((row) => formatTranscriptLine(row)?.replace(/\r\n?|\n/g, "\n    ") ?? []).join("\n");
+  return {
+    earlier: format(rows.filter(({ seq }) => seq < firstSeq)),
+    judged: format(rows.filter(({ seq }) => seq >= firstSeq)),
+  };
 }
 
 /** Recorded rulings quote these lines, so a change to them makes users' tapes miss. */

@@ -17,33 +17,32 @@ import type { Trace } from "../trace/trace.ts";
 import { runFromEvents } from "../trace/views.ts";
 import { unobservedNameFailure } from "./names.ts";
 import type { RunScope } from "./run-scope.ts";
-import type { Scenario } from "./scenario.ts";
+import { requireCaller, type Scenario } from "./scenario.ts";
 import { StallDetector } from "./stall.ts";
 
 /** `scenario` already has its variant's overrides in place. */
 export async function converse(scenario: Scenario, scope: RunScope): Promise<FinishedConversation> {
-  const { model, models, instructions, caller, expect } = scenario;
+  const { model, models, instructions, expect } = scenario;
+  const caller = requireCaller(scenario);
   const turnStates = new Map<number, unknown>();
   const snapshots: StateSnapshot[] = [];
-  let state: unknown;
   let line: CallerLine | undefined;
-  let stalls: StallDetector | undefined;
 
   const main = async (): Promise<void> => {
     try {
-      state = scenario.state ? scenario.state() : {};
-      if (state instanceof Promise) state = await state;
+      scope.state = scenario.state ? scenario.state() : {};
+      if (scope.state instanceof Promise) scope.state = await scope.state;
     } catch (error) {
       return scope.abort("bench.state", `The scenario's state threw: ${errorMessageOf(error)}`);
     }
     // Otherwise every tool that used the state would throw, and a scripted model would ignore those errors.
-    if (state === undefined) return scope.abort("bench.state", "The scenario's state returned nothing.");
+    if (scope.state === undefined) return scope.abort("bench.state", "The scenario's state returned nothing.");
     if (expect?.afterTurn) {
       onTurnEnd(scope.trace, (turn) => {
         const pattern = expect.afterTurn?.[turn]?.state;
         if (pattern === undefined) return;
-        turnStates.set(turn, copyFieldsReadByPattern(state, pattern));
-        snapshots.push(snapshotState(state, turn));
+        turnStates.set(turn, copyFieldsReadByPattern(scope.state, pattern));
+        snapshots.push(snapshotState(scope.state, turn));
       });
     }
     // Opened now, so that a script which nobody ever asks still has its leftovers counted.
@@ -52,15 +51,15 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
       scope,
       model,
       onStateReplaced: (replacement) => {
-        state = replacement;
+        scope.state = replacement;
       },
       models,
-      state,
+      state: scope.state,
       voice: resolveVoiceSettings(scenario.voice),
       instructions,
     });
     const watch = new StallDetector(line, scope.trace.events);
-    stalls = watch;
+    scope.stalls = watch;
     scope.clock.onStuck = (spinning) => watch.releaseCaller(spinning);
     const agents = line.connection.run();
     void runCaller(caller, line, scope);
@@ -70,10 +69,10 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
     line?.isIdle && !line.ended ? ["The caller waits for a cue that never comes"] : (line?.connection.waits?.() ?? []);
   const halted = await scope.runConversation(main, waits);
   const stopped =
-    halted?.kind === "crash" ? halted : (stalls?.failure ?? halted ?? unobservedNameFailure(scenario, scope));
+    halted?.kind === "crash" ? halted : (scope.stalls?.failure ?? halted ?? unobservedNameFailure(scenario, scope));
   const { events } = scope.trace;
-  snapshots.push(snapshotState(state, null));
-  return { run: runFromEvents(events, state), turnStates, snapshots, spend: spendingFromEvents(events), stopped };
+  snapshots.push(snapshotState(scope.state, null));
+  return { run: runFromEvents(events, scope.state), turnStates, snapshots, spend: spendingFromEvents(events), stopped };
 }
 
 async function runCaller(caller: Caller, line: Line, scope: Scope): Promise<void> {

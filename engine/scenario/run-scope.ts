@@ -12,6 +12,7 @@ import { diagnoseCrash, diagnoseHalt } from "./diagnosis.ts";
 import { scenarioIdOf } from "./lineage.ts";
 import { misspeltStandInGuard } from "./names.ts";
 import type { Scenario } from "./scenario.ts";
+import type { StallDetector } from "./stall.ts";
 
 /** All that a run depends on, beside the code and its tapes. */
 export interface RunKey {
@@ -41,6 +42,9 @@ export class RunScope extends Scope implements GradingScope {
   readonly scores = new Map<string, Score>();
   readonly judgeUsage: Usage[] = [];
   clock: World;
+  /** The agents' state, once the conversation has begun. */
+  state: unknown;
+  stalls: StallDetector | undefined;
   readonly #conversationWorld: World;
   #aborted: Failure | undefined;
 
@@ -103,9 +107,12 @@ export class RunScope extends Scope implements GradingScope {
   }
 
   async runInWorld(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined> {
-    this.clock = createSuccessorWorld(this.clock);
+    const before = this.clock;
+    this.clock = createSuccessorWorld(before);
     const stopped = await this.#run(work, waits);
     const late = await this.#drainClock();
+    // A check between two steps of `start()` takes none of the conversation's time.
+    if (!this.trace.closed) this.clock = before;
     return stopped ?? late;
   }
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { AnyState } from "../agents/definitions.ts";
 import { adapterOf } from "../agents/runtime.ts";
 import { hasCapability } from "../host/adapter.ts";
-import type { Model } from "../host/scope.ts";
+import type { Caller, Model } from "../host/scope.ts";
 import { InputError } from "../input/errors.ts";
 import { parseInput } from "../input/parse-input.ts";
 import { scoreNameSchema } from "../scoring/custom-scores.ts";
@@ -70,7 +70,7 @@ const voiceSchema = z.strictObject({
 
 export const setupSchema = z.strictObject({
   agent: schemaRequiringKind(["agent", "adapter"], "agent(), or by an adapter such as livekit()"),
-  caller: schemaRequiringMethod("call", "script() or simulatedCaller()"),
+  caller: schemaRequiringMethod("call", "script() or simulatedCaller()").optional(),
   model: modelSchema.optional(),
   models: z.record(z.string(), z.union([z.string().min(1), modelSchema])).optional(),
   agents: z.array(schemaRequiringKind(["agent"], "agent()")).optional(),
@@ -143,10 +143,18 @@ export function withVariant(base: Scenario, variant: string): Scenario {
   const setup = withOverrides(base, overrides);
   // An `undefined` removes a key. Keeping the baseline's instead would compare it with itself.
   const lacking = (["agent", "caller", "model"] as const).find(
-    (key) => !setup[key] && (key !== "model" || needsModel(setup)),
+    (key) => !setup[key] && (key !== "model" || needsModel(setup)) && (key !== "caller" || base.caller),
   );
   if (lacking) throw new InputError(`The variant ${variant} of "${base.name}" has undefined for its ${lacking}.`);
   return hasCapability(adapterOf(setup), "replacesModel") ? setup : { ...setup, model: undefined, models: undefined };
+}
+
+/** `scenario` has its variant's overrides in place. Only `start()` takes one that has no caller. */
+export function requireCaller({ name, caller }: Scenario, file?: string): Caller {
+  if (caller) return caller;
+  throw new InputError(
+    `${file ? `${file}: ` : ""}The scenario "${name}" has no caller. Give it a script() or a simulatedCaller(), or drive it from a test with start().`,
+  );
 }
 
 function needsModel(setup: Scenario): boolean {

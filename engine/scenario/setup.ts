@@ -11,7 +11,8 @@ import type { ScoreFunction } from "../scoring/custom-scores.ts";
 /** The keys of a scenario that a variant can override. */
 export interface Setup<State, Expect> {
   agent: Agent | Adapter;
-  caller: Caller;
+  /** Left out of a scenario for `start()`, whose test is the caller. */
+  caller?: Caller;
   /** Left out where the agent brings its own, as one behind a URL does, or calls its own provider. */
   model?: Model;
   /** The models of the agents that it names. Text names another model of an app's own provider. */

@@ -41,29 +41,36 @@ export async function assertCheckPasses(
   if (found) throw Object.assign(new Error(`${name} returned ${found}`), { stack: undefined });
 }
 
-/** A check runs in a fresh world, in which the conversation's leftover timers cannot fire. */
 export const checkScorer = (name: CheckOptionName, check: Check<unknown>): Scorer => ({
   name,
-  async score({ run }, scope) {
-    let found: Failure | undefined;
-    const attempt = async (): Promise<void> => {
-      try {
-        await assertCheckPasses(name, check, run, scope);
-      } catch (error) {
-        const message = errorMessageOf(error);
-        found =
-          error instanceof BenchError
-            ? createFailure(error.code, { message })
-            : createFailure(`${name}.failed`, { message, stack: userStackFrames(error) });
-      }
-    };
-    const earlierScores = scope.scores.size;
-    const stopped = await scope.runInWorld(attempt, () => [`The scenario waits for its ${name}`]);
-    // What a check throws once the bench has stopped it, as by refusing its request, is only an effect.
-    if (!stopped || (found && stopped.kind !== "bench")) return [stopped, found].filter((each) => each !== undefined);
-    // A criterion that a judge had already found unmet is no such effect.
-    const unmet = [...scope.scores.values()].slice(earlierScores).filter(({ pass }) => pass === false);
-    const messages = unmet.map((score) => describeUnmetCriterion(score.name, score.reason));
-    return [stopped, ...messages.map((message) => createFailure(`${name}.failed`, { message }))];
-  },
+  score: ({ run }, scope) => failuresOfCheck(name, check, run, scope),
 });
+
+/** A check runs in a fresh world, in which the conversation's leftover timers cannot fire. */
+export async function failuresOfCheck(
+  name: CheckOptionName,
+  check: Check<unknown>,
+  run: Run<unknown>,
+  scope: GradingScope,
+): Promise<Failure[]> {
+  let found: Failure | undefined;
+  const attempt = async (): Promise<void> => {
+    try {
+      await assertCheckPasses(name, check, run, scope);
+    } catch (error) {
+      const message = errorMessageOf(error);
+      found =
+        error instanceof BenchError
+          ? createFailure(error.code, { message })
+          : createFailure(`${name}.failed`, { message, stack: userStackFrames(error) });
+    }
+  };
+  const earlierScores = scope.scores.size;
+  const stopped = await scope.runInWorld(attempt, () => [`The scenario waits for its ${name}`]);
+  // What a check throws once the bench has stopped it, as by refusing its request, is only an effect.
+  if (!stopped || (found && stopped.kind !== "bench")) return [stopped, found].filter((each) => each !== undefined);
+  // A criterion that a judge had already found unmet is no such effect.
+  const unmet = [...scope.scores.values()].slice(earlierScores).filter(({ pass }) => pass === false);
+  const messages = unmet.map((score) => describeUnmetCriterion(score.name, score.reason));
+  return [stopped, ...messages.map((message) => createFailure(`${name}.failed`, { message }))];
+}

@@ -1,14 +1,15 @@
 /** The built-in scorers. */
 
 import type { Adapter } from "../host/adapter.ts";
-import { createFailure } from "../trace/failure.ts";
+import type { Scope } from "../host/scope.ts";
+import { createFailure, type Failure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
 import { voiceFiguresOf } from "../trace/voice-figures.ts";
 import { type Check, checkScorer } from "./check.ts";
 import { customScorer, type ScoreFunction } from "./custom-scores.ts";
 import { unmetExpectationFailures } from "./expect/expect.ts";
 import type { Expectation } from "./expect/schema.ts";
-import type { Scorer } from "./grade.ts";
+import type { FinishedConversation, Scorer } from "./grade.ts";
 import { incompleteReplyFailures } from "./incomplete-replies.ts";
 import { invariantViolationsOf } from "./invariants.ts";
 import { MEASURE_FUNCTIONS, MEASURE_NAMES } from "./measures.ts";
@@ -16,21 +17,22 @@ import { scriptScorer } from "./script-scorer.ts";
 import { toolScorer } from "./tool-failures.ts";
 import { unprovenCapabilityScorer } from "./unobserved.ts";
 
-const completionScorer: Scorer = {
-  name: "completed",
-  partial: true,
-  score({ run, stopped }, { errorDetails }) {
-    const failures = stopped ? [stopped] : [];
-    // After the bench has stopped a run, the agents' errors may be only its effects.
-    const last = stopped?.kind === "bench" ? (stopped.seq ?? -1) : run.events.length;
-    run.events.forEach((event, seq) => {
-      if (event.type !== "error" || seq > last) return;
-      const message = `${event.agent}: ${event.message}${errorDetails && failures.length === 0 ? `\n${errorDetails}` : ""}`;
-      failures.push(createFailure("agent.error", { message, seq }));
-    });
-    return [...incompleteReplyFailures(run.events), ...failures];
-  },
-};
+export function completionFailures(
+  { run, stopped }: Pick<FinishedConversation, "run" | "stopped">,
+  { errorDetails }: Scope,
+): Failure[] {
+  const failures = stopped ? [stopped] : [];
+  // After the bench has stopped a run, the agents' errors may be only its effects.
+  const last = stopped?.kind === "bench" ? (stopped.seq ?? -1) : run.events.length;
+  run.events.forEach((event, seq) => {
+    if (event.type !== "error" || seq > last) return;
+    const message = `${event.agent}: ${event.message}${errorDetails && failures.length === 0 ? `\n${errorDetails}` : ""}`;
+    failures.push(createFailure("agent.error", { message, seq }));
+  });
+  return [...incompleteReplyFailures(run.events), ...failures];
+}
+
+const completionScorer: Scorer = { name: "completed", partial: true, score: completionFailures };
 
 /** Runs the work that the conversation left running. Its failure replaces the score of `completed`. */
 const leftoverWorkScorer: Scorer = {

@@ -1,5 +1,6 @@
 /** What goes wrong with tools that no expectation needs to ask about: bugs, bad and dropped calls, caps, missed faults. */
 
+import type { Scope } from "../host/scope.ts";
 import { errorMessageOf } from "../input/errors.ts";
 import { userStackFrames } from "../input/user-frames.ts";
 import { isInvalidToolCall, type StepCapReached, type TraceEvent } from "../trace/events.ts";
@@ -7,36 +8,46 @@ import { createFailure, type Failure } from "../trace/failure.ts";
 import type { ToolCall } from "../trace/views.ts";
 import { expectedErrorPredicate } from "./expect/calls.ts";
 import type { Expectation } from "./expect/schema.ts";
-import type { Scorer } from "./grade.ts";
+import type { FinishedConversation, Scorer } from "./grade.ts";
 
 export const toolScorer = (expect: Expectation = {}): Scorer => ({
   name: "tools",
   partial: true,
-  score({ run, stopped }, { toolBugs, missedFaults }) {
-    const failures: Failure[] = [];
-    let calls: Map<number, ToolCall> | undefined;
-    let isExpected: ((call: ToolCall) => boolean) | undefined;
-    // After the bench has stopped a run, the tools' errors may be only its effects.
-    const last = stopped?.kind === "bench" ? (stopped.seq ?? -1) : run.events.length;
-    run.events.forEach((event, seq) => {
-      if (seq > last) return;
-      if (event.type === "step_cap") failures.push(stepCapFailure(event, seq, run.events));
-      if (event.type !== "tool_result") return;
-      // A tool may crash after its call was recorded as cancelled or timed out.
-      const errorKind = toolBugs.has(event.id) ? "bug" : event.errorKind;
-      if (!errorKind) return;
-      if (isInvalidToolCall(event) && !event.scripted) return;
-      calls ??= new Map(run.toolCalls.map((call) => [call.id, call]));
-      const call = calls.get(event.id) as ToolCall;
-      const found = callFailure({ ...call, errorKind }, seq, toolBugs.get(call.id));
-      isExpected ??= expectedErrorPredicate(expect, run);
-      if (found && !isExpected(call)) failures.push(found);
-    });
-    const missed = stopped ? [] : missedFaults.flatMap((describe) => describe());
+  score(conversation, scope) {
+    const { stopped } = conversation;
+    const failures = toolFailures(conversation, scope, expect);
+    const missed = stopped ? [] : scope.missedFaults.flatMap((describe) => describe());
     failures.push(...missed.map((message) => createFailure("script.fault-missed", { message })));
     return stopped && failures.length === 0 ? null : failures;
   },
 });
+
+export function toolFailures(
+  { run, stopped }: Pick<FinishedConversation, "run" | "stopped">,
+  { toolBugs }: Scope,
+  expect: Expectation,
+): Failure[] {
+  const failures: Failure[] = [];
+  let calls: Map<number, ToolCall> | undefined;
+  let isExpected: ((call: ToolCall) => boolean) | undefined;
+  // After the bench has stopped a run, the tools' errors may be only its effects.
+  const last = stopped?.kind === "bench" ? (stopped.seq ?? -1) : run.events.length;
+  run.events.forEach((event, seq) => {
+    if (seq > last) return;
+    if (event.type === "step_cap") failures.push(stepCapFailure(event, seq, run.events));
+    if (event.type !== "tool_result") return;
+    // A tool may crash after its call was recorded as cancelled or timed out.
+    const errorKind = toolBugs.has(event.id) ? "bug" : event.errorKind;
+    if (!errorKind) return;
+    if (isInvalidToolCall(event) && !event.scripted) return;
+    calls ??= new Map(run.toolCalls.map((call) => [call.id, call]));
+    const call = calls.get(event.id) as ToolCall;
+    const found = callFailure({ ...call, errorKind }, seq, toolBugs.get(call.id));
+    isExpected ??= expectedErrorPredicate(expect, run);
+    if (found && !isExpected(call)) failures.push(found);
+  });
+  return failures;
+}
 
 function callFailure({ name, agent, error, errorKind }: ToolCall, seq: number, thrown: unknown): Failure | undefined {
   const remedy = `If that is intended, expect it: calls: { name: ${JSON.stringify(name)}, error: true }.`;

@@ -33,12 +33,34 @@ export interface Run<State = Record<string, unknown>> {
   events: readonly TraceEvent[];
   /** As it was after the stack had unwound. */
   state: State;
+  /** Set if the lists above hold only the part of the conversation from this event on. `events` has what led up to it. */
+  firstSeq?: number;
 }
 
 export function runFromEvents<State>(events: readonly TraceEvent[], state: State): Run<State> {
   const transitions = events.filter((event) => event.type === "transition");
   const [messages, toolCalls, turns] = [utterancesOf(events), toolCallsOf(events), turnsOf(events)];
   return { transitions, messages, toolCalls, turns, events, state };
+}
+
+/** The part of a conversation that begins at the event `firstSeq`. */
+export function partOfRun<State>(
+  { events, state }: Pick<Run<State>, "events" | "state">,
+  firstSeq: number,
+): Run<State> {
+  const part = events.slice(firstSeq);
+  const renumbered = <Item extends { seq: number }>(items: Item[]): Item[] =>
+    items.map((item) => ({ ...item, seq: firstSeq + item.seq }));
+  const { transitions, messages, toolCalls, turns } = runFromEvents(part, state);
+  return {
+    transitions,
+    messages: renumbered(messages),
+    toolCalls: renumbered(toolCalls),
+    turns,
+    events,
+    state,
+    firstSeq,
+  };
 }
 
 export function utterancesOf(events: readonly TraceEvent[]): Utterance[] {

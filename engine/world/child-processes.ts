@@ -59,6 +59,17 @@ export function killWhenWorldHalts(child: ChildProcess, pid: number, world: Worl
   if (world.halt) process.nextTick(killChildrenOf, world);
 }
 
+/** Lets this process exit though the world's children are running. It gives the function that undoes that. */
+export function unrefChildrenOf(world: World): () => void {
+  const handles = [...(childrenByWorld.get(world)?.values() ?? [])]
+    .flatMap((child) => [child, ...child.stdio.filter((pipe) => pipe instanceof Socket)])
+    .filter((handle) => !isUnreferenced(handle));
+  for (const handle of handles) handle.unref();
+  return () => {
+    for (const handle of handles) handle.ref();
+  };
+}
+
 export function killChildrenOf(world: World): void {
   const children = childrenByWorld.get(world);
   if (!children) return;

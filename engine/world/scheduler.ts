@@ -3,6 +3,7 @@
  * immediate each world has done all that it can without a timer.
  */
 
+import { unrefChildrenOf } from "./child-processes.ts";
 import { installVirtualGlobals } from "./globals.ts";
 import { realTimers } from "./real.ts";
 import { forgetRealIo, isRealIoPending, watchRealIo } from "./real-io.ts";
@@ -18,6 +19,8 @@ interface RunningWorld {
   prepared?: boolean;
   /** Set when the `main` of `runWorld` has returned. */
   returned?: true;
+  /** Set by `suspendWorld`. */
+  onSuspended?(resume: () => void): void;
   finish(halt: HaltReason): void;
 }
 
@@ -88,6 +91,27 @@ export function runSetupInWorld(world: World, work: () => Promise<void>): Promis
   });
 }
 
+/**
+ * Fires no more of a running world's timers until `resume` is called. That is given to `onSuspended` once the world's
+ * code and its real I/O have done all that they can. A suspended world does not keep the process alive.
+ */
+export function suspendWorld(world: World, onSuspended: (resume: () => void) => void): void {
+  const entry = runningWorlds.find((each) => each.world === world);
+  if (entry) entry.onSuspended = onSuspended;
+}
+
+function suspendRunningWorld(entry: RunningWorld): void {
+  const { world, onSuspended } = entry;
+  entry.onSuspended = undefined;
+  const refChildren = unrefChildrenOf(world);
+  onSuspended?.(() => {
+    refChildren();
+    world.pause();
+    runningWorlds.push(entry);
+    wakeScheduler();
+  });
+}
+
 function wakeScheduler(): void {
   if (queuedStepCount > 0 || runningWorlds.length === 0) return;
   realTimers.clearTimeout(ioPollTimer);
@@ -101,7 +125,7 @@ function wakeScheduler(): void {
 function stepRunningWorlds(): void {
   let moved = false;
   for (let index = 0; index < runningWorlds.length; index++) {
-    const { world, prepared, returned, finish } = runningWorlds[index] as RunningWorld;
+    const { world, prepared, returned, onSuspended, finish } = runningWorlds[index] as RunningWorld;
     if (returned && !world.halt) {
       world.hasReturned = true;
       runningWorlds.splice(index--, 1);
@@ -117,6 +141,9 @@ function stepRunningWorlds(): void {
       runningWorlds.splice(index--, 1);
       forgetRealIo(world);
       finish(world.halt ?? { kind: "done" });
+      moved = true;
+    } else if (onSuspended && !world.isHeld) {
+      suspendRunningWorld(runningWorlds.splice(index--, 1)[0] as RunningWorld);
       moved = true;
     } else if (world.step()) moved = true;
   }

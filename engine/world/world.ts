@@ -135,6 +135,11 @@ export class World implements Clock {
     this.#timers.push(new Timer(this.nowMs, IDLE_TIMER_ORDER + this.activityCount++, callback));
   }
 
+  /** Whether work that was given to `io` is still running. */
+  get isHeld(): boolean {
+    return this.#holds.size > 0;
+  }
+
   get nextTimerAtMs(): number | undefined {
     while (this.#timers.length > 0 && !this.#timers.peek()?.callback) this.#timers.pop();
     return this.#timers.peek()?.atMs;

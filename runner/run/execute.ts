@@ -10,7 +10,7 @@ import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
 import { type RunResult, resultOf, unfinishedRunResult } from "../../engine/scenario/result.ts";
 import { type RunKey, RunScope } from "../../engine/scenario/run-scope.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
-import { grade, type Scorer } from "../../engine/scoring/grade.ts";
+import { type FinishedConversation, grade, type Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";
 import { BenchError, createFailure, type Failure } from "../../engine/trace/failure.ts";
 import { withJudgeSpend } from "../../engine/trace/spend.ts";
@@ -46,6 +46,7 @@ export interface RunJob {
   key: RunKey;
   onEvent?: TraceEventListener;
   onSideEffect?: SideEffectListener;
+  onScope?(scope: RunScope): void;
   /** The `allowHosts` of the config, if it has been read already. */
   configHosts?: readonly string[];
   /** It goes before the stand-ins and the tape. */
@@ -56,6 +57,8 @@ export interface RunJob {
   tapeRemedy?: string;
   /** Unset for a scenario that was not loaded from a file. */
   modules?: JobModules;
+  /** Set for a call that a test drives. It is graded once this has resolved. */
+  beforeGrading?(conversation: FinishedConversation): Promise<void>;
 }
 
 /** The modules that a job's scenario was made by. */
@@ -79,8 +82,9 @@ export function executeJob(
   settings: RunSettings,
   coordinator: LiveCallCoordinator = processCoordinator,
 ): Promise<RunResult> {
-  // A run that a tool or a check starts would wait for its own parent.
-  if (runsConcurrently(job.scenario, settings) || owningWorld()) return executeJobUnqueued(job, settings, coordinator);
+  // A run that a tool or a check starts would wait for its own parent, and a call that a test drives may never end.
+  if (runsConcurrently(job.scenario, settings) || owningWorld() || job.beforeGrading)
+    return executeJobUnqueued(job, settings, coordinator);
   const result = queuedRunsFinished.then(() => executeJobUnqueued(job, settings, coordinator));
   queuedRunsFinished = result.then(ignoreOutcome, ignoreOutcome);
   return result;
@@ -93,6 +97,7 @@ async function executeJobUnqueued(
 ): Promise<RunResult> {
   const { scenario, key, onEvent, modules } = job;
   const scope = new RunScope(scenario, { key, onEvent, ioLimitMs: settings.ioLimitMs });
+  job.onScope?.(scope);
   try {
     const isConcurrent = runsConcurrently(scenario, settings);
     if (isConcurrent) overlappingRuns.add(scope.clock.options);
@@ -163,11 +168,13 @@ async function converseAndGrade(
   runScope.clock.network = createJobNetwork(job, runScope);
   const conversation = await converse(scenario, runScope);
   if (conversation.stopped?.kind !== "bench") conversation.stopped = player.unrecoveredFailure ?? conversation.stopped;
+  if (job.beforeGrading) await job.beforeGrading(conversation);
   const graded = await grade(conversation, scorers(scenario), runScope);
   conversation.spend = withJudgeSpend(conversation.spend, runScope.judgeUsage);
   const result = resultOf(key, conversation, graded);
   const prunes = (prune || mode === "rerecord") && mode !== "live" && player.used.size;
-  if (prunes && result.failures.every(({ kind }) => COMPLETED_RUN_FAILURE_KINDS.includes(kind))) {
+  // A test that drives a call stops short when an assertion of its own fails.
+  if (prunes && !job.beforeGrading && result.failures.every(({ kind }) => COMPLETED_RUN_FAILURE_KINDS.includes(kind))) {
     await coordinator.prune(locate().path, [...player.used]);
   }
   return result;

@@ -5,7 +5,7 @@ import { InputError } from "../../engine/input/errors.ts";
 import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
 import { unconfirmedNames } from "../../engine/scenario/names.ts";
 import { reusedRunOf } from "../../engine/scenario/perturbation.ts";
-import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
+import { requireCaller, type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
 import type { JobModules, RunJob } from "./execute.ts";
@@ -42,6 +42,7 @@ export function planBatch(
       .filter((variant) => options.variants?.includes(variant) ?? true)
       .map((variant) => {
         const scenario = withVariant(base, variant);
+        requireCaller(scenario, file);
         // Playing a recording twice would count one sample as two.
         const { samples, scripted } = scenario.model ?? {};
         const trials = Math.min(options.trials ?? base.trials ?? samples ?? 1, samples ?? Number.POSITIVE_INFINITY);

@@ -10,7 +10,7 @@ const VITEST = join(ROOT, "node_modules/vitest/vitest.mjs");
 const ENV = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("VITEST")));
 
 const HEAD = `
-import { agent, call, liveModel, scenario, script, scriptedModel, tool } from "offbook";
+import { agent, call, liveModel, scenario, script, scriptedModel, start, tool } from "offbook";
 import { testScenario } from "offbook/vitest";
 const greets = (name, rest) => scenario({
   name, agent: agent({ name: "a", instructions: "Greet." }), caller: script(["Hi"]), model: scriptedModel({ a: ["Hello."] }), ...rest,
@@ -189,4 +189,53 @@ test("a batch of an earlier Vitest process with the same id is not joined", asyn
   expect(await vitest()).toMatchObject({ code: 0 });
   const batches = query("SELECT DISTINCT id, CAST(options ->> '$.vitest.process' AS INTEGER) AS pid FROM batches");
   expect(batches).toEqual([1, 2].map((id) => ({ id, pid: batches[0].pid })));
+});
+
+const OPEN_CALL = `const open = (name, rest) => start({ ...greets(name, rest), caller: undefined });
+const unmet = { expect: { says: "Bye" } };`;
+
+test("under Vitest, a call whose failure nobody reads fails its test, and an assertion is reported as itself", async () => {
+  const { vitest } = installed({
+    "a.test.ts": `import { expect, test } from "vitest";
+      ${OPEN_CALL}
+      test("unread", async () => { const call = await open("unread", unmet); await call.say("Hi"); await call.end(); });
+      test("disposed", async () => { await using call = await open("disposed", unmet); await call.say("Hi"); });
+      test("asserts", async () => { await using call = await open("asserts", unmet); expect(1).toBe(2); });
+      test("read", async () => { expect((await (await open("read", unmet)).end()).verdict).toBe("fail"); });
+      test("left open", async () => { await open("left open"); });`,
+    "b.test.js": `import { afterAll, beforeAll, test } from "vitest";
+      ${OPEN_CALL}
+      let shared;
+      beforeAll(async () => { shared = await open("in hooks", unmet); });
+      afterAll(() => shared.end());
+      test("says", async () => { await shared.say("Hi"); await open("never ended", unmet); });`,
+  });
+  const { code, output } = await vitest(["--maxWorkers=1"]);
+  expect([code, output]).toEqual([1, expect.stringMatching(/3 failed \| 3 passed/)]);
+  for (const name of ["unread", "disposed", "in hooks"])
+    expect(output).toMatch(new RegExp(`FAIL  ${name}\\n\\n  The agents never said it`));
+  expect(output).toMatch(/never ended\n\n {2}The call was never ended, so its expect was not checked/);
+  expect(output).toMatch(/AssertionError: expected 1 to be 2/);
+  expect(output).not.toMatch(/FAIL {2}asserts|Suppressed/);
+});
+
+test("under node:test, an open call lets the process end, and an unread failure fails it", async () => {
+  const command = JSON.stringify([process.execPath, join(ROOT, "test/support/agent-server.mjs")]);
+  const head = `${HEAD.replace(/.*offbook\/vitest.*/, 'import { test } from "node:test"; import { httpAgent } from "offbook";')}${OPEN_CALL}`;
+  const { node } = installed(
+    {},
+    {
+      "open.js": `${head}
+      test("left open", async () => {
+        const call = await open("server", { agent: httpAgent({ command: ${command} }), model: scriptedModel({ app: ["Hello."] }) });
+        (await call.say("asks")).expect({ says: "Hello." });
+      });`,
+      "unread.js": `${head} test("unread", async () => { await (await open("unread", unmet)).end(); });`,
+    },
+  );
+  const [open, unread] = await Promise.all([node(["open.js"]), node(["unread.js"])]);
+  expect([open, unread]).toMatchObject([
+    { code: 0 },
+    { code: 1, output: expect.stringContaining("never read the result") },
+  ]);
 });

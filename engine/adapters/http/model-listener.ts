@@ -25,8 +25,11 @@ export class ModelListener {
   readonly #providerBaseUrls: ReadonlyMap<string, string>;
   readonly #handle: RequestHandler;
   readonly #token = runOutsideWorld(() => randomBytes(16).toString("hex"));
+  /** It keeps no process alive, since a call that `start()` opened may never be ended. */
   readonly #server = runOutsideWorld(() =>
-    createServer({ maxHeaderSize: MAX_HEADER_BYTES }, (...exchange) => void this.#receive(...exchange)),
+    createServer({ maxHeaderSize: MAX_HEADER_BYTES }, (...exchange) => void this.#receive(...exchange))
+      .on("connection", (socket) => socket.unref())
+      .unref(),
   );
   #port = 0;
 

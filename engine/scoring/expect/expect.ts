@@ -50,7 +50,7 @@ export function unmetExpectationFailures(
   turnStates: ReadonlyMap<number, unknown>,
 ): Failure[] {
   const failures = failuresInWindow(
-    { run, state: run.state, turn: undefined, start: 0, end: run.events.length },
+    { run, state: run.state, turn: undefined, start: run.firstSeq ?? 0, end: run.events.length },
     expect,
   );
   failures.push(...unmatchableInputFailures(expect, run));

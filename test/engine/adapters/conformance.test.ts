@@ -17,6 +17,7 @@ import {
   script,
   scriptedModel,
   session,
+  start,
   tool,
   turnByTurn,
 } from "offbook";
@@ -171,6 +172,20 @@ describe.each(Object.entries(APPS))("%s", (name, create) => {
     ]);
     expect(result.turns[0].latencyMs).toBe(200);
     expect((await talk(REFUNDS)).digest).toBe(result.digest);
+  });
+
+  test.for([false, true])("start() has the digest of the same script, with voice %s", async (voice) => {
+    const steps = { desk: [...REFUNDS.desk, "Got it.", call("transfer_to_billing")], billing: ["Billing."] };
+    const caller = ["Hi", { silenceMs: 500 }, { press: "1" }, "My bill", { hangUp: true }];
+    const byHand = await start({ name: "test", ...(await setUp(steps)), voice });
+    (await byHand.say("Hi")).expect({ calls: "refund", saysExactly: "Done." });
+    await sleep(20);
+    await byHand.wait(500);
+    await byHand.press("1");
+    (await byHand.say("My bill")).expect({ stack: ["billing"], neverCalls: "refund" });
+    await byHand.hangUp();
+    const { reason, digest } = await byHand.end();
+    expect([reason, digest]).toEqual([null, (await talk(steps, { caller, voice })).digest]);
   });
 
   test("a call's pattern with a key that the tool lacks is refused", async () => {
