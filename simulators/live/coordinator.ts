@@ -26,7 +26,7 @@ export interface LiveCallCoordinator {
   /** Waits for another variant's answer. Null means that the claimant must send the request, and then settle it. */
   claimAnswer(claim: AnswerClaim): Promise<TapedResponse | null>;
   settleAnswer(claim: AnswerClaim, answer: TapedResponse | null): Promise<void>;
-  /** Counts an answer that a run took from another variant. */
+  /** Counts an answer that a run took from another variant's tape. */
   countReuse(): Promise<void>;
   /** Waits, perhaps for minutes, until one request may be sent. It rejects once the spend cap is reached. */
   acquire(request: PermitRequest): Promise<number>;
@@ -90,8 +90,11 @@ export class LocalCoordinator implements LiveCallCoordinator {
     this.totals.pruned += pruned;
   }
 
-  claimAnswer(claim: AnswerClaim): Promise<TapedResponse | null> {
-    return this.#sharedAnswers.claim(claim);
+  async claimAnswer(claim: AnswerClaim): Promise<TapedResponse | null> {
+    const answer = await this.#sharedAnswers.claim(claim);
+    // Counted here, since one more round trip would always put the claimant behind the sender.
+    if (answer) this.totals.reused++;
+    return answer;
   }
 
   async settleAnswer(claim: AnswerClaim, answer: TapedResponse | null): Promise<void> {

@@ -3,6 +3,8 @@ import type { ModelInvocation } from "../../engine/host/middleware.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
+import { randomStream } from "../../engine/world/random.ts";
+import { realSleep } from "../../engine/world/real.ts";
 import { isTransientFailure } from "../live/app-provider.ts";
 import { type LiveCallCoordinator, permitHolderId } from "../live/coordinator.ts";
 import type { AppModelSettings } from "../live/options.ts";
@@ -28,6 +30,12 @@ export interface SharingOptions {
 
 /** Clients give each attempt its own. */
 const PER_REQUEST_HEADER_PATTERN = /trace|request-id|idempotency|retry|baggage/i;
+
+/**
+ * Variants that ran as one send their first different requests together. In a fixed order the later one would always
+ * queue behind the other, or find its prefix cached, and a comparison would take that for a difference.
+ */
+const MAX_REORDERING_PAUSE_MS = 30;
 
 export class VariantSharing {
   readonly #options: SharingOptions;
@@ -56,10 +64,13 @@ export class VariantSharing {
       variant: key.variant,
       holder: permitHolderId(process.pid),
     };
-    const shared = (await this.#recorded)?.get(`${id} ${destination}`) ?? (await coordinator.claimAnswer(claim));
-    if (shared) return coordinator.countReuse().then(() => shared);
+    const recorded = (await this.#recorded)?.get(`${id} ${destination}`);
+    if (recorded) return coordinator.countReuse().then(() => recorded);
+    const shared = await coordinator.claimAnswer(claim);
+    if (shared) return shared;
     let response: TapedResponse | undefined;
     try {
+      await realSleep(MAX_REORDERING_PAUSE_MS * randomStream(claim.key)());
       response = await send();
       return response;
     } finally {
