@@ -2,6 +2,7 @@
 import { sumVerdictCounts } from "../statistics/tally.ts";
 import { countWithNoun } from "../text.ts";
 import type { PairedCases } from "./pairing.ts";
+import { countSharedTies } from "./shared-ties.ts";
 
 const MAX_UNPAIRED_NAMES_SHOWN = 3;
 
@@ -23,7 +24,9 @@ export const isBehaviourUntested = (pair: CaseResultPair): boolean =>
   areScriptedAndDifferOnlyIn(pair, ["instructions", "model", "models"]);
 
 /** `fewest` is how many scenarios a finding takes. */
-export function comparisonCaveats({ baseline, variant, pairs, unpaired }: PairedCases, fewest: number): string[] {
+export function comparisonCaveats(pairing: PairedCases, fewest: number): string[] {
+  const { baseline, variant, pairs, unpaired } = pairing;
+  const tied = countSharedTies(pairing);
   const scenarios = (count: number): string =>
     count === pairs.length && count > 1 ? `all ${count} scenarios` : countWithNoun(count, "scenario");
   const sides = pairs.flat();
@@ -52,6 +55,9 @@ export function comparisonCaveats({ baseline, variant, pairs, unpaired }: Paired
     pairs.length < fewest &&
       `The scenario is the unit, and "better" or "worse" takes at least ${fewest}, however many trials each has. ` +
         `This comparison has ${pairs.length}.`,
+    tied > 0 &&
+      `The variants tie exactly in ${scenarios(tied)}, as when they share every answer because the change is not reached. ` +
+        `That leaves ${pairs.length - tied} in which they differ, and "better" or "worse" takes at least ${fewest}.`,
     unvaried > 0 && `The trials of ${scenarios(unvaried)} did not vary, so they are one sample each.`,
   ].filter((caveat) => caveat !== false);
 }

@@ -17,6 +17,7 @@ import {
   pairBatches,
   pairVariants,
 } from "./pairing.ts";
+import { countSharedTies } from "./shared-ties.ts";
 
 export const DEFAULT_EQUIVALENCE_MARGIN = 0.05;
 
@@ -89,14 +90,19 @@ function comparePairings(
     const { baseline, variant, pairs } = pairing;
     const faults = [baseline, variant].flatMap((name) => unusedVariants.get(name) ?? []);
     const untested = pairs.some(isBehaviourUntested);
+    const tied = countSharedTies(pairing);
+    const differing = pairs.length - tied;
+    const hasTooFewDiffering = tied > 0 && differing < fewest;
+    // Ties narrow an interval to nothing, so they show equivalence only if they bound the share of scenarios that differ.
+    const restsOnTies = hasTooFewDiffering && wilsonInterval(differing / pairs.length, pairs.length)[1] > margin;
     for (const comparison of byMetric.flatMap((family) => family.get(pairing) ?? [])) {
       const { metric, baselineMean, variantMean } = comparison;
       // Most agents make no speculative calls.
       if (metric.startsWith("discarded") && baselineMean === 0 && variantMean === 0) continue;
       const isBehaviour = metric !== "cost" && metric !== "tokens";
-      const hadToTie = faults.length > 0 || (untested && isBehaviour);
+      const hadToTie = faults.length > 0 || restsOnTies || (untested && isBehaviour);
       if (hadToTie && comparison.verdict === "equivalent") comparison.verdict = "inconclusive";
-      if (comparison.scenarios < fewest) comparison.detectable = null;
+      if (comparison.scenarios < fewest || hasTooFewDiffering) comparison.detectable = null;
       compared.comparisons.push(comparison);
     }
     compared.notes.push(

@@ -27,10 +27,11 @@ const DIFFERING_SCENARIOS_FOR_POWER = 7.91;
 /** The same figures, summed in another order, differ by less than this share. */
 const ROUNDING_TOLERANCE = 1e-9;
 
+export const areEqualButForRounding = (before: number, after: number): boolean =>
+  Math.abs(after - before) <= ROUNDING_TOLERANCE * Math.abs(before);
+
 export function estimateDifference(values: PairedValues): DifferenceEstimate {
-  const differences = values.map(([before, after]) =>
-    Math.abs(after - before) <= ROUNDING_TOLERANCE * Math.abs(before) ? 0 : after - before,
-  );
+  const differences = values.map(([before, after]) => (areEqualButForRounding(before, after) ? 0 : after - before));
   const interval = signFlipInterval(differences);
   return {
     scenarios: values.length,

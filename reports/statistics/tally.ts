@@ -25,6 +25,8 @@ export interface CaseTally extends TrialCounts {
   /** The first trial's digest, and whether any other had a different one. */
   digest: string;
   varied: boolean;
+  /** Whether any trial had answers from a provider. */
+  measured: boolean;
   /** Over the trials that passed or failed. An error cuts a run short, which would make it look quick and cheap. */
   totals: ScoreTotals;
 }
@@ -95,6 +97,7 @@ export class RunTally {
       inexcusable: 0,
       digest,
       varied: false,
+      measured: false,
       totals: new Map(),
     };
     this.cases.set(key, each);
@@ -102,6 +105,7 @@ export class RunTally {
     each[verdict]++;
     if (failsDespiteMinPassRate(verdict, summary.failures)) each.inexcusable++;
     for (const { code, message } of summary.failures) if (code === "bench.unknown-name") this.refusedNames.add(message);
+    each.measured ||= summary.measured;
     each.varied ||= digest !== each.digest;
     for (const { latencyMs } of summary.turns) if (latencyMs !== null) this.latencies.add(latencyMs);
     const spend = totalSpend(summary.spend.agents);

@@ -10,7 +10,7 @@ export function madeUp({ scenarios, trials = 1, variants = ["old", "new"], draw 
   ).flat();
   const runs = plan.flatMap(({ scenario, variant }) =>
     Array.from({ length: trials }, (_, trial) => {
-      const { verdict = "pass", latencyMs = null } = draw(variant, Number(scenario), trial);
+      const { verdict = "pass", latencyMs = null, measured } = draw(variant, Number(scenario), trial);
       const spend = { agents: { desk: { ...NO_SPEND, costUsd: null, inputTokens: null } }, bench: {} };
       const scores = [
         { name: "latency", value: latencyMs },
@@ -19,6 +19,7 @@ export function madeUp({ scenarios, trials = 1, variants = ["old", "new"], draw 
       const summary = {
         failures: [],
         scores,
+        measured,
         turns: [{ latencyMs }],
         spend,
         stacks: [],

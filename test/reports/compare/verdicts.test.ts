@@ -69,3 +69,21 @@ test("runs that never took place are named", () => {
   expect(comparisons[0].scenarios).toBe(6);
   expect(notes.map(({ text }) => text)).toContain('Left out, for not having run on both sides: "6", "7".');
 });
+
+test.for([
+  [12, 0, 0, "inconclusive"],
+  [12, 1, 10, "inconclusive"],
+  [12, 5, 900, "inconclusive"],
+  [12, 6, 900, "worse"],
+  [100, 6, 100, "worse"],
+  [73, 0, 0, "equivalent"],
+])("of %i scenarios that share answers, %i are slower by %i ms: %s", ([scenarios, reached, slowerMs, verdict]) => {
+  const draw = (variant, scenario) => ({
+    measured: true,
+    latencyMs: 1000 + scenario + (variant === "new" && scenario < reached ? slowerMs : 0),
+  });
+  const { of, notes } = compared({ scenarios, draw });
+  expect(of("latency")).toMatchObject({ verdict, p: Math.min(1, 2 ** (1 - reached)) });
+  expect(of("latency").detectable === null).toBe(reached < 6);
+  expect(notes).toContain(`That leaves ${reached} in which they differ`);
+});
