@@ -9,6 +9,7 @@ import { caseResultsOf } from "../compare/pairing.ts";
 import { caseOutcomeOf } from "../statistics/outcome.ts";
 import { caseKey, RunTally } from "../statistics/tally.ts";
 import { averageScore } from "../statistics/totals.ts";
+import { RecordingTally, recordingSchema } from "./recording.ts";
 import { ToolCallTally, toolCallsIn, toolCallsSchema } from "./tool-calls.ts";
 
 const meanOrNullSchema = z.number().nonnegative().nullable();
@@ -40,6 +41,8 @@ export const baselineCaseSchema = z.strictObject({
   costUsd: meanOrNullSchema,
   tokens: meanOrNullSchema,
   calls: meanOrNullSchema,
+  /** Set when Offbook saw the calls to a provider. It gates in place of the figures above once they are recorded again. */
+  recording: recordingSchema.optional(),
 });
 
 export type BaselineCase = z.output<typeof baselineCaseSchema>;
@@ -50,6 +53,10 @@ const roundToSixDigits = (value: number | null): number | null =>
 
 const isReply = (event: TraceEvent): boolean => event.type === "speech" && event.text.trim() !== "";
 
+/** A transcript names no model, nor does a remote agent, whose measured time includes its own code's. */
+const isRequestToNamedModel = (event: TraceEvent): boolean =>
+  event.type === "model_request" && event.settings?.model !== undefined;
+
 export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
   const tally = new RunTally();
   const flows = new Map<string, Set<string>>();
@@ -57,6 +64,7 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
   const toolCalls = new Map<string, ToolCallTally>();
   const replies = new Map<string, number>();
   const measured = new Set<string>();
+  const recordings = new Map<string, RecordingTally>();
   for (const run of store.runs(batch)) {
     tally.add(run);
     // A run that ended in an error is incomplete, so it is left out.
@@ -68,6 +76,10 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
     toolCalls.get(key)?.add(toolCallsIn(events), run.trial);
     replies.set(key, (replies.get(key) ?? 0) + events.filter(isReply).length);
     if (run.summary.measured) measured.add(key);
+    if (run.summary.measured && events.some(isRequestToNamedModel)) {
+      if (!recordings.has(key)) recordings.set(key, new RecordingTally());
+      recordings.get(key)?.add(events, run.trial);
+    }
     const latencies = run.summary.turns.flatMap(({ latencyMs }) => latencyMs ?? []);
     if (!slowestTurns.has(key)) slowestTurns.set(key, []);
     if (latencies.length > 0) slowestTurns.get(key)?.push(Math.max(...latencies));
@@ -94,5 +106,6 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
     costUsd: roundToSixDigits(averageScore(side.totals, "cost")),
     tokens: roundToSixDigits(averageScore(side.totals, "tokens")),
     calls: roundToSixDigits(averageScore(side.totals, "calls")),
+    recording: recordings.get(caseKey(side))?.recording(),
   }));
 }

@@ -2,18 +2,18 @@ import { formatMetricValue } from "../compare/figures.ts";
 import { caseKey } from "../statistics/tally.ts";
 import { formatPercent } from "../text.ts";
 import type { BaselineCase } from "./baseline.ts";
-import { type BaselineDifference, commonPrefixLength, differenceBetweenLists } from "./difference.ts";
+import {
+  type BaselineDifference,
+  commonPrefixLength,
+  differenceBetweenLists,
+  type RiseThresholds,
+} from "./difference.ts";
+import { isRecordedAgain, recordingRises } from "./recording-changes.ts";
 import { toolCallDifferences } from "./tool-calls.ts";
 
 export interface BaselineChange extends BaselineDifference {
   scenario: string;
   variant: string;
-}
-
-/** How far each may rise, as a share of the baseline's figure. */
-export interface RiseThresholds {
-  maxCostRise: number;
-  maxLatencyRise: number;
 }
 
 const GATED_FIGURES = {
@@ -47,30 +47,43 @@ export function changesFromBaseline(
   return [...changes, ...[...waiting.values()].map((entry) => about(entry, missing))];
 }
 
-function caseDifferences(
-  before: BaselineCase,
-  after: BaselineCase,
-  { maxCostRise, maxLatencyRise }: RiseThresholds,
-): BaselineDifference[] {
+function caseDifferences(before: BaselineCase, after: BaselineCase, thresholds: RiseThresholds): BaselineDifference[] {
   const worsened = before.verdict === "pass" && after.verdict !== "pass";
   const verdict: BaselineDifference | undefined = worsened
     ? { kind: "verdict", message: "It no longer passes.", baseline: before.verdict, now: after.verdict }
     : undefined;
   if (after.verdict === "error") return verdict ? [verdict] : [];
-  // A model without a price is held to its tokens, and one without those to its calls.
-  const spend = (["costUsd", "tokens"] as const).find((field) => before[field] !== null) ?? "calls";
-  const slower =
-    riseOverLimit("latencyMs", before, after, maxLatencyRise) ??
-    riseOverLimit("slowestTurnMs", before, after, maxLatencyRise);
   const found = [
     verdict,
     flowChange(before, after),
     ...toolChanges(before, after),
     replyCountDrop(before, after),
-    slower,
-    riseOverLimit(spend, before, after, maxCostRise),
+    ...figureRises(before, after, thresholds),
   ];
   return found.filter((difference) => difference !== undefined);
+}
+
+function figureRises(
+  before: BaselineCase,
+  after: BaselineCase,
+  thresholds: RiseThresholds,
+): (BaselineDifference | undefined)[] {
+  const { maxCostRise, maxLatencyRise } = thresholds;
+  // A model without a price is held to its tokens, and one without those to its calls.
+  const spend = (["costUsd", "tokens"] as const).find((field) => before[field] !== null) ?? "calls";
+  const slower =
+    riseOverLimit("latencyMs", before, after, maxLatencyRise) ??
+    riseOverLimit("slowestTurnMs", before, after, maxLatencyRise);
+  const dearer = riseOverLimit(spend, before, after, maxCostRise);
+  if (!before.recording || !after.recording || !isRecordedAgain(before.recording, after.recording)) {
+    return [slower, dearer];
+  }
+  // Chance does not make a figure unknown, nor give a price to what was free.
+  return [
+    after.latencyMs === null ? slower : undefined,
+    after[spend] === null || before[spend] === 0 ? dearer : undefined,
+    ...recordingRises(before.recording, after.recording, thresholds),
+  ];
 }
 
 function riseOverLimit(

@@ -6,6 +6,12 @@ export interface BaselineDifference {
   now?: string;
 }
 
+/** How far each may rise, as a share of the baseline's figure. */
+export interface RiseThresholds {
+  maxCostRise: number;
+  maxLatencyRise: number;
+}
+
 export function commonPrefixLength(a: readonly string[], b: readonly string[]): number {
   const first = a.findIndex((item, index) => item !== b[index]);
   return first < 0 ? a.length : first;

@@ -7,7 +7,8 @@ import { caseKey } from "../statistics/tally.ts";
 import { colourText } from "../terminal/text.ts";
 import { countWithNoun, toSingleLine } from "../text.ts";
 import { type BaselineCase, baselineCasesOf } from "./baseline.ts";
-import { type BaselineChange, changesFromBaseline, type RiseThresholds } from "./changes.ts";
+import { type BaselineChange, changesFromBaseline } from "./changes.ts";
+import type { RiseThresholds } from "./difference.ts";
 import { type Baseline, readBaseline, writeBaseline } from "./file.ts";
 import { formatChanges } from "./terminal.ts";
 

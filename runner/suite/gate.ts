@@ -3,7 +3,8 @@
 import { InputError } from "../../engine/input/errors.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
-import type { BaselineChange, RiseThresholds } from "../../reports/baseline/changes.ts";
+import type { BaselineChange } from "../../reports/baseline/changes.ts";
+import type { RiseThresholds } from "../../reports/baseline/difference.ts";
 import type { BaselineGate } from "../../reports/baseline/gate.ts";
 import { formatMinPassRateResult } from "../../reports/baseline/terminal.ts";
 import { caseResultsOf } from "../../reports/compare/pairing.ts";
