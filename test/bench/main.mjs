@@ -116,7 +116,18 @@ const SECTIONS = {
   },
 };
 
-for (const name of ["features", "livekit", "livekit-parity", "openai-agents", "live", "explore", "usage", "report"]) {
+for (const name of [
+  "features",
+  "livekit",
+  "livekit-parity",
+  "openai-agents",
+  "live",
+  "explore",
+  "usage",
+  "report",
+  "sharing",
+  "rerecord",
+]) {
   SECTIONS[name] = async () => console.log((await timed([`test/bench/${name}.mjs`])).stdout.trimEnd());
 }
 
