@@ -44,26 +44,39 @@ export const allRecordedResponses = ({ opening, turns }: Recording): RecordedRes
   ...turns.flatMap((turn) => turn.responses),
 ];
 
-export function recordingOfMessages(
-  messages: readonly (ProviderMessage & Pick<RecordedResponse, "latencyMs" | "usage">)[],
-): Recording {
+/** A message with whatever else its log says of it, or a change of the agent that leads. */
+export type RecordedMessage =
+  | (ProviderMessage &
+      Omit<RecordedResponse, "text" | "calls" | "handoffs"> &
+      Pick<RecordedCall, "failed" | "durationMs">)
+  | { role: "handoff"; agent: string };
+
+/** `onUnpairedResult` is called for each result that has no call. */
+export function recordingOfMessages(messages: readonly RecordedMessage[], onUnpairedResult?: () => void): Recording {
   const recording: Recording = { instructions: "", opening: [], turns: [] };
-  let awaited = new Set<RecordedCall>();
-  let previous: ProviderMessage["role"] | undefined;
+  const awaited = new AwaitedCalls();
+  let previous: RecordedMessage["role"] | undefined;
+  let leader: string | undefined;
+  let latest: RecordedResponse | undefined;
   for (const message of messages) {
     const responses = recording.turns.at(-1)?.responses ?? recording.opening;
     if (message.role === "system") recording.instructions = joinNonBlankLines(recording.instructions, message.text);
     else if (message.role === "user") recording.turns.push({ text: message.text, responses: [] });
-    else if (message.role === "tool") {
-      // Logs reuse ids or leave them out, and then results come in the order of the calls.
-      const call = findCallById(awaited, message.id) ?? awaited.values().next().value;
-      if (call && awaited.delete(call)) call.result = message.text;
+    else if (message.role === "handoff") {
+      if (latest && message.agent !== leader) latest.handoffs = [...(latest.handoffs ?? []), message.agent];
+      leader = message.agent;
+    } else if (message.role === "tool") {
+      const call = awaited.take(message.id, message.name);
+      if (call) Object.assign(call, { result: message.text, failed: message.failed, durationMs: message.durationMs });
+      else onUnpairedResult?.();
     } else if (message.role === "assistant") {
-      const { text, latencyMs, usage } = message;
-      if (!message.isPart || previous !== "assistant") {
-        responses.push({ text, calls: [], latencyMs, usage });
-        awaited = new Set();
+      const { text, agent = leader, isFromSubAgent, error, latencyMs, usage } = message;
+      if (!message.isPart || previous !== "assistant" || latest?.error !== undefined) {
+        const response = { agent: isFromSubAgent ? message.agent : agent, isFromSubAgent, text, calls: [] };
+        responses.push({ ...response, error, latencyMs, usage });
+        awaited.beginResponse();
       }
+      if (!isFromSubAgent) latest = responses.at(-1);
       for (const { id, name, arguments: input } of message.calls) {
         const call = { id, name, input: parseToolArgumentsOrText(input) };
         responses.at(-1)?.calls.push(call);
@@ -75,9 +88,37 @@ export function recordingOfMessages(
   return recording;
 }
 
-function findCallById(calls: Iterable<RecordedCall>, id: string | undefined): RecordedCall | undefined {
-  for (const call of calls) if (call.id === id) return call;
-  return undefined;
+/** The calls that have no result yet. One that started a task gets its result many responses later. */
+class AwaitedCalls {
+  #ofLatestResponse = new Set<RecordedCall>();
+  readonly #byId = new Map<string, RecordedCall>();
+
+  beginResponse(): void {
+    this.#ofLatestResponse = new Set();
+  }
+
+  add(call: RecordedCall): void {
+    this.#ofLatestResponse.add(call);
+    if (call.id) this.#byId.set(call.id, call);
+  }
+
+  /** Logs reuse ids or leave them out, and then results come in the order of the calls. */
+  take(id: string | undefined, name: string | undefined): RecordedCall | undefined {
+    const call =
+      this.#findLatest((each) => Boolean(id) && each.id === id) ??
+      this.#byId.get(id ?? "") ??
+      this.#findLatest((each) => each.name === name) ??
+      this.#findLatest(() => true);
+    if (!call) return undefined;
+    this.#ofLatestResponse.delete(call);
+    this.#byId.delete(call.id ?? "");
+    return call;
+  }
+
+  #findLatest(matches: (call: RecordedCall) => boolean): RecordedCall | undefined {
+    for (const call of this.#ofLatestResponse) if (matches(call)) return call;
+    return undefined;
+  }
 }
 
 export function recordingOfTrace(events: readonly TraceEvent[]): Recording {

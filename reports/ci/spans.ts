@@ -50,11 +50,22 @@ export function* spansOfRun(
       startMs: atMs(seq),
     });
   };
-  yield rootSpan(run, options);
+  const root = rootSpan(run, options);
+  const callerTurns = events.filter((event) => event.type === "caller_turn");
+  if (options.withContent) {
+    const said = callerTurns.map(({ text }) => toGenAiMessage({ role: "user", text }));
+    root.attributes["gen_ai.input.messages"] = JSON.stringify(said);
+  }
+  yield root;
   for (const agentSpan of agentSpans)
     yield span(agentSpan.seq, agentSpan.parent, agentSpanContent(agentSpan, atMs(agentSpan.endSeq)));
+  const turnSeqs = events.flatMap(({ type }, seq) => (type === "caller_turn" ? [seq] : []));
+  let turn = 0;
   for (const call of modelCallsOf(events)) {
     const work = modelSpanContent(call, run.virtualMs);
+    while ((turnSeqs[turn] ?? call.seq) < call.seq) turn++;
+    work.attributes["offbook.turn"] = turn;
+    if (call.discarded || !call.response || call.response.cancelled) work.attributes["offbook.unused"] = 1;
     if (options.withContent)
       Object.assign(work.attributes, messageAttributes(events[call.seq] as ModelRequested, call.response));
     yield span(call.seq, owners.get(call.seq), work);

@@ -10,6 +10,7 @@ import { simulatedCaller } from "../../simulators/callers/simulated.ts";
 import { judge } from "../../simulators/judge.ts";
 import { liveModel } from "../../simulators/live/live-model.ts";
 import { scriptedModel, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
+import { scriptedTool } from "../../simulators/scripted-tool.ts";
 import { inheritFromBase, type ReadScenarios } from "./based-on.ts";
 import { InputErrorAtLine } from "./data-document.ts";
 import { readDataFile } from "./data-file.ts";
@@ -98,6 +99,7 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
       case "state":
         return () => structuredClone(value);
       case "tools":
+        return mapValuesWithErrorPath(value, (own) => (Array.isArray(own) ? scriptedTool(own) : followAny(own)));
       case "scores":
         return mapValuesWithErrorPath(value, followAny);
       case "variants":

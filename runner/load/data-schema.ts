@@ -7,6 +7,7 @@ import { simulatedCallerSchema } from "../../simulators/callers/simulated.ts";
 import { judgeSchema } from "../../simulators/judge.ts";
 import { endpointSchema } from "../../simulators/live/options.ts";
 import { modelStepSchema, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
+import { toolResultsSchema } from "../../simulators/scripted-tool.ts";
 import { packageModelSchema } from "./package-model.ts";
 
 const codeReferenceSchema = z.string().describe("An export of a module, as ./file.ts#name");
@@ -25,7 +26,9 @@ const dataFieldSchemas = {
   agents: z.union([codeReferenceSchema, z.array(codeReferenceSchema)]).optional(),
   harness: codeReferenceSchema.optional(),
   state: z.union([codeReferenceSchema, z.record(z.string(), z.unknown())]).optional(),
-  tools: z.union([codeReferenceSchema, z.record(z.string(), codeReferenceSchema)]).optional(),
+  tools: z
+    .union([codeReferenceSchema, z.record(z.string(), z.union([codeReferenceSchema, toolResultsSchema]))])
+    .optional(),
   http: codeReferenceSchema.optional(),
   check: z.union([codeReferenceSchema, judgeSchema.extend({ model: modelDataSchema })]).optional(),
   always: codeReferenceSchema.optional(),

@@ -10,12 +10,14 @@ import { createResponsePacer } from "./pace.ts";
 import { createPlaybackResponder, deliverAfterLatency, type PreparedResponse, type ResponsePacer } from "./playback.ts";
 
 const callStepSchema = z.strictObject({ call: z.string(), input: z.unknown().optional() });
+/** How long the response that it is listed in takes. */
+const stepLatencySchema = z.strictObject({ latencyMs: z.number().nonnegative() });
 
 /** Text, a call, several of these in one response, or a provider's error. */
 export const modelStepSchema = z.union([
   z.string(),
   callStepSchema,
-  z.array(z.union([z.string(), callStepSchema])),
+  z.array(z.union([z.string(), callStepSchema, stepLatencySchema])),
   z.strictObject({ error: z.string() }),
 ]);
 const modelScriptsSchema = z.record(z.string(), z.array(modelStepSchema));
@@ -28,7 +30,7 @@ export const scriptedOptionsSchema = z.strictObject({
 });
 
 export type CallStep = z.output<typeof callStepSchema>;
-export type ModelStep = string | CallStep | readonly (string | CallStep)[] | { error: string };
+export type ModelStep = string | CallStep | readonly (string | CallStep | { latencyMs: number })[] | { error: string };
 export type ModelFunction = (request: ModelRequest) => ModelStep | Promise<ModelStep>;
 
 export function call(name: string, input?: unknown): CallStep {
@@ -89,8 +91,12 @@ function toPreparedResponse(step: z.output<typeof modelStepSchema>): PreparedRes
   const parts = [step].flat();
   const words = parts.filter((part) => typeof part === "string");
   const calls = parts.flatMap((part) =>
-    typeof part === "string" ? [] : [{ name: part.call, input: copyAsJson(part.input) ?? {} }],
+    typeof part === "object" && "call" in part ? [{ name: part.call, input: copyAsJson(part.input) ?? {} }] : [],
   );
+  const latencyMs = parts.find((part) => typeof part === "object" && "latencyMs" in part)?.latencyMs;
   const finishReason = calls.length > 0 ? "tool-calls" : "stop";
-  return { response: { text: words.length > 0 ? words.join(" ") : undefined, calls, finishReason, scripted: true } };
+  return {
+    response: { text: words.length > 0 ? words.join(" ") : undefined, calls, finishReason, scripted: true },
+    latencyMs,
+  };
 }

@@ -16,7 +16,7 @@ const REQUIRED_BLOCK_FIELDS = new Map<string, ("text" | "id" | "name" | "input" 
   ["tool_result", ["tool_use_id"]],
 ]);
 
-const blockSchema = plainBlockSchema
+export const blockSchema = plainBlockSchema
   .extend({
     id: z.string().optional(),
     name: z.string().optional(),

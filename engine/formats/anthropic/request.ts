@@ -41,7 +41,7 @@ export function readAnthropicRequest(call: ApiCall): ApiRequest {
   const request: ApiRequest = {
     model,
     stream: body.stream === true,
-    ...historyOf(body),
+    ...historyOfAnthropicBody(body),
     tools: tools.filter(isAppTool).map(({ name = "", description, input_schema }) => ({
       name,
       description: description ?? "",
@@ -84,7 +84,7 @@ const resultTextOf = (content: Json | undefined): string =>
     : jsonValueToText(content ?? "");
 
 /** Thinking, and the calls and results of hosted tools, are left out. */
-function historyOf(body: AnthropicBody): ProviderHistory {
+export function historyOfAnthropicBody(body: Pick<AnthropicBody, "system" | "messages">): ProviderHistory {
   const system = textsOf(body.system ?? []);
   const items: HistoryItem[] = [];
   for (const { role, content } of body.messages) {

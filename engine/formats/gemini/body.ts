@@ -26,7 +26,7 @@ const partSchema = messageOf({
   fileData: anyJsonSchema,
 });
 
-const contentSchema = z.object({ role: z.string().toLowerCase().nullish(), parts: listOf(partSchema) });
+export const contentSchema = z.object({ role: z.string().toLowerCase().nullish(), parts: listOf(partSchema) });
 
 const declarationSchema = messageOf({
   name: z.string(),

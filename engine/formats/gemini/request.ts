@@ -25,7 +25,7 @@ export function readGeminiRequest(call: ApiCall): ApiRequest {
     model,
     stream: call.url.pathname.endsWith("streamGenerateContent"),
     system: (body.systemInstruction?.parts ?? []).flatMap(({ text }) => text ?? []),
-    items: turnsOf(body.contents).flatMap(itemsOf),
+    items: turnsOf(body.contents).flatMap(itemsOfGeminiContent),
     tools: body.tools.flatMap(({ functionDeclarations }) =>
       functionDeclarations.map(({ name, description, parameters, parametersJsonSchema }) => ({
         name,
@@ -78,7 +78,7 @@ function textOrPlaceholderOf({ text, thought, inlineData, fileData }: GeminiCont
 }
 
 /** Thoughts, and the parts of hosted tools, are left out. */
-function itemsOf(content: GeminiContent): HistoryItem[] {
+export function itemsOfGeminiContent(content: GeminiContent): HistoryItem[] {
   const items: HistoryItem[] = [];
   for (const { functionCall: call, functionResponse: result } of content.parts) {
     if (call)
