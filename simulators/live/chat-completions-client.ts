@@ -1,6 +1,7 @@
 /** The URL form over Chat Completions. Servers differ in where they put reasoning, and each gets it back where it put it. */
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { JSONObject, LanguageModelV3Message } from "@ai-sdk/provider";
+import { fetchWithResend } from "../../engine/adapters/app/resending-fetch.ts";
 import { COMPATIBLE_PROVIDER_NAME, type ServerSettings, type StreamingModelClient } from "./client.ts";
 import { type AssistantPart, joinTextParts } from "./native.ts";
 import type { StreamPart } from "./stream.ts";
@@ -25,6 +26,7 @@ export function createChatCompletionsClient(
   const client = createOpenAICompatible({
     ...server,
     name: COMPATIBLE_PROVIDER_NAME,
+    fetch: fetchWithResend,
     includeUsage: true,
     supportsStructuredOutputs: true,
     transformRequestBody: workarounds.has("max-completion-tokens")

@@ -1,6 +1,7 @@
 /** The URL form over OpenAI's Responses API, for a reasoning model that takes tools only there. */
 import { createOpenAI } from "@ai-sdk/openai";
 import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
+import { fetchWithResend } from "../../engine/adapters/app/resending-fetch.ts";
 import { warnOnce } from "../../engine/input/warn-once.ts";
 import { COMPATIBLE_PROVIDER_NAME, type ServerSettings, type StreamingModelClient } from "./client.ts";
 
@@ -24,7 +25,7 @@ export function createResponsesClient(
     // With no key, the package would send OPENAI_API_KEY to whatever host this is.
     apiKey: apiKey ?? "",
     headers: apiKey ? headers : { Authorization: undefined as never, ...headers },
-    fetch: (url, init) => fetch(query ? `${url}?${query}` : url, init),
+    fetch: (url, init) => fetchWithResend(query ? `${url}?${query}` : url, init),
   }).responses(model);
   return { doStream: (options) => client.doStream(toResponsesOptions(options, model)) };
 }

@@ -3,6 +3,7 @@ import { errorMessageOf } from "../../input/errors.ts";
 import { redact } from "../../input/redact.ts";
 import { realTimers } from "../../world/real.ts";
 import { missingKeyProblem } from "./missing-key.ts";
+import { fetchWithResend } from "./resending-fetch.ts";
 
 export interface ProviderRequest {
   url: URL;
@@ -65,7 +66,7 @@ async function fetchWithinOrigin(
   let { url } = request;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     try {
-      const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+      const response = await fetchWithResend(url, { method, headers, body, signal, redirect: "manual" });
       const { status } = response;
       const location = status >= 300 && status < 400 && response.headers.get("location");
       if (location) {

@@ -1,7 +1,10 @@
 /** Loopback servers that enforce a provider's rule, and refuse in its words. */
 import { hash } from "node:crypto";
+import { once } from "node:events";
 import { symlinkSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { createOpenAI } from "@ai-sdk/openai";
 import { llm, voice } from "@livekit/agents";
@@ -9,7 +12,7 @@ import { agent, app, liveModel, run, script, tool } from "offbook";
 import { livekit } from "offbook/livekit";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { ask } from "../../support/chat-app.ts";
+import { ask, chat as chatApp, client } from "../../support/chat-app.ts";
 import { dialogue, does, sleep } from "../../support/conversation.ts";
 import { chat, provider, runLive } from "../../support/live.ts";
 import { project, ROOT } from "../../support/project.ts";
@@ -190,6 +193,31 @@ test.for([
   const server = await provider(() => answer, { retries: 1 });
   expect(await runLive(server.model)).toMatchObject({ verdict: "error", reason: expect.stringMatching(message) });
   expect(server.requests).toHaveLength(count);
+});
+
+test.for(["liveModel", "an app"])("a kept-alive connection that was closed costs %s no retry", async (asker) => {
+  const used = new Set();
+  let closedCount = 0;
+  const server = createServer(async (request, response) => {
+    const { stream } = await json(request);
+    if (used.has(request.socket)) return request.socket.end(() => closedCount++);
+    used.add(request.socket);
+    response.setHeader("content-type", stream ? "text/event-stream" : "application/json");
+    response.end(
+      stream
+        ? deltas({ content: "Hi." }).body
+        : JSON.stringify({ choices: [{ message: { role: "assistant", content: "Hi." } }] }),
+    );
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const baseURL = `http://127.0.0.1:${server.address().port}/v1`;
+  const keys =
+    asker === "an app"
+      ? { agent: app(chatApp("a", { openai: client({ baseURL }) })) }
+      : { model: liveModel({ baseURL, model: "m", retries: 0 }) };
+  expect((await runLive(undefined, { ...keys, caller: script(["1", "2", "3", "4"]) })).reason).toBeNull();
+  expect(closedCount).toBeGreaterThan(0);
 });
 
 test("LiveKit's tool choice is sent", async () => {
