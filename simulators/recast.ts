@@ -1,12 +1,14 @@
 /** Turns one conversation into a script for each pattern: the same words and tool calls, and the routing between them. */
 import { z } from "zod";
 import type { Agent } from "../engine/agents/definitions.ts";
-import { FINISH_TOOL_NAME, type Pattern, patterns, routingToolName, type Team } from "../engine/agents/patterns.ts";
+import { patterns, type Team } from "../engine/agents/patterns.ts";
 import type { Caller, Model } from "../engine/host/scope.ts";
 import { InputError } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
+import type { Pattern } from "../engine/trace/pattern-estimate.ts";
 import { script } from "./callers/script.ts";
 import { call, type ModelStep, modelStepSchema, scriptedModel } from "./models/scripted.ts";
+import { type RoutingStep, routeTurns, type Work } from "./patterns/routing.ts";
 
 const specialistWorkSchema = z.strictObject({
   /** The router's name or a specialist's. */
@@ -31,8 +33,6 @@ export type PlannedTurn = z.input<typeof plannedTurnSchema>;
 
 type SpecialistWork = z.output<typeof specialistWorkSchema>;
 type ParsedPlannedTurn = { say: string; work: SpecialistWork[]; reply: string };
-/** Model steps in the order of the conversation, each with the agent that takes it. */
-type AgentSteps = [agent: string, step: ModelStep][];
 
 export interface Recast {
   agent: Agent;
@@ -52,15 +52,19 @@ export function recast(
   const names = [router, ...team.specialists.map(({ name }) => name)];
   const planned = parseInput(z.array(plannedTurnSchema).min(1), conversation, "The conversation of recast()");
   const turns = planned.flatMap((turn, index) => parseTurn(turn, index + 1, index === planned.length - 1, names));
-  const variant = (pattern: Pattern, steps: AgentSteps): Recast["variants"][Pattern] => {
-    const scripts = names.map((name) => [name, steps.filter(([by]) => by === name).map(([, step]) => step)]);
+  const variant = (pattern: Pattern): Recast["variants"][Pattern] => {
+    const scripts = new Map(names.map((name): [string, ModelStep[]] => [name, []]));
+    const work = turns.map((turn) => workOfTurn(turn, router));
+    for (const action of routeTurns(pattern, router, work).flat()) {
+      if ("agent" in action) scripts.get(action.agent)?.push("step" in action ? action.step : stepOf(action.routing));
+    }
     return { ...graphs[pattern], model: scriptedModel(Object.fromEntries(scripts), options) };
   };
   const variants = {
-    single: variant("single", singleAgentSteps(turns, router)),
-    tasks: variant("tasks", stepsWithRouting(turns, router, delegationSteps)),
-    subagents: variant("subagents", subAgentSteps(turns, router)),
-    handoffs: variant("handoffs", stepsWithRouting(turns, router, handoffSteps)),
+    single: variant("single"),
+    tasks: variant("tasks"),
+    subagents: variant("subagents"),
+    handoffs: variant("handoffs"),
   };
   const leaving = turns.length < planned.length ? [{ hangUp: true, afterMs: 0 } as const] : [];
   return { ...variants.single, caller: script([...planned.map(({ say }) => say), ...leaving]), variants };
@@ -83,59 +87,24 @@ function parseTurn(
   throw new InputError(`Turn ${number} of recast() needs a reply.`);
 }
 
-const assignStepsToAgent = (agent: string, steps: readonly ModelStep[]): AgentSteps =>
-  steps.map((step) => [agent, step]);
-
-function singleAgentSteps(turns: ParsedPlannedTurn[], router: string): AgentSteps {
-  const steps = turns.flatMap(({ work, reply }) => [...work.flatMap(({ calls }) => calls), reply]);
-  return assignStepsToAgent(router, steps);
+/** The router replies in a turn that needs several specialists. */
+function workOfTurn({ say, work, reply }: ParsedPlannedTurn, router: string): Work<ModelStep>[] {
+  const returnsToRouter = work.length > 1;
+  const parts = work.map(
+    ({ by, calls, brief = say, findings }): Work<ModelStep> => ({
+      by,
+      steps: calls,
+      brief,
+      report: findings ?? reply,
+      findings,
+      returnsToRouter,
+    }),
+  );
+  if (parts.length === 1) return parts.map((part) => ({ ...part, reply }));
+  return [...parts, { by: returnsToRouter ? router : undefined, steps: [], brief: say, report: reply, reply }];
 }
 
-type RoutingStepsBuilder = (from: string, to: string, router: string, findings?: string) => AgentSteps;
-
-const delegationSteps: RoutingStepsBuilder = (from, to, router, summary = "Done.") => [
-  ...(from === router ? [] : assignStepsToAgent(from, [call(FINISH_TOOL_NAME, { summary })])),
-  ...(to === router ? [] : assignStepsToAgent(router, [call(routingToolName("delegate_to", to))])),
+const stepOf = ({ text, calls }: RoutingStep): ModelStep => [
+  ...(text === undefined ? [] : [text]),
+  ...calls.map(({ name, input }) => call(name, input)),
 ];
-
-const handoffSteps: RoutingStepsBuilder = (from, to, _, findings) =>
-  assignStepsToAgent(from, [[...(findings === undefined ? [] : [findings]), call(routingToolName("transfer_to", to))]]);
-
-/** A specialist keeps the conversation until another is needed. The router takes a turn that needs several. */
-function stepsWithRouting(turns: ParsedPlannedTurn[], router: string, move: RoutingStepsBuilder): AgentSteps {
-  const steps: AgentSteps = [];
-  let active = router;
-  const pass = (to: string, findings?: string): void => {
-    if (to !== active) steps.push(...move(active, to, router, findings));
-    active = to;
-  };
-  for (const { work, reply } of turns) {
-    for (const { by: worker, calls, findings } of work) {
-      pass(worker);
-      steps.push(...assignStepsToAgent(worker, calls));
-      if (work.length > 1) pass(router, findings);
-    }
-    steps.push([active, reply]);
-  }
-  return steps;
-}
-
-/** The router speaks every reply. It asks different specialists in a row all at once. */
-function subAgentSteps(turns: ParsedPlannedTurn[], router: string): AgentSteps {
-  const steps: AgentSteps = [];
-  for (const { say, work, reply } of turns) {
-    let asking: ReturnType<typeof call>[] | undefined;
-    for (const { by: worker, calls, brief = say, findings = reply } of work) {
-      const ask = call(routingToolName("ask", worker), { brief });
-      if (worker === router) asking = undefined;
-      else if (asking?.every((other) => other.call !== ask.call)) asking.push(ask);
-      else {
-        asking = [ask];
-        steps.push([router, asking]);
-      }
-      steps.push(...assignStepsToAgent(worker, worker === router ? calls : [...calls, findings]));
-    }
-    steps.push([router, reply]);
-  }
-  return steps;
-}

@@ -1,6 +1,6 @@
 /** Runs a task in its parent's session, or a sub-agent in a session of its own. */
 
-import { type Message, Thread } from "../trace/thread.ts";
+import { Thread, withoutToolCalls } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
 import { runAgentLoop } from "./agent-loop.ts";
 import { builtInToolsFor } from "./built-ins.ts";
@@ -55,16 +55,6 @@ export function runTask(parent: Frame, task: Task, cause: string, extraTools?: A
     if (!task.keepToolCalls) session.thread = withoutToolCalls(session.thread, before.length);
     return outcome;
   });
-}
-
-const isToolCallOrResult = (message: Message): boolean => message.role === "tool" || "calls" in message;
-
-/** Shares the longest prefix with `thread`, so that the next request's trace entry is small. */
-function withoutToolCalls(thread: Thread, start: number): Thread {
-  const own = thread.slice(start);
-  const first = own.findIndex(isToolCallOrResult);
-  if (first < 0) return thread;
-  return thread.rewind(start + first).concat(own.slice(first).filter((message) => !isToolCallOrResult(message)));
 }
 
 export async function runSubAgent(parent: Frame, agent: Agent, brief: string, cause: string): Promise<FrameOutcome> {

@@ -1,8 +1,10 @@
 /** Four ways to share a conversation between a router and its specialists, as a scenario's variants. */
-import { z } from "zod";
+import type { z } from "zod";
 import { InputError } from "../input/errors.ts";
+import type { Pattern } from "../trace/pattern-estimate.ts";
 import { tool } from "./define.ts";
 import type { Agent, Context, Task, Tool, Tools } from "./definitions.ts";
+import { asToolName, FINISH_TOOL, joinInstructions, ROUTING_TOOLS, summarySchema } from "./pattern-prompts.ts";
 
 export interface Team {
   /** The first agent. It needs no tools for reaching the specialists: each pattern adds its own. */
@@ -10,19 +12,11 @@ export interface Team {
   specialists: readonly Agent[];
 }
 
-export type Pattern = "single" | "tasks" | "subagents" | "handoffs";
+export type { Pattern };
 
 type AnyTools = Tools<never>;
 type AnyContext = Context<never>;
 type ValueOrContextFunction<Value> = Value | ((ctx: AnyContext) => Value);
-
-/** The tool with which a task gives the conversation back. */
-export const FINISH_TOOL_NAME = "finish";
-
-/** The name of the tool that reaches an agent. Providers allow only these characters in one. */
-export function routingToolName(verb: "delegate_to" | "ask" | "transfer_to", name: string): string {
-  return `${verb}_${name.replace(/[^\w-]/g, "_")}`;
-}
 
 /** The single agent comes first, so it is the baseline. */
 export function patterns(team: Team): Record<Pattern, { agent: Agent }> {
@@ -30,7 +24,7 @@ export function patterns(team: Team): Record<Pattern, { agent: Agent }> {
   if (members.length < 2 || members.some((member) => member?.kind !== "agent")) {
     throw new InputError("patterns() needs { router, specialists }: an agent, and a list of one or more agents.");
   }
-  const names = members.map(({ name }) => routingToolName("ask", name));
+  const names = members.map(({ name }) => asToolName(name));
   const twin = members.find((_, index) => names.indexOf(names[index] as string) < index);
   if (twin) throw new InputError(`patterns() cannot tell two agents apart by the name ${twin.name}.`);
   return {
@@ -53,34 +47,28 @@ function mergeIntoSingleAgent({ router, specialists }: Team): Agent {
 }
 
 function routerWithTasks({ router, specialists }: Team): Agent {
-  const Summary = z.object({ summary: z.string().describe("What was done, in a sentence.") });
   const finish = tool({
-    description: "Give the conversation back, once the caller wants something that is not your job.",
-    input: Summary,
-    run: (result, ctx: Context<never, z.input<typeof Summary>>) => ctx.complete(result),
+    description: FINISH_TOOL.description,
+    input: summarySchema,
+    run: (result, ctx: Context<never, z.input<typeof summarySchema>>) => ctx.complete(result),
   });
   const routes = specialists.map((specialist) => {
     const specialistTask: Task = {
-      ...withExtraTools(specialist, { [FINISH_TOOL_NAME]: finish as Tool }),
+      ...withExtraTools(specialist, { [FINISH_TOOL.name]: finish as Tool }),
       kind: "task",
-      result: Summary,
+      result: summarySchema,
     };
-    const description = `Let ${specialist.name} talk to the caller until it is done.${descriptionSuffixOf(specialist)}`;
-    return [
-      routingToolName("delegate_to", specialist.name),
-      tool({ description, run: (_, ctx) => ctx.delegate(specialistTask) }),
-    ];
+    const { name, description } = ROUTING_TOOLS.tasks(specialist);
+    return [name, tool({ description, run: (_, ctx) => ctx.delegate(specialistTask) })];
   });
   return withExtraTools(router, Object.fromEntries(routes));
 }
 
 function routerWithSubAgents({ router, specialists }: Team): Agent {
-  const input = z.object({ brief: z.string().describe("All that it needs to know.") });
   const routes = specialists.map((specialist) => {
     const child: Agent = { ...specialist, mode: "subagent" };
-    const description = `Have ${specialist.name} do some work and report. It sees only your brief.${descriptionSuffixOf(specialist)}`;
-    const ask = tool({ description, input, run: ({ brief }, ctx) => ctx.spawn(child, brief) });
-    return [routingToolName("ask", specialist.name), ask];
+    const { name, description, input } = ROUTING_TOOLS.subagents(specialist);
+    return [name, tool({ description, input, run: ({ brief }, ctx) => ctx.spawn(child, brief) })];
   });
   return withExtraTools(router, Object.fromEntries(routes));
 }
@@ -88,21 +76,16 @@ function routerWithSubAgents({ router, specialists }: Team): Agent {
 function routerWithHandoffs({ router, specialists }: Team): Agent {
   // The router's `onEnter` runs at the start of the call, and not when a specialist hands back.
   const members = [{ ...router, onEnter: undefined }, ...specialists];
-  const routes = members.map((member, index): [string, Tool] => [
-    routingToolName("transfer_to", member.name),
-    tool({
-      description: `Pass the conversation to ${member.name}.${descriptionSuffixOf(member)}`,
-      run: (_, ctx) => ctx.handoff(linked[index] as Agent),
-    }),
-  ]);
+  const routes = members.map((member, index): [string, Tool] => {
+    const { name, description } = ROUTING_TOOLS.handoffs(member);
+    return [name, tool({ description, run: (_, ctx) => ctx.handoff(linked[index] as Agent) })];
+  });
   const linked: Agent[] = members.map((member, index) => ({
     ...withExtraTools(member, Object.fromEntries(routes.toSpliced(index, 1))),
     mode: "primary",
   }));
   return { ...(linked[0] as Agent), onEnter: router.onEnter };
 }
-
-const descriptionSuffixOf = ({ description }: Agent): string => (description ? ` ${description}` : "");
 
 function withExtraTools(member: Agent, tools: AnyTools): Agent {
   return { ...member, tools: combineValuesOrFunctions([member.tools ?? {}, tools], joinTools) };
@@ -115,17 +98,6 @@ function combineValuesOrFunctions<Value extends string | AnyTools>(
 ): ValueOrContextFunction<Value> {
   if (parts.every((part) => typeof part !== "function")) return join(parts as Value[]);
   return (ctx) => join(parts.map((part) => (typeof part === "function" ? part(ctx) : part)));
-}
-
-/** Leading paragraphs that a specialist's instructions share with the router's are included once. */
-function joinInstructions([router = "", ...specialists]: string[]): string {
-  const opening = router.split("\n\n");
-  const own = specialists.flatMap((text) => {
-    const paragraphs = text.split("\n\n");
-    const start = paragraphs.findIndex((paragraph, index) => paragraph !== opening[index]);
-    return start < 0 ? [] : paragraphs.slice(start);
-  });
-  return [router, ...own].join("\n\n");
 }
 
 function joinTools(sets: AnyTools[]): AnyTools {

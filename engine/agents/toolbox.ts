@@ -48,12 +48,12 @@ function buildToolbox(tools: AnyTools): Toolbox {
   const specs = entries.map(([name, { description, input }]) => ({
     name,
     description,
-    parameters: () => jsonSchemaOf(input ?? emptyInputSchema),
+    parameters: () => toolParametersOf(input),
   }));
   return { specs, byName: new Map(entries) };
 }
 
-function jsonSchemaOf(schema: z.ZodType): Json {
+export function toolParametersOf(schema: z.ZodType = emptyInputSchema): Json {
   let json = jsonSchemaCache.get(schema);
   if (!json) {
     const { $schema: _, ...rest } = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });

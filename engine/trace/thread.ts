@@ -107,3 +107,13 @@ export function createCachedThreadReducer<T>(
     return total;
   };
 }
+
+const isToolCallOrResult = (message: Message): boolean => message.role === "tool" || "calls" in message;
+
+/** What a task that began at `start` leaves. It shares the longest prefix with `thread`, so that the next request's trace entry is small. */
+export function withoutToolCalls(thread: Thread, start: number): Thread {
+  const own = thread.slice(start);
+  const first = own.findIndex(isToolCallOrResult);
+  if (first < 0) return thread;
+  return thread.rewind(start + first).concat(own.slice(first).filter((message) => !isToolCallOrResult(message)));
+}

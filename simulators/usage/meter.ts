@@ -3,9 +3,9 @@ import type { ModelRequest, ModelResponse, Prompt, Responder } from "../../engin
 import type { Usage } from "../../engine/trace/events.ts";
 import type { Clock } from "../../engine/world/clock.ts";
 import { cacheRuleFor } from "./cache-rules.ts";
-import { priceUsage } from "./prices.ts";
+import { priceUsage, type TokenCounts } from "./prices.ts";
 import { pricingNameAt } from "./pricing-name.ts";
-import { PromptCache } from "./prompt-cache.ts";
+import { type CachedPrompt, PromptCache } from "./prompt-cache.ts";
 import { formatToolDeclarations, tokenCounterForModel } from "./tokens.ts";
 
 export const pricingModelNameSchema = z
@@ -15,20 +15,43 @@ export const pricingModelNameSchema = z
 /** Call it when a request is sent, and what it returns when the response has come. */
 export type UsageMeter = (request: Prompt) => (response: ModelResponse) => Usage;
 
-/** Estimates the usage of one conversation's calls to `model`, such as "openai/gpt-4.1". */
-export function createUsageMeter(model: string, clock: Pick<Clock, "nowMs">): UsageMeter {
+export interface PromptTokens extends Required<Omit<TokenCounts, "outputTokens">> {
+  /** Those of the tools and the instructions. */
+  prefixTokens: number;
+  /** Call it when the response has come, so that requests made at the same time do not find each other's prefix. */
+  finish(): void;
+}
+
+/** Counts the prompts of one conversation's calls to `model`, each as it is sent. */
+export function createTokenMeter(model: string, clock: Pick<Clock, "nowMs">): (prompt: CachedPrompt) => PromptTokens {
   const counter = tokenCounterForModel(model);
   const rule = cacheRuleFor(model);
   const cache = rule && new PromptCache(rule, counter);
+  return (prompt) => {
+    const { toolSpecs, instructions, thread } = prompt;
+    const prefixTokens = counter.tools(formatToolDeclarations(toolSpecs)) + counter.instructions(instructions);
+    const inputTokens = prefixTokens + counter.thread(thread);
+    const { cachedTokens = 0, cacheWriteTokens = 0 } = cache?.look(prompt, inputTokens, clock.nowMs) ?? {};
+    return {
+      inputTokens,
+      cachedTokens,
+      cacheWriteTokens,
+      prefixTokens,
+      finish: () => cache?.keep(prompt, clock.nowMs),
+    };
+  };
+}
+
+/** Estimates the usage of one conversation's calls to `model`, such as "openai/gpt-4.1". */
+export function createUsageMeter(model: string, clock: Pick<Clock, "nowMs">): UsageMeter {
+  const counter = tokenCounterForModel(model);
+  const meter = createTokenMeter(model, clock);
   return (request) => {
-    const { toolSpecs, instructions, thread } = request;
-    const inputTokens =
-      counter.tools(formatToolDeclarations(toolSpecs)) + counter.instructions(instructions) + counter.thread(thread);
-    const cached = cache?.look(request, inputTokens, clock.nowMs);
+    const { inputTokens, cachedTokens, cacheWriteTokens, finish } = meter(request);
     return (response) => {
-      // Only now, so that requests made at the same time do not find each other's prefix.
-      cache?.keep(request, clock.nowMs);
-      return priceUsage(model, { inputTokens, ...cached, outputTokens: counter.output(response) }, "estimated");
+      finish();
+      const outputTokens = counter.output(response);
+      return priceUsage(model, { inputTokens, cachedTokens, cacheWriteTokens, outputTokens }, "estimated");
     };
   };
 }

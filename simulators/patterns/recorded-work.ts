@@ -1,0 +1,199 @@
+/** Splits a recorded turn into its agents' work and the routing between them. */
+import { FINISH_TOOL } from "../../engine/agents/pattern-prompts.ts";
+import { jsonValueToText } from "../../engine/trace/json.ts";
+import type { MultiAgentPattern } from "../../engine/trace/pattern-estimate.ts";
+import type { Call } from "../../engine/trace/thread.ts";
+import type { CallStep, Interlude, MoveStep, RecordedTurn } from "./recorded-steps.ts";
+import { type Action, EMPTY_RESULT, type Work } from "./routing.ts";
+
+export type RecordedStep = CallStep | Interlude;
+type RecordedWork = Work<RecordedStep>;
+
+export const PATTERN_OF_MOVE: Record<MoveStep["move"], MultiAgentPattern> = {
+  handoff: "handoffs",
+  delegate: "tasks",
+  return: "tasks",
+  spawn: "subagents",
+  report: "subagents",
+};
+
+const ROUTING_NAME_PATTERN = /transfer|hand_?off|delegate/i;
+
+/** A tool that takes arguments is taken to do work with them too, unless they are a brief or its name says otherwise. */
+export function isRoutingCall({ name, input }: Call, { move }: MoveStep): boolean {
+  const hasArguments = Object.keys(input ?? {}).length > 0;
+  return move === "spawn" || !hasArguments || name === FINISH_TOOL.name || ROUTING_NAME_PATTERN.test(name);
+}
+
+/**
+ * The steps that only move control, with any that come between such a call and its move. One that no work follows in
+ * its turn counts as work, since some model must read the caller's words under every pattern.
+ */
+function routingStepsOf({ steps }: RecordedTurn): Set<CallStep> {
+  const moves = steps.filter((step) => step.type === "move");
+  const routingCalls = new Set(
+    moves.flatMap((move) => (move.cause && isRoutingCall(move.cause.call, move) ? move.cause.call : [])),
+  );
+  const routing = new Set<CallStep>();
+  let sinceMove: CallStep[] = [];
+  for (const step of steps) {
+    if (step.type === "call") {
+      sinceMove.push(step);
+      continue;
+    }
+    const start = step.cause ? sinceMove.indexOf(step.cause.step) : -1;
+    const following = start < 0 ? [] : sinceMove.slice(start);
+    if (following.every(({ answer }) => answer.calls?.every((call) => routingCalls.has(call)) ?? true)) {
+      for (const each of following) routing.add(each);
+    }
+    sinceMove = [];
+  }
+  const last = steps.findLast((step) => step.type === "call");
+  if (last) routing.delete(last);
+  return routing;
+}
+
+export function recordedWorkOf(router: string, turns: readonly RecordedTurn[]): RecordedWork[][] {
+  const splitter = new WorkSplitter(router);
+  return turns.map((turn) => splitter.split(turn));
+}
+
+class WorkSplitter {
+  readonly #router: string;
+  /** The routing since the last work. Moves that end a turn wait here for the next. */
+  #pending: (CallStep | MoveStep)[] = [];
+  /** For each open sub-agent: whether a routing step asked for it. */
+  readonly #askedByModel: boolean[] = [];
+  #hasReportedToCode = false;
+  #isLedBySubAgents = false;
+  #lastWords = "";
+
+  constructor(router: string) {
+    this.#router = router;
+  }
+
+  split(turn: RecordedTurn): RecordedWork[] {
+    const routing = routingStepsOf(turn);
+    const work: RecordedWork[] = [];
+    for (const step of turn.steps) {
+      if (step.type === "move") this.#seeMove(step, routing, work);
+      else if (routing.has(step)) this.#pending.push(step);
+      else {
+        const current = work.at(-1);
+        const continues = current?.by === step.call.agent && !current.exit && this.#pending.length === 0;
+        if (continues) current.steps.push(step.before, step);
+        else work.push(this.#begin(step.call.agent, step));
+      }
+    }
+    return this.#withRepliesAndBriefs(work, turn);
+  }
+
+  #seeMove(move: MoveStep, routing: ReadonlySet<CallStep>, work: RecordedWork[]): void {
+    const current = work.at(-1);
+    if (move.move === "report") {
+      const wasAsked = this.#askedByModel.pop();
+      const isEmpty = this.#pending.length > 0 || !current || current.exit !== undefined;
+      const child = isEmpty ? this.#begin(move.from) : current;
+      if (isEmpty) work.push(child);
+      const answer = wasAsked ? popFinalWords(child) : undefined;
+      child.exit = [...(answer ? [{ agent: move.from, step: answer }] : []), move];
+      child.findings = answer?.answer.text;
+      this.#hasReportedToCode = !wasAsked;
+      this.#isLedBySubAgents = true;
+      return;
+    }
+    const cause = move.cause && routing.has(move.cause.step) ? move.cause : undefined;
+    if (move.move === "spawn") this.#askedByModel.push(cause !== undefined);
+    const findings = cause && move.move !== "spawn" ? findingsOf(cause) : undefined;
+    if (findings !== undefined && move.from !== this.#router) {
+      // A specialist that was reached in this turn and has something to report has worked, though with no tool.
+      const arrival = this.#pending.findLastIndex((step) => step.type === "move");
+      const wasJustReached = this.#pending.slice(0, arrival + 1).some(({ type }) => type === "call");
+      if (wasJustReached) {
+        const leaving = this.#pending.splice(arrival + 1);
+        work.push(this.#begin(move.from));
+        this.#pending = leaving;
+      }
+      const reporter = work.at(-1);
+      if (reporter?.by === move.from) reporter.findings = findings;
+    }
+    this.#pending.push(move);
+  }
+
+  /** Starts a piece of work, which takes the pending routing as its entry. */
+  #begin(by: string, first?: CallStep): RecordedWork {
+    const pending = this.#pending.splice(0);
+    const moves = pending.filter((step) => step.type === "move");
+    const before: Interlude[] = [];
+    const steps: RecordedStep[] = [];
+    const actions: Action<RecordedStep>[] = [];
+    let hasRouted = false;
+    for (const step of first ? [...pending, first] : pending) {
+      if (step.type === "move") {
+        actions.push({ ...step });
+        continue;
+      }
+      const { agent } = step.call;
+      const { messages, pauseMs, startsAfresh } = step.before;
+      const previous = actions.at(-1);
+      const move = previous && "move" in previous ? previous : undefined;
+      if (move?.move === "spawn") {
+        // A brief that a model wrote is routing. One from the app's code is an input under every pattern.
+        move.history = this.#askedByModel.at(-1) ? messages : [];
+        steps.push({ ...step.before, messages: this.#askedByModel.at(-1) ? [] : messages });
+      } else {
+        if (move && startsAfresh) move.history = messages;
+        const interlude = { ...step.before, startsAfresh: startsAfresh && !move };
+        if (hasRouted) actions.push({ agent, step: { type: "interlude", messages: [], pauseMs } });
+        const isAfterMove = hasRouted && !startsAfresh && step === first;
+        (isAfterMove ? steps : before).push(hasRouted ? { ...interlude, pauseMs: 0 } : interlude);
+      }
+      if (step === first) steps.push(step);
+      else actions.push({ agent, step });
+      hasRouted ||= step !== first;
+    }
+    const [firstMove] = moves;
+    const isAsked = hasRouted || (moves.at(-1)?.move === "spawn" && this.#askedByModel.at(-1));
+    const isAutomatic = firstMove ? !isAsked : this.#hasReportedToCode;
+    this.#hasReportedToCode = false;
+    const pattern = firstMove && PATTERN_OF_MOVE[firstMove.move];
+    const isOfOnePattern = pattern && moves.every(({ move }) => PATTERN_OF_MOVE[move] === pattern);
+    const entry = isOfOnePattern ? { pattern, from: firstMove.from, actions } : undefined;
+    return { by, before, steps, entry, isAutomatic, brief: "", report: "" };
+  }
+
+  #withRepliesAndBriefs(work: RecordedWork[], turn: RecordedTurn): RecordedWork[] {
+    for (const part of work) if (!part.exit) part.reply = popFinalWords(part);
+    const last = work.at(-1);
+    const reply = last?.reply?.type === "call" ? last.reply.answer.text : undefined;
+    const heard = turn.steps.find((step) => step.type === "call")?.before.messages ?? [];
+    for (const part of work) {
+      const inputs = part.steps.flatMap((step) => (step.type === "call" ? (step.answer.calls ?? []) : []));
+      const lines = [this.#lastWords, ...heard.map(({ text }) => text), ...inputs.map(({ input }) => input)];
+      part.brief = lines.map(jsonValueToText).filter(Boolean).join("\n");
+      const own = part.reply?.type === "call" ? part.reply.answer.text : undefined;
+      part.report = part.findings ?? own ?? reply ?? EMPTY_RESULT;
+      part.returnsToRouter = part !== last && last?.by === this.#router && !part.isAutomatic;
+    }
+    this.#lastWords = reply ?? "";
+    const specialists = work.filter(({ by }) => by !== this.#router);
+    const isOnlyRouterReply = last?.by === this.#router && last.reply && !last.entry && last.steps.length === 0;
+    if (!isOnlyRouterReply || !this.#isLedBySubAgents) return work;
+    // The router speaks only because a sub-agent cannot, so under another pattern whoever has the conversation does.
+    const [only] = specialists;
+    if (specialists.length > 1 || (only && (only !== work.at(-2) || only.isAutomatic))) return work;
+    last.by = undefined;
+    return work;
+  }
+}
+
+/** Takes the last step off `work` if it calls no tool. */
+function popFinalWords({ steps }: RecordedWork): CallStep | undefined {
+  const last = steps.at(-1);
+  return last?.type === "call" && !last.answer.calls ? (steps.pop() as CallStep) : undefined;
+}
+
+function findingsOf({ step, call }: NonNullable<MoveStep["cause"]>): string | undefined {
+  const words = Object.values(call.input ?? {}).filter((value) => typeof value === "string" && value !== EMPTY_RESULT);
+  return step.answer.text ?? (words.join(" ") || undefined);
+}

@@ -1,0 +1,158 @@
+/** Rebuilds the requests of a routed conversation: the history that each is shown, and when it is made. */
+import { type Message, Thread, withoutToolCalls } from "../../engine/trace/thread.ts";
+import type { Calibration, TimedRequest } from "./calibration.ts";
+import type { PatternPrompts } from "./prompts.ts";
+import type { CallStep, RecordedTurn } from "./recorded-steps.ts";
+import type { RecordedStep } from "./recorded-work.ts";
+import type { Action, Move, RoutingStep } from "./routing.ts";
+
+interface Session {
+  id: number;
+  thread: Thread;
+  nowMs: number;
+  /** When its latest model call or sub-agent began. */
+  startedAtMs: number;
+}
+
+interface Frame {
+  session: Session;
+  /** For a task: the history that it interrupted, and the length of its own at first. */
+  task?: { interrupted: Thread; start: number };
+  /** The round that started a task, which enters the history when the task is over. */
+  heldRound: Message[];
+}
+
+export interface RebuiltConversation {
+  requests: TimedRequest[];
+  /** For each turn: from its start to the first word, or to its end if no step says one. */
+  waitsMs: number[];
+}
+
+export function rebuildRequests(
+  turns: readonly RecordedTurn[],
+  actions: readonly Action<RecordedStep>[][],
+  prompts: PatternPrompts,
+  calibration: Calibration,
+): RebuiltConversation {
+  const builder = new RequestBuilder(prompts, calibration);
+  const waitsMs = turns.map(({ atMs, fixedWaitMs }, index) => {
+    const waitMs = builder.playTurn(atMs, actions[index] ?? []);
+    return fixedWaitMs ?? waitMs;
+  });
+  return { requests: builder.requests, waitsMs };
+}
+
+const startsTask = (action: Action<RecordedStep> | undefined): boolean =>
+  action !== undefined && "move" in action && action.move === "delegate";
+
+class RequestBuilder {
+  readonly requests: TimedRequest[] = [];
+  readonly #prompts: PatternPrompts;
+  readonly #calibration: Calibration;
+  readonly #main: Session = { id: 0, thread: Thread.empty(), nowMs: 0, startedAtMs: 0 };
+  readonly #frames: Frame[] = [{ session: this.#main, heldRound: [] }];
+  #sessions = 0;
+  #firstWordAtMs: number | undefined;
+
+  constructor(prompts: PatternPrompts, calibration: Calibration) {
+    this.#prompts = prompts;
+    this.#calibration = calibration;
+  }
+
+  get #frame(): Frame {
+    return this.#frames.at(-1) as Frame;
+  }
+
+  playTurn(atMs: number, actions: readonly Action<RecordedStep>[]): number {
+    const startMs = Math.max(atMs, this.#main.nowMs);
+    Object.assign(this.#main, { nowMs: startMs, startedAtMs: startMs });
+    this.#firstWordAtMs = undefined;
+    actions.forEach((action, index) => {
+      const { session } = this.#frame;
+      if ("move" in action) this.#move(action);
+      else if ("routing" in action) this.#route(action.agent, action.routing, startsTask(actions[index + 1]));
+      else if (action.step.type === "call") this.#repeat(action.agent, action.step);
+      else {
+        const { messages, pauseMs, startsAfresh } = action.step;
+        session.thread = (startsAfresh ? Thread.empty() : session.thread).concat(messages);
+        session.nowMs += pauseMs;
+      }
+    });
+    return (this.#firstWordAtMs ?? this.#main.nowMs) - startMs;
+  }
+
+  #repeat(agent: string, { call, answer, results, firstWordAfterMs, delegates }: CallStep): void {
+    const { session } = this.#frame;
+    this.#ask(agent, answer, call);
+    this.#enterAnswer(answer, results, delegates === true && this.#prompts.pattern === "tasks");
+    // A specialist's words are not heard once it has become a sub-agent.
+    const canBeHeard = session === this.#main || call.session !== this.#main.id;
+    if (firstWordAfterMs !== undefined && canBeHeard) this.#firstWordAtMs ??= session.nowMs + firstWordAfterMs;
+  }
+
+  #route(agent: string, { text, calls }: RoutingStep, delegates: boolean): void {
+    const { session } = this.#frame;
+    const answer = { text, calls: calls.length > 0 ? calls.map((call) => ({ ...call, id: 0 })) : undefined };
+    this.#ask(agent, answer);
+    const results = calls.map(({ name, result }): Message => ({ role: "tool", call: 0, name, text: result }));
+    this.#enterAnswer(answer, results, delegates);
+    if (text && session === this.#main) this.#firstWordAtMs ??= session.nowMs;
+  }
+
+  #ask(agent: string, answer: CallStep["answer"], recorded?: CallStep["call"]): void {
+    const { session, heldRound } = this.#frame;
+    session.thread = session.thread.concat(heldRound.splice(0));
+    const { model, ...prompt } = this.#prompts.promptOf(agent, recorded);
+    const { outputTokens, durationMs } = this.#calibration.outputOf(model, answer, recorded);
+    session.startedAtMs = session.nowMs;
+    session.nowMs += durationMs;
+    this.requests.push({
+      model,
+      prompt: { ...prompt, agent, session: session.id, thread: session.thread },
+      outputTokens,
+      startMs: session.startedAtMs,
+      endMs: session.nowMs,
+    });
+  }
+
+  #enterAnswer({ text, calls }: CallStep["answer"], results: readonly Message[], isHeld: boolean): void {
+    const frame = this.#frame;
+    const { session } = frame;
+    if (text) session.thread = session.thread.append({ role: "assistant", text });
+    const round: Message[] = calls ? [{ role: "assistant", text: "", calls }, ...results] : [];
+    if (isHeld) frame.heldRound = round;
+    else session.thread = session.thread.concat(round);
+  }
+
+  #move({ move, history, parallel }: Move): void {
+    const { session, task } = this.#frame;
+    const own = history && Thread.empty().concat(history);
+    switch (move) {
+      case "handoff":
+        break;
+      case "delegate":
+        this.#frames.push({
+          session,
+          task: { interrupted: session.thread, start: (own ?? session.thread).length },
+          heldRound: [],
+        });
+        break;
+      case "return":
+        this.#frames.pop();
+        if (task)
+          session.thread = task.interrupted.concat(withoutToolCalls(session.thread, task.start).slice(task.start));
+        break;
+      case "spawn": {
+        if (!parallel) session.startedAtMs = session.nowMs;
+        const { startedAtMs } = session;
+        const child = { id: ++this.#sessions, thread: Thread.empty(), nowMs: startedAtMs, startedAtMs };
+        this.#frames.push({ session: child, heldRound: [] });
+        break;
+      }
+      case "report":
+        this.#frames.pop();
+        this.#frame.session.nowMs = Math.max(this.#frame.session.nowMs, session.nowMs);
+    }
+    if (own) this.#frame.session.thread = own;
+  }
+}
