@@ -1,5 +1,5 @@
 /** Compares text that was blanked on one machine with text from another, where a secret may be unset. */
-import { placeholderOf, type Secrets } from "./secrets.ts";
+import { cachedSecrets, placeholderOf, type Secrets } from "./secrets.ts";
 
 export const SECRET_PLACEHOLDER_PATTERN = /\[redacted:([\w.]+)\]/g;
 const LEADING_PLACEHOLDER_PATTERN = new RegExp(`^${SECRET_PLACEHOLDER_PATTERN.source}`);
@@ -8,6 +8,10 @@ const UNSET_SECRET_VALUE_PATTERN = /^[^\s"\\]*$/;
 /** A field of JSON, or of JSON within a string, with one of its commas. */
 const PLACEHOLDER_FIELD_SOURCE = `\\\\*"[^"\\\\]+\\\\*":\\\\*"${SECRET_PLACEHOLDER_PATTERN.source}\\\\*"`;
 const PLACEHOLDER_FIELD_PATTERN = new RegExp(`,${PLACEHOLDER_FIELD_SOURCE}|${PLACEHOLDER_FIELD_SOURCE},?`, "g");
+
+/** A placeholder stays if the environment has no value for it. */
+export const restoreSecrets = (text: string): string =>
+  text.replace(SECRET_PLACEHOLDER_PATTERN, (placeholder, label) => cachedSecrets().valueOf(label) ?? placeholder);
 
 /**
  * If `local` differs from `stored` only where that has the placeholder of a secret which is unset here, this gives what

@@ -15,7 +15,6 @@ import { spendingFromEvents } from "../trace/spend.ts";
 import { type StateSnapshot, snapshotState } from "../trace/state-snapshot.ts";
 import type { Trace } from "../trace/trace.ts";
 import { runFromEvents } from "../trace/views.ts";
-import { unobservedNameFailure } from "./names.ts";
 import type { RunScope } from "./run-scope.ts";
 import { requireCaller, type Scenario } from "./scenario.ts";
 import { StallDetector } from "./stall.ts";
@@ -68,8 +67,7 @@ export async function converse(scenario: Scenario, scope: RunScope): Promise<Fin
   const waits = (): string[] =>
     line?.isIdle && !line.ended ? ["The caller waits for a cue that never comes"] : (line?.connection.waits?.() ?? []);
   const halted = await scope.runConversation(main, waits);
-  const stopped =
-    halted?.kind === "crash" ? halted : (scope.stalls?.failure ?? halted ?? unobservedNameFailure(scenario, scope));
+  const stopped = halted?.kind === "crash" ? halted : (scope.stalls?.failure ?? halted);
   const { events } = scope.trace;
   snapshots.push(snapshotState(scope.state, null));
   return { run: runFromEvents(events, scope.state), turnStates, snapshots, spend: spendingFromEvents(events), stopped };

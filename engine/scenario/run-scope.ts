@@ -11,6 +11,7 @@ import type { World } from "../world/world.ts";
 import { diagnoseCrash, diagnoseHalt } from "./diagnosis.ts";
 import { scenarioIdOf } from "./lineage.ts";
 import { misspeltStandInGuard } from "./names.ts";
+import type { Observations } from "./observations.ts";
 import type { Scenario } from "./scenario.ts";
 import type { StallDetector } from "./stall.ts";
 
@@ -41,6 +42,7 @@ export class RunScope extends Scope implements GradingScope {
   readonly trace: Trace;
   readonly scores = new Map<string, Score>();
   readonly judgeUsage: Usage[] = [];
+  readonly observed: Observations = {};
   clock: World;
   /** The agents' state, once the conversation has begun. */
   state: unknown;
@@ -116,9 +118,11 @@ export class RunScope extends Scope implements GradingScope {
     return stopped ?? late;
   }
 
-  drain(): Promise<Failure | undefined> {
+  async drain(): Promise<Failure | undefined> {
     this.clock = this.#conversationWorld;
-    return this.#drainClock();
+    const failure = await this.#drainClock();
+    if (failure) this.observed.drainFailure = failure;
+    return failure;
   }
 
   async #run(work: () => Promise<void>, waits: () => string[]): Promise<Failure | undefined> {

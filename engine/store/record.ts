@@ -1,5 +1,7 @@
 import { SECRET_PLACEHOLDER_PATTERN } from "../input/placeholders.ts";
+import { cachedSecrets } from "../input/secrets.ts";
 import type { NameReference } from "../scenario/name-use.ts";
+import type { Observations } from "../scenario/observations.ts";
 import type { Basis, PerturbedScenarioFields } from "../scenario/perturbation.ts";
 import type { RunResult } from "../scenario/result.ts";
 import type { RunKey } from "../scenario/run-scope.ts";
@@ -23,6 +25,8 @@ export interface RunSummary {
   measured: boolean;
   /** Left out when there are none. */
   toolErrors?: ToolErrorCounts;
+  /** Unset for a run that cannot be graded again. */
+  observed?: Observations;
   /** Set on a finding of `offbook explore`, which is no scenario of its file. */
   perturbed?: PerturbedScenarioFields;
   /** The hash of the run's tape file when the run was stored, if it had one. */
@@ -44,7 +48,7 @@ export interface RunRow extends RunKey {
 /** A finished run as plain data, ready to cross a thread or a queue and be stored. */
 export interface RunRecord extends RunRow {
   eventsJson: string;
-  /** A list of `{ turn, whole, state }`. */
+  /** A list of `{ turn, whole, state, types? }`. */
   statesJson: string;
 }
 
@@ -82,7 +86,10 @@ export function recordOf(result: RunResult, file: string | null): RunRecord {
   // Only `eventsJson` has its secrets blanked.
   const { events, turns } =
     eventsJson.search(SECRET_PLACEHOLDER_PATTERN) < 0 ? result : runFromEvents(JSON.parse(eventsJson), undefined);
-  const states = result.snapshots.map(({ turn, whole, json }) => `{"turn":${turn},"whole":${whole},"state":${json}}`);
+  const states = result.snapshots.map(
+    ({ turn, whole, json, types }) =>
+      `{"turn":${turn},"whole":${whole},"state":${json}${types ? `,"types":${JSON.stringify(types)}` : ""}}`,
+  );
   const statesJson = `[${states.join()}]`;
   const summary: RunSummary = {
     failures: result.failures,
@@ -93,6 +100,7 @@ export function recordOf(result: RunResult, file: string | null): RunRecord {
     spend: result.spend,
     measured: events.some((event) => event.type === "model_response" && event.measured),
     toolErrors: toolErrorCountsOf(events),
+    observed: cachedSecrets().blank(result.observed),
   };
   return { scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs, summary, eventsJson, statesJson };
 }

@@ -1,11 +1,21 @@
-import type { Secrets } from "../input/secrets.ts";
+import { restoreSecrets } from "../input/placeholders.ts";
+import { mapStrings, type Secrets } from "../input/secrets.ts";
 import type { TextPart, TraceEvent } from "./events.ts";
 
 /** The events as they are stored and digested. It gives `events` itself if they hold no secret. */
 export function blankSecretsInEvents(events: readonly TraceEvent[], secrets: Secrets): readonly TraceEvent[] {
-  const blanked = secrets.blank(events);
-  if (blanked === events) return events;
-  return blanked.map((event, seq) =>
+  return withAllStreamPartsResized(secrets.blank(events), events);
+}
+
+export const restoreSecretsInEvents = (events: readonly TraceEvent[]): readonly TraceEvent[] =>
+  withAllStreamPartsResized(mapStrings(events, restoreSecrets), events);
+
+function withAllStreamPartsResized(
+  changed: readonly TraceEvent[],
+  events: readonly TraceEvent[],
+): readonly TraceEvent[] {
+  if (changed === events) return events;
+  return changed.map((event, seq) =>
     event.type === "model_response" ? withStreamPartsResized(event, events[seq] as typeof event) : event,
   );
 }

@@ -26,7 +26,7 @@ export type FailureCode =
   | `script.${"ran-out" | "left-over" | "lines-unsaid" | "function-threw" | "handler-threw" | "cue-missed" | "fault-missed"}`
   | "script.impossible-answer"
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
-  | `bench.${"reload" | "not-simulated" | "stack-uncertain"}`
+  | `bench.${"reload" | "regrade" | "not-simulated" | "stack-uncertain"}`
   | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed" | "side-effect"}`
   // Database format 1 stored only the kind.
   | `${(typeof FAILURE_KINDS)[number]}.unknown`;

@@ -7,9 +7,12 @@ import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { converse } from "../../engine/scenario/converse.ts";
 import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
+import { unobservedNameFailure } from "../../engine/scenario/names.ts";
+import { observeConversation, observeTools } from "../../engine/scenario/observations.ts";
 import { type RunResult, resultOf, unfinishedRunResult } from "../../engine/scenario/result.ts";
 import { type RunKey, RunScope } from "../../engine/scenario/run-scope.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
+import { type StoredRun, StoredRunScope } from "../../engine/scenario/stored-run-scope.ts";
 import { type FinishedConversation, grade, type Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";
 import { BenchError, createFailure, type Failure } from "../../engine/trace/failure.ts";
@@ -20,6 +23,7 @@ import { speechFaultMiddleware } from "../../simulators/faults/faulty.ts";
 import { mswHandlerMiddleware } from "../../simulators/http/handlers.ts";
 import { createNetwork } from "../../simulators/http/intercept.ts";
 import type { SideEffectListener } from "../../simulators/http/network.ts";
+import { judgeAnswerMiddleware } from "../../simulators/judge-answers.ts";
 import { type LiveCallCoordinator, processCoordinator } from "../../simulators/live/coordinator.ts";
 import { otherProviderCallMiddleware } from "../../simulators/tapes/other-calls.ts";
 import { TapePlayer } from "../../simulators/tapes/player.ts";
@@ -57,6 +61,8 @@ export interface RunJob {
   tapeRemedy?: string;
   /** Unset for a scenario that was not loaded from a file. */
   modules?: JobModules;
+  /** Graded in place of a new conversation. */
+  stored?: StoredRun;
   /** Set for a call that a test drives. It is graded once this has resolved. */
   beforeGrading?(conversation: FinishedConversation): Promise<void>;
 }
@@ -96,7 +102,8 @@ async function executeJobUnqueued(
   coordinator: LiveCallCoordinator,
 ): Promise<RunResult> {
   const { scenario, key, onEvent, modules } = job;
-  const scope = new RunScope(scenario, { key, onEvent, ioLimitMs: settings.ioLimitMs });
+  const options = { key, onEvent, ioLimitMs: settings.ioLimitMs };
+  const scope = job.stored ? new StoredRunScope(scenario, options, job.stored) : new RunScope(scenario, options);
   job.onScope?.(scope);
   try {
     const isConcurrent = runsConcurrently(scenario, settings);
@@ -162,20 +169,38 @@ async function converseAndGrade(
     ...(job.middleware?.(runScope) ?? []),
     ...(typeof scenario.voice === "object" ? speechFaultMiddleware(scenario.voice.faults ?? [], runScope) : []),
     mswHandlerMiddleware(scenario.http ?? [], runScope),
+    ...(scenario.check || scenario.always || scenario.scores ? [judgeAnswerMiddleware(runScope.observed)] : []),
     player,
     ...(adapterOf(scenario).providerModel ? [otherProviderCallMiddleware(player, runScope, scenario.model)] : []),
   ]);
   runScope.clock.network = createJobNetwork(job, runScope);
-  const conversation = await converse(scenario, runScope);
-  if (conversation.stopped?.kind !== "bench") conversation.stopped = player.unrecoveredFailure ?? conversation.stopped;
+  const isStored = runScope instanceof StoredRunScope;
+  const conversation = isStored ? runScope.restoreConversation() : await converseAndObserve(scenario, runScope, player);
   if (job.beforeGrading) await job.beforeGrading(conversation);
-  const graded = await grade(conversation, scorers(scenario), runScope);
+  const guarded = isStored ? scorers(scenario).map((scorer) => runScope.guarded(scorer)) : scorers(scenario);
+  const graded = await grade(conversation, guarded, runScope);
+  observeTools(runScope.observed, runScope);
   conversation.spend = withJudgeSpend(conversation.spend, runScope.judgeUsage);
-  const result = resultOf(key, conversation, graded);
+  const result = resultOf(key, conversation, graded, runScope.observed, job.stored);
   const prunes = (prune || mode === "rerecord") && mode !== "live" && player.used.size;
   // A test that drives a call stops short when an assertion of its own fails.
   if (prunes && !job.beforeGrading && result.failures.every(({ kind }) => COMPLETED_RUN_FAILURE_KINDS.includes(kind))) {
     await coordinator.prune(locate().path, [...player.used]);
   }
   return result;
+}
+
+async function converseAndObserve(
+  scenario: Scenario,
+  scope: RunScope,
+  player: TapePlayer,
+): Promise<FinishedConversation> {
+  const conversation = await converse(scenario, scope);
+  const observed = Object.assign(scope.observed, observeConversation(conversation, scope));
+  const stopped =
+    conversation.stopped?.kind === "bench" ? conversation.stopped : (player.unrecoveredFailure ?? conversation.stopped);
+  if (stopped) observed.stopped = stopped;
+  // It depends on the scenario's expectations, so it is no observation.
+  conversation.stopped = stopped ?? unobservedNameFailure(scenario, scope);
+  return conversation;
 }

@@ -53,19 +53,20 @@ async function runPerturbed(job: RunJob, settings: RunSettings, coordinator?: Li
   const options = { settings, coordinator };
   const onSideEffect = settings.repeatSideEffects ? job.onSideEffect : () => false;
   const plainJob = { ...original, scenario: unjudged, onEvent: undefined, onSideEffect };
-  const first = perturb.length > 0 ? await runWithPerturbationProbe(plainJob, [], options) : undefined;
-  const wasStopped = first?.result.failures.some(({ code }) => code === "bench.side-effect");
-  const plain = !wasStopped && first;
+  const first = perturb.length > 0 && !job.stored ? await runWithPerturbationProbe(plainJob, [], options) : undefined;
+  const failures = first?.result.failures ?? job.stored?.observed.perturbation?.unperturbedFailures;
+  const wasStopped = failures?.some(({ code }) => code === "bench.side-effect");
   const { result, probe } = await runWithPerturbationProbe(
     {
       ...original,
       mustApply: perturb.length > 0,
-      unperturbed: plain ? { failures: plain.result.failures, areIntended: Boolean(basedOn) } : undefined,
+      unperturbed: failures && !wasStopped ? { failures, areIntended: Boolean(basedOn) } : undefined,
     },
     perturb,
     options,
-    plain ? unperturbedRunOf(plain.result) : undefined,
+    first && !wasStopped ? unperturbedRunOf(first.result) : undefined,
   );
+  if (result.observed && failures) result.observed.perturbation = probe.observations(perturb, failures);
   // A list of steps that is not aligned fits only while the caller's turns are those that it was written for.
   if (wasStopped && scenario.model?.scripted && (result.verdict !== "pass" || probe.addedTurns.size > 0)) {
     result.failures.push(createFailure("bench.side-effect", { message: SCRIPT_NOT_ALIGNED_MESSAGE }));
@@ -81,6 +82,8 @@ export async function runWithPerturbationProbe(
   unperturbed?: UnperturbedRun,
 ): Promise<RunResultWithProbe> {
   const probe = new PerturbationProbe();
+  const observed = job.stored?.observed.perturbation;
+  if (observed) probe.restore(observed);
   // A fix may make a second perturbation impossible. If none applies, the scenario tests nothing.
   const applied = (): Failure[] => {
     const message = `Nothing was perturbed, since the conversation gave no chance for this: ${describePerturbations(perturbations)}.`;
@@ -92,7 +95,8 @@ export async function runWithPerturbationProbe(
     ),
     ...(job.mustApply ? [{ name: "perturbed", score: applied }] : []),
   ];
-  const middleware: RunJob["middleware"] = (scope) => perturbMiddleware(perturbations, unperturbed, probe, scope);
+  const middleware: RunJob["middleware"] = (scope) =>
+    job.stored ? [] : perturbMiddleware(perturbations, unperturbed, probe, scope);
   return {
     result: await executeJob({ ...job, middleware, scorers, tapeRemedy: TAPE_MISS_ADVICE }, settings, coordinator),
     probe,

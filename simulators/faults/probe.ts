@@ -1,6 +1,8 @@
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
+import type { PerturbationObservations } from "../../engine/scenario/observations.ts";
 import type { Perturbation } from "../../engine/scenario/perturbation.ts";
+import type { Failure } from "../../engine/trace/failure.ts";
 import { createOccurrenceCounter } from "./anchors.ts";
 
 /** A point in a run: how many events it had, and the time. */
@@ -53,6 +55,19 @@ export class PerturbationProbe {
         return next(call);
       },
     };
+  }
+
+  /** What grading reads of it. */
+  observations(perturb: readonly Perturbation[], unperturbedFailures: readonly Failure[]): PerturbationObservations {
+    const [fired, addedTurns, unreliableSpeech] = [[...this.fired], [...this.addedTurns], [...this.unreliableSpeech]];
+    return { perturb, fired, addedTurns, divergedAt: this.divergedAt, unreliableSpeech, unperturbedFailures };
+  }
+
+  restore({ fired, addedTurns, divergedAt, unreliableSpeech }: PerturbationObservations): void {
+    for (const [perturbation, seq] of fired) this.fire(perturbation, seq);
+    for (const turn of addedTurns) this.addedTurns.add(turn);
+    for (const text of unreliableSpeech) this.unreliableSpeech.add(text);
+    this.divergedAt = divergedAt;
   }
 
   fire(perturbation: Perturbation, seq: number): void {
