@@ -1,98 +1,126 @@
-/** Turns logged conversations into scenarios: the user is the caller, and the assistant is the model's script. */
+/** Turns a logged conversation into a scenario for the user's agent: the user is the caller, and the assistant is the model's script. */
+import type { Scenario } from "../../engine/scenario/scenario.ts";
+import type { ToolErrorKind } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
-import type { RecordedCall, RecordedResponse, Recording } from "../../simulators/recording.ts";
-import { allRecordedResponses, joinNonBlankLines } from "../../simulators/recording.ts";
+import type { ToolCall } from "../../engine/trace/views.ts";
+import { allRecordedResponses, type RecordedCall, type RecordedResponse } from "../../simulators/recording.ts";
+import { scriptedTool } from "../../simulators/scripted-tool.ts";
+import { fitToAgent } from "./fit-to-agent.ts";
+import type { LoggedConversation, SkippedCounts } from "./log.ts";
+import { hasFailed, hasParsedArguments, loggedOutputOf, playedResultOf } from "./logged-outcome.ts";
 import { modelScriptsByAgent, type ScenarioData } from "./scenario-file.ts";
 
-/** Logs split one response, or one turn, in many ways. Here each list of responses ends with its only one without a call. */
-export function normaliseTurns({ instructions, opening, turns }: Recording): Recording {
-  const joined: Recording["turns"] = [];
-  for (const { text, responses } of turns) {
-    const last = joined.at(-1);
-    const unanswered = last?.responses.every((each) => each.text === "" && each.calls.length === 0);
-    joined.push({
-      text: unanswered ? joinNonBlankLines(joined.pop()?.text ?? "", text) : text,
-      responses: mergeSplitResponses(responses),
-    });
-  }
-  return { instructions, opening: mergeSplitResponses(opening), turns: joined };
+/** The agent that scenarios are written for, and what they are to hold it to. */
+export interface ImportTarget {
+  /** As the scenario file names them. */
+  references: { agent: string; state: string | undefined };
+  code: Pick<Scenario, "agent" | "state">;
+  /** The tools whose logged results are played back, or true for all that can be. */
+  played: readonly string[] | true;
+  /** Picks the calls whose logged result was wrong. */
+  wrongCallsOf(calls: readonly RecordedCall[]): RecordedCall[];
+  allowsErrors: boolean;
 }
 
-function mergeSplitResponses(responses: readonly RecordedResponse[]): RecordedResponse[] {
-  const joined: RecordedResponse[] = [];
-  // A model is asked again after its calls. Where the log has no answer, it gives none.
-  for (const { text, calls } of [...responses, { text: "", calls: [] }]) {
-    const before = joined.at(-1)?.calls.length === 0 ? joined.pop() : undefined;
-    joined.push({ text: joinNonBlankLines(before?.text ?? "", text), calls });
-  }
-  return joined;
+export interface ImportedScenario {
+  data: ScenarioData;
+  /** The tools whose calls failed in the log, and must now succeed: a name for each call. */
+  failedCalls: string[];
 }
 
-/** The agent that a scenario is written for. */
-export interface TargetAgent {
-  reference: string;
-  /** The reference to its `state`. */
-  state?: string;
-  /** Whether it asks its model for a greeting. Unknown for the stand-in, which does as the log did. */
-  greets?: boolean;
-}
+const CONTROL_TOOL_PATTERN = /^(transfer|hand_?off|delegate)|^(task|agent_handoff|go_back|end_call)$/i;
 
-const hasParsedArguments = ({ input }: RecordedCall): boolean => typeof input !== "string";
-
-/** `instructions` are those that the stand-in agent has already. */
-export function scenarioFromRecording(
+export async function scenarioForAgent(
   name: string,
-  recording: Recording,
-  target: TargetAgent,
-  instructions: string,
-): ScenarioData {
-  const { opening, turns } = recording;
-  const standsIn = target.greets === undefined;
-  const greets = target.greets ?? opening.some(({ text, calls }) => text !== "" || calls.length > 0);
-  const responses = allRecordedResponses({ ...recording, opening: greets ? opening : [] });
-  const calls = responses.flatMap((response) => response.calls);
-  const hasSilentTurn = turns.some((turn) => turn.responses.every(({ text }) => text.trim() === ""));
-  const results = calls.filter(hasParsedArguments).map(({ result }) => result ?? "");
-  const expected = calls.flatMap((call): Json[] => {
-    if (!hasParsedArguments(call)) return [{ name: call.name, error: true }];
-    // A log does not say whether the real tool threw such words or returned them.
-    return !standsIn && /^\W*error\b/i.test(call.result ?? "") ? [] : [call.name];
+  conversation: LoggedConversation,
+  target: ImportTarget,
+  skipped: SkippedCounts,
+): Promise<ImportedScenario> {
+  const logged = allRecordedResponses(conversation);
+  const loggedCalls = logged.flatMap(({ calls }) => calls);
+  const wrong = target.wrongCallsOf(loggedCalls);
+  const playedNames = new Set(target.played === true ? toolsThatMoveNoControl(logged) : target.played);
+  for (const call of wrong) playedNames.delete(call.name);
+  const played = [...playedNames].flatMap((tool) => {
+    const calls = loggedCalls.filter((call) => call.name === tool && hasParsedArguments(call));
+    return calls.length > 0 ? [[tool, calls.map(playedResultOf)] as const] : [];
   });
-  const failures = hasSilentTurn ? "invariant.turn-unanswered" : undefined;
-  return {
-    name,
-    agent: target.reference,
-    instructions:
-      standsIn && recording.instructions !== instructions
-        ? { [STAND_IN_AGENT_NAME]: recording.instructions }
-        : undefined,
-    state: standsIn && (greets || results.length > 0) ? { greets: greets || undefined, results } : target.state,
-    caller: turns.map(({ text }) => text),
-    model: modelScriptsByAgent(responses),
-    expect:
-      expected.length > 0 || failures ? { calls: expected.length > 0 ? expected : undefined, failures } : undefined,
+  const { startDate } = conversation;
+  const tools = Object.fromEntries(played.map(([tool, results]) => [tool, scriptedTool(results)]));
+  const options = { name, ...target.code, startDate, ...(played.length > 0 && { tools }) };
+  const { responses, reaches, hasSilentTurn, toolCalls } = await fitToAgent(conversation, options, skipped);
+
+  const scripted = responses.flatMap((response) => response.calls);
+  const errorKinds = errorKindsByCall(scripted, toolCalls);
+  const calls = scripted.filter((call) => canBeSeenToEnd(call, errorKinds.get(call)));
+  // No tool can be mended to take arguments that are not JSON.
+  const isMalformed = (call: RecordedCall): boolean =>
+    !hasParsedArguments(call) && errorKinds.get(call) === "invalid-input";
+  const keepsOutcome = (call: RecordedCall): boolean =>
+    !wrong.includes(call) && (target.allowsErrors || playedNames.has(call.name) || isMalformed(call));
+  const expected = calls.flatMap((call): Json[] => {
+    if (!keepsOutcome(call)) return [call.name];
+    if (call.failed || isMalformed(call)) return [{ name: call.name, error: true }];
+    // A log does not say whether the real tool threw such words or returned them.
+    return hasFailed(call) && !playedNames.has(call.name) ? [] : [call.name];
+  });
+  const failed = calls.filter((call) => hasFailed(call) && !keepsOutcome(call));
+  const forbidden = [...new Set([...wrong, ...failed])]
+    .filter((call) => !call.failed)
+    .flatMap((call) => patternsOfResult(call, calls));
+  const expect = {
+    reaches: reaches.length > 0 ? reaches : undefined,
+    calls: expected.length > 0 ? expected : undefined,
+    // Sub-agents that run side by side make their calls in an order that depends on their latencies.
+    callsInAnyOrder:
+      (expected.length > 0 && responses.some((each) => each.isFromSubAgent && each.calls.length > 0)) || undefined,
+    neverCalls: forbidden.length > 0 ? forbidden : undefined,
+    failures: hasSilentTurn ? "invariant.turn-unanswered" : undefined,
   };
+  const data = {
+    name,
+    ...target.references,
+    startDate,
+    caller: conversation.turns.map(({ text }) => text),
+    model: modelScriptsByAgent(responses),
+    tools: played.length > 0 ? Object.fromEntries(played) : undefined,
+    expect: Object.values(expect).some(Boolean) ? expect : undefined,
+  };
+  return { data, failedCalls: failed.map((call) => call.name) };
 }
 
-const STAND_IN_AGENT_NAME = "assistant";
+/** A stand-in cannot hand off, delegate or start a sub-agent. */
+function toolsThatMoveNoControl(responses: readonly RecordedResponse[]): string[] {
+  const namesOf = (some: readonly RecordedResponse[]): string[] =>
+    some.flatMap(({ calls }) => calls.map(({ name }) => name));
+  const moving = responses.filter(
+    ({ handoffs, isFromSubAgent }, index) => handoffs || (!isFromSubAgent && responses[index + 1]?.isFromSubAgent),
+  );
+  const excluded = new Set(namesOf(moving));
+  return namesOf(responses).filter((name) => !excluded.has(name) && !CONTROL_TOOL_PATTERN.test(name));
+}
 
-/** The source of an agent that has the log's prompt, and tools that give the logged results. */
-export function standInAgentSourceCode(recordings: readonly Recording[], instructions: string): string {
-  const names = [
-    ...new Set(recordings.flatMap(allRecordedResponses).flatMap(({ calls }) => calls.map(({ name }) => name))),
-  ];
-  return `/** Stands in for the agent that was logged. To test the real one, change \`agent\` in the scenarios. */
-import { agent, tool } from "offbook";
+/** Pairs each tool's logged calls, in order, with those that were made when the conversation was played. */
+function errorKindsByCall(
+  calls: readonly RecordedCall[],
+  made: readonly ToolCall[],
+): Map<RecordedCall, ToolErrorKind | undefined> {
+  const madeByName = new Map(made.map(({ name }): [string, ToolCall[]] => [name, []]));
+  for (const call of made.toReversed()) madeByName.get(call.name)?.push(call);
+  return new Map(calls.map((call) => [call, madeByName.get(call.name)?.pop()?.errorKind]));
+}
 
-const TOOLS: string[] = ${JSON.stringify(names, null, 2)};
+/** One that still waits for its task at the hang-up cannot, nor one whose result an app shows to no model. */
+const canBeSeenToEnd = ({ result, failed }: RecordedCall, errorKind: ToolErrorKind | undefined): boolean =>
+  errorKind !== "unobserved" && !(errorKind === "cancelled" && (result === undefined || failed));
 
-const logged = tool({ description: "Gives the next logged result.", run: (_, ctx) => (ctx.state.results as string[]).shift() });
-
-export default agent({
-  name: "${STAND_IN_AGENT_NAME}",
-  instructions: ${JSON.stringify(instructions)},
-  tools: Object.fromEntries(TOOLS.map((name) => [name, logged])),
-  onEnter: (ctx) => (ctx.state.greets ? ctx.reply() : undefined),
-});
-`;
+/** The patterns of a call that gives the logged result again, as a value or as its JSON. */
+function patternsOfResult(call: RecordedCall, calls: readonly RecordedCall[]): Json[] {
+  const isCalledAgain = calls.some((other) => other !== call && other.name === call.name);
+  const input = isCalledAgain && hasParsedArguments(call) ? (call.input ?? undefined) : undefined;
+  const outputs = new Set([loggedOutputOf(call), call.result ?? ""]);
+  // As a whole output, `{}` would match every object.
+  return [...outputs].flatMap((output) =>
+    JSON.stringify(output) === "{}" ? [] : [{ name: call.name, input, output }],
+  );
 }

@@ -1,26 +1,31 @@
 import { basename } from "node:path";
 import { hasCapability } from "../../engine/host/adapter.ts";
-import { ANY_AGENT } from "../../engine/host/model.ts";
-import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
-import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
-import { script } from "../../simulators/callers/script.ts";
+import { didYouMeanHint } from "../../engine/input/nearest.ts";
+import type { Scenario } from "../../engine/scenario/scenario.ts";
+import { allRecordedResponses, type RecordedCall } from "../../simulators/recording.ts";
 import { resolveCodeReference } from "../load/reference.ts";
-import { run } from "../run/run.ts";
-import { scenarioFromRecording, standInAgentSourceCode, type TargetAgent } from "./from-log.ts";
-import { readLog } from "./log.ts";
+import { type ImportTarget, scenarioForAgent } from "./from-log.ts";
+import { countSkipped, type LoggedConversation, readLog, type SkippedCounts } from "./log.ts";
 import {
   relativeCodeReference,
+  type ScenarioData,
   splitIntoYamlFiles,
   withoutScenarioSuffix,
   withScenarioSuffix,
 } from "./scenario-file.ts";
+import { scenariosForStandIn, standInAgentSourceCode } from "./stand-in-agent.ts";
 import { refuseExistingFile, writeNewFiles } from "./write-new.ts";
 
 export interface ImportOptions {
   agent?: string;
   state?: string;
   out?: string;
+  /** Tools' names with commas between them, or true for all. */
+  playResults?: string | true;
+  /** Each is `TOOL` or `TOOL:N`. */
+  wrong?: string[];
+  allowErrors?: boolean;
 }
 
 export interface ImportResult {
@@ -30,54 +35,96 @@ export interface ImportResult {
   scenarios: number;
   /** Conversations in which the user never speaks. */
   skipped: number;
+  /** All else that is in the logs and not in the scenarios. */
+  skippedItems: SkippedCounts;
+  /** By tool, how many calls failed in the logs and must now succeed. */
+  failedCalls: Record<string, number>;
 }
 
+const FLAGS_NEEDING_AGENT = { state: "--state", wrong: "--wrong", allowErrors: "--allow-errors" } as const;
+
 export async function importLogs(logs: readonly string[], options: ImportOptions): Promise<ImportResult> {
-  if (options.state && !options.agent) throw new InputError("--state needs --agent.");
+  for (const [key, flag] of Object.entries(FLAGS_NEEDING_AGENT))
+    if (options[key as keyof ImportOptions] && !options.agent) throw new InputError(`${flag} needs --agent.`);
   const file = withScenarioSuffix(options.out ?? basename(logs[0] as string).replace(/(?<=.)\.\w+$/, ""));
   refuseExistingFile(file);
-  const all = logs
-    .flatMap((log) => readLog(log).conversations)
-    .map(({ title, ...recording }) => ({ title, recording }));
-  const spoken = all.filter(({ recording }) => recording.turns.length > 0);
-  const instructions = spoken[0]?.recording.instructions;
-  if (instructions === undefined) throw new InputError(`${logs.join(", ")}: There is no message from a user.`);
+  const skippedItems: SkippedCounts = Object.create(null);
+  const all = logs.map(readLog).flatMap(({ conversations, skipped }) => {
+    for (const [name, count] of Object.entries(skipped)) countSkipped(skippedItems, name, count);
+    return conversations;
+  });
+  // A name identifies a scenario in the whole suite, so each starts with its file's and its number.
+  const spoken = all
+    .filter(({ turns }) => turns.length > 0)
+    .map((each, index) => ({
+      ...each,
+      name: `${basename(withoutScenarioSuffix(file))} ${index + 1}${each.title ? `: ${each.title.slice(0, 80)}` : ""}`,
+    }));
+  if (spoken.length === 0) throw new InputError(`${logs.join(", ")}: There is no message from a user.`);
 
   const standIn = `${withoutScenarioSuffix(file)}.agent.ts`;
-  if (!options.agent && basename(standIn).includes("#")) throw new InputError("Give --out a name with no # in it.");
-  const target: TargetAgent = options.agent
-    ? {
-        reference: relativeCodeReference(file, options.agent),
-        state: options.state && relativeCodeReference(file, options.state),
-        greets: await probeAgentSpeaksFirst(options.agent, options.state),
-      }
-    : { reference: `./${basename(standIn)}` };
-  // A name identifies a scenario in the whole suite, so each starts with its file's and its number.
-  const scenarios = spoken.map(({ title, recording }, index) => {
-    const name = `${basename(withoutScenarioSuffix(file))} ${index + 1}${title ? `: ${title.slice(0, 80)}` : ""}`;
-    return scenarioFromRecording(name, recording, target, instructions);
-  });
+  const failedCalls: Record<string, number> = Object.create(null);
+  let scenarios: ScenarioData[] = [];
+  if (options.agent) {
+    const target = await resolveTarget(file, options.agent, options, spoken);
+    for (const conversation of spoken) {
+      const imported = await scenarioForAgent(conversation.name, conversation, target, skippedItems);
+      scenarios.push(imported.data);
+      for (const tool of imported.failedCalls) failedCalls[tool] = (failedCalls[tool] ?? 0) + 1;
+    }
+  } else {
+    if (basename(standIn).includes("#")) throw new InputError("Give --out a name with no # in it.");
+    scenarios = scenariosForStandIn(spoken, `./${basename(standIn)}`, skippedItems);
+  }
   const files = splitIntoYamlFiles(file, scenarios);
   const scenarioFiles = [...files.keys()];
-  const recordings = spoken.map(({ recording }) => recording);
-  if (!options.agent) files.set(standIn, standInAgentSourceCode(recordings, instructions));
+  if (!options.agent) files.set(standIn, standInAgentSourceCode(spoken));
   writeNewFiles(files);
   return {
     files: scenarioFiles,
     standIn: options.agent ? null : standIn,
     scenarios: spoken.length,
     skipped: all.length - spoken.length,
+    skippedItems,
+    failedCalls,
   };
 }
 
-/** Finds out by opening a call in which nobody says anything. No tool runs. */
-async function probeAgentSpeaksFirst(reference: string, stateReference: string | undefined): Promise<boolean> {
+async function resolveTarget(
+  file: string,
+  reference: string,
+  { state, playResults, wrong = [], allowErrors = false }: ImportOptions,
+  conversations: readonly LoggedConversation[],
+): Promise<ImportTarget> {
   const agent = (await resolveCodeReference(reference)) as Scenario["agent"];
-  if (agent?.kind === "adapter" && !hasCapability(agent, "replacesModel")) {
+  if (agent?.kind === "adapter" && !hasCapability(agent, "replacesModel"))
     throw new InputError(`${reference} has a model of its own, so a log cannot be its model's script.`);
-  }
-  const model: Model = { scripted: [ANY_AGENT], open: () => ({ respond: async () => ({}) }) };
-  const state = (stateReference && (await resolveCodeReference(stateReference))) as Scenario["state"];
-  const { events } = await run(scenario({ name: reference, agent, model, state, caller: script([]) }));
-  return events.some(({ type }) => type === "model_request");
+  if (playResults && agent?.kind === "adapter" && !hasCapability(agent, "replacesTools"))
+    throw new InputError(
+      `Nothing can stand in for the tools of ${reference}. Leave out --play-results, and mock what they call with http or state.`,
+    );
+
+  const callLists = conversations.map((each) => allRecordedResponses(each).flatMap(({ calls }) => calls));
+  const tools = [...new Set(callLists.flat().map(({ name }) => name))];
+  const played = playResults === true || (playResults?.split(",").map((name) => name.trim()) ?? []);
+  const unknown = played === true ? undefined : played.find((name) => !tools.includes(name));
+  if (unknown !== undefined)
+    throw new InputError(`--play-results: The log has no call to ${unknown}. ${didYouMeanHint(unknown, tools)}`);
+  const missing = wrong.find((each) => !callLists.some((calls) => findWrongCall(calls, each)));
+  if (missing !== undefined)
+    throw new InputError(`--wrong: The log has no result for ${missing}. ${didYouMeanHint(missing, tools)}`);
+  return {
+    references: { agent: relativeCodeReference(file, reference), state: state && relativeCodeReference(file, state) },
+    code: { agent, state: (state && (await resolveCodeReference(state))) as Scenario["state"] },
+    played,
+    wrongCallsOf: (calls) => wrong.flatMap((each) => findWrongCall(calls, each) ?? []),
+    allowsErrors: allowErrors,
+  };
+}
+
+/** `TOOL` is that tool's last call, and `TOOL:N` its Nth. */
+function findWrongCall(calls: readonly RecordedCall[], written: string): RecordedCall | undefined {
+  const [tool, number] = written.split(/:(?=[1-9]\d*$)/);
+  const call = calls.filter(({ name }) => name === tool).at(number ? Number(number) - 1 : -1);
+  return call?.result === undefined ? undefined : call;
 }

@@ -1,6 +1,6 @@
 /** What `chat` and `import` both write: a conversation that happened, as a scenario in YAML. */
 import { dirname, relative, resolve, sep } from "node:path";
-import { stringify } from "yaml";
+import { Document, visit } from "yaml";
 import { ANY_AGENT } from "../../engine/host/model.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
@@ -38,18 +38,27 @@ export function modelScriptsByAgent(responses: readonly RecordedResponse[]): Jso
   return Object.fromEntries([...agents].map((agent) => [agent ?? ANY_AGENT, scriptOf(agent)]));
 }
 
-function responseToScriptStep({ text, calls, error }: RecordedResponse): Json {
+function responseToScriptStep({ text, calls, error, latencyMs }: RecordedResponse): Json {
   if (error !== undefined) return { error };
   const steps = calls.map(({ name, input }) => ({
     call: name,
     input: JSON.stringify(input) === "{}" ? undefined : input,
   }));
   const parts = text ? [text, ...steps] : steps;
+  if (latencyMs) return [...parts, { latencyMs }];
   return parts.length > 1 ? parts : (parts[0] ?? "");
 }
 
-const toYaml = (data: Json): string =>
-  stringify(currentSecrets().blank(data), { lineWidth: 0, aliasDuplicateObjects: false });
+function toYaml(data: Json): string {
+  const document = new Document(currentSecrets().blank(data), { aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, scalar) {
+      // Unquoted, the loader would take these for a comment and for a merge key.
+      if (/^\/\/ |^<<$/.test(String(scalar.value))) scalar.type = "QUOTE_DOUBLE";
+    },
+  });
+  return document.toString({ lineWidth: 0 });
+}
 
 /** Spreads `scenarios` over `file`, `file-2` and so on, so that each is small enough to be run. */
 export function splitIntoYamlFiles(file: string, scenarios: readonly ScenarioData[]): Map<string, string> {

@@ -1,26 +1,46 @@
 import { Command } from "commander";
 import { countWithNoun, shellQuote, toSingleLine } from "../../../reports/text.ts";
 import type { ImportOptions } from "../../capture/import-log.ts";
-import { formatHelpExamples, jsonOption, printJson } from "../options.ts";
+import { collectRepeatedOption, formatHelpExamples, jsonOption, printJson } from "../options.ts";
+
+const listCounts = (counts: Record<string, number>): string =>
+  Object.entries(counts)
+    .map(([name, count]) => `${name} (${count})`)
+    .join("; ");
 
 export default new Command("import")
-  .description("turn OpenAI-style message logs into scenarios")
-  .argument("<logs...>", "JSON or JSONL files")
+  .description("turn logs of conversations into scenarios")
+  .argument(
+    "<logs...>",
+    "JSON or JSONL from LiveKit, OpenAI, Anthropic, Gemini, the AI SDK, LangChain, OpenTelemetry or Langfuse",
+  )
   .option(
     "--agent <export>",
     "your agent, as ./file.ts#export; by default one is written that gives the logged results",
   )
   .option("--state <export>", "a function that makes your agent's ctx.state")
+  .option(
+    "--wrong <tool>",
+    "fail while this tool's last call, or with TOOL:N its Nth, gives the logged result",
+    collectRepeatedOption,
+  )
+  .option("--allow-errors", "take the tools' errors in the log as right; by default those calls must now succeed")
+  .option("--play-results [tools]", "give the logged results in place of running these tools, as a,b; by default all")
   .option("--out <file>", "the scenario file to write; by default named after the first log, in this folder")
   .addOption(jsonOption())
-  .addHelpText("after", formatHelpExamples("offbook import calls.jsonl --agent ./support.ts#support"))
+  .addHelpText("after", formatHelpExamples("offbook import report.json --agent ./support.ts#support"))
   .action(async (logs: string[], flags: ImportOptions & { json?: boolean }) => {
     const { importLogs } = await import("../../capture/import-log.ts");
     const imported = await importLogs(logs, flags);
     if (flags.json) return printJson(imported);
-    const { files, standIn, scenarios, skipped } = imported;
+    const { files, standIn, scenarios, skipped, skippedItems, failedCalls } = imported;
     const agent = standIn ? `, and an agent for ${scenarios === 1 ? "it" : "them"} to ${standIn}` : "";
     console.log(toSingleLine(`Wrote ${countWithNoun(scenarios, "scenario")} to ${files.join(", ")}${agent}.`));
     if (skipped > 0) console.log(`Left out ${countWithNoun(skipped, "conversation")} with no message from a user.`);
+    if (listCounts(skippedItems)) console.log(`Left out: ${listCounts(skippedItems)}.`);
+    if (listCounts(failedCalls)) {
+      console.log(toSingleLine(`Calls that failed in the log must now succeed: ${listCounts(failedCalls)}.`));
+      console.log("Where an error was right, expect { name: TOOL, error: true }, or import with --allow-errors.");
+    }
     console.log(`To run: offbook run ${files.map(shellQuote).join(" ")}`);
   });

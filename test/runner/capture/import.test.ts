@@ -4,9 +4,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { InputError } from "../../../engine/input/errors.ts";
-import { normaliseTurns } from "../../../runner/capture/from-log.ts";
+
 import { parseLog } from "../../../runner/capture/log.ts";
-import { recordingOfMessages } from "../../../simulators/recording.ts";
+
 import { project } from "../../support/project.ts";
 
 const user = (content) => ({ role: "user", content });
@@ -26,8 +26,8 @@ const ORDER = [
   says("It has shipped."),
 ];
 const lines = (values) => values.map((value) => JSON.stringify(value)).join("\n");
-const dialogueOf = (messages) => normaliseTurns(recordingOfMessages(messages));
-const dialogues = (text) => parseLog(text).map(({ messages }) => dialogueOf(messages));
+
+const dialogues = (text) => parseLog(text).conversations.map(({ title, ...recording }) => recording);
 
 describe("forms of one conversation", () => {
   const [system, ...rest] = ORDER;
@@ -96,15 +96,15 @@ test.each([
   [`${lines(ORDER)}\n{"role": "user", "content": "cut of`, "line 6: This is not JSON"],
   [`${lines(ORDER)}\n\nINFO done`, "line 7: Expected JSON"],
   ['[\n{"role": "user"}\n{"role": "user"}\n]', "line 3: This is not JSON"],
-  [JSON.stringify({ messages: [user("Hi"), { role: "robot" }] }, null, 2), "line 8: A message, at role"],
+  [JSON.stringify({ messages: [user("Hi"), { role: "robot" }] }, null, 2), "line 8: At messages.1.role"],
   [
     lines([user("Hi"), { role: "assistant", tool_calls: [{ function: {} }] }]),
     "line 2: A message, at tool_calls.0.name",
   ],
-  [lines([user([{ type: "tool_result", content: "x" }])]), "not OpenAI's format"],
+  [lines([user([{ type: "tool_result", content: "x" }])]), "At content.0: A content block, at tool_use_id"],
   ["[".repeat(100_000), "more than 64 deep"],
   [lines([calls(["a", "f", "[".repeat(9999) + "]".repeat(9999)])]), "more than 64 deep"],
-  [lines(Array(5001).fill([user("Hi")])), "line 5001: There are over 5000"],
+  [lines(Array(5001).fill([user("Hi")])), "There are over 5000"],
 ])("a bad log names its line: %#", (text, message) => {
   expect(() => parseLog(text)).toThrow(message);
 });
@@ -249,6 +249,6 @@ describe("the command", () => {
 });
 
 test("two messages with only an empty answer between them are one turn", () => {
-  const [{ messages }] = parseLog(JSON.stringify([user("Hello?"), says(""), user("Anyone?"), says("Here.")]));
-  expect(dialogueOf(messages).turns).toEqual([{ text: "Hello?\nAnyone?", responses: [{ text: "Here.", calls: [] }] }]);
+  const [{ turns }] = dialogues(JSON.stringify([user("Hello?"), says(""), user("Anyone?"), says("Here.")]));
+  expect(turns).toEqual([{ text: "Hello?\nAnyone?", responses: [{ text: "Here.", calls: [] }] }]);
 });
