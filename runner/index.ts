@@ -93,6 +93,8 @@ export {
 export { type PlannedTurn, type Recast, recast } from "../simulators/recast.ts";
 export { type TranscriptMessage, transcripts } from "../simulators/transcript.ts";
 export { priceUsage, type TokenCounts } from "../simulators/usage/prices.ts";
+export { type JudgeAgreementOptions, judgeAgreement } from "./labels/judge-agreement.ts";
+export type { Label } from "./labels/label.ts";
 export { type RunOptions, run } from "./run/run.ts";
 export { skipFile } from "./run/skip.ts";
 export type { CallTurn, TurnExpectationInput } from "./run/start/call-turn.ts";

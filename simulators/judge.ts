@@ -1,19 +1,21 @@
 import { z } from "zod";
+import type { Model } from "../engine/host/scope.ts";
 import { errorMessageOf } from "../engine/input/errors.ts";
 import { parseInput } from "../engine/input/parse-input.ts";
 import { modelSchema } from "../engine/scenario/scenario.ts";
 import { type Check, describeUnmetCriterion } from "../engine/scoring/check.ts";
+import type { GradingScope } from "../engine/scoring/grade.ts";
 import { BenchError } from "../engine/trace/failure.ts";
 import { jsonValueToText } from "../engine/trace/json.ts";
 import { describeRoomAction } from "../engine/trace/room-action.ts";
 import { type TranscriptRow, transcriptRowsOf } from "../engine/trace/rows.ts";
 import { Thread } from "../engine/trace/thread.ts";
 import type { Run } from "../engine/trace/views.ts";
-import { parseJudgeRuling } from "./judge-ruling.ts";
+import { parseJudgeRuling, type Ruling } from "./judge-ruling.ts";
 import { askWithRetry } from "./models/ask-with-retry.ts";
 import { judgeKeyOf } from "./tapes/simulator-keys.ts";
 
-const criterionSchema = z.string().trim().min(1);
+export const criterionSchema = z.string().trim().min(1);
 
 export const judgeSchema = z.strictObject({
   /** Statements, in plain language, that must all be true of the conversation. */
@@ -38,26 +40,16 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
   const { criteria: given, model } = parseInput(judgeSchema, options, "A judge");
   const criteria = [given].flat();
   return async (run, scope) => {
-    const { earlier, judged } = formatTranscriptForJudge(run);
-    const transcript = earlier ? [EARLIER_PART_HEADING, earlier, JUDGED_PART_HEADING, judged].join("\n") : judged;
-    // The transcript is a message of its own, so that a prompt cache holds it once for all the criteria.
-    const shown = Thread.empty().append({ role: "user", text: `Transcript:\n${transcript}` });
+    const transcript = formatTranscriptForJudge(run);
     const judgeCriterion = async (name: string): Promise<string[]> => {
       // Each score is set as soon as it is known, so that it outlasts a stop of the run over another criterion.
       scope.scores.set(name, { name, value: null });
-      const { verdict, reason, evidence } = await askWithRetry(scope, {
-        by: "judge",
-        model,
-        instructions: JUDGE_INSTRUCTIONS,
-        thread: shown.append({ role: "user", text: `Criterion: ${name}` }),
-        tapeKey: judgeKeyOf(transcript, name),
-        read: (text) => parseJudgeRuling(text, judged),
-        reminder: RETRY_PROMPT,
-        onUsage: (usage) => scope.judgeUsage.push(usage),
-      }).catch((error: unknown) => {
-        scope.scores.set(name, { name, value: null, reason: errorMessageOf(error) });
-        throw error;
-      });
+      const { verdict, reason, evidence } = await askForRuling(scope, model, transcript, name).catch(
+        (error: unknown) => {
+          scope.scores.set(name, { name, value: null, reason: errorMessageOf(error) });
+          throw error;
+        },
+      );
       const pass = verdict === "pass";
       scope.scores.set(name, { name, value: Number(pass), pass, reason });
       return pass ? [] : [describeUnmetCriterion(name, reason), ...evidence.map((quote) => `  > ${quote}`)];
@@ -73,15 +65,44 @@ export function judge(options: z.input<typeof judgeSchema>): Check<unknown> {
   };
 }
 
+export interface JudgeTranscript {
+  /** All that the model is shown. */
+  shown: string;
+  /** The part that it judges, from which its quotes must come. */
+  judged: string;
+}
+
+/** Rejects with a `BenchError`, whose code is "bench.check" if no answer could be used. */
+export function askForRuling(
+  scope: GradingScope,
+  model: Model,
+  { shown, judged }: JudgeTranscript,
+  criterion: string,
+): Promise<Ruling> {
+  // The transcript is a message of its own, so that a prompt cache holds it once for all the criteria.
+  const thread = Thread.empty()
+    .append({ role: "user", text: `Transcript:\n${shown}` })
+    .append({ role: "user", text: `Criterion: ${criterion}` });
+  return askWithRetry(scope, {
+    by: "judge",
+    model,
+    instructions: JUDGE_INSTRUCTIONS,
+    thread,
+    tapeKey: judgeKeyOf(shown, criterion),
+    read: (text) => parseJudgeRuling(text, judged),
+    reminder: RETRY_PROMPT,
+    onUsage: (usage) => scope.judgeUsage.push(usage),
+  });
+}
+
 /** Indented, so that nothing which was said can pass for another speaker's line. */
-function formatTranscriptForJudge({ events, firstSeq = 0 }: Run<unknown>): { earlier: string; judged: string } {
+export function formatTranscriptForJudge({ events, firstSeq = 0 }: Pick<Run, "events" | "firstSeq">): JudgeTranscript {
   const rows = transcriptRowsOf(events);
   const format = (part: TranscriptRow[]): string =>
     part.flatMap((row) => formatTranscriptLine(row)?.replace(/\r\n?|\n/g, "\n    ") ?? []).join("\n");
-  return {
-    earlier: format(rows.filter(({ seq }) => seq < firstSeq)),
-    judged: format(rows.filter(({ seq }) => seq >= firstSeq)),
-  };
+  const earlier = format(rows.filter(({ seq }) => seq < firstSeq));
+  const judged = format(rows.filter(({ seq }) => seq >= firstSeq));
+  return { shown: earlier ? [EARLIER_PART_HEADING, earlier, JUDGED_PART_HEADING, judged].join("\n") : judged, judged };
 }
 
 /** Recorded rulings quote these lines, so a change to them makes users' tapes miss. */

@@ -1,6 +1,7 @@
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { failsDespiteMinPassRate } from "../../reports/statistics/outcome.ts";
 import { type BatchSummary, type CaseTally, caseKey } from "../../reports/statistics/tally.ts";
+import { formatAgreement } from "../../reports/terminal/agreement.ts";
 import { formatCommandForRun, formatFailure, formatRunHeading } from "../../reports/terminal/failure.ts";
 import { ProgressBar } from "../../reports/terminal/progress.ts";
 import { formatSummary } from "../../reports/terminal/summary.ts";
@@ -43,6 +44,8 @@ export class RunReporter implements SuiteListener {
     const breaksFloor = isFirstInexcusable && this.#withFloor.has(run.scenario);
     if ((run.verdict !== "pass" && trials - pass === 1) || breaksFloor) this.#printFailure(run);
     else if (pass === this.#planned.get(caseKey(run))) this.#progress.print(formatRunHeading({ ...run, trial: 1 }));
+    const agreement = formatAgreement(run);
+    if (agreement) this.#progress.print(`\n${agreement}\n`);
     this.#progress.update(++this.#done, this.total, this.#notPassed);
   }
 

@@ -11,6 +11,7 @@ import { judge } from "../../simulators/judge.ts";
 import { liveModel } from "../../simulators/live/live-model.ts";
 import { scriptedModel, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
 import { scriptedTool } from "../../simulators/scripted-tool.ts";
+import { judgeAgreementInFolder } from "../labels/judge-agreement.ts";
 import { inheritFromBase, type ReadScenarios } from "./based-on.ts";
 import { InputErrorAtLine } from "./data-document.ts";
 import { readDataFile } from "./data-file.ts";
@@ -44,7 +45,8 @@ export async function loadDataFile(file: string, readBase?: ReadScenarios): Prom
         throw new InputError("A scenario is a set of keys, such as name, agent, caller and model.");
       const { $schema: _, ...data } = value;
       const own = await buildScenarioOptions(data, folder);
-      scenarios.push(scenario((own.basedOn ? await inheritFromBase(own, folder, readBase) : own) as never));
+      if ("labels" in own) scenarios.push(judgeAgreementInFolder(own as never, folder));
+      else scenarios.push(scenario((own.basedOn ? await inheritFromBase(own, folder, readBase) : own) as never));
     } catch (error) {
       throw error instanceof InputError ? new InputErrorAtLine(error.message, lineOf(error.path)) : error;
     }

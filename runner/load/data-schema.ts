@@ -8,6 +8,7 @@ import { judgeSchema } from "../../simulators/judge.ts";
 import { endpointSchema } from "../../simulators/live/options.ts";
 import { modelStepSchema, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
 import { toolResultsSchema } from "../../simulators/scripted-tool.ts";
+import { judgeAgreementSchema } from "../labels/judge-agreement.ts";
 import { packageModelSchema } from "./package-model.ts";
 
 const codeReferenceSchema = z.string().describe("An export of a module, as ./file.ts#name");
@@ -38,7 +39,8 @@ const dataFieldSchemas = {
 export function scenarioJsonSchema(): object {
   const variants = z.record(z.string(), variantSchema.extend(dataFieldSchemas).partial().nullable()).optional();
   const whole = scenarioSchema.extend({ ...dataFieldSchemas, variants, $schema: z.string().optional() });
-  const one = z.union([whole, whole.partial().required({ name: true, basedOn: true })]);
+  const labelled = judgeAgreementSchema.extend({ model: modelDataSchema, $schema: z.string().optional() });
+  const one = z.union([whole, whole.partial().required({ name: true, basedOn: true }), labelled]);
   return z.toJSONSchema(z.union([one, z.array(one)]).meta({ title: "An Offbook scenario, or a list of them" }), {
     io: "input",
     target: "draft-7",

@@ -16,7 +16,13 @@ export default new Command("show")
     using store = new Store(flags.db, { create: false });
     const { summary, ...run } = store.run(id);
     const events = store.events(run.id);
-    if (flags.json) return printJson({ ...run, failures: summary.failures, ...runFromEvents(events, undefined) });
+    if (flags.json)
+      return printJson({
+        ...run,
+        failures: summary.failures,
+        scores: summary.scores,
+        ...runFromEvents(events, undefined),
+      });
     const facts = colourText("dim", `run ${run.id}, batch ${run.batch}, seed ${run.seed}, digest ${run.digest}`);
     console.log(
       joinParagraphs([
