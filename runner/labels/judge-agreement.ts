@@ -49,7 +49,8 @@ export function judgeAgreementInFolder(options: JudgeAgreementOptions, folder: s
   const labelled = readLabels(labels, folder);
   return scenario({
     ...keys,
-    agent: turnByTurn("judge", () => ({ answer: async () => {} })),
+    // It answers, so that a turn which `offbook explore` adds breaks no invariant.
+    agent: turnByTurn("judge", ({ say }) => ({ answer: () => say("This scenario only judges its labels.") })),
     caller: script([]),
     model,
     async check(_, scope) {
