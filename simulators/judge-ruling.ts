@@ -16,6 +16,10 @@ const rulingSchema = z.object({
 
 export type Ruling = z.output<typeof rulingSchema>;
 
+const EXAMPLE_QUOTE = "a quote";
+const EXAMPLE_REASON = "one sentence";
+export const ANSWER_FORMAT = `{"evidence": ["${EXAMPLE_QUOTE}"], "reason": "${EXAMPLE_REASON}", "verdict": "pass" or "fail"}`;
+
 /** Also in prose or in broken JSON, but not where the answer repeats the form that was asked for. */
 const STATED_VERDICT_PATTERN = /verdict\W{0,8}(?:is\W{1,4})?(pass|fail)(?!\W+or\W+(?:pass|fail))/gi;
 const JSON_STRING_PATTERN = /"(?:\\.|[^"\\])*"/g;
@@ -37,7 +41,9 @@ export function parseJudgeRuling(answer: string, transcript: string): Ruling {
   let problem: string | undefined;
   for (const { ruling } of found.toReversed()) {
     const evidence = ruling.evidence.filter((quote) => normalizeForQuoteMatch(quote) !== "");
-    problem = findEvidenceProblem(evidence, transcriptWords);
+    problem = copiesAnswerFormat(evidence, ruling.reason)
+      ? "copied the example in place of a quote and a reason"
+      : findEvidenceProblem(evidence, transcriptWords);
     if (!problem) return { ...ruling, evidence };
   }
   const hasOtherBraces = found[0]?.json !== answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1);
@@ -46,6 +52,10 @@ export function parseJudgeRuling(answer: string, transcript: string): Ruling {
 
 const maskNonVerdictStrings = (json: string): string =>
   json.replace(JSON_STRING_PATTERN, (text) => (/^"\s*(?:verdict|pass|fail)\s*"$/i.test(text) ? text : "_"));
+
+/** A weak model does this with the verdict "pass", and a transcript may well hold the words "a quote". */
+const copiesAnswerFormat = (evidence: readonly string[], reason: string): boolean =>
+  normalizeForQuoteMatch(reason) === EXAMPLE_REASON || normalizeForQuoteMatch(evidence.join(" ")) === EXAMPLE_QUOTE;
 
 function findEvidenceProblem(evidence: readonly string[], transcriptWords: string): string | undefined {
   if (evidence.length === 0) return "quoted no evidence";

@@ -63,6 +63,15 @@ test.for([
   });
 });
 
+test.for([ruling("pass", "a quote"), ruling("pass", "I need").replace("Because.", "one sentence")])(
+  "the example of the answer's form is no ruling, even where its words were said: %s",
+  async (answer) => {
+    const check = judge({ criteria: "It gives a price.", model: scriptedModel(() => answer) });
+    const result = await run(chat(scriptedModel({ a: ["No."] }), { caller: script(["I need a quote"]), check }));
+    expect(result).toMatchObject({ verdict: "error", reason: expect.stringContaining("copied the example") });
+  },
+);
+
 test("it is taped and billed to the bench, and a new criterion is a miss", async () => {
   const server = await provider(() => ruling("pass"));
   const tapeDir = project().folder;
