@@ -8,7 +8,7 @@ import { copyAsJson, jsonValueToText } from "../../engine/trace/json.ts";
 import { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";
 import { type Clock, restOfInstant } from "../../engine/world/clock.ts";
-import { askWithRetry } from "../models/ask-with-retry.ts";
+import { askWithRetry, UnusableAnswerError } from "../models/ask-with-retry.ts";
 import { type CallerBrief, callerKeyOf, KEY_MARKERS } from "../tapes/simulator-keys.ts";
 import { describePersona, generatePersona, type PersonaOptions, personaSchema } from "./persona.ts";
 import { HANG_UP_MARKER, parseCallerReply, STOP_MARKER } from "./reply.ts";
@@ -31,11 +31,13 @@ export type SimulatedCallerOptions = Omit<z.input<typeof simulatedCallerSchema>,
 type CallerSettings = z.output<typeof simulatedCallerSchema>;
 
 const CUE_PROMPTS = {
-  connected: "(The call has connected. You speak first.)",
+  // Not in brackets: a small model copies that form, and then writes stage directions at every turn.
+  connected: "The call has connected. Tell the agent what you need.",
   silence: "(The agent says nothing.)",
   cutIn: `(The agent has not finished, but you will wait no longer. Cut in, or write ${HANG_UP_MARKER} to hang up.)`,
 };
 const RETRY_PROMPT = "You are the caller, not the agent. Write only the next thing that the caller says.";
+const PROMPTS_NEVER_SPOKEN = [...Object.values(CUE_PROMPTS), RETRY_PROMPT];
 
 /** A caller played by a model, which is shown only what was spoken. */
 export function simulatedCaller(options: SimulatedCallerOptions): Caller {
@@ -90,7 +92,11 @@ async function runSimulatedCaller(settings: CallerSettings, line: Line, scope: S
       thread: withCutIn(thread, CUE_PROMPTS.cutIn),
       tapeKey: callerKeyOf(brief, withCutIn(keyThread, KEY_MARKERS.cutIn)),
       cancellation,
-      read: (text) => parseCallerReply(text, lastHeard, turns > 0),
+      read: (text) => {
+        if (PROMPTS_NEVER_SPOKEN.some((prompt) => text.includes(prompt)))
+          throw new UnusableAnswerError("repeated its prompt");
+        return parseCallerReply(text, lastHeard, turns > 0);
+      },
       reminder: RETRY_PROMPT,
       onUsage: (usage) => scope.trace.record({ type: "bench_usage", by: "caller", usage }),
     });

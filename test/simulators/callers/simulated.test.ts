@@ -67,6 +67,7 @@ describe.for([
   ["Hello! How can I help you today?", /spoke as the agent/],
   ["Agent: What is it about?", /spoke as the agent/],
   ["###STOP###", /left before saying anything/],
+  ["Hello. The call has connected. Tell the agent what you need.", /repeated its prompt/],
   [{ error: "overloaded" }, /overloaded/],
 ])("the answer %j", ([answer, problem]) => {
   test("is asked for again, and never reaches the agent", async () => {
