@@ -6,10 +6,20 @@ import { project, ROOT } from "../support/project.ts";
 const movingHouse = readFileSync(join(ROOT, "test/support/moving-house.scenario.ts"), "utf8");
 const desk = 'import { agent } from "offbook"; export const desk = agent({ name: "desk", instructions: "Help." });';
 
-test("the examples pass", async () => {
-  const { code, stdout } = await project().offbook(["run", join(ROOT, "scenarios/examples")]);
-  expect(stdout).toMatch(/(\d+) of \1 passed, 0 failed, 0 errors/);
-  expect(stdout).toMatch(/^Variants subagent .*\n +handoff .*\n( +minDelay .*\n)+ +Means/m);
+test("the examples pass, and the real model's replays to the digests of its recording and ends the comparison", async () => {
+  const { offbook, query } = project();
+  const { code, stdout } = await offbook(["run", join(ROOT, "scenarios/examples")]);
+  expect(stdout).toMatch(/^Runs +\d+ of \d+ passed, 2 failed, 0 errors/m);
+  const replayed = query(
+    "SELECT scenario || ' (' || variant || ')' AS name, digest FROM runs WHERE file LIKE '%real-model%'",
+  );
+  expect(Object.fromEntries(replayed.map(({ name, digest }) => [name, digest]))).toEqual(
+    JSON.parse(readFileSync(join(ROOT, "test/fixtures/real-model-digests.json"), "utf8")),
+  );
+  expect((await offbook(["compare"])).stdout.match(/^.* against .*$/gm).at(-1)).toBe("one rule against all rules");
+  expect(stdout).toMatch(
+    /^Variants subagent .*\n +handoff .*\n( +minDelay .*\n)+ +all rules .*\n +one rule .*\n +Means/m,
+  );
   const sweep = [...stdout.matchAll(/first word ([\d,]+) ms +cut-ins ([\d.]+)%/g)];
   const [waits, cutIns] = [1, 2].map((at) => sweep.map((row) => Number(row[at].replace(",", ""))));
   expect(new Set(waits).size).toBe(4);

@@ -24,9 +24,9 @@ import { ROOT } from "../../support/project.ts";
 import { CRASH, DECOY, renamed } from "./mutants.ts";
 
 const FOLDER = join(ROOT, "scenarios/examples");
-/** The endpointing sweep only measures: it has no tool and no transition to break. */
+/** The endpointing sweep has no tool or transition to break, and a mutant of the real model's example has no tape. */
 const files = readdirSync(FOLDER, { recursive: true }).filter(
-  (file) => file.includes(".scenario.") && !file.startsWith("endpointing"),
+  (file) => file.includes(".scenario.") && !/^(endpointing|real-model)/.test(file),
 );
 const modules = files.filter((file) => file.endsWith(".ts"));
 const dataFiles = await Promise.all(
