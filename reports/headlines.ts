@@ -1,8 +1,9 @@
 /** The sentences that the page, the Markdown and the JUnit file have in common. It needs nothing of Node. */
+import type { Selection } from "../engine/store/selection.ts";
 import type { Spend } from "../engine/trace/spend.ts";
 import type { CaseSummary, Overview, SampledRun } from "./overview.ts";
 import { isFailing } from "./statistics/outcome.ts";
-import { countWithNoun, formatCount, formatPercent, toSingleLine, truncateText } from "./text.ts";
+import { countWithNoun, formatCount, formatPercent, shellQuote, toSingleLine, truncateText } from "./text.ts";
 
 const MAX_SKIPPED_FILES_LISTED = 10;
 const MAX_SKIP_MESSAGE_CHARS = 200;
@@ -27,19 +28,31 @@ export function batchHeadline({ batch, cases, summary, missingRuns, objection }:
   if (runs === 0) return { outcome: "missing", text: "Nothing was run" };
   if (missingRuns > 0) return { outcome: "missing", text: "No scenario failed, but the batch is incomplete" };
   if (objection !== null) return { outcome: "fail", text: "No scenario failed, but the gate did" };
-  const passed = scenarios === 1 ? "The scenario passed" : `All ${formatCount(scenarios)} scenarios passed`;
-  const { skipped } = batch.options;
+  const { skipped, selection } = batch.options;
+  const noun = selection ? "chosen scenario" : "scenario";
+  const passed = scenarios === 1 ? `The ${noun} passed` : `All ${countWithNoun(scenarios, noun)} passed`;
   return {
     outcome: "pass",
     text: skipped ? `${passed}, with ${countWithNoun(skipped.length, "file")} skipped` : passed,
   };
 }
 
+/** The flags that made it. */
+export function describeSelection({ patterns = [], tags = [], failed, files }: Selection): string {
+  return [
+    ...patterns.map((pattern) => `-t ${shellQuote(pattern)}`),
+    ...tags.map((tag) => `--tag ${shellQuote(tag)}`),
+    ...(failed ? ["--failed"] : []),
+    ...(files ? ["--watch"] : []),
+  ].join(" ");
+}
+
 /** What a reader must know before trusting the figures. */
 export function batchCaveats({ batch, summary, missingRuns }: Overview): string[] {
-  const { skipped = [] } = batch.options;
+  const { skipped = [], selection } = batch.options;
   const { unvaried, error } = summary;
   return [
+    selection !== undefined && `This batch is only a selection of the suite: ${describeSelection(selection)}.`,
     missingRuns > 0 &&
       `This batch lacks ${countWithNoun(missingRuns, "planned run")}: it was interrupted, or some shards are not in it.`,
     ...skipped

@@ -126,7 +126,8 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   let compared: ComparisonReport | undefined;
   const objects = gate && gate.exitCode !== 0 && (gate.changes.length > 0 || !all.some(isFailing));
   const ran = plan.filter((row) => tally.cases.has(caseKey(row)));
-  const misspelt = all.some(isFailing) ? [] : unknownNameMessages(ran, tally.coverage());
+  const { selection, unknownNames = [] } = store.batch(batch).options;
+  const misspelt = all.some(isFailing) ? [] : selection ? unknownNames : unknownNameMessages(ran, tally.coverage());
   return {
     batch: store.batch(batch),
     summary: tally.summary(),

@@ -28,6 +28,7 @@ export function mergeStores(target: Store, sources: readonly Store[]): { batches
         target.insertBatch({ ...batch, options: { ...batch.options, shard: undefined } });
       latest.set(source, targetBatch);
       target.addParts(targetBatch, batch.parts);
+      if (batch.options.unknownNames) target.setUnknownNames(targetBatch, batch.options.unknownNames);
       target.addPlan(targetBatch, source.plan(batch.id));
       const before = target.countRuns(targetBatch);
       copyRuns(source, batch.id, target, targetBatch);

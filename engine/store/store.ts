@@ -6,6 +6,7 @@ import { translateCorruptionError } from "./damage.ts";
 import { openDatabase, translateWriteError } from "./database.ts";
 import { currentCommit } from "./git.ts";
 import type { PlannedCase, RunRecord, StoredRunSummary } from "./record.ts";
+import type { Selection } from "./selection.ts";
 import { createTextDeduplicator, createTextReferenceExpander, removeUnusedTexts } from "./texts.ts";
 
 /** One of `count` shares of a batch, counting from 1. */
@@ -31,6 +32,10 @@ export interface BatchOptions {
   seed: number;
   trials?: number;
   variants?: string[];
+  /** Left out when every scenario in `paths` was run. */
+  selection?: Selection;
+  /** With a `selection`, whose own traces cannot tell: a message for each name that it uses and the whole suite lacks. */
+  unknownNames?: string[];
   shard?: Shard;
   /** Left out when no file in `paths` was skipped. */
   skipped?: SkippedFile[];
@@ -139,6 +144,11 @@ export class Store {
     this.#database.prepare("UPDATE batches SET parts = ? WHERE id = ?").run(JSON.stringify([...all.values()]), batch);
   }
 
+  setUnknownNames(batch: number, messages: readonly string[]): void {
+    const sql = "UPDATE batches SET options = json_set(options, '$.unknownNames', json(?)) WHERE id = ?";
+    this.atomically(() => this.#database.prepare(sql).run(JSON.stringify(messages), batch));
+  }
+
   /** Adds to what a batch means to run. */
   addPlan(batch: number, rows: readonly PlannedCase[]): void {
     const insert = this.#database.prepare(
@@ -216,6 +226,11 @@ export class Store {
   countRuns(batch: number): number {
     const select = this.#database.prepare("SELECT count(*) FROM runs WHERE batch = ?").pluck();
     return this.#read(() => select.get(batch) as number);
+  }
+
+  hasFailedRun(batch: number): boolean {
+    const select = this.#database.prepare("SELECT 1 FROM runs WHERE batch = ? AND verdict <> 'pass'");
+    return this.#read(() => select.get(batch) !== undefined);
   }
 
   /** Like `runs`, with their traces. */

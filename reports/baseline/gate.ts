@@ -44,11 +44,12 @@ export function openBaseline(options: BaselineOptions): BaselineGate {
       entries,
       expectedEntryFilter(store.batch(batch), entries, options.variants),
       options,
+      store.batch(batch).options.selection ? "that this selection leaves out" : "of other files or variants",
     );
   };
 }
 
-/** Whether a batch should have run an entry. An entry whose file is gone always counts, so that it is reported. */
+/** Whether a batch should have run an entry. Without a selection, an entry whose file is gone counts, so that it is reported. */
 function expectedEntryFilter(
   { directory, options }: Batch,
   entries: BaselineCase[],
@@ -60,8 +61,11 @@ function expectedEntryFilter(
   const places = options.paths.map(placeOf);
   const isElsewhere = (file: string): boolean =>
     !files.has(file) && existsSync(file) && !places.some((place) => placeOf(file).startsWith(place));
-  return (entry) =>
-    ran.has(caseKey(entry)) || ((variants?.includes(entry.variant) ?? true) && !isElsewhere(entry.file));
+  // `--failed` chooses cases, and any other selection chooses scenarios with all their variants.
+  const selected = new Set(options.selection?.failed ? [] : entries.map(({ scenario }) => scenario));
+  const isChosen = (entry: BaselineCase): boolean =>
+    options.selection ? selected.has(entry.scenario) : !isElsewhere(entry.file);
+  return (entry) => ran.has(caseKey(entry)) || ((variants?.includes(entry.variant) ?? true) && isChosen(entry));
 }
 
 function checkBaseline(
@@ -69,6 +73,7 @@ function checkBaseline(
   entries: BaselineCase[],
   wasAsked: BaselineEntryFilter,
   options: BaselineOptions,
+  whyNotRun: string,
 ): BaselineResult {
   const { path, update } = options;
   const recorded = baseline.scenarios;
@@ -80,9 +85,7 @@ function checkBaseline(
   const conclude = (holds: boolean, text: string): BaselineResult => {
     const lines = [
       ...(changes.length > 0 ? [...formatChanges(changes), ""] : []),
-      ...(others.length > 0
-        ? [`Not run  ${countWithNoun(others.length, "baseline case")} of other files or variants`]
-        : []),
+      ...(others.length > 0 ? [`Not run  ${countWithNoun(others.length, "baseline case")} ${whyNotRun}`] : []),
       ...(withoutCalls > 0
         ? [
             `Note     The baseline has no tool calls for ${countWithNoun(withoutCalls, "case")}. --update-baseline adds them.`,

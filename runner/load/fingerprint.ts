@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { dirname, resolve } from "node:path";
 import { hashTextFile } from "../../engine/input/hash-text-file.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
+import type { BatchOptions } from "../../engine/store/store.ts";
 import { filesOfNamedApps } from "./app-entry-files.ts";
 import { loadedUserFiles } from "./modules/import-module.ts";
 
@@ -9,11 +10,12 @@ import { loadedUserFiles } from "./modules/import-module.ts";
  * Equal for two processes that would run the same batch: the same plan and seed, from scenario files and users' modules
  * with the same text. Where the files are, and how their lines end, is no part of it.
  */
-export function batchFingerprint(plan: readonly PlannedCase[], seed: number): string {
+export function batchFingerprint(plan: readonly PlannedCase[], { seed, selection }: BatchOptions): string {
   const scenarioFiles = [...new Set(plan.flatMap(({ file }) => (file ? resolve(file) : [])))];
   const appFiles = filesOfNamedApps([...new Set(scenarioFiles.map(dirname))]);
   const files = new Set([...scenarioFiles, ...loadedUserFiles(), ...appFiles]);
   const hashes = new Set(Array.from(files, hashTextFile));
   const runs = plan.map(({ scenario, variant, trials }) => [scenario, variant, trials]);
-  return hash("sha256", JSON.stringify([seed, runs, [...hashes].sort()])).slice(0, 32);
+  const seeds = selection?.failed?.map((failure) => failure.seed) ?? seed;
+  return hash("sha256", JSON.stringify([seeds, runs, [...hashes].sort()])).slice(0, 32);
 }

@@ -8,7 +8,9 @@ import { reusedRunOf } from "../../engine/scenario/perturbation.ts";
 import { requireCaller, type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
+import { caseKey, caseName } from "../../reports/statistics/tally.ts";
 import type { JobModules, RunJob } from "./execute.ts";
+import { listNames, selectScenarios } from "./select.ts";
 
 export interface SuiteEntry {
   scenario: Scenario;
@@ -25,11 +27,13 @@ export interface LoadedCase {
   base: Scenario;
   row: PlannedCase;
   modules: JobModules | undefined;
+  /** Replaces the batch's, for a case that failed under this one. */
+  seed?: number;
 }
 
 export function planBatch(
   suite: readonly SuiteEntry[],
-  options: Pick<BatchOptions, "trials" | "variants">,
+  options: Pick<BatchOptions, "trials" | "variants" | "selection">,
 ): LoadedCase[] {
   refuseSharedIds(suite);
   const known = new Set(suite.flatMap(({ scenario }) => variantNames(scenario)));
@@ -37,15 +41,27 @@ export function planBatch(
   if (unknown !== undefined) {
     throw new InputError(`No scenario has a variant ${unknown}. There are: ${[...known].join(", ")}.`);
   }
-  return suite.flatMap(({ scenario: base, file, modulesOf }) =>
-    variantNames(base)
+  const { selection } = options;
+  const selected = new Set(
+    selectScenarios(
+      suite.map(({ scenario }) => scenario),
+      selection,
+    ),
+  );
+  const files = selection?.files && new Set(selection.files);
+  const failed = selection?.failed && new Map(selection.failed.map((each) => [caseKey(each), each]));
+  const plan = suite.flatMap(({ scenario: base, file, modulesOf }) =>
+    (selected.has(base) && (files?.has(file) ?? true) ? variantNames(base) : [])
       .filter((variant) => options.variants?.includes(variant) ?? true)
+      .filter((variant) => failed?.has(caseKey({ scenario: base.name, variant })) ?? true)
       .map((variant) => {
         const scenario = withVariant(base, variant);
         requireCaller(scenario, file);
         // Playing a recording twice would count one sample as two.
         const { samples, scripted } = scenario.model ?? {};
-        const trials = Math.min(options.trials ?? base.trials ?? samples ?? 1, samples ?? Number.POSITIVE_INFINITY);
+        const failure = failed?.get(caseKey({ scenario: base.name, variant }));
+        const wanted = failure?.trials ?? options.trials ?? base.trials ?? samples ?? 1;
+        const trials = Math.min(wanted, samples ?? Number.POSITIVE_INFINITY);
         const overrides = Object.keys(base.variants?.[variant] ?? {});
         const byAgent = { ...scenario.instructions, ...base.variants?.[variant]?.models };
         const instructed = Object.keys(byAgent).length > 0 ? Object.keys(byAgent) : undefined;
@@ -66,8 +82,15 @@ export function planBatch(
           base,
           row: { scenario: base.name, variant, file, trials, facts },
           modules: modulesOf?.(variant),
+          seed: failure?.seed,
         };
       }),
+  );
+  if (plan.length > 0 || files) return plan;
+  throw new InputError(
+    failed
+      ? `No case that is failing is among those chosen. If it was removed or renamed, run without --failed. These are failing:\n${listNames([...failed.values()].map(caseName))}`
+      : `No scenario that was chosen has the variant ${options.variants?.join(" or ")}. They have: ${[...new Set([...selected].flatMap(variantNames))].join(", ")}.`,
   );
 }
 
@@ -106,6 +129,7 @@ function refuseSharedIds(suite: readonly SuiteEntry[]): void {
 const isNameOrFixedModel = (model: Model | string): boolean =>
   typeof model === "string" || model.scripted !== undefined;
 
-export function jobForTrial({ scenario, row, modules }: LoadedCase, trial: number, seed: number): RunJob {
+export function jobForTrial(loaded: LoadedCase, trial: number, batchSeed: number): RunJob {
+  const { scenario, row, modules, seed = batchSeed } = loaded;
   return { scenario, modules, file: row.file, key: { scenario: row.scenario, variant: row.variant, trial, seed } };
 }

@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { InputError } from "../../engine/input/errors.ts";
 import { MAX_TRIALS } from "../../engine/scenario/defaults.ts";
 import type { PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
-import type { PlannedCase } from "../../engine/store/record.ts";
+import type { PlannedCase, RunRecord } from "../../engine/store/record.ts";
 import { Store } from "../../engine/store/store.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { CoverageTally, coverageOfFlows } from "../../reports/coverage/coverage.ts";
@@ -16,6 +16,7 @@ import { lostWorkerRunRecord } from "../workers/lost-record.ts";
 import { WorkerPool } from "../workers/pool.ts";
 import { WorkerLost } from "../workers/worker.ts";
 import type { SuiteOptions } from "./run-suite.ts";
+import { checkNamesOfSelection, describeUnconfirmedNames } from "./unknown-names.ts";
 
 export const DEFAULT_EXPLORE_RUNS = 2000;
 
@@ -23,6 +24,7 @@ export interface ExploreOptions extends SuiteOptions, Partial<ExploreBudget> {}
 
 export interface ExploreListener {
   onProgress(done: number, total: number): void;
+  onMessage(line: string): void;
   /** Its unperturbed run was stopped before a side effect, which `reason` names. */
   onSkipped(planned: PlannedCase, reason: string): void;
   /** `ids` are those of the stored runs: the unperturbed one, and then each finding. */
@@ -31,8 +33,8 @@ export interface ExploreListener {
 
 /** Explores each scenario of a suite, and returns the batch that holds what was found. */
 export async function exploreSuite(options: ExploreOptions, listener: ExploreListener): Promise<number> {
-  const { paths, seed, variants, settings, runs, timeMs, workers, inProcess } = options;
-  const spec = { options: { paths, seed, variants }, settings };
+  const { paths, seed, variants, selection, settings, runs, timeMs, workers, inProcess } = options;
+  const spec = { options: { paths, seed, variants, selection }, settings };
   using pool = await WorkerPool.open(spec, { ...options, coordinator: new LocalCoordinator() });
   using store = new Store(options.db, { create: true });
   const { plan } = pool.loaded;
@@ -41,7 +43,7 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
   // Every run of an agent behind a URL is a real conversation, so a budget that was typed for it asks for that many.
   const repeats = ({ facts }: PlannedCase): boolean =>
     Boolean(settings.repeatSideEffects || (facts.remote && (runs ?? timeMs) !== undefined));
-  await refuseUnknownNames(pool, repeats);
+  await refuseUnknownNames(pool, repeats, options, listener);
   const pending = plan.map((row, entry) =>
     limit(exploreInPool, pool, entry, { ...budget, repeatSideEffects: repeats(row) }),
   );
@@ -72,19 +74,32 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
 }
 
 /** Runs the cases once each until their names are confirmed, so that no search repeats a tool whose stand-in is misspelt. */
-async function refuseUnknownNames(pool: WorkerPool, repeats: (row: PlannedCase) => boolean): Promise<void> {
+async function refuseUnknownNames(
+  pool: WorkerPool,
+  repeats: (row: PlannedCase) => boolean,
+  options: ExploreOptions,
+  listener: ExploreListener,
+): Promise<void> {
   const cases = new Set(pool.loaded.plan);
   const tally = new CoverageTally();
   const problems = (): string[] => unknownNameMessages([...cases], tally.coverage());
   const failures: string[] = [];
+  const records: RunRecord[] = [];
   for (const [entry, row] of pool.loaded.plan.entries()) {
     if (problems().length === 0) return;
-    const { summary, reason } = await pool.runAlone([entry, 1], { stopsAtSideEffect: !repeats(row) });
+    const record = await pool.runAlone([entry, 1], { stopsAtSideEffect: !repeats(row) });
+    const { summary, reason } = record;
+    records.push(record);
     if (sideEffectFailureIn(summary.failures)) cases.delete(row);
     tally.add(summary.flow);
     if (reason) failures.push(`"${row.scenario}" did not pass, so it may have stopped before that name: ${reason}`);
   }
-  if (problems().length > 0) throw new InputError([...problems(), ...failures.slice(0, 3)].join("\n"));
+  if (problems().length === 0) return;
+  const names = options.selection
+    ? await checkNamesOfSelection([...cases], records, options)
+    : { unknown: problems(), unconfirmed: [] };
+  if (names.unknown.length > 0) throw new InputError([...names.unknown, ...failures.slice(0, 3)].join("\n"));
+  for (const line of describeUnconfirmedNames(names)) listener.onMessage(line);
 }
 
 /** It returns nothing for a scenario that is a perturbation already. */

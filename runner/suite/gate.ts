@@ -32,21 +32,25 @@ export interface GateResult {
 /** Judges a batch that has run to its end. */
 type Gate = (store: Store, batch: number, plan: readonly PlannedCase[], tally: RunTally) => GateResult;
 
+export const hasFailingCase = (plan: readonly PlannedCase[], tally: RunTally): boolean =>
+  caseResultsOf(plan, tally).some((side) => isFailing({ outcome: caseOutcomeOf(side, side.planned) }));
+
 export async function openGate(options: GateOptions): Promise<Gate> {
   const baseline = await loadBaselineGate(options);
   return (store, batch, plan, tally) => {
     const sides = caseResultsOf(plan, tally);
-    const { skipped = [] } = store.batch(batch).options;
+    const { skipped = [], selection, unknownNames = [] } = store.batch(batch).options;
     const notes = [
       ...skipped.map(({ file, reason }) => `Skipped  ${toSingleLine(`${file}: ${reason}`)}`),
       ...sides.flatMap(formatMinPassRateResult),
     ];
-    const passed = !sides.some((side) => isFailing({ outcome: caseOutcomeOf(side, side.planned) }));
+    const passed = !hasFailingCase(plan, tally);
     // A shard or a single test may not need the agent that a variant names.
     const unused =
       options.shard || options.vitest ? [] : [...unusedInstructionMessages(plan, tally.askedModels).values()];
-    const problems =
-      unused.length > 0
+    const problems = selection
+      ? unknownNames
+      : unused.length > 0
         ? unused
         : unknownNameMessages(
             sides.map(({ planned }) => planned),

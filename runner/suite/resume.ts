@@ -25,7 +25,7 @@ export function batchToResume(
   );
   if (!batch) {
     throw new InputError(
-      `${store.path} has no batch to resume: the scenarios, their code, or --trials, --seed, --variant, --shard or ` +
+      `${store.path} has no batch to resume: the scenarios chosen, their code, or --trials, --seed, --variant, --shard or ` +
         "--live differ from those of every batch in it. Run without --resume to start a new one.",
     );
   }

@@ -8,10 +8,11 @@ import type { RunSettings } from "../run/execute.ts";
 import { type PoolOptions, type RunExecutor, WorkerPool } from "../workers/pool.ts";
 import type { SlotResult } from "../workers/schedule.ts";
 import { RunSchedule } from "../workers/schedule.ts";
-import { type GateOptions, type GateResult, openGate } from "./gate.ts";
+import { type GateOptions, type GateResult, hasFailingCase, openGate } from "./gate.ts";
 import { batchToResume } from "./resume.ts";
 import { tapeHasher } from "./tape-hashes.ts";
 import { handleUnusedTapes } from "./tape-upkeep.ts";
+import { checkNamesOfSelection, describeUnconfirmedNames } from "./unknown-names.ts";
 
 export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinator">, GateOptions {
   db: string;
@@ -57,9 +58,9 @@ const DB_COMMIT_INTERVAL_MS = 50;
 const INTERRUPT_GRACE_MS = 100;
 
 export async function runSuite(options: SuiteOptions, listener: SuiteListener = {}): Promise<SuiteResult> {
-  const { paths, seed, trials, variants, shard, vitest, settings, timeoutMs } = options;
+  const { paths, seed, trials, variants, selection, shard, vitest, settings, timeoutMs } = options;
   const { coordinator = new LocalCoordinator() } = options;
-  const spec = { options: { paths, seed, trials, variants, shard, vitest }, settings };
+  const spec = { options: { paths, seed, trials, variants, selection, shard, vitest }, settings };
   const applyGate = await openGate(options);
   // Asked now, while the first worker is still booting. A batch that is joined has its commit already.
   const gitCommit = options.joinBatch ? null : currentCommit();
@@ -110,17 +111,27 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
     for (const [index, id] of store.add(batch, records).entries())
       onRun(Object.assign(records[index] as RunRecord, { id }));
   };
+  const judgeBatch = async (): Promise<GateResult> => {
+    // A run that went wrong may simply not have got as far as a name.
+    if (!selection || hasFailingCase(loaded.plan, tally)) return applyGate(store, batch, loaded.plan, tally);
+    const ran = loaded.plan.filter((row) => tally.cases.has(caseKey(row)));
+    const names = await checkNamesOfSelection(ran, store.runs(batch), options);
+    if (names.unknown.length > 0) store.setUnknownNames(batch, names.unknown);
+    const result = applyGate(store, batch, loaded.plan, tally);
+    return { ...result, lines: [...describeUnconfirmedNames(names), ...result.lines] };
+  };
   const finished = await collectRuns(queue ?? pool, schedule, keep, options.signal).finally(() => queue?.close());
   // A suite that is given in code is only a part of those that share its tape folder.
   const looksForUnused = finished && !options.suite && (settings.prune || missedTapes.size > 0);
-  const outcome = { tally, missedTapes, prunes: Boolean(settings.prune), coordinator };
+  const outcome = { tally, missedTapes, prunes: Boolean(settings.prune), isSelection: Boolean(selection), coordinator };
   const tapeNotes = looksForUnused ? await handleUnusedTapes(loaded.tapeUsers, paths, outcome) : [];
+  const gate = finished ? await judgeBatch() : undefined;
   return {
     batch,
     tapeNotes,
     tally,
     skipped: loaded.skipped,
-    gate: finished ? applyGate(store, batch, loaded.plan, tally) : undefined,
+    gate,
     live: coordinator.totals,
   };
 }

@@ -13,6 +13,7 @@ interface FinishedCommand {
   /** The names of the scenarios that had a tape miss. */
   missedTapes: ReadonlySet<string>;
   prunes: boolean;
+  isSelection: boolean;
   coordinator: LiveCallCoordinator;
 }
 
@@ -20,12 +21,17 @@ interface FinishedCommand {
 export async function handleUnusedTapes(
   suite: readonly TapeUser[],
   paths: readonly string[],
-  { tally, missedTapes, prunes, coordinator }: FinishedCommand,
+  { tally, missedTapes, prunes, isSelection, coordinator }: FinishedCommand,
 ): Promise<string[]> {
   const unused = findUnusedTapes(suite, paths);
   const missed = suite.filter(({ name }) => missedTapes.has(name));
   const advice = describeLikelyOldFolders(missed, unused);
   if (!prunes) return advice;
+  if (isSelection) {
+    const folders = listFirstFolders(unused.map(({ folder }) => folder));
+    const kept = `Kept tapes that no loaded scenario uses, since only some scenarios were chosen: ${folders}`;
+    return unused.length > 0 ? [...advice, toSingleLine(kept)] : advice;
+  }
   const ran = new Set(Array.from(tally.cases.values(), ({ scenario }) => scenario));
   const notRun = suite.filter(({ name }) => !ran.has(name));
   const hadError = missed.length > 0 || tally.summary().error > 0;

@@ -7,6 +7,7 @@ import { availableParallelism } from "node:os";
 import { InputError } from "../../engine/input/errors.ts";
 import type { PlannedCase, RunRecord } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
+import { caseKey } from "../../reports/statistics/tally.ts";
 import { MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
 import { lostWorkerRunRecord, notRetriedMessage } from "./lost-record.ts";
 import type { RunSlot, RunSlotQueue, SlotResult } from "./schedule.ts";
@@ -142,7 +143,9 @@ export class WorkerPool implements RunExecutor {
 
   lostRecordOf([entry, trial]: RunSlot, problem: string, events?: TraceEvent[]): RunRecord {
     const row = this.loaded.plan[entry] as PlannedCase;
-    return lostWorkerRunRecord({ ...row, trial, seed: this.#spec.options.seed }, row.file, problem, events);
+    const { options } = this.#spec;
+    const { seed } = options.selection?.failed?.find((failure) => caseKey(failure) === caseKey(row)) ?? options;
+    return lostWorkerRunRecord({ ...row, trial, seed }, row.file, problem, events);
   }
 
   [Symbol.dispose](): void {

@@ -18,6 +18,7 @@ import {
   printJson,
   wholeNumberParser,
 } from "../options.ts";
+import { namePatternOption, type SelectionFlags, selectionFromFlags, tagOption } from "../selection-flags.ts";
 import {
   inProcessOption,
   repeatSideEffectsOption,
@@ -27,7 +28,7 @@ import {
   workersOption,
 } from "../worker-flags.ts";
 
-interface ExploreFlags extends WorkerFlags {
+interface ExploreFlags extends WorkerFlags, SelectionFlags {
   db: string;
   runs?: number;
   time?: number;
@@ -49,6 +50,8 @@ export default new Command("explore")
   )
   .option("--time <seconds>", "the most real time for each scenario", wholeNumberParser(1))
   .option("--seed <n>", "the seed of all randomness", wholeNumberParser(0), DEFAULT_SEED)
+  .addOption(namePatternOption())
+  .addOption(tagOption())
   .option("--variant <name>", "explore only this variant (repeatable)", collectRepeatedOption)
   .option("--save", "write each finding as a regression scenario, beside its original")
   .addOption(
@@ -78,11 +81,13 @@ async function exploreAndReport(paths: string[], flags: ExploreFlags): Promise<n
       ...workerOptionsFromFlags(flags),
       paths,
       variants: flags.variant,
+      selection: selectionFromFlags(flags),
       timeMs: flags.time && flags.time * 1000,
     },
     {
       onProgress: (done, total) =>
         progress.update(done, total, reports.filter((each) => each.broken || each.findings.length > 0).length),
+      onMessage: say,
       onSkipped(planned, reason) {
         const { scenario, variant, file, facts } = planned;
         skipped.push({ scenario, variant, file, reason });

@@ -1,9 +1,12 @@
 import { constants } from "node:os";
 import { Command, InvalidArgumentError } from "commander";
 import { DEFAULT_SEED, MAX_TRIALS } from "../../../engine/scenario/defaults.ts";
+import type { Selection } from "../../../engine/store/selection.ts";
 import { type Shard, Store } from "../../../engine/store/store.ts";
+import { describeSelection } from "../../../reports/headlines.ts";
 import type { GateOptions } from "../../suite/gate.ts";
 import { runSuite } from "../../suite/run-suite.ts";
+import { describeFailuresLeft, failedCasesToRun } from "../failed-flag.ts";
 import { gateOptions } from "../gate-flags.ts";
 import {
   collectRepeatedOption,
@@ -15,6 +18,7 @@ import {
 } from "../options.ts";
 import { type ReportTarget, reportOption, writeReports } from "../report-flags.ts";
 import { RunReporter } from "../run-reporter.ts";
+import { namePatternOption, type SelectionFlags, selectionFromFlags, tagOption } from "../selection-flags.ts";
 import { describeLiveCalls, type TapeFlags, tapeSettingsFromFlags, withTapeOptions } from "../tape-flags.ts";
 import {
   inProcessOption,
@@ -25,7 +29,7 @@ import {
   workersOption,
 } from "../worker-flags.ts";
 
-interface RunFlags extends TapeFlags, WorkerFlags, GateOptions {
+interface RunFlags extends TapeFlags, WorkerFlags, SelectionFlags, GateOptions {
   db: string;
   trials?: number;
   seed: number;
@@ -33,6 +37,7 @@ interface RunFlags extends TapeFlags, WorkerFlags, GateOptions {
   shard?: Shard;
   label?: string;
   resume?: boolean;
+  failed?: boolean;
   queue?: string;
   report?: ReportTarget[];
 }
@@ -43,6 +48,9 @@ const runSubcommand = new Command("run")
   .addOption(databaseOption())
   .option("--trials <n>", "how often to run each scenario", wholeNumberParser(1, MAX_TRIALS))
   .option("--seed <n>", "the seed of all randomness", wholeNumberParser(0), DEFAULT_SEED)
+  .addOption(namePatternOption())
+  .addOption(tagOption())
+  .option("--failed", "only what is failing in the database, with the seed and trials that it failed under")
   .option("--variant <name>", "run only this variant (repeatable)", collectRepeatedOption)
   .option("--label <text>", "a name for the batch, to find it by later")
   .addOption(reportOption())
@@ -56,19 +64,24 @@ const runSubcommand = new Command("run")
   .option("--resume", "finish the latest batch of these scenarios")
   .option("--queue <url>", "have `offbook worker` processes do the runs, through this Redis")
   .addHelpText("after", formatHelpExamples("offbook run scenarios --trials 5"))
-  .action(async (paths: string[], flags: RunFlags) => {
-    process.exitCode = await runAndReport(paths, flags);
+  .action(async (paths: string[], flags: RunFlags, command: Command) => {
+    const typed = (key: "seed" | "trials"): number | undefined =>
+      command.getOptionValueSource(key) === "cli" ? flags[key] : undefined;
+    const failed = flags.failed && failedCasesToRun(flags, { seed: typed("seed"), trials: typed("trials") });
+    const selection = failed ? { ...selectionFromFlags(flags), failed } : selectionFromFlags(flags);
+    const seed = selection?.failed?.at(-1)?.seed ?? flags.seed;
+    process.exitCode = await runAndReport(paths, { ...flags, seed }, selection);
   });
 
 for (const option of gateOptions()) runSubcommand.addOption(option.helpGroup("The regression gate:"));
 
 export default withTapeOptions(runSubcommand);
 
-async function runAndReport(paths: string[], flags: RunFlags): Promise<number> {
+async function runAndReport(paths: string[], flags: RunFlags, selection?: Selection): Promise<number> {
   const { settings, ...workers } = workerOptionsFromFlags(flags);
   const reporter = new RunReporter(flags.db, flags.json ? process.stderr : process.stdout);
   const { signal } = reporter;
-  const options = { ...flags, ...workers, paths, variants: flags.variant, signal };
+  const options = { ...flags, ...workers, paths, variants: flags.variant, selection, signal };
   const { batch, tally, skipped, gate, live, tapeNotes } = await runSuite(
     { ...options, settings: { ...settings, ...tapeSettingsFromFlags(flags) } },
     reporter,
@@ -81,9 +94,12 @@ async function runAndReport(paths: string[], flags: RunFlags): Promise<number> {
     lines: [interruption],
     changes: [],
   };
+  if (selection) reporter.onMessage(`Chosen   ${describeSelection(selection)}`);
   for (const line of [...describeLiveCalls(live), ...tapeNotes, ...outcome.lines]) reporter.onMessage(line);
+  if (flags.failed && gate && !flags.shard)
+    for (const line of describeFailuresLeft(flags.db, batch)) reporter.onMessage(line);
   if (flags.json)
-    printJson({ batch, ...summary, skipped, ...(gate ? { changes: gate.changes } : { interrupted: true }) });
+    printJson({ batch, ...summary, skipped, selection, ...(gate ? { changes: gate.changes } : { interrupted: true }) });
   if (flags.report) {
     using store = new Store(flags.db, { create: false });
     await writeReports(store, batch, flags.report, outcome);

@@ -1,0 +1,91 @@
+/** Finds the stored failures that no later run has mended, for `--failed` and `--watch`. */
+import { resolve, sep } from "node:path";
+import type { PlannedCase } from "../../engine/store/record.ts";
+import type { FailedCase } from "../../engine/store/selection.ts";
+import { type Batch, isExploreBatch, type Store } from "../../engine/store/store.ts";
+import { caseOutcomeOf, isFailing } from "../../reports/statistics/outcome.ts";
+import { caseKey, RunTally } from "../../reports/statistics/tally.ts";
+
+/** A case's failure under one seed. It is mended once each trial that failed has passed, or met its floor, under that seed. */
+export interface OpenFailure extends FailedCase {
+  /** The latest batch in which it failed. */
+  batch: number;
+  /** Absolute. */
+  file: string;
+  /** For each trial that failed, whether it only lacked a recording. Any later pass of the case mends those. */
+  failedTrials: Map<number, boolean>;
+}
+
+/** By case, and then by seed with the latest last. */
+type FailuresByCase = Map<string, Map<number, OpenFailure>>;
+
+/** Oldest first. */
+export function findOpenFailures(store: Store): OpenFailure[] {
+  const open: FailuresByCase = new Map();
+  // A merge gives earlier batches later ids.
+  const batches = store.batches().sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+  for (const batch of batches) {
+    const { vitest, shard, selection } = batch.options;
+    // Every shard of `--failed` must find the same cases, so theirs count once they are merged.
+    if (isExploreBatch(batch) || vitest || (shard && selection?.failed)) continue;
+    if (open.size === 0 && !store.hasFailedRun(batch.id)) continue;
+    const plan = store.plan(batch.id);
+    forgetRemovedCases(open, batch, plan);
+    applyBatch(open, store, batch, plan);
+  }
+  const order = new Map(batches.map(({ id }, index) => [id, index]));
+  const failures = [...open.values()].flatMap((bySeed) => [...bySeed.values()]);
+  return failures.sort((a, b) => (order.get(a.batch) ?? 0) - (order.get(b.batch) ?? 0));
+}
+
+/** A batch of all the cases in some paths shows which of them are gone. */
+function forgetRemovedCases(open: FailuresByCase, { directory, options }: Batch, plan: readonly PlannedCase[]): void {
+  if (options.selection || options.variants) return;
+  const planned = new Set(plan.map(caseKey));
+  const skipped = new Set(options.skipped?.map(({ file }) => resolve(directory, file)));
+  const wasLoaded = ({ file }: OpenFailure): boolean =>
+    !skipped.has(file) && options.paths.some((path) => `${file}${sep}`.startsWith(`${resolve(directory, path)}${sep}`));
+  for (const [key, bySeed] of open) if (!planned.has(key) && [...bySeed.values()].every(wasLoaded)) open.delete(key);
+}
+
+function applyBatch(open: FailuresByCase, store: Store, batch: Batch, plan: readonly PlannedCase[]): void {
+  const tally = new RunTally();
+  const trialsByCase = new Map<string, { seed: number; passed: number[]; failed: Map<number, boolean> }>();
+  for (const run of store.runs(batch.id)) {
+    tally.add(run);
+    const trials = trialsByCase.get(caseKey(run)) ?? { seed: run.seed, passed: [] as number[], failed: new Map() };
+    trialsByCase.set(caseKey(run), trials);
+    if (run.verdict === "pass") trials.passed.push(run.trial);
+    else trials.failed.set(run.trial, run.summary.failures[0]?.code === "bench.tape-miss");
+  }
+  for (const row of plan) {
+    const key = caseKey(row);
+    const [counts, trials] = [tally.cases.get(key), trialsByCase.get(key)];
+    if (!counts || !trials) continue;
+    const outcome = caseOutcomeOf(counts, row);
+    if (outcome === "missing") continue;
+    const bySeed = open.get(key) ?? new Map<number, OpenFailure>();
+    const { seed, passed, failed } = trials;
+    const earlier = bySeed.get(seed);
+    for (const trial of passed) earlier?.failedTrials.delete(trial);
+    if (isFailing({ outcome })) {
+      bySeed.delete(seed);
+      bySeed.set(seed, {
+        scenario: row.scenario,
+        variant: row.variant,
+        seed,
+        trials: Math.max(row.trials, earlier?.trials ?? 0),
+        batch: batch.id,
+        file: resolve(batch.directory, row.file ?? ""),
+        failedTrials: new Map([...(earlier?.failedTrials ?? []), ...failed]),
+      });
+    } else {
+      // A floor excuses failed trials only among as many as it was held to before.
+      if (earlier && counts.trials >= earlier.trials) earlier.failedTrials.clear();
+      for (const [each, { failedTrials }] of bySeed)
+        if ([...failedTrials.values()].every((isTapeMiss) => isTapeMiss)) bySeed.delete(each);
+    }
+    if (bySeed.size > 0) open.set(key, bySeed);
+    else open.delete(key);
+  }
+}
