@@ -11,9 +11,9 @@ import { isAgentNamed, withoutSharedIdSuffixes } from "../../engine/trace/shared
 import type { ToolCall } from "../../engine/trace/views.ts";
 import { script } from "../../simulators/callers/script.ts";
 import { allRecordedResponses, type RecordedResponse, type Recording } from "../../simulators/recording.ts";
+import { countSkipped, type SkippedCounts } from "../logs/log.ts";
+import { isEmptyResponse } from "../logs/normalise-turns.ts";
 import { run } from "../run/run.ts";
-import { countSkipped, type SkippedCounts } from "./log.ts";
-import { isEmptyResponse } from "./normalise-turns.ts";
 
 export interface FittedScript {
   /** What the agent's model is to answer, under the names that the agent has. */

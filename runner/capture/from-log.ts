@@ -5,8 +5,8 @@ import type { Json } from "../../engine/trace/json.ts";
 import type { ToolCall } from "../../engine/trace/views.ts";
 import { allRecordedResponses, type RecordedCall, type RecordedResponse } from "../../simulators/recording.ts";
 import { scriptedTool } from "../../simulators/scripted-tool.ts";
+import type { LoggedConversation, SkippedCounts } from "../logs/log.ts";
 import { fitToAgent } from "./fit-to-agent.ts";
-import type { LoggedConversation, SkippedCounts } from "./log.ts";
 import { hasFailed, hasParsedArguments, loggedOutputOf, playedResultOf } from "./logged-outcome.ts";
 import { modelScriptsByAgent, type ScenarioData } from "./scenario-file.ts";
 

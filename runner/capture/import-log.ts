@@ -5,8 +5,8 @@ import { didYouMeanHint } from "../../engine/input/nearest.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { allRecordedResponses, type RecordedCall } from "../../simulators/recording.ts";
 import { resolveCodeReference } from "../load/reference.ts";
+import { countSkipped, type LoggedConversation, readLog, type SkippedCounts } from "../logs/log.ts";
 import { type ImportTarget, scenarioForAgent } from "./from-log.ts";
-import { countSkipped, type LoggedConversation, readLog, type SkippedCounts } from "./log.ts";
 import {
   relativeCodeReference,
   type ScenarioData,

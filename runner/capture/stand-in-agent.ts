@@ -1,9 +1,9 @@
 /** With no agent of the user's, logs are imported for a generated one that does whatever the log did. */
 import type { Json } from "../../engine/trace/json.ts";
 import { allRecordedResponses, type RecordedResponse, type Recording } from "../../simulators/recording.ts";
-import { countSkipped, type LoggedConversation, type SkippedCounts } from "./log.ts";
+import { countSkipped, type LoggedConversation, type SkippedCounts } from "../logs/log.ts";
+import { isEmptyResponse, mergeSplitResponses } from "../logs/normalise-turns.ts";
 import { hasParsedArguments, playedResultOf } from "./logged-outcome.ts";
-import { isEmptyResponse, mergeSplitResponses } from "./normalise-turns.ts";
 import { modelScriptsByAgent, type ScenarioData } from "./scenario-file.ts";
 
 const DEFAULT_AGENT_NAME = "assistant";

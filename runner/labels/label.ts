@@ -11,7 +11,7 @@ import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Run } from "../../engine/trace/views.ts";
 import { criterionSchema, formatTranscriptForJudge, type JudgeTranscript } from "../../simulators/judge.ts";
 import { recordingOfMessages } from "../../simulators/recording.ts";
-import { type LoggedConversation, readLog } from "../capture/log.ts";
+import { type LoggedConversation, readLog } from "../logs/log.ts";
 import { judgedEventsOf } from "./recording-events.ts";
 
 const MAX_RUN_FILE_BYTES = 20_000_000;

@@ -41,6 +41,8 @@ export default new Command("import")
     if (listCounts(failedCalls)) {
       console.log(toSingleLine(`Calls that failed in the log must now succeed: ${listCounts(failedCalls)}.`));
       console.log("Where an error was right, expect { name: TOOL, error: true }, or import with --allow-errors.");
+    } else if (flags.agent && !flags.wrong && !flags.playResults && !flags.allowErrors) {
+      console.log("No call failed in the log. If a tool's result was wrong, import with --wrong TOOL.");
     }
     console.log(`To run: offbook run ${files.map(shellQuote).join(" ")}`);
   });

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { InputError } from "../../../engine/input/errors.ts";
 
-import { parseLog } from "../../../runner/capture/log.ts";
+import { parseLog } from "../../../runner/logs/log.ts";
 
 import { project } from "../../support/project.ts";
 

@@ -1,8 +1,8 @@
 /** Finds the JSON values of a log, and the line on which each begins. JSON and JSONL are one case: values in a row. */
 
 import { createScanner, findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
-import { MAX_NESTING_DEPTH, NESTING_TOO_DEEP_MESSAGE } from "../../../engine/input/nesting.ts";
-import { errorWithLineNumber, parseJson } from "../../../engine/input/parse-json.ts";
+import { MAX_NESTING_DEPTH, NESTING_TOO_DEEP_MESSAGE } from "../../engine/input/nesting.ts";
+import { errorWithLineNumber, parseJson } from "../../engine/input/parse-json.ts";
 
 export interface JsonValueWithOffset {
   value: unknown;

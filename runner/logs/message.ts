@@ -1,5 +1,5 @@
 /** Reads one message or item of any known format. OpenAI's forms are what is left when no other reader takes it. */
-import { parseProviderMessage } from "../../../engine/formats/openai.ts";
+import { parseProviderMessage } from "../../engine/formats/openai.ts";
 import { readAiSdkToolPart } from "./ai-sdk.ts";
 import { readContentParts, type SpeakerRole, skippedItemOfType } from "./content-parts.ts";
 import { readGeminiContent } from "./gemini.ts";
@@ -57,9 +57,17 @@ function readSpeakerMessage(role: SpeakerRole, message: LogValue): LogItem[] {
   const said = content ? readContentParts(role, content) : [];
   // In the AI SDK 4, `parts` repeats these.
   const invocations = fields.parts ? [] : readContentParts(role, message.get("toolInvocations"));
+  const endsInCalls = /^tool[-_]calls?$/.test(message.get("finish_reason").asText);
+  if (endsInCalls && calls.length === 0 && !said.some((item) => item.role === "assistant" && item.isPart))
+    message.refuse("Its finish_reason says that it calls tools, but it has no call of a known format.");
   const empty: LogItem = role === "assistant" ? { role, text: "", calls: [] } : { role, text: "" };
   return [
-    ...(message.get("reasoning_content", "reasoning").asText ? [skippedItem("reasoning")] : []),
+    ...(message
+      .get("reasoning_content", "reasoning")
+      .items()
+      .some(({ value }) => value)
+      ? [skippedItem("reasoning")]
+      : []),
     ...invocations,
     ...(said.some((item) => item.role !== "none") ? said : [...said, empty]),
     ...calls.map(callItem),

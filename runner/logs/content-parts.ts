@@ -1,8 +1,8 @@
 /** Reads the parts of a message's content. Frameworks pass providers' parts through, so any may be in any format's message. */
-import { blockSchema } from "../../../engine/formats/anthropic/body.ts";
-import { historyOfAnthropicBody } from "../../../engine/formats/anthropic/request.ts";
-import { placeholderOfPart } from "../../../engine/formats/openai.ts";
-import { parseInput } from "../../../engine/input/parse-input.ts";
+import { blockSchema } from "../../engine/formats/anthropic/body.ts";
+import { historyOfAnthropicBody } from "../../engine/formats/anthropic/request.ts";
+import { placeholderOfPart } from "../../engine/formats/openai.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
 import { readAiSdkToolPart } from "./ai-sdk.ts";
 import { callItem, type LogItem, logItemOfHistoryItem, skippedItem } from "./log-item.ts";
 import type { LogValue } from "./log-value.ts";
@@ -14,7 +14,7 @@ const MEDIA_TYPE_PATTERN =
   /^((input_|output_)?(image|audio|video|file)(_url|_content)?|document|media|blob|uri|container_upload)$/;
 /** By the type of a part or an item that is not talk, the name under which it is counted. */
 const SKIPPED_TYPES: readonly [RegExp, string][] = [
-  [/^(reasoning(_content|-file)?|thinking|redacted[-_](thinking|reasoning))$/, "reasoning"],
+  [/^(reasoning(_content|-file)?|thinking|redacted[-_](thinking|reasoning))$|ReasoningContent$/, "reasoning"],
   [/^(server_tool_\w+|mcp_\w+|\w+_tool_result|hosted_tool_call|tool_search_\w+)$/, "hosted tool"],
   [/^(web_search|file_search|code_interpreter|image_generation)_call$/, "hosted tool"],
   [/^(source(-url|-document)?|data-.+)$/, "source or UI data"],

@@ -6,8 +6,8 @@ import { readTextFile } from "../../engine/input/read-text.ts";
 import { redact } from "../../engine/input/redact.ts";
 import { currentSecrets, mapStrings } from "../../engine/input/secrets.ts";
 import { allRecordedResponses, type Recording, recordingOfMessages } from "../../simulators/recording.ts";
-import { readThreads } from "./logs/records.ts";
 import { normaliseTurns } from "./normalise-turns.ts";
+import { readThreads } from "./records.ts";
 
 const MAX_LOG_BYTES = 20_000_000;
 const MAX_CONVERSATIONS = 5000;

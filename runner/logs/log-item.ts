@@ -1,7 +1,7 @@
 /** What every format's reader gives. */
-import type { ProviderToolCall } from "../../../engine/formats/openai.ts";
-import type { HistoryItem } from "../../../engine/trace/history-item.ts";
-import type { RecordedMessage } from "../../../simulators/recording.ts";
+import type { ProviderToolCall } from "../../engine/formats/openai.ts";
+import type { HistoryItem } from "../../engine/trace/history-item.ts";
+import type { RecordedMessage } from "../../simulators/recording.ts";
 
 /** `skipped` names something that is known not to be talk, so that it can be counted. */
 export type LogItem = RecordedMessage & { skipped?: string };

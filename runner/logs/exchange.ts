@@ -1,4 +1,5 @@
 /** Reads a request to a model and its answer, as proxies and tracing tools log them. */
+import { messagesOfAiSdkResult } from "./ai-sdk.ts";
 import { readContentParts } from "./content-parts.ts";
 import { readTimedItems } from "./livekit.ts";
 import { type LogItem, type LogThread, skippedItem } from "./log-item.ts";
@@ -11,7 +12,7 @@ const MESSAGE_LIST_KEYS = [
 ] as const;
 const SYSTEM_PROMPT_KEYS = ["instructions", "system", "systemInstruction", "system_instruction"] as const;
 /** The keys under which an answer holds its messages, or the next wrapper around them. */
-const ANSWER_WRAPPER_KEYS = ["output", "generations", "message", "responseMessages", "messages", "body"] as const;
+const ANSWER_WRAPPER_KEYS = ["output", "message", "responseMessages", "messages", "body"] as const;
 
 /** The field of `request` that holds its messages, if it has one. Text there is a message only if nothing else is. */
 export function messageListOf(request: LogValue): LogValue | undefined {
@@ -68,9 +69,16 @@ function readKnownAnswer(answer: LogValue): LogItem[] | undefined {
   const error = answer.get("error");
   if (error.get("message").text !== undefined && !fields.role)
     return [{ role: "assistant", text: "", calls: [], error: error.get("message").asText }];
-  const [choice, ...otherChoices] = answer.get("choices", "candidates").items();
+  const [choice, ...otherChoices] = fields.generations
+    ? answer
+        .get("generations")
+        .items()
+        .flatMap((batch) => batch.items())
+    : answer.get("choices", "candidates").items();
   if (choice) return [...readAnswer(choice), ...otherChoices.map(() => skippedItem("alternative answer"))];
   if (fields.role || fields.lc || fields.toolCallId || fields.call_id || fields.callId) return readMessage(answer);
+  const result = messagesOfAiSdkResult(answer);
+  if (result) return readAnswer(result);
   const inner = answer.get("content").get("parts").exists ? answer.get("content") : answer.get(...ANSWER_WRAPPER_KEYS);
   const instructions = fields.object === "response" ? readContentParts("system", answer.get("instructions")) : [];
   if (typeof inner.value === "object" && inner.exists) return [...instructions, ...readAnswer(inner)];
@@ -82,7 +90,11 @@ function readKnownAnswer(answer: LogValue): LogItem[] | undefined {
 
 /** A graph's output is its whole state, which begins with its input. */
 export function withoutRepeatedInput(answer: readonly LogItem[], input: readonly LogItem[]): LogItem[] {
-  let userMessages = input.filter(({ role }) => role === "user").length;
-  const end = answer.findIndex(({ role }) => role === "user" && --userMessages === 0);
-  return answer.slice(end + 1);
+  const isTalk = ({ role }: LogItem): boolean => role === "user" || role === "assistant";
+  const [sent, given] = [input.filter(isTalk), answer.filter(isTalk)];
+  const lastUser = sent.findLastIndex(({ role }) => role === "user");
+  const repeats = sent
+    .slice(0, lastUser + 1)
+    .every((item, index) => item.role === given[index]?.role && Object(item).text === Object(given[index]).text);
+  return answer.slice(repeats ? answer.indexOf(given[lastUser] as LogItem) + 1 : 0);
 }

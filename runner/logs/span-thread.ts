@@ -1,6 +1,6 @@
 /** One conversation as its spans are read in order. It takes from each request only what no earlier span showed. */
-import type { ProviderToolCall } from "../../../engine/formats/openai.ts";
-import type { RecordedResponse } from "../../../simulators/recording.ts";
+import type { ProviderToolCall } from "../../engine/formats/openai.ts";
+import type { RecordedResponse } from "../../simulators/recording.ts";
 import { callItem, type LogItem, skippedItem } from "./log-item.ts";
 import type { LoggedSpan } from "./span.ts";
 

@@ -1,7 +1,7 @@
 /** A content of Gemini's API. */
-import { contentSchema } from "../../../engine/formats/gemini/body.ts";
-import { itemsOfGeminiContent } from "../../../engine/formats/gemini/request.ts";
-import { parseInput } from "../../../engine/input/parse-input.ts";
+import { contentSchema } from "../../engine/formats/gemini/body.ts";
+import { itemsOfGeminiContent } from "../../engine/formats/gemini/request.ts";
+import { parseInput } from "../../engine/input/parse-input.ts";
 import { type LogItem, logItemOfHistoryItem, skippedItem } from "./log-item.ts";
 import type { LogValue } from "./log-value.ts";
 

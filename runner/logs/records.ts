@@ -1,5 +1,5 @@
 /** Finds the conversations among a log's JSON values, and gives each record to the reader of its format. */
-import { errorWithLineNumber } from "../../../engine/input/parse-json.ts";
+import { errorWithLineNumber } from "../../engine/input/parse-json.ts";
 import { messageListOf, readAnswer, readRequest, withoutRepeatedInput } from "./exchange.ts";
 import { offsetOfJsonPath, scanJsonValues } from "./json-values.ts";
 import { readLangfuseSpans } from "./langfuse.ts";

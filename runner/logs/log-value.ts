@@ -1,7 +1,7 @@
 /** A value in a log together with its place, so that a reader can say where the log is unreadable. */
-import { InputError } from "../../../engine/input/errors.ts";
-import { isTooDeep, NESTING_TOO_DEEP_MESSAGE } from "../../../engine/input/nesting.ts";
-import { type Json, jsonValueToText } from "../../../engine/trace/json.ts";
+import { InputError } from "../../engine/input/errors.ts";
+import { isTooDeep, NESTING_TOO_DEEP_MESSAGE } from "../../engine/input/nesting.ts";
+import { type Json, jsonValueToText } from "../../engine/trace/json.ts";
 
 export class UnreadableLogError extends InputError {
   /** Where the top-level JSON value that `path` starts from begins in the file's text. */

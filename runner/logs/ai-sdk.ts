@@ -28,7 +28,26 @@ function outcomeOf(part: LogValue): { text: string; failed?: boolean } {
   if (part.fields.state === "output-denied") return { text: DENIED_RESULT_TEXT, failed: true };
   const output = part.get("output", "result");
   const type = (part.fields.state === undefined && output.get("type").text) || "";
-  if (!OUTPUT_TYPE_PATTERN.test(type)) return { text: output.asText, failed: part.fields.isError === true };
+  if (!OUTPUT_TYPE_PATTERN.test(type))
+    return { text: output.asText, failed: part.fields.isError === true || output.fields.isError === true };
   if (type === "execution-denied") return { text: output.get("reason").text ?? DENIED_RESULT_TEXT, failed: true };
   return { text: output.get("value").asText, failed: type.startsWith("error-") };
+}
+
+/** The messages in what `generateText` or one of its steps gave. Unset for any other value. */
+export function messagesOfAiSdkResult(result: LogValue): LogValue | undefined {
+  if (!result.get("finishReason", "steps").exists) return undefined;
+  const whole = [result.get("response").get("messages"), result.get("responseMessages"), result.get("steps")];
+  const listed = whole.find((each) => each.items().length > 0);
+  if (listed) return listed;
+  const { content, text, toolCalls, toolResults, reasoning } = result.fields;
+  if (content === undefined && text === undefined) return undefined;
+  const typed = (type: string, parts: unknown): object[] =>
+    [parts ?? []].flat().map((part) => ({ type, ...Object(part) }));
+  const parts = [...(text ? [text] : []), ...typed("tool-call", toolCalls), ...typed("tool-result", toolResults)];
+  return result.replacedBy({
+    role: "assistant",
+    content: content ?? parts,
+    reasoning: content ? undefined : reasoning,
+  });
 }
