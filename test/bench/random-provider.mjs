@@ -12,10 +12,11 @@ export const { randomStream } = await importSource("engine/world/random.ts");
 export const logNormal = (random, median, sigma) =>
   median * Math.exp(sigma * Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random()));
 
-/** A folder for the tapes and the database of one scenario file. `run` gives what `offbook run --json` prints. */
-export function scratchSuite(file, sharedEnv) {
+/** A folder for the tapes and the database of copies of a scenario file. `run` gives what `offbook run --json` prints. */
+export function scratchSuite(file, sharedEnv, copies = 1) {
   const folder = freshFolder();
-  copyFileSync(join(ROOT, "test/bench", file), join(folder, file));
+  for (let copy = 0; copy < copies; copy++)
+    copyFileSync(join(ROOT, "test/bench", file), join(folder, `${copy}-${file}`));
   const run = (flags, env) =>
     new Promise((resolve, reject) => {
       const options = { cwd: folder, env: { ...process.env, ...sharedEnv, ...env }, maxBuffer: 1e9 };

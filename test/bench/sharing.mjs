@@ -1,7 +1,7 @@
 /**
  * Records variants from a seeded random provider on loopback, and asks `compare` about suites of those scenarios: how
  * often it finds a difference that is not there, and how many live calls it takes to find one that is. The argument is
- * the number of scenarios.
+ * the number of suites with no difference.
  */
 import { join } from "node:path";
 import { serveProvider } from "../support/provider.mjs";
@@ -12,11 +12,12 @@ const { Store } = await importSource("engine/store/store.ts");
 const { compareVariants } = await importSource("reports/compare/compare.ts");
 const { wilsonInterval } = await importSource("reports/statistics/wilson.ts");
 
-const SCENARIOS = Number(process.argv[2] ?? 600);
+const NULL_SUITES = Number(process.argv[2] ?? 50);
 const NULL_SUITE_SIZE = 12;
+const SCENARIOS = NULL_SUITES * NULL_SUITE_SIZE;
 const METRICS = ["pass", "latency", "cost", "tokens"];
 const POWER = 0.8;
-const SUITES_PER_SIZE = Math.min(400, Math.ceil(SCENARIOS / 12));
+const SUITES_PER_SIZE = Math.min(100, NULL_SUITES);
 const [MIN_SUITE_SIZE, MAX_SUITE_SIZE] = [10, 250];
 /** Live calls for one scenario under two variants. */
 const CALLS = { careful: 7, unshared: 12 };
@@ -38,7 +39,9 @@ const provider = await serveProvider(({ messages }) => {
     delayMs: logNormal(random, isCareful ? 160 : 80, 0.5),
   };
 });
-const { folder, run } = scratchSuite("sharing.scenario.ts", { BASE_URL: provider.baseURL, SCENARIOS });
+// Each live run loads its file again, so the files are kept small.
+const env = { BASE_URL: provider.baseURL, SCENARIOS_PER_FILE: NULL_SUITE_SIZE };
+const { folder, run } = scratchSuite("sharing.scenario.ts", env, NULL_SUITES);
 await run(["--record", "--concurrency", "64"]);
 provider.stop();
 if (provider.requests.length !== 14 * SCENARIOS) throw new Error(`${provider.requests.length} live calls were made.`);
@@ -65,7 +68,7 @@ function verdictsOf(indexes, variant, metrics) {
 const range = (length, at) => Array.from({ length }, (_, index) => at(index));
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
-const nullSuites = range(Math.floor(SCENARIOS / NULL_SUITE_SIZE), (suite) =>
+const nullSuites = range(NULL_SUITES, (suite) =>
   verdictsOf(
     range(NULL_SUITE_SIZE, (at) => suite * NULL_SUITE_SIZE + at),
     "reworded",

@@ -1,4 +1,5 @@
 /** The suite of `sharing.mjs`: five calls by `desk`, then one by `closer`. Any slip fails the run. */
+import { basename } from "node:path";
 import { agent, liveModel, scenario, script, tool } from "offbook";
 
 const closer = agent({ name: "closer", instructions: "Close the call. Wording A." });
@@ -10,7 +11,10 @@ const desk = agent({
 const model = liveModel({ baseURL: process.env.BASE_URL as string, model: "gpt-4.1" });
 const careful = "Close with care. Wording A.";
 
-export default Array.from({ length: Number(process.env.SCENARIOS) }, (_, index) =>
+const length = Number(process.env.SCENARIOS_PER_FILE);
+const first = length * Number.parseInt(basename(import.meta.url), 10);
+
+export default Array.from({ length }, (_, at) => first + at).map((index) =>
   scenario({
     name: `${index}`,
     agent: desk,
