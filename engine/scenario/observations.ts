@@ -7,7 +7,7 @@ import type { FinishedConversation } from "../scoring/grade.ts";
 import type { Failure } from "../trace/failure.ts";
 import type { Perturbation } from "./perturbation.ts";
 
-/** None of it depends on the scenario's grading. Each field is left out when it is empty. */
+/** Each field is left out when it is empty. */
 export interface Observations {
   stopped?: Failure;
   /** The virtual time at the end, if that is later than the last event. */
@@ -25,6 +25,8 @@ export interface Observations {
   missedFaults?: string[];
   /** By a hash of the model and the request, the answers of live judges. */
   judgeAnswers?: Record<string, ModelResponse[]>;
+  /** Hashes of the `state` patterns that matched. */
+  matchedStates?: string[];
   perturbation?: PerturbationObservations;
 }
 

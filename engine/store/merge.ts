@@ -22,10 +22,13 @@ export function mergeStores(target: Store, sources: readonly Store[]): { batches
   return target.atomically(() => {
     const added = new Map<number, number>();
     const latest = new Map<Store, number>();
+    const targetIds = new Map<string, number>();
     for (const { source, batch } of incoming) {
+      const regradeOf = batch.options.regradeOf && (targetIds.get(`${batch.options.regradeOf} ${source.path}`) ?? null);
       const targetBatch =
         findMergeTargetBatch(batch, target) ??
-        target.insertBatch({ ...batch, options: { ...batch.options, shard: undefined } });
+        target.insertBatch({ ...batch, options: { ...batch.options, shard: undefined, regradeOf } });
+      targetIds.set(`${batch.id} ${source.path}`, targetBatch);
       latest.set(source, targetBatch);
       target.addParts(targetBatch, batch.parts);
       if (batch.options.unknownNames) target.setUnknownNames(targetBatch, batch.options.unknownNames);

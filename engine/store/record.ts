@@ -47,6 +47,7 @@ export interface RunRow extends RunKey {
 
 /** A finished run as plain data, ready to cross a thread or a queue and be stored. */
 export interface RunRecord extends RunRow {
+  /** Empty for a regraded run that passed, since the database has its trace. */
   eventsJson: string;
   /** A list of `{ turn, whole, state, types? }`. */
   statesJson: string;

@@ -43,6 +43,8 @@ export interface BatchOptions {
   withoutTapes?: true;
   /** Of all the suite's tapes, in a shard that only replays them. */
   tapesHash?: string;
+  /** Set by `offbook regrade`: the batch whose runs it graded. Null if a merge did not bring that batch. */
+  regradeOf?: number | null;
   /** Set when the runs are tests of that Vitest process. */
   vitest?: { process: string; timeZone: string };
 }
@@ -190,7 +192,9 @@ export class Store {
       const outcome = [verdict, reason, digest, virtualMs, JSON.stringify(summary), pack(record.statesJson)];
       const row = insertRun.run(batch, scenario, variant, trial, seed, file, outcome);
       if (row.changes === 0) return selectId.get(batch, scenario, variant, trial) as number;
-      if (!hasTrace.get(digest)) insertTrace.run(digest, pack(record.eventsJson));
+      if (hasTrace.get(digest)) return Number(row.lastInsertRowid);
+      if (!record.eventsJson) throw new InputError(`The runs being regraded were pruned from ${this.path} meanwhile.`);
+      insertTrace.run(digest, pack(record.eventsJson));
       return Number(row.lastInsertRowid);
     };
     return this.atomically(() => records.map(insert));

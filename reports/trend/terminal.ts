@@ -42,8 +42,9 @@ function formatKind([first]: readonly TrendMark[]): string {
 }
 
 function batchRow(point: TrendPoint, marks: readonly TrendMark[]): string[] {
-  const { batch, startedAt, gitCommit, label, pass, runs, passRate, latencyMs, costUsd, partOf } = point;
+  const { batch, startedAt, gitCommit, label, pass, runs, passRate, latencyMs, costUsd, partOf, regradeOf } = point;
   const notes = groupByKind(marks).map((group) => `${formatCount(group.length)} ${formatKind(group)}`);
+  if (regradeOf !== undefined) notes.push(dim(regradeOf === null ? "regrade" : `regrade of batch ${regradeOf}`));
   if (partOf !== undefined) notes.push(dim(`part of batch ${partOf}`));
   return [
     `${batch}`,

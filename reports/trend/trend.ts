@@ -19,6 +19,8 @@ export interface TrendPoint extends VerdictCounts, Pick<Batch, "startedAt" | "la
   scores: Record<string, number | null>;
   /** Set if it ran only some of the cases of that earlier batch, so that their figures do not compare. */
   partOf?: number;
+  /** Set if it graded the runs of that batch again. Null if a merge did not bring that batch. */
+  regradeOf?: number | null;
 }
 
 export interface Trend {
@@ -65,7 +67,7 @@ function historiesOf(all: readonly BatchResults[]): Iterable<(CaseResult & { bat
 
 function pointsOf(all: readonly BatchResults[]): TrendPoint[] {
   let whole = { batch: 0, keys: new Set<string>() };
-  return all.map(({ batch: { id, startedAt, label, gitCommit }, results }) => {
+  return all.map(({ batch: { id, startedAt, label, gitCommit, options }, results }) => {
     const keys = results.map(caseKey);
     const isPart = keys.length < whole.keys.size && keys.every((key) => whole.keys.has(key));
     if (!isPart) whole = { batch: id, keys: new Set(keys) };
@@ -86,6 +88,7 @@ function pointsOf(all: readonly BatchResults[]): TrendPoint[] {
         [...names].flatMap((name) => (isBuiltInScoreName(name) ? [] : [[name, meanOf(name)]])),
       ),
       partOf: isPart ? whole.batch : undefined,
+      regradeOf: options.regradeOf,
     };
   });
 }

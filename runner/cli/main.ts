@@ -35,7 +35,7 @@ try {
   loadEnvFile();
   // Dates that tools format must read the same on every machine.
   process.env.TZ = "UTC";
-  if (["run", "replay", "explore"].includes(name) && !words.includes("--in-process"))
+  if (["run", "regrade", "replay", "explore"].includes(name) && !words.includes("--in-process"))
     prestartWorker(words.includes("--json"));
   const { runProgram } = await import("./program.ts");
   if (!(await runProgram(name))) process.exitCode = USAGE_EXIT_CODE;

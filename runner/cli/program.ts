@@ -5,7 +5,7 @@ import { packageFilePath } from "../../engine/input/package-file.ts";
 import { CONFIG_FILE, readConfig } from "../run/config.ts";
 
 const COMMAND_NAMES =
-  "init run show replay explore report compare trend patterns chat import merge worker prune schema".split(" ");
+  "init run regrade show replay explore report compare trend patterns chat import merge worker prune schema".split(" ");
 
 /** Runs the command line, of which `name` is the first word, and says whether it was understood. */
 export async function runProgram(name: string): Promise<boolean> {

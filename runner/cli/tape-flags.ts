@@ -1,4 +1,4 @@
-/** The flags that let `offbook run` call providers. */
+/** The flags that let a command call providers. */
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { countWithNoun, formatDollars, toSingleLine } from "../../reports/text.ts";
 import { MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
@@ -31,8 +31,10 @@ const tapeOptions = (): Option[] => [
   new Option("--max-cost <usd>", "send no request once live calls have cost this much").argParser(parseAmountUsd),
 ];
 
-export function withTapeOptions(command: Command): Command {
-  return tapeOptions().reduce((rest, option) => rest.addOption(option), command.optionsGroup("Live models:"));
+/** `addsOnly` leaves out the flags that delete recordings. */
+export function withTapeOptions(command: Command, { addsOnly = false } = {}): Command {
+  const options = tapeOptions().filter(({ long }) => !addsOnly || (long !== "--rerecord" && long !== "--prune"));
+  return options.reduce((rest, option) => rest.addOption(option), command.optionsGroup("Live models:"));
 }
 
 export function tapeSettingsFromFlags(flags: TapeFlags): TapeSettings {

@@ -7,6 +7,7 @@ import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import { converse } from "../../engine/scenario/converse.ts";
 import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
+import { matchedStateHashes } from "../../engine/scenario/matched-states.ts";
 import { unobservedNameFailure } from "../../engine/scenario/names.ts";
 import { observeConversation, observeTools } from "../../engine/scenario/observations.ts";
 import { type RunResult, resultOf, unfinishedRunResult } from "../../engine/scenario/result.ts";
@@ -180,6 +181,8 @@ async function converseAndGrade(
   const guarded = isStored ? scorers(scenario).map((scorer) => runScope.guarded(scorer)) : scorers(scenario);
   const graded = await grade(conversation, guarded, runScope);
   observeTools(runScope.observed, runScope);
+  const matchedStates = matchedStateHashes(scenario.expect, conversation, graded.failures);
+  if (matchedStates) runScope.observed.matchedStates = matchedStates;
   conversation.spend = withJudgeSpend(conversation.spend, runScope.judgeUsage);
   const result = resultOf(key, conversation, graded, runScope.observed, job.stored);
   const prunes = (prune || mode === "rerecord") && mode !== "live" && player.used.size;

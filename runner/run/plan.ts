@@ -102,12 +102,21 @@ export interface TapeUser {
   tapeFile: string;
   id: string;
   variants: string[];
+  /** Those of the scenario itself, which differ if it plays another's tape. */
+  ownVariants: string[];
 }
 
 export function tapeUserOf({ scenario, file }: SuiteEntry): TapeUser {
   const reused = reusedRunOf(scenario);
   const variants = reused?.variant === undefined ? variantNames(scenario) : [reused.variant];
-  return { name: scenario.name, file, tapeFile: reused?.file ?? file, id: scenarioIdOf(scenario), variants };
+  return {
+    name: scenario.name,
+    file,
+    tapeFile: reused?.file ?? file,
+    id: scenarioIdOf(scenario),
+    variants,
+    ownVariants: variantNames(scenario),
+  };
 }
 
 function refuseSharedIds(suite: readonly SuiteEntry[]): void {

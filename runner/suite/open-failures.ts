@@ -10,6 +10,8 @@ import { caseKey, RunTally } from "../../reports/statistics/tally.ts";
 export interface OpenFailure extends FailedCase {
   /** The latest batch in which it failed. */
   batch: number;
+  /** The batch that ran those conversations, which differs for a regrade. */
+  conversationsOf: number;
   /** Absolute. */
   file: string;
   /** For each trial that failed, whether it only lacked a recording. Any later pass of the case mends those. */
@@ -40,7 +42,7 @@ export function findOpenFailures(store: Store): OpenFailure[] {
 
 /** A batch of all the cases in some paths shows which of them are gone. */
 function forgetRemovedCases(open: FailuresByCase, { directory, options }: Batch, plan: readonly PlannedCase[]): void {
-  if (options.selection || options.variants) return;
+  if (options.selection || options.variants || options.regradeOf !== undefined) return;
   const planned = new Set(plan.map(caseKey));
   const skipped = new Set(options.skipped?.map(({ file }) => resolve(directory, file)));
   const wasLoaded = ({ file }: OpenFailure): boolean =>
@@ -48,7 +50,13 @@ function forgetRemovedCases(open: FailuresByCase, { directory, options }: Batch,
   for (const [key, bySeed] of open) if (!planned.has(key) && [...bySeed.values()].every(wasLoaded)) open.delete(key);
 }
 
+function batchThatRan(store: Store, { id, options: { regradeOf } }: Batch): number {
+  const source = regradeOf && store.batches().find((each) => each.id === regradeOf);
+  return source ? batchThatRan(store, source) : (regradeOf ?? id);
+}
+
 function applyBatch(open: FailuresByCase, store: Store, batch: Batch, plan: readonly PlannedCase[]): void {
+  const conversationsOf = batchThatRan(store, batch);
   const tally = new RunTally();
   const trialsByCase = new Map<string, { seed: number; passed: number[]; failed: Map<number, boolean> }>();
   for (const run of store.runs(batch.id)) {
@@ -67,6 +75,10 @@ function applyBatch(open: FailuresByCase, store: Store, batch: Batch, plan: read
     const bySeed = open.get(key) ?? new Map<number, OpenFailure>();
     const { seed, passed, failed } = trials;
     const earlier = bySeed.get(seed);
+    const { regradeOf } = batch.options;
+    // A regrade says nothing of conversations that came after those that it graded.
+    if (regradeOf !== undefined && [...bySeed.values()].some((each) => each.conversationsOf !== conversationsOf))
+      continue;
     for (const trial of passed) earlier?.failedTrials.delete(trial);
     if (isFailing({ outcome })) {
       bySeed.delete(seed);
@@ -76,6 +88,7 @@ function applyBatch(open: FailuresByCase, store: Store, batch: Batch, plan: read
         seed,
         trials: Math.max(row.trials, earlier?.trials ?? 0),
         batch: batch.id,
+        conversationsOf,
         file: resolve(batch.directory, row.file ?? ""),
         failedTrials: new Map([...(earlier?.failedTrials ?? []), ...failed]),
       });

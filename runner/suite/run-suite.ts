@@ -9,6 +9,7 @@ import { type PoolOptions, type RunExecutor, WorkerPool } from "../workers/pool.
 import type { SlotResult } from "../workers/schedule.ts";
 import { RunSchedule } from "../workers/schedule.ts";
 import { type GateOptions, type GateResult, hasFailingCase, openGate } from "./gate.ts";
+import { checkNamesInStoredRuns, planRegrade, type RegradeSource } from "./regrade.ts";
 import { batchToResume } from "./resume.ts";
 import { tapeHasher } from "./tape-hashes.ts";
 import { handleUnusedTapes } from "./tape-upkeep.ts";
@@ -20,6 +21,8 @@ export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinat
   label?: string;
   /** Finishes the latest batch of the same suite. */
   resume?: boolean;
+  /** Grades these stored runs, and runs no agent. */
+  regrade?: RegradeSource;
   /** The URL of a Redis through which `offbook worker` processes do the runs. */
   queue?: string;
   /** By default the suite has provider limits and a spend total of its own. */
@@ -59,15 +62,20 @@ const INTERRUPT_GRACE_MS = 100;
 
 export async function runSuite(options: SuiteOptions, listener: SuiteListener = {}): Promise<SuiteResult> {
   const { paths, seed, trials, variants, selection, shard, vitest, settings, timeoutMs } = options;
-  const { coordinator = new LocalCoordinator() } = options;
-  const spec = { options: { paths, seed, trials, variants, selection, shard, vitest }, settings };
+  const { coordinator = new LocalCoordinator(), regrade } = options;
+  const spec = {
+    options: { paths, seed, trials, variants, selection, shard, vitest },
+    settings,
+    regrade: regrade && { db: options.db, batch: regrade.batch.id },
+  };
   const applyGate = await openGate(options);
   // Asked now, while the first worker is still booting. A batch that is joined has its commit already.
   const gitCommit = options.joinBatch ? null : currentCommit();
   using pool = await WorkerPool.open(spec, { ...options, coordinator });
   using store = new Store(options.db, { create: true });
-  const { loaded } = pool;
-  const schedule = new RunSchedule(loaded.plan, shard);
+  const regrading = regrade && planRegrade(regrade, pool.loaded, selection);
+  const loaded = regrading?.loaded ?? pool.loaded;
+  const schedule = new RunSchedule(regrading?.workersPlan ?? loaded.plan, shard);
   const tally = new RunTally();
   const missedTapes = new Set<string>();
   const onRun = (run: FinishedRun): void => {
@@ -75,7 +83,7 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
     const counts = tally.add(run);
     listener.onRun?.(run, counts);
   };
-  listener.onStart?.(loaded.plan, schedule.trials);
+  listener.onStart?.(pool.loaded.plan, schedule.trials);
   const say = (line: string): void => listener.onMessage?.(line);
   const queue = options.queue
     ? await (await import("../workers/queue/dispatcher.ts")).dispatcher(
@@ -91,6 +99,7 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
     skipped: loaded.skipped.length > 0 ? loaded.skipped : undefined,
     withoutTapes: settings.tapes === "live" || undefined,
     tapesHash: shard && onlyReplays ? tapes.hashOfAll(seed) : undefined,
+    ...regrading?.options,
   };
   const resumed = options.resume ? batchToResume(store, loaded.fingerprint, stored, tapes) : undefined;
   if (resumed !== undefined) {
@@ -113,19 +122,22 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   };
   const judgeBatch = async (): Promise<GateResult> => {
     // A run that went wrong may simply not have got as far as a name.
-    if (!selection || hasFailingCase(loaded.plan, tally)) return applyGate(store, batch, loaded.plan, tally);
+    if (!stored.selection || hasFailingCase(loaded.plan, tally)) return applyGate(store, batch, loaded.plan, tally);
     const ran = loaded.plan.filter((row) => tally.cases.has(caseKey(row)));
-    const names = await checkNamesOfSelection(ran, store.runs(batch), options);
+    const names = regrade
+      ? checkNamesInStoredRuns(ran, store, regrade)
+      : await checkNamesOfSelection(ran, store.runs(batch), options);
     if (names.unknown.length > 0) store.setUnknownNames(batch, names.unknown);
     const result = applyGate(store, batch, loaded.plan, tally);
     return { ...result, lines: [...describeUnconfirmedNames(names), ...result.lines] };
   };
   const finished = await collectRuns(queue ?? pool, schedule, keep, options.signal).finally(() => queue?.close());
   // A suite that is given in code is only a part of those that share its tape folder.
-  const looksForUnused = finished && !options.suite && (settings.prune || missedTapes.size > 0);
+  const looksForUnused = finished && !options.suite && !regrade && (settings.prune || missedTapes.size > 0);
   const outcome = { tally, missedTapes, prunes: Boolean(settings.prune), isSelection: Boolean(selection), coordinator };
   const tapeNotes = looksForUnused ? await handleUnusedTapes(loaded.tapeUsers, paths, outcome) : [];
   const gate = finished ? await judgeBatch() : undefined;
+  gate?.lines.unshift(...(regrading?.notes ?? []));
   return {
     batch,
     tapeNotes,

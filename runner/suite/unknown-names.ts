@@ -15,6 +15,11 @@ export interface SelectionNameCheck {
   unconfirmed: string[];
 }
 
+export const nameProblemsOf = (selected: readonly PlannedCase[], tally: RunTally): string[] => [
+  ...unusedInstructionMessages(selected, tally.askedModels).values(),
+  ...unknownNameMessages(selected, tally.coverage()),
+];
+
 /**
  * Checks the names that the `selected` cases use and their `runs` lack, by running the suite's other cases until each name
  * has turned up. Those runs replay their tapes, stop before any side effect, and are not stored.
@@ -25,10 +30,7 @@ export async function checkNamesOfSelection(
   options: BatchOptions & Omit<PoolOptions, "coordinator"> & { settings: RunSettings },
 ): Promise<SelectionNameCheck> {
   const tally = RunTally.of(runs);
-  const problems = (): string[] => [
-    ...unusedInstructionMessages(selected, tally.askedModels).values(),
-    ...unknownNameMessages(selected, tally.coverage()),
-  ];
+  const problems = (): string[] => nameProblemsOf(selected, tally);
   if (problems().length === 0) return { unknown: [], unconfirmed: [] };
   const { paths, seed, variants, settings } = options;
   const spec = { options: { paths, seed, variants }, settings: { ioLimitMs: settings.ioLimitMs } };

@@ -19,6 +19,7 @@ import { type RunJob, type RunSettings, runsConcurrently } from "../run/execute.
 import { runJob } from "../run/perturbed.ts";
 import { jobForTrial, type LoadedCase, planBatch, type SuiteEntry, type TapeUser, tapeUserOf } from "../run/plan.ts";
 import { lostWorkerRunRecord } from "./lost-record.ts";
+import type { Regrader } from "./regrader.ts";
 import type { RemoteMethods } from "./rpc.ts";
 import { RunQueue } from "./run-queue.ts";
 import type { RunSlot, SlotResult } from "./schedule.ts";
@@ -29,6 +30,8 @@ export interface BatchSpec {
   settings: RunSettings;
   /** For each entry of the plan, its file as the coordinator knows it, if that is on another machine. */
   files?: (string | null)[];
+  /** Where the runs are, if they are to be graded again and not run. */
+  regrade?: { db: string; batch: number };
 }
 
 export interface LoadedBatch {
@@ -68,6 +71,7 @@ export class Service {
   readonly #suite: readonly SuiteEntry[] | undefined;
   #spec: BatchSpec | undefined;
   #plan: LoadedCase[] = [];
+  #regrader: Regrader | undefined;
   #configHosts: readonly string[] = [];
   readonly #queue = new RunQueue({
     maxInFlight: (slot) => this.#maxInFlight(slot),
@@ -86,6 +90,8 @@ export class Service {
     const { options } = spec;
     this.#spec = spec;
     this.#configHosts = readConfigAllowHosts();
+    if (spec.regrade)
+      this.#regrader = new (await import("./regrader.ts")).Regrader(spec.regrade.db, spec.regrade.batch);
     const { entries, skipped } = this.#suite
       ? { entries: this.#suite, skipped: [] }
       : await loadWithNetworkGuard({
@@ -95,6 +101,7 @@ export class Service {
           holdsAllowedHosts: () => this.#stopsSideEffects,
           onRefusal: (message) => void this.#supervisor.onRefusal(message),
         });
+    this.#regrader?.finishLoading(entries);
     this.#plan = planBatch(entries, options);
     const plan = this.#plan.map(({ row }) => row);
     const fingerprint = this.#suite ? null : batchFingerprint(plan, options);
@@ -175,6 +182,7 @@ export class Service {
     const { file } = job;
     if (options.vitest) job.file = null;
     try {
+      if (this.#regrader) return await this.#regrader.regrade(job, settings, this.#supervisor);
       return recordOf(await runJob(job, settings, this.#supervisor), file);
     } catch (error) {
       return lostWorkerRunRecord(job.key, file, `could not be completed: ${errorMessageOf(error)}`);

@@ -68,6 +68,31 @@ const SECTIONS = {
     printTable("Conversations a second: through app(), and alone with a stub for fetch (median of 3)", rows);
   },
 
+  async regrade() {
+    const rows = [];
+    for (const [name, options] of [
+      ["support-call, one trace for all trials", { env: { VARY: "" } }],
+      ["support-call, a trace for each trial", {}],
+      ["parcel, through app()", { file: "test/bench/parcel/parcel.scenario.ts", env: { CLIENT: "openai", TURNS: 3 } }],
+    ]) {
+      let db;
+      const { run, regrade } = await sideBySide(3, {
+        async run() {
+          const result = await offbook(10_000, { ...options, keep: true });
+          db = result.db;
+          return result.seconds;
+        },
+        async regrade() {
+          const { seconds } = await timed([CLI, "regrade", "--workers", "1", "--db", db], { env: options.env });
+          rmSync(dirname(db), { recursive: true });
+          return seconds;
+        },
+      });
+      rows.push([name, run, regrade, `${(run / regrade).toFixed(1)}x`]);
+    }
+    printTable("Seconds for 10,000 runs, one worker: to run them, and to regrade them (median of 3)", rows);
+  },
+
   async length() {
     const rows = [];
     for (const env of [{}, { LIKE: "openai/gpt-4.1" }]) {

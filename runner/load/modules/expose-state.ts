@@ -29,6 +29,16 @@ export interface StateReporter {
   writing(owner: object, key: unknown): object;
 }
 
+/** `statement` runs each time that the variable is made, but may come before its value. */
+export function insertAtDeclaration(binding: VariableBinding, statement: Babel.types.Statement): void {
+  const { path: owner } = binding.scope;
+  if (binding.kind === "param" || owner.isLoop() || owner.isCatchClause()) {
+    const withBody: AstPath<Babel.types.Function> = owner as AstPath<Babel.types.Function>;
+    if (!owner.isCatchClause()) withBody.ensureBlock();
+    (withBody.get("body") as AstPath<Babel.types.BlockStatement>).unshiftContainer("body", statement);
+  } else binding.path.getStatementParent()?.insertBefore(statement);
+}
+
 export function exposeStatePlugin({ types: t, template }: typeof Babel): Babel.PluginObj {
   const getterOf = (value: Babel.types.Expression): Babel.types.Expression => t.arrowFunctionExpression([], value);
   // The `typeof` lets a function still run when its text is sent to a worker thread or a browser.
@@ -41,12 +51,7 @@ export function exposeStatePlugin({ types: t, template }: typeof Babel): Babel.P
 
   function reportVariable(binding: VariableBinding): void {
     const statement = t.expressionStatement(report([getterOf(t.identifier(binding.identifier.name))]));
-    const { path: owner } = binding.scope;
-    if (binding.kind === "param" || owner.isLoop() || owner.isCatchClause()) {
-      const withBody: AstPath<Babel.types.Function> = owner as AstPath<Babel.types.Function>;
-      if (!owner.isCatchClause()) withBody.ensureBlock();
-      (withBody.get("body") as AstPath<Babel.types.BlockStatement>).unshiftContainer("body", statement);
-    } else binding.path.getStatementParent()?.insertBefore(statement);
+    insertAtDeclaration(binding, statement);
   }
 
   function reportInstances(body: AstPath<Babel.types.ClassBody>): void {

@@ -13,6 +13,8 @@ export class ModuleNode {
   readonly path: string | undefined;
   /** Each run evaluates a stateful module for itself. All runs share the others. */
   stateful = false;
+  /** It used the clock, randomness, a timer or the network as it loaded. */
+  usedRealGlobals = false;
   /** What the shared copy held when it had loaded. */
   state: ModuleStateSnapshot | undefined;
   readonly #imports = new Set<ModuleNode>();

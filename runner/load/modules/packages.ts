@@ -68,9 +68,16 @@ export function registerPackageExports<T>(exports: T, specifier: string, depth =
   return exports;
 }
 
+/** Undefined for what is no export of a package. */
+export const specifierOfExport = (value: unknown): string | undefined =>
+  isObject(value) ? specifiersByExport.get(value) : undefined;
+
+export const isStatelessPackageExport = (value: unknown): boolean =>
+  STATELESS_PACKAGE_PATTERN.test(specifierOfExport(value) ?? "");
+
 /** Whether `value`, which a call to `callee` returned, is a package's object or function and so may hide state. */
 export function mayHideState(value: unknown, callee: unknown): boolean {
-  const specifier = isObject(callee) ? specifiersByExport.get(callee) : undefined;
+  const specifier = specifierOfExport(callee);
   if (specifier === undefined || !isObject(value) || READABLE_STATE_PACKAGE_PATTERN.test(specifier)) return false;
   if (!STATELESS_PACKAGE_PATTERN.test(specifier)) return holdsFunctionOrInstance(value, new Set());
   if (!Array.isArray(value)) excludeFromStateTracking(value);

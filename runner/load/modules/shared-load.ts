@@ -49,8 +49,9 @@ export class SharedModuleLoad {
 
 realGlobalUseObserver.listener = () => {
   const load = SharedModuleLoad.current();
-  if (load?.node.path && !isOutsideWorldContext())
-    load.node.markStateful("it used the clock, randomness, a timer or the network as it loaded");
+  if (!load?.node.path || isOutsideWorldContext()) return;
+  load.node.usedRealGlobals = true;
+  load.node.markStateful("it used the clock, randomness, a timer or the network as it loaded");
 };
 
 /** Runs `work` as part of no module's load and of no run. */

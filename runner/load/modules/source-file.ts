@@ -33,6 +33,9 @@ export type ImportTarget = { source: string } | { package: string; isPath: boole
 const require = createRequire(import.meta.url);
 const { createJiti }: typeof import("jiti") = require("jiti");
 
+/** A regrade sets its own plugin, before any file is compiled. Each plugin's output is cached in a folder of its own. */
+export const compilation = { plugin: exposeStatePlugin, version: "", cacheFolder: "" };
+
 /** One for each tsconfig.json, whose path aliases it follows. */
 const jitiByTsconfig = new Map<string | undefined, Jiti>();
 
@@ -49,8 +52,7 @@ export class SourceFile {
   constructor(path: string) {
     this.path = path;
     const tsconfigPaths = findFileUpwards(dirname(path), "tsconfig.json");
-    this.#jiti =
-      jitiByTsconfig.get(tsconfigPaths) ?? createJiti(import.meta.url, { interopDefault: false, tsconfigPaths });
+    this.#jiti = jitiByTsconfig.get(tsconfigPaths) ?? createCompiler(tsconfigPaths);
     jitiByTsconfig.set(tsconfigPaths, this.#jiti);
     this.isCommonJs = /\.c[jt]s$/.test(path) || (!/\.m[jt]s$/.test(path) && packageJsonTypeOf(path) !== "module");
   }
@@ -103,7 +105,7 @@ export class SourceFile {
     const ts = TYPESCRIPT_FILE_PATTERN.test(filename);
     const text = readFileSync(filename, "utf8");
     // jiti caches by the source's hash. This chunk's name holds a hash of its own, which changes with the plugin.
-    const source = `${text}\n// ${import.meta.url}`;
+    const source = `${text}\n// ${import.meta.url} ${compilation.version}`;
     const mayBeScript = this.isCommonJs && !ts;
     const parsing = mayBeScript && { sourceType: "unambiguous", parserOpts: { allowReturnOutsideFunction: true } };
     const code = this.#jiti.transform({
@@ -111,7 +113,7 @@ export class SourceFile {
       source,
       ts,
       async,
-      babel: { ...parsing, plugins: [exposeStatePlugin] },
+      babel: { ...parsing, plugins: [compilation.plugin] },
     });
     const [, syntaxError] = /^exports\.__JITI_ERROR__ = (.*)/.exec(code) ?? [];
     if (syntaxError) {
@@ -124,6 +126,13 @@ export class SourceFile {
       filename,
     });
   }
+}
+
+function createCompiler(tsconfigPaths: string | undefined): Jiti {
+  const jiti = createJiti(import.meta.url, { interopDefault: false, tsconfigPaths });
+  const { fsCache } = jiti.options;
+  if (!compilation.cacheFolder || typeof fsCache !== "string") return jiti;
+  return createJiti(import.meta.url, { ...jiti.options, fsCache: join(fsCache, compilation.cacheFolder) });
 }
 
 const sourceFilesByPath = new Map<string, SourceFile>();

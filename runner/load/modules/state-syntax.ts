@@ -13,14 +13,16 @@ const REQUIRE_OR_IMPORT_PATTERN = /\b(require|import)\s*\(/;
 export function mayHoldState(binding: VariableBinding): boolean {
   if (!["var", "let", "const", "param", "hoisted"].includes(binding.kind)) return false;
   if (binding.scope.path.isProgram()) return true;
-  const owner = binding.scope.getFunctionParent()?.path;
-  const outlivesScope = (use: AstPath): boolean => {
-    const enclosing = use.findParent(
-      (parent) => parent === owner || parent.isClassBody() || (parent.isFunction() && !isArrayCallback(parent)),
-    );
-    return enclosing !== null && enclosing !== owner;
-  };
-  return [...binding.referencePaths, ...binding.constantViolations].some(outlivesScope);
+  return [...binding.referencePaths, ...binding.constantViolations].some((use) => outlivesScope(use, binding.scope));
+}
+
+/** Whether `use` is in a function or a class that may run after the code of `scope` has ended. */
+export function outlivesScope(use: AstPath, scope: AstPath["scope"]): boolean {
+  const owner = scope.getFunctionParent()?.path;
+  const enclosing = use.findParent(
+    (parent) => parent === owner || parent.isClassBody() || (parent.isFunction() && !isArrayCallback(parent)),
+  );
+  return enclosing !== null && enclosing !== owner;
 }
 
 export const isAssignmentTarget = ({ parentPath, key }: AstPath): boolean =>
