@@ -45,7 +45,7 @@ export type { Basis, Perturbation } from "../engine/scenario/perturbation.ts";
 export type { RunResult } from "../engine/scenario/result.ts";
 export { type Scenario, type ScenarioOptions, scenario } from "../engine/scenario/scenario.ts";
 export { type LiveSession, type SessionOptions, session } from "../engine/scenario/session.ts";
-export type { Setup } from "../engine/scenario/setup.ts";
+export type { Playback, Setup } from "../engine/scenario/setup.ts";
 export type { Check } from "../engine/scoring/check.ts";
 export type { ScoreFunction, ScoreResult } from "../engine/scoring/custom-scores.ts";
 export type { Expectation, ExpectationInput } from "../engine/scoring/expect/schema.ts";
@@ -95,6 +95,7 @@ export { type TranscriptMessage, transcripts } from "../simulators/transcript.ts
 export { priceUsage, type TokenCounts } from "../simulators/usage/prices.ts";
 export { type JudgeAgreementOptions, judgeAgreement } from "./labels/judge-agreement.ts";
 export type { Label } from "./labels/label.ts";
+export { type PlaybackOptions, playback } from "./logs/playback.ts";
 export { type RunOptions, run } from "./run/run.ts";
 export { skipFile } from "./run/skip.ts";
 export type { CallTurn, TurnExpectationInput } from "./run/start/call-turn.ts";

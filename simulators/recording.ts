@@ -2,8 +2,9 @@
 
 import type { ProviderMessage } from "../engine/formats/openai.ts";
 import type { TraceEvent, Usage } from "../engine/trace/events.ts";
-import { type Json, parseToolArgumentsOrText } from "../engine/trace/json.ts";
+import { type Json, jsonValueToText, parseToolArgumentsOrText } from "../engine/trace/json.ts";
 import { modelCallsOf } from "../engine/trace/model-calls.ts";
+import { type ToolCall, toolCallsOf } from "../engine/trace/views.ts";
 
 export interface RecordedCall {
   id?: string;
@@ -124,11 +125,16 @@ class AwaitedCalls {
 export function recordingOfTrace(events: readonly TraceEvent[]): Recording {
   const recording: Recording = { instructions: "", opening: [], turns: [] };
   const calls = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
+  const toolCalls = new Map(toolCallsOf(events).map((call) => [call.id, call]));
   for (const [seq, event] of events.entries()) {
     if (event.type === "caller_turn") recording.turns.push({ text: event.text, responses: [] });
     const { agent, response, discarded } = calls.get(seq) ?? {};
     if (!response || response.cancelled || discarded) continue;
-    const made = (response.calls ?? []).map(({ name, input }) => ({ name, input }));
+    const made = (response.calls ?? []).map(({ id, name, input }) => ({
+      name,
+      input,
+      ...outcomeOf(toolCalls.get(id)),
+    }));
     (recording.turns.at(-1)?.responses ?? recording.opening).push({
       agent,
       text: response.text ?? "",
@@ -137,4 +143,11 @@ export function recordingOfTrace(events: readonly TraceEvent[]): Recording {
     });
   }
   return recording;
+}
+
+/** Empty for a call whose own outcome the trace does not show. */
+function outcomeOf(call: ToolCall | undefined): Pick<RecordedCall, "result" | "failed"> {
+  const { output, error, errorKind, durationMs } = call ?? {};
+  if (durationMs === undefined || [errorKind, error].includes("cancelled") || errorKind === "unobserved") return {};
+  return { result: error ?? jsonValueToText(output ?? null), failed: error !== undefined };
 }

@@ -28,7 +28,7 @@ export function findKeyUnsupportedByAdapter(
       "It is only for agents made by agent().",
     ],
     [
-      own.model ? "model" : hasEntries(own.models) && "models",
+      own.model ? "model" : hasEntries(own.models) ? "models" : setup.from && "from",
       hasCapability(adapter, "replacesModel"),
       "This agent has a model of its own, which cannot be replaced.",
     ],

@@ -70,6 +70,12 @@ const voiceSchema = z.strictObject({
 
 export const setupSchema = z.strictObject({
   agent: schemaRequiringKind(["agent", "adapter"], "agent(), or by an adapter such as livekit()"),
+  from: z
+    .custom(
+      (value) => Number.isInteger(Object(value).turns) && "open" in Object(value),
+      "Expected a value made by playback()",
+    )
+    .optional(),
   caller: schemaRequiringMethod("call", "script() or simulatedCaller()").optional(),
   model: modelSchema.optional(),
   models: z.record(z.string(), z.union([z.string().min(1), modelSchema])).optional(),
@@ -117,7 +123,9 @@ export function scenario<State = AnyState>(options: ScenarioOptions<State>): Sce
     const lacksModel = !setup.model && !parsed.model && needsModel(setup);
     const { key, problem } = lacksModel
       ? MISSING_MODEL_PROBLEM
-      : (findKeyUnsupportedByAdapter(setup, overrides?.agent ? overrides : setup) ?? {});
+      : (findKeyUnsupportedByAdapter(setup, overrides?.agent ? overrides : setup) ??
+        findPlayedTurnExpectation(setup) ??
+        {});
     if (key)
       throw new InputError(`${subject}${overrides ? `, under the variant ${variant}` : ""}, at ${key}: ${problem}`, [
         key,
@@ -125,6 +133,14 @@ export function scenario<State = AnyState>(options: ScenarioOptions<State>): Sce
   }
   validatedScenarios.add(parsed);
   return parsed;
+}
+
+/** The recording alone would decide it, and a user who counts from the first new turn would not be told. */
+function findPlayedTurnExpectation({ from, expect }: Scenario): { key: string; problem: string } | undefined {
+  const played = from && Object.keys(expect?.afterTurn ?? {}).find((turn) => Number(turn) <= from.turns);
+  if (!played) return undefined;
+  const problem = `Turn ${played} of afterTurn is played from the recording. The first new turn is ${from.turns + 1}.`;
+  return { key: "expect", problem };
 }
 
 export function variantNames({ variants = {} }: Scenario): string[] {

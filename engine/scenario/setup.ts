@@ -2,15 +2,25 @@ import type { Agent, Harness } from "../agents/definitions.ts";
 import type { Adapter } from "../host/adapter.ts";
 import type { AgentModels } from "../host/host.ts";
 import type { InstructionReplacements } from "../host/instructions.ts";
-import type { Caller, Model } from "../host/scope.ts";
+import type { Middleware } from "../host/middleware.ts";
+import type { Caller, Model, Scope } from "../host/scope.ts";
 import type { StandIns } from "../host/stand-in.ts";
 import type { SpeechFault, Voice } from "../host/voice.ts";
 import type { Check } from "../scoring/check.ts";
 import type { ScoreFunction } from "../scoring/custom-scores.ts";
 
+/** The first turns of a recorded conversation. */
+export interface Playback {
+  readonly turns: number;
+  /** The middleware that plays them in one run, and then records `playback_ended`. */
+  open(scope: Scope): Middleware;
+}
+
 /** The keys of a scenario that a variant can override. */
 export interface Setup<State, Expect> {
   agent: Agent | Adapter;
+  /** Played first. `caller` and `model` take over after it, and `expect`, `check` and `scores` see only what follows. */
+  from?: Playback;
   /** Left out of a scenario for `start()`, whose test is the caller. */
   caller?: Caller;
   /** Left out where the agent brings its own, as one behind a URL does, or calls its own provider. */

@@ -97,6 +97,8 @@ const eachTurnIsDeliveredOnce: Invariant = (events) => {
 function unansweredTurnFailures(events: readonly TraceEvent[]): Failure[] {
   const failures: Failure[] = [];
   events.forEach((event, end) => {
+    // Silence in a played turn is the recording's.
+    if (event.type === "playback_ended") failures.length = 0;
     if (event.type !== "caller_turn" && event.type !== "ending") return;
     const waited = event.afterSilence || (event.type === "ending" && event.reason === "finished");
     const { turn, seq } = (waited && unansweredTurn(events, end)) || {};

@@ -4,6 +4,7 @@ import type { Adapter } from "../host/adapter.ts";
 import type { Scope } from "../host/scope.ts";
 import { createFailure, type Failure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
+import { firstSeqAfterPlayback, partOfRun } from "../trace/views.ts";
 import { voiceFiguresOf } from "../trace/voice-figures.ts";
 import { type Check, checkScorer } from "./check.ts";
 import { customScorer, type ScoreFunction } from "./custom-scores.ts";
@@ -49,8 +50,16 @@ const expectScorer = (expect: Expectation): Scorer => ({
   score: ({ run, turnStates }) => unmetExpectationFailures(expect, run, turnStates),
 });
 
+/** Keeps the played turns from `scorer`, since they would meet what is asked of the new ones. */
+const afterPlayback = (scorer: Scorer): Scorer => ({
+  ...scorer,
+  score: ({ run, ...rest }, scope, earlier) =>
+    scorer.score({ ...rest, run: partOfRun(run, firstSeqAfterPlayback(run.events)) }, scope, earlier),
+});
+
 type ScenarioGradingFields = {
   agent?: Adapter | { kind: "agent" };
+  from?: object;
   instructions?: object;
   expect?: Expectation;
   check?: Check<unknown>;
@@ -64,24 +73,26 @@ type ScenarioGradingFields = {
  */
 export function scorersOf({
   agent,
+  from,
   instructions,
   expect,
   check,
   always,
   scores = {},
 }: ScenarioGradingFields): Scorer[] {
+  const onNewTurns = from ? afterPlayback : (scorer: Scorer): Scorer => scorer;
   const asked = [
     agent?.kind === "adapter" ? unprovenCapabilityScorer(agent, expect, instructions) : undefined,
-    expect && expectScorer(expect),
-    check && checkScorer("check", check),
+    expect && onNewTurns(expectScorer(expect)),
+    check && onNewTurns(checkScorer("check", check)),
     always && checkScorer("always", always),
-    ...Object.entries(scores).map(([name, scoreOf]) => customScorer(name, scoreOf)),
+    ...Object.entries(scores).map(([name, scoreOf]) => onNewTurns(customScorer(name, scoreOf))),
   ];
   return [
     completionScorer,
     invariantsScorer,
     ...asked.filter((scorer) => scorer !== undefined),
-    scriptScorer,
+    onNewTurns(scriptScorer),
     leftoverWorkScorer,
     toolScorer(expect),
     ...MEASURE_SCORERS,

@@ -274,6 +274,12 @@ export interface StackUncertain {
   reason: string;
 }
 
+/** The turns before this were played from a recording. The scenario's own caller and model take over here. */
+export interface PlaybackEnded {
+  type: "playback_ended";
+  atMs: number;
+}
+
 /** Tokens that a simulated caller used, kept apart from the agents'. Only traces of format 1 have a judge's. */
 export interface SimulatorUsageEvent {
   type: "bench_usage";
@@ -332,6 +338,7 @@ export type TraceEvent =
   | ToolReturned
   | StepCapReached
   | StackUncertain
+  | PlaybackEnded
   | SimulatorUsageEvent
   | ProviderCalled
   | RoomActionEvent

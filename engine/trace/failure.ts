@@ -27,7 +27,7 @@ export type FailureCode =
   | "script.impossible-answer"
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
   | `bench.${"reload" | "regrade" | "not-simulated" | "stack-uncertain"}`
-  | `bench.${"tape-miss" | "live-model" | "script-diverged" | "not-perturbed" | "side-effect"}`
+  | `bench.${"tape-miss" | "live-model" | "script-diverged" | "playback-diverged" | "not-perturbed" | "side-effect"}`
   // Database format 1 stored only the kind.
   | `${(typeof FAILURE_KINDS)[number]}.unknown`;
 

@@ -16,7 +16,7 @@ export interface Turn {
   text: string;
   /** When the caller's words ended. */
   atMs: number;
-  /** From then to the first word in reply; null if the caller spoke again or the call ended first. */
+  /** From then to the first word in reply; null if the caller spoke again or the call ended first, or the turn was played back. */
   latencyMs: number | null;
   /** How long the caller waited, whether or not a reply came. */
   waitedMs: number;
@@ -48,6 +48,10 @@ export function turnsOf(events: readonly TraceEvent[]): Turn[] {
     if (firstWord || isDropped || event.type === "caller_started") waiting = undefined;
     if (firstWord || event.type === "caller_turn") silentSinceMs = event.atMs;
     if (event.type === "ending") break;
+    if (event.type === "playback_ended") {
+      for (const played of turns) played.latencyMs = null;
+      waiting = undefined;
+    }
     if (event.type === "caller_turn") {
       const parts = { detectionMs: 0, modelMs: 0, toolMs: 0, synthesisMs: 0, otherMs: 0 };
       waiting = { turn: event.turn, text: event.text, atMs: lastMs, latencyMs: null, waitedMs: 0, parts, deadAirMs: 0 };

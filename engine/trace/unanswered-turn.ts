@@ -6,6 +6,8 @@ export function unansweredTurn(events: readonly TraceEvent[], end: number): { tu
   for (let seq = end - 1; seq >= 0; seq--) {
     const event = events[seq] as TraceEvent;
     if (event.type === "speech" && event.text.trim() !== "") break;
+    // Silence in a played turn is the recording's.
+    if (event.type === "playback_ended") break;
     if (turnExcusedBy(event)) dropped = (dropped ?? new Set()).add(turnExcusedBy(event));
     else if (event.type === "words_dropped" && event.turn && !event.partial) return { turn: event.turn, seq };
     // Dropping the end of a turn does not excuse the part that an agent got.

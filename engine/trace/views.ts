@@ -63,6 +63,10 @@ export function partOfRun<State>(
   };
 }
 
+/** Where the turns that were played from a recording end, or 0 if there are none. */
+export const firstSeqAfterPlayback = (events: readonly TraceEvent[]): number =>
+  events.findIndex(({ type }) => type === "playback_ended") + 1;
+
 export function utterancesOf(events: readonly TraceEvent[]): Utterance[] {
   const utterances: Utterance[] = [];
   const byTurn: Utterance[] = [];

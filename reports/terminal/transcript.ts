@@ -93,6 +93,8 @@ function columnsOfRow(row: TranscriptRow): TranscriptLineColumns | undefined {
       return { who: "", text: `(${describeRoomAction(row)})`, style: "dim" };
     case "stack_uncertain":
       return { who: "", text: `(the stack is uncertain: ${row.reason})`, style: "dim" };
+    case "playback_ended":
+      return { who: "", text: "(the playback ends)", style: "dim" };
     case "ending":
       return { who: ENDING_LABELS[row.reason][0], text: `(${ENDING_LABELS[row.reason][1]})`, style: "dim" };
   }

@@ -29,5 +29,10 @@ export async function inheritFromBase(
     minPassRate: _m,
     ...kept
   } = withVariant(base, variant);
-  return { ...kept, ...(basis.keysOnly && { perturb: undefined }), ...own, basedOn: { ...basis, file, variant } };
+  return {
+    ...kept,
+    ...(basis.keysOnly && { perturb: undefined, from: undefined }),
+    ...own,
+    basedOn: { ...basis, file, variant },
+  };
 }

@@ -12,6 +12,7 @@ import { liveModel } from "../../simulators/live/live-model.ts";
 import { scriptedModel, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
 import { scriptedTool } from "../../simulators/scripted-tool.ts";
 import { judgeAgreementInFolder } from "../labels/judge-agreement.ts";
+import { playbackFromFolder } from "../logs/playback.ts";
 import { inheritFromBase, type ReadScenarios } from "./based-on.ts";
 import { InputErrorAtLine } from "./data-document.ts";
 import { readDataFile } from "./data-file.ts";
@@ -98,6 +99,8 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
           if (isPlainObject(own)) return buildModel(own, folder);
           return typeof own === "string" && own.startsWith(".") ? followAny(own) : own;
         });
+      case "from":
+        return playbackFromFolder(value, folder);
       case "state":
         return () => structuredClone(value);
       case "tools":

@@ -9,6 +9,7 @@ import { endpointSchema } from "../../simulators/live/options.ts";
 import { modelStepSchema, scriptedOptionsSchema } from "../../simulators/models/scripted.ts";
 import { toolResultsSchema } from "../../simulators/scripted-tool.ts";
 import { judgeAgreementSchema } from "../labels/judge-agreement.ts";
+import { playbackSchema } from "../logs/playback.ts";
 import { packageModelSchema } from "./package-model.ts";
 
 const codeReferenceSchema = z.string().describe("An export of a module, as ./file.ts#name");
@@ -21,6 +22,7 @@ const modelDataSchema = z.union([
 
 const dataFieldSchemas = {
   agent: z.union([codeReferenceSchema, httpAgentSchema]),
+  from: playbackSchema.optional(),
   caller: z.union([codeReferenceSchema, stepsSchema, simulatedCallerSchema.extend({ model: modelDataSchema })]),
   model: modelDataSchema.optional(),
   models: z.record(z.string(), modelDataSchema).optional(),

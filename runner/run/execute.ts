@@ -167,6 +167,7 @@ async function converseAndGrade(
   );
   if (file) runScope.scenarioFolder = dirname(scenario.basedOn?.file ?? file);
   runScope.install(scenario, [
+    ...(scenario.from ? [scenario.from.open(runScope)] : []),
     ...(job.middleware?.(runScope) ?? []),
     ...(typeof scenario.voice === "object" ? speechFaultMiddleware(scenario.voice.faults ?? [], runScope) : []),
     mswHandlerMiddleware(scenario.http ?? [], runScope),

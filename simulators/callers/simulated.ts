@@ -61,7 +61,10 @@ async function runSimulatedCaller(settings: CallerSettings, line: Line, scope: S
     lastHeard = text;
     append("user", text, keyText);
   };
-  for (const event of scope.trace.events) if (event.type === "speech" && event.text !== "") hear(event.text);
+  for (const event of scope.trace.events) {
+    if (event.type === "speech" && event.text !== "") hear(event.text);
+    else if (event.type === "caller_turn") append("assistant", event.text);
+  }
   scope.trace.subscribe((event) => {
     if (event.type === "speech" && event.text !== "") hear(event.text);
     else if (event.type === "caller_turn") append("assistant", meant);

@@ -97,6 +97,8 @@ export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep
         };
       case "stack_uncertain":
         return { kind: "note", signature: event.reason, body: () => `The stack is uncertain. ${event.reason}` };
+      case "playback_ended":
+        return { kind: "note", signature: event.type, body: () => "The playback ends" };
       case "ending":
         return { kind: "note", signature: event.reason, body: () => ENDING_LABELS[event.reason] };
       default:

@@ -5,6 +5,7 @@ import { InputError } from "../../../engine/input/errors.ts";
 import { parseInput } from "../../../engine/input/parse-input.ts";
 import type { RunResult } from "../../../engine/scenario/result.ts";
 import type { Scenario, ScenarioOptions } from "../../../engine/scenario/scenario.ts";
+import { firstSeqAfterPlayback } from "../../../engine/trace/views.ts";
 import { type CallerScriptStep, stepsSchema } from "../../../simulators/callers/script-steps.ts";
 import { prepareRun, type RunOptions } from "../run.ts";
 import { type CallTurn, createCallTurn } from "./call-turn.ts";
@@ -12,7 +13,7 @@ import { SteppedRun } from "./stepped-run.ts";
 
 /** Each step resolves once the agents have settled, and rejects if they broke. Between steps, virtual time stands still. */
 export interface OpenCall<State = AnyState> extends AsyncDisposable {
-  /** What happened before the first step. */
+  /** What happened before the first step, other than in a playback. */
   readonly greeting: CallTurn<State>;
   /** The agents' state itself, as it is now. */
   readonly state: State;
@@ -43,7 +44,7 @@ export async function start<State = AnyState>(
     return createCallTurn(run, await run.step(functionName, parsed as CallerScriptStep));
   };
   return {
-    greeting: createCallTurn(run, await run.begin()),
+    greeting: createCallTurn(run, { ...(await run.begin()), start: firstSeqAfterPlayback(run.scope.trace.events) }),
     get state() {
       return run.scope.state as State;
     },

@@ -12,6 +12,7 @@ import {
   faultyTool,
   httpAgent,
   modelCallsOf,
+  playback,
   run,
   scenario,
   script,
@@ -27,6 +28,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { client } from "../../support/chat-app.ts";
 import { dialogue, moves, sleep } from "../../support/conversation.ts";
+import { savedRun } from "../../support/saved-run.ts";
 
 const Refund = z.object({ id: z.string().trim() });
 const description = "Refund an order.";
@@ -62,7 +64,10 @@ const APPS = {
   turnByTurn: (refund) =>
     turnByTurn("desk", ({ host, stack, tools, history, say, life }) => {
       const items = [];
-      const toolSpecs = [{ name: "refund", description, parameters: () => z.toJSONSchema(Refund) }];
+      const toolSpecs = [
+        { name: "refund", description, parameters: () => z.toJSONSchema(Refund) },
+        { name: "transfer_to_billing", description: "", parameters: () => ({}) },
+      ];
       const runTool = (made) => {
         const { success, data } = Refund.safeParse(made.input);
         if (made.name !== "refund") return tools.record(made, stack, () => "Transferred.");
@@ -186,6 +191,16 @@ describe.each(Object.entries(APPS))("%s", (name, create) => {
     await byHand.hangUp();
     const { reason, digest } = await byHand.end();
     expect([reason, digest]).toEqual([null, (await talk(steps, { caller, voice })).digest]);
+  });
+
+  test.for([false, true])("a playback rebuilds the stack and the history, with voice %s", async (voice) => {
+    const steps = { desk: [...REFUNDS.desk, call("transfer_to_billing")], billing: ["Billing.", "Wrong."] };
+    const file = savedRun(await talk(steps, { caller: ["Hi", "My bill", "How much?"], voice }));
+    const expected = { stack: "billing", shown: "Billing.", calls: [], saysExactly: "Ten." };
+    const rest = { from: playback({ file, turns: 2 }), caller: ["How much?"], voice, expect: expected };
+    const playing = talk({ desk: [], billing: ["Ten."] }, rest);
+    if (isRemote) return expect(playing).rejects.toThrow("at from: This agent has a model of its own");
+    expect(await playing).toMatchObject({ reason: null, toolCalls: [{ output: "refunded" }, {}] });
   });
 
   test("a call's pattern with a key that the tool lacks is refused", async () => {
