@@ -24,14 +24,13 @@ export const ANSWER_FORMAT = `{"evidence": ["${EXAMPLE_QUOTE}"], "reason": "${EX
 const STATED_VERDICT_PATTERN = /verdict\W{0,8}(?:is\W{1,4})?(pass|fail)(?!\W+or\W+(?:pass|fail))/gi;
 const JSON_STRING_PATTERN = /"(?:\\.|[^"\\])*"/g;
 
-export function parseJudgeRuling(answer: string, transcript: string): Ruling {
-  const transcriptWords = normalizeForQuoteMatch(transcript);
+/** `shown` is all that the judge read, of which it may quote `transcript`. */
+export function parseJudgeRuling(answer: string, transcript: string, shown: string = transcript): Ruling {
+  const [transcriptWords, shownWords] = [normalizeForQuoteMatch(transcript), normalizeForQuoteMatch(shown)];
   const noRuling = (): UnusableAnswerError =>
     new UnusableAnswerError(`gave no ruling in the form asked for: ${JSON.stringify(redactedExcerptOf(answer))}`);
   // One that is in the transcript was written by the agents or the caller, and the judge only quotes it.
-  const found = [...findRulingObjects(answer)].filter(
-    ({ json }) => !transcriptWords.includes(normalizeForQuoteMatch(json)),
-  );
+  const found = [...findRulingObjects(answer)].filter(({ json }) => !shownWords.includes(normalizeForQuoteMatch(json)));
   // What a ruling quotes or gives as its reason states no verdict.
   const unquoted = found.reduce((rest, { json }) => rest.replace(json, () => maskNonVerdictStrings(json)), answer);
   const stated = [...unquoted.matchAll(STATED_VERDICT_PATTERN)].map(([, verdict]) => verdict?.toLowerCase());

@@ -88,7 +88,7 @@ export function askForRuling(
     instructions: JUDGE_INSTRUCTIONS,
     thread,
     tapeKey: judgeKeyOf(shown, criterion),
-    read: (text) => parseJudgeRuling(text, judged),
+    read: (text) => parseJudgeRuling(text, judged, shown),
     reminder: RETRY_PROMPT,
     onUsage: (usage) => scope.judgeUsage.push(usage),
   });

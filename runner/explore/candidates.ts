@@ -1,6 +1,7 @@
 /** Lists the perturbations that could be applied to one run. */
 import { ANCHOR_EVENT_TYPES, type EventAnchor, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
+import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
 import { createEventAnchorNamer } from "../../simulators/faults/anchors.ts";
 import type { CallPosition, PerturbationProbe, TracePosition } from "../../simulators/faults/probe.ts";
 import type { RunResultWithProbe } from "../run/perturbed.ts";
@@ -42,6 +43,8 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
       isMinor: caller !== "hangsUp" && caller !== "interrupts",
     }));
   const spans = toolCallTimeSpans(events, probe);
+  // A perturbed playback would no longer follow its recording.
+  const firstSeq = firstSeqAfterPlayback(events);
   return [
     ...acts("hangsUp"),
     ...acts("interrupts"),
@@ -79,7 +82,7 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
       ...(["once", "fromThenOn"] as const).map((fails) => callPerturbationCandidate(call, { model: call.name, fails })),
     ]),
     ...acts("stops"),
-  ];
+  ].filter(({ seq }) => seq >= firstSeq);
 }
 
 function callPerturbationCandidate(

@@ -44,7 +44,7 @@ class PerturbedLine {
   readonly #scope: Scope;
   readonly #perturbations: readonly Perturbation[];
   readonly #probe: PerturbationProbe;
-  #turns = 0;
+  #turns: number;
   #lastWords: string | undefined;
   /** Acts that are due at this instant. They come before the caller's own next line. */
   #due: Promise<void> | undefined;
@@ -57,6 +57,8 @@ class PerturbedLine {
     this.#scope = scope;
     this.#perturbations = perturbations;
     this.#probe = probe;
+    // A playback may have taken some.
+    this.#turns = scope.trace.events.filter(({ type }) => type === "caller_turn").length;
     this.line = wrapLine(real, {
       say: (text, phrases) => this.#ownLine(() => this.#say(text, phrases)),
       press: (keys) => this.#ownLine(() => this.#press(keys)),

@@ -8,6 +8,7 @@ import type { RunResult } from "../../engine/scenario/result.ts";
 import { MAIN_SESSION_ID, type ModelRequested, type TraceEvent, turnExcusedBy } from "../../engine/trace/events.ts";
 import { modelCallsOf, wasCancelledWhileHeard } from "../../engine/trace/model-calls.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
+import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
 import type { PerturbationProbe } from "./probe.ts";
 
@@ -45,9 +46,10 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
   const steps = new Map<string, RecordedStep[]>();
   let lines = 0;
   const linesAt = events.map((event) => (turnSettledBy(event) ? ++lines : lines));
+  const firstSeq = firstSeqAfterPlayback(events);
   for (const call of modelCallsOf(events)) {
     const { agent, response, seq, atMs } = call;
-    if (!response || call.discarded) continue;
+    if (!response || call.discarded || seq < firstSeq) continue;
     if (response.cancelled && !response.heard) continue;
     // A speculative request answers a line that has yet to be delivered.
     const heard = (linesAt[seq] as number) + ((events[seq] as ModelRequested).speculative ? 1 : 0);

@@ -163,4 +163,6 @@ test("in YAML, it plays a stored run by its id, or from the file that show print
   await offbook(["run", "old"]);
   write("new/incident.json", (await offbook(["show", "1", "--json"])).stdout);
   expect(await offbook(["run", "new"])).toMatchObject({ code: 0, stdout: expect.stringContaining("6 passed") });
+  const explored = await offbook(["explore", "new", "-t", "by file", "--runs", "60"]);
+  expect(explored).toMatchObject({ code: 0, stdout: expect.not.stringContaining("not explored") });
 });
