@@ -31,7 +31,7 @@ export function callerModelAsking(question: string): Model {
 export function judgeModelQuoting(lines: string[]): Model {
   const properties = {
     evidence: { enum: lines.filter(Boolean).map((line) => firstWords(line, 8)) },
-    reason: { type: "string", maxLength: 80 },
+    reason: { type: "string", pattern: "^The agent [a-z ]{1,60}[.]$" },
     verdict: { enum: ["pass", "fail"] },
   };
   const schema = { type: "object", properties, required: Object.keys(properties), additionalProperties: false };
