@@ -23,6 +23,8 @@ interface ScenarioDefinition<State, Expect> extends Setup<State, Expect> {
   name: string;
   /** Seeds its random draws and names its tapes. By default it is `name`, so a renamed scenario gives its old name here. */
   id?: string;
+  /** Names to choose it by, with `--tag`. */
+  tags?: readonly string[];
   /** How often to run it, unless the command line says. */
   trials?: number;
   /** The share of its trials that must pass, for a scenario on a real model. */
@@ -99,6 +101,7 @@ export const variantSchema = setupSchema.extend({ expect: variantExpectationSche
 export const scenarioSchema = setupSchema.extend({
   name: z.string().min(1),
   id: z.string().min(1).optional(),
+  tags: z.array(z.string().min(1)).optional(),
   trials: z.int().min(1).max(MAX_TRIALS).optional(),
   knownNames: z.array(z.string()).optional(),
   minPassRate: z.number().min(0).max(1).optional(),
