@@ -41,6 +41,7 @@ export { END_CAUSES, Stack } from "../engine/host/stack.ts";
 export type { CaughtCall, StandIn, StandIns } from "../engine/host/stand-in.ts";
 export { ToolLog } from "../engine/host/tool-log.ts";
 export type { SpeechFault, Voice } from "../engine/host/voice.ts";
+export type { Observations } from "../engine/scenario/observations.ts";
 export type { Basis, Perturbation } from "../engine/scenario/perturbation.ts";
 export type { RunResult } from "../engine/scenario/result.ts";
 export { type Scenario, type ScenarioOptions, scenario } from "../engine/scenario/scenario.ts";

@@ -62,8 +62,12 @@ export function observeConversation({ run }: FinishedConversation, scope: Scope)
   return observed;
 }
 
-/** Adds what is known only after the drain, in which a cancelled tool may yet crash. */
-export function observeTools(observed: Observations, { toolBugs, missedFaults }: Scope): void {
+/** Adds what is known only after the drain, in which a cancelled tool may yet crash. `missedFaults` leaves out a judge's. */
+export function observeTools(
+  observed: Observations,
+  toolBugs: Scope["toolBugs"],
+  missedFaults: Scope["missedFaults"],
+): void {
   if (toolBugs.size > 0) {
     observed.toolBugs = Array.from(toolBugs, ([id, thrown]) =>
       thrown === undefined

@@ -83,8 +83,8 @@ export class StoredRunScope extends RunScope {
     for (const event of isBlanked ? restoreSecretsInEvents(parsed) : parsed) events.push(event);
     this.trace.closed = true;
     this.clock.nowMs = observed.endMs ?? events.at(-1)?.atMs ?? 0;
-    this.#restoreObservations(observed);
     this.#openJudgeScript();
+    this.#restoreObservations(observed);
 
     const states: StoredState[] = JSON.parse(statesJson);
     const stateAfter = (turn: number | null): unknown => {
@@ -136,6 +136,9 @@ export class StoredRunScope extends RunScope {
     scriptProgress.leftAfterSettling = observed.leftAfterSettling ?? false;
     for (const text of observed.unsaidLines ?? []) scriptProgress.plan(text);
     scriptProgress.unsaidByHumans.push(...(observed.unsaidByHumans ?? []));
+    // Today's stand-ins and faults have registered themselves, but are never called.
+    this.standInCalls.clear();
+    this.missedFaults.length = 0;
     for (const [name, count] of observed.standInCalls ?? []) this.standInCalls.set(name, count);
     for (const [kind, name, reason] of observed.unobservedNames ?? []) this.unobservedNames[kind].set(name, reason);
     for (const [id, thrown] of observed.toolBugs ?? []) {

@@ -16,7 +16,8 @@ export function failedCasesToRun(
     throw new InputError(`There is no database at ${db}, so nothing has failed. Run without --failed.`);
   using store = new Store(db, { create: false });
   // The runs that an interrupted batch did finish have changed what is failing.
-  const resumed = resume && store.batches().findLast(({ options }) => options.selection?.failed);
+  const resumed =
+    resume && store.batches().findLast(({ options }) => options.selection?.failed && options.regradeOf === undefined);
   if (resumed) return resumed.options.selection?.failed ?? [];
   const latest = new Map(findOpenFailures(store).map((failure) => [caseKey(failure), failure]));
   if (latest.size === 0) throw new InputError(`No scenario is failing in ${db}, so --failed has nothing to run.`);

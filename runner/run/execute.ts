@@ -179,9 +179,10 @@ async function converseAndGrade(
   const isStored = runScope instanceof StoredRunScope;
   const conversation = isStored ? runScope.restoreConversation() : await converseAndObserve(scenario, runScope, player);
   if (job.beforeGrading) await job.beforeGrading(conversation);
+  const missedFaults = [...runScope.missedFaults];
   const guarded = isStored ? scorers(scenario).map((scorer) => runScope.guarded(scorer)) : scorers(scenario);
   const graded = await grade(conversation, guarded, runScope);
-  observeTools(runScope.observed, runScope);
+  observeTools(runScope.observed, runScope.toolBugs, missedFaults);
   const matchedStates = matchedStateHashes(scenario.expect, conversation, graded.failures);
   if (matchedStates) runScope.observed.matchedStates = matchedStates;
   conversation.spend = withJudgeSpend(conversation.spend, runScope.judgeUsage);

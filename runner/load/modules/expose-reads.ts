@@ -61,8 +61,8 @@ export function exposeReadsPlugin({ types: t, template }: typeof Babel): Babel.P
 
   return {
     visitor: {
-      Program(program, { file, filename }) {
-        const fileId = hash("sha256", `${filename}`).slice(0, 12);
+      Program(program, { file }) {
+        const fileId = hash("sha256", file.code).slice(0, 12);
         const variables = new Map<VariableBinding | string, Variable>();
         /** Inner expressions come first. Nothing is replaced until all has been read. */
         const wraps: [AstPath, (node: Expression) => Expression][] = [];

@@ -20,6 +20,8 @@ interface DeclaredVariable extends Variable {
 
 /** Their functions read what the run may have written. */
 const STORAGE_PACKAGE_PATTERN = /^(node:)?(fs|fs\/promises|child_process)$|^(fs-extra|graceful-fs)$|sqlite/;
+/** They never change what they are given. An adapter may hand it to its framework. */
+const NON_MUTATING_PACKAGE_PATTERN = /^offbook$|^(zod|msw)(\/|$)/;
 const VALUE_CLASSES: readonly unknown[] = [Map, Set, Date, RegExp, URL];
 const REMEDY =
   "No tool runs in a regrade. Keep what tools change in the scenario's state, and freeze constant data with Object.freeze.";
@@ -77,9 +79,10 @@ export class SharedValues {
         this.#hasUnloadedCode = true;
       },
       receiver: atLoad((value) => this.#written.add(value)),
-      passedTo: atLoad(
-        (value, callee) => specifierOfExport(callee) && !isStatelessPackageExport(callee) && this.#handedOn.push(value),
-      ),
+      passedTo: atLoad((value, callee) => {
+        const specifier = specifierOfExport(callee);
+        if (specifier && !NON_MUTATING_PACKAGE_PATTERN.test(specifier)) this.#handedOn.push(value);
+      }),
       returnedBy: atLoad((value, callee) => {
         if (isStatelessPackageExport(callee) && !Array.isArray(value)) this.#stateless.add(value as object);
         else if (mayHideState(value, callee)) for (const each of this.#reach([value])) this.#written.add(each);

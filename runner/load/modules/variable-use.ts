@@ -26,12 +26,21 @@ export function useOfVariable(reference: AstPath): VariableUse {
     const { property, computed } = parent.node;
     const key = !computed && property.type === "Identifier" ? property.name : EVERY_KEY;
     value = withTypeWrappers(parent);
-    if (isAssignmentTarget(value) || value.parentPath?.isArrayPattern()) return { keys, kind: "assign" };
+    if (isAssignmentTarget(value) || isPatternTarget(value)) return { keys, kind: "assign" };
     if (value.key === "callee")
       return READING_METHOD_PATTERN.test(key) ? { keys: [...keys, EVERY_KEY], kind: "read" } : { keys, kind: "method" };
     keys.push(key);
   }
 }
+
+/** Whether a destructuring or a `for` loop assigns to it. */
+const isPatternTarget = ({ parentPath, key }: AstPath): boolean =>
+  Boolean(
+    parentPath?.isArrayPattern() ||
+      parentPath?.isRestElement() ||
+      (key === "left" && (parentPath?.isAssignmentPattern() || parentPath?.isForXStatement())) ||
+      (key === "value" && parentPath?.parentPath?.isObjectPattern()),
+  );
 
 /** The outermost of `value` and the `as`, `satisfies` and `!` around it. */
 export function withTypeWrappers(value: AstPath): AstPath {
