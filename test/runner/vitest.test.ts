@@ -215,6 +215,7 @@ test("under Vitest, a call whose failure nobody reads fails its test, and an ass
   for (const name of ["unread", "disposed", "in hooks"])
     expect(output).toMatch(new RegExp(`FAIL  ${name}\\n\\n  The agents never said it`));
   expect(output).toMatch(/never ended\n\n {2}The call was never ended, so its expect was not checked/);
+  expect(output).toMatch(/Test Files {2}2 failed/);
   expect(output).toMatch(/AssertionError: expected 1 to be 2/);
   expect(output).not.toMatch(/FAIL {2}asserts|Suppressed/);
 });

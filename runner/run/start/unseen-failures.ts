@@ -1,29 +1,39 @@
-/** Fails a test, or else its process, for what went wrong in a call that the test did not look at. */
+/** Fails a test, or else its file or its process, for what went wrong in a call that the test did not look at. */
 
 /** Gives the problem, if by then there still is one. */
 type ProblemFinder = () => string | undefined;
 
 interface VitestTask {
   type: string;
+  file: object;
   concurrent?: boolean;
   result?: { state: string };
   context: { onTestFinished(listener: () => void): void };
 }
 
+/** "offbook" must load without Vitest, so it is reached through its globals. */
 const vitestGlobals = globalThis as {
-  __vitest_worker__?: { current?: VitestTask; onCleanup?(listener: () => void): void };
+  __vitest_worker__?: { current?: VitestTask; config: { sequence: { hooks: string } } };
+  __vitest_index__?: { TestRunner?: { getSuiteHooks?(suite: object): { afterAll: (() => void)[] } | undefined } };
 };
 
 const findersAtExit = new Set<ProblemFinder>();
 
 /** It gives the function that cancels the report. */
 export function reportAtExit(findProblem: ProblemFinder): () => void {
-  // Vitest ignores its workers' exit codes. It keeps its listeners in a set.
-  const worker = vitestGlobals.__vitest_worker__;
-  if (worker?.onCleanup) worker.onCleanup(throwProblems);
-  else if (!process.listeners("exit").includes(printProblems)) process.on("exit", printProblems);
+  throwProblemsAfterVitestFile();
+  if (!process.listeners("exit").includes(printProblems)) process.on("exit", printProblems);
   findersAtExit.add(findProblem);
   return () => findersAtExit.delete(findProblem);
+}
+
+/** Vitest ignores its workers' exit codes. This adds a hook that runs after the file's own, unless hooks run in parallel. */
+function throwProblemsAfterVitestFile(): void {
+  const { current, config } = vitestGlobals.__vitest_worker__ ?? {};
+  const hooks = current && vitestGlobals.__vitest_index__?.TestRunner?.getSuiteHooks?.(current.file)?.afterAll;
+  if (!hooks || hooks.includes(throwProblems)) return;
+  if (config?.sequence.hooks === "stack") hooks.unshift(throwProblems);
+  else if (config?.sequence.hooks === "list") hooks.push(throwProblems);
 }
 
 /** Only Vitest tells which test is running, and only if tests go one at a time. */
