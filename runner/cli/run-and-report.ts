@@ -1,11 +1,13 @@
 /** What `offbook run` and `offbook regrade` do once their flags are read. */
 import { constants } from "node:os";
+import type { PlannedCase } from "../../engine/store/record.ts";
 import type { Selection } from "../../engine/store/selection.ts";
 import { type Shard, Store } from "../../engine/store/store.ts";
 import { describeSelection } from "../../reports/headlines.ts";
+import type { FileUse } from "../load/modules/file-use.ts";
 import type { GateOptions } from "../suite/gate.ts";
 import type { RegradeSource } from "../suite/regrade.ts";
-import { runSuite } from "../suite/run-suite.ts";
+import { runSuite, type SuiteResult } from "../suite/run-suite.ts";
 import { describeFailuresLeft } from "./failed-flag.ts";
 import { printJson } from "./options.ts";
 import { type ReportTarget, writeReports } from "./report-flags.ts";
@@ -27,22 +29,41 @@ export interface SuiteFlags extends TapeFlags, WorkerFlags, GateOptions {
   report?: ReportTarget[];
 }
 
+/** How `--watch` follows a batch. */
+export interface BatchObserver {
+  onFileUse(use: FileUse): void;
+  onStart(plan: readonly PlannedCase[]): void;
+  onFinish(result: SuiteResult): void;
+}
+
 /** Gives the exit code. */
-export async function runAndReport(paths: string[], flags: SuiteFlags, selection?: Selection): Promise<number> {
+export async function runAndReport(
+  paths: string[],
+  flags: SuiteFlags,
+  selection?: Selection,
+  observer?: BatchObserver,
+): Promise<number> {
   const { settings, ...workers } = workerOptionsFromFlags(flags);
-  const reporter = new RunReporter(flags.db, flags.json ? process.stderr : process.stdout);
+  using reporter = new RunReporter(flags.db, flags.json ? process.stderr : process.stdout, observer?.onStart);
   const { signal } = reporter;
-  const options = { ...flags, ...workers, paths, variants: flags.variant, selection, signal };
-  const { batch, tally, skipped, gate, live, tapeNotes } = await runSuite(
-    { ...options, settings: { ...settings, ...tapeSettingsFromFlags(flags) } },
-    reporter,
-  );
+  const options = {
+    ...flags,
+    ...workers,
+    paths,
+    variants: flags.variant,
+    selection,
+    signal,
+    onFileUse: observer?.onFileUse,
+  };
+  const result = await runSuite({ ...options, settings: { ...settings, ...tapeSettingsFromFlags(flags) } }, reporter);
+  observer?.onFinish(result);
+  const { batch, tally, skipped, gate, live, tapeNotes } = result;
   const summary = tally.summary();
   reporter.finish(batch, summary);
   const remedy = flags.regrade
     ? `Start again with offbook regrade --batch ${flags.regrade.batch.id}.`
     : "The same command with --resume does the rest.";
-  const interruption = `Interrupted after ${summary.runs} of ${reporter.total} runs. ${remedy}`;
+  const interruption = `Interrupted after ${summary.runs} of ${reporter.total} runs.${observer ? "" : ` ${remedy}`}`;
   const outcome = gate ?? {
     exitCode: 128 + constants.signals[signal.reason as NodeJS.Signals],
     lines: [interruption],

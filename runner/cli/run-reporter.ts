@@ -11,6 +11,7 @@ import type { FinishedRun, SuiteListener } from "../suite/run-suite.ts";
 
 /** Past this many, a scenario that fails gets one line. */
 const MAX_FAILURES_SHOWN_IN_FULL = 20;
+const INTERRUPT_SIGNALS = ["SIGINT", "SIGTERM"];
 
 /** Tells how a batch is going: each scenario's first failure in full, a line for each that passed, then the summary. */
 export class RunReporter implements SuiteListener {
@@ -18,24 +19,28 @@ export class RunReporter implements SuiteListener {
   readonly #interruption = new AbortController();
   /** Aborted, with the signal's name, by Ctrl-C or SIGTERM once runs have begun. */
   readonly signal: AbortSignal = this.#interruption.signal;
+  readonly #interrupt = (name: string): void => this.#interruption.abort(name);
   readonly #progress: ProgressBar;
   readonly #database: string;
+  readonly #onPlan: ((plan: readonly PlannedCase[]) => void) | undefined;
   #planned = new Map<string, number>();
   #withFloor = new Set<string>();
   #done = 0;
   #notPassed = 0;
   #shown = 0;
 
-  constructor(database: string, stream: NodeJS.WriteStream) {
+  constructor(database: string, stream: NodeJS.WriteStream, onPlan?: (plan: readonly PlannedCase[]) => void) {
+    this.#onPlan = onPlan;
     this.#progress = new ProgressBar(stream);
     this.#database = database;
   }
 
   onStart(plan: readonly PlannedCase[], trials: readonly number[]): void {
+    this.#onPlan?.(plan);
     this.#planned = new Map(plan.map((row, entry) => [caseKey(row), trials[entry] ?? 0]));
     this.#withFloor = new Set(plan.flatMap(({ scenario, facts }) => (facts.minPassRate === undefined ? [] : scenario)));
     this.total = trials.reduce((total, count) => total + count, 0);
-    for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => this.#interruption.abort(name));
+    for (const name of INTERRUPT_SIGNALS) process.once(name, this.#interrupt);
   }
 
   onRun(run: FinishedRun, { trials, pass, inexcusable }: CaseTally): void {
@@ -58,6 +63,11 @@ export class RunReporter implements SuiteListener {
     this.#progress.print(
       `\n${formatSummary(summary)}\n${colourText("dim", `Stored   batch ${batch} in ${toSingleLine(this.#database)}`)}`,
     );
+  }
+
+  [Symbol.dispose](): void {
+    this.#progress.finish();
+    for (const name of INTERRUPT_SIGNALS) process.off(name, this.#interrupt);
   }
 
   #printFailure(run: FinishedRun): void {

@@ -18,6 +18,8 @@ export function findScenarioFiles(paths: readonly string[]): {
   files: string[];
   others: string[];
   tapeFolders: string[];
+  /** The real paths of all that were searched. */
+  folders: string[];
 } {
   const tapeFolders: string[] = [];
   const others: string[] = [];
@@ -48,9 +50,10 @@ export function findScenarioFiles(paths: readonly string[]): {
     });
   };
   const files = paths.flatMap((path) => (pathKind(path) === "folder" ? filesUnder(path).sort() : [path]));
+  const folders = [...seen];
   const missing = files.find((file) => pathKind(file) === "nothing");
   if (missing !== undefined) throw new InputError(`There is no file or folder at ${missing}.`);
-  return { files: files.filter(isNew).map((file) => relative(".", resolve(file))), others, tapeFolders };
+  return { files: files.filter(isNew).map((file) => relative(".", resolve(file))), others, tapeFolders, folders };
 }
 
 function pathKind(path: string): "file" | "folder" | "nothing" {

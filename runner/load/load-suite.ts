@@ -14,6 +14,7 @@ import { unusedScenarioExportMessages } from "./forgotten-exports.ts";
 import { describeLoadError } from "./load-error.ts";
 import { misnamedFileMessages } from "./misnamed-files.ts";
 import { detectStateChangesAtLoad, ScenarioFileModules } from "./modules/file-modules.ts";
+import { noteSuiteLoading, usingFilesFor } from "./modules/file-use.ts";
 import { importModule, loadedUserFiles } from "./modules/import-module.ts";
 import { projectImportChecker } from "./project-imports.ts";
 
@@ -33,17 +34,18 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
   const skipped: SkippedFile[] = [];
   const named = new Set(paths.map((path) => resolve(path)));
   const { files, others } = findScenarioFiles(paths);
+  noteSuiteLoading(true);
   for (const file of files) {
     const imports = new ScenarioFileModules();
-    const { scenarios, module } = await imports
-      .track(() => readScenarioFile(file))
-      .catch((error: unknown): ScenarioFile => {
+    const { scenarios, module } = await usingFilesFor(file, () => imports.track(() => readScenarioFile(file))).catch(
+      (error: unknown): ScenarioFile => {
         if (named.has(resolve(file)) || !(error instanceof Skipped))
           throw new InputError(describeLoadError(error, file));
         console.error(toSingleLine(`Skipped ${file}: ${error.message}`));
         skipped.push({ file, reason: currentSecrets().blank(error.message) });
         return { scenarios: [] };
-      });
+      },
+    );
     if (module) modules.set(file, module);
     for (const loaded of scenarios) {
       const twin = byName.get(loaded.name);
@@ -60,6 +62,7 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
     ...misnamedFileMessages(others, () => [...files, ...loadedUserFiles()], isImported),
   ];
   if (notRun.length > 0) throw new InputError(notRun.join("\n"));
+  noteSuiteLoading(false);
   if (entries.length === 0) {
     throw new InputError(
       `No scenario found in ${paths.join(", ")}. Their files are named *.scenario.ts, .yaml or .json.`,

@@ -12,9 +12,14 @@ const CONFIG_KEYS =
   );
 const LIST_VALUED_CONFIG_KEYS = ["paths", "report", "allowHosts"];
 
-/** A variable that is already set keeps its value. */
+let variablesFromEnvFile: [name: string, value: string][] = [];
+
+/** A variable that is already set keeps its value, unless an earlier call set it. */
 export function loadEnvFile(): void {
-  for (const [name, value] of Object.entries(readEnvFile())) process.env[name] ??= value;
+  const variables = Object.entries(readEnvFile());
+  for (const [name, value] of variablesFromEnvFile) if (process.env[name] === value) delete process.env[name];
+  variablesFromEnvFile = variables.filter(([name]) => process.env[name] === undefined);
+  for (const [name, value] of variablesFromEnvFile) process.env[name] = value;
 }
 
 function parseConfigEntries(text: string): [key: string, words: string[]][] {

@@ -14,6 +14,8 @@ import type { ExplorationResult, ExploreBudget, SearchUpdate } from "../explore/
 import { batchFingerprint } from "../load/fingerprint.ts";
 import { loadSuite } from "../load/load-suite.ts";
 import { largeDataChangeDetector } from "../load/modules/file-modules.ts";
+import { type FileUse, type PackageImport, trackFileUse, usingFilesFor } from "../load/modules/file-use.ts";
+import { preloadPackages } from "../load/modules/preload.ts";
 import { readConfigAllowHosts } from "../run/config.ts";
 import { type RunJob, type RunSettings, runsConcurrently } from "../run/execute.ts";
 import { runJob } from "../run/perturbed.ts";
@@ -59,6 +61,7 @@ export interface Supervisor extends LiveCallCoordinator {
   onSideEffect(slot: RunSlot, target: string): void | Promise<void>;
   /** Code that belongs to no run was refused a host. */
   onRefusal(message: string): void;
+  onFileUse(use: FileUse): void;
 }
 
 /** Runs in flight at once against an agent in another process. */
@@ -72,6 +75,7 @@ export class Service {
   #spec: BatchSpec | undefined;
   #plan: LoadedCase[] = [];
   #regrader: Regrader | undefined;
+  #preloading: Promise<void> | undefined;
   #configHosts: readonly string[] = [];
   readonly #queue = new RunQueue({
     maxInFlight: (slot) => this.#maxInFlight(slot),
@@ -86,7 +90,16 @@ export class Service {
     this.#supervisor = supervisor;
   }
 
+  preload(packages: PackageImport[]): void {
+    this.#preloading = preloadPackages(packages);
+  }
+
+  trackFileUse(): void {
+    trackFileUse((use) => void this.#supervisor.onFileUse(use));
+  }
+
   async load(spec: BatchSpec): Promise<LoadedBatch> {
+    await this.#preloading;
     const { options } = spec;
     this.#spec = spec;
     this.#configHosts = readConfigAllowHosts();
@@ -183,7 +196,7 @@ export class Service {
     if (options.vitest) job.file = null;
     try {
       if (this.#regrader) return await this.#regrader.regrade(job, settings, this.#supervisor);
-      return recordOf(await runJob(job, settings, this.#supervisor), file);
+      return recordOf(await usingFilesFor(file, () => runJob(job, settings, this.#supervisor), job), file);
     } catch (error) {
       return lostWorkerRunRecord(job.key, file, `could not be completed: ${errorMessageOf(error)}`);
     }

@@ -4,6 +4,8 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { packageFilePath } from "../../engine/input/package-file.ts";
 import { HAS_PROCESS_GROUPS, killProcessGroup, STOP_SIGNALS } from "../../engine/world/process-groups.ts";
+import type { PackageImport } from "../load/modules/file-use.ts";
+import type { RpcMessage } from "./rpc.ts";
 
 const HEAP_LIMIT_FLAG = "--max-old-space-size=2048";
 /** Keeps runs out of the old generation. With V8's defaults, a quarter of the time goes on garbage collection. */
@@ -19,6 +21,20 @@ let prestartedWorker: { child: ChildProcess; quiet: boolean } | undefined;
 /** Starts a worker before it is asked for, so that it boots while the command is still loading. */
 export function prestartWorker(quiet: boolean): void {
   prestartedWorker = { child: spawnWorker(quiet), quiet };
+}
+
+/** Has the next worker boot, and import those packages, while nothing else is going on. */
+export function prestartWorkerWithPackages(packages: PackageImport[]): void {
+  if (prestartedWorker?.child.connected) return;
+  prestartWorker(false);
+  // No channel uses this id, so the answer is dropped.
+  prestartedWorker?.child.send({ id: 0, method: "preload", args: [packages] } satisfies RpcMessage, () => {});
+}
+
+/** For when the environment or the installed packages have changed since it was started. */
+export function discardPrestartedWorker(): void {
+  prestartedWorker?.child.kill("SIGKILL");
+  prestartedWorker = undefined;
 }
 
 /** A worker process, which ends with this one, as do its children. If `quiet`, what users' code prints goes to standard error. */

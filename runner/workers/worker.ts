@@ -2,6 +2,7 @@
 
 import { errorMessageOf, InputError } from "../../engine/input/errors.ts";
 import { type LiveCallCoordinator, permitHolderId } from "../../simulators/live/coordinator.ts";
+import type { FileUse } from "../load/modules/file-use.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { coordinatorRpcMethods } from "./coordination.ts";
 import { type RemoteMethods, RpcChannel, type RpcMessage } from "./rpc.ts";
@@ -20,6 +21,8 @@ export interface WorkerOptions {
   suite?: readonly SuiteEntry[];
   /** Sends what users' code prints to standard error, when standard output is for a program to read. */
   quiet?: boolean;
+  /** Told of the files that users' code uses, for `--watch`. */
+  onFileUse?(use: FileUse): void;
 }
 
 export interface Worker {
@@ -53,6 +56,10 @@ const MIN_LOAD_TIMEOUT_MS = 60_000;
 /** `live` runs may wait on a provider, for as long as its own limits allow. */
 export async function startWorker(options: WorkerOptions, live: boolean): Promise<Worker> {
   const worker = options.inProcess ? await inProcessWorker(options) : forkWorker(options, live);
+  if (options.onFileUse) {
+    worker.supervisor.onFileUse = options.onFileUse;
+    void worker.service.trackFileUse();
+  }
   let refusal: InputError | undefined;
   let onRefusal: ((refusal: InputError) => void) | undefined;
   worker.supervisor.onRefusal = (message) => {
@@ -86,6 +93,7 @@ const NO_OP_SUPERVISOR_LISTENERS = {
   onSearchUpdate() {},
   onSideEffect() {},
   onRefusal() {},
+  onFileUse() {},
 };
 
 function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: boolean): Worker {

@@ -14,6 +14,7 @@ import {
   loadsWithPlaceholderKeys,
   withPlaceholderKeysForApp,
 } from "./app-modules.ts";
+import { noteImport, notePackageImport, noteUnresolvedImport } from "./file-use.ts";
 import { hideWritesAtLoad } from "./global-writes.ts";
 import { cacheLargeFiles } from "./large-files.ts";
 import { ModuleNode } from "./module-graph.ts";
@@ -29,7 +30,7 @@ import {
 import { ModuleResources, trackResources } from "./resources.ts";
 import { currentRunModules, getOrCreateRunModules, type ModuleInstance } from "./run-modules.ts";
 import { outsideLoadAndRun, SharedModuleLoad, stateReporter } from "./shared-load.ts";
-import { isUsersFile, type SourceFile, sourceFileAt } from "./source-file.ts";
+import { type ImportTarget, isUsersFile, type SourceFile, sourceFileAt } from "./source-file.ts";
 
 interface UserModule {
   file: SourceFile;
@@ -51,7 +52,7 @@ export const modulesImportedInRuns = new Set<ModuleNode>();
 
 let areHooksInstalled = false;
 
-function installHooks(): void {
+export function installModuleHooks(): void {
   if (areHooksInstalled) return;
   areHooksInstalled = true;
   installWorldHooks();
@@ -60,7 +61,7 @@ function installHooks(): void {
 }
 
 export async function importModule(file: string): Promise<ModuleNamespace> {
-  installHooks();
+  installModuleHooks();
   const path = realpathSync(file);
   return withPlaceholderKeysForApp(path, () => importUserModule(getOrCreateUserModule(path), []));
 }
@@ -70,7 +71,7 @@ export async function importModule(file: string): Promise<ModuleNamespace> {
  * imports too: the app gets the scenario's copy, so that checks see what the app did to it.
  */
 export async function importAppAfresh(file: string): Promise<ModuleNamespace> {
-  installHooks();
+  installModuleHooks();
   const entry = createJobModule(realpathSync(file), new Map());
   // A `require` of it cannot wait for this.
   await importSpecifier([entry], "@livekit/agents");
@@ -98,28 +99,40 @@ const createUserModule = (path: string): UserModule => ({
 function createJobModule(path: string, jobModules: Map<string, UserModule>): UserModule {
   const created = { ...createUserModule(path), jobModules };
   jobModules.set(path, created);
+  noteImport(created.node);
   return created;
 }
 
 function getOrCreateUserModule(path: string, importer?: UserModule): UserModule {
   const jobModules = importer?.jobModules;
   const known = jobModules?.get(path) ?? userModulesByPath.get(path);
-  if (known) return known;
-  if (jobModules) return createJobModule(path, jobModules);
-  const found = createUserModule(path);
-  userModulesByPath.set(path, found);
+  if (!known && jobModules) return createJobModule(path, jobModules);
+  const found = known ?? createUserModule(path);
+  if (!known) userModulesByPath.set(path, found);
+  noteImport(found.node);
   return found;
+}
+
+function resolveImport(file: SourceFile, specifier: string, condition: "import" | "require"): ImportTarget {
+  try {
+    return outsideLoadAndRun(() => file.resolve(specifier, condition));
+  } catch (error) {
+    noteUnresolvedImport(file.path, specifier);
+    throw error;
+  }
 }
 
 async function importSpecifier(importers: ImportChain, specifier: string): Promise<ModuleNamespace> {
   const { file } = importers.at(-1) as UserModule;
-  const target = outsideLoadAndRun(() => file.resolve(specifier, "import"));
+  const target = resolveImport(file, specifier, "import");
   // A lazy import is real work the first time. It must yield to the run's other work every later time too.
   if (currentWorld() && !currentRunModules()?.resources.loading)
     await awaitAsRealIo(runOutsideWorld(() => setImmediate()));
   if ("source" in target) return importUserModule(getOrCreateUserModule(target.source, importers.at(-1)), importers);
-  if (!importedPackage(target.package))
+  if (!importedPackage(target.package)) {
+    notePackageImport(target.package, target.isPath);
     await awaitAsRealIo(outsideLoadAndRun(() => importPackage(target.package, target.isPath)));
+  }
   const exports = file.isCommonJs ? commonJsExportsOf(target.package) : undefined;
   const namespace = exports ? commonJsNamespace(exports, file) : (importedPackage(target.package) as ModuleNamespace);
   registerPackageExports(namespace, specifier);
@@ -150,7 +163,7 @@ function createModuleRequire(importers: ImportChain): NodeJS.Require {
 
 function requireSpecifier(importers: ImportChain, specifier: string): unknown {
   const { file } = importers.at(-1) as UserModule;
-  const target = outsideLoadAndRun(() => file.resolve(specifier, "require"));
+  const target = resolveImport(file, specifier, "require");
   if ("package" in target)
     return registerPackageExports(
       outsideLoadAndRun(() => requirePackage(target.package)),

@@ -135,6 +135,10 @@ function createCompiler(tsconfigPaths: string | undefined): Jiti {
   return createJiti(import.meta.url, { ...jiti.options, fsCache: join(fsCache, compilation.cacheFolder) });
 }
 
+/** jiti loads Babel only for a file that is not in its cache. */
+export const loadCompiler = (): void =>
+  void createCompiler(undefined).transform({ source: "export let a: 1;", ts: true });
+
 const sourceFilesByPath = new Map<string, SourceFile>();
 
 export function sourceFileAt(path: string): SourceFile {

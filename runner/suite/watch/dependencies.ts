@@ -1,0 +1,106 @@
+/** What each scenario file used when it last ran, and so which of them a change has made stale. */
+import { readdirSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { fileVersionOf } from "../../../engine/input/file-version.ts";
+import type { PlannedCase } from "../../../engine/store/record.ts";
+import { TAPE_EXTENSION, TAPE_FILE_EXTENSION } from "../../../simulators/tapes/layout.ts";
+import type { FileUse, PackageImport } from "../../load/modules/file-use.ts";
+import { tapeHasher } from "../tape-hashes.ts";
+import { foldersOfFile } from "./folder-watcher.ts";
+
+/** By absolute path, the version that was used. */
+type Versions = Map<string, string>;
+
+export class ScenarioDependencies {
+  /** Those that any worker has imported. */
+  readonly packages = new Map<string, PackageImport>();
+  /** It stays true if the load fails. */
+  isSuiteLoading = false;
+  readonly #versionsByFile = new Map<string, Versions>();
+  /** What users' code writes is output, even if it reads it too. */
+  readonly #outputs = new Set<string>();
+  readonly #tapeFolders = new Set<string>();
+  /** The uses of the batch in progress. */
+  #latest = new Map<string, Versions>();
+
+  add(use: FileUse): void {
+    if ("written" in use) this.ignore(use.written);
+    else if ("importedPackage" in use) this.packages.set(use.importedPackage[0], use.importedPackage);
+    else if ("isSuiteLoading" in use) this.isSuiteLoading = use.isSuiteLoading;
+    else this.#latest.set(use.scenarioFile, addMissing(this.#latest.get(use.scenarioFile), use.read));
+  }
+
+  ignore(path: string): void {
+    this.#outputs.add(path);
+  }
+
+  /** Notes the scenarios' tapes as they are now. */
+  addTapes(plan: readonly PlannedCase[]): void {
+    const { pathOf } = tapeHasher(plan);
+    for (const { scenario, variant, file } of plan) {
+      const folder = resolve(dirname(pathOf({ scenario, variant, trial: 1, seed: 0 })));
+      this.#tapeFolders.add(folder);
+      this.add({ scenarioFile: file as string, read: [[folder, this.#versionOf(folder)]] });
+    }
+  }
+
+  /** Ends a batch. The files that `ran` to their end no longer depend on what they used before. */
+  finishBatch(ran: Iterable<string>): void {
+    for (const file of ran) this.#versionsByFile.delete(file);
+    for (const [file, versions] of this.#latest)
+      this.#versionsByFile.set(file, addMissing(this.#versionsByFile.get(file), versions));
+    this.#latest = new Map();
+  }
+
+  /** Compares with the disk, and takes what it finds as seen. `scenarioFiles` are those that there are now. */
+  takeChanges(scenarioFiles: readonly string[]): { paths: Set<string>; staleFiles: Set<string> } {
+    const [paths, staleFiles] = [new Set<string>(), new Set<string>()];
+    const present = new Set(scenarioFiles);
+    for (const file of this.#versionsByFile.keys()) {
+      if (!present.has(file) && this.#versionsByFile.delete(file)) paths.add(resolve(file));
+    }
+    const current: Versions = new Map();
+    for (const file of scenarioFiles) {
+      const versions = this.#versionsByFile.get(file) ?? new Map([[resolve(file), "new"]]);
+      this.#versionsByFile.set(file, versions);
+      for (const [path, version] of versions) {
+        const now = current.get(path) ?? this.#versionOf(path);
+        current.set(path, now);
+        if (now === version || (this.#outputs.has(path) && version !== "new")) continue;
+        versions.set(path, now);
+        paths.add(path);
+        staleFiles.add(file);
+      }
+    }
+    return { paths, staleFiles };
+  }
+
+  /** The folders in which a dependency can change. Some may not exist. */
+  folders(): string[] {
+    const paths = new Set([...this.#versionsByFile.values()].flatMap((versions) => [...versions.keys()]));
+    return [...paths].flatMap((path) => {
+      if (!this.#tapeFolders.has(path)) return foldersOfFile(path);
+      return [dirname(path), path, ...entriesUnder(path).filter((entry) => entry.endsWith(TAPE_EXTENSION))];
+    });
+  }
+
+  #versionOf(path: string): string {
+    if (!this.#tapeFolders.has(path)) return fileVersionOf(path);
+    const files = entriesUnder(path).filter((entry) => entry.endsWith(TAPE_FILE_EXTENSION));
+    return files.map((file) => `${file} ${fileVersionOf(file)}`).join();
+  }
+}
+
+function addMissing(versions: Versions = new Map(), more: Iterable<[string, string]>): Versions {
+  for (const [path, version] of more) if (!versions.has(path)) versions.set(path, version);
+  return versions;
+}
+
+function entriesUnder(folder: string): string[] {
+  try {
+    const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
+    return names.sort().map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
