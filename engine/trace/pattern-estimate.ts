@@ -30,7 +30,9 @@ export interface PatternAssumptions {
   scaledModels: string[];
   /** Models that have no price, and were given that of `like` if there is one. */
   unpricedModels: string[];
-  /** Agents with calls that are the same under every pattern: guardrails, and cancelled or discarded calls. */
+  /** Agents that the app gave a trimmed or a new history. That holds only under the pattern of that move. */
+  agentsWithOwnHistory: string[];
+  /** Agents with calls that are the same under every pattern: guardrails, cancelled sub-agents and overlapping replies. */
   unchangedCallsOf: string[];
   /** Why the stack, which was inferred, may be wrong. */
   stackDoubts: string[];

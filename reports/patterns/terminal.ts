@@ -89,7 +89,7 @@ function assumptionLines(assumptions: PatternAssumptions, like: string | null): 
         : `Priced as ${toSingleLine(like)}: ${names}.`,
     unseenAgents: (names) =>
       warning(
-        `No run shows the instructions or tools of ${names}, so the single agent lacks them and looks too cheap.`,
+        `No run shows the instructions or tools of ${names}, which count as empty. The single agent then looks too cheap.`,
       ),
     stackDoubts: (reasons) => warning(`The stack may be wrong. ${reasons}`),
     routingTools: (names) => `Taken to do nothing but move control: ${names}.`,
@@ -97,7 +97,9 @@ function assumptionLines(assumptions: PatternAssumptions, like: string | null): 
     singleAgentModels: (names) => `Each agent keeps its model, and the single agent has the router's: ${names}.`,
     scaledModels: (names) => `Tokens, cache hits and prices are scaled to the usage that the runs have for: ${names}.`,
     unchangedCallsOf: (names) =>
-      `The same under every pattern: guardrails, and cancelled or discarded calls, of ${names}.`,
+      `The same under every pattern: the guardrails, or cancelled or overlapping calls, of ${names}.`,
+    agentsWithOwnHistory: (names) =>
+      `The app trims or replaces the history for ${names}. Only the pattern that it uses there does so too.`,
   };
   return (Object.keys(sentences) as (keyof PatternAssumptions)[])
     .filter((key) => assumptions[key].length > 0)

@@ -110,7 +110,7 @@ class ModelCalibration {
     const countedOutput = sumOf(calls, ({ response }) => counter.output(response));
     const reportedOutput = sumOf(outputs, ({ outputTokens }) => outputTokens);
     this.#extraOutputTokens = (reportedOutput - countedOutput) / calls.length;
-    this.#pace = fitPace(outputs);
+    this.#pace = fitPace(outputs.filter((_, index) => !calls[index]?.response.cancelled));
 
     const counted = this.#count(
       calls.map((call) => ({
@@ -204,6 +204,7 @@ class ModelCalibration {
 
 /** The least-squares line of a call's time against its output, with neither term below zero. */
 function fitPace(outputs: readonly Output[]): { baseMs: number; perTokenMs: number } {
+  if (outputs.length === 0) return { baseMs: 0, perTokenMs: 0 };
   const meanTokens = sumOf(outputs, ({ outputTokens }) => outputTokens) / outputs.length;
   const meanMs = sumOf(outputs, ({ durationMs }) => durationMs) / outputs.length;
   const variance = sumOf(outputs, ({ outputTokens }) => (outputTokens - meanTokens) ** 2);

@@ -14,8 +14,8 @@ import {
 import { turnsOf } from "../../engine/trace/turns.ts";
 import { Calibration, type CallCost, hasListPrice, sumOf } from "./calibration.ts";
 import { PatternPrompts } from "./prompts.ts";
-import { type RecordedSteps, recordedStepsOf } from "./recorded-steps.ts";
-import { PATTERN_OF_MOVE, recordedWorkOf } from "./recorded-work.ts";
+import { callsOf, type RecordedSteps, recordedStepsOf } from "./recorded-steps.ts";
+import { agentsWithOwnHistoryOf, PATTERN_OF_MOVE, recordedWorkOf } from "./recorded-work.ts";
 import { rebuildRequests } from "./requests.ts";
 import { routeTurns } from "./routing.ts";
 import { membersSeenIn, TeamCatalog } from "./teams.ts";
@@ -71,9 +71,10 @@ function recordingOf(events: TraceEvent[]): Recording {
 
 function estimateRun(recording: Recording, catalog: TeamCatalog, like: string | undefined): EstimatedRun["outcome"] {
   const { router, events, turns, sideCalls } = recording;
-  if (events.some((event) => event.type === "ending" && event.reason === "failure")) return "erred";
+  // A run that crashed, stuck or ran out of script has no ending.
+  if (!events.some((event) => event.type === "ending" && event.reason !== "failure")) return "erred";
   const steps = turns.flatMap((turn) => turn.steps);
-  const calls = steps.flatMap((step) => (step.type === "call" ? step.call : []));
+  const calls = callsOf(turns);
   if (calls.every(({ instructions, toolSpecs }) => instructions === "" && toolSpecs.length === 0)) {
     return "promptsUnseen";
   }
@@ -121,6 +122,7 @@ function estimateRun(recording: Recording, catalog: TeamCatalog, like: string | 
       singleAgentModels: calibration.models.size > 1 ? [team.members.find(({ model }) => model)?.model ?? ""] : [],
       scaledModels: [...calibration.models].flatMap(([name, { isScaled }]) => (isScaled ? name : [])),
       unpricedModels: models.flatMap(([name, { hasOwnPrice }]) => (hasOwnPrice ? [] : name)),
+      agentsWithOwnHistory: agentsWithOwnHistoryOf(work),
       unchangedCallsOf: [...new Set(sideCalls.map(({ agent }) => agent))],
       stackDoubts: events.flatMap((event) => (event.type === "stack_uncertain" ? event.reason : [])),
     },

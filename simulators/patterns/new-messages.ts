@@ -6,7 +6,12 @@ export interface NewMessages {
   messages: Message[];
   /** The request holds nothing of the session's past. */
   startsAfresh: boolean;
+  /** It is not the request before with that one's answer and `messages` added. */
+  isRewritten: boolean;
 }
+
+/** An answer as it entered the history, which may have only the part that the caller heard, or none of its text. */
+export type RecordedAnswer = Pick<ModelResponded, "text" | "calls"> & { keptText?: string };
 
 const keyOf = (message: Message): string =>
   `${message.role} ${message.role === "assistant" ? (message.calls?.[0]?.id ?? "") : ""} ${message.text}`;
@@ -19,15 +24,15 @@ export class NewMessageFinder {
   /** How many of each message the session has had that its latest request does not hold. */
   readonly #absent = new Map<string, number>();
   #thread: Thread | undefined;
-  #lastAnswer: { text?: string } = {};
+  #lastAnswer: RecordedAnswer = {};
 
   /** The caller's words are new even if they have been said before. */
   noteCallerWords(text: string): void {
     this.#absent.delete(keyOf({ role: "user", text }));
   }
 
-  /** `answer.text` is cut short later if the next request holds only the part that the caller heard. */
-  noteAnswer(answer: Pick<ModelResponded, "text" | "calls">): void {
+  /** The next request sets `answer.keptText`. */
+  noteAnswer(answer: RecordedAnswer): void {
     for (const { id } of answer.calls ?? []) this.#callIds.add(id);
     if (answer.text) this.#noteAbsent({ role: "assistant", text: answer.text });
     this.#lastAnswer = answer;
@@ -37,10 +42,21 @@ export class NewMessageFinder {
     const last = this.#thread ?? Thread.empty();
     const shared = last.sharedLength(thread);
     for (const message of last.slice(shared)) this.#noteAbsent(message);
-    const messages = thread.slice(shared).filter((message) => !this.#isKnown(message));
+    const added = thread.slice(shared);
+    const messages = added.filter((message) => !this.#isKnown(message));
     const startsAfresh = this.#thread !== undefined && messages.length === thread.length;
+    const answer = this.#lastAnswer;
+    if (!startsAfresh && !added.some(({ text }) => text === answer.text)) answer.keptText ??= "";
+    const answerLength = ((answer.keptText ?? answer.text) ? 1 : 0) + (answer.calls ? 1 + answer.calls.length : 0);
+    const isRewritten = shared < last.length || added.length !== answerLength + messages.length;
     this.#thread = thread;
-    return { messages, startsAfresh };
+    return { messages, startsAfresh, isRewritten };
+  }
+
+  /** The caller's words that end `thread` and are new, for a request that leaves no mark on the history. */
+  newCallerWordsOf(thread: Thread): Message[] {
+    const added = thread.slice(this.#thread?.sharedLength(thread));
+    return added.slice(added.findLastIndex(({ role }) => role !== "user") + 1);
   }
 
   #isKnown(message: Message): boolean {
@@ -53,7 +69,7 @@ export class NewMessageFinder {
     const { text } = this.#lastAnswer;
     const isPartOfAnswer = message.role === "assistant" && text?.includes(message.text.trim());
     if (!text || !isPartOfAnswer || !this.#takeAbsent({ role: "assistant", text })) return false;
-    this.#lastAnswer.text = message.text;
+    this.#lastAnswer.keptText = message.text;
     return true;
   }
 

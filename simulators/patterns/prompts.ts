@@ -30,6 +30,7 @@ const definitionOf = ({ name, description, input }: RoutingTool): ToolDefinition
 
 export class PatternPrompts {
   readonly pattern: Pattern;
+  readonly router: string;
   readonly #team: RecordedTeam;
   readonly #addsRoutingTools: boolean;
   /** By agent: what it had in its latest recorded call, since instructions and tools can change as a call goes on. */
@@ -38,9 +39,10 @@ export class PatternPrompts {
   readonly #allTools: ToolDefinition[];
   #joinedInstructions: string | undefined;
 
-  /** `addsRoutingTools` is set if the flow's own are not enough for the pattern. */
+  /** `addsRoutingTools` is set if the pattern needs its own, in place of the flow's of another kind. */
   constructor(pattern: Pattern, team: RecordedTeam, addsRoutingTools: boolean) {
     this.pattern = pattern;
+    this.router = team.members[0]?.name ?? "";
     this.#team = team;
     this.#addsRoutingTools = addsRoutingTools;
     this.#allTools = uniqueByName(team.members.flatMap(({ tools }) => tools));
@@ -75,9 +77,9 @@ export class PatternPrompts {
     const known = this.#toolSpecs.get(agent) ?? new Map<readonly ToolDefinition[], readonly ToolSpec[]>();
     this.#toolSpecs.set(agent, known);
     if (!known.has(offered)) {
-      const kept = offered.filter(
-        ({ name }) => (this.#team.routes.get(name) ?? { pattern: this.pattern }).pattern === this.pattern,
-      );
+      const keepsAll = this.pattern !== "single" && !this.#addsRoutingTools;
+      const patternOf = (tool: string): Pattern => this.#team.routes.get(tool)?.pattern ?? this.pattern;
+      const kept = offered.filter(({ name }) => keepsAll || patternOf(name) === this.pattern);
       known.set(offered, toolSpecsOf([...kept, ...this.#missingRoutingTools(agent, kept).map(definitionOf)]));
     }
     return known.get(offered) as readonly ToolSpec[];
@@ -89,7 +91,7 @@ export class PatternPrompts {
     if (pattern === "single" || !this.#addsRoutingTools) return [];
     const { members, routes } = this.#team;
     const own = kept.flatMap(({ name }) => routes.get(name) ?? []);
-    if (pattern !== "handoffs" && agent !== members[0]?.name) {
+    if (pattern !== "handoffs" && agent !== this.router) {
       return pattern === "tasks" && !own.some(({ targets }) => targets.size === 0) ? [FINISH_TOOL] : [];
     }
     const reached = new Set([agent, ...own.flatMap(({ targets }) => [...targets])].map(asToolName));

@@ -10,7 +10,7 @@ import {
 import { jsonValueToText } from "../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Call, Message } from "../../engine/trace/thread.ts";
-import { NewMessageFinder } from "./new-messages.ts";
+import { NewMessageFinder, type RecordedAnswer } from "./new-messages.ts";
 import { EMPTY_RESULT, type Move } from "./routing.ts";
 
 export type AnsweredCall = ModelCall & { response: ModelResponded };
@@ -29,8 +29,9 @@ export interface CallStep {
   type: "call";
   call: AnsweredCall;
   before: Interlude;
-  /** The answer as it entered the history. */
-  answer: Pick<ModelResponded, "text" | "calls">;
+  /** The app did not simply add to the history for this call. */
+  isRewritten: boolean;
+  answer: RecordedAnswer;
   results: Message[];
   /** From the end of the answer to the next word that the caller heard. Streaming makes it negative. */
   firstWordAfterMs?: number;
@@ -45,9 +46,18 @@ export interface MoveStep extends Move {
   cause?: { step: CallStep; call: Call };
 }
 
+/** A call in the conversation with the caller that was cancelled or discarded, and cost something all the same. */
+export interface UnusedCall {
+  call: AnsweredCall;
+  callerWords: Message[];
+  /** It came before the turn's other calls. */
+  isEarly: boolean;
+}
+
 export interface RecordedTurn {
   atMs: number;
   steps: (CallStep | MoveStep)[];
+  unusedCalls: UnusedCall[];
   /** Set if the first word came before any model call. */
   fixedWaitMs?: number;
 }
@@ -55,7 +65,7 @@ export interface RecordedTurn {
 export interface RecordedSteps {
   /** The first is what came before the caller spoke. */
   turns: RecordedTurn[];
-  /** Guardrails, and calls that were cancelled or discarded. */
+  /** Those of guardrails, those of sub-agents that were cancelled, and replies that a later call overtook. */
   sideCalls: AnsweredCall[];
 }
 
@@ -79,12 +89,23 @@ export function recordedStepsOf(events: readonly TraceEvent[]): RecordedSteps {
   return reader.finish();
 }
 
+/** Every call of `turns` that cost something. */
+export const callsOf = (turns: readonly RecordedTurn[]): AnsweredCall[] =>
+  turns
+    .flatMap(({ steps, unusedCalls }) =>
+      [...steps, ...unusedCalls].flatMap((step) => ("call" in step ? step.call : [])),
+    )
+    .sort((a, b) => a.seq - b.seq);
+
 class StepReader {
   readonly #calls: Map<number, ModelCall>;
+  readonly #overtaken = new Set<ModelCall>();
   readonly #main = newSession({ fromMs: 0, untilMs: 0 });
   readonly #sessions = new Map([[MAIN_SESSION_ID, this.#main]]);
   readonly #sessionsByStack = new Map<string, Session>();
-  readonly #turns: (Omit<RecordedTurn, "steps"> & { steps: NestedSteps })[] = [{ atMs: 0, steps: this.#main.steps }];
+  readonly #turns: (Omit<RecordedTurn, "steps"> & { steps: NestedSteps })[] = [
+    { atMs: 0, steps: this.#main.steps, unusedCalls: [] },
+  ];
   readonly #sideCalls: AnsweredCall[] = [];
   readonly #steps: CallStep[] = [];
   /** By agent and tool: the calls of its latest round that have not moved control yet. The last stays. */
@@ -94,6 +115,14 @@ class StepReader {
 
   constructor(events: readonly TraceEvent[]) {
     this.#calls = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
+    const latest = new Map<number, ModelCall>();
+    for (const call of this.#calls.values()) {
+      if (call.discarded || call.response?.cancelled) continue;
+      const earlier = latest.get(call.session);
+      if (earlier?.response && !earlier.response.calls && earlier.response.atMs > call.atMs)
+        this.#overtaken.add(earlier);
+      latest.set(call.session, call);
+    }
   }
 
   see(event: TraceEvent, seq: number): void {
@@ -102,7 +131,7 @@ class StepReader {
       this.#main.steps = [];
       this.#main.busy = { fromMs: event.atMs, untilMs: event.atMs };
       this.#main.finder.noteCallerWords(event.text);
-      this.#turns.push({ atMs: event.atMs, steps: this.#main.steps });
+      this.#turns.push({ atMs: event.atMs, steps: this.#main.steps, unusedCalls: [] });
       this.#latestInTurn = undefined;
     } else if (event.type === "model_request") this.#seeCall(this.#calls.get(seq));
     else if (event.type === "transition") this.#seeTransition(event);
@@ -133,14 +162,22 @@ class StepReader {
     const { response, agent } = call;
     const session = this.#sessions.get(call.session) ?? this.#main;
     const isLost = response.cancelled || response.error !== undefined;
-    if (isLost || call.discarded || session.isGuardrail) {
-      if (response.usage || !isLost) this.#sideCalls.push(call);
+    if (isLost || call.discarded || session.isGuardrail || this.#overtaken.has(call)) {
+      if (isLost && !response.usage) return;
+      const unused = { call, callerWords: session.finder.newCallerWordsOf(call.thread), isEarly: !this.#latestInTurn };
+      if (session === this.#main && !this.#overtaken.has(call)) this.#turns.at(-1)?.unusedCalls.push(unused);
+      else this.#sideCalls.push(call);
       return;
     }
-    const pauseMs = Math.max(0, call.atMs - session.busy.untilMs);
-    const before: Interlude = { type: "interlude", ...session.finder.find(call.thread), pauseMs };
+    const { messages, startsAfresh, isRewritten } = session.finder.find(call.thread);
+    const before: Interlude = {
+      type: "interlude",
+      messages,
+      startsAfresh,
+      pauseMs: Math.max(0, call.atMs - session.busy.untilMs),
+    };
     const answer = { text: response.text, calls: response.calls };
-    const step: CallStep = { type: "call", call, before, answer, results: [] };
+    const step: CallStep = { type: "call", call, before, isRewritten, answer, results: [] };
     session.finder.noteAnswer(answer);
     session.busy = { fromMs: call.atMs, untilMs: response.atMs };
     session.steps.push(step);

@@ -53,6 +53,19 @@ function routingStepsOf({ steps }: RecordedTurn): Set<CallStep> {
   return routing;
 }
 
+/** The wait of a turn whose first word does not depend on the routing: it comes before the first call, or with one that routes. */
+export function fixedWaitOf(turn: RecordedTurn): number | undefined {
+  const first = turn.steps.find((step) => step.type === "call");
+  if (first?.firstWordAfterMs === undefined || !routingStepsOf(turn).has(first)) return turn.fixedWaitMs;
+  return turn.fixedWaitMs ?? first.call.response.atMs + first.firstWordAfterMs - turn.atMs;
+}
+
+/** The agents that the app gave a history of their own when control came to them. */
+export function agentsWithOwnHistoryOf(work: readonly RecordedWork[][]): string[] {
+  const actions = work.flat().flatMap(({ entry }) => entry?.actions ?? []);
+  return actions.flatMap((action) => ("move" in action && action.move !== "spawn" && action.history ? action.to : []));
+}
+
 export function recordedWorkOf(router: string, turns: readonly RecordedTurn[]): RecordedWork[][] {
   const splitter = new WorkSplitter(router);
   return turns.map((turn) => splitter.split(turn));
@@ -142,10 +155,11 @@ class WorkSplitter {
         move.history = this.#askedByModel.at(-1) ? messages : [];
         steps.push({ ...step.before, messages: this.#askedByModel.at(-1) ? [] : messages });
       } else {
-        if (move && startsAfresh) move.history = messages;
+        const hasOwnHistory = move && (startsAfresh || (move.move === "handoff" && step.isRewritten));
+        if (hasOwnHistory) move.history = step.call.thread.slice();
         const interlude = { ...step.before, startsAfresh: startsAfresh && !move };
         if (hasRouted) actions.push({ agent, step: { type: "interlude", messages: [], pauseMs } });
-        const isAfterMove = hasRouted && !startsAfresh && step === first;
+        const isAfterMove = hasRouted && !hasOwnHistory && step === first;
         (isAfterMove ? steps : before).push(hasRouted ? { ...interlude, pauseMs: 0 } : interlude);
       }
       if (step === first) steps.push(step);

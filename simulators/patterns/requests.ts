@@ -2,8 +2,8 @@
 import { type Message, Thread, withoutToolCalls } from "../../engine/trace/thread.ts";
 import type { Calibration, TimedRequest } from "./calibration.ts";
 import type { PatternPrompts } from "./prompts.ts";
-import type { CallStep, RecordedTurn } from "./recorded-steps.ts";
-import type { RecordedStep } from "./recorded-work.ts";
+import type { CallStep, RecordedTurn, UnusedCall } from "./recorded-steps.ts";
+import { fixedWaitOf, type RecordedStep } from "./recorded-work.ts";
 import type { Action, Move, RoutingStep } from "./routing.ts";
 
 interface Session {
@@ -16,8 +16,8 @@ interface Session {
 
 interface Frame {
   session: Session;
-  /** For a task: the history that it interrupted, and the length of its own at first. */
-  task?: { interrupted: Thread; start: number };
+  /** For a task: the length of its history at first, and the history that it put aside if it has its own. */
+  task?: { interrupted?: Thread; start: number };
   /** The round that started a task, which enters the history when the task is over. */
   heldRound: Message[];
 }
@@ -35,9 +35,9 @@ export function rebuildRequests(
   calibration: Calibration,
 ): RebuiltConversation {
   const builder = new RequestBuilder(prompts, calibration);
-  const waitsMs = turns.map(({ atMs, fixedWaitMs }, index) => {
-    const waitMs = builder.playTurn(atMs, actions[index] ?? []);
-    return fixedWaitMs ?? waitMs;
+  const waitsMs = turns.map((turn, index) => {
+    const waitMs = builder.playTurn(turn, actions[index] ?? []);
+    return fixedWaitOf(turn) ?? waitMs;
   });
   return { requests: builder.requests, waitsMs };
 }
@@ -53,6 +53,8 @@ class RequestBuilder {
   readonly #frames: Frame[] = [{ session: this.#main, heldRound: [] }];
   #sessions = 0;
   #firstWordAtMs: number | undefined;
+  /** Who made the latest call that the run has too. */
+  #speaker: string | undefined;
 
   constructor(prompts: PatternPrompts, calibration: Calibration) {
     this.#prompts = prompts;
@@ -63,10 +65,11 @@ class RequestBuilder {
     return this.#frames.at(-1) as Frame;
   }
 
-  playTurn(atMs: number, actions: readonly Action<RecordedStep>[]): number {
+  playTurn({ atMs, unusedCalls }: RecordedTurn, actions: readonly Action<RecordedStep>[]): number {
     const startMs = Math.max(atMs, this.#main.nowMs);
     Object.assign(this.#main, { nowMs: startMs, startedAtMs: startMs });
     this.#firstWordAtMs = undefined;
+    for (const unused of unusedCalls) if (unused.isEarly) this.#askInVain(unused);
     actions.forEach((action, index) => {
       const { session } = this.#frame;
       if ("move" in action) this.#move(action);
@@ -78,16 +81,31 @@ class RequestBuilder {
         session.nowMs += pauseMs;
       }
     });
+    for (const unused of unusedCalls) if (!unused.isEarly) this.#askInVain(unused);
     return (this.#firstWordAtMs ?? this.#main.nowMs) - startMs;
   }
 
   #repeat(agent: string, { call, answer, results, firstWordAfterMs, delegates }: CallStep): void {
     const { session } = this.#frame;
     this.#ask(agent, answer, call);
+    this.#speaker = agent;
     this.#enterAnswer(answer, results, delegates === true && this.#prompts.pattern === "tasks");
     // A specialist's words are not heard once it has become a sub-agent.
     const canBeHeard = session === this.#main || call.session !== this.#main.id;
     if (firstWordAfterMs !== undefined && canBeHeard) this.#firstWordAtMs ??= session.nowMs + firstWordAfterMs;
+  }
+
+  /** It changes neither the history nor the time. */
+  #askInVain({ call, callerWords }: UnusedCall): void {
+    const { session } = this.#frame;
+    const before = { ...session };
+    const { pattern, router } = this.#prompts;
+    const speaker = call.agent === router ? (this.#speaker ?? router) : call.agent;
+    const heldRound = [...this.#frame.heldRound];
+    session.thread = session.thread.concat(callerWords);
+    this.#ask(pattern === "subagents" ? router : speaker, call.response, call);
+    Object.assign(session, before);
+    this.#frame.heldRound = heldRound;
   }
 
   #route(agent: string, { text, calls }: RoutingStep, delegates: boolean): void {
@@ -115,7 +133,11 @@ class RequestBuilder {
     });
   }
 
-  #enterAnswer({ text, calls }: CallStep["answer"], results: readonly Message[], isHeld: boolean): void {
+  #enterAnswer(
+    { text: whole, keptText: text = whole, calls }: CallStep["answer"],
+    results: readonly Message[],
+    isHeld: boolean,
+  ): void {
     const frame = this.#frame;
     const { session } = frame;
     if (text) session.thread = session.thread.append({ role: "assistant", text });
@@ -133,14 +155,14 @@ class RequestBuilder {
       case "delegate":
         this.#frames.push({
           session,
-          task: { interrupted: session.thread, start: (own ?? session.thread).length },
+          task: { interrupted: own && session.thread, start: (own ?? session.thread).length },
           heldRound: [],
         });
         break;
       case "return":
         this.#frames.pop();
-        if (task)
-          session.thread = task.interrupted.concat(withoutToolCalls(session.thread, task.start).slice(task.start));
+        if (task) session.thread = withoutToolCalls(session.thread, task.start);
+        if (task?.interrupted) session.thread = task.interrupted.concat(session.thread.slice(task.start));
         break;
       case "spawn": {
         if (!parallel) session.startedAtMs = session.nowMs;

@@ -3,7 +3,7 @@ import { asToolName, FINISH_TOOL } from "../../engine/agents/pattern-prompts.ts"
 import type { ToolDefinition } from "../../engine/trace/events.ts";
 import type { MultiAgentPattern } from "../../engine/trace/pattern-estimate.ts";
 import { modelNameOf } from "./calibration.ts";
-import type { RecordedTurn } from "./recorded-steps.ts";
+import { callsOf, type RecordedTurn } from "./recorded-steps.ts";
 import { isRoutingCall, PATTERN_OF_MOVE } from "./recorded-work.ts";
 
 export interface Member {
@@ -38,10 +38,9 @@ const instructionKeyOf = ({ name, instructions }: Member): string => `${name}\n$
 export function membersSeenIn(turns: readonly RecordedTurn[]): Map<string, Member> {
   const members = new Map<string, Member>();
   const seenToolLists = new Set<unknown>();
-  for (const step of turns.flatMap(({ steps }) => steps)) {
-    if (step.type !== "call") continue;
-    const { agent: name, instructions, toolSpecs } = step.call;
-    const member = members.get(name) ?? { name, instructions, tools: [], model: modelNameOf(step.call) };
+  for (const call of callsOf(turns)) {
+    const { agent: name, instructions, toolSpecs } = call;
+    const member = members.get(name) ?? { name, instructions, tools: [], model: modelNameOf(call) };
     members.set(name, member);
     if (seenToolLists.has(toolSpecs)) continue;
     seenToolLists.add(toolSpecs);
@@ -57,6 +56,8 @@ export const uniqueByName = (tools: readonly ToolDefinition[]): ToolDefinition[]
 /** What the runs of one variant with one first agent show between them. */
 export class TeamCatalog {
   readonly #routes = new Map<string, Route>();
+  /** A name here that never asks a model is a task group, and no member. */
+  readonly #delegators = new Set<string>();
   readonly #calledTools = new Set<string>();
   /** Such as "transfer_to_", where a routing tool is named after its target. */
   readonly #prefixes = new Map<string, MultiAgentPattern>();
@@ -66,6 +67,7 @@ export class TeamCatalog {
 
   add(turns: readonly RecordedTurn[]): void {
     for (const step of turns.flatMap(({ steps }) => steps)) {
+      if (step.type === "move" && step.move === "delegate") this.#delegators.add(step.from);
       if (step.type === "call") for (const { name } of step.answer.calls ?? []) this.#calledTools.add(name);
       else if (step.cause && isRoutingCall(step.cause.call, step)) {
         const { name } = step.cause.call;
@@ -104,7 +106,8 @@ export class TeamCatalog {
         const route = this.#routeOf(name);
         if (route) routes.set(name, route);
         for (const target of route?.targets ?? []) {
-          if (!members.has(asToolName(target))) members.set(asToolName(target), memberNamed(target));
+          const isGroup = this.#delegators.has(target) && !this.#byName.has(target);
+          if (!isGroup && !members.has(asToolName(target))) members.set(asToolName(target), memberNamed(target));
         }
       }
     }
