@@ -37,6 +37,10 @@ export interface CallStep {
   firstWordAfterMs?: number;
   /** One of its calls starts a task, so the round enters the history when that is over. */
   delegates?: boolean;
+  /** One of its tools has the model speak, which is not shown the round. */
+  speaksMidRound?: boolean;
+  /** It is such a reply. */
+  isMidRound?: boolean;
 }
 
 export interface MoveStep extends Move {
@@ -76,6 +80,8 @@ interface Session {
   finder: NewMessageFinder;
   parent?: Session;
   isGuardrail?: boolean;
+  /** By agent: its latest step with tool calls. */
+  rounds: Map<string, CallStep>;
   /** How many tasks are on its stack. */
   depth: number;
   openChildren: number;
@@ -178,6 +184,10 @@ class StepReader {
     };
     const answer = { text: response.text, calls: response.calls };
     const step: CallStep = { type: "call", call, before, isRewritten, answer, results: [] };
+    const round = session.rounds.get(agent);
+    const isUnshown = round?.answer.calls?.some(({ id }) => !session.finder.results.has(id));
+    if (round && isUnshown && call.toolSpecs.length === 0) round.speaksMidRound = step.isMidRound = true;
+    if (answer.calls) session.rounds.set(agent, step);
     session.finder.noteAnswer(answer);
     session.busy = { fromMs: call.atMs, untilMs: response.atMs };
     session.steps.push(step);
@@ -233,6 +243,7 @@ class StepReader {
 const newSession = (busy: Session["busy"]): Session => ({
   steps: [],
   finder: new NewMessageFinder(),
+  rounds: new Map(),
   depth: 0,
   openChildren: 0,
   busy,

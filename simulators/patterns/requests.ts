@@ -18,7 +18,7 @@ interface Frame {
   session: Session;
   /** For a task: the length of its history at first, and the history that it put aside if it has its own. */
   task?: { interrupted?: Thread; start: number };
-  /** The round that started a task, which enters the history when the task is over. */
+  /** A round whose tools are still running, as when one of them has started a task. */
   heldRound: Message[];
 }
 
@@ -85,11 +85,13 @@ class RequestBuilder {
     return (this.#firstWordAtMs ?? this.#main.nowMs) - startMs;
   }
 
-  #repeat(agent: string, { call, answer, results, firstWordAfterMs, delegates }: CallStep): void {
+  #repeat(agent: string, step: CallStep): void {
+    const { call, answer, results, firstWordAfterMs, delegates, speaksMidRound, isMidRound } = step;
     const { session } = this.#frame;
+    if (!isMidRound) this.#enterHeldRound();
     this.#ask(agent, answer, call);
     this.#speaker = agent;
-    this.#enterAnswer(answer, results, delegates === true && this.#prompts.pattern === "tasks");
+    this.#enterAnswer(answer, results, Boolean(speaksMidRound || (delegates && this.#prompts.pattern === "tasks")));
     // A specialist's words are not heard once it has become a sub-agent.
     const canBeHeard = session === this.#main || call.session !== this.#main.id;
     if (firstWordAfterMs !== undefined && canBeHeard) this.#firstWordAtMs ??= session.nowMs + firstWordAfterMs;
@@ -101,16 +103,15 @@ class RequestBuilder {
     const before = { ...session };
     const { pattern, router } = this.#prompts;
     const speaker = call.agent === router ? (this.#speaker ?? router) : call.agent;
-    const heldRound = [...this.#frame.heldRound];
-    session.thread = session.thread.concat(callerWords);
+    session.thread = session.thread.concat([...this.#frame.heldRound, ...callerWords]);
     this.#ask(pattern === "subagents" ? router : speaker, call.response, call);
     Object.assign(session, before);
-    this.#frame.heldRound = heldRound;
   }
 
   #route(agent: string, { text, calls }: RoutingStep, delegates: boolean): void {
     const { session } = this.#frame;
     const answer = { text, calls: calls.length > 0 ? calls.map((call) => ({ ...call, id: 0 })) : undefined };
+    this.#enterHeldRound();
     this.#ask(agent, answer);
     const results = calls.map(({ name, result }): Message => ({ role: "tool", call: 0, name, text: result }));
     this.#enterAnswer(answer, results, delegates);
@@ -118,8 +119,7 @@ class RequestBuilder {
   }
 
   #ask(agent: string, answer: CallStep["answer"], recorded?: CallStep["call"]): void {
-    const { session, heldRound } = this.#frame;
-    session.thread = session.thread.concat(heldRound.splice(0));
+    const { session } = this.#frame;
     const { model, ...prompt } = this.#prompts.promptOf(agent, recorded);
     const { outputTokens, durationMs } = this.#calibration.outputOf(model, answer, recorded);
     session.startedAtMs = session.nowMs;
@@ -133,6 +133,11 @@ class RequestBuilder {
     });
   }
 
+  #enterHeldRound(): void {
+    const { session, heldRound } = this.#frame;
+    session.thread = session.thread.concat(heldRound.splice(0));
+  }
+
   #enterAnswer(
     { text: whole, keptText: text = whole, calls }: CallStep["answer"],
     results: readonly Message[],
@@ -142,7 +147,7 @@ class RequestBuilder {
     const { session } = frame;
     if (text) session.thread = session.thread.append({ role: "assistant", text });
     const round: Message[] = calls ? [{ role: "assistant", text: "", calls }, ...results] : [];
-    if (isHeld) frame.heldRound = round;
+    if (isHeld) frame.heldRound.push(...round);
     else session.thread = session.thread.concat(round);
   }
 

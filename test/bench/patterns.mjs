@@ -4,13 +4,14 @@ import { join } from "node:path";
 import { mean } from "../../engine/scoring/measures.ts";
 import { Store } from "../../engine/store/store.ts";
 import { modelCallsOf } from "../../engine/trace/model-calls.ts";
+import { PATTERNS } from "../../engine/trace/pattern-estimate.ts";
 import { totalSpend } from "../../engine/trace/spend.ts";
 import { formatTable } from "../../reports/terminal/table.ts";
 import { formatCount, formatDollars } from "../../reports/text.ts";
+import { estimatePatterns } from "../../simulators/patterns/estimate.ts";
 import { CLI, freshFolder, ROOT, timed } from "./timing.mjs";
 import { winnersChart } from "./winners-chart.mjs";
 
-const PATTERNS = ["single", "tasks", "subagents", "handoffs"];
 const POINT = "turns 16, switches 3, instructions 4000, results 3000";
 const CHART = "docs/delegation-or-handoff.svg";
 
@@ -30,13 +31,15 @@ async function runsOf(file, code = 0) {
   const store = new Store(db, { create: false });
   // Workers finish in any order, which must not show in the chart's file.
   const runs = [...store.runs(store.batch().id)];
+  const outcomes = new Map(estimatePatterns(store, store.batch().id).map(({ id, outcome }) => [id, outcome]));
   return runs
     .sort((a, b) => a.scenario.localeCompare(b.scenario, "en", { numeric: true }))
     .map((run) => {
       const spend = totalSpend(run.summary.spend.agents);
       const latencyMs = mean(run.summary.turns.map((turn) => turn.latencyMs));
       const tokens = spend.inputTokens + spend.outputTokens;
-      return { ...run, ...spend, tokens, latencyMs, events: () => store.events(run.id) };
+      const { estimates } = outcomes.get(run.id);
+      return { ...run, ...spend, tokens, latencyMs, estimates, events: () => store.events(run.id) };
     });
 }
 
@@ -69,12 +72,36 @@ function printWins(title, scenarios) {
   printMarkdown(title, ["Pattern", ...Object.values(FIGURES).map(([name]) => name)], rows);
 }
 
+/** The mean and the largest error of a conversation's estimate, against its real run under that pattern. */
+function printEstimateErrors(title, scenarios) {
+  const percent = (share) => `${(Math.round(1000 * share) / 10 || 0).toFixed(1)}%`;
+  const figures = {
+    cost: (estimate, real) => estimate.costUsd / real.costUsd - 1,
+    wait: (estimate, real) => mean(estimate.waitsMs) / real.latencyMs - 1,
+  };
+  const rows = Object.entries(figures).flatMap(([figure, errorOf]) =>
+    PATTERNS.slice(1).map((from) => {
+      const source = PATTERNS.indexOf(from);
+      const usable = scenarios.filter((runs) => runs[source].estimates);
+      const cells = PATTERNS.map((to, index) => {
+        const errors = usable.map((runs) => errorOf(runs[source].estimates[to], runs[index]));
+        const worst = errors.reduce((a, b) => (Math.abs(b) > Math.abs(a) ? b : a));
+        return percent(worst) === "0.0%" ? "0" : `${percent(mean(errors))} (${percent(worst)})`;
+      });
+      return [`${figure}, from ${from}`, usable.length, ...cells];
+    }),
+  );
+  printMarkdown(`${title}: errors of offbook patterns`, ["Error of", "Runs", ...PATTERNS], rows);
+}
+
 const requests = byScenario(await runsOf("scenarios/patterns/requests.scenario.ts"));
 printMarkdown(
   "Model calls",
   ["Request", ...PATTERNS],
   requests.map((runs) => [runs[0].scenario, ...runs.map(({ calls }) => calls)]),
 );
+
+printEstimateErrors("Requests", requests);
 
 const sweep = await runsOf("scenarios/patterns/sweep.scenario.ts");
 const points = byScenario(sweep);
@@ -83,6 +110,7 @@ printMeans(
   POINT,
   sweep.filter(({ scenario }) => scenario === POINT),
 );
+printEstimateErrors("The sweep", points);
 const charted = ["costUsd", "uncachedCostUsd", "peakTokens"].map((key) => ({
   title: FIGURES[key][0],
   cells: points.map((runs) => {
@@ -98,6 +126,7 @@ if (process.env.TAU2_RESULTS && process.env.TAU2_BENCH) {
   // Some of the recorded conversations fail their task.
   const retail = await runsOf("scenarios/patterns/retail.scenario.ts", 1);
   printMeans("Retail: means for a conversation", retail);
+  printEstimateErrors("Retail", byScenario(retail));
 } else console.log("\nThe retail conversations need TAU2_BENCH and TAU2_RESULTS.");
 
 const coding = await runsOf("scenarios/examples/coding-context.scenario.ts");
