@@ -27,7 +27,7 @@ export type {
   Tools,
 } from "../engine/agents/definitions.ts";
 export { TaskGroupError } from "../engine/agents/group.ts";
-export { type Pattern, patterns, type Team } from "../engine/agents/patterns.ts";
+export { patterns, type Team } from "../engine/agents/patterns.ts";
 export type { Adapter, Capabilities, Connection } from "../engine/host/adapter.ts";
 export { History } from "../engine/host/history.ts";
 export type { Host, Question } from "../engine/host/host.ts";
@@ -66,6 +66,7 @@ export { BenchError, type Failure, type FailureCode, type Verdict } from "../eng
 export type { HistoryItem } from "../engine/trace/history-item.ts";
 export type { Json } from "../engine/trace/json.ts";
 export { type ModelCall, modelCallsOf } from "../engine/trace/model-calls.ts";
+export type { Pattern } from "../engine/trace/pattern-estimate.ts";
 export type { Spending } from "../engine/trace/spend.ts";
 export type { StateSnapshot } from "../engine/trace/state-snapshot.ts";
 export type { Call, Message, Thread } from "../engine/trace/thread.ts";

@@ -12,8 +12,6 @@ export interface Team {
   specialists: readonly Agent[];
 }
 
-export type { Pattern };
-
 type AnyTools = Tools<never>;
 type AnyContext = Context<never>;
 type ValueOrContextFunction<Value> = Value | ((ctx: AnyContext) => Value);

@@ -153,13 +153,17 @@ test("the check fails for an app that shows its agents less than the pattern doe
     const caller = script([1, 2, 3, 4, 5].map((number) => ("Question " + number + ". ").repeat(20)));
     const hostile = { router: agent({ name: "x\\u001b[2J", instructions: "Route." }), specialists: [desk("orders")] };
     const { variants, ...unpriced } = recast(hostile, [about("orders")]);
+    const slow = agent({ name: "slow", instructions: "Read.", tools: { read: tool({ description: "Read.", run: async (_, ctx) => (await ctx.reply(), "record ".repeat(99)) }) } });
+    const { handoffs } = patterns({ router: agent({ name: "z", instructions: "Route." }), specialists: [slow] });
+    const steps = { z: [call("transfer_to_slow")], slow: [call("read"), "One moment.", "Found it."] };
     export default [
       ...[3, 99].map((keep) => scenario({ name: "keeps " + keep, agent: windowed(keep), caller, model: scriptedModel(() => "Yes.") })),
       scenario({ name: "unpriced", ...unpriced, ...variants.tasks }),
+      scenario({ name: "speaks in a tool", ...handoffs, caller: script(["Hi"]), model: scriptedModel(steps) }),
     ];`);
 
-  const [trimmed, whole, unpriced] = report.flows;
-  expect([trimmed.check.runsOutsideTolerance, whole.check.runsOutsideTolerance]).toEqual([1, 0]);
+  const [trimmed, , unpriced] = report.flows;
+  expect(report.flows.map(({ check }) => check.runsOutsideTolerance)).toEqual([1, 0, 0, 0]);
   expect(trimmed.check.worst.error).toBeGreaterThan(0.2);
   expect([unpriced.own, ...Object.values(unpriced.estimates)].map(({ costUsd }) => costUsd)).toEqual(
     new Array(5).fill(null),
