@@ -24,6 +24,8 @@ export interface FittedScript {
   hasSilentTurn: boolean;
   /** The calls as they went when the conversation was played. */
   toolCalls: readonly ToolCall[];
+  /** Why the conversation could not be played to its end. */
+  cutShortBy: string | undefined;
 }
 
 /** The opening, or one turn. */
@@ -49,10 +51,11 @@ export async function fitToAgent(
   const wasCutShort = !events.some((event) => event.type === "ending" && event.reason !== "failure");
   const spoken = speechByTurn(events);
   const main = stretches.flatMap(({ given }) => given.filter(({ response }) => !response.isFromSubAgent));
-  const firstNamed = main.find(({ response }) => response.agent !== undefined && !isEmptyResponse(response));
-  const hasLogNames = firstNamed !== undefined && isAgentNamed(firstNamed.asker, firstNamed.response.agent as string);
-  const keepsNames = hasLogNames || (!firstNamed && handoffs.length > 0);
-  if (firstNamed && !hasLogNames)
+  // Only the first agent's name can be compared: a later one may differ because of the very bug.
+  const first = main.find(({ response }) => !isEmptyResponse(response));
+  const firstName = first?.response.agent;
+  const keepsNames = firstName === undefined ? handoffs.length > 0 : isAgentNamed(first?.asker, firstName);
+  if (firstName !== undefined && !keepsNames)
     countSkipped(
       skipped,
       "agent's name that yours does not have",
@@ -93,6 +96,7 @@ export async function fitToAgent(
     reaches: isStackKnown ? handoffs : [],
     hasSilentTurn: wasUnanswered && stretches.slice(1).some(isSilent),
     toolCalls,
+    cutShortBy: wasCutShort ? failures[0]?.message : undefined,
   };
 }
 

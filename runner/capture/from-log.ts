@@ -1,4 +1,5 @@
 /** Turns a logged conversation into a scenario for the user's agent: the user is the caller, and the assistant is the model's script. */
+import { isDeepStrictEqual } from "node:util";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
 import type { ToolErrorKind } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
@@ -26,6 +27,7 @@ export interface ImportedScenario {
   data: ScenarioData;
   /** The tools whose calls failed in the log, and must now succeed: a name for each call. */
   failedCalls: string[];
+  warnings: string[];
 }
 
 const CONTROL_TOOL_PATTERN = /^(transfer|hand_?off|delegate)|^(task|agent_handoff|go_back|end_call)$/i;
@@ -48,14 +50,14 @@ export async function scenarioForAgent(
   const { startDate } = conversation;
   const tools = Object.fromEntries(played.map(([tool, results]) => [tool, scriptedTool(results)]));
   const options = { name, ...target.code, startDate, ...(played.length > 0 && { tools }) };
-  const { responses, reaches, hasSilentTurn, toolCalls } = await fitToAgent(conversation, options, skipped);
+  const { responses, reaches, hasSilentTurn, toolCalls, cutShortBy } = await fitToAgent(conversation, options, skipped);
 
   const scripted = responses.flatMap((response) => response.calls);
-  const errorKinds = errorKindsByCall(scripted, toolCalls);
-  const calls = scripted.filter((call) => canBeSeenToEnd(call, errorKinds.get(call)));
+  const madeCalls = pairWithMadeCalls(scripted, toolCalls);
+  const calls = scripted.filter((call) => canBeSeenToEnd(call, madeCalls.get(call)?.errorKind));
   // No tool can be mended to take arguments that are not JSON.
   const isMalformed = (call: RecordedCall): boolean =>
-    !hasParsedArguments(call) && errorKinds.get(call) === "invalid-input";
+    !hasParsedArguments(call) && madeCalls.get(call)?.errorKind === "invalid-input";
   const keepsOutcome = (call: RecordedCall): boolean =>
     !wrong.includes(call) && (target.allowsErrors || playedNames.has(call.name) || isMalformed(call));
   const expected = calls.flatMap((call): Json[] => {
@@ -65,9 +67,8 @@ export async function scenarioForAgent(
     return hasFailed(call) && !playedNames.has(call.name) ? [] : [call.name];
   });
   const failed = calls.filter((call) => hasFailed(call) && !keepsOutcome(call));
-  const forbidden = [...new Set([...wrong, ...failed])]
-    .filter((call) => !call.failed)
-    .flatMap((call) => patternsOfResult(call, calls));
+  const faulty = [...new Set([...wrong, ...failed])];
+  const forbidden = faulty.filter((call) => !call.failed).flatMap((call) => patternsOfResult(call, calls));
   const expect = {
     reaches: reaches.length > 0 ? reaches : undefined,
     calls: expected.length > 0 ? expected : undefined,
@@ -86,7 +87,16 @@ export async function scenarioForAgent(
     tools: played.length > 0 ? Object.fromEntries(played) : undefined,
     expect: Object.values(expect).some(Boolean) ? expect : undefined,
   };
-  return { data, failedCalls: failed.map((call) => call.name) };
+  const warnings = [
+    ...(cutShortBy ? [`It could not be played to its end, so check the rest of its script. ${cutShortBy}`] : []),
+    ...faulty
+      .filter((call) => isMendedAlready(call, madeCalls.get(call)))
+      .map(
+        (call) =>
+          `${call.name} does not go wrong here as it did in the log. If it is not mended yet, give the scenario the incident's state or http.`,
+      ),
+  ];
+  return { data, failedCalls: failed.map((call) => call.name), warnings };
 }
 
 /** A stand-in cannot hand off, delegate or start a sub-agent. */
@@ -101,18 +111,24 @@ function toolsThatMoveNoControl(responses: readonly RecordedResponse[]): string[
 }
 
 /** Pairs each tool's logged calls, in order, with those that were made when the conversation was played. */
-function errorKindsByCall(
+function pairWithMadeCalls(
   calls: readonly RecordedCall[],
   made: readonly ToolCall[],
-): Map<RecordedCall, ToolErrorKind | undefined> {
+): Map<RecordedCall, ToolCall | undefined> {
   const madeByName = new Map(made.map(({ name }): [string, ToolCall[]] => [name, []]));
   for (const call of made.toReversed()) madeByName.get(call.name)?.push(call);
-  return new Map(calls.map((call) => [call, madeByName.get(call.name)?.pop()?.errorKind]));
+  return new Map(calls.map((call) => [call, madeByName.get(call.name)?.pop()]));
 }
 
 /** One that still waits for its task at the hang-up cannot, nor one whose result an app shows to no model. */
 const canBeSeenToEnd = ({ result, failed }: RecordedCall, errorKind: ToolErrorKind | undefined): boolean =>
   errorKind !== "unobserved" && !(errorKind === "cancelled" && (result === undefined || failed));
+
+const isMendedAlready = (call: RecordedCall, made: ToolCall | undefined): boolean =>
+  made?.durationMs !== undefined &&
+  made.error === undefined &&
+  made.output !== call.result &&
+  !isDeepStrictEqual(made.output, loggedOutputOf(call));
 
 /** The patterns of a call that gives the logged result again, as a value or as its JSON. */
 function patternsOfResult(call: RecordedCall, calls: readonly RecordedCall[]): Json[] {

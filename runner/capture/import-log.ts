@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { hasCapability } from "../../engine/host/adapter.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { didYouMeanHint } from "../../engine/input/nearest.ts";
+import { currentSecrets } from "../../engine/input/secrets.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { allRecordedResponses, type RecordedCall } from "../../simulators/recording.ts";
 import { resolveCodeReference } from "../load/reference.ts";
@@ -39,6 +40,8 @@ export interface ImportResult {
   skippedItems: SkippedCounts;
   /** By tool, how many calls failed in the logs and must now succeed. */
   failedCalls: Record<string, number>;
+  /** Each begins with its scenario's name. */
+  warnings: string[];
 }
 
 const FLAGS_NEEDING_AGENT = { state: "--state", wrong: "--wrong", allowErrors: "--allow-errors" } as const;
@@ -64,12 +67,14 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
 
   const standIn = `${withoutScenarioSuffix(file)}.agent.ts`;
   const failedCalls: Record<string, number> = Object.create(null);
+  const warnings: string[] = [];
   let scenarios: ScenarioData[] = [];
   if (options.agent) {
     const target = await resolveTarget(file, options.agent, options, spoken);
     for (const conversation of spoken) {
       const imported = await scenarioForAgent(conversation.name, conversation, target, skippedItems);
       scenarios.push(imported.data);
+      warnings.push(...imported.warnings.map((warning) => currentSecrets().blank(`${conversation.name}: ${warning}`)));
       for (const tool of imported.failedCalls) failedCalls[tool] = (failedCalls[tool] ?? 0) + 1;
     }
   } else {
@@ -87,6 +92,7 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
     skipped: all.length - spoken.length,
     skippedItems,
     failedCalls,
+    warnings,
   };
 }
 

@@ -77,9 +77,10 @@ function readKnownAnswer(answer: LogValue): LogItem[] | undefined {
     : answer.get("choices", "candidates").items();
   if (choice) return [...readAnswer(choice), ...otherChoices.map(() => skippedItem("alternative answer"))];
   if (fields.role || fields.lc || fields.toolCallId || fields.call_id || fields.callId) return readMessage(answer);
+  if (answer.get("content").get("parts").exists) return readMessage(answer.get("content"));
   const result = messagesOfAiSdkResult(answer);
   if (result) return readAnswer(result);
-  const inner = answer.get("content").get("parts").exists ? answer.get("content") : answer.get(...ANSWER_WRAPPER_KEYS);
+  const inner = answer.get(...ANSWER_WRAPPER_KEYS);
   const instructions = fields.object === "response" ? readContentParts("system", answer.get("instructions")) : [];
   if (typeof inner.value === "object" && inner.exists) return [...instructions, ...readAnswer(inner)];
   // An Anthropic message or an AI SDK result, without its role.

@@ -73,6 +73,6 @@ function errorItemOf(event: LogValue): LogItem {
     role: "assistant",
     text: "",
     calls: [],
-    error: cause.text ?? cause.get("message").text ?? "The model failed.",
+    error: cause.text ?? cause.get("message", "name").text ?? "The model failed.",
   };
 }

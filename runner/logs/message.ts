@@ -42,6 +42,8 @@ function readSpeakerMessage(role: SpeakerRole, message: LogValue): LogItem[] {
     (key) => TOOL_FIELD_PATTERN.test(key) && !READ_TOOL_FIELDS.has(key) && message.get(key).items().length > 0,
   );
   if (unread) message.get(unread).refuse("Tool calls under this key are of no known format.");
+  const answer = message.get("response", "answer", "completion", "output");
+  if (role === "user" && answer.exists) answer.refuse("An answer inside a user's message is of no known format.");
   // Only the calls are left to the codec, which would read reasoning in the content as speech.
   const { tool_calls, function_call } = fields;
   const parsed = message.replacedBy({ role: "assistant", tool_calls, function_call }).readWith(parseProviderMessage);
@@ -60,14 +62,17 @@ function readSpeakerMessage(role: SpeakerRole, message: LogValue): LogItem[] {
   const endsInCalls = /^tool[-_]calls?$/.test(message.get("finish_reason").asText);
   if (endsInCalls && calls.length === 0 && !said.some((item) => item.role === "assistant" && item.isPart))
     message.refuse("Its finish_reason says that it calls tools, but it has no call of a known format.");
+  // LangGraph names the agent in each of its messages.
+  const agent = role === "assistant" && message.get("name").text;
   const empty: LogItem = role === "assistant" ? { role, text: "", calls: [] } : { role, text: "" };
   return [
     ...(message
-      .get("reasoning_content", "reasoning")
+      .get("reasoning_content", "reasoning", "thinking")
       .items()
       .some(({ value }) => value)
       ? [skippedItem("reasoning")]
       : []),
+    ...(agent ? [{ role: "handoff", agent } as const] : []),
     ...invocations,
     ...(said.some((item) => item.role !== "none") ? said : [...said, empty]),
     ...calls.map(callItem),

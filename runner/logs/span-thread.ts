@@ -1,5 +1,7 @@
 /** One conversation as its spans are read in order. It takes from each request only what no earlier span showed. */
+import { isDeepStrictEqual } from "node:util";
 import type { ProviderToolCall } from "../../engine/formats/openai.ts";
+import { parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import type { RecordedResponse } from "../../simulators/recording.ts";
 import { callItem, type LogItem, skippedItem } from "./log-item.ts";
 import type { LoggedSpan } from "./span.ts";
@@ -17,7 +19,9 @@ export class SpanThread {
   readonly #knownUserTexts = new Set<string>();
   #turn = { userTexts: [] as string[], calledTools: new Set<string>(), isAnswered: false, traceId: "" };
   #callerTurnCount = 0;
+  /** Those of the leading agent's latest request. */
   #instructions = "";
+  #hasInstructions = false;
 
   constructor(toolSpans: readonly LoggedSpan[]) {
     this.#unusedToolSpans = new Set(toolSpans);
@@ -51,7 +55,7 @@ export class SpanThread {
       const mayRepeat = !turn.isAnswered || (turn.traceId === traceId && lastAnswer < 0);
       const repeats = turn.userTexts.every((text, index) => Object(rest[index]).text === text);
       if (mayRepeat && repeats) rest = rest.slice(turn.userTexts.length);
-    } else this.#items.push(...input.filter(({ role }) => role === "system"));
+    } else this.#addFirstInstructions(input);
     for (const item of rest) {
       if (item.role === "user") this.#addUserMessage(item.text, traceId);
       else if (item.role === "tool") this.addResults([item]);
@@ -86,7 +90,7 @@ export class SpanThread {
 
   setLeader(agent: string | undefined, input: readonly LogItem[]): void {
     const system = input.filter(({ role }) => role === "system");
-    if (this.#instructions === "" && !this.#items.some(({ role }) => role === "system")) this.#items.push(...system);
+    this.#addFirstInstructions(system);
     this.#instructions = textsOf(system, "system").join("\n");
     if (agent !== undefined) this.#items.push({ role: "handoff", agent });
   }
@@ -97,9 +101,11 @@ export class SpanThread {
   ): void {
     const responses = answer.filter((item) => item.role === "assistant");
     const calls = responses.flatMap((response) => response.calls);
+    if (!facts?.isFromSubAgent) this.#addFirstInstructions(answer);
     for (const item of answer) {
-      if (item.role === "tool") continue;
-      if (item.role === "system" && this.#items.some(({ role }) => role === "system")) continue;
+      // A span's own word on its agent goes before that of a message.
+      if (item.role === "handoff" && (facts?.agent !== undefined || facts?.isFromSubAgent)) continue;
+      if (item.role === "tool" || item.role === "system") continue;
       // All that one model call gave is one response.
       const isPart = facts && item !== responses[0];
       this.#items.push(item.role === "assistant" && facts ? { ...item, ...facts, isPart } : item);
@@ -126,6 +132,13 @@ export class SpanThread {
     return [...this.#items, ...[...this.#unusedToolSpans].map(() => skippedItem("tool span that no model asked for"))];
   }
 
+  #addFirstInstructions(items: readonly LogItem[]): void {
+    if (this.#hasInstructions) return;
+    const system = items.filter(({ role }) => role === "system");
+    this.#hasInstructions = system.length > 0;
+    this.#items.push(...system);
+  }
+
   #addUserMessage(text: string, traceId: string): void {
     const continuesTurn = this.#items.at(-1)?.role === "user";
     if (!continuesTurn) this.#turn = { userTexts: [], calledTools: new Set(), isAnswered: false, traceId };
@@ -141,14 +154,20 @@ export class SpanThread {
     if (calls.length > 0) this.addAnswer(calls.map(callItem));
   }
 
-  #takeToolSpan({ id, name }: ProviderToolCall): LoggedSpan | undefined {
-    const spans = [...this.#unusedToolSpans];
-    // Instrumentations put words before the name, as in "execute_tool find".
-    const span =
-      spans.find(({ toolCallId }) => id && toolCallId === id) ??
-      spans.find(({ toolCallId, toolName = "" }) => !(id && toolCallId) && ` ${toolName}`.endsWith(` ${name}`));
-    if (span) this.#unusedToolSpans.delete(span);
-    return span;
+  /** Without ids, it is the tool's first span with the same arguments, or else its first. */
+  #takeToolSpan({ id, name, arguments: text }: ProviderToolCall): LoggedSpan | undefined {
+    const input = parseToolArgumentsOrText(text);
+    let found: LoggedSpan | undefined;
+    for (const span of this.#unusedToolSpans) {
+      const hasIds = id && span.toolCallId;
+      // Instrumentations put words before the name, as in "execute_tool find".
+      if (hasIds ? span.toolCallId !== id : !` ${span.toolName}`.endsWith(` ${name}`)) continue;
+      const isCertain = hasIds || isDeepStrictEqual(span.input.decoded().value, input);
+      if (isCertain || !found) found = span;
+      if (isCertain) break;
+    }
+    if (found) this.#unusedToolSpans.delete(found);
+    return found;
   }
 }
 

@@ -3,6 +3,8 @@ import { countWithNoun, shellQuote, toSingleLine } from "../../../reports/text.t
 import type { ImportOptions } from "../../capture/import-log.ts";
 import { collectRepeatedOption, formatHelpExamples, jsonOption, printJson } from "../options.ts";
 
+const MAX_WARNINGS_SHOWN = 10;
+
 const listCounts = (counts: Record<string, number>): string =>
   Object.entries(counts)
     .map(([name, count]) => `${name} (${count})`)
@@ -31,9 +33,12 @@ export default new Command("import")
   .addHelpText("after", formatHelpExamples("offbook import report.json --agent ./support.ts#support"))
   .action(async (logs: string[], flags: ImportOptions & { json?: boolean }) => {
     const { importLogs } = await import("../../capture/import-log.ts");
-    const imported = await importLogs(logs, flags);
+    const { write } = process.stdout;
+    // The user's tools run, and what they print must not break the JSON.
+    if (flags.json) process.stdout.write = process.stderr.write.bind(process.stderr);
+    const imported = await importLogs(logs, flags).finally(() => Object.assign(process.stdout, { write }));
     if (flags.json) return printJson(imported);
-    const { files, standIn, scenarios, skipped, skippedItems, failedCalls } = imported;
+    const { files, standIn, scenarios, skipped, skippedItems, failedCalls, warnings } = imported;
     const agent = standIn ? `, and an agent for ${scenarios === 1 ? "it" : "them"} to ${standIn}` : "";
     console.log(toSingleLine(`Wrote ${countWithNoun(scenarios, "scenario")} to ${files.join(", ")}${agent}.`));
     if (skipped > 0) console.log(`Left out ${countWithNoun(skipped, "conversation")} with no message from a user.`);
@@ -44,5 +49,8 @@ export default new Command("import")
     } else if (flags.agent && !flags.wrong && !flags.playResults && !flags.allowErrors) {
       console.log("No call failed in the log. If a tool's result was wrong, import with --wrong TOOL.");
     }
+    for (const warning of warnings.slice(0, MAX_WARNINGS_SHOWN)) console.log(toSingleLine(warning));
+    if (warnings.length > MAX_WARNINGS_SHOWN)
+      console.log(`And ${warnings.length - MAX_WARNINGS_SHOWN} more, which --json lists.`);
     console.log(`To run: offbook run ${files.map(shellQuote).join(" ")}`);
   });

@@ -105,7 +105,7 @@ test.each([
   ["[".repeat(100_000), "more than 64 deep"],
   [lines([calls(["a", "f", "[".repeat(9999) + "]".repeat(9999)])]), "more than 64 deep"],
   [lines(Array(5001).fill([user("Hi")])), "There are over 5000"],
-])("a bad log names its line: %#", (text, message) => {
+])("a bad log is refused with its place: %#", (text, message) => {
   expect(() => parseLog(text)).toThrow(message);
 });
 
