@@ -76,7 +76,7 @@ export function describeTrialCounts({
   trials,
   plannedTrials,
   minPassRate,
-}: CaseSummary): string {
+}: Omit<CaseSummary, "scores">): string {
   return [
     `${formatCount(pass)} of ${countWithNoun(trials, "trial")} passed`,
     error > 0 && countWithNoun(error, "error"),

@@ -16,6 +16,7 @@ import {
 } from "./statistics/outcome.ts";
 import { type BatchSummary, caseKey, RunTally } from "./statistics/tally.ts";
 import { averageScore } from "./statistics/totals.ts";
+import { type CaseScore, WorstScoreTally } from "./statistics/worst-scores.ts";
 import { toSingleLine } from "./text.ts";
 
 /** The batch to report on. */
@@ -47,6 +48,7 @@ export interface CaseSummary extends TrialCounts {
   /** Means for a turn and for a run, as comparisons take them. */
   latencyMs: number | null;
   costUsd: number | null;
+  scores: CaseScore[];
   /** The first few runs of each verdict. */
   samples: SampledRun[];
 }
@@ -97,6 +99,7 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   for (const row of plan) caseOf(row);
 
   const tally = new RunTally();
+  const worstScores = new WorstScoreTally();
   const ids: Overview["ids"] = [0, 0];
   for (const run of store.runs(batch)) {
     const { id, trial, verdict, digest, virtualMs } = run;
@@ -111,6 +114,7 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
     if (decides) each.samples.push({ id, trial, verdict, digest, inexcusable: true });
     else if (counts[verdict] <= MAX_SAMPLED_RUNS_PER_VERDICT) each.samples.push({ id, trial, verdict, digest });
     each.virtualMs += virtualMs;
+    worstScores.add(run);
     variants.get(run.variant)?.add(run);
     ids[0] ||= id;
     ids[1] = id;
@@ -119,6 +123,7 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
     const each = cases.get(key) as CaseSummary;
     const means = { latencyMs: averageScore(totals, "latency"), costUsd: averageScore(totals, "cost") };
     Object.assign(each, { pass, fail, error, inexcusable, trials }, means);
+    each.scores = worstScores.caseScores(key, totals);
     each.outcome = caseOutcomeOf(each, { trials: each.plannedTrials, facts: each });
     each.samples.sort((a, b) => a.trial - b.trial);
   }
@@ -164,6 +169,7 @@ function emptyCaseSummary(row: PlannedCase | StoredRunSummary): CaseSummary {
     virtualMs: 0,
     latencyMs: null,
     costUsd: null,
+    scores: [],
     samples: [],
   };
 }

@@ -19,6 +19,7 @@ const scoreResultSchema = z.union([
       pass: z.boolean().optional(),
       reason: z.string().optional(),
       lowerIsBetter: z.boolean().optional(),
+      noisy: z.boolean().optional(),
     })
     // A misspelt `pass`, or one that is undefined, would leave a score that only measures and so can never fail.
     .strict()
@@ -42,6 +43,7 @@ export const scoreNameSchema = z
 /** Like a check, a score runs in a world of its own. One that throws has not judged the run. */
 export const customScorer = (name: string, scoreOf: ScoreFunction<unknown>): Scorer => ({
   name,
+  hasOwnValue: true,
   async score({ run }, scope) {
     let outcome: Omit<Score, "name"> | Failure[] = [];
     const attempt = async (): Promise<void> => {

@@ -33,6 +33,8 @@ export interface Score {
   pass?: boolean;
   reason?: string;
   lowerIsBetter?: boolean;
+  /** A real model gave it, so it may differ by chance when that model is asked again. */
+  noisy?: boolean;
 }
 
 export interface GradingScope extends Scope {
@@ -53,6 +55,8 @@ export interface Scorer {
   name: string;
   /** Set if it also scores a conversation that did not run to its end. */
   partial?: true;
+  /** Set if it returns failures only when it broke, which leaves its score without a value. */
+  hasOwnValue?: true;
   /** Failures that no scorer then counts. This one fails for each that does not occur. */
   requires?: readonly FailureCode[];
   score(
@@ -75,7 +79,7 @@ export async function grade(
   const failures: Failure[] = [];
   const excused = scorers.flatMap(({ requires = [] }) => requires);
   const occurred = new Set<FailureCode>();
-  for (const { name, partial, score } of scorers) {
+  for (const { name, partial, hasOwnValue, score } of scorers) {
     if (conversation.stopped && !partial) continue;
     const pending = score(conversation, scope, failures);
     const outcome = pending instanceof Promise ? await pending : pending;
@@ -89,7 +93,8 @@ export async function grade(
     for (const { code } of outcome) occurred.add(code);
     const counted = outcome.filter((found) => found === conversation.stopped || !excused.includes(found.code));
     failures.push(...counted.map(withExpectFailureHint));
-    scope.scores.set(name, scoreFromFailures(name, counted));
+    const found = scoreFromFailures(name, counted);
+    scope.scores.set(name, hasOwnValue ? { name, value: null, reason: found.reason } : found);
   }
   for (const { name, requires = [] } of conversation.stopped ? [] : scorers) {
     const missing = requires.filter((code) => !occurred.has(code)).map(missingExpectedFailure);

@@ -1,4 +1,4 @@
-/** The flows, tool calls, cost and latency of a batch, small and stable enough to keep in git. */
+/** The flows, tool calls, scores, cost and latency of a batch, small and stable enough to keep in git. */
 import { sep } from "node:path";
 import { z } from "zod";
 import { mean } from "../../engine/scoring/measures.ts";
@@ -10,6 +10,7 @@ import { caseOutcomeOf } from "../statistics/outcome.ts";
 import { caseKey, RunTally } from "../statistics/tally.ts";
 import { averageScore } from "../statistics/totals.ts";
 import { RecordingTally, recordingSchema } from "./recording.ts";
+import { BaselineScoreTally, baselineScoreSchema } from "./scores.ts";
 import { ToolCallTally, toolCallsIn, toolCallsSchema } from "./tool-calls.ts";
 
 const meanOrNullSchema = z.number().nonnegative().nullable();
@@ -43,6 +44,7 @@ export const baselineCaseSchema = z.strictObject({
   calls: meanOrNullSchema,
   /** Set when Offbook saw the calls to a provider. It gates in place of the figures above once they are recorded again. */
   recording: recordingSchema.optional(),
+  scores: z.array(baselineScoreSchema).optional(),
 });
 
 export type BaselineCase = z.output<typeof baselineCaseSchema>;
@@ -65,6 +67,7 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
   const replies = new Map<string, number>();
   const measured = new Set<string>();
   const recordings = new Map<string, RecordingTally>();
+  const scores = new Map<string, BaselineScoreTally>();
   for (const run of store.runs(batch)) {
     tally.add(run);
     // A run that ended in an error is incomplete, so it is left out.
@@ -80,6 +83,8 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
       if (!recordings.has(key)) recordings.set(key, new RecordingTally());
       recordings.get(key)?.add(events, run.trial);
     }
+    if (!scores.has(key)) scores.set(key, new BaselineScoreTally());
+    scores.get(key)?.add(run.summary.scores);
     const latencies = run.summary.turns.flatMap(({ latencyMs }) => latencyMs ?? []);
     if (!slowestTurns.has(key)) slowestTurns.set(key, []);
     if (latencies.length > 0) slowestTurns.get(key)?.push(Math.max(...latencies));
@@ -107,5 +112,6 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
     tokens: roundToSixDigits(averageScore(side.totals, "tokens")),
     calls: roundToSixDigits(averageScore(side.totals, "calls")),
     recording: recordings.get(caseKey(side))?.recording(),
+    scores: scores.get(caseKey(side))?.scores(),
   }));
 }

@@ -7,6 +7,7 @@ import {
   commonPrefixLength,
   differenceBetweenLists,
   type RiseThresholds,
+  ROUNDING_TOLERANCE,
 } from "./difference.ts";
 import { isRecordedAgain, recordingRises } from "./recording-changes.ts";
 import { toolCallDifferences } from "./tool-calls.ts";
@@ -23,13 +24,12 @@ const GATED_FIGURES = {
   tokens: { kind: "tokens", name: "Token use" },
   calls: { kind: "calls", name: "The number of model calls" },
 } as const;
-/** Figures are stored to six digits, so a rise of just the threshold can look a little larger. */
-const ROUNDING_TOLERANCE = 1e-5;
 
 export function changesFromBaseline(
   baseline: readonly BaselineCase[],
   batch: readonly BaselineCase[],
   thresholds: RiseThresholds,
+  scoreDifferences: ReadonlyMap<string, BaselineDifference[]>,
 ): BaselineChange[] {
   const waiting = new Map(baseline.map((entry) => [caseKey(entry), entry]));
   const about = ({ scenario, variant }: BaselineCase, found: BaselineDifference): BaselineChange => ({
@@ -41,7 +41,8 @@ export function changesFromBaseline(
     const before = waiting.get(caseKey(entry));
     waiting.delete(caseKey(entry));
     if (!before) return about(entry, { kind: "new", message: "It is not in the baseline." });
-    return caseDifferences(before, entry, thresholds).map((difference) => about(entry, difference));
+    const found = [...caseDifferences(before, entry, thresholds), ...(scoreDifferences.get(caseKey(entry)) ?? [])];
+    return found.map((difference) => about(entry, difference));
   });
   const missing: BaselineDifference = { kind: "missing", message: "It is in the baseline, but did not run." };
   return [...changes, ...[...waiting.values()].map((entry) => about(entry, missing))];

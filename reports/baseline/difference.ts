@@ -1,6 +1,19 @@
 /** One way in which a case falls short of its entry in a baseline. */
 export interface BaselineDifference {
-  kind: "missing" | "new" | "verdict" | "flow" | "tools" | "replies" | "latency" | "cost" | "tokens" | "calls";
+  kind:
+    | "missing"
+    | "new"
+    | "verdict"
+    | "flow"
+    | "tools"
+    | "replies"
+    | "latency"
+    | "cost"
+    | "tokens"
+    | "calls"
+    | "score";
+  /** The score's name, for that kind. */
+  score?: string;
   message: string;
   baseline?: string;
   now?: string;
@@ -11,6 +24,9 @@ export interface RiseThresholds {
   maxCostRise: number;
   maxLatencyRise: number;
 }
+
+/** Figures are stored to six digits, so a change of just the threshold can look a little larger. */
+export const ROUNDING_TOLERANCE = 1e-5;
 
 export function commonPrefixLength(a: readonly string[], b: readonly string[]): number {
   const first = a.findIndex((item, index) => item !== b[index]);

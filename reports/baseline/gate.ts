@@ -10,9 +10,12 @@ import { type BaselineCase, baselineCasesOf } from "./baseline.ts";
 import { type BaselineChange, changesFromBaseline } from "./changes.ts";
 import type { RiseThresholds } from "./difference.ts";
 import { type Baseline, readBaseline, writeBaseline } from "./file.ts";
+import { scoreChanges } from "./score-changes.ts";
 import { formatChanges } from "./terminal.ts";
 
 export interface BaselineOptions extends RiseThresholds {
+  /** How far a score may worsen, as a share of the baseline's figure or, for a rate, of the trials. */
+  maxScoreDrop: number;
   path: string;
   update: boolean;
   /** Set when only these variants are run. */
@@ -79,9 +82,12 @@ function checkBaseline(
   const recorded = baseline.scenarios;
   const withoutCalls = update ? 0 : recorded.filter((entry) => !entry.toolCalls && wasAsked(entry)).length;
   const others = recorded.filter((entry) => !wasAsked(entry));
+  const scores = scoreChanges(recorded, entries, options.maxScoreDrop);
   // In a first baseline everything would be new.
   const changes =
-    update && recorded.length === 0 ? [] : changesFromBaseline(recorded.filter(wasAsked), entries, options);
+    update && recorded.length === 0
+      ? []
+      : changesFromBaseline(recorded.filter(wasAsked), entries, options, scores.differences);
   const conclude = (holds: boolean, text: string): BaselineResult => {
     const lines = [
       ...(changes.length > 0 ? [...formatChanges(changes), ""] : []),
@@ -91,6 +97,7 @@ function checkBaseline(
             `Note     The baseline has no tool calls for ${countWithNoun(withoutCalls, "case")}. --update-baseline adds them.`,
           ]
         : []),
+      ...(update ? [] : scores.notes.map((note) => `Note     ${note}`)),
       `Baseline ${colourText(holds ? "green" : "red", toSingleLine(text))}`,
     ];
     return { holds, changes, lines };

@@ -1,5 +1,6 @@
 import { batchHeadline } from "../headlines.ts";
 import type { Overview, ReportSource } from "../overview.ts";
+import { customScoresOf } from "../score-text.ts";
 
 const JSON_REPORT_VERSION = 1;
 
@@ -23,6 +24,7 @@ export function* jsonReport(overview: Overview, { store }: ReportSource): Genera
   yield* streamJsonArrayField("runs", store.runs(id), ({ summary, batch: _, ...run }) => ({
     ...run,
     failures: summary.failures,
+    scores: customScoresOf(summary.scores),
   }));
   yield "\n}\n";
 }

@@ -2,6 +2,7 @@
 
 import { describeTrialCounts, representativeRunOf } from "../headlines.ts";
 import type { CaseSummary, Overview, ReportSource } from "../overview.ts";
+import { formatRunScore, formatScoreMean } from "../score-text.ts";
 import { isFailing } from "../statistics/outcome.ts";
 import { caseName } from "../statistics/tally.ts";
 import { countWithNoun, escapeControlChars, toSingleLine, truncateText } from "../text.ts";
@@ -62,14 +63,30 @@ function outcomeElement(each: CaseSummary, source: ReportSource): string {
   if (!example) return `<skipped${formatXmlAttributes({ message: "This batch holds no run of it." })}/>`;
   if (each.outcome === "missing")
     return `<skipped${formatXmlAttributes({ message: `It is not judged yet: ${trials}.` })}/>`;
-  if (!isFailing(each)) return `<system-out>${escapeXml(trials)}</system-out>`;
+  const scores = scoreLines(each);
+  if (!isFailing(each)) return systemOutElement([trials, ...scores]);
   const run = source.store.run(example.id);
   const tag = each.outcome === "fail" ? "failure" : "error";
   const about = {
     message: truncateText(run.reason ?? trials, MAX_MESSAGE_CHARS),
     type: run.summary.failures[0]?.kind ?? null,
   };
-  return `<${tag}${formatXmlAttributes(about)}>${escapeXml(`${trials}\n\n${plainTextFailure(run, source)}`)}</${tag}>`;
+  const element = `<${tag}${formatXmlAttributes(about)}>${escapeXml(`${trials}\n\n${plainTextFailure(run, source)}`)}</${tag}>`;
+  return scores.length > 0 ? `${element}\n      ${systemOutElement(scores)}` : element;
+}
+
+const systemOutElement = (lines: readonly string[]): string =>
+  `<system-out>${escapeXml(lines.join("\n"))}</system-out>`;
+
+function scoreLines({ scores }: CaseSummary): string[] {
+  return scores.flatMap((score) => {
+    const { worst } = score;
+    const reason = truncateText(toSingleLine(worst.reason ?? ""), MAX_MESSAGE_CHARS);
+    return [
+      `Score ${toSingleLine(score.name)}: ${formatScoreMean(score)}`,
+      ...(reason ? [`  Worst, run ${worst.runId} (${formatRunScore(worst)}): ${reason}`] : []),
+    ];
+  });
 }
 
 function suiteTotals(cases: readonly Pick<CaseSummary, "outcome" | "virtualMs">[]): Record<string, string | number> {

@@ -5,6 +5,7 @@ import {
   comparisonColumnTitles,
   comparisonNumberCells,
   groupComparisonsByVariant,
+  metricRowTitle,
   type VariantComparison,
 } from "../compare/variant-comparison.ts";
 import {
@@ -16,7 +17,9 @@ import {
   representativeRunOf,
 } from "../headlines.ts";
 import type { CaseSummary, Overview, ReportSource, VariantOverview } from "../overview.ts";
+import { formatRunScore, scoreRowTitle, scoreTableOf } from "../score-text.ts";
 import { isFailing } from "../statistics/outcome.ts";
+import { isWorseScore, type WorstScore } from "../statistics/worst-scores.ts";
 import {
   countWithNoun,
   formatCount,
@@ -50,6 +53,7 @@ export function* markdownReport(overview: Overview, source: ReportSource): Gener
     markdownTable(["Variant", "Runs passed", "pass^k", "Latency p50, p95", "Cost a run"], variants, (variant) =>
       variantRow(variant, overview),
     ),
+    scoresTable(overview),
     joinWithinSectionLimit(groupComparisonsByVariant(compared), comparisonTable),
   ];
   yield `${sections.filter(Boolean).join("\n\n")}\n`;
@@ -80,13 +84,31 @@ function failureDetailsBlock(each: CaseSummary, source: ReportSource): string {
 const preformattedBlock = (text: string, length: number): string =>
   `<pre>${truncateText(escapeMarkup(text), length)}</pre>`;
 
+function scoresTable({ summary, cases }: Overview): string {
+  const { columnTitles, rows, omitted } = scoreTableOf(summary.scores, summary.variants);
+  const worstByName = new Map<string, WorstScore>();
+  for (const { name, worst } of cases.flatMap(({ scores }) => scores))
+    if (isWorseScore(worst, worstByName.get(name))) worstByName.set(name, worst);
+  const head = ["Score", ...(columnTitles.length > 0 ? columnTitles : ["Mean"]), "Worst run"];
+  const table = markdownTable(
+    head.map((title) => escapeMarkdown(title)),
+    rows,
+    ({ score, cells }) => {
+      const worst = worstByName.get(score.name) as WorstScore;
+      const example = `${formatRunScore(worst)} in run ${worst.runId}${worst.reason ? `: ${worst.reason}` : ""}`;
+      return [scoreRowTitle(score.name, score.lowerIsBetter), ...cells, example].map((cell) => escapeMarkdown(cell));
+    },
+  );
+  return omitted > 0 ? `${table}\n\nThe JSON report has ${countWithNoun(omitted, "more score")}.` : table;
+}
+
 function comparisonTable(group: VariantComparison): string {
   const { baseline, variant, comparisons, notes } = group;
   const rows = markdownTable(
     comparisonColumnTitles(group).map((cell) => escapeMarkdown(cell)),
     comparisons,
     (each) =>
-      [each.metric, each.verdict + verdictMarginSuffix(each), ...comparisonNumberCells(each)].map((cell) =>
+      [metricRowTitle(each), each.verdict + verdictMarginSuffix(each), ...comparisonNumberCells(each)].map((cell) =>
         escapeMarkdown(cell),
       ),
   );

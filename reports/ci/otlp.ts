@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { StoredRunSummary } from "../../engine/store/record.ts";
 import type { Overview, ReportSource } from "../overview.ts";
-import { type Span, type SpanAttributes, spansOfRun } from "./spans.ts";
+import { type Span, type SpanAttributes, type SpanEvent, spansOfRun } from "./spans.ts";
 
 const SPAN_KIND = { internal: 1, client: 3 };
 const STATUS_ERROR = 2;
@@ -37,12 +37,15 @@ function spanEncoder(traceId: string, epochMs: number): (span: Span) => string {
   const epochNs = BigInt(epochMs) * 1_000_000n;
   const nanos = (atMs: number): bigint => epochNs + BigInt(Math.round(atMs * 1e6));
   const spanId = (id: number): string => traceId.slice(0, 8) + id.toString(16).padStart(8, "0");
-  return ({ id, parent, name, kind, startMs, endMs, attributes, error }) =>
+  const encodeEvent = ({ name, attributes }: SpanEvent, atMs: number): string =>
+    `{"timeUnixNano":"${nanos(atMs)}","name":"${name}","attributes":${encodeAttributes(attributes)}}`;
+  return ({ id, parent, name, kind, startMs, endMs, attributes, error, events }) =>
     `{"traceId":"${traceId}","spanId":"${spanId(id)}"` +
     (parent === undefined ? "" : `,"parentSpanId":"${spanId(parent)}"`) +
     `,"name":${JSON.stringify(name.toWellFormed())},"kind":${SPAN_KIND[kind]}` +
     `,"startTimeUnixNano":"${nanos(startMs)}","endTimeUnixNano":"${nanos(endMs)}"` +
     `,"attributes":${encodeAttributes(attributes)}` +
+    (events?.length ? `,"events":[${events.map((event) => encodeEvent(event, endMs)).join()}]` : "") +
     (error === undefined ? "}" : `,"status":${JSON.stringify({ code: STATUS_ERROR, message: error.toWellFormed() })}}`);
 }
 

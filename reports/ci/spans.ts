@@ -1,4 +1,5 @@
 /** A run as spans, named and described as OpenTelemetry's semantic conventions for generative AI ask. */
+import type { Score } from "../../engine/scoring/grade.ts";
 import type { StoredRunSummary } from "../../engine/store/record.ts";
 import { type AgentSpan, agentSpansOf } from "../../engine/trace/agent-spans.ts";
 import type { ModelRequested, ModelResponded, TraceEvent } from "../../engine/trace/events.ts";
@@ -6,6 +7,7 @@ import { jsonValueToText } from "../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Message } from "../../engine/trace/thread.ts";
 import { type ToolCall, toolCallsOf } from "../../engine/trace/views.ts";
+import { customScoresOf } from "../score-text.ts";
 import { otelProviderName } from "./provider-name.ts";
 
 /** A plain number is an integer. */
@@ -21,6 +23,13 @@ export interface Span {
   endMs: number;
   attributes: SpanAttributes;
   error: string | undefined;
+  /** Each happens at the span's end. */
+  events?: SpanEvent[];
+}
+
+export interface SpanEvent {
+  name: string;
+  attributes: SpanAttributes;
 }
 
 interface SpanOptions {
@@ -84,6 +93,7 @@ function rootSpan(run: StoredRunSummary, { conversationId }: SpanOptions): Span 
     startMs: 0,
     endMs: virtualMs,
     error: verdict === "pass" ? undefined : (reason ?? verdict),
+    events: customScoresOf(run.summary.scores).map(evaluationEvent),
     attributes: {
       "gen_ai.operation.name": "invoke_workflow",
       "gen_ai.workflow.name": scenario,
@@ -97,6 +107,19 @@ function rootSpan(run: StoredRunSummary, { conversationId }: SpanOptions): Span 
       "offbook.trial": trial,
       "offbook.seed": seed,
       "offbook.digest": digest,
+    },
+  };
+}
+
+function evaluationEvent({ name, value, pass, reason }: Score): SpanEvent {
+  return {
+    name: "gen_ai.evaluation.result",
+    attributes: {
+      "gen_ai.evaluation.name": name,
+      "gen_ai.evaluation.score.value": value === null ? undefined : { double: value },
+      "gen_ai.evaluation.score.label": pass === undefined ? undefined : pass ? "pass" : "fail",
+      "gen_ai.evaluation.explanation": reason || undefined,
+      "error.type": value === null ? "_OTHER" : undefined,
     },
   };
 }

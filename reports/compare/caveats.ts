@@ -4,7 +4,13 @@ import { countWithNoun } from "../text.ts";
 import type { PairedCases } from "./pairing.ts";
 import { countSharedTies } from "./shared-ties.ts";
 
-const MAX_UNPAIRED_NAMES_SHOWN = 3;
+const MAX_NAMES_SHOWN = 3;
+
+/** The first few in quotes, and the number of the rest. Empty if there are none. */
+export function listFirstNames(names: readonly string[]): string {
+  const shown = names.slice(0, MAX_NAMES_SHOWN).map((name) => `"${name}"`);
+  return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
+}
 
 type CaseResultPair = PairedCases["pairs"][number];
 
@@ -36,7 +42,6 @@ export function comparisonCaveats(pairing: PairedCases, fewest: number): string[
   const scripted = pairs.filter(bothUseScriptedModel).length - untested;
   const unvaried = pairs.filter((pair) => pair.every(({ trials, varied }) => trials > 1 && !varied)).length;
   const unfinished = sides.reduce((total, { trials, planned }) => total + Math.max(0, planned.trials - trials), 0);
-  const names = unpaired.slice(0, MAX_UNPAIRED_NAMES_SHOWN).map((name) => `"${name}"`);
   return [
     untested > 0 &&
       `Only the instructions differ, and the model is a fixed script in ${scenarios(untested)}. ` +
@@ -47,9 +52,7 @@ export function comparisonCaveats(pairing: PairedCases, fewest: number): string[
       `${baseline} has ${countWithNoun(before.error, "error")} in ${countWithNoun(before.runs, "run")}, and ${variant} has ` +
         `${after.error} in ${after.runs}. They count as not passing and are left out of the other metrics. ` +
         "A verdict on the pass rate is given only if it would hold had they passed.",
-    unpaired.length > 0 &&
-      `Left out, for not having run on both sides: ${names.join(", ")}` +
-        `${unpaired.length > MAX_UNPAIRED_NAMES_SHOWN ? ` and ${unpaired.length - MAX_UNPAIRED_NAMES_SHOWN} more` : ""}.`,
+    unpaired.length > 0 && `Left out, for not having run on both sides: ${listFirstNames(unpaired)}.`,
     unfinished > 0 &&
       `${countWithNoun(unfinished, "planned run")} did not take place: this is a shard, or was interrupted.`,
     pairs.length < fewest &&

@@ -3,12 +3,12 @@ import { InputError } from "../../engine/input/errors.ts";
 import { MEASURE_NAMES, type Measure, VOICE_MEASURE_NAMES, type VoiceMeasure } from "../../engine/scoring/measures.ts";
 import { unusedInstructionMessages } from "../coverage/names.ts";
 import { holmAdjustedPValues } from "../statistics/holm.ts";
-import { type ConfidenceInterval, minSamplesForSignificance, SIGNIFICANCE_LEVEL } from "../statistics/sign-flip.ts";
+import { minSamplesForSignificance } from "../statistics/sign-flip.ts";
 import { RunTally, sumVerdictCounts } from "../statistics/tally.ts";
 import { averageScore } from "../statistics/totals.ts";
 import { wilsonInterval } from "../statistics/wilson.ts";
 import { comparisonCaveats, isBehaviourUntested } from "./caveats.ts";
-import { type DifferenceEstimate, estimateDifference, estimateRateDifference } from "./estimate.ts";
+import { comparisonVerdict, estimateWithMargin, type MetricComparison } from "./metric-comparison.ts";
 import {
   type BatchReader,
   type CaseResult,
@@ -17,31 +17,15 @@ import {
   pairBatches,
   pairVariants,
 } from "./pairing.ts";
+import { compareScores } from "./scores.ts";
 import { countSharedTies } from "./shared-ties.ts";
 
 export const DEFAULT_EQUIVALENCE_MARGIN = 0.05;
 
-export type Metric = "pass" | Measure | VoiceMeasure;
+export type BuiltInMetric = "pass" | Measure | VoiceMeasure;
 
 /** Those between 0 and 1, whose margin is in points. */
-const SHARE_METRICS: readonly Metric[] = ["pass", "cutIns", "earlyEnds"];
-
-export interface MetricComparison extends DifferenceEstimate {
-  baseline: string;
-  variant: string;
-  metric: Metric;
-  /** After Holm's correction across the variants. */
-  p: number;
-  /** The largest difference that counts as none, in the metric's unit. */
-  margin: number;
-  verdict: "better" | "worse" | "equivalent" | "inconclusive";
-  /** For "pass": Wilson's 95% interval for each side's rate, with the scenarios as the samples. */
-  baselineInterval?: ConfidenceInterval;
-  variantInterval?: ConfidenceInterval;
-  /** For "pass": how many runs of each side were errors. */
-  baselineErrors?: number;
-  variantErrors?: number;
-}
+const SHARE_METRICS: readonly BuiltInMetric[] = ["pass", "cutIns", "earlyEnds"];
 
 export interface ComparisonReport {
   comparisons: MetricComparison[];
@@ -84,6 +68,7 @@ function comparePairings(
     comparePassRates(pairings, margin),
     ...[...MEASURE_NAMES, ...VOICE_MEASURE_NAMES].map((of) => compareMeasure(pairings, of, margin)),
   ];
+  const byScore = compareScores(pairings, margin);
   const compared: ComparisonReport = { comparisons: [], notes: [] };
   const fewest = minSamplesForSignificance(pairings.filter(({ pairs }) => pairs.length > 0).length || 1);
   for (const pairing of pairings) {
@@ -95,10 +80,11 @@ function comparePairings(
     const hasTooFewDiffering = tied > 0 && differing < fewest;
     // Ties narrow an interval to nothing, so they show equivalence only if they bound the share of scenarios that differ.
     const restsOnTies = hasTooFewDiffering && wilsonInterval(differing / pairs.length, pairs.length)[1] > margin;
-    for (const comparison of byMetric.flatMap((family) => family.get(pairing) ?? [])) {
-      const { metric, baselineMean, variantMean } = comparison;
+    const { comparisons: scores = [], notes: scoreNotes = [] } = byScore.get(pairing) ?? {};
+    for (const comparison of [...byMetric.flatMap((family) => family.get(pairing) ?? []), ...scores]) {
+      const { metric, score, baselineMean, variantMean } = comparison;
       // Most agents make no speculative calls.
-      if (metric.startsWith("discarded") && baselineMean === 0 && variantMean === 0) continue;
+      if (!score && metric.startsWith("discarded") && baselineMean === 0 && variantMean === 0) continue;
       const isBehaviour = metric !== "cost" && metric !== "tokens";
       const hadToTie = faults.length > 0 || restsOnTies || (untested && isBehaviour);
       if (hadToTie && comparison.verdict === "equivalent") comparison.verdict = "inconclusive";
@@ -106,7 +92,7 @@ function comparePairings(
       compared.comparisons.push(comparison);
     }
     compared.notes.push(
-      ...[...faults, ...comparisonCaveats(pairing, fewest)].map((text) => ({ baseline, variant, text })),
+      ...[...faults, ...comparisonCaveats(pairing, fewest), ...scoreNotes].map((text) => ({ baseline, variant, text })),
     );
   }
   return compared;
@@ -152,40 +138,22 @@ function compareMeasure(
 /** Judges one metric for all the pairings at once, since each one's p-value is corrected for the others. */
 function compareMetric(
   pairings: PairedCases[],
-  metric: Metric,
+  metric: BuiltInMetric,
   share: number,
   valuesOf: (pairing: PairedCases) => [before: number, after: number][],
 ): ComparisonsByPairing {
   const isRate = SHARE_METRICS.includes(metric);
   const known = pairings.flatMap((pairing) => {
     const values = valuesOf(pairing);
-    return values.length === 0
-      ? []
-      : [{ pairing, found: isRate ? estimateRateDifference(values) : estimateDifference(values) }];
+    return values.length === 0 ? [] : [{ pairing, found: estimateWithMargin(values, isRate, share) }];
   });
   const ps = holmAdjustedPValues(known.map(({ found }) => found.unadjustedP));
   return new Map(
     known.map(({ pairing, found }, index) => {
       const { baseline, variant } = pairing;
       const p = ps[index] as number;
-      const margin = isRate ? share : share * found.baselineMean;
-      const verdict = comparisonVerdict(
-        metric === "pass" ? found.difference : -found.difference,
-        found.interval,
-        p,
-        margin,
-      );
-      return [pairing, { baseline, variant, metric, ...found, p, margin, verdict }];
+      const verdict = comparisonVerdict(found, p, metric !== "pass");
+      return [pairing, { baseline, variant, metric, ...found, p, verdict }];
     }),
   );
-}
-
-function comparisonVerdict(
-  gain: number,
-  interval: ConfidenceInterval | null,
-  p: number,
-  margin: number,
-): MetricComparison["verdict"] {
-  if (p <= SIGNIFICANCE_LEVEL) return gain > 0 ? "better" : "worse";
-  return interval?.every((end) => Math.abs(end) <= margin) ? "equivalent" : "inconclusive";
 }

@@ -1,7 +1,9 @@
 /** How each metric is written for a reader. */
 import type { VoiceMeasure } from "../../engine/scoring/measures.ts";
+import { formatScoreValue } from "../score-text.ts";
 import { formatCount, formatDollars, formatDuration, formatPercent } from "../text.ts";
-import type { Metric, MetricComparison } from "./compare.ts";
+import type { BuiltInMetric } from "./compare.ts";
+import type { MetricComparison } from "./metric-comparison.ts";
 
 const formatMeanCount = (count: number): string => count.toLocaleString("en-US", { maximumFractionDigits: 2 });
 
@@ -14,7 +16,7 @@ export const VOICE_MEASURE_LABELS: Record<VoiceMeasure, string> = {
   discardedCost: "discarded cost",
 };
 
-const METRIC_FORMATTERS: Record<Metric, (value: number) => string> = {
+const METRIC_FORMATTERS: Record<BuiltInMetric, (value: number) => string> = {
   pass: formatPercent,
   latency: formatDuration,
   cost: formatDollars,
@@ -28,18 +30,22 @@ const METRIC_FORMATTERS: Record<Metric, (value: number) => string> = {
   discardedCost: formatDollars,
 };
 
-export function formatMetricValue(metric: Metric, value: number): string {
+export function formatMetricValue(metric: BuiltInMetric, value: number): string {
   return METRIC_FORMATTERS[metric](value);
 }
 
-/** With its sign. Pass rates differ by points, not by per cent. */
-export function formatDifference(metric: Metric, value: number): string {
-  const sign = value < 0 ? "-" : "+";
-  return `${value === 0 ? "" : sign}${formatDifferenceSize(metric, Math.abs(value))}`;
+export function formatComparedValue({ metric, score }: MetricComparison, value: number): string {
+  return score ? formatScoreValue(value, score.isRate) : formatMetricValue(metric as BuiltInMetric, value);
 }
 
-function formatDifferenceSize(metric: Metric, value: number): string {
-  return formatMetricValue(metric, value).replace("%", " pts");
+/** With its sign. Pass rates differ by points, not by per cent. */
+export function formatDifference(comparison: MetricComparison, value: number): string {
+  const sign = value < 0 ? "-" : "+";
+  return `${value === 0 ? "" : sign}${formatDifferenceSize(comparison, Math.abs(value))}`;
+}
+
+function formatDifferenceSize(comparison: MetricComparison, value: number): string {
+  return formatComparedValue(comparison, value).replace("%", " pts");
 }
 
 export function formatPValue(p: number): string {
@@ -47,7 +53,10 @@ export function formatPValue(p: number): string {
 }
 
 /** What follows a verdict. */
-export function verdictMarginSuffix({ metric, verdict, margin, detectable }: MetricComparison): string {
-  if (verdict === "equivalent") return ` within ${formatDifferenceSize(metric, margin)}`;
-  return verdict === "inconclusive" && detectable ? `, could detect ${formatDifferenceSize(metric, detectable)}` : "";
+export function verdictMarginSuffix(comparison: MetricComparison): string {
+  const { verdict, margin, detectable } = comparison;
+  if (verdict === "equivalent") return ` within ${formatDifferenceSize(comparison, margin)}`;
+  return verdict === "inconclusive" && detectable
+    ? `, could detect ${formatDifferenceSize(comparison, detectable)}`
+    : "";
 }

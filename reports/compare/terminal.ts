@@ -1,9 +1,15 @@
 import { formatTable } from "../terminal/table.ts";
 import { colourText, joinParagraphs } from "../terminal/text.ts";
 import { toSingleLine } from "../text.ts";
-import type { ComparisonReport, MetricComparison } from "./compare.ts";
+import type { ComparisonReport } from "./compare.ts";
 import { verdictMarginSuffix } from "./figures.ts";
-import { comparisonNumberCells, groupComparisonsByVariant, type VariantComparison } from "./variant-comparison.ts";
+import type { MetricComparison } from "./metric-comparison.ts";
+import {
+  comparisonNumberCells,
+  groupComparisonsByVariant,
+  metricRowTitle,
+  type VariantComparison,
+} from "./variant-comparison.ts";
 
 const VERDICT_COLOURS = { better: "green", worse: "red", equivalent: "cyan", inconclusive: "yellow" } as const;
 
@@ -28,10 +34,10 @@ function comparisonHeaderRow({ baseline, variant }: VariantComparison): string[]
 }
 
 function comparisonRow(comparison: MetricComparison): string[] {
-  const { metric, scenarios, verdict } = comparison;
+  const { scenarios, verdict } = comparison;
   const [difference, before, after, p] = comparisonNumberCells(comparison, (range) => colourText("dim", range));
   return [
-    metric,
+    metricRowTitle(comparison),
     `${scenarios}`,
     before,
     after,

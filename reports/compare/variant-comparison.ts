@@ -1,8 +1,11 @@
 /** Comparisons, grouped and worded as every report shows them. It needs nothing of Node. */
 
+import { MAX_SCORES_IN_TABLE, scoreRowTitle } from "../score-text.ts";
 import type { ConfidenceInterval } from "../statistics/sign-flip.ts";
-import type { ComparisonReport, MetricComparison } from "./compare.ts";
-import { formatDifference, formatMetricValue, formatPValue } from "./figures.ts";
+import { countWithNoun } from "../text.ts";
+import type { ComparisonReport } from "./compare.ts";
+import { formatComparedValue, formatDifference, formatPValue } from "./figures.ts";
+import type { MetricComparison } from "./metric-comparison.ts";
 
 /** One variant against its baseline. */
 export interface VariantComparison {
@@ -21,8 +24,25 @@ export function groupComparisonsByVariant({ comparisons, notes }: ComparisonRepo
   };
   for (const comparison of comparisons) comparisonOf(comparison).comparisons.push(comparison);
   for (const note of notes) comparisonOf(note).notes.push(note.text);
-  return [...groups.values()];
+  return Array.from(groups.values(), withFewerScoreRows);
 }
+
+/** Keeps every finding, and fills the table with the scores that most scenarios have. */
+function withFewerScoreRows(group: VariantComparison): VariantComparison {
+  const isFinding = ({ verdict }: MetricComparison): boolean => verdict === "better" || verdict === "worse";
+  const scores = group.comparisons.filter(({ score }) => score).sort((a, b) => b.scenarios - a.scenarios || a.p - b.p);
+  const omitted = new Set(scores.slice(MAX_SCORES_IN_TABLE).filter((each) => !isFinding(each)));
+  if (omitted.size === 0) return group;
+  const note = `The table omits ${countWithNoun(omitted.size, "score")} with no finding. \`offbook compare --json\` has them all.`;
+  return {
+    ...group,
+    comparisons: group.comparisons.filter((each) => !omitted.has(each)),
+    notes: [...group.notes, note],
+  };
+}
+
+export const metricRowTitle = ({ metric, score }: MetricComparison): string =>
+  scoreRowTitle(metric, score?.lowerIsBetter);
 
 export const comparisonColumnTitles = ({ baseline, variant }: VariantComparison): string[] => [
   "Metric",
@@ -38,13 +58,13 @@ export function comparisonNumberCells(
   comparison: MetricComparison,
   mute = (range: string): string => range,
 ): [difference: string, baseline: string, variant: string, p: string] {
-  const { metric, difference, interval, p } = comparison;
-  const figure = (format: typeof formatMetricValue, value: number, range?: ConfidenceInterval | null): string =>
-    format(metric, value) + (range ? mute(` (${range.map((end) => format(metric, end)).join(" to ")})`) : "");
+  const { difference, interval, p } = comparison;
+  const figure = (format: typeof formatComparedValue, value: number, range?: ConfidenceInterval | null): string =>
+    format(comparison, value) + (range ? mute(` (${range.map((end) => format(comparison, end)).join(" to ")})`) : "");
   return [
     figure(formatDifference, difference, interval),
-    figure(formatMetricValue, comparison.baselineMean, comparison.baselineInterval),
-    figure(formatMetricValue, comparison.variantMean, comparison.variantInterval),
+    figure(formatComparedValue, comparison.baselineMean, comparison.baselineInterval),
+    figure(formatComparedValue, comparison.variantMean, comparison.variantInterval),
     formatPValue(p),
   ];
 }

@@ -1,5 +1,6 @@
 /** What the page is given: the part of a batch that fits in one file. */
 
+import type { Score } from "../../engine/scoring/grade.ts";
 import type { StoredRunSummary } from "../../engine/store/record.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Failure, FailureDetail } from "../../engine/trace/failure.ts";
@@ -10,9 +11,9 @@ import type { Coverage } from "../coverage/coverage.ts";
 import type { CaseSummary } from "../overview.ts";
 import type { BatchSummary } from "../statistics/tally.ts";
 
-export type PageSummary = Omit<BatchSummary, "coverage" | "variants">;
+export type PageSummary = Omit<BatchSummary, "coverage" | "variants" | "scores">;
 
-export interface PageCase extends CaseSummary {
+export interface PageCase extends Omit<CaseSummary, "scores"> {
   /** Its place in the suite. */
   order: number;
   /** Why its example did not pass, if it is failing. */
@@ -30,6 +31,8 @@ export interface PageLatencyHistogram {
 
 export interface PageRun extends Omit<StoredRunSummary, "summary" | "batch" | "reason"> {
   failures: Failure[];
+  /** The scenario's own scores and its judges' criteria. */
+  scores: Score[];
   measured: boolean;
 }
 

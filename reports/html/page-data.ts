@@ -80,14 +80,19 @@ export function pageDataOf(overview: Overview, source: ReportSource): PageData {
   };
 }
 
-const toPageSummary = ({ coverage: _coverage, variants: _variants, ...rest }: BatchSummary): PageSummary => rest;
+const toPageSummary = ({
+  coverage: _coverage,
+  variants: _variants,
+  scores: _scores,
+  ...rest
+}: BatchSummary): PageSummary => rest;
 
 /** Those that fail come first, then the other variants of their scenarios. */
 function pageCasesFailingFirst({ cases }: Overview, { store }: ReportSource): PageCase[] {
   const failing = new Set(cases.filter(isFailing).map(({ scenario }) => scenario));
   const rank = (each: PageCase): number => (isFailing(each) ? 0 : failing.has(each.scenario) ? 1 : 2);
   return cases
-    .map((each, order) => {
+    .map(({ scores: _scores, ...each }, order) => {
       const failure = isFailing(each) ? store.run(representativeRunOf(each)?.id).summary.failures[0] : undefined;
       return { ...each, order, failure: failure && clipFailure(failure) };
     })

@@ -1,15 +1,16 @@
 /** Chooses the traces that the page holds. */
 import { representativeRunOf } from "../headlines.ts";
-import type { CaseSummary, Overview, ReportSource, SampledRun } from "../overview.ts";
+import type { Overview, ReportSource, SampledRun } from "../overview.ts";
+import { customScoresOf } from "../score-text.ts";
 import { isFailing } from "../statistics/outcome.ts";
 import { countWithNoun, formatCount } from "../text.ts";
 import type { ByteBudget } from "./budget.ts";
-import type { PageData, PageRun } from "./data.ts";
+import type { PageCase, PageData, PageRun } from "./data.ts";
 
 const MAX_EMBEDDED_RUNS = 5000;
 
 export function chooseTracesToEmbed(
-  cases: readonly CaseSummary[],
+  cases: readonly PageCase[],
   { store }: ReportSource,
   budget: ByteBudget,
 ): Pick<PageData, "runs" | "traces"> {
@@ -17,7 +18,12 @@ export function chooseTracesToEmbed(
   const traces: PageData["traces"] = {};
   for (const { id, digest } of runsByEmbedPriority(cases).slice(0, MAX_EMBEDDED_RUNS)) {
     const { summary, batch: _batch, reason: _reason, ...row } = store.run(id);
-    const run = { ...row, failures: summary.failures, measured: summary.measured };
+    const run = {
+      ...row,
+      failures: summary.failures,
+      scores: customScoresOf(summary.scores),
+      measured: summary.measured,
+    };
     const trace = digest in traces ? {} : { [digest]: store.events(id) };
     if (!budget.admits([run, trace])) continue;
     runs.push(run);
@@ -27,7 +33,7 @@ export function chooseTracesToEmbed(
 }
 
 /** A run for each failure, then a passing one to lay beside it, then one for every other case, and so round again. */
-function runsByEmbedPriority(cases: readonly CaseSummary[]): SampledRun[] {
+function runsByEmbedPriority(cases: readonly PageCase[]): SampledRun[] {
   const troubled = new Set(cases.filter(({ pass, trials }) => pass < trials).map(({ scenario }) => scenario));
   const ranked = cases.flatMap((each) => {
     const seen = { pass: 0, fail: 0, error: 0 };

@@ -27,7 +27,7 @@ export interface Agreement {
 }
 
 const SCORE_PREFIX = "judge.";
-const LABEL_SCORE_PREFIX = "judge.label ";
+export const LABEL_SCORE_PREFIX = "judge.label ";
 const LOWER_IS_BETTER = ["wrongPasses", "wrongFails", "noRuling"];
 
 /** Kappa is from Cohen (1960), with "no ruling" as a third verdict that no label has. */

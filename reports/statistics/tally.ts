@@ -13,6 +13,7 @@ import { addSpend, NO_SPEND, type Spend, totalSpend } from "../../engine/trace/s
 import type { ToolErrorCounts } from "../../engine/trace/tool-errors.ts";
 import { type Coverage, CoverageTally } from "../coverage/coverage.ts";
 import { failsDespiteMinPassRate, type TrialCounts } from "./outcome.ts";
+import { type ScoreSummary, summariseScores } from "./score-summary.ts";
 import { addScores, averageScore, type ScoreTotals } from "./totals.ts";
 
 export type VerdictCounts = Record<Verdict, number>;
@@ -39,6 +40,7 @@ export interface VariantSummary extends VerdictCounts, Record<Measure, number | 
   variant: string;
   runs: number;
   voice?: VoiceSummary;
+  scores: ScoreSummary[];
 }
 
 export interface BatchSummary extends VerdictCounts {
@@ -49,6 +51,8 @@ export interface BatchSummary extends VerdictCounts {
   latency: { turns: number; p50Ms: number | null; p95Ms: number | null; maxMs: number | null; measured: boolean };
   /** Left out when no run had a voice. */
   voice?: VoiceSummary;
+  /** The scenarios' own scores and the judges' criteria. */
+  scores: ScoreSummary[];
   /** How many scenarios had several trials, all with the same digest. */
   unvaried: number;
   spend: Spend;
@@ -137,6 +141,7 @@ export class RunTally {
         measured: this.#measured,
       },
       ...voiceSummaryOf(cases),
+      scores: summariseScores(cases),
       unvaried: cases.filter(({ trials, varied }) => trials > 1 && !varied).length,
       spend: this.#spend,
       benchSpend: this.#benchSpend,
@@ -164,7 +169,13 @@ function casesForVariantSummaries(cases: readonly CaseTally[]): readonly CaseTal
 
 function summariseVariant(variant: string, all: readonly CaseTally[]): VariantSummary {
   const cases = all.filter((each) => each.variant === variant);
-  return { variant, ...sumVerdictCounts(cases), ...meanScores(cases, MEASURE_NAMES), ...voiceSummaryOf(cases) };
+  return {
+    variant,
+    ...sumVerdictCounts(cases),
+    ...meanScores(cases, MEASURE_NAMES),
+    ...voiceSummaryOf(cases),
+    scores: summariseScores(cases),
+  };
 }
 
 function meanScores<Name extends string>(

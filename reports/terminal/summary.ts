@@ -4,6 +4,7 @@ import { formatMetricValue, VOICE_MEASURE_LABELS } from "../compare/figures.ts";
 import type { BatchSummary, VariantSummary, VerdictCounts, VoiceSummary } from "../statistics/tally.ts";
 import { countWithNoun, formatCount, toSingleLine } from "../text.ts";
 import { coverageRows } from "./coverage.ts";
+import { formatScoreSummaries } from "./scores.ts";
 import { formatTable } from "./table.ts";
 import { colourText } from "./text.ts";
 
@@ -27,6 +28,7 @@ export function formatSummary(summary: BatchSummary): string {
           ),
     ],
     ...formatVoice(summary),
+    ...formatScoreSummaries(summary).map((line, index): [string, string] => [index === 0 ? "Scores" : "", line]),
     ["Calls", formatToolErrors(summary.toolErrors)],
     ["Agents", formatSpend(summary.spend)],
     ["Bench", formatSpend(summary.benchSpend)],

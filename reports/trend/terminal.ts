@@ -1,4 +1,5 @@
 import { formatMetricValue } from "../compare/figures.ts";
+import { formatScoreValue, shortScoreName } from "../score-text.ts";
 import { caseName } from "../statistics/tally.ts";
 import { formatTable } from "../terminal/table.ts";
 import { colourText, joinParagraphs } from "../terminal/text.ts";
@@ -61,9 +62,12 @@ function batchRow(point: TrendPoint, marks: readonly TrendMark[]): string[] {
 
 function scoreTable(batches: readonly TrendPoint[]): string[] {
   const names = [...new Set(batches.flatMap(({ scores }) => Object.keys(scores)))];
-  const cell = ({ scores }: TrendPoint, name: string): string =>
-    (Object.hasOwn(scores, name) && scores[name]?.toLocaleString("en-US", { maximumSignificantDigits: 3 })) || "-";
-  const rows = names.map((name) => [shortName(name), ...batches.map((point) => cell(point, name))]);
+  const rows = names.map((name) => {
+    const has = ({ scores }: TrendPoint): boolean => Object.hasOwn(scores, name);
+    const isRate = batches.filter(has).every(({ rateScores }) => rateScores.includes(name));
+    const cells = batches.map((point) => (has(point) ? formatScoreValue(point.scores[name] as number, isRate) : "-"));
+    return [shortScoreName(name), ...cells];
+  });
   return rows.length > 0
     ? formatTable([["score in batch", ...batches.map(({ batch }) => `${batch}`)].map(dim), ...rows])
     : [];

@@ -1,8 +1,9 @@
 /** Pass rate, scores, latency and cost over batches. */
-import { isBuiltInScoreName, mean } from "../../engine/scoring/measures.ts";
+import { mean } from "../../engine/scoring/measures.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import { type Batch, isExploreBatch } from "../../engine/store/store.ts";
 import { type BatchReader, type CaseResult, caseResultsOf } from "../compare/pairing.ts";
+import { summariseScores } from "../statistics/score-summary.ts";
 import { caseKey, RunTally, sumVerdictCounts, type VerdictCounts } from "../statistics/tally.ts";
 import { averageScore } from "../statistics/totals.ts";
 import { marksOfCase, type TrendMark } from "./marks.ts";
@@ -16,7 +17,9 @@ export interface TrendPoint extends VerdictCounts, Pick<Batch, "startedAt" | "la
   latencyMs: number | null;
   costUsd: number | null;
   /** The scenarios' own scores and the judges' criteria. */
-  scores: Record<string, number | null>;
+  scores: Record<string, number>;
+  /** The names of those that only pass or fail, so that the mean is a rate. */
+  rateScores: string[];
   /** Set if it ran only some of the cases of that earlier batch, so that their figures do not compare. */
   partOf?: number;
   /** Set if it graded the runs of that batch again. Null if a merge did not bring that batch. */
@@ -73,7 +76,7 @@ function pointsOf(all: readonly BatchResults[]): TrendPoint[] {
     if (!isPart) whole = { batch: id, keys: new Set(keys) };
     const counts = sumVerdictCounts(results);
     const meanOf = (name: string): number | null => mean(results.map(({ totals }) => averageScore(totals, name)));
-    const names = new Set(results.flatMap(({ totals }) => [...totals.keys()]));
+    const scores = summariseScores(results);
     return {
       batch: id,
       startedAt,
@@ -84,9 +87,8 @@ function pointsOf(all: readonly BatchResults[]): TrendPoint[] {
       passRate: counts.pass / counts.runs,
       latencyMs: meanOf("latency"),
       costUsd: meanOf("cost"),
-      scores: Object.fromEntries(
-        [...names].flatMap((name) => (isBuiltInScoreName(name) ? [] : [[name, meanOf(name)]])),
-      ),
+      scores: Object.fromEntries(scores.map((score) => [score.name, score.mean])),
+      rateScores: scores.flatMap(({ name, isRate }) => (isRate ? name : [])),
       partOf: isPart ? whole.batch : undefined,
       regradeOf: options.regradeOf,
     };

@@ -13,7 +13,7 @@ export function parseFractionOrPercent(text: string): number {
 export const gateOptions = (): Option[] => [
   new Option(
     "--baseline [file]",
-    "fail on flows or tool calls unlike this file's, or a rise in cost or latency",
+    "fail on flows or tool calls unlike this file's, a worse score, or a rise in cost or latency",
   ).preset(DEFAULT_BASELINE_FILE),
   new Option("--no-baseline", "do without the baseline that the config names"),
   new Option("--update-baseline", "write the baseline instead").implies({ baseline: DEFAULT_BASELINE_FILE }),
@@ -22,4 +22,7 @@ export const gateOptions = (): Option[] => [
       .argParser(parseFractionOrPercent)
       .implies({ baseline: DEFAULT_BASELINE_FILE }),
   ),
+  new Option("--max-score-drop <share>", "how far a scenario's score may worsen (default: 10%)")
+    .argParser(parseFractionOrPercent)
+    .implies({ baseline: DEFAULT_BASELINE_FILE }),
 ];

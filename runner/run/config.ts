@@ -7,7 +7,7 @@ export const CONFIG_FILE = "offbook.config.json";
 
 /** Flags that only say where things are, or how much to do. One that spends money or rewrites files has to be typed. */
 const CONFIG_KEYS =
-  "paths db trials seed workers timeout report baseline maxCostRise maxLatencyRise concurrency maxCost allowHosts".split(
+  "paths db trials seed workers timeout report baseline maxCostRise maxLatencyRise maxScoreDrop concurrency maxCost allowHosts".split(
     " ",
   );
 const LIST_VALUED_CONFIG_KEYS = ["paths", "report", "allowHosts"];

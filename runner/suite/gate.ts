@@ -14,11 +14,13 @@ import type { RunTally } from "../../reports/statistics/tally.ts";
 import { toSingleLine } from "../../reports/text.ts";
 
 const DEFAULT_MAX_RISE_FRACTION = 0.1;
+const DEFAULT_MAX_SCORE_DROP = 0.1;
 
 export interface GateOptions extends Partial<RiseThresholds>, Pick<BatchOptions, "variants" | "shard" | "vitest"> {
   /** The baseline's file. */
   baseline?: string | false;
   updateBaseline?: boolean;
+  maxScoreDrop?: number;
 }
 
 export interface GateResult {
@@ -71,11 +73,12 @@ export async function openGate(options: GateOptions): Promise<Gate> {
 async function loadBaselineGate(options: GateOptions): Promise<BaselineGate | undefined> {
   const { baseline: path, updateBaseline: update = false, variants } = options;
   const { maxCostRise = DEFAULT_MAX_RISE_FRACTION, maxLatencyRise = DEFAULT_MAX_RISE_FRACTION } = options;
+  const { maxScoreDrop = DEFAULT_MAX_SCORE_DROP } = options;
   if (path === undefined || path === false) return undefined;
   if (options.shard)
     throw new InputError(
       "A baseline covers a whole batch, so it cannot be used with --shard. If the config names it, add --no-baseline.",
     );
   const { openBaseline } = await import("../../reports/baseline/gate.ts");
-  return openBaseline({ path, update, variants, maxCostRise, maxLatencyRise });
+  return openBaseline({ path, update, variants, maxCostRise, maxLatencyRise, maxScoreDrop });
 }

@@ -61,6 +61,6 @@ test("a batch of some scenarios says so and mends no other, and a search is left
   ]);
   expect(trend.marks).toMatchObject([{ scenario: "b", kind: "broke", before: null }]);
   expect(formatTrend(trend)).toMatch(
-    /abcdef0 {2}one\\u001b\[2J {2}2 of 3 .*1 broke\n.*part of batch 1\n[\s\S]*right +0.5 +1\n/,
+    /abcdef0 {2}one\\u001b\[2J {2}2 of 3 .*1 broke\n.*part of batch 1\n[\s\S]*right +50% +100%\n/,
   );
 });

@@ -1,8 +1,9 @@
-import type { MetricComparison } from "../../compare/compare.ts";
 import { verdictMarginSuffix } from "../../compare/figures.ts";
+import type { MetricComparison } from "../../compare/metric-comparison.ts";
 import {
   comparisonColumnTitles,
   comparisonNumberCells,
+  metricRowTitle,
   type VariantComparison,
 } from "../../compare/variant-comparison.ts";
 import { type DomChild, el } from "./dom.ts";
@@ -22,7 +23,7 @@ function comparisonTable(group: VariantComparison): DomChild {
       verdictBadge(comparison.verdict),
       el("span", "muted", verdictMarginSuffix(comparison).replace(/^,? /, "")),
     ];
-    return tableRow(comparison.metric, verdict, [difference, confidenceIntervalBar(comparison)], ...figures);
+    return tableRow(metricRowTitle(comparison), verdict, [difference, confidenceIntervalBar(comparison)], ...figures);
   });
   return [
     el("h3", "group", `${group.variant} against ${group.baseline}`),

@@ -2,10 +2,11 @@
 
 import { spendingFromEvents, totalSpend } from "../../../engine/trace/spend.ts";
 import { estimatedOrReportedLabel, measuredOrModelledLabel } from "../../headlines.ts";
+import { formatRunScore } from "../../score-text.ts";
 import { countWithNoun, formatCount, formatDollars, formatDuration } from "../../text.ts";
 import type { PageRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
-import { actionButton, dataSourceTag, failureView, verdictBadge } from "./parts.ts";
+import { actionButton, dataSourceTag, failureView, tableCard, tableRow, verdictBadge } from "./parts.ts";
 import {
   cliCommandForRun,
   comparableRuns,
@@ -36,10 +37,16 @@ export function runView(id: number, besideId: number | undefined): DomChild {
     run.failures.map((failure) =>
       el("div", `card failure inline ${run.verdict}`, failureView(failure), show(failure.seq)),
     ),
+    runScoresTable(run),
     transcript.steps.length > 0 && el("div", "pinned", timelineView(run, transcript)),
     transcript.draw(),
     el("p", "muted replay", "To run it again: ", el("code", {}, cliCommandForRun("replay", id))),
   ];
+}
+
+function runScoresTable({ scores }: PageRun): DomChild {
+  const rows = scores.map((score) => tableRow(score.name, formatRunScore(score), score.reason));
+  return rows.length > 0 && tableCard("scores", ["Score", "Value", "Reason"], el("tbody", {}, rows));
 }
 
 function runSummaryLine(run: PageRun): HTMLElement {

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { Store } from "../../../engine/store/store.ts";
 import { runFromEvents } from "../../../engine/trace/views.ts";
 import { formatFailureReasons, formatRunHeading } from "../../../reports/terminal/failure.ts";
+import { formatRunScores } from "../../../reports/terminal/scores.ts";
 import { colourText, joinParagraphs } from "../../../reports/terminal/text.ts";
 import { formatTranscript } from "../../../reports/terminal/transcript.ts";
 import { databaseOption, formatHelpExamples, jsonOption, printJson, runIdArgument } from "../options.ts";
@@ -28,6 +29,7 @@ export default new Command("show")
       joinParagraphs([
         [formatRunHeading(run), facts],
         formatTranscript(events),
+        formatRunScores(summary.scores),
         formatFailureReasons(summary.failures),
       ]),
     );

@@ -36,7 +36,7 @@ test("a score that throws or hangs does not keep the others from being taken, an
   const words = ({ messages }) => messages.length;
   const graded = await run(scored({ broken: (run) => run.no.such, hung: () => new Promise(() => {}), words }));
   expect(graded.failures.map(({ code }) => code)).toEqual(["stuck.promise", "bench.check"]);
-  expect(scoreOf(graded, "words").value).toBe(2);
+  expect([scoreOf(graded, "hung").value, scoreOf(graded, "words").value]).toEqual([null, 2]);
   expect(graded.digest).toBe((await run(scored())).digest);
 });
 

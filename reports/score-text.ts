@@ -1,0 +1,71 @@
+/** Scores as every report spells them. The HTML page runs this too, so it needs nothing of Node. */
+import type { Score } from "../engine/scoring/grade.ts";
+import { isBuiltInScoreName } from "../engine/scoring/measures.ts";
+import type { ScoreSummary } from "./statistics/score-summary.ts";
+import { isPassOrFailScore } from "./statistics/totals.ts";
+import { countWithNoun, formatCount, formatPercent, toSingleLine } from "./text.ts";
+
+const MAX_NAME_CHARS = 64;
+const NAME_END_CHARS = 20;
+/** How many scores a table for a reader has. JSON has them all. */
+export const MAX_SCORES_IN_TABLE = 20;
+
+/** A scenario's own scores and its judges' criteria. */
+export const customScoresOf = (scores: readonly Score[]): Score[] =>
+  scores.filter(({ name }) => !isBuiltInScoreName(name));
+
+/** A rate as a percentage, and any other number to three digits or to its units. */
+export function formatScoreValue(value: number, isRate = false): string {
+  if (isRate) return formatPercent(value);
+  return Math.abs(value) >= 100 ? formatCount(value) : String(Number(value.toPrecision(3)));
+}
+
+/** A long name is cut in the middle, since criteria often differ only at the end, as by their turn. */
+export function shortScoreName(name: string): string {
+  const line = toSingleLine(name);
+  if (line.length <= MAX_NAME_CHARS) return line;
+  return `${line.slice(0, MAX_NAME_CHARS - NAME_END_CHARS - 1)}…${line.slice(-NAME_END_CHARS)}`.toWellFormed();
+}
+
+export const scoreRowTitle = (name: string, lowerIsBetter = false): string =>
+  shortScoreName(name) + (lowerIsBetter ? " (lower is better)" : "");
+
+/** One run's score, as "pass", "4.5" or "2, fail". */
+export function formatRunScore(score: Score): string {
+  const { value, pass } = score;
+  if (value === null) return "not scored";
+  if (pass === undefined) return formatScoreValue(value);
+  return `${isPassOrFailScore(score) ? "" : `${formatScoreValue(value)}, `}${pass ? "pass" : "fail"}`;
+}
+
+export const formatScoreMean = ({ mean, isRate, runs }: ScoreSummary): string =>
+  `${formatScoreValue(mean, isRate)} (${countWithNoun(runs, "run")})`;
+
+export interface ScoreTable {
+  /** Empty if the only column is that of all runs. */
+  columnTitles: string[];
+  rows: { score: ScoreSummary; cells: string[] }[];
+  omitted: number;
+}
+
+/** A row for each score and a column for each variant. Rates below 100% come first, then the scores of most runs. */
+export function scoreTableOf(
+  all: readonly ScoreSummary[],
+  variants: readonly { variant: string; scores: readonly ScoreSummary[] }[],
+): ScoreTable {
+  const shortfall = ({ isRate, mean }: ScoreSummary): number => (isRate ? 1 - mean : 0);
+  const shown = all.toSorted((a, b) => shortfall(b) - shortfall(a) || b.runs - a.runs).slice(0, MAX_SCORES_IN_TABLE);
+  const columns = variants.length > 1 ? [...variants] : [];
+  const isInNoColumn = ({ name }: ScoreSummary): boolean =>
+    !columns.some(({ scores }) => scores.some((each) => each.name === name));
+  if (shown.some(isInNoColumn)) columns.push({ variant: "all runs", scores: all });
+  const rows = shown.map((score) => ({
+    score,
+    cells: columns.map(({ scores }) => {
+      const found = scores.find(({ name }) => name === score.name);
+      return found ? formatScoreMean({ ...found, isRate: score.isRate }) : "-";
+    }),
+  }));
+  const columnTitles = columns.length > 1 ? columns.map(({ variant }) => toSingleLine(variant)) : [];
+  return { columnTitles, rows, omitted: all.length - shown.length };
+}
