@@ -5,7 +5,7 @@ import { hasCapability } from "../host/adapter.ts";
 import type { Caller, Model } from "../host/scope.ts";
 import { InputError } from "../input/errors.ts";
 import { parseInput } from "../input/parse-input.ts";
-import { scoreNameSchema } from "../scoring/custom-scores.ts";
+import { scoresSchema } from "../scoring/custom-scores.ts";
 import { mergeExpectations } from "../scoring/expect/merge.ts";
 import {
   type Expectation,
@@ -93,7 +93,7 @@ export const setupSchema = z.strictObject({
   expect: expectationSchema.optional(),
   check: functionSchema.optional(),
   always: functionSchema.optional(),
-  scores: z.record(scoreNameSchema, functionSchema).optional(),
+  scores: scoresSchema.optional(),
 });
 
 export const variantSchema = setupSchema.extend({ expect: variantExpectationSchema }).partial();

@@ -35,10 +35,25 @@ export type ScoreFunction<State = Record<string, unknown>> = (
   scope: GradingScope,
 ) => ScoreResult | PromiseLike<ScoreResult>;
 
-export const scoreNameSchema = z
+const scoreNameSchema = z
   .string()
   .min(1)
   .refine((name) => !isBuiltInScoreName(name), "Offbook has a score of that name. Give yours another");
+
+const isPlainObjectOrModule = (value: unknown): boolean =>
+  /^\[object (?:Object|Module)\]$/.test(Object.prototype.toString.call(value));
+
+/** By way of a Map, since `z.record` refuses the key "constructor" and drops "__proto__". */
+export const scoresSchema = z
+  .custom<object>(isPlainObjectOrModule, "Expected an object with a function for each score")
+  .transform((scores) => new Map(Object.entries(scores)))
+  .pipe(
+    z.map(
+      scoreNameSchema,
+      z.custom((value) => typeof value === "function", "Expected a function"),
+    ),
+  )
+  .transform((scores) => Object.fromEntries(scores));
 
 /** Like a check, a score runs in a world of its own. One that throws has not judged the run. */
 export const customScorer = (name: string, scoreOf: ScoreFunction<unknown>): Scorer => ({
