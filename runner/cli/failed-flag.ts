@@ -16,9 +16,9 @@ export function failedCasesToRun(
     throw new InputError(`There is no database at ${db}, so nothing has failed. Run without --failed.`);
   using store = new Store(db, { create: false });
   // The runs that an interrupted batch did finish have changed what is failing.
-  const resumed =
-    resume && store.batches().findLast(({ options }) => options.selection?.failed && options.regradeOf === undefined);
-  if (resumed) return resumed.options.selection?.failed ?? [];
+  const last = store.batches().findLast(({ options }) => options.selection?.failed && options.regradeOf === undefined);
+  if (resume && last && store.countRuns(last.id) < store.plan(last.id).reduce((sum, { trials }) => sum + trials, 0))
+    return last.options.selection?.failed ?? [];
   const latest = new Map(findOpenFailures(store).map((failure) => [caseKey(failure), failure]));
   if (latest.size === 0) throw new InputError(`No scenario is failing in ${db}, so --failed has nothing to run.`);
   return Array.from(latest.values(), ({ scenario, variant, seed, trials }) => ({
@@ -38,7 +38,7 @@ export function describeFailuresLeft(db: string, batch: number): string[] {
     .filter((failure) => !shown.has(caseKey(failure)))
     .map(
       (each) =>
-        `${caseName(each)}   batch ${each.batch}, seed ${each.seed}, trial ${Math.min(...each.failedTrials.keys())}`,
+        `${caseName(each)}   batch ${each.batch}, seed ${each.seed}, trial ${Math.min(...each.failedTrials.keys())}${each.isLive ? ", under --live" : ""}`,
     );
   return left.length > 0 ? ["Failed earlier, and not run again here:", listNames(left)] : [];
 }

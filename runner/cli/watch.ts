@@ -41,15 +41,21 @@ class WatchSession {
 
   async run(): Promise<number> {
     if (process.stdin.isTTY) process.stdin.on("data", () => this.#changes.force());
-    for (this.#changes.force(); ; this.#isFirstBatch = false) {
-      const { paths, flags } = this.#command;
-      const change = await this.#changes.next(paths, flags.baseline || undefined);
+    this.#changes.force();
+    for (let nextChange = this.#nextChange(); ; this.#isFirstBatch = false) {
+      const change = await nextChange;
       if (!this.#isFirstBatch) console.log(describeChange(change));
       const interruptedExitCode = await this.#handle(change).catch((error: unknown) => this.#reportError(error));
       if (interruptedExitCode !== undefined) return interruptedExitCode;
+      // Its first comparison comes before the message, so that a later save is not taken for the batch's output.
+      nextChange = this.#nextChange();
       console.log(this.#describeState());
       prestartWorkerWithPackages([...this.#changes.dependencies.packages.values()]);
     }
+  }
+
+  #nextChange(): Promise<SuiteChange> {
+    return this.#changes.next(this.#command.paths, this.#command.flags.baseline || undefined);
   }
 
   async #handle(change: SuiteChange): Promise<number | undefined> {
@@ -128,6 +134,9 @@ function describeChange({ paths, outputs }: SuiteChange): string {
   const list = paths.slice(0, MAX_CHANGED_PATHS_LISTED).map(shown).join(", ") + (more > 0 ? `, and ${more} more` : "");
   return [
     paths.length > 0 ? `\n${colourText("bold", "Changed")}  ${list}` : "",
-    ...outputs.map((path) => `Note     ${shown(path)} changes during every batch, so it is no longer watched.`),
+    ...outputs.map(
+      (path) =>
+        `Note     ${shown(path)} changes during every batch, so from now on only a change between batches counts.`,
+    ),
   ].join("\n");
 }

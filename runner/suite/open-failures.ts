@@ -12,14 +12,16 @@ export interface OpenFailure extends FailedCase {
   batch: number;
   /** The batch that ran those conversations, which differs for a regrade. */
   conversationsOf: number;
+  /** It failed under `--live`, which a replay of tapes cannot mend. */
+  isLive: boolean;
   /** Absolute. */
   file: string;
   /** For each trial that failed, whether it only lacked a recording. Any later pass of the case mends those. */
   failedTrials: Map<number, boolean>;
 }
 
-/** By case, and then by seed with the latest last. */
-type FailuresByCase = Map<string, Map<number, OpenFailure>>;
+/** By case, and then by seed and `isLive`, with the latest last. */
+type FailuresByCase = Map<string, Map<string, OpenFailure>>;
 
 /** Oldest first. */
 export function findOpenFailures(store: Store): OpenFailure[] {
@@ -72,25 +74,31 @@ function applyBatch(open: FailuresByCase, store: Store, batch: Batch, plan: read
     if (!counts || !trials) continue;
     const outcome = caseOutcomeOf(counts, row);
     if (outcome === "missing") continue;
-    const bySeed = open.get(key) ?? new Map<number, OpenFailure>();
+    const bySeed = open.get(key) ?? new Map<string, OpenFailure>();
     const { seed, passed, failed } = trials;
-    const earlier = bySeed.get(seed);
+    const isLive = Boolean(batch.options.withoutTapes) && !row.facts.fixedModel && !row.facts.remote;
+    const seedKey = `${seed} ${isLive}`;
+    const earlier = bySeed.get(seedKey);
     const { regradeOf } = batch.options;
     // A regrade says nothing of conversations that came after those that it graded.
     if (regradeOf !== undefined && [...bySeed.values()].some((each) => each.conversationsOf !== conversationsOf))
       continue;
     for (const trial of passed) earlier?.failedTrials.delete(trial);
     if (isFailing({ outcome })) {
-      bySeed.delete(seed);
-      bySeed.set(seed, {
+      bySeed.delete(seedKey);
+      bySeed.set(seedKey, {
         scenario: row.scenario,
         variant: row.variant,
         seed,
         trials: Math.max(row.trials, earlier?.trials ?? 0),
         batch: batch.id,
         conversationsOf,
+        isLive,
         file: resolve(batch.directory, row.file ?? ""),
-        failedTrials: new Map([...(earlier?.failedTrials ?? []), ...failed]),
+        // Of two results of a trial, the real failure is kept.
+        failedTrials: new Map(
+          [...failed, ...(earlier?.failedTrials ?? [])].sort(([, a], [, b]) => Number(b) - Number(a)),
+        ),
       });
     } else {
       // A floor excuses failed trials only among as many as it was held to before.

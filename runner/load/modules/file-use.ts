@@ -125,8 +125,15 @@ function noteWrite(path: string): void {
   writtenPaths.add(path);
 }
 
+/** As in `uvicorn api.server:app`. */
+const pythonAppFileOr = (word: string): string =>
+  word.replace(/^([\w.]+):\w+$/, (_, module: string) => `${module.replaceAll(".", "/")}.py`);
+
 function noteScriptsOfCommand({ args = [], cwd = "." }: { args?: string[]; cwd?: string }): void {
-  const scripts = args.flatMap((each) => each.split(/[\s"']+/)).filter((word) => SCRIPT_FILE_PATTERN.test(word));
+  const scripts = args
+    .flatMap((each) => each.split(/[\s"']+/))
+    .map(pythonAppFileOr)
+    .filter((word) => SCRIPT_FILE_PATTERN.test(word));
   for (const path of scripts.map((script) => resolve(cwd, script)).filter(fileVersionOf))
     notePaths(/[jt]s$/.test(path) && isUsersFile(path) ? runOutsideWorld(() => withImportedUserFiles(path)) : [path]);
 }

@@ -25,7 +25,7 @@ export interface SuiteChange {
   scenarioFiles: string[];
   staleFiles: Set<string>;
   isSettingsChange: boolean;
-  /** The files that are ignored from now on. */
+  /** The files that are taken for the batches' output from now on. */
   outputs: string[];
 }
 
@@ -53,7 +53,7 @@ export class SuiteChanges {
       watcher.add([...settingsFiles, ...paths].flatMap(foldersOfFile));
       let found = findExisting(paths);
       while (watcher.add([...found.folders, ...this.dependencies.folders()])) found = findExisting(paths);
-      const change = this.#compare(found.files, settingsFiles);
+      const change = this.#compare(found.files, settingsFiles, wasDuringBatch);
       change.outputs = this.#findOutputs(wasDuringBatch ? change.paths : []);
       if (change.paths.length > 0 || change.isSettingsChange) return change;
       await watcher.settled;
@@ -62,10 +62,10 @@ export class SuiteChanges {
 
   /** The scenario files in `paths`. What has changed so far counts as seen. */
   scan(paths: readonly string[]): string[] {
-    return this.#compare(findExisting(paths).files, []).scenarioFiles;
+    return this.#compare(findExisting(paths).files, [], false).scenarioFiles;
   }
 
-  #compare(scenarioFiles: string[], settingsFiles: readonly string[]): SuiteChange {
+  #compare(scenarioFiles: string[], settingsFiles: readonly string[], wasDuringBatch: boolean): SuiteChange {
     const settings = settingsFiles.filter((file) => {
       const [before, now] = [this.#settingsVersions.get(file), fileVersionOf(file)];
       this.#settingsVersions.set(file, now);
@@ -73,7 +73,7 @@ export class SuiteChanges {
     });
     const isSettingsChange = settings.length > 0 || this.#isForced;
     this.#isForced = false;
-    const changed = this.dependencies.takeChanges(scenarioFiles);
+    const changed = this.dependencies.takeChanges(scenarioFiles, wasDuringBatch);
     const staleFiles = isSettingsChange ? new Set(scenarioFiles) : changed.staleFiles;
     const changedPaths = [...new Set([...settings, ...changed.paths])];
     return { paths: changedPaths, scenarioFiles, staleFiles, isSettingsChange, outputs: [] };
@@ -83,7 +83,7 @@ export class SuiteChanges {
     const data = changedDuringBatch.filter((path) => !isModuleFile(path) && !isScenarioFile(path));
     this.#changesInARow = new Map(data.map((path) => [path, (this.#changesInARow.get(path) ?? 0) + 1]));
     const outputs = data.filter((path) => this.#changesInARow.get(path) === MAX_BATCHES_CHANGING_A_FILE);
-    for (const path of outputs) this.dependencies.ignore(path);
+    for (const path of outputs) this.dependencies.addOutput(path);
     return outputs;
   }
 }

@@ -17,20 +17,20 @@ export class ScenarioDependencies {
   /** It stays true if the load fails. */
   isSuiteLoading = false;
   readonly #versionsByFile = new Map<string, Versions>();
-  /** What users' code writes is output, even if it reads it too. */
+  /** The files that batches write. One that is read too counts as changed only between batches. */
   readonly #outputs = new Set<string>();
   readonly #tapeFolders = new Set<string>();
   /** The uses of the batch in progress. */
   #latest = new Map<string, Versions>();
 
   add(use: FileUse): void {
-    if ("written" in use) this.ignore(use.written);
+    if ("written" in use) this.addOutput(use.written);
     else if ("importedPackage" in use) this.packages.set(use.importedPackage[0], use.importedPackage);
     else if ("isSuiteLoading" in use) this.isSuiteLoading = use.isSuiteLoading;
     else this.#latest.set(use.scenarioFile, addMissing(this.#latest.get(use.scenarioFile), use.read));
   }
 
-  ignore(path: string): void {
+  addOutput(path: string): void {
     this.#outputs.add(path);
   }
 
@@ -53,7 +53,10 @@ export class ScenarioDependencies {
   }
 
   /** Compares with the disk, and takes what it finds as seen. `scenarioFiles` are those that there are now. */
-  takeChanges(scenarioFiles: readonly string[]): { paths: Set<string>; staleFiles: Set<string> } {
+  takeChanges(
+    scenarioFiles: readonly string[],
+    wasDuringBatch: boolean,
+  ): { paths: Set<string>; staleFiles: Set<string> } {
     const [paths, staleFiles] = [new Set<string>(), new Set<string>()];
     const present = new Set(scenarioFiles);
     for (const file of this.#versionsByFile.keys()) {
@@ -66,8 +69,8 @@ export class ScenarioDependencies {
       for (const [path, version] of versions) {
         const now = current.get(path) ?? this.#versionOf(path);
         current.set(path, now);
-        if (now === version || (this.#outputs.has(path) && version !== "new")) continue;
         versions.set(path, now);
+        if (now === version || (wasDuringBatch && this.#outputs.has(path) && version !== "new")) continue;
         paths.add(path);
         staleFiles.add(file);
       }

@@ -75,6 +75,7 @@ test("each change runs the scenarios that depend on it, and no others", async ()
     [() => rmSync(join(folder, "b.scenario.ts")), "", /b.scenario.ts\n\n$/],
     [saveByRename("new/e.scenario.ts", scenario("e", "value", 'import { value } from "../src/later.ts";')), ""],
     [saveByRename("src/later.ts", exporting("ok")), "PASS e"],
+    [saveByRename("count.txt", ""), "PASS d"],
     [saveByRename(".env", "MOOD=bad"), "PASS a, PASS c, FAIL d, PASS e"],
     [saveByRename("offbook.config.json", '{ "paths": "new", "trials": 2 }'), "PASS e", /2 of 2 passed(?!.*Failing)/s],
   ];
