@@ -23,10 +23,11 @@ export const ANSWER_FORMAT = `{"evidence": ["${EXAMPLE_QUOTE}"], "reason": "${EX
 /** Also in prose or in broken JSON, but not where the answer repeats the form that was asked for. */
 const STATED_VERDICT_PATTERN = /verdict\W{0,8}(?:is\W{1,4})?(pass|fail)(?!\W+or\W+(?:pass|fail))/gi;
 const JSON_STRING_PATTERN = /"(?:\\.|[^"\\])*"/g;
+const ELLIPSIS_PATTERN = /\.{3}|…/;
 
 /** `shown` is all that the judge read, of which it may quote `transcript`. */
 export function parseJudgeRuling(answer: string, transcript: string, shown: string = transcript): Ruling {
-  const [transcriptWords, shownWords] = [normalizeForQuoteMatch(transcript), normalizeForQuoteMatch(shown)];
+  const shownWords = normalizeForQuoteMatch(shown);
   const noRuling = (): UnusableAnswerError =>
     new UnusableAnswerError(`gave no ruling in the form asked for: ${JSON.stringify(redactedExcerptOf(answer))}`);
   // One that is in the transcript was written by the agents or the caller, and the judge only quotes it.
@@ -42,7 +43,7 @@ export function parseJudgeRuling(answer: string, transcript: string, shown: stri
     const evidence = ruling.evidence.filter((quote) => normalizeForQuoteMatch(quote) !== "");
     problem = copiesAnswerFormat(evidence, ruling.reason)
       ? "copied the example in place of a quote and a reason"
-      : findEvidenceProblem(evidence, transcriptWords);
+      : findEvidenceProblem(evidence, transcript);
     if (!problem) return { ...ruling, evidence };
   }
   const hasOtherBraces = found[0]?.json !== answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1);
@@ -56,12 +57,18 @@ const maskNonVerdictStrings = (json: string): string =>
 const copiesAnswerFormat = (evidence: readonly string[], reason: string): boolean =>
   normalizeForQuoteMatch(reason) === EXAMPLE_REASON || normalizeForQuoteMatch(evidence.join(" ")) === EXAMPLE_QUOTE;
 
-function findEvidenceProblem(evidence: readonly string[], transcriptWords: string): string | undefined {
+function findEvidenceProblem(evidence: readonly string[], transcript: string): string | undefined {
   if (evidence.length === 0) return "quoted no evidence";
-  const isInvented = (quote: string): boolean =>
-    quote.split(/\.{3}|…/).some((part) => !transcriptWords.includes(normalizeForQuoteMatch(part)));
-  const invented = evidence.find(isInvented);
-  return invented && `quoted words that are not in the transcript: ${JSON.stringify(invented)}`;
+  const transcriptWords = ` ${normalizeForQuoteMatch(transcript)} `;
+  const passagesOf = (quote: string): string[] => quote.split(ELLIPSIS_PATTERN).map(normalizeForQuoteMatch);
+  const invented = evidence.find((quote) =>
+    passagesOf(quote).some((words) => words !== "" && !transcriptWords.includes(` ${words} `)),
+  );
+  if (invented) return `quoted words that are not in the transcript: ${JSON.stringify(invented)}`;
+  // Any transcript has "the" or "Agent". One word is evidence if it is a number, or all that follows a line's label.
+  const lineTexts = transcript.split("\n").map((line) => normalizeForQuoteMatch(line.slice(line.indexOf(":") + 1)));
+  const isSpecific = (words: string): boolean => /[ \p{N}]/u.test(words) || (words !== "" && lineTexts.includes(words));
+  return evidence.flatMap(passagesOf).some(isSpecific) ? undefined : "quoted only single words";
 }
 
 /** Each object of JSON in `answer` that has the form of a ruling, whatever surrounds it. */
@@ -103,7 +110,20 @@ function parseJsonOrUndefined(json: string): unknown {
   }
 }
 
+const UNSPACED_SCRIPTS = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"]
+  .map((name) => `\\p{sc=${name}}`)
+  .join("");
+/** A word, or a character of a script that puts no spaces between words. A number's decimals are part of it. */
+const WORD_PATTERN = new RegExp(
+  `[${UNSPACED_SCRIPTS}]|(?:(?![${UNSPACED_SCRIPTS}])[\\p{L}\\p{N}]|(?<=\\d)\\.(?=\\d))+`,
+  "gu",
+);
+const THOUSANDS_COMMA_OR_ZERO_DECIMALS_PATTERN = /(?<=\d)(?:,(?=\d{3}\b)|\.00?\b)/g;
+/** As in a tool's JSON. */
+const ESCAPED_WHITESPACE_PATTERN = /\\[nrt]/g;
+
 /** Models tidy punctuation, case and spacing as they quote. */
 function normalizeForQuoteMatch(text: string): string {
-  return (text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).join(" ");
+  const plain = text.replace(ESCAPED_WHITESPACE_PATTERN, " ").replace(THOUSANDS_COMMA_OR_ZERO_DECIMALS_PATTERN, "");
+  return (plain.toLowerCase().match(WORD_PATTERN) ?? []).join(" ");
 }

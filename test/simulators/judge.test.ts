@@ -63,6 +63,22 @@ test.for([
   });
 });
 
+test.for([
+  ["It is $500.", "is $50", "error"],
+  ["It is $50.99.", "$50", "error"],
+  ["It is $50,000.", "$50", "error"],
+  ["It is unavailable now.", "available now", "error"],
+  ["It is the one.", "the", "error"],
+  ["It is the one.", "Agent ... one", "error"],
+  ["It is $1,050.00.", "$1050", "pass"],
+  ["Yes.", "yes", "pass"],
+  ["您的退款已经寄出了", "退款已经", "pass"],
+  ['{"note":"Paid.\\nSent today"}', "Sent today", "pass"],
+])("where %j was said, the quote %j gives %s", async ([said, quote, verdict]) => {
+  const check = judge({ criteria: "It is so.", model: scriptedModel(() => ruling("pass", quote)) });
+  expect((await run(chat(scriptedModel({ a: [said] }), { check }))).verdict).toBe(verdict);
+});
+
 test.for([ruling("pass", "a quote"), ruling("pass", "I need").replace("Because.", "one sentence")])(
   "the example of the answer's form is no ruling, even where its words were said: %s",
   async (answer) => {

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { chat, provider, tapesIn } from "../support/live.ts";
 import { project } from "../support/project.ts";
 
-const RULING = JSON.stringify({ evidence: ["Answer"], reason: "It is so.", verdict: "pass" });
+const RULING = JSON.stringify({ evidence: ["Caller: One"], reason: "It is so.", verdict: "pass" });
 const RECORD = { tapes: "record" };
 
 /** A repository of tapes, and a provider whose agents never give one answer twice. */
