@@ -24,7 +24,10 @@ const AGENT_ONLY_PHRASE_PATTERNS = [
   /\bI(?:['’]d| would|['’]ll| will|['’]m| am) (?:be )?(?:happy|glad|here) to (?:help|assist) you\b/i,
   /\b(?:provide|give|tell)(?: me)?(?: with)? your (?:order|account|booking|reservation|customer|user) (?:number|id)\b/i,
   /\bas an AI\b/i,
+  /\bI(?:['’]m| am) (?:an?|your|the) (?:call cent(?:er|re)|customer (?:service|support)) (?:agent|representative)\b/i,
 ];
+/** Such as "(The caller waits.)" or "[pause]", with no speech beside it. */
+const STAGE_DIRECTION_PATTERN = /^(?:\(\p{L}[^()]*\)|\[\p{L}[^[\]]*\])$/u;
 /** A short echo, such as "Goodbye.", is ordinary talk. */
 const MIN_ECHOED_TEXT_LENGTH = 30;
 
@@ -42,7 +45,7 @@ export function parseCallerReply(text: string, lastHeard: string, hasSpoken: boo
   ) {
     throw new UnusableAnswerError(`spoke as the agent: ${JSON.stringify(redactedExcerptOf(text))}`);
   }
-  const silent = !/[\p{L}\p{N}]/u.test(words);
+  const silent = !/[\p{L}\p{N}]/u.test(words) || STAGE_DIRECTION_PATTERN.test(words);
   if (marker === undefined) {
     if (silent) throw new UnusableAnswerError("said nothing");
     return { words };

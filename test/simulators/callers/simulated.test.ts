@@ -65,6 +65,8 @@ describe.for([
   ["", /said nothing/],
   ["...", /said nothing/],
   ["Hello! How can I help you today?", /spoke as the agent/],
+  ["(The caller waits.)", /said nothing/],
+  ["I am a call center representative.", /spoke as the agent/],
   ["Agent: What is it about?", /spoke as the agent/],
   ["###STOP###", /left before saying anything/],
   ["Hello. The call has connected. Tell the agent what you need.", /repeated its prompt/],
