@@ -1,4 +1,4 @@
-/** Compares two recordings of a case on the same models, allowing for what differs between them by chance. */
+/** Compares two recordings of a case on the same models and prompts, allowing for what differs between them by chance. */
 import { formatMetricValue } from "../compare/figures.ts";
 import { chanceDifference } from "../statistics/sample.ts";
 import { formatPercent } from "../text.ts";
@@ -20,9 +20,15 @@ const PROVIDER_DRIFT_FACTOR = 2;
 /** A few calls may all miss the long tail. */
 const MIN_PROVIDER_LOG_SD = 0.5;
 
-/** Another model is a change to the code, and the same answers leave nothing to chance. */
+/**
+ * Another model or prompt may itself make the answers slower or longer, so it gets no allowance. Nor does another number
+ * of trials, which changes the checksum of the same tapes.
+ */
 export const isRecordedAgain = (before: Recording, after: Recording): boolean =>
-  before.checksum !== after.checksum && after.models.every((name) => before.models.includes(name));
+  before.checksum !== after.checksum &&
+  before.calls.count === after.calls.count &&
+  after.models.every((name) => before.models.includes(name)) &&
+  after.prompts.every((checksum) => before.prompts.includes(checksum));
 
 /** At most one rise in latency and one in spend. */
 export function recordingRises(

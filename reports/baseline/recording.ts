@@ -29,6 +29,8 @@ const providerSamplesSchema = z.strictObject({
 export const recordingSchema = z.strictObject({
   /** The names under which the models were asked and priced. */
   models: z.array(z.string()),
+  /** Checksums of the instructions, tools and settings of each agent's first call in a run. */
+  prompts: z.array(z.int()),
   /** Of the provider's answers and their times. It changes when any is recorded again. */
   checksum: z.int(),
   ...codeSamplesSchema.shape,
@@ -46,6 +48,7 @@ const GENERATED_TEXT_CHARACTERS = 100;
 export class RecordingTally {
   readonly #values = new Map<CodeFigure | ProviderFigure, number[]>(FIGURE_NAMES.map((name) => [name, []]));
   readonly #models = new Set<string>();
+  readonly #prompts = new Set<number>();
   #checksum = 0;
 
   add(events: readonly TraceEvent[], trial: number): void {
@@ -56,6 +59,10 @@ export class RecordingTally {
     if (turns.length > 0) this.#push("slowestOwnLatencyMs", Math.max(...ownLatencies));
     this.#push("promptCharacters", mean(calls.map(promptCharacterCounter(events))));
     this.#push("calls", calls.filter(({ response }) => response?.error === undefined && !response?.cancelled).length);
+    // Later instructions may hold what the model said, which differs by chance.
+    const firstCalls = new Map(calls.toReversed().map((call) => [call.agent, call]));
+    for (const { instructions, toolSpecs, settings } of firstCalls.values())
+      this.#prompts.add(crc32(JSON.stringify([instructions, toolSpecs, settings])));
     for (const { latencyMs } of turns) this.#push("logLatencyMs", Math.log(Math.max(1, latencyMs)));
     for (const { atMs, settings, response } of calls) {
       const { usage, text } = response ?? {};
@@ -74,7 +81,8 @@ export class RecordingTally {
       const { count, mean, sd } = summariseSample(values.toSorted((a, b) => a - b));
       return [name, { count, mean: Number(mean.toFixed(3)), sd: Number(sd.toFixed(3)) }];
     });
-    return { models: [...this.#models].sort(), checksum: this.#checksum, ...Object.fromEntries(samples) };
+    const prompts = [...this.#prompts].sort((a, b) => a - b);
+    return { models: [...this.#models].sort(), prompts, checksum: this.#checksum, ...Object.fromEntries(samples) };
   }
 
   #push(name: CodeFigure | ProviderFigure, value: number | null): void {

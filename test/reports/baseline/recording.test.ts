@@ -6,7 +6,7 @@ import { project } from "../../support/project.ts";
 const SUITE = `
   import { agent, liveModel, scenario, script, scriptedModel, tool } from "offbook";
   const { BASE_URL, CHANGED } = process.env;
-  export default ["unchanged", "varies", "tool", "script", "call", "prompt", "model", "answers"].map((name) => {
+  export default ["unchanged", "varies", "tool", "script", "call", "later prompt", "prompt", "setting", "model", "answers"].map((name) => {
     const has = (regression) => CHANGED && name === regression;
     const survey = agent({ name: "survey", instructions: "" });
     const run = (_, ctx) => new Promise((done) => setTimeout(done, has("tool") ? 9000 : 100)).then(() => ctx.handoff(survey));
@@ -15,12 +15,13 @@ const SUITE = `
       trials: name === "varies" || name === "answers" ? 4 : 1,
       agent: agent({
         name: "desk",
-        instructions: name + " Help.".repeat(has("prompt") ? 100 : 10),
+        instructions: (ctx) =>
+          name + (has("prompt") ? " Talk." : " Help.").repeat(has("later prompt") && ctx.history.length > 1 ? 100 : 10),
         onEnter: has("call") ? (ctx) => ctx.reply() : undefined,
         tools: { finish: tool({ description: "", run }) },
       }),
       caller: script(["Hello", "Bye"]),
-      model: liveModel({ baseURL: BASE_URL, model: has("model") ? "gpt-4.1" : "gpt-4.1-mini" }),
+      model: liveModel({ baseURL: BASE_URL, model: has("model") ? "gpt-4.1" : "gpt-4.1-mini", maxOutputTokens: has("setting") ? 900 : 90 }),
       models: { survey: scriptedModel(() => "Thanks.", { latencyMs: has("script") ? 9000 : 100, like: "gpt-4.1-mini" }) },
     });
   });`;
@@ -40,14 +41,17 @@ test("a new recording may be slower and wordier by chance, but the code may not 
   const { code, stdout } = await record("--baseline", { CHANGED: "1" });
   // The real time of a call is the machine's, so its totals are left out.
   const changes = JSON.parse(stdout).changes.filter(
-    ({ scenario, kind, message }) => !(kind === "latency" && (scenario === "model" || message.includes("typical"))),
+    ({ scenario, kind, message }) =>
+      !(kind === "latency" && (/^(model|prompt|setting)/.test(scenario) || message.includes("typical"))),
   );
   expect(code).toBe(1);
   expect(changes.map(({ scenario, message }) => `${scenario}: ${message.replace(/,? rose.*/, "")}`)).toEqual([
     "tool: Latency outside the provider",
     "script: Latency outside the provider",
     "call: The number of model calls",
-    "prompt: The length of a prompt, in characters",
+    "later prompt: The length of a prompt, in characters",
+    "prompt: Cost",
+    "setting: Cost",
     "model: Cost",
     "answers: The number of tokens in a typical answer",
   ]);
