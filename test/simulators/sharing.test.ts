@@ -64,6 +64,17 @@ test("variants share no answer between servers, headers, prices or model objects
   expect([one.requests.length, two.requests.length]).toEqual([4, 2]);
 });
 
+test("neither variant's request always reaches the provider first", async () => {
+  const { model, requests } = await provider(numbered);
+  const variants = { a: { instructions: { a: "A." } }, b: { instructions: { a: "B." } } };
+  const firsts = new Set();
+  for (let trial = 1; trial <= 40 && firsts.size < 2; trial++) {
+    await runVariants(chat(model, { variants }), { trial });
+    firsts.add(requests.at(-2).messages[0].content);
+  }
+  expect(firsts.size).toBe(2);
+});
+
 test("a failure is not shared, and a variant that is run again gets a new sample", async () => {
   const { model } = await provider((body, index) => (index === 0 ? refusal(400, "No.") : numbered(body, index)));
   const twins = chat(model, { variants: { a: {}, b: {} } });
