@@ -139,24 +139,25 @@ function assertValidBehaviour<State, Result>(behaviour: AgentOrTaskDefinition<St
   if (Array.isArray(tools)) throw new TypeError(`The tools of ${name} must be an object keyed by tool name.`);
   for (const [key, value] of Object.entries(tools ?? {})) {
     if (typeof value !== "function") throw new TypeError(`The tool ${key} of ${name} must be made by tool().`);
-    warnIfHostedProvidersRefuse(key, value.input);
+    assertProvidersAcceptTool(key, value.input, name);
   }
 }
 
 const PORTABLE_TOOL_NAME_PATTERN = /^[\w-]{1,64}$/;
+/** The most lenient of the hosted providers' rules. */
+const GEMINI_TOOL_NAME_PATTERN = /^[\w.:-]{1,128}$/;
 
-/** Only a warning, since scripts and local servers take such a tool. */
-function warnIfHostedProvidersRefuse(name: string, input: z.ZodType | undefined): void {
-  if (!PORTABLE_TOOL_NAME_PATTERN.test(name)) {
-    warnOnce(
-      `OpenAI and Anthropic refuse the tool name ${JSON.stringify(name)}. Use up to 64 letters, digits, "_" and "-".`,
-    );
-  }
+/** A script takes any tool, so its scenarios would pass for an agent that cannot run. */
+function assertProvidersAcceptTool(name: string, input: z.ZodType | undefined, owner: string): void {
   if (input?.type === "union") {
-    warnOnce(
-      `OpenAI and Anthropic refuse the tool ${JSON.stringify(name)}, whose input is a union. Put the union in a field of z.object().`,
+    throw new TypeError(
+      `The input of the tool ${name} of ${owner} is a union, which hosted providers refuse. Put it in a field of z.object().`,
     );
   }
+  if (PORTABLE_TOOL_NAME_PATTERN.test(name)) return;
+  const problem = `refuse the tool name ${JSON.stringify(name)} of ${owner}. Use up to 64 letters, digits, "_" and "-".`;
+  if (!GEMINI_TOOL_NAME_PATTERN.test(name)) throw new TypeError(`Hosted providers ${problem}`);
+  warnOnce(`OpenAI and Anthropic ${problem}`);
 }
 
 function refuseDuplicateNames(problem: string, members: readonly { name: string }[]): void {

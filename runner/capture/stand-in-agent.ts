@@ -154,7 +154,7 @@ function loggedAgent(name: string, speaksFirst: typeof greets) {
   return agent({
     name,
     instructions: INSTRUCTIONS,
-    tools: Object.fromEntries(TOOLS.map((each) => [each, logged])),
+    tools: () => Object.fromEntries(TOOLS.map((each) => [each, logged])),
     onEnter: (ctx) => (speaksFirst(ctx.state) ? ctx.reply() : undefined),
   });
 }
