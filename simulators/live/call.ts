@@ -8,6 +8,7 @@ import type { TapedResponse } from "../tapes/format.ts";
 import { appCallSettings } from "./app-settings.ts";
 import type { StreamingModelClient } from "./client.ts";
 import type { LiveCallCoordinator } from "./coordinator.ts";
+import { withoutInlineThinking } from "./inline-thinking.ts";
 import { type LiveCallLimits, permitRequestFor } from "./permit.ts";
 import { toAiSdkPrompt, toAiSdkTools } from "./prompt.ts";
 import { PromptHash } from "./prompt-hash.ts";
@@ -48,7 +49,8 @@ export async function callProvider(
         warnOnce(redact(`${source.name}: ${describeWarning(warning)}`, await source.secrets()));
       const usage = reportedOrEstimatedUsage(source, request, tokens, answer);
       charge = { model: source.name, costUsd: usage.costUsd ?? null };
-      return { ...answer, usage };
+      // An app would get the tags from its own provider too, so it must deal with them itself.
+      return { ...(request.wire ? answer : withoutInlineThinking(answer)), usage };
     } catch (error) {
       if (isWanted && (signal?.aborted || mayBeBilled(error))) charge = "unreported";
       const workaround = workaroundFor(error, workarounds);

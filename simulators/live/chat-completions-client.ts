@@ -5,6 +5,7 @@ import { fetchWithResend } from "../../engine/adapters/app/resending-fetch.ts";
 import { COMPATIBLE_PROVIDER_NAME, type ServerSettings, type StreamingModelClient } from "./client.ts";
 import { type AssistantPart, joinTextParts } from "./native.ts";
 import type { StreamPart } from "./stream.ts";
+import { failingOnTruncatedPrompt } from "./truncated-prompt.ts";
 import type { Workarounds } from "./workarounds.ts";
 
 /** The metadata of a reasoning part. */
@@ -37,7 +38,7 @@ export function createChatCompletionsClient(
     async doStream(options) {
       const prompt = options.prompt.map(withReasoningAsReceived);
       const { stream } = await client.doStream({ ...options, prompt, includeRawChunks: true });
-      return { stream: withReasoningShape(stream) };
+      return { stream: withReasoningShape(failingOnTruncatedPrompt(stream, prompt, model)) };
     },
   };
 }

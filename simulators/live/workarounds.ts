@@ -1,4 +1,4 @@
-/** Changes to a request that a server asks for when it refuses one. Most servers need none, and no host's name tells which do. */
+/** Changes to a request that some models need. A model's name tells of some, and a server's refusal of the rest. */
 import { providerErrorOf } from "./provider-error.ts";
 
 const STALE_THINKING_PATTERN = /Invalid `signature` in `\w*thinking` block|bound to a different conversation/;
@@ -25,13 +25,24 @@ export function workaroundFor(error: unknown, tried: Workarounds): Workaround | 
   return WORKAROUNDS.find(([name, patterns]) => !tried.has(name) && patterns.some((each) => each.test(words)))?.[0];
 }
 
+/** Each pattern is matched against `keyOf` the model: its host or AI SDK provider, a space, and its name. */
+const EXPECTED_WORKAROUNDS: [Workaround, RegExp][] = [
+  ["responses-api", /^(\w+\.)?api\.openai\.com gpt-(5\.[6-9]|[6-9])/],
+  ["max-completion-tokens", /^(\w+\.)?api\.openai\.com | (gpt-[5-9]|o\d(-|$))/],
+  ["assistant-after-tool", / .*(stral|mixtral|pixtral)/i],
+  ["omit-stale-reasoning", /claude-(fable|[a-z]+-(5[.-][5-9]|[6-9])\b)/],
+];
+
 type ModelAtAccount = { account: string; name: string };
 const workaroundsByModel = new Map<string, Workaround[]>();
 const keyOf = ({ account, name }: ModelAtAccount): string => `${account} ${name}`;
 
-/** Those that this process has seen the model need. */
-export const knownWorkaroundsOf = (model: ModelAtAccount): Set<Workaround> =>
-  new Set(workaroundsByModel.get(keyOf(model)));
+/** Those that the model's name calls for, and those that this process has seen it need. */
+export function knownWorkaroundsOf(model: ModelAtAccount): Set<Workaround> {
+  const key = keyOf(model);
+  const expected = EXPECTED_WORKAROUNDS.flatMap(([name, pattern]) => (pattern.test(key) ? name : []));
+  return new Set(workaroundsByModel.get(key) ?? expected);
+}
 
 /** "omit-reasoning" is not kept, since only one history may have needed it. */
 export function rememberWorkarounds(model: ModelAtAccount, used: Workarounds): void {

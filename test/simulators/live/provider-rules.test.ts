@@ -12,6 +12,7 @@ import { agent, app, liveModel, run, script, tool } from "offbook";
 import { livekit } from "offbook/livekit";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
+import { knownWorkaroundsOf } from "../../../simulators/live/workarounds.ts";
 import { ask, chat as chatApp, client } from "../../support/chat-app.ts";
 import { dialogue, does, sleep } from "../../support/conversation.ts";
 import { chat, provider, runLive } from "../../support/live.ts";
@@ -71,6 +72,12 @@ describe("reasoning", () => {
     expect(server.requests.slice(1).map(({ messages }) => messages[2])).toEqual([reply, reply]);
   });
 
+  test("in <think> tags is not spoken, unless an app passes it on", async () => {
+    const { model } = await provider(() => deltas({ content: "<think>No ref" }, { content: "und.</think>\nHi." }));
+    const results = [await runLive(model), await runLive(model, { agent: app(chatApp("a")) })];
+    expect(results.map((result) => dialogue(result).at(-1))).toEqual(["a: Hi.", expect.stringContaining("No refund.")]);
+  });
+
   test("goes back to Claude only after the prompt that it was made for", async () => {
     const signatureAt = ({ system, tools, messages }, at) =>
       hash("sha1", JSON.stringify([system, tools, messages.slice(0, at)]));
@@ -103,7 +110,7 @@ describe("reasoning", () => {
       await ctx.reply();
       ctx.handoff(withTool());
     };
-    const model = liveModel(createAnthropic({ baseURL, apiKey: "none" })("claude-sonnet-5-5"));
+    const model = liveModel(createAnthropic({ baseURL, apiKey: "none" })("a-deployment"), { maxOutputTokens: 99 });
     const first = agent({ name: "first", instructions: "Greet.", onEnter });
     expect((await runLive(model, { agent: first, caller: script(["One", "Two"]) })).reason).toBeNull();
     // The first agent's thinking ends at the handoff, and the second's own goes back.
@@ -195,6 +202,18 @@ test.for([
   expect(server.requests).toHaveLength(count);
 });
 
+test.for([
+  ["fp_ollama", 100, /read only 100 of the prompt's 30\d or so tokens/],
+  ["fp_ollama", 250, /^null$/],
+  ["fp_other", 100, /^null$/],
+])("%s reports %i tokens for a prompt of 300 words", async ([system_fingerprint, prompt_tokens, reason]) => {
+  const choices = [{ delta: { content: "Hi." }, finish_reason: "stop" }];
+  const { model } = await provider(() =>
+    events({ system_fingerprint, choices, usage: { prompt_tokens, completion_tokens: 2 } }),
+  );
+  expect(`${(await runLive(model, { caller: script(["word ".repeat(300)]) })).reason}`).toMatch(reason);
+});
+
 test.for(["liveModel", "an app"])("a kept-alive connection that was closed costs %s no retry", async (asker) => {
   const used = new Set();
   let closedCount = 0;
@@ -245,16 +264,28 @@ test("an app's reasoning effort goes only to its own model, and what is not sent
   );
 });
 
-test("a tool that hosted providers refuse is warned of when its agent is defined", () => {
+test("a tool that all hosted providers refuse cannot be given to an agent, and one that some do is warned of", () => {
   const warnings = captureWarnings();
-  const input = z.union([z.object({ a: z.string() }), z.object({ b: z.string() })]);
-  const tools = {
-    "orders.find": does(() => 1),
-    either: tool({ description: "", input, run() {} }),
-    "a-b_1": does(() => 1),
-  };
-  agent({ name: "a", instructions: "", tools });
-  expect(warnings()).toEqual([expect.stringContaining('name "orders.find"'), expect.stringContaining('"either"')]);
+  const define = (name, input) => () =>
+    agent({ name: "a", instructions: "", tools: { [name]: tool({ description: "", input, run() {} }) } });
+  expect(define("find order")).toThrow('refuse the tool name "find order" of a');
+  expect(define("either", z.union([z.object({ a: z.string() }), z.object({})]))).toThrow("is a union");
+  for (const name of ["orders.find", "a-b_1"]) define(name)();
+  expect(warnings()).toEqual([expect.stringContaining('name "orders.find"')]);
+});
+
+test.for([
+  ["api.openai.com", "gpt-5.6-terra", "responses-api", "max-completion-tokens"],
+  ["api.openai.com", "gpt-4.1", "max-completion-tokens"],
+  ["gateway.test", "gpt-5.6-terra", "max-completion-tokens"],
+  ["gateway.test", "o3", "max-completion-tokens"],
+  ["gateway.test", "Devstral-Small", "assistant-after-tool"],
+  ["anthropic", "anthropic/claude-sonnet-5-5", "omit-stale-reasoning"],
+  ["anthropic", "anthropic/claude-sonnet-4-6"],
+  ["openrouter.ai", "openai/gpt-5"],
+  ["orchestral.test", "gpt-oss:20b"],
+])("the first request at %s to %s has the changes that it needs", ([account, name, ...needed]) => {
+  expect([...knownWorkaroundsOf({ account, name })]).toEqual(needed);
 });
 
 test("YAML names a model by its installed package", async () => {
