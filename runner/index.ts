@@ -47,6 +47,7 @@ export type { RunResult } from "../engine/scenario/result.ts";
 export { type Scenario, type ScenarioOptions, scenario } from "../engine/scenario/scenario.ts";
 export { type LiveSession, type SessionOptions, session } from "../engine/scenario/session.ts";
 export type { Playback, Setup } from "../engine/scenario/setup.ts";
+export type { Always, Rule } from "../engine/scoring/always/schema.ts";
 export type { Check } from "../engine/scoring/check.ts";
 export type { ScoreFunction, ScoreResult } from "../engine/scoring/custom-scores.ts";
 export type { Expectation, ExpectationInput } from "../engine/scoring/expect/schema.ts";

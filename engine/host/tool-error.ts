@@ -13,6 +13,16 @@ export class ClassifiedToolError extends Error {
   }
 }
 
+/** An injected fault that struck after the tool had done its work and returned `output`. */
+export class LostResultError extends ClassifiedToolError {
+  readonly output: unknown;
+
+  constructor(message: string, output: unknown) {
+    super("injected", message);
+    this.output = output;
+  }
+}
+
 /** By name, since an error may come from another realm, and a subclass with a name of its own is deliberate. */
 const PROGRAMMING_ERROR_NAME_PATTERN = /^(Type|Reference|Range|Syntax|Eval|URI)Error$|AssertionError$/;
 

@@ -6,7 +6,7 @@ import { ConditionWaiters } from "../world/conditions.ts";
 import type { ModelRequest } from "./model.ts";
 import type { Scope } from "./scope.ts";
 import type { Stack } from "./stack.ts";
-import { ClassifiedToolError, errorKindOf } from "./tool-error.ts";
+import { ClassifiedToolError, errorKindOf, LostResultError } from "./tool-error.ts";
 
 /** How long cancelled tools and hooks get to finish. */
 export const CANCELLATION_GRACE_MS = 30_000;
@@ -80,7 +80,8 @@ export class ToolLog {
   outcomeOfError(id: number, error: unknown): ToolOutcome {
     const errorKind = errorKindOf(error);
     if (errorKind === "bug") this.#scope.toolBugs.set(id, error instanceof ClassifiedToolError ? error.cause : error);
-    return { error: errorMessageOf(error), errorKind };
+    const lost = error instanceof LostResultError && { lostOutput: toolOutcomeFromOutput(error.output).output ?? null };
+    return { error: errorMessageOf(error), errorKind, ...lost };
   }
 
   /** Records that the active agent of `stack` makes this call. Only the first time counts. */

@@ -2,6 +2,7 @@
 
 import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
 import { hasCapability } from "../host/adapter.ts";
+import { rulesOf, toolsNamedBy } from "../scoring/always/schema.ts";
 import { type Expectation, runAndTurnExpectations } from "../scoring/expect/schema.ts";
 import { firstExpectKeyPresent } from "../scoring/expect/window.ts";
 import type { Setup } from "./setup.ts";
@@ -21,6 +22,8 @@ export function findKeyUnsupportedByAdapter(
   const { expect = {} } = setup;
   const named = runAndTurnExpectations(expect).flatMap(({ calls = [], neverCalls = [] }) => [...calls, ...neverCalls]);
   const hosted = adapter.hostedTools?.().find((tool) => named.some(({ name }) => name === tool));
+  const ruledTools = rulesOf(setup.always).flatMap(toolsNamedBy);
+  const hostedInRule = adapter.hostedTools?.().find((tool) => ruledTools.includes(tool));
   const needs: [key: string | false | undefined, met: boolean, problem: string][] = [
     [
       own.harness ? "harness" : hasEntries(own.agents) && "agents",
@@ -53,7 +56,7 @@ export function findKeyUnsupportedByAdapter(
       "This agent's instructions cannot be replaced.",
     ],
     [
-      firstExpectKeyPresent(expect, "calls", "neverCalls"),
+      firstExpectKeyPresent(expect, "calls", "neverCalls") || (ruledTools.length > 0 && "always"),
       hasCapability(adapter, "observesToolCalls"),
       "This agent's tool calls cannot be seen.",
     ],
@@ -68,6 +71,7 @@ export function findKeyUnsupportedByAdapter(
       "How long this agent takes cannot be seen.",
     ],
     [hosted && "expect", false, `${hosted} is no function tool, so calls to it cannot be seen.`],
+    [hostedInRule && "always", false, `${hostedInRule} is no function tool, so calls to it cannot be seen.`],
   ];
   const [key, , problem = ""] = needs.find(([key, met]) => key && !met) ?? [];
   return key ? { key, problem } : undefined;

@@ -8,6 +8,7 @@ import { adapterOf, BUILT_IN_TOOL_NAMES } from "../agents/runtime.ts";
 import type { Middleware } from "../host/middleware.ts";
 import type { Scope } from "../host/scope.ts";
 import { isMisspelling, nearestName } from "../input/nearest.ts";
+import { agentsNamedBy, rulesOf, toolsNamedBy } from "../scoring/always/schema.ts";
 import { runAndTurnExpectations } from "../scoring/expect/schema.ts";
 import { STACK_SEPARATOR } from "../trace/events.ts";
 import { createFailure, type Failure } from "../trace/failure.ts";
@@ -80,6 +81,7 @@ function standInMeantFor(
 
 function* nameReferencesIn({
   expect = {},
+  always,
   tools = {},
   instructions = {},
   model,
@@ -95,6 +97,10 @@ function* nameReferencesIn({
     for (const each of [name, ...targets]) yield { kind: "agent", name: each, key: "models" };
   }
   for (const name of Object.keys(instructions)) yield { kind: "agent", name, key: "instructions" };
+  for (const rule of rulesOf(always)) {
+    for (const name of toolsNamedBy(rule)) yield { kind: "tool", name, key: "always" };
+    for (const name of agentsNamedBy(rule)) yield { kind: "agent", name, key: "always" };
+  }
   for (const window of runAndTurnExpectations(expect)) {
     for (const name of window.neverReaches?.flatMap((stack) => stack.split(STACK_SEPARATOR)) ?? []) {
       yield { kind: "agent", name, key: "expect.neverReaches" };

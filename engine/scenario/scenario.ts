@@ -5,6 +5,9 @@ import { hasCapability } from "../host/adapter.ts";
 import type { Caller, Model } from "../host/scope.ts";
 import { InputError } from "../input/errors.ts";
 import { parseInput } from "../input/parse-input.ts";
+import { combineAlways } from "../scoring/always/combine.ts";
+import { type Always, alwaysSchemaOf } from "../scoring/always/schema.ts";
+import type { Check } from "../scoring/check.ts";
 import { scoresSchema } from "../scoring/custom-scores.ts";
 import { mergeExpectations } from "../scoring/expect/merge.ts";
 import {
@@ -19,7 +22,7 @@ import { withAncestorIds, withoutInheritedId } from "./lineage.ts";
 import { type Basis, basedOnSchema, type Perturbation, perturbationSchema } from "./perturbation.ts";
 import type { Setup } from "./setup.ts";
 
-interface ScenarioDefinition<State, Expect> extends Setup<State, Expect> {
+interface ScenarioDefinition<State, Expect, Rules> extends Setup<State, Expect, Rules> {
   name: string;
   /** Seeds its random draws and names its tapes. By default it is `name`, so a renamed scenario gives its old name here. */
   id?: string;
@@ -36,12 +39,12 @@ interface ScenarioDefinition<State, Expect> extends Setup<State, Expect> {
   /** Agents and tools that an expectation names, though they exist only at run time or in another process. */
   knownNames?: readonly string[];
   /** The first is the baseline. */
-  variants?: Readonly<Record<string, Partial<Setup<State, Expect>>>>;
+  variants?: Readonly<Record<string, Partial<Setup<State, Expect, Rules>>>>;
 }
 
-export type ScenarioOptions<State> = ScenarioDefinition<State, ExpectationInput>;
+export type ScenarioOptions<State> = ScenarioDefinition<State, ExpectationInput, Always<State>>;
 /** An interface, so that users' declaration files can name it. */
-export interface Scenario extends Readonly<ScenarioDefinition<unknown, Expectation>> {}
+export interface Scenario extends Readonly<ScenarioDefinition<unknown, Expectation, Check<unknown>>> {}
 
 const schemaRequiringKind = (kinds: string[], makers: string): z.ZodType =>
   z.custom((value) => kinds.includes((value as { kind?: string })?.kind ?? ""), `Expected a value made by ${makers}`);
@@ -92,7 +95,9 @@ export const setupSchema = z.strictObject({
   startDate: z.union([z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
   expect: expectationSchema.optional(),
   check: functionSchema.optional(),
-  always: functionSchema.optional(),
+  always: alwaysSchemaOf(z.custom((value) => typeof value === "function"))
+    .transform((always) => combineAlways(always as Always<unknown>))
+    .optional(),
   scores: scoresSchema.optional(),
 });
 

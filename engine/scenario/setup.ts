@@ -17,7 +17,7 @@ export interface Playback {
 }
 
 /** The keys of a scenario that a variant can override. */
-export interface Setup<State, Expect> {
+export interface Setup<State, Expect, Always = Check<State>> {
   agent: Agent | Adapter;
   /** Played first. `caller` and `model` take over after it, and `expect`, `check` and `scores` see only what follows. */
   from?: Playback;
@@ -46,8 +46,8 @@ export interface Setup<State, Expect> {
   startDate?: string;
   expect?: Expect;
   check?: Check<State>;
-  /** Like `check`, but it must hold under any timing, fault or hang-up. */
-  always?: Check<State>;
+  /** Rules and checks that must hold under any timing, fault, hang-up or choice of the model. */
+  always?: Always;
   /** Figures of a run, by name, to compare and to follow over time. */
   scores?: Readonly<Record<string, ScoreFunction<State>>>;
 }

@@ -19,6 +19,23 @@ type CheckOptionName = "check" | "always";
 export const describeUnmetCriterion = (criterion: string, reason = ""): string =>
   `The judge finds this unmet: ${criterion}\n  ${reason}`;
 
+/** Thrown by a check that has several parts, each with a failure of its own. */
+export class CheckFailuresError extends Error {
+  readonly failures: Failure[];
+
+  constructor(failures: Failure[]) {
+    super(failures.map(({ message }) => message).join("\n"));
+    this.failures = failures;
+  }
+}
+
+export function failuresOfCheckError(name: CheckOptionName, error: unknown): Failure[] {
+  if (error instanceof CheckFailuresError) return error.failures;
+  const message = errorMessageOf(error);
+  if (error instanceof BenchError) return [createFailure(error.code, { message })];
+  return [createFailure(`${name}.failed`, { message, stack: userStackFrames(error) })];
+}
+
 /** Rejects unless the check passes. */
 export async function assertCheckPasses(
   name: CheckOptionName,
@@ -53,22 +70,19 @@ export async function failuresOfCheck(
   run: Run<unknown>,
   scope: GradingScope,
 ): Promise<Failure[]> {
-  let found: Failure | undefined;
+  let found: Failure[] = [];
   const attempt = async (): Promise<void> => {
     try {
       await assertCheckPasses(name, check, run, scope);
     } catch (error) {
-      const message = errorMessageOf(error);
-      found =
-        error instanceof BenchError
-          ? createFailure(error.code, { message })
-          : createFailure(`${name}.failed`, { message, stack: userStackFrames(error) });
+      found = failuresOfCheckError(name, error);
     }
   };
   const earlierScores = scope.scores.size;
   const stopped = await scope.runInWorld(attempt, () => [`The scenario waits for its ${name}`]);
   // What a check throws once the bench has stopped it, as by refusing its request, is only an effect.
-  if (!stopped || (found && stopped.kind !== "bench")) return [stopped, found].filter((each) => each !== undefined);
+  if (!stopped) return found;
+  if (found.length > 0 && stopped.kind !== "bench") return [stopped, ...found];
   // A criterion that a judge had already found unmet is no such effect.
   const unmet = [...scope.scores.values()].slice(earlierScores).filter(({ pass }) => pass === false);
   const messages = unmet.map((score) => describeUnmetCriterion(score.name, score.reason));

@@ -82,7 +82,7 @@ export function scorersOf({
 }: ScenarioGradingFields): Scorer[] {
   const onNewTurns = from ? afterPlayback : (scorer: Scorer): Scorer => scorer;
   const asked = [
-    agent?.kind === "adapter" ? unprovenCapabilityScorer(agent, expect, instructions) : undefined,
+    agent?.kind === "adapter" ? unprovenCapabilityScorer(agent, { expect, instructions, always }) : undefined,
     expect && onNewTurns(expectScorer(expect)),
     check && onNewTurns(checkScorer("check", check)),
     always && checkScorer("always", always),

@@ -6,30 +6,37 @@
 import type { Adapter, Capabilities } from "../host/adapter.ts";
 import { createFailure, type Failure } from "../trace/failure.ts";
 import type { Run } from "../trace/views.ts";
+import { agentsNamedBy, rulesOf } from "./always/schema.ts";
+import type { Check } from "./check.ts";
 import type { Expectation } from "./expect/schema.ts";
 import { firstExpectKeyPresent } from "./expect/window.ts";
 import type { Scorer } from "./grade.ts";
 
-export const unprovenCapabilityScorer = (adapter: Adapter, expect?: Expectation, instructions?: object): Scorer => ({
+type ObservingKeys = { expect?: Expectation; instructions?: object; always?: Check<unknown> };
+
+export const unprovenCapabilityScorer = (adapter: Adapter, keys: ObservingKeys): Scorer => ({
   name: "observed",
   score({ run }, { standInCalls }) {
-    const failures = unprovenCapabilityFailures(adapter, { expect, instructions }, run, standInCalls);
+    const failures = unprovenCapabilityFailures(adapter, keys, run, standInCalls);
     return failures.length > 0 ? failures : null;
   },
 });
 
 export function unprovenCapabilityFailures(
   { capabilities = {}, providerModel }: Adapter,
-  { expect = {}, instructions = {} }: { expect?: Expectation; instructions?: object },
+  { expect = {}, instructions = {}, always }: ObservingKeys,
   run: Run<unknown>,
   standInCalls: ReadonlyMap<string, number>,
 ): Failure[] {
+  const rules = rulesOf(always);
   const asksModel = run.events.some(({ type }) => type === "model_request");
   const bypassed = run.toolCalls.find(({ name, error }) => error === undefined && standInCalls.get(name) === 0);
   const unproven: [capability: keyof Capabilities, key: string | false | undefined, problem: string][] = [
     [
       "observesToolCalls",
-      !asksModel && run.toolCalls.length === 0 && firstExpectKeyPresent(expect, "calls", "neverCalls"),
+      !asksModel &&
+        run.toolCalls.length === 0 &&
+        (firstExpectKeyPresent(expect, "calls", "neverCalls") || (rules.length > 0 && "always")),
       "asked no model and reported no tool call",
     ],
     ["observesPrompts", !asksModel && firstExpectKeyPresent(expect, "neverShown"), "asked no model"],
@@ -50,7 +57,9 @@ export function unprovenCapabilityFailures(
       `answered ${bypassed?.name} without tools.run(), and so without its stand-in`,
     ],
   ];
-  const stackKey = firstExpectKeyPresent(expect, "stack", "reaches", "neverReaches", "results");
+  const stackKey =
+    firstExpectKeyPresent(expect, "stack", "reaches", "neverReaches", "results") ||
+    (rules.flatMap(agentsNamedBy).length > 0 && "always");
   const doubt = stackKey && run.events.find((event) => event.type === "stack_uncertain");
   if (doubt) {
     const message = `The scenario's ${stackKey} cannot be checked. ${doubt.reason}`;

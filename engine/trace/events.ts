@@ -245,13 +245,15 @@ export interface ToolReturned {
   output?: Json;
   error?: string;
   errorKind?: ToolErrorKind;
+  /** What the tool returned, if an injected fault then lost it. Null for nothing. */
+  lostOutput?: Json;
   /** Set on a bad call that `scriptedModel` made, and not on that of a live, taped or recorded model. */
   scripted?: true;
   /** The conversation ended and the tool outlasted its grace period. */
   cancelled?: true;
 }
 
-export type ToolOutcome = Pick<ToolReturned, "output" | "error" | "errorKind" | "cancelled">;
+export type ToolOutcome = Pick<ToolReturned, "output" | "error" | "errorKind" | "lostOutput" | "cancelled">;
 
 /** Whether the model called a tool that it did not have, or with arguments that the tool's schema refuses. */
 export const isInvalidToolCall = ({ errorKind }: ToolOutcome): boolean =>

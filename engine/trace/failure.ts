@@ -38,6 +38,8 @@ export interface Failure {
   message: string;
   expected?: string;
   received?: string;
+  /** The rule of `always`, or the function in its list, that failed. It is the same in every run. */
+  rule?: string;
   /** The event at which it shows. */
   seq?: number;
   /** The frames of users' code in the error's stack. */

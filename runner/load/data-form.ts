@@ -82,7 +82,9 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
   return mapValuesWithErrorPath(data, async (value, key) => {
     if (Array.isArray(value)) {
       if (key === "caller") return script(value);
-      return key === "agents" ? Object.values(await mapValuesWithErrorPath(value, followAny)) : value;
+      return key === "agents" || key === "always"
+        ? Object.values(await mapValuesWithErrorPath(value, followAny))
+        : value;
     }
     if (!isPlainObject(value)) return CODE_REFERENCE_KEYS.includes(key) ? followAny(value) : value;
     switch (key) {

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { httpAgentSchema } from "../../engine/adapters/http/adapter.ts";
 import { scenarioSchema, variantSchema } from "../../engine/scenario/scenario.ts";
+import { alwaysSchemaOf } from "../../engine/scoring/always/schema.ts";
 import { stepsSchema } from "../../simulators/callers/script-steps.ts";
 import { simulatedCallerSchema } from "../../simulators/callers/simulated.ts";
 import { judgeSchema } from "../../simulators/judge.ts";
@@ -34,7 +35,7 @@ const dataFieldSchemas = {
     .optional(),
   http: codeReferenceSchema.optional(),
   check: z.union([codeReferenceSchema, judgeSchema.extend({ model: modelDataSchema })]).optional(),
-  always: codeReferenceSchema.optional(),
+  always: alwaysSchemaOf(codeReferenceSchema).optional(),
   scores: z.union([codeReferenceSchema, z.record(z.string(), codeReferenceSchema)]).optional(),
 };
 

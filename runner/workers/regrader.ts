@@ -4,6 +4,7 @@ import { cachedSecrets } from "../../engine/input/secrets.ts";
 import { withoutMatchedStates } from "../../engine/scenario/matched-states.ts";
 import { unfinishedRunResult } from "../../engine/scenario/result.ts";
 import { cannotRegradeMessage, currentStoredRunScope } from "../../engine/scenario/stored-run-scope.ts";
+import { alwaysItemsOf } from "../../engine/scoring/always/schema.ts";
 import { type RunRecord, type RunSummary, recordOf } from "../../engine/store/record.ts";
 import { openRunReader, type ReadRun } from "../../engine/store/run-reader.ts";
 import { createFailure, type Failure } from "../../engine/trace/failure.ts";
@@ -28,7 +29,11 @@ export class Regrader {
 
   finishLoading(entries: readonly SuiteEntry[]): void {
     const setups = entries.flatMap(({ scenario }) => [scenario, ...Object.values(scenario.variants ?? {})]);
-    const grading = setups.flatMap(({ check, always, scores = {} }) => [check, always, ...Object.values(scores)]);
+    const grading = setups.flatMap(({ check, always, scores = {} }) => [
+      check,
+      ...alwaysItemsOf(always),
+      ...Object.values(scores),
+    ]);
     const appFiles = filesOfNamedApps([...new Set(entries.map(({ file }) => dirname(file)))]);
     this.#sharedValues.finishLoading(grading, appFiles.length > 0);
   }

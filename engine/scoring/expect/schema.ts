@@ -38,7 +38,7 @@ const oneOrManySchema = <Item extends z.ZodType>(
 ): z.ZodType<z.output<Item>[], z.input<Item> | z.input<Item>[]> =>
   z.union([z.array(item), item.transform((one) => [one])]) as never;
 
-const jsonPatternSchema = withMistakeCheck(z.unknown(), findJsonPatternMistake);
+export const jsonPatternSchema = withMistakeCheck(z.unknown(), findJsonPatternMistake);
 
 const callPatternSchema = z.strictObject({
   name: z.string(),
