@@ -20,15 +20,20 @@ export function formatScoreValue(value: number, isRate = false): string {
   return Math.abs(value) >= 100 ? formatCount(value) : String(Number(value.toPrecision(3)));
 }
 
-/** A long name is cut in the middle, since criteria often differ only at the end, as by their turn. */
-export function shortScoreName(name: string): string {
-  const line = toSingleLine(name);
+function cutInMiddle(line: string): string {
   if (line.length <= MAX_NAME_CHARS) return line;
   return `${line.slice(0, MAX_NAME_CHARS - NAME_END_CHARS - 1)}…${line.slice(-NAME_END_CHARS)}`.toWellFormed();
 }
 
-export const scoreRowTitle = (name: string, lowerIsBetter = false): string =>
-  shortScoreName(name) + (lowerIsBetter ? " (lower is better)" : "");
+/** A long name is cut in the middle, unless it would then read like another of `names`. */
+export function shortScoreName(name: string, names: readonly string[] = []): string {
+  const [line, short] = [toSingleLine(name), cutInMiddle(toSingleLine(name))];
+  const readsAlike = (other: string): boolean => other !== name && cutInMiddle(toSingleLine(other)) === short;
+  return short !== line && names.some(readsAlike) ? line : short;
+}
+
+export const scoreRowTitle = (name: string, names: readonly string[], lowerIsBetter = false): string =>
+  shortScoreName(name, names) + (lowerIsBetter ? " (lower is better)" : "");
 
 /** One run's score, as "pass", "4.5" or "2, fail". */
 export function formatRunScore(score: Score): string {
@@ -44,23 +49,25 @@ export const formatScoreMean = ({ mean, isRate, runs }: ScoreSummary): string =>
 export interface ScoreTable {
   /** Empty if the only column is that of all runs. */
   columnTitles: string[];
-  rows: { score: ScoreSummary; cells: string[] }[];
+  rows: { name: string; title: string; cells: string[] }[];
   omitted: number;
 }
 
-/** A row for each score and a column for each variant. Rates below 100% come first, then the scores of most runs. */
+/** A row for each score and a column for each variant. The scores of most runs come first, and among those the lowest rates. */
 export function scoreTableOf(
   all: readonly ScoreSummary[],
   variants: readonly { variant: string; scores: readonly ScoreSummary[] }[],
 ): ScoreTable {
   const shortfall = ({ isRate, mean }: ScoreSummary): number => (isRate ? 1 - mean : 0);
-  const shown = all.toSorted((a, b) => shortfall(b) - shortfall(a) || b.runs - a.runs).slice(0, MAX_SCORES_IN_TABLE);
+  const shown = all.toSorted((a, b) => b.runs - a.runs || shortfall(b) - shortfall(a)).slice(0, MAX_SCORES_IN_TABLE);
   const columns = variants.length > 1 ? [...variants] : [];
   const isInNoColumn = ({ name }: ScoreSummary): boolean =>
     !columns.some(({ scores }) => scores.some((each) => each.name === name));
   if (shown.some(isInNoColumn)) columns.push({ variant: "all runs", scores: all });
+  const names = shown.map(({ name }) => name);
   const rows = shown.map((score) => ({
-    score,
+    name: score.name,
+    title: scoreRowTitle(score.name, names, score.lowerIsBetter),
     cells: columns.map(({ scores }) => {
       const found = scores.find(({ name }) => name === score.name);
       return found ? formatScoreMean({ ...found, isRate: score.isRate }) : "-";

@@ -1,5 +1,5 @@
 /** Holds a batch's scores to those of the baseline, allowing for chance where a real model's answers are new. */
-import { formatScoreValue, shortScoreName } from "../score-text.ts";
+import { formatScoreValue } from "../score-text.ts";
 import { chanceDifference } from "../statistics/sample.ts";
 import { signFlipPValue } from "../statistics/sign-flip.ts";
 import { caseKey, caseName } from "../statistics/tally.ts";
@@ -105,7 +105,7 @@ function pairsWorseOverSuite(pairs: readonly ScorePair[]): Set<ScorePair> {
 const missingScoreDifference = ({ name, mean, isRate }: BaselineScore): BaselineDifference => ({
   kind: "score",
   score: name,
-  message: `No trial has the score "${shortScoreName(name)}" any more.`,
+  message: `No trial has the score "${toSingleLine(name)}" any more.`,
   baseline: formatScoreValue(mean, isRate),
   now: "none",
 });
@@ -119,7 +119,7 @@ function worseScoreDifference({ was, is, isRate, loss }: ScorePair, limit: numbe
   return {
     kind: "score",
     score: is.name,
-    message: `The score "${shortScoreName(is.name)}" ${is.lowerIsBetter ? "rose" : "fell"} ${size}.`,
+    message: `The score "${toSingleLine(is.name)}" ${is.lowerIsBetter ? "rose" : "fell"} ${size}.`,
     baseline: formatScoreValue(was.mean, isRate),
     now: formatScoreValue(is.mean, isRate),
   };
@@ -131,6 +131,6 @@ function describeExcused(excused: readonly ScorePair[]): string[] {
   const [from, to] = [formatScoreValue(was.mean, isRate), formatScoreValue(is.mean, isRate)];
   return [
     `${countWithNoun(excused.length, "score")} worsened past the limit, but by no more than a model's new answers may explain, ` +
-      `as "${shortScoreName(is.name)}" did in ${toSingleLine(caseName(entry))}, from ${from} to ${to}. More trials would tell.`,
+      `as "${toSingleLine(is.name)}" did in ${toSingleLine(caseName(entry))}, from ${from} to ${to}. More trials would tell.`,
   ];
 }

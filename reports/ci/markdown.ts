@@ -17,7 +17,7 @@ import {
   representativeRunOf,
 } from "../headlines.ts";
 import type { CaseSummary, Overview, ReportSource, VariantOverview } from "../overview.ts";
-import { formatRunScore, scoreRowTitle, scoreTableOf } from "../score-text.ts";
+import { formatRunScore, scoreTableOf } from "../score-text.ts";
 import { isFailing } from "../statistics/outcome.ts";
 import { isWorseScore, type WorstScore } from "../statistics/worst-scores.ts";
 import {
@@ -93,10 +93,10 @@ function scoresTable({ summary, cases }: Overview): string {
   const table = markdownTable(
     head.map((title) => escapeMarkdown(title)),
     rows,
-    ({ score, cells }) => {
-      const worst = worstByName.get(score.name) as WorstScore;
+    ({ name, title, cells }) => {
+      const worst = worstByName.get(name) as WorstScore;
       const example = `${formatRunScore(worst)} in run ${worst.runId}${worst.reason ? `: ${worst.reason}` : ""}`;
-      return [scoreRowTitle(score.name, score.lowerIsBetter), ...cells, example].map((cell) => escapeMarkdown(cell));
+      return [title, ...cells, example].map((cell) => escapeMarkdown(cell));
     },
   );
   return omitted > 0 ? `${table}\n\nThe JSON report has ${countWithNoun(omitted, "more score")}.` : table;
@@ -108,8 +108,8 @@ function comparisonTable(group: VariantComparison): string {
     comparisonColumnTitles(group).map((cell) => escapeMarkdown(cell)),
     comparisons,
     (each) =>
-      [metricRowTitle(each), each.verdict + verdictMarginSuffix(each), ...comparisonNumberCells(each)].map((cell) =>
-        escapeMarkdown(cell),
+      [metricRowTitle(each, group), each.verdict + verdictMarginSuffix(each), ...comparisonNumberCells(each)].map(
+        (cell) => escapeMarkdown(cell),
       ),
   );
   const said = notes.map((note) => `> ${escapeMarkdown(note, MAX_EXPLANATION_CHARS)}`);

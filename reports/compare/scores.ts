@@ -80,7 +80,8 @@ function pairedScoresOf(pairing: PairedCases): PairedScore[] {
       byName.get(name)?.push(pair);
     }
   }
-  return Array.from(byName, ([name, having]) => pairedScoreOf(name, pairing, having)).sort(compareByName);
+  const scores = Array.from(byName, ([name, having]) => pairedScoreOf(name, pairing, having));
+  return scores.sort((a, b) => b.values.length - a.values.length || compareByName(a, b));
 }
 
 function pairedScoreOf(name: string, pairing: PairedCases, having: PairedCases["pairs"]): PairedScore {

@@ -21,7 +21,9 @@ export function formatComparisonReport(compared: ComparisonReport): string {
   const sections = groupComparisonsByVariant(compared).flatMap((group) => [
     [colourText("bold", toSingleLine(`${group.variant} against ${group.baseline}`))],
     group.comparisons.length > 0
-      ? indented(formatTable([comparisonHeaderRow(group), ...group.comparisons.map(comparisonRow)]))
+      ? indented(
+          formatTable([comparisonHeaderRow(group), ...group.comparisons.map((each) => comparisonRow(each, group))]),
+        )
       : [],
     indented(group.notes.map(toSingleLine)),
   ]);
@@ -33,11 +35,11 @@ function comparisonHeaderRow({ baseline, variant }: VariantComparison): string[]
   return titles.map((title) => colourText("dim", title));
 }
 
-function comparisonRow(comparison: MetricComparison): string[] {
+function comparisonRow(comparison: MetricComparison, group: VariantComparison): string[] {
   const { scenarios, verdict } = comparison;
   const [difference, before, after, p] = comparisonNumberCells(comparison, (range) => colourText("dim", range));
   return [
-    metricRowTitle(comparison),
+    metricRowTitle(comparison, group),
     `${scenarios}`,
     before,
     after,

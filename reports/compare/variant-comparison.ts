@@ -41,8 +41,12 @@ function withFewerScoreRows(group: VariantComparison): VariantComparison {
   };
 }
 
-export const metricRowTitle = ({ metric, score }: MetricComparison): string =>
-  scoreRowTitle(metric, score?.lowerIsBetter);
+export const metricRowTitle = ({ metric, score }: MetricComparison, { comparisons }: VariantComparison): string =>
+  scoreRowTitle(
+    metric,
+    comparisons.map((each) => each.metric),
+    score?.lowerIsBetter,
+  );
 
 export const comparisonColumnTitles = ({ baseline, variant }: VariantComparison): string[] => [
   "Metric",

@@ -1,5 +1,5 @@
 import type { Score } from "../../engine/scoring/grade.ts";
-import { customScoresOf, formatRunScore, scoreRowTitle, scoreTableOf } from "../score-text.ts";
+import { customScoresOf, formatRunScore, scoreTableOf } from "../score-text.ts";
 import type { BatchSummary } from "../statistics/tally.ts";
 import { formatCount, toSingleLine } from "../text.ts";
 import { formatTable } from "./table.ts";
@@ -8,7 +8,7 @@ import { colourText, hangingIndent } from "./text.ts";
 export function formatScoreSummaries({ scores, variants }: BatchSummary): string[] {
   const { columnTitles, rows, omitted } = scoreTableOf(scores, variants);
   const header = columnTitles.length > 0 ? [["", ...columnTitles.map((title) => colourText("dim", title))]] : [];
-  const body = rows.map(({ score, cells }) => [scoreRowTitle(score.name, score.lowerIsBetter), ...cells]);
+  const body = rows.map(({ title, cells }) => [title, ...cells]);
   const rest = omitted > 0 ? [colourText("dim", `and ${formatCount(omitted)} more, which --json lists`)] : [];
   return [...formatTable([...header, ...body]), ...rest];
 }

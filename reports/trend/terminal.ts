@@ -66,7 +66,7 @@ function scoreTable(batches: readonly TrendPoint[]): string[] {
     const has = ({ scores }: TrendPoint): boolean => Object.hasOwn(scores, name);
     const isRate = batches.filter(has).every(({ rateScores }) => rateScores.includes(name));
     const cells = batches.map((point) => (has(point) ? formatScoreValue(point.scores[name] as number, isRate) : "-"));
-    return [shortScoreName(name), ...cells];
+    return [shortScoreName(name, names), ...cells];
   });
   return rows.length > 0
     ? formatTable([["score in batch", ...batches.map(({ batch }) => `${batch}`)].map(dim), ...rows])

@@ -23,7 +23,12 @@ function comparisonTable(group: VariantComparison): DomChild {
       verdictBadge(comparison.verdict),
       el("span", "muted", verdictMarginSuffix(comparison).replace(/^,? /, "")),
     ];
-    return tableRow(metricRowTitle(comparison), verdict, [difference, confidenceIntervalBar(comparison)], ...figures);
+    return tableRow(
+      metricRowTitle(comparison, group),
+      verdict,
+      [difference, confidenceIntervalBar(comparison)],
+      ...figures,
+    );
   });
   return [
     el("h3", "group", `${group.variant} against ${group.baseline}`),

@@ -58,6 +58,12 @@ test("any name is only text, and scores that cannot differ neither weaken a find
   expect(text).toContain("The table omits 23 scores");
 });
 
+test("long names are cut, unless they would then read alike", () => {
+  const long = (word) => `${"a".repeat(50)} ${word} ${"z".repeat(50)}`;
+  const { text } = compared(() => ({ [long("one")]: 1, [long("two")]: 1, ["b".repeat(200)]: 1 }));
+  for (const name of [long("one"), long("two"), "b…b"]) expect(text).toContain(name);
+});
+
 test("twenty scores that have not changed give a finding about as seldom as one does", () => {
   const random = randomStream("unchanged scores");
   const noise = () => Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`s${index}`, random()]));
