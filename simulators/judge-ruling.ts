@@ -2,56 +2,54 @@
 
 import { z } from "zod";
 import { redactedExcerptOf } from "../engine/input/redact.ts";
+import { EXAMPLE_QUOTE, EXAMPLE_REASON, type RulingForm } from "./judge-forms.ts";
+import type { JudgeTranscript } from "./judge-transcript.ts";
 import { UnusableAnswerError } from "./models/ask-with-retry.ts";
 
-const rulingSchema = z.object({
+const groundsSchema = z.object({
   evidence: z.union([z.string().transform((quote) => [quote]), z.array(z.string())]),
   reason: z.string().default(""),
-  verdict: z
-    .string()
-    .trim()
-    .toLowerCase()
-    .pipe(z.enum(["pass", "fail"])),
 });
 
-export type Ruling = z.output<typeof rulingSchema>;
+export type Ruling<Grade> = z.output<typeof groundsSchema> & { grade: Grade };
 
-const EXAMPLE_QUOTE = "a quote";
-const EXAMPLE_REASON = "one sentence";
-export const ANSWER_FORMAT = `{"evidence": ["${EXAMPLE_QUOTE}"], "reason": "${EXAMPLE_REASON}", "verdict": "pass" or "fail"}`;
-
-/** Also in prose or in broken JSON, but not where the answer repeats the form that was asked for. */
-const STATED_VERDICT_PATTERN = /verdict\W{0,8}(?:is\W{1,4})?(pass|fail)(?!\W+or\W+(?:pass|fail))/gi;
+const GRADE_STRING_PATTERN = /^"\s*(?:verdict|pass|fail|score|-?[\d.]+)\s*"$/i;
 const JSON_STRING_PATTERN = /"(?:\\.|[^"\\])*"/g;
 const ELLIPSIS_PATTERN = /\.{3}|…/;
 
-/** `shown` is all that the judge read, of which it may quote `transcript`. */
-export function parseJudgeRuling(answer: string, transcript: string, shown: string = transcript): Ruling {
+export function parseJudgeRuling<Grade>(
+  answer: string,
+  { shown, judged }: JudgeTranscript,
+  form: RulingForm<Grade>,
+): Ruling<Grade> {
   const shownWords = normalizeForQuoteMatch(shown);
   const noRuling = (): UnusableAnswerError =>
     new UnusableAnswerError(`gave no ruling in the form asked for: ${JSON.stringify(redactedExcerptOf(answer))}`);
   // One that is in the transcript was written by the agents or the caller, and the judge only quotes it.
-  const found = [...findRulingObjects(answer)].filter(({ json }) => !shownWords.includes(normalizeForQuoteMatch(json)));
-  // What a ruling quotes or gives as its reason states no verdict.
-  const unquoted = found.reduce((rest, { json }) => rest.replace(json, () => maskNonVerdictStrings(json)), answer);
-  const stated = [...unquoted.matchAll(STATED_VERDICT_PATTERN)].map(([, verdict]) => verdict?.toLowerCase());
-  const verdicts = new Set(found.map(({ ruling }) => ruling.verdict));
-  if (verdicts.size !== 1 || (verdicts.has("pass") && stated.includes("fail"))) throw noRuling();
+  const found = [...findRulingObjects(answer, form)].filter(
+    ({ json }) => !shownWords.includes(normalizeForQuoteMatch(json)),
+  );
+  // What a ruling quotes or gives as its reason states no grade.
+  const unquoted = found.reduce((rest, { json }) => rest.replace(json, () => maskNonGradeStrings(json)), answer);
+  const [grade, ...otherGrades] = new Set(found.map(({ ruling }) => ruling.grade));
+  if (grade === undefined || otherGrades.length > 0 || form.statesWorse(unquoted, grade)) throw noRuling();
+  const unusable = form.describeUnusable?.(grade);
+  if (unusable) throw new UnusableAnswerError(unusable);
 
   let problem: string | undefined;
   for (const { ruling } of found.toReversed()) {
     const evidence = ruling.evidence.filter((quote) => normalizeForQuoteMatch(quote) !== "");
     problem = copiesAnswerFormat(evidence, ruling.reason)
       ? "copied the example in place of a quote and a reason"
-      : findEvidenceProblem(evidence, transcript);
+      : findEvidenceProblem(evidence, judged);
     if (!problem) return { ...ruling, evidence };
   }
   const hasOtherBraces = found[0]?.json !== answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1);
   throw hasOtherBraces ? noRuling() : new UnusableAnswerError(problem);
 }
 
-const maskNonVerdictStrings = (json: string): string =>
-  json.replace(JSON_STRING_PATTERN, (text) => (/^"\s*(?:verdict|pass|fail)\s*"$/i.test(text) ? text : "_"));
+const maskNonGradeStrings = (json: string): string =>
+  json.replace(JSON_STRING_PATTERN, (text) => (GRADE_STRING_PATTERN.test(text) ? text : "_"));
 
 /** A weak model does this with the verdict "pass", and a transcript may well hold the words "a quote". */
 const copiesAnswerFormat = (evidence: readonly string[], reason: string): boolean =>
@@ -72,13 +70,18 @@ function findEvidenceProblem(evidence: readonly string[], transcript: string): s
 }
 
 /** Each object of JSON in `answer` that has the form of a ruling, whatever surrounds it. */
-function* findRulingObjects(answer: string): Iterable<{ json: string; ruling: Ruling }> {
+function* findRulingObjects<Grade>(
+  answer: string,
+  { key, gradeSchema }: RulingForm<Grade>,
+): Iterable<{ json: string; ruling: Ruling<Grade> }> {
   const opening = /\{\s*"/g;
   for (let start = opening.exec(answer); start; start = opening.exec(answer)) {
     const json = sliceBalancedBraces(answer, start.index);
-    const ruling = json && rulingSchema.safeParse(parseJsonOrUndefined(json)).data;
-    if (!ruling) continue;
-    yield { json, ruling };
+    const parsed = json && parseJsonOrUndefined(json);
+    const grade = parsed ? gradeSchema.safeParse((parsed as Record<string, unknown>)[key]).data : undefined;
+    const grounds = grade === undefined ? undefined : groundsSchema.safeParse(parsed).data;
+    if (grade === undefined || !grounds) continue;
+    yield { json, ruling: { ...grounds, grade } };
     opening.lastIndex = start.index + json.length;
   }
 }

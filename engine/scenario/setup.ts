@@ -7,7 +7,7 @@ import type { Caller, Model, Scope } from "../host/scope.ts";
 import type { StandIns } from "../host/stand-in.ts";
 import type { SpeechFault, Voice } from "../host/voice.ts";
 import type { Check } from "../scoring/check.ts";
-import type { ScoreFunction } from "../scoring/custom-scores.ts";
+import type { ScoreEntry } from "../scoring/custom-scores.ts";
 
 /** The first turns of a recorded conversation. */
 export interface Playback {
@@ -49,5 +49,5 @@ export interface Setup<State, Expect, Always = Check<State>> {
   /** Rules and checks that must hold under any timing, fault, hang-up or choice of the model. */
   always?: Always;
   /** Figures of a run, by name, to compare and to follow over time. */
-  scores?: Readonly<Record<string, ScoreFunction<State>>>;
+  scores?: Readonly<Record<string, ScoreEntry<State>>>;
 }

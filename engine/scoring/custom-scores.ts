@@ -35,6 +35,28 @@ export type ScoreFunction<State = Record<string, unknown>> = (
   scope: GradingScope,
 ) => ScoreResult | PromiseLike<ScoreResult>;
 
+/** A check, such as a judge, that can be an entry of `scores` too. */
+export interface ScorableCheck {
+  asScore: ScoreFunction<unknown>;
+}
+
+export type ScoreEntry<State> = ScoreFunction<State> | ScorableCheck;
+
+/** `name`, or `name (2)` and so on if the run has or will have a score of that name. */
+export function unusedScoreName({ scores }: GradingScope, name: string): string {
+  let unused = name;
+  for (let copy = 2; scores.has(unused) || isBuiltInScoreName(unused); copy++) unused = `${name} (${copy})`;
+  return unused;
+}
+
+/** A scenario's score keeps its name, so a criterion that was scored under it gets another. */
+function renameEarlierScore(scope: GradingScope, name: string): void {
+  const earlier = scope.scores.get(name);
+  if (!earlier) return;
+  const unused = unusedScoreName(scope, name);
+  scope.scores.set(unused, { ...earlier, name: unused });
+}
+
 const scoreNameSchema = z
   .string()
   .min(1)
@@ -56,10 +78,11 @@ export const scoresSchema = z
   .transform((scores) => Object.fromEntries(scores));
 
 /** Like a check, a score runs in a world of its own. One that throws has not judged the run. */
-export const customScorer = (name: string, scoreOf: ScoreFunction<unknown>): Scorer => ({
+export const customScorer = (name: string, entry: ScoreEntry<unknown>): Scorer => ({
   name,
   hasOwnValue: true,
   async score({ run }, scope) {
+    const scoreOf = "asScore" in entry ? entry.asScore : entry;
     let outcome: Omit<Score, "name"> | Failure[] = [];
     const attempt = async (): Promise<void> => {
       try {
@@ -72,6 +95,7 @@ export const customScorer = (name: string, scoreOf: ScoreFunction<unknown>): Sco
       }
     };
     const stopped = await scope.runInWorld(attempt, () => [`The scenario waits for its score ${name}`]);
+    renameEarlierScore(scope, name);
     return stopped ? [stopped] : outcome;
   },
 });
@@ -80,6 +104,6 @@ function parseScoreResult(result: unknown): Omit<Score, "name"> {
   const { data } = scoreResultSchema.safeParse(result);
   if (data) return data;
   throw new BenchError(
-    `It returned ${redactedExcerptOf(describeValue(result))}. Return a finite number, a boolean or { score, pass?, reason?, lowerIsBetter? }.`,
+    `It returned ${redactedExcerptOf(describeValue(result))}. Return a finite number, a boolean or { score, pass?, reason?, lowerIsBetter?, noisy? }.`,
   );
 }

@@ -7,7 +7,7 @@ import { totalSpend } from "../trace/spend.ts";
 import { firstSeqAfterPlayback, partOfRun } from "../trace/views.ts";
 import { voiceFiguresOf } from "../trace/voice-figures.ts";
 import { type Check, checkScorer } from "./check.ts";
-import { customScorer, type ScoreFunction } from "./custom-scores.ts";
+import { customScorer, type ScoreEntry } from "./custom-scores.ts";
 import { unmetExpectationFailures } from "./expect/expect.ts";
 import type { Expectation } from "./expect/schema.ts";
 import type { FinishedConversation, Scorer } from "./grade.ts";
@@ -64,7 +64,7 @@ type ScenarioGradingFields = {
   expect?: Expectation;
   check?: Check<unknown>;
   always?: Check<unknown>;
-  scores?: Readonly<Record<string, ScoreFunction<unknown>>>;
+  scores?: Readonly<Record<string, ScoreEntry<unknown>>>;
 };
 
 /**
@@ -86,7 +86,7 @@ export function scorersOf({
     expect && onNewTurns(expectScorer(expect)),
     check && onNewTurns(checkScorer("check", check)),
     always && checkScorer("always", always),
-    ...Object.entries(scores).map(([name, scoreOf]) => onNewTurns(customScorer(name, scoreOf))),
+    ...Object.entries(scores).map(([name, entry]) => onNewTurns(customScorer(name, entry))),
   ];
   return [
     completionScorer,

@@ -1,4 +1,4 @@
-import { agentStartingToSpeak, MAIN_SESSION_ID, type TraceEvent, turnExcusedBy } from "./events.ts";
+import { agentStartingToSpeak, beginsTurnAfter, MAIN_SESSION_ID, type TraceEvent, turnExcusedBy } from "./events.ts";
 
 /** Where a turn's latency went. The parts add up to it. */
 export interface LatencyParts {
@@ -60,6 +60,14 @@ export function turnsOf(events: readonly TraceEvent[]): Turn[] {
     activity.see(event);
   }
   return turns;
+}
+
+export function turnStartSeqsOf(events: readonly TraceEvent[]): number[] {
+  const starts: number[] = [];
+  events.forEach((event, seq) => {
+    if (beginsTurnAfter(starts.length, event)) starts.push(seq);
+  });
+  return starts;
 }
 
 const isSynthesisOrSpeechStart = (event: TraceEvent): boolean =>

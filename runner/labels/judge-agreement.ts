@@ -16,6 +16,8 @@ import {
 import { formatPercent } from "../../reports/text.ts";
 import { script } from "../../simulators/callers/script.ts";
 import { askForRuling } from "../../simulators/judge.ts";
+import { VERDICT_FORM } from "../../simulators/judge-forms.ts";
+import { isLive } from "../../simulators/live/live-model.ts";
 import { type LabelledTranscript, labelSchema, readLabels } from "./label.ts";
 
 const limitsSchema = z.object({
@@ -56,7 +58,8 @@ export function judgeAgreementInFolder(options: JudgeAgreementOptions, folder: s
     async check(_, scope) {
       const judged = await judgeLabels(scope, model, labelled);
       const agreement = agreementOf(judged);
-      for (const score of scoresOfAgreement(agreement, judged)) scope.scores.set(score.name, score);
+      for (const score of scoresOfAgreement(agreement, judged))
+        scope.scores.set(score.name, isLive(model) ? { ...score, noisy: true } : score);
       const broken = describeBrokenLimits(agreement, parsed);
       if (broken.length > 0) throw new Error(broken.join("\n"));
     },
@@ -66,8 +69,8 @@ export function judgeAgreementInFolder(options: JudgeAgreementOptions, folder: s
 async function judgeLabels(scope: GradingScope, model: Model, labelled: LabelledTranscript[]): Promise<JudgedLabel[]> {
   const judgeLabel = async ({ name, transcript, criterion, expected }: LabelledTranscript): Promise<JudgedLabel> => {
     try {
-      const { verdict, reason } = await askForRuling(scope, model, transcript, criterion);
-      return { name, expected, received: verdict, reason };
+      const { grade, reason } = await askForRuling(scope, model, transcript, criterion, VERDICT_FORM);
+      return { name, expected, received: grade, reason };
     } catch (error) {
       if (!(error instanceof BenchError)) throw error;
       if (error.code === "bench.check") return { name, expected, reason: error.message };

@@ -108,7 +108,9 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
       case "tools":
         return mapValuesWithErrorPath(value, (own) => (Array.isArray(own) ? scriptedTool(own) : followAny(own)));
       case "scores":
-        return mapValuesWithErrorPath(value, followAny);
+        return mapValuesWithErrorPath(value, async (own) =>
+          isPlainObject(own) ? judge((await buildScenarioOptions(own, folder)) as never) : followAny(own),
+        );
       case "variants":
         return mapValuesWithErrorPath(value, (overrides) =>
           isPlainObject(overrides) ? buildScenarioOptions(overrides, folder) : (overrides ?? {}),

@@ -21,6 +21,8 @@ const modelDataSchema = z.union([
   scriptedOptionsSchema.catchall(z.array(modelStepSchema)),
 ]);
 
+const checkDataSchema = z.union([codeReferenceSchema, judgeSchema.extend({ model: modelDataSchema })]);
+
 const dataFieldSchemas = {
   agent: z.union([codeReferenceSchema, httpAgentSchema]),
   from: playbackSchema.optional(),
@@ -34,9 +36,9 @@ const dataFieldSchemas = {
     .union([codeReferenceSchema, z.record(z.string(), z.union([codeReferenceSchema, toolResultsSchema]))])
     .optional(),
   http: codeReferenceSchema.optional(),
-  check: z.union([codeReferenceSchema, judgeSchema.extend({ model: modelDataSchema })]).optional(),
+  check: checkDataSchema.optional(),
   always: alwaysSchemaOf(codeReferenceSchema).optional(),
-  scores: z.union([codeReferenceSchema, z.record(z.string(), codeReferenceSchema)]).optional(),
+  scores: z.union([codeReferenceSchema, z.record(z.string(), checkDataSchema)]).optional(),
 };
 
 export function scenarioJsonSchema(): object {

@@ -20,9 +20,17 @@ export const callerKeyOf = (brief: CallerBrief, thread: Thread): PromptText => (
   thread,
 });
 
+/** What a judge is asked beside its criterion. A floor is applied to the answer, so it is no part of the key. */
+export interface JudgeKeyOptions {
+  turn?: number;
+  scale?: readonly number[];
+}
+
+const JUDGE_KEY = "<judge>";
+
 /** The transcript is a message of its own, so that a tape holds it once for all the criteria. */
-export const judgeKeyOf = (transcript: string, criterion: string): PromptText => ({
-  instructions: "<judge>",
+export const judgeKeyOf = (transcript: string, criterion: string, { turn, scale }: JudgeKeyOptions): PromptText => ({
+  instructions: turn || scale ? JUDGE_KEY + JSON.stringify({ turn, scale }) : JUDGE_KEY,
   thread: Thread.empty().concat(
     [`Transcript:\n${transcript}`, `Criterion: ${criterion}`].map((text) => ({ role: "user", text })),
   ),
@@ -33,8 +41,9 @@ export function format1SimulatorPrompt(agent: string, key: PromptText): PromptTe
   let { thread } = key;
   while (thread.last?.text === KEY_MARKERS.retry) thread = thread.previous as Thread;
   const retries = key.thread.length - thread.length;
+  // Format 1 has no ruling on a turn or a scale.
   return agent === "judge"
-    ? { instructions: JUDGE_INSTRUCTIONS, thread, retries }
+    ? { instructions: key.instructions === JUDGE_KEY ? JUDGE_INSTRUCTIONS : key.instructions, thread, retries }
     : { instructions: callerInstructions(JSON.parse(key.instructions)), thread: callerThread(thread), retries };
 }
 

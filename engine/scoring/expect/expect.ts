@@ -1,7 +1,7 @@
 /** Checks a run against its `expect`. */
 
-import { beginsTurnAfter } from "../../trace/events.ts";
 import { createFailure, type Failure } from "../../trace/failure.ts";
+import { turnStartSeqsOf } from "../../trace/turns.ts";
 import type { Run } from "../../trace/views.ts";
 import { findMismatch } from "../match.ts";
 import { checkCalls, checkNeverCalls } from "./calls.ts";
@@ -36,14 +36,6 @@ const CHECKS: { [Each in ExpectKey]: KeyCheck<Each> } = {
   },
 };
 
-function turnStartSeqsOf({ events }: Run<unknown>): number[] {
-  const starts: number[] = [];
-  events.forEach((event, seq) => {
-    if (beginsTurnAfter(starts.length, event)) starts.push(seq);
-  });
-  return starts;
-}
-
 export function unmetExpectationFailures(
   expect: Expectation,
   run: Run<unknown>,
@@ -54,7 +46,7 @@ export function unmetExpectationFailures(
     expect,
   );
   failures.push(...unmatchableInputFailures(expect, run));
-  const starts = expect.afterTurn ? turnStartSeqsOf(run) : [];
+  const starts = expect.afterTurn ? turnStartSeqsOf(run.events) : [];
   for (const [key, inner] of Object.entries(expect.afterTurn ?? {})) {
     const turn = Number(key);
     const [start, end = run.events.length] = [starts[turn - 1], starts[turn]];
