@@ -160,7 +160,7 @@ async function converseAndGrade(
       coordinator,
       limits: settings,
       key,
-      variants: scenario.variants ?? {},
+      scenario,
       readTapesOf: (variant) => coordinator.readTape(locateTape(file, { ...tapeKey, variant }, tapeDir).path),
     },
     runScope,

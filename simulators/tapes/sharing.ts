@@ -21,7 +21,8 @@ export interface Destination extends Pick<AppModelSettings, "like" | "free"> {
 
 export interface SharingOptions {
   key: RunKey;
-  variants: NonNullable<Scenario["variants"]>;
+  /** With its variant's overrides in place. */
+  scenario: Pick<Scenario, "variants" | "model" | "models">;
   mode: TapeMode;
   coordinator: LiveCallCoordinator;
   /** The lines of the tapes of that variant's run in this trial. */
@@ -52,7 +53,7 @@ export class VariantSharing {
     send: () => Promise<TapedResponse>,
   ): Promise<Pick<CallEntry, "response" | "destination">> {
     const destination = to && this.#hashOf(to);
-    const isShared = destination !== undefined && Object.keys(this.#options.variants).length > 1;
+    const isShared = destination !== undefined && Object.keys(this.#options.scenario.variants ?? {}).length > 1;
     return { destination, response: await (isShared ? this.#reuseOrSend(id, destination, send) : send()) };
   }
 
@@ -86,11 +87,18 @@ export class VariantSharing {
   }
 
   /** The first variant that overrides the model of `invocation` as this one does. Null for the scenario's own model. */
-  #variantThatSupplies({ by, request }: ModelInvocation): string | null {
-    const { variants, key } = this.#options;
+  #variantThatSupplies({ by, request, model: asked }: ModelInvocation): string | null {
+    const { scenario, key } = this.#options;
+    const { variants = {} } = scenario;
+    const isScenarios = by === "agent" && (asked === scenario.model || asked === scenario.models?.[request.agent]);
     const overridesOf = (variant: string): unknown[] => {
-      const { model, models, caller, check, always, scores } = variants[variant] ?? {};
-      return by === "caller" ? [caller] : by === "judge" ? [check, always, scores] : [model, models?.[request.agent]];
+      const { model, models, caller, check, always, scores, agent, agents, harness, state, tools } =
+        variants[variant] ?? {};
+      if (by === "caller") return [caller];
+      if (by === "judge") return [check, always, scores];
+      if (isScenarios) return [model, models?.[request.agent]];
+      // An agent's own model, or one that another model wraps, may come from any of these.
+      return [model, models, caller, check, always, scores, agent, agents, harness, state, tools];
     };
     const own = overridesOf(key.variant);
     if (own.every((value) => value === undefined)) return null;
@@ -99,8 +107,8 @@ export class VariantSharing {
 
   /** Where the variants' tapes disagree, the earliest variant's answer counts. */
   async #readOtherVariants(): Promise<Map<string, TapedResponse>> {
-    const { variants, key, readTapesOf } = this.#options;
-    const others = Object.keys(variants).filter((name) => name !== key.variant);
+    const { scenario, key, readTapesOf } = this.#options;
+    const others = Object.keys(scenario.variants ?? {}).filter((name) => name !== key.variant);
     const lines = (await Promise.all(others.reverse().map(readTapesOf))).flat();
     return new Map(
       lines.flatMap((line) => ("request" in line ? [[`${line.id} ${line.destination}`, line.response]] : [])),

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { createOpenAI } from "@ai-sdk/openai";
-import { app, judge, liveModel, run, simulatedCaller } from "offbook";
+import { agent, app, judge, liveModel, run, simulatedCaller } from "offbook";
 import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { appProvider } from "../support/app-provider.ts";
@@ -62,6 +62,14 @@ test("variants share no answer between servers, headers, prices or model objects
   const variants = { ...different, sdk, sdkTwo: sdkAt(two), sameUrl: at(one), sameObject: sdk };
   expect(answersOf(await runVariants(chat(one.model, { variants }))).size).toBe(6);
   expect([one.requests.length, two.requests.length]).toEqual([4, 2]);
+});
+
+test("a variant's agent shares the scenario's model object, but not one of its own", async () => {
+  const { baseURL, requests } = await provider(numbered);
+  const sdk = () => liveModel(createOpenAI({ baseURL, apiKey: "k" }).chat("m"));
+  const asking = (model) => ({ agent: agent({ name: "a", instructions: "Help.", model }) });
+  await runVariants(chat(sdk(), { variants: { plain: {}, twin: asking(), own: asking(sdk()), other: asking(sdk()) } }));
+  expect(requests).toHaveLength(3);
 });
 
 test("neither variant's request always reaches the provider first", async () => {
