@@ -31,6 +31,8 @@ export const scenarioTapeFolder = (file: string | null, id: string, tapeDir?: st
 export const variantTapePrefix = (variant: string): string =>
   variant === DEFAULT_VARIANT ? "" : `${safeFileName(variant)}.`;
 
+export const variantPrefixOfTape = (tape: string): string => basename(tape).replace(/\d+\.tape$/, "");
+
 /** `file` is the scenario's, if `offbook run` can load it. `key` names the scenario by its id. */
 export function locateTape(
   file: string | null,

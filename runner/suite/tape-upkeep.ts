@@ -1,11 +1,12 @@
 /** What a command does about unused tapes once its runs are over. */
 import { existsSync, readdirSync, rmdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { RunTally } from "../../reports/statistics/tally.ts";
+import { caseKey, type RunTally } from "../../reports/statistics/tally.ts";
 import { countWithNoun, toSingleLine } from "../../reports/text.ts";
 import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
+import { tapesInFolder } from "../../simulators/tapes/layout.ts";
 import type { TapeUser } from "../run/plan.ts";
-import { scenarioTapeFolder } from "../run/tapes.ts";
+import { scenarioTapeFolder, variantPrefixOfTape, variantTapePrefix } from "../run/tapes.ts";
 import { findUnusedTapes, type UnusedTapes } from "./unused-tapes.ts";
 
 interface FinishedCommand {
@@ -32,13 +33,15 @@ export async function handleUnusedTapes(
     const kept = `Kept tapes that no loaded scenario uses, since only some scenarios were chosen: ${folders}`;
     return unused.length > 0 ? [...advice, toSingleLine(kept)] : advice;
   }
-  const ran = new Set(Array.from(tally.cases.values(), ({ scenario }) => scenario));
-  const notRun = suite.filter(({ name }) => !ran.has(name));
+  const notRun = suite.flatMap((user) => {
+    const variants = user.ownVariants.filter((variant) => !tally.cases.has(caseKey({ scenario: user.name, variant })));
+    return variants.length > 0 ? { ...user, variants } : [];
+  });
   const hadError = missed.length > 0 || tally.summary().error > 0;
   return [...advice, ...(await pruneUnusedTapes(unused, { hadError, notRun }, coordinator))];
 }
 
-/** A scenario that was renamed or moved may need these very tapes. If it ran it had an error, and if not it is in `notRun`. */
+/** A renamed scenario or variant may need these very tapes. If it ran it had an error, and if not it is in `notRun`. */
 async function pruneUnusedTapes(
   unused: readonly UnusedTapes[],
   { hadError, notRun }: { hadError: boolean; notRun: readonly TapeUser[] },
@@ -46,12 +49,17 @@ async function pruneUnusedTapes(
 ): Promise<string[]> {
   const lines: string[] = [];
   const keptFolders = new Map<string, string[]>();
-  const untaped = notRun.filter(({ tapeFile, id }) => !existsSync(scenarioTapeFolder(tapeFile, id)));
+  const untaped = notRun.filter(lacksTapesOfVariant);
   for (const { folder, tapes, isScenarioLoaded, origin, otherUser } of unused) {
-    const renamed = !isScenarioLoaded && untaped.find(({ file }) => file === join(folder, "../..", origin.file ?? ""));
+    const renamed = untaped.find(({ file, tapeFile, id }) => {
+      const own = scenarioTapeFolder(tapeFile, id);
+      return isScenarioLoaded
+        ? basename(own) === basename(folder)
+        : !existsSync(own) && file === join(folder, "../..", origin.file ?? "");
+    });
     const reason =
       otherUser ||
-      (renamed && `"${renamed.name}" was not run, and may be their scenario under a new name`) ||
+      (renamed && `a case of "${renamed.name}" was not run, and may be theirs under a new name`) ||
       (origin.scenario === undefined ? "they do not say what recorded them" : hadError && "a run had an error");
     if (reason) {
       keptFolders.set(reason, [...(keptFolders.get(reason) ?? []), folder]);
@@ -65,6 +73,12 @@ async function pruneUnusedTapes(
   for (const [reason, folders] of keptFolders)
     lines.push(`Kept tapes that no loaded scenario uses, since ${reason}: ${listFirstFolders(folders)}`);
   return lines.map(toSingleLine);
+}
+
+function lacksTapesOfVariant({ tapeFile, id, variants }: TapeUser): boolean {
+  const folder = scenarioTapeFolder(tapeFile, id);
+  const prefixes = existsSync(folder) ? tapesInFolder(folder).map(variantPrefixOfTape) : [];
+  return variants.some((variant) => !prefixes.includes(variantTapePrefix(variant)));
 }
 
 const MAX_FOLDERS_LISTED = 10;

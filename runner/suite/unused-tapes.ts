@@ -1,10 +1,10 @@
 /** Finds the tapes that no scenario of a loaded suite would play, whichever of its runs the command made. */
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { filesOfTape, originOfFile, type TapeOrigin, tapesInFolder } from "../../simulators/tapes/layout.ts";
 import { findScenarioFiles, isScenarioFile } from "../load/find.ts";
 import type { TapeUser } from "../run/plan.ts";
-import { scenarioTapeFolder, TAPE_FOLDER, variantTapePrefix } from "../run/tapes.ts";
+import { scenarioTapeFolder, TAPE_FOLDER, variantPrefixOfTape, variantTapePrefix } from "../run/tapes.ts";
 
 /** The unused tapes of one scenario's folder. */
 export interface UnusedTapes {
@@ -36,7 +36,7 @@ export function findUnusedTapes(suite: readonly TapeUser[], paths: readonly stri
     return readdirSync(root, { withFileTypes: true }).flatMap((entry) => {
       const folder = join(root, entry.name);
       const prefixes = prefixesByFolder.get(folder);
-      const isUnused = (tape: string): boolean => !prefixes?.includes(basename(tape).replace(/\d+\.tape$/, ""));
+      const isUnused = (tape: string): boolean => !prefixes?.includes(variantPrefixOfTape(tape));
       const tapes = entry.isDirectory() ? tapesInFolder(folder).filter(isUnused) : [];
       const origins = tapes.flatMap(filesOfTape).map(originOfFile);
       if (origins.length === 0) return [];

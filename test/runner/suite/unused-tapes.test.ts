@@ -39,6 +39,11 @@ test("pruning deletes the tapes of what is gone from the suite, and no others", 
   expect(tapes()).toEqual(all);
 
   const deleted = () => all.filter((tape) => !tapes().includes(tape)).sort();
+  write("a.scenario.ts", scenarios({ ...varied, variants: { x: {}, renamed: {} } }, { name: "new name" }));
+  await command("--prune", "a.scenario.ts", "--variant", "x");
+  expect(deleted()).toEqual([]);
+
+  write("a.scenario.ts", scenarios(varied, { name: "new name" }));
   expect((await command("--prune", "a.scenario.ts", "--variant", "x", "--trials", "1")).code).toBe(0);
   expect(deleted()).toEqual(["varied/z.1", "varied/z.2"]);
   await command("--prune", "--variant", "x");
