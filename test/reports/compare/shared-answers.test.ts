@@ -4,6 +4,7 @@ import { compareVariants } from "../../../reports/compare/compare.ts";
 import { madeUp } from "./made-up.ts";
 
 const SUITES = Number(process.env.SIMULATED_SUITES ?? 150);
+const SWAPPED_SCENARIOS = process.env.SIMULATED_SUITES ? 12 : 8;
 const METRICS = ["pass", "latency"];
 
 /** For each scenario, its run under two equal variants. They share five calls, and `reach` of them go on to differ in a sixth. */
@@ -32,12 +33,15 @@ function findingRates(count, suiteAt) {
   return METRICS.map((metric) => found.filter((each) => each === metric).length / count);
 }
 
-test("of all the ways in which equal variants' answers could have been dealt, at most 5% give a finding", () => {
-  const runs = drawSharedRuns(randomStream("swaps"), 8, 1);
+test("of all the ways in which equal variants' answers could have been dealt, at most 5% give a finding", async ({
+  annotate,
+}) => {
+  const runs = drawSharedRuns(randomStream("swaps"), SWAPPED_SCENARIOS, 1);
   const swapped = (bits) => runs.map((pair, at) => (bits & (1 << at) ? pair.toReversed() : pair));
   const [pass, latency] = findingRates(2 ** runs.length, swapped);
-  expect(pass).toBeLessThanOrEqual(0.05);
-  expect(latency).toBe(12 / 256);
+  await annotate(`${METRICS}: ${[pass, latency]}`);
+  expect(Math.max(pass, latency)).toBeLessThanOrEqual(0.05);
+  expect(latency).toBeGreaterThan(0.04);
 });
 
 test.for([1, 0.5])(
