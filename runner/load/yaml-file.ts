@@ -66,6 +66,8 @@ function yamlToValue(document: Document, line: number): unknown {
 
 /** Under these keys the user's own data begins, where a number is a number. */
 const USER_DATA_KEYS = new Set(["input", "output", "state", "results", "providerOptions", "facts"]);
+/** The items of any other list are words. */
+const NUMBER_LIST_KEYS = new Set(["scale"]);
 const STRING_VALUED_KEYS = new Set([
   "name",
   "agent",
@@ -100,9 +102,10 @@ function keepTextScalarsAsStrings(document: Document, lineAt: (offset?: number) 
       );
     }
     const keys = ancestorKeys(ancestors);
+    const key = keys.at(-1) ?? "";
     const wordsWanted =
       !keys.some((key) => USER_DATA_KEYS.has(key)) &&
-      (typeof position === "number" || STRING_VALUED_KEYS.has(keys.at(-1) ?? ""));
+      (typeof position === "number" ? !NUMBER_LIST_KEYS.has(key) : STRING_VALUED_KEYS.has(key));
     // In "order #A1001" the rest is part of the text, and not a comment.
     if (wordsWanted && /^\S*\d/.test(node.comment ?? "")) {
       throw new InputErrorAtLine(
