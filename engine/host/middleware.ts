@@ -11,6 +11,8 @@ export interface ModelInvocation {
   readonly request: ModelRequest;
   /** Who asks. "model" is a wrapper that passes on a request which the middleware has seen once already. */
   readonly by: "agent" | "caller" | "judge" | "model";
+  /** Answers a request that its tape lacks, which would otherwise end the run. */
+  readonly onTapeMiss?: () => Promise<ModelResponse>;
 }
 
 export interface ToolInvocation {

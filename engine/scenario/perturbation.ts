@@ -28,6 +28,20 @@ const eventAnchorSchema = z.strictObject({
   nth: occurrenceNumberSchema,
 });
 
+/** The model makes another choice at one request. `model` is the name of the agent that asks. */
+const departureSchema = z
+  .strictObject({
+    model: z.string(),
+    nth: occurrenceNumberSchema,
+    /** Words, or calls to make at once. Without it, the model goes on to the step after those that it skips. */
+    answers: z
+      .union([z.string(), z.array(z.strictObject({ call: z.string(), input: z.unknown().optional() })).min(1)])
+      .optional(),
+    /** The next calls of its script or tape, by their tools' names, which it then leaves out. */
+    skips: z.array(z.string()).min(1).optional(),
+  })
+  .refine(({ answers, skips }) => (answers ?? skips) !== undefined, "It needs lateMs, fails, answers or skips.");
+
 export const perturbationSchema = z.union([
   z.strictObject({
     caller: z.enum(["hangsUp", "stops", "interrupts", "repeats", "goesOn"]),
@@ -45,6 +59,7 @@ export const perturbationSchema = z.union([
   /** `model` is the name of the agent that asks. */
   z.strictObject({ model: z.string(), nth: occurrenceNumberSchema, lateMs: millisecondsSchema }),
   z.strictObject({ model: z.string(), nth: occurrenceNumberSchema, fails: z.enum(["once", "fromThenOn"]) }),
+  departureSchema,
 ]);
 
 /** The run that a scenario is a perturbation of. Its seed and its tape are reused. */
@@ -60,7 +75,12 @@ export const basedOnSchema = z.strictObject({
 
 export type EventAnchor = z.output<typeof eventAnchorSchema>;
 export type Perturbation = z.output<typeof perturbationSchema>;
+export type Departure = z.output<typeof departureSchema>;
+export type CallFault = Extract<Perturbation, { lateMs: number } | { fails: string }>;
 export type Basis = z.output<typeof basedOnSchema>;
+
+export const isDeparture = (perturbation: Perturbation): perturbation is Departure =>
+  "answers" in perturbation || "skips" in perturbation;
 
 /** The run whose seed and tape a scenario reuses, if any. */
 export const reusedRunOf = ({ basedOn }: { basedOn?: Basis }): Basis | undefined =>

@@ -1,5 +1,10 @@
 /** Lists the perturbations that could be applied to one run. */
-import { ANCHOR_EVENT_TYPES, type EventAnchor, type Perturbation } from "../../engine/scenario/perturbation.ts";
+import {
+  ANCHOR_EVENT_TYPES,
+  type CallFault,
+  type EventAnchor,
+  type Perturbation,
+} from "../../engine/scenario/perturbation.ts";
 import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
 import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
 import { createEventAnchorNamer } from "../../simulators/faults/anchors.ts";
@@ -85,10 +90,7 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
   ].filter(({ seq }) => seq >= firstSeq);
 }
 
-function callPerturbationCandidate(
-  { name, nth, seq }: CallPosition,
-  what: Extract<Perturbation, { nth?: number }>,
-): PerturbationCandidate {
+function callPerturbationCandidate({ name, nth, seq }: CallPosition, what: CallFault): PerturbationCandidate {
   const kind = `${"tool" in what ? "tool" : "model"} ${name} ${"fails" in what ? what.fails : "late"}`;
   const isMinor = "model" in what && !("fails" in what && what.fails === "fromThenOn");
   return { perturbation: { ...what, nth }, seq, kind, target: "lateMs" in what ? `${what.lateMs}` : "", isMinor };

@@ -12,10 +12,12 @@ import { realTimers } from "../../engine/world/real.ts";
 import { type Coverage, CoverageTally } from "../../reports/coverage/coverage.ts";
 import { describePerturbations } from "../../simulators/faults/describe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
+import { loadPrivateFaker } from "../../simulators/private-faker.ts";
 import { executeJob, type RunJob, type RunSettings } from "../run/execute.ts";
 import { type RunResultWithProbe, replayOnlySettings, runWithPerturbationProbe } from "../run/perturbed.ts";
 import { isSameFailure, type UnperturbedFailures } from "../run/perturbed-failures.ts";
 import { type PerturbationCandidate, perturbationCandidates } from "./candidates.ts";
+import { departureCandidates } from "./departures.ts";
 import {
   agentFailureIn,
   type Finding,
@@ -23,7 +25,7 @@ import {
   findingFromFailedRun,
   sideEffectFailureIn,
 } from "./finding.ts";
-import { type ChosenPerturbedTrial, type PerturbedTrial, SearchFrontier } from "./frontier.ts";
+import { type CandidateLister, type ChosenPerturbedTrial, type PerturbedTrial, SearchFrontier } from "./frontier.ts";
 
 export interface ExploreBudget {
   /** Every run counts: the unperturbed ones, and those that shrink a finding. */
@@ -32,6 +34,8 @@ export interface ExploreBudget {
   timeMs?: number;
   /** Otherwise each run is stopped before its first side effect. */
   repeatSideEffects?: boolean;
+  /** False holds the model to the choices that it made unperturbed. */
+  modelChoices?: boolean;
 }
 
 /** Plain data, so that it can come from a worker. */
@@ -68,13 +72,18 @@ type SearchUpdateListener = (news: SearchUpdate) => void;
 /** Further trials, for a scenario whose tools or latencies are random. */
 const MAX_UNPERTURBED_TRIALS = 20;
 
-export function exploreScenario(
+export async function exploreScenario(
   job: RunJob,
   budget: ExploreBudget,
   settings: RunSettings,
   onUpdate: SearchUpdateListener = () => {},
 ): Promise<ExplorationResult> {
-  return new PerturbationSearch(job, budget, settings, onUpdate).explore();
+  const faker = budget.modelChoices === false ? undefined : await loadPrivateFaker();
+  const candidatesOf: CandidateLister = (run) => [
+    ...perturbationCandidates(run),
+    ...(faker ? departureCandidates(run, faker) : []),
+  ];
+  return new PerturbationSearch(job, budget, settings, onUpdate, candidatesOf).explore();
 }
 
 class PerturbationSearch {
@@ -82,6 +91,7 @@ class PerturbationSearch {
   readonly #budget: ExploreBudget;
   readonly #settings: RunSettings;
   readonly #onUpdate: SearchUpdateListener;
+  readonly #candidatesOf: CandidateLister;
   readonly #startMs = realTimers.nowMs();
   readonly #random: Random;
   readonly #frontier: SearchFrontier;
@@ -95,13 +105,20 @@ class PerturbationSearch {
   #combinations = 0;
   #runs = 0;
 
-  constructor(job: RunJob, budget: ExploreBudget, settings: RunSettings, onUpdate: SearchUpdateListener) {
+  constructor(
+    job: RunJob,
+    budget: ExploreBudget,
+    settings: RunSettings,
+    onUpdate: SearchUpdateListener,
+    candidatesOf: CandidateLister,
+  ) {
+    this.#candidatesOf = candidatesOf;
     this.#job = { ...job, onSideEffect: budget.repeatSideEffects ? job.onSideEffect : () => false };
     this.#budget = budget;
     this.#settings = replayOnlySettings(settings);
     this.#onUpdate = onUpdate;
     this.#random = randomStream(`explore\0${job.key.seed}\0${scenarioIdOf(job.scenario)}`);
-    this.#frontier = new SearchFrontier(this.#random);
+    this.#frontier = new SearchFrontier(this.#random, candidatesOf);
   }
 
   async explore(): Promise<ExplorationResult> {
@@ -137,7 +154,7 @@ class PerturbationSearch {
 
   async #search(first: RunResultWithProbe): Promise<void> {
     this.#frontier.cover(first);
-    const singles = perturbationCandidates(first);
+    const singles = this.#candidatesOf(first);
     this.#singles.of = singles.length;
     // If they cannot all be tried, a sample must not be all hang-ups.
     const fits = singles.length < this.#budget.runs - this.#runs && this.#budget.timeMs === undefined;
@@ -169,7 +186,8 @@ class PerturbationSearch {
     this.#frontier.add(choice, run);
     const fault = agentFailureIn(result.failures);
     if (fault) await this.#report(choice, result, fault);
-    if (fault || result.verdict === "pass") return result;
+    const isUnrecordedTrial = choice.perturbations.length === 0 && result.failures[0]?.code === "bench.tape-miss";
+    if (fault || result.verdict === "pass" || isUnrecordedTrial) return result;
 
     const unjudged = sideEffectFailureIn(result.failures) ? this.#stoppedAtSideEffect : this.#notExplored;
     unjudged.runs++;

@@ -6,7 +6,7 @@ import type { TraceEvent } from "../../engine/trace/events.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
 import type { Random } from "../../engine/world/random.ts";
 import type { RunResultWithProbe } from "../run/perturbed.ts";
-import { type PerturbationCandidate, perturbationCandidates } from "./candidates.ts";
+import type { PerturbationCandidate } from "./candidates.ts";
 
 /** One run to try. */
 export interface PerturbedTrial {
@@ -18,6 +18,8 @@ export interface ChosenPerturbedTrial extends PerturbedTrial {
   /** The kind of its last perturbation. */
   kind: string;
 }
+
+export type CandidateLister = (run: RunResultWithProbe) => PerturbationCandidate[];
 
 interface ExtendableRun extends ChosenPerturbedTrial {
   /** What has yet to be added to it, soonest first. */
@@ -43,9 +45,11 @@ export class SearchFrontier {
   readonly #tiers: [ExtendableRun[][], ExtendableRun[][]] = [[], []];
   readonly #digests = new Set<string>();
   readonly #tries = new Map<string, number>();
+  readonly #candidatesOf: CandidateLister;
   #parents = 0;
 
-  constructor(random: Random) {
+  constructor(random: Random, candidatesOf: CandidateLister) {
+    this.#candidatesOf = candidatesOf;
     this.#random = random;
   }
 
@@ -54,7 +58,7 @@ export class SearchFrontier {
     const hashes = hashExecutionPath(run.result);
     this.paths.add(hashes.path);
     this.#digests.add(run.result.digest);
-    for (const candidate of perturbationCandidates(run)) this.#try(noveltyCounterKeys(candidate, hashes, ""));
+    for (const candidate of this.#candidatesOf(run)) this.#try(noveltyCounterKeys(candidate, hashes, ""));
   }
 
   add(choice: ChosenPerturbedTrial, run: RunResultWithProbe): void {
@@ -69,7 +73,7 @@ export class SearchFrontier {
     // Only what comes later is added, so that earlier anchors stay put and no set is tried in two orders.
     const from = Math.max(0, ...probe.fired.values());
     const taken = new Set(choice.perturbations.map((perturbation) => JSON.stringify(perturbation)));
-    const options = perturbationCandidates(run)
+    const options = this.#candidatesOf(run)
       .filter(({ seq, perturbation }) => seq > from || (seq === from && !taken.has(JSON.stringify(perturbation))))
       .sort((a, b) => a.seq - b.seq)
       .slice(0, MAX_CANDIDATES_PER_RUN);

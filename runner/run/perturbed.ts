@@ -26,8 +26,7 @@ const SCRIPT_NOT_ALIGNED_MESSAGE =
   "The model's script could not be aligned with the perturbed conversation: that takes an unperturbed run first, " +
   `which would repeat a real side effect. Allow it with ${REPEAT_SIDE_EFFECTS_FLAG}, or in code with the option repeatSideEffects.`;
 const TAPE_MISS_ADVICE =
-  "A perturbed run only replays the tape that its scenario recorded without perturb. " +
-  "If the perturbation changes what a model is asked, give it a scripted model.";
+  "A perturbed run only replays the tape that its scenario recorded without perturb. Record that scenario first.";
 
 /** Leaves out all that could let a run call a provider or change a tape. */
 export const replayOnlySettings = ({ ioLimitMs, tapeDir, repeatSideEffects }: RunSettings): RunSettings => ({

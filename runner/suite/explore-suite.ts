@@ -33,12 +33,12 @@ export interface ExploreListener {
 
 /** Explores each scenario of a suite, and returns the batch that holds what was found. */
 export async function exploreSuite(options: ExploreOptions, listener: ExploreListener): Promise<number> {
-  const { paths, seed, variants, selection, settings, runs, timeMs, workers, inProcess } = options;
+  const { paths, seed, variants, selection, settings, runs, timeMs, modelChoices, workers, inProcess } = options;
   const spec = { options: { paths, seed, variants, selection }, settings };
   using pool = await WorkerPool.open(spec, { ...options, coordinator: new LocalCoordinator() });
   using store = new Store(options.db, { create: true });
   const { plan } = pool.loaded;
-  const budget = { runs: runs ?? (timeMs === undefined ? DEFAULT_EXPLORE_RUNS : MAX_TRIALS), timeMs };
+  const budget = { runs: runs ?? (timeMs === undefined ? DEFAULT_EXPLORE_RUNS : MAX_TRIALS), timeMs, modelChoices };
   const limit = pLimit(inProcess ? 1 : (workers ?? availableParallelism()));
   // Every run of an agent behind a URL is a real conversation, so a budget that was typed for it asks for that many.
   const repeats = ({ facts }: PlannedCase): boolean =>

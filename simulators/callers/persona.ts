@@ -1,8 +1,8 @@
 /** Who a simulated caller is, and how they talk. */
-import type { Faker } from "@faker-js/faker";
 import { z } from "zod";
 import type { Scope } from "../../engine/host/scope.ts";
 import { runOutsideWorld } from "../../engine/world/world.ts";
+import { loadPrivateFaker } from "../private-faker.ts";
 import type { CallerBrief } from "../tapes/simulator-keys.ts";
 
 const PERSONA_STYLE_PROMPTS = {
@@ -69,14 +69,4 @@ export function describePersona(traits: Persona["traits"]): string {
   const { style, name, email, phone, address } = traits;
   const identity = `Where your goal and facts give no others, these are your details. Name: ${name}. Email: ${email}. Phone: ${phone}. Address: ${address}.`;
   return `${isBuiltInStyle(style) ? PERSONA_STYLE_PROMPTS[style] : style}\n${identity}`;
-}
-
-let fakerPromise: Promise<Faker> | undefined;
-
-/** An instance apart from the shared one, which users' code may have seeded. */
-function loadPrivateFaker(): Promise<Faker> {
-  fakerPromise ??= import("@faker-js/faker/locale/en").then(
-    ({ faker }) => new (faker.constructor as typeof Faker)({ locale: faker.rawDefinitions }),
-  );
-  return fakerPromise;
 }

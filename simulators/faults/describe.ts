@@ -1,4 +1,5 @@
-import type { EventAnchor, Perturbation } from "../../engine/scenario/perturbation.ts";
+import type { Departure, EventAnchor, Perturbation } from "../../engine/scenario/perturbation.ts";
+import { parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 
 /** Perturbations in plain words, such as "the caller hangs up 120 ms into reserve_seat". */
 export function describePerturbations(perturbations: readonly Perturbation[], trial = 1): string {
@@ -30,12 +31,32 @@ function describePerturbation(perturbation: Perturbation): string {
     const when = beforeLine === 1 ? "at the start" : `after their ${formatOrdinal(beforeLine - 1)} line is answered`;
     return `the caller is silent for ${formatDuration(silenceMs)} ${when}`;
   }
+  if (!("lateMs" in perturbation || "fails" in perturbation)) return describeDeparture(perturbation);
   const nth = formatOrdinal(perturbation.nth ?? 1);
   const call =
     "tool" in perturbation
       ? `the ${nth} call to ${perturbation.tool}`
       : `the ${nth} model call of ${perturbation.model}`;
   return `${call} ${"fails" in perturbation ? FAULT_PHRASES[perturbation.fails] : `is ${formatDuration(perturbation.lateMs)} late`}`;
+}
+
+const MAX_ANSWER_CHARS = 120;
+
+function describeDeparture({ model, nth = 1, answers, skips }: Departure): string {
+  const [who, when] = [`the model of ${model}`, `at its ${formatOrdinal(nth)} request`];
+  const skipped = skips?.join(" and ");
+  if (answers === undefined) return `${who} skips ${skipped} ${when}`;
+  const shown = (value: unknown): string => {
+    const text = JSON.stringify(value ?? {});
+    return text.length > MAX_ANSWER_CHARS ? `${text.slice(0, MAX_ANSWER_CHARS)}…` : text.replace(/^\{\}$/, "");
+  };
+  const does =
+    typeof answers === "string"
+      ? skips
+        ? "only talks"
+        : `answers ${shown(parseToolArgumentsOrText(answers))}`
+      : `calls ${answers.map(({ call, input }) => `${call}(${shown(input)})`).join(" and ")}${answers.length > 1 ? " at once" : ""}`;
+  return `${who} ${does} ${when}${skipped ? `, in place of ${skipped}` : ""}`;
 }
 
 function describeMoment({ event, of, nth = 1 }: EventAnchor, afterMs: number): string {

@@ -2,12 +2,13 @@
 
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import type { Perturbation } from "../../engine/scenario/perturbation.ts";
+import { type CallFault, isDeparture, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import { Cancelled } from "../../engine/world/cancellation.ts";
 import { type Fault, injectFaults } from "./inject.ts";
 import { perturbCaller } from "./perturb-caller.ts";
+import { perturbModel } from "./perturb-model.ts";
 import type { PerturbationProbe } from "./probe.ts";
-import { ScriptAligner, type UnperturbedRun } from "./script-aligner.ts";
+import type { UnperturbedRun } from "./script-aligner.ts";
 
 /** It is in the message of every injected error, which is how one is told from the agents' own after they rethrow it. */
 export const INJECTED_FAULT_MARKER = "(an injected fault)";
@@ -24,21 +25,16 @@ export function perturbMiddleware(
 ): Middleware[] {
   const { events } = scope.trace;
   const faults = perturbations.flatMap((each) =>
-    "tool" in each || "model" in each ? faultOf(each, () => probe.fire(each, events.length)) : [],
+    "lateMs" in each || "fails" in each ? faultOf(each, () => probe.fire(each, events.length)) : [],
   );
   const injected = injectFaults(faults, scope);
-  const aligner = unperturbed && new ScriptAligner(unperturbed.steps, probe, scope);
+  const answer = perturbModel(perturbations.filter(isDeparture), unperturbed, probe, scope);
   const waitsMs = perturbations.map((each) =>
     "silenceMs" in each ? each.silenceMs : "lateMs" in each ? each.lateMs : 0,
   );
   const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + CALLER_GIVE_UP_MARGIN_MS);
   const calls: Middleware = {
-    model(call, next) {
-      if (call.by !== "agent") return next(call);
-      return injected.model(call, () =>
-        call.model.scripted && aligner ? aligner.respond(call.request, () => next(call)) : next(call),
-      );
-    },
+    model: (call, next) => (call.by === "agent" ? injected.model(call, () => answer(call, next)) : answer(call, next)),
     tool(call, next) {
       const seq = events.length;
       return injected.tool(call, () => {
@@ -51,7 +47,7 @@ export function perturbMiddleware(
   return [probe.middleware(scope), calls, perturbCaller(perturbations, probe, patienceMs, scope)];
 }
 
-function faultOf(perturbation: Extract<Perturbation, { nth?: number }>, onApply: () => void): Fault {
+function faultOf(perturbation: CallFault, onApply: () => void): Fault {
   const { nth: first = 1 } = perturbation;
   const fails = "fails" in perturbation ? perturbation.fails : undefined;
   const on = (nth: number): boolean => (fails === "fromThenOn" ? nth >= first : nth === first);

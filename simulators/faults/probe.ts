@@ -1,7 +1,8 @@
 import type { Middleware } from "../../engine/host/middleware.ts";
+import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { PerturbationObservations } from "../../engine/scenario/observations.ts";
-import type { Perturbation } from "../../engine/scenario/perturbation.ts";
+import { isDeparture, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { createOccurrenceCounter } from "./anchors.ts";
 
@@ -17,6 +18,12 @@ export interface CallPosition extends TracePosition {
   nth: number;
 }
 
+export interface ModelCallPosition extends CallPosition {
+  request: ModelRequest;
+  /** Unset if it failed or was cancelled. */
+  response?: ModelResponse;
+}
+
 /** What is observed in one perturbed run, beside its trace. */
 export class PerturbationProbe {
   /** The perturbations that happened, each with the number of events before it. */
@@ -24,7 +31,7 @@ export class PerturbationProbe {
   /** Each time that a timer fired. They show the waits inside a tool, which no event does. */
   readonly steps: TracePosition[] = [];
   readonly toolCalls: (CallPosition & { agent: string })[] = [];
-  readonly modelCalls: CallPosition[] = [];
+  readonly modelCalls: ModelCallPosition[] = [];
   /** Where the caller began each line of its own, and then where it had no more to say. */
   readonly lines: TracePosition[] = [];
   /** The numbers of the caller's turns that were no line of its own. */
@@ -37,6 +44,8 @@ export class PerturbationProbe {
   readonly unreliableSpeech = new Set<string>();
   /** Whether a tool or a model has been made to fail. */
   faulted = false;
+  /** Whether the model has made another choice. All that it does from then on is a choice that a model could make. */
+  hasDeparted = false;
 
   /** Notes each timer, and each call that a perturbation could catch. */
   middleware(scope: Scope): Middleware {
@@ -48,11 +57,14 @@ export class PerturbationProbe {
         this.toolCalls.push({ name: call.name, agent: call.agent, nth: countTool(call.name), ...now() });
         return next(call);
       },
-      model: (call, next) => {
-        const { agent } = call.request;
-        if (call.by === "agent") this.modelCalls.push({ name: agent, nth: countModel(agent), ...now() });
-        if (call.model.scripted) this.scripted.add(agent);
-        return next(call);
+      model: async (call, next) => {
+        const { request } = call;
+        if (call.model.scripted) this.scripted.add(request.agent);
+        if (call.by !== "agent") return next(call);
+        const position: ModelCallPosition = { name: request.agent, nth: countModel(request.agent), request, ...now() };
+        this.modelCalls.push(position);
+        position.response = await next(call);
+        return position.response;
       },
     };
   }
@@ -73,5 +85,6 @@ export class PerturbationProbe {
   fire(perturbation: Perturbation, seq: number): void {
     if (!this.fired.has(perturbation)) this.fired.set(perturbation, seq);
     this.faulted ||= "fails" in perturbation;
+    this.hasDeparted ||= isDeparture(perturbation);
   }
 }

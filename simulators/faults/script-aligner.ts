@@ -1,6 +1,6 @@
 /**
- * A scripted model ignores its input. In a perturbed run, the aligner gives each step only to a request like the one
- * that it answered in the unperturbed run, and notes where the script's output stops being valid.
+ * A script or a tape has answers for one conversation. In a perturbed run, the aligner gives each step only to a request
+ * like the one that it answered in the unperturbed run, and notes where the script's output stops being valid.
  */
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
@@ -10,10 +10,8 @@ import { modelCallsOf, wasCancelledWhileHeard } from "../../engine/trace/model-c
 import type { Thread } from "../../engine/trace/thread.ts";
 import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
+import { fallbackAnswerTo } from "./fallback-answer.ts";
 import type { PerturbationProbe } from "./probe.ts";
-
-/** The answer to a request that the script has no step for. It claims nothing and does nothing. */
-export const UNSCRIPTED_REPLY_TEXT = "I see.";
 
 /** The request that a step answered in the unperturbed run. */
 interface RecordedStep {
@@ -26,7 +24,10 @@ interface RecordedStep {
   /** A sub-agent's brief. */
   brief: string | undefined;
   latencyMs: number;
-  text: string | undefined;
+  response: ModelResponse;
+  error: string | undefined;
+  /** Its text was for the app to read, and the caller heard none of it. */
+  isData: boolean;
 }
 
 /** By agent, the steps that were played. */
@@ -35,6 +36,9 @@ type RecordedStepsByAgent = ReadonlyMap<string, readonly RecordedStep[]>;
 /** What a perturbed run must know of the unperturbed one. */
 export interface UnperturbedRun {
   steps: RecordedStepsByAgent;
+  callerLines: string[];
+  /** Its tape lacked a request, so there is no whole conversation to carry a perturbed one on from. */
+  missedTape: boolean;
   virtualMs: number;
 }
 
@@ -42,11 +46,12 @@ export interface UnperturbedRun {
 const turnSettledBy = (event: TraceEvent): number | undefined =>
   event.type === "delivery" ? event.turn : turnExcusedBy(event);
 
-export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedRun {
+export function unperturbedRunOf({ events, messages, failures, virtualMs }: RunResult): UnperturbedRun {
   const steps = new Map<string, RecordedStep[]>();
   let lines = 0;
   const linesAt = events.map((event) => (turnSettledBy(event) ? ++lines : lines));
   const firstSeq = firstSeqAfterPlayback(events);
+  const spoken = messages.flatMap(({ role, text }) => (role === "assistant" ? [text] : [])).join("\n");
   for (const call of modelCallsOf(events)) {
     const { agent, response, seq, atMs } = call;
     if (!response || call.discarded || seq < firstSeq) continue;
@@ -54,10 +59,16 @@ export function unperturbedRunOf({ events, virtualMs }: RunResult): UnperturbedR
     // A speculative request answers a line that has yet to be delivered.
     const heard = (linesAt[seq] as number) + ((events[seq] as ModelRequested).speculative ? 1 : 0);
     if (!steps.has(agent)) steps.set(agent, []);
-    const answer = { latencyMs: response.atMs - atMs, text: response.text };
+    const { text, parts, finishReason, error } = response;
+    const calls = response.calls?.map(({ name, input }) => ({ name, input }));
+    const isData = Boolean(text) && !calls?.length && !response.cancelled && !spoken.includes(`${text}`.trim());
+    const answer = { latencyMs: response.atMs - atMs, response: { text, calls, parts, finishReason }, error, isData };
     steps.get(agent)?.push({ ...requestAlignmentFieldsOf(call), lines: heard, ...answer });
   }
-  return { steps, virtualMs };
+  const callerLines = events
+    .slice(firstSeq)
+    .flatMap((event) => (event.type === "caller_turn" ? [event.said ?? event.text] : []));
+  return { steps, callerLines, missedTape: failures.some(({ code }) => code === "bench.tape-miss"), virtualMs };
 }
 
 /** A date or a time since 1970 changes with every delay, and no script depends on it. */
@@ -69,7 +80,7 @@ function requestAlignmentFieldsOf({
   thread,
   session,
   tools,
-}: AlignedRequestFields): Omit<RecordedStep, "lines" | "latencyMs" | "text"> {
+}: AlignedRequestFields): Pick<RecordedStep, "results" | "failures" | "brief" | "hadTools"> {
   let [results, failures] = ["", 0];
   for (let rest = thread; rest.last && rest.last.role !== "assistant"; rest = rest.previous as Thread) {
     if (rest.last.role !== "tool") continue;
@@ -99,23 +110,36 @@ export class ScriptAligner {
     this.#scope = scope;
   }
 
-  async respond(request: ModelRequest, askScript: () => Promise<ModelResponse>): Promise<ModelResponse> {
+  /** How long the agent's model takes for its next step. */
+  latencyOf(agent: string): number | undefined {
+    const steps = this.#steps.get(agent) ?? [...this.#steps.values()][0] ?? [];
+    return (steps[this.#advance(agent, 0)] ?? steps.at(-1))?.latencyMs;
+  }
+
+  /** Passes over the agent's next steps for as long as they make the calls that are named, and says whether any did. */
+  skip(agent: string, names: readonly string[]): boolean {
+    let left = names;
+    for (;;) {
+      const calls = this.#nextStep(agent, this.#linesHeard(), true)?.response.calls ?? [];
+      if (calls.length === 0 || !calls.every(({ name }, at) => name === left[at])) return left.length < names.length;
+      left = left.slice(calls.length);
+      this.#advance(agent, 1);
+    }
+  }
+
+  /** `ask` asks the script or the tape. It is given what answers if the tape lacks the request. */
+  async respond(
+    request: ModelRequest,
+    ask: (onTapeMiss: () => Promise<ModelResponse>) => Promise<ModelResponse>,
+  ): Promise<ModelResponse> {
     const { agent, cancellation, speculation } = request;
     const { events } = this.#scope.trace;
-    const steps = this.#steps.get(agent) ?? [];
-    const step = steps[this.#advance(agent, 0)];
+    const { hasDeparted } = this.#probe;
     const now = requestAlignmentFieldsOf(request);
-    const heard = this.#linesHeard(events);
+    const heard = this.#linesHeard();
     const lines = speculation && !this.#probe.addedTurns.has(this.#lastDeliveredTurn + 1) ? heard + 1 : heard;
-    if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) {
-      const text = this.#unscriptedText(request, steps);
-      this.#probe.unreliableSpeech.add(text);
-      return deliverAfterLatency(
-        { response: { text, scripted: true }, latencyMs: (step ?? steps.at(-1))?.latencyMs },
-        request,
-        this.#scope,
-      );
-    }
+    const step = this.#nextStep(agent, lines, hasDeparted);
+    if (!step || lines < step.lines || (step.hadTools && !now.hadTools)) return this.#answerWithoutStep(request);
 
     const seq = events.length;
     const changed = now.results !== step.results;
@@ -132,20 +156,38 @@ export class ScriptAligner {
     this.#advance(agent, 1);
     cancellation.onCancel(() => answered || giveBack());
     speculation?.onDiscard(giveBack);
-    const response = await askScript().finally(() => {
+    const repeatStep = (): Promise<ModelResponse> => {
+      this.#stale = true;
+      return deliverAfterLatency({ ...step, response: { ...step.response, scripted: true } }, request, this.#scope);
+    };
+    // After a departure, a script's own place no longer counts the steps that were skipped.
+    const response = await (hasDeparted ? repeatStep() : ask(repeatStep)).finally(() => {
       answered = true;
     });
     if (this.#stale && response.text) this.#probe.unreliableSpeech.add(response.text);
     const misplaced = lines > step.lines || now.brief !== step.brief;
-    if (misplaced || (this.#lost && response.calls?.length)) this.#probe.divergedAt ??= seq;
+    if (!hasDeparted && (misplaced || (this.#lost && response.calls?.length))) this.#probe.divergedAt ??= seq;
     return response;
   }
 
-  /** Plain words would break an app that asks for JSON, as no provider does. It gets an answer that it took before. */
-  #unscriptedText({ wire }: ModelRequest, steps: readonly RecordedStep[]): string {
-    const json = wire?.request.output && steps.findLast(({ text }) => text !== undefined)?.text;
-    if (json) this.#probe.divergedAt ??= this.#scope.trace.events.length;
-    return json ?? UNSCRIPTED_REPLY_TEXT;
+  /** A model that `catchesUp` drops the steps that were for the caller's earlier lines. */
+  #nextStep(agent: string, lines: number, catchesUp: boolean): RecordedStep | undefined {
+    const steps = this.#steps.get(agent) ?? [];
+    let step = steps[this.#advance(agent, 0)];
+    while (catchesUp && step && step.lines < lines) step = steps[this.#advance(agent, 1)];
+    return step;
+  }
+
+  #answerWithoutStep(request: ModelRequest): Promise<ModelResponse> {
+    const earlier = this.#steps
+      .get(request.agent)
+      ?.findLast(({ response }) => response.text && !response.calls?.length);
+    const data = earlier?.isData || request.wire?.request.output ? earlier?.response.text : undefined;
+    const response = fallbackAnswerTo(request, data);
+    if (response.text) this.#probe.unreliableSpeech.add(response.text);
+    const acts = request.wire?.request.output || response.calls;
+    if (acts && !this.#probe.hasDeparted) this.#probe.divergedAt ??= this.#scope.trace.events.length;
+    return deliverAfterLatency({ response, latencyMs: this.latencyOf(request.agent) }, request, this.#scope);
   }
 
   #advance(agent: string, by: number): number {
@@ -154,7 +196,8 @@ export class ScriptAligner {
     return played;
   }
 
-  #linesHeard(events: readonly TraceEvent[]): number {
+  #linesHeard(): number {
+    const { events } = this.#scope.trace;
     for (; this.#read < events.length; this.#read++) {
       const event = events[this.#read] as TraceEvent;
       if (event.type === "delivery") this.#lastDeliveredTurn = event.turn;

@@ -28,9 +28,13 @@ export interface TapeableCall<Result> {
   /** Whether an app sent it over HTTP, and so may time out and retry. */
   isFromApp: boolean;
   isWanted(): boolean;
+  onMiss?(): Promise<Result>;
   /** Takes the response's time. It calls `unused` if the request is withdrawn before then. */
   deliver(response: TapedResponse, unused: () => void): Promise<Result>;
 }
+
+export const isTapedModelCall = ({ model, request }: ModelInvocation): boolean =>
+  isLive(model) || (request.wire !== undefined && appModelSettingsOf(model) !== undefined);
 
 /** Gives nothing for a model that calls no provider. */
 export function tapeableModelCall(invocation: ModelInvocation, scope: Scope): TapeableCall<ModelResponse> | undefined {

@@ -74,7 +74,7 @@ export class TapePlayer implements Middleware {
 
   readonly model: Middleware["model"] = (invocation, next) => {
     const call = tapeableModelCall(invocation, this.#scope);
-    return call ? this.play(call, invocation.by === "judge") : next(invocation);
+    return call ? this.play({ ...call, onMiss: invocation.onTapeMiss }, invocation.by === "judge") : next(invocation);
   };
 
   /** A miss, or a failure to record, ends the run. For a judge it rejects instead. */
@@ -106,8 +106,9 @@ export class TapePlayer implements Middleware {
       if (outcome.status === "rejected") {
         const { reason } = outcome;
         const code = reason instanceof BenchError && reason.code !== "bench.check" ? reason.code : "bench.live-model";
-        if (!isJudge) return this.#scope.abort(code, errorMessageOf(reason));
-        reject(createBenchError(code, errorMessageOf(reason)));
+        if (code === "bench.tape-miss" && call.onMiss) resolve(call.onMiss());
+        else if (isJudge) reject(createBenchError(code, errorMessageOf(reason)));
+        else return this.#scope.abort(code, errorMessageOf(reason));
         continue;
       }
       const { id, response } = outcome.value;

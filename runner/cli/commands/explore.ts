@@ -35,13 +35,16 @@ interface ExploreFlags extends WorkerFlags, SelectionFlags {
   seed: number;
   variant?: string[];
   save?: boolean;
+  modelChoices: boolean;
 }
 
 /** The unperturbed runs, and a few more. */
 const MIN_EXPLORE_RUNS = 10;
 
 export default new Command("explore")
-  .description("perturb scenarios with hang-ups, interruptions, delays and faults, and report what breaks")
+  .description(
+    "perturb scenarios with hang-ups, interruptions, delays, faults and the model's other choices, and report what breaks",
+  )
   .argument("[paths...]", "scenario files, or folders that hold them", ["."])
   .option(
     "--runs <n>",
@@ -53,6 +56,7 @@ export default new Command("explore")
   .addOption(namePatternOption())
   .addOption(tagOption())
   .option("--variant <name>", "explore only this variant (repeatable)", collectRepeatedOption)
+  .option("--no-model-choices", "try only timing and faults, and no other tool calls or arguments")
   .option("--save", "write each finding as a regression scenario, beside its original")
   .addOption(
     repeatSideEffectsOption(

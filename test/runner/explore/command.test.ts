@@ -97,7 +97,7 @@ test("a perturbation that makes a tool spin is named, and the findings before it
   ]);
 });
 
-test("it never calls a provider: what is not on the tape is not explored", async () => {
+test("it never calls a provider, even for what is not on the tape", async () => {
   let requests = 0;
   const server = createServer((_, response) => {
     requests++;
@@ -119,7 +119,7 @@ model: { baseURL: "http://127.0.0.1:${server.address().port}/v1", model: local }
   expect((await offbook(["run", "--record"])).code).toBe(0);
   const { code, stdout } = await offbook(EXPLORE, recording);
   expect({ code, requests }).toEqual({ code: 0, requests: 1 });
-  expect(stdout).toMatch(/runs not explored, such as when .*No recording/);
+  expect(stdout).not.toContain("not explored");
 });
 
 test("nothing is found in the examples on the built-in agents", async () => {

@@ -1,6 +1,7 @@
 import { exploreScenario } from "../../../runner/explore/explore.ts";
 
-export function explore(scenario, runs = 300, settings = {}) {
-  const key = { scenario: scenario.name, variant: "default", trial: 1, seed: 1 };
-  return exploreScenario({ scenario, file: null, key }, { runs }, settings);
+/** With the model held to its script, unless `options` say otherwise. */
+export function explore(scenario, runs = 300, settings = {}, { seed = 1, ...options } = { modelChoices: false }) {
+  const key = { scenario: scenario.name, variant: "default", trial: 1, seed };
+  return exploreScenario({ scenario, file: null, key }, { runs, ...options }, settings);
 }

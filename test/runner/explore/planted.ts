@@ -308,6 +308,7 @@ const renewalWindow = (fixed) => ({
     },
     tools: {
       hold_room: does(({ state }) => {
+        if (state.hold) return;
         state.free--;
         state.hold = setTimeout(() => Object.assign(state, { free: state.free + 1, hold: undefined }), 90_000);
       }),

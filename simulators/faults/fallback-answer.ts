@@ -1,0 +1,29 @@
+/** What answers a perturbed request that no script or tape has an answer for. It claims and does as little as it may. */
+import { type ModelRequest, type ModelResponse, type ToolSpec, toolDefinitionsOf } from "../../engine/host/model.ts";
+import { forcedToolChoiceOf } from "../live/prompt.ts";
+import { valuesAllowedBy } from "./schema-values.ts";
+
+export const FALLBACK_REPLY_TEXT = "I see.";
+
+/** The tools that a provider would let the model call in answer to `request`, and whether it must call one. */
+export function callableToolsOf(request: ModelRequest): { tools: readonly ToolSpec[]; mustCall: boolean } {
+  const own = forcedToolChoiceOf(request);
+  const { toolChoice = own?.type === "tool" ? { name: own.toolName } : own?.type, allowedTools } =
+    request.wire?.request ?? {};
+  const allowed = typeof toolChoice === "object" ? [toolChoice.name] : allowedTools;
+  const tools = allowed ? request.toolSpecs.filter(({ name }) => allowed.includes(name)) : request.toolSpecs;
+  return { tools, mustCall: tools.length > 0 && (toolChoice === "required" || typeof toolChoice === "object") };
+}
+
+/** `data` is an earlier answer of this agent's that the app read and did not speak. Plain words could break such an app. */
+export function fallbackAnswerTo(request: ModelRequest, data: string | undefined): ModelResponse {
+  const { tools, mustCall } = callableToolsOf(request);
+  const [forced] = mustCall ? toolDefinitionsOf(tools) : [];
+  if (forced) {
+    const calls = [{ name: forced.name, input: valuesAllowedBy(forced.parameters)[0] ?? {} }];
+    return { calls, finishReason: "tool-calls", scripted: true };
+  }
+  const output = request.wire?.request.output;
+  const json = output && JSON.stringify(valuesAllowedBy(output.schema ?? null)[0] ?? {});
+  return { text: data ?? json ?? FALLBACK_REPLY_TEXT, scripted: true };
+}
