@@ -1,6 +1,6 @@
 /** JUnit XML: a suite for each file, and a test case for each scenario and variant, whatever its number of trials. */
 
-import { describeTrialCounts, representativeRunOf } from "../headlines.ts";
+import { describeSelection, describeTrialCounts, representativeRunOf } from "../headlines.ts";
 import type { CaseSummary, Overview, ReportSource } from "../overview.ts";
 import { formatRunScore, formatScoreMean } from "../score-text.ts";
 import { isFailing } from "../statistics/outcome.ts";
@@ -20,10 +20,11 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
   }
   const objection = gateFailureMessage(overview);
   const gate = objection === null ? [] : [{ outcome: "fail", virtualMs: 0 } as const];
-  const { skipped = [] } = overview.batch.options;
+  const { skipped = [], selection } = overview.batch.options;
+  const title = selection ? `offbook, a selection: ${describeSelection(selection)}` : "offbook";
   const timestamp = overview.batch.startedAt.slice(0, "YYYY-MM-DDThh:mm:ss".length);
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
-  yield `<testsuites${formatXmlAttributes({ name: "offbook", ...suiteTotals([...overview.cases, ...skipped.map(() => SKIPPED_FILE_CASE), ...gate]) })}>\n`;
+  yield `<testsuites${formatXmlAttributes({ name: title, ...suiteTotals([...overview.cases, ...skipped.map(() => SKIPPED_FILE_CASE), ...gate]) })}>\n`;
   for (const [name, cases] of suites) {
     yield `  <testsuite${formatXmlAttributes({ name, ...suiteTotals(cases), timestamp })}>\n`;
     for (const each of cases) {

@@ -35,7 +35,7 @@ test("-t and --tag choose scenarios, refuse what matches nothing, and leave the 
   const baseline = () => readFileSync(join(folder, "offbook.baseline.json"), "utf8");
   const whole = baseline();
   const cases = [
-    [["-t", "refund [EU]?", "--baseline", "--report", "r.md"], ["refund [EU]? 1 1"]],
+    [["-t", "refund [EU]?", "--baseline", "--report", "r.md", "--report", "r.xml"], ["refund [EU]? 1 1"]],
     [
       ["-t", "^gr|Up$", "-t", "[EU", "--update-baseline"],
       ["greets 1 1", "refund Up 1 1", "refund [EU]? 1 1"],
@@ -50,7 +50,7 @@ test("-t and --tag choose scenarios, refuse what matches nothing, and leave the 
     cases.map(([, ran]) => (Array.isArray(ran) ? { code: 0, ran } : { code: 2, text: expect.stringContaining(ran) })),
   );
   expect(baseline()).toBe(whole);
-  expect(readFileSync(join(folder, "r.md"), "utf8")).toContain("only a selection");
+  for (const report of ["r.md", "r.xml"]) expect(readFileSync(join(folder, report), "utf8")).toContain("a selection");
 });
 
 test("--failed keeps a failure until the seed and the trial that showed it have passed", async () => {
