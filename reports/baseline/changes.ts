@@ -9,7 +9,7 @@ import {
   type RiseThresholds,
   ROUNDING_TOLERANCE,
 } from "./difference.ts";
-import { isRecordedAgain, recordingRises } from "./recording-changes.ts";
+import { differsOnlyByChance, recordingRises } from "./recording-changes.ts";
 import { toolCallDifferences } from "./tool-calls.ts";
 
 export interface BaselineChange extends BaselineDifference {
@@ -76,14 +76,17 @@ function figureRises(
     riseOverLimit("latencyMs", before, after, maxLatencyRise) ??
     riseOverLimit("slowestTurnMs", before, after, maxLatencyRise);
   const dearer = riseOverLimit(spend, before, after, maxCostRise);
-  if (!before.recording || !after.recording || !isRecordedAgain(before.recording, after.recording)) {
-    return [slower, dearer];
-  }
+  const [was, is] = [before.recording, after.recording];
+  if (!was || !is || was.checksum === is.checksum) return [slower, dearer];
+  const [latencyRise, spendRise] = recordingRises(was, is, thresholds);
+  // A lucky recording can hide a rise from the totals.
+  if (!differsOnlyByChance(was, is)) return [slower ?? latencyRise, dearer ?? spendRise];
   // Chance does not make a figure unknown, nor give a price to what was free.
   return [
     after.latencyMs === null ? slower : undefined,
     after[spend] === null || before[spend] === 0 ? dearer : undefined,
-    ...recordingRises(before.recording, after.recording, thresholds),
+    latencyRise,
+    spendRise,
   ];
 }
 

@@ -1,4 +1,4 @@
-/** Compares two recordings of a case on the same models and prompts, allowing for what differs between them by chance. */
+/** Compares two recordings of a case, allowing for what differs between them by chance. */
 import { formatMetricValue } from "../compare/figures.ts";
 import { chanceDifference } from "../statistics/sample.ts";
 import { formatPercent } from "../text.ts";
@@ -24,8 +24,7 @@ const MIN_PROVIDER_LOG_SD = 0.5;
  * Another model or prompt may itself make the answers slower or longer, so it gets no allowance. Nor does another number
  * of trials, which changes the checksum of the same tapes.
  */
-export const isRecordedAgain = (before: Recording, after: Recording): boolean =>
-  before.checksum !== after.checksum &&
+export const differsOnlyByChance = (before: Recording, after: Recording): boolean =>
   before.calls.count === after.calls.count &&
   after.models.every((name) => before.models.includes(name)) &&
   after.prompts.every((checksum) => before.prompts.includes(checksum));
@@ -35,7 +34,7 @@ export function recordingRises(
   before: Recording,
   after: Recording,
   { maxLatencyRise, maxCostRise }: RiseThresholds,
-): (BaselineDifference | undefined)[] {
+): [latency: BaselineDifference | undefined, spend: BaselineDifference | undefined] {
   const describe = (figure: keyof typeof FIGURE_LABELS, was: number, is: number, how: string): BaselineDifference => {
     const { kind, name } = FIGURE_LABELS[figure];
     const [baseline, now] = [formatMetricValue(kind, was), formatMetricValue(kind, is)];

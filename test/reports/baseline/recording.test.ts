@@ -6,7 +6,7 @@ import { project } from "../../support/project.ts";
 const SUITE = `
   import { agent, liveModel, scenario, script, scriptedModel, tool } from "offbook";
   const { BASE_URL, CHANGED } = process.env;
-  export default ["unchanged", "varies", "tool", "script", "call", "later prompt", "prompt", "setting", "model", "answers"].map((name) => {
+  export default ["unchanged", "varies", "tool", "script", "call", "later prompt", "prompt", "longer prompt", "setting", "model", "answers"].map((name) => {
     const has = (regression) => CHANGED && name === regression;
     const survey = agent({ name: "survey", instructions: "" });
     const run = (_, ctx) => new Promise((done) => setTimeout(done, has("tool") ? 9000 : 100)).then(() => ctx.handoff(survey));
@@ -16,7 +16,7 @@ const SUITE = `
       agent: agent({
         name: "desk",
         instructions: (ctx) =>
-          name + (has("prompt") ? " Talk." : " Help.").repeat(has("later prompt") && ctx.history.length > 1 ? 100 : 10),
+          name + (has("prompt") ? " Talk." : " Help.").repeat(has("longer prompt") || (has("later prompt") && ctx.history.length > 1) ? 100 : 10),
         onEnter: has("call") ? (ctx) => ctx.reply() : undefined,
         tools: { finish: tool({ description: "", run }) },
       }),
@@ -30,7 +30,12 @@ test("a new recording may be slower and wordier by chance, but the code may not 
   let isSecond = false;
   const { baseURL } = await provider(({ messages }) => {
     if (messages.at(-1).content === "Bye") return { calls: [["finish"]] };
-    const words = !isSecond ? 10 : messages[0].content.startsWith("answers") ? 1000 : 30;
+    const words =
+      !isSecond || messages[0].content.startsWith("longer")
+        ? 10
+        : messages[0].content.startsWith("answers")
+          ? 1000
+          : 30;
     return { text: "word ".repeat(words), usage: [100, words], delayMs: isSecond ? 20 : 0 };
   });
   const { offbook } = project({ "a.scenario.ts": SUITE });
@@ -42,7 +47,7 @@ test("a new recording may be slower and wordier by chance, but the code may not 
   // The real time of a call is the machine's, so its totals are left out.
   const changes = JSON.parse(stdout).changes.filter(
     ({ scenario, kind, message }) =>
-      !(kind === "latency" && (/^(model|prompt|setting)/.test(scenario) || message.includes("typical"))),
+      !(kind === "latency" && (/^(model|prompt|longer|setting)/.test(scenario) || message.includes("typical"))),
   );
   expect(code).toBe(1);
   expect(changes.map(({ scenario, message }) => `${scenario}: ${message.replace(/,? rose.*/, "")}`)).toEqual([
@@ -51,6 +56,7 @@ test("a new recording may be slower and wordier by chance, but the code may not 
     "call: The number of model calls",
     "later prompt: The length of a prompt, in characters",
     "prompt: Cost",
+    "longer prompt: The length of a prompt, in characters",
     "setting: Cost",
     "model: Cost",
     "answers: The number of tokens in a typical answer",
