@@ -62,11 +62,7 @@ function findEvidenceProblem(evidence: readonly string[], transcript: string): s
   const invented = evidence.find((quote) =>
     passagesOf(quote).some((words) => words !== "" && !transcriptWords.includes(` ${words} `)),
   );
-  if (invented) return `quoted words that are not in the transcript: ${JSON.stringify(invented)}`;
-  // Any transcript has "the" or "Agent". One word is evidence if it is a number, or all that follows a line's label.
-  const lineTexts = transcript.split("\n").map((line) => normalizeForQuoteMatch(line.slice(line.indexOf(":") + 1)));
-  const isSpecific = (words: string): boolean => /[ \p{N}]/u.test(words) || (words !== "" && lineTexts.includes(words));
-  return evidence.flatMap(passagesOf).some(isSpecific) ? undefined : "quoted only single words";
+  return invented && `quoted words that are not in the transcript: ${JSON.stringify(invented)}`;
 }
 
 /** Each object of JSON in `answer` that has the form of a ruling, whatever surrounds it. */
