@@ -78,6 +78,8 @@ export interface Prompt {
   readonly speculation?: Speculation;
   /** The request as a tape of format 1 has it, where that cannot be read from `wire`. */
   readonly format1?: Pick<Prompt, "instructions" | "toolSpecs" | "thread">;
+  /** Set if `instructions` hold a system message that stood later in the history. */
+  readonly hasMovedSystemMessage?: boolean;
   /** What a tape records a simulator's request under, in place of its words. */
   readonly tapeKey?: PromptText;
 }
@@ -104,6 +106,7 @@ export class ModelRequest implements Prompt {
   readonly speculation: Speculation | undefined;
   readonly format1: Prompt["format1"];
   readonly tapeKey: PromptText | undefined;
+  readonly hasMovedSystemMessage: boolean | undefined;
   /** Set by the model: what the request has cost if it is cancelled once `text` has arrived. */
   usageIfCancelled: ((text: string) => Usage) | undefined;
   #messages: readonly Message[] | undefined;
@@ -125,6 +128,7 @@ export class ModelRequest implements Prompt {
     this.speculation = prompt.speculation;
     this.format1 = prompt.format1;
     this.tapeKey = prompt.tapeKey;
+    this.hasMovedSystemMessage = prompt.hasMovedSystemMessage;
   }
 
   /** Copied out of the thread only if somebody reads it. */

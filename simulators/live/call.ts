@@ -34,6 +34,10 @@ export async function callProvider(
   void Response;
   const workarounds = knownWorkaroundsOf(source);
   let firstRefusal: unknown;
+  if (request.hasMovedSystemMessage)
+    warnOnce(
+      `${source.name} is sent the history's system messages at the top. With no liveModel(), they stay in place.`,
+    );
 
   for (let attempt = 1; ; ) {
     const client = await source.connect(workarounds);

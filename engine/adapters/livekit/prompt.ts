@@ -12,12 +12,14 @@ type InstructionsAndDirective = Pick<Question, "instructions" | "directive">;
 export async function promptOf(
   chat: ChatRequest,
   agent: voice.Agent | undefined,
-): Promise<InstructionsAndDirective & { items: HistoryItem[]; toolSpecs: ToolSpec[] }> {
-  const { system, items } = parseProviderHistory((await chat.chatCtx.toProviderFormat("openai")) as unknown[]);
+): Promise<InstructionsAndDirective & { items: HistoryItem[]; toolSpecs: ToolSpec[]; hasMovedSystemMessage: boolean }> {
+  const messages = (await chat.chatCtx.toProviderFormat("openai")) as { role: string }[];
+  const { system, items } = parseProviderHistory(messages);
   return {
     ...splitInstructions(system.join("\n\n"), agent),
     items: withFailuresMarked(items, chat),
     toolSpecs: offeredToolsOf(chat),
+    hasMovedSystemMessage: messages.slice(system.length).some(({ role }) => role === "system" || role === "developer"),
   };
 }
 

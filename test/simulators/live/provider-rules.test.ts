@@ -247,6 +247,19 @@ test("LiveKit's tool choice is sent", async () => {
   expect(server.requests.map((body) => body.tool_choice)).toEqual(["required", "auto"]);
 });
 
+test("a system message that LiveKit has later in its history is warned of, since it moves", async () => {
+  const warnings = captureWarnings();
+  const { model } = await provider(() => "Hi.", { model: "moved" });
+  const chatCtx = llm.ChatContext.empty();
+  const counts = [];
+  for (const role of ["user", "system"]) {
+    chatCtx.addMessage({ role, content: "Verified." });
+    await runLive(model, { agent: livekit(() => new voice.Agent({ instructions: "Help.", chatCtx: chatCtx.copy() })) });
+    counts.push(warnings().filter((text) => text.includes("system messages")).length);
+  }
+  expect(counts).toEqual([0, 1]);
+});
+
 test("an app's reasoning effort goes only to its own model, and what is not sent is warned of once", async () => {
   const warnings = captureWarnings();
   const { baseURL, requests } = await provider(() => "Hi.");
