@@ -1,6 +1,9 @@
 /** Finds the batch in which a case broke, turned flaky or was mended. */
+import type { BatchInHistory } from "../../engine/store/batch-history.ts";
 import type { CaseResult } from "../compare/pairing.ts";
 import { caseOutcomeOf } from "../statistics/outcome.ts";
+
+export type CaseInBatch = CaseResult & { batch: BatchInHistory };
 
 export interface TrialsInBatch {
   batch: number;
@@ -30,22 +33,29 @@ function healthOf(result: CaseResult): Health {
 }
 
 /** `history` is one case's results, oldest first. */
-export function marksOfCase(history: readonly (CaseResult & { batch: number })[]): TrendMark[] {
+export function marksOfCase(history: readonly CaseInBatch[]): TrendMark[] {
   const marks: TrendMark[] = [];
-  let marked: { health: Health; trials: number } = { health: "passing", trials: 0 };
+  // A case whose trials disagreed passes or fails a few by chance, so a change must last for as many trials.
+  let marked = { health: "passing" as Health, trialsToChange: 0 };
+  let change: { mark: TrendMark; trials: number } | undefined;
   let before: TrialsInBatch | null = null;
   let wasUnjudged = false;
   for (const result of history) {
-    const { scenario, variant, batch, pass, trials } = result;
+    const { scenario, variant, pass, trials } = result;
     const health = healthOf(result);
-    // A flaky case passes or fails a few trials by chance.
-    const mayBeChance = marked.health === "flaky" && trials < marked.trials;
-    const isChange = health === "unjudged" ? !wasUnjudged : health !== marked.health && !mayBeChance;
-    if (isChange) marks.push({ scenario, variant, kind: MARK_KINDS[health], batch, pass, trials, before });
+    const counts = { batch: result.batch.id, pass, trials };
+    const mark: TrendMark = { scenario, variant, kind: MARK_KINDS[health], ...counts, before };
+    if (health === "unjudged" && !wasUnjudged) marks.push(mark);
     wasUnjudged = health === "unjudged";
     if (wasUnjudged) continue;
-    if (isChange) marked = { health, trials };
-    before = { batch, pass, trials };
+    before = counts;
+    if (change?.mark.kind !== mark.kind) change = health === marked.health ? undefined : { mark, trials: 0 };
+    if (!change) continue;
+    change.trials += trials;
+    if (change.trials < marked.trialsToChange) continue;
+    marks.push(change.mark);
+    marked = { health, trialsToChange: health !== "passing" && pass > 0 ? trials : 0 };
+    change = undefined;
   }
   return marks;
 }

@@ -47,6 +47,7 @@ function batchRow(point: TrendPoint, marks: readonly TrendMark[]): string[] {
   const notes = groupByKind(marks).map((group) => `${formatCount(group.length)} ${formatKind(group)}`);
   if (regradeOf !== undefined) notes.push(dim(regradeOf === null ? "regrade" : `regrade of batch ${regradeOf}`));
   if (partOf !== undefined) notes.push(dim(`part of batch ${partOf}`));
+  if (runs < point.plannedRuns) notes.push(dim(`${formatCount(point.plannedRuns - runs)} not run`));
   return [
     `${batch}`,
     startedAt.slice(0, 16).replace("T", " "),

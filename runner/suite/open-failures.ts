@@ -1,8 +1,9 @@
 /** Finds the stored failures that no later run has mended, for `--failed` and `--watch`. */
 import { resolve, sep } from "node:path";
+import { type BatchInHistory, batchHistory } from "../../engine/store/batch-history.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { FailedCase } from "../../engine/store/selection.ts";
-import { type Batch, isExploreBatch, type Store } from "../../engine/store/store.ts";
+import type { Batch, Store } from "../../engine/store/store.ts";
 import { caseOutcomeOf, isFailing } from "../../reports/statistics/outcome.ts";
 import { caseKey, RunTally } from "../../reports/statistics/tally.ts";
 
@@ -26,12 +27,11 @@ type FailuresByCase = Map<string, Map<string, OpenFailure>>;
 /** Oldest first. */
 export function findOpenFailures(store: Store): OpenFailure[] {
   const open: FailuresByCase = new Map();
-  // A merge gives earlier batches later ids.
-  const batches = store.batches().sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+  const batches = batchHistory(store.batches());
   for (const batch of batches) {
     const { vitest, shard, selection } = batch.options;
     // Every shard of `--failed` must find the same cases, so theirs count once they are merged.
-    if (isExploreBatch(batch) || vitest || (shard && selection?.failed)) continue;
+    if (vitest || (shard && selection?.failed)) continue;
     if (open.size === 0 && !store.hasFailedRun(batch.id)) continue;
     const plan = store.plan(batch.id);
     forgetRemovedCases(open, batch, plan);
@@ -52,13 +52,8 @@ function forgetRemovedCases(open: FailuresByCase, { directory, options }: Batch,
   for (const [key, bySeed] of open) if (!planned.has(key) && [...bySeed.values()].every(wasLoaded)) open.delete(key);
 }
 
-function batchThatRan(store: Store, { id, options: { regradeOf } }: Batch): number {
-  const source = regradeOf && store.batches().find((each) => each.id === regradeOf);
-  return source ? batchThatRan(store, source) : (regradeOf ?? id);
-}
-
-function applyBatch(open: FailuresByCase, store: Store, batch: Batch, plan: readonly PlannedCase[]): void {
-  const conversationsOf = batchThatRan(store, batch);
+function applyBatch(open: FailuresByCase, store: Store, batch: BatchInHistory, plan: readonly PlannedCase[]): void {
+  const { conversationsOf } = batch;
   const tally = new RunTally();
   const trialsByCase = new Map<string, { seed: number; passed: number[]; failed: Map<number, boolean> }>();
   for (const run of store.runs(batch.id)) {

@@ -10,10 +10,10 @@ import { project } from "../support/project.ts";
 
 const SCORES = { p: () => true, f: () => false, e: () => Number.NaN };
 
-/** Each batch maps a scenario's name to its trials' verdicts, as in "ppf". */
+/** Each batch maps a scenario's name to its trials' verdicts, as in "ppf". A trial that never ran is "-". */
 async function trendAfter(batches, { last = 10, minPassRate } = {}) {
   using store = new Store(join(project().folder, "runs.db"), { create: true });
-  for (const { explored, label, ...cases } of batches) {
+  for (const { explored, label, options, ...cases } of batches) {
     const plan = Object.entries(cases).map(([name, { length }]) => ({
       scenario: name,
       variant: "default",
@@ -21,13 +21,13 @@ async function trendAfter(batches, { last = 10, minPassRate } = {}) {
       trials: length,
       facts: { minPassRate },
     }));
-    const batch = store.beginBatch({ paths: [], seed: 1 }, plan, {
+    const batch = store.beginBatch({ paths: [], seed: 1, ...options }, plan, {
       label,
       fingerprint: explored ? null : "f",
       gitCommit: "abcdef0123",
     });
     for (const [name, verdicts] of Object.entries(cases)) {
-      for (const [at, verdict] of [...verdicts].entries()) {
+      for (const [at, verdict] of [...verdicts.replace("-", "")].entries()) {
         const scored = scenario({ ...callingTool(() => ""), name, scores: { right: SCORES[verdict] } });
         store.add(batch, [recordOf(await run(scored, { trial: at + 1 }), null)]);
       }
@@ -41,6 +41,8 @@ test.for([
   ["pp pf fp ff", "2 flaky, 4 broke"],
   ["f p", "1 broke, 2 mended"],
   ["ppf p f ppp", "1 flaky, 4 mended"],
+  ["ppf f f f p", "1 flaky, 2 broke, 5 mended"],
+  ["pfff p", "1 broke", { minPassRate: 0.5 }],
   ["p e pe f", "2 unjudged, 4 broke"],
   ["f e f", "1 broke, 2 unjudged"],
   ["pppf pfff", "1 flaky, 2 broke", { minPassRate: 0.5 }],
@@ -54,7 +56,11 @@ test.for([
 });
 
 test("a batch of some scenarios says so and mends no other, and a search is left out", async () => {
-  const trend = await trendAfter([{ a: "pp", b: "f", label: "one\u001b[2J" }, { a: "p" }, { a: "f", explored: true }]);
+  const trend = await trendAfter([
+    { a: "pp", b: "f", label: "one\u001b[2J" },
+    { a: "p", options: { paths: ["a"] } },
+    { a: "f", explored: true },
+  ]);
   expect(trend.batches).toMatchObject([
     { batch: 1, passRate: 2 / 3, scores: { right: 0.5 }, partOf: undefined },
     { batch: 2, passRate: 1, scores: { right: 1 }, partOf: 1 },
@@ -63,4 +69,17 @@ test("a batch of some scenarios says so and mends no other, and a search is left
   expect(formatTrend(trend)).toMatch(
     /abcdef0 {2}one\\u001b\[2J {2}2 of 3 .*1 broke\n.*part of batch 1\n[\s\S]*right +50% +100%\n/,
   );
+});
+
+test("a suite that lost a scenario is whole, and a regrade of older runs marks nothing", async () => {
+  const trend = await trendAfter([
+    { a: "f", b: "p", gone: "p" },
+    { a: "p", b: "p" },
+    { a: "p", b: "-" },
+    { added: "p", options: { selection: { patterns: ["added"] } } },
+    { a: "f", b: "p", options: { regradeOf: 1 } },
+  ]);
+  expect(trend.batches.map(({ partOf }) => partOf)).toEqual([undefined, undefined, 2, 2, undefined]);
+  expect(trend.marks.map(({ batch, kind }) => `${batch} ${kind}`)).toEqual(["1 broke", "2 mended"]);
+  expect(formatTrend(trend)).toContain("part of batch 2, 1 not run");
 });
