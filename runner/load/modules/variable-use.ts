@@ -20,8 +20,11 @@ export function useOfVariable(reference: AstPath): VariableUse {
   for (let value = withTypeWrappers(reference); ; ) {
     const parent = value.parentPath as AstPath;
     if (!(parent.isMemberExpression() || parent.isOptionalMemberExpression()) || value.key !== "object") {
-      const isIterated = parent.isSpreadElement() || (parent.isForOfStatement() && value.key === "right");
-      return { keys: isIterated ? [...keys, EVERY_KEY] : keys, kind: "read" };
+      const isTakenApart =
+        parent.isSpreadElement() ||
+        (parent.isForOfStatement() && value.key === "right") ||
+        (parent.isVariableDeclarator() && value.key === "init" && parent.node.id.type.endsWith("Pattern"));
+      return { keys: isTakenApart ? [...keys, EVERY_KEY] : keys, kind: "read" };
     }
     const { property, computed } = parent.node;
     const key = !computed && property.type === "Identifier" ? property.name : EVERY_KEY;

@@ -156,6 +156,11 @@ const UNKNOWABLE = {
   "handed on": ["const log = []; const all = { log }; const add = (to) => to.push(1);", "add(log)", "!all.log.length"],
   parameter: ["const log = []; const add = ((to) => () => to.push(1))(log);", "add()", "log.length === 0"],
   nested: ["const db = { orders: [{ paid: false }] };", "db.orders.find(Boolean).paid = true", "!db.orders[0].paid"],
+  "destructured list": [
+    "const db = { log: [] }; const add = () => { const { log } = db; log.push(1); };",
+    "add()",
+    "!db.log.length",
+  ],
   this: ["const o = { n: 0, up() { this.n++; } };", "o.up()", "o.n === 0"],
   bound: ["const log = []; const add = log.push.bind(log);", "add(1)", "log.length === 0"],
   instance: ["class A { #n = 0; up() { this.#n++; } n() { return this.#n; } } const a = new A();", "a.up()", "!a.n()"],
@@ -197,6 +202,11 @@ const KNOWABLE = {
     "const row = { id: 1, want: [2] };",
     "row.id",
     "JSON.stringify(row.want) === JSON.stringify([run.toolCalls[0].output])",
+  ],
+  destructured: [
+    "const row = { id: 1 }; const idOf = () => { const { id } = row, { PATH } = process.env; return id; };",
+    "idOf()",
+    "run.toolCalls[0].output !== row.id || !process.env.PATH",
   ],
   frozen: ["const WANT = Object.freeze([2]);", "JSON.stringify(WANT)", "run.toolCalls[0].output !== '[' + WANT + ']'"],
   "the check's own variables": ["", "1", "(() => { let n = 0; const up = () => n++; up(); return n === 0; })()"],
