@@ -13,6 +13,8 @@ export interface RegradeSource {
   batch: Batch;
   /** Those of its cases that the command chose. */
   cases: PlannedCase[];
+  /** If it was a selection: the last batch before it that was none. */
+  lastWholeBatch: number | undefined;
 }
 
 export interface RegradeChoice {
@@ -31,8 +33,17 @@ export function findRegradeSource(db: string, { batch: id, paths, variants }: Re
   const placeOf = (path: string): string => join(resolve(path), sep);
   const isInPaths = ({ file }: PlannedCase): boolean =>
     paths?.some((path) => placeOf(file ?? ".").startsWith(placeOf(path))) ?? true;
-  return { batch, cases: plan.filter((row) => isInPaths(row) && (variants?.includes(row.variant) ?? true)) };
+  const cases = plan.filter((row) => isInPaths(row) && (variants?.includes(row.variant) ?? true));
+  const whole = batch.options.selection && runBatchesUpTo(store, batch).find(({ options }) => !options.selection);
+  return { batch, cases, lastWholeBatch: whole?.id };
 }
+
+/** The latest first. */
+const runBatchesUpTo = (store: Store, last: Batch): Batch[] =>
+  store
+    .batches()
+    .filter((each) => each.id <= last.id && !isExploreBatch(each) && !each.options.vitest)
+    .reverse();
 
 function whyNotRegradable(batch: Batch, runs: number, plan: readonly PlannedCase[]): string | undefined {
   const another = "Name a batch of offbook run with --batch.";
@@ -58,7 +69,11 @@ export interface RegradePlan {
   notes: string[];
 }
 
-export function planRegrade({ batch, cases }: RegradeSource, today: LoadedBatch, selection?: Selection): RegradePlan {
+export function planRegrade(
+  { batch, cases, lastWholeBatch }: RegradeSource,
+  today: LoadedBatch,
+  selection?: Selection,
+): RegradePlan {
   const stored = new Map(cases.map((row) => [caseKey(row), row]));
   const workersPlan = today.plan.map((row): PlannedCase => {
     const { trials = 0, facts = row.facts } = stored.get(caseKey(row)) ?? {};
@@ -84,7 +99,10 @@ export function planRegrade({ batch, cases }: RegradeSource, today: LoadedBatch,
     throw new InputError(
       `Batch ${batch.id} has no runs of these. Run them, or name a batch with --batch.\n${listCases(unstored)}`,
     );
-  const note = `Not graded, since batch ${batch.id} has no runs of them:\n${listCases(unstored)}`;
+  const remedy = lastWholeBatch
+    ? `Run them, or regrade the last whole batch with --batch ${lastWholeBatch}.`
+    : "Run them.";
+  const note = `Not graded, since batch ${batch.id} has no runs of them:\n${listCases(unstored)}\n${remedy}`;
   return {
     // With a fingerprint of its own it is never resumed, nor merged with the shards of a run.
     loaded: { ...today, plan, fingerprint: `regrade-${today.fingerprint}` },
@@ -105,10 +123,7 @@ export function checkNamesInStoredRuns(
   { batch }: RegradeSource,
 ): SelectionNameCheck {
   const tally = new RunTally();
-  for (const { id, options } of store
-    .batches()
-    .reverse()
-    .filter((each) => each.id <= batch.id && !isExploreBatch(each))) {
+  for (const { id, options } of runBatchesUpTo(store, batch)) {
     for (const run of store.runs(id)) tally.add(run);
     if (!options.selection || nameProblemsOf(selected, tally).length === 0) break;
   }
