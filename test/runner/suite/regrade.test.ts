@@ -204,9 +204,9 @@ const KNOWABLE = {
     "JSON.stringify(row.want) === JSON.stringify([run.toolCalls[0].output])",
   ],
   destructured: [
-    "const row = { id: 1 }; const idOf = () => { const { id } = row, { PATH } = process.env; return id; };",
+    "const row = { id: 1 }; const idOf = () => { const { id } = row; return id; };",
     "idOf()",
-    "run.toolCalls[0].output !== row.id || !process.env.PATH",
+    "run.toolCalls[0].output !== row.id",
   ],
   frozen: ["const WANT = Object.freeze([2]);", "JSON.stringify(WANT)", "run.toolCalls[0].output !== '[' + WANT + ']'"],
   "the check's own variables": ["", "1", "(() => { let n = 0; const up = () => n++; up(); return n === 0; })()"],
