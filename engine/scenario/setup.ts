@@ -12,6 +12,8 @@ import type { ScoreEntry } from "../scoring/custom-scores.ts";
 /** The first turns of a recorded conversation. */
 export interface Playback {
   readonly turns: number;
+  /** A hash of what it plays, for the fingerprint of a batch. */
+  readonly sourceHash: string;
   /** The middleware that plays them in one run, and then records `playback_ended`. */
   open(scope: Scope): Middleware;
 }

@@ -16,6 +16,7 @@ import { playbackFromFolder } from "../logs/playback.ts";
 import { inheritFromBase, type ReadScenarios } from "./based-on.ts";
 import { InputErrorAtLine } from "./data-document.ts";
 import { readDataFile } from "./data-file.ts";
+import { noteRead } from "./modules/file-use.ts";
 import { loadPackageModel } from "./package-model.ts";
 import { resolveCodeReference } from "./reference.ts";
 
@@ -102,6 +103,7 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
           return typeof own === "string" && own.startsWith(".") ? followAny(own) : own;
         });
       case "from":
+        if (isPlainObject(value) && typeof value.file === "string") noteRead(resolve(folder, value.file));
         return playbackFromFolder(value, folder);
       case "state":
         return () => structuredClone(value);

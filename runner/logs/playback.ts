@@ -1,5 +1,6 @@
 /** `playback()`: the first turns of a stored run or a log, as a scenario's `from`. */
 
+import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -50,7 +51,11 @@ export function playbackFromFolder(options: unknown, folder: string): Playback {
     "run" in parsed
       ? sourceOfTrace(`run ${parsed.run}`, storedEvents(parsed.run, parsed.db), parsed.turns)
       : sourceOfFile(parsed.file instanceof URL ? fileURLToPath(parsed.file) : resolve(folder, parsed.file), parsed);
-  return { turns: source.turns.length, open: (scope) => new PlaybackMiddleware(source, scope) };
+  return {
+    turns: source.turns.length,
+    sourceHash: hash("sha256", JSON.stringify(source)),
+    open: (scope) => new PlaybackMiddleware(source, scope),
+  };
 }
 
 function storedEvents(id: number, database: string = readConfig().get("db")?.[0] ?? DEFAULT_DATABASE): TraceEvent[] {

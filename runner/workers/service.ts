@@ -117,7 +117,7 @@ export class Service {
     this.#regrader?.finishLoading(entries);
     this.#plan = planBatch(entries, options);
     const plan = this.#plan.map(({ row }) => row);
-    const fingerprint = this.#suite ? null : batchFingerprint(plan, options);
+    const fingerprint = this.#suite ? null : batchFingerprint(this.#plan, options);
     for (const [entry, row] of plan.entries()) row.file = spec.files?.[entry] ?? row.file;
     return { plan, fingerprint, skipped, tapeUsers: entries.map(tapeUserOf) };
   }

@@ -152,7 +152,7 @@ test("a source that cannot give those turns is refused", () => {
 test("in YAML, it plays a stored run by its id, or from the file that show printed", async () => {
   const yaml = (name, rest) => `name: ${name}\nagent: ../desk.ts\n${rest}\n`;
   const resumed = (from) => `from: ${from}\ncaller: [Three]\nmodel: { desk: [New] }\nexpect: { shown: Old }\ntrials: 3`;
-  const { offbook, write } = project({
+  const { offbook, write, query } = project({
     "desk.ts": 'import { agent } from "offbook"; export default agent({ name: "desk", instructions: "" });',
     "old/a.scenario.yaml": yaml("old", "caller: [One, Two]\nmodel: { desk: [Old, Wrong] }"),
     "new/a.scenario.yaml": [
@@ -161,8 +161,12 @@ test("in YAML, it plays a stored run by its id, or from the file that show print
     ].join("---\n"),
   });
   await offbook(["run", "old"]);
-  write("new/incident.json", (await offbook(["show", "1", "--json"])).stdout);
+  const shown = (await offbook(["show", "1", "--json"])).stdout;
+  write("new/incident.json", shown);
   expect(await offbook(["run", "new"])).toMatchObject({ code: 0, stdout: expect.stringContaining("6 passed") });
+  write("new/incident.json", shown.replaceAll("Old", "Older"));
+  await offbook(["run", "new", "--in-process"]);
+  expect(query("SELECT DISTINCT fingerprint FROM batches")).toHaveLength(3);
   const explored = await offbook(["explore", "new", "-t", "by file", "--runs", "60"]);
   expect(explored).toMatchObject({ code: 0, stdout: expect.not.stringContaining("not explored") });
 });

@@ -113,7 +113,8 @@ function notePaths(paths: readonly string[], owners = currentLoadsOrRuns()): voi
   }
 }
 
-function noteRead(path: string): void {
+export function noteRead(path: string): void {
+  if (!report) return;
   // Tapes are followed by their folder.
   if (SYSTEM_FILE_PATTERN.test(path) || path.includes(`${sep}${TAPE_FOLDER}${sep}`) || !isUsersFile(path)) return;
   SharedModuleLoad.current()?.node.addImport(new ModuleNode(path));
