@@ -4,7 +4,7 @@ import type { Middleware, ModelInvocation, SpeechService } from "../../engine/ho
 import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { Speculation } from "../../engine/host/speculation.ts";
-import { ClassifiedToolError } from "../../engine/host/tool-error.ts";
+import { ClassifiedToolError, LostResultError } from "../../engine/host/tool-error.ts";
 import { CutStreamError } from "../../engine/host/wire.ts";
 import type { TextPart } from "../../engine/trace/events.ts";
 import { isAgentNamed } from "../../engine/trace/shared-id.ts";
@@ -95,7 +95,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddl
     for (const delayMs of delaysOf(applied, `delay of ${name}`)) await sleep(scope.clock, delayMs);
     const failure = applied.find(({ error }) => error !== undefined);
     if (failure?.error === undefined) return run();
-    if (failure.afterRunning) await run();
+    if (failure.afterRunning) throw new LostResultError(failure.error, await run());
     throw new ClassifiedToolError("injected", failure.error);
   }
 

@@ -69,6 +69,7 @@ test("a retry is the first call if a fault kept the tool from running", async ()
   const retried = (afterRunning) =>
     play(once, [refund(), refund()], { tools: { refund: faultyTool({ error: "Timed out.", on: 1, afterRunning }) } });
   expect((await retried(false)).verdict).toBe("pass");
+  expect((await retried(true)).verdict).toBe("fail");
 });
 
 test("a check in the tool's own task comes first, and is that task's call", async () => {
