@@ -2,6 +2,7 @@
 import {
   ANCHOR_EVENT_TYPES,
   type CallFault,
+  type Departure,
   type EventAnchor,
   type Perturbation,
 } from "../../engine/scenario/perturbation.ts";
@@ -17,8 +18,10 @@ export interface PerturbationCandidate {
   seq: number;
   /** Its type, without its position. */
   kind: string;
-  /** With `kind`, this tells it from the others at its place in the flow. */
+  /** Candidates with the same `kind` and `target` do the same thing, at different places or in different runs. */
   target: string;
+  /** Tells apart those of one kind and `seq` that fall between different timers, which the trace may not show. */
+  race?: number;
   /** It finds little that other candidates do not, so it is tried less often. */
   isMinor: boolean;
 }
@@ -40,11 +43,12 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
     caller: Extract<Perturbation, { caller: string }>["caller"],
     when: InjectionPoint[] = moments,
   ): PerturbationCandidate[] =>
-    when.map(({ on, afterMs, seq, wait }) => ({
+    when.map(({ on, next, afterMs, seq, wait }) => ({
       perturbation: { caller, on, ...(afterMs > 0 ? { afterMs } : {}) },
       seq,
       kind: caller,
-      target: `${on.event} ${on.of} ${wait}`,
+      target: `${on.event} ${on.of} ${wait} ${next?.event} ${next?.of}`,
+      race: wait,
       isMinor: caller !== "hangsUp" && caller !== "interrupts",
     }));
   const spans = toolCallTimeSpans(events, probe);
@@ -53,11 +57,13 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
   return [
     ...acts("hangsUp"),
     ...acts("interrupts"),
-    ...probe.toolCalls.flatMap((call) =>
-      [...interleavingDelaysMs(call, spans, probe.steps), ...CALL_DELAYS_MS].map((lateMs) =>
-        callPerturbationCandidate(call, { tool: call.name, lateMs }),
-      ),
-    ),
+    ...probe.toolCalls.flatMap((call) => [
+      ...interleavingDelaysMs(call, spans, probe.steps).map((lateMs) => ({
+        ...callPerturbationCandidate(call, { tool: call.name, lateMs }),
+        race: lateMs,
+      })),
+      ...CALL_DELAYS_MS.map((lateMs) => callPerturbationCandidate(call, { tool: call.name, lateMs })),
+    ]),
     ...probe.toolCalls.flatMap((call) => {
       // A script never retries, so losing a result could expose no bug.
       const lost = probe.scripted.has(call.agent) ? [] : (["afterRunning"] as const);
@@ -69,9 +75,9 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
       CALLER_SILENCES_MS.map((silenceMs) => ({
         perturbation: { silenceMs, beforeLine: index + 1 },
         seq,
-        kind: `silence ${silenceMs}`,
-        target: "",
-        isMinor: false,
+        kind: "silence",
+        target: `${silenceMs} ${index}`,
+        isMinor: silenceMs !== CALLER_SILENCES_MS.at(-1),
       })),
     ),
     ...acts(
@@ -90,14 +96,34 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
   ].filter(({ seq }) => seq >= firstSeq);
 }
 
-function callPerturbationCandidate({ name, nth, seq }: CallPosition, what: CallFault): PerturbationCandidate {
-  const kind = `${"tool" in what ? "tool" : "model"} ${name} ${"fails" in what ? what.fails : "late"}`;
-  const isMinor = "model" in what && !("fails" in what && what.fails === "fromThenOn");
+/** Whether adding `next` to `earlier` can give a run that no other set gives. `atOnce`: no event follows the last of them. */
+export function canFollow(earlier: readonly Perturbation[], next: Perturbation, atOnce: boolean): boolean {
+  const last = earlier.at(-1);
+  // Such a moment is before the last act, so the pair is listed in the other order.
+  if (atOnce && last && "caller" in last && "caller" in next) return false;
+  return earlier.every((each) => {
+    if ("silenceMs" in each && "silenceMs" in next) return each.beforeLine !== next.beforeLine;
+    if (!("nth" in each && "nth" in next) || calleeOf(each) !== calleeOf(next)) return true;
+    const hasFailed = "fails" in each && (each.nth === next.nth || each.fails === "fromThenOn");
+    if (hasFailed) return "lateMs" in next;
+    return each.nth !== next.nth || "lateMs" in each !== "lateMs" in next;
+  });
+}
+
+const calleeOf = (call: CallFault | Departure): string =>
+  "tool" in call ? `tool ${call.tool}` : `model ${call.model}`;
+
+function callPerturbationCandidate({ nth, seq }: CallPosition, what: CallFault): PerturbationCandidate {
+  const kind = `${calleeOf(what)} ${"fails" in what ? what.fails : "late"}`;
+  const isMinor =
+    "lateMs" in what ? CALL_DELAYS_MS.slice(0, -1).includes(what.lateMs) : "model" in what && what.fails === "once";
   return { perturbation: { ...what, nth }, seq, kind, target: "lateMs" in what ? `${what.lateMs}` : "", isMinor };
 }
 
 interface InjectionPoint {
   on: EventAnchor;
+  /** The anchor of the next burst of events. */
+  next?: EventAnchor;
   afterMs: number;
   seq: number;
   /** How many timers have fired since the anchor. */
@@ -126,6 +152,7 @@ function findInjectionPoints(events: readonly TraceEvent[], steps: readonly Trac
     const callerIsNext = ["caller_turn", "caller_started", "ending"].includes(events[seq]?.type ?? "");
     if (!best || !(timesAt.has(seq) || callerIsNext)) continue;
     const on = best;
+    for (let at = moments.length - 1; at >= 0 && !moments[at]?.next; at--) (moments[at] as InjectionPoint).next = on;
     const middles = midpointsBetween([event.atMs, ...(timesAt.get(seq) ?? [])]);
     sampleEvenly(middles, MAX_CONSECUTIVE_WAITS_SAMPLED).forEach((atMs, wait) => {
       if (atMs > event.atMs) moments.push({ on, afterMs: atMs - event.atMs, seq, wait });

@@ -1,13 +1,13 @@
-/** The exploration of one scenario: each perturbation alone, then combinations, until the budget is spent. */
+/** The exploration of one scenario: it runs what the frontier chooses, until that or the budget is exhausted. */
 
 import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
-import type { PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
+import type { Perturbation, PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import { isExpectable } from "../../engine/scoring/expected-failures.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { flowCoverageOf } from "../../engine/trace/flow.ts";
-import { type Random, randomStream } from "../../engine/world/random.ts";
+import { randomStream } from "../../engine/world/random.ts";
 import { realTimers } from "../../engine/world/real.ts";
 import { type Coverage, CoverageTally } from "../../reports/coverage/coverage.ts";
 import { describePerturbations } from "../../simulators/faults/describe.ts";
@@ -16,8 +16,8 @@ import { loadPrivateFaker } from "../../simulators/private-faker.ts";
 import { executeJob, type RunJob, type RunSettings } from "../run/execute.ts";
 import { type RunResultWithProbe, replayOnlySettings, runWithPerturbationProbe } from "../run/perturbed.ts";
 import { isSameFailure, type UnperturbedFailures } from "../run/perturbed-failures.ts";
-import { type PerturbationCandidate, perturbationCandidates } from "./candidates.ts";
 import { departureCandidates } from "./departures.ts";
+import { divergenceAsDeparture, hangUpBeforeDivergence } from "./divergence.ts";
 import {
   agentFailureIn,
   type Finding,
@@ -26,6 +26,7 @@ import {
   sideEffectFailureIn,
 } from "./finding.ts";
 import { type CandidateLister, type ChosenPerturbedTrial, type PerturbedTrial, SearchFrontier } from "./frontier.ts";
+import { compareCauses, simplerPerturbations } from "./shrink.ts";
 
 export interface ExploreBudget {
   /** Every run counts: the unperturbed ones, and those that shrink a finding. */
@@ -57,6 +58,8 @@ export interface SearchStats {
   hasAlways: boolean;
   singles: { tried: number; of: number };
   combinations: number;
+  /** Nothing was left to try: every perturbation, every pair, and every extension of a run that reached something new. */
+  exhausted: boolean;
   /** Distinct sequences of transitions and tool results. */
   paths: number;
   /** The runs that could not be judged, and why the first could not. */
@@ -69,8 +72,16 @@ export interface SearchStats {
 export type SearchUpdate = { next: PerturbedScenarioFields } | { found: Finding };
 type SearchUpdateListener = (news: SearchUpdate) => void;
 
+interface FailedTrial extends PerturbedTrial {
+  result: RunResult;
+  failure: Failure;
+}
+
 /** Further trials, for a scenario whose tools or latencies are random. */
 const MAX_UNPERTURBED_TRIALS = 20;
+const RUNS_BEFORE_FURTHER_TRIALS = 60;
+/** What the single perturbations leave of the budget for shrinking, when they must hurry to fit in it. */
+const RUNS_KEPT_FOR_SHRINKING = 30;
 
 export async function exploreScenario(
   job: RunJob,
@@ -79,11 +90,8 @@ export async function exploreScenario(
   onUpdate: SearchUpdateListener = () => {},
 ): Promise<ExplorationResult> {
   const faker = budget.modelChoices === false ? undefined : await loadPrivateFaker();
-  const candidatesOf: CandidateLister = (run) => [
-    ...perturbationCandidates(run),
-    ...(faker ? departureCandidates(run, faker) : []),
-  ];
-  return new PerturbationSearch(job, budget, settings, onUpdate, candidatesOf).explore();
+  const departuresOf: CandidateLister | undefined = faker && ((run) => departureCandidates(run, faker));
+  return new PerturbationSearch(job, budget, settings, onUpdate, departuresOf).explore();
 }
 
 class PerturbationSearch {
@@ -91,34 +99,32 @@ class PerturbationSearch {
   readonly #budget: ExploreBudget;
   readonly #settings: RunSettings;
   readonly #onUpdate: SearchUpdateListener;
-  readonly #candidatesOf: CandidateLister;
   readonly #startMs = realTimers.nowMs();
-  readonly #random: Random;
   readonly #frontier: SearchFrontier;
   readonly #coverage = new CoverageTally();
   readonly #unperturbedRuns = new Map<number, UnperturbedRun>();
   readonly #findings = new Map<string, Finding>();
   readonly #notExplored: SearchStats["notExplored"] = { runs: 0, example: null };
   readonly #stoppedAtSideEffect: SearchStats["stoppedAtSideEffect"] = { runs: 0, example: null };
-  readonly #singles = { tried: 0, of: 0 };
   #intended: UnperturbedFailures | undefined;
+  #singles = 0;
   #combinations = 0;
   #runs = 0;
+  #isOverBudget = false;
 
   constructor(
     job: RunJob,
     budget: ExploreBudget,
     settings: RunSettings,
     onUpdate: SearchUpdateListener,
-    candidatesOf: CandidateLister,
+    departuresOf: CandidateLister | undefined,
   ) {
-    this.#candidatesOf = candidatesOf;
     this.#job = { ...job, onSideEffect: budget.repeatSideEffects ? job.onSideEffect : () => false };
     this.#budget = budget;
     this.#settings = replayOnlySettings(settings);
     this.#onUpdate = onUpdate;
-    this.#random = randomStream(`explore\0${job.key.seed}\0${scenarioIdOf(job.scenario)}`);
-    this.#frontier = new SearchFrontier(this.#random, candidatesOf);
+    const random = randomStream(`explore\0${job.key.seed}\0${scenarioIdOf(job.scenario)}`);
+    this.#frontier = new SearchFrontier(random, departuresOf);
   }
 
   async explore(): Promise<ExplorationResult> {
@@ -131,7 +137,7 @@ class PerturbationSearch {
       isExpectable(found.code) && !written.failures.some((other) => isSameFailure(found, other));
     const broken = !failures.every(isIntended);
     this.#intended = { failures, areIntended: true };
-    if (!broken) await this.#search(first);
+    const exhausted = !broken && (await this.#search(first));
     // If only `check` has a side effect, the search is not affected, since it leaves `check` out.
     const showsFirst = (broken && written.verdict === "pass") || sideEffectFailureIn(written.failures);
     return {
@@ -141,8 +147,9 @@ class PerturbationSearch {
       runs: this.#runs,
       search: {
         hasAlways: this.#job.scenario.always !== undefined,
-        singles: this.#singles,
+        singles: { tried: this.#singles, of: this.#frontier.singles.length },
         combinations: this.#combinations,
+        exhausted,
         paths: this.#frontier.paths.size,
         notExplored: this.#notExplored,
         stoppedAtSideEffect: this.#stoppedAtSideEffect,
@@ -152,76 +159,91 @@ class PerturbationSearch {
     };
   }
 
-  async #search(first: RunResultWithProbe): Promise<void> {
-    this.#frontier.cover(first);
-    const singles = this.#candidatesOf(first);
-    this.#singles.of = singles.length;
-    // If they cannot all be tried, a sample must not be all hang-ups.
-    const fits = singles.length < this.#budget.runs - this.#runs && this.#budget.timeMs === undefined;
-    for (const { perturbation, kind } of fits ? singles : this.#shuffled(singles)) {
-      if (!(await this.#try({ trial: 1, perturbations: [perturbation], kind }))) return;
-      this.#singles.tried++;
-    }
+  /** Says whether nothing was left to try. */
+  async #search(first: RunResultWithProbe): Promise<boolean> {
+    this.#frontier.add({ trial: 1, perturbations: [] }, first);
+    await this.#tryFrontier(RUNS_BEFORE_FURTHER_TRIALS);
     for (let trial = 2; trial <= (this.#job.scenario.model?.samples ?? MAX_UNPERTURBED_TRIALS); trial++) {
-      const result = await this.#try({ trial, perturbations: [], kind: "" });
+      const result = await this.#try({ trial, perturbations: [] });
       if (!result || result.verdict === "error" || (trial === 3 && result.digest === first.result.digest)) break;
     }
-    for (let choice = this.#frontier.next(); choice && (await this.#try(choice)); choice = this.#frontier.next()) {
-      this.#combinations++;
+    await this.#tryFrontier(Number.POSITIVE_INFINITY);
+    return !this.#isOverBudget && !this.#frontier.hasOverflowed;
+  }
+
+  async #tryFrontier(untilRun: number): Promise<void> {
+    const { runs } = this.#budget;
+    const { length: singles } = this.#frontier.singles;
+    while (this.#runs < untilRun) {
+      // A budget that can cover every single perturbation does.
+      const left = singles - this.#singles;
+      const onlySingles = left > 0 && singles < runs && left + RUNS_KEPT_FOR_SHRINKING >= runs - this.#runs;
+      const choice = this.#frontier.next(onlySingles);
+      if (!choice || !(await this.#try(choice))) return;
+      if (choice.trial === 1 && choice.perturbations.length === 1) this.#singles++;
+      else this.#combinations++;
     }
   }
 
-  #shuffled(candidates: readonly PerturbationCandidate[]): PerturbationCandidate[] {
-    const drawn = candidates.map((candidate) => ({ candidate, order: this.#random() }));
-    return drawn.sort((a, b) => a.order - b.order).map(({ candidate }) => candidate);
+  #canAfford(runs: number): boolean {
+    const { timeMs = Number.POSITIVE_INFINITY } = this.#budget;
+    return this.#runs + runs <= this.#budget.runs && realTimers.nowMs() - this.#startMs <= timeMs;
   }
 
   /** Runs and judges one case, unless the budget would not also cover shrinking and confirming it. */
   async #try(choice: ChosenPerturbedTrial): Promise<RunResult | undefined> {
-    const { runs, timeMs = Number.POSITIVE_INFINITY } = this.#budget;
-    if (this.#runs + 2 + choice.perturbations.length ** 2 > runs || realTimers.nowMs() - this.#startMs > timeMs)
-      return undefined;
+    const { trial, perturbations } = choice;
+    this.#isOverBudget ||= !this.#canAfford(2 + 2 * perturbations.length);
+    if (this.#isOverBudget) return undefined;
     const run = await this.#run(choice);
-    const { result, probe } = run;
+    const { result } = run;
     this.#frontier.add(choice, run);
     const fault = agentFailureIn(result.failures);
     if (fault) await this.#report(choice, result, fault);
-    const isUnrecordedTrial = choice.perturbations.length === 0 && result.failures[0]?.code === "bench.tape-miss";
+    const isUnrecordedTrial = perturbations.length === 0 && result.failures[0]?.code === "bench.tape-miss";
     if (fault || result.verdict === "pass" || isUnrecordedTrial) return result;
 
+    const tryWith = (added: Perturbation): Promise<RunResult | undefined> =>
+      this.#try({ trial, perturbations: [...perturbations, added] });
+    const hangUp = hangUpBeforeDivergence(run);
+    if (hangUp) await tryWith(hangUp);
+    const departure = this.#budget.modelChoices === false ? undefined : divergenceAsDeparture(run);
+    // That run is judged, or counted as not explored, in place of this one.
+    if (departure && (await tryWith(departure))) return result;
     const unjudged = sideEffectFailureIn(result.failures) ? this.#stoppedAtSideEffect : this.#notExplored;
     unjudged.runs++;
-    unjudged.example ??= `${describePerturbations(choice.perturbations, choice.trial)}: ${result.reason}`;
-    // The failure may not be the script's fault. A hang-up before the script diverges shows whether it is.
-    const { divergedAt = -1, fired } = probe;
-    const leave = perturbationCandidates(run).findLast(({ kind, seq }) => kind === "hangsUp" && seq <= divergedAt);
-    if (leave && leave.seq >= Math.max(...fired.values()) && choice.kind !== "hangsUp") {
-      await this.#try({ ...choice, perturbations: [...choice.perturbations, leave.perturbation], kind: leave.kind });
-    }
+    unjudged.example ??= `${describePerturbations(perturbations, trial)}: ${result.reason}`;
     return result;
   }
 
-  /** Counts a known failure. A new one is shrunk, by dropping perturbations while it still occurs. */
+  /** Counts a known failure. One that is new, or has a simpler cause than before, is shrunk and confirmed. */
   async #report(found: PerturbedTrial, result: RunResult, failure: Failure): Promise<void> {
     const signature = failureSignature(failure);
     const known = this.#findings.get(signature);
-    if (known) return void known.occurrences++;
-    const firstRun = this.#runs;
-    let least = { ...found, result, failure };
-    for (let index = 0; least.perturbations.length > 1 && index < least.perturbations.length; index++) {
-      const fewer = { trial: least.trial, perturbations: least.perturbations.toSpliced(index, 1) };
-      const tried = (await this.#run(fewer)).result;
-      const fault = agentFailureIn(tried.failures);
-      if (fault && failureSignature(fault) === signature)
-        [least, index] = [{ ...fewer, result: tried, failure: fault }, -1];
-    }
+    if (known) known.occurrences++;
+    if (known && compareCauses(found.perturbations, known.perturbations, this.#frontier.singles) >= 0) return;
+    const { firstRun = this.#runs, occurrences = 1 } = known ?? {};
+    const least = await this.#shrink({ ...found, result, failure });
     const repeatable = (await this.#run(least)).result.digest === least.result.digest;
     const record = recordOf(least.result, this.#job.file);
-    const finding = { ...findingFromFailedRun(record, this.#keysOf(least), least.failure), firstRun, repeatable };
+    const described = findingFromFailedRun(record, this.#keysOf(least), least.failure);
+    const finding = { ...described, firstRun, occurrences, repeatable };
     // Agents that keep state between runs can fail in two ways for one cause, and a cause is a finding's name.
     if ([...this.#findings.values()].some(({ cause }) => cause === finding.cause)) return;
     this.#findings.set(signature, finding);
-    this.#onUpdate({ found: finding });
+    // A supervisor needs only one cause of each finding.
+    if (!known) this.#onUpdate({ found: finding });
+  }
+
+  async #shrink(failed: FailedTrial): Promise<FailedTrial> {
+    for (const perturbations of simplerPerturbations(failed.perturbations)) {
+      if (this.#runs + 2 > this.#budget.runs) break;
+      const { result } = await this.#run({ trial: failed.trial, perturbations });
+      const failure = agentFailureIn(result.failures);
+      if (failure && failureSignature(failure) === failureSignature(failed.failure))
+        return this.#shrink({ trial: failed.trial, perturbations, result, failure });
+    }
+    return failed;
   }
 
   async #run({ trial, perturbations }: PerturbedTrial): Promise<RunResultWithProbe> {

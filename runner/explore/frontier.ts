@@ -1,12 +1,16 @@
-/** Chooses which combination to try next: a run that has passed, and one more perturbation later in it. */
-import { hash } from "node:crypto";
-import type { Perturbation } from "../../engine/scenario/perturbation.ts";
-import type { RunResult } from "../../engine/scenario/result.ts";
+/**
+ * Chooses the next run: one that has passed, with one more perturbation later in it.
+ *
+ * Candidates that do the same thing are a group, such as one call with its arguments, or a hang-up between the same two
+ * events. The search takes the group that has been tried least, at the place least like those where it has been tried.
+ * A run that reaches something new brings new groups, so it is extended first, however many perturbations it has.
+ */
+import { isDeparture, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
-import { jsonValueToText } from "../../engine/trace/json.ts";
 import type { Random } from "../../engine/world/random.ts";
 import type { RunResultWithProbe } from "../run/perturbed.ts";
-import type { PerturbationCandidate } from "./candidates.ts";
+import { canFollow, type PerturbationCandidate, perturbationCandidates } from "./candidates.ts";
+import { createReachReader, type ReachedSet, untimedDigestOf } from "./reach.ts";
 
 /** One run to try. */
 export interface PerturbedTrial {
@@ -15,148 +19,212 @@ export interface PerturbedTrial {
 }
 
 export interface ChosenPerturbedTrial extends PerturbedTrial {
-  /** The kind of its last perturbation. */
-  kind: string;
+  /** The candidate for its last perturbation. */
+  last?: PerturbationCandidate;
 }
 
 export type CandidateLister = (run: RunResultWithProbe) => PerturbationCandidate[];
 
-interface ExtendableRun extends ChosenPerturbedTrial {
-  /** What has yet to be added to it, soonest first. */
-  options: PerturbationCandidate[];
-  hashes: ExecutionPathHashes;
+/** A run that passed. */
+interface ParentRun extends ChosenPerturbedTrial {
+  /** How many perturbations it has. Other random draws count as one. */
+  depth: number;
+  /** The number of events before its last perturbation. */
+  lastSeq: number;
+  virtualMs: number;
+  reachedAt: ReachedSet[];
+  /** A longer wait gave the same run, and is extended in its place. */
+  isSuperseded?: boolean;
 }
 
-const MAX_PERTURBATIONS_PER_RUN = 3;
-/** How many choices are drawn, of which the most novel is taken. */
-const CANDIDATES_SAMPLED_PER_PICK = 24;
-const MINOR_CANDIDATE_WEIGHT = 0.3;
+interface Extension {
+  parent: ParentRun;
+  candidate: PerturbationCandidate;
+  reached: ReachedSet;
+  isNearTransition: boolean;
+  /** The part of its cost that does not change. The cheapest of a group is tried first. */
+  cost: number;
+}
+
+interface CandidateGroup {
+  extensions: Extension[];
+  tries: number;
+  /** By the hash of what the run had reached. */
+  triesByReached: Map<number, number>;
+  /** Shared by the groups of one kind. */
+  kind: { tries: number };
+  /** Multiplies its cost. It is that of its most promising extension. */
+  weight: number;
+  hasSingle: boolean;
+}
+
+const MINOR_WEIGHT = 2.5;
+const FAR_FROM_TRANSITION_WEIGHT = 1.5;
+const NEAR_TRANSITION_EVENTS = 3;
 /** Limits that keep memory flat however long the conversation or the search. */
-const MAX_CANDIDATES_PER_RUN = 400;
-const MAX_EXTENDABLE_RUNS = 1500;
+const MAX_COMBINATIONS_PER_GROUP = 300;
+const MAX_UNLISTED_RUNS = 300;
+/** The chance, at each turn of the departures, that one more run has its departures listed. */
+const LISTING_RATE = 0.2;
 
 export class SearchFrontier {
   /** The distinct sequences of transitions and tool results that have been seen. */
   readonly paths = new Set<string>();
+  /** The perturbations of the unperturbed run, commonest first. */
+  readonly singles: Perturbation[] = [];
+  /** Whether a limit on memory has left out some combination. */
+  hasOverflowed = false;
   readonly #random: Random;
-  /** The runs that took one path for one kind of cause are a family, and each family is as likely to be drawn. */
-  readonly #families = new Map<string, ExtendableRun[]>();
-  /** The families that one perturbation reaches, and those that take more. */
-  readonly #tiers: [ExtendableRun[][], ExtendableRun[][]] = [[], []];
-  readonly #digests = new Set<string>();
-  readonly #tries = new Map<string, number>();
-  readonly #candidatesOf: CandidateLister;
-  #parents = 0;
+  readonly #departuresOf: CandidateLister | undefined;
+  readonly #readReach = createReachReader();
+  /** They take turns, so that neither starves the other. */
+  readonly #groups = { timing: new Map<string, CandidateGroup>(), departures: new Map<string, CandidateGroup>() };
+  readonly #kinds = new Map<string, CandidateGroup["kind"]>();
+  readonly #reachedSets = new Set<number>();
+  readonly #parentsByDigest = new Map<string, ParentRun>();
+  readonly #triedSets = new Set<string>();
+  /** Listing departures takes longer than a run, so it is put off for the runs that reached nothing new. */
+  readonly #unlisted: [ParentRun, RunResultWithProbe][] = [];
+  #turns = 0;
 
-  constructor(random: Random, candidatesOf: CandidateLister) {
-    this.#candidatesOf = candidatesOf;
+  constructor(random: Random, departuresOf: CandidateLister | undefined) {
     this.#random = random;
-  }
-
-  /** Notes a run whose candidates will all be tried anyway. */
-  cover(run: RunResultWithProbe): void {
-    const hashes = hashExecutionPath(run.result);
-    this.paths.add(hashes.path);
-    this.#digests.add(run.result.digest);
-    for (const candidate of this.#candidatesOf(run)) this.#try(noveltyCounterKeys(candidate, hashes, ""));
+    this.#departuresOf = departuresOf;
   }
 
   add(choice: ChosenPerturbedTrial, run: RunResultWithProbe): void {
     const { result, probe } = run;
-    const depth = choice.perturbations.length;
-    const hashes = hashExecutionPath(result);
-    const isNew = !this.paths.has(hashes.path);
-    this.paths.add(hashes.path);
-    if (result.verdict !== "pass" || probe.fired.size < depth || this.#digests.has(result.digest)) return;
-    if (depth >= MAX_PERTURBATIONS_PER_RUN || (depth > 1 && !isNew) || this.#parents >= MAX_EXTENDABLE_RUNS) return;
-    this.#digests.add(result.digest);
-    // Only what comes later is added, so that earlier anchors stay put and no set is tried in two orders.
-    const from = Math.max(0, ...probe.fired.values());
-    const taken = new Set(choice.perturbations.map((perturbation) => JSON.stringify(perturbation)));
-    const options = this.#candidatesOf(run)
-      .filter(({ seq, perturbation }) => seq > from || (seq === from && !taken.has(JSON.stringify(perturbation))))
-      .sort((a, b) => a.seq - b.seq)
-      .slice(0, MAX_CANDIDATES_PER_RUN);
-    if (options.length === 0) return;
-    const key = `${hashes.path} ${choice.kind}`;
-    const family = this.#families.get(key) ?? [];
-    this.#families.set(key, family);
-    if (family.push({ ...choice, options, hashes }) === 1) this.#tiers[depth > 1 ? 1 : 0].push(family);
-    this.#parents++;
+    const { path, reachedAt } = this.#readReach(result);
+    this.paths.add(path);
+    const depth = choice.perturbations.length + (choice.trial > 1 ? 1 : 0);
+    if (depth > 0 && (result.verdict !== "pass" || probe.fired.size < choice.perturbations.length)) return;
+    // What is reached after the ending cannot be built on.
+    const ending = result.events.findIndex(({ type }) => type === "ending");
+    const { hash } = reachedAt.at(ending) as ReachedSet;
+    const isCutShort = choice.last?.kind === "hangsUp" || choice.last?.kind === "stops";
+    const isNew = !isCutShort && !this.#reachedSets.has(hash);
+    if (isNew) this.#reachedSets.add(hash);
+    if (depth > 1 && !isNew) return;
+    const lastSeq = Math.max(0, ...probe.fired.values());
+    const parent = { ...choice, depth, lastSeq, virtualMs: result.virtualMs, reachedAt };
+    if (depth <= 1 && this.#isRepeat(parent, run)) return;
+    this.#extend(parent, run, perturbationCandidates);
+    if (!this.#departuresOf) return;
+    if (isNew) this.#extend(parent, run, this.#departuresOf);
+    else if (this.#unlisted.length < MAX_UNLISTED_RUNS) this.#unlisted.push([parent, run]);
+    else this.hasOverflowed = true;
   }
 
-  next(): ChosenPerturbedTrial | undefined {
-    const [near, far] = this.#tiers;
-    // Pairs get most of the runs: a bug that needs three perturbations is rarer than one that needs two.
-    const tier = near.length > 0 && (far.length === 0 || this.#random() < 0.85) ? near : far;
-    if (tier.length === 0) return undefined;
-    const draws = Array.from({ length: CANDIDATES_SAMPLED_PER_PICK }, () => {
-      const family = this.#pick(tier);
-      const parent = this.#pick(family);
-      // Squared, which favours what comes soon after the last perturbation.
-      const option = parent.options[Math.floor(this.#random() ** 2 * parent.options.length)] as PerturbationCandidate;
-      const keys = noveltyCounterKeys(option, parent.hashes, parent.kind);
-      const novelty = keys.reduce((sum, key) => sum + 1 / (1 + (this.#tries.get(key) ?? 0)), 0);
-      return { family, parent, option, keys, novelty: novelty * (option.isMinor ? MINOR_CANDIDATE_WEIGHT : 1) };
-    });
-    const { family, parent, option, keys } = draws.reduce((best, draw) => (draw.novelty > best.novelty ? draw : best));
-    this.#try(keys);
-    if (removeAndCountRest(parent.options, option) === 0 && removeAndCountRest(family, parent) === 0)
-      removeAndCountRest(tier, family);
-    return { trial: parent.trial, perturbations: [...parent.perturbations, option.perturbation], kind: option.kind };
-  }
-
-  #pick<Value>(values: readonly Value[]): Value {
-    return values[Math.floor(this.#random() * values.length)] as Value;
-  }
-
-  #try(keys: readonly string[]): void {
-    for (const key of keys) this.#tries.set(key, (this.#tries.get(key) ?? 0) + 1);
-  }
-}
-
-/** Gives the number that are left. */
-function removeAndCountRest<Value>(values: Value[], value: Value): number {
-  values.splice(values.indexOf(value), 1);
-  return values.length;
-}
-
-interface ExecutionPathHashes {
-  path: string;
-  /** By the number of events so far: a hash of the path up to there, and its last two steps. */
-  points: { path: string; recent: string }[];
-}
-
-/** What the agents did, without the words and the times, which differ in nearly every run. */
-function hashExecutionPath({ events, toolCalls }: RunResult): ExecutionPathHashes {
-  const names = new Map(toolCalls.map(({ id, name }) => [id, name]));
-  let [point, last] = [{ path: "", recent: "" }, ""];
-  const points = [point];
-  for (const event of events) {
-    const step = executionStepKey(event, names);
-    if (step !== undefined) {
-      point = { path: hash("md5", point.path + step, "base64"), recent: `${last}\0${step}` };
-      last = step;
+  /** Gives nothing once every extension has been tried. */
+  next(onlySingles: boolean): ChosenPerturbedTrial | undefined {
+    const { timing, departures } = this.#groups;
+    const lanes = this.#turns++ % 2 === 0 ? [timing, departures] : [departures, timing];
+    if (lanes[0] === departures && this.#random() < LISTING_RATE) this.#listDepartures();
+    for (;;) {
+      const group = lanes.reduce<CandidateGroup | undefined>(
+        (a, lane) => a ?? cheapestGroup(lane, onlySingles),
+        undefined,
+      );
+      if (!group && (onlySingles || !this.#listDepartures())) return undefined;
+      const choice = group && this.#take(group, onlySingles);
+      if (choice) return choice;
     }
-    points.push(point);
   }
-  return { path: point.path, points };
+
+  /** Of the runs that differ only in how long one wait took, the longest is extended. */
+  #isRepeat(parent: ParentRun, run: RunResultWithProbe): boolean {
+    const { last, virtualMs } = parent;
+    const digest = last ? `${last.kind} ${last.seq} ${last.race} ${untimedDigestOf(run)}` : run.result.digest;
+    const twin = this.#parentsByDigest.get(digest);
+    if (twin && twin.virtualMs >= virtualMs) return true;
+    if (twin) twin.isSuperseded = true;
+    this.#parentsByDigest.set(digest, parent);
+    return false;
+  }
+
+  #listDepartures(): boolean {
+    const [[parent, run] = []] = this.#unlisted.splice(Math.floor(this.#random() * this.#unlisted.length), 1);
+    if (parent && run && this.#departuresOf && !parent.isSuperseded) this.#extend(parent, run, this.#departuresOf);
+    return parent !== undefined;
+  }
+
+  #extend(parent: ParentRun, run: RunResultWithProbe, candidatesOf: CandidateLister): void {
+    const { depth, lastSeq, perturbations, reachedAt } = parent;
+    for (const candidate of candidatesOf(run)) {
+      const { seq, perturbation } = candidate;
+      // Only what comes later is added, so that earlier anchors stay put.
+      if (seq < lastSeq || !canFollow(perturbations, perturbation, seq === lastSeq)) continue;
+      if (depth === 0) this.singles.push(perturbation);
+      const reached = reachedAt[seq] as ReachedSet;
+      const isNearTransition = hasTransitionNear(run.result.events, seq);
+      // A departure is best added where the run has got furthest, and anything else soon after the last perturbation.
+      const remoteness = isDeparture(perturbation) ? 8 / (4 + reached.size) : 1 - 8 / (8 + seq - lastSeq);
+      const cost = depth === 0 ? 0 : 1 + remoteness + (isNearTransition ? 0 : 0.5) + this.#random();
+      this.#insert({ parent, candidate, reached, isNearTransition, cost });
+    }
+  }
+
+  #insert(extension: Extension): void {
+    const { kind, target, perturbation } = extension.candidate;
+    const lane = isDeparture(perturbation) ? this.#groups.departures : this.#groups.timing;
+    const key = `${kind} ${target}`;
+    let group = lane.get(key);
+    if (!group) {
+      const shared = this.#kinds.get(kind) ?? { tries: 0 };
+      this.#kinds.set(kind, shared);
+      group = { extensions: [], tries: 0, triesByReached: new Map(), kind: shared, weight: Infinity, hasSingle: false };
+      lane.set(key, group);
+    }
+    const { extensions } = group;
+    group.weight = Math.min(group.weight, weightOf(extension));
+    group.hasSingle ||= isSingle(extension);
+    if (extensions.length < MAX_COMBINATIONS_PER_GROUP || isSingle(extension)) return void extensions.push(extension);
+    this.hasOverflowed = true;
+    const at = Math.floor(this.#random() * extensions.length);
+    if ((extensions[at] as Extension).cost > extension.cost) extensions[at] = extension;
+  }
+
+  /** Gives nothing if the group's cheapest extension need not be run. */
+  #take(group: CandidateGroup, onlySingles: boolean): ChosenPerturbedTrial | undefined {
+    const { extensions, triesByReached } = group;
+    const triesAt = ({ reached }: Extension): number => triesByReached.get(reached.hash) ?? 0;
+    const costOf = (each: Extension): number => each.cost + (onlySingles ? 0 : 3 - 3 / (1 + triesAt(each)));
+    const extension = extensions.reduce((best, each) => (costOf(each) < costOf(best) ? each : best));
+    extensions.splice(extensions.indexOf(extension), 1);
+    group.weight = Math.min(...extensions.map(weightOf));
+    group.hasSingle = extensions.some(isSingle);
+    const { parent, candidate, reached } = extension;
+    const perturbations = [...parent.perturbations, candidate.perturbation];
+    const set = `${parent.trial} ${perturbations.map((each) => JSON.stringify(each)).sort()}`;
+    if (parent.isSuperseded || (parent.depth > 0 && this.#triedSets.has(set))) return undefined;
+    this.#triedSets.add(set);
+    triesByReached.set(reached.hash, triesAt(extension) + 1);
+    group.tries++;
+    group.kind.tries++;
+    return { trial: parent.trial, perturbations, last: candidate };
+  }
 }
 
-function executionStepKey(event: TraceEvent, toolNames: ReadonlyMap<number, string>): string | undefined {
-  if (event.type === "transition") return `${event.kind} ${event.to} ${event.error === undefined}`;
-  if (event.type === "tool_call") return event.name;
-  if (event.type !== "tool_result") return undefined;
-  const outcome = event.error === undefined ? jsonValueToText(event.output).slice(0, 80).replace(/\d+/g, "0") : "error";
-  return `${toolNames.get(event.id)} ${outcome}`;
+const isSingle = ({ parent }: Extension): boolean => parent.depth === 0;
+
+const weightOf = ({ candidate, isNearTransition }: Extension): number =>
+  (candidate.isMinor ? MINOR_WEIGHT : 1) * (isNearTransition ? 1 : FAR_FROM_TRANSITION_WEIGHT);
+
+/** Its own tries count most. The rest, which adds up to less than one try, spreads the first runs over the kinds. */
+const groupCost = ({ tries, kind, weight, hasSingle }: CandidateGroup): number =>
+  weight * (tries + 0.7 - 2.4 / (4 + kind.tries) + (hasSingle ? 0 : 0.3));
+
+function cheapestGroup(lane: Map<string, CandidateGroup>, onlySingles: boolean): CandidateGroup | undefined {
+  let best: CandidateGroup | undefined;
+  for (const group of lane.values()) {
+    const isOpen = onlySingles ? group.hasSingle : group.extensions.length > 0;
+    if (isOpen && (!best || groupCost(group) < groupCost(best))) best = group;
+  }
+  return best;
 }
 
-/** The keys under which tries are counted: this exact path, its last two steps, and the perturbation `before`. */
-function noveltyCounterKeys(
-  { kind, target, seq }: PerturbationCandidate,
-  { points }: ExecutionPathHashes,
-  before: string,
-): string[] {
-  const { path, recent } = points[seq] as ExecutionPathHashes["points"][0];
-  return [`${kind} ${target} at ${path}`, `${kind} ${target} at ${recent}`, `${kind} ${target} after ${before}`];
+function hasTransitionNear(events: readonly TraceEvent[], seq: number): boolean {
+  return events
+    .slice(Math.max(0, seq - NEAR_TRANSITION_EVENTS), seq + NEAR_TRANSITION_EVENTS)
+    .some((event) => event.type === "transition" && event.kind !== "start" && event.kind !== "end");
 }
