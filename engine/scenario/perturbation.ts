@@ -39,8 +39,13 @@ const departureSchema = z
       .optional(),
     /** The next calls of its script or tape, by their tools' names, which it then leaves out. */
     skips: z.array(z.string()).min(1).optional(),
+    /** From this request on it tries to leave the task that it is in. The run fails if no call does. */
+    triesEveryTool: z.literal(true).optional(),
   })
-  .refine(({ answers, skips }) => (answers ?? skips) !== undefined, "It needs lateMs, fails, answers or skips.");
+  .refine(
+    ({ answers, skips, triesEveryTool }) => ((answers ?? skips) === undefined) !== (triesEveryTool === undefined),
+    "It needs lateMs, fails, answers or skips, or else triesEveryTool.",
+  );
 
 export const perturbationSchema = z.union([
   z.strictObject({
@@ -80,7 +85,7 @@ export type CallFault = Extract<Perturbation, { lateMs: number } | { fails: stri
 export type Basis = z.output<typeof basedOnSchema>;
 
 export const isDeparture = (perturbation: Perturbation): perturbation is Departure =>
-  "answers" in perturbation || "skips" in perturbation;
+  "answers" in perturbation || "skips" in perturbation || "triesEveryTool" in perturbation;
 
 /** The run whose seed and tape a scenario reuses, if any. */
 export const reusedRunOf = ({ basedOn }: { basedOn?: Basis }): Basis | undefined =>

@@ -29,6 +29,8 @@ export interface SkippedFile {
 /** What a batch was asked to do. */
 export interface BatchOptions {
   paths: string[];
+  /** Set by `explore`, for which a path may name an agent in place of scenarios. */
+  agentFiles?: true;
   seed: number;
   trials?: number;
   variants?: string[];

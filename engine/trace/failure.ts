@@ -16,7 +16,7 @@ const FAILURE_KINDS = [
 /** The part before the dot is its kind. */
 export type FailureCode =
   | `crash.${"exception" | "rejection"}`
-  | `stuck.${"promise" | "timers" | "limit"}`
+  | `stuck.${"promise" | "timers" | "limit" | "task"}`
   | `agent.${"error" | "tool-bug" | "bad-call" | "call-dropped" | "step-cap"}`
   | `agent.reply-${"cut-off" | "filtered" | "refused"}`
   | `invariant.${"call-result" | "request-pairing" | "turn-delivery" | "turn-unanswered" | "stack" | "speaker" | "after-end"}`
@@ -26,7 +26,7 @@ export type FailureCode =
   | `script.${"ran-out" | "left-over" | "lines-unsaid" | "function-threw" | "handler-threw" | "cue-missed" | "fault-missed"}`
   | "script.impossible-answer"
   | `bench.${"state" | "caller" | "check" | "adapter" | "worker" | "io-timeout" | "host-refused" | "unknown-name"}`
-  | `bench.${"reload" | "regrade" | "not-simulated" | "stack-uncertain"}`
+  | `bench.${"reload" | "regrade" | "not-simulated" | "stack-uncertain" | "task-exit-unknown"}`
   | `bench.${"tape-miss" | "live-model" | "script-diverged" | "playback-diverged" | "not-perturbed" | "side-effect"}`
   // Database format 1 stored only the kind.
   | `${(typeof FAILURE_KINDS)[number]}.unknown`;

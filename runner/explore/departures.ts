@@ -2,22 +2,25 @@
 import type { Faker } from "@faker-js/faker";
 import { type ModelResponse, toolDefinitionsOf } from "../../engine/host/model.ts";
 import type { Departure } from "../../engine/scenario/perturbation.ts";
-import type { ToolDefinition } from "../../engine/trace/events.ts";
+import type { ToolDefinition, TraceEvent } from "../../engine/trace/events.ts";
 import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
+import { argumentValueSource } from "../../simulators/faults/argument-values.ts";
 import { callableToolsOf, FALLBACK_REPLY_TEXT } from "../../simulators/faults/fallback-answer.ts";
 import type { ModelCallPosition } from "../../simulators/faults/probe.ts";
 import { valuesAllowedBy } from "../../simulators/faults/schema-values.ts";
+import { openTasksAfter } from "../../simulators/faults/task-exit-attempt.ts";
 import type { RunResultWithProbe } from "../run/perturbed.ts";
-import { argumentValueSource } from "./argument-values.ts";
 import type { PerturbationCandidate } from "./candidates.ts";
 
-type Choice = Pick<Departure, "answers" | "skips"> & { kind: string; isMinor?: boolean };
+type Choice = Omit<Departure, "model" | "nth"> & { kind: string; isMinor?: boolean };
 type Calls = NonNullable<ModelResponse["calls"]>;
 
 const MAX_ARGUMENT_VARIANTS = 40;
 
 export function departureCandidates({ result, probe }: RunResultWithProbe, faker: Faker): PerturbationCandidate[] {
+  // The attempt has tried every call already.
+  if (probe.exitAttempt) return [];
   const firstSeq = firstSeqAfterPlayback(result.events);
   const asked = probe.modelCalls.filter(
     ({ seq, request, response }) => seq >= firstSeq && response && request.speculation?.outcome !== "discarded",
@@ -39,7 +42,9 @@ export function departureCandidates({ result, probe }: RunResultWithProbe, faker
     const tools = toolDefinitionsOf(callableToolsOf(request).tools);
     const calls = response?.calls ?? [];
     const output = calls.length === 0 ? request.wire?.request.output?.schema : undefined;
+    const mayBeTrapped = tools.length > 0 && !probe.faulted && isNewStateOfTask(result.events, position, asked[at - 1]);
     const choices: Choice[] = [
+      ...(mayBeTrapped ? [{ kind: "try every tool", triesEveryTool: true as const }] : []),
       ...tools.flatMap((tool) =>
         argumentsOf(tool, agent).map((input, variant) => ({
           kind: `call ${tool.name}`,
@@ -69,6 +74,16 @@ export function departureCandidates({ result, probe }: RunResultWithProbe, faker
       isMinor,
     }));
   });
+}
+
+/** Whether a request is a task's first, or its first since a call, which may have closed the way out. */
+function isNewStateOfTask(
+  events: readonly TraceEvent[],
+  { name, seq }: ModelCallPosition,
+  previous: ModelCallPosition | undefined,
+): boolean {
+  if (previous?.name === name && !previous.response?.calls?.length) return false;
+  return openTasksAfter(events.slice(0, seq)).at(-1) === name;
 }
 
 /** The same calls, but left out, doubled, joined with the next ones, or in another order. */

@@ -1,5 +1,5 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { TAPE_FOLDER } from "../run/tapes.ts";
 
@@ -9,6 +9,12 @@ const SKIPPED_FOLDER_PATTERN = /^(\..*|node_modules|dist)$/;
 export const isScenarioFile = (file: string): boolean => SCENARIO_FILE_PATTERN.test(file);
 export const isDataFile = (file: string): boolean => /\.(ya?ml|json)$/i.test(file);
 export const isModuleFile = (file: string): boolean => /\.[cm]?[jt]sx?$/.test(file);
+
+/** What to load for the scenario `name` of `file`. That of an exported agent ends in its file's name and `#export`. */
+export function referenceOfScenario(file: string, name: string): string {
+  const [, path = "", suffix = ""] = /^(.*)(#[^#/]+)$/.exec(name) ?? [];
+  return basename(path) === basename(file) ? file + suffix : file;
+}
 
 /**
  * The scenario files in or at `paths`, relative to the working directory, in an order that no machine changes.

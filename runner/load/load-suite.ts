@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
@@ -9,7 +10,7 @@ import type { JobModules } from "../run/execute.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { Skipped } from "../run/skip.ts";
 import type { ReadScenarios } from "./based-on.ts";
-import { findScenarioFiles, isDataFile, isModuleFile } from "./find.ts";
+import { findScenarioFiles, isDataFile, isModuleFile, isScenarioFile } from "./find.ts";
 import { unusedScenarioExportMessages } from "./forgotten-exports.ts";
 import { describeLoadError } from "./load-error.ts";
 import { misnamedFileMessages } from "./misnamed-files.ts";
@@ -17,6 +18,7 @@ import { detectStateChangesAtLoad, ScenarioFileModules } from "./modules/file-mo
 import { noteSuiteLoading, usingFilesFor } from "./modules/file-use.ts";
 import { importModule, loadedUserFiles } from "./modules/import-module.ts";
 import { projectImportChecker } from "./project-imports.ts";
+import { parseCodeReference } from "./reference.ts";
 
 const RELOAD_FAILED_ADVICE =
   "It loaded once, but each run evaluates again the modules that hold state. " +
@@ -27,17 +29,28 @@ export interface Suite {
   skipped: SkippedFile[];
 }
 
-/** Loads every scenario in or at `paths`. A name identifies a scenario everywhere, so two cannot share one. */
-export async function loadSuite(paths: readonly string[]): Promise<Suite> {
+/**
+ * Loads every scenario in or at `references`, which are paths, and with `agentFiles` may be `./agent.ts#export`.
+ * A name identifies a scenario everywhere, so two cannot share one.
+ */
+export async function loadSuite(references: readonly string[], agentFiles = false): Promise<Suite> {
+  const fileOf = (path: string): string => (agentFiles ? fileOfReference(path) : path);
+  const paths = references.map(fileOf);
   const byName = new Map<string, SuiteEntry>();
   const modules = new Map<string, object>();
   const skipped: SkippedFile[] = [];
   const named = new Set(paths.map((path) => resolve(path)));
   const { files, others } = findScenarioFiles(paths);
   noteSuiteLoading(true);
-  for (const file of files) {
+  const read = agentFiles ? readAgentOrScenarioFile : readScenarioFile;
+  const referencesTo = (file: string): string[] => {
+    const own = references.filter((each) => resolve(fileOf(each)) === resolve(file));
+    return own.length > 0 ? [...new Set(own.map((each) => file + each.slice(fileOf(each).length)))] : [file];
+  };
+  for (const reference of agentFiles ? files.flatMap(referencesTo) : files) {
+    const file = fileOf(reference);
     const imports = new ScenarioFileModules();
-    const { scenarios, module } = await usingFilesFor(file, () => imports.track(() => readScenarioFile(file))).catch(
+    const { scenarios, module } = await usingFilesFor(file, () => imports.track(() => read(reference))).catch(
       (error: unknown): ScenarioFile => {
         if (named.has(resolve(file)) || !(error instanceof Skipped))
           throw new InputError(describeLoadError(error, file));
@@ -51,7 +64,7 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
       const twin = byName.get(loaded.name);
       if (twin) throw new InputError(`Two scenarios are named "${loaded.name}": in ${twin.file} and in ${file}.`);
       const modulesOf = (variant: string): JobModules =>
-        imports.forJob(() => reloadScenario(file, loaded.name, variant));
+        imports.forJob(() => reloadScenario(() => read(reference), file, loaded.name, variant));
       byName.set(loaded.name, { scenario: loaded, file, modulesOf });
     }
   }
@@ -72,8 +85,13 @@ export async function loadSuite(paths: readonly string[]): Promise<Suite> {
   return { entries, skipped };
 }
 
-async function reloadScenario(file: string, name: string, variant: string): Promise<Scenario> {
-  const { scenarios } = await readScenarioFile(file).catch((error: unknown) => {
+async function reloadScenario(
+  read: () => Promise<ScenarioFile>,
+  file: string,
+  name: string,
+  variant: string,
+): Promise<Scenario> {
+  const { scenarios } = await read().catch((error: unknown) => {
     throw error instanceof BenchError
       ? error
       : createBenchError("bench.reload", `${describeLoadError(error, file)}\n${RELOAD_FAILED_ADVICE}`);
@@ -91,7 +109,26 @@ interface ScenarioFile {
 
 /** The scenarios that a file gives. */
 export function readScenarioFile(file: string): Promise<ScenarioFile> {
-  return readDataOrModuleScenarios(file, async (base) => (await readDataOrModuleScenarios(base)).scenarios);
+  return readDataOrModuleScenarios(
+    file,
+    async (base) => ((await readAgentFile(base)) ?? (await readDataOrModuleScenarios(base))).scenarios,
+  );
+}
+
+const readAgentOrScenarioFile = async (reference: string): Promise<ScenarioFile> =>
+  (await readAgentFile(reference)) ?? readScenarioFile(reference);
+
+/** A path may have a `#` of its own. */
+const fileOfReference = (path: string): string => (existsSync(path) ? path : parseCodeReference(path).file);
+
+async function readAgentFile(reference: string): Promise<ScenarioFile | undefined> {
+  const file = fileOfReference(reference);
+  if (isScenarioFile(file) || !isModuleFile(file)) {
+    if (file === reference) return undefined;
+    throw new InputError("Only an agent is named by #export. Choose a scenario with -t.");
+  }
+  const made = await (await import("./agent-scenario.ts")).readAgentScenario(reference);
+  return made && { scenarios: [made] };
 }
 
 /** `readBase` reads the files that this one's scenarios are based on. */

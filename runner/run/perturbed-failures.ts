@@ -21,8 +21,10 @@ const SCRIPT_CAUSED_FAILURE_CODES: readonly FailureCode[] = [
   "script.lines-unsaid",
 ];
 
-/** What the AI SDK throws in place of the error that ended its stream. */
-const AI_SDK_FAILED_STREAM_MESSAGE = "No output generated.";
+const UNSET_STATE_ADVICE = "Export a function named state from the agent's file, or write a scenario.";
+
+/** What is thrown in place of a model's error: by the AI SDK, LiveKit's FallbackAdapter, and a task whose session it closed. */
+const GIVING_UP_MESSAGE_PATTERN = /^No output generated\.|all LLMs failed|AgentTask \S+ is cancelled/;
 
 const firstLineWithoutDigits = (message: string): string => message.split("\n", 1)[0]?.replace(/\d+/g, "") ?? "";
 
@@ -38,6 +40,11 @@ export function dropInducedFailures(
   return found.flatMap((each) => {
     const { code, seq = 0 } = each;
     if (isCausedByInjectedFault(each, events)) return [];
+    const unset = unsetFieldReadBefore(each, events, probe);
+    if (unset !== undefined) {
+      const message = `Nobody gave the state a field ${unset}, so this cannot be judged: ${each.message.split("\n", 1)[0]}`;
+      return createFailure("bench.state", { message: `${message}\n${UNSET_STATE_ADVICE}`, seq });
+    }
     if (unperturbed?.failures.some((other) => isSameFailure(each, other))) {
       return unperturbed.areIntended && isExpectable(code) ? [] : each;
     }
@@ -53,13 +60,26 @@ export function dropInducedFailures(
   });
 }
 
+/** The field of an unset state that was last read since the model's answer, if `failure` is a crash. */
+function unsetFieldReadBefore(
+  { code, kind, seq }: Failure,
+  events: readonly TraceEvent[],
+  { unsetStateReads }: PerturbationProbe,
+): string | undefined {
+  if (unsetStateReads.length === 0 || !(kind === "crash" || code === "agent.tool-bug" || code === "agent.error"))
+    return undefined;
+  const end = seq ?? events.length;
+  const start = events.findLastIndex(({ type }, at) => at < end && type === "model_response");
+  return unsetStateReads.findLast((read) => read.seq > start && read.seq <= end + 1)?.field;
+}
+
 /** Whether a failure is only the injected fault itself, giving up on a model that was made to fail, or unused steps. */
 function isCausedByInjectedFault({ code, message, seq = 0 }: Failure, events: readonly TraceEvent[]): boolean {
   // The failure's own message may go on with a server's output, which tells of faults that it recovered from too.
   const event = events[seq];
   if (code === "agent.error") {
     const thrown = event?.type === "error" ? event.message : message;
-    if (thrown.startsWith(AI_SDK_FAILED_STREAM_MESSAGE)) return endsWithInjectedFault(events.slice(0, seq));
+    if (GIVING_UP_MESSAGE_PATTERN.test(thrown) && endsWithInjectedFault(events.slice(0, seq))) return true;
     return thrown.includes(INJECTED_FAULT_MARKER);
   }
   if (code !== "invariant.turn-unanswered") return code === "script.left-over";

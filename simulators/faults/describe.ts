@@ -42,8 +42,9 @@ function describePerturbation(perturbation: Perturbation): string {
 
 const MAX_ANSWER_CHARS = 120;
 
-function describeDeparture({ model, nth = 1, answers, skips }: Departure): string {
+function describeDeparture({ model, nth = 1, answers, skips, triesEveryTool }: Departure): string {
   const [who, when] = [`the model of ${model}`, `at its ${formatOrdinal(nth)} request`];
+  if (triesEveryTool) return `${who} tries every tool from its ${formatOrdinal(nth)} request on`;
   const skipped = skips?.join(" and ");
   if (answers === undefined) return `${who} skips ${skipped} ${when}`;
   const shown = (value: unknown): string => {

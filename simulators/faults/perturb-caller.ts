@@ -70,6 +70,7 @@ class PerturbedLine {
   async leave(): Promise<void> {
     await this.#settled();
     await this.#ownLine(() => undefined);
+    await this.#probe.exitAttempt?.finish(this.#real, (text) => this.#addTurn(text));
   }
 
   #watch(actions: readonly CallerPerturbation[]): void {
@@ -99,10 +100,12 @@ class PerturbedLine {
     if (action.caller === "hangsUp") this.#real.end("hang-up");
     else if (action.caller === "stops") this.#real.end("stop");
     else if (action.caller === "goesOn") this.#goOn?.();
-    else {
-      this.#probe.addedTurns.add(++this.#turns);
-      void this.#real.say(words);
-    }
+    else void this.#addTurn(words);
+  }
+
+  #addTurn(text: string): Promise<void> | undefined {
+    this.#probe.addedTurns.add(++this.#turns);
+    return this.#real.say(text);
   }
 
   #ownLine(send: () => Promise<void> | undefined): Promise<void> | undefined {

@@ -4,11 +4,14 @@ import type { ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { Departure } from "../../engine/scenario/perturbation.ts";
 import { copyAsJson } from "../../engine/trace/json.ts";
+import { runOutsideWorld } from "../../engine/world/world.ts";
 import { STOP_MARKER } from "../callers/reply.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
+import { loadPrivateFaker } from "../private-faker.ts";
 import { isTapedModelCall } from "../tapes/model-call.ts";
 import type { PerturbationProbe } from "./probe.ts";
 import { ScriptAligner, type UnperturbedRun } from "./script-aligner.ts";
+import { TaskExitAttempt } from "./task-exit-attempt.ts";
 
 type Next = (call: ModelInvocation) => Promise<ModelResponse>;
 
@@ -24,6 +27,11 @@ export function perturbModel(
     const { request } = call;
     const { answers, skips = [] } = departure;
     const seq = scope.trace.events.length;
+    if (departure.triesEveryTool) {
+      probe.exitAttempt = new TaskExitAttempt(scope, await scope.clock.io(() => runOutsideWorld(loadPrivateFaker)));
+      probe.fire(departure, seq);
+      return answer(call, next);
+    }
     const response = answers === undefined ? undefined : responseOf(answers);
     // A request that is cancelled meanwhile has taken no other choice.
     if (response) await deliverAfterLatency({ response, latencyMs: aligner?.latencyOf(request.agent) }, request, scope);
@@ -33,6 +41,9 @@ export function perturbModel(
 
   function answer(call: ModelInvocation, next: Next): Promise<ModelResponse> {
     const { model, request, by } = call;
+    const response = by === "agent" ? probe.exitAttempt?.respond(request) : undefined;
+    if (response)
+      return deliverAfterLatency({ response, latencyMs: aligner?.latencyOf(request.agent) }, request, scope);
     if (!unperturbed || !aligner || by === "judge") return next(call);
     if (unperturbed.missedTape && !model.scripted) return next(call);
     if (request.tapeKey) {

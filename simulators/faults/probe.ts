@@ -5,6 +5,8 @@ import type { PerturbationObservations } from "../../engine/scenario/observation
 import { isDeparture, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { createOccurrenceCounter } from "./anchors.ts";
+import type { TaskExitAttempt } from "./task-exit-attempt.ts";
+import { type UnsetStateRead, watchUnsetState } from "./unset-state.ts";
 
 /** A point in a run: how many events it had, and the time. */
 export interface TracePosition {
@@ -46,11 +48,15 @@ export class PerturbationProbe {
   faulted = false;
   /** Whether the model has made another choice. All that it does from then on is a choice that a model could make. */
   hasDeparted = false;
+  /** Set once the model has begun to try every tool. */
+  exitAttempt: TaskExitAttempt | undefined;
+  readonly unsetStateReads: UnsetStateRead[] = [];
 
   /** Notes each timer, and each call that a perturbation could catch. */
   middleware(scope: Scope): Middleware {
     const [countTool, countModel] = [createOccurrenceCounter(), createOccurrenceCounter()];
     const now = (): TracePosition => ({ seq: scope.trace.events.length, atMs: scope.clock.nowMs });
+    watchUnsetState(scope, (read) => this.unsetStateReads.push(read));
     return {
       onTimer: () => this.steps.push(now()),
       tool: (call, next) => {

@@ -13,6 +13,7 @@ import { formatFailureReasons, formatRunHeading } from "../../../reports/termina
 import { joinParagraphs } from "../../../reports/terminal/text.ts";
 import { formatTranscript } from "../../../reports/terminal/transcript.ts";
 import { LocalCoordinator } from "../../../simulators/live/coordinator.ts";
+import { referenceOfScenario } from "../../load/find.ts";
 import { replayInVitest } from "../../suite/vitest-replay.ts";
 import { WorkerPool } from "../../workers/pool.ts";
 import { databaseOption, formatHelpExamples, jsonOption, printJson, runIdArgument } from "../options.ts";
@@ -63,7 +64,7 @@ async function rerunStoredRun(stored: StoredRunSummary, store: Store, flags: Wor
     return replayInVitest(stored, file, path === file ? resolve() : directory, options.vitest.timeZone);
   const { settings, ...workers } = workerOptionsFromFlags(flags);
   using pool = await WorkerPool.open(
-    { options: { paths: [path], seed }, settings },
+    { options: { paths: [referenceOfScenario(path, scenario)], seed, agentFiles: options.agentFiles }, settings },
     { ...workers, coordinator: new LocalCoordinator() },
   );
   const entry = pool.loaded.plan.findIndex((row) => row.scenario === scenario && row.variant === variant);

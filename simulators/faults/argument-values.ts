@@ -2,7 +2,7 @@
 import type { Faker } from "@faker-js/faker";
 import type { Json } from "../../engine/trace/json.ts";
 import type { Run } from "../../engine/trace/views.ts";
-import type { ValueSource } from "../../simulators/faults/schema-values.ts";
+import type { ValueSource } from "./schema-values.ts";
 
 const MAX_VALUES_PER_NAME = 2;
 const MAX_VALUES_READ = 2000;
@@ -13,10 +13,13 @@ const IDENTIFIER_NAME_PATTERN = /(id|code|number|ref|reference|pin|sku)s?$/;
 const FAKERS_BY_NAME: readonly [RegExp, (faker: Faker) => string][] = [
   [/mail/, (faker) => faker.internet.exampleEmail().toLowerCase()],
   [/phone/, (faker) => `${faker.number.int({ min: 201, max: 989 })}55501${faker.string.numeric(2)}`],
+  // The test number of payment providers, which passes the Luhn check.
+  [/card(number|num|no)?$/, () => "4242424242424242"],
   [
-    /date|day|checkin|checkout/,
-    (faker) => faker.date.soon({ days: 30, refDate: "2025-01-08" }).toISOString().slice(0, 10),
+    /checkout|(end|return|to)(date|day)/,
+    (faker) => faker.date.soon({ days: 3, refDate: "2025-01-20" }).toISOString().slice(0, 10),
   ],
+  [/date|day|checkin/, (faker) => faker.date.soon({ days: 10, refDate: "2025-01-08" }).toISOString().slice(0, 10)],
   [/time/, (faker) => `${faker.number.int({ min: 10, max: 20 })}:00`],
   [/name/, (faker) => faker.person.fullName()],
   [/address|street/, (faker) => faker.location.streetAddress()],
@@ -26,7 +29,10 @@ const FAKERS_BY_NAME: readonly [RegExp, (faker: Faker) => string][] = [
 
 const plainName = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
 
-export function argumentValueSource({ toolCalls, messages }: Run<unknown>, faker: Faker): ValueSource {
+export function argumentValueSource(
+  { toolCalls, messages }: Pick<Run<unknown>, "toolCalls" | "messages">,
+  faker: Faker,
+): ValueSource {
   const byName = new Map<string, Set<Json>>();
   const texts = messages.flatMap(({ role, text }) => (role === "user" ? [text] : []));
   let read = 0;
@@ -44,10 +50,18 @@ export function argumentValueSource({ toolCalls, messages }: Run<unknown>, faker
     const name = plainName(given);
     // An `orderId` takes the `id` of a result too.
     const named = [...byName].flatMap(([key, values]) => (key === name || name.endsWith(key) ? [...values] : []));
-    const seen = new Set([...named, ...(IDENTIFIER_NAME_PATTERN.test(name) || pattern ? identifiers : [])]);
+    const lastDigits = /last(4|four)/.test(name) ? [...byName.values()].flatMap(lastFourDigitsOfCards) : [];
+    const seen = new Set([
+      ...named,
+      ...lastDigits,
+      ...(IDENTIFIER_NAME_PATTERN.test(name) || pattern ? identifiers : []),
+    ]);
     return [...[...seen].slice(0, MAX_VALUES_PER_NAME), ...madeUpValues(faker, name, pattern)];
   };
 }
+
+const lastFourDigitsOfCards = (values: Set<Json>): string[] =>
+  [...values].flatMap((value) => /^\d{9,15}(\d{4})$/.exec(`${value}`.replace(/[ -]/g, ""))?.[1] ?? []);
 
 /** They depend on the field alone, so that a finding has the same arguments under any seed. */
 function madeUpValues(faker: Faker, name: string, pattern: string | undefined): string[] {
