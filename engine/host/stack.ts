@@ -115,7 +115,9 @@ export class Stack {
 
   /** Records an error that no model could be told about. It fails the run. */
   report(error: unknown, agent: string = this.top): void {
-    if (this.isOpen) this.#trace.record({ type: "error", agent, message: errorMessageOf(error) });
+    if (!this.isOpen) return;
+    this.#trace.thrownErrors.set(this.#trace.events.length, error);
+    this.#trace.record({ type: "error", agent, message: errorMessageOf(error) });
   }
 
   /** Records that a cap ends the turn, after `steps` rounds of tool calls. It fails the run. */

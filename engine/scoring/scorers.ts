@@ -2,6 +2,7 @@
 
 import type { Adapter } from "../host/adapter.ts";
 import type { Scope } from "../host/scope.ts";
+import { userStackFrames } from "../input/user-frames.ts";
 import { createFailure, type Failure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
 import { firstSeqAfterPlayback, partOfRun } from "../trace/views.ts";
@@ -20,7 +21,7 @@ import { unprovenCapabilityScorer } from "./unobserved.ts";
 
 export function completionFailures(
   { run, stopped }: Pick<FinishedConversation, "run" | "stopped">,
-  { errorDetails }: Scope,
+  { errorDetails, trace }: Scope,
 ): Failure[] {
   const failures = stopped ? [stopped] : [];
   // After the bench has stopped a run, the agents' errors may be only its effects.
@@ -28,7 +29,8 @@ export function completionFailures(
   run.events.forEach((event, seq) => {
     if (event.type !== "error" || seq > last) return;
     const message = `${event.agent}: ${event.message}${errorDetails && failures.length === 0 ? `\n${errorDetails}` : ""}`;
-    failures.push(createFailure("agent.error", { message, seq }));
+    const stack = userStackFrames(trace.thrownErrors.get(seq));
+    failures.push(createFailure("agent.error", { message, seq, ...(stack && { stack }) }));
   });
   return [...incompleteReplyFailures(run.events), ...failures];
 }

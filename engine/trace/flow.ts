@@ -17,8 +17,12 @@ export function flowCoverageOf(events: readonly TraceEvent[]): FlowCoverage {
     return tools.get(agent) as Map<string, number>;
   };
   let ended = false;
+  let wasCutShort = false;
   for (const event of events) {
-    if (event.type === "ending") ended = true;
+    if (event.type === "ending") [ended, wasCutShort] = [true, event.reason !== "finished"];
+    // An app that is cut short before its first request has shown none of its agents.
+    else if (event.type === "stack_uncertain" && wasCutShort && !events.some(({ type }) => type === "model_request"))
+      moves.length = 0;
     else if (event.type === "transition" && !ended) moves.push([event.kind, event.from, event.to]);
     else if (event.type === "model_request" && event.tools) {
       const counts = toolsOf(event.agent);

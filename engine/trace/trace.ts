@@ -10,6 +10,8 @@ export type TraceEventListener = (event: TraceEvent) => void;
 /** The events of one conversation, as they are being written. */
 export class Trace {
   readonly events: TraceEvent[] = [];
+  /** By the position of an `error` event, what was thrown. */
+  readonly thrownErrors = new Map<number, unknown>();
   /** Once set, `record` keeps nothing. */
   closed = false;
   readonly #nowMs: () => number;

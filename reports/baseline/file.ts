@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { z } from "zod";
 import { errorMessageOf, InputError } from "../../engine/input/errors.ts";
@@ -12,12 +12,12 @@ const BASELINE_FORMAT_VERSION = 2;
 const MAX_BASELINE_BYTES = 200_000_000;
 
 const headerSchema = z.object({ offbookBaseline: z.int().positive() });
-/** Other keys are sections that `run` does not gate on. It keeps them when it rewrites the file. */
-const baselineFileSchema = z.looseObject({ scenarios: z.array(baselineCaseSchema) });
+const baselineFileSchema = z.object({ scenarios: z.array(baselineCaseSchema) });
 
 export type Baseline = z.output<typeof baselineFileSchema>;
 
-export function readBaseline(path: string): Baseline {
+/** The file as it is written. `run` and `explore` each own one key of it. */
+export function readBaselineSections(path: string): Record<string, unknown> {
   let data: unknown;
   try {
     data = parseJson(readTextFile(path, MAX_BASELINE_BYTES));
@@ -31,7 +31,14 @@ export function readBaseline(path: string): Baseline {
       `${path} has format ${version}, and this Offbook reads up to ${BASELINE_FORMAT_VERSION}. Upgrade Offbook.`,
     );
   }
-  const { offbookBaseline: _, ...baseline } = parseInput(baselineFileSchema, data, `The baseline ${path}`);
+  return data as Record<string, unknown>;
+}
+
+export const missingBaselineError = (path: string): InputError =>
+  new InputError(`There is no baseline at ${path}. The same command with --update-baseline writes one.`);
+
+export function readBaseline(path: string): Baseline {
+  const baseline = parseInput(baselineFileSchema, readBaselineSections(path), `The baseline ${path}`);
   const { scenarios } = baseline;
   const last = new Map(scenarios.map((entry) => [caseKey(entry), entry]));
   const twice = scenarios.find((entry) => last.get(caseKey(entry)) !== entry);
@@ -39,16 +46,20 @@ export function readBaseline(path: string): Baseline {
   return baseline;
 }
 
-/** Replaces the file whole or not at all. */
 export function writeBaseline(path: string, baseline: Baseline): void {
   const scenarios = baseline.scenarios.toSorted((a, b) => (caseKey(a) < caseKey(b) ? -1 : 1));
+  writeBaselineSections(path, { offbookBaseline: BASELINE_FORMAT_VERSION, scenarios });
+}
+
+/** Replaces the file whole or not at all. Its other keys are read only now, since another command may have written them. */
+export function writeBaselineSections(path: string, sections: object): void {
+  const current = existsSync(path)
+    ? readBaselineSections(path)
+    : { offbookBaseline: BASELINE_FORMAT_VERSION, scenarios: [] };
   const draft = `${path}.${process.pid}.tmp`;
   try {
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(
-      draft,
-      `${JSON.stringify({ offbookBaseline: BASELINE_FORMAT_VERSION, ...baseline, scenarios }, null, 2)}\n`,
-    );
+    writeFileSync(draft, `${JSON.stringify({ ...current, ...sections }, null, 2)}\n`);
     renameSync(draft, path);
   } catch (error) {
     throw new InputError(`Cannot write the baseline ${path}: ${errorMessageOf(error)}`);

@@ -1,7 +1,6 @@
 /** Holds a batch to a baseline file, or writes that file. */
 import { existsSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
-import { InputError } from "../../engine/input/errors.ts";
 import type { Batch, Store } from "../../engine/store/store.ts";
 import { caseKey } from "../statistics/tally.ts";
 import { colourText } from "../terminal/text.ts";
@@ -9,7 +8,7 @@ import { countWithNoun, toSingleLine } from "../text.ts";
 import { type BaselineCase, baselineCasesOf } from "./baseline.ts";
 import { type BaselineChange, changesFromBaseline } from "./changes.ts";
 import type { RiseThresholds } from "./difference.ts";
-import { type Baseline, readBaseline, writeBaseline } from "./file.ts";
+import { type Baseline, missingBaselineError, readBaseline, writeBaseline } from "./file.ts";
 import { scoreChanges } from "./score-changes.ts";
 import { formatChanges } from "./terminal.ts";
 
@@ -36,9 +35,7 @@ type BaselineEntryFilter = (entry: BaselineCase) => boolean;
 export function openBaseline(options: BaselineOptions): BaselineGate {
   const { path, update } = options;
   const exists = existsSync(path);
-  if (!exists && !update) {
-    throw new InputError(`There is no baseline at ${path}. The same command with --update-baseline writes one.`);
-  }
+  if (!exists && !update) throw missingBaselineError(path);
   const baseline = exists ? readBaseline(path) : { scenarios: [] };
   return (store, batch) => {
     const entries = baselineCasesOf(store, batch);
@@ -112,6 +109,6 @@ function checkBaseline(
   if (entries.some(({ verdict }) => verdict === "error")) {
     return conclude(false, `${path} was not written, because some runs were errors.`);
   }
-  writeBaseline(path, { ...baseline, scenarios: [...others, ...entries] });
+  writeBaseline(path, { scenarios: [...others, ...entries] });
   return conclude(true, `wrote ${path}`);
 }

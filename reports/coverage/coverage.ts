@@ -36,17 +36,19 @@ export class CoverageTally {
   readonly #transitions = new Map<string, TransitionCoverage>();
 
   add({ moves, tools }: FlowCoverage): void {
-    for (const [kind, from, to] of moves) {
-      const key = `${from ?? ""}\0${to ?? ""}\0${kind}`;
-      const transition = this.#transitions.get(key);
-      if (transition) transition.count++;
-      else this.#transitions.set(key, { kind, from, to, count: 1 });
-      if (to !== null && kind !== "return") this.#agent(to).entries++;
-    }
+    for (const move of moves) this.#addMove(move, 1);
     for (const [agent, counts] of tools) {
       const { calls } = this.#agent(agent);
       for (const [tool, count] of counts) calls.set(tool, (calls.get(tool) ?? 0) + count);
     }
+  }
+
+  addCoverage({ agents, transitions }: Coverage): void {
+    for (const { kind, from, to, count } of transitions) this.#addMove([kind, from, to], count);
+    this.add({
+      moves: [],
+      tools: agents.map(({ name, tools }) => [name, tools.map((tool) => [tool.name, tool.calls])]),
+    });
   }
 
   coverage(): Coverage {
@@ -64,6 +66,14 @@ export class CoverageTally {
     };
   }
 
+  #addMove([kind, from, to]: FlowCoverage["moves"][number], count: number): void {
+    const key = `${from ?? ""}\0${to ?? ""}\0${kind}`;
+    const transition = this.#transitions.get(key);
+    if (transition) transition.count += count;
+    else this.#transitions.set(key, { kind, from, to, count });
+    if (to !== null && kind !== "return") this.#agent(to).entries += count;
+  }
+
   #agent(name: string): { entries: number; calls: Map<string, number> } {
     const agent = this.#agents.get(name) ?? { entries: 0, calls: new Map() };
     this.#agents.set(name, agent);
@@ -74,6 +84,12 @@ export class CoverageTally {
 export function coverageOfFlows(flows: readonly FlowCoverage[]): Coverage {
   const tally = new CoverageTally();
   for (const flow of flows) tally.add(flow);
+  return tally.coverage();
+}
+
+export function mergeCoverage(parts: readonly Coverage[]): Coverage {
+  const tally = new CoverageTally();
+  for (const part of parts) tally.addCoverage(part);
   return tally.coverage();
 }
 

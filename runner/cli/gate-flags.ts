@@ -10,13 +10,17 @@ export function parseFractionOrPercent(text: string): number {
   throw new InvalidArgumentError("It must be a share such as 10% or 0.1.");
 }
 
-export const gateOptions = (): Option[] => [
-  new Option(
-    "--baseline [file]",
-    "fail on flows or tool calls unlike this file's, a worse score, or a rise in cost or latency",
-  ).preset(DEFAULT_BASELINE_FILE),
+export const baselineOptions = (whatFails: string, whatUpdateDoes: string): Option[] => [
+  new Option("--baseline [file]", whatFails).preset(DEFAULT_BASELINE_FILE),
   new Option("--no-baseline", "do without the baseline that the config names"),
-  new Option("--update-baseline", "write the baseline instead").implies({ baseline: DEFAULT_BASELINE_FILE }),
+  new Option("--update-baseline", whatUpdateDoes).implies({ baseline: DEFAULT_BASELINE_FILE }),
+];
+
+export const gateOptions = (): Option[] => [
+  ...baselineOptions(
+    "fail on flows or tool calls unlike this file's, a worse score, or a rise in cost or latency",
+    "write the baseline instead",
+  ),
   ...["cost", "latency"].map((name) =>
     new Option(`--max-${name}-rise <share>`, `how far a scenario's ${name} may rise (default: 10%)`)
       .argParser(parseFractionOrPercent)

@@ -18,15 +18,9 @@ import { type RunResultWithProbe, replayOnlySettings, runWithPerturbationProbe }
 import { isSameFailure, type UnperturbedFailures } from "../run/perturbed-failures.ts";
 import { departureCandidates } from "./departures.ts";
 import { divergenceAsDeparture, hangUpBeforeDivergence } from "./divergence.ts";
-import {
-  agentFailureIn,
-  type Finding,
-  failureSignature,
-  findingFromFailedRun,
-  sideEffectFailureIn,
-} from "./finding.ts";
+import { agentFailureIn, type Finding, sideEffectFailureIn } from "./finding.ts";
+import { FindingCollector } from "./finding-collector.ts";
 import { type CandidateLister, type ChosenPerturbedTrial, type PerturbedTrial, SearchFrontier } from "./frontier.ts";
-import { compareCauses, simplerPerturbations } from "./shrink.ts";
 
 export interface ExploreBudget {
   /** Every run counts: the unperturbed ones, and those that shrink a finding. */
@@ -72,11 +66,6 @@ export interface SearchStats {
 export type SearchUpdate = { next: PerturbedScenarioFields } | { found: Finding };
 type SearchUpdateListener = (news: SearchUpdate) => void;
 
-interface FailedTrial extends PerturbedTrial {
-  result: RunResult;
-  failure: Failure;
-}
-
 /** Further trials, for a scenario whose tools or latencies are random. */
 const MAX_UNPERTURBED_TRIALS = 20;
 const RUNS_BEFORE_FURTHER_TRIALS = 60;
@@ -103,7 +92,7 @@ class PerturbationSearch {
   readonly #frontier: SearchFrontier;
   readonly #coverage = new CoverageTally();
   readonly #unperturbedRuns = new Map<number, UnperturbedRun>();
-  readonly #findings = new Map<string, Finding>();
+  readonly #findings: FindingCollector;
   readonly #notExplored: SearchStats["notExplored"] = { runs: 0, example: null };
   readonly #stoppedAtSideEffect: SearchStats["stoppedAtSideEffect"] = { runs: 0, example: null };
   #intended: UnperturbedFailures | undefined;
@@ -125,6 +114,14 @@ class PerturbationSearch {
     this.#onUpdate = onUpdate;
     const random = randomStream(`explore\0${job.key.seed}\0${scenarioIdOf(job.scenario)}`);
     this.#frontier = new SearchFrontier(random, departuresOf);
+    this.#findings = new FindingCollector(job, {
+      run: async (trial) => (await this.#run(trial)).result,
+      runsSoFar: () => this.#runs,
+      maxRuns: budget.runs,
+      singles: () => this.#frontier.singles,
+      keysOf: (trial) => this.#keysOf(trial),
+      onFound: (found) => onUpdate({ found }),
+    });
   }
 
   async explore(): Promise<ExplorationResult> {
@@ -154,7 +151,7 @@ class PerturbationSearch {
         notExplored: this.#notExplored,
         stoppedAtSideEffect: this.#stoppedAtSideEffect,
       },
-      findings: [...this.#findings.values()],
+      findings: this.#findings.findings,
       coverage: this.#coverage.coverage(),
     };
   }
@@ -199,7 +196,7 @@ class PerturbationSearch {
     const { result } = run;
     this.#frontier.add(choice, run);
     const fault = agentFailureIn(result.failures);
-    if (fault) await this.#report(choice, result, fault);
+    if (fault) await this.#findings.add(choice, result);
     const isUnrecordedTrial = perturbations.length === 0 && result.failures[0]?.code === "bench.tape-miss";
     if (fault || result.verdict === "pass" || isUnrecordedTrial) return result;
 
@@ -214,36 +211,6 @@ class PerturbationSearch {
     unjudged.runs++;
     unjudged.example ??= `${describePerturbations(perturbations, trial)}: ${result.reason}`;
     return result;
-  }
-
-  /** Counts a known failure. One that is new, or has a simpler cause than before, is shrunk and confirmed. */
-  async #report(found: PerturbedTrial, result: RunResult, failure: Failure): Promise<void> {
-    const signature = failureSignature(failure);
-    const known = this.#findings.get(signature);
-    if (known) known.occurrences++;
-    if (known && compareCauses(found.perturbations, known.perturbations, this.#frontier.singles) >= 0) return;
-    const { firstRun = this.#runs, occurrences = 1 } = known ?? {};
-    const least = await this.#shrink({ ...found, result, failure });
-    const repeatable = (await this.#run(least)).result.digest === least.result.digest;
-    const record = recordOf(least.result, this.#job.file);
-    const described = findingFromFailedRun(record, this.#keysOf(least), least.failure);
-    const finding = { ...described, firstRun, occurrences, repeatable };
-    // Agents that keep state between runs can fail in two ways for one cause, and a cause is a finding's name.
-    if ([...this.#findings.values()].some(({ cause }) => cause === finding.cause)) return;
-    this.#findings.set(signature, finding);
-    // A supervisor needs only one cause of each finding.
-    if (!known) this.#onUpdate({ found: finding });
-  }
-
-  async #shrink(failed: FailedTrial): Promise<FailedTrial> {
-    for (const perturbations of simplerPerturbations(failed.perturbations)) {
-      if (this.#runs + 2 > this.#budget.runs) break;
-      const { result } = await this.#run({ trial: failed.trial, perturbations });
-      const failure = agentFailureIn(result.failures);
-      if (failure && failureSignature(failure) === failureSignature(failed.failure))
-        return this.#shrink({ trial: failed.trial, perturbations, result, failure });
-    }
-    return failed;
   }
 
   async #run({ trial, perturbations }: PerturbedTrial): Promise<RunResultWithProbe> {

@@ -2,11 +2,15 @@ import type { Perturbation, PerturbedScenarioFields } from "../../engine/scenari
 import type { RunRecord } from "../../engine/store/record.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { describePerturbations } from "../../simulators/faults/describe.ts";
+import type { IdentifiedFailure } from "./signature.ts";
 
 export interface Finding {
   /** What happens, in plain words. */
   cause: string;
+  /** The first of `failures`. */
   failure: Failure;
+  /** Those that were shrunk to this run. The later ones may be effects of the first, or other bugs. */
+  failures: IdentifiedFailure[];
   /** The fewest that show it. */
   perturbations: readonly Perturbation[];
   /** The number of the run that first showed it. */
@@ -22,7 +26,7 @@ export interface Finding {
 export function findingFromFailedRun(
   run: RunRecord,
   perturbed: PerturbedScenarioFields,
-  failure: Failure,
+  found: IdentifiedFailure,
 ): Omit<Finding, "firstRun" | "repeatable"> {
   const { perturb, basedOn } = perturbed;
   const cause = describePerturbations(perturb, basedOn.trial);
@@ -32,21 +36,27 @@ export function findingFromFailedRun(
     trial: 1,
     summary: { ...run.summary, perturbed },
   };
-  return { cause, failure, perturbations: perturb, occurrences: 1, record };
+  return { cause, failure: found.failure, failures: [found], perturbations: perturb, occurrences: 1, record };
 }
 
-/** The failure that the agents are to blame for, if any. Those after the first are most often its effects. */
+/** Failures that were shrunk to the same perturbations are one finding, since those are its name. */
+export function mergeFindingsOfOneRun(findings: Iterable<Finding>): Finding[] {
+  const byCause = new Map<string, Finding>();
+  for (const finding of findings) {
+    const first = byCause.get(finding.cause);
+    byCause.set(finding.cause, first ? { ...first, failures: [...first.failures, ...finding.failures] } : finding);
+  }
+  return [...byCause.values()];
+}
+
+export const isAgentFailure = ({ kind }: Failure): boolean => kind !== "bench" && kind !== "script";
+
+/** The first failure that the agents are to blame for, if any. */
 export function agentFailureIn(failures: readonly Failure[]): Failure | undefined {
-  return failures.find(({ kind }) => kind !== "bench" && kind !== "script");
+  return failures.find(isAgentFailure);
 }
 
 /** The failure of a run that was stopped before a side effect. */
 export function sideEffectFailureIn(failures: readonly Failure[]): Failure | undefined {
   return failures.find(({ code }) => code === "bench.side-effect");
-}
-
-/** Two failures are one finding if they come from one line of code, or else if only numbers and order set them apart. */
-export function failureSignature({ code, message, stack }: Failure): string {
-  const words = new Set(message.replace(/\d+/g, "0").match(/[\p{L}\d_]+/gu));
-  return `${code} ${stack ?? [...words].sort()}`;
 }

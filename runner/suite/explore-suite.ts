@@ -11,7 +11,8 @@ import { CoverageTally, coverageOfFlows } from "../../reports/coverage/coverage.
 import { unknownNameMessages } from "../../reports/coverage/names.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { ExplorationResult, ExploreBudget } from "../explore/explore.ts";
-import { type Finding, findingFromFailedRun, sideEffectFailureIn } from "../explore/finding.ts";
+import { type Finding, findingFromFailedRun, mergeFindingsOfOneRun, sideEffectFailureIn } from "../explore/finding.ts";
+import { FailureIdentifier } from "../explore/signature.ts";
 import { lostWorkerRunRecord } from "../workers/lost-record.ts";
 import { WorkerPool } from "../workers/pool.ts";
 import { WorkerLost } from "../workers/worker.ts";
@@ -130,15 +131,13 @@ async function exploreInPool(
       });
       const repeatable = again.verdict !== "pass" && !sideEffectFailureIn(again.summary.failures);
       const record = repeatable ? again : lostWorkerRunRecord(again, again.file, error.message);
-      findings.push({
-        ...findingFromFailedRun(record, running, record.summary.failures[0] as Failure),
-        firstRun: runs,
-        repeatable,
-      });
+      const [failure, events] = [record.summary.failures[0] as Failure, JSON.parse(record.eventsJson)];
+      const found = new FailureIdentifier().identify(failure, events);
+      findings.push({ ...findingFromFailedRun(record, running, found), firstRun: runs, repeatable });
     }
     const coverage = coverageOfFlows(
       [unperturbed, ...findings.map(({ record }) => record)].map(({ summary }) => summary.flow),
     );
-    return { unperturbed, broken, runs, search: null, findings, coverage };
+    return { unperturbed, broken, runs, search: null, findings: mergeFindingsOfOneRun(findings), coverage };
   }
 }

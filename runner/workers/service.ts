@@ -21,6 +21,7 @@ import { type RunJob, type RunSettings, runsConcurrently } from "../run/execute.
 import { runJob } from "../run/perturbed.ts";
 import { jobForTrial, type LoadedCase, planBatch, type SuiteEntry, type TapeUser, tapeUserOf } from "../run/plan.ts";
 import { lostWorkerRunRecord } from "./lost-record.ts";
+import { muteOutputOfRuns } from "./mute-runs.ts";
 import type { Regrader } from "./regrader.ts";
 import type { RemoteMethods } from "./rpc.ts";
 import { RunQueue } from "./run-queue.ts";
@@ -154,6 +155,7 @@ export class Service {
       return true;
     };
     const { exploreScenario } = await import("../explore/explore.ts");
+    using _ = muteOutputOfRuns();
     for (largeDataChangeDetector.check(); ; ) {
       const found = await exploreScenario(
         job,

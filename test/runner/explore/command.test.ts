@@ -64,10 +64,10 @@ model: { desk: [{ call: reserve_seat }, Done.] }
 variants: { typed: {}, spoken: { voice: true } }`,
   });
   const { findings } = JSON.parse((await offbook([...EXPLORE, "--save", "--json"])).stdout);
-  expect(findings).toMatchObject([{ variant: "typed" }, { variant: "spoken" }]);
+  expect(findings).toMatchObject([{ seenIn: [{ variant: "typed" }, { variant: "spoken" }] }]);
   await offbook([...EXPLORE, "--save"]);
-  expect(readdirSync(folder).filter((name) => name.endsWith(".yaml"))).toHaveLength(3);
-  expect((await offbook(["run"])).stdout).toContain("2 of 4 passed, 2 failed");
+  expect(readdirSync(folder).filter((name) => name.endsWith(".yaml"))).toHaveLength(2);
+  expect((await offbook(["run"])).stdout).toContain("2 of 3 passed, 1 failed");
 
   write("loop.scenario.yaml", "{ name: loop, basedOn: { file: ./loop.scenario.yaml, scenario: loop } }");
   expect(await offbook(["run"])).toMatchObject({ code: 2, stderr: expect.stringContaining("itself uses basedOn") });
