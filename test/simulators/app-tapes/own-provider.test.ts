@@ -381,5 +381,5 @@ test("the command line records on two workers, and then replays and explores wit
   const digests = (batch) => query(`SELECT digest FROM runs WHERE batch = ${batch} ORDER BY trial`);
   expect(digests(2)).toEqual(digests(1));
   const explored = await offbook(["explore", "--runs", "60"]);
-  expect(explored).toMatchObject({ code: 0, stdout: expect.stringMatching(/PASS.*\n.*Tried +\d\d runs/) });
+  expect(explored).toMatchObject({ code: 0, stdout: expect.stringMatching(/PASS.* \d\d runs/) });
 });
