@@ -87,9 +87,16 @@ test("a scenario that is broken unperturbed is not passed, and a failing expect 
 });
 
 test("a perturbation that makes a tool spin is named, and the findings before it are kept", async () => {
-  const work = `if (ctx.history.filter(({ text }) => text === "A seat").length > 1) for (;;);`;
+  const work = `if (ctx.history.filter(({ text }) => text === "A seat").length > 2) for (;;);`;
   const { offbook } = project({ "a.scenario.ts": seats({ work }) });
-  const { code, stdout } = await offbook([...EXPLORE, "--timeout", "6", "--json"]);
+  const { code, stdout } = await offbook([
+    "explore",
+    "--no-model-choices",
+    "--timeout",
+    "6",
+    "--json",
+    "--update-baseline",
+  ]);
   expect(code).toBe(1);
   expect(JSON.parse(stdout).findings).toMatchObject([
     { failure: { message: "A seat is still held." } },
