@@ -26,8 +26,8 @@ export function isRoutingCall({ name, input }: Call, { move }: MoveStep): boolea
 }
 
 /**
- * The steps that only move control, with any that come between such a call and its move. One that no work follows in
- * its turn counts as work, since some model must read the caller's words under every pattern.
+ * The steps that only move control, with any that come between such a call and its move. Those that no work follows in
+ * their turn count as work, since some model must read the caller's words under every pattern.
  */
 function routingStepsOf({ steps }: RecordedTurn): Set<CallStep> {
   const moves = steps.filter((step) => step.type === "move");
@@ -35,6 +35,7 @@ function routingStepsOf({ steps }: RecordedTurn): Set<CallStep> {
     moves.flatMap((move) => (move.cause && isRoutingCall(move.cause.call, move) ? move.cause.call : [])),
   );
   const routing = new Set<CallStep>();
+  const last = steps.findLast((step) => step.type === "call");
   let sinceMove: CallStep[] = [];
   for (const step of steps) {
     if (step.type === "call") {
@@ -43,13 +44,10 @@ function routingStepsOf({ steps }: RecordedTurn): Set<CallStep> {
     }
     const start = step.cause ? sinceMove.indexOf(step.cause.step) : -1;
     const following = start < 0 ? [] : sinceMove.slice(start);
-    if (following.every(({ answer }) => answer.calls?.every((call) => routingCalls.has(call)) ?? true)) {
-      for (const each of following) routing.add(each);
-    }
+    const onlyRoutes = following.every(({ answer }) => answer.calls?.every((call) => routingCalls.has(call)) ?? true);
+    if (onlyRoutes && following.at(-1) !== last) for (const each of following) routing.add(each);
     sinceMove = [];
   }
-  const last = steps.findLast((step) => step.type === "call");
-  if (last) routing.delete(last);
   return routing;
 }
 
