@@ -39,12 +39,13 @@ export function batchHeadline({ batch, cases, summary, missingRuns, objection }:
 
 /** The flags that made it. */
 export function describeSelection({ patterns = [], tags = [], failed, files }: Selection): string {
-  return [
+  const flags = [
     ...patterns.map((pattern) => `-t ${shellQuote(pattern)}`),
     ...tags.map((tag) => `--tag ${shellQuote(tag)}`),
     ...(failed ? ["--failed"] : []),
     ...(files ? ["--watch"] : []),
-  ].join(" ");
+  ];
+  return flags.join(" ") || "the scenarios that had stored runs";
 }
 
 /** What a reader must know before trusting the figures. */

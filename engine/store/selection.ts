@@ -6,7 +6,10 @@ export interface FailedCase {
   trials: number;
 }
 
-/** The part of a suite that a batch runs. A case must satisfy each key that is set, by any one of its items. */
+/**
+ * The part of a suite that a batch runs. A case must satisfy each key that is set, by any one of its items.
+ * None is set for a regrade whose batch lacks some of the suite.
+ */
 export interface Selection {
   /** What `-t` was given. */
   patterns?: string[];

@@ -109,7 +109,8 @@ export function planRegrade(
     workersPlan,
     options: {
       regradeOf: batch.id,
-      selection: selection ?? batch.options.selection,
+      // Without a selection, the baseline would take the cases that were not graded for removed.
+      selection: selection ?? batch.options.selection ?? (unstored.length > 0 ? {} : undefined),
       withoutTapes: batch.options.withoutTapes,
     },
     notes: unstored.length > 0 ? note.split("\n") : [],

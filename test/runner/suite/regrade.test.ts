@@ -302,7 +302,13 @@ test("a regrade covers a whole batch or says what it leaves out", async () => {
   await says(["run"], {}, 1, /1 of 2 passed/);
   await says(["regrade"], { NAMES: "ac" }, 2, /today's files lack:\n {2}b/);
   await says(["regrade", "-t", "a"], { NAMES: "ac", NEVER: "atc" }, 2, /names the tool "atc"/);
-  await says(["regrade", "--batch", "1"], { NAMES: "abc" }, 1, /Not graded.*\n {2}c/);
+  await says(["run", "--db", "other.db", "--baseline", "--update-baseline"], { NAMES: "abc" }, 1, /Baseline wrote/);
+  await says(
+    ["regrade", "--batch", "1", "--baseline"],
+    { NAMES: "abc" },
+    1,
+    /Not graded.*\n {2}c[\s\S]*Baseline no change/,
+  );
   await says(["run", "--resume"], {}, 1, /Stored {3}batch 1/);
   await offbook(["run", "--shard", "1/2", "--db", "shard.db"]);
   await says(["regrade", "--db", "shard.db"], {}, 2, /only 1 of its 2 runs.*Merge/);
