@@ -143,6 +143,8 @@ class StepReader {
     else if (event.type === "transition") this.#seeTransition(event);
     else if (event.type === "tool_result") {
       this.#outputs.set(event.id, event.error ?? jsonValueToText(event.output ?? EMPTY_RESULT));
+      // Until now LiveKit has shown a placeholder for it.
+      this.#main.finder.results.delete(event.id);
     } else if (agentStartingToSpeak(event) !== undefined) {
       const step = this.#latestInTurn;
       if (step) step.firstWordAfterMs ??= event.atMs - step.call.response.atMs;

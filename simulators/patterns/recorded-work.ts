@@ -4,7 +4,7 @@ import { jsonValueToText } from "../../engine/trace/json.ts";
 import type { MultiAgentPattern } from "../../engine/trace/pattern-estimate.ts";
 import type { Call } from "../../engine/trace/thread.ts";
 import type { CallStep, Interlude, MoveStep, RecordedTurn } from "./recorded-steps.ts";
-import { type Action, EMPTY_RESULT, type Work } from "./routing.ts";
+import { type Action, EMPTY_RESULT, type Move, type Work } from "./routing.ts";
 
 export type RecordedStep = CallStep | Interlude;
 type RecordedWork = Work<RecordedStep>;
@@ -153,8 +153,9 @@ class WorkSplitter {
         move.history = this.#askedByModel.at(-1) ? messages : [];
         steps.push({ ...step.before, messages: this.#askedByModel.at(-1) ? [] : messages });
       } else {
-        const hasOwnHistory = move && (startsAfresh || (move.move === "handoff" && step.isRewritten));
+        const hasOwnHistory = move && isShownOwnHistory(step, move);
         if (hasOwnHistory) move.history = step.call.thread.slice();
+        else if (move?.move === "return") move.nextMessageCount = step.call.thread.length;
         const interlude = { ...step.before, startsAfresh: startsAfresh && !move };
         if (hasRouted) actions.push({ agent, step: { type: "interlude", messages: [], pauseMs } });
         const isAfterMove = hasRouted && !hasOwnHistory && step === first;
@@ -197,6 +198,17 @@ class WorkSplitter {
     last.by = undefined;
     return work;
   }
+}
+
+/** Whether the first call after `move` is shown another history than the pattern would show. */
+function isShownOwnHistory(
+  { before, isRewritten, call }: CallStep,
+  { move, cause }: Move & Pick<MoveStep, "cause">,
+): boolean {
+  // A LiveKit task is shown the call that started it, as still in progress.
+  const { last } = call.thread;
+  const showsOpenRound = move === "delegate" && last?.role === "tool" && last.call === cause?.call.id;
+  return Boolean(before.startsAfresh) || showsOpenRound || (move === "handoff" && isRewritten);
 }
 
 /** Takes the last step off `work` if it calls no tool. */

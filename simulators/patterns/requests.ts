@@ -55,6 +55,8 @@ class RequestBuilder {
   #firstWordAtMs: number | undefined;
   /** Who made the latest call that the run has too. */
   #speaker: string | undefined;
+  /** Replaces the history in the next request only. */
+  #nextThread: Thread | undefined;
 
   constructor(prompts: PatternPrompts, calibration: Calibration) {
     this.#prompts = prompts;
@@ -126,11 +128,12 @@ class RequestBuilder {
     session.nowMs += durationMs;
     this.requests.push({
       model,
-      prompt: { ...prompt, agent, session: session.id, thread: session.thread },
+      prompt: { ...prompt, agent, session: session.id, thread: this.#nextThread ?? session.thread },
       outputTokens,
       startMs: session.startedAtMs,
       endMs: session.nowMs,
     });
+    this.#nextThread = undefined;
   }
 
   #enterHeldRound(): void {
@@ -151,7 +154,7 @@ class RequestBuilder {
     else session.thread = session.thread.concat(round);
   }
 
-  #move({ move, history, parallel }: Move): void {
+  #move({ move, history, nextMessageCount, parallel }: Move): void {
     const { session, task } = this.#frame;
     const own = history && Thread.empty().concat(history);
     switch (move) {
@@ -164,11 +167,14 @@ class RequestBuilder {
           heldRound: [],
         });
         break;
-      case "return":
+      case "return": {
         this.#frames.pop();
+        const withoutTask = task?.interrupted?.concat(this.#frame.heldRound);
+        if (withoutTask && withoutTask.length === nextMessageCount) this.#nextThread = withoutTask;
         if (task) session.thread = withoutToolCalls(session.thread, task.start);
         if (task?.interrupted) session.thread = task.interrupted.concat(session.thread.slice(task.start));
         break;
+      }
       case "spawn": {
         if (!parallel) session.startedAtMs = session.nowMs;
         const { startedAtMs } = session;

@@ -22,6 +22,8 @@ export interface Move {
   to: string;
   /** All that the receiver is shown at first, if that is not the shared history. */
   history?: readonly Message[];
+  /** On a `return`: how many messages the next call was shown. LiveKit adds the task's talk only after that call. */
+  nextMessageCount?: number;
   /** On a `spawn`: it runs at the same time as the sub-agent before it. */
   parallel?: boolean;
 }

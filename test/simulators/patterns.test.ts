@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { project, ROOT } from "../support/project.ts";
@@ -195,6 +196,35 @@ test("the examples of each framework meet the check, unless they mix patterns", 
     ["tasks", 0],
     ["tasks,handoffs", undefined],
   ]);
+});
+
+test("LiveKit's reply before a handoff, and the histories around its tasks, are rebuilt", async () => {
+  const { offbook, folder } = project({
+    "a.scenario.ts": `
+    import { llm, voice } from "@livekit/agents";
+    import { call, scenario, script, scriptedModel } from "offbook";
+    import { livekit } from "offbook/livekit";
+    const tool = (execute) => llm.tool({ description: "Does it.", execute });
+    class Address extends voice.AgentTask {
+      constructor(chatCtx) { super({ id: "next", instructions: "Ask.", chatCtx, tools: { save: tool(async () => this.complete("Saved. ".repeat(30))) } }); }
+      async onEnter() { this.session.generateReply(); }
+    }
+    const flow = (name, go, next) => scenario({
+      name,
+      agent: livekit(() => { const desk = new voice.Agent({ id: name, instructions: "Help.", tools: { go: tool(() => go(desk)) } }); return desk; }),
+      caller: script(["One", "Two ".repeat(30), "Three"]),
+      model: scriptedModel({ [name]: [call("go"), "Right.", ...(name === "handoff" ? [] : ["Bye."])], next }, { like: "openai/gpt-4.1" }),
+    });
+    export default [
+      flow("handoff", async () => llm.handoff({ agent: new voice.Agent({ id: "next", instructions: "Sell." }), returns: "ok" }), ["A", "B"]),
+      flow("task", () => new Address().run(), ["Where?", call("save")]),
+      flow("briefed task", (desk) => new Address(desk.chatCtx.copy({ excludeInstructions: true })).run(), ["Where?", call("save")]),
+    ];`,
+  });
+  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+  expect((await offbook(["run", "--in-process"])).stdout).toContain("3 of 3 passed");
+  const { flows } = JSON.parse((await offbook(["patterns", "--json"])).stdout);
+  expect(flows.map(({ check }) => check.runsOutsideTolerance)).toEqual([0, 0, 0]);
 });
 
 test("a batch with no usable run exits 2, and counts what it left out", async () => {
