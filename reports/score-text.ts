@@ -60,7 +60,7 @@ export function scoreTableOf(
 ): ScoreTable {
   const shortfall = ({ isRate, mean }: ScoreSummary): number => (isRate ? 1 - mean : 0);
   const shown = all.toSorted((a, b) => b.runs - a.runs || shortfall(b) - shortfall(a)).slice(0, MAX_SCORES_IN_TABLE);
-  const columns = variants.length > 1 ? [...variants] : [];
+  const columns = variants.length > 1 && shown.length > 0 ? [...variants] : [];
   const isInNoColumn = ({ name }: ScoreSummary): boolean =>
     !columns.some(({ scores }) => scores.some((each) => each.name === name));
   if (shown.some(isInNoColumn)) columns.push({ variant: "all runs", scores: all });

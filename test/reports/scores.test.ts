@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { formatScoreSummaries } from "../../reports/terminal/scores.ts";
 import { project } from "../support/project.ts";
 
 const SUITE = `import { agent, judge, scenario, script, scriptedModel } from "offbook";
@@ -17,6 +18,11 @@ export default Array.from({ length: 6 }, (_, index) => scenario({
     ...(process.env.REPLY ? {} : { constructor: () => -0.5 }),
   },
 }));`;
+
+test("variants without scores get no table of them", () => {
+  const variants = ["short", "long"].map((variant) => ({ variant, scores: [] }));
+  expect(formatScoreSummaries({ scores: [], variants })).toEqual([]);
+});
 
 test("scores and criteria are in the summary, each report, show, compare, trend and the baseline", async () => {
   const { offbook, folder } = project({ "a.scenario.ts": SUITE });
