@@ -24,7 +24,7 @@ const STORAGE_PACKAGE_PATTERN = /^(node:)?(fs|fs\/promises|child_process)$|^(fs-
 const NON_MUTATING_PACKAGE_PATTERN = /^offbook$|^(zod|msw)(\/|$)/;
 const VALUE_CLASSES: readonly unknown[] = [Map, Set, Date, RegExp, URL];
 const REMEDY =
-  "No tool runs in a regrade. Keep what tools change in the scenario's state, and freeze constant data with Object.freeze.";
+  "No tool runs in a regrade. Keep what tools change in the scenario's state, and freeze constant data at every depth, with Object.freeze.";
 
 export class SharedValues {
   readonly #variables: DeclaredVariable[] = [];
