@@ -1,7 +1,7 @@
 import type { PlannedCase, RunRecord } from "../../engine/store/record.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import type { FindingsBaseline } from "../../reports/baseline/findings.ts";
-import { mergeCoverage } from "../../reports/coverage/coverage.ts";
+import { type Coverage, mergeCoverage } from "../../reports/coverage/coverage.ts";
 import { caseName } from "../../reports/statistics/tally.ts";
 import { coverageRows } from "../../reports/terminal/coverage.ts";
 import { formatCommandForRun, formatFailure } from "../../reports/terminal/failure.ts";
@@ -9,6 +9,7 @@ import { colourText } from "../../reports/terminal/text.ts";
 import { countWithNoun, toSingleLine, truncateText } from "../../reports/text.ts";
 import type { SearchStats } from "../explore/explore.ts";
 import { sideEffectFailureIn } from "../explore/finding.ts";
+import { isScenarioFile } from "../load/find.ts";
 import {
   describeFailureBriefly,
   type ExploredScenario,
@@ -82,9 +83,11 @@ export function formatExploration(explored: ExploredScenario, db: string): strin
     `${countWithNoun(counted?.runs ?? 0, "run")} ${what}, such as when ${toSingleLine(counted?.example ?? "")}`;
   const failsAsWritten = unperturbed.verdict !== "pass" && !sideEffectFailureIn(unperturbed.summary.failures);
   const notes = [
+    ...(isScenarioFile(unperturbed.file ?? "") ? [] : flowLines(explored.coverage)),
     inconclusive && colourText("yellow", inconclusive),
     clipped(unjudged("not explored", search?.notExplored) || ""),
     unjudged("cut short", search?.stoppedAtSideEffect),
+    ...(search?.unexploredTools ?? []).map((tool) => `Not explored: ${toSingleLine(tool)}.`),
     failsAsWritten && `Note  Unperturbed, it does not pass \`offbook run\`: ${clipped(unperturbed.reason)}`,
   ];
   const label = colourText(["bold", VERDICT_COLOURS[verdict]], verdict.toUpperCase());
@@ -92,6 +95,14 @@ export function formatExploration(explored: ExploredScenario, db: string): strin
     `${label}  ${toSingleLine(caseName(unperturbed))}   ${colourText("dim", figures.filter(Boolean).join(", "))}`,
     ...notes.flatMap((note) => (note ? `      ${note}` : [])),
   ].join("\n");
+}
+
+/** Each agent with its tools, and then where control went from it. */
+function flowLines({ agents, transitions }: Coverage): string[] {
+  return agents.flatMap(({ name, tools }) => [
+    toSingleLine(`${name}: ${tools.map((tool) => tool.name).join(", ") || "no tools"}`),
+    ...transitions.flatMap(({ kind, from, to }) => (from === name && to ? `  ${kind} to ${toSingleLine(to)}` : [])),
+  ]);
 }
 
 function describeReach({ singles, combinations, exhausted }: SearchStats): string {

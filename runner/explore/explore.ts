@@ -21,6 +21,7 @@ import { divergenceAsDeparture, hangUpBeforeDivergence } from "./divergence.ts";
 import { agentFailureIn, type Finding, sideEffectFailureIn } from "./finding.ts";
 import { FindingCollector } from "./finding-collector.ts";
 import { type CandidateLister, type ChosenPerturbedTrial, type PerturbedTrial, SearchFrontier } from "./frontier.ts";
+import { describeUnexploredTool } from "./unexplored-tool.ts";
 
 export interface ExploreBudget {
   /** Every run counts: the unperturbed ones, and those that shrink a finding. */
@@ -60,6 +61,8 @@ export interface SearchStats {
   notExplored: { runs: number; example: string | null };
   /** The runs that were stopped before a side effect, and the cause of the first. */
   stoppedAtSideEffect: { runs: number; example: string | null };
+  /** The tools in which such runs stopped, each with what it needs. */
+  unexploredTools: string[];
 }
 
 /** Sent to the supervisor before each run and after each finding, so that both survive a killed worker. */
@@ -95,6 +98,7 @@ class PerturbationSearch {
   readonly #findings: FindingCollector;
   readonly #notExplored: SearchStats["notExplored"] = { runs: 0, example: null };
   readonly #stoppedAtSideEffect: SearchStats["stoppedAtSideEffect"] = { runs: 0, example: null };
+  readonly #unexploredTools = new Set<string>();
   #intended: UnperturbedFailures | undefined;
   #singles = 0;
   #combinations = 0;
@@ -150,6 +154,7 @@ class PerturbationSearch {
         paths: this.#frontier.paths.size,
         notExplored: this.#notExplored,
         stoppedAtSideEffect: this.#stoppedAtSideEffect,
+        unexploredTools: [...this.#unexploredTools].sort(),
       },
       findings: this.#findings.findings,
       coverage: this.#coverage.coverage(),
@@ -209,6 +214,8 @@ class PerturbationSearch {
     if (departure && (await tryWith(departure))) return result;
     const unjudged = sideEffectFailureIn(result.failures) ? this.#stoppedAtSideEffect : this.#notExplored;
     unjudged.runs++;
+    const tool = describeUnexploredTool(result);
+    if (tool) this.#unexploredTools.add(tool);
     unjudged.example ??= `${describePerturbations(perturbations, trial)}: ${result.reason}`;
     return result;
   }

@@ -1,5 +1,5 @@
 /** The scenario that `explore` makes for a file that has only an agent. All that happens in it comes from perturbations. */
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { adapterOf } from "../../engine/agents/runtime.ts";
 import { hasCapability } from "../../engine/host/adapter.ts";
@@ -64,7 +64,8 @@ function agentLoaderOf(value: unknown): AgentLoader | undefined {
     names.every((name) => typeof Object(object)[name] === "function");
   if (kind === "agent" || kind === "adapter") return async () => value as Scenario["agent"];
   if (hasMethods(value, "asTool", "getAllTools"))
-    return async () => (await import("../entries/openai-agents.ts")).openaiAgents(value as never);
+    return async () =>
+      (await import("../entries/openai-agents.ts")).openaiAgents(value as never, { approve: () => true });
   if (!hasMethods(prototype ?? value, "onEnter", "llmNode")) return undefined;
   const create = (): never => (prototype ? Reflect.construct(value as () => unknown, []) : value) as never;
   return async () => (await import("../entries/livekit.ts")).livekit(create, { userData: {} });
@@ -75,11 +76,14 @@ function scenarioOfAgent(name: string, agent: Scenario["agent"], state?: Scenari
   return scenario({ name, agent, state, model, caller: script(NEUTRAL_CALLER_LINES) });
 }
 
-/** It is the same from any working directory and in any checkout, as a scenario's name must be. */
+/** Such as "shop/src/agent.ts", by its package's name. It is the same from any working directory and in any checkout, as a scenario's name must be. */
 function pathInPackage(file: string): string {
   const path = resolve(file);
   for (let folder = dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
-    if (existsSync(join(folder, "package.json"))) return relative(folder, path).replaceAll("\\", "/");
+    const manifest = join(folder, "package.json");
+    if (!existsSync(manifest)) continue;
+    const { name = "" } = JSON.parse(readFileSync(manifest, "utf8"));
+    return join(name, relative(folder, path)).replaceAll("\\", "/");
   }
   return relative(dirname(path), path);
 }

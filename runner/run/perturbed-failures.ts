@@ -21,6 +21,8 @@ const SCRIPT_CAUSED_FAILURE_CODES: readonly FailureCode[] = [
   "script.lines-unsaid",
 ];
 
+/** A scenario that never calls such a tool has no reason to say how it is approved. */
+const APPROVAL_NEEDED_MESSAGE = "needs approval. Give openaiAgents()";
 const UNSET_STATE_ADVICE = "Export a function named state from the agent's file, or write a scenario.";
 
 /** What is thrown in place of a model's error: by the AI SDK, LiveKit's FallbackAdapter, and a task whose session it closed. */
@@ -40,6 +42,8 @@ export function dropInducedFailures(
   return found.flatMap((each) => {
     const { code, seq = 0 } = each;
     if (isCausedByInjectedFault(each, events)) return [];
+    if (probe.hasDeparted && code === "agent.error" && each.message.includes(APPROVAL_NEEDED_MESSAGE))
+      return createFailure("bench.adapter", { message: each.message, seq });
     const unset = unsetFieldReadBefore(each, events, probe);
     if (unset !== undefined) {
       const message = `Nobody gave the state a field ${unset}, so this cannot be judged: ${each.message.split("\n", 1)[0]}`;

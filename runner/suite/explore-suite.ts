@@ -35,7 +35,7 @@ export interface ExploreListener {
 /** Explores each scenario of a suite, and returns the batch that holds what was found. */
 export async function exploreSuite(options: ExploreOptions, listener: ExploreListener): Promise<number> {
   const { paths, seed, variants, selection, settings, runs, timeMs, modelChoices, workers, inProcess } = options;
-  const spec = { options: { paths, seed, variants, selection }, settings };
+  const spec = { options: { paths, seed, variants, selection, agentFiles: true as const }, settings };
   using pool = await WorkerPool.open(spec, { ...options, coordinator: new LocalCoordinator() });
   using store = new Store(options.db, { create: true });
   const { plan } = pool.loaded;

@@ -110,7 +110,7 @@ export class Service {
       ? { entries: this.#suite, skipped: [] }
       : await loadWithNetworkGuard({
           configHosts: this.#configHosts,
-          load: () => loadSuite(options.paths),
+          load: () => loadSuite(options.paths, options.agentFiles),
           hostsOf: (suite) => suite.entries.flatMap(({ scenario }) => allowHostsOfEveryVariant(scenario)),
           holdsAllowedHosts: () => this.#stopsSideEffects,
           onRefusal: (message) => void this.#supervisor.onRefusal(message),

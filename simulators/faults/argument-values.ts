@@ -27,6 +27,8 @@ const FAKERS_BY_NAME: readonly [RegExp, (faker: Faker) => string][] = [
   [IDENTIFIER_NAME_PATTERN, (faker) => faker.string.numeric({ length: 6, allowLeadingZeros: false })],
 ];
 
+const madeUpValuesByField = new Map<string, string[]>();
+
 const plainName = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
 
 export function argumentValueSource(
@@ -56,12 +58,19 @@ export function argumentValueSource(
       ...lastDigits,
       ...(IDENTIFIER_NAME_PATTERN.test(name) || pattern ? identifiers : []),
     ]);
-    return [...[...seen].slice(0, MAX_VALUES_PER_NAME), ...madeUpValues(faker, name, pattern)];
+    return [...[...seen].slice(0, MAX_VALUES_PER_NAME), ...cachedMadeUpValues(faker, name, pattern)];
   };
 }
 
 const lastFourDigitsOfCards = (values: Set<Json>): string[] =>
   [...values].flatMap((value) => /^\d{9,15}(\d{4})$/.exec(`${value}`.replace(/[ -]/g, ""))?.[1] ?? []);
+
+/** Seeding faker is slow. */
+function cachedMadeUpValues(faker: Faker, name: string, pattern: string | undefined): string[] {
+  const key = JSON.stringify([name, pattern]);
+  if (!madeUpValuesByField.has(key)) madeUpValuesByField.set(key, madeUpValues(faker, name, pattern));
+  return madeUpValuesByField.get(key) as string[];
+}
 
 /** They depend on the field alone, so that a finding has the same arguments under any seed. */
 function madeUpValues(faker: Faker, name: string, pattern: string | undefined): string[] {

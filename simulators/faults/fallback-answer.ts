@@ -11,8 +11,19 @@ export function callableToolsOf(request: ModelRequest): { tools: readonly ToolSp
   const { toolChoice = own?.type === "tool" ? { name: own.toolName } : own?.type, allowedTools } =
     request.wire?.request ?? {};
   const allowed = typeof toolChoice === "object" ? [toolChoice.name] : allowedTools;
-  const tools = allowed ? request.toolSpecs.filter(({ name }) => allowed.includes(name)) : request.toolSpecs;
+  const indirect = indirectToolNamesOf(request);
+  const tools = request.toolSpecs.filter(({ name }) => (allowed?.includes(name) ?? true) && !indirect.includes(name));
   return { tools, mustCall: tools.length > 0 && (toolChoice === "required" || typeof toolChoice === "object") };
+}
+
+/** The tools that only the provider's own code may call, or that the model must first search for. */
+function indirectToolNamesOf({ wire }: ModelRequest): string[] {
+  const declared: { name: string; allowed_callers?: string[]; defer_loading?: boolean }[] = [
+    Object(wire?.call.body).tools ?? [],
+  ].flat();
+  return declared.flatMap((tool) =>
+    tool.defer_loading || tool.allowed_callers?.includes("direct") === false ? tool.name : [],
+  );
 }
 
 /** `data` is an earlier answer of this agent's that the app read and did not speak. Plain words could break such an app. */

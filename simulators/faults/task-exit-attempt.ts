@@ -44,6 +44,7 @@ export class TaskExitAttempt {
   /** By an agent and its tools, since a call may start another task or change what is offered. */
   readonly #plans = new Map<string, Iterator<PlannedCall, undefined>>();
   readonly #triedTools = new Map<string, ToolDefinition>();
+  #lastAnswer: { key: string; call: PlannedCall; seq: number } | undefined;
   #hasLeft = false;
   #isExhausted = false;
 
@@ -67,7 +68,12 @@ export class TaskExitAttempt {
       return fallbackAnswerTo(request, undefined);
     const key = JSON.stringify([request.agent, tools]);
     if (!this.#plans.has(key)) this.#plans.set(key, this.#plan(tools));
-    const next = this.#plans.get(key)?.next().value;
+    const { events } = this.#scope.trace;
+    const last = this.#lastAnswer;
+    // An answer that was cancelled or discarded made no call, so it is given again.
+    const isLost = last?.key === key && !events.slice(last.seq).some(({ type }) => type === "tool_call");
+    const next = isLost ? last.call : this.#plans.get(key)?.next().value;
+    this.#lastAnswer = next && { key, call: next, seq: events.length };
     this.#isExhausted = !next;
     if (!next) return fallbackAnswerTo(request, undefined);
     const { tool, variant } = next;

@@ -70,7 +70,7 @@ test.each([
 
 test("a search finds the call that closes the way out, and blames no task that has one", async () => {
   const tools = (isClosed) => ({ finish: act(once("held", undefined)), hold: act(set("held", isClosed)) });
-  const found = async (isClosed) => (await explore(flow(tools(isClosed)), 400, {}, {})).findings;
+  const found = async (isClosed) => (await explore(flow(tools(isClosed)), 120, {}, {})).findings;
   const [finding, ...others] = await found(true);
   expect(others).toEqual([]);
   expect(finding.cause).toMatch(/^the model of form calls hold\(\) .*, and then the model of form tries every tool/);
