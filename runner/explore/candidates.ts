@@ -22,6 +22,8 @@ export interface PerturbationCandidate {
   target: string;
   /** Tells apart those of one kind and `seq` that fall between different timers, which the trace may not show. */
   race?: number;
+  /** Another candidate falls between the same two timers, and stands for it in combinations. */
+  isOnlyTriedAlone?: boolean;
   /** It finds little that other candidates do not, so it is tried less often. */
   isMinor: boolean;
 }
@@ -43,12 +45,13 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
     caller: Extract<Perturbation, { caller: string }>["caller"],
     when: InjectionPoint[] = moments,
   ): PerturbationCandidate[] =>
-    when.map(({ on, next, afterMs, seq, wait }) => ({
+    when.map(({ on, next, afterMs, seq, wait, hasMidpoint }) => ({
       perturbation: { caller, on, ...(afterMs > 0 ? { afterMs } : {}) },
       seq,
       kind: caller,
       target: `${on.event} ${on.of} ${wait} ${next?.event} ${next?.of}`,
       race: wait,
+      isOnlyTriedAlone: hasMidpoint,
       isMinor: caller !== "hangsUp" && caller !== "interrupts",
     }));
   const spans = toolCallTimeSpans(events, probe);
@@ -128,6 +131,8 @@ interface InjectionPoint {
   seq: number;
   /** How many timers have fired since the anchor. */
   wait: number;
+  /** It begins a wait that has a moment in its middle. */
+  hasMidpoint?: boolean;
 }
 
 /**
@@ -157,7 +162,13 @@ function findInjectionPoints(events: readonly TraceEvent[], steps: readonly Trac
     sampleEvenly(middles, MAX_CONSECUTIVE_WAITS_SAMPLED).forEach((atMs, wait) => {
       if (atMs > event.atMs) moments.push({ on, afterMs: atMs - event.atMs, seq, wait });
     });
-    moments.push({ on, afterMs: 0, seq, wait: 0 });
+    moments.push({
+      on,
+      afterMs: 0,
+      seq,
+      wait: 0,
+      hasMidpoint: timesAt.get(seq)?.[0] !== event.atMs && (middles[0] ?? 0) > event.atMs,
+    });
     best = undefined;
   }
   return moments;

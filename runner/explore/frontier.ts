@@ -10,7 +10,7 @@ import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Random } from "../../engine/world/random.ts";
 import type { RunResultWithProbe } from "../run/perturbed.ts";
 import { canFollow, type PerturbationCandidate, perturbationCandidates } from "./candidates.ts";
-import { createReachReader, type ReachedSet, untimedDigestOf } from "./reach.ts";
+import { createReachReader, isCallRefused, type ReachedSet, untimedDigestOf } from "./reach.ts";
 
 /** One run to try. */
 export interface PerturbedTrial {
@@ -21,18 +21,24 @@ export interface PerturbedTrial {
 export interface ChosenPerturbedTrial extends PerturbedTrial {
   /** The candidate for its last perturbation. */
   last?: PerturbationCandidate;
+  parent?: ParentRun;
 }
 
 export type CandidateLister = (run: RunResultWithProbe) => PerturbationCandidate[];
 
 /** A run that passed. */
-interface ParentRun extends ChosenPerturbedTrial {
+interface ParentRun extends PerturbedTrial {
   /** How many perturbations it has. Other random draws count as one. */
   depth: number;
   /** The number of events before its last perturbation. */
   lastSeq: number;
   virtualMs: number;
   reachedAt: ReachedSet[];
+  hasNewMember: boolean;
+  untimedDigest: string;
+  timers: number;
+  /** By kind and place, the longest wait that was added to it and changed nothing but the time. */
+  harmlessWaitsMs: Map<string, number>;
   /** A longer wait gave the same run, and is extended in its place. */
   isSuperseded?: boolean;
 }
@@ -52,7 +58,7 @@ interface CandidateGroup {
   /** By the hash of what the run had reached. */
   triesByReached: Map<number, number>;
   /** Shared by the groups of one kind. */
-  kind: { tries: number };
+  kind: { tries: number; refusals: number };
   /** Multiplies its cost. It is that of its most promising extension. */
   weight: number;
   hasSingle: boolean;
@@ -60,6 +66,8 @@ interface CandidateGroup {
 
 const MINOR_WEIGHT = 2.5;
 const FAR_FROM_TRANSITION_WEIGHT = 1.5;
+/** A tool that has only ever refused may wait for another to succeed, and more of the flow may lie behind it. */
+const ALWAYS_REFUSED_WEIGHT = 0.3;
 const NEAR_TRANSITION_EVENTS = 3;
 /** Limits that keep memory flat however long the conversation or the search. */
 const MAX_COMBINATIONS_PER_GROUP = 300;
@@ -80,7 +88,6 @@ export class SearchFrontier {
   /** They take turns, so that neither starves the other. */
   readonly #groups = { timing: new Map<string, CandidateGroup>(), departures: new Map<string, CandidateGroup>() };
   readonly #kinds = new Map<string, CandidateGroup["kind"]>();
-  readonly #reachedSets = new Set<number>();
   readonly #parentsByDigest = new Map<string, ParentRun>();
   readonly #triedSets = new Set<string>();
   /** Listing departures takes longer than a run, so it is put off for the runs that reached nothing new. */
@@ -94,20 +101,30 @@ export class SearchFrontier {
 
   add(choice: ChosenPerturbedTrial, run: RunResultWithProbe): void {
     const { result, probe } = run;
-    const { path, reachedAt } = this.#readReach(result);
+    const { last, perturbations, trial } = choice;
+    const depth = perturbations.length + (trial > 1 ? 1 : 0);
+    const isUsable = depth === 0 || (result.verdict === "pass" && probe.fired.size === perturbations.length);
+    const isCutShort = last?.kind === "hangsUp" || last?.kind === "stops";
+    const { path, reachedAt, isNew, hasNewMember } = this.#readReach(result, isUsable && !isCutShort);
     this.paths.add(path);
-    const depth = choice.perturbations.length + (choice.trial > 1 ? 1 : 0);
-    if (depth > 0 && (result.verdict !== "pass" || probe.fired.size < choice.perturbations.length)) return;
-    // What is reached after the ending cannot be built on.
-    const ending = result.events.findIndex(({ type }) => type === "ending");
-    const { hash } = reachedAt.at(ending) as ReachedSet;
-    const isCutShort = choice.last?.kind === "hangsUp" || choice.last?.kind === "stops";
-    const isNew = !isCutShort && !this.#reachedSets.has(hash);
-    if (isNew) this.#reachedSets.add(hash);
+    const kind = last && isDeparture(last.perturbation) && this.#kinds.get(last.kind);
+    if (kind && isCallRefused(result, last.seq)) kind.refusals++;
+    if (!isUsable) return;
+    if (last && choice.parent) noteHarmlessWait(choice.parent, last, run);
     if (depth > 1 && !isNew) return;
-    const lastSeq = Math.max(0, ...probe.fired.values());
-    const parent = { ...choice, depth, lastSeq, virtualMs: result.virtualMs, reachedAt };
-    if (depth <= 1 && this.#isRepeat(parent, run)) return;
+    const parent: ParentRun = {
+      trial,
+      perturbations,
+      depth,
+      reachedAt,
+      hasNewMember,
+      lastSeq: Math.max(0, ...probe.fired.values()),
+      virtualMs: result.virtualMs,
+      untimedDigest: untimedDigestOf(result),
+      timers: probe.steps.length,
+      harmlessWaitsMs: new Map(),
+    };
+    if (depth <= 1 && this.#isRepeat(parent, last, run)) return;
     this.#extend(parent, run, perturbationCandidates);
     if (!this.#departuresOf) return;
     if (isNew) this.#extend(parent, run, this.#departuresOf);
@@ -132,9 +149,13 @@ export class SearchFrontier {
   }
 
   /** Of the runs that differ only in how long one wait took, the longest is extended. */
-  #isRepeat(parent: ParentRun, run: RunResultWithProbe): boolean {
-    const { last, virtualMs } = parent;
-    const digest = last ? `${last.kind} ${last.seq} ${last.race} ${untimedDigestOf(run)}` : run.result.digest;
+  #isRepeat(
+    parent: ParentRun,
+    last: PerturbationCandidate | undefined,
+    { result, probe }: RunResultWithProbe,
+  ): boolean {
+    const { virtualMs, untimedDigest } = parent;
+    const digest = last ? `${placeOf(last)} ${untimedDigest} ${probe.steps.map(({ seq }) => seq)}` : result.digest;
     const twin = this.#parentsByDigest.get(digest);
     if (twin && twin.virtualMs >= virtualMs) return true;
     if (twin) twin.isSuperseded = true;
@@ -155,11 +176,13 @@ export class SearchFrontier {
       // Only what comes later is added, so that earlier anchors stay put.
       if (seq < lastSeq || !canFollow(perturbations, perturbation, seq === lastSeq)) continue;
       if (depth === 0) this.singles.push(perturbation);
+      else if (candidate.isOnlyTriedAlone) continue;
       const reached = reachedAt[seq] as ReachedSet;
       const isNearTransition = hasTransitionNear(run.result.events, seq);
-      // A departure is best added where the run has got furthest, and anything else soon after the last perturbation.
-      const remoteness = isDeparture(perturbation) ? 8 / (4 + reached.size) : 1 - 8 / (8 + seq - lastSeq);
-      const cost = depth === 0 ? 0 : 1 + remoteness + (isNearTransition ? 0 : 0.5) + this.#random();
+      const distance = 1 - 8 / (8 + seq - lastSeq);
+      // A departure is best added where the run has got furthest, and anything else near a transition.
+      const place = isDeparture(perturbation) ? 16 / (4 + reached.size) : Number(!isNearTransition);
+      const cost = depth === 0 ? 0 : (parent.hasNewMember ? 0 : 1) + distance + (1 + place + this.#random()) / 2;
       this.#insert({ parent, candidate, reached, isNearTransition, cost });
     }
   }
@@ -170,7 +193,7 @@ export class SearchFrontier {
     const key = `${kind} ${target}`;
     let group = lane.get(key);
     if (!group) {
-      const shared = this.#kinds.get(kind) ?? { tries: 0 };
+      const shared = this.#kinds.get(kind) ?? { tries: 0, refusals: 0 };
       this.#kinds.set(kind, shared);
       group = { extensions: [], tries: 0, triesByReached: new Map(), kind: shared, weight: Infinity, hasSingle: false };
       lane.set(key, group);
@@ -196,13 +219,30 @@ export class SearchFrontier {
     const { parent, candidate, reached } = extension;
     const perturbations = [...parent.perturbations, candidate.perturbation];
     const set = `${parent.trial} ${perturbations.map((each) => JSON.stringify(each)).sort()}`;
-    if (parent.isSuperseded || (parent.depth > 0 && this.#triedSets.has(set))) return undefined;
+    const isHarmless = waitMsOf(candidate.perturbation) < (parent.harmlessWaitsMs.get(placeOf(candidate)) ?? 0);
+    if (parent.depth > 0 && (parent.isSuperseded || isHarmless || this.#triedSets.has(set))) return undefined;
     this.#triedSets.add(set);
     triesByReached.set(reached.hash, triesAt(extension) + 1);
     group.tries++;
     group.kind.tries++;
-    return { trial: parent.trial, perturbations, last: candidate };
+    return { trial: parent.trial, perturbations, last: candidate, parent };
   }
+}
+
+const waitMsOf = (each: Perturbation): number =>
+  "silenceMs" in each ? each.silenceMs : "lateMs" in each ? each.lateMs : 0;
+
+const placeOf = ({ kind, seq, race }: PerturbationCandidate): string => `${kind} ${seq} ${race}`;
+
+/** A wait that no event or timer overtook had nothing to race, and neither has a shorter one. */
+function noteHarmlessWait(
+  parent: ParentRun,
+  added: PerturbationCandidate,
+  { result, probe }: RunResultWithProbe,
+): void {
+  const waitMs = waitMsOf(added.perturbation);
+  if (waitMs > 0 && probe.steps.length <= parent.timers + 1 && untimedDigestOf(result) === parent.untimedDigest)
+    parent.harmlessWaitsMs.set(placeOf(added), waitMs);
 }
 
 const isSingle = ({ parent }: Extension): boolean => parent.depth === 0;
@@ -212,7 +252,9 @@ const weightOf = ({ candidate, isNearTransition }: Extension): number =>
 
 /** Its own tries count most. The rest, which adds up to less than one try, spreads the first runs over the kinds. */
 const groupCost = ({ tries, kind, weight, hasSingle }: CandidateGroup): number =>
-  weight * (tries + 0.7 - 2.4 / (4 + kind.tries) + (hasSingle ? 0 : 0.3));
+  weight *
+  (tries > 0 && kind.refusals >= kind.tries ? ALWAYS_REFUSED_WEIGHT : 1) *
+  (tries + 0.7 - 2.4 / (4 + kind.tries) + (hasSingle ? 0 : 0.3));
 
 function cheapestGroup(lane: Map<string, CandidateGroup>, onlySingles: boolean): CandidateGroup | undefined {
   let best: CandidateGroup | undefined;

@@ -4,9 +4,8 @@ import { inspect } from "node:util";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import type { ToolCalled, ToolReturned, TraceEvent } from "../../engine/trace/events.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
-import type { RunResultWithProbe } from "../run/perturbed.ts";
 
-/** A set of transitions, offered tools and tool outcomes. */
+/** A set of transitions, offered tools and outcomes of calls that succeeded. */
 export interface ReachedSet {
   /** The same for the same members in any order. */
   hash: number;
@@ -18,14 +17,21 @@ export interface RunReach {
   path: string;
   /** By the number of events so far. */
   reachedAt: ReachedSet[];
+  /** No run before it reached that set, had one of its errors, or repeated one of its steps as often. */
+  isNew: boolean;
+  /** No run before it reached some member of that set. */
+  hasNewMember: boolean;
 }
 
 const MAX_OUTCOME_CHARS = 80;
 /** A tool that echoes its input or draws an id would otherwise have a new outcome in every run. */
 const MAX_OUTCOMES_PER_TOOL = 12;
+/** Enough for a limit such as three wrong PINs. */
+const MAX_REPEATS_COUNTED = 3;
 
-/** Makes the function that reads the runs of one search. */
-export function createReachReader(): (result: RunResult) => RunReach {
+/** Makes the function that reads the runs of one search. A run that cannot be extended makes no later one less new. */
+export function createReachReader(): (result: RunResult, canBeExtended: boolean) => RunReach {
+  const seen = new Set<string | number>();
   const outcomesByTool = new Map<string, Set<string>>();
 
   function outcomeOf({ agent, name, input }: ToolCalled, { output, error, errorKind }: ToolReturned): string {
@@ -38,7 +44,8 @@ export function createReachReader(): (result: RunResult) => RunReach {
     return `${tool} ${error === undefined} ${known.has(outcome) ? outcome : ""}`;
   }
 
-  return ({ events }) => {
+  return ({ events }, canBeExtended) => {
+    const isFirst = (key: string | number): boolean => canBeExtended && seen.size < seen.add(key).size;
     const calls = new Map<number, ToolCalled>();
     const stepOf = (event: TraceEvent): string | undefined => {
       if (event.type === "tool_call") calls.set(event.id, event);
@@ -46,28 +53,42 @@ export function createReachReader(): (result: RunResult) => RunReach {
       const call = event.type === "tool_result" && calls.get(event.id);
       return call ? outcomeOf(call, event) : undefined;
     };
-    const members = new Set<string>();
-    let [path, reached] = ["", { hash: 0, size: 0 }];
+    const counts = new Map<string, number>();
+    let [path, reached, isNew, hasNewMember, hasEnded] = ["", { hash: 0, size: 0 }, false, false, false];
     const reachedAt = [reached];
     for (const event of events) {
       const step = stepOf(event);
       if (step) path += `${step}\0`;
-      const member = event.type === "model_request" && event.tools ? `${event.agent} ${event.tools}` : step;
-      if (member && !members.has(member)) {
-        const memberHash = Number.parseInt(hash("md5", member).slice(0, 10), 16);
-        reached = { hash: reached.hash + memberHash, size: members.add(member).size };
+      hasEnded ||= event.type === "ending";
+      const key = event.type === "model_request" && event.tools ? `${event.agent} ${event.tools}` : step;
+      if (key && !hasEnded) {
+        const count = Math.min((counts.get(key) ?? 0) + 1, MAX_REPEATS_COUNTED);
+        counts.set(key, count);
+        const isMember = count === 1 && !(event.type === "tool_result" && event.error !== undefined);
+        if (isFirst(`${count} ${key}`)) [isNew, hasNewMember] = [true, hasNewMember || isMember];
+        if (isMember) reached = { hash: reached.hash + numericHashOf(key), size: reached.size + 1 };
       }
       reachedAt.push(reached);
     }
-    return { path: hash("md5", path), reachedAt };
+    return { path: hash("md5", path), reachedAt, isNew: isFirst(reached.hash) || isNew, hasNewMember };
   };
+}
+
+const numericHashOf = (text: string): number => Number.parseInt(hash("md5", text).slice(0, 10), 16);
+
+/** Whether the first call after `seq` was refused by its tool. */
+export function isCallRefused({ events }: RunResult, seq: number): boolean {
+  const call = events.slice(seq).find((event) => event.type === "tool_call");
+  return events.some(
+    (event) => event.type === "tool_result" && event.id === call?.id && event.error && !event.errorKind,
+  );
 }
 
 const wordsOf = (text: string): string[] => text.match(/\p{L}+/gu) ?? [];
 
-/** The same for two runs whose events and timers came in the same order, and which left the same state. */
-export function untimedDigestOf({ result, probe }: RunResultWithProbe): string {
+/** The same for two runs whose events came in the same order, and which left the same state. */
+export function untimedDigestOf(result: RunResult): string {
   const state = inspect(result.state, { depth: 8, maxArrayLength: null, maxStringLength: null });
   const events = result.eventsJson.replace(/"(atMs|firstTokenMs)":[\d.]+/g, "");
-  return hash("md5", `${events} ${probe.steps.map(({ seq }) => seq)} ${state}`);
+  return hash("md5", `${events} ${state}`);
 }

@@ -1,24 +1,30 @@
 /** The simpler causes that a finding may have. */
 import { isDeparture, type Perturbation } from "../../engine/scenario/perturbation.ts";
 
-/** Each list lacks one perturbation, or one of the calls that a departure makes at once. */
+/** Each list lacks some of the perturbations, the longest stretches first, or one of the calls that a departure makes at once. */
 export function* simplerPerturbations(perturbations: readonly Perturbation[]): Generator<Perturbation[]> {
-  for (const [at, dropped] of perturbations.length > 1 ? perturbations.entries() : []) {
-    const rest = perturbations.toSpliced(at, 1);
-    yield rest;
-    // Without a call or a turn that was added, the later requests come one sooner.
-    const renumbered = rest.map((each, index) =>
-      index >= at && "model" in each && (each.nth ?? 1) > 1 && (!("model" in dropped) || dropped.model === each.model)
-        ? { ...each, nth: (each.nth ?? 1) - 1 }
-        : each,
-    );
-    if (renumbered.some((each, index) => each !== rest[index])) yield renumbered;
+  const { length } = perturbations;
+  for (let size = length >> 1; size > 0; size >>= 1) {
+    for (let at = 0; at < length; at += size) {
+      const [dropped, rest] = [perturbations.slice(at, at + size), perturbations.toSpliced(at, size)];
+      const renumbered = rest.map((each, index) => (index < at ? each : withoutRequestsOf(dropped, each)));
+      if (renumbered.some((each, index) => each !== rest[index])) yield renumbered;
+      yield rest;
+    }
   }
   for (const [at, each] of perturbations.entries()) {
     if (!isDeparture(each) || !Array.isArray(each.answers) || each.answers.length < 2) continue;
     for (const index of each.answers.keys())
       yield perturbations.with(at, { ...each, answers: each.answers.toSpliced(index, 1) });
   }
+}
+
+/** A call or a turn that is added brings one more request, so without it the later ones have lower numbers. */
+function withoutRequestsOf(dropped: readonly Perturbation[], later: Perturbation): Perturbation {
+  if (!("model" in later)) return later;
+  const added = dropped.filter((each) => "caller" in each || ("model" in each && each.model === later.model));
+  const nth = (later.nth ?? 1) - added.length;
+  return added.length > 0 && nth >= 1 ? { ...later, nth } : later;
 }
 
 /**
