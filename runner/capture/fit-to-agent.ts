@@ -5,7 +5,7 @@
 
 import { ANY_AGENT, type ModelRequest } from "../../engine/host/model.ts";
 import type { Model } from "../../engine/host/scope.ts";
-import { type Scenario, scenario } from "../../engine/scenario/scenario.ts";
+import type { Scenario } from "../../engine/scenario/scenario.ts";
 import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
 import { isAgentNamed, withoutSharedIdSuffixes } from "../../engine/trace/shared-id.ts";
 import type { ToolCall } from "../../engine/trace/views.ts";
@@ -13,7 +13,7 @@ import { script } from "../../simulators/callers/script.ts";
 import { allRecordedResponses, type RecordedResponse, type Recording } from "../../simulators/recording.ts";
 import { countSkipped, type SkippedCounts } from "../logs/log.ts";
 import { isEmptyResponse } from "../logs/normalise-turns.ts";
-import { run } from "../run/run.ts";
+import { prepareRun, runPrepared } from "../run/run.ts";
 
 export interface FittedScript {
   /** What the agent's model is to answer, under the names that the agent has. */
@@ -38,6 +38,7 @@ export async function fitToAgent(
   recording: Recording,
   options: Pick<Scenario, "name" | "agent" | "state" | "startDate" | "tools">,
   skipped: SkippedCounts,
+  repeatSideEffects: boolean,
 ): Promise<FittedScript> {
   const logged = allRecordedResponses(recording);
   const stretches = [recording.opening, ...recording.turns.map(({ responses }) => responses)].map(
@@ -46,7 +47,10 @@ export async function fitToAgent(
   const handoffs = [...new Set(logged.flatMap((response) => response.handoffs ?? []))];
   const caller = script(recording.turns.map(({ text }) => text));
   const model = modelFollowingLog(stretches, logged, handoffs);
-  const { events, toolCalls, failures } = await run(scenario({ ...options, caller, model }));
+  const prepared = prepareRun({ ...options, caller, model }, {}, "the import");
+  // A logged refund has been paid once already.
+  if (!repeatSideEffects) prepared.job.onSideEffect = () => false;
+  const { events, toolCalls, failures } = await runPrepared(prepared);
 
   const wasCutShort = !events.some((event) => event.type === "ending" && event.reason !== "failure");
   const spoken = speechByTurn(events);
@@ -80,7 +84,8 @@ export async function fitToAgent(
     const unasked = waiting
       .map((response) => ({ ...withoutOwnSpeech(response, own), agent: nameOf(response) }))
       .filter((response) => !isEmptyResponse(response) || (wasCutShort && turn > 0 && waiting.some(isEmptyResponse)));
-    if (turn > 0 || asked.length > 0) return [...asked, ...unasked];
+    const wasStoppedInOpening = wasCutShort && spoken.length === 1;
+    if (turn > 0 || asked.length > 0 || wasStoppedInOpening) return [...asked, ...unasked];
     countSkipped(skipped, "greeting that your agent does not ask its model for", unasked.length);
     return [];
   });

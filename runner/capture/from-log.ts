@@ -21,6 +21,7 @@ export interface ImportTarget {
   /** Picks the calls whose logged result was wrong. */
   wrongCallsOf(calls: readonly RecordedCall[]): RecordedCall[];
   allowsErrors: boolean;
+  repeatSideEffects: boolean;
 }
 
 export interface ImportedScenario {
@@ -50,7 +51,12 @@ export async function scenarioForAgent(
   const { startDate } = conversation;
   const tools = Object.fromEntries(played.map(([tool, results]) => [tool, scriptedTool(results)]));
   const options = { name, ...target.code, startDate, ...(played.length > 0 && { tools }) };
-  const { responses, reaches, hasSilentTurn, toolCalls, cutShortBy } = await fitToAgent(conversation, options, skipped);
+  const { responses, reaches, hasSilentTurn, toolCalls, cutShortBy } = await fitToAgent(
+    conversation,
+    options,
+    skipped,
+    target.repeatSideEffects,
+  );
 
   const scripted = responses.flatMap((response) => response.calls);
   const madeCalls = pairWithMadeCalls(scripted, toolCalls);

@@ -27,6 +27,7 @@ export interface ImportOptions {
   /** Each is `TOOL` or `TOOL:N`. */
   wrong?: string[];
   allowErrors?: boolean;
+  repeatSideEffects?: boolean;
 }
 
 export interface ImportResult {
@@ -99,7 +100,7 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
 async function resolveTarget(
   file: string,
   reference: string,
-  { state, playResults, wrong = [], allowErrors = false }: ImportOptions,
+  { state, playResults, wrong = [], allowErrors = false, repeatSideEffects = false }: ImportOptions,
   conversations: readonly LoggedConversation[],
 ): Promise<ImportTarget> {
   const agent = (await resolveCodeReference(reference)) as Scenario["agent"];
@@ -125,6 +126,7 @@ async function resolveTarget(
     played,
     wrongCallsOf: (calls) => wrong.flatMap((each) => findWrongCall(calls, each) ?? []),
     allowsErrors: allowErrors,
+    repeatSideEffects,
   };
 }
 

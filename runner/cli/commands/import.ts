@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { countWithNoun, shellQuote, toSingleLine } from "../../../reports/text.ts";
 import type { ImportOptions } from "../../capture/import-log.ts";
 import { collectRepeatedOption, formatHelpExamples, jsonOption, printJson } from "../options.ts";
+import { repeatSideEffectsOption } from "../worker-flags.ts";
 
 const MAX_WARNINGS_SHOWN = 10;
 
@@ -28,6 +29,9 @@ export default new Command("import")
   )
   .option("--allow-errors", "take the tools' errors in the log as right; by default those calls must now succeed")
   .option("--play-results [tools]", "give the logged results in place of running these tools, as a,b; by default all")
+  .addOption(
+    repeatSideEffectsOption("let your agent reach allowed hosts and start processes while the log is played to it"),
+  )
   .option("--out <file>", "the scenario file to write; by default named after the first log, in this folder")
   .addOption(jsonOption())
   .addHelpText("after", formatHelpExamples("offbook import report.json --agent ./support.ts#support"))

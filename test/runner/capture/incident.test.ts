@@ -2,6 +2,7 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { countingServer } from "../../support/counting-server.ts";
 import { project, ROOT } from "../../support/project.ts";
 
 const user = (content) => ({ role: "user", content });
@@ -95,6 +96,21 @@ test("an incident fails until its tool is mended, whatever the kind of agent", a
   expect(mended).toEqual([{ played: 0, verdict: "pass", n: 9 }, played]);
   expect([first, late].map(({ stdout }) => stdout.split("does not go wrong here").length - 1)).toEqual([0, 3]);
   expect(query("SELECT count(*) AS n FROM tool_calls WHERE error = 'An internal error occurred'")).toEqual([{ n: 2 }]);
+});
+
+test("an import repeats no side effect of the log unless it is told to", async () => {
+  const { host, seen } = await countingServer((socket) => socket.end("HTTP/1.1 204 OK\r\n\r\n"));
+  const { offbook } = project({
+    "offbook.config.json": JSON.stringify({ allowHosts: [host] }),
+    "log.json": JSON.stringify([user("Refund me"), ...called("refund", {}, "204"), says("Done.")]),
+    "desk.ts": `import { agent, tool } from "offbook";
+      const refund = tool({ description: "", run: async () => (await fetch("http://${host}/refund")).status });
+      export default agent({ name: "desk", instructions: "", tools: { refund } });`,
+  });
+  const importTo = (...flags) => offbook(["import", "log.json", "--agent", "desk.ts", "--out", ...flags]);
+  expect([(await importTo("a")).stdout, seen.text]).toEqual([expect.stringContaining("--repeat-side-effects"), ""]);
+  await importTo("b", "--repeat-side-effects");
+  expect(seen.text).toContain("/refund");
 });
 
 const FLOW = `
