@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 
 const FRAME_PLACE_PATTERN = /^at (?:async )?(?:.*? \()?(.+):(\d+):(\d+)\)?$/;
 const STRING_OR_COMMENT_PATTERN = /(["'`])(?:\\.|(?!\1)[^\\])*\1|\/\/.*|\/\*[\s\S]*?\*\//g;
-const MAX_STATEMENT_LINES = 12;
+const MAX_STATEMENT_CHARS = 400;
 
 export interface FrameSource {
   /** The frame's line, with those that complete it. */
@@ -23,14 +23,18 @@ export class FrameSourceReader {
     const lines = fileText.split("\n").slice(Number(line) - 1);
     let statement = "";
     let code = "";
-    for (const next of lines.slice(0, MAX_STATEMENT_LINES)) {
+    for (const next of lines) {
       statement += `${next}\n`;
       code = statement.replace(STRING_OR_COMMENT_PATTERN, "").trimEnd();
       if (code.split("(").length <= code.split(")").length) break;
+      if (withoutLayout(statement).length >= MAX_STATEMENT_CHARS) break;
     }
     // Columns are those of the compiled code, so they serve only to tell the statements of one line apart.
     const sharesLine = /;[ \t]*\w/.test(code);
-    return { statement: `${withoutLayout(statement)}${sharesLine ? `:${column}` : ""}`, fileText };
+    return {
+      statement: `${withoutLayout(statement).slice(0, MAX_STATEMENT_CHARS)}${sharesLine ? `:${column}` : ""}`,
+      fileText,
+    };
   }
 
   #textOf(file: string): string | undefined {

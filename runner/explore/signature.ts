@@ -56,6 +56,8 @@ export class FailureIdentifier {
     const frames = stack?.split("\n").slice(0, tool ? 1 : 2) ?? [];
     const sources = frames.flatMap((frame) => this.#sources.read(frame) ?? []);
     if (sources.length === 0) {
+      // Nothing else tells whose work a crash in a library was.
+      if (kind === "crash") owner.push(toolCallsOf(events).at(-1)?.name);
       const mayQuoteRun = kind !== "invariant" && kind !== "stuck";
       return [owner, check ? withoutLayout(check.source) : rule, fixedWordsOf(message, mayQuoteRun ? events : [])];
     }
@@ -124,7 +126,9 @@ function describeUnansweredTurn(events: readonly TraceEvent[], seq: number): str
   const end = events.findIndex(({ type }, at) => at > seq && (type === "caller_turn" || type === "ending"));
   const before = events.slice(0, end < 0 ? undefined : end);
   const agent = activeAgentAfter(before);
-  return before.slice(seq).some(isMainTransition) ? `${agent} took over, and was silent.` : `${agent} was silent.`;
+  if (before.slice(seq).some(isMainTransition)) return `${agent} took over, and was silent.`;
+  const call = before.slice(seq).findLast((event) => event.type === "tool_call");
+  return `${agent} was silent${call ? ` after ${call.name}` : ""}.`;
 }
 
 /** The calls further out wait only for this one, and depend on the path that led to it. */

@@ -291,5 +291,5 @@ test("the summary counts errors that fail no run, and explore finds nothing in t
     code: 0,
     stdout: expect.stringContaining("2 refusals by tools, 1 bad call by models"),
   });
-  expect(await offbook(["explore", "--runs", "60"])).toMatchObject({ code: 0 });
+  expect(await offbook(["explore", "--runs", "60", "--no-model-choices"])).toMatchObject({ code: 0 });
 });

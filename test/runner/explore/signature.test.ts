@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { z } from "zod";
 import { agentOf, does as doesInLiveKit, greets } from "../../engine/adapters/livekit/agents.ts";
 import { ask } from "../../support/chat-app.ts";
-import { callingTool, sleep } from "../../support/conversation.ts";
+import { callingTool, does, sleep } from "../../support/conversation.ts";
 import { explore } from "./explore.ts";
 
 async function signaturesOf(flow, runs, options = { seed: 1, modelChoices: false }) {
@@ -25,6 +25,19 @@ const crashingTools = {
   agent: agent({ name: "shop", instructions: "", tools: { quote: pricing, sell: pricing } }),
   caller: script(["A lamp"]),
   model: scriptedModel({ shop: [call("quote", { item: "lamp" }), "Five."] }),
+};
+const twoTools = (run) => ({
+  name: "two tools",
+  agent: agent({ name: "a", instructions: "", tools: { first: does(run), second: does(run) } }),
+  caller: script(["Hi"]),
+  model: scriptedModel({ a: [call("first"), call("second"), "Done."] }),
+});
+const leavesRejection = ({ signal }) => {
+  void sleep(50, undefined, { signal });
+  return sleep(100);
+};
+const hangsIfLate = async () => {
+  if (performance.now() > 4000) await new Promise(() => {});
 };
 const crashingApp = {
   name: "app",
@@ -55,6 +68,8 @@ test.each([
   ["two rules from one factory", slow([neverEndsBy("stop"), neverEndsBy("hang-up")])],
   ["two rules that only break together", slow([neverEndsBy("stop"), (run) => !endedBy(run, "stop")])],
   ["one line that crashes in two tools, on many arguments", crashingTools, true],
+  ["rejections that two tools leave", twoTools(leavesRejection)],
+  ["two tools that hang", twoTools(hangsIfLate)],
   ["two crashes of an app, with one message", crashingApp],
 ])("%s are two causes, and the same two under each seed", async (_, flow, modelChoices = false) => {
   const first = await signaturesOf(flow, 90, { seed: 1, modelChoices });
