@@ -4,6 +4,7 @@ import { z } from "zod";
 /** Counts from 1. */
 const occurrenceNumberSchema = z.int().min(1).optional();
 const millisecondsSchema = z.number().nonnegative();
+const speechServiceSchema = z.enum(["recognition", "synthesis"]);
 
 /** In order of preference as an anchor. */
 export const ANCHOR_EVENT_TYPES = [
@@ -49,12 +50,16 @@ const departureSchema = z
 
 export const perturbationSchema = z.union([
   z.strictObject({
-    caller: z.enum(["hangsUp", "stops", "interrupts", "repeats", "goesOn"]),
+    caller: z.enum(["hangsUp", "stops", "interrupts", "repeats", "goesOn", "backchannels", "makesNoise"]),
     on: eventAnchorSchema,
     afterMs: millisecondsSchema.optional(),
   }),
   /** `beforeLine` counts the caller's own lines from 1. One past the last is the silence before leaving. */
   z.strictObject({ silenceMs: millisecondsSchema, beforeLine: z.int().min(1) }),
+  /** In the middle of that line of the caller's own. */
+  z.strictObject({ pauseMs: millisecondsSchema, inLine: z.int().min(1) }),
+  z.strictObject({ speech: speechServiceSchema, nth: occurrenceNumberSchema, lateMs: millisecondsSchema }),
+  z.strictObject({ speech: speechServiceSchema, nth: occurrenceNumberSchema, fails: z.literal("once") }),
   z.strictObject({ tool: z.string(), nth: occurrenceNumberSchema, lateMs: millisecondsSchema }),
   z.strictObject({
     tool: z.string(),
@@ -86,6 +91,13 @@ export type Basis = z.output<typeof basedOnSchema>;
 
 export const isDeparture = (perturbation: Perturbation): perturbation is Departure =>
   "answers" in perturbation || "skips" in perturbation || "triesEveryTool" in perturbation;
+
+/** The time that a delay, a silence or a pause adds. */
+export function waitMsOf(perturbation: Perturbation): number {
+  if ("silenceMs" in perturbation) return perturbation.silenceMs;
+  if ("pauseMs" in perturbation) return perturbation.pauseMs;
+  return "lateMs" in perturbation ? perturbation.lateMs : 0;
+}
 
 /** The run whose seed and tape a scenario reuses, if any. */
 export const reusedRunOf = ({ basedOn }: { basedOn?: Basis }): Basis | undefined =>

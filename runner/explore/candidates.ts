@@ -30,6 +30,10 @@ export interface PerturbationCandidate {
 
 /** Longer than a typical silence prompt, a short hold, and a session timeout. */
 const CALLER_SILENCES_MS = [10_000, 120_000, 1_860_000];
+/** One that a turn survives, one that ends it, and one that leaves time for an answer. */
+const CALLER_PAUSES_MS = [300, 900, 4000];
+/** A turn is detected before the words come, or the caller has time to wonder. */
+const SPEECH_DELAY_MS = 3000;
 /** The longest stays within the grace that a tool gets after a hang-up. */
 const CALL_DELAYS_MS = [1000, 5000, 20_000];
 /** Limits for a tool that polls, which could otherwise give thousands of candidates. */
@@ -40,6 +44,7 @@ const MAX_INTERLEAVINGS_PER_CALL = 24;
 export function perturbationCandidates({ result: { events }, probe }: RunResultWithProbe): PerturbationCandidate[] {
   const moments = findInjectionPoints(events, probe.steps);
   const firstTurn = events.findIndex(({ type }) => type === "caller_turn");
+  const hasVoice = events.some(({ type }) => type === "caller_started");
   const lastLine = probe.lines.at(-2)?.seq ?? -1;
   const acts = (
     caller: Extract<Perturbation, { caller: string }>["caller"],
@@ -96,7 +101,29 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
       ...(["once", "fromThenOn"] as const).map((fails) => callPerturbationCandidate(call, { model: call.name, fails })),
     ]),
     ...acts("stops"),
+    ...(hasVoice
+      ? [...acts("backchannels"), ...acts("makesNoise"), ...pauseCandidates(probe), ...speechCandidates(probe)]
+      : []),
   ].filter(({ seq }) => seq >= firstSeq);
+}
+
+function pauseCandidates({ lines }: PerturbationProbe): PerturbationCandidate[] {
+  return lines.flatMap(({ seq, canPause }, index) =>
+    (canPause ? CALLER_PAUSES_MS : []).map((pauseMs) => ({
+      perturbation: { pauseMs, inLine: index + 1 },
+      seq,
+      kind: "pause",
+      target: `${pauseMs} ${index}`,
+      isMinor: pauseMs === CALLER_PAUSES_MS[0],
+    })),
+  );
+}
+
+function speechCandidates({ speechCalls }: PerturbationProbe): PerturbationCandidate[] {
+  return speechCalls.flatMap((call) => [
+    callPerturbationCandidate(call, { speech: call.name, lateMs: SPEECH_DELAY_MS }),
+    callPerturbationCandidate(call, { speech: call.name, fails: "once" }),
+  ]);
 }
 
 /** Whether adding `next` to `earlier` can give a run that no other set gives. `atOnce`: no event follows the last of them. */
@@ -106,6 +133,7 @@ export function canFollow(earlier: readonly Perturbation[], next: Perturbation, 
   if (atOnce && last && "caller" in last && "caller" in next) return false;
   return earlier.every((each) => {
     if ("silenceMs" in each && "silenceMs" in next) return each.beforeLine !== next.beforeLine;
+    if ("pauseMs" in each && "pauseMs" in next) return each.inLine !== next.inLine;
     if (!("nth" in each && "nth" in next) || calleeOf(each) !== calleeOf(next)) return true;
     const hasFailed = "fails" in each && (each.nth === next.nth || each.fails === "fromThenOn");
     if (hasFailed) return "lateMs" in next;
@@ -114,7 +142,7 @@ export function canFollow(earlier: readonly Perturbation[], next: Perturbation, 
 }
 
 const calleeOf = (call: CallFault | Departure): string =>
-  "tool" in call ? `tool ${call.tool}` : `model ${call.model}`;
+  "tool" in call ? `tool ${call.tool}` : "model" in call ? `model ${call.model}` : call.speech;
 
 function callPerturbationCandidate({ nth, seq }: CallPosition, what: CallFault): PerturbationCandidate {
   const kind = `${calleeOf(what)} ${"fails" in what ? what.fails : "late"}`;

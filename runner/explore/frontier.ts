@@ -5,7 +5,7 @@
  * events. The search takes the group that has been tried least, at the place least like those where it has been tried.
  * A run that reaches something new brings new groups, so it is extended first, however many perturbations it has.
  */
-import { isDeparture, type Perturbation } from "../../engine/scenario/perturbation.ts";
+import { isDeparture, type Perturbation, waitMsOf } from "../../engine/scenario/perturbation.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Random } from "../../engine/world/random.ts";
 import type { RunResultWithProbe } from "../run/perturbed.ts";
@@ -228,9 +228,6 @@ export class SearchFrontier {
     return { trial: parent.trial, perturbations, last: candidate, parent };
   }
 }
-
-const waitMsOf = (each: Perturbation): number =>
-  "silenceMs" in each ? each.silenceMs : "lateMs" in each ? each.lateMs : 0;
 
 const placeOf = ({ kind, seq, race }: PerturbationCandidate): string => `${kind} ${seq} ${race}`;
 

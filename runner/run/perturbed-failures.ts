@@ -93,5 +93,11 @@ function isCausedByInjectedFault({ code, message, seq = 0 }: Failure, events: re
 
 function endsWithInjectedFault(events: readonly TraceEvent[]): boolean {
   const last = events.findLast((event) => event.type === "model_response");
-  return last?.error?.includes(INJECTED_FAULT_MARKER) ?? false;
+  const errors = [last?.error, ...events.map(speechErrorOf)];
+  return errors.some((error) => error?.includes(INJECTED_FAULT_MARKER));
+}
+
+function speechErrorOf(event: TraceEvent): string | undefined {
+  if (event.type === "words_dropped") return event.reason;
+  return event.type === "synthesis_failed" ? event.error : undefined;
 }

@@ -12,6 +12,8 @@ const CALLER_ACTION_PHRASES = {
   stops: "sends Stop",
   interrupts: "interrupts",
   repeats: "repeats their last words",
+  backchannels: 'says "mm-hm"',
+  makesNoise: "makes a noise",
   goesOn: "says their next line early,",
 };
 
@@ -31,12 +33,14 @@ function describePerturbation(perturbation: Perturbation): string {
     const when = beforeLine === 1 ? "at the start" : `after their ${formatOrdinal(beforeLine - 1)} line is answered`;
     return `the caller is silent for ${formatDuration(silenceMs)} ${when}`;
   }
+  if ("pauseMs" in perturbation)
+    return `the caller pauses for ${formatDuration(perturbation.pauseMs)} in their ${formatOrdinal(perturbation.inLine)} line`;
   if (!("lateMs" in perturbation || "fails" in perturbation)) return describeDeparture(perturbation);
   const nth = formatOrdinal(perturbation.nth ?? 1);
   const call =
-    "tool" in perturbation
-      ? `the ${nth} call to ${perturbation.tool}`
-      : `the ${nth} model call of ${perturbation.model}`;
+    "model" in perturbation
+      ? `the ${nth} model call of ${perturbation.model}`
+      : `the ${nth} call to ${"tool" in perturbation ? perturbation.tool : `speech ${perturbation.speech}`}`;
   return `${call} ${"fails" in perturbation ? FAULT_PHRASES[perturbation.fails] : `is ${formatDuration(perturbation.lateMs)} late`}`;
 }
 

@@ -1,15 +1,21 @@
 /** Applies the caller's perturbations, by wrapping its line. */
 
-import type { Phrase } from "../../engine/host/caller-sound.ts";
+import type { NonTurnSound, Phrase } from "../../engine/host/caller-sound.ts";
 import { type Line, wrapLine } from "../../engine/host/line.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
+import { wordEndsOf } from "../../engine/host/voice.ts";
 import type { Perturbation } from "../../engine/scenario/perturbation.ts";
+import type { BenchError } from "../../engine/trace/failure.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import { createEventAnchorNamer, isSameAnchor } from "./anchors.ts";
 import type { PerturbationProbe } from "./probe.ts";
 
 export const INTERRUPTION_TEXT = "Sorry, one moment.";
+
+const BACKCHANNEL = { backchannel: "mm-hm" };
+/** Longer than LiveKit's least interruption. */
+const NOISE = { noiseMs: 700 };
 
 type CallerPerturbation = Extract<Perturbation, { caller: string }>;
 
@@ -60,7 +66,11 @@ class PerturbedLine {
     // A playback may have taken some.
     this.#turns = scope.trace.events.filter(({ type }) => type === "caller_turn").length;
     this.line = wrapLine(real, {
-      say: (text, phrases) => this.#ownLine(() => this.#say(text, phrases)),
+      say: (text, phrases) => {
+        const canPause = wordEndsOf(text).length > 1 && (phrases ?? []).every(({ said, pauseMs }) => !said && !pauseMs);
+        const inLine = probe.lines.length + 1;
+        return this.#ownLine(() => this.#say(text, (canPause && this.#withPause(text, inLine)) || phrases), canPause);
+      },
       press: (keys) => this.#ownLine(() => this.#press(keys)),
       settled: () => this.#settledOrHurried(),
     });
@@ -100,7 +110,27 @@ class PerturbedLine {
     if (action.caller === "hangsUp") this.#real.end("hang-up");
     else if (action.caller === "stops") this.#real.end("stop");
     else if (action.caller === "goesOn") this.#goOn?.();
+    else if (action.caller === "backchannels") this.#makeSound(BACKCHANNEL);
+    else if (action.caller === "makesNoise") this.#makeSound(NOISE);
     else void this.#addTurn(words);
+  }
+
+  #makeSound(sound: NonTurnSound): void {
+    try {
+      void this.#real.makeSound(sound);
+    } catch (error) {
+      // The scenario has no voice.
+      void this.#scope.abort("bench.not-perturbed", (error as BenchError).message);
+    }
+  }
+
+  #withPause(text: string, line: number): Phrase[] | undefined {
+    const pause = this.#perturbations.filter((each) => "pauseMs" in each).find(({ inLine }) => inLine === line);
+    if (!pause) return undefined;
+    this.#probe.fire(pause, this.#scope.trace.events.length);
+    const ends = wordEndsOf(text);
+    const middle = ends[(ends.length >> 1) - 1];
+    return [{ text: text.slice(0, middle), pauseMs: pause.pauseMs }, { text: text.slice(middle).trim() }];
   }
 
   #addTurn(text: string): Promise<void> | undefined {
@@ -108,10 +138,10 @@ class PerturbedLine {
     return this.#real.say(text);
   }
 
-  #ownLine(send: () => Promise<void> | undefined): Promise<void> | undefined {
+  #ownLine(send: () => Promise<void> | undefined, canPause = false): Promise<void> | undefined {
     if (this.#real.ended) return undefined;
     const { trace, clock } = this.#scope;
-    const number = this.#probe.lines.push({ seq: trace.events.length, atMs: clock.nowMs });
+    const number = this.#probe.lines.push({ seq: trace.events.length, atMs: clock.nowMs, canPause });
     for (const perturbation of this.#perturbations) {
       if (!("silenceMs" in perturbation) || perturbation.beforeLine !== number) continue;
       this.#probe.fire(perturbation, trace.events.length);

@@ -2,7 +2,7 @@
 
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { type CallFault, isDeparture, type Perturbation } from "../../engine/scenario/perturbation.ts";
+import { type CallFault, isDeparture, type Perturbation, waitMsOf } from "../../engine/scenario/perturbation.ts";
 import { Cancelled } from "../../engine/world/cancellation.ts";
 import { type Fault, injectFaults } from "./inject.ts";
 import { perturbCaller } from "./perturb-caller.ts";
@@ -29,12 +29,11 @@ export function perturbMiddleware(
   );
   const injected = injectFaults(faults, scope);
   const answer = perturbModel(perturbations.filter(isDeparture), unperturbed, probe, scope);
-  const waitsMs = perturbations.map((each) =>
-    "silenceMs" in each ? each.silenceMs : "lateMs" in each ? each.lateMs : 0,
-  );
+  const waitsMs = perturbations.map(waitMsOf);
   const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + CALLER_GIVE_UP_MARGIN_MS);
   const calls: Middleware = {
     model: (call, next) => (call.by === "agent" ? injected.model(call, () => answer(call, next)) : answer(call, next)),
+    speech: injected.speech,
     tool(call, next) {
       const seq = events.length;
       return injected.tool(call, () => {
@@ -52,6 +51,12 @@ function faultOf(perturbation: CallFault, onApply: () => void): Fault {
   const fails = "fails" in perturbation ? perturbation.fails : undefined;
   const on = (nth: number): boolean => (fails === "fromThenOn" ? nth >= first : nth === first);
   const fault = { on, onApply, delayMs: "lateMs" in perturbation ? perturbation.lateMs : undefined };
+  if ("speech" in perturbation)
+    return {
+      ...fault,
+      target: perturbation.speech,
+      error: fails && `503 Service Unavailable ${INJECTED_FAULT_MARKER}`,
+    };
   if ("model" in perturbation) {
     return {
       ...fault,

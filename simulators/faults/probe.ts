@@ -1,4 +1,4 @@
-import type { Middleware } from "../../engine/host/middleware.ts";
+import type { Middleware, SpeechService } from "../../engine/host/middleware.ts";
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { PerturbationObservations } from "../../engine/scenario/observations.ts";
@@ -34,8 +34,9 @@ export class PerturbationProbe {
   readonly steps: TracePosition[] = [];
   readonly toolCalls: (CallPosition & { agent: string })[] = [];
   readonly modelCalls: ModelCallPosition[] = [];
+  readonly speechCalls: (CallPosition & { name: SpeechService })[] = [];
   /** Where the caller began each line of its own, and then where it had no more to say. */
-  readonly lines: TracePosition[] = [];
+  readonly lines: (TracePosition & { canPause: boolean })[] = [];
   /** The numbers of the caller's turns that were no line of its own. */
   readonly addedTurns = new Set<number>();
   /** The agents whose model is a fixed script. */
@@ -46,6 +47,8 @@ export class PerturbationProbe {
   readonly unreliableSpeech = new Set<string>();
   /** Whether a tool or a model has been made to fail. */
   faulted = false;
+  /** Whether recognition has been made to fail. */
+  hasLostWords = false;
   /** Whether the model has made another choice. All that it does from then on is a choice that a model could make. */
   hasDeparted = false;
   /** Set once the model has begun to try every tool. */
@@ -55,6 +58,7 @@ export class PerturbationProbe {
   /** Notes each timer, and each call that a perturbation could catch. */
   middleware(scope: Scope): Middleware {
     const [countTool, countModel] = [createOccurrenceCounter(), createOccurrenceCounter()];
+    const countSpeech = createOccurrenceCounter();
     const now = (): TracePosition => ({ seq: scope.trace.events.length, atMs: scope.clock.nowMs });
     watchUnsetState(scope, (read) => this.unsetStateReads.push(read));
     return {
@@ -62,6 +66,10 @@ export class PerturbationProbe {
       tool: (call, next) => {
         this.toolCalls.push({ name: call.name, agent: call.agent, nth: countTool(call.name), ...now() });
         return next(call);
+      },
+      speech: (name, next) => {
+        this.speechCalls.push({ name, nth: countSpeech(name), ...now() });
+        return next(name);
       },
       model: async (call, next) => {
         const { request } = call;
@@ -90,7 +98,8 @@ export class PerturbationProbe {
 
   fire(perturbation: Perturbation, seq: number): void {
     if (!this.fired.has(perturbation)) this.fired.set(perturbation, seq);
-    this.faulted ||= "fails" in perturbation;
+    this.faulted ||= "fails" in perturbation && !("speech" in perturbation);
+    this.hasLostWords ||= "fails" in perturbation && "speech" in perturbation && perturbation.speech === "recognition";
     this.hasDeparted ||= isDeparture(perturbation);
   }
 }

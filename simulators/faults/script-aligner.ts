@@ -201,6 +201,8 @@ export class ScriptAligner {
     for (; this.#read < events.length; this.#read++) {
       const event = events[this.#read] as TraceEvent;
       if (event.type === "delivery") this.#lastDeliveredTurn = event.turn;
+      if (event.type === "words_dropped" && event.injected && this.#probe.hasLostWords)
+        [this.#stale, this.#lost] = [true, true];
       const turn = turnSettledBy(event);
       if (turn && !this.#probe.addedTurns.has(turn)) this.#lines++;
     }
