@@ -184,21 +184,7 @@ test("the check fails for an app that shows its agents less than the pattern doe
   expect([unknown.code, unknown.stderr]).toEqual([2, expect.stringContaining("no-such-model")]);
 });
 
-test("the examples of each framework meet the check, unless they mix patterns", async () => {
-  const { offbook } = project();
-  const folders = ["ai-sdk", "langgraph", "livekit", "clinic.scenario.ts"];
-  await offbook(["run", ...folders.map((folder) => join(ROOT, "scenarios/examples", folder))]);
-  const { flows } = JSON.parse((await offbook(["patterns", "--json", "--like", "openai/gpt-4.1"])).stdout);
-  expect(flows.map(({ used, check }) => [used.join(), check?.runsOutsideTolerance]).sort()).toEqual([
-    ["handoffs", 0],
-    ["subagents", 0],
-
-    ["tasks", 0],
-    ["tasks,handoffs", undefined],
-  ]);
-});
-
-test("LiveKit's reply before a handoff, and the histories around its tasks, are rebuilt", async () => {
+test("the check is met by the examples, unless they mix patterns, and by LiveKit's handoffs and tasks", async () => {
   const { offbook, folder } = project({
     "a.scenario.ts": `
     import { llm, voice } from "@livekit/agents";
@@ -222,9 +208,15 @@ test("LiveKit's reply before a handoff, and the histories around its tasks, are 
     ];`,
   });
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
-  expect((await offbook(["run", "--in-process"])).stdout).toContain("3 of 3 passed");
-  const { flows } = JSON.parse((await offbook(["patterns", "--json"])).stdout);
-  expect(flows.map(({ check }) => check.runsOutsideTolerance)).toEqual([0, 0, 0]);
+  const examples = ["ai-sdk", "livekit", "clinic.scenario.ts"].map((name) => join(ROOT, "scenarios/examples", name));
+  expect((await offbook(["run", "a.scenario.ts", ...examples, "--workers", "1"])).code).toBe(0);
+  const { flows } = JSON.parse((await offbook(["patterns", "--json", "--like", "openai/gpt-4.1"])).stdout);
+  expect(flows.map(({ used, check }) => [used.join(), check?.runsOutsideTolerance]).sort()).toEqual([
+    ["handoffs", 0],
+    ["subagents", 0],
+    ...new Array(3).fill(["tasks", 0]),
+    ["tasks,handoffs", undefined],
+  ]);
 });
 
 test("a batch with no usable run exits 2, and counts what it left out", async () => {

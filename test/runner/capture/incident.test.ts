@@ -18,7 +18,7 @@ const fares = (isMended) => `
   export const stock = () => ${isMended ? '"3 seats"' : '"Error: no database"'};
   export const fare = ({ to }) => (to === "York" ? 20 : ${isMended ? 12 : 0});`;
 
-/** The same three tools, behind each kind of agent. Two of them greet in their own words. */
+/** The same three tools, behind a built-in agent, which greets in its own words, and an app. week.test.ts has LiveKit. */
 const TOOLS = `
   import { z } from "zod";
   import * as fares from "./fares.ts";
@@ -29,12 +29,6 @@ const AGENTS = {
     import { agent, tool } from "offbook";
     const tools = toolsBy((run) => tool({ description: "", input, run }));
     export default agent({ name: "desk", instructions: "", tools, onEnter: (ctx) => ctx.say("Tickets.") });`,
-  "livekit.ts": `${TOOLS}
-    import { llm, voice } from "@livekit/agents";
-    import { livekit } from "offbook/livekit";
-    const tools = toolsBy((run) => llm.tool({ description: "", parameters: input, execute: async (given) => run(given) }));
-    const onStart = (session) => session.say("Tickets.");
-    export default livekit(() => new voice.Agent({ id: "desk", instructions: "", tools }), { onStart });`,
   "app.ts": `${TOOLS}
     import { app } from "offbook";
     const tools = Object.keys(fares).map((name) => ({ type: "function", function: { name, parameters: z.toJSONSchema(input) } }));
@@ -69,8 +63,8 @@ test("an incident fails until its tool is mended, whatever the kind of agent", a
   });
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   const importFor = (name, ...flags) => offbook(["import", "log.json", "--agent", `${name}.ts`, ...flags]);
-  const [first, , , , refused] = await Promise.all([
-    ...["built-in", "livekit", "app"].map((name) => importFor(name, "--wrong", "fare", "--out", name)),
+  const [first, , , refused] = await Promise.all([
+    ...["built-in", "app"].map((name) => importFor(name, "--wrong", "fare", "--out", name)),
     importFor("built-in", "--play-results", "refund", "--allow-errors", "--out", "played"),
     importFor("app", "--play-results"),
   ]);
@@ -87,13 +81,13 @@ test("an incident fails until its tool is mended, whatever the kind of agent", a
     );
   };
   const played = { played: 1, verdict: "pass", n: 3 };
-  expect(await verdicts()).toEqual([{ played: 0, verdict: "fail", n: 9 }, played]);
+  expect(await verdicts()).toEqual([{ played: 0, verdict: "fail", n: 6 }, played]);
   write("fares.ts", fares(true));
   const [mended, late] = await Promise.all([
     verdicts(),
     importFor("built-in", "--wrong", "fare", "--out", ".late/log"),
   ]);
-  expect(mended).toEqual([{ played: 0, verdict: "pass", n: 9 }, played]);
+  expect(mended).toEqual([{ played: 0, verdict: "pass", n: 6 }, played]);
   expect([first, late].map(({ stdout }) => stdout.split("does not go wrong here").length - 1)).toEqual([0, 3]);
   expect(query("SELECT count(*) AS n FROM tool_calls WHERE error = 'An internal error occurred'")).toEqual([{ n: 2 }]);
 });

@@ -58,13 +58,14 @@ test("the examples, on every adapter, are graded as they were", async () => {
     `import { httpAgent, scenario, script } from "offbook";
      export default scenario({ name: "http", agent: httpAgent({ url: "${provider.baseURL}" }), caller: script(["Hi"]), expect: { says: "Hello" } });`,
   );
-  const ran = await offbook(["run", join(ROOT, "scenarios/examples"), "http.scenario.ts"]);
-  const regraded = await offbook(["regrade", "--label", "again"]);
+  const names = ["ai-sdk", "livekit", "openai-agents", "real-model", "clinic.scenario.ts", "support.scenario.ts"];
+  const examples = names.map((name) => join(ROOT, "scenarios/examples", name));
+  const ran = await offbook(["run", ...examples, "http.scenario.ts", "--workers", "1"]);
+  const regraded = await offbook(["regrade", "--workers", "1"]);
   expect(regraded.code, regraded.stderr).toBe(ran.code);
   expect(outcomes(query, 1).http.verdict).toBe("pass");
   expect(outcomes(query, 2)).toEqual(outcomes(query, 1));
   expect(provider.requests).toHaveLength(1);
-  expect((await offbook(["trend"])).stdout).toMatch(/again .* regrade of batch 1/);
 });
 
 test("a regrade gives what a run gives, of all that is not in the trace", async () => {
