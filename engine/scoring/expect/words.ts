@@ -30,7 +30,9 @@ export const checkSaysExactly: KeyCheck<"saysExactly"> = (window, patterns) => {
   const isMatch = (said: Utterance | undefined, { agent, text }: WordsPattern): boolean =>
     said !== undefined &&
     (!agent || isAgentNamed(said.agent, agent)) &&
-    (typeof text === "string" ? equalsIgnoringTypography(said.text, text) : containsText(said.text, text));
+    (typeof text === "string"
+      ? equalsIgnoringTypography(said.text.trim(), text.trim())
+      : containsText(said.text, text));
   const differing = patterns.findIndex((pattern, at) => !isMatch(spoken[at], pattern));
   const at = differing < 0 ? patterns.length : differing;
   const [wanted, said] = [patterns[at], spoken[at]];

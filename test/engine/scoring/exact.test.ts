@@ -9,7 +9,7 @@ const find = tool({
   run: ({ id }) => (id > 0 ? "found" : Promise.reject(new Error("No such order."))),
 });
 const desk = agent({ name: "desk", instructions: "", tools: { find, pay: find } });
-const steps = [call("find", { id: 1 }), call("find", { id: 2 }), "It’s here.", call("pay", { id: 1 }), "Paid 5."];
+const steps = [call("find", { id: 1 }), call("find", { id: 2 }), "It’s here.", call("pay", { id: 1 }), " Paid 5.\n"];
 const reasonFor = async (wanted, model = steps) =>
   (await converse({ agent: desk, caller: ["Find it", "Pay"], model: { desk: model }, expect: wanted })).reason;
 
@@ -27,7 +27,7 @@ test.for([
   [{ calls: ["find", "pay"], ...exact }, "find was called beside"],
   [{ calls: ["pay", "find", "find"], ...exact }, "not called after pay"],
   [{ calls: ["pay", first], ...anyOrder, ...exact }, "find was called beside"],
-  [{ afterTurn: { 2: { calls: "pay", ...exact, saysExactly: /^Paid \d/ } } }, null],
+  [{ afterTurn: { 2: { calls: "pay", ...exact, saysExactly: /Paid \d/ } } }, null],
   [{ saysExactly: ["It's here.", { agent: "desk", text: "Paid 5." }] }, null],
   [{ saysExactly: ["It's here.", "Paid"] }, "differ at message 2"],
   [{ saysExactly: "It's here." }, "expected no further message"],
