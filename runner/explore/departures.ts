@@ -1,7 +1,9 @@
 /** Lists the other choices that the model could have made in one run. */
 import type { Faker } from "@faker-js/faker";
+import type { ApiRequest } from "../../engine/formats/api.ts";
 import { type ModelResponse, toolDefinitionsOf } from "../../engine/host/model.ts";
 import type { Departure } from "../../engine/scenario/perturbation.ts";
+import type { RunResult } from "../../engine/scenario/result.ts";
 import type { ToolDefinition, TraceEvent } from "../../engine/trace/events.ts";
 import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
@@ -18,13 +20,46 @@ type Calls = NonNullable<ModelResponse["calls"]>;
 
 const MAX_ARGUMENT_VARIANTS = 40;
 
-export function departureCandidates({ result, probe }: RunResultWithProbe, faker: Faker): PerturbationCandidate[] {
-  // The attempt has tried every call already.
-  if (probe.exitAttempt) return [];
-  const firstSeq = firstSeqAfterPlayback(result.events);
-  const asked = probe.modelCalls.filter(
-    ({ seq, request, response }) => seq >= firstSeq && response && request.speculation?.outcome !== "discarded",
-  );
+/** What a request let the model do, and what it did. */
+interface AnsweredRequest extends Pick<ModelCallPosition, "name" | "nth" | "seq"> {
+  tools: ToolDefinition[];
+  mustCall: boolean;
+  allowsParallelCalls: boolean;
+  output: ApiRequest["output"];
+  calls: Calls;
+  text: string;
+}
+
+type RunData = Pick<RunResult, "events" | "toolCalls" | "messages">;
+
+/** The function that it gives holds only plain data. A request holds its framework's session, which may take megabytes. */
+export function departureListerOf({ result, probe }: RunResultWithProbe, faker: Faker): () => PerturbationCandidate[] {
+  const { events, toolCalls, messages } = result;
+  // An attempt to leave a task has tried every call already.
+  const asked = probe.exitAttempt ? [] : answeredRequestsOf(probe.modelCalls, firstSeqAfterPlayback(events));
+  return departureCandidates.bind(undefined, { events, toolCalls, messages }, asked, probe.faulted, faker);
+}
+
+function answeredRequestsOf(positions: readonly ModelCallPosition[], firstSeq: number): AnsweredRequest[] {
+  return positions.flatMap(({ name, nth, seq, request, response }) => {
+    if (seq < firstSeq || !response || request.speculation?.outcome === "discarded") return [];
+    const { tools, mustCall } = callableToolsOf(request);
+    const { parallel_tool_calls, parallelToolCalls = parallel_tool_calls } = {
+      ...request.wire?.request.settings,
+      ...request.settings,
+    };
+    const { calls = [], text = "" } = response;
+    const [allowsParallelCalls, output] = [parallelToolCalls !== false, request.wire?.request.output];
+    return { name, nth, seq, tools: toolDefinitionsOf(tools), mustCall, allowsParallelCalls, output, calls, text };
+  });
+}
+
+function departureCandidates(
+  result: RunData,
+  asked: readonly AnsweredRequest[],
+  isFaulted: boolean,
+  faker: Faker,
+): PerturbationCandidate[] {
   const source = argumentValueSource(result, faker);
   const variantsOf = (schema: Json, likely: Json | undefined): Json[] =>
     valuesAllowedBy(schema, source, likely).slice(0, MAX_ARGUMENT_VARIANTS);
@@ -38,11 +73,9 @@ export function departureCandidates({ result, probe }: RunResultWithProbe, faker
   };
 
   return asked.flatMap((position, at) => {
-    const { name: agent, nth, seq, request, response } = position;
-    const tools = toolDefinitionsOf(callableToolsOf(request).tools);
-    const calls = response?.calls ?? [];
-    const output = calls.length === 0 ? request.wire?.request.output?.schema : undefined;
-    const mayBeTrapped = tools.length > 0 && !probe.faulted && isNewStateOfTask(result.events, position, asked[at - 1]);
+    const { name: agent, nth, seq, tools, calls, text } = position;
+    const output = calls.length === 0 ? position.output?.schema : undefined;
+    const mayBeTrapped = tools.length > 0 && !isFaulted && isNewStateOfTask(result.events, position, asked[at - 1]);
     const choices: Choice[] = [
       ...(mayBeTrapped ? [{ kind: "try every tool", triesEveryTool: true as const }] : []),
       ...tools.flatMap((tool) =>
@@ -61,7 +94,7 @@ export function departureCandidates({ result, probe }: RunResultWithProbe, faker
         }));
       }),
       ...reshapedCalls(position, asked[at + 1]),
-      ...(output ? variantsOf(output, parseToolArgumentsOrText(response?.text ?? "")).slice(1) : []).map((value) => ({
+      ...(output ? variantsOf(output, parseToolArgumentsOrText(text)).slice(1) : []).map((value) => ({
         kind: "output",
         answers: JSON.stringify(value),
       })),
@@ -79,25 +112,22 @@ export function departureCandidates({ result, probe }: RunResultWithProbe, faker
 /** Whether a request is a task's first, or its first since a call, which may have closed the way out. */
 function isNewStateOfTask(
   events: readonly TraceEvent[],
-  { name, seq }: ModelCallPosition,
-  previous: ModelCallPosition | undefined,
+  { name, seq }: AnsweredRequest,
+  previous: AnsweredRequest | undefined,
 ): boolean {
-  if (previous?.name === name && !previous.response?.calls?.length) return false;
+  if (previous?.name === name && previous.calls.length === 0) return false;
   return openTasksAfter(events.slice(0, seq)).at(-1) === name;
 }
 
 /** The same calls, but left out, doubled, joined with the next ones, or in another order. */
-function reshapedCalls({ name, request, response }: ModelCallPosition, next: ModelCallPosition | undefined): Choice[] {
-  const calls = response?.calls ?? [];
+function reshapedCalls(
+  { name, calls, mustCall, allowsParallelCalls, output }: AnsweredRequest,
+  next: AnsweredRequest | undefined,
+): Choice[] {
   if (calls.length === 0) return [];
   const names = calls.map((call) => call.name);
-  const following = (next?.name === name && next.response?.calls) || [];
+  const following = (next?.name === name && next.calls) || [];
   const both = [...calls, ...following];
-  const { mustCall } = callableToolsOf(request);
-  const { parallel_tool_calls, parallelToolCalls = parallel_tool_calls } = {
-    ...request.wire?.request.settings,
-    ...request.settings,
-  };
   const parallel: (Choice | false)[] = [
     { kind: `double ${names}`, ...replacing(calls, [...calls, ...calls]) },
     following.length > 0 && { kind: `join ${names}`, ...replacing(both, both) },
@@ -108,8 +138,8 @@ function reshapedCalls({ name, request, response }: ModelCallPosition, next: Mod
   ];
   const choices = [
     { kind: `skip ${names}`, skips: names },
-    !mustCall && !request.wire?.request.output && { kind: "talk", answers: FALLBACK_REPLY_TEXT, skips: names },
-    ...(parallelToolCalls === false ? [] : parallel),
+    !mustCall && !output && { kind: "talk", answers: FALLBACK_REPLY_TEXT, skips: names },
+    ...(allowsParallelCalls ? parallel : []),
   ];
   return choices.filter((choice) => choice !== false);
 }

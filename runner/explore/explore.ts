@@ -16,7 +16,7 @@ import { loadPrivateFaker } from "../../simulators/private-faker.ts";
 import { executeJob, type RunJob, type RunSettings } from "../run/execute.ts";
 import { type RunResultWithProbe, replayOnlySettings, runWithPerturbationProbe } from "../run/perturbed.ts";
 import { isSameFailure, type UnperturbedFailures } from "../run/perturbed-failures.ts";
-import { departureCandidates } from "./departures.ts";
+import { departureListerOf } from "./departures.ts";
 import { divergenceAsDeparture, hangUpBeforeDivergence } from "./divergence.ts";
 import { agentFailureIn, type Finding, sideEffectFailureIn } from "./finding.ts";
 import { FindingCollector } from "./finding-collector.ts";
@@ -82,7 +82,7 @@ export async function exploreScenario(
   onUpdate: SearchUpdateListener = () => {},
 ): Promise<ExplorationResult> {
   const faker = budget.modelChoices === false ? undefined : await loadPrivateFaker();
-  const departuresOf: CandidateLister | undefined = faker && ((run) => departureCandidates(run, faker));
+  const departuresOf: CandidateLister | undefined = faker && ((run) => departureListerOf(run, faker));
   return new PerturbationSearch(job, budget, settings, onUpdate, departuresOf).explore();
 }
 

@@ -24,7 +24,8 @@ export interface ChosenPerturbedTrial extends PerturbedTrial {
   parent?: ParentRun;
 }
 
-export type CandidateLister = (run: RunResultWithProbe) => PerturbationCandidate[];
+/** What it gives may be kept, and called later, without keeping the run. */
+export type CandidateLister = (run: RunResultWithProbe) => () => PerturbationCandidate[];
 
 /** A run that passed. */
 interface ParentRun extends PerturbedTrial {
@@ -91,7 +92,7 @@ export class SearchFrontier {
   readonly #parentsByDigest = new Map<string, ParentRun>();
   readonly #triedSets = new Set<string>();
   /** Listing departures takes longer than a run, so it is put off for the runs that reached nothing new. */
-  readonly #unlisted: [ParentRun, RunResultWithProbe][] = [];
+  readonly #unlisted: [ParentRun, readonly TraceEvent[], () => PerturbationCandidate[]][] = [];
   #turns = 0;
 
   constructor(random: Random, departuresOf: CandidateLister | undefined) {
@@ -125,10 +126,11 @@ export class SearchFrontier {
       harmlessWaitsMs: new Map(),
     };
     if (depth <= 1 && this.#isRepeat(parent, last, run)) return;
-    this.#extend(parent, run, perturbationCandidates);
+    this.#extend(parent, result.events, perturbationCandidates(run));
     if (!this.#departuresOf) return;
-    if (isNew) this.#extend(parent, run, this.#departuresOf);
-    else if (this.#unlisted.length < MAX_UNLISTED_RUNS) this.#unlisted.push([parent, run]);
+    if (isNew) this.#extend(parent, result.events, this.#departuresOf(run)());
+    else if (this.#unlisted.length < MAX_UNLISTED_RUNS)
+      this.#unlisted.push([parent, result.events, this.#departuresOf(run)]);
     else this.hasOverflowed = true;
   }
 
@@ -164,21 +166,24 @@ export class SearchFrontier {
   }
 
   #listDepartures(): boolean {
-    const [[parent, run] = []] = this.#unlisted.splice(Math.floor(this.#random() * this.#unlisted.length), 1);
-    if (parent && run && this.#departuresOf && !parent.isSuperseded) this.#extend(parent, run, this.#departuresOf);
+    const [[parent, events = [], list] = []] = this.#unlisted.splice(
+      Math.floor(this.#random() * this.#unlisted.length),
+      1,
+    );
+    if (parent && list && !parent.isSuperseded) this.#extend(parent, events, list());
     return parent !== undefined;
   }
 
-  #extend(parent: ParentRun, run: RunResultWithProbe, candidatesOf: CandidateLister): void {
+  #extend(parent: ParentRun, events: readonly TraceEvent[], candidates: readonly PerturbationCandidate[]): void {
     const { depth, lastSeq, perturbations, reachedAt } = parent;
-    for (const candidate of candidatesOf(run)) {
+    for (const candidate of candidates) {
       const { seq, perturbation } = candidate;
       // Only what comes later is added, so that earlier anchors stay put.
       if (seq < lastSeq || !canFollow(perturbations, perturbation, seq === lastSeq)) continue;
       if (depth === 0) this.singles.push(perturbation);
       else if (candidate.isOnlyTriedAlone) continue;
       const reached = reachedAt[seq] as ReachedSet;
-      const isNearTransition = hasTransitionNear(run.result.events, seq);
+      const isNearTransition = hasTransitionNear(events, seq);
       const distance = 1 - 8 / (8 + seq - lastSeq);
       // A departure is best added where the run has got furthest, and anything else near a transition.
       const place = isDeparture(perturbation) ? 16 / (4 + reached.size) : Number(!isNearTransition);
