@@ -140,7 +140,8 @@ class PerturbationSearch {
     this.#intended = { failures, areIntended: true };
     const exhausted = !broken && (await this.#search(first));
     // If only `check` has a side effect, the search is not affected, since it leaves `check` out.
-    const showsFirst = (broken && written.verdict === "pass") || sideEffectFailureIn(written.failures);
+    const lacksState = failures.some(({ code }) => code === "bench.state");
+    const showsFirst = (broken && written.verdict === "pass") || lacksState || sideEffectFailureIn(written.failures);
     return {
       unperturbed: recordOf(showsFirst ? first.result : written, this.#job.file),
       broken,

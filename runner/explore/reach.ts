@@ -88,7 +88,8 @@ const wordsOf = (text: string): string[] => text.match(/\p{L}+/gu) ?? [];
 
 /** The same for two runs whose events came in the same order, and which left the same state. */
 export function untimedDigestOf(result: RunResult): string {
-  const state = inspect(result.state, { depth: 8, maxArrayLength: null, maxStringLength: null });
+  // A state may hold a closed stream, whose own inspector throws.
+  const state = inspect(result.state, { customInspect: false, depth: 8, maxArrayLength: null, maxStringLength: null });
   const events = result.eventsJson.replace(/"(atMs|firstTokenMs)":[\d.]+/g, "");
   return hash("md5", `${events} ${state}`);
 }

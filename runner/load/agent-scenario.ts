@@ -49,11 +49,14 @@ const AGENT_KINDS_ADVICE =
 
 function soleAgentExportOf(module: Record<string, unknown>, file: string): string | undefined {
   if (agentLoaderOf(module.default)) return "default";
-  if ([module, module.default].flat().some((value) => "caller" in Object(value))) return undefined;
+  // A file of scenarios stays one, though it exports its agent too, or lacks its default export.
+  const isScenario = (value: unknown): boolean => "name" in Object(value) && "agent" in Object(value);
+  if ("caller" in module || Array.isArray(module.default) || Object.values(module).flat().some(isScenario))
+    return undefined;
   const names = Object.keys(module).filter((name) => agentLoaderOf(module[name]));
   if (names.length > 1)
     throw new InputError(`It exports several agents. Name one: ${names.map((name) => `${file}#${name}`).join(", ")}.`);
-  if (names.length === 1 || module.default !== undefined) return names[0];
+  if (names.length === 1 || "caller" in Object(module.default)) return names[0];
   throw new InputError(`It must default-export a scenario, or export an agent. ${AGENT_KINDS_ADVICE}`);
 }
 

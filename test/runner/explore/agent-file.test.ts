@@ -79,8 +79,13 @@ test.each([
   [["explore", "shop.ts"], "It exports several agents. Name one: shop.ts#"],
   [["explore", "shop.ts#dsk"], "has no export named dsk"],
   [["explore", "shop.scenario.ts"], "It must default-export a scenario"],
+  [["explore", "forgot.ts"], "It must default-export a scenario"],
   [["run", "shop.ts"], "It must default-export a scenario"],
 ])("offbook %j is refused", async (args, message) => {
-  const { offbook } = project({ "shop.ts": shop(), "shop.scenario.ts": shop() });
+  const { offbook } = project({
+    "shop.ts": shop(),
+    "shop.scenario.ts": shop(),
+    "forgot.ts": `export { desk } from "./shop.ts"; export const books = { name: "books", agent: {} };`,
+  });
   expect(await offbook(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
 });
