@@ -16,7 +16,7 @@ export function failuresSection(cases: readonly PageCase[]): DomChild {
     "What failed",
     "The first reason, from one trial that failed.",
     list,
-    paginateWithShowMore(list, failing, FAILURES_PER_PAGE, failureCard),
+    paginateWithShowMore("failures", list, failing, FAILURES_PER_PAGE, failureCard),
   );
 }
 

@@ -19,6 +19,7 @@ export function scenarioGridSection(cases: readonly PageCase[]): DomChild {
   const variants = pageData.variants.map(({ name }) => name).filter((name) => present.has(name));
   const body = el("tbody");
   const more = paginateWithShowMore(
+    "scenarios",
     body,
     [...Map.groupBy(cases, ({ scenario }) => scenario)],
     SCENARIOS_PER_PAGE,

@@ -9,7 +9,7 @@ import { flowCoverageSection } from "./flow.ts";
 import { scenarioGridSection, verdictBar } from "./grid.ts";
 import { collapsible, dataSourceTag, titledSection } from "./parts.ts";
 import { pageData } from "./report-data.ts";
-import { hrefForRoute, type Route } from "./route.ts";
+import { type Route, writeSettings } from "./route.ts";
 import { spendSection } from "./spend.ts";
 import { voiceSection } from "./voice.ts";
 
@@ -53,7 +53,7 @@ function filterBar(route: Route, apply: (route: Route) => void): HTMLElement {
   const bar = el("div", "filter", search, el("label", {}, failingOnly, "Failing only"));
   bar.addEventListener("input", () => {
     const chosen: Route = { filter: search.value, only: failingOnly.checked ? "failing" : undefined };
-    history.replaceState(null, "", hrefForRoute(chosen));
+    writeSettings({ ...chosen });
     apply(chosen);
   });
   apply(route);

@@ -1,6 +1,7 @@
 import type { FailureDetail } from "../../../engine/trace/failure.ts";
 import { formatCount } from "../../text.ts";
 import { appendContent, type DomChild, el } from "./dom.ts";
+import { readNumberSetting, writeSettings } from "./route.ts";
 
 export const verdictBadge = (verdict: string): HTMLElement => el("span", `badge ${verdict}`, verdict);
 
@@ -46,23 +47,33 @@ export function collapsible(className: string, summary: DomChild, body: () => Do
   return details;
 }
 
-/** Puts the first `size` items in `parent`, and gives a button that adds the next, so that no list is slow to show. */
+/**
+ * Puts the first `size` items in `parent`, and gives a button that adds the next, so that no list is slow to show.
+ * The address keeps how many are shown, under `name`.
+ */
 export function paginateWithShowMore<Item>(
+  name: string,
   parent: Element,
   items: readonly Item[],
   size: number,
   draw: (item: Item) => DomChild,
 ): HTMLElement {
+  const setting = `shown-${name}`;
   let shown = 0;
-  const showMore = (): void => {
-    appendContent(parent, items.slice(shown, shown + size).map(draw));
-    shown += size;
+  const showUpTo = (count: number): void => {
+    appendContent(parent, items.slice(shown, count).map(draw));
+    shown = count;
     more.hidden = shown >= items.length;
     more.textContent = `Show more (${formatCount(items.length - shown)} left)`;
   };
-  const more = actionButton("", showMore);
+  const more = actionButton("", () => {
+    const last = parent.lastElementChild;
+    showUpTo(shown + size);
+    writeSettings({ [setting]: shown });
+    last?.nextElementSibling?.querySelector<HTMLElement>("a, summary")?.focus({ preventScroll: true });
+  });
   more.className = "more";
-  showMore();
+  showUpTo(Math.max(size, Math.floor(readNumberSetting(setting) ?? 0)));
   return more;
 }
 

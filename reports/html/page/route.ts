@@ -1,4 +1,4 @@
-/** What is on show lives in the address, so that any view can be linked to. */
+/** The address holds the whole view: its route says which view it is, and its settings how the reader has left it. */
 export interface Route {
   run?: number;
   /** A second run, to lay beside the first. */
@@ -7,17 +7,37 @@ export interface Route {
   only?: "failing";
 }
 
+type Settings = Record<string, string | number | undefined>;
+
+const currentQuery = (): URLSearchParams => new URLSearchParams(location.hash.slice(1));
+
+export const readSetting = (name: string): string | undefined => currentQuery().get(name) ?? undefined;
+
+export function readNumberSetting(name: string): number | undefined {
+  const value = Number.parseFloat(readSetting(name) ?? "");
+  return Number.isFinite(value) && value >= 0 ? value : undefined;
+}
+
+/** Changes the address in place, and draws nothing. Browsers limit how often, so it is not for each hover or scroll. */
+export function writeSettings(changes: Settings): void {
+  const href = hrefOf({ ...Object.fromEntries(currentQuery()), ...changes });
+  if (href !== (location.hash || "#")) history.replaceState(history.state, "", href);
+}
+
 export function currentRoute(): Route {
-  const query = new URLSearchParams(location.hash.slice(1));
   return {
-    run: Number(query.get("run")) || undefined,
-    beside: Number(query.get("beside")) || undefined,
-    filter: query.get("filter") ?? undefined,
-    only: query.get("only") === "failing" ? "failing" : undefined,
+    run: readNumberSetting("run") || undefined,
+    beside: readNumberSetting("beside") || undefined,
+    filter: readSetting("filter"),
+    only: readSetting("only") === "failing" ? "failing" : undefined,
   };
 }
 
-export function hrefForRoute(route: Route): string {
-  const given = Object.entries(route).filter(([, value]) => value);
+export const isOverview = ({ run }: Route): boolean => run === undefined;
+
+export const hrefForRoute = (route: Route, settings: Settings = {}): string => hrefOf({ ...route, ...settings });
+
+function hrefOf(settings: Settings): string {
+  const given = Object.entries(settings).filter(([, value]) => value !== undefined && value !== "");
   return `#${new URLSearchParams(given.map(([key, value]) => [key, String(value)]))}`;
 }

@@ -88,7 +88,9 @@ function runNavigationBar(run: PageRun, besideId: number | undefined): HTMLEleme
       ),
     ),
   );
-  picker.addEventListener("change", () => location.assign(hrefForRoute({ run: run.id, beside: Number(picker.value) })));
+  picker.addEventListener("change", () =>
+    location.assign(hrefForRoute({ run: run.id, beside: Number(picker.value) || undefined })),
+  );
   return el("nav", "filter", partners.length > 0 && picker, step("prev", "Previous", -1), step("next", "Next", 1));
 }
 

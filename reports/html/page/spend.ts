@@ -15,7 +15,7 @@ export function spendSection(): DomChild {
   const mostUsd = Math.max(...pageData.spend.map(({ spend }) => spend.costUsd ?? 0));
   const rows = pageData.spend.toSorted((a, b) => Number(a.bench) - Number(b.bench) || a.agent.localeCompare(b.agent));
   const body = el("tbody");
-  const more = paginateWithShowMore(body, rows, AT_A_TIME, ({ variant, agent, bench, spend }) => {
+  const more = paginateWithShowMore("spend", body, rows, AT_A_TIME, ({ variant, agent, bench, spend }) => {
     const colour = bench ? "var(--muted)" : agentColour(agent);
     return tableRow(
       [

@@ -1,20 +1,8 @@
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
-import { CLI } from "../../support/project.ts";
+import { expect, test } from "vitest";
 import { openReport } from "../browser.ts";
-import { reports, SHOWCASE, suite } from "../reported.ts";
+import { reports, SHOWCASE, sharedReport, suite } from "../reported.ts";
 
-let file;
-beforeAll(() => {
-  const cwd = mkdtempSync(join(tmpdir(), "offbook-"));
-  file = join(cwd, "report.html");
-  const run = () => execFileSync(process.execPath, [CLI, "run", SHOWCASE, ...reports(file)], { cwd, stdio: "pipe" });
-  expect(run).toThrow(expect.objectContaining({ status: 1 }));
-  return () => rmSync(cwd, { recursive: true });
-});
+const { file } = sharedReport(SHOWCASE);
 
 const texts = (page, selector) => page.locator(selector).allTextContents();
 const follow = async (page, link, arrival = ".timeline") => {
