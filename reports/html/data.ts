@@ -10,6 +10,7 @@ import type { VariantComparison } from "../compare/variant-comparison.ts";
 import type { Coverage } from "../coverage/coverage.ts";
 import type { CaseSummary } from "../overview.ts";
 import type { BatchSummary } from "../statistics/tally.ts";
+import type { PagePerturbations } from "./perturbations.ts";
 
 export type PageSummary = Omit<BatchSummary, "coverage" | "variants" | "scores">;
 
@@ -34,6 +35,8 @@ export interface PageRun extends Omit<StoredRunSummary, "summary" | "batch" | "r
   /** The scenario's own scores and its judges' criteria. */
   scores: Score[];
   measured: boolean;
+  /** Set on a finding of `explore`, and on a run of a scenario with `perturb`. */
+  perturbed?: PagePerturbations;
 }
 
 export interface PageData {

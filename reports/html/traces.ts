@@ -6,6 +6,7 @@ import { isFailing } from "../statistics/outcome.ts";
 import { countWithNoun, formatCount } from "../text.ts";
 import type { ByteBudget } from "./budget.ts";
 import type { PageCase, PageData, PageRun } from "./data.ts";
+import { pagePerturbationsOf } from "./perturbations.ts";
 
 const MAX_EMBEDDED_RUNS = 5000;
 
@@ -23,6 +24,7 @@ export function chooseTracesToEmbed(
       failures: summary.failures,
       scores: customScoresOf(summary.scores),
       measured: summary.measured,
+      perturbed: pagePerturbationsOf(summary),
     };
     const trace = digest in traces ? {} : { [digest]: store.events(id) };
     if (!budget.admits([run, trace])) continue;

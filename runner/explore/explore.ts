@@ -1,5 +1,6 @@
 /** The exploration of one scenario: it runs what the frontier chooses, until that or the budget is exhausted. */
 
+import { describePerturbations } from "../../engine/scenario/describe-perturbation.ts";
 import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
 import type { Perturbation, PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
@@ -10,7 +11,6 @@ import { flowCoverageOf } from "../../engine/trace/flow.ts";
 import { randomStream } from "../../engine/world/random.ts";
 import { realTimers } from "../../engine/world/real.ts";
 import { type Coverage, CoverageTally } from "../../reports/coverage/coverage.ts";
-import { describePerturbations } from "../../simulators/faults/describe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
 import { loadPrivateFaker } from "../../simulators/private-faker.ts";
 import { executeJob, type RunJob, type RunSettings } from "../run/execute.ts";
@@ -228,6 +228,8 @@ class PerturbationSearch {
     const unperturbed = perturbations.length > 0 ? this.#unperturbedRuns.get(trial) : undefined;
     const run = await runWithPerturbationProbe(job, perturbations, { settings: this.#settings }, unperturbed);
     if (perturbations.length === 0) this.#unperturbedRuns.set(trial, unperturbedRunOf(run.result));
+    else if (run.result.observed)
+      run.result.observed.perturbation = run.probe.observations(perturbations, this.#intended?.failures ?? []);
     this.#coverage.add(flowCoverageOf(run.result.events));
     return run;
   }

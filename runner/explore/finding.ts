@@ -1,7 +1,7 @@
+import { describePerturbations } from "../../engine/scenario/describe-perturbation.ts";
 import type { Perturbation, PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
 import type { RunRecord } from "../../engine/store/record.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
-import { describePerturbations } from "../../simulators/faults/describe.ts";
 import type { IdentifiedFailure } from "./signature.ts";
 
 export interface Finding {

@@ -1,5 +1,6 @@
 /** One perturbed run. Failures that come from the perturbation itself, or from a script that no longer fits, do not count. */
 
+import { describePerturbations } from "../../engine/scenario/describe-perturbation.ts";
 import { type Basis, type Perturbation, reusedRunOf } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
 import { assertCheckPasses, type Check } from "../../engine/scoring/check.ts";
@@ -7,7 +8,6 @@ import type { Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";
 import { createBenchError, createFailure, type Failure, verdictOf } from "../../engine/trace/failure.ts";
 import type { Run } from "../../engine/trace/views.ts";
-import { describePerturbations } from "../../simulators/faults/describe.ts";
 import { perturbMiddleware } from "../../simulators/faults/perturb.ts";
 import { PerturbationProbe } from "../../simulators/faults/probe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";

@@ -42,8 +42,10 @@ export function perturbModel(
   function answer(call: ModelInvocation, next: Next): Promise<ModelResponse> {
     const { model, request, by } = call;
     const response = by === "agent" ? probe.exitAttempt?.respond(request) : undefined;
-    if (response)
+    if (response) {
+      probe.noteFallbackAnswer(request, scope);
       return deliverAfterLatency({ response, latencyMs: aligner?.latencyOf(request.agent) }, request, scope);
+    }
     if (!unperturbed || !aligner || by === "judge") return next(call);
     if (unperturbed.missedTape && !model.scripted) return next(call);
     if (request.tapeKey) {

@@ -45,6 +45,8 @@ export class PerturbationProbe {
   divergedAt: number | undefined;
   /** Speech that the script gave out of context, which `always` ignores. */
   readonly unreliableSpeech = new Set<string>();
+  /** The `seq` of each model request that got a fallback answer. */
+  readonly #fallbackRequests: number[] = [];
   /** Whether a tool or a model has been made to fail. */
   faulted = false;
   /** Whether recognition has been made to fail. */
@@ -83,17 +85,27 @@ export class PerturbationProbe {
     };
   }
 
-  /** What grading reads of it. */
+  /** What grading and reports read of it. */
   observations(perturb: readonly Perturbation[], unperturbedFailures: readonly Failure[]): PerturbationObservations {
     const [fired, addedTurns, unreliableSpeech] = [[...this.fired], [...this.addedTurns], [...this.unreliableSpeech]];
-    return { perturb, fired, addedTurns, divergedAt: this.divergedAt, unreliableSpeech, unperturbedFailures };
+    const [divergedAt, fallbackRequests] = [this.divergedAt, this.#fallbackRequests];
+    return { perturb, fired, addedTurns, divergedAt, unreliableSpeech, fallbackRequests, unperturbedFailures };
   }
 
-  restore({ fired, addedTurns, divergedAt, unreliableSpeech }: PerturbationObservations): void {
+  restore({ fired, addedTurns, divergedAt, unreliableSpeech, fallbackRequests = [] }: PerturbationObservations): void {
     for (const [perturbation, seq] of fired) this.fire(perturbation, seq);
     for (const turn of addedTurns) this.addedTurns.add(turn);
     for (const text of unreliableSpeech) this.unreliableSpeech.add(text);
+    this.#fallbackRequests.push(...fallbackRequests);
     this.divergedAt = divergedAt;
+  }
+
+  noteFallbackAnswer({ agent, session }: ModelRequest, { trace }: Scope): void {
+    this.#fallbackRequests.push(
+      trace.events.findLastIndex(
+        (event) => event.type === "model_request" && event.agent === agent && event.session === session,
+      ),
+    );
   }
 
   fire(perturbation: Perturbation, seq: number): void {

@@ -184,6 +184,7 @@ export class ScriptAligner {
       ?.findLast(({ response }) => response.text && !response.calls?.length);
     const data = earlier?.isData || request.wire?.request.output ? earlier?.response.text : undefined;
     const response = fallbackAnswerTo(request, data);
+    this.#probe.noteFallbackAnswer(request, this.#scope);
     if (response.text) this.#probe.unreliableSpeech.add(response.text);
     const acts = request.wire?.request.output || response.calls;
     if (acts && !this.#probe.hasDeparted) this.#probe.divergedAt ??= this.#scope.trace.events.length;

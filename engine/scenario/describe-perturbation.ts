@@ -1,5 +1,5 @@
-import type { Departure, EventAnchor, Perturbation } from "../../engine/scenario/perturbation.ts";
-import { parseToolArgumentsOrText } from "../../engine/trace/json.ts";
+import { parseToolArgumentsOrText } from "../trace/json.ts";
+import type { Departure, EventAnchor, Perturbation } from "./perturbation.ts";
 
 /** Perturbations in plain words, such as "the caller hangs up 120 ms into reserve_seat". */
 export function describePerturbations(perturbations: readonly Perturbation[], trial = 1): string {
@@ -23,7 +23,7 @@ const FAULT_PHRASES = {
   afterRunning: "does its work but reports a timeout",
 };
 
-function describePerturbation(perturbation: Perturbation): string {
+export function describePerturbation(perturbation: Perturbation): string {
   if ("caller" in perturbation) {
     const { caller, on, afterMs = 0 } = perturbation;
     return `the caller ${CALLER_ACTION_PHRASES[caller]} ${describeMoment(on, afterMs)}`;
