@@ -8,6 +8,7 @@ import { RunTally, sumVerdictCounts } from "../statistics/tally.ts";
 import { averageScore } from "../statistics/totals.ts";
 import { wilsonInterval } from "../statistics/wilson.ts";
 import { comparisonCaveats, isBehaviourUntested } from "./caveats.ts";
+import { discountFailedRuns, failedRunsCaveats } from "./failed-runs.ts";
 import { comparisonVerdict, estimateWithMargin, type MetricComparison } from "./metric-comparison.ts";
 import {
   type BatchReader,
@@ -81,7 +82,8 @@ function comparePairings(
     // Ties narrow an interval to nothing, so they show equivalence only if they bound the share of scenarios that differ.
     const restsOnTies = hasTooFewDiffering && wilsonInterval(differing / pairs.length, pairs.length)[1] > margin;
     const { comparisons: scores = [], notes: scoreNotes = [] } = byScore.get(pairing) ?? {};
-    for (const comparison of [...byMetric.flatMap((family) => family.get(pairing) ?? []), ...scores]) {
+    const builtIn = byMetric.flatMap((family) => family.get(pairing) ?? []);
+    for (const comparison of [...builtIn, ...scores]) {
       const { metric, score, baselineMean, variantMean } = comparison;
       // Most agents make no speculative calls.
       if (!score && metric.startsWith("discarded") && baselineMean === 0 && variantMean === 0) continue;
@@ -91,9 +93,8 @@ function comparePairings(
       if (comparison.scenarios < fewest || hasTooFewDiffering) comparison.detectable = null;
       compared.comparisons.push(comparison);
     }
-    compared.notes.push(
-      ...[...faults, ...comparisonCaveats(pairing, fewest), ...scoreNotes].map((text) => ({ baseline, variant, text })),
-    );
+    const caveats = [...failedRunsCaveats(builtIn, pairing), ...comparisonCaveats(pairing, fewest)];
+    compared.notes.push(...[...faults, ...caveats, ...scoreNotes].map((text) => ({ baseline, variant, text })));
   }
   return compared;
 }
@@ -128,11 +129,12 @@ function compareMeasure(
   measure: Measure | VoiceMeasure,
   margin: number,
 ): ComparisonsByPairing {
-  return compareMetric(pairings, measure, margin, ({ pairs }) =>
+  const family = compareMetric(pairings, measure, margin, ({ pairs }) =>
     pairs
       .map((pair) => pair.map(({ totals }) => averageScore(totals, measure)))
       .filter((values): values is [number, number] => !values.includes(null)),
   );
+  return new Map(Array.from(family, ([pairing, comparison]) => [pairing, discountFailedRuns(comparison, pairing)]));
 }
 
 /** Judges one metric for all the pairings at once, since each one's p-value is corrected for the others. */

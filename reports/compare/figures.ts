@@ -1,7 +1,7 @@
 /** How each metric is written for a reader. */
 import type { VoiceMeasure } from "../../engine/scoring/measures.ts";
 import { formatScoreValue } from "../score-text.ts";
-import { formatCount, formatDollars, formatDuration, formatPercent } from "../text.ts";
+import { countWithNoun, formatCount, formatDollars, formatDuration, formatPercent } from "../text.ts";
 import type { BuiltInMetric } from "./compare.ts";
 import type { MetricComparison } from "./metric-comparison.ts";
 
@@ -54,7 +54,12 @@ export function formatPValue(p: number): string {
 
 /** What follows a verdict. */
 export function verdictMarginSuffix(comparison: MetricComparison): string {
-  const { verdict, margin, detectable } = comparison;
+  const { verdict, margin, detectable, withoutFailedRuns } = comparison;
+  if (withoutFailedRuns) {
+    const { scenarios, difference } = withoutFailedRuns;
+    if (difference === null) return ", rests on failed runs alone";
+    return `, ${formatDifference(comparison, difference)} in ${countWithNoun(scenarios, "scenario")} without failed runs`;
+  }
   if (verdict === "equivalent") return ` within ${formatDifferenceSize(comparison, margin)}`;
   return verdict === "inconclusive" && detectable
     ? `, could detect ${formatDifferenceSize(comparison, detectable)}`

@@ -19,6 +19,8 @@ export interface MetricComparison extends DifferenceEstimate {
   /** For "pass": how many runs of each side were errors. */
   baselineErrors?: number;
   variantErrors?: number;
+  /** Set if the side with the lower figure failed some runs: the same comparison without those runs. */
+  withoutFailedRuns?: { scenarios: number; difference: number | null };
   /** Set only for a scenario's score or a judge's criterion. */
   score?: MetricKind;
 }

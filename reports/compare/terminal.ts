@@ -36,11 +36,13 @@ function comparisonHeaderRow({ baseline, variant }: VariantComparison): string[]
 }
 
 function comparisonRow(comparison: MetricComparison, group: VariantComparison): string[] {
-  const { scenarios, verdict } = comparison;
-  const [difference, before, after, p] = comparisonNumberCells(comparison, (range) => colourText("dim", range));
+  const { verdict } = comparison;
+  const [difference, before, after, p, scenarios] = comparisonNumberCells(comparison, (range) =>
+    colourText("dim", range),
+  );
   return [
     metricRowTitle(comparison, group),
-    `${scenarios}`,
+    scenarios,
     before,
     after,
     difference,

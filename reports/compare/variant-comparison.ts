@@ -2,7 +2,7 @@
 
 import { MAX_SCORES_IN_TABLE, scoreRowTitle } from "../score-text.ts";
 import type { ConfidenceInterval } from "../statistics/sign-flip.ts";
-import { countWithNoun } from "../text.ts";
+import { countWithNoun, formatCount } from "../text.ts";
 import type { ComparisonReport } from "./compare.ts";
 import { formatComparedValue, formatDifference, formatPValue } from "./figures.ts";
 import type { MetricComparison } from "./metric-comparison.ts";
@@ -55,14 +55,15 @@ export const comparisonColumnTitles = ({ baseline, variant }: VariantComparison)
   baseline,
   variant,
   "p",
+  "Scenarios",
 ];
 
 /** The cells after the metric and the verdict. `mute` sets an interval off from its figure. */
 export function comparisonNumberCells(
   comparison: MetricComparison,
   mute = (range: string): string => range,
-): [difference: string, baseline: string, variant: string, p: string] {
-  const { difference, interval, p } = comparison;
+): [difference: string, baseline: string, variant: string, p: string, scenarios: string] {
+  const { difference, interval, p, scenarios } = comparison;
   const figure = (format: typeof formatComparedValue, value: number, range?: ConfidenceInterval | null): string =>
     format(comparison, value) + (range ? mute(` (${range.map((end) => format(comparison, end)).join(" to ")})`) : "");
   return [
@@ -70,5 +71,6 @@ export function comparisonNumberCells(
     figure(formatComparedValue, comparison.baselineMean, comparison.baselineInterval),
     figure(formatComparedValue, comparison.variantMean, comparison.variantInterval),
     formatPValue(p),
+    formatCount(scenarios),
   ];
 }

@@ -30,6 +30,8 @@ export interface CaseTally extends TrialCounts {
   measured: boolean;
   /** Over the trials that passed or failed. An error cuts a run short, which would make it look quick and cheap. */
   totals: ScoreTotals;
+  /** The part of `totals` that the failed trials make up. */
+  failedTotals: ScoreTotals;
 }
 
 /** Each is the mean of the scenarios' means, over those that have it. */
@@ -103,6 +105,7 @@ export class RunTally {
       varied: false,
       measured: false,
       totals: new Map(),
+      failedTotals: new Map(),
     };
     this.cases.set(key, each);
     each.trials++;
@@ -114,6 +117,7 @@ export class RunTally {
     for (const { latencyMs } of summary.turns) if (latencyMs !== null) this.latencies.add(latencyMs);
     const spend = totalSpend(summary.spend.agents);
     if (verdict !== "error") addScores(each.totals, summary.scores);
+    if (verdict === "fail") addScores(each.failedTotals, summary.scores);
     this.#spend = addSpend(this.#spend, spend);
     this.#benchSpend = addSpend(this.#benchSpend, totalSpend(summary.spend.bench));
     for (const agent in summary.spend.agents) this.askedModels.add(agent);

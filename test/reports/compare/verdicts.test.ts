@@ -21,12 +21,37 @@ test("six scenarios that all improve are enough, and five are not, however many 
 test("more is better in the pass rate, and worse in latency", () => {
   const draw = (variant) => ({
     verdict: variant === "old" ? "pass" : "fail",
-    latencyMs: variant === "old" ? 900 : 500,
+    latencyMs: variant === "old" ? 500 : 900,
   });
   const { of } = compared({ scenarios: 8, draw });
   expect(of("pass")).toMatchObject({ verdict: "worse", difference: -1 });
-  expect(of("latency")).toMatchObject({ verdict: "better", difference: -400, interval: [-400, -400] });
+  expect(of("latency")).toMatchObject({ verdict: "worse", difference: 400, interval: [400, 400] });
   expect(of("cost")).toBeUndefined();
+});
+
+test.for([
+  ["in every scenario", () => true, 100, "inconclusive", { scenarios: 0, difference: null }],
+  ["in all but five scenarios", (scenario) => scenario >= 5, 800, "inconclusive", { scenarios: 5, difference: -100 }],
+  ["in half its trials, and is else as slow", (_, trial) => trial === 0, 900, "inconclusive", { difference: 0 }],
+  ["in half its trials, and is else slower", (_, trial) => trial === 0, 950, "inconclusive", { difference: 50 }],
+  [
+    "in two scenarios, and is else quicker",
+    (scenario) => scenario < 2,
+    800,
+    "better",
+    { scenarios: 8, difference: -100 },
+  ],
+])("a side that fails quickly %s", ([, fails, latencyMs, verdict, withoutFailedRuns]) => {
+  const drawFor = (failing) => (variant, scenario, trial) => {
+    if (variant !== failing) return { latencyMs: 900 };
+    return fails(scenario, trial) ? { verdict: "fail", latencyMs: 100 } : { latencyMs };
+  };
+  const { of, notes } = compared({ scenarios: 10, trials: 2, draw: drawFor("new") });
+  expect(of("latency")).toMatchObject({ verdict, scenarios: 10, withoutFailedRuns });
+  expect(notes).toMatch(/^new failed \d+ runs, and a run that fails may have skipped its work/);
+  const mirrored = compared({ scenarios: 10, trials: 2, draw: drawFor("old") });
+  expect(mirrored.of("latency").verdict).toBe(verdict === "better" ? "worse" : verdict);
+  expect(mirrored.notes).toMatch(/^old failed/);
 });
 
 test("each further variant raises the bar", () => {

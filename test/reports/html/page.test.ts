@@ -50,7 +50,7 @@ test("sub-agents that work at once get a row each", async (context) => {
 test("the overview has the grid, the verdicts, drawn charts and the tools never called", async (context) => {
   const page = await openReport(context, file);
   expect(await texts(page, ".grid tr:has-text('asks for a refund') .score")).toEqual(["✓ 5/5", "✕ 0/5"]);
-  expect(await texts(page, ".comparisons tr:has-text('cost') .badge")).toEqual(["better"]);
+  expect(await texts(page, ".comparisons tr:has-text('cost') .badge")).toEqual(["inconclusive"]);
   expect(await texts(page, ".tile .origin")).toEqual(["modelled", "estimated"]);
   expect(await texts(page, ".unused code")).toContain("identity.give_up");
   expect(await texts(page, ".edge title")).toContain("support to billing: 15 handoffs");
