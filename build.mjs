@@ -1,6 +1,17 @@
 /** Bundles the package into dist/. Node takes longer to find and link a few hundred small modules than to run them. */
-import { cpSync, rmSync, writeFileSync } from "node:fs";
-import { build } from "esbuild";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import * as esbuild from "esbuild";
+
+// Users' installs have these. Any other package that the code imports is bundled, and its licence is copied.
+const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const installedPackages = Object.keys({ ...dependencies, ...peerDependencies });
+const bundledFolders = new Set();
+
+async function build(options) {
+  const { metafile } = await esbuild.build({ ...options, metafile: true });
+  for (const path of Object.keys(metafile.inputs))
+    for (const [folder] of path.matchAll(/^.*node_modules\/(@[^/]+\/)?[^/]+/g)) bundledFolders.add(folder);
+}
 
 rmSync("dist", { recursive: true, force: true });
 
@@ -12,7 +23,7 @@ await build({
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,
   splitting: true,
-  packages: "external",
+  external: installedPackages,
   format: "esm",
   platform: "node",
   target: "node20",
@@ -34,3 +45,28 @@ await build({
   bundle: true,
   minify: true,
 });
+
+// These are required in the middle of a run. The tokenizer's package is 31 MB, most of it copies and other encodings.
+await build({
+  entryPoints: {
+    o200k_base: "gpt-tokenizer/encoding/o200k_base",
+    cl100k_base: "gpt-tokenizer/encoding/cl100k_base",
+    "function-calling": "gpt-tokenizer/functionCalling",
+    prices: "@pydantic/genai-prices",
+  },
+  outdir: "dist/vendor",
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  minifyWhitespace: true,
+  platform: "node",
+  target: "node20",
+});
+
+const licences = [...bundledFolders].sort().map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  if (files.length === 0 && license !== "Apache-2.0") throw new Error(`${name} is bundled, but has no licence file.`);
+  return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(`${folder}/${file}`, "utf8"))];
+});
+// The AI SDK's packages name the Apache licence, but do not hold its text.
+writeFileSync("dist/LICENSES.txt", [...licences.flat(), readFileSync("licenses/Apache-2.0.txt", "utf8")].join("\n\n"));

@@ -9,8 +9,8 @@ import { runGroup } from "./group.ts";
 import { validateHandoffTarget } from "./harness.ts";
 import { errorFromOutcome, runSubAgent, runTask } from "./nesting.ts";
 import type { FrameOutcome, HandoffOutcome, RunningToolCall } from "./outcome.ts";
+import { parseOrThrowForModel } from "./schema.ts";
 import { releaseSpeechAfterReply, speak } from "./speech.ts";
-import { parseOrThrowForModel } from "./toolbox.ts";
 import { isInputLockedByHarness, replyWithoutTools, takeTurn } from "./turn.ts";
 
 /** A tool or hook that reads an unchanged history at so many instants is polling it for the caller's words. */

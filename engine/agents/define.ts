@@ -1,5 +1,4 @@
 /** Makes the immutable values that users build their agents from, and refuses the ones that could never run. */
-import type { z } from "zod";
 import { refuseUnknownKeys } from "../input/unknown-keys.ts";
 import { warnOnce } from "../input/warn-once.ts";
 import type {
@@ -14,10 +13,11 @@ import type {
   TaskGroup,
   Tool,
 } from "./definitions.ts";
+import { assertCanShowToModel, type InputOf, isSchema, isUnion, type OutputOf, type Schema } from "./schema.ts";
 
 export interface ToolOptions<Input, State, Result> {
   description: string;
-  input?: z.ZodType<Input>;
+  input?: Schema<Input>;
   /** What it returns or resolves to goes to the model: text as it is, anything else as JSON. */
   run: (input: Input, ctx: Context<State, Result>) => void;
 }
@@ -30,6 +30,7 @@ export function tool<Input = Record<string, never>, State = AnyState, Result = n
   if ("parameters" in options) throw new TypeError(`The tool "${description}" takes its schema as input.`);
   refuseUnknownKeys(`The tool "${description}"`, options, TOOL_OPTION_KEYS);
   if (typeof run !== "function") throw new TypeError(`The tool "${description}" needs a run function.`);
+  if (input !== undefined) assertCanShowToModel(input, `The input of the tool "${description}"`);
   const call = (value: Input, ctx: Context<State, Result>): unknown => run(value, ctx);
   return Object.freeze(Object.assign(call, { description, input }));
 }
@@ -49,23 +50,23 @@ export function agent<State = AnyState>(options: AgentOptions<State>): Agent<NoI
   return Object.freeze({ ...options, kind: "agent", mode });
 }
 
-export interface TaskOptions<State, Schema extends z.ZodType, Name extends string>
-  extends AgentOrTaskDefinition<State, NoInfer<z.input<Schema>>> {
+export interface TaskOptions<State, Result extends Schema, Name extends string>
+  extends AgentOrTaskDefinition<State, NoInfer<InputOf<Result>>> {
   name: Name;
   /** What `ctx.complete` must be given. */
-  result: Schema;
+  result: Result;
   /** Leaves the task's tool calls and results in its parent's view. */
   keepToolCalls?: boolean;
 }
 
-export function task<Schema extends z.ZodType, State = AnyState, const Name extends string = string>(
-  options: TaskOptions<State, Schema, Name>,
-): Task<z.output<Schema>> & { readonly name: Name } {
+export function task<Result extends Schema, State = AnyState, const Name extends string = string>(
+  options: TaskOptions<State, Result, Name>,
+): Task<OutputOf<Result>> & { readonly name: Name } {
   assertValidBehaviour(options);
-  if (typeof options.result?.safeParse !== "function") {
-    throw new TypeError(`The task ${options.name} needs a result: a zod schema.`);
+  if (!isSchema(options.result)) {
+    throw new TypeError(`The task ${options.name} needs a result: a zod schema, or another Standard Schema.`);
   }
-  return Object.freeze({ ...options, kind: "task" }) as unknown as Task<z.output<Schema>> & { name: Name };
+  return Object.freeze({ ...options, kind: "task" }) as unknown as Task<OutputOf<Result>> & { name: Name };
 }
 
 type ResultsByTaskName<Tasks extends readonly Task[], Failure> = {
@@ -148,8 +149,8 @@ const PORTABLE_TOOL_NAME_PATTERN = /^[\w-]{1,64}$/;
 const GEMINI_TOOL_NAME_PATTERN = /^[\w.:-]{1,128}$/;
 
 /** A script takes any tool, so its scenarios would pass for an agent that cannot run. */
-function assertProvidersAcceptTool(name: string, input: z.ZodType | undefined, owner: string): void {
-  if (input?.type === "union") {
+function assertProvidersAcceptTool(name: string, input: Schema | undefined, owner: string): void {
+  if (input && isUnion(input)) {
     throw new TypeError(
       `The input of the tool ${name} of ${owner} is a union, which hosted providers refuse. Put it in a field of z.object().`,
     );

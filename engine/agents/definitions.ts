@@ -1,7 +1,7 @@
 /** The shapes of what users define. They refer to each other, so they are declared together. */
-import type { z } from "zod";
 import type { Model } from "../host/scope.ts";
 import type { Message } from "../trace/thread.ts";
+import type { Schema } from "./schema.ts";
 
 export type AnyState = Record<string, unknown>;
 
@@ -42,7 +42,7 @@ export interface Context<State = AnyState, Result = never> {
 export interface Tool<_State = AnyState, Result = never> {
   (input: never, ctx: Context<never, Result>): unknown;
   readonly description: string;
-  readonly input: z.ZodType | undefined;
+  readonly input: Schema | undefined;
 }
 
 export type Tools<State = AnyState, Result = never> = Readonly<Record<string, Tool<State, Result>>>;
@@ -78,7 +78,7 @@ export interface Agent<State = never> extends AgentOrTaskDefinition<State> {
 
 export interface Task<Value = unknown> extends AgentOrTaskDefinition<never> {
   readonly kind: "task";
-  readonly result: z.ZodType<Value>;
+  readonly result: Schema<Value>;
   readonly keepToolCalls?: boolean;
 }
 

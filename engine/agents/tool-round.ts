@@ -9,7 +9,8 @@ import { Cancelled } from "../world/cancellation.ts";
 import { restOfInstant } from "../world/clock.ts";
 import type { Frame } from "./frame.ts";
 import type { RunningToolCall } from "./outcome.ts";
-import { type AnyTool, parseOrThrowForModel, type Toolbox } from "./toolbox.ts";
+import { parseOrThrowForModel } from "./schema.ts";
+import type { AnyTool, Toolbox } from "./toolbox.ts";
 
 export interface ToolRound {
   calls: readonly Call[];

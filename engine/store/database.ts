@@ -2,6 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
 import { errorMessageOf, InputError } from "../input/errors.ts";
+import { translateBindingError } from "./binding.ts";
 import { refuseDamagedDatabase, refuseTruncatedDatabase, translateCorruptionError } from "./damage.ts";
 import { migrateFromFormat1 } from "./format-1.ts";
 import { CREATE_TABLES_SQL, CREATE_VIEWS_SQL, SCHEMA_VERSION, SQLITE_APPLICATION_ID } from "./schema.ts";
@@ -25,7 +26,7 @@ export function openDatabase(path: string, { create }: { create: boolean }): Dat
     return database;
   } catch (thrown) {
     database?.close();
-    const error = translateCorruptionError(thrown, path);
+    const error = translateCorruptionError(translateBindingError(thrown), path);
     throw error instanceof InputError ? error : new InputError(`Cannot open ${path}: ${errorMessageOf(error)}.`);
   }
 }

@@ -6,7 +6,7 @@ import {
   ROUTING_TOOLS,
   type RoutingTool,
 } from "../../engine/agents/pattern-prompts.ts";
-import { toolParametersOf } from "../../engine/agents/toolbox.ts";
+import { toolParametersOf } from "../../engine/agents/schema.ts";
 import type { ToolSpec } from "../../engine/host/model.ts";
 import type { ToolDefinition } from "../../engine/trace/events.ts";
 import type { ModelCall } from "../../engine/trace/model-calls.ts";

@@ -25,7 +25,7 @@ const IGNORED_SEGMENT_PATTERN = /^gateway\/|(?<=^|^google\/)models\//;
 /** A name such as "deepseek-r1:8b" is Ollama's, and not the maker's own service. */
 const OLLAMA_NAME_PATTERN = /^[^/]+:(latest|[\d.x]+[bm]\b)/;
 
-export const loadPriceList = (): GenaiPricesModule => require("@pydantic/genai-prices");
+export const loadPriceList = (): GenaiPricesModule => require("#vendor/prices");
 
 /** The usage of one call to `model`, such as "openai/gpt-4.1". It has no cost if the price is unknown. */
 export function priceUsage(model: string, counts: TokenCounts, source: Usage["source"] = "reported"): Usage {

@@ -40,7 +40,7 @@ export class TokenCounter {
   text(text: string): number {
     if (text === "") return 0;
     return this.#memo(text, () => {
-      const { countTokens }: Tokenizer = require(`gpt-tokenizer/encoding/${this.#encoding}`);
+      const { countTokens }: Tokenizer = require(`#vendor/${this.#encoding}`);
       // A count enters the digest, which must not depend on a secret's value.
       return countTokens(currentSecrets().blank(text), ENCODE_OPTIONS);
     });
@@ -100,7 +100,7 @@ export function formatToolDeclarations(specs: readonly ToolSpec[]): string {
   if (specs.length === 0) return "";
   let text = toolDeclarationsCache.get(specs);
   if (text === undefined) {
-    const { formatFunctionDefinitions }: FunctionCallingModule = require("gpt-tokenizer/functionCalling");
+    const { formatFunctionDefinitions }: FunctionCallingModule = require("#vendor/function-calling");
     text = formatFunctionDefinitions(
       specs.map((spec) => ({ name: spec.name, description: spec.description, parameters: spec.parameters() as never })),
     );

@@ -20,7 +20,7 @@ test("a strict project can emit declarations for what it makes with the built pa
   for (const name of ["dist", "package.json"]) {
     cpSync(join(ROOT, name), join(folder, "node_modules/offbook", name), { recursive: true });
   }
-  for (const name of ["zod", "@types"])
+  for (const name of ["zod", "@standard-schema", "@types"])
     symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
   const { status, stdout } = spawnSync(join(ROOT, "node_modules/.bin/tsc"), { cwd: folder, encoding: "utf8" });
   expect({ status, stdout }).toEqual({ status: 0, stdout: "" });

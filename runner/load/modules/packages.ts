@@ -27,12 +27,21 @@ const importedPackagesById = new Map<string, unknown>([
 /** The specifier by which each package's exports were imported. */
 const specifiersByExport = new WeakMap<object, string>();
 
-/** Whether users get the copy that Offbook itself is running on, wherever theirs is. */
-export const isProvidedByOffbook = (specifier: string): boolean =>
+/** Whether the file `importer` gets the copy that Offbook itself is running on, wherever its own is. */
+export const isProvidedByOffbook = (specifier: string, importer: string): boolean =>
   specifier === "offbook" ||
-  specifier === "zod" ||
+  (specifier === "zod" && [undefined, zodVersionFor(import.meta.url)].includes(zodVersionFor(importer))) ||
   OFFBOOK_SUBPATH_PATTERN.test(specifier) ||
   FRAMEWORK_PACKAGE_PATTERN.test(specifier);
+
+/** Undefined where none is installed. */
+function zodVersionFor(importer: string): string | undefined {
+  try {
+    return createRequire(importer)("zod/package.json").version;
+  } catch {
+    return undefined;
+  }
+}
 
 export const importedPackage = (id: string): unknown => importedPackagesById.get(id);
 
@@ -48,7 +57,7 @@ export async function importPackage(id: string, isPath: boolean): Promise<void> 
 }
 
 export const requirePackage = (id: string): unknown =>
-  isProvidedByOffbook(id) ? (importedPackagesById.get(id) ?? require(id)) : require(id);
+  isProvidedByOffbook(id, import.meta.url) ? (importedPackagesById.get(id) ?? require(id)) : require(id);
 
 /** The `module.exports` of a package, if it has been loaded and is CommonJS. */
 export const commonJsExportsOf = (path: string): unknown => require.cache[path]?.exports;

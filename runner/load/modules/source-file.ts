@@ -78,7 +78,7 @@ export class SourceFile {
   }
 
   #resolve(specifier: string, condition: string): ImportTarget {
-    if (isBuiltin(specifier) || isProvidedByOffbook(specifier) || specifier.startsWith("data:"))
+    if (isBuiltin(specifier) || isProvidedByOffbook(specifier, this.path) || specifier.startsWith("data:"))
       return { package: specifier, isPath: false };
     const path = fileURLToPath(this.resolveUrl(specifier, condition));
     // Node does not strip the types of a package.
