@@ -49,7 +49,7 @@ export { type LiveSession, type SessionOptions, session } from "../engine/scenar
 export type { Playback, Setup } from "../engine/scenario/setup.ts";
 export type { Always, Rule } from "../engine/scoring/always/schema.ts";
 export type { Check } from "../engine/scoring/check.ts";
-export type { ScoreFunction, ScoreResult } from "../engine/scoring/custom-scores.ts";
+export type { ScorableCheck, ScoreEntry, ScoreFunction, ScoreResult } from "../engine/scoring/custom-scores.ts";
 export type { Expectation, ExpectationInput } from "../engine/scoring/expect/schema.ts";
 export type { Score } from "../engine/scoring/grade.ts";
 export type {
