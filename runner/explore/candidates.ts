@@ -9,8 +9,8 @@ import {
 import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
 import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
 import { createEventAnchorNamer } from "../../simulators/faults/anchors.ts";
-import type { CallPosition, PerturbationProbe, TracePosition } from "../../simulators/faults/probe.ts";
-import type { RunResultWithProbe } from "../run/perturbed.ts";
+import type { CallPosition, TracePosition } from "../../simulators/faults/run.ts";
+import type { RunOutline } from "./outline.ts";
 
 export interface PerturbationCandidate {
   perturbation: Perturbation;
@@ -41,11 +41,12 @@ const MAX_CONSECUTIVE_WAITS_SAMPLED = 8;
 const MAX_INTERLEAVINGS_PER_CALL = 24;
 
 /** The commonest perturbations come first, so that a finding is named after the simplest of its causes. */
-export function perturbationCandidates({ result: { events }, probe }: RunResultWithProbe): PerturbationCandidate[] {
-  const moments = findInjectionPoints(events, probe.steps);
+export function perturbationCandidates(run: RunOutline): PerturbationCandidate[] {
+  const { events } = run;
+  const moments = findInjectionPoints(events, run.steps);
   const firstTurn = events.findIndex(({ type }) => type === "caller_turn");
   const hasVoice = events.some(({ type }) => type === "caller_started");
-  const lastLine = probe.lines.at(-2)?.seq ?? -1;
+  const lastLine = run.lines.at(-2)?.seq ?? -1;
   const acts = (
     caller: Extract<Perturbation, { caller: string }>["caller"],
     when: InjectionPoint[] = moments,
@@ -59,27 +60,27 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
       isOnlyTriedAlone: hasMidpoint,
       isMinor: caller !== "hangsUp" && caller !== "interrupts",
     }));
-  const spans = toolCallTimeSpans(events, probe);
+  const spans = toolCallTimeSpans(run);
   // A perturbed playback would no longer follow its recording.
   const firstSeq = firstSeqAfterPlayback(events);
   return [
     ...acts("hangsUp"),
     ...acts("interrupts"),
-    ...probe.toolCalls.flatMap((call) => [
-      ...interleavingDelaysMs(call, spans, probe.steps).map((lateMs) => ({
+    ...run.toolCalls.flatMap((call) => [
+      ...interleavingDelaysMs(call, spans, run.steps).map((lateMs) => ({
         ...callPerturbationCandidate(call, { tool: call.name, lateMs }),
         race: lateMs,
       })),
       ...CALL_DELAYS_MS.map((lateMs) => callPerturbationCandidate(call, { tool: call.name, lateMs })),
     ]),
-    ...probe.toolCalls.flatMap((call) => {
+    ...run.toolCalls.flatMap((call) => {
       // A script never retries, so losing a result could expose no bug.
-      const lost = probe.scripted.has(call.agent) ? [] : (["afterRunning"] as const);
+      const lost = run.scriptedAgents.includes(call.agent) ? [] : (["afterRunning"] as const);
       return (["once", ...lost, "fromThenOn"] as const).map((fails) =>
         callPerturbationCandidate(call, { tool: call.name, fails }),
       );
     }),
-    ...probe.lines.flatMap(({ seq }, index) =>
+    ...run.lines.flatMap(({ seq }, index) =>
       CALLER_SILENCES_MS.map((silenceMs) => ({
         perturbation: { silenceMs, beforeLine: index + 1 },
         seq,
@@ -96,18 +97,18 @@ export function perturbationCandidates({ result: { events }, probe }: RunResultW
       "goesOn",
       moments.filter(({ seq }) => seq < lastLine),
     ),
-    ...probe.modelCalls.flatMap((call) => [
+    ...run.modelCalls.flatMap((call) => [
       ...CALL_DELAYS_MS.map((lateMs) => callPerturbationCandidate(call, { model: call.name, lateMs })),
       ...(["once", "fromThenOn"] as const).map((fails) => callPerturbationCandidate(call, { model: call.name, fails })),
     ]),
     ...acts("stops"),
     ...(hasVoice
-      ? [...acts("backchannels"), ...acts("makesNoise"), ...pauseCandidates(probe), ...speechCandidates(probe)]
+      ? [...acts("backchannels"), ...acts("makesNoise"), ...pauseCandidates(run), ...speechCandidates(run)]
       : []),
   ].filter(({ seq }) => seq >= firstSeq);
 }
 
-function pauseCandidates({ lines }: PerturbationProbe): PerturbationCandidate[] {
+function pauseCandidates({ lines }: RunOutline): PerturbationCandidate[] {
   return lines.flatMap(({ seq, canPause }, index) =>
     (canPause ? CALLER_PAUSES_MS : []).map((pauseMs) => ({
       perturbation: { pauseMs, inLine: index + 1 },
@@ -119,7 +120,7 @@ function pauseCandidates({ lines }: PerturbationProbe): PerturbationCandidate[] 
   );
 }
 
-function speechCandidates({ speechCalls }: PerturbationProbe): PerturbationCandidate[] {
+function speechCandidates({ speechCalls }: RunOutline): PerturbationCandidate[] {
   return speechCalls.flatMap((call) => [
     callPerturbationCandidate(call, { speech: call.name, lateMs: SPEECH_DELAY_MS }),
     callPerturbationCandidate(call, { speech: call.name, fails: "once" }),
@@ -226,10 +227,7 @@ interface ToolCallTimeSpan {
   peers: ToolCallTimeSpan[];
 }
 
-function toolCallTimeSpans(
-  events: readonly TraceEvent[],
-  { toolCalls }: PerturbationProbe,
-): Map<CallPosition, ToolCallTimeSpan> {
+function toolCallTimeSpans({ events, toolCalls }: RunOutline): Map<CallPosition, ToolCallTimeSpan> {
   const open = new Map<number, { span: ToolCallTimeSpan; session: number; agent: string }>();
   const unclaimed = new Map<string, ToolCallTimeSpan[]>();
   for (const event of events) {

@@ -1,65 +1,23 @@
 /** Lists the other choices that the model could have made in one run. */
 import type { Faker } from "@faker-js/faker";
-import type { ApiRequest } from "../../engine/formats/api.ts";
-import { type ModelResponse, toolDefinitionsOf } from "../../engine/host/model.ts";
 import type { Departure } from "../../engine/scenario/perturbation.ts";
-import type { RunResult } from "../../engine/scenario/result.ts";
 import type { ToolDefinition, TraceEvent } from "../../engine/trace/events.ts";
 import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
-import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
+import { runFromEvents } from "../../engine/trace/views.ts";
 import { argumentValueSource } from "../../simulators/faults/argument-values.ts";
-import { callableToolsOf, FALLBACK_REPLY_TEXT } from "../../simulators/faults/fallback-answer.ts";
-import type { ModelCallPosition } from "../../simulators/faults/probe.ts";
+import { FALLBACK_REPLY_TEXT } from "../../simulators/faults/fallback-answer.ts";
 import { valuesAllowedBy } from "../../simulators/faults/schema-values.ts";
 import { openTasksAfter } from "../../simulators/faults/task-exit-attempt.ts";
-import type { RunResultWithProbe } from "../run/perturbed.ts";
 import type { PerturbationCandidate } from "./candidates.ts";
+import type { AnsweredRequest, RunOutline } from "./outline.ts";
 
 type Choice = Omit<Departure, "model" | "nth"> & { kind: string; isMinor?: boolean };
-type Calls = NonNullable<ModelResponse["calls"]>;
+type Calls = AnsweredRequest["calls"];
 
 const MAX_ARGUMENT_VARIANTS = 40;
 
-/** What a request let the model do, and what it did. */
-interface AnsweredRequest extends Pick<ModelCallPosition, "name" | "nth" | "seq"> {
-  tools: ToolDefinition[];
-  mustCall: boolean;
-  allowsParallelCalls: boolean;
-  output: ApiRequest["output"];
-  calls: Calls;
-  text: string;
-}
-
-type RunData = Pick<RunResult, "events" | "toolCalls" | "messages">;
-
-/** The function that it gives holds only plain data. A request holds its framework's session, which may take megabytes. */
-export function departureListerOf({ result, probe }: RunResultWithProbe, faker: Faker): () => PerturbationCandidate[] {
-  const { events, toolCalls, messages } = result;
-  // An attempt to leave a task has tried every call already.
-  const asked = probe.exitAttempt ? [] : answeredRequestsOf(probe.modelCalls, firstSeqAfterPlayback(events));
-  return departureCandidates.bind(undefined, { events, toolCalls, messages }, asked, probe.faulted, faker);
-}
-
-function answeredRequestsOf(positions: readonly ModelCallPosition[], firstSeq: number): AnsweredRequest[] {
-  return positions.flatMap(({ name, nth, seq, request, response }) => {
-    if (seq < firstSeq || !response || request.speculation?.outcome === "discarded") return [];
-    const { tools, mustCall } = callableToolsOf(request);
-    const { parallel_tool_calls, parallelToolCalls = parallel_tool_calls } = {
-      ...request.wire?.request.settings,
-      ...request.settings,
-    };
-    const { calls = [], text = "" } = response;
-    const [allowsParallelCalls, output] = [parallelToolCalls !== false, request.wire?.request.output];
-    return { name, nth, seq, tools: toolDefinitionsOf(tools), mustCall, allowsParallelCalls, output, calls, text };
-  });
-}
-
-function departureCandidates(
-  result: RunData,
-  asked: readonly AnsweredRequest[],
-  isFaulted: boolean,
-  faker: Faker,
-): PerturbationCandidate[] {
+export function departureCandidates({ events, requests, faulted }: RunOutline, faker: Faker): PerturbationCandidate[] {
+  const result = runFromEvents(events, undefined);
   const source = argumentValueSource(result, faker);
   const variantsOf = (schema: Json, likely: Json | undefined): Json[] =>
     valuesAllowedBy(schema, source, likely).slice(0, MAX_ARGUMENT_VARIANTS);
@@ -72,10 +30,10 @@ function departureCandidates(
     return argumentsByTool.get(key) as Json[];
   };
 
-  return asked.flatMap((position, at) => {
+  return requests.flatMap((position, at) => {
     const { name: agent, nth, seq, tools, calls, text } = position;
     const output = calls.length === 0 ? position.output?.schema : undefined;
-    const mayBeTrapped = tools.length > 0 && !isFaulted && isNewStateOfTask(result.events, position, asked[at - 1]);
+    const mayBeTrapped = tools.length > 0 && !faulted && isNewStateOfTask(events, position, requests[at - 1]);
     const choices: Choice[] = [
       ...(mayBeTrapped ? [{ kind: "try every tool", triesEveryTool: true as const }] : []),
       ...tools.flatMap((tool) =>
@@ -93,7 +51,7 @@ function departureCandidates(
           ...replacing(calls, calls.with(calls.indexOf(call), { ...call, input })),
         }));
       }),
-      ...reshapedCalls(position, asked[at + 1]),
+      ...reshapedCalls(position, requests[at + 1]),
       ...(output ? variantsOf(output, parseToolArgumentsOrText(text)).slice(1) : []).map((value) => ({
         kind: "output",
         answers: JSON.stringify(value),

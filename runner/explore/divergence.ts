@@ -2,13 +2,16 @@
 import type { Departure, Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { RunResultWithProbe } from "../run/perturbed.ts";
 import { perturbationCandidates } from "./candidates.ts";
+import { outlineOf } from "./outline.ts";
 
 /** It shows whether the failure comes without the script's step. */
 export function hangUpBeforeDivergence(run: RunResultWithProbe): Perturbation | undefined {
   const { divergedAt, fired } = run.probe;
   const hasHungUp = [...fired.keys()].some((each) => "caller" in each && each.caller === "hangsUp");
   if (divergedAt === undefined || hasHungUp) return undefined;
-  const hangUp = perturbationCandidates(run).findLast(({ kind, seq }) => kind === "hangsUp" && seq <= divergedAt);
+  const hangUp = perturbationCandidates(outlineOf(run)).findLast(
+    ({ kind, seq }) => kind === "hangsUp" && seq <= divergedAt,
+  );
   return hangUp && hangUp.seq >= Math.max(...fired.values()) ? hangUp.perturbation : undefined;
 }
 

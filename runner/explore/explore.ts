@@ -11,16 +11,18 @@ import { flowCoverageOf } from "../../engine/trace/flow.ts";
 import { randomStream } from "../../engine/world/random.ts";
 import { realTimers } from "../../engine/world/real.ts";
 import { type Coverage, CoverageTally } from "../../reports/coverage/coverage.ts";
-import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
 import { loadPrivateFaker } from "../../simulators/private-faker.ts";
 import { executeJob, type RunJob, type RunSettings } from "../run/execute.ts";
-import { type RunResultWithProbe, replayOnlySettings, runWithPerturbationProbe } from "../run/perturbed.ts";
-import { isSameFailure, type UnperturbedFailures } from "../run/perturbed-failures.ts";
-import { departureListerOf } from "./departures.ts";
+import { type RunResultWithProbe, replayOnlySettings } from "../run/perturbed.ts";
+import { isSameFailure } from "../run/perturbed-failures.ts";
+import { departureCandidates } from "./departures.ts";
 import { divergenceAsDeparture, hangUpBeforeDivergence } from "./divergence.ts";
 import { agentFailureIn, type Finding, sideEffectFailureIn } from "./finding.ts";
 import { FindingCollector } from "./finding-collector.ts";
-import { type CandidateLister, type ChosenPerturbedTrial, type PerturbedTrial, SearchFrontier } from "./frontier.ts";
+import { type CandidateLister, type ChosenPerturbedTrial, SearchFrontier } from "./frontier.ts";
+import { Lookahead } from "./lookahead.ts";
+import { outlineOf, type RunOutline } from "./outline.ts";
+import { type PerturbedTrial, TrialRunner, UNPERTURBED_TRIAL } from "./trial-runner.ts";
 import { describeUnexploredTool } from "./unexplored-tool.ts";
 
 export interface ExploreBudget {
@@ -80,10 +82,11 @@ export async function exploreScenario(
   budget: ExploreBudget,
   settings: RunSettings,
   onUpdate: SearchUpdateListener = () => {},
+  lookahead = new Lookahead(),
 ): Promise<ExplorationResult> {
   const faker = budget.modelChoices === false ? undefined : await loadPrivateFaker();
-  const departuresOf: CandidateLister | undefined = faker && ((run) => departureListerOf(run, faker));
-  return new PerturbationSearch(job, budget, settings, onUpdate, departuresOf).explore();
+  const departuresOf: CandidateLister | undefined = faker && ((run) => departureCandidates(run, faker));
+  return new PerturbationSearch(job, budget, settings, onUpdate, departuresOf, lookahead).explore();
 }
 
 class PerturbationSearch {
@@ -94,12 +97,13 @@ class PerturbationSearch {
   readonly #startMs = realTimers.nowMs();
   readonly #frontier: SearchFrontier;
   readonly #coverage = new CoverageTally();
-  readonly #unperturbedRuns = new Map<number, UnperturbedRun>();
+  readonly #runner: TrialRunner;
+  readonly #lookahead: Lookahead;
   readonly #findings: FindingCollector;
   readonly #notExplored: SearchStats["notExplored"] = { runs: 0, example: null };
   readonly #stoppedAtSideEffect: SearchStats["stoppedAtSideEffect"] = { runs: 0, example: null };
   readonly #unexploredTools = new Set<string>();
-  #intended: UnperturbedFailures | undefined;
+  #singlesChosen = 0;
   #singles = 0;
   #combinations = 0;
   #runs = 0;
@@ -111,11 +115,14 @@ class PerturbationSearch {
     settings: RunSettings,
     onUpdate: SearchUpdateListener,
     departuresOf: CandidateLister | undefined,
+    lookahead: Lookahead,
   ) {
     this.#job = { ...job, onSideEffect: budget.repeatSideEffects ? job.onSideEffect : () => false };
     this.#budget = budget;
     this.#settings = replayOnlySettings(settings);
     this.#onUpdate = onUpdate;
+    this.#runner = new TrialRunner(this.#job, settings);
+    this.#lookahead = lookahead;
     const random = randomStream(`explore\0${job.key.seed}\0${scenarioIdOf(job.scenario)}`);
     this.#frontier = new SearchFrontier(random, departuresOf);
     this.#findings = new FindingCollector(job, {
@@ -129,15 +136,13 @@ class PerturbationSearch {
   }
 
   async explore(): Promise<ExplorationResult> {
-    const plain = { trial: 1, perturbations: [] };
-    this.#announce(plain);
+    this.#announce(UNPERTURBED_TRIAL);
     const written = await executeJob(this.#job, this.#settings);
-    const first = await this.#run(plain);
+    const first = await this.#run(UNPERTURBED_TRIAL);
     const { failures } = first.result;
     const isIntended = (found: Failure): boolean =>
       isExpectable(found.code) && !written.failures.some((other) => isSameFailure(found, other));
     const broken = !failures.every(isIntended);
-    this.#intended = { failures, areIntended: true };
     const exhausted = !broken && (await this.#search(first));
     // If only `check` has a side effect, the search is not affected, since it leaves `check` out.
     const lacksState = failures.some(({ code }) => code === "bench.state");
@@ -164,7 +169,7 @@ class PerturbationSearch {
 
   /** Says whether nothing was left to try. */
   async #search(first: RunResultWithProbe): Promise<boolean> {
-    this.#frontier.add({ trial: 1, perturbations: [] }, first);
+    this.#frontier.add(UNPERTURBED_TRIAL, outlineOf(first));
     await this.#tryFrontier(RUNS_BEFORE_FURTHER_TRIALS);
     for (let trial = 2; trial <= (this.#job.scenario.model?.samples ?? MAX_UNPERTURBED_TRIALS); trial++) {
       const result = await this.#try({ trial, perturbations: [] });
@@ -175,32 +180,53 @@ class PerturbationSearch {
   }
 
   async #tryFrontier(untilRun: number): Promise<void> {
-    const { runs } = this.#budget;
-    const { length: singles } = this.#frontier.singles;
     while (this.#runs < untilRun) {
-      // A budget that can cover every single perturbation does.
-      const left = singles - this.#singles;
-      const onlySingles = left > 0 && singles < runs && left + RUNS_KEPT_FOR_SHRINKING >= runs - this.#runs;
-      const choice = this.#frontier.next(onlySingles);
-      if (!choice || !(await this.#try(choice))) return;
-      if (choice.trial === 1 && choice.perturbations.length === 1) this.#singles++;
+      this.#fillLookahead();
+      const next = this.#lookahead.shift();
+      if (!next || !this.#canTry(next.choice)) return;
+      const { choice, outline } = next;
+      if (outline) this.#addPassed(choice, outline);
+      else await this.#try(choice);
+      if (isSingle(choice)) this.#singles++;
       else this.#combinations++;
     }
   }
 
-  #canAfford(runs: number): boolean {
-    const { timeMs = Number.POSITIVE_INFINITY } = this.#budget;
-    return this.#runs + runs <= this.#budget.runs && realTimers.nowMs() - this.#startMs <= timeMs;
+  #fillLookahead(): void {
+    const { runs } = this.#budget;
+    const { length: singles } = this.#frontier.singles;
+    while (this.#lookahead.hasRoom(this.#runs)) {
+      // A budget that can cover every single perturbation does.
+      const [left, runsLeft] = [singles - this.#singlesChosen, runs - this.#runs - this.#lookahead.size];
+      const choice = this.#frontier.next(left > 0 && singles < runs && left + RUNS_KEPT_FOR_SHRINKING >= runsLeft);
+      if (!choice) return;
+      if (isSingle(choice)) this.#singlesChosen++;
+      this.#lookahead.push(choice);
+    }
   }
 
-  /** Runs and judges one case, unless the budget would not also cover shrinking and confirming it. */
+  /** Whether the budget covers it, and also shrinking and confirming it. */
+  #canTry({ perturbations }: PerturbedTrial): boolean {
+    const { runs, timeMs = Number.POSITIVE_INFINITY } = this.#budget;
+    this.#isOverBudget ||=
+      this.#runs + 2 + 2 * perturbations.length > runs || realTimers.nowMs() - this.#startMs > timeMs;
+    return !this.#isOverBudget;
+  }
+
+  /** Counts a run that another worker did. */
+  #addPassed(choice: ChosenPerturbedTrial, outline: RunOutline): void {
+    this.#announce(choice);
+    this.#coverage.add(flowCoverageOf(outline.events));
+    this.#frontier.add(choice, outline);
+  }
+
+  /** Runs and judges one case, if the budget allows. */
   async #try(choice: ChosenPerturbedTrial): Promise<RunResult | undefined> {
     const { trial, perturbations } = choice;
-    this.#isOverBudget ||= !this.#canAfford(2 + 2 * perturbations.length);
-    if (this.#isOverBudget) return undefined;
+    if (!this.#canTry(choice)) return undefined;
     const run = await this.#run(choice);
     const { result } = run;
-    this.#frontier.add(choice, run);
+    this.#frontier.add(choice, outlineOf(run));
     const fault = agentFailureIn(result.failures);
     if (fault) await this.#findings.add(choice, result);
     const isUnrecordedTrial = perturbations.length === 0 && result.failures[0]?.code === "bench.tape-miss";
@@ -221,15 +247,9 @@ class PerturbationSearch {
     return result;
   }
 
-  async #run({ trial, perturbations }: PerturbedTrial): Promise<RunResultWithProbe> {
-    this.#announce({ trial, perturbations });
-    const scenario = { ...this.#job.scenario, expect: undefined, check: undefined, scores: undefined };
-    const job = { ...this.#job, scenario, key: { ...this.#job.key, trial }, unperturbed: this.#intended };
-    const unperturbed = perturbations.length > 0 ? this.#unperturbedRuns.get(trial) : undefined;
-    const run = await runWithPerturbationProbe(job, perturbations, { settings: this.#settings }, unperturbed);
-    if (perturbations.length === 0) this.#unperturbedRuns.set(trial, unperturbedRunOf(run.result));
-    else if (run.result.observed)
-      run.result.observed.perturbation = run.probe.observations(perturbations, this.#intended?.failures ?? []);
+  async #run(trial: PerturbedTrial): Promise<RunResultWithProbe> {
+    this.#announce(trial);
+    const run = await this.#runner.run(trial);
     this.#coverage.add(flowCoverageOf(run.result.events));
     return run;
   }
@@ -244,3 +264,5 @@ class PerturbationSearch {
     return { perturb: perturbations, basedOn: { scenario, variant, trial, seed } };
   }
 }
+
+const isSingle = ({ trial, perturbations }: PerturbedTrial): boolean => trial === 1 && perturbations.length === 1;

@@ -4,9 +4,10 @@ import type { RunResult } from "../../engine/scenario/result.ts";
 import { recordOf } from "../../engine/store/record.ts";
 import type { RunJob } from "../run/execute.ts";
 import { type Finding, findingFromFailedRun, isAgentFailure, mergeFindingsOfOneRun } from "./finding.ts";
-import type { PerturbedTrial, SearchFrontier } from "./frontier.ts";
+import type { SearchFrontier } from "./frontier.ts";
 import { compareCauses, simplerPerturbations } from "./shrink.ts";
 import { FailureIdentifier, type IdentifiedFailure } from "./signature.ts";
+import type { PerturbedTrial } from "./trial-runner.ts";
 
 /** What the collector needs of its search. */
 export interface SearchRunner {

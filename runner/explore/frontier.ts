@@ -8,15 +8,10 @@
 import { isDeparture, type Perturbation, waitMsOf } from "../../engine/scenario/perturbation.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Random } from "../../engine/world/random.ts";
-import type { RunResultWithProbe } from "../run/perturbed.ts";
 import { canFollow, type PerturbationCandidate, perturbationCandidates } from "./candidates.ts";
-import { createReachReader, isCallRefused, type ReachedSet, untimedDigestOf } from "./reach.ts";
-
-/** One run to try. */
-export interface PerturbedTrial {
-  trial: number;
-  perturbations: readonly Perturbation[];
-}
+import type { RunOutline } from "./outline.ts";
+import { createReachReader, isCallRefused, type ReachedSet } from "./reach.ts";
+import type { PerturbedTrial } from "./trial-runner.ts";
 
 export interface ChosenPerturbedTrial extends PerturbedTrial {
   /** The candidate for its last perturbation. */
@@ -24,8 +19,7 @@ export interface ChosenPerturbedTrial extends PerturbedTrial {
   parent?: ParentRun;
 }
 
-/** What it gives may be kept, and called later, without keeping the run. */
-export type CandidateLister = (run: RunResultWithProbe) => () => PerturbationCandidate[];
+export type CandidateLister = (run: RunOutline) => PerturbationCandidate[];
 
 /** A run that passed. */
 interface ParentRun extends PerturbedTrial {
@@ -37,7 +31,8 @@ interface ParentRun extends PerturbedTrial {
   reachedAt: ReachedSet[];
   hasNewMember: boolean;
   untimedDigest: string;
-  timers: number;
+  /** For each timer that fired, the number of events before it. */
+  timerSeqs: number[];
   /** By kind and place, the longest wait that was added to it and changed nothing but the time. */
   harmlessWaitsMs: Map<string, number>;
   /** A longer wait gave the same run, and is extended in its place. */
@@ -92,7 +87,7 @@ export class SearchFrontier {
   readonly #parentsByDigest = new Map<string, ParentRun>();
   readonly #triedSets = new Set<string>();
   /** Listing departures takes longer than a run, so it is put off for the runs that reached nothing new. */
-  readonly #unlisted: [ParentRun, readonly TraceEvent[], () => PerturbationCandidate[]][] = [];
+  readonly #unlisted: [ParentRun, RunOutline][] = [];
   #turns = 0;
 
   constructor(random: Random, departuresOf: CandidateLister | undefined) {
@@ -100,16 +95,16 @@ export class SearchFrontier {
     this.#departuresOf = departuresOf;
   }
 
-  add(choice: ChosenPerturbedTrial, run: RunResultWithProbe): void {
-    const { result, probe } = run;
+  add(choice: ChosenPerturbedTrial, run: RunOutline): void {
+    const { events, firedSeqs } = run;
     const { last, perturbations, trial } = choice;
     const depth = perturbations.length + (trial > 1 ? 1 : 0);
-    const isUsable = depth === 0 || (result.verdict === "pass" && probe.fired.size === perturbations.length);
+    const isUsable = depth === 0 || (run.hasPassed && firedSeqs.length === perturbations.length);
     const isCutShort = last?.kind === "hangsUp" || last?.kind === "stops";
-    const { path, reachedAt, isNew, hasNewMember } = this.#readReach(result, isUsable && !isCutShort);
+    const { path, reachedAt, isNew, hasNewMember } = this.#readReach(events, isUsable && !isCutShort);
     this.paths.add(path);
     const kind = last && isDeparture(last.perturbation) && this.#kinds.get(last.kind);
-    if (kind && isCallRefused(result, last.seq)) kind.refusals++;
+    if (kind && isCallRefused(events, last.seq)) kind.refusals++;
     if (!isUsable) return;
     if (last && choice.parent) noteHarmlessWait(choice.parent, last, run);
     if (depth > 1 && !isNew) return;
@@ -119,31 +114,27 @@ export class SearchFrontier {
       depth,
       reachedAt,
       hasNewMember,
-      lastSeq: Math.max(0, ...probe.fired.values()),
-      virtualMs: result.virtualMs,
-      untimedDigest: untimedDigestOf(result),
-      timers: probe.steps.length,
+      lastSeq: Math.max(0, ...firedSeqs),
+      virtualMs: run.virtualMs,
+      untimedDigest: run.untimedDigest,
+      timerSeqs: run.steps.map(({ seq }) => seq),
       harmlessWaitsMs: new Map(),
     };
-    if (depth <= 1 && this.#isRepeat(parent, last, run)) return;
-    this.#extend(parent, result.events, perturbationCandidates(run));
+    if (depth <= 1 && this.#isRepeat(parent, last, run.digest)) return;
+    this.#extend(parent, run, perturbationCandidates);
     if (!this.#departuresOf) return;
-    if (isNew) this.#extend(parent, result.events, this.#departuresOf(run)());
-    else if (this.#unlisted.length < MAX_UNLISTED_RUNS)
-      this.#unlisted.push([parent, result.events, this.#departuresOf(run)]);
+    if (isNew) this.#extend(parent, run, this.#departuresOf);
+    else if (this.#unlisted.length < MAX_UNLISTED_RUNS) this.#unlisted.push([parent, run]);
     else this.hasOverflowed = true;
   }
 
-  /** Gives nothing once every extension has been tried. */
+  /** Gives nothing once every extension has been tried. `onlySingles` keeps to those of the unperturbed run. */
   next(onlySingles: boolean): ChosenPerturbedTrial | undefined {
     const { timing, departures } = this.#groups;
-    const lanes = this.#turns++ % 2 === 0 ? [timing, departures] : [departures, timing];
-    if (lanes[0] === departures && this.#random() < LISTING_RATE) this.#listDepartures();
+    const [first, second] = this.#turns++ % 2 === 0 ? [timing, departures] : [departures, timing];
+    if (first === departures && this.#random() < LISTING_RATE) this.#listDepartures();
     for (;;) {
-      const group = lanes.reduce<CandidateGroup | undefined>(
-        (a, lane) => a ?? cheapestGroup(lane, onlySingles),
-        undefined,
-      );
+      const group = cheapestGroup(first, onlySingles) ?? cheapestGroup(second, onlySingles);
       if (!group && (onlySingles || !this.#listDepartures())) return undefined;
       const choice = group && this.#take(group, onlySingles);
       if (choice) return choice;
@@ -151,13 +142,9 @@ export class SearchFrontier {
   }
 
   /** Of the runs that differ only in how long one wait took, the longest is extended. */
-  #isRepeat(
-    parent: ParentRun,
-    last: PerturbationCandidate | undefined,
-    { result, probe }: RunResultWithProbe,
-  ): boolean {
-    const { virtualMs, untimedDigest } = parent;
-    const digest = last ? `${placeOf(last)} ${untimedDigest} ${probe.steps.map(({ seq }) => seq)}` : result.digest;
+  #isRepeat(parent: ParentRun, last: PerturbationCandidate | undefined, traceDigest: string): boolean {
+    const { virtualMs, untimedDigest, timerSeqs } = parent;
+    const digest = last ? `${placeOf(last)} ${untimedDigest} ${timerSeqs}` : traceDigest;
     const twin = this.#parentsByDigest.get(digest);
     if (twin && twin.virtualMs >= virtualMs) return true;
     if (twin) twin.isSuperseded = true;
@@ -166,24 +153,21 @@ export class SearchFrontier {
   }
 
   #listDepartures(): boolean {
-    const [[parent, events = [], list] = []] = this.#unlisted.splice(
-      Math.floor(this.#random() * this.#unlisted.length),
-      1,
-    );
-    if (parent && list && !parent.isSuperseded) this.#extend(parent, events, list());
+    const [[parent, run] = []] = this.#unlisted.splice(Math.floor(this.#random() * this.#unlisted.length), 1);
+    if (parent && run && this.#departuresOf && !parent.isSuperseded) this.#extend(parent, run, this.#departuresOf);
     return parent !== undefined;
   }
 
-  #extend(parent: ParentRun, events: readonly TraceEvent[], candidates: readonly PerturbationCandidate[]): void {
+  #extend(parent: ParentRun, run: RunOutline, list: CandidateLister): void {
     const { depth, lastSeq, perturbations, reachedAt } = parent;
-    for (const candidate of candidates) {
+    for (const candidate of list(run)) {
       const { seq, perturbation } = candidate;
       // Only what comes later is added, so that earlier anchors stay put.
       if (seq < lastSeq || !canFollow(perturbations, perturbation, seq === lastSeq)) continue;
       if (depth === 0) this.singles.push(perturbation);
       else if (candidate.isOnlyTriedAlone) continue;
       const reached = reachedAt[seq] as ReachedSet;
-      const isNearTransition = hasTransitionNear(events, seq);
+      const isNearTransition = hasTransitionNear(run.events, seq);
       const distance = 1 - 8 / (8 + seq - lastSeq);
       // A departure is best added where the run has got furthest, and anything else near a transition.
       const place = isDeparture(perturbation) ? 16 / (4 + reached.size) : Number(!isNearTransition);
@@ -194,14 +178,14 @@ export class SearchFrontier {
 
   #insert(extension: Extension): void {
     const { kind, target, perturbation } = extension.candidate;
-    const lane = isDeparture(perturbation) ? this.#groups.departures : this.#groups.timing;
+    const groups = isDeparture(perturbation) ? this.#groups.departures : this.#groups.timing;
     const key = `${kind} ${target}`;
-    let group = lane.get(key);
+    let group = groups.get(key);
     if (!group) {
       const shared = this.#kinds.get(kind) ?? { tries: 0, refusals: 0 };
       this.#kinds.set(kind, shared);
       group = { extensions: [], tries: 0, triesByReached: new Map(), kind: shared, weight: Infinity, hasSingle: false };
-      lane.set(key, group);
+      groups.set(key, group);
     }
     const { extensions } = group;
     group.weight = Math.min(group.weight, weightOf(extension));
@@ -237,13 +221,12 @@ export class SearchFrontier {
 const placeOf = ({ kind, seq, race }: PerturbationCandidate): string => `${kind} ${seq} ${race}`;
 
 /** A wait that no event or timer overtook had nothing to race, and neither has a shorter one. */
-function noteHarmlessWait(
-  parent: ParentRun,
-  added: PerturbationCandidate,
-  { result, probe }: RunResultWithProbe,
-): void {
+function noteHarmlessWait(parent: ParentRun, added: PerturbationCandidate, { steps, untimedDigest }: RunOutline): void {
   const waitMs = waitMsOf(added.perturbation);
-  if (waitMs > 0 && probe.steps.length <= parent.timers + 1 && untimedDigestOf(result) === parent.untimedDigest)
+  const ownTimer = waitMs > 0 ? steps.findIndex(({ seq }) => seq === added.seq) : -1;
+  if (ownTimer < 0) return;
+  const otherTimerSeqs = steps.toSpliced(ownTimer, 1).map(({ seq }) => seq);
+  if (`${otherTimerSeqs}` === `${parent.timerSeqs}` && untimedDigest === parent.untimedDigest)
     parent.harmlessWaitsMs.set(placeOf(added), waitMs);
 }
 
@@ -258,9 +241,9 @@ const groupCost = ({ tries, kind, weight, hasSingle }: CandidateGroup): number =
   (tries > 0 && kind.refusals >= kind.tries ? ALWAYS_REFUSED_WEIGHT : 1) *
   (tries + 0.7 - 2.4 / (4 + kind.tries) + (hasSingle ? 0 : 0.3));
 
-function cheapestGroup(lane: Map<string, CandidateGroup>, onlySingles: boolean): CandidateGroup | undefined {
+function cheapestGroup(groups: Map<string, CandidateGroup>, onlySingles: boolean): CandidateGroup | undefined {
   let best: CandidateGroup | undefined;
-  for (const group of lane.values()) {
+  for (const group of groups.values()) {
     const isOpen = onlySingles ? group.hasSingle : group.extensions.length > 0;
     if (isOpen && (!best || groupCost(group) < groupCost(best))) best = group;
   }

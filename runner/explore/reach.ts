@@ -1,7 +1,5 @@
 /** What a run reached, without the words and the times, which differ in nearly every run. */
 import { hash } from "node:crypto";
-import { inspect } from "node:util";
-import type { RunResult } from "../../engine/scenario/result.ts";
 import type { ToolCalled, ToolReturned, TraceEvent } from "../../engine/trace/events.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
 
@@ -30,7 +28,7 @@ const MAX_OUTCOMES_PER_TOOL = 12;
 const MAX_REPEATS_COUNTED = 3;
 
 /** Makes the function that reads the runs of one search. A run that cannot be extended makes no later one less new. */
-export function createReachReader(): (result: RunResult, canBeExtended: boolean) => RunReach {
+export function createReachReader(): (events: readonly TraceEvent[], canBeExtended: boolean) => RunReach {
   const seen = new Set<string | number>();
   const outcomesByTool = new Map<string, Set<string>>();
 
@@ -44,7 +42,7 @@ export function createReachReader(): (result: RunResult, canBeExtended: boolean)
     return `${tool} ${error === undefined} ${known.has(outcome) ? outcome : ""}`;
   }
 
-  return ({ events }, canBeExtended) => {
+  return (events, canBeExtended) => {
     const isFirst = (key: string | number): boolean => canBeExtended && seen.size < seen.add(key).size;
     const calls = new Map<number, ToolCalled>();
     const stepOf = (event: TraceEvent): string | undefined => {
@@ -77,7 +75,7 @@ export function createReachReader(): (result: RunResult, canBeExtended: boolean)
 const numericHashOf = (text: string): number => Number.parseInt(hash("md5", text).slice(0, 10), 16);
 
 /** Whether the first call after `seq` was refused by its tool. */
-export function isCallRefused({ events }: RunResult, seq: number): boolean {
+export function isCallRefused(events: readonly TraceEvent[], seq: number): boolean {
   const call = events.slice(seq).find((event) => event.type === "tool_call");
   return events.some(
     (event) => event.type === "tool_result" && event.id === call?.id && event.error && !event.errorKind,
@@ -85,11 +83,3 @@ export function isCallRefused({ events }: RunResult, seq: number): boolean {
 }
 
 const wordsOf = (text: string): string[] => text.match(/\p{L}+/gu) ?? [];
-
-/** The same for two runs whose events came in the same order, and which left the same state. */
-export function untimedDigestOf(result: RunResult): string {
-  // A state may hold a closed stream, whose own inspector throws.
-  const state = inspect(result.state, { customInspect: false, depth: 8, maxArrayLength: null, maxStringLength: null });
-  const events = result.eventsJson.replace(/"(atMs|firstTokenMs)":[\d.]+/g, "");
-  return hash("md5", `${events} ${state}`);
-}

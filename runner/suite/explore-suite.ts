@@ -1,6 +1,6 @@
 /** Explores in workers, so that a perturbation which spins or kills the process is a finding like any other. */
 import { availableParallelism } from "node:os";
-import pLimit from "p-limit";
+import pLimit, { type LimitFunction } from "p-limit";
 import { InputError } from "../../engine/input/errors.ts";
 import { MAX_TRIALS } from "../../engine/scenario/defaults.ts";
 import type { PerturbedScenarioFields } from "../../engine/scenario/perturbation.ts";
@@ -16,6 +16,7 @@ import { FailureIdentifier } from "../explore/signature.ts";
 import { lostWorkerRunRecord } from "../workers/lost-record.ts";
 import { WorkerPool } from "../workers/pool.ts";
 import { WorkerLost } from "../workers/worker.ts";
+import { withSpareWorkers } from "./explore-spare-workers.ts";
 import type { SuiteOptions } from "./run-suite.ts";
 import { checkNamesOfSelection, describeUnconfirmedNames } from "./unknown-names.ts";
 
@@ -46,7 +47,7 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
     Boolean(settings.repeatSideEffects || (facts.remote && (runs ?? timeMs) !== undefined));
   await refuseUnknownNames(pool, repeats, options, listener);
   const pending = plan.map((row, entry) =>
-    limit(exploreInPool, pool, entry, { ...budget, repeatSideEffects: repeats(row) }),
+    limit(exploreInPool, pool, limit, entry, { ...budget, repeatSideEffects: repeats(row) }),
   );
   // An error is thrown when its scenario's turn comes, below.
   void Promise.allSettled(pending);
@@ -106,6 +107,7 @@ async function refuseUnknownNames(
 /** It returns nothing for a scenario that is a perturbation already. */
 async function exploreInPool(
   pool: WorkerPool,
+  limit: LimitFunction,
   entry: number,
   budget: ExploreBudget,
 ): Promise<ExplorationResult | undefined> {
@@ -118,7 +120,7 @@ async function exploreInPool(
         if ("found" in update) findings.push(update.found);
         else [running, runs] = [update.next, runs + 1];
       };
-      return worker.service.explore(entry, budget);
+      return withSpareWorkers(pool, limit, { worker, entry, budget, result: worker.service.explore(entry, budget) });
     });
   } catch (error) {
     if (!(error instanceof WorkerLost)) throw error;

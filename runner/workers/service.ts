@@ -11,6 +11,7 @@ import type { TraceEvent } from "../../engine/trace/events.ts";
 import { loadWithNetworkGuard } from "../../simulators/http/guarded-load.ts";
 import { type LiveCallCoordinator, MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
 import type { ExplorationResult, ExploreBudget, SearchUpdate } from "../explore/explore.ts";
+import type { NumberedTrial, PassedRuns } from "../explore/lookahead.ts";
 import { batchFingerprint } from "../load/fingerprint.ts";
 import { loadSuite } from "../load/load-suite.ts";
 import { largeDataChangeDetector } from "../load/modules/file-modules.ts";
@@ -20,8 +21,8 @@ import { readConfigAllowHosts } from "../run/config.ts";
 import { type RunJob, type RunSettings, runsConcurrently } from "../run/execute.ts";
 import { runJob } from "../run/perturbed.ts";
 import { jobForTrial, type LoadedCase, planBatch, type SuiteEntry, type TapeUser, tapeUserOf } from "../run/plan.ts";
+import type { Explorer } from "./explorer.ts";
 import { lostWorkerRunRecord } from "./lost-record.ts";
-import { muteOutputOfRuns } from "./mute-runs.ts";
 import type { Regrader } from "./regrader.ts";
 import type { RemoteMethods } from "./rpc.ts";
 import { RunQueue } from "./run-queue.ts";
@@ -76,6 +77,7 @@ export class Service {
   #spec: BatchSpec | undefined;
   #plan: LoadedCase[] = [];
   #regrader: Regrader | undefined;
+  #explorer: Promise<Explorer> | undefined;
   #preloading: Promise<void> | undefined;
   #configHosts: readonly string[] = [];
   readonly #queue = new RunQueue({
@@ -143,32 +145,37 @@ export class Service {
     return this.#run(job);
   }
 
-  /** A scenario that is a perturbation already is not explored. */
   async explore(entry: number, budget: ExploreBudget): Promise<ExplorationResult | undefined> {
-    const { settings } = this.#spec as BatchSpec;
-    const job = this.#jobOf([entry, 1]);
-    if (job.scenario.perturb || job.scenario.basedOn) return undefined;
     this.#stopsSideEffects = !budget.repeatSideEffects;
-    let hadSideEffect = false;
-    job.onSideEffect = () => {
-      hadSideEffect = true;
-      return true;
-    };
-    const { exploreScenario } = await import("../explore/explore.ts");
-    using _ = muteOutputOfRuns();
-    for (largeDataChangeDetector.check(); ; ) {
-      const found = await exploreScenario(
-        job,
-        budget,
-        settings,
-        (update) => void this.#supervisor.onSearchUpdate(update),
-      );
-      // If its runs changed a module's large data, the search is done again with a copy of that module for each run.
-      if (!largeDataChangeDetector.check() || hadSideEffect) return found;
-    }
+    return (await this.#loadExplorer()).explore(
+      entry,
+      budget,
+      (update) => void this.#supervisor.onSearchUpdate(update),
+    );
+  }
+
+  /** Runs of this worker's search, for another to do. It gives nothing if the search is over. */
+  async claimRuns(entry: number, workers: number): Promise<NumberedTrial[] | undefined> {
+    return (await this.#loadExplorer()).lookaheads.get(entry)?.claim(workers);
+  }
+
+  async runAhead(entry: number, trials: NumberedTrial[]): Promise<PassedRuns> {
+    this.#stopsSideEffects = true;
+    return (await this.#loadExplorer()).runAhead(entry, trials);
+  }
+
+  async deliverRuns(entry: number, runs: PassedRuns): Promise<void> {
+    (await this.#loadExplorer()).lookaheads.get(entry)?.deliver(runs);
   }
 
   ping(): void {}
+
+  #loadExplorer(): Promise<Explorer> {
+    this.#explorer ??= import("./explorer.ts").then(
+      ({ Explorer }) => new Explorer((entry) => this.#jobOf([entry, 1]), (this.#spec as BatchSpec).settings),
+    );
+    return this.#explorer;
+  }
 
   #maxInFlight([entry]: RunSlot): number {
     const { settings } = this.#spec as BatchSpec;
