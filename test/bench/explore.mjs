@@ -1,20 +1,28 @@
-/** How long `offbook explore` takes with one worker: on a short call, on a long one, and through each adapter. */
+/** How long `offbook explore` takes on one scenario, with one worker and with two: a short call, a long one, and two adapters. */
+import assert from "node:assert/strict";
 import { join } from "node:path";
-import { CLI, freshFolder, MACHINE, printTable, timed } from "./timing.mjs";
+import { CLI, freshFolder, MACHINE, printTable, ROOT, timed } from "./timing.mjs";
 
 const SUPPORT_CALL = "test/bench/support-call.scenario.ts";
 const CASES = [
-  ["support-call, 6 turns", SUPPORT_CALL, 2000],
-  ["support-call, 60 turns", SUPPORT_CALL, 2000, { TURNS: "60" }],
-  ["the OpenAI Agents example", "scenarios/examples/openai-agents", 150],
-  ["the LiveKit example", "scenarios/examples/livekit", 150],
+  ["support-call, 6 turns", SUPPORT_CALL],
+  ["support-call, 60 turns", SUPPORT_CALL, { TURNS: "60" }],
+  ["the OpenAI Agents example", "scenarios/examples/openai-agents"],
+  ["the LiveKit example", "scenarios/examples/livekit"],
 ];
 
-const rows = [];
-for (const [name, path, budget, env] of CASES) {
-  const args = [CLI, "explore", path, "--runs", `${budget}`, "--workers", "1", "--db", join(freshFolder(), "runs.db")];
-  const { seconds, stdout } = await timed(args, { env });
-  const runs = Number(/in ([\d,]+) runs of/.exec(stdout)[1].replace(",", ""));
-  rows.push([name, runs, seconds, runs / seconds]);
+async function explore(path, env, workers) {
+  const cwd = freshFolder();
+  const args = [CLI, "explore", join(ROOT, path), "--workers", `${workers}`, "--json"];
+  const { seconds, stdout } = await timed([...args, "--baseline", join(ROOT, "offbook.baseline.json")], { cwd, env });
+  return { seconds, result: JSON.parse(stdout) };
 }
-printTable(`Runs, seconds and runs a second, start-up included (${MACHINE})`, rows);
+
+const rows = [];
+for (const [name, path, env] of CASES) {
+  const [one, two] = [await explore(path, env, 1), await explore(path, env, 2)];
+  assert.deepEqual(two.result, one.result);
+  const { runs } = one.result;
+  rows.push([name, runs, runs / one.seconds, runs / two.seconds, one.seconds / two.seconds]);
+}
+printTable(`Runs; runs a second with one worker and two, start-up included; the gain (${MACHINE})`, rows);

@@ -92,6 +92,7 @@ test("a perturbation that makes a tool spin is named, and the findings before it
   const { code, stdout } = await offbook([
     "explore",
     "--no-model-choices",
+    "--workers=2",
     "--timeout",
     "6",
     "--json",

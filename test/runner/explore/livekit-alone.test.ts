@@ -1,7 +1,8 @@
 /**
  * What explore finds in LiveKit Agents, shown with LiveKit alone, on the wall clock. Each test has a control that
- * differs only in timing. If one fails after an upgrade, LiveKit has changed, and docs/explore.md must say so.
+ * differs in one thing. If one fails after an upgrade, LiveKit has changed, and docs/explore.md must say so.
  */
+import { once } from "node:events";
 import { ReadableStream } from "node:stream/web";
 import { setTimeout as sleep } from "node:timers/promises";
 import { initializeLogger, llm, stt, voice } from "@livekit/agents";
@@ -65,6 +66,26 @@ test.each([
   await vi.waitUntil(() => finished.length === 2, 10_000);
   await sleep(1000);
   expect(session.currentAgent.id).toBe(leads);
+});
+
+test.each([
+  { calls: ["transfer"], leads: "billing" },
+  { calls: ["transfer", "transfer"], leads: "front" },
+])("after the handoffs $calls in one batch, $leads leads, and is not asked to reply", async ({ calls, leads }) => {
+  const { session, say } = await start(
+    (Agent) => {
+      const transfer = toolOf(async () => llm.handoff({ agent: new Agent({ id: "billing", instructions: "" }) }));
+      return new Agent({ id: "front", instructions: "", tools: { transfer } });
+    },
+    [calling("A bill", ...calls)],
+  );
+  const chat = vi.spyOn(session.llm, "chat");
+  const executed = once(session, "function_tools_executed");
+  await say("A bill");
+  await executed;
+  await sleep(1000);
+  expect(session.currentAgent.id).toBe(leads);
+  expect(chat).toHaveBeenCalledOnce();
 });
 
 /** Each makes a first agent whose tool leads to `onExit` and then to `arrive`. */
