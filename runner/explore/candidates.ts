@@ -67,8 +67,10 @@ export function perturbationCandidates(run: RunOutline): PerturbationCandidate[]
     ...acts("hangsUp"),
     ...acts("interrupts"),
     ...run.toolCalls.flatMap((call) => [
-      ...interleavingDelaysMs(call, spans, run.steps).map((lateMs) => ({
+      ...interleavingDelaysMs(call, spans, run.steps).map((lateMs, rank) => ({
         ...callPerturbationCandidate(call, { tool: call.name, lateMs }),
+        // The delays differ in every run, and would each count as never tried.
+        target: `interleaving ${rank}`,
         race: lateMs,
       })),
       ...CALL_DELAYS_MS.map((lateMs) => callPerturbationCandidate(call, { tool: call.name, lateMs })),

@@ -29,7 +29,7 @@ test("a silence that changes nothing by itself is still combined with what comes
   const flow = shop({ charge: does(() => "charged") }, [call("charge"), "Paid."], {
     always: ({ toolCalls }) => !toolCalls.some(({ atMs, error }) => error && atMs > 600_000),
   });
-  expect((await search(flow, 400)).findings).toMatchObject([
+  expect((await search(flow)).findings).toMatchObject([
     { perturbations: [{ silenceMs: 1_860_000 }, { tool: "charge" }] },
   ]);
 });
