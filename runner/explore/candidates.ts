@@ -9,7 +9,7 @@ import {
 import { MAIN_SESSION_ID, type TraceEvent } from "../../engine/trace/events.ts";
 import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
 import { createEventAnchorNamer } from "../../simulators/faults/anchors.ts";
-import type { CallPosition, TracePosition } from "../../simulators/faults/run.ts";
+import type { CallPosition, TracePosition } from "../../simulators/faults/probe.ts";
 import type { RunOutline } from "./outline.ts";
 
 export interface PerturbationCandidate {
