@@ -22,6 +22,12 @@ export function batchHeadline({ batch, cases, summary, missingRuns, objection }:
   text: string;
 } {
   const { scenarios, runs } = summary;
+  const findings = cases.flatMap(({ findingOf }) => findingOf ?? []);
+  if (findings.length > 0) {
+    const explored = new Set(cases.map(({ scenario, findingOf }) => findingOf ?? scenario)).size;
+    const where = `${formatCount(new Set(findings).size)} of ${countWithNoun(explored, "scenario")}`;
+    return { outcome: "fail", text: `${countWithNoun(findings.length, "finding")} in ${where}` };
+  }
   const failing = new Set(cases.filter(isFailing).map(({ scenario }) => scenario)).size;
   if (failing > 0)
     return { outcome: "fail", text: `${formatCount(failing)} of ${countWithNoun(scenarios, "scenario")} did not pass` };
@@ -49,10 +55,12 @@ export function describeSelection({ patterns = [], tags = [], failed, files }: S
 }
 
 /** What a reader must know before trusting the figures. */
-export function batchCaveats({ batch, summary, missingRuns }: Overview): string[] {
+export function batchCaveats({ batch, isExplore, summary, missingRuns }: Overview): string[] {
   const { skipped = [], selection } = batch.options;
   const { unvaried, error } = summary;
   return [
+    isExplore &&
+      "This batch of `explore` holds each scenario's own run and one for each finding. It does not say how far the search got.",
     selection !== undefined && `This batch is only a selection of the suite: ${describeSelection(selection)}.`,
     missingRuns > 0 &&
       `This batch lacks ${countWithNoun(missingRuns, "planned run")}: it was interrupted, or some shards are not in it.`,

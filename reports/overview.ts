@@ -1,7 +1,7 @@
 /** A batch as every report file sees it. It is read in one pass, opens no trace, and does not grow with the trials. */
 import { stripVTControlCharacters } from "node:util";
 import type { PlannedCase, StoredRunSummary } from "../engine/store/record.ts";
-import type { Batch, Store } from "../engine/store/store.ts";
+import { type Batch, isExploreBatch, type Store } from "../engine/store/store.ts";
 import { Histogram } from "../engine/trace/histogram.ts";
 import { addSpend, NO_SPEND, type Spend } from "../engine/trace/spend.ts";
 import type { LatencyParts } from "../engine/trace/turns.ts";
@@ -41,6 +41,8 @@ export interface CaseSummary extends TrialCounts {
   file: string | null;
   outcome: CaseOutcome;
   minPassRate?: number;
+  /** Set on a finding of `explore`: the scenario that it is a perturbation of. */
+  findingOf?: string;
   trials: number;
   plannedTrials: number;
   /** Of all its trials together. */
@@ -70,6 +72,7 @@ export interface VariantOverview {
 
 export interface Overview {
   batch: Batch;
+  isExplore: boolean;
   summary: BatchSummary;
   /** How many planned runs it lacks, as an interrupted batch or a shard does. */
   missingRuns: number;
@@ -113,6 +116,7 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
       failsDespiteMinPassRate(verdict, run.summary.failures);
     if (decides) each.samples.push({ id, trial, verdict, digest, inexcusable: true });
     else if (counts[verdict] <= MAX_SAMPLED_RUNS_PER_VERDICT) each.samples.push({ id, trial, verdict, digest });
+    each.findingOf ??= run.summary.perturbed?.basedOn.scenario;
     each.virtualMs += virtualMs;
     worstScores.add(run);
     variants.get(run.variant)?.add(run);
@@ -135,6 +139,7 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   const misspelt = all.some(isFailing) ? [] : selection ? unknownNames : unknownNameMessages(ran, tally.coverage());
   return {
     batch: store.batch(batch),
+    isExplore: isExploreBatch(store.batch(batch)),
     summary: tally.summary(),
     missingRuns: all.reduce((total, { plannedTrials, trials }) => total + Math.max(0, plannedTrials - trials), 0),
     ids,

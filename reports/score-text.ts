@@ -53,13 +53,18 @@ export interface ScoreTable {
   omitted: number;
 }
 
-/** A row for each score and a column for each variant. The scores of most runs come first, and among those the lowest rates. */
+const shortfall = ({ isRate, mean }: ScoreSummary): number => (isRate ? 1 - mean : 0);
+
+/** The scores of most runs come first, and among those the lowest rates. */
+export const compareScoresForTable = (a: ScoreSummary, b: ScoreSummary): number =>
+  b.runs - a.runs || shortfall(b) - shortfall(a);
+
+/** A row for each score and a column for each variant. */
 export function scoreTableOf(
   all: readonly ScoreSummary[],
   variants: readonly { variant: string; scores: readonly ScoreSummary[] }[],
 ): ScoreTable {
-  const shortfall = ({ isRate, mean }: ScoreSummary): number => (isRate ? 1 - mean : 0);
-  const shown = all.toSorted((a, b) => b.runs - a.runs || shortfall(b) - shortfall(a)).slice(0, MAX_SCORES_IN_TABLE);
+  const shown = all.toSorted(compareScoresForTable).slice(0, MAX_SCORES_IN_TABLE);
   const columns = variants.length > 1 && shown.length > 0 ? [...variants] : [];
   const isInNoColumn = ({ name }: ScoreSummary): boolean =>
     !columns.some(({ scores }) => scores.some((each) => each.name === name));

@@ -19,7 +19,7 @@ import {
 import type { CaseSummary, Overview, ReportSource, VariantOverview } from "../overview.ts";
 import { formatRunScore, scoreTableOf } from "../score-text.ts";
 import { isFailing } from "../statistics/outcome.ts";
-import { isWorseScore, type WorstScore } from "../statistics/worst-scores.ts";
+import { type WorstScore, worstScoresByName } from "../statistics/worst-scores.ts";
 import {
   countWithNoun,
   formatCount,
@@ -86,9 +86,7 @@ const preformattedBlock = (text: string, length: number): string =>
 
 function scoresTable({ summary, cases }: Overview): string {
   const { columnTitles, rows, omitted } = scoreTableOf(summary.scores, summary.variants);
-  const worstByName = new Map<string, WorstScore>();
-  for (const { name, worst } of cases.flatMap(({ scores }) => scores))
-    if (isWorseScore(worst, worstByName.get(name))) worstByName.set(name, worst);
+  const worstByName = worstScoresByName(cases);
   const head = ["Score", ...(columnTitles.length > 0 ? columnTitles : ["Mean"]), "Worst run"];
   const table = markdownTable(
     head.map((title) => escapeMarkdown(title)),

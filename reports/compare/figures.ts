@@ -30,6 +30,8 @@ const METRIC_FORMATTERS: Record<BuiltInMetric, (value: number) => string> = {
   discardedCost: formatDollars,
 };
 
+export const isBuiltInMetric = (name: string): name is BuiltInMetric => Object.hasOwn(METRIC_FORMATTERS, name);
+
 export function formatMetricValue(metric: BuiltInMetric, value: number): string {
   return METRIC_FORMATTERS[metric](value);
 }

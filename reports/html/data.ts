@@ -8,8 +8,13 @@ import type { Spend } from "../../engine/trace/spend.ts";
 import type { LatencyParts } from "../../engine/trace/turns.ts";
 import type { VariantComparison } from "../compare/variant-comparison.ts";
 import type { Coverage } from "../coverage/coverage.ts";
+import type { FailureCause } from "../failure-causes.ts";
 import type { CaseSummary } from "../overview.ts";
+import type { PatternsReport } from "../patterns/report.ts";
+import type { ScoreSummary } from "../statistics/score-summary.ts";
 import type { BatchSummary } from "../statistics/tally.ts";
+import type { WorstScore } from "../statistics/worst-scores.ts";
+import type { Trend } from "../trend/trend.ts";
 import type { PagePerturbations } from "./perturbations.ts";
 
 export type PageSummary = Omit<BatchSummary, "coverage" | "variants" | "scores">;
@@ -17,8 +22,66 @@ export type PageSummary = Omit<BatchSummary, "coverage" | "variants" | "scores">
 export interface PageCase extends Omit<CaseSummary, "scores"> {
   /** Its place in the suite. */
   order: number;
-  /** Why its example did not pass, if it is failing. */
-  failure?: FailureDetail;
+  /** Why its trials did not pass, even if it meets its floor. */
+  causes: CaseCause[];
+}
+
+export interface PageReason extends FailureDetail {
+  /** The first run that has it. */
+  runId: number;
+}
+
+/** The trials of one case that have one cause. */
+export interface CaseCause extends FailureCause {
+  runs: number;
+  /** Each different failure of those trials, their effects included. The first is of the cause. */
+  reasons: PageReason[];
+}
+
+/** One thing that is true of a run, by which a list can choose it. */
+export interface RunTrait {
+  /** The id of its `FailureCause`. */
+  cause?: string;
+  /** "measured" or "modelled". */
+  times?: string;
+  /** An agent that it reached. With `tool`, that agent called the tool. */
+  agent?: string;
+  tool?: string;
+  /** A part of the bench that asked a model. */
+  bench?: string;
+  /** The kind of a transition. */
+  move?: string;
+  from?: string;
+  to?: string;
+}
+
+/** A run as a list shows it. Its trace may be left out. */
+export interface ListedRun extends Pick<StoredRunSummary, "id" | "trial" | "verdict"> {
+  /** The `order` of its case. */
+  case: number;
+  reason?: string;
+  /** Its measures and scores. */
+  figures: [name: string, value: number, reason?: string][];
+  turnsMs: (number | null)[];
+  /** Keys of `PageData.traits`. */
+  traits: number[];
+}
+
+export interface PageScore extends ScoreSummary {
+  /** In the order of `PageData.variants`. */
+  variants: (Pick<ScoreSummary, "mean" | "runs"> | null)[];
+  worst: WorstScore;
+}
+
+export interface AgentSpend {
+  agent: string;
+  bench: boolean;
+  total: Spend;
+  variants: { variant: string; spend: Spend }[];
+}
+
+export interface PagePatterns extends Pick<PatternsReport, "flows" | "leftOut"> {
+  sampledRuns: number;
 }
 
 export interface PageLatencyHistogram {
@@ -40,7 +103,7 @@ export interface PageRun extends Omit<StoredRunSummary, "summary" | "batch" | "r
 }
 
 export interface PageData {
-  batch: { id: number; startedAt: string; seed: number };
+  batch: { id: number; startedAt: string; seed: number; isExplore: boolean };
   headline: { outcome: string; text: string };
   objection: string | null;
   groups: VariantComparison[];
@@ -49,10 +112,16 @@ export interface PageData {
   timeSource: string;
   variants: { name: string; summary: PageSummary }[];
   cases: PageCase[];
+  scores: PageScore[];
   binMs: number;
   timings: PageLatencyHistogram[];
-  spend: { variant: string; agent: string; bench: boolean; spend: Spend }[];
+  spend: AgentSpend[];
+  /** Its marks have the latest first. */
+  trend?: Trend;
+  patterns?: PagePatterns;
   coverage: Pick<Coverage, "agents" | "transitions">;
+  listedRuns: ListedRun[];
+  traits: Record<number, RunTrait>;
   /** The runs whose traces are here. */
   runs: PageRun[];
   /** By digest, so that runs with the same trace share it. */

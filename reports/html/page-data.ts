@@ -1,30 +1,34 @@
-import type { FailureDetail } from "../../engine/trace/failure.ts";
-import type { LatencyParts } from "../../engine/trace/turns.ts";
 import { groupComparisonsByVariant } from "../compare/variant-comparison.ts";
-import { batchCaveats, batchHeadline, measuredOrModelledLabel, representativeRunOf } from "../headlines.ts";
-import type { Overview, ReportSource, VariantLatencies } from "../overview.ts";
+import { CauseIdentifier } from "../failure-causes.ts";
+import { batchCaveats, batchHeadline, measuredOrModelledLabel } from "../headlines.ts";
+import type { Overview, ReportSource } from "../overview.ts";
 import { isFailing } from "../statistics/outcome.ts";
 import type { BatchSummary } from "../statistics/tally.ts";
-import { formatCount, roundUpAxisStep, truncateText } from "../text.ts";
-import { ByteBudget } from "./budget.ts";
-import {
-  type PageCase,
-  type PageData,
-  type PageLatencyHistogram,
-  type PageSummary,
-  RUN_ID_PLACEHOLDER,
-} from "./data.ts";
+import { countWithNoun, formatCount, truncateText } from "../text.ts";
+import { ByteBudget, bytesInPage } from "./budget.ts";
+import { CaseCauseTally } from "./case-causes.ts";
+import { type PageCase, type PageData, type PageSummary, RUN_ID_PLACEHOLDER } from "./data.ts";
+import { histogramBinWidthMs, toLatencyHistogram } from "./latency-histogram.ts";
+import { estimatedPatternsOf, type PatternEstimator } from "./pattern-sample.ts";
+import { recentTrendOf } from "./recent-trend.ts";
+import { RunIndex } from "./run-index.ts";
+import { scoreRowsOf } from "./score-rows.ts";
+import { agentSpendRowsOf } from "./spend-rows.ts";
 import { chooseTracesToEmbed, describeOmittedTraces, omittedRunIdRanges } from "./traces.ts";
 
+/** The traces get what the rest leaves of this. The page's code and the list of runs left out come on top. */
+const MAX_DATA_BYTES = 14_000_000;
 const MAX_TRACES_BYTES = 9_800_000;
-const MAX_CASES_BYTES = 3_500_000;
+const MAX_CASES_BYTES = 4_000_000;
+/** Of `MAX_CASES_BYTES`. */
+const MAX_FURTHER_REASONS_BYTES = 500_000;
+const MAX_LISTED_RUNS_BYTES = 2_000_000;
+const MAX_TREND_BYTES = 500_000;
 /** For each of the other lists. */
 const MAX_LIST_BYTES = 100_000;
-const MAX_FAILURE_TEXT_CHARS = 600;
 const MAX_GATE_MESSAGE_CHARS = 20_000;
-const HISTOGRAM_BINS = 24;
 
-export function pageDataOf(overview: Overview, source: ReportSource): PageData {
+export function pageDataOf(overview: Overview, source: ReportSource, estimatePatterns: PatternEstimator): PageData {
   const { batch, summary, variants, timings, objection } = overview;
   const leftOut: string[] = [];
   const list = <Item>(what: string, items: Item[], bytes: number = MAX_LIST_BYTES): Item[] => {
@@ -35,19 +39,24 @@ export function pageDataOf(overview: Overview, source: ReportSource): PageData {
     return kept;
   };
 
+  const { index, causes } = indexRuns(overview, source);
+  if (causes.runsWithOmittedReasons > 0)
+    leftOut.push(
+      `The cards and the filter lack a reason of ${countWithNoun(causes.runsWithOmittedReasons, "failed run")}.`,
+    );
   const cases = list(
     "scenarios and variants, taking those that failed first",
-    pageCasesFailingFirst(overview, source),
+    pageCasesFailingFirst(overview, causes),
     MAX_CASES_BYTES,
   );
-  const { runs, traces } = chooseTracesToEmbed(cases, source, new ByteBudget(MAX_TRACES_BYTES));
-  leftOut.unshift(...describeOmittedTraces(runs, overview));
   const binMs = histogramBinWidthMs(timings);
-  return {
-    batch: { id: batch.id, startedAt: batch.startedAt, seed: batch.options.seed },
+  const trend = recentTrendOf(overview, source.store);
+  const patterns = estimatedPatternsOf(overview, source.store, estimatePatterns);
+  const figures = {
+    batch: { id: batch.id, startedAt: batch.startedAt, seed: batch.options.seed, isExplore: overview.isExplore },
     headline: batchHeadline(overview),
     objection: objection && truncateText(objection, MAX_GATE_MESSAGE_CHARS),
-    groups: list("comparisons", groupComparisonsByVariant(overview.compared)),
+    groups: overview.isExplore ? [] : list("comparisons", groupComparisonsByVariant(overview.compared)),
     caveats: batchCaveats(overview),
     summary: toPageSummary(summary),
     timeSource: measuredOrModelledLabel(timings),
@@ -55,29 +64,46 @@ export function pageDataOf(overview: Overview, source: ReportSource): PageData {
       "variants",
       variants.map(({ name, summary }) => ({ name, summary: toPageSummary(summary) })),
     ),
-    cases: cases.sort((a, b) => a.order - b.order),
+    cases: cases.toSorted((a, b) => a.order - b.order),
+    scores: list("scores", scoreRowsOf(overview)),
     binMs,
     timings: list(
       "latency distributions",
       timings.map((timing) => toLatencyHistogram(timing, binMs)),
     ),
-    spend: list(
-      "rows of tokens and cost",
-      variants.flatMap(({ name, spend }) => spend.map((row) => ({ variant: name, ...row }))),
-    ),
+    spend: list("agents' tokens and cost", agentSpendRowsOf(variants)),
+    trend: trend && {
+      batches: list("batches", trend.batches.toReversed(), MAX_TREND_BYTES).reverse(),
+      marks: list("changes over batches, taking the latest first", trend.marks.toReversed()),
+    },
+    patterns: patterns && { ...patterns, flows: list("estimates of patterns", patterns.flows) },
     coverage: {
       agents: list("agents", summary.coverage.agents),
       transitions: list("transitions", summary.coverage.transitions),
     },
-    runs,
-    traces,
-    leftOut,
-    leftOutIds: omittedRunIdRanges(runs, overview),
+    ...index.listed(cases, new ByteBudget(MAX_LISTED_RUNS_BYTES)),
     commands: {
       show: source.command("show", RUN_ID_PLACEHOLDER),
       replay: source.command("replay", RUN_ID_PLACEHOLDER),
     },
   };
+  const budget = new ByteBudget(Math.min(MAX_TRACES_BYTES, MAX_DATA_BYTES - bytesInPage(figures)));
+  const { runs, traces } = chooseTracesToEmbed(cases, index.extremeRunIds(), source, budget);
+  leftOut.unshift(...describeOmittedTraces(runs, overview));
+  return { ...figures, runs, traces, leftOut, leftOutIds: omittedRunIdRanges(runs, overview) };
+}
+
+function indexRuns(overview: Overview, { store, batch }: ReportSource): { index: RunIndex; causes: CaseCauseTally } {
+  const identifier = new CauseIdentifier(store);
+  const index = new RunIndex(overview);
+  const causes = new CaseCauseTally(new ByteBudget(MAX_FURTHER_REASONS_BYTES));
+  for (const run of store.runs(batch)) {
+    const [failure] = run.summary.failures;
+    const cause = failure && identifier.identify(run, failure);
+    if (cause) causes.add(run, cause);
+    index.add(run, cause);
+  }
+  return { index, causes };
 }
 
 const toPageSummary = ({
@@ -88,45 +114,10 @@ const toPageSummary = ({
 }: BatchSummary): PageSummary => rest;
 
 /** Those that fail come first, then the other variants of their scenarios. */
-function pageCasesFailingFirst({ cases }: Overview, { store }: ReportSource): PageCase[] {
+function pageCasesFailingFirst({ cases }: Overview, causes: CaseCauseTally): PageCase[] {
   const failing = new Set(cases.filter(isFailing).map(({ scenario }) => scenario));
   const rank = (each: PageCase): number => (isFailing(each) ? 0 : failing.has(each.scenario) ? 1 : 2);
   return cases
-    .map(({ scores: _scores, ...each }, order) => {
-      const failure = isFailing(each) ? store.run(representativeRunOf(each)?.id).summary.failures[0] : undefined;
-      return { ...each, order, failure: failure && clipFailure(failure) };
-    })
+    .map(({ scores: _scores, ...each }, order) => ({ ...each, order, causes: causes.causesOf(each) }))
     .sort((a, b) => rank(a) - rank(b));
-}
-
-function clipFailure({ message, expected, received }: FailureDetail): FailureDetail {
-  const short = (text: string | undefined): string | undefined => text && truncateText(text, MAX_FAILURE_TEXT_CHARS);
-  return {
-    message: truncateText(message, MAX_FAILURE_TEXT_CHARS),
-    expected: short(expected),
-    received: short(received),
-  };
-}
-
-/** A round width at which the bins reach each 99th percentile, so that one outlier cannot flatten the chart. */
-function histogramBinWidthMs(timings: readonly VariantLatencies[]): number {
-  const reachMs = timings.reduce(
-    (most, { latencies }) => Math.max(most, latencies.percentile(0.99) ?? 0),
-    HISTOGRAM_BINS,
-  );
-  return roundUpAxisStep(reachMs / (HISTOGRAM_BINS - 2));
-}
-
-function toLatencyHistogram(
-  { variant, measured, latencies, parts }: VariantLatencies,
-  binMs: number,
-): PageLatencyHistogram {
-  const bins = new Array<number>(HISTOGRAM_BINS).fill(0);
-  for (const [latencyMs, turns] of latencies.counts) {
-    const bin = Math.min(HISTOGRAM_BINS - 1, Math.floor(latencyMs / binMs));
-    bins[bin] = (bins[bin] ?? 0) + turns;
-  }
-  const meanParts = { ...parts };
-  for (const part of Object.keys(parts) as (keyof LatencyParts)[]) meanParts[part] /= latencies.size;
-  return { variant, measured, turns: latencies.size, bins, meanParts };
 }

@@ -6,12 +6,17 @@ import type { Overview, ReportSource } from "../overview.ts";
 import { toScriptSafeJson } from "./budget.ts";
 import { DATA_ELEMENT_ID } from "./data.ts";
 import { pageDataOf } from "./page-data.ts";
+import type { PatternEstimator } from "./pattern-sample.ts";
 
 /** `npm run build` bundles these from the sources in page/. */
 const readBundledAsset = (name: string): string => readFileSync(packageFilePath(`dist/page/${name}`), "utf8");
 const cspHash = (text: string): string => `'sha256-${hash("sha256", text, "base64")}'`;
 
-export function* htmlReport(overview: Overview, source: ReportSource): Generator<string> {
+export function* htmlReport(
+  overview: Overview,
+  source: ReportSource,
+  estimatePatterns: PatternEstimator,
+): Generator<string> {
   const [script, style] = [readBundledAsset("main.js"), readBundledAsset("main.css")];
   const policy = [
     "default-src 'none'",
@@ -34,7 +39,7 @@ export function* htmlReport(overview: Overview, source: ReportSource): Generator
 </head>
 <body>
 <noscript>This report needs JavaScript. It makes no requests.</noscript>
-<script type="application/json" id="${DATA_ELEMENT_ID}">${toScriptSafeJson(pageDataOf(overview, source))}</script>
+<script type="application/json" id="${DATA_ELEMENT_ID}">${toScriptSafeJson(pageDataOf(overview, source, estimatePatterns))}</script>
 <script>${script}</script>
 </body>
 </html>

@@ -1,6 +1,6 @@
 /** Chooses the traces that the page holds. */
 import { representativeRunOf } from "../headlines.ts";
-import type { Overview, ReportSource, SampledRun } from "../overview.ts";
+import type { Overview, ReportSource } from "../overview.ts";
 import { customScoresOf } from "../score-text.ts";
 import { isFailing } from "../statistics/outcome.ts";
 import { countWithNoun, formatCount } from "../text.ts";
@@ -9,15 +9,17 @@ import type { PageCase, PageData, PageRun } from "./data.ts";
 import { pagePerturbationsOf } from "./perturbations.ts";
 
 const MAX_EMBEDDED_RUNS = 5000;
+const MAX_EXTREME_RUNS = 200;
 
 export function chooseTracesToEmbed(
   cases: readonly PageCase[],
+  extremeRunIds: readonly number[],
   { store }: ReportSource,
   budget: ByteBudget,
 ): Pick<PageData, "runs" | "traces"> {
   const runs: PageRun[] = [];
   const traces: PageData["traces"] = {};
-  for (const { id, digest } of runsByEmbedPriority(cases).slice(0, MAX_EMBEDDED_RUNS)) {
+  for (const id of runIdsByEmbedPriority(cases, extremeRunIds).slice(0, MAX_EMBEDDED_RUNS)) {
     const { summary, batch: _batch, reason: _reason, ...row } = store.run(id);
     const run = {
       ...row,
@@ -26,7 +28,7 @@ export function chooseTracesToEmbed(
       measured: summary.measured,
       perturbed: pagePerturbationsOf(summary),
     };
-    const trace = digest in traces ? {} : { [digest]: store.events(id) };
+    const trace = row.digest in traces ? {} : { [row.digest]: store.events(id) };
     if (!budget.admits([run, trace])) continue;
     runs.push(run);
     Object.assign(traces, trace);
@@ -34,18 +36,24 @@ export function chooseTracesToEmbed(
   return { runs, traces };
 }
 
-/** A run for each failure, then a passing one to lay beside it, then one for every other case, and so round again. */
-function runsByEmbedPriority(cases: readonly PageCase[]): SampledRun[] {
+/**
+ * A run for each failure, then a passing one to lay beside it, then those that head a list, then one for every other
+ * case, and so round again.
+ */
+function runIdsByEmbedPriority(cases: readonly PageCase[], extremeRunIds: readonly number[]): number[] {
   const troubled = new Set(cases.filter(({ pass, trials }) => pass < trials).map(({ scenario }) => scenario));
   const ranked = cases.flatMap((each) => {
     const seen = { pass: 0, fail: 0, error: 0 };
     const example = isFailing(each) ? representativeRunOf(each) : undefined;
-    return each.samples.map((sample) => {
-      const group = sample === example ? 0 : sample.verdict !== "pass" ? 1 : troubled.has(each.scenario) ? 2 : 3;
-      return { sample, round: seen[sample.verdict]++, group };
+    const sampled = each.samples.map((sample) => {
+      const group = sample === example ? 0 : sample.verdict !== "pass" ? 1 : troubled.has(each.scenario) ? 2 : 4;
+      return { id: sample.id, round: seen[sample.verdict]++, group };
     });
+    const causeExamples = each.causes.flatMap(({ reasons }) => reasons.slice(0, 1));
+    return [...sampled, ...causeExamples.map(({ runId }) => ({ id: runId, round: 0, group: 1 }))];
   });
-  return ranked.sort((a, b) => a.round - b.round || a.group - b.group).map(({ sample }) => sample);
+  ranked.push(...extremeRunIds.slice(0, MAX_EXTREME_RUNS).map((id) => ({ id, round: 0, group: 3 })));
+  return [...new Set(ranked.sort((a, b) => a.round - b.round || a.group - b.group).map(({ id }) => id))];
 }
 
 export function describeOmittedTraces(runs: readonly PageRun[], { summary }: Overview): string[] {

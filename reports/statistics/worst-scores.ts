@@ -12,8 +12,15 @@ export interface CaseScore extends ScoreSummary {
   worst: WorstScore;
 }
 
-export const isWorseScore = (score: WorstScore, than: WorstScore | undefined): boolean =>
+const isWorseScore = (score: WorstScore, than: WorstScore | undefined): boolean =>
   !than || (score.lowerIsBetter ? score.value > than.value : score.value < than.value);
+
+export function worstScoresByName(cases: readonly { scores: readonly CaseScore[] }[]): Map<string, WorstScore> {
+  const worstByName = new Map<string, WorstScore>();
+  for (const { name, worst } of cases.flatMap(({ scores }) => scores))
+    if (isWorseScore(worst, worstByName.get(name))) worstByName.set(name, worst);
+  return worstByName;
+}
 
 export class WorstScoreTally {
   readonly #byCaseAndName = new Map<string, WorstScore>();

@@ -1,21 +1,21 @@
 import { formatMetricValue } from "../compare/figures.ts";
-import { formatScoreValue, shortScoreName } from "../score-text.ts";
 import { caseName } from "../statistics/tally.ts";
 import { formatTable } from "../terminal/table.ts";
 import { colourText, joinParagraphs } from "../terminal/text.ts";
 import { formatCount, formatPercent, toSingleLine, truncateText } from "../text.ts";
-import type { TrendMark, TrialsInBatch } from "./marks.ts";
+import type { TrendMark } from "./marks.ts";
 import type { Trend, TrendPoint } from "./trend.ts";
+import {
+  describeMarkCounts,
+  formatStartTime,
+  MARK_WORDS,
+  TREND_LEGEND,
+  trendPointNotes,
+  trendScoreRows,
+} from "./wording.ts";
 
-const MARK_STYLES = {
-  broke: ["red", "broke"],
-  flaky: ["yellow", "turned flaky"],
-  mended: ["green", "mended"],
-  unjudged: ["yellow", "not judged"],
-} as const;
+const MARK_COLOURS = { broke: "red", flaky: "yellow", mended: "green", unjudged: "yellow" } as const;
 const BATCH_TITLES = ["batch", "started (UTC)", "commit", "label", "passed", "", "latency", "cost", ""];
-const LEGEND =
-  "Figures are means over the scenarios that a batch ran: latency for a turn, the rest for a conversation.";
 const MAX_NAME_LENGTH = 40;
 const MAX_MARKS_OF_A_KIND = 10;
 
@@ -28,29 +28,27 @@ export function formatTrend({ batches, marks }: Trend): string {
     formatTable([BATCH_TITLES.map(dim), ...batches.map((point) => batchRow(point, marksIn(point.batch)))]),
     scoreTable(batches),
     formatTable(batches.flatMap(({ batch }) => groupByKind(marksIn(batch)).flatMap(markRows))),
-    [dim(LEGEND)],
+    [dim(TREND_LEGEND)],
   ]);
 }
 
 const groupByKind = (marks: readonly TrendMark[]): TrendMark[][] =>
-  Object.keys(MARK_STYLES)
+  Object.keys(MARK_WORDS)
     .map((kind) => marks.filter((mark) => mark.kind === kind))
     .filter((group) => group.length > 0);
 
 function formatKind([first]: readonly TrendMark[]): string {
-  const [colour, words] = MARK_STYLES[(first as TrendMark).kind];
-  return colourText(colour, words);
+  const { kind } = first as TrendMark;
+  return colourText(MARK_COLOURS[kind], MARK_WORDS[kind]);
 }
 
 function batchRow(point: TrendPoint, marks: readonly TrendMark[]): string[] {
-  const { batch, startedAt, gitCommit, label, pass, runs, passRate, latencyMs, costUsd, partOf, regradeOf } = point;
+  const { batch, startedAt, gitCommit, label, pass, runs, passRate, latencyMs, costUsd } = point;
   const notes = groupByKind(marks).map((group) => `${formatCount(group.length)} ${formatKind(group)}`);
-  if (regradeOf !== undefined) notes.push(dim(regradeOf === null ? "regrade" : `regrade of batch ${regradeOf}`));
-  if (partOf !== undefined) notes.push(dim(`part of batch ${partOf}`));
-  if (runs < point.plannedRuns) notes.push(dim(`${formatCount(point.plannedRuns - runs)} not run`));
+  notes.push(...trendPointNotes(point).map(dim));
   return [
     `${batch}`,
-    startedAt.slice(0, 16).replace("T", " "),
+    formatStartTime(startedAt),
     gitCommit?.slice(0, 7) ?? "",
     shortName(label ?? ""),
     `${formatCount(pass)} of ${formatCount(runs)}`,
@@ -62,29 +60,21 @@ function batchRow(point: TrendPoint, marks: readonly TrendMark[]): string[] {
 }
 
 function scoreTable(batches: readonly TrendPoint[]): string[] {
-  const names = [...new Set(batches.flatMap(({ scores }) => Object.keys(scores)))];
-  const rows = names.map((name) => {
-    const has = ({ scores }: TrendPoint): boolean => Object.hasOwn(scores, name);
-    const isRate = batches.filter(has).every(({ rateScores }) => rateScores.includes(name));
-    const cells = batches.map((point) => (has(point) ? formatScoreValue(point.scores[name] as number, isRate) : "-"));
-    return [shortScoreName(name, names), ...cells];
-  });
+  const rows = trendScoreRows(batches).map(({ title, cells }) => [title, ...cells]);
   return rows.length > 0
     ? formatTable([["score in batch", ...batches.map(({ batch }) => `${batch}`)].map(dim), ...rows])
     : [];
 }
 
 function markRows(group: readonly TrendMark[]): string[][] {
-  const counts = ({ pass, trials }: TrialsInBatch): string => `${formatCount(pass)} of ${formatCount(trials)}`;
-  const rows = group.slice(0, MAX_MARKS_OF_A_KIND).map((mark) => {
-    const before = mark.before ? `after ${counts(mark.before)} in batch ${mark.before.batch}` : "with no result before";
-    return [
+  const rows = group
+    .slice(0, MAX_MARKS_OF_A_KIND)
+    .map((mark) => [
       `batch ${mark.batch}`,
       formatKind(group),
       toSingleLine(caseName(mark)),
-      dim(`${counts(mark)} passed, ${before}`),
-    ];
-  });
+      dim(describeMarkCounts(mark)),
+    ]);
   const rest = group.length - rows.length;
   return rest > 0 ? [...rows, ["", "", dim(`and ${formatCount(rest)} more, which --json lists`)]] : rows;
 }

@@ -12,9 +12,15 @@ import { toSingleLine } from "../../reports/text.ts";
 /** Gives a report piece by piece, so that none has to fit in memory. */
 type ReportWriter = (overview: Overview, source: ReportSource) => Iterable<string>;
 
+async function loadHtmlReport(): Promise<ReportWriter> {
+  const { htmlReport } = await import("../../reports/html/report.ts");
+  const { estimatePatterns } = await import("../../simulators/patterns/estimate.ts");
+  return (overview, source) => htmlReport(overview, source, estimatePatterns);
+}
+
 /** The first whose ending matches a file's name is its format. A run that asks for none loads none. */
 export const FORMATS = {
-  html: { ending: /\.html?$/i, load: async () => (await import("../../reports/html/report.ts")).htmlReport },
+  html: { ending: /\.html?$/i, load: loadHtmlReport },
   junit: { ending: /\.xml$/i, load: async () => (await import("../../reports/ci/junit.ts")).junitReport },
   markdown: { ending: /\.md$/i, load: async () => (await import("../../reports/ci/markdown.ts")).markdownReport },
   otlp: { ending: /\botlp(\.json)?$/i, load: async () => (await import("../../reports/ci/otlp.ts")).otlpReport },

@@ -26,7 +26,7 @@ interface Recording extends RecordedSteps {
 }
 
 /** `like` prices the calls that have no price. Runs with the same trace are estimated once. */
-export function estimatePatterns(store: Store, batch: number, like?: string): EstimatedRun[] {
+export function estimatePatterns(store: Pick<Store, "runs" | "events">, batch: number, like?: string): EstimatedRun[] {
   if (like !== undefined && !hasListPrice(like)) {
     throw new InputError(`The price list has no model ${JSON.stringify(like)}. Name one such as "openai/gpt-4.1".`);
   }

@@ -7,18 +7,20 @@ import {
   type VariantComparison,
 } from "../../compare/variant-comparison.ts";
 import { type DomChild, el } from "./dom.ts";
-import { tableCard, tableRow, titledSection, verdictBadge } from "./parts.ts";
+import { caveatList, tableCard, tableRow, titledSection, verdictBadge } from "./parts.ts";
 import { pageData } from "./report-data.ts";
+import { runsLink } from "./run-query.ts";
 
 export function comparisonsSection(): DomChild {
   if (pageData.groups.length === 0) return undefined;
-  const about = `Paired by scenario, with 95% intervals. Times (${pageData.timeSource}) are for a turn, the rest for a conversation.`;
+  const about = `Paired by scenario, with 95% intervals. Figures are means over the scenarios: times (${pageData.timeSource}) for a turn, the rest for a conversation.`;
   return titledSection("Variants", about, pageData.groups.map(comparisonTable));
 }
 
 function comparisonTable(group: VariantComparison): DomChild {
   const rows = group.comparisons.map((comparison) => {
-    const [difference, ...figures] = comparisonNumberCells(comparison);
+    const [difference, before, after, ...rest] = comparisonNumberCells(comparison);
+    const by = comparison.metric === "pass" ? undefined : comparison.metric;
     const verdict = [
       verdictBadge(comparison.verdict),
       el("span", "muted", verdictMarginSuffix(comparison).replace(/^,? /, "")),
@@ -27,17 +29,15 @@ function comparisonTable(group: VariantComparison): DomChild {
       metricRowTitle(comparison, group),
       verdict,
       [difference, confidenceIntervalBar(comparison)],
-      ...figures,
+      runsLink({ variant: group.baseline, by }, before),
+      runsLink({ variant: group.variant, by }, after),
+      ...rest,
     );
   });
   return [
     el("h3", "group", `${group.variant} against ${group.baseline}`),
     rows.length > 0 && tableCard("figures comparisons", comparisonColumnTitles(group), el("tbody", {}, rows)),
-    el(
-      "ul",
-      "caveats",
-      group.notes.map((note) => el("li", {}, note)),
-    ),
+    caveatList(group.notes),
   ];
 }
 

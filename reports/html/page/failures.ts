@@ -1,47 +1,122 @@
-import { describeTrialCounts, representativeRunOf } from "../../headlines.ts";
+/** A card for each cause of failure, with the cases that have it. */
+import { describeTrialCounts } from "../../headlines.ts";
 import { isFailing } from "../../statistics/outcome.ts";
-import type { PageCase } from "../data.ts";
+import { countWithNoun, formatCount } from "../../text.ts";
+import type { CaseCause, PageReason } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
-import { failureView, paginateWithShowMore, titledSection, verdictBadge } from "./parts.ts";
-import { comparableRuns, hasVariants, tracedRunsById } from "./report-data.ts";
+import type { MatchingCase } from "./filter.ts";
+import { collapsible, failureView, paginateWithShowMore, titledSection } from "./parts.ts";
+import { cliCommandForRun, comparableRuns, hasVariants, pageData, tracedRunsById } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
+import { runsLink } from "./run-query.ts";
 
-const FAILURES_PER_PAGE = 6;
+const CAUSES_PER_PAGE = 6;
+const CASES_PER_PAGE = 3;
+/** A longer reason is cut on its card, which then opens. */
+const MAX_UNCUT = { lines: 8, chars: 300 };
+const BADGE_WORDS = { fail: "fail", error: "error", pass: "within floor", missing: "undecided" };
 
-export function failuresSection(cases: readonly PageCase[]): DomChild {
-  const failing = cases.filter(isFailing);
-  if (failing.length === 0) return undefined;
-  const list = el("div", "failures");
-  return titledSection(
-    "What failed",
-    "The first reason, from one trial that failed.",
-    list,
-    paginateWithShowMore("failures", list, failing, FAILURES_PER_PAGE, failureCard),
-  );
+interface CaseWithCause {
+  each: MatchingCase;
+  cause: CaseCause;
 }
 
-function failureCard(each: PageCase): HTMLElement {
-  const { scenario, variant, file, outcome, failure } = each;
-  const id = representativeRunOf(each)?.id;
-  const run = tracedRunsById.get(id ?? 0);
+/** The first is the card's example. */
+type CauseGroup = [CaseWithCause, ...CaseWithCause[]];
+
+export function failuresSection(cases: readonly MatchingCase[]): DomChild {
+  const all = cases
+    .toSorted((a, b) => a.rank - b.rank || Number(isFailing(b)) - Number(isFailing(a)))
+    .flatMap((each) => each.causes.map((cause) => ({ each, cause })));
+  if (all.length === 0) return undefined;
+  const failingCount = (group: CauseGroup): number => group.filter(({ each }) => isFailing(each)).length;
+  const groups = ([...Map.groupBy(all, ({ cause }) => cause.id).values()] as CauseGroup[]).sort(
+    (a, b) => a[0].each.rank - b[0].each.rank || failingCount(b) - failingCount(a) || runCount(b) - runCount(a),
+  );
+  const list = el("div", "failures");
+  const more = paginateWithShowMore("failures", list, groups, CAUSES_PER_PAGE, causeCard);
+  if (pageData.batch.isExplore)
+    return titledSection("Findings", "Each is shrunk to the fewest perturbations that show it.", list, more);
+  const about = `${countWithNoun(groups.length, "cause")}, going by each run's first failure.`;
+  return titledSection(cases.some(isFailing) ? "What failed" : "Trials that failed", about, list, more);
+}
+
+const runCount = (group: CauseGroup): number => group.reduce((total, { cause }) => total + cause.runs, 0);
+const exampleOf = ({ reasons }: CaseCause): PageReason => reasons[0] as PageReason;
+
+function causeCard(group: CauseGroup): HTMLElement {
+  const [{ each, cause }, ...others] = group;
+  const scenarios = new Set(group.map(({ each }) => each.scenario)).size;
+  const tone = cause.code.startsWith("bench.") ? "error" : each.outcome === "error" ? "fail" : each.outcome;
+  const { runId } = exampleOf(cause);
+  const run = tracedRunsById.get(runId);
   const passed = run && comparableRuns(run).find(({ verdict }) => verdict === "pass");
+  const list = el("ul", "others");
   return el(
     "article",
-    `card failure ${outcome}`,
+    `card failure ${tone}`,
     el(
       "h3",
       {},
-      verdictBadge(outcome),
-      el("a", { class: "title", href: hrefForRoute({ run: id }) }, scenario),
-      hasVariants && el("span", "tag", variant),
+      el("span", `badge ${tone}`, BADGE_WORDS[tone]),
+      scenarios > 1 ? `${formatCount(scenarios)} scenarios fail alike` : el("span", {}, caseLink(group[0])),
     ),
-    el("p", "muted", describeTrialCounts(each), file && ` · ${file}`),
-    failure && failureView(failure),
+    el(
+      "p",
+      "muted",
+      el("code", {}, cause.code),
+      " in ",
+      runsLink({ cause: String(cause.id) }, countWithNoun(runCount(group), "run")),
+      cause.circumstance && `. ${cause.circumstance}`,
+    ),
+    reasonsView(cause),
+    el(
+      "p",
+      "muted",
+      scenarios > 1 && ["As in ", caseLink(group[0]), ": "],
+      each.findingOf === undefined ? describeTrialCounts(each) : el("code", {}, cliCommandForRun("replay", runId)),
+      each.file && ` · ${each.file}`,
+    ),
+    others.length > 0 && [list, paginateWithShowMore(`cause-${cause.id}`, list, others, CASES_PER_PAGE, otherCaseItem)],
     el(
       "nav",
-      {},
-      el("a", { href: hrefForRoute({ run: id }), "data-stop": "" }, run ? "Open the timeline" : "Trace left out"),
-      passed && el("a", { href: hrefForRoute({ run: id, beside: passed.id }) }, "Beside a run that passed"),
+      { "aria-label": `Runs of cause ${cause.id}` },
+      el("a", { href: hrefForRoute({ run: runId }), "data-stop": "" }, run ? "Open the timeline" : "Trace left out"),
+      passed && el("a", { href: hrefForRoute({ run: runId, beside: passed.id }) }, "Beside a run that passed"),
     ),
   );
+}
+
+const caseLink = ({ each, cause }: CaseWithCause): DomChild => [
+  el("a", { class: "title", href: hrefForRoute({ run: exampleOf(cause).runId }) }, each.scenario),
+  hasVariants && el("span", "tag", each.variant),
+];
+
+const otherCaseItem = (other: CaseWithCause): HTMLElement =>
+  el(
+    "li",
+    {},
+    el("span", "muted", "Also "),
+    caseLink(other),
+    el("span", "muted", ` in ${formatCount(other.cause.runs)} of ${countWithNoun(other.each.trials, "trial")}`),
+  );
+
+/** The first reason, and a fold with all of it and the other reasons of those trials. */
+function reasonsView(cause: CaseCause): DomChild {
+  const example = exampleOf(cause);
+  const isLong = [example.message, example.expected, example.received].some(
+    (text = "") => text.length > MAX_UNCUT.chars || text.split("\n").length > MAX_UNCUT.lines,
+  );
+  const others = cause.reasons.length - 1;
+  if (!isLong && others === 0) return failureView(example);
+  const summary = [isLong && "The whole reason", others > 0 && countWithNoun(others, "other reason")];
+  return [
+    el("div", isLong ? "preview shortened" : "preview", failureView(example)),
+    collapsible("reasons", summary.filter(Boolean).join(", and "), () =>
+      cause.reasons.map((reason) => [
+        failureView(reason),
+        el("a", { href: hrefForRoute({ run: reason.runId }) }, `Run ${reason.runId}`),
+      ]),
+    ),
+  ];
 }

@@ -1,19 +1,21 @@
 /** A row for each scenario and a column for each variant. */
 import { describeTrialCounts, representativeRunOf } from "../../headlines.ts";
 import type { VerdictCounts } from "../../statistics/tally.ts";
-import { formatCount, formatDollars, formatDuration } from "../../text.ts";
+import { formatCount, formatDollars, formatDuration, formatPercent } from "../../text.ts";
 import type { PageCase } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./parts.ts";
 import { hasVariants, pageData, tracedRunsById } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
+import { runsHref, runsLink } from "./run-query.ts";
 
 const SCENARIOS_PER_PAGE = 25;
 const MAX_TRIAL_SQUARES = 10;
 const OUTCOME_ICONS = { pass: "✓", fail: "✕", error: "!", missing: "–" };
 
 export function scenarioGridSection(cases: readonly PageCase[]): DomChild {
-  const about = "Trials passed, then the mean latency of a turn and cost of a run. A square opens its trial.";
+  const about =
+    "Trials passed, then the mean latency of a turn and cost of a run. A square opens its trial, and a bar lists them all.";
   if (cases.length === 0) return titledSection("Scenarios", "None matches.");
   const present = new Set(cases.map(({ variant }) => variant));
   const variants = pageData.variants.map(({ name }) => name).filter((name) => present.has(name));
@@ -39,20 +41,25 @@ export function scenarioGridSection(cases: readonly PageCase[]): DomChild {
 
 function caseCell(each: PageCase | undefined): DomChild {
   if (!each) return undefined;
-  const { outcome, pass, trials, latencyMs, costUsd, samples } = each;
+  const { scenario, variant, outcome, pass, trials, minPassRate, latencyMs, costUsd, samples } = each;
   if (trials === 0) return el("span", "muted", "not run");
   const link = {
     class: `score ${outcome}`,
     href: hrefForRoute({ run: representativeRunOf(each)?.id }),
     title: describeTrialCounts(each),
   };
-  const figures = [latencyMs && formatDuration(latencyMs), costUsd && formatDollars(costUsd)];
+  const hasAllSquares = trials <= MAX_TRIAL_SQUARES;
+  const squares = samples.filter(({ verdict }) => hasAllSquares || verdict !== "pass").slice(0, MAX_TRIAL_SQUARES);
+  const allTrials = { href: runsHref({ scenario, variant }), "aria-label": `All ${formatCount(trials)} trials` };
   return el(
     "div",
     "case",
     el("a", { ...link, "data-stop": "" }, `${OUTCOME_ICONS[outcome]} ${formatCount(pass)}/${formatCount(trials)}`),
-    trials > MAX_TRIAL_SQUARES ? verdictBar(each) : el("span", "squares", samples.map(trialSquare)),
-    el("span", "muted", figures.filter(Boolean).join(" · ")),
+    !hasAllSquares && el("a", { class: "trials", ...allTrials }, verdictBar(each)),
+    el("span", "squares", squares.map(trialSquare)),
+    minPassRate !== undefined && el("span", "muted", `floor ${formatPercent(minPassRate)}`),
+    !!latencyMs && el("span", "muted", runsLink({ scenario, variant, by: "latency" }, formatDuration(latencyMs))),
+    !!costUsd && el("span", "muted", runsLink({ scenario, variant, by: "cost" }, formatDollars(costUsd))),
   );
 }
 
@@ -62,7 +69,7 @@ function trialSquare({ id, trial, verdict }: PageCase["samples"][number]): HTMLE
     class: `${verdict}${tracedRunsById.has(id) ? "" : " absent"}`,
     href: hrefForRoute({ run: id }),
     title,
-    tabindex: -1,
+    "aria-label": title,
   });
 }
 

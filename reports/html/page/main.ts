@@ -1,5 +1,6 @@
 /** The report's entry point: the frame around the views, and the choice between them. */
-import { discardCharts } from "./charts.ts";
+import { formatStartTime } from "../../trend/wording.ts";
+import { discardCharts } from "./chart.ts";
 import { forgetAgentColours } from "./colours.ts";
 import { appendContent, type DomChild, el } from "./dom.ts";
 import { listenForShortcuts, shortcutHints } from "./keys.ts";
@@ -9,6 +10,8 @@ import { actionButton } from "./parts.ts";
 import { pageData } from "./report-data.ts";
 import { currentRoute } from "./route.ts";
 import { runView } from "./run.ts";
+import { runListView } from "./run-list.ts";
+import { currentRunQuery } from "./run-query.ts";
 import { prefersDarkQuery, switchTheme, syncThemeWithAddress } from "./theme.ts";
 
 function currentView(): DomChild {
@@ -16,7 +19,8 @@ function currentView(): DomChild {
   syncThemeWithAddress();
   discardCharts();
   forgetAgentColours();
-  return route.run ? runView(route.run, route.beside) : overviewView(route);
+  if (route.run) return runView(route.run, route.beside);
+  return route.runs ? runListView(currentRunQuery()) : overviewView(route);
 }
 
 /** The charts are on canvases, which do not follow the theme by themselves. */
@@ -33,7 +37,7 @@ appendContent(document.body, [
     "header",
     "top",
     homeLink,
-    el("span", "muted", `Batch ${id} · ${startedAt.slice(0, 16).replace("T", " ")} UTC · seed ${seed}`),
+    el("span", "muted", `Batch ${id} · ${formatStartTime(startedAt)} UTC · seed ${seed}`),
     actionButton("Theme", switchThemeAndRedraw, "Switch between light and dark (t)"),
   ),
   viewContainer,

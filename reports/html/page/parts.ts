@@ -13,6 +13,14 @@ export function titledSection(title: string, about: DomChild, ...body: DomChild[
   return el("section", {}, el("header", {}, el("h2", {}, title), el("p", "muted", about)), body);
 }
 
+export const caveatList = (caveats: readonly DomChild[]): DomChild =>
+  caveats.length > 0 &&
+  el(
+    "ul",
+    "caveats",
+    caveats.map((caveat) => el("li", {}, caveat)),
+  );
+
 export function actionButton(label: string, act: () => void, title?: string): HTMLButtonElement {
   const element = el("button", { type: "button", title }, label);
   element.addEventListener("click", act);

@@ -1,15 +1,26 @@
 import type { TraceEvent } from "../../../engine/trace/events.ts";
-import { DATA_ELEMENT_ID, type PageData, type PageRun, RUN_ID_PLACEHOLDER } from "../data.ts";
+import { caseKey } from "../../statistics/tally.ts";
+import {
+  DATA_ELEMENT_ID,
+  type ListedRun,
+  type PageCase,
+  type PageData,
+  type PageRun,
+  RUN_ID_PLACEHOLDER,
+} from "../data.ts";
 
 export const pageData: PageData = JSON.parse(document.getElementById(DATA_ELEMENT_ID)?.textContent ?? "");
 
+const casesByOrder = new Map(pageData.cases.map((each) => [each.order, each]));
+export const caseOfListedRun = (run: ListedRun): PageCase => casesByOrder.get(run.case) as PageCase;
+
+const caseOrders = new Map(pageData.cases.map((each) => [caseKey(each), each.order]));
+const orderOf = (run: PageRun): number => caseOrders.get(caseKey(run)) ?? Infinity;
+
 /** Only those whose traces are here, in the order of the grid. */
-export const tracedRunsById = new Map<number, PageRun>();
-const unorderedRunsById = new Map(pageData.runs.map((run) => [run.id, run]));
-for (const { id } of pageData.cases.flatMap(({ samples }) => samples)) {
-  const run = unorderedRunsById.get(id);
-  if (run) tracedRunsById.set(id, run);
-}
+export const tracedRunsById = new Map(
+  pageData.runs.toSorted((a, b) => orderOf(a) - orderOf(b) || a.trial - b.trial).map((run) => [run.id, run]),
+);
 
 export const hasVariants = pageData.variants.length > 1;
 

@@ -3,6 +3,8 @@ export interface Route {
   run?: number;
   /** A second run, to lay beside the first. */
   beside?: number;
+  /** Lists runs, of this verdict. The rest of a `RunQuery` is in the settings. */
+  runs?: string;
   filter?: string;
   only?: "failing";
 }
@@ -28,12 +30,13 @@ export function currentRoute(): Route {
   return {
     run: readNumberSetting("run") || undefined,
     beside: readNumberSetting("beside") || undefined,
+    runs: readSetting("runs"),
     filter: readSetting("filter"),
     only: readSetting("only") === "failing" ? "failing" : undefined,
   };
 }
 
-export const isOverview = ({ run }: Route): boolean => run === undefined;
+export const isOverview = ({ run, runs }: Route): boolean => run === undefined && runs === undefined;
 
 export const hrefForRoute = (route: Route, settings: Settings = {}): string => hrefOf({ ...route, ...settings });
 

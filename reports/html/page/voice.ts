@@ -1,15 +1,21 @@
 /** The voice figures of each variant. */
+import type { ChartConfiguration } from "chart.js";
 import { VOICE_MEASURE_NAMES } from "../../../engine/scoring/measures.ts";
 import { formatMetricValue, VOICE_MEASURE_LABELS } from "../../compare/figures.ts";
-import { latencyAgainstCutInsFigure } from "./charts.ts";
+import { formatDuration, formatPercent } from "../../text.ts";
+import { chartFigure, chartLegend, variantColour } from "./chart.ts";
+import { resolveCssColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
-import { tableCard, tableRow, titledSection } from "./parts.ts";
+import { dataSourceTag, tableCard, tableRow, titledSection } from "./parts.ts";
 import { hasVariants, pageData } from "./report-data.ts";
+import { runsLink } from "./run-query.ts";
 
 export function voiceSection(): DomChild {
   const rows = pageData.variants.flatMap(({ name, summary: { voice } }) => {
     if (!voice) return [];
-    const cells = VOICE_MEASURE_NAMES.map((of) => (voice[of] === null ? "–" : formatMetricValue(of, voice[of])));
+    const cells = VOICE_MEASURE_NAMES.map((of) =>
+      voice[of] === null ? "–" : runsLink({ variant: name, by: of }, formatMetricValue(of, voice[of])),
+    );
     return tableRow(hasVariants ? name : "all", ...cells);
   });
   if (rows.length === 0) return undefined;
@@ -23,5 +29,58 @@ export function voiceSection(): DomChild {
       el("tbody", {}, rows),
     ),
     latencyAgainstCutInsFigure(),
+  );
+}
+
+/** A point for each variant, if several have a voice and any cuts in. */
+function latencyAgainstCutInsFigure(): DomChild {
+  const datasets = pageData.variants.flatMap(({ name, summary }) => {
+    const { firstWord: x = null, cutIns: y = null } = summary.voice ?? {};
+    if (x === null || y === null) return [];
+    const backgroundColor = resolveCssColour(variantColour(name));
+    return {
+      label: name,
+      data: [{ x, y }],
+      backgroundColor,
+      pointRadius: 6,
+      pointHoverRadius: 8,
+      clip: 10,
+    };
+  });
+  if (datasets.length < 2 || !pageData.summary.voice?.cutIns) return undefined;
+  const chart: ChartConfiguration<"scatter"> = {
+    type: "scatter",
+    data: { datasets },
+    options: {
+      layout: { padding: 8 },
+      plugins: {
+        tooltip: {
+          callbacks: {
+            label: ({ dataset, parsed: { x, y } }) =>
+              `${formatDuration(x ?? 0)}, ${formatPercent(y ?? 0)}: ${dataset.label}`,
+          },
+        },
+      },
+      scales: {
+        x: {
+          grace: "10%",
+          title: { display: true, text: "time to the first word" },
+          ticks: { maxRotation: 0, maxTicksLimit: 8, callback: (ms) => formatDuration(Number(ms)) },
+        },
+        y: {
+          min: 0,
+          suggestedMax: 0.1,
+          title: { display: true, text: "turns cut in on" },
+          ticks: { maxTicksLimit: 5, callback: (share) => formatPercent(Number(share)) },
+        },
+      },
+    },
+  };
+  const title = "Latency against cutting in: the lower left is best";
+  const legend = chartLegend(datasets.map(({ label, backgroundColor }) => ({ label, colour: backgroundColor })));
+  return el(
+    "div",
+    "charts wide",
+    chartFigure(title, dataSourceTag(pageData.timeSource), chart as ChartConfiguration, legend),
   );
 }

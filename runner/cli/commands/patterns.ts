@@ -2,7 +2,8 @@ import { Command } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
 import { Store } from "../../../engine/store/store.ts";
 import { patternsReportOf } from "../../../reports/patterns/report.ts";
-import { describeLeftOutRuns, formatPatternsReport } from "../../../reports/patterns/terminal.ts";
+import { formatPatternsReport } from "../../../reports/patterns/terminal.ts";
+import { describeLeftOutRuns } from "../../../reports/patterns/wording.ts";
 import { batchOption, databaseOption, formatHelpExamples, jsonOption, printJson } from "../options.ts";
 
 interface PatternsFlags {

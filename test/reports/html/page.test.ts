@@ -56,7 +56,7 @@ test("the overview has the grid, the verdicts, drawn charts and the tools never 
   expect(await texts(page, ".edge title")).toContain("support to billing: 15 handoffs");
   const isDrawn = (canvases) =>
     canvases.map((each) => each.getContext("2d").getImageData(0, 0, 200, 200).data.some(Boolean));
-  expect(await page.$$eval("canvas", isDrawn)).toEqual([true, true, true, true]);
+  expect(await page.$$eval("canvas", isDrawn)).toEqual([true, true]);
   expect(await texts(page, "section:has(h2:has-text('Voice')) th")).toContain("Cut-ins");
 });
 

@@ -1,0 +1,63 @@
+/** Tells which failed runs of a batch have one cause. A run's cause is that of its first failure, since effects come after. */
+import type { StoredRunSummary } from "../engine/store/record.ts";
+import type { Store } from "../engine/store/store.ts";
+import type { Failure, FailureCode } from "../engine/trace/failure.ts";
+import { circumstanceOf, fixedWordsOf, withoutQuotedText } from "../engine/trace/failure-traits.ts";
+import { customScoresOf } from "./score-text.ts";
+import { caseKey } from "./statistics/tally.ts";
+
+export interface FailureCause {
+  /** Counts from 1, in the order in which causes are first seen. */
+  id: number;
+  code: FailureCode;
+  /** What sets it apart from other failures with its message. */
+  circumstance?: string;
+}
+
+/** These have one message whatever was expected, so their values tell their causes apart. */
+const TELLING_VALUES: Partial<Record<FailureCode, ("expected" | "received")[]>> = {
+  "expectation.stack": ["expected", "received"],
+  "expectation.says": ["expected"],
+  "expectation.saysExactly": ["expected"],
+};
+
+export class CauseIdentifier {
+  readonly #store: Pick<Store, "events">;
+  readonly #causesByKey = new Map<string, FailureCause>();
+  /** So that the trials of a case that fail alike open one trace between them. */
+  readonly #wordsByMessage = new Map<string, string[]>();
+
+  constructor(store: Pick<Store, "events">) {
+    this.#store = store;
+  }
+
+  identify(run: StoredRunSummary, failure: Failure): FailureCause {
+    const { code = failure.code, circumstance } = circumstanceOf(failure, () => this.#store.events(run.id)) ?? {};
+    // `explore` has told its findings apart already, and by more than a report knows.
+    const origin = run.summary.perturbed ? run.id : (circumstance ?? this.#originOf(failure, run));
+    const key = JSON.stringify([code, origin]);
+    const cause = this.#causesByKey.get(key) ?? { id: this.#causesByKey.size + 1, code: failure.code, circumstance };
+    this.#causesByKey.set(key, cause);
+    return cause;
+  }
+
+  #originOf(failure: Failure, run: StoredRunSummary): unknown[] {
+    const { kind, code, rule, stack, message } = failure;
+    const [firstLine = ""] = message.split("\n", 1);
+    if (kind === "expectation") {
+      const values = TELLING_VALUES[code]?.map((side) => failure[side] ?? "") ?? [];
+      return [firstLine, ...values].map((text) => fixedWordsOf(text, []));
+    }
+    const scoreNames = customScoresOf(run.summary.scores).flatMap(({ name, pass }) =>
+      pass === false && kind === "check" && firstLine.includes(name) ? name : [],
+    );
+    // The rest of such a message is a judge's or a scorer's reason, which differs in every run.
+    if (scoreNames.length > 0) return [scoreNames.sort((a, b) => b.length - a.length)[0]];
+
+    const key = `${caseKey(run)}\0${firstLine}`;
+    const words =
+      this.#wordsByMessage.get(key) ?? fixedWordsOf(withoutQuotedText(firstLine), this.#store.events(run.id));
+    this.#wordsByMessage.set(key, words);
+    return [rule, stack?.split("\n", 1)[0], words];
+  }
+}
