@@ -1,7 +1,10 @@
 /** Every figure of docs/benchmarks.md. Name sections to run only those: `npm run bench -- rate start`. */
 import { rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { CLI, freshFolder, MACHINE, printTable, sideBySide, timed } from "./timing.mjs";
+import apps from "./apps.mjs";
+import instructions from "./instructions.mjs";
+import { CLI, freshFolder, MACHINE, printTable, printTargets, sideBySide, timed } from "./timing.mjs";
+import watch from "./watch.mjs";
 
 const SUPPORT_CALL = "test/bench/support-call.scenario.ts";
 const PEERS = { "@openai/agents": "openai-agents", "@langchain/langgraph": "langgraph", "@livekit/agents": "livekit" };
@@ -49,24 +52,9 @@ const SECTIONS = {
     ]);
   },
 
-  async apps() {
-    const rows = [];
-    for (const [CLIENT, TURNS, trials] of [
-      ["openai", 3, 3000],
-      ["ai-sdk", 3, 1500],
-      ["openai", 100, 40],
-      ["ai-sdk", 100, 10],
-    ]) {
-      const env = { CLIENT, TURNS };
-      const { ours, alone } = await sideBySide(3, {
-        ours: async () =>
-          trials / (await offbook(trials, { file: "test/bench/parcel/parcel.scenario.ts", env })).seconds,
-        alone: async () => Number((await timed(["test/bench/parcel/alone.mjs"], { env })).stdout),
-      });
-      rows.push([`${CLIENT}, ${TURNS} turns`, ours, alone]);
-    }
-    printTable("Conversations a second: through app(), and alone with a stub for fetch (median of 3)", rows);
-  },
+  apps,
+  instructions,
+  watch,
 
   async regrade() {
     const rows = [];
@@ -157,4 +145,7 @@ for (const name of [
 }
 
 console.log(MACHINE);
-for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS)) await SECTIONS[name]();
+const targets = [];
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS))
+  targets.push(...((await SECTIONS[name]()) ?? []));
+if (targets.length > 0) printTargets(targets);

@@ -59,7 +59,18 @@ export async function sideBySide(rounds, measures) {
 
 export function printTable(title, rows) {
   const text = (value) => (typeof value === "number" ? Number(value.toPrecision(3)).toLocaleString("en-US") : value);
+  const width = Math.max(46, ...rows.map(([label]) => label.length));
   console.log(`\n${title}`);
   for (const [label, ...values] of rows)
-    console.log(`  ${label.padEnd(46)}${values.map((value) => `${text(value)}`.padStart(12)).join("")}`);
+    console.log(`  ${label.padEnd(width)}${values.map((value) => `${text(value)}`.padStart(12)).join("")}`);
+}
+
+/** Each of `targets` is `{ measure, figure }`, with `atLeast` or `atMost`. */
+export function printTargets(targets) {
+  const rows = targets.map(({ measure, figure, atLeast, atMost }) => {
+    const [sign, bound, isMet] =
+      atMost === undefined ? ["≥", atLeast, figure >= atLeast] : ["≤", atMost, figure <= atMost];
+    return [measure, figure, `${sign} ${Number(bound.toPrecision(3))}`, isMet ? "met" : "missed"];
+  });
+  printTable("Each measure, its figure and its target", rows);
 }
