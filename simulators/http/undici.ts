@@ -2,8 +2,8 @@
  * Intercepts undici's dispatchers. That covers the `undici` package, and Node's own `fetch` where a client took it
  * before the global was wrapped. A request that gets no answer goes on untouched, to the socket guard.
  */
-import { createRequire } from "node:module";
 import { stringify } from "node:querystring";
+import { commonJsExportsFinder } from "../../engine/world/commonjs-files.ts";
 import { replaceFunction } from "../../engine/world/replace.ts";
 import { currentRequestRouter, type RequestRouter } from "./network.ts";
 import { deliverResponse, type UndiciHandler } from "./undici-handler.ts";
@@ -26,9 +26,8 @@ interface DispatchOptions {
   [ROUTED_KEY]?: true;
 }
 
-const { cache: commonJsModules } = createRequire(import.meta.url);
+const loadedDispatcherBases = commonJsExportsFinder(DISPATCHER_BASE_FILE_PATTERN);
 const interceptedPrototypes = new WeakSet<object>();
-let moduleCountAtLastSearch = 0;
 
 /** It covers every dispatcher from the same copy of undici as the global one. */
 export function interceptGlobalDispatcher(): void {
@@ -40,12 +39,7 @@ export function interceptAllDispatchers(): void {
   // Node loads its copy, which sets the global dispatcher, on the first use of any part of fetch.
   new Headers();
   interceptGlobalDispatcher();
-  const files = Object.keys(commonJsModules);
-  if (files.length === moduleCountAtLastSearch) return;
-  moduleCountAtLastSearch = files.length;
-  for (const file of files) {
-    if (DISPATCHER_BASE_FILE_PATTERN.test(file)) interceptDispatchOf(commonJsModules[file]?.exports.prototype);
-  }
+  for (const base of loadedDispatcherBases()) interceptDispatchOf(Object(base).prototype);
 }
 
 function interceptDispatchOf(dispatcher: object | null | undefined): void {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { commonJsFiles } from "../../../world/commonjs-files.ts";
 import { loadedModuleUrls } from "../../../world/inspect-modules.ts";
 import { runOutsideWorld } from "../../../world/world.ts";
 
@@ -43,7 +44,7 @@ function entryPathsOf({ name, entry }: PackageHook, urls: readonly string[]): st
 /** Listing the loaded modules takes tens of milliseconds, so it is done only after signs that more have loaded. */
 export function hookLoadedPackages(hooks: readonly PackageHook[]): void {
   if (!hooks.some(({ name, marker }) => (marker && marker in globalThis) || isInstalled(name))) return;
-  const count = Object.keys(require.cache).length + Reflect.ownKeys(globalThis).length;
+  const count = commonJsFiles().size + Reflect.ownKeys(globalThis).length;
   if (count <= countAtLastSearch) return;
   countAtLastSearch = count;
   const urls = loadedModuleUrls();
