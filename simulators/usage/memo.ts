@@ -1,3 +1,5 @@
+import { mapKeyOf } from "../../engine/input/text-key.ts";
+
 /** The cache is cleared when its keys total this many characters. */
 const MAX_CACHED_KEY_CHARACTERS = 8_000_000;
 const ENTRY_OVERHEAD_CHARACTERS = 100;
@@ -6,7 +8,8 @@ const ENTRY_OVERHEAD_CHARACTERS = 100;
 export function createMemo<Value>(): (key: string, compute: () => Value) => Value {
   const known = new Map<string, Value>();
   let characters = 0;
-  return (key, compute) => {
+  return (text, compute) => {
+    const key = mapKeyOf(text);
     if (known.has(key)) return known.get(key) as Value;
     characters += key.length + ENTRY_OVERHEAD_CHARACTERS;
     if (characters > MAX_CACHED_KEY_CHARACTERS) {

@@ -3,6 +3,7 @@
  * messages, and only a prefix can hit: an agent with other tools or instructions pays for the whole history again.
  */
 import type { Prompt } from "../../engine/host/model.ts";
+import { mapKeyOf } from "../../engine/input/text-key.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import type { CacheRule } from "./cache-rules.ts";
 import { formatToolDeclarations, type TokenCounter } from "./tokens.ts";
@@ -42,10 +43,10 @@ export class PromptCache {
   keep({ agent, session, instructions, toolSpecs, thread }: CachedPrompt, nowMs: number): void {
     const tools = formatToolDeclarations(toolSpecs);
     const bucket = this.#buckets.get(tools) ?? { byInstructions: new Map(), latestByAgent: new Map() };
-    const threadBySession =
-      this.#unexpired(bucket.byInstructions.get(instructions), nowMs)?.threadBySession ?? new Map();
+    const key = mapKeyOf(instructions);
+    const threadBySession = this.#unexpired(bucket.byInstructions.get(key), nowMs)?.threadBySession ?? new Map();
     const entry = { instructions, usedAtMs: nowMs, threadBySession: threadBySession.set(session, thread) };
-    bucket.byInstructions.set(instructions, entry);
+    bucket.byInstructions.set(key, entry);
     bucket.latestByAgent.set(agent, entry);
     this.#buckets.set(tools, bucket);
   }
@@ -54,7 +55,7 @@ export class PromptCache {
     const counter = this.#counter;
     const tools = formatToolDeclarations(toolSpecs);
     const bucket = this.#buckets.get(tools);
-    const same = this.#unexpired(bucket?.byInstructions.get(instructions), nowMs);
+    const same = this.#unexpired(bucket?.byInstructions.get(mapKeyOf(instructions)), nowMs);
     if (same) {
       const shared = thread.rewind(same.threadBySession.get(session)?.sharedLength(thread) ?? 0);
       return counter.tools(tools) + counter.instructions(instructions) + counter.thread(shared);
