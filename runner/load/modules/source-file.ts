@@ -135,9 +135,19 @@ function createCompiler(tsconfigPaths: string | undefined): Jiti {
   return createJiti(import.meta.url, { ...jiti.options, fsCache: join(fsCache, compilation.cacheFolder) });
 }
 
-/** jiti loads Babel only for a file that is not in its cache. */
+const SAMPLE_SOURCE = `import { a, type B } from "a";
+const made = a({ list: [1, \`\${a}\`], run: async ({ id }: B): Promise<B> => ({ id, ...(await a.b(id)) }) });
+export class C extends a.D { constructor() { super({ made }); } override async e(): Promise<void> { this.f = 1; } }
+export default function g(h?: string) { let i = 0; while (h) { if (i++ === 1) return new C(); } }`;
+
+/** jiti loads Babel only for a file that is not in its cache, and Babel is slow on the first syntax of each kind. */
 export const loadCompiler = (): void =>
-  void createCompiler(undefined).transform({ source: "export let a: 1;", ts: true });
+  void createCompiler(undefined).transform({
+    source: SAMPLE_SOURCE,
+    ts: true,
+    async: true,
+    babel: { plugins: [compilation.plugin] },
+  });
 
 const sourceFilesByPath = new Map<string, SourceFile>();
 
