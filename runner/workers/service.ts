@@ -9,7 +9,11 @@ import { type PlannedCase, type RunRecord, recordOf } from "../../engine/store/r
 import type { BatchOptions, SkippedFile } from "../../engine/store/store.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { loadWithNetworkGuard } from "../../simulators/http/guarded-load.ts";
-import { type LiveCallCoordinator, MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
+import {
+  type LiveCallCoordinator,
+  MAX_LIVE_RUNS_PER_WORKER,
+  processCoordinator,
+} from "../../simulators/live/coordinator.ts";
 import type { ExplorationResult, ExploreBudget, SearchUpdate } from "../explore/explore.ts";
 import type { NumberedTrial, PassedRuns } from "../explore/lookahead.ts";
 import { batchFingerprint } from "../load/fingerprint.ts";
@@ -74,6 +78,7 @@ const MAX_SERVERS_PER_WORKER = 4;
 export class Service {
   readonly #supervisor: RemoteMethods<Supervisor>;
   readonly #suite: readonly SuiteEntry[] | undefined;
+  readonly #startFolder = process.cwd();
   #spec: BatchSpec | undefined;
   #plan: LoadedCase[] = [];
   #regrader: Regrader | undefined;
@@ -185,6 +190,13 @@ export class Service {
     return settings.tapes ? MAX_LIVE_RUNS_PER_WORKER : MAX_REMOTE_RUNS_IN_FLIGHT;
   }
 
+  /** A replay only reads tapes. Where they are this process's own files, it need not wait for the supervisor to read them. */
+  #coordinator(): LiveCallCoordinator {
+    const { settings, files } = this.#spec as BatchSpec;
+    const isReadOnly = (settings.tapes ?? "replay") === "replay" && !settings.prune;
+    return isReadOnly && !files && process.cwd() === this.#startFolder ? processCoordinator : this.#supervisor;
+  }
+
   #jobOf(slot: RunSlot, mayHaveSideEffect = (): boolean => true): RunJob {
     const job = jobForTrial(this.#plan[slot[0]] as LoadedCase, slot[1], (this.#spec as BatchSpec).options.seed);
     job.configHosts = this.#configHosts;
@@ -205,7 +217,7 @@ export class Service {
     if (options.vitest) job.file = null;
     try {
       if (this.#regrader) return await this.#regrader.regrade(job, settings, this.#supervisor);
-      return recordOf(await usingFilesFor(file, () => runJob(job, settings, this.#supervisor), job), file);
+      return recordOf(await usingFilesFor(file, () => runJob(job, settings, this.#coordinator()), job), file);
     } catch (error) {
       return lostWorkerRunRecord(job.key, file, `could not be completed: ${errorMessageOf(error)}`);
     }

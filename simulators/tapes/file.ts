@@ -10,12 +10,14 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
+import { compiledSchema } from "../../engine/input/compiled-schema.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { ENTRY_SCHEMAS, READABLE_TAPE_VERSIONS, referencesOf, TAPE_VERSION, type TapeEntry } from "./format.ts";
 import { fileOfRecording, filesOfTape, type Recording } from "./layout.ts";
 
 const CONFLICT_MARKER_PATTERN = /^(?:<{7}|\|{7}|={7}|>{7})/;
+const SCHEMAS_BY_KEY = Object.entries(ENTRY_SCHEMAS);
 
 interface TapeFile {
   path: string;
@@ -55,9 +57,9 @@ function readTapeFile(path: string): TapeFile {
 }
 
 function validatedEntry(value: Record<string, unknown>, where: string): TapeEntry {
-  const schema = Object.entries(ENTRY_SCHEMAS).find(([key]) => key in value)?.[1];
+  const schema = SCHEMAS_BY_KEY.find(([key]) => key in value)?.[1];
   if (!schema) throw new InputError(`${where}: it is not a line of a tape.`);
-  parseInput(schema, value, where);
+  parseInput(compiledSchema(schema), value, where);
   // Not the parsed copy: that has its keys in another order, which would change the digest.
   return value as unknown as TapeEntry;
 }

@@ -51,6 +51,7 @@ export class TapePlayer implements Middleware {
   readonly used = new Set<string>();
   readonly #options: TapePlayerOptions;
   readonly #scope: Scope;
+  #location: ReturnType<TapePlayerOptions["locate"]> | undefined;
   #hasher: RequestHasher | undefined;
   #recordingId: string | undefined;
   #sharing: VariantSharing | undefined;
@@ -125,8 +126,9 @@ export class TapePlayer implements Middleware {
 
   async #fetch({ call, isJudge }: PendingCall): Promise<Omit<CallEntry, "request">> {
     const { mode, locate, coordinator, limits } = this.#options;
-    const { path, remedy, origin } = locate();
-    this.#tape ??= this.#load();
+    this.#location ??= locate();
+    const { path, remedy, origin } = this.#location;
+    this.#tape ??= this.#load(path);
     const tape = await this.#tape;
     this.#secrets ??= new TapeSecrets();
     const secrets = this.#secrets;
@@ -172,10 +174,10 @@ export class TapePlayer implements Middleware {
     return { id, response: secrets.restoreResponse(response) };
   }
 
-  async #load(): Promise<Map<string, TapeEntry>> {
-    const { mode, locate, coordinator } = this.#options;
+  async #load(path: string): Promise<Map<string, TapeEntry>> {
+    const { mode, coordinator } = this.#options;
     // Read even when rerecording, so that a corrupt tape fails before any provider is called.
-    const lines = mode === "live" ? [] : await coordinator.readTape(locate().path);
+    const lines = mode === "live" ? [] : await coordinator.readTape(path);
     return new Map(mode === "rerecord" ? [] : lines.map((line) => [line.id, line]));
   }
 

@@ -5,6 +5,7 @@ import { type ModelRequest, type PromptText, type ToolSpec, toolDefinitionsOf } 
 import type { WireRequest } from "../../engine/host/wire.ts";
 import { SECRET_PLACEHOLDER_PATTERN } from "../../engine/input/placeholders.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
+import { mapKeyOf } from "../../engine/input/text-key.ts";
 import type { ModelSettings } from "../../engine/trace/events.ts";
 import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import { createCachedThreadReducer, type Message } from "../../engine/trace/thread.ts";
@@ -14,8 +15,10 @@ import type { TapedMessage, TapedRequest, TapeEntry } from "./format.ts";
 import { FORMAT_1_RETRY_PATTERN, format1SimulatorPrompt } from "./simulator-keys.ts";
 import type { TapeSecrets } from "./tape-secrets.ts";
 
+const CREDENTIAL_KEY_SOURCE = "(authorization(_token)?|headers|api_?key)";
 /** The fields of a body that hold credentials for a third party, such as a remote MCP server. */
-export const BODY_CREDENTIAL_KEY_PATTERN = /^(authorization(_token)?|headers|api_?key)$/i;
+export const BODY_CREDENTIAL_KEY_PATTERN = new RegExp(`^${CREDENTIAL_KEY_SOURCE}$`, "i");
+const CREDENTIAL_FIELD_PATTERN = new RegExp(`"${CREDENTIAL_KEY_SOURCE}":`, "i");
 /** The ids in a scripted answer count up through the run, so they shift with any other request. */
 const OWN_ID_NUMBER_PATTERN = /(?<=_offbook_)\d+/g;
 
@@ -107,8 +110,9 @@ export class RequestHasher {
   }
 
   #instructionsId(text: string): string {
-    const id = this.#instructions.get(text) ?? this.#add({ instructions: text });
-    this.#instructions.set(text, id);
+    const key = mapKeyOf(text);
+    const id = this.#instructions.get(key) ?? this.#add({ instructions: text });
+    this.#instructions.set(key, id);
     return id;
   }
 
@@ -127,10 +131,13 @@ export class RequestHasher {
       typeof value === "string"
         ? value.split("\n").every((row) => texts.has(row)) || texts.has(JSON.stringify(parseToolArgumentsOrText(value)))
         : typeof value === "object" && texts.has(JSON.stringify(value));
-    const json = JSON.stringify(body, (key, value: Json) => {
+    const replacer = (key: string, value: Json): Json | undefined => {
       if (BODY_CREDENTIAL_KEY_PATTERN.test(key)) return undefined;
       return texts.size > 0 && isInBlankedLine(value) ? "" : value;
-    });
+    };
+    // A replacer makes `stringify` several times slower, and most bodies have nothing to leave out.
+    const whole = JSON.stringify(body);
+    const json = texts.size > 0 || CREDENTIAL_FIELD_PATTERN.test(whole) ? JSON.stringify(body, replacer) : whole;
     return json.replace(OWN_ID_NUMBER_PATTERN, "");
   }
 

@@ -37,6 +37,7 @@ export class TapeSecrets {
 
   /** A model that gave a secret away does so again in a replay, so that checks still catch it. */
   restoreResponse(response: TapedResponse): TapedResponse {
+    if (JSON.stringify(response).search(SECRET_PLACEHOLDER_PATTERN) < 0) return response;
     const restored = withStreamPartsResized(
       mapStrings(response, (text) => this.#restore(text)),
       response,
