@@ -41,7 +41,7 @@ const contentPartSchema = z.union([
     .transform(({ type, text, refusal }) => text ?? refusal ?? placeholderOfPart(type)),
 ]);
 const messageContentSchema = z
-  .preprocess((value) => (value == null ? [] : [value].flat()), z.array(contentPartSchema))
+  .preprocess((value) => (Array.isArray(value) ? value : value == null ? [] : [value]), z.array(contentPartSchema))
   .transform((parts) => parts.join("\n"));
 
 function isContentPart(value: unknown): boolean {

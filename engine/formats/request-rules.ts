@@ -1,5 +1,6 @@
 /** The rules that several APIs have for a request, and the error for one that is broken. */
 import { z } from "zod";
+import { compiledSchema } from "../input/compiled-schema.ts";
 import { InputError } from "../input/errors.ts";
 import { parseInput } from "../input/parse-input.ts";
 import type { Json } from "../trace/json.ts";
@@ -16,7 +17,7 @@ export const anyJsonSchema = z.custom<Json>().optional();
 export const jsonObjectSchema = z.custom<JsonObject>(isJsonObject, "It must be an object.");
 
 export const parseRequestBody = <Schema extends z.ZodType>(schema: Schema, body: Json): z.output<Schema> =>
-  parseInput(schema, body, "The request");
+  parseInput(compiledSchema(schema), body, "The request");
 
 export function refuseField(path: FieldPath, problem: string): never {
   throw new InputError(`The request, at ${path.join(".")}: ${problem}`, path);

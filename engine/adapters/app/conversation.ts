@@ -75,7 +75,14 @@ export class AppConversation implements TurnTaker {
 
   async greet(): Promise<void> {
     const { host, life, say } = this.context;
-    const given = { state: host.state as never, signal: life.signal, say, end: () => host.end("agent") };
+    const given = {
+      state: host.state as never,
+      get signal() {
+        return life.signal;
+      },
+      say,
+      end: () => host.end("agent"),
+    };
     installAppHooks();
     const opened = await conversationStorage.run(this, () => this.#open(given));
     this.#answer = typeof opened === "function" ? opened : opened?.answer?.bind?.(opened);

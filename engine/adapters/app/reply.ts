@@ -2,6 +2,7 @@
 import type { ApiAnswer, ApiCall, ProviderApi, StreamWriter } from "../../formats/api.ts";
 import { ConnectionFailedError, CutStreamError, ProviderError, type WireResponse } from "../../host/wire.ts";
 import { errorMessageOf } from "../../input/errors.ts";
+import { textResponse } from "./text-response.ts";
 
 type ResponseHead = Pick<WireResponse, "status" | "headers">;
 
@@ -80,8 +81,9 @@ export class Reply {
       this.sendChunk(text, head);
       this.#body.close();
     } else {
-      const headers = { ...head.headers, "content-length": String(Buffer.byteLength(text)) };
-      this.#resolve(new Response(text, { status: head.status, headers }));
+      const length = String(Buffer.byteLength(text));
+      const headers = { "content-type": "text/plain;charset=UTF-8", ...head.headers, "content-length": length };
+      this.#resolve(textResponse(text, { status: head.status, headers }));
     }
   }
 }
