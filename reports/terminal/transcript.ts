@@ -13,6 +13,11 @@ interface TranscriptLineColumns {
   style?: "dim" | "cyan" | "red";
 }
 
+export interface TranscriptLine extends TranscriptLineColumns {
+  seq: number;
+  atMs: number;
+}
+
 export interface TranscriptOptions {
   /** The events to show: from `start` up to, but without, `end`. */
   start?: number;
@@ -33,12 +38,23 @@ const ENDING_LABELS = {
 
 /** A trace as lines of dialogue, with the stack as it moves. */
 export function formatTranscript(events: readonly TraceEvent[], options: TranscriptOptions = {}): string[] {
-  const { start = 0, end = events.length, clipAt = Number.POSITIVE_INFINITY, nameWidth = "caller".length } = options;
-  const shown = inStartOrder(transcriptRowsOf(events).filter(({ seq }) => seq >= start && seq < end));
-  const rows = shown.flatMap((row) => {
+  const { start = 0, end = events.length } = options;
+  const lines = transcriptLinesOf(events).filter(({ seq }) => seq >= start && seq < end);
+  return formatTranscriptLines(lines, options);
+}
+
+/** In the order in which they began. */
+export function transcriptLinesOf(events: readonly TraceEvent[]): TranscriptLine[] {
+  return inStartOrder(transcriptRowsOf(events)).flatMap((row) => {
     const columns = columnsOfRow(row);
-    return columns ? { ...columns, atMs: row.atMs } : [];
+    return columns ? { ...columns, seq: row.seq, atMs: row.atMs } : [];
   });
+}
+
+export function formatTranscriptLines(
+  rows: readonly TranscriptLine[],
+  { clipAt = Number.POSITIVE_INFINITY, nameWidth = "caller".length }: TranscriptOptions,
+): string[] {
   const width = rows.reduce((widest, { who }) => Math.max(widest, toSingleLine(who).length), nameWidth);
   return rows.map(({ atMs, untimed, who, text, style }) => {
     const time = untimed ? "" : `${(atMs / 1000).toFixed(1)}s`;

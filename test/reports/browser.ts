@@ -52,3 +52,10 @@ export async function readJunit(context, xml) {
     return { totals: attributes(tree.documentElement), cases };
   }, xml);
 }
+
+/** Shows another view in a page that is open, which is quicker than a new page. */
+export const goTo = (page, hash) =>
+  page.evaluate(async (next) => {
+    location.hash = next;
+    await new Promise((shown) => addEventListener("hashchange", shown, { once: true }));
+  }, hash);

@@ -1,5 +1,6 @@
 /** All of the page is built here, from elements and text nodes. No string is ever parsed as markup. */
 import { escapeControlChars } from "../../text.ts";
+import { splitByDirection } from "./text-direction.ts";
 
 export type DomChild = Node | string | false | null | undefined | readonly DomChild[];
 
@@ -33,9 +34,16 @@ function setAttributesAndChildren<Made extends HTMLElement | SVGElement>(
 }
 
 export function appendContent(parent: Element, child: DomChild): void {
-  if (typeof child === "string") parent.append(escapeControlChars(child));
+  if (typeof child === "string") appendText(parent, escapeControlChars(child));
   else if (child instanceof Node) parent.append(child);
   else if (child) for (const each of child) appendContent(parent, each);
+}
+
+function appendText(parent: Element, whole: string): void {
+  for (const { text, rightToLeft } of parent instanceof HTMLElement ? splitByDirection(whole) : [{ text: whole }]) {
+    const isolated = rightToLeft && Object.assign(el("bdi", { class: rightToLeft, dir: "rtl" }), { textContent: text });
+    parent.append(isolated ?? text);
+  }
 }
 
 export function replaceContent(parent: Element, child: DomChild): void {

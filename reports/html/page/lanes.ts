@@ -7,6 +7,8 @@ export interface TimelineBar {
   kind: "stay" | "caller" | "speech" | "model" | "tool";
   label: string;
   agent?: string;
+  /** Tells apart sub-agents of one name. */
+  session?: number;
   /** The events at which it begins and ends. */
   from: number;
   to: number;
@@ -22,34 +24,40 @@ export interface TimelineLane {
 }
 
 export function timelineLanesOf(events: readonly TraceEvent[]): TimelineLane[] {
-  const bars = speechAndCallBars(events);
-  const agentSpans = agentSpansOf(events).agentSpans.map(({ agent, session, seq, endSeq, error }) => {
+  const stays = agentSpansOf(events).agentSpans.map(({ agent, session, seq, endSeq, error }): TimelineBar => {
     const trouble = error === undefined ? undefined : "failed";
-    return {
-      session,
-      bar: {
-        kind: "stay",
-        label: session === MAIN_SESSION_ID ? agent : `${agent} #${session}`,
-        agent,
-        from: seq,
-        to: endSeq,
-        seq,
-        trouble,
-      } satisfies TimelineBar,
-    };
+    return { kind: "stay", label: agent, agent, session, from: seq, to: endSeq, seq, trouble };
   });
-  const stack = (main: boolean): TimelineBar[] =>
-    agentSpans.filter(({ session }) => (session === MAIN_SESSION_ID) === main).map(({ bar }) => bar);
-  const only = (kind: TimelineBar["kind"]): TimelineBar[] => bars.filter((bar) => bar.kind === kind);
-  const lanes = {
-    Stack: stack(true),
-    "Sub-agents": stack(false),
-    Caller: only("caller"),
-    Speech: only("speech"),
-    Model: only("model"),
-    Tools: only("tool"),
+  const bars = [...speechAndCallBars(events), unfinishedLineOf(events) ?? []].flat();
+  const subAgents = packIntoRows(stays.filter(({ session }) => session !== MAIN_SESSION_ID));
+  /** The main session's come first. A sub-agent's are in the order of the rows in which the sub-agents lie. */
+  const rowsOf = (kind: TimelineBar["kind"]): TimelineBar[][] => {
+    const byRow = Map.groupBy(
+      bars.filter((bar) => bar.kind === kind),
+      (bar) => subAgents.findIndex((row) => row.some(({ session }) => session === bar.session)),
+    );
+    return [...byRow].sort(([a], [b]) => a - b).flatMap(([, own]) => packIntoRows(own));
   };
-  return Object.entries(lanes).flatMap(([title, own]) => (own.length > 0 ? [{ title, rows: packIntoRows(own) }] : []));
+  const lanes = {
+    Stack: packIntoRows(stays.filter(({ session }) => session === MAIN_SESSION_ID)),
+    "Sub-agents": subAgents,
+    Caller: rowsOf("caller"),
+    Speech: rowsOf("speech"),
+    Model: rowsOf("model"),
+    Tools: rowsOf("tool"),
+  };
+  return Object.entries(lanes).flatMap(([title, rows]) => (rows.length > 0 ? { title, rows } : []));
+}
+
+const CALLER_START_TYPES = ["caller_started", "caller_resumed", "caller_sound_started"];
+
+/** What the caller was saying when the conversation ended. A trace has words only once they are over. */
+export function unfinishedLineOf(events: readonly TraceEvent[]): TimelineBar | undefined {
+  const from = events.findLastIndex(({ type }) => type.startsWith("caller_"));
+  if (!CALLER_START_TYPES.includes(events[from]?.type ?? "")) return undefined;
+  const ending = events.findIndex(({ type }) => type === "ending");
+  const to = ending > from ? ending : events.length - 1;
+  return { kind: "caller", label: "(still speaking when the call ends)", from, to, seq: from, trouble: "interrupted" };
 }
 
 function speechAndCallBars(events: readonly TraceEvent[]): TimelineBar[] {
@@ -68,8 +76,7 @@ function speechAndCallBars(events: readonly TraceEvent[]): TimelineBar[] {
     began[kind] = undefined;
   };
   events.forEach((event, seq) => {
-    if (event.type === "caller_started" || event.type === "caller_resumed" || event.type === "caller_sound_started")
-      began.caller = seq;
+    if (CALLER_START_TYPES.includes(event.type)) began.caller = seq;
     else if (event.type === "speech_started") began.speech = seq;
     else if (event.type === "caller_sound") said("caller", seq, { label: event.text || "(a noise)" });
     else if (event.type === "caller_paused") {
@@ -87,7 +94,8 @@ function speechAndCallBars(events: readonly TraceEvent[]): TimelineBar[] {
       });
     } else if (event.type === "model_request" || event.type === "tool_call") {
       const [kind, label] = event.type === "tool_call" ? (["tool", event.name] as const) : (["model", ""] as const);
-      const bar: TimelineBar = { kind, label, agent: event.agent, from: seq, to: events.length - 1, seq };
+      const { agent, session } = event;
+      const bar: TimelineBar = { kind, label, agent, session, from: seq, to: events.length - 1, seq };
       bars.push(bar);
       running.set(event.id, bar);
     } else if (event.type === "model_response" || event.type === "tool_result") {

@@ -1,5 +1,6 @@
 /** A model call: one line, which opens on all that the model was shown. */
 import type { Usage } from "../../../engine/trace/events.ts";
+import { incompleteReplyOf } from "../../../engine/trace/finish-reason.ts";
 import { jsonValueToText } from "../../../engine/trace/json.ts";
 import type { ModelCall } from "../../../engine/trace/model-calls.ts";
 import type { Call, Message } from "../../../engine/trace/thread.ts";
@@ -7,35 +8,61 @@ import { measuredOrModelledLabel } from "../../headlines.ts";
 import { countWithNoun, formatCount, formatDollars, formatDuration } from "../../text.ts";
 import { type DomChild, el } from "./dom.ts";
 import { collapsible, dataSourceTag } from "./parts.ts";
+import { valueView } from "./value.ts";
 
-/** The first `kept` messages were in the session's last request too. */
-export function modelCallRow(call: ModelCall, kept: number): DomChild {
+/** With more messages than this, the earlier ones are folded. */
+const MESSAGES_SHOWN = 12;
+/** A longer text scrolls in its box. */
+const MAX_UNBOXED_CHARS = 600;
+
+interface ModelCallOptions {
+  /** So many messages were in the session's last request too. */
+  kept: number;
+  /** No other row has the words of its answer. */
+  showsAnswer: boolean;
+}
+
+export function modelCallRow(call: ModelCall, { kept, showsAnswer }: ModelCallOptions, tag: DomChild): DomChild {
   const { atMs, thread, response } = call;
+  const problem = response && (response.error ?? incompleteReplyOf(response)?.problem);
   const summary = [
     `model saw ${countWithNoun(thread.length, "message")}`,
     response?.usage && ` · ${formatCount(response.usage.inputTokens)} tokens`,
     response && response.atMs > atMs && ` · ${formatDuration(response.atMs - atMs)}`,
     response?.cancelled && " · cancelled",
     call.discarded && " · speculative, discarded",
-    response?.error !== undefined && el("span", "problem", ` · ${response.error}`),
+    problem !== undefined && el("span", "problem", " · ", response?.error === undefined && "the reply ", problem),
+    tag,
   ];
-  return collapsible("shown", summary, () => promptView(call, kept));
+  const answer = showsAnswer && !call.discarded && response?.text;
+  return [
+    collapsible("shown", summary, () => promptView(call, kept)),
+    answer && el("div", "result", "answered: ", valueView(answer)),
+  ];
+}
+
+function entry(label: string, body: DomChild, className?: string): DomChild {
+  const definition = el("dd", { class: className }, body);
+  if ((definition.textContent?.length ?? 0) > MAX_UNBOXED_CHARS) definition.tabIndex = 0;
+  return [el("dt", { class: className }, label), definition];
 }
 
 function promptView({ atMs, instructions, tools, thread, response }: ModelCall, kept: number): HTMLElement {
-  const entry = (label: string, body: DomChild, className?: string): DomChild => [
-    el("dt", { class: className }, label),
-    el("dd", { class: className }, body),
-  ];
   const { text = "", calls, usage, measured = false } = response ?? {};
+  const messages = (start: number, end?: number): DomChild =>
+    thread
+      .slice()
+      .slice(start, end)
+      .map((message, index) => entry(message.role, messageContent(message), start + index < kept ? "kept" : undefined));
+  const folded = thread.length > MESSAGES_SHOWN ? Math.max(kept - 2, thread.length - MESSAGES_SHOWN) : 0;
+  const earlier = (): DomChild => el("dl", {}, messages(0, folded));
   return el(
     "dl",
     {},
     entry("instructions", instructions || el("span", "muted", "none")),
     entry("tools", tools.length > 0 ? tools.map((name) => el("code", {}, name)) : el("span", "muted", "none")),
-    thread
-      .slice()
-      .map((message, index) => entry(message.role, messageContent(message), index < kept ? "kept" : undefined)),
+    folded > 0 && entry("earlier", collapsible("earlier-messages", countWithNoun(folded, "message"), earlier)),
+    messages(folded),
     (text !== "" || calls) && entry("answer", messageContent({ role: "assistant", text, calls }), "answer"),
     response &&
       entry("time", [formatDuration(response.atMs - atMs), dataSourceTag(measuredOrModelledLabel([{ measured }]))]),

@@ -1,81 +1,75 @@
-/** Two runs, lined up at the point where they diverge. */
-import { countWithNoun } from "../../text.ts";
+/** Two runs, lined up at the point where they part. */
 import type { PageRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
-import { failureView, verdictBadge } from "./parts.ts";
+import { partingOf } from "./parting.ts";
+import { verdictBadge } from "./parts.ts";
+import { promptDifferencesView } from "./prompt-differences.ts";
 import { traceEventsOfRun } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
-import { type TranscriptStep, transcriptStepsOf } from "./steps.ts";
+import { runSummaryView } from "./run-summary.ts";
+import type { TranscriptStep } from "./steps.ts";
 import { timelineView } from "./timeline.ts";
+import { TimelineScale } from "./timeline-scale.ts";
 import { TranscriptView } from "./transcript.ts";
 
-/** How many of the shared steps stay in sight above the divergence. */
-const SHARED_STEPS_SHOWN = 3;
+/** How many of the shared steps stay in sight above the parting. */
+const SHARED_STEPS_SHOWN = 5;
 
-export function sideBySideRunsView(left: PageRun, right: PageRun, factsOf: (run: PageRun) => DomChild): DomChild {
-  const sideOf = (run: PageRun): { run: PageRun; transcript: TranscriptView; compared: TranscriptStep[] } => {
-    const steps = transcriptStepsOf(traceEventsOfRun(run));
-    return {
-      run,
-      transcript: new TranscriptView(run, steps),
-      compared: steps.filter(({ signature }) => signature !== undefined),
-    };
-  };
-  const sides = [sideOf(left), sideOf(right)] as const;
-  const shared = commonStepPrefixLength(sides[0].compared, sides[1].compared);
-  const parts = sides.some(({ compared }) => compared.length > shared);
-  const pair = (draw: (side: (typeof sides)[number]) => DomChild): HTMLElement =>
+interface Side {
+  transcript: TranscriptView;
+  parted: TranscriptStep | undefined;
+  /** How many steps lie above the parting, and how many of those are folded. */
+  shared: number;
+  folded: number;
+}
+
+export function sideBySideRunsView(left: PageRun, right: PageRun): DomChild {
+  const parting = partingOf(traceEventsOfRun(left), traceEventsOfRun(right));
+  const sides = [
+    sideOf(new TranscriptView(left), parting?.[0]),
+    sideOf(new TranscriptView(right, "besideAt"), parting?.[1]),
+  ];
+  const pair = (className: string, draw: (side: Side) => DomChild): HTMLElement =>
     el(
       "div",
-      "pair",
+      className,
       sides.map((side) => el("div", {}, draw(side))),
     );
-  /** The steps after the first `from` that have a signature, up to the end of the first `to`. */
-  const stretch = (from: number, to: number): HTMLElement =>
-    pair(({ transcript, compared }) => {
-      const after = (done: number): number =>
-        done > compared.length
-          ? transcript.steps.length
-          : transcript.steps.indexOf(compared[done - 1] as TranscriptStep) + 1;
-      return transcript.draw(after(from), after(to));
-    });
-
-  const endMs = Math.max(left.virtualMs, right.virtualMs);
+  const scale = new TimelineScale([left, right]);
   const head = [
-    pair(({ run }) => [
-      el("h2", {}, verdictBadge(run.verdict), el("a", { href: hrefForRoute({ run: run.id }) }, `Run ${run.id}`)),
-      factsOf(run),
-      run.failures[0] && el("div", `card failure ${run.verdict}`, failureView(run.failures[0])),
-    ]),
-    pair(({ run, transcript, compared }) => timelineView(run, transcript, { endMs, divergence: compared[shared] })),
+    pair("pair stacks", ({ transcript }) => [runHeading(transcript.run), runSummaryView(transcript)]),
+    promptDifferencesView(left, right),
+    pair("pair stacks pinned", ({ transcript, parted }) => timelineView(transcript, scale, parted)),
   ];
-  if (!parts) {
+  if (!parting) {
     const how =
-      left.digest === right.digest
-        ? "These runs are identical"
-        : "Same words, calls and stack: they differ only in timing or in what models were shown";
-    return [head, el("p", "divergence", how), stretch(0, Number.POSITIVE_INFINITY)];
+      left.digest === right.digest ? "These runs are identical" : "No word, call, result, error or transition differs";
+    return [head, el("p", "divergence", how), pair("pair", ({ transcript }) => transcript.draw())];
   }
-  const hidden = Math.max(0, shared - SHARED_STEPS_SHOWN);
-  return [
-    head,
-    hidden > 0 &&
+  const body = [
+    sides.some(({ folded }) => folded > 0) &&
       el(
         "details",
         "earlier",
-        el("summary", {}, `${countWithNoun(hidden, "earlier step")}, the same in both`),
-        stretch(0, hidden),
+        el("summary", {}, "Earlier steps, the same in both"),
+        pair("pair", ({ transcript, folded }) => transcript.draw(0, folded)),
       ),
-    shared > 0 && stretch(hidden, shared),
+    pair("pair", ({ transcript, folded, shared }) => transcript.draw(folded, shared)),
     el("p", "divergence", "The runs part here"),
-    stretch(shared, Number.POSITIVE_INFINITY),
+    pair("pair", ({ transcript, shared }) => transcript.draw(shared)),
   ];
+  for (const { transcript, parted } of sides) transcript.rowOf(parted)?.classList.add("parted");
+  return [head, body];
 }
 
-function commonStepPrefixLength(a: readonly TranscriptStep[], b: readonly TranscriptStep[]): number {
-  const differs = a.findIndex(({ kind, agent, signature }, index) => {
-    const other = b[index];
-    return kind !== other?.kind || agent !== other.agent || signature !== other.signature;
-  });
-  return differs < 0 ? a.length : differs;
+const runHeading = ({ id, verdict }: PageRun): HTMLElement =>
+  el("h2", {}, verdictBadge(verdict), el("a", { href: hrefForRoute({ run: id }) }, `Run ${id}`));
+
+function sideOf(transcript: TranscriptView, partedSeq: number | undefined): Side {
+  const { steps } = transcript;
+  const parted = transcript.stepAt(partedSeq);
+  let shared = parted ? steps.indexOf(parted) : steps.length;
+  // The model call that led to the difference, and a perturbation that did, go below the line with it.
+  while (parted && ["model", "perturbation"].includes(steps[shared - 1]?.kind ?? "")) shared--;
+  return { transcript, parted, shared, folded: Math.max(0, shared - SHARED_STEPS_SHOWN) };
 }

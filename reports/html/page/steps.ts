@@ -1,39 +1,33 @@
 /** The rows of a transcript, as the page draws them. */
-import {
-  type CallerTurn,
-  type EndReason,
-  MAIN_SESSION_ID,
-  type Speech,
-  type TraceEvent,
-  type Transition,
-} from "../../../engine/trace/events.ts";
-import { jsonValueToText } from "../../../engine/trace/json.ts";
+import { agentSpansOf } from "../../../engine/trace/agent-spans.ts";
+import { answerSourcesOf } from "../../../engine/trace/answer-sources.ts";
+import type { EndReason, TraceEvent } from "../../../engine/trace/events.ts";
 import { type ModelCall, modelCallsOf } from "../../../engine/trace/model-calls.ts";
 import { describeRoomAction } from "../../../engine/trace/room-action.ts";
 import { inStartOrder, type TranscriptRow, transcriptRowsOf } from "../../../engine/trace/rows.ts";
-import { type Turn, turnsOf } from "../../../engine/trace/turns.ts";
-import type { ToolCall } from "../../../engine/trace/views.ts";
-import { formatDuration, toSingleLine, truncateText } from "../../text.ts";
+import { turnsOf } from "../../../engine/trace/turns.ts";
+import type { PagePerturbation, PagePerturbations } from "../perturbations.ts";
 import { type DomChild, el } from "./dom.ts";
+import { unfinishedLineOf } from "./lanes.ts";
 import { modelCallRow } from "./model-call.ts";
-import { collapsible } from "./parts.ts";
+import * as views from "./step-views.ts";
 
 export interface TranscriptStep {
+  /** A perturbation lies between two events, so its `seq` ends in a half. */
   seq: number;
+  /** That of a tool's result, where it shares the row of its call. */
+  resultSeq?: number;
   /** When it began. */
   atMs: number;
-  kind: "caller" | "speech" | "tool" | "model" | "transition" | "note" | "problem";
+  kind: "caller" | "speech" | "tool" | "model" | "transition" | "note" | "problem" | "perturbation";
   agent?: string;
   /** Tells apart sub-agents of one name. */
   session?: number;
-  /** The event without its time. Two runs diverge where this differs. A model call has none. */
-  signature?: string;
   body(): DomChild;
 }
 
 type StepContent = Omit<TranscriptStep, "seq" | "atMs">;
 
-const MAX_INLINE_VALUE_CHARS = 220;
 const ENDING_LABELS: Record<EndReason, string> = {
   finished: "The caller hangs up, with no more to say",
   "hang-up": "The caller hangs up",
@@ -42,141 +36,109 @@ const ENDING_LABELS: Record<EndReason, string> = {
   failure: "The conversation ends on that error",
 };
 
-export function transcriptStepsOf(events: readonly TraceEvent[]): TranscriptStep[] {
+export function transcriptStepsOf(events: readonly TraceEvent[], perturbed?: PagePerturbations): TranscriptStep[] {
+  const contentOf = stepContentReader(events, perturbed?.fallbackRequests ?? []);
+  const steps: TranscriptStep[] = transcriptRowsOf(events).flatMap((row) => {
+    const content = contentOf(row);
+    const session = "call" in row && row.call ? row.call.session : "session" in row ? row.session : undefined;
+    return content ? { ...content, seq: row.seq, atMs: row.atMs, session } : [];
+  });
+  steps.push(...unfinishedLineSteps(events), ...perturbationSteps(events, perturbed?.perturbations ?? []));
+  return withResultsBesideCalls(inStartOrder(steps.sort((a, b) => a.seq - b.seq)), events);
+}
+
+function stepContentReader(
+  events: readonly TraceEvent[],
+  fallbackRequests: readonly number[],
+): (row: TranscriptRow) => StepContent | undefined {
   const models = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   const turns = new Map(turnsOf(events).map((turn) => [turn.turn, turn]));
-  const nesting = delegatingToolCallIds(events);
-  const draftOf = (event: TranscriptRow): StepContent | undefined => {
-    switch (event.type) {
+  const spanEnds = new Map(agentSpansOf(events).agentSpans.map(({ seq, endSeq }) => [seq, events[endSeq]?.atMs]));
+  const sources = answerSourcesOf(events, [...models.values()]);
+  const passedOn = new Set(sources.values());
+  const fallbackTag = (call: ModelCall | undefined): DomChild =>
+    call && fallbackRequests.includes(call.seq) && el("span", "tag fallback", "fallback answer");
+  const note = (text: string): StepContent => ({ kind: "note", body: () => text });
+  return (row) => {
+    switch (row.type) {
       case "caller_turn":
-        return {
-          kind: "caller",
-          signature: event.text,
-          body: () => [callerWordsView(event), latencyLabel(turns.get(event.turn))],
-        };
+        return { kind: "caller", body: () => views.callerTurnView(row, turns.get(row.turn)) };
       case "caller_sound":
-        return {
-          kind: "caller",
-          signature: event.text,
-          body: () => [event.text, el("span", "aside", event.text ? "backchannel" : "a noise")],
-        };
+        return { kind: "caller", body: () => views.callerSoundView(row) };
       case "words_dropped":
-        return { kind: "note", signature: event.reason, body: () => `Dropped “${event.text}”: ${event.reason}` };
+        return note(`Dropped “${row.text}”: ${row.reason}`);
       case "late_delivery":
-        return {
-          kind: "note",
-          signature: event.text,
-          body: () => `${event.agent} got the dropped “${event.text}” with the next turn`,
-        };
+        return note(`${row.agent} got the dropped “${row.text}” with the next turn`);
       case "synthesis_failed":
-        return {
-          kind: "problem",
-          agent: event.agent,
-          signature: event.error,
-          body: () => `Synthesis failed: ${event.error}`,
-        };
+        return { kind: "problem", agent: row.agent, body: () => `Synthesis failed: ${row.error}` };
       case "speech":
-        return { kind: "speech", agent: event.agent, signature: event.text, body: () => speechView(event) };
+        return {
+          kind: "speech",
+          agent: row.agent,
+          body: () => [views.speechView(row), fallbackTag(sources.get(row.seq))],
+        };
       case "tool_call":
-        return toolCallStep(event.call, !nesting.has(event.id));
-      case "model_request":
+        return { kind: "tool", agent: row.agent, body: () => views.toolCallView(row.call) };
+      case "tool_result":
+        return row.call && { kind: "tool", agent: row.call.agent, body: () => views.toolResultView(row.call) };
+      case "model_request": {
+        const call = models.get(row.seq) as ModelCall;
+        const options = { kept: row.keep, showsAnswer: !passedOn.has(call) };
+        return { kind: "model", agent: row.agent, body: () => modelCallRow(call, options, fallbackTag(call)) };
+      }
+      case "transition": {
+        const stayMs = (spanEnds.get(row.seq) ?? row.atMs) - row.atMs;
         return {
-          kind: "model",
-          agent: event.agent,
-          body: () => modelCallRow(models.get(event.seq) as ModelCall, event.keep),
+          kind: "transition",
+          body: () => [views.transitionView(row, stayMs), fallbackTag(sources.get(row.seq))],
         };
-      case "transition":
-        return { kind: "transition", signature: `${event.kind} ${event.stack}`, body: () => transitionView(event) };
+      }
       case "error":
-        return { kind: "problem", agent: event.agent, signature: event.message, body: () => event.message };
+        return { kind: "problem", agent: row.agent, body: () => row.message };
       case "room_action":
-        return {
-          kind: "note",
-          signature: describeRoomAction(event),
-          body: () => `The app ${describeRoomAction(event)}`,
-        };
+        return note(`The app ${describeRoomAction(row)}`);
       case "stack_uncertain":
-        return { kind: "note", signature: event.reason, body: () => `The stack is uncertain. ${event.reason}` };
+        return note(`The stack is uncertain. ${row.reason}`);
       case "playback_ended":
-        return { kind: "note", signature: event.type, body: () => "The playback ends" };
+        return note("The playback ends");
       case "ending":
-        return { kind: "note", signature: event.reason, body: () => ENDING_LABELS[event.reason] };
-      default:
+        return note(ENDING_LABELS[row.reason]);
+      case "model_response":
         return undefined;
     }
   };
-  return inStartOrder(transcriptRowsOf(events)).flatMap((row) => {
-    const draft = draftOf(row);
-    return draft ? { ...draft, seq: row.seq, atMs: row.atMs, session: "session" in row ? row.session : undefined } : [];
-  });
 }
 
-/** The ids of the tool calls during which a task or a sub-agent began. */
-function delegatingToolCallIds(events: readonly TraceEvent[]): Set<number> {
-  const [running, nesting] = [new Set<number>(), new Set<number>()];
-  for (const event of events) {
-    if (event.type === "tool_call") running.add(event.id);
-    else if (event.type === "tool_result") running.delete(event.id);
-    else if (event.type === "transition" && (event.kind === "delegate" || event.kind === "spawn")) {
-      for (const id of running) nesting.add(id);
-    }
+/** A result that comes after other rows keeps a row of its own, so that no row shows what had yet to happen. */
+function withResultsBesideCalls(steps: readonly TranscriptStep[], events: readonly TraceEvent[]): TranscriptStep[] {
+  const merged: TranscriptStep[] = [];
+  for (const step of steps) {
+    const last = merged.at(-1);
+    const [call, result] = [last && events[last.seq], events[step.seq]];
+    if (last && call?.type === "tool_call" && result?.type === "tool_result" && call.id === result.id) {
+      const body = (): DomChild => [last.body(), el("div", "beside-call", step.body())];
+      merged.splice(-1, 1, { ...last, resultSeq: step.seq, body });
+    } else merged.push(step);
   }
-  return nesting;
+  return merged;
 }
 
-function latencyLabel(turn: Turn | undefined): DomChild {
-  if (!turn || turn.latencyMs === 0) return undefined;
-  return el("span", "aside", turn.latencyMs === null ? "no reply" : `reply after ${formatDuration(turn.latencyMs)}`);
+function unfinishedLineSteps(events: readonly TraceEvent[]): TranscriptStep[] {
+  const line = unfinishedLineOf(events);
+  if (!line) return [];
+  const [atMs = 0, endMs = 0] = [events[line.from]?.atMs, events[line.to]?.atMs];
+  return [{ kind: "caller", seq: line.from, atMs, body: () => views.unfinishedLineView(line.label, endMs - atMs) }];
 }
 
-function callerWordsView({ textWithPauses: text, said }: Extract<TranscriptRow, CallerTurn>): DomChild {
-  return said === undefined ? text : [said, el("span", "cut", "heard as"), text];
-}
+/** The row of a perturbation, if the run says where it happened. */
+export const perturbationSeqOf = ({ eventsBefore }: PagePerturbation): number | undefined =>
+  typeof eventsBefore === "number" ? eventsBefore - 0.5 : undefined;
 
-function speechView({ text, unheard }: Speech): DomChild {
-  if (unheard === undefined) return text;
-  return [text, el("span", "cut", "interrupted"), el("del", { title: "The caller never heard this" }, unheard)];
-}
-
-function toolCallStep({ agent, name, input, output, error, durationMs }: ToolCall, isLeaf: boolean): StepContent {
-  const body = (): DomChild => [
-    el(
-      "div",
-      "call",
-      el("b", {}, name),
-      " ",
-      collapsibleJsonView(input),
-      !!durationMs && el("span", "aside", formatDuration(durationMs)),
-    ),
-    error !== undefined && el("div", "result problem", collapsibleJsonView(error, "✕ ")),
-    output !== undefined && el("div", "result", collapsibleJsonView(output, "→ ")),
-  ];
-  // A result that came later, as a delegation's does, must not make two runs seem to diverge before they did.
-  const result = isLeaf ? (error ?? jsonValueToText(output)) : "";
-  return { kind: "tool", agent, signature: `${name} ${jsonValueToText(input)} ${result}`, body };
-}
-
-/** A long value is cut short, and opens in full. */
-function collapsibleJsonView(json: ToolCall["output"], sign: string = ""): DomChild {
-  const text = sign + jsonValueToText(json).replace(/^\{\}$/, "");
-  if (text.length <= MAX_INLINE_VALUE_CHARS) return text;
-  const whole = (): DomChild => el("pre", {}, typeof json === "string" ? json : JSON.stringify(json, null, 2));
-  return collapsible(
-    "value",
-    [
-      truncateText(toSingleLine(text.slice(0, 2 * MAX_INLINE_VALUE_CHARS)), MAX_INLINE_VALUE_CHARS),
-      el("span", "aside", "open"),
-    ],
-    whole,
-  );
-}
-
-function transitionView({ kind, session, from, stack, cause, result, error }: Transition): DomChild {
-  return [
-    el("span", "move", kind),
-    el("b", {}, kind === "return" ? `${from} → ${stack}` : stack),
-    el("span", "aside", session === MAIN_SESSION_ID ? cause : `#${session} · ${cause}`),
-    result !== undefined && el("div", "result", collapsibleJsonView(result)),
-    error !== undefined && el("div", "result problem", collapsibleJsonView(error)),
-  ];
+function perturbationSteps(events: readonly TraceEvent[], all: readonly PagePerturbation[]): TranscriptStep[] {
+  return all.flatMap((each, index) => {
+    const seq = perturbationSeqOf(each);
+    if (seq === undefined) return [];
+    const { atMs = 0 } = events[each.causesNextEvent ? Math.ceil(seq) : Math.floor(seq)] ?? {};
+    return { kind: "perturbation", seq, atMs, body: () => views.perturbationView(each, index) };
+  });
 }

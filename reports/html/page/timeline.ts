@@ -1,122 +1,109 @@
 /** The stack, the talk, and the model and tool calls of a run, along its time or in the order of its events. */
 import type { TraceEvent } from "../../../engine/trace/events.ts";
 import { formatDuration, roundUpAxisStep, truncateText } from "../../text.ts";
-import type { PageRun } from "../data.ts";
 import { agentColour } from "./colours.ts";
-import { el, replaceContent } from "./dom.ts";
+import { type DomChild, el, replaceContent } from "./dom.ts";
 import { type TimelineBar, timelineLanesOf } from "./lanes.ts";
-import { actionButton } from "./parts.ts";
+import { whenShown } from "./navigation.ts";
 import { traceEventsOfRun } from "./report-data.ts";
-import type { TranscriptStep } from "./steps.ts";
+import { perturbationSeqOf, type TranscriptStep } from "./steps.ts";
+import type { TimelineScale } from "./timeline-scale.ts";
 import type { TranscriptView } from "./transcript.ts";
 
 /** Places an event, from 0 at the left to 1 at the right. */
 type EventToXPosition = (seq: number) => number;
 
-/** A longer trace starts zoomed in, and scrolls. */
-const EVENTS_IN_VIEW = 250;
 const TICKS_IN_VIEW = 8;
 const MAX_BAR_LABEL_CHARS = 120;
 
-/** For a run that lies beside another: the length of the longer, so that they share a scale, and where they diverge. */
-interface SideBySideOptions {
-  endMs?: number;
-  divergence?: TranscriptStep;
-}
-
-export function timelineView(
-  run: PageRun,
-  transcript: TranscriptView,
-  { endMs = run.virtualMs, divergence }: SideBySideOptions = {},
-): HTMLElement {
+/** `parted` is the step at which the run parts from one beside it. */
+export function timelineView(transcript: TranscriptView, scale: TimelineScale, parted?: TranscriptStep): HTMLElement {
+  const { run } = transcript;
   const events = traceEventsOfRun(run);
   const lanes = timelineLanesOf(events);
-
-  // With a model that takes no time, everything happens at once and only the order is left to show.
-  let byTime = endMs > 0;
-  let zoom = Math.max(1, events.length / EVENTS_IN_VIEW);
+  const failed = run.failures.flatMap(({ seq }) => transcript.stepAt(seq) ?? []);
+  const perturbed = run.perturbed?.perturbations.map((each) => transcript.stepAt(perturbationSeqOf(each))) ?? [];
   const plot = el("div", "plot");
+  const viewport = el(
+    "div",
+    { class: "scrolls", tabindex: 0, role: "group", "aria-label": `Timeline of run ${run.id}` },
+    plot,
+  );
   const cursor = el("i", "mark cursor");
-  const axis: EventToXPosition = (seq) =>
-    byTime ? (events[seq]?.atMs ?? endMs) / endMs : seq / Math.max(1, events.length - 1);
-  const startOf = ({ seq, atMs }: TranscriptStep): number => (byTime ? atMs / endMs : axis(seq));
-  const mark = (kind: string, at: number): HTMLElement => el("i", { class: `mark ${kind}`, "--from": at });
+  const startOf = ({ seq, atMs }: TranscriptStep): number => (scale.byTime ? atMs / scale.endMs : seq / scale.lastSeq);
+  const mark = (kind: string, step: TranscriptStep | undefined, label?: DomChild): DomChild =>
+    step && el("i", { class: `mark ${kind}`, "--from": startOf(step) }, label);
 
   const draw = (): void => {
-    const laneRows = lanes.map(({ rows }) =>
+    const { byTime, endMs, lastSeq, zoom } = scale;
+    const axis: EventToXPosition = (seq) => (byTime ? (events[seq]?.atMs ?? endMs) / endMs : seq / lastSeq);
+    const drawRow = (bars: TimelineBar[]): DomChild =>
       el(
         "div",
-        "lane",
-        rows.map((bars) =>
-          el(
-            "div",
-            "row",
-            bars.map((bar) => drawBar(bar, axis, events)),
-          ),
-        ),
-      ),
-    );
-    const marks = [
-      run.failures.map(({ seq }) => seq !== undefined && mark("failed", axis(seq))),
-      divergence && mark("parted", startOf(divergence)),
-      cursor,
-    ];
+        "row",
+        bars.map((bar) => drawBar(bar, axis, events)),
+      );
     plot.style.setProperty("--zoom", String(zoom));
-    replaceContent(plot, [drawAxisTicks(byTime ? endMs : events.length - 1, zoom, byTime), laneRows, marks]);
-    scale.textContent = byTime ? "By time" : "By order";
+    replaceContent(plot, [
+      drawAxisTicks(byTime ? endMs : lastSeq, zoom, byTime),
+      lanes.map(({ rows }) => el("div", "lane", rows.map(drawRow))),
+      cursor,
+      failed.map((step) => mark("failed", step)),
+      perturbed.map((step, index) =>
+        mark("perturbed", step, el("span", { class: "number", "data-seq": step?.seq, "--nth": index }, `${index + 1}`)),
+      ),
+      mark("parted", parted),
+    ]);
   };
-  const control = (label: string, title: string, change: () => void): HTMLButtonElement =>
-    actionButton(
-      label,
-      () => {
-        change();
-        draw();
-      },
-      title,
-    );
-  const scale = control("", "Switch between time and the order of events", () => {
-    byTime = !byTime && endMs > 0;
-  });
-  const zoomBy = (factor: number) => (): void => {
-    zoom = Math.min(Math.max(1, zoom * factor), Math.max(16, events.length / 20));
+  const pointAt = (step: TranscriptStep): number => {
+    cursor.style.setProperty("--from", String(startOf(step)));
+    return startOf(step) * plot.clientWidth;
+  };
+  const centreOn = (x: number): void => viewport.scrollTo(x - viewport.clientWidth / 2, 0);
+  const centreOnStepOr = (share: number): void => {
+    const step = transcript.marked ?? parted ?? failed[0] ?? perturbed[0];
+    centreOn(step ? pointAt(step) : share * viewport.scrollWidth);
+  };
+  const drawAndCentre = (): void => {
+    const middle = (viewport.scrollLeft + viewport.clientWidth / 2) / viewport.scrollWidth;
+    draw();
+    centreOnStepOr(middle);
   };
   draw();
+  whenShown(() => centreOnStepOr(0));
 
   plot.addEventListener("click", ({ target }) => {
     const { seq } = (target as HTMLElement).dataset;
     if (seq) transcript.reveal(Number(seq));
   });
   transcript.onPoint = (step) => {
-    const at = startOf(step);
-    cursor.style.setProperty("--from", String(at));
-    const [x, { scrollLeft, clientWidth }] = [at * plot.clientWidth, viewport];
-    if (x < scrollLeft || x > scrollLeft + clientWidth) viewport.scrollLeft = x - clientWidth / 2;
+    const x = pointAt(step);
+    if (x < viewport.scrollLeft || x > viewport.scrollLeft + viewport.clientWidth) centreOn(x);
   };
-  const viewport = el("div", "scrolls", plot);
   const titles = el(
     "div",
     "titles",
     lanes.map(({ title, rows }) => el("div", { "--rows": rows.length }, title)),
   );
-  const controls = [scale, control("−", "Zoom out", zoomBy(0.5)), control("+", "Zoom in", zoomBy(2))];
   return el(
     "figure",
     "card timeline",
-    el("figcaption", {}, "Timeline", el("span", "controls", controls)),
+    el("figcaption", {}, "Timeline", scale.controls(drawAndCentre)),
     el("div", "lanes", titles, viewport),
   );
 }
 
 function drawBar(
-  { kind, label, agent, from, to, seq, trouble }: TimelineBar,
+  { kind, label, agent, session, from, to, seq, trouble }: TimelineBar,
   axis: EventToXPosition,
   events: readonly TraceEvent[],
 ): HTMLElement {
   const lengthMs = (events[to]?.atMs ?? 0) - (events[from]?.atMs ?? 0);
   const text = truncateText(label, MAX_BAR_LABEL_CHARS);
+  const number = session ? ` #${session}` : "";
   const title = [
-    kind === "stay" ? undefined : (agent ?? "caller"),
-    text,
+    (agent ?? "caller") + number,
+    kind !== "stay" && text,
     lengthMs > 0 && formatDuration(lengthMs),
     trouble,
   ];
@@ -131,7 +118,7 @@ function drawBar(
       "--to": axis(to),
       "--colour": agent === undefined ? undefined : agentColour(agent),
     },
-    !isInstant && el("span", {}, text),
+    !isInstant && el("span", "label", el("span", "name", text), number && el("span", "session", number)),
   );
 }
 

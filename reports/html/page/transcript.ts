@@ -1,23 +1,41 @@
+import { truncateText } from "../../text.ts";
 import type { PageRun } from "../data.ts";
 import { agentColour } from "./colours.ts";
 import { el } from "./dom.ts";
-import type { TranscriptStep } from "./steps.ts";
+import { whenShown } from "./navigation.ts";
+import { traceEventsOfRun } from "./report-data.ts";
+import { readNumberSetting, writeSettings } from "./route.ts";
+import { type TranscriptStep, transcriptStepsOf } from "./steps.ts";
 
 /** Rows come in blocks, of which the browser lays out only those in sight. */
 const ROWS_PER_BLOCK = 100;
+const MAX_BLAME_CHARS = 300;
+
+const speakerOf = ({ kind, agent = "", session }: TranscriptStep): string =>
+  kind === "caller" ? "caller" : agent && session ? `${agent} #${session}` : agent;
 
 export class TranscriptView {
+  readonly run: PageRun;
   readonly steps: readonly TranscriptStep[];
+  /** The step that the reader chose last. The address holds it. */
+  marked: TranscriptStep | undefined;
   /** Told of the step that the reader points at. */
   onPoint: (step: TranscriptStep) => void = () => {};
-  readonly #takesTime: boolean;
+  readonly #setting: string;
   readonly #rows = new Map<TranscriptStep, HTMLElement>();
   readonly #failuresByStep: Map<TranscriptStep | undefined, PageRun["failures"]>;
 
-  constructor({ failures, virtualMs }: PageRun, steps: readonly TranscriptStep[]) {
-    this.#takesTime = virtualMs > 0;
-    this.steps = steps;
-    this.#failuresByStep = Map.groupBy(failures, ({ seq }) => (seq === undefined ? undefined : this.#stepAt(seq)));
+  /** `setting` names the marked step in the address. For "at", a link may give the caller's `turn` instead. */
+  constructor(run: PageRun, setting: "at" | "besideAt" = "at") {
+    const events = traceEventsOfRun(run);
+    this.run = run;
+    this.#setting = setting;
+    this.steps = transcriptStepsOf(events, run.perturbed);
+    this.#failuresByStep = Map.groupBy(run.failures, ({ seq }) => this.stepAt(seq));
+    const turn = setting === "at" ? readNumberSetting("turn") : undefined;
+    const turnSeq = events.findIndex((event) => event.type === "caller_turn" && event.turn === turn);
+    this.marked = this.stepAt(readNumberSetting(setting) ?? turnSeq);
+    whenShown(() => this.reveal(this.marked?.seq));
   }
 
   /** The steps from `start` up to, but without, `end`. */
@@ -27,42 +45,59 @@ export class TranscriptView {
       const rows = this.steps.slice(from, Math.min(end, from + ROWS_PER_BLOCK)).map((step) => this.#row(step));
       blocks.push(el("ol", { class: from > start ? "later" : undefined }, rows));
     }
-    return el("div", "card transcript", blocks);
+    const nameChars = this.steps.reduce((most, step) => Math.max(most, speakerOf(step).length), 0);
+    return el("div", { class: "card transcript", "--name-chars": nameChars }, blocks);
   }
 
-  reveal(seq: number): void {
-    const row = this.#rows.get(this.#stepAt(seq) as TranscriptStep);
-    row?.closest("details")?.setAttribute("open", "");
-    row?.scrollIntoView({ block: "center" });
-    row?.focus({ preventScroll: true });
+  rowOf(step: TranscriptStep | undefined): HTMLElement | undefined {
+    return step && this.#rows.get(step);
+  }
+
+  reveal(seq: number | undefined): void {
+    const step = this.stepAt(seq);
+    const row = this.rowOf(step);
+    if (!step || !row) return;
+    row.closest("details")?.setAttribute("open", "");
+    // A row can be taller than the window, and its failure is at its foot.
+    (row.querySelector(".blame") ?? row).scrollIntoView();
+    row.focus({ preventScroll: true });
+    this.#mark(step);
   }
 
   /** The step of that event, or else the last before it. */
-  #stepAt(seq: number): TranscriptStep | undefined {
-    return this.steps.reduce<TranscriptStep | undefined>(
-      (best, step) => (step.seq <= seq && step.seq > (best?.seq ?? -1) ? step : best),
-      undefined,
-    );
+  stepAt(seq: number | undefined): TranscriptStep | undefined {
+    if (seq === undefined) return undefined;
+    const latest = (best: TranscriptStep | undefined, step: TranscriptStep): TranscriptStep | undefined =>
+      step.seq <= seq && step.seq > (best?.seq ?? -1) ? step : best;
+    return this.steps.find(({ resultSeq }) => resultSeq === seq) ?? this.steps.reduce(latest, undefined);
+  }
+
+  #mark(step: TranscriptStep): void {
+    this.rowOf(this.marked)?.classList.remove("marked");
+    this.rowOf(step)?.classList.add("marked");
+    if (step !== this.marked) writeSettings({ turn: undefined, [this.#setting]: step.seq });
+    this.marked = step;
+    this.onPoint(step);
   }
 
   #row(step: TranscriptStep): HTMLElement {
-    const { kind, agent, session, atMs } = step;
-    const who = kind === "caller" ? "caller" : agent && session ? `${agent} #${session}` : agent;
+    const { kind, agent, atMs } = step;
     const failures = this.#failuresByStep.get(step);
     const colour = agent === undefined ? undefined : agentColour(agent);
     const row = el(
       "li",
       { class: failures ? `${kind} blamed` : kind, "--colour": colour, tabindex: -1, "data-stop": "" },
-      el("time", {}, this.#takesTime && `${(atMs / 1000).toFixed(1)} s`),
-      el("span", { class: "who", title: who }, who),
+      el("time", {}, this.run.virtualMs > 0 && `${(atMs / 1000).toFixed(1)} s`),
+      el("span", "who", speakerOf(step)),
       el(
         "div",
         "what",
         step.body(),
-        failures?.map(({ message }) => el("p", "blame", message)),
+        failures?.map(({ message }) => el("p", "blame", truncateText(message, MAX_BLAME_CHARS))),
       ),
     );
     for (const type of ["pointerenter", "focus"]) row.addEventListener(type, () => this.onPoint(step));
+    for (const type of ["click", "keyup"]) row.addEventListener(type, () => this.#mark(step));
     row.addEventListener("keydown", ({ key, target }) => {
       if (key === "Enter" && target === row) row.querySelector("summary")?.click();
     });

@@ -26,7 +26,7 @@ test("it opens on what failed, and a click leads to the timeline and to what a m
   await page.keyboard.press("Enter");
   const shown = await page.textContent("li:focus dl");
   expect(shown).toContain("You are the billing desk");
-  expect(shown).toContain("I have moved");
+  expect(shown).toContain("Yes please");
   expect(shown).not.toContain("check_date_of_birth");
 });
 
@@ -37,7 +37,7 @@ test("a failure lies beside a run that passed, at the point where they part", as
   const firstSteps = ".divergence + .pair li:nth-child(2) .what";
   expect(await texts(page, firstSteps)).toEqual([
     expect.stringContaining("save_address"),
-    "12 Mill Lane, LS1 4AB. Is that right?",
+    expect.stringContaining("12 Mill Lane, LS1 4AB. Is that right?"),
   ]);
 });
 
