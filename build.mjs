@@ -44,6 +44,8 @@ await build({
   outdir: "dist/page",
   bundle: true,
   minify: true,
+  // dagre keeps its licence beside its code, and every report holds a copy of that code.
+  banner: { js: readFileSync("node_modules/@dagrejs/dagre/dist/dagre.esm.js.LEGAL.txt", "utf8") },
 });
 
 // These are required in the middle of a run. The tokenizer's package is 31 MB, most of it copies and other encodings.

@@ -1,5 +1,6 @@
 import type { TransitionKind } from "../../engine/trace/events.ts";
 import type { FlowCoverage } from "../../engine/trace/flow.ts";
+import { countWithNoun } from "../text.ts";
 
 export interface ToolCoverage {
   name: string;
@@ -91,6 +92,13 @@ export function mergeCoverage(parts: readonly Coverage[]): Coverage {
   const tally = new CoverageTally();
   for (const part of parts) tally.addCoverage(part);
   return tally.coverage();
+}
+
+export function describeCoverage({ agents, transitions, neverCalled }: Coverage): string {
+  const tools = agents.reduce((total, agent) => total + agent.tools.length, 0);
+  const counts = [countWithNoun(agents.length, "agent"), countWithNoun(transitions.length, "transition")];
+  if (tools > 0) counts.push(`${tools - neverCalled.length} of ${countWithNoun(tools, "tool")} called`);
+  return counts.join(", ");
 }
 
 /** The order in which workers finish must not show in a report. */

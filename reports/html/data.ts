@@ -119,7 +119,7 @@ export interface PageData {
   /** Its marks have the latest first. */
   trend?: Trend;
   patterns?: PagePatterns;
-  coverage: Pick<Coverage, "agents" | "transitions">;
+  coverage: Pick<Coverage, "agents" | "transitions"> & { totals: string };
   listedRuns: ListedRun[];
   traits: Record<number, RunTrait>;
   /** The runs whose traces are here. */

@@ -1,4 +1,5 @@
 import { groupComparisonsByVariant } from "../compare/variant-comparison.ts";
+import { describeCoverage } from "../coverage/coverage.ts";
 import { CauseIdentifier } from "../failure-causes.ts";
 import { batchCaveats, batchHeadline, measuredOrModelledLabel } from "../headlines.ts";
 import type { Overview, ReportSource } from "../overview.ts";
@@ -78,6 +79,7 @@ export function pageDataOf(overview: Overview, source: ReportSource, estimatePat
     },
     patterns: patterns && { ...patterns, flows: list("estimates of patterns", patterns.flows) },
     coverage: {
+      totals: describeCoverage(summary.coverage),
       agents: list("agents", summary.coverage.agents),
       transitions: list("transitions", summary.coverage.transitions),
     },

@@ -87,5 +87,8 @@ const isRoutine = (event: TraceEvent | undefined): boolean =>
 
 /** A command about one run, for a reader to paste. */
 export function formatCommandForRun(name: "show" | "replay", runId: number | string, database: string): string {
-  return `offbook ${name} ${runId}${database === DEFAULT_DATABASE ? "" : ` --db ${shellQuote(database)}`}`;
+  return `offbook ${name} ${runId}${formatDatabaseFlag(database)}`;
 }
+
+export const formatDatabaseFlag = (database: string): string =>
+  database === DEFAULT_DATABASE ? "" : ` --db ${shellQuote(database)}`;

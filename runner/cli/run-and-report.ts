@@ -4,6 +4,7 @@ import type { PlannedCase } from "../../engine/store/record.ts";
 import type { Selection } from "../../engine/store/selection.ts";
 import { type Shard, Store } from "../../engine/store/store.ts";
 import { describeSelection } from "../../reports/headlines.ts";
+import { formatDatabaseFlag } from "../../reports/terminal/failure.ts";
 import type { FileUse } from "../load/modules/file-use.ts";
 import type { GateOptions } from "../suite/gate.ts";
 import type { RegradeSource } from "../suite/regrade.ts";
@@ -74,6 +75,8 @@ export async function runAndReport(
   for (const line of [...describeLiveCalls(live), ...tapeNotes, ...outcome.lines]) reporter.onMessage(line);
   if (flags.failed && gate && !flags.shard)
     for (const line of describeFailuresLeft(flags.db, batch)) reporter.onMessage(line);
+  if (process.stdout.isTTY && !flags.json && summary.pass < summary.runs)
+    reporter.onMessage(`See why  offbook report --open --batch ${batch}${formatDatabaseFlag(flags.db)}`);
   if (flags.json)
     printJson({ batch, ...summary, skipped, selection, ...(gate ? { changes: gate.changes } : { interrupted: true }) });
   if (flags.report) {

@@ -1,22 +1,39 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { needs } from "../support/needs.ts";
 
-const executablePath = process.env.PATH.split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find(existsSync);
-const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+const BROWSERS = {
+  chromium: {
+    program: "chromium",
+    type: chromium,
+    args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
+  },
+  // This channel drives a stock Firefox by WebDriver BiDi. Playwright 1.65 sends a command that Firefox ESR 153 lacks.
+  firefox: {
+    program: "firefox-esr",
+    type: firefox,
+    channel: "moz-firefox",
+    firefoxUserPrefs: { "network.dns.disabled": true },
+  },
+};
 
-let launched;
-afterAll(async () => (await launched)?.close());
+const launched = {};
+afterAll(() => Promise.all(Object.values(launched).map(async (browser) => (await browser).close())));
+
+function launch(context, { program, type, ...options }) {
+  const found = process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, program))
+    .find(existsSync);
+  return type.launch({ executablePath: needs(context, `${program} on PATH`, found), ...options });
+}
 
 /** A blank page. The test fails if it logs anything, throws, opens a dialog or requests any file but `allowed`. */
-export async function newPage(context, options = {}, allowed = undefined) {
-  launched ??= chromium.launch({ executablePath: needs(context, "chromium on PATH", executablePath), args });
-  const page = await (await launched).newPage(options);
+export async function newPage(context, { browser = "chromium", ...options } = {}, allowed = undefined) {
+  launched[browser] ??= launch(context, BROWSERS[browser]);
+  const page = await (await launched[browser]).newPage(options);
   const unwanted = [];
   page.on("console", (message) => unwanted.push(message.text()));
   page.on("pageerror", (error) => unwanted.push(error.stack));

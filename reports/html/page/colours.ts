@@ -1,9 +1,13 @@
 import { el } from "./dom.ts";
 
-const PALETTE_SIZE = 8;
+const PALETTE_SIZE = 12;
 const colourIndexByAgent = new Map<string, number>();
 
-export const paletteColour = (index: number): string => `var(--hue-${index % PALETTE_SIZE})`;
+/** Each time round the palette, the colours move nearer to that of the text, so that none repeats. */
+export function paletteColour(index: number): string {
+  const [hue, round] = [`var(--hue-${index % PALETTE_SIZE})`, Math.floor(index / PALETTE_SIZE)];
+  return round > 0 ? `color-mix(in srgb, ${hue} ${100 / (round + 1)}%, var(--ink))` : hue;
+}
 
 /** Agents get colours in the order of first use, so that those in one view differ. */
 export function agentColour(agent: string): string {

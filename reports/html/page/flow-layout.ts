@@ -1,58 +1,114 @@
-/** Places the agents of a flow from left to right, each beside the one from which control first reaches it. */
-import type { AgentCoverage, TransitionCoverage } from "../../coverage/coverage.ts";
+/** Places the boxes of a graph in columns, with dagre, and routes its arrows. It needs nothing of a browser. */
+import { Graph, layout } from "@dagrejs/dagre";
 
-export interface AgentBox {
-  agent: AgentCoverage;
-  column: number;
-  top: number;
+export interface Size {
+  width: number;
   height: number;
 }
 
-const BOX_VERTICAL_GAP_PX = 16;
-
-/** One list of boxes for each part of the graph that no transition joins to another. */
-export function layOutAgentBoxes(
-  agents: readonly AgentCoverage[],
-  transitions: readonly TransitionCoverage[],
-  heightOf: (agent: AgentCoverage) => number,
-): AgentBox[][] {
-  const byName = new Map(agents.map((agent) => [agent.name, agent]));
-  const leaving = Map.groupBy(transitions, ({ from }) => from);
-  const targets = (from: string | null): AgentCoverage[] =>
-    (leaving.get(from) ?? []).flatMap(({ to }) => byName.get(to ?? "") ?? []);
-  const claimed = new Set<AgentCoverage>();
-  const claim = (agent: AgentCoverage): boolean => !claimed.has(agent) && Boolean(claimed.add(agent));
-
-  /** Gives the bottom of the agent and all that hangs from it. */
-  const place = (agent: AgentCoverage, column: number, top: number, boxes: AgentBox[]): number => {
-    const height = heightOf(agent);
-    boxes.push({ agent, column, top, height });
-    let next = top;
-    for (const child of targets(agent.name).filter(claim))
-      next = place(child, column + 1, next, boxes) + BOX_VERTICAL_GAP_PX;
-    return Math.max(top + height, next - BOX_VERTICAL_GAP_PX);
-  };
-
-  const reached = new Set(transitions.filter(({ from }) => from !== null).map(({ to }) => to));
-  const starts = targets(null).toSorted((a, b) => Number(reached.has(a.name)) - Number(reached.has(b.name)));
-  return connectedComponents(agents, transitions).map((island) => {
-    const boxes: AgentBox[] = [];
-    let top = 0;
-    for (const root of [...starts.filter((agent) => island.includes(agent)), ...island]) {
-      if (claim(root)) top = place(root, 0, top, boxes) + BOX_VERTICAL_GAP_PX;
-    }
-    return boxes;
-  });
+export interface Point {
+  x: number;
+  y: number;
 }
 
-function connectedComponents(
-  agents: readonly AgentCoverage[],
-  transitions: readonly TransitionCoverage[],
-): AgentCoverage[][] {
-  const joined = new Map<string, string>();
-  const rootOf = (name: string): string => (joined.has(name) ? rootOf(joined.get(name) as string) : name);
-  for (const { from, to } of transitions) {
-    if (from !== null && to !== null && rootOf(from) !== rootOf(to)) joined.set(rootOf(to), rootOf(from));
+/** `x` and `y` are its centre. */
+export type Rectangle = Point & Size;
+
+export interface Arrow {
+  /** The index of a box. */
+  from: number;
+  to: number;
+  label: Size;
+  /** It answers an arrow that goes the other way, so it should point left. */
+  isReturn: boolean;
+}
+
+export interface PlacedArrow {
+  /** From its tail to its tip. Between two points it stays within the rectangle that they span. */
+  points: Point[];
+  label: Rectangle;
+}
+
+export interface GraphLayout extends Size {
+  boxes: Rectangle[];
+  arrows: PlacedArrow[];
+}
+
+const ARROW_END_SPACING_PX = 12;
+/** Between a column of boxes and one of labels. Arrows change height only here, where there is nothing to cross. */
+const GUTTER_PX = 34;
+const SPACING = { ranksep: 2 * GUTTER_PX, nodesep: 20, edgesep: 10, marginx: 4, marginy: 4 };
+
+/** The boxes come back as wide as their column, and tall enough for the arrows that meet them. */
+export function layOutGraph(sizes: readonly Size[], arrows: readonly Arrow[]): GraphLayout {
+  const graph = new Graph({ multigraph: true }).setGraph({ rankdir: "LR", ...SPACING });
+  for (const [box, { width, height }] of sizes.entries()) {
+    const ends = arrows.flatMap(({ from, to }) => [from, to]).filter((end) => end === box).length;
+    graph.setNode(`${box}`, { width, height: Math.max(height, ends * ARROW_END_SPACING_PX) });
   }
-  return [...Map.groupBy(agents, ({ name }) => rootOf(name)).values()];
+  const edges = arrows.map(({ from, to, label, isReturn }, index) => {
+    const name = `arrow ${index}`;
+    const edge =
+      from === to ? { v: `${from}`, w: name } : { v: `${isReturn ? to : from}`, w: `${isReturn ? from : to}` };
+    // dagre draws a loop across its neighbours, so a loop is laid out as an arrow to an empty box.
+    if (from === to) graph.setNode(name, { width: 1, height: 1 });
+    graph.setEdge({ ...edge, name }, { ...label, labelpos: "c" });
+    return { ...edge, name };
+  });
+  layout(graph);
+
+  const rectangleOf = ({ x, y, width, height }: Rectangle): Rectangle => ({ x, y, width, height });
+  const boxes = sizes.map((_, box) => rectangleOf(graph.node(`${box}`)));
+  const labels = edges.map((edge) => rectangleOf(graph.edge(edge)));
+  const columnWidthAt = (x: number): number =>
+    Math.max(0, ...[...boxes, ...labels].filter((each) => Math.abs(each.x - x) < 1).map(({ width }) => width));
+  for (const box of boxes) box.width = columnWidthAt(box.x);
+
+  const routes = arrows.map(({ from, to, isReturn }, index) => {
+    const label = labels[index] as Rectangle;
+    // dagre's own first and last points can be on top of a box, from where the line would cross the box above.
+    const via: Point[] = graph.edge(edges[index] as (typeof edges)[number]).points.slice(1, -1);
+    if (isReturn) via.reverse();
+    const points =
+      from === to ? loopRound(label, columnWidthAt) : straightAcrossColumns(via, boxes[from], columnWidthAt);
+    return { points, label };
+  });
+  attachEnds(routes, arrows, boxes);
+  const { width, height } = graph.graph();
+  return { width, height, boxes, arrows: routes };
+}
+
+type ColumnWidthAt = (x: number) => number;
+
+function straightAcrossColumns(via: readonly Point[], start: Point | undefined, widthAt: ColumnWidthAt): Point[] {
+  const direction = Math.sign((via[0]?.x ?? 0) - (start?.x ?? 0));
+  return via.flatMap(({ x, y }) => [-0.5, 0.5].map((side) => ({ x: x + side * direction * widthAt(x), y })));
+}
+
+function loopRound({ x, y, width, height }: Rectangle, widthAt: ColumnWidthAt): Point[] {
+  const [left, right, top, bottom] = [x - widthAt(x) / 2, x + width / 2, y - height / 2, y + height / 2];
+  return [
+    { x: left, y: top },
+    { x: right, y: top },
+    { x: right, y: bottom },
+    { x: left, y: bottom },
+  ];
+}
+
+/** Gives each arrow a point of its own on the side of each of its boxes, in the order that keeps them from crossing. */
+function attachEnds(routes: readonly PlacedArrow[], arrows: readonly Arrow[], boxes: readonly Rectangle[]): void {
+  const ends = routes.flatMap(({ points }, index) => {
+    const { from, to } = arrows[index] as Arrow;
+    return [
+      { box: from, next: points[0] as Point, attach: (point: Point) => points.unshift(point) },
+      { box: to, next: points.at(-1) as Point, attach: (point: Point) => points.push(point) },
+    ];
+  });
+  for (const [index, { x, y, width }] of boxes.entries()) {
+    for (const side of [-1, 1]) {
+      const own = ends.filter(({ box, next }) => box === index && Math.sign(next.x - x) === side);
+      for (const [order, { attach }] of own.sort((a, b) => a.next.y - b.next.y).entries())
+        attach({ x: x + (side * width) / 2, y: y + (order - (own.length - 1) / 2) * ARROW_END_SPACING_PX });
+    }
+  }
 }

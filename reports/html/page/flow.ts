@@ -1,40 +1,36 @@
-/** The graph of the agents and transitions that the batch exercised, with the tools that it did not. */
+/** The agents and transitions that the batch exercised, with the tools that it did not. */
 import type { AgentCoverage, TransitionCoverage } from "../../coverage/coverage.ts";
-import { countWithNoun, formatCount, toSingleLine, truncateText } from "../../text.ts";
+import { countWithNoun, formatCount } from "../../text.ts";
 import { agentColour } from "./colours.ts";
-import { type DomChild, el, svgElement } from "./dom.ts";
-import { ARROW_END_SPACING_PX, COLUMN_GAP_PX, drawArrows } from "./flow-arrows.ts";
-import { type AgentBox, layOutAgentBoxes } from "./flow-layout.ts";
+import { type DomChild, el } from "./dom.ts";
+import { type FlowArrow, type FlowBox, flowGraph } from "./flow-graph.ts";
 import { titledSection } from "./parts.ts";
 import { pageData } from "./report-data.ts";
 
-const BOX_HEADER_HEIGHT_PX = 30;
-const LINE_HEIGHT_PX = 18;
-const GRAPH_MARGIN_PX = 4;
-const MAX_TOOLS_PER_BOX = 16;
-const MAX_NAME_CHARS = 32;
-const LETTER_WIDTH_PX = 6.8;
+const runsHref = (_: unknown): string => "#";
+
+/** These agree with flow.css. */
+const BOX_HEADER_HEIGHT_PX = 32;
+const TOOL_HEIGHT_PX = 24;
+const LABEL_HEIGHT_PX = 24;
+const TERMINAL_SIZE_PX = 14;
+const LETTER_WIDTH_PX = 7;
 /** Beside a name: the margins, and its count. */
-const COUNT_COLUMN_WIDTH_PX = 72;
+const COUNT_COLUMN_WIDTH_PX = 68;
+const MAX_NAME_CHARS = 32;
+/** More could not be followed by eye. */
+const MAX_ARROWS_DRAWN = 60;
 
 export function flowCoverageSection(): DomChild {
-  const { agents } = pageData.coverage;
+  const { agents, transitions, totals } = pageData.coverage;
   if (agents.length === 0) return undefined;
-  // Every delegation has its return, which would double the arrows and say nothing.
-  const transitions = pageData.coverage.transitions.filter(({ kind }) => kind !== "return");
   const unused = agents.flatMap(({ name, tools }) =>
     tools.filter(({ calls }) => calls === 0).map((tool) => `${name}.${tool.name}`),
   );
   return titledSection(
     "Flow coverage",
-    "The agents, transitions and tools that these runs exercised, and how often.",
-    el(
-      "div",
-      "card padded flows",
-      layOutAgentBoxes(agents, transitions, (agent) => agentBoxHeight(agent, transitions)).map((boxes) =>
-        drawFlowGraph(boxes, transitions),
-      ),
-    ),
+    `${totals}. An arrow is a transition, and each figure says how often.`,
+    el("div", "card padded flows", connectedParts(agents, transitions).map(partView)),
     unused.length > 0 &&
       el(
         "p",
@@ -45,68 +41,110 @@ export function flowCoverageSection(): DomChild {
   );
 }
 
-/** Room for its tools, and for the arrows that meet it. */
-function agentBoxHeight({ name, tools }: AgentCoverage, transitions: readonly TransitionCoverage[]): number {
-  const ports = transitions.filter(({ from, to }) => from !== null && (from === name || to === name)).length;
-  return Math.max(
-    BOX_HEADER_HEIGHT_PX + (tools.length && Math.min(tools.length, MAX_TOOLS_PER_BOX + 1) * LINE_HEIGHT_PX + 10),
-    ports * ARROW_END_SPACING_PX + 10,
-  );
+interface FlowPart {
+  agents: AgentCoverage[];
+  transitions: TransitionCoverage[];
 }
 
-function drawFlowGraph(boxes: readonly AgentBox[], transitions: readonly TransitionCoverage[]): HTMLElement {
-  const byName = new Map<string | null, AgentBox>(boxes.map((box) => [box.agent.name, box]));
-  const edges = transitions.flatMap((transition) => {
-    const [from, to] = [byName.get(transition.from), byName.get(transition.to)];
-    return from && to ? [{ transition, from, to }] : [];
+/** A transition is left out if the report had no room for one of its agents. */
+function connectedParts(agents: readonly AgentCoverage[], transitions: readonly TransitionCoverage[]): FlowPart[] {
+  const names = new Set([null, ...agents.map(({ name }) => name)]);
+  const known = transitions.filter(({ from, to }) => names.has(from) && names.has(to));
+  const joined = new Map<string | null, string>();
+  const rootOf = (name: string | null): string | null => (joined.has(name) ? rootOf(joined.get(name) ?? null) : name);
+  for (const { from, to } of known) {
+    const [tail, tip] = [rootOf(from), rootOf(to)];
+    if (tail !== null && tip !== null && tail !== tip) joined.set(tip, tail);
+  }
+  const byRoot = Map.groupBy(known, ({ from, to }) => rootOf(from ?? to));
+  return [...Map.groupBy(agents, ({ name }) => rootOf(name))].map(([root, own]) => ({
+    agents: own,
+    transitions: byRoot.get(root) ?? [],
+  }));
+}
+
+function partView({ agents, transitions }: FlowPart): HTMLElement {
+  if (transitions.length > MAX_ARROWS_DRAWN) {
+    return el(
+      "div",
+      "flow-list",
+      el("p", "muted", `These ${transitions.length} transitions are too many to draw.`),
+      el("div", {}, agents.map(agentCard)),
+      el(
+        "ul",
+        {},
+        transitions.map((each) => el("li", {}, transitionLink(each, describeTransition(each)))),
+      ),
+    );
+  }
+  const boxesByAgent = new Map<string | null, FlowBox>(agents.map((agent) => [agent.name, agentBox(agent)]));
+  const arrows = transitions.map((transition): FlowArrow => {
+    const { kind, from, to, count } = transition;
+    const text = `${kind} ${formatCount(count)}`;
+    return {
+      kind,
+      from: boxesByAgent.get(from) ?? terminalBox(),
+      to: boxesByAgent.get(to) ?? terminalBox(),
+      label: {
+        element: transitionLink(transition, text),
+        width: text.length * LETTER_WIDTH_PX,
+        height: LABEL_HEIGHT_PX,
+      },
+    };
   });
-  const names = boxes.flatMap(({ agent }) => [agent, ...agent.tools].map(({ name }) => name.length));
-  const boxWidth =
-    COUNT_COLUMN_WIDTH_PX + Math.ceil(LETTER_WIDTH_PX * Math.min(MAX_NAME_CHARS, Math.max(16, ...names)));
-  const leftOf = ({ column }: AgentBox): number => column * (boxWidth + COLUMN_GAP_PX);
-  const loops = edges.some(({ from, to }) => from.column === to.column);
-  const width = Math.max(...boxes.map(leftOf)) + boxWidth + (loops ? COLUMN_GAP_PX : 0) + 2 * GRAPH_MARGIN_PX;
-  const height = Math.max(...boxes.map(({ top, height }) => top + height)) + 2 * GRAPH_MARGIN_PX;
-  const picture = {
-    width,
-    height,
-    viewBox: `${-GRAPH_MARGIN_PX} ${-GRAPH_MARGIN_PX} ${width} ${height}`,
-    role: "img",
-    "aria-label": "Flow graph",
+  return el("div", "scrolls", flowGraph([...boxesByAgent.values()], arrows));
+}
+
+function describeTransition({ kind, from, to, count }: TransitionCoverage): string {
+  const ends = [from !== null && `from ${from}`, to !== null && `to ${to}`].filter(Boolean);
+  return `${kind} ${formatCount(count)} ${ends.join(" ")}`;
+}
+
+function transitionLink(transition: TransitionCoverage, text: string): HTMLElement {
+  const { kind, from, to } = transition;
+  const label = describeTransition(transition);
+  return el("a", { href: runsHref({ move: [kind, from, to] }), title: label, "aria-label": label }, text);
+}
+
+/** Where a conversation starts or ends. */
+const terminalBox = (): FlowBox => ({
+  element: el("i", "terminal"),
+  width: TERMINAL_SIZE_PX,
+  height: TERMINAL_SIZE_PX,
+});
+
+function agentBox(agent: AgentCoverage): FlowBox {
+  const letters = [agent, ...agent.tools].map(({ name }) => name.length);
+  return {
+    element: agentCard(agent),
+    width: COUNT_COLUMN_WIDTH_PX + LETTER_WIDTH_PX * Math.min(MAX_NAME_CHARS, Math.max(...letters)),
+    height: BOX_HEADER_HEIGHT_PX + agent.tools.length * TOOL_HEIGHT_PX,
   };
+}
+
+function agentCard({ name, entries, tools }: AgentCoverage): HTMLElement {
+  const line = (className: string, text: string, figure: string, href?: string): HTMLElement =>
+    el(href ? "a" : "div", { class: className, href, title: text }, nameWithItsEnd(text), el("small", {}, figure));
   return el(
     "div",
-    "scrolls",
-    svgElement(
-      "svg",
-      picture,
-      drawArrows(edges, boxWidth),
-      boxes.map((box) => drawAgentBox(box, leftOf(box), boxWidth)),
+    { class: "node", "--colour": agentColour(name) },
+    line("name", name, formatCount(entries), runsHref({ agent: name })),
+    tools.map((tool) =>
+      tool.calls > 0
+        ? line("tool", tool.name, formatCount(tool.calls), runsHref({ tool: [name, tool.name] }))
+        : line("tool never", tool.name, "never"),
     ),
   );
 }
 
-function drawAgentBox(box: AgentBox, left: number, width: number): SVGElement {
-  const { name, entries, tools } = box.agent;
-  const line = (className: string, y: number, text: string, figure: string): SVGElement =>
-    svgElement(
-      "g",
-      className,
-      svgElement("title", {}, text),
-      svgElement("text", { x: 10, y }, truncateText(toSingleLine(text), MAX_NAME_CHARS)),
-      svgElement("text", { x: width - 10, y, class: "figure" }, figure),
-    );
-  const listed = tools.toSorted((a, b) => Number(a.calls > 0) - Number(b.calls > 0)).slice(0, MAX_TOOLS_PER_BOX);
-  const y = (index: number): number => BOX_HEADER_HEIGHT_PX + (index + 1) * LINE_HEIGHT_PX;
-  return svgElement(
-    "g",
-    { class: "node", transform: `translate(${left} ${box.top})`, "--colour": agentColour(name) },
-    svgElement("rect", { width, height: box.height, rx: 6 }),
-    svgElement("rect", { class: "head", width, height: BOX_HEADER_HEIGHT_PX, rx: 6 }),
-    line("name", 20, name, formatCount(entries)),
-    listed.map(({ name, calls }, index) =>
-      line(calls > 0 ? "tool" : "tool never", y(index), name, calls > 0 ? formatCount(calls) : "never"),
-    ),
-    tools.length > listed.length && line("tool", y(listed.length), `${tools.length - listed.length} more`, ""),
+/** Long names often differ only at the end, so the middle is what gets clipped. */
+function nameWithItsEnd(name: string): HTMLElement {
+  const letters = [...name];
+  const cut = letters.length > MAX_NAME_CHARS ? -MAX_NAME_CHARS / 4 : letters.length;
+  const pieces = [letters.slice(0, cut), letters.slice(cut)];
+  return el(
+    "span",
+    { dir: "auto" },
+    pieces.map((piece) => el("span", {}, piece.join(""))),
   );
 }

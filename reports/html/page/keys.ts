@@ -21,19 +21,31 @@ export const shortcutHints = (): DomChild =>
 
 export function listenForShortcuts(actions: { back(): void; switchTheme(): void }): void {
   const find = (selector: string): HTMLElement | null => document.querySelector(selector);
+  let lastClicked: Element | undefined;
+  /** A click on plain text leaves the focus on the body. */
+  const origin = (): Element | undefined => find(":focus") ?? lastClicked;
   const keys: Record<string, () => void> = {
     "/": () => find("input[type=search]")?.focus(),
-    j: () => moveFocus(1),
-    k: () => moveFocus(-1),
+    j: () => stopAfter(origin())?.focus(),
+    k: () => stopBefore(origin())?.focus(),
     n: () => find("a[rel=next]")?.click(),
     p: () => find("a[rel=prev]")?.click(),
     t: actions.switchTheme,
-    Escape: actions.back,
+    Escape: () => {
+      const openMenu = find("details.menu[open] > summary");
+      if (!openMenu) return actions.back();
+      openMenu.click();
+      openMenu.focus();
+    },
   };
+  addEventListener("click", ({ target }) => {
+    if (target instanceof Element) lastClicked = target;
+  });
   addEventListener("keydown", (event) => {
-    const { key, target, ctrlKey, metaKey, altKey } = event;
-    if (ctrlKey || metaKey || altKey) return;
-    if (target instanceof HTMLElement && target.matches("input[type=search], select")) {
+    const { key, target, ctrlKey, metaKey, altKey, isComposing } = event;
+    if (ctrlKey || metaKey || altKey || isComposing) return;
+    if (target instanceof HTMLInputElement && target.type === "search") {
+      if (key === "Escape") clearInput(target);
       if (key === "Enter" || key === "Escape") target.blur();
     } else if (keys[key]) {
       event.preventDefault();
@@ -42,9 +54,23 @@ export function listenForShortcuts(actions: { back(): void; switchTheme(): void 
   });
 }
 
-/** Steps between the elements that are marked `data-stop`. */
-function moveFocus(by: 1 | -1): void {
-  const stops = [...document.querySelectorAll<HTMLElement>("[data-stop]")].filter((stop) => stop.checkVisibility());
-  const at = stops.indexOf(document.activeElement as HTMLElement);
-  stops[at < 0 ? 0 : at + by]?.focus();
+function clearInput(input: HTMLInputElement): void {
+  input.value = "";
+  input.dispatchEvent(new Event("input", { bubbles: true }));
 }
+
+/** The elements that `j` and `k` step between. Once the reader has scrolled away from `origin`, any of them will do. */
+function stopsFrom(origin: Element | undefined, side: number): HTMLElement[] {
+  const stops = [...document.querySelectorAll<HTMLElement>("[data-stop]")].filter((stop) => stop.checkVisibility());
+  if (!origin || isAboveWindow(origin) || isBelowWindow(origin)) return stops;
+  return stops.filter((stop) => origin.compareDocumentPosition(stop) & side && !stop.contains(origin));
+}
+
+const stopAfter = (origin: Element | undefined): HTMLElement | undefined =>
+  stopsFrom(origin, Node.DOCUMENT_POSITION_FOLLOWING).find((stop) => !isAboveWindow(stop));
+
+const stopBefore = (origin: Element | undefined): HTMLElement | undefined =>
+  stopsFrom(origin, Node.DOCUMENT_POSITION_PRECEDING).findLast((stop) => !isBelowWindow(stop));
+
+const isAboveWindow = (element: Element): boolean => element.getBoundingClientRect().bottom <= 0;
+const isBelowWindow = (element: Element): boolean => element.getBoundingClientRect().top >= innerHeight;

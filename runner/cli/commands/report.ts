@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { Command, Option } from "commander";
 import { InputError } from "../../../engine/input/errors.ts";
 import { Store } from "../../../engine/store/store.ts";
@@ -18,6 +18,7 @@ interface ReportFlags {
   out?: string;
   format?: ReportFormat;
   json?: boolean;
+  open?: boolean;
 }
 
 export default new Command("report")
@@ -28,15 +29,25 @@ export default new Command("report")
       Object.keys(FORMATS),
     ),
   )
+  .option("--open", "open the HTML report in your browser")
   .addOption(batchOption())
   .addOption(databaseOption())
   .addOption(jsonOption())
-  .addHelpText("after", formatHelpExamples("offbook report --out report.html", "offbook report --format markdown"))
+  .addHelpText("after", formatHelpExamples("offbook report --open", "offbook report --format markdown"))
   .action(async (flags: ReportFlags) => {
     const targets = reportTargetsFromFlags(flags);
+    const toOpen = flags.open && htmlFileOf(targets);
     using store = new Store(flags.db, { create: false });
     await writeReports(store, store.batch(flags.batch).id, targets);
+    if (toOpen) await (await import("open")).default(resolve(toOpen));
   });
+
+function htmlFileOf(targets: readonly ReportTarget[]): string {
+  // The system chooses the program by the file's name, and would run one such as report.bat.
+  const file = targets.find(({ format, file }) => format === "html" && reportFormatOfFile(file ?? "") === "html")?.file;
+  if (!file) throw new InputError("--open needs an HTML report in a file. Give --open alone, or with --out NAME.html.");
+  return file;
+}
 
 function reportTargetsFromFlags({ db, out, format: chosen, json }: ReportFlags): ReportTarget[] {
   if (out !== undefined) {

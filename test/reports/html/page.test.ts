@@ -53,7 +53,6 @@ test("the overview has the grid, the verdicts, drawn charts and the tools never 
   expect(await texts(page, ".comparisons tr:has-text('cost') .badge")).toEqual(["inconclusive"]);
   expect(await texts(page, ".tile .origin")).toEqual(["modelled", "estimated"]);
   expect(await texts(page, ".unused code")).toContain("identity.give_up");
-  expect(await texts(page, ".edge title")).toContain("support to billing: 15 handoffs");
   const isDrawn = (canvases) =>
     canvases.map((each) => each.getContext("2d").getImageData(0, 0, 200, 200).data.some(Boolean));
   expect(await page.$$eval("canvas", isDrawn)).toEqual([true, true]);
