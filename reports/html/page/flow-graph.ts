@@ -29,17 +29,14 @@ export function flowGraph(agents: readonly FlowBox[], arrows: readonly FlowArrow
       isReturn: kind === "return",
     })),
   );
-  const { width, height } = placed;
   return el(
     "div",
-    "flow",
-    svgElement(
-      "svg",
-      { width, height, "aria-hidden": "true" },
-      arrows.map(({ kind }, index) => drawArrow(kind, (placed.arrows[index] as PlacedArrow).points)),
-    ),
+    { class: "flow", "--width": placed.width, "--height": placed.height },
     boxes.map(({ element }, index) => positioned("box", element, placed.boxes[index] as Rectangle)),
-    arrows.map(({ label }, index) => positioned("label", label.element, (placed.arrows[index] as PlacedArrow).label)),
+    arrows.map(({ kind, label }, index) => {
+      const arrow = placed.arrows[index] as PlacedArrow;
+      return [positioned("label", label.element, arrow.label), drawArrow(kind, arrow.points)];
+    }),
   );
 }
 
@@ -58,8 +55,8 @@ function drawArrow(kind: TransitionKind, points: readonly Point[]): SVGElement {
     return `C${middle} ${previous.y} ${middle} ${y} ${x} ${y}`;
   });
   return svgElement(
-    "g",
-    `edge ${kind}`,
+    "svg",
+    { class: `edge ${kind}`, "aria-hidden": "true" },
     svgElement("path", { d: line.join("") }),
     svgElement("path", { class: "tip", d: `M${tip.x} ${tip.y}l${back} -4v8z` }),
   );

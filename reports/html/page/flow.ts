@@ -83,8 +83,8 @@ function partView({ agents, transitions }: FlowPart): HTMLElement {
     const text = `${kind} ${formatCount(count)}`;
     return {
       kind,
-      from: boxesByAgent.get(from) ?? terminalBox(),
-      to: boxesByAgent.get(to) ?? terminalBox(),
+      from: boxesByAgent.get(from) ?? terminalBox("first"),
+      to: boxesByAgent.get(to) ?? terminalBox("last"),
       label: {
         element: transitionLink(transition, text),
         width: text.length * LETTER_WIDTH_PX,
@@ -107,8 +107,8 @@ function transitionLink(transition: TransitionCoverage, text: string): HTMLEleme
 }
 
 /** Where a conversation starts or ends. */
-const terminalBox = (): FlowBox => ({
-  element: el("i", "terminal"),
+const terminalBox = (which: "first" | "last"): FlowBox => ({
+  element: el("i", `terminal ${which}`),
   width: TERMINAL_SIZE_PX,
   height: TERMINAL_SIZE_PX,
 });
