@@ -31,7 +31,7 @@ export function chartsSection(): DomChild {
 }
 
 const paleIfModelled = (colour: string, { measured }: PageLatencyHistogram): string =>
-  resolveCssColour(colour).replace(/^rgb\((.*)\)$/, `rgba($1, ${measured ? 1 : 0.6})`);
+  resolveCssColour(measured ? colour : `color-mix(in srgb, ${colour} 60%, transparent)`);
 
 function latencySeriesLabel(timing: PageLatencyHistogram): string {
   const isMixed = pageData.timings.some(({ measured }) => measured !== timing.measured);

@@ -7,7 +7,7 @@ import { type FlowArrow, type FlowBox, flowGraph } from "./flow-graph.ts";
 import { titledSection } from "./parts.ts";
 import { pageData } from "./report-data.ts";
 
-const runsHref = (_: unknown): string => "#";
+import { runsHref } from "./run-query.ts";
 
 /** These agree with flow.css. */
 const BOX_HEADER_HEIGHT_PX = 32;
@@ -103,7 +103,8 @@ function describeTransition({ kind, from, to, count }: TransitionCoverage): stri
 function transitionLink(transition: TransitionCoverage, text: string): HTMLElement {
   const { kind, from, to } = transition;
   const label = describeTransition(transition);
-  return el("a", { href: runsHref({ move: [kind, from, to] }), title: label, "aria-label": label }, text);
+  const href = runsHref({ move: kind, from: from ?? undefined, to: to ?? undefined });
+  return el("a", { href, title: label, "aria-label": label }, text);
 }
 
 /** Where a conversation starts or ends. */
@@ -131,7 +132,7 @@ function agentCard({ name, entries, tools }: AgentCoverage): HTMLElement {
     line("name", name, formatCount(entries), runsHref({ agent: name })),
     tools.map((tool) =>
       tool.calls > 0
-        ? line("tool", tool.name, formatCount(tool.calls), runsHref({ tool: [name, tool.name] }))
+        ? line("tool", tool.name, formatCount(tool.calls), runsHref({ agent: name, tool: tool.name }))
         : line("tool never", tool.name, "never"),
     ),
   );
