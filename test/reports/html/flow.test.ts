@@ -73,16 +73,27 @@ test("an arrow, an agent and a tool each lead to their runs", async (context) =>
   expect(await scenariosBehind(box("c").getByTitle("pass"))).toEqual(["round trip"]);
 });
 
-test.for(["light", "dark"])("in the %s theme, twelve variants have colours that can be told apart", async (theme, context) => {
-  const page = await openReport(context, report.file, { hash: `#theme=${theme}` });
-  const colours = await page.locator(".series").first().locator("li").evaluateAll((items) =>
-    items.map((item) => {
-      item.style.color = "oklab(from var(--colour) l a b)";
-      return getComputedStyle(item).color.match(/-?[\d.]+(e-\d+)?/g).map(Number);
-    }),
-  );
-  expect(colours.length).toBeGreaterThanOrEqual(12);
-  const distances = colours.flatMap((a, at) => colours.slice(0, at).map((b) => Math.hypot(...a.map((part, i) => part - b[i]))));
-  // In Oklab, about 0.02 is the least difference that can be seen.
-  expect(Math.min(...distances)).toBeGreaterThan(0.05);
-});
+test.for(["light", "dark"])(
+  "in the %s theme, twelve variants have colours that can be told apart",
+  async (theme, context) => {
+    const page = await openReport(context, report.file, { hash: `#theme=${theme}` });
+    const colours = await page
+      .locator(".series")
+      .first()
+      .locator("li")
+      .evaluateAll((items) =>
+        items.map((item) => {
+          item.style.color = "oklab(from var(--colour) l a b)";
+          return getComputedStyle(item)
+            .color.match(/-?[\d.]+(e-\d+)?/g)
+            .map(Number);
+        }),
+      );
+    expect(colours.length).toBeGreaterThanOrEqual(12);
+    const distances = colours.flatMap((a, at) =>
+      colours.slice(0, at).map((b) => Math.hypot(...a.map((part, i) => part - b[i]))),
+    );
+    // In Oklab, about 0.02 is the least difference that can be seen.
+    expect(Math.min(...distances)).toBeGreaterThan(0.05);
+  },
+);

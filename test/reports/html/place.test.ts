@@ -15,7 +15,8 @@ const longRun = () => `#run=${query("SELECT min(id) AS id FROM runs WHERE scenar
 const topOf = (locator) => locator.evaluate((element) => Math.round(element.getBoundingClientRect().top));
 const hasFocus = (locator) => locator.evaluate((element) => element === document.activeElement);
 const background = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-const expectAt = (locator, top) => expect.poll(async () => Math.abs((await topOf(locator)) - top), { timeout: 20_000 }).toBeLessThan(3);
+const expectAt = (locator, top) =>
+  expect.poll(async () => Math.abs((await topOf(locator)) - top), { timeout: 20_000 }).toBeLessThan(3);
 
 describe.for(["chromium", "firefox"])("in %s", (browser) => {
   test("Back and Esc return to the row, the focus and the Show more that were left", async (context) => {
@@ -42,7 +43,12 @@ describe.for(["chromium", "firefox"])("in %s", (browser) => {
     const row = page.locator(".transcript li:has(details)").nth(100);
     await row.locator("summary").first().click();
     await page.keyboard.press("t");
-    const [top, width, shown, dark] = [await topOf(row), await plotWidth(), await row.textContent(), await background(page)];
+    const [top, width, shown, dark] = [
+      await topOf(row),
+      await plotWidth(),
+      await row.textContent(),
+      await background(page),
+    ];
     expect(dark).not.toBe(light);
     expect(shown).toContain("Question");
 
@@ -66,7 +72,9 @@ describe.for(["chromium", "firefox"])("in %s", (browser) => {
     const focusedRow = () => rows.evaluateAll((all) => all.indexOf(document.activeElement));
     const clicked = rows.filter({ has: page.locator("summary") }).nth(20);
     await clicked.locator("summary").first().click();
-    const index = await clicked.evaluate((row) => [...document.querySelectorAll(".transcript [data-stop]")].indexOf(row));
+    const index = await clicked.evaluate((row) =>
+      [...document.querySelectorAll(".transcript [data-stop]")].indexOf(row),
+    );
     await page.keyboard.type("jjk");
     expect(await focusedRow()).toBe(index + 1);
 
