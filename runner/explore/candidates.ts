@@ -51,11 +51,11 @@ export function perturbationCandidates(run: RunOutline): PerturbationCandidate[]
     caller: Extract<Perturbation, { caller: string }>["caller"],
     when: InjectionPoint[] = moments,
   ): PerturbationCandidate[] =>
-    when.map(({ on, next, afterMs, seq, wait, hasMidpoint }) => ({
+    when.map(({ on, next, afterMs, seq, wait, isInstant, hasMidpoint }) => ({
       perturbation: { caller, on, ...(afterMs > 0 ? { afterMs } : {}) },
       seq,
       kind: caller,
-      target: `${on.event} ${on.of} ${wait} ${next?.event} ${next?.of}`,
+      target: `${on.event} ${on.of} ${wait} ${isInstant} ${next?.event} ${next?.of}`,
       race: wait,
       isOnlyTriedAlone: hasMidpoint,
       isMinor: caller !== "hangsUp" && caller !== "interrupts",
@@ -162,6 +162,8 @@ interface InjectionPoint {
   seq: number;
   /** How many timers have fired since the anchor. */
   wait: number;
+  /** No time passes before the next event. The same two events with time between them are another race. */
+  isInstant: boolean;
   /** It begins a wait that has a moment in its middle. */
   hasMidpoint?: boolean;
 }
@@ -188,16 +190,18 @@ function findInjectionPoints(events: readonly TraceEvent[], steps: readonly Trac
     const callerIsNext = ["caller_turn", "caller_started", "ending"].includes(events[seq]?.type ?? "");
     if (!best || !(timesAt.has(seq) || callerIsNext)) continue;
     const on = best;
+    const isInstant = events[seq]?.atMs === event.atMs;
     for (let at = moments.length - 1; at >= 0 && !moments[at]?.next; at--) (moments[at] as InjectionPoint).next = on;
     const middles = midpointsBetween([event.atMs, ...(timesAt.get(seq) ?? [])]);
     sampleEvenly(middles, MAX_CONSECUTIVE_WAITS_SAMPLED).forEach((atMs, wait) => {
-      if (atMs > event.atMs) moments.push({ on, afterMs: atMs - event.atMs, seq, wait });
+      if (atMs > event.atMs) moments.push({ on, afterMs: atMs - event.atMs, seq, wait, isInstant });
     });
     moments.push({
       on,
       afterMs: 0,
       seq,
       wait: 0,
+      isInstant,
       hasMidpoint: timesAt.get(seq)?.[0] !== event.atMs && (middles[0] ?? 0) > event.atMs,
     });
     best = undefined;

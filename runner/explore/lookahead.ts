@@ -21,7 +21,7 @@ interface WaitingTrial {
   outlineJson?: string;
 }
 
-const MAX_LOOKAHEAD = 32;
+const MAX_LOOKAHEAD = 128;
 /** Early runs reveal the most, so few are chosen without their results. */
 const RUNS_PER_LOOKAHEAD = 16;
 
