@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { CLI, freshFolder, MACHINE, printTable, ROOT, timed } from "./timing.mjs";
 
 const SUPPORT_CALL = "test/bench/support-call.scenario.ts";
+const BASELINE = join(ROOT, "scenarios/examples/offbook.baseline.json");
 const CASES = [
   ["support-call, 6 turns", SUPPORT_CALL],
   ["support-call, 60 turns", SUPPORT_CALL, { TURNS: "60" }],
@@ -14,7 +15,7 @@ const CASES = [
 async function explore(path, env, workers) {
   const cwd = freshFolder();
   const args = [CLI, "explore", join(ROOT, path), "--workers", `${workers}`, "--json"];
-  const { seconds, stdout } = await timed([...args, "--baseline", join(ROOT, "offbook.baseline.json")], { cwd, env });
+  const { seconds, stdout } = await timed([...args, "--baseline", BASELINE], { cwd, env });
   return { seconds, result: JSON.parse(stdout) };
 }
 
