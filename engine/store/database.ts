@@ -8,9 +8,21 @@ import { migrateFromFormat1 } from "./format-1.ts";
 import { CREATE_TABLES_SQL, CREATE_VIEWS_SQL, SCHEMA_VERSION, SQLITE_APPLICATION_ID } from "./schema.ts";
 
 const BUSY_TIMEOUT_MS = 60_000;
+/** A worker that waits longer would be taken for one whose tool is spinning. */
+const WORKER_BUSY_TIMEOUT_MS = 500;
+
+export interface OpenOptions {
+  create: boolean;
+  /** For a worker: its parent process has checked the database, and keeps it open. */
+  isOpenInParent?: true;
+}
 
 /** Opens an Offbook database. Any other file is refused before anything is written to it. */
-export function openDatabase(path: string, { create }: { create: boolean }): Database.Database {
+export function openDatabase(path: string, { create, isOpenInParent }: OpenOptions): Database.Database {
+  if (isOpenInParent)
+    return new Database(path, { timeout: WORKER_BUSY_TIMEOUT_MS, fileMustExist: true }).exec(
+      "PRAGMA synchronous = NORMAL",
+    );
   if (!create && !existsSync(path)) throw new InputError(`There is no database at ${path}. \`offbook run\` makes one.`);
   let database: Database.Database | undefined;
   try {

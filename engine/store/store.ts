@@ -3,7 +3,7 @@ import type Database from "better-sqlite3";
 import { InputError } from "../input/errors.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import { translateCorruptionError } from "./damage.ts";
-import { openDatabase, translateWriteError } from "./database.ts";
+import { type OpenOptions, openDatabase, translateWriteError } from "./database.ts";
 import { currentCommit } from "./git.ts";
 import type { PlannedCase, RunRecord, StoredRunSummary } from "./record.ts";
 import type { Selection } from "./selection.ts";
@@ -90,7 +90,7 @@ export class Store {
   readonly path: string;
   readonly #database: Database.Database;
 
-  constructor(path: string, options: { create: boolean }) {
+  constructor(path: string, options: OpenOptions) {
     this.path = path;
     this.#database = openDatabase(path, options);
   }
@@ -178,7 +178,11 @@ export class Store {
   }
 
   /** Stores all of `records` or none, and gives their ids. A run that the batch already has stays as it is. */
-  add(batch: number, records: readonly RunRecord[]): number[] {
+  add(
+    batch: number,
+    records: readonly RunRecord[],
+    summaryJsons: readonly string[] = records.map(({ summary }) => JSON.stringify(summary)),
+  ): number[] {
     const insertRun = this.#database.prepare(
       `INSERT INTO runs (batch, scenario, variant, trial, seed, file, verdict, reason, digest, virtual_ms, summary, states)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
@@ -189,9 +193,9 @@ export class Store {
     const selectId = this.#database
       .prepare("SELECT id FROM runs WHERE batch = ? AND scenario = ? AND variant = ? AND trial = ?")
       .pluck();
-    const insert = (record: RunRecord): number => {
-      const { scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs, summary } = record;
-      const outcome = [verdict, reason, digest, virtualMs, JSON.stringify(summary), pack(record.statesJson)];
+    const insert = (record: RunRecord, index: number): number => {
+      const { scenario, variant, trial, seed, file, verdict, reason, digest, virtualMs } = record;
+      const outcome = [verdict, reason, digest, virtualMs, summaryJsons[index], pack(record.statesJson)];
       const row = insertRun.run(batch, scenario, variant, trial, seed, file, outcome);
       if (row.changes === 0) return selectId.get(batch, scenario, variant, trial) as number;
       if (hasTrace.get(digest)) return Number(row.lastInsertRowid);

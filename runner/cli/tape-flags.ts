@@ -45,7 +45,7 @@ export function tapeSettingsFromFlags(flags: TapeFlags): TapeSettings {
 /** What the command really spent and changed, if anything. */
 export function describeLiveCalls(totals: SuiteResult["live"]): string[] {
   const { calls, costUsd, unpriced, reused, recorded, pruned } = totals;
-  const known = formatDollars(costUsd);
+  const known = calls > 0 && formatDollars(costUsd);
   const unknown = `the price of ${toSingleLine([...unpriced].join(", "))} is unknown`;
   const cost = unpriced.size === 0 ? known : costUsd > 0 ? `over ${known}: ${unknown}` : unknown;
   const parts = [

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../../engine/input/errors.ts";
 import type { StoredRunSummary } from "../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
-import type { TapeHasher } from "./tape-hashes.ts";
+import type { TapeHasher } from "../workers/tape-hashes.ts";
 
 const RUNS_PER_TAPE_CHECK = 500;
 

@@ -1,17 +1,17 @@
 /** Runs a suite as one batch: it plans the runs, has workers do them, stores each one, and applies the gate. */
+import { resolve as resolvePath } from "node:path";
 import { currentCommit } from "../../engine/store/git.ts";
-import type { PlannedCase, RunRecord, RunRow } from "../../engine/store/record.ts";
+import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
 import { type BatchOptions, type SkippedFile, Store } from "../../engine/store/store.ts";
 import { type CaseTally, caseKey, RunTally } from "../../reports/statistics/tally.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { RunSettings } from "../run/execute.ts";
 import { type PoolOptions, type RunExecutor, WorkerPool } from "../workers/pool.ts";
-import type { SlotResult } from "../workers/schedule.ts";
-import { RunSchedule } from "../workers/schedule.ts";
+import { type BatchLocation, RunSchedule, type SlotResult } from "../workers/schedule.ts";
+import { tapeHasher } from "../workers/tape-hashes.ts";
 import { type GateOptions, type GateResult, hasFailingCase, openGate } from "./gate.ts";
 import { checkNamesInStoredRuns, planRegrade, type RegradeSource } from "./regrade.ts";
 import { batchToResume } from "./resume.ts";
-import { tapeHasher } from "./tape-hashes.ts";
 import { handleUnusedTapes } from "./tape-upkeep.ts";
 import { checkNamesOfSelection, describeUnconfirmedNames } from "./unknown-names.ts";
 
@@ -33,7 +33,7 @@ export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinat
   joinBatch?(store: Store, plan: readonly PlannedCase[]): number;
 }
 
-/** A run that is safely stored. One from before a batch was resumed comes without its trace. */
+/** A run that is safely stored. It comes without its trace if it passed, or is from before a batch was resumed. */
 export type FinishedRun = RunRow & { id: number; eventsJson?: string };
 
 export interface SuiteListener {
@@ -58,7 +58,7 @@ export interface SuiteResult {
 
 const DB_COMMIT_INTERVAL_MS = 50;
 /** Time for workers to send what they had finished when the signal came. */
-const INTERRUPT_GRACE_MS = 100;
+const INTERRUPT_GRACE_MS = 200;
 
 export async function runSuite(options: SuiteOptions, listener: SuiteListener = {}): Promise<SuiteResult> {
   const { paths, seed, trials, variants, selection, shard, vitest, settings, timeoutMs } = options;
@@ -102,23 +102,21 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
     ...regrading?.options,
   };
   const resumed = options.resume ? batchToResume(store, loaded.fingerprint, stored, tapes) : undefined;
-  if (resumed !== undefined) {
-    const entries = new Map(loaded.plan.map((row, entry) => [caseKey(row), entry]));
-    for (const run of store.runs(resumed)) {
-      schedule.settle([entries.get(caseKey(run)) as number, run.trial]);
-      onRun(run);
-    }
-  }
   const batch =
     resumed ??
     options.joinBatch?.(store, loaded.plan) ??
     store.beginBatch(stored, loaded.plan, { fingerprint: loaded.fingerprint, label: options.label, gitCommit });
+  const countStoredRuns = (): void => {
+    const entries = new Map(pool.loaded.plan.map((row, entry) => [caseKey(row), entry]));
+    for (const run of store.runs(batch)) if (schedule.settle([entries.get(caseKey(run)) ?? -1, run.trial])) onRun(run);
+  };
+  if (resumed !== undefined) countStoredRuns();
 
-  const keep = (records: RunRecord[]): void => {
-    const hashes = tapes.hashesOf(records);
-    for (const [index, { summary }] of records.entries()) summary.tapeHash = hashes[index];
-    for (const [index, id] of store.add(batch, records).entries())
-      onRun(Object.assign(records[index] as RunRecord, { id }));
+  const keep = (results: SlotResult[]): void => {
+    const records = results.filter(({ id }) => id === undefined).map(({ record }) => record);
+    tapes.addHashesTo(records);
+    const newIds = (records.length > 0 ? store.add(batch, records) : []).values();
+    for (const { record, id = newIds.next().value as number } of results) onRun(Object.assign(record, { id }));
   };
   const judgeBatch = async (): Promise<GateResult> => {
     // A run that went wrong may simply not have got as far as a name.
@@ -131,7 +129,15 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
     const result = applyGate(store, batch, loaded.plan, tally);
     return { ...result, lines: [...describeUnconfirmedNames(names), ...result.lines] };
   };
-  const finished = await collectRuns(queue ?? pool, schedule, keep, options.signal).finally(() => queue?.close());
+  const location = { db: resolvePath(options.db), batch };
+  const finished = await collectRuns(queue ?? pool, schedule, location, keep, options.signal).finally(() =>
+    queue?.close(),
+  );
+  if (!finished) {
+    // A worker may be storing runs that it has not reported yet.
+    await pool.close();
+    countStoredRuns();
+  }
   // A suite that is given in code is only a part of those that share its tape folder.
   const looksForUnused = finished && !options.suite && !regrade && (settings.prune || missedTapes.size > 0);
   const outcome = { tally, missedTapes, prunes: Boolean(settings.prune), isSelection: Boolean(selection), coordinator };
@@ -152,15 +158,18 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
 async function collectRuns(
   executor: RunExecutor,
   schedule: RunSchedule,
-  keep: (records: RunRecord[]) => void,
+  location: BatchLocation,
+  keep: (results: SlotResult[]) => void,
   signal?: AbortSignal,
 ): Promise<boolean> {
   const finished: SlotResult[] = [];
   const commit = (): void => {
     finished.sort(({ slot: a }, { slot: b }) => a[0] - b[0] || a[1] - b[1]);
-    if (finished.length > 0) keep(finished.splice(0).map(({ record }) => record));
+    if (finished.length > 0) keep(finished.splice(0));
   };
+  let isCollecting = true;
   const add = (runs: SlotResult[]): number => {
+    if (!isCollecting) return 0;
     const before = finished.length;
     for (const run of runs) if (schedule.settle(run.slot)) finished.push(run);
     return finished.length - before;
@@ -171,10 +180,11 @@ async function collectRuns(
       if (signal?.aborted) return resolve(false);
       signal?.addEventListener("abort", () => setTimeout(resolve, INTERRUPT_GRACE_MS, false));
       timer = setInterval(() => Promise.resolve().then(commit).catch(reject), DB_COMMIT_INTERVAL_MS);
-      executor.run(schedule, add).then(() => resolve(true), reject);
+      executor.run(schedule, add, location).then(() => resolve(true), reject);
     });
   } finally {
     clearInterval(timer);
+    isCollecting = false;
     commit();
   }
 }

@@ -10,7 +10,7 @@ import type { TraceEvent } from "../../engine/trace/events.ts";
 import { caseKey } from "../../reports/statistics/tally.ts";
 import { MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
 import { lostWorkerRunRecord, notRetriedMessage } from "./lost-record.ts";
-import type { RunSlot, RunSlotQueue, SlotResult } from "./schedule.ts";
+import type { BatchLocation, RunSlot, RunSlotQueue, SlotResult } from "./schedule.ts";
 import type { BatchSpec, LoadedBatch, WatchedRunOptions } from "./service.ts";
 import { startWorker, type Worker, WorkerLost, type WorkerOptions } from "./worker.ts";
 
@@ -23,7 +23,9 @@ export interface PoolOptions extends WorkerOptions {
 
 /** A worker is sent this many runs ahead, or several reports' worth if it is quick, so that it never waits. */
 const MIN_RUNS_SENT_AHEAD = 32;
-const RUNS_SENT_AHEAD_PER_FINISHED = 16;
+const RUNS_SENT_AHEAD_PER_FINISHED = 3;
+/** The command keeps up with a smaller batch, whose workers then need not load SQLite. */
+const MIN_RUNS_FOR_WORKERS_TO_STORE = 2000;
 /** A scenario whose first trials all hit the time limit would otherwise take that long for every one. */
 const MAX_TIMEOUTS_PER_CASE = 3;
 /** A new worker pays for itself if the work left takes this many times as long as its start. */
@@ -32,7 +34,7 @@ const MIN_WORK_TO_STARTUP_RATIO = 4;
 /** Whatever does the runs: workers on this machine, or a queue. */
 export interface RunExecutor {
   /** `report` says how many of the runs were new: a queue delivers some twice when a worker dies. */
-  run(slots: RunSlotQueue, report: (runs: SlotResult[]) => number): Promise<void>;
+  run(slots: RunSlotQueue, report: (runs: SlotResult[]) => number, location?: BatchLocation): Promise<void>;
 }
 
 type FinishedRunsListener = (runs: SlotResult[]) => void;
@@ -50,6 +52,8 @@ export class WorkerPool implements RunExecutor {
   readonly #finishedOnce = new Set<number>();
   /** For each unfinished slot that has had a side effect, its target. */
   readonly #sideEffects = new Map<string, string>();
+  /** Set if workers may store their own runs. */
+  #location: BatchLocation | undefined;
   #closed = false;
 
   private constructor(spec: BatchSpec, options: PoolOptions, first: StartedWorker, startupMs: number) {
@@ -68,9 +72,10 @@ export class WorkerPool implements RunExecutor {
   }
 
   /** Resolves when every slot has been reported, exactly once. */
-  run(slots: RunSlotQueue, report: FinishedRunsListener): Promise<void> {
+  run(slots: RunSlotQueue, report: FinishedRunsListener, location?: BatchLocation): Promise<void> {
     const { workers, inProcess } = this.#options;
     const total = slots.remaining;
+    this.#location = total >= MIN_RUNS_FOR_WORKERS_TO_STORE && !inProcess ? location : undefined;
     const most = inProcess ? 1 : Math.min(total, workers ?? availableParallelism());
     const share = Math.ceil(total / most);
     const startMs = performance.now();
@@ -110,7 +115,7 @@ export class WorkerPool implements RunExecutor {
       return value;
     } finally {
       if (isReusable) this.#idle.push(worker);
-      else if (this.#all.delete(worker)) worker.end();
+      else if (this.#all.delete(worker)) void worker.end();
     }
   }
 
@@ -148,9 +153,14 @@ export class WorkerPool implements RunExecutor {
     return lostWorkerRunRecord({ ...row, trial, seed }, row.file, problem, events);
   }
 
-  [Symbol.dispose](): void {
+  /** Ends the workers, and resolves when they have exited. */
+  async close(): Promise<void> {
     this.#closed = true;
-    for (const worker of this.#all) worker.end();
+    await Promise.all(Array.from(this.#all, (worker) => worker.end()));
+  }
+
+  [Symbol.dispose](): void {
+    void this.close();
   }
 
   #needsNewProcess({ summary }: RunRecord): boolean {
@@ -168,7 +178,7 @@ export class WorkerPool implements RunExecutor {
   async #start(): Promise<Worker> {
     const { worker, loaded } = await startWorkerAndLoadSuite(this.#spec, this.#options);
     this.#all.add(worker);
-    if (this.#closed) worker.end();
+    if (this.#closed) void worker.end();
     if (loaded.fingerprint === this.loaded.fingerprint) return worker;
     throw new InputError("The scenarios, or the code that they import, changed while the batch was running.");
   }
@@ -204,6 +214,7 @@ export class WorkerPool implements RunExecutor {
     report: FinishedRunsListener,
   ): Promise<void> {
     const leastAssigned = this.#spec.settings.tapes ? MAX_LIVE_RUNS_PER_WORKER : MIN_RUNS_SENT_AHEAD;
+    if (this.#location) worker.service.storeRunsIn(this.#location).catch(() => {});
     return new Promise((resolve, reject) => {
       let sent = 0;
       const assign = (wanted: number): void => {
@@ -244,7 +255,7 @@ async function startWorkerAndLoadSuite(spec: BatchSpec, options: WorkerOptions):
   try {
     return { worker, loaded: await worker.watch(worker.service.load(spec), { loading: true }) };
   } catch (error) {
-    worker.end();
+    void worker.end();
     throw error instanceof WorkerLost ? new InputError(`Loading the scenarios ${error.message}.`) : error;
   }
 }

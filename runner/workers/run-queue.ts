@@ -22,8 +22,7 @@ interface HeldResult extends SlotResult {
 
 /** This many times as long goes on runs as on comparing large data. */
 const RUN_TO_DATA_CHECK_TIME_RATIO = 20;
-/** Results that wait longer survive a garbage collection, which costs more than sending them. */
-const RESULT_FLUSH_DELAY_MS = 10;
+const RESULT_FLUSH_DELAY_MS = 100;
 
 export class RunQueue {
   readonly #options: RunQueueOptions;

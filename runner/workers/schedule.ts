@@ -7,6 +7,15 @@ export type RunSlot = readonly [entry: number, trial: number];
 export interface SlotResult {
   slot: RunSlot;
   record: RunRecord;
+  /** Set if the worker has stored the run. */
+  id?: number;
+}
+
+/** Where a batch's runs are stored. */
+export interface BatchLocation {
+  /** An absolute path. */
+  db: string;
+  batch: number;
 }
 
 export interface RunSlotQueue {

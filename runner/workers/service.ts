@@ -30,7 +30,8 @@ import { lostWorkerRunRecord } from "./lost-record.ts";
 import type { Regrader } from "./regrader.ts";
 import type { RemoteMethods } from "./rpc.ts";
 import { RunQueue } from "./run-queue.ts";
-import type { RunSlot, SlotResult } from "./schedule.ts";
+import type { BatchLocation, RunSlot, SlotResult } from "./schedule.ts";
+import { tapeHasher } from "./tape-hashes.ts";
 
 /** All that a worker needs in order to plan the same batch as every other. */
 export interface BatchSpec {
@@ -88,8 +89,9 @@ export class Service {
   readonly #queue = new RunQueue({
     maxInFlight: (slot) => this.#maxInFlight(slot),
     run: (slot, mayHaveSideEffect) => this.#run(this.#jobOf(slot, mayHaveSideEffect)),
-    report: (results) => void this.#supervisor.finished(results),
+    report: (results) => this.#report(results),
   });
+  #storePassingRuns: ((results: SlotResult[]) => void) | undefined;
   /** Set by `explore`. A run may leave its side effect to a package's timer, so code that belongs to no run is stopped too. */
   #stopsSideEffects = false;
 
@@ -133,6 +135,16 @@ export class Service {
   /** Adds to the runs that are waiting. Their results go to `finished`. */
   enqueue(slots: RunSlot[]): void {
     this.#queue.add(slots);
+  }
+
+  /** From now on, this worker stores its passing runs itself. */
+  async storeRunsIn(location: BatchLocation): Promise<void> {
+    const { storePassingRuns } = await import("./store-runs.ts");
+    const tapes = tapeHasher(
+      this.#plan.map(({ row }) => row),
+      this.#spec?.settings.tapeDir,
+    );
+    this.#storePassingRuns = (results) => storePassingRuns(results, location, tapes);
   }
 
   /** Sends each event as it happens, so that if this process dies it is known how far the run got. */
@@ -180,6 +192,15 @@ export class Service {
       ({ Explorer }) => new Explorer((entry) => this.#jobOf([entry, 1]), (this.#spec as BatchSpec).settings),
     );
     return this.#explorer;
+  }
+
+  #report(results: SlotResult[]): void {
+    try {
+      this.#storePassingRuns?.(results);
+    } catch {
+      // The supervisor stores whatever has no id. It can wait for a lock, and it reports a full disk.
+    }
+    void this.#supervisor.finished(results);
   }
 
   #maxInFlight([entry]: RunSlot): number {

@@ -34,7 +34,8 @@ export interface Worker {
    * `InputError` once code that belongs to no run has been refused a host.
    */
   watch<T>(work: Promise<T>, options?: { loading: boolean }): Promise<T>;
-  end(): void;
+  /** Resolves when the process has exited. */
+  end(): Promise<void>;
 }
 
 export class WorkerLost extends Error {
@@ -79,7 +80,7 @@ async function inProcessWorker(options: WorkerOptions): Promise<Worker> {
   const { Service } = await import("./service.ts");
   const supervisor = createSupervisor(options.coordinator);
   const service = new Service(supervisor as RemoteMethods<Supervisor>, options.suite);
-  return { service: service as unknown as RemoteMethods<Service>, supervisor, watch: (work) => work, end() {} };
+  return { service: service as unknown as RemoteMethods<Service>, supervisor, watch: (work) => work, async end() {} };
 }
 
 const createSupervisor = (coordinator: LiveCallCoordinator): Supervisor => ({
@@ -98,7 +99,8 @@ const NO_OP_SUPERVISOR_LISTENERS = {
 
 function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: boolean): Worker {
   const child = spawnWorker(quiet ?? false);
-  const end = (): void => void child.kill("SIGKILL");
+  const end = (): Promise<void> =>
+    new Promise((resolve) => (child.kill("SIGKILL") ? child.once("exit", () => resolve()) : resolve()));
   // A send fails only when the process has gone, and its exit says why.
   const channel = new RpcChannel<Service>((message) => child.send(message, () => {}));
   const supervisor = createSupervisor(coordinator);
@@ -118,7 +120,7 @@ function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: bool
   let onLoss: ((loss: WorkerLost) => void) | undefined;
   const lose = (message: string, timedOut: boolean): void => {
     loss ??= new WorkerLost(message, timedOut);
-    end();
+    void end();
     onLoss?.(loss);
   };
   child.on("error", (error) => lose(`could not start: ${error.message}`, false));

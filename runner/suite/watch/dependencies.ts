@@ -5,7 +5,7 @@ import { fileVersionOf } from "../../../engine/input/file-version.ts";
 import type { PlannedCase } from "../../../engine/store/record.ts";
 import { TAPE_EXTENSION, TAPE_FILE_EXTENSION } from "../../../simulators/tapes/layout.ts";
 import type { FileUse, PackageImport } from "../../load/modules/file-use.ts";
-import { tapeHasher } from "../tape-hashes.ts";
+import { tapeHasher } from "../../workers/tape-hashes.ts";
 import { foldersOfFile } from "./folder-watcher.ts";
 
 /** By absolute path, the version that was used. */

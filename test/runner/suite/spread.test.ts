@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { eventually, startOffbook } from "../../support/processes.ts";
 import { project } from "../../support/project.ts";
@@ -73,4 +74,32 @@ test("Ctrl-C stores what has finished and prints the summary", async () => {
   expect(code).toBe(130);
   expect(output).toContain(`Interrupted after ${stored(query)} of 300000 runs`);
   expect(output).toMatch(/passed, 0 failed, 0 errors/);
+});
+
+test("a batch that its workers store holds the same runs as one that the command stores, all in one file", async () => {
+  const work = "if (Math.random() < 0.002) null.x; if (Math.random() < 0.001 && process.env.CRASH) process.exit()";
+  const { offbook, query, folder } = project(suite(work));
+  const run = (db, args, env?) => offbook(["run", "--trials", "700", "--json", "--db", db, ...args], env);
+  const [own, workers, crashed] = await Promise.all([
+    run("own.db", ["--in-process"]),
+    run("workers.db", ["--workers", "2"]),
+    run("crashed.db", ["--workers", "2"], { CRASH: "1" }),
+  ]);
+  expect(readdirSync(folder).filter((name) => name.includes(".db-"))).toEqual([]);
+  const rows = (db) =>
+    query(
+      "SELECT scenario, trial, verdict, summary, states, events FROM runs JOIN traces USING (digest) ORDER BY 1, 2",
+      db,
+    );
+  const expected = rows("own.db");
+  expect(new Set(expected.map(({ verdict }) => verdict))).toEqual(new Set(["pass", "fail"]));
+  expect(rows("workers.db")).toEqual(expected);
+  expect(JSON.parse(workers.stdout)).toEqual(JSON.parse(own.stdout));
+
+  const verdicts = rows("crashed.db").map(({ verdict }) => verdict);
+  expect(verdicts).toHaveLength(2100);
+  expect(verdicts).toContain("error");
+  expect(crashed.stderr).toContain(
+    `${verdicts.filter((verdict) => verdict === "pass").length.toLocaleString("en-US")} of 2,100 passed`,
+  );
 });

@@ -6,7 +6,7 @@ import { dirname } from "node:path";
 import { hashTextFile } from "../../engine/input/hash-text-file.ts";
 import { reusedRunOf } from "../../engine/scenario/perturbation.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
-import type { PlannedCase } from "../../engine/store/record.ts";
+import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
 import { caseKey } from "../../reports/statistics/tally.ts";
 import { filesOfTape } from "../../simulators/tapes/layout.ts";
 import { locateTape } from "../run/tapes.ts";
@@ -15,6 +15,7 @@ export interface TapeHasher {
   pathOf(run: RunKey): string;
   /** Undefined for a run with no tape. */
   hashesOf(runs: readonly RunKey[]): (string | undefined)[];
+  addHashesTo(runs: readonly RunRow[]): void;
   /** Of the tapes of every planned run. */
   hashOfAll(seed: number): string;
 }
@@ -36,6 +37,10 @@ export function tapeHasher(plan: readonly PlannedCase[], tapeDir?: string): Tape
         if (!hasFolder.has(run.scenario)) hasFolder.set(run.scenario, existsSync(dirname(pathOf(run))));
         return hasFolder.get(run.scenario) ? hashOfTape(pathOf(run)) : undefined;
       });
+    },
+    addHashesTo(runs) {
+      const hashes = this.hashesOf(runs);
+      for (const [index, { summary }] of runs.entries()) summary.tapeHash = hashes[index];
     },
     hashOfAll(seed) {
       const all = createHash("sha256");
