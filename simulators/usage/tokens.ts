@@ -21,10 +21,13 @@ type ResponseToolCalls = NonNullable<ModelResponse["calls"]>;
 const require = createRequire(import.meta.url);
 /** Text that spells a special token is only text. */
 const ENCODE_OPTIONS = { disallowedSpecial: new Set<string>() };
+/** No token of either encoding spans a line break that any other character than these follows. */
+const LINE_START_PATTERN = /(?<=\n)(?=[^\p{White_Space}/])/u;
 
 export class TokenCounter {
   readonly #encoding: Encoding;
   readonly #memo = createMemo<number>();
+  readonly #lineMemo = createMemo<number>();
   readonly #threads = createCachedThreadReducer<{ tokens: number; last?: Message }>(
     { tokens: 0 },
     ({ tokens, last }, message) => ({
@@ -42,7 +45,9 @@ export class TokenCounter {
     return this.#memo(text, () => {
       const { countTokens }: Tokenizer = require(`#vendor/${this.#encoding}`);
       // A count enters the digest, which must not depend on a secret's value.
-      return countTokens(currentSecrets().blank(text), ENCODE_OPTIONS);
+      const lines = currentSecrets().blank(text).split(LINE_START_PATTERN);
+      // Instructions that change, as with the time, keep most of their lines. The key is a copy, since a slice would keep all of `text` alive.
+      return lines.reduce((sum, line) => sum + this.#lineMemo(` ${line}`, () => countTokens(line, ENCODE_OPTIONS)), 0);
     });
   }
 

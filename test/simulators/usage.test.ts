@@ -1,8 +1,11 @@
+import fc from "fast-check";
+import { countTokens as countOlderTokens } from "gpt-tokenizer/encoding/cl100k_base";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { agent, call, run, scenario, script, scriptedModel, transcripts } from "offbook";
 import { expect, test } from "vitest";
 import { priceUsage } from "../../simulators/usage/prices.ts";
 import { pricingNameAt } from "../../simulators/usage/pricing-name.ts";
+import { tokenCounterForModel } from "../../simulators/usage/tokens.ts";
 import { does } from "../support/conversation.ts";
 
 const policy = (word, tokens = 2000) => ` ${word}`.repeat(tokens);
@@ -156,4 +159,31 @@ test.for([
   ["localhost:11434", "deepseek-r1", undefined],
 ])("the price at %s of %s", ([host, model, costUsd]) => {
   expect(priceUsage(pricingNameAt(host, model), { inputTokens: 10_000, outputTokens: 1000 }).costUsd).toEqual(costUsd);
+});
+
+test("a text that is counted line by line has the tokens of the whole", () => {
+  const pieces = [
+    "\n",
+    "\n",
+    "\r",
+    " ",
+    "\t",
+    "\u0085",
+    "\uFEFF",
+    "/",
+    ".",
+    "-",
+    "'s",
+    "rule",
+    "Rule",
+    "12",
+    "é",
+    "\u0301",
+    "😀",
+  ];
+  const property = fc.property(fc.string({ unit: fc.constantFrom(...pieces), maxLength: 12 }), (text) => {
+    expect(tokenCounterForModel("gpt-4.1").text(text)).toBe(countTokens(text));
+    expect(tokenCounterForModel("gpt-4").text(text)).toBe(countOlderTokens(text));
+  });
+  fc.assert(property, { seed: 1, numRuns: 3000 });
 });
