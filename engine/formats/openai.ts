@@ -69,7 +69,7 @@ const toolCallFields = {
 
 function withFlatToolCall(value: unknown): unknown {
   const { id, function: called, custom } = Object(value);
-  if (typeof called === "object") return { ...called, id };
+  if (typeof called === "object") return { id, name: called?.name, arguments: called?.arguments };
   return typeof custom === "object" ? { id, name: custom?.name, arguments: custom?.input } : value;
 }
 
@@ -135,7 +135,7 @@ export const providerMessageSchema: z.ZodType<ProviderMessage> = z.preprocess(
         role: "assistant" as const,
         text: "",
         isPart: true,
-        calls: [toProviderToolCall({ ...call, id: call.call_id })],
+        calls: [toProviderToolCall({ id: call.call_id, ...call })],
       })),
       z
         .object({ role: z.literal("function_call_output"), call_id: callIdSchema, output: toolResultSchema })

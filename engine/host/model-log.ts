@@ -51,7 +51,7 @@ export class ModelLog {
         open = false;
         this.running--;
         trace.record(answer);
-        resolve(untraced ? { ...answer, ...untraced } : answer);
+        resolve(untraced ? Object.assign({}, answer, untraced) : answer);
       };
       const succeed = (response: ModelResponse): void => {
         if (!open) return;

@@ -76,7 +76,9 @@ function rejectOnAbort(response: Promise<Response>, signal: AbortSignal | undefi
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
     signal.addEventListener("abort", abort, { once: true });
-    response.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+    const forget = (): void => signal.removeEventListener("abort", abort);
+    response.then(resolve, reject);
+    response.then(forget, forget);
   });
 }
 

@@ -75,7 +75,7 @@ export class TapePlayer implements Middleware {
 
   readonly model: Middleware["model"] = (invocation, next) => {
     const call = tapeableModelCall(invocation, this.#scope);
-    return call ? this.play({ ...call, onMiss: invocation.onTapeMiss }, invocation.by === "judge") : next(invocation);
+    return call ? this.play({ onMiss: invocation.onTapeMiss, ...call }, invocation.by === "judge") : next(invocation);
   };
 
   /** A miss, or a failure to record, ends the run. For a judge it rejects instead. */

@@ -90,7 +90,7 @@ export class RequestHasher {
     const body = this.#comparableJson(wire.call.body);
     const blanked = this.#secrets.blank(body);
     const unblanked = blanked === body ? [] : [{ ...key, body: contentHashId(body) }];
-    return [{ ...key, body: contentHashId(blanked) }, ...unblanked];
+    return [Object.assign(key, { body: contentHashId(blanked) }), ...unblanked];
   }
 
   /** For a request that asks for no answer. Each part of its body is a message, so growing bodies share their lines. */

@@ -75,7 +75,7 @@ export function withEstimatedUsage(
     const response = await answering;
     const estimated = estimate(response);
     const { usage } = response;
-    if (!usage) return { ...response, usage: estimated };
+    if (!usage) return Object.assign({}, response, { usage: estimated });
     if (usage.costUsd !== undefined) return response;
     return { ...response, usage: priceUsage(usage.model ?? like, usage, usage.source) };
   };

@@ -32,10 +32,11 @@ export function priceUsage(model: string, counts: TokenCounts, source: Usage["so
   const { inputTokens, cachedTokens = 0, cacheWriteTokens = 0, outputTokens } = counts;
   const usage = { model, inputTokens, cachedTokens, outputTokens };
   // Counts that contradict each other have no price.
-  if (cachedTokens + cacheWriteTokens > inputTokens) return { ...usage, source };
+  if (cachedTokens + cacheWriteTokens > inputTokens) return Object.assign(usage, { source });
   const costUsd = calculateCostUsd(model, inputTokens, cachedTokens, cacheWriteTokens, outputTokens);
-  if (costUsd === undefined) return { ...usage, source };
-  return { ...usage, costUsd, uncachedCostUsd: calculateCostUsd(model, inputTokens, 0, 0, outputTokens), source };
+  if (costUsd === undefined) return Object.assign(usage, { source });
+  const uncachedCostUsd = calculateCostUsd(model, inputTokens, 0, 0, outputTokens);
+  return Object.assign(usage, { costUsd, uncachedCostUsd, source });
 }
 
 function calculateCostUsd(

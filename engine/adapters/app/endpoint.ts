@@ -157,7 +157,7 @@ export class ModelEndpoint {
       format1: placed.format1,
       cancellation,
       onText: request.stream ? reply.sendText : undefined,
-      wire: { ...read, headers: http.headers, onChunk: reply.sendChunk },
+      wire: { headers: http.headers, onChunk: reply.sendChunk, ...read },
     });
     void asking.then((answer) => {
       http.signal?.removeEventListener("abort", withdraw);

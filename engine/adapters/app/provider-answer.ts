@@ -105,8 +105,8 @@ export async function fetchProviderAnswer(
 /** What a model gives, or throws, once `response` has ended. */
 export function toModelResponse({ latencyMs: _, error, http, ...answer }: TimedProviderResponse): ModelResponse {
   const { chunks, isCut, ...rest } = http;
-  const wire = { ...rest, body: chunks.map(([, text]) => text).join("") };
-  if (error === undefined) return { ...answer, wire, measured: true };
+  const wire = Object.assign(rest, { body: chunks.map(([, text]) => text).join("") });
+  if (error === undefined) return Object.assign(answer, { wire, measured: true as const });
   if (http.status === 0) throw new ConnectionFailedError(error);
   throw isCut ? new CutStreamError(error) : new ProviderError(error, wire);
 }
