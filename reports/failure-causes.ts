@@ -21,11 +21,15 @@ const TELLING_VALUES: Partial<Record<FailureCode, ("expected" | "received")[]>> 
   "expectation.saysExactly": ["expected"],
 };
 
+const MIN_SHARE_OF_WORDS = 0.7;
+const MAX_MESSAGES_OF_A_FRAME = 100;
+
 export class CauseIdentifier {
   readonly #store: Pick<Store, "events">;
   readonly #causesByKey = new Map<string, FailureCause>();
   /** So that the trials of a case that fail alike open one trace between them. */
   readonly #wordsByMessage = new Map<string, string[]>();
+  readonly #wordsByFrame = new Map<string, string[][]>();
 
   constructor(store: Pick<Store, "events">) {
     this.#store = store;
@@ -58,6 +62,22 @@ export class CauseIdentifier {
     const words =
       this.#wordsByMessage.get(key) ?? fixedWordsOf(withoutQuotedText(firstLine), this.#store.events(run.id));
     this.#wordsByMessage.set(key, words);
-    return [rule, stack?.split("\n", 1)[0], words];
+    const frame = stack?.split("\n", 1)[0];
+    return [rule, frame, frame === undefined ? words : this.#firstLike(words, frame)];
   }
+
+  /** One statement's messages differ in values that the conversation lacks, or wholly, as a shared helper's do. */
+  #firstLike(words: string[], frame: string): string[] {
+    const known = this.#wordsByFrame.get(frame) ?? [];
+    this.#wordsByFrame.set(frame, known);
+    const found = known.find((other) => sharedShareOf(words, other) >= MIN_SHARE_OF_WORDS);
+    if (!found && known.length < MAX_MESSAGES_OF_A_FRAME) known.push(words);
+    return found ?? words;
+  }
+}
+
+/** The Jaccard index. */
+function sharedShareOf(words: readonly string[], others: readonly string[]): number {
+  const shared = words.filter((word) => others.includes(word)).length;
+  return shared / (words.length + others.length - shared);
 }

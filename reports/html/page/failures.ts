@@ -11,7 +11,8 @@ import { hrefForRoute } from "./route.ts";
 import { runsLink } from "./run-query.ts";
 
 const CAUSES_PER_PAGE = 6;
-const CASES_PER_PAGE = 3;
+const CASES_ON_A_CARD = 3;
+const CASES_PER_PAGE = 50;
 /** A longer reason is cut on its card, which then opens. */
 const MAX_UNCUT = { lines: 8, chars: 300 };
 const BADGE_WORDS = { fail: "fail", error: "error", pass: "within floor", missing: "undecided" };
@@ -51,7 +52,6 @@ function causeCard(group: CauseGroup): HTMLElement {
   const { runId } = exampleOf(cause);
   const run = tracedRunsById.get(runId);
   const passed = run && comparableRuns(run).find(({ verdict }) => verdict === "pass");
-  const list = el("ul", "others");
   return el(
     "article",
     `card failure ${tone}`,
@@ -77,7 +77,7 @@ function causeCard(group: CauseGroup): HTMLElement {
       each.findingOf === undefined ? describeTrialCounts(each) : el("code", {}, cliCommandForRun("replay", runId)),
       each.file && ` · ${each.file}`,
     ),
-    others.length > 0 && [list, paginateWithShowMore(`cause-${cause.id}`, list, others, CASES_PER_PAGE, otherCaseItem)],
+    otherCasesView(others, cause),
     el(
       "nav",
       { "aria-label": `Runs of cause ${cause.id}` },
@@ -91,6 +91,18 @@ const caseLink = ({ each, cause }: CaseWithCause): DomChild => [
   el("a", { class: "title", href: hrefForRoute({ run: exampleOf(cause).runId }) }, each.scenario),
   hasVariants && el("span", "tag", each.variant),
 ];
+
+function otherCasesView(others: readonly CaseWithCause[], { id }: CaseCause): DomChild {
+  const rest = others.slice(CASES_ON_A_CARD);
+  const restView = (): DomChild => {
+    const list = el("ul", "others");
+    return [list, paginateWithShowMore(`cause-${id}`, list, rest, CASES_PER_PAGE, otherCaseItem)];
+  };
+  return [
+    others.length > 0 && el("ul", "others", others.slice(0, CASES_ON_A_CARD).map(otherCaseItem)),
+    rest.length > 0 && collapsible("", `And ${formatCount(rest.length)} more`, restView),
+  ];
+}
 
 const otherCaseItem = (other: CaseWithCause): HTMLElement =>
   el(

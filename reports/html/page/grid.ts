@@ -41,7 +41,7 @@ export function scenarioGridSection(cases: readonly PageCase[]): DomChild {
 
 function caseCell(each: PageCase | undefined): DomChild {
   if (!each) return undefined;
-  const { scenario, variant, outcome, pass, trials, minPassRate, latencyMs, costUsd, samples } = each;
+  const { scenario, variant, outcome, pass, trials, minPassRate = 1, latencyMs, costUsd, samples } = each;
   if (trials === 0) return el("span", "muted", "not run");
   const link = {
     class: `score ${outcome}`,
@@ -57,7 +57,7 @@ function caseCell(each: PageCase | undefined): DomChild {
     el("a", { ...link, "data-stop": "" }, `${OUTCOME_ICONS[outcome]} ${formatCount(pass)}/${formatCount(trials)}`),
     !hasAllSquares && el("a", { class: "trials", ...allTrials }, verdictBar(each)),
     el("span", "squares", squares.map(trialSquare)),
-    minPassRate !== undefined && el("span", "muted", `floor ${formatPercent(minPassRate)}`),
+    minPassRate < 1 && el("span", "muted", `floor ${formatPercent(minPassRate)}`),
     !!latencyMs && el("span", "muted", runsLink({ scenario, variant, by: "latency" }, formatDuration(latencyMs))),
     !!costUsd && el("span", "muted", runsLink({ scenario, variant, by: "cost" }, formatDollars(costUsd))),
   );
