@@ -18,6 +18,8 @@ export function truncateText(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }
 
+export const capitalise = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
 export function countWithNoun(amount: number, noun: string): string {
   return `${formatCount(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }

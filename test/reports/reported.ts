@@ -9,7 +9,8 @@ export const SHOWCASE = join(ROOT, "test/reports/html/showcase.scenario.ts");
 export function suite(scenarios = "[]", onFinished = undefined) {
   const scratch = project(
     {
-      "suite.scenario.ts": `import { agent, BenchError, call, scenario, script, scriptedModel, tool } from "offbook";
+      "suite.scenario.ts": `import assert from "node:assert";
+      import { agent, BenchError, call, judge, scenario, script, scriptedModel, simulatedCaller, tool } from "offbook";
       const chat = (name, rest) => scenario({
         name,
         agent: agent({ name: "desk", instructions: "Help." }),

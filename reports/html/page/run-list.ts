@@ -1,7 +1,7 @@
 /** The view that lists the runs behind a figure. */
 import { formatMetricValue, isBuiltInMetric, VOICE_MEASURE_LABELS } from "../../compare/figures.ts";
 import { formatScoreValue } from "../../score-text.ts";
-import { countWithNoun, formatCount, formatDuration } from "../../text.ts";
+import { capitalise, countWithNoun, formatCount, formatDuration } from "../../text.ts";
 import type { ListedRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { paginateWithShowMore, tableCard, tableRow, verdictBadge } from "./parts.ts";
@@ -31,20 +31,23 @@ export function runListView(query: RunQuery): DomChild {
   const count = `${listed < all ? "At least " : ""}${countWithNoun(runs.length, "run")}`;
   return [
     el("div", "headline", el("h1", {}, [count, ...describeQuery(query)].join(" "))),
-    listed < all &&
-      el(
-        "p",
-        "muted partial",
+    el(
+      "p",
+      "muted about-list",
+      query.by !== undefined && `The worst for “${figureTitle(query.by)}” come first. `,
+      query.by === undefined && (query.minMs === undefined ? "Failures come first. " : "The slowest come first. "),
+      (query.agent ?? query.bench) !== undefined && "A figure is for all the agents of its run. ",
+      listed < all &&
         `This file lists ${formatCount(listed)} of the batch's ${formatCount(all)} runs, with each variant's worst for ` +
           "each figure among them. The figures count them all, and the database has them all.",
-      ),
+    ),
     runs.length > 0 && tableCard("runs", ["Run", "Verdict", ...columns.map(({ title }) => title), "Reason"], body),
     more,
   ];
 }
 
 function describeQuery(query: RunQuery): string[] {
-  const { runs = "", scenario, variant, by, minMs, maxMs, cause, times, agent, bench, tool, move, from, to } = query;
+  const { runs = "", scenario, variant, minMs, maxMs, cause, times, agent, bench, tool, move, from, to } = query;
   const shortest = formatDuration(Number(minMs));
   return [
     scenario !== undefined && `of “${scenario}”`,
@@ -61,14 +64,14 @@ function describeQuery(query: RunQuery): string[] {
     to !== undefined && `to ${to}`,
     maxMs !== undefined && `with a turn of ${shortest} to ${formatDuration(Number(maxMs))}`,
     maxMs === undefined && Number(minMs) > 0 && `with a turn of ${shortest} or more`,
-    by === undefined ? minMs !== undefined && "by slowest turn" : `by ${figureTitle(by)}, worst first`,
   ].filter((clause) => typeof clause === "string");
 }
 
 const figureTitle = (name: string): string => new Map(Object.entries(VOICE_MEASURE_LABELS)).get(name) ?? name;
 
 function columnsOf(query: RunQuery): Column[] {
-  if (query.by !== undefined) return [figureColumn(query.by)];
+  if (query.by !== undefined)
+    return [figureColumn(query.by, isBuiltInMetric(query.by) ? capitalise(figureTitle(query.by)) : "Score")];
   if (query.minMs === undefined) return [figureColumn("latency", "Mean turn"), figureColumn("cost", "Cost")];
   const cell = (run: ListedRun): string => {
     const { turn = 0, ms = 0 } = slowestTurnOf(run, query) ?? {};
@@ -77,7 +80,7 @@ function columnsOf(query: RunQuery): Column[] {
   return [{ title: "Slowest turn", cell }];
 }
 
-function figureColumn(name: string, title: string = figureTitle(name)): Column {
+function figureColumn(name: string, title: string): Column {
   const isRate = pageData.scores.some((score) => score.name === name && score.isRate);
   const format = (value: number): string => {
     if (isBuiltInMetric(name)) return formatMetricValue(name, value);

@@ -2,7 +2,7 @@
 import type { ChartConfiguration } from "chart.js";
 import { VOICE_MEASURE_NAMES } from "../../../engine/scoring/measures.ts";
 import { formatMetricValue, VOICE_MEASURE_LABELS } from "../../compare/figures.ts";
-import { formatDuration, formatPercent } from "../../text.ts";
+import { capitalise, formatDuration, formatPercent } from "../../text.ts";
 import { chartFigure, chartLegend, variantColour } from "./chart.ts";
 import { resolveCssColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
@@ -23,11 +23,7 @@ export function voiceSection(): DomChild {
   return titledSection(
     "Voice",
     "Means over the scenarios that have a voice. Lower is better. Cut-ins and early ends are shares of the caller's spoken turns.",
-    tableCard(
-      "figures",
-      titles.map((title) => title.charAt(0).toUpperCase() + title.slice(1)),
-      el("tbody", {}, rows),
-    ),
+    tableCard("figures", titles.map(capitalise), el("tbody", {}, rows)),
     latencyAgainstCutInsFigure(),
   );
 }
