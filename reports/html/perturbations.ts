@@ -13,6 +13,8 @@ export interface PagePerturbation {
 
 export interface PagePerturbations {
   perturbations: PagePerturbation[];
+  /** For a finding: the scenario that was explored. */
+  basedOn?: string;
   /** The `seq` of each model request that got a fallback answer. */
   fallbackRequests: number[];
 }
@@ -26,5 +28,5 @@ export function pagePerturbationsOf({ observed, perturbed }: RunSummary): PagePe
     eventsBefore: eventsBefore(each),
     causesNextEvent: "caller" in each || "pauseMs" in each,
   }));
-  return perturbations && { perturbations, fallbackRequests };
+  return perturbations && { perturbations, basedOn: perturbed?.basedOn.scenario, fallbackRequests };
 }

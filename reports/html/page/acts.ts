@@ -21,69 +21,72 @@ export interface Act {
   brief?: string;
 }
 
-/** `other` is the trace that it is to be compared with. */
+/** In the order of `from`. `other` is the trace that it is to be compared with. */
 export function actsOf(events: readonly TraceEvent[], other: readonly TraceEvent[]): Act[] {
   const calls = modelCallsOf(events);
-  const sources = answerSourcesOf(events, calls);
+  const startOf = actStartReader(events, calls);
   const main: Act[] = [];
-  const spawns = new Map<number, Act>();
-  const toolCalls = new Map<number, Act>();
-  const add = (act: Act, session: number): void => void (spawns.get(session)?.parts ?? main).push(act);
-  const roundStarts = roundStartsByCallId(events);
-  /** The main session's tool calls that have no result yet. */
-  const running = new Set<Act>();
-  const ordinals = { speech: 0, caller: 0 };
+  const [spawns, toolCalls] = [new Map<number, Act>(), new Map<number, Act>()];
+  const actsIn = (session: number): Act[] => spawns.get(session)?.parts ?? main;
+  let utterances = 0;
 
   for (const row of transcriptRowsOf(events)) {
     const content = contentOf(row);
     if (!content) continue;
-    const { seq } = row;
-    // Utterances can overlap, yet each speaker's are heard in order.
-    const ordinal = row.type === "speech" ? ++ordinals.speech : row.type === "caller_turn" ? ++ordinals.caller : 0;
-    const act = actAt(seq, [row.type, ordinal, ...content]);
-    if (row.type === "tool_result") {
-      const call = toolCalls.get(row.id);
-      if (call) Object.assign(call, { to: seq, parts: [act] });
-      running.delete(call as Act);
-    } else if (row.type === "transition" && row.kind === "spawn") {
-      act.from = [...running].at(-1)?.from ?? seq;
-      act.brief = calls.find(({ session }) => session === row.session)?.thread.last?.text;
-      spawns.set(row.session, act);
-      main.push(act);
-    } else {
-      const session = "session" in row ? row.session : MAIN_SESSION_ID;
-      if (row.type === "tool_call") {
-        act.from = roundStarts.get(row.id) ?? seq;
-        toolCalls.set(row.id, act);
-        if (session === MAIN_SESSION_ID) running.add(act);
-      } else if ("durationMs" in row) act.from = sources.get(seq)?.seq ?? firstEventSince(events, seq, row.atMs);
-      add(act, session);
-      Object.assign(spawns.get(session) ?? {}, { to: seq });
+    // A speech can be ready before the last has ended, yet they are heard in order.
+    const act = actAt(row.seq, [row.type, row.type === "speech" && ++utterances, ...content], startOf(row));
+    const session = "session" in row ? row.session : MAIN_SESSION_ID;
+    const parent = row.type === "tool_result" ? toolCalls.get(row.id) : spawns.get(session);
+    (parent?.parts ?? main).push(act);
+    if (parent) parent.to = row.seq;
+    if (row.type === "tool_call") toolCalls.set(row.id, act);
+    else if (row.type === "transition" && row.kind === "spawn") {
+      act.brief = calls.find((call) => call.session === session)?.thread.last?.text;
+      spawns.set(session, act);
     }
   }
   // An answer that either run passed on is compared where it was, so that the runs part at the speech or the return.
   const passedOn = new Set([...passedOnAnswerKeysOf(events), ...passedOnAnswerKeysOf(other)]);
-  for (const [call, key] of answerKeysOf(calls)) {
-    const content = modelOutcomeOf(call, passedOn.has(key));
-    if (content) add(actAt(call.seq, ["model", call.agent, ...content]), call.session);
+  const keys = answerKeysOf(calls);
+  for (const call of calls) {
+    const content = modelOutcomeOf(call, passedOn.has(keys.get(call) ?? ""));
+    if (content) actsIn(call.session).push(actAt(call.seq, ["model", call.agent, ...content]));
   }
-  for (const acts of [main, ...[...spawns.values()].map(({ parts }) => parts)]) acts.sort((a, b) => a.from - b.from);
+  for (const session of [MAIN_SESSION_ID, ...spawns.keys()]) actsIn(session).sort((a, b) => a.from - b.from);
   return main;
 }
 
-const actAt = (seq: number, content: unknown[]): Act => ({
+/** An act could have begun once its cause had: the model call that wrote a speech, or that asked for a round of calls. */
+function actStartReader(events: readonly TraceEvent[], calls: readonly ModelCall[]): (row: TranscriptRow) => number {
+  const sources = answerSourcesOf(events, calls);
+  const roundStarts = roundStartsByCallId(events);
+  /** By the id of each call of the main session that has no result yet. */
+  const running = new Map<number, number>();
+  return (row) => {
+    if (row.type === "tool_call") {
+      const start = roundStarts.get(row.id) ?? row.seq;
+      if (row.session === MAIN_SESSION_ID) running.set(row.id, start);
+      return start;
+    }
+    if (row.type === "tool_result") running.delete(row.id);
+    if (row.type === "transition" && row.kind === "spawn") return [...running.values()].at(-1) ?? row.seq;
+    return "durationMs" in row ? (sources.get(row.seq)?.seq ?? firstEventSince(events, row.seq, row.atMs)) : row.seq;
+  };
+}
+
+const actAt = (seq: number, content: unknown[], from: number = seq): Act => ({
   seq,
   signature: stableStringify(content) ?? "",
-  from: seq,
+  from,
   to: seq,
   parts: [],
 });
 
 /** An app's tool gives its result as the JSON text that the model is shown. */
-const parsedIfJson = (value: Json | undefined): Json | undefined =>
+export const parsedIfJson = (value: Json | undefined): Json | undefined =>
   typeof value === "string" && /^[[{]/.test(value) ? parseToolArgumentsOrText(value) : value;
 
-/** Each value is wrapped in an object where a missing one must differ from null. */
+/** A value is put in an object where a missing one must differ from null. */
 function contentOf(row: TranscriptRow): unknown[] | undefined {
   switch (row.type) {
     case "caller_turn":
@@ -131,10 +134,12 @@ function passedOnAnswerKeysOf(events: readonly TraceEvent[]): string[] {
   return [...answerSourcesOf(events, calls).values()].flatMap((call) => keys.get(call) ?? []);
 }
 
-/** What a model call gave that no other act shows. One that was cancelled is a matter of timing. */
-function modelOutcomeOf({ response }: ModelCall, isPassedOn: boolean): unknown[] | undefined {
+/** What a model call gave that no other act shows. Whether an answer is cancelled or discarded is a matter of timing. */
+function modelOutcomeOf({ response, discarded }: ModelCall, isPassedOn: boolean): unknown[] | undefined {
   if (!response || response.cancelled) return undefined;
-  const content = [response.error, incompleteReplyOf(response)?.code, isPassedOn ? undefined : response.text];
+  const content = discarded
+    ? [response.error]
+    : [response.error, incompleteReplyOf(response)?.code, isPassedOn ? undefined : response.text];
   return content.some((each) => each !== undefined) ? content.map(parsedIfJson) : undefined;
 }
 

@@ -22,7 +22,7 @@ interface ModelCallOptions {
   showsAnswer: boolean;
 }
 
-export function modelCallRow(call: ModelCall, { kept, showsAnswer }: ModelCallOptions, tag: DomChild): DomChild {
+export function modelCallRow(call: ModelCall, { kept, showsAnswer }: ModelCallOptions): DomChild {
   const { atMs, thread, response } = call;
   const problem = response && (response.error ?? incompleteReplyOf(response)?.problem);
   const summary = [
@@ -32,12 +32,11 @@ export function modelCallRow(call: ModelCall, { kept, showsAnswer }: ModelCallOp
     response?.cancelled && " · cancelled",
     call.discarded && " · speculative, discarded",
     problem !== undefined && el("span", "problem", " · ", response?.error === undefined && "the reply ", problem),
-    tag,
   ];
   const answer = showsAnswer && !call.discarded && response?.text;
   return [
     collapsible("shown", summary, () => promptView(call, kept)),
-    answer && el("div", "result", "answered: ", valueView(answer)),
+    answer && el("div", "result", valueView(answer, "answered: ")),
   ];
 }
 

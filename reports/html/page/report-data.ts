@@ -32,13 +32,13 @@ export const cliCommandForRun = (name: keyof PageData["commands"], runId: number
 export const describeRun = ({ variant, trial, id }: PageRun): string =>
   `${hasVariants ? `${variant}, ` : ""}trial ${trial} (run ${id})`;
 
-/** The other runs of its scenario. Those that went another way come first, and then those most like it. */
+/** The other runs of its scenario, or for a finding those of the one explored. Those that went another way come first, and then those most like it. */
 export function comparableRuns(run: PageRun): PageRun[] {
   const rank = ({ verdict, digest, variant, trial }: PageRun): number =>
     8 * Number(verdict === run.verdict) +
     4 * Number(digest === run.digest) +
     2 * Number(variant !== run.variant && trial !== run.trial);
   return [...tracedRunsById.values()]
-    .filter(({ scenario, id }) => scenario === run.scenario && id !== run.id)
+    .filter(({ scenario, id }) => (scenario === run.scenario || scenario === run.perturbed?.basedOn) && id !== run.id)
     .sort((a, b) => rank(a) - rank(b));
 }

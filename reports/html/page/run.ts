@@ -53,6 +53,8 @@ function compareMenu(run: PageRun, besideId: number | undefined): DomChild {
       partners.map((other) => item(other.id, [verdictBadge(other.verdict), " ", describeRun(other)])),
     ]);
   });
+  // Or Back would return to an open menu.
+  list.addEventListener("click", () => menu.removeAttribute("open"));
   return menu;
 }
 

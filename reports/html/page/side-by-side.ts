@@ -1,6 +1,7 @@
 /** Two runs, lined up at the point where they part. */
 import type { PageRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
+import { partedValuesView } from "./parted-values.ts";
 import { partingOf } from "./parting.ts";
 import { verdictBadge } from "./parts.ts";
 import { promptDifferencesView } from "./prompt-differences.ts";
@@ -56,6 +57,7 @@ export function sideBySideRunsView(left: PageRun, right: PageRun): DomChild {
       ),
     pair("pair", ({ transcript, folded, shared }) => transcript.draw(folded, shared)),
     el("p", "divergence", "The runs part here"),
+    partedValuesView(left, right, parting),
     pair("pair", ({ transcript, shared }) => transcript.draw(shared)),
   ];
   for (const { transcript, parted } of sides) transcript.rowOf(parted)?.classList.add("parted");

@@ -53,7 +53,7 @@ export const toolCallView = ({ name, input }: ToolCall): DomChild =>
 
 export function toolResultView({ name, output, error, durationMs }: ToolCall): DomChild {
   const outcome =
-    error !== undefined ? ["✕ ", valueView(error)] : ["→ ", output === undefined ? "done" : valueView(output)];
+    error === undefined ? valueView(output === undefined ? "done" : output, "→ ") : valueView(error, "✕ ");
   return el(
     "div",
     error === undefined ? "result" : "result problem",

@@ -23,6 +23,8 @@ export interface TranscriptStep {
   agent?: string;
   /** Tells apart sub-agents of one name. */
   session?: number;
+  /** Offbook made up these words, for want of an answer in the script or the tape. */
+  isFallback?: boolean;
   body(): DomChild;
 }
 
@@ -56,8 +58,7 @@ function stepContentReader(
   const spanEnds = new Map(agentSpansOf(events).agentSpans.map(({ seq, endSeq }) => [seq, events[endSeq]?.atMs]));
   const sources = answerSourcesOf(events, [...models.values()]);
   const passedOn = new Set(sources.values());
-  const fallbackTag = (call: ModelCall | undefined): DomChild =>
-    call && fallbackRequests.includes(call.seq) && el("span", "tag fallback", "fallback answer");
+  const isFallback = (call: ModelCall | undefined): boolean => fallbackRequests.includes(call?.seq ?? -1);
   const note = (text: string): StepContent => ({ kind: "note", body: () => text });
   return (row) => {
     switch (row.type) {
@@ -71,12 +72,10 @@ function stepContentReader(
         return note(`${row.agent} got the dropped “${row.text}” with the next turn`);
       case "synthesis_failed":
         return { kind: "problem", agent: row.agent, body: () => `Synthesis failed: ${row.error}` };
-      case "speech":
-        return {
-          kind: "speech",
-          agent: row.agent,
-          body: () => [views.speechView(row), fallbackTag(sources.get(row.seq))],
-        };
+      case "speech": {
+        const body = (): DomChild => views.speechView(row);
+        return { kind: "speech", agent: row.agent, isFallback: isFallback(sources.get(row.seq)), body };
+      }
       case "tool_call":
         return { kind: "tool", agent: row.agent, body: () => views.toolCallView(row.call) };
       case "tool_result":
@@ -84,13 +83,19 @@ function stepContentReader(
       case "model_request": {
         const call = models.get(row.seq) as ModelCall;
         const options = { kept: row.keep, showsAnswer: !passedOn.has(call) };
-        return { kind: "model", agent: row.agent, body: () => modelCallRow(call, options, fallbackTag(call)) };
+        return {
+          kind: "model",
+          agent: row.agent,
+          isFallback: isFallback(call),
+          body: () => modelCallRow(call, options),
+        };
       }
       case "transition": {
         const stayMs = (spanEnds.get(row.seq) ?? row.atMs) - row.atMs;
         return {
           kind: "transition",
-          body: () => [views.transitionView(row, stayMs), fallbackTag(sources.get(row.seq))],
+          isFallback: isFallback(sources.get(row.seq)),
+          body: () => views.transitionView(row, stayMs),
         };
       }
       case "error":

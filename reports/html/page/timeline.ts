@@ -23,6 +23,7 @@ export function timelineView(transcript: TranscriptView, scale: TimelineScale, p
   const lanes = timelineLanesOf(events);
   const failed = run.failures.flatMap(({ seq }) => transcript.stepAt(seq) ?? []);
   const perturbed = run.perturbed?.perturbations.map((each) => transcript.stepAt(perturbationSeqOf(each))) ?? [];
+  const fallbackSeqs = new Set(transcript.steps.flatMap(({ seq, isFallback }) => (isFallback ? seq : [])));
   const plot = el("div", "plot");
   const viewport = el(
     "div",
@@ -41,7 +42,7 @@ export function timelineView(transcript: TranscriptView, scale: TimelineScale, p
       el(
         "div",
         "row",
-        bars.map((bar) => drawBar(bar, axis, events)),
+        bars.map((bar) => drawBar(bar, axis, events, fallbackSeqs.has(bar.seq))),
       );
     plot.style.setProperty("--zoom", String(zoom));
     replaceContent(plot, [
@@ -88,7 +89,7 @@ export function timelineView(transcript: TranscriptView, scale: TimelineScale, p
   return el(
     "figure",
     "card timeline",
-    el("figcaption", {}, "Timeline", scale.controls(drawAndCentre)),
+    el("figcaption", {}, `Timeline of run ${run.id}`, scale.controls(drawAndCentre)),
     el("div", "lanes", titles, viewport),
   );
 }
@@ -97,6 +98,7 @@ function drawBar(
   { kind, label, agent, session, from, to, seq, trouble }: TimelineBar,
   axis: EventToXPosition,
   events: readonly TraceEvent[],
+  isFallback: boolean,
 ): HTMLElement {
   const lengthMs = (events[to]?.atMs ?? 0) - (events[from]?.atMs ?? 0);
   const text = truncateText(label, MAX_BAR_LABEL_CHARS);
@@ -106,12 +108,13 @@ function drawBar(
     kind !== "stay" && text,
     lengthMs > 0 && formatDuration(lengthMs),
     trouble,
+    isFallback && "fallback answer",
   ];
   const isInstant = axis(to) === axis(from);
   return el(
     "span",
     {
-      class: ["bar", kind, trouble, isInstant && "instant"].filter(Boolean).join(" "),
+      class: ["bar", kind, trouble, isFallback && "fallback", isInstant && "instant"].filter(Boolean).join(" "),
       title: title.filter(Boolean).join(" · "),
       "data-seq": seq,
       "--from": axis(from),

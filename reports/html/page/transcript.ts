@@ -92,6 +92,7 @@ export class TranscriptView {
       el(
         "div",
         "what",
+        step.isFallback && el("span", "tag fallback", "fallback answer"),
         step.body(),
         failures?.map(({ message }) => el("p", "blame", truncateText(message, MAX_BLAME_CHARS))),
       ),

@@ -74,7 +74,7 @@ test("the page marks that row, and shows nothing of the change above the line", 
   for (const [index, { run }] of samples.entries()) {
     await goTo(page, `#run=${run.id}&beside=${1000 + index}`);
     const rows = await page.$$eval(".pair > :last-child .transcript li", (all) =>
-      all.map((row) => ({ text: row.textContent, isMarked: row.matches(".divergence + .pair .parted") })),
+      all.map((row) => ({ text: row.textContent, isMarked: row.matches(".divergence ~ .pair .parted") })),
     );
     const first = rows.findIndex(({ text }) => text.includes(NEW));
     expect(rows[first], `sample ${index}`).toMatchObject({ isMarked: true });

@@ -36,6 +36,8 @@ test("two runs part at a return, a result or an error, and nothing above the lin
     expect((await texts(page, ".transcript:not(.divergence + .pair *)")).join()).not.toContain(right);
     expect(await page.locator(".mark.parted").count()).toBe(2);
   }
+  await goTo(page, pairHash("record"));
+  expect(await texts(page, ".parted-values pre :is(del, ins)")).toEqual(["4", "5"]);
   for (const name of ["parallel", "keys"]) {
     await goTo(page, pairHash(name));
     expect(await texts(page, ".divergence"), name).toEqual(["No word, call, result, error or transition differs"]);
@@ -161,7 +163,8 @@ test("each perturbation is told in words and marked at its time, and a fallback 
   expect(Math.abs((await centre(".mark.perturbed")) - (await centre(".bar.caller")))).toBeLessThan(2);
   await page.click(".mark .number:text-is('2')");
   expect(await page.textContent("li:focus")).toContain("price is 2 s late");
-  expect(await texts(page, "li.speech .what")).toEqual(["Four pounds.", "I see.fallback answer"]);
+  expect(await texts(page, "li.speech .what")).toEqual(["Four pounds.", "fallback answerI see."]);
+  expect(await page.getAttribute(".bar.speech.fallback", "title")).toBe("shop · I see. · fallback answer");
 });
 
 test("at 390 px nothing is off the screen, and every bar's length is in a row that takes the focus", async (context) => {
@@ -211,5 +214,8 @@ test("a finding of explore is marked, and users' text stays text in it, in score
   await finding.locator("a[href*='run=']", { hasText: ", when the model of" }).first().click();
   await finding.waitForSelector(".mark.perturbed", { state: "attached" });
   expect(await texts(finding, ".perturbations li p, li.perturbation")).toEqual(containing(spelt, spelt));
+  await finding.getByText("Compare with…").click();
+  await finding.click(".menu a");
+  await finding.waitForSelector(".divergence + .pair li.perturbation");
   for (const page of [pair, finding]) expect(await page.locator("img").count()).toBe(0);
 });

@@ -76,6 +76,14 @@ export default [
   pair("parallel", counting(["north", "south", "east"]), {
     model: model(counting(["east", "north", "south"]), { minMs: 50, maxMs: 900 }),
   }),
+  pair(
+    "record",
+    [call("price"), "Found."],
+    { tools: { price: () => ({ notes: FILLER, pounds: 5 }) } },
+    {
+      tools: { price: () => ({ pounds: 4, notes: FILLER }) },
+    },
+  ),
   pair("keys", [call("note", { x: 1, y: 2 }), "Noted."], { model: model([call("note", { y: 2, x: 1 }), "Noted."]) }),
   pair(
     "prompts",
