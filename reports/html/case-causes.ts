@@ -1,10 +1,11 @@
 /** Gathers why the trials of each case failed. */
+
 import type { StoredRunSummary } from "../../engine/store/record.ts";
-import type { Failure, FailureDetail } from "../../engine/trace/failure.ts";
+import type { Failure } from "../../engine/trace/failure.ts";
 import type { FailureCause } from "../failure-causes.ts";
 import { caseKey } from "../statistics/tally.ts";
-import { truncateText } from "../text.ts";
 import type { ByteBudget } from "./budget.ts";
+import { clipFailure } from "./clip-failure.ts";
 import type { CaseCause } from "./data.ts";
 
 const MAX_FAILURE_TEXT_CHARS = 1500;
@@ -36,7 +37,7 @@ export class CaseCauseTally {
   }
 
   #keep({ reasons }: CaseCause, runId: number, failure: Failure): boolean {
-    const reason = { runId, ...clipFailure(failure) };
+    const reason = { runId, ...clipFailure(failure, MAX_FAILURE_TEXT_CHARS) };
     const { message, expected, received } = reason;
     if (reasons.some((kept) => kept.message === message && kept.expected === expected && kept.received === received))
       return true;
@@ -48,13 +49,4 @@ export class CaseCauseTally {
   causesOf(each: { scenario: string; variant: string }): CaseCause[] {
     return this.#byCase.get(caseKey(each)) ?? [];
   }
-}
-
-function clipFailure({ message, expected, received }: FailureDetail): FailureDetail {
-  const short = (text: string | undefined): string | undefined => text && truncateText(text, MAX_FAILURE_TEXT_CHARS);
-  return {
-    message: truncateText(message, MAX_FAILURE_TEXT_CHARS),
-    expected: short(expected),
-    received: short(received),
-  };
 }

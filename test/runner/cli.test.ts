@@ -52,10 +52,12 @@ test("a failure shows what differed, the turn where it did, and how to replay it
     expected  support
     received  support > address
 `);
-  expect(stdout).toContain(`   1.2s  caller   Yes
+  expect(stdout).toContain(`      …  7 earlier lines
+   1.2s  caller   Yes
    1.6s  address  save_address({"line1":"12 Mill Lane"})
                   error: postcode is required
    2.0s  address  Sorry?
+      …  4 later lines
 
   offbook replay 1`);
 });

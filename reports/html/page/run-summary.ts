@@ -9,7 +9,8 @@ import { voiceFiguresOf } from "../../../engine/trace/voice-figures.ts";
 import { formatMetricValue, VOICE_MEASURE_LABELS } from "../../compare/figures.ts";
 import { estimatedOrReportedLabel, measuredOrModelledLabel } from "../../headlines.ts";
 import { formatRunScore } from "../../score-text.ts";
-import { countWithNoun, formatCount, formatDollars, formatDuration, truncateText } from "../../text.ts";
+import { countWithNoun, formatCount, formatDollars, formatDuration } from "../../text.ts";
+import { clipFailure } from "../clip-failure.ts";
 import type { PageRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { actionButton, collapsible, dataSourceTag, failureView } from "./parts.ts";
@@ -100,13 +101,7 @@ function clippedFailureView(failure: Failure): DomChild {
   const { message, expected, received, stack } = failure;
   const texts = [message, expected, received, stack];
   if (texts.every((text = "") => text.length <= MAX_FAILURE_TEXT_CHARS)) return failureView(failure);
-  const clip = (text: string | undefined): string | undefined => text && truncateText(text, MAX_FAILURE_TEXT_CHARS);
-  const clipped = {
-    message: clip(message) ?? "",
-    expected: clip(expected),
-    received: clip(received),
-    stack: clip(stack),
-  };
+  const clipped = clipFailure(failure, MAX_FAILURE_TEXT_CHARS);
   return el(
     "div",
     {},

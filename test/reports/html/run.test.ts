@@ -216,6 +216,7 @@ test("a finding of explore is marked, and users' text stays text in it, in score
   expect(await texts(finding, ".perturbations li p, li.perturbation")).toEqual(containing(spelt, spelt));
   await finding.getByText("Compare with…").click();
   await finding.click(".menu a");
-  await finding.waitForSelector(".divergence + .pair li.perturbation");
+  await finding.waitForSelector(".pair");
+  expect(await texts(finding, ".pair h2 .badge, .divergence")).toEqual(["fail", "pass", "The runs part here"]);
   for (const page of [pair, finding]) expect(await page.locator("img").count()).toBe(0);
 });
