@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createServer } from "node:net";
 import { onTestFinished, vi } from "vitest";
 import { CLI } from "./project.ts";
 
@@ -27,3 +28,11 @@ export const eventually = (holds) =>
     },
     { timeout: 60_000, interval: 20 },
   );
+
+export async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}

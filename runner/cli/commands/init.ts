@@ -33,7 +33,8 @@ export default new Command("init")
     writeFilesIfNoneExist({ [CONFIG_FILE]: '{\n  "paths": ["scenarios"]\n}\n' });
     writeFilesIfNoneExist({ ".offbook/.gitignore": "*\n" });
     const missingPackages = missingPackagesOf(framework, installed);
-    const install = missingPackages.length > 0 ? `npm install ${missingPackages.join(" ")} && ` : "";
+    const add = existsSync("pnpm-lock.yaml") ? "pnpm add" : "npm install";
+    const install = missingPackages.length > 0 ? `${add} ${missingPackages.join(" ")} && ` : "";
     console.log(`\nNext: ${install}npx offbook run`);
   });
 

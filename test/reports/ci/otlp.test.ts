@@ -1,5 +1,7 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { otelProviderName } from "../../../reports/ci/provider-name.ts";
+import { needs } from "../../support/needs.ts";
+import { freePort, start } from "../../support/processes.ts";
 import { reports, SHOWCASE, suite } from "../reported.ts";
 
 async function exported(captures) {
@@ -77,4 +79,26 @@ test("providers have the conventions' names", () => {
     groq: "groq",
   };
   expect(Object.keys(names).map(otelProviderName)).toEqual(Object.values(names));
+});
+
+test("the OpenTelemetry Collector's receiver takes the export, and a viewer behind it lists the runs", async (context) => {
+  const program = needs(context, "otel-tui: set OTEL_TUI to its path", process.env.OTEL_TUI);
+  const { text, folder } = await exported("SPAN_ONLY");
+  const [http, grpc] = await Promise.all([freePort(), freePort()]);
+  const options = `--host 127.0.0.1 --http ${http} --grpc ${grpc} --disable-internal-metrics`;
+  // It draws only on a terminal.
+  const command = `stty cols 200 rows 50; TERM=xterm exec "${program}" ${options}`;
+  const viewer = start("script", ["-qfc", command, "/dev/null"], folder);
+  const post = (body) =>
+    fetch(`http://127.0.0.1:${http}/v1/traces`, {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body,
+    });
+
+  const damaged = await vi.waitFor(() => post(text.replace('"traceId":"', '"traceId":"z')), { timeout: 60_000 });
+  expect(damaged.status).toBe(400);
+  const response = await post(text);
+  expect([response.status, await response.json()]).toEqual([200, { partialSuccess: {} }]);
+  await viewer.says("invoke_workflow asks for a refund");
 });
