@@ -1,13 +1,12 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
 import { needs } from "./needs.ts";
-import { eventually } from "./processes.ts";
+import { eventually, freePort } from "./processes.ts";
 
 const DEBIAN_FOLDER = "/usr/lib/postgresql";
 const NOBODY = 65534;
@@ -25,10 +24,7 @@ export async function startPostgres(context) {
   const initFlags = ["-D", folder, "-U", "postgres", "-A", "trust", "--no-sync", "--no-locale"];
   await promisify(execFile)(program("initdb"), initFlags, options);
 
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
+  const port = await freePort();
   const server = spawn(
     program("postgres"),
     ["-D", folder, "-h", "127.0.0.1", "-p", `${port}`, "-k", "", "-F"],

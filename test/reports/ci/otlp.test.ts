@@ -89,6 +89,8 @@ test("the OpenTelemetry Collector's receiver takes the export, and a viewer behi
   // It draws only on a terminal.
   const command = `stty cols 200 rows 50; TERM=xterm exec "${program}" ${options}`;
   const viewer = start("script", ["-qfc", command, "/dev/null"], folder);
+  // The Collector outlives its terminal, and `script` ends it only when it is itself asked to end.
+  context.onTestFinished(() => viewer.child.kill() && viewer.ended);
   const post = (body) =>
     fetch(`http://127.0.0.1:${http}/v1/traces`, {
       method: "POST",
