@@ -1,33 +1,64 @@
 /** Bundles the package into dist/. Node takes longer to find and link a few hundred small modules than to run them. */
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, resolve } from "node:path";
 import * as esbuild from "esbuild";
+import * as rolldown from "rolldown";
 
 // Users' installs have these. Any other package that the code imports is bundled, and its licence is copied.
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const installedPackages = Object.keys({ ...dependencies, ...peerDependencies });
 const bundledFolders = new Set();
 
+function noteBundled(paths) {
+  for (const path of paths)
+    for (const [folder] of path.matchAll(/^.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/g))
+      bundledFolders.add(resolve(folder));
+}
+
 async function build(options) {
   const { metafile } = await esbuild.build({ ...options, metafile: true });
-  for (const path of Object.keys(metafile.inputs))
-    for (const [folder] of path.matchAll(/^.*node_modules\/(@[^/]+\/)?[^/]+/g)) bundledFolders.add(folder);
+  noteBundled(Object.keys(metafile.inputs));
 }
 
 rmSync("dist", { recursive: true, force: true });
 
+/** What is loaded before the first run: the command's launcher, the rest of `offbook run`, and a worker. */
+const START_UP_STAGES = {
+  launcher: ["runner/cli/main.ts"],
+  command: ["runner/cli/program.ts", "runner/cli/commands/run.ts"],
+  worker: ["runner/workers/main.ts"],
+};
+const modulesByStage = new Map();
+
+/** Modules that the same stages import share a chunk, so each stage loads a few files and nothing that it does not need. */
+function startUpChunkOf(id, graph) {
+  for (const [stage, roots] of modulesByStage.size === 0 ? Object.entries(START_UP_STAGES) : []) {
+    const modules = new Set(roots.flatMap((root) => graph.getModuleInfo(resolve(root)).importedIds));
+    for (const each of modules) for (const imported of graph.getModuleInfo(each).importedIds) modules.add(imported);
+    modulesByStage.set(stage, modules);
+  }
+  return [...modulesByStage].flatMap(([stage, modules]) => (modules.has(id) ? stage : [])).join("-") || null;
+}
+
 // One build for all the entry points, so that they share one copy of each module and of its state.
-await build({
-  entryPoints: ["runner/index.ts", "runner/entries/*.ts", "runner/cli/main.ts", "runner/workers/main.ts"],
-  outbase: ".",
-  outdir: "dist",
-  chunkNames: "chunks/[name]-[hash]",
-  bundle: true,
-  splitting: true,
-  external: installedPackages,
-  format: "esm",
+const entries = readdirSync("runner/entries").map((file) => `entries/${basename(file, ".ts")}`);
+const { output } = await rolldown.build({
+  input: Object.fromEntries(
+    ["index", "cli/main", "workers/main", ...entries].map((name) => [`runner/${name}`, `runner/${name}.ts`]),
+  ),
+  external: (id) => installedPackages.some((name) => id === name || id.startsWith(`${name}/`)),
   platform: "node",
-  target: "node20",
+  preserveEntrySignatures: "allow-extension",
+  transform: { target: "node20" },
+  output: {
+    dir: "dist",
+    chunkFileNames: "chunks/[name]-[hash].js",
+    comments: false,
+    minifyInternalExports: false,
+    codeSplitting: { groups: [{ debugName: "start-up", name: startUpChunkOf }], includeDependenciesRecursively: false },
+  },
 });
+noteBundled(output.flatMap(({ moduleIds = [] }) => moduleIds));
 
 // `require` loads a graph of ES modules in one go, in about two thirds of the time that `import` takes. Node 22 and
 // later can cache their compiled code, but would save it only at an exit, and a worker is killed.
@@ -37,6 +68,7 @@ require("./main.js");
 node.flushCompileCache?.();
 `;
 writeFileSync("dist/runner/workers/start.cjs", START);
+chmodSync("dist/runner/cli/main.js", 0o755);
 cpSync("engine/adapters/http/python", "dist/python", { recursive: true });
 
 await build({

@@ -3,7 +3,7 @@
  * environment, so dotenv still loads a real key, no child process inherits it, and it is not blanked as a secret.
  */
 import { syncBuiltinESMExports } from "node:module";
-import { fileURLToPath } from "node:url";
+import { filesOnCallStack } from "./call-stack.ts";
 
 export const PLACEHOLDER_KEY = "offbook-placeholder-key";
 
@@ -66,7 +66,7 @@ export function providePlaceholderKeys(rule: PlaceholderKeyRule): void {
   const real = process.env;
   // Without a `set` trap, an assignment becomes a `defineProperty` that Node's `process.env` refuses.
   const proxy = new Proxy(real, {
-    get: readVariable,
+    get: getVariable,
     has: hasVariable,
     set: (env, name, value) => Reflect.set(env, name, value),
   });
@@ -92,17 +92,22 @@ function keepEnvironmentCloneable(): void {
 const readsRealValue = (reader: string, name: string): boolean =>
   ENV_LOADER_FILE_PATTERN.test(reader) || (name === "GOOGLE_API_KEY" && GOOGLE_CLIENT_FILE_PATTERN.test(reader));
 
-function readVariable(env: NodeJS.ProcessEnv, name: string | symbol): unknown {
+type ProxyTrap = (env: NodeJS.ProcessEnv, name: string | symbol) => unknown;
+
+const getVariable: ProxyTrap = (env, name) => readVariable(env, name, getVariable);
+
+/** `trap` is the proxy's function that the reader's code entered. */
+function readVariable(env: NodeJS.ProcessEnv, name: string | symbol, trap: ProxyTrap): unknown {
   const value = Reflect.get(env, name);
   if (typeof name !== "string" || env !== installed?.real || process.env !== installed.proxy) return value;
   if (!value && variableRule?.covers(name) && mayHavePlaceholder(env, name)) {
-    const [reader = ""] = filesOnCallStack();
+    const [reader = ""] = filesOnCallStack(trap);
     const placeholder = !readsRealValue(reader, name) && variableRule.placeholderOf(name, reader);
     if (placeholder) return placeholder;
   }
   if (!KEY_VARIABLES.has(name) || value?.trim()) return value;
   if (!missingKeyVariables().includes(name)) return value;
-  const readers = filesOnCallStack();
+  const readers = filesOnCallStack(trap);
   const [reader = ""] = readers;
   if (readsRealValue(reader, name)) return value;
   return [...rules].some((isApp) => isApp(readers)) ? PLACEHOLDER_KEY : value;
@@ -111,22 +116,8 @@ function readVariable(env: NodeJS.ProcessEnv, name: string | symbol): unknown {
 /** A schema asks this before it reads a key. Users' code that asks is most often about to load the variable from a file. */
 function hasVariable(env: NodeJS.ProcessEnv, name: string | symbol): boolean {
   if (name in env || !KEY_VARIABLES.has(name)) return name in env;
-  return /node_modules/.test(filesOnCallStack()[0] ?? "") && readVariable(env, name) === PLACEHOLDER_KEY;
-}
-
-const MAX_READER_FRAMES = 20;
-
-/** The innermost first, from the first that is not this module. */
-export function filesOnCallStack(): string[] {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  Object.assign(Error, {
-    prepareStackTrace: (_: Error, sites: NodeJS.CallSite[]) => sites,
-    stackTraceLimit: MAX_READER_FRAMES,
-  });
-  const holder: { stack: NodeJS.CallSite[] } = { stack: [] };
-  Error.captureStackTrace(holder);
-  const [own, ...rest] = holder.stack.flatMap((site) => site.getFileName() ?? []);
-  const files = rest.slice(rest.findIndex((file) => file !== own));
-  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  return files.map((file) => (file.startsWith("file:///") ? fileURLToPath(file) : file));
+  return (
+    /node_modules/.test(filesOnCallStack(hasVariable)[0] ?? "") &&
+    readVariable(env, name, hasVariable) === PLACEHOLDER_KEY
+  );
 }

@@ -1,5 +1,6 @@
 /** Which scenarios one was derived from, as in `scenario({ ...base, name })`. */
-import { type Basis, reusedRunOf } from "./perturbation.ts";
+import type { Basis } from "./perturbation.ts";
+import { reusedRunOf } from "./reused-run.ts";
 
 interface ScenarioIdentity {
   name: string;

@@ -99,10 +99,6 @@ export function waitMsOf(perturbation: Perturbation): number {
   return "lateMs" in perturbation ? perturbation.lateMs : 0;
 }
 
-/** The run whose seed and tape a scenario reuses, if any. */
-export const reusedRunOf = ({ basedOn }: { basedOn?: Basis }): Basis | undefined =>
-  basedOn?.keysOnly ? undefined : basedOn;
-
 /** The keys that turn a scenario into a perturbation of itself. */
 export interface PerturbedScenarioFields {
   perturb: readonly Perturbation[];

@@ -1,8 +1,9 @@
 /** Finds a damaged database, and says what to do about it. */
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import Database from "better-sqlite3";
+import type Database from "better-sqlite3";
 import { InputError } from "../input/errors.ts";
+import { sqlite } from "./sqlite.ts";
 
 /** The check takes over a millisecond for each MB. Damage to a larger file is found when it is read. */
 const MAX_INTEGRITY_CHECK_BYTES = 128_000_000;
@@ -22,7 +23,7 @@ const damagedDatabaseError = (path: string, detail: string): InputError =>
 /** The error to throw in place of one that reading `path` threw. */
 export function translateCorruptionError(error: unknown, path: string): unknown {
   if (error instanceof SyntaxError) return damagedDatabaseError(path, "a stored value is not JSON");
-  const isDamage = error instanceof Database.SqliteError && /^SQLITE_(CORRUPT|NOTADB)/.test(error.code);
+  const isDamage = error instanceof sqlite().SqliteError && /^SQLITE_(CORRUPT|NOTADB)/.test(error.code);
   return isDamage ? damagedDatabaseError(path, error.message) : error;
 }
 

@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import Database from "better-sqlite3";
+import type Database from "better-sqlite3";
 import { errorMessageOf, InputError } from "../input/errors.ts";
 import { translateBindingError } from "./binding.ts";
 import { refuseDamagedDatabase, refuseTruncatedDatabase, translateCorruptionError } from "./damage.ts";
 import { migrateFromFormat1 } from "./format-1.ts";
 import { CREATE_TABLES_SQL, CREATE_VIEWS_SQL, SCHEMA_VERSION, SQLITE_APPLICATION_ID } from "./schema.ts";
+import { sqlite } from "./sqlite.ts";
 
 const BUSY_TIMEOUT_MS = 60_000;
 /** A worker that waits longer would be taken for one whose tool is spinning. */
@@ -20,7 +21,7 @@ export interface OpenOptions {
 /** Opens an Offbook database. Any other file is refused before anything is written to it. */
 export function openDatabase(path: string, { create, isOpenInParent }: OpenOptions): Database.Database {
   if (isOpenInParent)
-    return new Database(path, { timeout: WORKER_BUSY_TIMEOUT_MS, fileMustExist: true }).exec(
+    return new (sqlite())(path, { timeout: WORKER_BUSY_TIMEOUT_MS, fileMustExist: true }).exec(
       "PRAGMA synchronous = NORMAL",
     );
   if (!create && !existsSync(path)) throw new InputError(`There is no database at ${path}. \`offbook run\` makes one.`);
@@ -28,7 +29,7 @@ export function openDatabase(path: string, { create, isOpenInParent }: OpenOptio
   try {
     refuseTruncatedDatabase(path);
     if (create) mkdirSync(dirname(path), { recursive: true });
-    database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
+    database = new (sqlite())(path, { timeout: BUSY_TIMEOUT_MS });
     try {
       initialiseOrMigrate(database, path, create);
     } catch (error) {
@@ -44,12 +45,12 @@ export function openDatabase(path: string, { create, isOpenInParent }: OpenOptio
 }
 
 const isReadOnlyError = (error: unknown): boolean =>
-  error instanceof Database.SqliteError && error.code === "SQLITE_READONLY";
+  error instanceof sqlite().SqliteError && error.code === "SQLITE_READONLY";
 
 /** A read-only file in an older format is migrated in memory. */
 function migratedInMemoryCopy(source: Database.Database, path: string): Database.Database {
   // Bytes 18 and 19 of the header select WAL mode, which a database in memory cannot have.
-  const copy = new Database(source.serialize().fill(1, 18, 20));
+  const copy = new (sqlite())(source.serialize().fill(1, 18, 20));
   source.close();
   initialiseOrMigrate(copy, path, false);
   copy.pragma("query_only = ON");
@@ -98,7 +99,7 @@ function initialiseOrMigrate(database: Database.Database, path: string, create: 
 
 /** A disk error is reported as an `InputError`, without a stack. */
 export function translateWriteError(error: unknown, path: string): unknown {
-  if (!(error instanceof Database.SqliteError) || !/^SQLITE_(FULL|IOERR|READONLY|BUSY|CANTOPEN)/.test(error.code))
+  if (!(error instanceof sqlite().SqliteError) || !/^SQLITE_(FULL|IOERR|READONLY|BUSY|CANTOPEN)/.test(error.code))
     return error instanceof SyntaxError ? error : translateCorruptionError(error, path);
   const hint = error.code.startsWith("SQLITE_IOERR") ? " (is the disk full?)" : "";
   return new InputError(`Cannot write to ${path}: ${error.message}${hint}. What was stored before is unchanged.`);

@@ -3,8 +3,25 @@ import { Command, CommanderError } from "commander";
 import { packageFilePath } from "../../engine/input/package-file.ts";
 import { applyConfigDefaults } from "./config-defaults.ts";
 
-const COMMAND_NAMES =
-  "init run regrade show replay explore report compare trend patterns chat import merge worker prune schema".split(" ");
+/** Only the command that is wanted is loaded, so that none pays for another's imports. */
+const COMMANDS = new Map<string, () => Promise<{ default: Command }>>([
+  ["init", () => import("./commands/init.ts")],
+  ["run", () => import("./commands/run.ts")],
+  ["regrade", () => import("./commands/regrade.ts")],
+  ["show", () => import("./commands/show.ts")],
+  ["replay", () => import("./commands/replay.ts")],
+  ["explore", () => import("./commands/explore.ts")],
+  ["report", () => import("./commands/report.ts")],
+  ["compare", () => import("./commands/compare.ts")],
+  ["trend", () => import("./commands/trend.ts")],
+  ["patterns", () => import("./commands/patterns.ts")],
+  ["chat", () => import("./commands/chat.ts")],
+  ["import", () => import("./commands/import.ts")],
+  ["merge", () => import("./commands/merge.ts")],
+  ["worker", () => import("./commands/worker.ts")],
+  ["prune", () => import("./commands/prune.ts")],
+  ["schema", () => import("./commands/schema.ts")],
+]);
 
 /** Runs the command line, of which `name` is the first word, and says whether it was understood. */
 export async function runProgram(name: string): Promise<boolean> {
@@ -14,11 +31,8 @@ export async function runProgram(name: string): Promise<boolean> {
     .enablePositionalOptions()
     .hook("preSubcommand", (_, command) => applyConfigDefaults(command))
     .exitOverride();
-  // Only the command that is wanted is loaded, so that none pays for another's imports.
-  for (const wanted of COMMAND_NAMES.includes(name) ? [name] : COMMAND_NAMES) {
-    const { default: command }: { default: Command } = await import(`./commands/${wanted}.ts`);
-    program.addCommand(command.exitOverride());
-  }
+  const wanted = COMMANDS.get(name);
+  for (const load of wanted ? [wanted] : COMMANDS.values()) program.addCommand((await load()).default.exitOverride());
   try {
     await program.parseAsync();
     return true;

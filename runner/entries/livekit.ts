@@ -1,9 +1,8 @@
 import { dirname } from "node:path";
-import { fileURLToPath } from "node:url";
 import { createEntryFileAdapter, type LivekitAppOptions } from "../../engine/adapters/livekit/entry-adapter.ts";
 import type { Adapter } from "../../engine/host/adapter.ts";
+import { filesOnCallStack } from "../../engine/input/call-stack.ts";
 import { InputError } from "../../engine/input/errors.ts";
-import { filesOnCallStack } from "../../engine/input/placeholder-keys.ts";
 import { registerEntryFile } from "../load/app-entry-files.ts";
 import { importAppAfresh } from "../load/modules/import-module.ts";
 import { isUsersFile } from "../load/modules/source-file.ts";
@@ -19,8 +18,6 @@ export type { LivekitAppOptions };
 export function livekitApp(file: string | URL, options: LivekitAppOptions = {}): Adapter {
   if (!(file instanceof URL) && (typeof file !== "string" || file === ""))
     throw new InputError('livekitApp() takes the path or the URL of an entry file: livekitApp("../src/main.ts").');
-  const caller = filesOnCallStack().find(
-    (each) => isUsersFile(each) && !each.startsWith("node:") && each !== fileURLToPath(import.meta.url),
-  );
+  const caller = filesOnCallStack(livekitApp).find((each) => isUsersFile(each) && !each.startsWith("node:"));
   return createEntryFileAdapter(registerEntryFile(file, caller && dirname(caller)), options, importAppAfresh);
 }

@@ -3,11 +3,10 @@
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { z } from "zod";
+import { filesOnCallStack } from "../../engine/input/call-stack.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
-import { filesOnCallStack } from "../../engine/input/placeholder-keys.ts";
 import { readTextFile } from "../../engine/input/read-text.ts";
 import { DEFAULT_DATABASE } from "../../engine/scenario/defaults.ts";
 import type { Playback } from "../../engine/scenario/setup.ts";
@@ -41,7 +40,7 @@ const shownRunSchema = z.object({ digest: z.string(), events: z.array(z.looseObj
 
 /** A path is from the file that calls this. */
 export function playback(options: PlaybackOptions): Playback {
-  const caller = filesOnCallStack().find((file) => file !== fileURLToPath(import.meta.url));
+  const [caller] = filesOnCallStack(playback);
   return playbackFromFolder(options, dirname(caller ?? "."));
 }
 

@@ -1,8 +1,9 @@
 /** One perturbed run. Failures that come from the perturbation itself, or from a script that no longer fits, do not count. */
 
 import { describePerturbations } from "../../engine/scenario/describe-perturbation.ts";
-import { type Basis, type Perturbation, reusedRunOf } from "../../engine/scenario/perturbation.ts";
+import type { Basis, Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
+import { reusedRunOf } from "../../engine/scenario/reused-run.ts";
 import { assertCheckPasses, type Check } from "../../engine/scoring/check.ts";
 import type { Scorer } from "../../engine/scoring/grade.ts";
 import { scorersOf } from "../../engine/scoring/scorers.ts";

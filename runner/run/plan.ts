@@ -4,7 +4,7 @@ import type { Model } from "../../engine/host/scope.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
 import { unconfirmedNames } from "../../engine/scenario/names.ts";
-import { reusedRunOf } from "../../engine/scenario/perturbation.ts";
+import { reusedRunOf } from "../../engine/scenario/reused-run.ts";
 import { requireCaller, type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";

@@ -1,4 +1,5 @@
 /** Runs a suite as one batch: it plans the runs, has workers do them, stores each one, and applies the gate. */
+import { existsSync } from "node:fs";
 import { resolve as resolvePath } from "node:path";
 import { currentCommit } from "../../engine/store/git.ts";
 import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
@@ -71,8 +72,10 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   const applyGate = await openGate(options);
   // Asked now, while the first worker is still booting. A batch that is joined has its commit already.
   const gitCommit = options.joinBatch ? null : currentCommit();
+  // The database is checked now too. A new one is made later, so that a suite which cannot load leaves nothing behind.
+  using existingStore = existsSync(options.db) ? new Store(options.db, { create: true }) : undefined;
   using pool = await WorkerPool.open(spec, { ...options, coordinator });
-  using store = new Store(options.db, { create: true });
+  using store = existingStore ?? new Store(options.db, { create: true });
   const regrading = regrade && planRegrade(regrade, pool.loaded, selection);
   const loaded = regrading?.loaded ?? pool.loaded;
   const schedule = new RunSchedule(regrading?.workersPlan ?? loaded.plan, shard);

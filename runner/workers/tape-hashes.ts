@@ -4,7 +4,7 @@ import { createHash, hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { hashTextFile } from "../../engine/input/hash-text-file.ts";
-import { reusedRunOf } from "../../engine/scenario/perturbation.ts";
+import { reusedRunOf } from "../../engine/scenario/reused-run.ts";
 import type { RunKey } from "../../engine/scenario/run-scope.ts";
 import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
 import { caseKey } from "../../reports/statistics/tally.ts";

@@ -5,7 +5,7 @@ import * as zod from "zod";
 import * as offbook from "../../index.ts";
 import { excludeFromStateTracking, isObject, isPlainData, isStandardSchema } from "./module-state.ts";
 
-const OFFBOOK_SUBPATH_PATTERN = /^offbook\/([a-z-]+)$/;
+const OFFBOOK_SUBPATH_PATTERN = /^offbook\/[a-z-]+$/;
 /** A framework knows its own classes by identity, so users' agents and their adapter must share one copy of it. */
 const FRAMEWORK_PACKAGE_PATTERN = /^@(livekit|openai)\/agents(\/|$)/;
 /** The specifier of @livekit/agents, or the path of one of its plugins. */
@@ -47,12 +47,11 @@ export const importedPackage = (id: string): unknown => importedPackagesById.get
 
 /** `id` is a path, or a specifier that needs no resolving. */
 export async function importPackage(id: string, isPath: boolean): Promise<void> {
-  const entry = OFFBOOK_SUBPATH_PATTERN.exec(id)?.[1];
   // It goes first, since a plugin may read its key as it loads.
   const livekit = LIVEKIT_PACKAGE_PATTERN.test(id)
     ? await import("../../../engine/adapters/livekit/job/package-exports.ts")
     : undefined;
-  const namespace = await (entry ? import(`../../entries/${entry}.ts`) : import(isPath ? pathToFileURL(id).href : id));
+  const namespace = await import(isPath ? pathToFileURL(id).href : id);
   importedPackagesById.set(id, livekit?.exportsForApps(namespace) ?? namespace);
 }
 
