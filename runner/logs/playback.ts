@@ -3,6 +3,7 @@
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { filesOnCallStack } from "../../engine/input/call-stack.ts";
 import { InputError } from "../../engine/input/errors.ts";

@@ -3,7 +3,7 @@ import { rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import apps from "./apps.mjs";
 import instructions from "./instructions.mjs";
-import { CLI, freshFolder, MACHINE, printTable, printTargets, sideBySide, timed } from "./timing.mjs";
+import { CLI, freshFolder, MACHINE, median, printTable, printTargets, sideBySide, timed } from "./timing.mjs";
 import watch from "./watch.mjs";
 
 const SUPPORT_CALL = "test/bench/support-call.scenario.ts";
@@ -17,7 +17,8 @@ const eachPeer = (measure) =>
 /** One `offbook run` into a new database, with checks and invariants on as they always are. */
 async function offbook(trials, { workers = 1, file = SUPPORT_CALL, keep = false, ...options } = {}) {
   const db = join(freshFolder(), "runs.db");
-  const result = await timed([CLI, "run", file, "--trials", `${trials}`, "--workers", `${workers}`, "--db", db], {
+  const flags = workers === "default" ? [] : ["--workers", `${workers}`];
+  const result = await timed([CLI, "run", file, "--trials", `${trials}`, ...flags, "--db", db], {
     ...options,
     env: { VARY: "1", ...options.env },
   });
@@ -28,12 +29,20 @@ async function offbook(trials, { workers = 1, file = SUPPORT_CALL, keep = false,
 
 const SECTIONS = {
   async rate() {
-    const { offbook: ours, ...peers } = await sideBySide(3, {
-      offbook: async () => 50_000 / (await offbook(50_000)).seconds,
-      ...eachPeer(async (file) => Number((await timed([file])).stdout)),
-    });
-    const rows = Object.entries(peers).map(([name, rate]) => [name, rate, `${(ours / rate).toFixed(1)}x`]);
-    printTable("Conversations a second, one worker (median of 3)", [["offbook", ours], ...rows]);
+    const rate = (workers) => async () => 100_000 / (await offbook(100_000, { workers })).seconds;
+    const rounds = [];
+    for (let round = 0; round < 3; round++) {
+      const ours = await sideBySide(1, { offbook: rate("default"), "offbook, one worker": rate(1) });
+      const peers = await sideBySide(
+        1,
+        eachPeer(async (file) => Number((await timed([file])).stdout)),
+      );
+      rounds.push({ rates: { ...ours, ...peers }, lead: ours.offbook / Math.max(...Object.values(peers)) });
+    }
+    const rows = Object.keys(rounds[0].rates).map((name) => [name, ...rounds.map(({ rates }) => rates[name])]);
+    printTable("Conversations a second, in each of 3 rounds", rows);
+    const figure = Math.min(...rounds.map(({ lead }) => lead));
+    return [{ measure: "support-call against the fastest peer, in the worst round", figure, atLeast: 20 }];
   },
 
   async start() {
@@ -50,6 +59,9 @@ const SECTIONS = {
       ["offbook, with no file compiled before", cold.ms],
       ...rows,
     ]);
+    const figure = ours / Math.min(...Object.values(peers));
+    const atMost = process.version.startsWith("v20.") ? 0.6 : 0.5;
+    return [{ measure: "Start to first result, against the quickest peer", figure, atMost }];
   },
 
   apps,
@@ -101,16 +113,25 @@ const SECTIONS = {
   },
 
   async workers() {
-    const rate = (workers) => async () => 100_000 / (await offbook(100_000, { workers })).seconds;
+    const shares = [];
+    const rate = (workers) => async () => {
+      const { seconds, ownCpuShare } = await offbook(100_000, { workers, samples: true });
+      shares.push(ownCpuShare);
+      return 100_000 / seconds;
+    };
     const { one, two } = await sideBySide(3, { one: rate(1), two: rate(2) });
     printTable("Conversations a second (median of 3)", [
       ["one worker", one],
-      ["two workers", two, `${(two / one).toFixed(2)}x`],
+      ["two workers", two],
     ]);
+    return [
+      { measure: "Two workers against one", figure: two / one, atLeast: 1.7 },
+      { measure: "The command's share of the CPU, in percent", figure: 100 * median(shares), atMost: 5 },
+    ];
   },
 
   async memory() {
-    const [small, large] = [await offbook(10_000, { memory: true }), await offbook(100_000, { memory: true })];
+    const [small, large] = [await offbook(10_000, { samples: true }), await offbook(100_000, { samples: true })];
     printTable("10,000 runs, 100,000 runs, and their ratio", [
       ["peak MB, the command and its worker together", small.peakMb, large.peakMb, large.peakMb / small.peakMb],
       ["database bytes a run", small.bytes / 10_000, large.bytes / 100_000],
