@@ -17,7 +17,7 @@ export function representativeRunOf({
   return alike.find(({ inexcusable }) => inexcusable) ?? alike[0] ?? samples[0];
 }
 
-export function batchHeadline({ batch, cases, summary, missingRuns, objection }: Overview): {
+export function batchHeadline({ batch, isExplore, cases, summary, missingRuns, objection }: Overview): {
   outcome: "pass" | "fail" | "missing";
   text: string;
 } {
@@ -34,6 +34,7 @@ export function batchHeadline({ batch, cases, summary, missingRuns, objection }:
   if (runs === 0) return { outcome: "missing", text: "Nothing was run" };
   if (missingRuns > 0) return { outcome: "missing", text: "No scenario failed, but the batch is incomplete" };
   if (objection !== null) return { outcome: "fail", text: "No scenario failed, but the gate did" };
+  if (isExplore) return { outcome: "pass", text: `No findings in ${countWithNoun(scenarios, "scenario")}` };
   const { skipped, selection } = batch.options;
   const noun = selection ? "chosen scenario" : "scenario";
   const passed = scenarios === 1 ? `The ${noun} passed` : `All ${countWithNoun(scenarios, noun)} passed`;
@@ -60,7 +61,7 @@ export function batchCaveats({ batch, isExplore, summary, missingRuns }: Overvie
   const { unvaried, error } = summary;
   return [
     isExplore &&
-      "This batch of `explore` holds each scenario's own run and one for each finding. It does not say how far the search got.",
+      "This batch was explored: it holds each scenario's own run and one for each finding. It does not say how far the search got.",
     selection !== undefined && `This batch is only a selection of the suite: ${describeSelection(selection)}.`,
     missingRuns > 0 &&
       `This batch lacks ${countWithNoun(missingRuns, "planned run")}: it was interrupted, or some shards are not in it.`,

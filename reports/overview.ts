@@ -29,7 +29,7 @@ export interface ReportSource {
   command(name: "show" | "replay", runId: number | string): string;
 }
 
-export type SampledRun = Pick<StoredRunSummary, "id" | "trial" | "verdict" | "digest"> & {
+export type SampledRun = Pick<StoredRunSummary, "id" | "trial" | "verdict"> & {
   /** Set on the first failed trial that the case's floor does not excuse. */
   inexcusable?: true;
 };
@@ -105,7 +105,7 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
   const worstScores = new WorstScoreTally();
   const ids: Overview["ids"] = [0, 0];
   for (const run of store.runs(batch)) {
-    const { id, trial, verdict, digest, virtualMs } = run;
+    const { id, trial, verdict, virtualMs } = run;
     const each = caseOf(run);
     const counts = tally.add(run);
     // Errors are told from failures by their verdict already.
@@ -114,8 +114,8 @@ export function readOverview({ store, batch, gate }: ReportSource): Overview {
       verdict === "fail" &&
       counts.inexcusable - counts.error === 1 &&
       failsDespiteMinPassRate(verdict, run.summary.failures);
-    if (decides) each.samples.push({ id, trial, verdict, digest, inexcusable: true });
-    else if (counts[verdict] <= MAX_SAMPLED_RUNS_PER_VERDICT) each.samples.push({ id, trial, verdict, digest });
+    if (decides) each.samples.push({ id, trial, verdict, inexcusable: true });
+    else if (counts[verdict] <= MAX_SAMPLED_RUNS_PER_VERDICT) each.samples.push({ id, trial, verdict });
     each.findingOf ??= run.summary.perturbed?.basedOn.scenario;
     each.virtualMs += virtualMs;
     worstScores.add(run);

@@ -112,6 +112,7 @@ export interface PageData {
   timeSource: string;
   variants: { name: string; summary: PageSummary }[];
   cases: PageCase[];
+  hasAllCases: boolean;
   scores: PageScore[];
   binMs: number;
   timings: PageLatencyHistogram[];
@@ -134,5 +135,7 @@ export interface PageData {
   commands: { show: string; replay: string };
 }
 
+/** A case with more trials has squares only for those that did not pass. */
+export const MAX_TRIAL_SQUARES = 10;
 export const DATA_ELEMENT_ID = "offbook-data";
 export const RUN_ID_PLACEHOLDER = "<id>";

@@ -8,7 +8,14 @@ import type { BatchSummary } from "../statistics/tally.ts";
 import { countWithNoun, formatCount, truncateText } from "../text.ts";
 import { ByteBudget, bytesInPage } from "./budget.ts";
 import { CaseCauseTally } from "./case-causes.ts";
-import { type PageCase, type PageData, type PageSummary, RUN_ID_PLACEHOLDER } from "./data.ts";
+import {
+  type ListedRun,
+  MAX_TRIAL_SQUARES,
+  type PageCase,
+  type PageData,
+  type PageSummary,
+  RUN_ID_PLACEHOLDER,
+} from "./data.ts";
 import { histogramBinWidthMs, toLatencyHistogram } from "./latency-histogram.ts";
 import { estimatedPatternsOf, type PatternEstimator } from "./pattern-sample.ts";
 import { recentTrendOf } from "./recent-trend.ts";
@@ -45,9 +52,10 @@ export function pageDataOf(overview: Overview, source: ReportSource, estimatePat
     leftOut.push(
       `The cards and the filter lack a reason of ${countWithNoun(causes.runsWithOmittedReasons, "failed run")}.`,
     );
+  const extremeRuns = index.extremeRuns();
   const cases = list(
     "scenarios and variants, taking those that failed first",
-    pageCasesFailingFirst(overview, causes),
+    pageCasesFailingFirst(overview, causes, extremeRuns),
     MAX_CASES_BYTES,
   );
   const binMs = histogramBinWidthMs(timings);
@@ -66,6 +74,7 @@ export function pageDataOf(overview: Overview, source: ReportSource, estimatePat
       variants.map(({ name, summary }) => ({ name, summary: toPageSummary(summary) })),
     ),
     cases: cases.toSorted((a, b) => a.order - b.order),
+    hasAllCases: cases.length === overview.cases.length,
     scores: list("scores", scoreRowsOf(overview)),
     binMs,
     timings: list(
@@ -90,7 +99,9 @@ export function pageDataOf(overview: Overview, source: ReportSource, estimatePat
     },
   };
   const budget = new ByteBudget(Math.min(MAX_TRACES_BYTES, MAX_DATA_BYTES - bytesInPage(figures)));
-  const { runs, traces } = chooseTracesToEmbed(cases, index.extremeRunIds(), source, budget);
+  const sampled = cases.map((each) => ({ ...each, samples: overview.cases[each.order]?.samples ?? [] }));
+  const extremeRunIds = extremeRuns.map(({ id }) => id);
+  const { runs, traces } = chooseTracesToEmbed(sampled, extremeRunIds, source, budget);
   leftOut.unshift(...describeOmittedTraces(runs, overview));
   return { ...figures, runs, traces, leftOut, leftOutIds: omittedRunIdRanges(runs, overview) };
 }
@@ -115,11 +126,27 @@ const toPageSummary = ({
   ...rest
 }: BatchSummary): PageSummary => rest;
 
-/** Those that fail come first, then the other variants of their scenarios. */
-function pageCasesFailingFirst({ cases }: Overview, causes: CaseCauseTally): PageCase[] {
+/** After the few whose runs head a list come those that fail, then the other variants of their scenarios. */
+function pageCasesFailingFirst(
+  { cases }: Overview,
+  causes: CaseCauseTally,
+  extremeRuns: readonly ListedRun[],
+): PageCase[] {
   const failing = new Set(cases.filter(isFailing).map(({ scenario }) => scenario));
-  const rank = (each: PageCase): number => (isFailing(each) ? 0 : failing.has(each.scenario) ? 1 : 2);
+  const extreme = new Set(extremeRuns.map((run) => run.case));
+  const rank = (each: PageCase): number =>
+    [extreme.has(each.order), isFailing(each), failing.has(each.scenario), true].indexOf(true);
   return cases
-    .map(({ scores: _scores, ...each }, order) => ({ ...each, order, causes: causes.causesOf(each) }))
+    .map(({ scores: _scores, ...each }, order) => ({
+      ...each,
+      order,
+      samples: samplesShownOf(each),
+      causes: causes.causesOf(each),
+    }))
     .sort((a, b) => rank(a) - rank(b));
+}
+
+function samplesShownOf({ samples, trials }: Pick<PageCase, "samples" | "trials">): PageCase["samples"] {
+  const firstPass = samples.find(({ verdict }) => verdict === "pass");
+  return samples.filter((sample) => trials <= MAX_TRIAL_SQUARES || sample.verdict !== "pass" || sample === firstPass);
 }

@@ -10,6 +10,7 @@ import type { ByteBudget } from "./budget.ts";
 import type { ListedRun, PageCase, PageData, RunTrait } from "./data.ts";
 
 const MAX_LISTED_RUNS = 10_000;
+const MAX_EXTREME_RUNS = 200;
 const MAX_REASON_CHARS = 300;
 
 export class RunIndex {
@@ -43,9 +44,9 @@ export class RunIndex {
       offer(`${run.variant}\0${name}`, higherIsBetter.some((score) => score.name === name) ? -value : value);
   }
 
-  /** Those that head a list, which should have their traces too. */
-  extremeRunIds(): number[] {
-    return [...new Set(Array.from(this.#extremes.values(), ({ row }) => row.id))];
+  /** Those that head a list, whose cases and traces the page should have. */
+  extremeRuns(): ListedRun[] {
+    return [...new Set(Array.from(this.#extremes.values(), ({ row }) => row))].slice(0, MAX_EXTREME_RUNS);
   }
 
   /** The rows of `cases` that fit. A list keeps its top row longest, and then a row for each case. */

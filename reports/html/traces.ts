@@ -9,7 +9,6 @@ import type { PageCase, PageData, PageRun } from "./data.ts";
 import { pagePerturbationsOf } from "./perturbations.ts";
 
 const MAX_EMBEDDED_RUNS = 5000;
-const MAX_EXTREME_RUNS = 200;
 
 export function chooseTracesToEmbed(
   cases: readonly PageCase[],
@@ -52,7 +51,7 @@ function runIdsByEmbedPriority(cases: readonly PageCase[], extremeRunIds: readon
     const causeExamples = each.causes.flatMap(({ reasons }) => reasons.slice(0, 1));
     return [...sampled, ...causeExamples.map(({ runId }) => ({ id: runId, round: 0, group: 1 }))];
   });
-  ranked.push(...extremeRunIds.slice(0, MAX_EXTREME_RUNS).map((id) => ({ id, round: 0, group: 3 })));
+  ranked.push(...extremeRunIds.map((id) => ({ id, round: 0, group: 3 })));
   return [...new Set(ranked.sort((a, b) => a.round - b.round || a.group - b.group).map(({ id }) => id))];
 }
 

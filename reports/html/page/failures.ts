@@ -15,6 +15,8 @@ const CASES_ON_A_CARD = 3;
 const CASES_PER_PAGE = 50;
 /** A longer reason is cut on its card, which then opens. */
 const MAX_UNCUT = { lines: 8, chars: 300 };
+/** A count here is of the cases in the file. */
+const CUT_MARK = pageData.hasAllCases ? "" : " or more";
 const BADGE_WORDS = { fail: "fail", error: "error", pass: "within floor", missing: "undecided" };
 
 interface CaseWithCause {
@@ -38,7 +40,7 @@ export function failuresSection(cases: readonly MatchingCase[]): DomChild {
   const more = paginateWithShowMore("failures", list, groups, CAUSES_PER_PAGE, causeCard);
   if (pageData.batch.isExplore)
     return titledSection("Findings", "Each is shrunk to the fewest perturbations that show it.", list, more);
-  const about = `${countWithNoun(groups.length, "cause")}, going by each run's first failure.`;
+  const about = `${countWithNoun(groups.length, "cause")}${CUT_MARK}, going by each run's first failure.`;
   return titledSection(cases.some(isFailing) ? "What failed" : "Trials that failed", about, list, more);
 }
 
@@ -59,14 +61,16 @@ function causeCard(group: CauseGroup): HTMLElement {
       "h3",
       {},
       el("span", `badge ${tone}`, BADGE_WORDS[tone]),
-      scenarios > 1 ? `${formatCount(scenarios)} scenarios fail alike` : el("span", {}, caseLink(group[0])),
+      scenarios > 1 ? `${formatCount(scenarios)} scenarios${CUT_MARK} fail alike` : el("span", {}, caseLink(group[0])),
     ),
     el(
       "p",
       "muted",
       el("code", {}, cause.code),
-      " in ",
-      runsLink({ cause: String(cause.id) }, countWithNoun(runCount(group), "run")),
+      each.findingOf === undefined && [
+        " in ",
+        runsLink({ cause: String(cause.id) }, countWithNoun(runCount(group), "run") + CUT_MARK),
+      ],
       cause.circumstance && `. ${cause.circumstance}`,
     ),
     reasonsView(cause),

@@ -2,7 +2,7 @@
 import { describeTrialCounts, representativeRunOf } from "../../headlines.ts";
 import type { VerdictCounts } from "../../statistics/tally.ts";
 import { formatCount, formatDollars, formatDuration, formatPercent } from "../../text.ts";
-import type { PageCase } from "../data.ts";
+import { MAX_TRIAL_SQUARES, type PageCase } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./parts.ts";
 import { hasVariants, pageData, tracedRunsById } from "./report-data.ts";
@@ -10,7 +10,6 @@ import { hrefForRoute } from "./route.ts";
 import { runsHref, runsLink } from "./run-query.ts";
 
 const SCENARIOS_PER_PAGE = 25;
-const MAX_TRIAL_SQUARES = 10;
 const OUTCOME_ICONS = { pass: "✓", fail: "✕", error: "!", missing: "–" };
 
 export function scenarioGridSection(cases: readonly PageCase[]): DomChild {

@@ -10,9 +10,14 @@ import { runsLink } from "./run-query.ts";
 
 export function scoresSection(): DomChild {
   if (pageData.scores.length === 0) return undefined;
+  const columns = pageData.variants.flatMap(({ name }, index) =>
+    pageData.scores.some(({ variants }) => variants[index]) ? { variant: name, index } : [],
+  );
   const body = el("tbody");
-  const more = paginateWithShowMore("scores", body, pageData.scores, MAX_SCORES_IN_TABLE, scoreRow);
-  const titles = hasVariants ? pageData.variants.map(({ name }) => name) : ["Mean"];
+  const more = paginateWithShowMore("scores", body, pageData.scores, MAX_SCORES_IN_TABLE, (score) =>
+    scoreRow(score, columns),
+  );
+  const titles = hasVariants ? columns.map(({ variant }) => variant) : ["Mean"];
   return titledSection(
     "Scores",
     "Means over the scenarios that have each score. A figure opens its runs, with the reason given in each.",
@@ -21,8 +26,11 @@ export function scoresSection(): DomChild {
   );
 }
 
-function scoreRow({ name, isRate, lowerIsBetter, variants, worst }: PageScore): HTMLElement {
-  const cells = pageData.variants.map(({ name: variant }, index) => {
+function scoreRow(
+  { name, isRate, lowerIsBetter, variants, worst }: PageScore,
+  columns: readonly { variant: string; index: number }[],
+): HTMLElement {
+  const cells = columns.map(({ variant, index }) => {
     const own = variants[index];
     if (!own) return el("span", "muted", "–");
     return [

@@ -54,7 +54,7 @@ test("a trend has this batch's cases up to this batch, and the patterns have the
 });
 
 test("a batch of explore shows its findings, and no rates", async (context) => {
-  const { offbook, path } = suite(`[chat("sound"), chat(${JSON.stringify(MARKUP)}, {
+  const { offbook, path, query } = suite(`[chat("sound"), chat(${JSON.stringify(MARKUP)}, {
     agent: agent({ name: "desk", instructions: "Help.", tools: { book: tool({ description: "", run: () => "ok" }) } }),
     model: scriptedModel({ desk: [call("book"), "Booked"] }, { latencyMs: 100 }),
     always: (run) => assert(!run.toolCalls.some(({ error }) => error), "A booking failed"),
@@ -69,4 +69,8 @@ test("a batch of explore shows its findings, and no rates", async (context) => {
   expect(cards[0]).toContain(`${SPELT}, when `);
   expect(cards[0]).toMatch(/A booking failed.*offbook replay \d+/);
   expect(await page.locator(".tile, canvas, img").count()).toBe(0);
+  const [{ id }] = query("SELECT id FROM runs WHERE verdict = 'pass' AND scenario <> 'sound'");
+  expect(await page.getByText("Beside a run that passed").first().getAttribute("href")).toMatch(
+    RegExp(`beside=${id}$`),
+  );
 });

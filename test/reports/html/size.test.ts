@@ -30,7 +30,7 @@ test("long traces are left out, failures last of all, and the page says which", 
 
 test("a batch with too many scenarios keeps those that failed, and its Markdown fits in a comment", async (context) => {
   const { offbook, path, read } = suite(`Array.from({ length: 1000 }, (_, n) =>
-    chat(n + " " + "<&".repeat(1000), { check: () => n < 700 }))`);
+    chat(n + " " + "<&".repeat(1000), { check: () => n < 700, model: scriptedModel({ desk: ["Hi"] }, { latencyMs: n === 699 ? 900 : 100 }) }))`);
   await offbook(["run", "--in-process", ...reports("r.html", "r.md")]);
   expect(statSync(path("r.html")).size).toBeLessThan(LIMIT_BYTES);
   expect(read("r.md").length).toBeLessThan(65_536);
@@ -40,4 +40,8 @@ test("a batch with too many scenarios keeps those that failed, and its Markdown 
   expect(await page.textContent("h1")).toBe("300 of 1,000 scenarios did not pass");
   expect(await page.locator("article").count()).toBe(1);
   expect(await page.textContent(".caveats")).toMatch(/It lists \d+ of 1,000 scenarios/);
+  expect(await page.textContent("article")).toContain("1 run or more");
+  await page.getByText("max 900 ms").click();
+  await page.waitForSelector(".timeline");
+  expect(await page.textContent("h1")).toContain("699 <&");
 });
