@@ -6,7 +6,7 @@ import { CLI, freshFolder, MACHINE, printTable, timed } from "./timing.mjs";
 const runs = process.argv[2] ?? "100000";
 const folder = freshFolder();
 const database = join(folder, "runs.db");
-const offbook = (...args) => timed([CLI, ...args, "--db", database], { memory: true });
+const offbook = (...args) => timed([CLI, ...args, "--db", database], { samples: true });
 
 const ran = await offbook("run", "test/bench/support-call.scenario.ts", "--trials", runs);
 const rows = [["run", ran.seconds, ran.peakMb, statSync(database).size / 1e6]];
