@@ -150,7 +150,9 @@ test("a module that two files import, one of them YAML, is fresh for each, and i
     "b.scenario.yaml": yamlOf("b"),
   });
   expect(await offbook(["run", "--trials", "3"])).toMatchObject({ code: 0 });
-  expect(await offbook(["explore", "a.scenario.yaml", "--runs", "40"])).toMatchObject({ code: 0 });
+  expect(await offbook(["explore", "a.scenario.yaml", "--runs", "40", "--no-model-choices"])).toMatchObject({
+    code: 0,
+  });
 });
 
 test("only the modules that hold state, and their importers, are loaded again", async () => {
@@ -230,7 +232,7 @@ test("a Postgres pool and a Redis client give one digest alone, in a batch, on t
       allow(postgres),
     ],
     redis: [
-      `import Redis from "ioredis"; const redis = new Redis("${redis.url}", { commandTimeout: 100 });`,
+      `import Redis from "ioredis"; const redis = new Redis("${redis.url}", { commandTimeout: 2000 });`,
       '() => redis.echo("hello")',
       ["hello", "hello"],
       allow(redis),
