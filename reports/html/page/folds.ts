@@ -1,9 +1,9 @@
 /** Keeps the open `<details>` of a view in the address, by their order in the page, so that none needs a name. */
 import { readSetting, writeSettings } from "./route.ts";
 
-/** Those inside a closed fold do not count, since they may not have been built. */
+/** Those inside a closed fold do not count, since they may not have been built. A menu is not worth keeping open. */
 const reachableFolds = (view: Element): HTMLDetailsElement[] =>
-  [...view.querySelectorAll("details")].filter((fold) => !fold.parentElement?.closest("details:not([open])"));
+  [...view.querySelectorAll<HTMLDetailsElement>("details:not(.menu)")].filter((fold) => !fold.parentElement?.closest("details:not([open])"));
 
 export function writeOpenFolds(view: Element): void {
   const open = reachableFolds(view).flatMap((fold, index) => (fold.open ? index : []));

@@ -44,14 +44,25 @@ export function listenForShortcuts(actions: { back(): void; switchTheme(): void 
   addEventListener("keydown", (event) => {
     const { key, target, ctrlKey, metaKey, altKey, isComposing } = event;
     if (ctrlKey || metaKey || altKey || isComposing) return;
+    const menu = document.activeElement?.closest<HTMLDetailsElement>("details.menu");
     if (target instanceof HTMLInputElement && target.type === "search") {
       if (key === "Escape") clearInput(target);
       if (key === "Enter" || key === "Escape") target.blur();
+    } else if (menu && (key === "ArrowDown" || key === "ArrowUp")) {
+      event.preventDefault();
+      moveInMenu(menu, key === "ArrowDown" ? 1 : -1);
     } else if (keys[key]) {
       event.preventDefault();
       keys[key]();
     }
   });
+}
+
+/** A closed menu opens. Only Enter follows a link. */
+function moveInMenu(menu: HTMLDetailsElement, by: 1 | -1): void {
+  const items = [...menu.querySelectorAll<HTMLElement>("summary, a")];
+  if (menu.open) items[items.indexOf(document.activeElement as HTMLElement) + by]?.focus();
+  menu.open = true;
 }
 
 function clearInput(input: HTMLInputElement): void {

@@ -88,6 +88,27 @@ describe.for(["chromium", "firefox"])("in %s", (browser) => {
     expect(await page.textContent("tr:focus-within th")).toContain("talk 20");
   });
 
+  test("Down on Compare with… only moves through the choices, and Esc closes it", async (context) => {
+    const hash = longRun();
+    const page = await openReport(context, file, { browser, hash });
+    const chooseFirst = async () => {
+      await page.keyboard.press("ArrowDown");
+      await page.waitForSelector(".menu a");
+      await page.evaluate(() => new Promise(requestAnimationFrame));
+      await page.keyboard.press("ArrowDown");
+      expect(await page.textContent(".menu a:focus")).toContain("trial 2");
+    };
+    await page.getByText("Compare with…").focus();
+    await chooseFirst();
+    await page.keyboard.press("Escape");
+    expect([await page.isVisible(".menu a"), await page.evaluate(() => location.hash)]).toEqual([false, hash]);
+    await chooseFirst();
+    await page.keyboard.press("Enter");
+    await page.waitForSelector(".pair");
+    await page.evaluate(() => history.back());
+    await page.waitForSelector(".menu > summary:focus");
+  });
+
   test("after Esc in the filter, the box, the list and the address agree", async (context) => {
     const page = await openReport(context, file, { browser });
     const view = async () => [
