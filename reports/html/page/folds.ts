@@ -3,7 +3,9 @@ import { readSetting, writeSettings } from "./route.ts";
 
 /** Those inside a closed fold do not count, since they may not have been built. A menu is not worth keeping open. */
 const reachableFolds = (view: Element): HTMLDetailsElement[] =>
-  [...view.querySelectorAll<HTMLDetailsElement>("details:not(.menu)")].filter((fold) => !fold.parentElement?.closest("details:not([open])"));
+  [...view.querySelectorAll<HTMLDetailsElement>("details:not(.menu)")].filter(
+    (fold) => !fold.parentElement?.closest("details:not([open])"),
+  );
 
 export function writeOpenFolds(view: Element): void {
   const open = reachableFolds(view).flatMap((fold, index) => (fold.open ? index : []));

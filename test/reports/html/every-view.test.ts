@@ -25,33 +25,38 @@ beforeAll(async () => {
 });
 
 const runOf = (scenario, variant = "%") =>
-  query(`SELECT min(id) AS id FROM runs WHERE batch = 2 AND scenario LIKE '${scenario}%' AND variant LIKE '${variant}'`)[0].id;
+  query(
+    `SELECT min(id) AS id FROM runs WHERE batch = 2 AND scenario LIKE '${scenario}%' AND variant LIKE '${variant}'`,
+  )[0].id;
 const pairOf = (scenario) => `#run=${runOf(scenario, "a")}&beside=${runOf(scenario, "b")}`;
 
 test.for([
   ["light", 1280],
   ["dark", 390],
-])("in the %s theme at %i px, axe-core finds nothing serious, and no number needs a pointer", async ([colorScheme, width], context) => {
-  const options = { colorScheme, viewport: { width, height: 800 } };
-  const expectReadable = async (page, sign) => {
-    await page.waitForSelector(sign, { state: "attached" });
-    await openEveryFold(page);
-    expect([...(await seriousViolations(page)), ...(await unreadableNumbers(page))], sign).toEqual([]);
-  };
-  const page = await openReport(context, file, options);
-  await expectReadable(page, ".batches");
-  for (const [hash, sign] of [
-    ["#runs=all&by=latency", "table.runs"],
-    [`#run=${runOf("moves house", "small")}`, ".blamed"],
-    [`#run=${runOf("perturbed")}`, ".mark.perturbed"],
-    [pairOf("prompts"), ".pair"],
-    [pairOf("result"), ".divergence"],
-  ]) {
-    await goTo(page, hash);
-    await expectReadable(page, sign);
-  }
-  await expectReadable(await openReport(context, path("explore.html"), options), "h2:text('Findings')");
-});
+])(
+  "in the %s theme at %i px, axe-core finds nothing serious, and no number needs a pointer",
+  async ([colorScheme, width], context) => {
+    const options = { colorScheme, viewport: { width, height: 800 } };
+    const expectReadable = async (page, sign) => {
+      await page.waitForSelector(sign, { state: "attached" });
+      await openEveryFold(page);
+      expect([...(await seriousViolations(page)), ...(await unreadableNumbers(page))], sign).toEqual([]);
+    };
+    const page = await openReport(context, file, options);
+    await expectReadable(page, ".batches");
+    for (const [hash, sign] of [
+      ["#runs=all&by=latency", "table.runs"],
+      [`#run=${runOf("moves house", "small")}`, ".blamed"],
+      [`#run=${runOf("perturbed")}`, ".mark.perturbed"],
+      [pairOf("prompts"), ".pair"],
+      [pairOf("result"), ".divergence"],
+    ]) {
+      await goTo(page, hash);
+      await expectReadable(page, sign);
+    }
+    await expectReadable(await openReport(context, path("explore.html"), options), "h2:text('Findings')");
+  },
+);
 
 test("those checks can fail", async (context) => {
   const page = await openReport(context, file, { hash: "#runs=fail", viewport: { width: 390, height: 800 } });
@@ -59,7 +64,8 @@ test("those checks can fail", async (context) => {
     document.querySelector("h1").style.color = "#eee";
     document.querySelector("h1").title = "7 ms";
     document.querySelector("main a").tabIndex = -1;
-    for (const name of document.querySelectorAll("th")) Object.assign(name.style, { position: "static", minWidth: "380px" });
+    for (const name of document.querySelectorAll("th"))
+      Object.assign(name.style, { position: "static", minWidth: "380px" });
   });
   const problems = [...(await seriousViolations(page)), ...(await unreadableNumbers(page))].join("\n");
   for (const kind of ["color-contrast", "only in a title", "takes no focus", "never on screen with its name"])
@@ -89,5 +95,6 @@ test.for(["chromium", "firefox"])("in %s, a reader gets from the overview to eac
   expect(await unreadableNumbers(page)).toEqual([]);
   await page.keyboard.press("Escape");
   await page.waitForSelector(".grid");
+  await openEveryFold(page);
   expect(await unreadableNumbers(page)).toEqual([]);
 });

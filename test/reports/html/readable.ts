@@ -11,7 +11,7 @@ export const openEveryFold = (page) =>
 
 export async function seriousViolations(page) {
   if (await page.evaluate(() => !globalThis.axe)) await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() => axe.run({ preload: false, resultTypes: ["violations"] }));
+  const { violations } = await page.evaluate(() => globalThis.axe.run({ preload: false, resultTypes: ["violations"] }));
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(({ id, nodes }) => `${id} (${nodes.length}): ${nodes[0].target} ${nodes[0].failureSummary}`);
@@ -48,7 +48,9 @@ export const unreadableNumbers = (page) =>
       ...(document.documentElement.scrollWidth > width ? ["the page is wider than the window"] : []),
       ...all("[title]").filter(isOnlyInTitle).map(describe("only in a title")),
       ...all("canvas").filter(hasNoTable).map(describe("only on a canvas")),
-      ...all("main a").filter((link) => link.tabIndex < 0).map(describe("takes no focus")),
+      ...all("main a")
+        .filter((link) => link.tabIndex < 0)
+        .map(describe("takes no focus")),
       ...all("main *").filter(isCutOff).map(describe("cut off")),
       ...all("td").filter(isApartFromName).map(describe("never on screen with its name")),
     ];
