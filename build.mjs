@@ -71,13 +71,17 @@ writeFileSync("dist/runner/workers/start.cjs", START);
 chmodSync("dist/runner/cli/main.js", 0o755);
 cpSync("engine/adapters/http/python", "dist/python", { recursive: true });
 
+// Every report holds a copy of these packages' code, which lacks their licences.
+const pageLicences = [
+  readFileSync("node_modules/@dagrejs/dagre/dist/dagre.esm.js.LEGAL.txt", "utf8"),
+  ...["diff", "safe-stable-stringify"].map((name) => `/*! ${name}\n${readFileSync(`node_modules/${name}/LICENSE`)}*/`),
+];
 await build({
   entryPoints: ["reports/html/page/main.ts", "reports/html/page/main.css"],
   outdir: "dist/page",
   bundle: true,
   minify: true,
-  // dagre keeps its licence beside its code, and every report holds a copy of that code.
-  banner: { js: readFileSync("node_modules/@dagrejs/dagre/dist/dagre.esm.js.LEGAL.txt", "utf8") },
+  banner: { js: pageLicences.join("\n") },
 });
 
 // These are required in the middle of a run. The tokenizer's package is 31 MB, most of it copies and other encodings.

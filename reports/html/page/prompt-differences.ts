@@ -6,17 +6,15 @@ import { type DomChild, el } from "./dom.ts";
 import { traceEventsOfRun } from "./report-data.ts";
 import { wordDiffKey, wordDiffView } from "./word-diff.ts";
 
-const PROMPT_PARTS: Record<string, (call: ModelCall) => string> = {
-  instructions: ({ instructions }) => instructions,
-  tools: ({ tools, toolSpecs }) =>
-    tools
-      .map((name) => {
-        const spec = toolSpecs.find((each) => each.name === name);
-        return spec ? `${name}: ${spec.description} ${stableStringify(spec.parameters)}` : name;
-      })
-      .join("\n"),
-  settings: ({ settings, response }) => stableStringify({ model: response?.usage?.model, ...settings }, null, 1) ?? "",
-};
+/** By their titles. Each tool is a part, so that it is compared only with the tool of its name. */
+function promptPartsOf({ instructions, tools, toolSpecs, settings, response }: ModelCall): Map<string, string> {
+  const toolParts = tools.map((name) => {
+    const spec = toolSpecs.find((each) => each.name === name);
+    return [`tool ${name}`, spec ? `${spec.description}\n${stableStringify(spec.parameters)}` : name] as const;
+  });
+  const settingsText = stableStringify({ model: response?.usage?.model, ...settings }) ?? "";
+  return new Map([["instructions", instructions], ...toolParts, ["settings", settingsText]]);
+}
 
 export function promptDifferencesView(left: PageRun, right: PageRun): DomChild {
   const [ours, theirs] = [callsByAgent(left), callsByAgent(right)];
@@ -45,11 +43,14 @@ function callsByAgent(run: PageRun): Map<string, ModelCall[]> {
 
 /** For each part of the prompt, the first request at which it differs. */
 function differencesOf(agent: string, left: readonly ModelCall[], right: readonly ModelCall[]): HTMLElement[] {
-  return Object.entries(PROMPT_PARTS).flatMap(([part, textOf]) => {
-    const index = left.findIndex((call, at) => right[at] && textOf(call) !== textOf(right[at]));
-    const [ours, theirs] = [left[index], right[index]];
-    if (!ours || !theirs) return [];
-    const title = el("h3", {}, `${agent}: ${part}`, index > 0 && el("span", "aside", `at its request ${index + 1}`));
-    return el("div", {}, title, wordDiffView(textOf(ours), textOf(theirs)));
-  });
+  const views = new Map<string, HTMLElement>();
+  for (const [index, call] of left.slice(0, right.length).entries()) {
+    const [ours, theirs] = [promptPartsOf(call), promptPartsOf(right[index] as ModelCall)];
+    for (const part of new Set([...ours.keys(), ...theirs.keys()])) {
+      if (views.has(part) || ours.get(part) === theirs.get(part)) continue;
+      const title = el("h3", {}, `${agent}: ${part}`, index > 0 && el("span", "aside", `at its request ${index + 1}`));
+      views.set(part, el("div", {}, title, wordDiffView(ours.get(part) ?? "", theirs.get(part) ?? "")));
+    }
+  }
+  return [...views.values()];
 }

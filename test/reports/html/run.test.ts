@@ -143,8 +143,8 @@ test("beside another variant, a run shows all its failures, its scores, and how 
   expect(await page.locator(".pair > :first-child .failure").count()).toBe(6);
   expect(await texts(page, ".pair > :first-child .run-scores li")).toEqual(["2, failwarmthIt is curt.", "1words"]);
   await page.getByText("How the prompts differ").click();
-  expect(await texts(page, ".prompts h3")).toEqual(["shop: instructions"]);
-  expect(await texts(page, ".prompts pre :is(del, ins)")).toEqual(["warmly", "in few words"]);
+  expect(await texts(page, ".prompts h3")).toEqual(["shop: instructions", "shop: tool price"]);
+  expect(await texts(page, ".prompts pre :is(del, ins)")).toEqual(["warmly", "in few words", "tool", "price"]);
 });
 
 test("each perturbation is told in words and marked at its time, and a fallback answer says that it is one", async (context) => {

@@ -31,6 +31,12 @@ const shop = agent({
   },
 });
 
+const curtShop = agent({
+  name: "shop",
+  instructions: "Greet the caller in few words. Never offer a discount.",
+  tools: { ...shop.tools, price: tool({ description: "A price.", run: () => 4 }) },
+});
+
 const model = (steps, latencyMs = 300) => scriptedModel(Array.isArray(steps) ? { shop: steps } : steps, { latencyMs });
 const talk = (name, lines, steps, rest = {}) =>
   scenario({ name, agent: shop, agents: [clerk], caller: script(lines), model: model(steps), ...rest });
@@ -88,7 +94,7 @@ export default [
   pair(
     "prompts",
     ["Hi."],
-    { instructions: { shop: "Greet the caller in few words. Never offer a discount." } },
+    { agent: curtShop },
     {
       expect: { says: "sale", neverSays: "Hi", calls: "price", stack: "till" },
       check: () => assert.fail("The basket is empty."),
