@@ -1,5 +1,5 @@
 /** The scenario that `explore` makes for a file that has only an agent. All that happens in it comes from perturbations. */
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { adapterOf } from "../../engine/agents/runtime.ts";
 import { hasCapability } from "../../engine/host/adapter.ts";
@@ -11,9 +11,11 @@ import { fallbackAnswerTo } from "../../simulators/faults/fallback-answer.ts";
 import { createUnsetState } from "../../simulators/faults/unset-state.ts";
 import { deliverAfterLatency } from "../../simulators/models/playback.ts";
 import { isLivekitEntryFile } from "./livekit-entry.ts";
+import { agentFilePaths, DECLARATIONS_EXPORT } from "./modules/expose-declarations.ts";
 import { importModule } from "./modules/import-module.ts";
 import { parseCodeReference, resolveCodeReference } from "./reference.ts";
 
+type Bindings = Record<string, unknown>;
 type AgentLoader = () => Promise<Scenario["agent"]>;
 
 const NEUTRAL_CALLER_LINES = ["Hello, I need some help.", "Yes, please.", "Go ahead.", "Thank you."];
@@ -35,11 +37,13 @@ export async function readAgentScenario(reference: string): Promise<Scenario | u
   const { file, name: named } = parseCodeReference(reference);
   if (named === "default" && isLivekitEntryFile(file))
     return scenarioOfAgent(pathInPackage(file), (await resolveCodeReference(file)) as Scenario["agent"]);
+  agentFilePaths.add(realpathSync(file));
   const module = await importModule(file);
-  const name = file === reference ? soleAgentExportOf(module, file) : named;
+  const declared = (module[DECLARATIONS_EXPORT] as (() => Bindings) | undefined)?.() ?? {};
+  const name = file === reference ? soleAgentNameIn(module, declared, file) : named;
   if (name === undefined) return undefined;
-  const load = agentLoaderOf(await resolveCodeReference(`${file}#${name}`));
-  if (!load) throw new InputError(`Its export ${name} is no agent. ${AGENT_KINDS_ADVICE}`);
+  const load = agentLoaderOf(module[name] ?? declared[name] ?? (await resolveCodeReference(`${file}#${name}`)));
+  if (!load) throw new InputError(`Its ${name} is no agent. ${AGENT_KINDS_ADVICE}`);
   const state = typeof module.state === "function" ? (module.state as Scenario["state"]) : createUnsetState;
   return scenarioOfAgent(pathInPackage(file) + (name === "default" ? "" : `#${name}`), await load(), state);
 }
@@ -47,17 +51,19 @@ export async function readAgentScenario(reference: string): Promise<Scenario | u
 const AGENT_KINDS_ADVICE =
   "An agent is made by agent(), app(), livekit() or openaiAgents(), or is an Agent of OpenAI's SDK or of LiveKit.";
 
-function soleAgentExportOf(module: Record<string, unknown>, file: string): string | undefined {
+function soleAgentNameIn(module: Bindings, declared: Bindings, file: string): string | undefined {
   if (agentLoaderOf(module.default)) return "default";
   // A file of scenarios stays one, though it exports its agent too, or lacks its default export.
   const isScenario = (value: unknown): boolean => "name" in Object(value) && "agent" in Object(value);
-  if ("caller" in module || Array.isArray(module.default) || Object.values(module).flat().some(isScenario))
+  if ("caller" in module || Array.isArray(module.default) || Object.values({ ...declared, ...module }).flat().some(isScenario))
     return undefined;
-  const names = Object.keys(module).filter((name) => agentLoaderOf(module[name]));
+  const agentNamesIn = (values: Bindings): string[] => Object.keys(values).filter((name) => agentLoaderOf(values[name]));
+  const exported = agentNamesIn(module);
+  const names = exported.length > 0 ? exported : agentNamesIn(declared);
   if (names.length > 1)
-    throw new InputError(`It exports several agents. Name one: ${names.map((name) => `${file}#${name}`).join(", ")}.`);
+    throw new InputError(`It has several agents. Name one: ${names.map((name) => `${file}#${name}`).join(", ")}.`);
   if (names.length === 1 || "caller" in Object(module.default)) return names[0];
-  throw new InputError(`It must default-export a scenario, or export an agent. ${AGENT_KINDS_ADVICE}`);
+  throw new InputError(`It must default-export a scenario, or have an agent in a top-level variable. ${AGENT_KINDS_ADVICE}`);
 }
 
 /** A framework's agent is told by its methods, so that no framework is loaded for a file that does not use it. */

@@ -1,6 +1,7 @@
 /**
- * Which modules read placeholder API keys as they load: those of an app that a scenario file runs. It is decided from
- * their text, so the order of imports does not matter. Test code, which may check for a key, reads the real environment.
+ * Which modules read placeholder API keys as they load: those of an app that a scenario file runs, or that is explored
+ * from its own file. It is decided from their text, so the order of imports does not matter. Test code, which may check
+ * for a key, reads the real environment.
  */
 import { AsyncLocalStorage } from "node:async_hooks";
 import { readFileSync } from "node:fs";
@@ -9,6 +10,7 @@ import {
   PROVIDER_CLIENT_FILE_PATTERN,
   providePlaceholderKeys,
 } from "../../../engine/input/placeholder-keys.ts";
+import { agentFilePaths } from "./expose-declarations.ts";
 import { outsideLoadAndRun } from "./shared-load.ts";
 import { isUsersFile, sourceFileAt } from "./source-file.ts";
 
@@ -85,14 +87,15 @@ function isReadByLoadingApp(readers: readonly string[]): boolean {
 
 function findAppModules(entry: ModuleSummary): AppModules | undefined {
   const all = reachedFrom([entry], ({ imports }) => imports);
-  if (![...all].some((module) => module.importsOffbook)) return undefined;
+  const importsOffbook = [...all].some((module) => module.importsOffbook);
+  if (!importsOffbook && !agentFilePaths.has(entry.path)) return undefined;
   const importers = new Map(Array.from(all, (module): [ModuleSummary, ModuleSummary[]] => [module, []]));
   for (const module of all) for (const imported of module.imports) importers.get(imported)?.push(module);
   const withImporters = (test: (module: ModuleSummary) => boolean): Set<ModuleSummary> =>
     reachedFrom([...all].filter(test), (module) => importers.get(module) ?? []);
 
   const testCode = withImporters((module) => module.importsOffbook);
-  if (![...testCode].some((module) => module.usesAppAdapter)) return undefined;
+  if (importsOffbook && ![...testCode].some((module) => module.usesAppAdapter)) return undefined;
   const mayNeedKey = withImporters((module) => module.mayNeedKey);
   const testSettings = reachedFrom([...testCode], ({ imports }) => imports.filter((each) => !mayNeedKey.has(each)));
   const isApp = (module: ModuleSummary): boolean => !testSettings.has(module) && !module.setsVariables;

@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { runInThisContext } from "node:vm";
 import type { Jiti } from "jiti";
 import { packageFilePath } from "../../../engine/input/package-file.ts";
+import { agentFilePaths, exposeDeclarationsPlugin } from "./expose-declarations.ts";
 import { exposeStatePlugin, STATE_REPORTER_VARIABLE, type StateReporter } from "./expose-state.ts";
 import type { ModuleNamespace } from "./namespace.ts";
 import { isProvidedByOffbook } from "./packages.ts";
@@ -104,8 +105,9 @@ export class SourceFile {
     const { path: filename } = this;
     const ts = TYPESCRIPT_FILE_PATTERN.test(filename);
     const text = readFileSync(filename, "utf8");
+    const plugins = [...(agentFilePaths.has(filename) ? [exposeDeclarationsPlugin] : []), compilation.plugin];
     // jiti caches by the source's hash. This chunk's name holds a hash of its own, which changes with the plugin.
-    const source = `${text}\n// ${import.meta.url} ${compilation.version}`;
+    const source = `${text}\n// ${import.meta.url} ${compilation.version} ${plugins.length}`;
     const mayBeScript = this.isCommonJs && !ts;
     const parsing = mayBeScript && { sourceType: "unambiguous", parserOpts: { allowReturnOutsideFunction: true } };
     const code = this.#jiti.transform({
@@ -113,7 +115,7 @@ export class SourceFile {
       source,
       ts,
       async,
-      babel: { ...parsing, plugins: [compilation.plugin] },
+      babel: { ...parsing, plugins },
     });
     const [, syntaxError] = /^exports\.__JITI_ERROR__ = (.*)/.exec(code) ?? [];
     if (syntaxError) {

@@ -76,7 +76,7 @@ test("a framework's own agents are explored, with the state that their file expo
 
 test.each([
   [["explore", "shop.scenaro.ts"], "There is no file or folder at shop.scenaro.ts"],
-  [["explore", "shop.ts"], "It exports several agents. Name one: shop.ts#"],
+  [["explore", "shop.ts"], "It has several agents. Name one: shop.ts#"],
   [["explore", "shop.ts#dsk"], "has no export named dsk"],
   [["explore", "shop.scenario.ts"], "It must default-export a scenario"],
   [["explore", "forgot.ts"], "It must default-export a scenario"],
