@@ -37,6 +37,8 @@ export interface PerturbationObservations {
   addedTurns: number[];
   divergedAt: number | undefined;
   unreliableSpeech: string[];
+  /** All that the models said in the unperturbed run. */
+  unperturbedSpeech?: string;
   /** The `seq` of each model request that got a fallback answer. */
   fallbackRequests?: number[];
   /** Those of the same run without its perturbations and its grading. */

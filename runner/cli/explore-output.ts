@@ -100,7 +100,7 @@ export function formatExploration(explored: ExploredScenario, db: string): strin
 /** Each agent with its tools, and then where control went from it. */
 function flowLines({ agents, transitions }: Coverage): string[] {
   return agents.flatMap(({ name, tools }) => [
-    toSingleLine(`${name}: ${tools.map((tool) => tool.name).join(", ") || "no tools"}`),
+    toSingleLine(`${name}: ${tools.map((tool) => tool.name).join(", ") || "no tool was offered"}`),
     ...transitions.flatMap(({ kind, from, to }) => (from === name && to ? `  ${kind} to ${toSingleLine(to)}` : [])),
   ]);
 }

@@ -4,7 +4,10 @@ import type { CombinedCheck } from "../../engine/scoring/always/schema.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { circumstanceOf, fixedWordsOf, withoutQuotedText } from "../../engine/trace/failure-traits.ts";
+import { modelCallsOf } from "../../engine/trace/model-calls.ts";
+import { withoutSharedIdSuffixes } from "../../engine/trace/shared-id.ts";
 import { toolCallsOf } from "../../engine/trace/views.ts";
+import { openTasksAfter } from "../../simulators/faults/task-exit-attempt.ts";
 import { FrameSourceReader, withoutLayout } from "./frame-source.ts";
 
 export interface IdentifiedFailure {
@@ -34,6 +37,7 @@ export class FailureIdentifier {
   #originOf(failure: Failure, events: readonly TraceEvent[]): unknown[] {
     const { kind, code, stack, seq = -1, rule } = failure;
     if (rule !== undefined && !failure.message.startsWith(`In ${rule}: `)) return [rule];
+    if (code === "stuck.task") return identityOfOpenTask(events.slice(0, seq < 0 ? undefined : seq));
     const check = kind === "always" ? this.#functions.find(({ labels }) => labels.includes(rule)) : undefined;
     const event = events[seq];
     const [firstLine = ""] = (code === "agent.error" && stack && event?.type === "error" ? event : failure).message
@@ -62,6 +66,13 @@ export class FailureIdentifier {
     const mayBeLibraryError = !tool && kind !== "always" && !/throw|reject\(|assert/.test(statements[0] as string);
     return [owner, statements, mayBeLibraryError && fixedWordsOf(withoutQuotedText(message), events)];
   }
+}
+
+/** Tasks may share a name, and which of them gets a suffix depends on the order in which a run meets them. */
+function identityOfOpenTask(events: readonly TraceEvent[]): string[] {
+  const task = openTasksAfter(events).at(-1) ?? "";
+  const { tools = [] } = modelCallsOf(events).find(({ agent }) => agent === task) ?? {};
+  return [withoutSharedIdSuffixes(task), ...tools.map(({ name }) => name).sort()];
 }
 
 /** A function of `always`, and what a failure's `rule` may call it. */

@@ -55,15 +55,24 @@ function soleAgentNameIn(module: Bindings, declared: Bindings, file: string): st
   if (agentLoaderOf(module.default)) return "default";
   // A file of scenarios stays one, though it exports its agent too, or lacks its default export.
   const isScenario = (value: unknown): boolean => "name" in Object(value) && "agent" in Object(value);
-  if ("caller" in module || Array.isArray(module.default) || Object.values({ ...declared, ...module }).flat().some(isScenario))
+  if (
+    "caller" in module ||
+    Array.isArray(module.default) ||
+    Object.values({ ...declared, ...module })
+      .flat()
+      .some(isScenario)
+  )
     return undefined;
-  const agentNamesIn = (values: Bindings): string[] => Object.keys(values).filter((name) => agentLoaderOf(values[name]));
+  const agentNamesIn = (values: Bindings): string[] =>
+    Object.keys(values).filter((name) => agentLoaderOf(values[name]));
   const exported = agentNamesIn(module);
   const names = exported.length > 0 ? exported : agentNamesIn(declared);
   if (names.length > 1)
     throw new InputError(`It has several agents. Name one: ${names.map((name) => `${file}#${name}`).join(", ")}.`);
   if (names.length === 1 || "caller" in Object(module.default)) return names[0];
-  throw new InputError(`It must default-export a scenario, or have an agent in a top-level variable. ${AGENT_KINDS_ADVICE}`);
+  throw new InputError(
+    `It must default-export a scenario, or have an agent in a top-level variable. ${AGENT_KINDS_ADVICE}`,
+  );
 }
 
 /** A framework's agent is told by its methods, so that no framework is loaded for a file that does not use it. */

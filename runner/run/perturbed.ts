@@ -129,12 +129,17 @@ function ignoringScriptErrors(always: Check<unknown>, probe: PerturbationProbe):
     if (probe.divergedAt !== undefined) throw createBenchError("bench.script-diverged", SCRIPT_DIVERGED_MESSAGE);
     const unreliable = [...probe.unreliableSpeech];
     const isUnreliable = (text: string): boolean => unreliable.some((words) => words.startsWith(text));
-    const messages = run.messages.filter(({ role, text }) => role === "user" || !isUnreliable(text));
-    if (messages.length === run.messages.length) return outcome;
-    // If `always` holds with that speech removed, the script alone caused the failure.
-    const events = run.events.map((event) =>
-      event.type === "speech" && isUnreliable(event.text) ? { ...event, text: "" } : event,
-    );
-    return (await holds(attempt({ ...run, messages, events }))) || outcome;
+    const isOwn = ({ role, text }: Run<unknown>["messages"][number]): boolean => role === "user" || !isUnreliable(text);
+    if (run.messages.every(isOwn)) return outcome;
+    const saying = (text: string): Run<unknown> => ({
+      ...run,
+      messages: run.messages.flatMap((message) => (isOwn(message) ? message : text ? { ...message, text } : [])),
+      events: run.events.map((event) =>
+        event.type === "speech" && isUnreliable(event.text) ? { ...event, text } : event,
+      ),
+    });
+    // The model alone caused the failure if `always` holds without its words, or with those that it left unsaid.
+    for (const text of new Set(["", probe.unperturbedSpeech])) if (await holds(attempt(saying(text)))) return;
+    return outcome;
   };
 }

@@ -1,8 +1,10 @@
 /** What a suite's searches come to: each cause once, whether it is accepted, and each scenario's verdict. */
 import type { AcceptedFinding } from "../../reports/baseline/findings.ts";
+import { countWithNoun } from "../../reports/text.ts";
 import type { ExplorationResult } from "../explore/explore.ts";
 import type { Finding } from "../explore/finding.ts";
 import type { IdentifiedFailure } from "../explore/signature.ts";
+import { isScenarioFile } from "../load/find.ts";
 
 /** A search is inconclusive if more of its runs than this could not be judged. */
 const MAX_UNJUDGED_SHARE = 0.25;
@@ -119,11 +121,15 @@ export class ExploreTally {
 export const describeFailureBriefly = ({ failure, circumstance }: IdentifiedFailure): string =>
   [failure.message.split("\n", 1)[0], circumstance].filter(Boolean).join(" ");
 
-function whyInconclusive({ broken, search, runs }: ExplorationResult): string | undefined {
+function whyInconclusive({ broken, search, runs, unperturbed, coverage }: ExplorationResult): string | undefined {
   if (broken) return undefined;
   if (!search) return "The last run took its process with it, which ended the search.";
   if (search.singles.of > 0 && search.singles.tried === 0)
     return "The budget ran out before any perturbation was tried.";
+  // An agent's file has nothing to show but its tools, and the runs that call them may be few.
+  const [tools, unexplored] = [coverage.agents.flatMap(({ tools }) => tools).length, search.unexploredTools.length];
+  if (!isScenarioFile(unperturbed.file ?? "") && unexplored > tools / 2)
+    return `${unexplored} of its ${countWithNoun(tools, "tool")} could not be explored.`;
   const unjudged = search.notExplored.runs + search.stoppedAtSideEffect.runs;
   return unjudged > runs * MAX_UNJUDGED_SHARE
     ? `${unjudged} of its ${runs} runs could not be judged, which is more than ${MAX_UNJUDGED_SHARE * 100}%.`

@@ -16,14 +16,15 @@ export function callableToolsOf(request: ModelRequest): { tools: readonly ToolSp
   return { tools, mustCall: tools.length > 0 && (toolChoice === "required" || typeof toolChoice === "object") };
 }
 
+/** As OpenAI's and Anthropic's requests declare one. A namespace has `tools` of its own. */
+type DeclaredTool = { name: string; allowed_callers?: string[]; defer_loading?: boolean; tools?: DeclaredTool[] };
+
 /** The tools that only the provider's own code may call, or that the model must first search for. */
 function indirectToolNamesOf({ wire }: ModelRequest): string[] {
-  const declared: { name: string; allowed_callers?: string[]; defer_loading?: boolean }[] = [
-    Object(wire?.call.body).tools ?? [],
-  ].flat();
-  return declared.flatMap((tool) =>
-    tool.defer_loading || tool.allowed_callers?.includes("direct") === false ? tool.name : [],
-  );
+  const declared: DeclaredTool[] = [Object(wire?.call.body).tools ?? []].flat();
+  return declared
+    .flatMap((tool) => tool.tools ?? tool)
+    .flatMap((tool) => (tool.defer_loading || tool.allowed_callers?.includes("direct") === false ? tool.name : []));
 }
 
 /** `data` is an earlier answer of this agent's that the app read and did not speak. Plain words could break such an app. */

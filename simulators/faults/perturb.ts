@@ -24,6 +24,7 @@ export function perturbMiddleware(
   scope: Scope,
 ): Middleware[] {
   const { events } = scope.trace;
+  probe.unperturbedSpeech = unperturbed?.speech ?? "";
   const faults = perturbations.flatMap((each) =>
     "lateMs" in each || "fails" in each ? faultOf(each, () => probe.fire(each, events.length)) : [],
   );

@@ -47,6 +47,8 @@ export class PerturbationProbe {
   readonly unreliableSpeech = new Set<string>();
   /** The `seq` of each model request that got a fallback answer. */
   readonly #fallbackRequests: number[] = [];
+  /** All that the models said in the unperturbed run. */
+  unperturbedSpeech = "";
   /** Whether a tool or a model has been made to fail. */
   faulted = false;
   /** Whether recognition has been made to fail. */
@@ -88,16 +90,19 @@ export class PerturbationProbe {
   /** What grading and reports read of it. */
   observations(perturb: readonly Perturbation[], unperturbedFailures: readonly Failure[]): PerturbationObservations {
     const [fired, addedTurns, unreliableSpeech] = [[...this.fired], [...this.addedTurns], [...this.unreliableSpeech]];
-    const [divergedAt, fallbackRequests] = [this.divergedAt, this.#fallbackRequests];
-    return { perturb, fired, addedTurns, divergedAt, unreliableSpeech, fallbackRequests, unperturbedFailures };
+    const { divergedAt, unperturbedSpeech } = this;
+    const speech = { unreliableSpeech, unperturbedSpeech, fallbackRequests: this.#fallbackRequests };
+    return { perturb, fired, addedTurns, divergedAt, ...speech, unperturbedFailures };
   }
 
-  restore({ fired, addedTurns, divergedAt, unreliableSpeech, fallbackRequests = [] }: PerturbationObservations): void {
+  restore(observed: PerturbationObservations): void {
+    const { fired, addedTurns, divergedAt, unreliableSpeech, unperturbedSpeech = "", fallbackRequests = [] } = observed;
     for (const [perturbation, seq] of fired) this.fire(perturbation, seq);
     for (const turn of addedTurns) this.addedTurns.add(turn);
     for (const text of unreliableSpeech) this.unreliableSpeech.add(text);
     this.#fallbackRequests.push(...fallbackRequests);
     this.divergedAt = divergedAt;
+    this.unperturbedSpeech = unperturbedSpeech;
   }
 
   noteFallbackAnswer({ agent, session }: ModelRequest, { trace }: Scope): void {

@@ -37,6 +37,8 @@ type RecordedStepsByAgent = ReadonlyMap<string, readonly RecordedStep[]>;
 export interface UnperturbedRun {
   steps: RecordedStepsByAgent;
   callerLines: string[];
+  /** All that its models said. */
+  speech: string;
   /** Its tape lacked a request, so there is no whole conversation to carry a perturbed one on from. */
   missedTape: boolean;
   virtualMs: number;
@@ -68,7 +70,8 @@ export function unperturbedRunOf({ events, messages, failures, virtualMs }: RunR
   const callerLines = events
     .slice(firstSeq)
     .flatMap((event) => (event.type === "caller_turn" ? [event.said ?? event.text] : []));
-  return { steps, callerLines, missedTape: failures.some(({ code }) => code === "bench.tape-miss"), virtualMs };
+  const speech = [...steps.values()].flatMap((each) => each.flatMap(({ response }) => response.text || [])).join(" ");
+  return { steps, callerLines, speech, missedTape: failures.some(({ code }) => code === "bench.tape-miss"), virtualMs };
 }
 
 /** A date or a time since 1970 changes with every delay, and no script depends on it. */

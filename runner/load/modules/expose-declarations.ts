@@ -20,7 +20,8 @@ export function exposeDeclarationsPlugin({ types: t, template }: typeof Babel): 
         if (program.node.sourceType !== "module" || statements.some(isDefaultExport)) return;
         const callsOfMain = program.scope.getBinding("main")?.referencePaths.filter(isCalledAtLoad) ?? [];
         for (const statement of statements) {
-          if (!statement.isDeclaration() && callsOfMain.some((call) => call.isDescendant(statement))) statement.remove();
+          if (!statement.isDeclaration() && callsOfMain.some((call) => call.isDescendant(statement)))
+            statement.remove();
         }
         const properties = Object.values(program.scope.bindings)
           .filter(({ path }) => path.isVariableDeclarator() || path.isClassDeclaration())
@@ -28,7 +29,8 @@ export function exposeDeclarationsPlugin({ types: t, template }: typeof Babel): 
           .map(({ identifier: { name } }) => t.objectProperty(t.identifier(name), t.identifier(name)));
         program.pushContainer(
           "body",
-          template.statement.ast`export function ${DECLARATIONS_EXPORT}() { return ${t.objectExpression(properties)}; }`,
+          template.statement
+            .ast`export function ${DECLARATIONS_EXPORT}() { return ${t.objectExpression(properties)}; }`,
         );
       },
     },

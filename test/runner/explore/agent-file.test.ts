@@ -49,16 +49,28 @@ test("an agent's file is explored with no side effect, and its finding is replay
   expect((await offbook(["run"])).code).toBe(0);
 });
 
-test("a framework's own agents are explored, with the state that their file exports", async () => {
+test("a framework's own agents are explored, with the state that their file exports, and without a script's main()", async () => {
   const { offbook } = project({
     "sdk.ts": `
-      import { Agent, programmaticToolCallingTool, tool } from "@openai/agents";
+      import { Agent, programmaticToolCallingTool, tool, toolNamespace, toolSearchTool } from "@openai/agents";
       import { z } from "zod";
       const execute = (_, { context }) => context.basket[0].name;
       export const state = () => ({ basket: [] });
       const of = (name, options) => tool({ name, description: "", parameters: z.object({}), execute, ...options });
-      const tools = [of("first", { needsApproval: true }), of("indirect", { allowedCallers: ["programmatic"] }), programmaticToolCallingTool()];
+      const deferred = toolNamespace({ name: "crm", description: "CRM", tools: [of("deferred", { deferLoading: true })] });
+      const tools = [of("first", { needsApproval: true }), of("indirect", { allowedCallers: ["programmatic"] }), ...deferred, programmaticToolCallingTool(), toolSearchTool()];
       export const desk = new Agent({ name: "desk", tools });`,
+    "script.ts": `
+      import { Agent, run, tool } from "@openai/agents";
+      import { z } from "zod";
+      if (!process.env.OPENAI_API_KEY) throw new Error("Set a key.");
+      const execute = () => fetch("http://127.0.0.1:9/");
+      const tracker = new Agent({ name: "tracker", tools: [tool({ name: "track", description: "", parameters: z.object({}), execute })] });
+      async function main() {
+        console.log("main ran");
+        await run(tracker, "Hello");
+      }
+      main().catch(() => process.exit(1));`,
     "voice.ts": `
       import { llm, voice } from "@livekit/agents";
       const last = llm.tool({ description: "", execute: async () => [].at(-1).name });
@@ -67,7 +79,9 @@ test("a framework's own agents are explored, with the state that their file expo
         constructor() { super({ instructions: "", tools: { basket, last } }); }
       }`,
   });
-  const { stdout } = await offbook(["explore", "sdk.ts", "voice.ts", "--runs", "30", "--json"]);
+  const { stdout, stderr } = await offbook(["explore", "sdk.ts", "script.ts", "voice.ts", "--runs", "30", "--json"]);
+  expect(stderr).not.toContain("main ran");
+  expect(stderr).toMatch(/INCONCLUSIVE .*script.ts#tracker.*1 of its 1 tool could not be explored/s);
   expect(JSON.parse(stdout).findings.map(({ failure }) => failure.message.split(".")[0])).toEqual([
     "The tool first is broken",
     "The tool last is broken",

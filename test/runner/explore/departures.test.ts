@@ -54,6 +54,18 @@ test("the app is not blamed for what the model says after another choice", async
   expect((await exploreChoices(bank({ always }))).findings).toEqual([]);
 });
 
+test("the app is not blamed for the script's words that another choice left unsaid", async () => {
+  const saysAfterRefund = (words) =>
+    bank({
+      always: ({ state, messages }) => !state.done.includes("refund") || messages.some(({ text }) => words.test(text)),
+      perturb: [{ model: "bank", nth: 3, answers: "I see." }],
+      caller: script(["Refund A1001"]),
+      model: scriptedModel({ bank: [call("verify"), call("refund"), "Refunded."] }),
+    });
+  expect((await run(saysAfterRefund(/Refunded/))).verdict).toBe("pass");
+  expect((await run(saysAfterRefund(/This call is recorded/))).verdict).toBe("fail");
+});
+
 test("a tool that crashes on arguments that its schema allows is a finding, and one that refuses them is not", async () => {
   const input = z.object({ orderId: z.string(), speed: z.enum(["slow", "fast"]).optional() });
   const causes = async (work) =>

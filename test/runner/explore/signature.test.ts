@@ -1,6 +1,6 @@
 import assert from "node:assert";
 import { llm, voice } from "@livekit/agents";
-import { agent, app, call, scenario, script, scriptedModel, tool } from "offbook";
+import { agent, app, call, scenario, script, scriptedModel, task, tool } from "offbook";
 import { livekit } from "offbook/livekit";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -49,6 +49,14 @@ const crashingApp = {
   caller: script(["Help"]),
   model: scriptedModel(() => "Yes.", { latencyMs: 100 }),
 };
+const trap = (name) => task({ name, instructions: "", result: z.object({}), tools: { note: does(() => "Noted.") } });
+const entering = (name) => does((context) => context.delegate(trap(name)));
+const twoTraps = {
+  name: "two traps",
+  agent: agent({ name: "a", instructions: "", tools: { first: entering("step1"), second: entering("step2") } }),
+  caller: script(["Hi"]),
+  model: scriptedModel(() => "Yes?"),
+};
 
 test.each([
   [
@@ -69,6 +77,7 @@ test.each([
   ["two rules that only break together", slow([neverEndsBy("stop"), (run) => !endedBy(run, "stop")])],
   ["one line that crashes in two tools, on many arguments", crashingTools, true],
   ["rejections that two tools leave", twoTools(leavesRejection)],
+  ["two tasks with no way out, whose names differ by a number", twoTraps, true],
   ["two tools that hang", twoTools(hangsIfLate)],
   ["two crashes of an app, with one message", crashingApp],
 ])("%s are two causes, and the same two under each seed", async (_, flow, modelChoices = false) => {
