@@ -25,7 +25,7 @@ export function departureCandidates({ events, requests, faulted }: RunOutline, f
   const argumentsOf = ({ name, parameters }: ToolDefinition, agent: string): Json[] => {
     const key = `${agent}\0${name}`;
     const made = (): Json | undefined =>
-      result.toolCalls.find((call) => call.agent === agent && call.name === name)?.input;
+      result.toolCalls.find((call) => call.agent === agent && call.name === name && !call.error)?.input;
     if (!argumentsByTool.has(key)) argumentsByTool.set(key, variantsOf(parameters, made()));
     return argumentsByTool.get(key) as Json[];
   };

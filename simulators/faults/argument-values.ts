@@ -9,12 +9,14 @@ const MAX_VALUES_READ = 2000;
 /** A word with a digit in it, such as "A1001". */
 const IDENTIFIER_PATTERN = /[\w-]*\d[\w-]*/g;
 const IDENTIFIER_NAME_PATTERN = /(id|code|number|ref|reference|pin|sku)s?$/;
+const LAST_DIGITS_NAME_PATTERN = /last(4|four)/;
 
 const FAKERS_BY_NAME: readonly [RegExp, (faker: Faker) => string][] = [
   [/mail/, (faker) => faker.internet.exampleEmail().toLowerCase()],
   [/phone/, (faker) => `${faker.number.int({ min: 201, max: 989 })}55501${faker.string.numeric(2)}`],
   // The test number of payment providers, which passes the Luhn check.
   [/card(number|num|no)?$/, () => "4242424242424242"],
+  [LAST_DIGITS_NAME_PATTERN, () => "4242"],
   [
     /checkout|(end|return|to)(date|day)/,
     (faker) => faker.date.soon({ days: 3, refDate: "2025-01-20" }).toISOString().slice(0, 10),
@@ -28,6 +30,9 @@ const FAKERS_BY_NAME: readonly [RegExp, (faker: Faker) => string][] = [
 ];
 
 const madeUpValuesByField = new Map<string, string[]>();
+
+const fakerEntryOf = (name: string): (typeof FAKERS_BY_NAME)[number] | undefined =>
+  FAKERS_BY_NAME.find(([names]) => names.test(name));
 
 const plainName = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
 
@@ -52,12 +57,10 @@ export function argumentValueSource(
     const name = plainName(given);
     // An `orderId` takes the `id` of a result too.
     const named = [...byName].flatMap(([key, values]) => (key === name || name.endsWith(key) ? [...values] : []));
-    const lastDigits = /last(4|four)/.test(name) ? [...byName.values()].flatMap(lastFourDigitsOfCards) : [];
-    const seen = new Set([
-      ...named,
-      ...lastDigits,
-      ...(IDENTIFIER_NAME_PATTERN.test(name) || pattern ? identifiers : []),
-    ]);
+    const lastDigits = LAST_DIGITS_NAME_PATTERN.test(name) ? [...byName.values()].flatMap(lastFourDigitsOfCards) : [];
+    // A card's or a phone's number has a form of its own, which no other identifier has.
+    const isIdentifier = fakerEntryOf(name)?.[0] === IDENTIFIER_NAME_PATTERN;
+    const seen = new Set([...named, ...lastDigits, ...(isIdentifier || pattern ? identifiers : [])]);
     return [...[...seen].slice(0, MAX_VALUES_PER_NAME), ...cachedMadeUpValues(faker, name, pattern)];
   };
 }
@@ -75,7 +78,7 @@ function cachedMadeUpValues(faker: Faker, name: string, pattern: string | undefi
 /** They depend on the field alone, so that a finding has the same arguments under any seed. */
 function madeUpValues(faker: Faker, name: string, pattern: string | undefined): string[] {
   faker.seed([...name].map((letter) => letter.charCodeAt(0)));
-  const make = FAKERS_BY_NAME.find(([names]) => names.test(name))?.[1];
+  const make = fakerEntryOf(name)?.[1];
   const value = make ? make(faker) : faker.word.noun();
   if (pattern === undefined) return [value];
   try {

@@ -35,7 +35,7 @@ interface Field {
 function valuesOf(schema: JsonSchema, field: Field): Json[] {
   const values = flattenSchemaAlternatives(schema).flatMap((each) => valuesOfAlternative(each, field));
   const ordered = [...values.filter((value) => value !== null), ...values.filter((value) => value === null)];
-  const all = field.likely === undefined ? ordered : [field.likely, ...ordered];
+  const all = [field.likely, Object(schema.node).default, ...ordered].filter((value) => value !== undefined);
   return [...new Map(all.map((value) => [JSON.stringify(value), value])).values()];
 }
 
@@ -71,12 +71,16 @@ function objectsOf({ node, root }: JsonSchema, { source, depth, likely }: Field)
   }));
   if (fields.some(({ values, isRequired }) => isRequired && values.length === 0)) return [];
   const filled = fields.filter(({ values }) => values.length > 0);
-  const first = Object.fromEntries(filled.map(({ name, values }) => [name, values[0]]));
-  const without = (name: string): Json => Object.fromEntries(Object.entries(first).filter(([key]) => key !== name));
+  const objectOf = (chosen: typeof filled): Record<string, Json> =>
+    Object.fromEntries(chosen.map(({ name, values }) => [name, values[0] as Json]));
+  // A made-up option, such as a room's view, is the likeliest reason for a tool to refuse.
+  const usual = filled.filter(({ name, isRequired }) => isRequired || name in Object(likely));
+  const first = objectOf(usual);
   return [
     first,
-    ...filled.flatMap(({ name, isRequired }) => (isRequired ? [] : [without(name)])),
-    ...filled.flatMap(({ name, values }) => values.slice(1).map((value) => ({ ...first, [name]: value }))),
+    objectOf(filled),
+    ...usual.flatMap((field) => (field.isRequired ? [] : objectOf(usual.filter((other) => other !== field)))),
+    ...filled.flatMap(({ name, values }) => values.map((value) => ({ ...first, [name]: value }))),
   ];
 }
 
