@@ -112,5 +112,5 @@ const weightOf = ({ candidate, isNearTransition }: Extension<unknown>): number =
 /** Its own tries count most. The rest, which adds up to less than one try, spreads the first runs over the kinds. */
 const groupCost = ({ tries, kind, weight, hasSingle }: Group<unknown>): number =>
   weight *
-  (tries > 0 && kind.refusals >= kind.tries ? ALWAYS_REFUSED_WEIGHT : 1) *
+  (kind.tries > 0 && kind.refusals >= kind.tries ? ALWAYS_REFUSED_WEIGHT : 1) *
   (tries + 0.7 - 2.4 / (4 + kind.tries) + (hasSingle ? 0 : 0.3));

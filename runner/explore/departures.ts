@@ -11,7 +11,7 @@ import { openTasksAfter } from "../../simulators/faults/task-exit-attempt.ts";
 import type { PerturbationCandidate } from "./candidates.ts";
 import type { AnsweredRequest, RunOutline } from "./outline.ts";
 
-type Choice = Omit<Departure, "model" | "nth"> & { kind: string; isMinor?: boolean };
+type Choice = Omit<Departure, "model" | "nth"> & { kind: string; isMinor?: boolean; after?: string };
 type Calls = AnsweredRequest["calls"];
 
 const MAX_ARGUMENT_VARIANTS = 40;
@@ -34,6 +34,8 @@ export function departureCandidates({ events, requests, faulted }: RunOutline, f
     const { name: agent, nth, seq, tools, calls, text } = position;
     const output = calls.length === 0 ? position.output?.schema : undefined;
     const mayBeTrapped = tools.length > 0 && !faulted && isNewStateOfTask(events, position, requests[at - 1]);
+    // What one tool has done, such as a booking or a check of identity, may be what another waits for.
+    const lastDone = result.toolCalls.findLast((call) => call.seq < seq && !call.error)?.name;
     const choices: Choice[] = [
       ...(mayBeTrapped ? [{ kind: "try every tool", triesEveryTool: true as const }] : []),
       ...tools.flatMap((tool) =>
@@ -41,6 +43,7 @@ export function departureCandidates({ events, requests, faulted }: RunOutline, f
           kind: `call ${tool.name}`,
           answers: [{ call: tool.name, input }],
           isMinor: variant > 0,
+          after: variant === 0 ? lastDone : undefined,
         })),
       ),
       ...calls.flatMap((call) => {
@@ -57,11 +60,11 @@ export function departureCandidates({ events, requests, faulted }: RunOutline, f
         answers: JSON.stringify(value),
       })),
     ];
-    return choices.map(({ kind, isMinor = false, ...choice }) => ({
+    return choices.map(({ kind, isMinor = false, after = "", ...choice }) => ({
       perturbation: { model: agent, nth, ...choice },
       seq,
       kind: `${agent} ${kind}`,
-      target: JSON.stringify(choice),
+      target: JSON.stringify(choice) + after,
       isMinor,
     }));
   });
