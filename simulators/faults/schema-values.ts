@@ -35,7 +35,9 @@ interface Field {
 function valuesOf(schema: JsonSchema, field: Field): Json[] {
   const values = flattenSchemaAlternatives(schema).flatMap((each) => valuesOfAlternative(each, field));
   const ordered = [...values.filter((value) => value !== null), ...values.filter((value) => value === null)];
-  const all = [field.likely, Object(schema.node).default ?? undefined, ...ordered].filter((value) => value !== undefined);
+  const all = [field.likely, Object(schema.node).default ?? undefined, ...ordered].filter(
+    (value) => value !== undefined,
+  );
   return [...new Map(all.map((value) => [JSON.stringify(value), value])).values()];
 }
 

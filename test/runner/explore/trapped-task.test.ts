@@ -80,3 +80,27 @@ test("a search finds the call that closes the way out, and blames no task that h
   expect(finding.repeatable).toBe(true);
   expect(await found(undefined)).toEqual([]);
 });
+
+test("a search reaches a task behind a booking and a check of it, among many other tools", async () => {
+  const form = task({ name: "form", instructions: "", result: z.object({}), tools: { note: act(() => "Noted.") } });
+  const guest = { lastName: z.string() };
+  const others = Array.from({ length: 8 }, (_, at) => [`other${at}`, act(() => "Done.")]);
+  const tools = {
+    ...Object.fromEntries(others),
+    book: act(({ lastName, smoking, view }, ctx) => (smoking || view ? refuse() : set("guest", lastName)({}, ctx)), {
+      ...guest,
+      smoking: z.boolean().default(false),
+      view: z.string().optional(),
+    }),
+    verify: act(({ lastName }, ctx) => (ctx.state.guest === lastName ? set("known", true)({}, ctx) : refuse()), guest),
+    begin: act((_, ctx) => (ctx.state.known ? ctx.delegate(form) : refuse())),
+  };
+  const hotel = scenario({
+    name: "hotel",
+    agent: agent({ name: "desk", instructions: "", tools }),
+    caller: script(["Hello", "Well"]),
+    model: scriptedModel(() => "Yes?"),
+  });
+  const { findings } = await explore(hotel, 250, {}, {});
+  expect(findings.map(({ failure }) => failure.code)).toEqual([TRAP]);
+});
