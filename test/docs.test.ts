@@ -7,6 +7,7 @@ import { project, ROOT } from "./support/project.ts";
 const PAGES = [
   "README.md",
   "CHANGELOG.md",
+  "scenarios/tau/README.md",
   ...readdirSync(join(ROOT, "docs")).flatMap((file) => (file.endsWith(".md") ? [`docs/${file}`] : [])),
 ];
 const read = (page) => readFileSync(join(ROOT, page), "utf8");

@@ -22,7 +22,7 @@ export const GENERAL_ASSUMPTIONS = [
   "Figures are means for a conversation, and the wait is from the caller's words to the first word in reply.",
   "Every pattern is assumed to say the same words, call the same tools and route without a mistake.",
   "A sub-agent is assumed to need only the last reply, the caller's words and its calls' arguments, and the router to repeat its answer.",
-  "The method and its measured errors are in docs/delegation-or-handoff.md.",
+  "The method is in docs/delegation-or-handoff.md, and its measured errors in docs/benchmarks.md.",
 ];
 
 export function describeLeftOutRuns(leftOut: PatternsReport["leftOut"]): string {

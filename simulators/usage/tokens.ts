@@ -1,4 +1,4 @@
-/** Counts tokens as OpenAI's chat API bills them. The framing is fitted to recorded traffic: see docs/cost.md. */
+/** Counts tokens as OpenAI's chat API bills them. The framing is fitted to real bills: see docs/benchmarks.md. */
 import { createRequire } from "node:module";
 import type { ModelResponse, ToolSpec } from "../../engine/host/model.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";

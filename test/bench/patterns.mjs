@@ -1,4 +1,4 @@
-/** Runs scenarios/patterns, prints the tables of docs/delegation-or-handoff.md, and draws its chart. */
+/** Runs scenarios/patterns, prints its tables for docs/benchmarks.md, and draws its chart. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { mean } from "../../engine/scoring/measures.ts";
