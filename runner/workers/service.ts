@@ -75,11 +75,14 @@ export interface Supervisor extends LiveCallCoordinator {
 const MAX_REMOTE_RUNS_IN_FLIGHT = 16;
 /** Runs in flight at once that each start a server. More would start too slowly, and fill the memory. */
 const MAX_SERVERS_PER_WORKER = 4;
+/** Each run in flight holds its own copy of all the scenarios of its file, at a kilobyte or more each. */
+const MAX_SCENARIO_COPIES = 200_000;
 
 export class Service {
   readonly #supervisor: RemoteMethods<Supervisor>;
   readonly #suite: readonly SuiteEntry[] | undefined;
   readonly #startFolder = process.cwd();
+  readonly #scenarioCountsByFile = new Map<string | null, number>();
   #spec: BatchSpec | undefined;
   #plan: LoadedCase[] = [];
   #regrader: Regrader | undefined;
@@ -125,6 +128,8 @@ export class Service {
           onRefusal: (message) => void this.#supervisor.onRefusal(message),
         });
     this.#regrader?.finishLoading(entries);
+    for (const { file } of entries)
+      this.#scenarioCountsByFile.set(file, (this.#scenarioCountsByFile.get(file) ?? 0) + 1);
     this.#plan = planBatch(entries, options);
     const plan = this.#plan.map(({ row }) => row);
     const fingerprint = this.#suite ? null : batchFingerprint(this.#plan, options);
@@ -205,10 +210,12 @@ export class Service {
 
   #maxInFlight([entry]: RunSlot): number {
     const { settings } = this.#spec as BatchSpec;
-    const { scenario } = this.#plan[entry] as LoadedCase;
+    const { scenario, row } = this.#plan[entry] as LoadedCase;
     if (!runsConcurrently(scenario, settings)) return 1;
     if (adapterOf(scenario).startsServer) return MAX_SERVERS_PER_WORKER;
-    return settings.tapes ? MAX_LIVE_RUNS_PER_WORKER : MAX_REMOTE_RUNS_IN_FLIGHT;
+    if (!settings.tapes) return MAX_REMOTE_RUNS_IN_FLIGHT;
+    const fitting = Math.ceil(MAX_SCENARIO_COPIES / (this.#scenarioCountsByFile.get(row.file) ?? 1));
+    return Math.min(MAX_LIVE_RUNS_PER_WORKER, Math.max(MAX_REMOTE_RUNS_IN_FLIGHT, fitting));
   }
 
   /** A replay only reads tapes. Where they are this process's own files, it need not wait for the supervisor to read them. */
