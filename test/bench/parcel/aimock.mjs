@@ -34,7 +34,7 @@ export async function withAimock(folder, flags, work) {
   const port = await freePort();
   const origin = `http://127.0.0.1:${port}`;
   const args = [AIMOCK, "--port", `${port}`, "--fixtures", folder, "--log-level", "silent", ...flags];
-  const child = spawn(process.execPath, args, { stdio: "inherit" });
+  const child = spawn(process.execPath, args, { stdio: "ignore" });
   try {
     while (!(await fetch(`${origin}/health`).catch(() => {}))) {
       if (child.exitCode !== null) throw new Error("aimock did not start.");
