@@ -2,6 +2,7 @@
 import { rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import apps from "./apps.mjs";
+import explore from "./explore.mjs";
 import instructions from "./instructions.mjs";
 import { CLI, freshFolder, MACHINE, median, printTable, printTargets, sideBySide, timed } from "./timing.mjs";
 import watch from "./watch.mjs";
@@ -67,6 +68,7 @@ const SECTIONS = {
   apps,
   instructions,
   watch,
+  explore,
 
   async regrade() {
     const rows = [];
@@ -156,7 +158,6 @@ for (const name of [
   "livekit-parity",
   "openai-agents",
   "live",
-  "explore",
   "usage",
   "report",
   "sharing",
