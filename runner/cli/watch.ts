@@ -49,8 +49,8 @@ class WatchSession {
       if (interruptedExitCode !== undefined) return interruptedExitCode;
       // Its first comparison comes before the message, so that a later save is not taken for the batch's output.
       nextChange = this.#nextChange();
-      console.log(this.#describeState());
       prestartWorkerWithPackages([...this.#changes.dependencies.packages.values()]);
+      console.log(this.#describeState());
     }
   }
 

@@ -72,7 +72,7 @@ export class FailureIdentifier {
 function identityOfOpenTask(events: readonly TraceEvent[]): string[] {
   const task = openTasksAfter(events).at(-1) ?? "";
   const { tools = [] } = modelCallsOf(events).find(({ agent }) => agent === task) ?? {};
-  return [withoutSharedIdSuffixes(task), ...tools.map(({ name }) => name).sort()];
+  return [withoutSharedIdSuffixes(task), ...tools.toSorted()];
 }
 
 /** A function of `always`, and what a failure's `rule` may call it. */

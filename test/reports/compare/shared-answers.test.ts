@@ -37,11 +37,14 @@ test("of all the ways in which equal variants' answers could have been dealt, at
   annotate,
 }) => {
   const runs = drawSharedRuns(randomStream("swaps"), SWAPPED_SCENARIOS, 1);
-  const swapped = (bits) => runs.map((pair, at) => (bits & (1 << at) ? pair.toReversed() : pair));
-  const [pass, latency] = findingRates(2 ** runs.length, swapped);
-  await annotate(`${METRICS}: ${[pass, latency]}`);
-  expect(Math.max(pass, latency)).toBeLessThanOrEqual(0.05);
-  expect(latency).toBeGreaterThan(0.04);
+  const ratesOf = (pairs) =>
+    findingRates(2 ** pairs.length, (bits) => pairs.map((pair, at) => (bits & (1 << at) ? pair.toReversed() : pair)));
+  const rates = ratesOf(runs);
+  // A verdict on latency must also hold without the failed runs, so only passing ones show the test's own level.
+  const [, level] = ratesOf(runs.map((pair) => pair.map((run) => ({ ...run, verdict: "pass" }))));
+  await annotate(`${METRICS}: ${rates}; latency where every run passes: ${level}`);
+  expect(Math.max(...rates, level)).toBeLessThanOrEqual(0.05);
+  expect(level).toBeGreaterThan(0.04);
 });
 
 test.for([1, 0.5])(

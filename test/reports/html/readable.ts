@@ -2,7 +2,8 @@ import axe from "axe-core";
 
 export const openEveryFold = (page) =>
   page.evaluate(async () => {
-    for (let closed; (closed = document.querySelectorAll("details:not([open], .menu)")).length > 0; ) {
+    const closedFolds = () => document.querySelectorAll("details:not([open], .menu)");
+    for (let closed = closedFolds(); closed.length > 0; closed = closedFolds()) {
       const built = [...closed].map((fold) => new Promise((done) => fold.addEventListener("toggle", done)));
       for (const fold of closed) fold.open = true;
       await Promise.all(built);
