@@ -1,7 +1,8 @@
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import { basename, dirname, join, sep } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { project, ROOT } from "./support/project.ts";
 
 const PAGES = [
@@ -10,25 +11,33 @@ const PAGES = [
   "scenarios/tau/README.md",
   ...readdirSync(join(ROOT, "docs")).flatMap((file) => (file.endsWith(".md") ? [`docs/${file}`] : [])),
 ];
+const execute = promisify(execFile);
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
+const TUTORIAL = "docs/tutorial.md";
 
-/** The blocks of one language, except those marked as fragments. */
-const blocks = (page, language) =>
-  [...read(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, "gms"))].map(([, code]) => code);
+/** The blocks of a page in order, except those marked as fragments. The first line of one may name its file. */
+const blocksOf = (page) =>
+  [...read(page).matchAll(/^```([^\n]*)\n(.*?)^```$/gms)].map(([, language, code]) => ({
+    language,
+    code,
+    file: /^(?:\/\/|#) file: (\S+)/.exec(code)?.[1],
+  }));
 
-/** A block's first line may name its file. Otherwise its contents say what kind of file it is. */
-function filesOf(page) {
-  const named = (code, fallback) => [/^(?:\/\/|#) file: (\S+)/.exec(code)?.[1] ?? fallback, code];
-  const kindOf = (code) =>
-    /from "(offbook\/)?vitest"/.test(code) ? ".test" : /^export default/m.test(code) ? ".scenario" : "";
-  return Object.fromEntries([
-    ...blocks(page, "ts").map((code, index) => named(code, `example-${index}${kindOf(code)}.ts`)),
-    ...blocks(page, "yaml").map((code, index) => named(code, `example-${index}.scenario.yaml`)),
-  ]);
-}
+/** Each page's examples are in a folder of their own. The contents of an unnamed one say what kind of file it is. */
+const EXAMPLES = Object.fromEntries(
+  PAGES.flatMap((page) =>
+    blocksOf(page).flatMap(({ language, code, file }, index) => {
+      if (language !== "ts" && language !== "yaml") return [];
+      const isScenario = language === "yaml" || /^export default/m.test(code);
+      const kind = /from "(offbook\/)?vitest"/.test(code) ? ".test" : isScenario ? ".scenario" : "";
+      return [[join(basename(page, ".md"), file ?? `example-${index}${kind}.${language}`), code]];
+    }),
+  ),
+);
+const examplesNamed = (pattern) => Object.keys(EXAMPLES).filter((name) => pattern.test(name));
 
 /** A project that has Offbook installed, as built, beside everything that this one has. */
-function consumer(files) {
+function consumer(files, onFinished) {
   const compilerOptions = {
     strict: true,
     noEmit: true,
@@ -38,46 +47,91 @@ function consumer(files) {
     allowImportingTsExtensions: true,
     skipLibCheck: true,
   };
-  const made = project({
-    ...files,
-    "package.json": '{ "type": "module" }',
-    "tsconfig.json": JSON.stringify({ compilerOptions }),
-  });
+  const manifests = { "package.json": '{ "type": "module" }', "tsconfig.json": JSON.stringify({ compilerOptions }) };
+  const made = project({ ...files, ...manifests }, onFinished);
   const modules = join(made.folder, "node_modules");
   mkdirSync(modules);
   symlinkSync(ROOT, join(modules, "offbook"));
   for (const name of readdirSync(join(ROOT, "node_modules")))
     symlinkSync(join(ROOT, "node_modules", name), join(modules, name));
-  const succeeds = (program, ...args) => {
-    const { status, stdout, stderr } = spawnSync(join(modules, ".bin", program), args, {
-      cwd: made.folder,
-      encoding: "utf8",
+  const succeeds = (program, ...args) =>
+    execute(join(modules, ".bin", program), args, { cwd: made.folder }).catch(({ message, stdout }) => {
+      throw new Error(message + stdout);
     });
-    expect(status, `${program} ${args.join(" ")}\n${stdout}${stderr}`).toBe(0);
-  };
   return { ...made, succeeds };
 }
 
-test.for(PAGES.filter((page) => Object.keys(filesOf(page)).length > 0))(
-  "the examples of %s type-check and run",
-  async (page) => {
-    const files = filesOf(page);
-    const { offbook, succeeds } = consumer(files);
-    const names = Object.keys(files);
-    if (names.some((name) => name.endsWith(".ts"))) succeeds("tsc");
-    if (names.some((name) => name.includes(".test."))) succeeds("vitest", "run");
-    for (const name of names.filter((file) => /^example-\d+\.ts$/.test(file))) succeeds("jiti", name);
-    if (names.some((name) => name.includes(".scenario."))) {
-      const { code, stdout, stderr } = await offbook(["run"]);
-      expect(code, stdout + stderr).toBe(0);
+describe.concurrent("the examples", () => {
+  let remove;
+  let examples;
+  beforeAll(() => {
+    examples = consumer(EXAMPLES, (cleanUp) => {
+      remove = cleanUp;
+    });
+  });
+  afterAll(() => remove());
+
+  test("type-check", () => examples.succeeds("tsc"));
+
+  test("pass as tests", () => examples.succeeds("vitest", "run"));
+
+  test("pass as scripts", async () => {
+    const imports = examplesNamed(/example-\d+\.ts$/).map((name) => `await import("./${name}");`);
+    examples.write("scripts.mjs", `${imports.join("\n")}\nconsole.log("All were run.");`);
+    expect((await examples.succeeds("jiti", "scripts.mjs")).stdout).toContain("All were run.");
+  });
+
+  // Pages share the names of scenarios, so each is a suite of its own.
+  const suites = new Set(examplesNamed(/\.scenario\./).map((name) => name.split(sep)[0]));
+  suites.delete(basename(TUTORIAL, ".md"));
+  test.for([...suites])("of %s pass as scenarios", async (folder) => {
+    const { code, stdout, stderr } = await examples.offbook(["run", folder]);
+    expect(code, stdout + stderr).toBe(0);
+  });
+
+  test("of the tutorial, followed in order, print what it shows", async ({ onTestFinished }) => {
+    const { folder, write, offbook } = consumer({}, onTestFinished);
+    let printed = "";
+    for (const { language, code, file } of blocksOf(TUTORIAL)) {
+      const lines = code.split("\n").filter(Boolean);
+      if (language === "ts") write(file, code);
+      if (language === "diff") {
+        const side = (sign) => lines.flatMap((line) => (line.startsWith(sign) ? line.slice(1) : [])).join("\n");
+        write(file, readFileSync(join(folder, file), "utf8").replace(side("-"), side("+")));
+      }
+      if (language === "text")
+        for (const part of lines.flatMap((line) => line.split("…"))) expect(printed).toContain(part);
+      if (language !== "sh") continue;
+      printed = "";
+      for (const line of lines) {
+        const [, words, exitCode = 0] = /^npx offbook (.+?)(?: +# exits (\d))?$/.exec(line);
+        const { code, stdout, stderr } = await offbook(words.split(" "));
+        expect(code, `${line}\n${stdout}${stderr}`).toBe(Number(exitCode));
+        printed += stdout;
+      }
     }
-  },
-);
+  });
+
+  test("of npm start show the three uses in a screen", async () => {
+    const database = join(examples.folder, "start.db");
+    const { stdout } = await execute("npm", ["start", "--silent", "--", "--db", database], { cwd: ROOT });
+    expect(stdout).toMatch(
+      /^Baseline no change.* subagent .*\$0\.0855\n +handoff .*\$0\.188\n.*^one rule against all rules\n/ms,
+    );
+    expect(stdout).toMatch(/^ +pass +6 .* inconclusive/m);
+    expect(stdout.split("\n").length).toBeLessThan(40);
+  });
+});
+
+test("the README lists every page", () => {
+  const table = read("README.md").split("## The manual")[1];
+  expect(PAGES.filter((page) => page !== "README.md" && !table.includes(`(${page})`))).toEqual([]);
+});
 
 test("the queries of the docs run", async () => {
   const { offbook, query } = project();
   await offbook(["run", join(ROOT, "scenarios/examples/order.scenario.yaml")]);
-  const queries = PAGES.flatMap((page) => blocks(page, "sql"));
+  const queries = PAGES.flatMap(blocksOf).flatMap(({ language, code }) => (language === "sql" ? code : []));
   expect(queries.flatMap((sql) => query(sql)).length).toBeGreaterThan(0);
 });
 

@@ -1,7 +1,7 @@
-/** Skips a test, saying why, if something from outside the project is missing. In CI that is a failure instead. */
+/** Skips a test, saying why, if something from outside the project is missing. Under `.ci/run`, which installs it all, that is a failure instead. */
 export function needs(context, what, found) {
   if (found) return found;
-  if (process.env.CI) throw new Error(`This test needs ${what}, and in CI no test may be skipped.`);
+  if (process.env.NO_SKIPPED_TESTS) throw new Error(`This test needs ${what}, and NO_SKIPPED_TESTS is set.`);
   return context.skip(`needs ${what}`);
 }
 
