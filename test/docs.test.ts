@@ -110,6 +110,7 @@ describe.concurrent("the examples", () => {
         printed += stdout;
       }
     }
+    expect(readFileSync(join(folder, ".offbook/.gitignore"), "utf8")).toBe("*\n");
   });
 
   test("of npm start show the three uses in a screen", async () => {

@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type Database from "better-sqlite3";
 import { errorMessageOf, InputError } from "../input/errors.ts";
+import { DEFAULT_DATABASE } from "../scenario/defaults.ts";
 import { translateBindingError } from "./binding.ts";
 import { refuseDamagedDatabase, refuseTruncatedDatabase, translateCorruptionError } from "./damage.ts";
 import { migrateFromFormat1 } from "./format-1.ts";
@@ -18,6 +19,12 @@ export interface OpenOptions {
   isOpenInParent?: true;
 }
 
+/** Git ignores the default folder from the start, since a database holds transcripts. */
+function makeFolder(folder: string): void {
+  const isNew = mkdirSync(folder, { recursive: true }) !== undefined;
+  if (isNew && basename(folder) === dirname(DEFAULT_DATABASE)) writeFileSync(join(folder, ".gitignore"), "*\n");
+}
+
 /** Opens an Offbook database. Any other file is refused before anything is written to it. */
 export function openDatabase(path: string, { create, isOpenInParent }: OpenOptions): Database.Database {
   if (isOpenInParent)
@@ -28,7 +35,7 @@ export function openDatabase(path: string, { create, isOpenInParent }: OpenOptio
   let database: Database.Database | undefined;
   try {
     refuseTruncatedDatabase(path);
-    if (create) mkdirSync(dirname(path), { recursive: true });
+    if (create) makeFolder(dirname(path));
     database = new (sqlite())(path, { timeout: BUSY_TIMEOUT_MS });
     try {
       initialiseOrMigrate(database, path, create);

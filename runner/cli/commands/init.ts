@@ -31,7 +31,6 @@ export default new Command("init")
         `         It runs ${entryFile}${otherEntryFiles.length > 0 ? `, the first of ${otherEntryFiles.length + 1} entry files` : ""}.`,
       );
     writeFilesIfNoneExist({ [CONFIG_FILE]: '{\n  "paths": ["scenarios"]\n}\n' });
-    writeFilesIfNoneExist({ ".offbook/.gitignore": "*\n" });
     const missingPackages = missingPackagesOf(framework, installed);
     const add = existsSync("pnpm-lock.yaml") ? "pnpm add" : "npm install";
     const install = missingPackages.length > 0 ? `${add} ${missingPackages.join(" ")} && ` : "";
