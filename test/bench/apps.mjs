@@ -5,11 +5,12 @@ import { parcelFiles, writeProject } from "./project.mjs";
 import { CLI, freshFolder, printTable, sideBySide, timed } from "./timing.mjs";
 
 const ROUNDS = 3;
-const [TAPED_CASES, TAPED_TRIALS] = [100, 50];
+const ONE_WORKER = ["--workers", "1"];
+const [TAPED_CASES, TAPED_TRIALS] = [100, 200];
 
-/** The runs a second of one whole `offbook run`, with one worker and a new database. */
+/** The runs a second of one whole `offbook run`, with a new database. */
 async function offbookRate(cwd, trials, env, flags = []) {
-  const args = ["--trials", `${trials}`, "--workers", "1", "--db", join(freshFolder(), "runs.db"), ...flags];
+  const args = ["--trials", `${trials}`, "--db", join(freshFolder(), "runs.db"), ...flags];
   const { seconds } = await timed([CLI, "run", ...args], { cwd, env });
   return (trials * (env.CASES ?? 1)) / seconds;
 }
@@ -23,6 +24,7 @@ function scripted(CLIENT, TURNS, trials) {
   const [project, env] = [writeProject(parcelFiles("parcel")), { CLIENT, TURNS }];
   return sideBySide(ROUNDS, {
     ours: () => offbookRate(project, trials, env),
+    oneWorker: () => offbookRate(project, trials / 2, env, ONE_WORKER),
     aimock: () => aimockRate(parcelFixtures(TURNS), env),
     alone: () => warmRate(env),
   });
@@ -41,21 +43,29 @@ async function taped() {
   });
   return sideBySide(ROUNDS, {
     ours: () => offbookRate(project, TAPED_TRIALS, env),
+    oneWorker: () => offbookRate(project, TAPED_TRIALS / 2, env, ONE_WORKER),
     aimock: () => aimockRate(recorded, env),
   });
 }
 
 export default async function apps() {
   const cases = [
-    ["parcel on the openai client", await scripted("openai", 3, 10_000), 3],
-    ["parcel on the AI SDK", await scripted("ai-sdk", 3, 5000), 2.5],
+    ["parcel on the openai client", await scripted("openai", 3, 30_000), 3],
+    ["parcel on the AI SDK", await scripted("ai-sdk", 3, 14_000), 2.5],
     ["a taped suite, replayed", await taped(), 3],
-    ["100 turns on the openai client", await scripted("openai", 100, 40)],
-    ["100 turns on the AI SDK", await scripted("ai-sdk", 100, 5)],
+    ["100 turns on the openai client", await scripted("openai", 100, 60)],
+    ["100 turns on the AI SDK", await scripted("ai-sdk", 100, 10)],
   ];
   printTable(
-    `Conversations a second: through app(), against aimock, their ratio, and with a stub for fetch (median of ${ROUNDS})`,
-    cases.map(([name, { ours, aimock, alone = "" }]) => [name, ours, aimock, ours / aimock, alone]),
+    `Conversations a second: through app(), against aimock, their ratio, with one worker, and with a stub for fetch (median of ${ROUNDS})`,
+    cases.map(([name, { ours, oneWorker, aimock, alone = "" }]) => [
+      name,
+      ours,
+      aimock,
+      ours / aimock,
+      oneWorker,
+      alone,
+    ]),
   );
   return cases.flatMap(([name, { ours, aimock }, atLeast]) =>
     atLeast ? { measure: `${name}, against aimock`, figure: ours / aimock, atLeast } : [],

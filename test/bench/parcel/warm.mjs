@@ -7,7 +7,8 @@ import assert from "node:assert";
 
 const { newConversation } = await import(`./${process.env.CLIENT}.mjs`);
 const { BASE_URL: baseURL, TURNS: turns = 3, CASES: cases = 1 } = process.env;
-const CONCURRENCIES = baseURL ? [1, 4, 16, 64] : [1];
+// Every conversation that has begun is waited for, so long ones are not held 64 at a time.
+const CONCURRENCIES = baseURL ? [1, 4, 16, 64].filter((concurrency) => concurrency * turns <= 400) : [1];
 
 function stubFetch() {
   let step = 0;
