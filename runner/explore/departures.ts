@@ -36,8 +36,12 @@ export function departureCandidates({ events, requests, faulted }: RunOutline, f
     const mayBeTrapped = tools.length > 0 && !faulted && isNewStateOfTask(events, position, requests[at - 1]);
     // What one tool has done, such as a booking or a check of identity, may be what another waits for.
     const lastDone = result.toolCalls.findLast((call) => call.seq < seq && !call.error)?.name;
+    // The way out of a task may depend on the arguments that led into it, so each set of those is tried apart.
+    const entry = result.toolCalls.findLast((call) => call.seq < seq && call.agent !== agent);
     const choices: Choice[] = [
-      ...(mayBeTrapped ? [{ kind: "try every tool", triesEveryTool: true as const }] : []),
+      ...(mayBeTrapped
+        ? [{ kind: "try every tool", triesEveryTool: true as const, after: JSON.stringify(entry?.input) }]
+        : []),
       ...tools.flatMap((tool) =>
         argumentsOf(tool, agent).map((input, variant) => ({
           kind: `call ${tool.name}`,
