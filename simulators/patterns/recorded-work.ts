@@ -86,8 +86,9 @@ class WorkSplitter {
   split(turn: RecordedTurn): RecordedWork[] {
     const routing = routingStepsOf(turn);
     const work: RecordedWork[] = [];
-    for (const step of turn.steps) {
-      if (step.type === "move") this.#seeMove(step, routing, work);
+    const lastCallIndex = turn.steps.findLastIndex(({ type }) => type === "call");
+    for (const [index, step] of turn.steps.entries()) {
+      if (step.type === "move") this.#seeMove(step, routing, work, index < lastCallIndex);
       else if (routing.has(step)) this.#pending.push(step);
       else {
         const current = work.at(-1);
@@ -99,14 +100,15 @@ class WorkSplitter {
     return this.#withRepliesAndBriefs(work, turn);
   }
 
-  #seeMove(move: MoveStep, routing: ReadonlySet<CallStep>, work: RecordedWork[]): void {
+  #seeMove(move: MoveStep, routing: ReadonlySet<CallStep>, work: RecordedWork[], doesCallFollow: boolean): void {
     const current = work.at(-1);
     if (move.move === "report") {
       const wasAsked = this.#askedByModel.pop();
       const isEmpty = this.#pending.length > 0 || !current || current.exit !== undefined;
       const child = isEmpty ? this.#begin(move.from) : current;
       if (isEmpty) work.push(child);
-      const answer = wasAsked ? popFinalWords(child) : undefined;
+      // An answer that no model repeats, as when a tool reads it out, must be written under every pattern.
+      const answer = wasAsked && doesCallFollow ? popFinalWords(child) : undefined;
       child.exit = [...(answer ? [{ agent: move.from, step: answer }] : []), move];
       child.findings = answer?.answer.text;
       this.#hasReportedToCode = !wasAsked;
