@@ -38,10 +38,12 @@ export function batchHeadline({ batch, isExplore, cases, summary, missingRuns, o
   const { skipped, selection } = batch.options;
   const noun = selection ? "chosen scenario" : "scenario";
   const passed = scenarios === 1 ? `The ${noun} passed` : `All ${countWithNoun(scenarios, noun)} passed`;
-  return {
-    outcome: "pass",
-    text: skipped ? `${passed}, with ${countWithNoun(skipped.length, "file")} skipped` : passed,
-  };
+  const excused = runs - summary.pass;
+  const reservations = [
+    excused > 0 && `${countWithNoun(excused, "failed run")} within a floor`,
+    skipped && `${countWithNoun(skipped.length, "file")} skipped`,
+  ].filter(Boolean);
+  return { outcome: "pass", text: reservations.length > 0 ? `${passed}, with ${reservations.join(" and ")}` : passed };
 }
 
 /** The flags that made it. */

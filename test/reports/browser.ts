@@ -5,6 +5,9 @@ import { chromium, firefox } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { needs } from "../support/needs.ts";
 
+const DESKTOP = { width: 1280, height: 720 };
+export const PHONE = { width: 390, height: 800 };
+
 const BROWSERS = {
   chromium: {
     program: "chromium",
@@ -21,6 +24,8 @@ const BROWSERS = {
 };
 
 const launched = {};
+/** By browser. A new page costs three times what a new document in an old one does. */
+const idlePages = { chromium: [], firefox: [] };
 afterAll(() => Promise.all(Object.values(launched).map(async (browser) => (await browser).close())));
 
 function launch(context, { program, type, ...options }) {
@@ -31,16 +36,23 @@ function launch(context, { program, type, ...options }) {
 }
 
 /** A blank page. The test fails if it logs anything, throws, opens a dialog or requests any file but `allowed`. */
-export async function newPage(context, { browser = "chromium", ...options } = {}, allowed = undefined) {
+async function blankPage(context, { browser = "chromium", viewport = DESKTOP, colorScheme } = {}, allowed = undefined) {
   launched[browser] ??= launch(context, BROWSERS[browser]);
-  const page = await (await launched[browser]).newPage(options);
+  const page = idlePages[browser].pop() ?? (await (await launched[browser]).newPage());
+  await page.setViewportSize(viewport);
+  if (browser === "chromium") await page.emulateMedia({ colorScheme: colorScheme ?? "light" });
   const unwanted = [];
-  page.on("console", (message) => unwanted.push(message.text()));
-  page.on("pageerror", (error) => unwanted.push(error.stack));
-  page.on("dialog", (dialog) => unwanted.push(dialog.message()) && dialog.dismiss());
-  page.on("request", (request) => request.url() === allowed || unwanted.push(request.url()));
+  const listeners = Object.entries({
+    console: (message) => unwanted.push(message.text()),
+    pageerror: (error) => unwanted.push(error.stack),
+    dialog: (dialog) => unwanted.push(dialog.message()) && dialog.dismiss(),
+    request: (request) => request.url() === allowed || unwanted.push(request.url()),
+  });
+  for (const [event, listener] of listeners) page.on(event, listener);
   onTestFinished(async () => {
-    await page.close();
+    await page.goto("about:blank");
+    for (const [event, listener] of listeners) page.off(event, listener);
+    idlePages[browser].push(page);
     expect(unwanted).toEqual([]);
   });
   return page;
@@ -48,14 +60,14 @@ export async function newPage(context, { browser = "chromium", ...options } = {}
 
 export async function openReport(context, file, { hash = "", ...options } = {}) {
   const url = pathToFileURL(file).href;
-  const page = await newPage(context, options, url);
+  const page = await blankPage(context, options, url);
   await page.goto(url + hash);
   return page;
 }
 
 /** The test cases of a JUnit file, as a strict XML parser reads them. */
 export async function readJunit(context, xml) {
-  const page = await newPage(context);
+  const page = await blankPage(context);
   return page.evaluate((text) => {
     const tree = new DOMParser().parseFromString(text, "application/xml");
     if (tree.querySelector("parsererror")) throw new Error(tree.querySelector("parsererror").textContent);
@@ -76,3 +88,8 @@ export const goTo = (page, hash) =>
     location.hash = next;
     await new Promise((shown) => addEventListener("hashchange", shown, { once: true }));
   }, hash);
+
+export const texts = (page, selector) => page.locator(selector).allTextContents();
+
+export const section = (page, title) =>
+  page.locator("section", { has: page.getByRole("heading", { name: title, exact: true }) });

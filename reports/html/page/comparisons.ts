@@ -7,13 +7,14 @@ import {
   type VariantComparison,
 } from "../../compare/variant-comparison.ts";
 import { type DomChild, el } from "./dom.ts";
-import { caveatList, tableCard, tableRow, titledSection, verdictBadge } from "./parts.ts";
-import { pageData } from "./report-data.ts";
+import { caveatList, dataSourceTag, tableCard, tableRow, titledSection, verdictBadge } from "./parts.ts";
+import { pageData, timeSourceOf } from "./report-data.ts";
 import { runsLink } from "./run-query.ts";
 
 export function comparisonsSection(): DomChild {
   if (pageData.groups.length === 0) return undefined;
-  const about = `Paired by scenario, with 95% intervals. Figures are means over the scenarios: times (${pageData.timeSource}) for a turn, the rest for a conversation.`;
+  const about =
+    "Paired by scenario, with 95% intervals. Figures are means over the scenarios: times for a turn, the rest for a conversation.";
   return titledSection("Variants", about, pageData.groups.map(comparisonTable));
 }
 
@@ -26,7 +27,10 @@ function comparisonTable(group: VariantComparison): DomChild {
       el("span", "muted", verdictMarginSuffix(comparison).replace(/^,? /, "")),
     ];
     return tableRow(
-      metricRowTitle(comparison, group),
+      [
+        metricRowTitle(comparison, group),
+        by === "latency" && dataSourceTag(timeSourceOf([group.baseline, group.variant])),
+      ],
       verdict,
       [difference, confidenceIntervalBar(comparison)],
       runsLink({ variant: group.baseline, by }, before),

@@ -77,7 +77,7 @@ function causeCard(group: CauseGroup): HTMLElement {
     el(
       "p",
       "muted",
-      scenarios > 1 && ["As in ", caseLink(group[0]), ": "],
+      scenarios > 1 && ["As in ", caseLink(group[0]), `${trialsWithCause(group[0])}. `],
       each.findingOf === undefined ? describeTrialCounts(each) : el("code", {}, cliCommandForRun("replay", runId)),
       each.file && ` · ${each.file}`,
     ),
@@ -108,14 +108,11 @@ function otherCasesView(others: readonly CaseWithCause[], { id }: CaseCause): Do
   ];
 }
 
+const trialsWithCause = ({ each, cause }: CaseWithCause): string =>
+  ` in ${formatCount(cause.runs)} of ${countWithNoun(each.trials, "trial")}`;
+
 const otherCaseItem = (other: CaseWithCause): HTMLElement =>
-  el(
-    "li",
-    {},
-    el("span", "muted", "Also "),
-    caseLink(other),
-    el("span", "muted", ` in ${formatCount(other.cause.runs)} of ${countWithNoun(other.each.trials, "trial")}`),
-  );
+  el("li", {}, el("span", "muted", "Also "), caseLink(other), el("span", "muted", trialsWithCause(other)));
 
 /** The first reason, and a fold with all of it and the other reasons of those trials. */
 function reasonsView(cause: CaseCause): DomChild {

@@ -1,4 +1,4 @@
-/** A row for each scenario and a column for each variant. */
+/** A row for each scenario, with the trials of each of its variants. */
 import { describeTrialCounts, representativeRunOf } from "../../headlines.ts";
 import type { VerdictCounts } from "../../statistics/tally.ts";
 import { formatCount, formatDollars, formatDuration, formatPercent } from "../../text.ts";
@@ -18,30 +18,25 @@ export function scenarioGridSection(cases: readonly PageCase[]): DomChild {
   if (cases.length === 0) return titledSection("Scenarios", "None matches.");
   const present = new Set(cases.map(({ variant }) => variant));
   const variants = pageData.variants.map(({ name }) => name).filter((name) => present.has(name));
+  const rows = [...Map.groupBy(cases, ({ scenario }) => scenario)];
+  // Where files have different variants, a column for each would be mostly empty.
+  const hasColumns = hasVariants && cases.length >= (rows.length * variants.length) / 2;
+  const cellsOf = (own: readonly PageCase[]): DomChild[] =>
+    hasColumns
+      ? variants.map((name) => caseCell(own.find(({ variant }) => variant === name)))
+      : [own.map((each) => caseCell(each, hasVariants && el("span", "tag", each.variant)))];
   const body = el("tbody");
-  const more = paginateWithShowMore(
-    "scenarios",
-    body,
-    [...Map.groupBy(cases, ({ scenario }) => scenario)],
-    SCENARIOS_PER_PAGE,
-    ([scenario, own]) =>
-      tableRow(
-        el("span", { title: own[0]?.file ?? undefined }, scenario),
-        ...variants.map((name) => caseCell(own.find(({ variant }) => variant === name))),
-      ),
+  const more = paginateWithShowMore("scenarios", body, rows, SCENARIOS_PER_PAGE, ([scenario, own]) =>
+    tableRow(el("span", { title: own[0]?.file ?? undefined }, scenario), ...cellsOf(own)),
   );
-  return titledSection(
-    "Scenarios",
-    about,
-    tableCard("grid", ["Scenario", ...(hasVariants ? variants : ["Trials"])], body),
-    more,
-  );
+  const titles = ["Scenario", ...(hasColumns ? variants : ["Trials"])];
+  return titledSection("Scenarios", about, tableCard("grid", titles, body), more);
 }
 
-function caseCell(each: PageCase | undefined): DomChild {
+function caseCell(each: PageCase | undefined, variantTag?: DomChild): DomChild {
   if (!each) return undefined;
   const { scenario, variant, outcome, pass, trials, minPassRate = 1, latencyMs, costUsd, samples } = each;
-  if (trials === 0) return el("span", "muted", "not run");
+  if (trials === 0) return el("div", "case muted", variantTag, "not run");
   const link = {
     class: `score ${outcome}`,
     href: hrefForRoute({ run: representativeRunOf(each)?.id }),
@@ -53,6 +48,7 @@ function caseCell(each: PageCase | undefined): DomChild {
   return el(
     "div",
     "case",
+    variantTag,
     el("a", { ...link, "data-stop": "" }, `${OUTCOME_ICONS[outcome]} ${formatCount(pass)}/${formatCount(trials)}`),
     !hasAllSquares && el("a", { class: "trials", ...allTrials }, verdictBar(each)),
     el("span", "squares", squares.map(trialSquare)),

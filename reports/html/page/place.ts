@@ -13,7 +13,7 @@ export interface Place {
 
 export function currentPlace(view: Element): Place {
   const anchor = firstElementInSight(view);
-  const focused = document.activeElement?.closest(".menu")?.querySelector("summary") ?? document.activeElement;
+  const focused = document.activeElement;
   return {
     anchor: pathTo(anchor, view),
     anchorTopPx: anchor.getBoundingClientRect().top,

@@ -1,4 +1,5 @@
 import type { TraceEvent } from "../../../engine/trace/events.ts";
+import { measuredOrModelledLabel } from "../../headlines.ts";
 import { caseKey } from "../../statistics/tally.ts";
 import {
   DATA_ELEMENT_ID,
@@ -23,6 +24,10 @@ export const tracedRunsById = new Map(
 );
 
 export const hasVariants = pageData.variants.length > 1;
+
+/** Whether the times of these variants were measured or modelled. */
+export const timeSourceOf = (variants: readonly string[]): string =>
+  measuredOrModelledLabel(pageData.timings.filter(({ variant }) => variants.includes(variant)));
 
 export const traceEventsOfRun = (run: PageRun): TraceEvent[] => pageData.traces[run.digest] ?? [];
 

@@ -47,7 +47,9 @@ export function runsMatching(query: RunQuery): ListedRun[] {
   const rank = (run: ListedRun): number | undefined => {
     if (by === undefined && minMs === undefined) return Number(run.verdict === "pass");
     const value = by === undefined ? slowestTurnOf(run, query)?.ms : figureOf(run, by)?.[1];
-    return value === undefined ? undefined : sign * value;
+    // An agent's cost is known even in a run whose whole cost is not.
+    if (value === undefined) return query.agent === undefined ? undefined : Number.MAX_VALUE;
+    return sign * value;
   };
   const ranked = pageData.listedRuns.flatMap((run) => {
     const own = caseOfListedRun(run);

@@ -43,7 +43,8 @@ function compareMenu(run: PageRun, besideId: number | undefined): DomChild {
   const partners = comparableRuns(run).filter(({ id }) => id !== besideId);
   if (partners.length === 0 && besideId === undefined) return undefined;
   const list = el("ul", "card");
-  const menu = el("details", "menu", el("summary", "button", "Compare with…"), list);
+  const summary = el("summary", "button", "Compare with…");
+  const menu = el("details", "menu", summary, list);
   menu.addEventListener("toggle", () => {
     const place = Object.fromEntries(PLACE_SETTINGS.map((name) => [name, readSetting(name)]));
     const item = (beside: number | undefined, label: DomChild): DomChild =>
@@ -53,8 +54,11 @@ function compareMenu(run: PageRun, besideId: number | undefined): DomChild {
       partners.map((other) => item(other.id, [verdictBadge(other.verdict), " ", describeRun(other)])),
     ]);
   });
-  // Or Back would return to an open menu.
-  list.addEventListener("click", () => menu.removeAttribute("open"));
+  // Or Back would return to an open menu. Closing it hides the link, which would lose the focus.
+  list.addEventListener("click", () => {
+    summary.focus();
+    menu.open = false;
+  });
   return menu;
 }
 

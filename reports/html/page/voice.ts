@@ -7,7 +7,7 @@ import { chartFigure, chartLegend, variantColour } from "./chart.ts";
 import { resolveCssColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
 import { dataSourceTag, tableCard, tableRow, titledSection } from "./parts.ts";
-import { hasVariants, pageData } from "./report-data.ts";
+import { hasVariants, pageData, timeSourceOf } from "./report-data.ts";
 import { runsLink } from "./run-query.ts";
 
 export function voiceSection(): DomChild {
@@ -73,10 +73,7 @@ function latencyAgainstCutInsFigure(): DomChild {
     },
   };
   const title = "Latency against cutting in: the lower left is best";
+  const source = dataSourceTag(timeSourceOf(datasets.map(({ label }) => label)));
   const legend = chartLegend(datasets.map(({ label, backgroundColor }) => ({ label, colour: backgroundColor })));
-  return el(
-    "div",
-    "charts wide",
-    chartFigure(title, dataSourceTag(pageData.timeSource), chart as ChartConfiguration, legend),
-  );
+  return el("div", "charts wide", chartFigure(title, source, chart as ChartConfiguration, legend));
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { ROOT } from "../../support/project.ts";
-import { goTo, openReport } from "../browser.ts";
+import { goTo, openReport, PHONE } from "../browser.ts";
 import { reports, SHOWCASE, sharedReport } from "../reported.ts";
 import { openEveryFold, seriousViolations, unreadableNumbers } from "./readable.ts";
 
@@ -59,7 +59,7 @@ test.for([
 );
 
 test("those checks can fail", async (context) => {
-  const page = await openReport(context, file, { hash: "#runs=fail", viewport: { width: 390, height: 800 } });
+  const page = await openReport(context, file, { hash: "#runs=fail", viewport: PHONE });
   await page.evaluate(() => {
     document.querySelector("h1").style.color = "#eee";
     document.querySelector("h1").title = "7 ms";
@@ -91,7 +91,7 @@ test.for(["chromium", "firefox"])("in %s, a reader gets from the overview to eac
   await page.locator(".menu a", { hasText: "large" }).first().click();
   expect(await page.textContent(".divergence + .pair")).toContain("12 Mill Lane, LS1 4AB. Is that right?");
 
-  await page.setViewportSize({ width: 390, height: 800 });
+  await page.setViewportSize(PHONE);
   expect(await unreadableNumbers(page)).toEqual([]);
   await page.keyboard.press("Escape");
   await page.waitForSelector(".grid");

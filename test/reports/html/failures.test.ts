@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openReport } from "../browser.ts";
+import { openReport, texts } from "../browser.ts";
 import { sharedReport } from "../reported.ts";
 
 const { file, query } = sharedReport(`(() => {
@@ -25,7 +25,6 @@ const { file, query } = sharedReport(`(() => {
   ];
 })()`);
 
-const texts = (page, selector) => page.locator(selector).allTextContents();
 const filtered = (context, filter) => openReport(context, file, { hash: `#${new URLSearchParams({ filter })}` });
 
 test("forty scenarios that fail read as their three causes, and each leads to its runs", async (context) => {
@@ -45,6 +44,7 @@ test("other messages from one helper, and from one scenario's trials, are other 
   expect(await page.textContent("section:has(article) header")).toContain("9 causes");
   const [{ runs }] = query("SELECT count(*) AS runs FROM runs WHERE reason = 'charged twice'");
   expect(await page.textContent("article:has-text('charged twice')")).toContain(`check.failed in ${runs} runs`);
+  expect(await page.textContent("article")).toContain("As in task 20 in 1 of 1 trial.");
 });
 
 test("the filter puts the exact name first, takes quotes, and finds any reason of any trial", async (context) => {

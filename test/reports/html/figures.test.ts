@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openReport } from "../browser.ts";
+import { openReport, PHONE, section, texts } from "../browser.ts";
 import { sharedReport } from "../reported.ts";
 
 const [OLD, NEW] = ["1", "2"].map((version) => `the model with the long system prompt, in version ${version}`);
@@ -26,9 +26,6 @@ const { file, query, offbook } = sharedReport(`Array.from({ length: 8 }, (_, n) 
   });
 })`);
 
-const texts = (page, selector) => page.locator(selector).allTextContents();
-const section = (page, title) =>
-  page.locator("section", { has: page.getByRole("heading", { name: title, exact: true }) });
 async function listed(page, link) {
   await link.click();
   await page.waitForSelector(".runs");
@@ -114,7 +111,7 @@ test("the charts' numbers have units and whole names, and the keyboard reaches t
 });
 
 test("on a phone, every figure of a table can be on screen with its row's name", async (context) => {
-  const page = await openReport(context, file, { viewport: { width: 390, height: 800 } });
+  const page = await openReport(context, file, { viewport: PHONE });
   const hidden = await page.$$eval("table tbody td", (cells) =>
     cells.flatMap((cell) => {
       cell.scrollIntoView({ inline: "end" });

@@ -1,13 +1,10 @@
 /** The parts of the page that need more than one plain batch. Every name in them is markup, which must stay text. */
 import { expect, test } from "vitest";
-import { openReport } from "../browser.ts";
+import { openReport, section } from "../browser.ts";
 import { suite } from "../reported.ts";
 
 const MARKUP = "</script><img src=x onerror=alert(1)>&runs=pass#\u202e";
 const SPELT = "</script><img src=x onerror=alert(1)>&runs=pass#\\u202e";
-
-const section = (page, title) =>
-  page.locator("section", { has: page.getByRole("heading", { name: title, exact: true }) });
 
 test("a trend has this batch's cases up to this batch, and the patterns have the command's estimates", async (context) => {
   const { offbook, path } = suite(`((text) => [...(process.env.OTHER ? [chat("since removed")] : []), chat(text, {

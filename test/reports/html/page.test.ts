@@ -1,10 +1,9 @@
 import { expect, test } from "vitest";
-import { openReport } from "../browser.ts";
-import { reports, SHOWCASE, sharedReport, suite } from "../reported.ts";
+import { openReport, texts } from "../browser.ts";
+import { SHOWCASE, sharedReport } from "../reported.ts";
 
 const { file } = sharedReport(SHOWCASE);
 
-const texts = (page, selector) => page.locator(selector).allTextContents();
 const follow = async (page, link, arrival = ".timeline") => {
   await link.first().click();
   await page.waitForSelector(arrival);
@@ -72,30 +71,4 @@ test("the keyboard filters, opens a run, comes back and changes the theme", asyn
   const light = await background();
   await page.keyboard.press("t");
   expect(await background()).not.toBe(light);
-});
-
-test("no view is wider than a phone", async (context) => {
-  for (const hash of ["", "#run=1", "#run=1&beside=2"]) {
-    const page = await openReport(context, file, { hash, viewport: { width: 375, height: 700 } });
-    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
-  }
-});
-
-test("measured times are kept apart from modelled ones", async (context) => {
-  const { offbook, path, read } = suite(`[
-    chat("modelled"),
-    chat("measured", { model: { open: () => ({
-      respond: () => new Promise((done) => setTimeout(done, 50, { text: "Hi", measured: true })),
-    }) } }),
-  ]`);
-  await offbook(["run", "--in-process", ...reports("r.html", "r.md")]);
-  expect(read("r.md")).toContain("(partly measured)");
-  const page = await openReport(context, path("r.html"));
-  const { timings } = JSON.parse(await page.textContent("#offbook-data"));
-  expect(timings).toMatchObject([
-    { measured: false, turns: 1 },
-    { measured: true, turns: 1 },
-  ]);
-  await follow(page, page.locator("tr:has-text('measured') .score"));
-  expect(await texts(page, ".facts .origin")).toEqual(["measured"]);
 });

@@ -1,18 +1,16 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../../support/project.ts";
-import { goTo, openReport } from "../browser.ts";
+import { goTo, openReport, PHONE, texts } from "../browser.ts";
 import { sharedReport, suite } from "../reported.ts";
 
 const report = sharedReport(join(ROOT, "test/reports/html/runs.scenario.ts"));
-const PHONE = { width: 390, height: 800 };
 
 const idsOf = (name) =>
   report.query(`select id from runs where scenario = '${name}' order by variant`).map(({ id }) => id);
 const open = (context, hash, viewport) => openReport(context, report.file, { hash, viewport });
 const openRun = (context, name, rest = "", viewport) => open(context, `#run=${idsOf(name).at(-1)}${rest}`, viewport);
 const pairHash = (name) => `#run=${idsOf(name).join("&beside=")}`;
-const texts = (page, selector) => page.locator(selector).allTextContents();
 const containing = (...parts) => parts.map((part) => expect.stringContaining(part));
 
 /** Whether the start of an element is on the screen, unclipped and with nothing pinned over it. */
