@@ -190,7 +190,9 @@ async function converseAndGrade(
   const prunes = (prune || mode === "rerecord") && mode !== "live" && player.used.size;
   // A test that drives a call stops short when an assertion of its own fails.
   if (prunes && !job.beforeGrading && result.failures.every(({ kind }) => COMPLETED_RUN_FAILURE_KINDS.includes(kind))) {
-    await coordinator.prune(locate().path, [...player.used]);
+    const { path, origin } = locate();
+    const includesJudge = result.failures.every(({ kind }) => kind === "expectation");
+    await coordinator.prune(path, [...player.used], { seed: origin.seed, includesJudge });
   }
   return result;
 }

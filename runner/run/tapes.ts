@@ -39,14 +39,18 @@ export function locateTape(
   key: RunKey,
   tapeDir?: string,
 ): { path: string; remedy: string; origin: TapeOrigin } {
-  const { scenario, variant, trial } = key;
+  const { scenario, variant, trial, seed } = key;
   const folder = scenarioTapeFolder(file, scenario, tapeDir);
   // `offbook run` knows the whole suite, and so names the likely old folder itself.
   const mayBeRenamed = file === null && !existsSync(folder) && existsSync(dirname(folder));
   return {
     path: join(folder, `${variantTapePrefix(variant)}${trial}${TAPE_EXTENSION}`),
     remedy: describeHowToRecord(file, key) + (mayBeRenamed ? RENAMED_ADVICE : ""),
-    origin: { scenario, file: file === null ? undefined : basename(file) },
+    origin: {
+      scenario,
+      file: file === null ? undefined : basename(file),
+      seed: seed === DEFAULT_SEED ? undefined : seed,
+    },
   };
 }
 

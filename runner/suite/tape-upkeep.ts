@@ -7,7 +7,7 @@ import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
 import { tapesInFolder } from "../../simulators/tapes/layout.ts";
 import type { TapeUser } from "../run/plan.ts";
 import { scenarioTapeFolder, variantPrefixOfTape, variantTapePrefix } from "../run/tapes.ts";
-import { findUnusedTapes, type UnusedTapes } from "./unused-tapes.ts";
+import { findUnloadedScenarioFile, findUnusedTapes, type UnusedTapes } from "./unused-tapes.ts";
 
 interface FinishedCommand {
   tally: RunTally;
@@ -38,13 +38,14 @@ export async function handleUnusedTapes(
     return variants.length > 0 ? { ...user, variants } : [];
   });
   const hadError = missed.length > 0 || tally.summary().error > 0;
-  return [...advice, ...(await pruneUnusedTapes(unused, { hadError, notRun }, coordinator))];
+  const unloadedFile = unused.length > 0 ? findUnloadedScenarioFile(suite) : undefined;
+  return [...advice, ...(await pruneUnusedTapes(unused, { hadError, notRun, unloadedFile }, coordinator))];
 }
 
 /** A renamed scenario or variant may need these very tapes. If it ran it had an error, and if not it is in `notRun`. */
 async function pruneUnusedTapes(
   unused: readonly UnusedTapes[],
-  { hadError, notRun }: { hadError: boolean; notRun: readonly TapeUser[] },
+  { hadError, notRun, unloadedFile }: { hadError: boolean; notRun: readonly TapeUser[]; unloadedFile?: string },
   coordinator: LiveCallCoordinator,
 ): Promise<string[]> {
   const lines: string[] = [];
@@ -60,7 +61,8 @@ async function pruneUnusedTapes(
     const reason =
       otherUser ||
       (renamed && `a case of "${renamed.name}" was not run, and may be theirs under a new name`) ||
-      (origin.scenario === undefined ? "they do not say what recorded them" : hadError && "a run had an error");
+      (origin.scenario === undefined ? "they do not say what recorded them" : hadError && "a run had an error") ||
+      (!isScenarioLoaded && unloadedFile && `${unloadedFile} was not loaded`);
     if (reason) {
       keptFolders.set(reason, [...(keptFolders.get(reason) ?? []), folder]);
       continue;

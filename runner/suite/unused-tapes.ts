@@ -2,7 +2,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { filesOfTape, originOfFile, type TapeOrigin, tapesInFolder } from "../../simulators/tapes/layout.ts";
-import { findScenarioFiles, isScenarioFile } from "../load/find.ts";
+import { findScenarioFiles, isModuleFile, isScenarioFile } from "../load/find.ts";
 import type { TapeUser } from "../run/plan.ts";
 import { scenarioTapeFolder, TAPE_FOLDER, variantPrefixOfTape, variantTapePrefix } from "../run/tapes.ts";
 
@@ -61,16 +61,29 @@ function otherUserFinder(
   const unloadedNeighbour = readdirSync(folder).find(
     (name) => !name.startsWith(".") && isScenarioFile(name) && isUnloaded(name),
   );
-  let tests: { path: string; text: string }[] | undefined;
+  let sources: { path: string; text: string }[] | undefined;
   return ({ scenario, file }, isScenarioLoaded) => {
     if (scenario !== undefined && file === undefined) return "run() or Vitest recorded them";
     const unloaded = file && isUnloaded(file) ? file : !isScenarioLoaded && unloadedNeighbour;
     if (unloaded) return `${join(folder, unloaded)} was not loaded`;
     if (scenario === undefined || isScenarioLoaded) return undefined;
-    tests ??= findScenarioFiles([folder])
-      .others.filter((path) => TEST_FILE_PATTERN.test(path) && existsSync(path))
-      .map((path) => ({ path, text: readFileSync(path, "utf8") }));
-    const test = tests.find(({ text }) => [..."\"'`"].some((quote) => text.includes(quote + scenario + quote)));
-    return test && `${test.path} names their scenario`;
+    sources ??= scenarioSourcesUnder(folder);
+    const source = sources.find(({ text }) => [..."\"'`"].some((quote) => text.includes(quote + scenario + quote)));
+    return source && `${source.path} names their scenario`;
   };
+}
+
+/** Tests, and scenario modules, which may give a scenario only under another environment. */
+function scenarioSourcesUnder(folder: string): { path: string; text: string }[] {
+  const { files, others } = findScenarioFiles([folder]);
+  return [
+    ...others.filter((path) => TEST_FILE_PATTERN.test(path) && existsSync(path)),
+    ...files.filter(isModuleFile),
+  ].map((path) => ({ path, text: readFileSync(path, "utf8") }));
+}
+
+/** A scenario file under the working directory that the suite lacks. Any scenario that seems gone may have moved there. */
+export function findUnloadedScenarioFile(suite: readonly TapeUser[]): string | undefined {
+  const loadedFiles = new Set(suite.map(({ file }) => realPathOf(file)));
+  return findScenarioFiles(["."]).files.find((file) => !loadedFiles.has(realPathOf(file)));
 }

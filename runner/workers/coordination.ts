@@ -19,7 +19,7 @@ export function coordinatorRpcMethods(coordinator: LiveCallCoordinator): LiveCal
   return {
     readTape: (path) => coordinator.readTape(checkTapePath(path)),
     keep: (path, lines, recording) => coordinator.keep(checkTapePath(path), lines, checkRecording(recording)),
-    prune: (path, used) => coordinator.prune(checkTapePath(path), used),
+    prune: (path, used, scope) => coordinator.prune(checkTapePath(path), used, scope),
     claimAnswer: (claim) => coordinator.claimAnswer(claim),
     settleAnswer: (claim, answer) => coordinator.settleAnswer(claim, answer),
     countReuse: () => coordinator.countReuse(),

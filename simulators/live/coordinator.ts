@@ -6,7 +6,7 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { realTimers } from "../../engine/world/real.ts";
 import type { TapedResponse, TapeEntry } from "../tapes/format.ts";
-import type { Recording } from "../tapes/layout.ts";
+import type { PruneScope, Recording } from "../tapes/layout.ts";
 import { type AnswerClaim, SharedAnswers } from "./shared-answers.ts";
 import { type AttemptCharge, type CostEstimate, SpendCap } from "./spend-cap.ts";
 
@@ -21,8 +21,8 @@ export interface LiveCallCoordinator {
   readTape(path: string): Promise<TapeEntry[]>;
   /** The lines are in the file when it resolves. */
   keep(path: string, lines: readonly TapeEntry[], recording: Recording): Promise<void>;
-  /** Removes every call but those whose ids are in `used`. */
-  prune(path: string, used: readonly string[]): Promise<void>;
+  /** Removes every call but those whose ids are in `used`, from the whole tape or only within `scope`. */
+  prune(path: string, used: readonly string[], scope?: PruneScope): Promise<void>;
   /** Waits for another variant's answer. Null means that the claimant must send the request, and then settle it. */
   claimAnswer(claim: AnswerClaim): Promise<TapedResponse | null>;
   settleAnswer(claim: AnswerClaim, answer: TapedResponse | null): Promise<void>;
@@ -85,8 +85,8 @@ export class LocalCoordinator implements LiveCallCoordinator {
     this.totals.recorded++;
   }
 
-  async prune(path: string, used: readonly string[]): Promise<void> {
-    const pruned = (await importTapeFiles()).pruneTape(path, used);
+  async prune(path: string, used: readonly string[], scope?: PruneScope): Promise<void> {
+    const pruned = (await importTapeFiles()).pruneTape(path, used, scope);
     this.totals.pruned += pruned;
   }
 

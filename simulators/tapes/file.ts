@@ -14,14 +14,14 @@ import { compiledSchema } from "../../engine/input/compiled-schema.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { ENTRY_SCHEMAS, READABLE_TAPE_VERSIONS, referencesOf, TAPE_VERSION, type TapeEntry } from "./format.ts";
-import { fileOfRecording, filesOfTape, type Recording } from "./layout.ts";
+import { fileOfRecording, filesOfTape, isJudgeRecording, type PruneScope, type Recording } from "./layout.ts";
 
 const CONFLICT_MARKER_PATTERN = /^(?:<{7}|\|{7}|={7}|>{7})/;
 const SCHEMAS_BY_KEY = Object.entries(ENTRY_SCHEMAS);
 
 interface TapeFile {
   path: string;
-  header: object;
+  header: Record<string, unknown>;
   lines: TapeEntry[];
 }
 
@@ -71,12 +71,14 @@ export function appendToTape(tape: string, lines: readonly TapeEntry[], recordin
   appendFileSync(path, toJsonLines([...header, ...lines]));
 }
 
-/** Keeps only the calls in `used`, and the lines that they refer to. It gives the number of calls that it removed. */
-export function pruneTape(tape: string, used: readonly string[]): number {
+/** Keeps only the calls in `used` or outside `scope`, and the lines that they refer to. It gives the number of calls that it removed. */
+export function pruneTape(tape: string, used: readonly string[], scope?: PruneScope): number {
   const files = filesOfTape(tape).map(readTapeFile);
   // Of two lines with one id, the later counts.
   const byId = new Map(files.flatMap(({ lines }) => lines.map((line) => [line.id, line])));
   const wanted = new Set<string | undefined>(used);
+  for (const { lines } of files.filter((file) => scope && !isInScope(file, scope)))
+    for (const line of lines) if ("request" in line) wanted.add(line.id);
   for (const id of wanted) {
     const line = byId.get(id ?? "");
     if (line && "message" in line) wanted.add(line.after);
@@ -93,6 +95,10 @@ export function pruneTape(tape: string, used: readonly string[]): number {
   if (existsSync(tape) && readdirSync(tape).length === 0) rmdirSync(tape);
   return removed;
 }
+
+/** Format 1 has one file, which says neither its seed nor whose calls it holds. */
+const isInScope = ({ path, header }: TapeFile, { seed, includesJudge }: PruneScope): boolean =>
+  header.offbookTape === 1 || (header.seed === seed && (includesJudge || !isJudgeRecording(path)));
 
 function replaceFile(path: string, text: string): void {
   const draft = `${path}.${process.pid}.tmp`;

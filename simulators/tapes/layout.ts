@@ -3,7 +3,7 @@
  * lines at one place, and git needs no merge driver.
  */
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 
 export const TAPE_EXTENSION = ".tape";
 export const TAPE_FILE_EXTENSION = `${TAPE_EXTENSION}.jsonl`;
@@ -14,6 +14,15 @@ export interface TapeOrigin {
   scenario?: string;
   /** The name of its file. Unset under `run()` and Vitest. */
   file?: string;
+  /** Unset for the default seed. */
+  seed?: number;
+}
+
+/** The recordings of a tape that a run may prune, since it would have used whatever of them is still needed. */
+export interface PruneScope {
+  seed: TapeOrigin["seed"];
+  /** False if a failed assertion may have kept a judge from running. */
+  includesJudge: boolean;
 }
 
 /** What one run adds to its tape, either for the conversation or for the judge. */
@@ -58,6 +67,8 @@ export function originOfFile(path: string): TapeOrigin {
     return {};
   }
 }
+
+export const isJudgeRecording = (path: string): boolean => /^\d+-judge-/.test(basename(path));
 
 /** A new recording is numbered after all the others. */
 export function fileOfRecording(tape: string, { role, id }: Recording): string {

@@ -1,5 +1,5 @@
 import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { agent, run, script, tool } from "offbook";
+import { agent, judge, run, script, tool } from "offbook";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { dialogue, does } from "../support/conversation.ts";
 import { chat, filesIn, provider, tapesIn } from "../support/live.ts";
@@ -167,6 +167,25 @@ describe("recording", () => {
     await play({ prune: true }, { instructions: "New." });
     expect(text()).not.toMatch(/garden|Answer [01]/);
     expect((await play({}, { instructions: "New." })).digest).toBe(recorded.digest);
+  });
+
+  test("pruning keeps the calls of another seed, and of a judge that an assertion kept from running", async () => {
+    const { play, text } = await studio();
+    const instructions = () => `Draw ${Math.random()}.`;
+    await play(RECORD, { instructions });
+    await play({ ...RECORD, seed: 2 }, { instructions: "Stale." });
+    await play({ ...RECORD, seed: 2 }, { instructions });
+    await play({ prune: true }, { instructions });
+    expect((await play({ prune: true, seed: 2 }, { instructions })).verdict).toBe("pass");
+    expect(text()).not.toContain("Stale.");
+
+    const { model } = await provider(() => '{"evidence": ["One"], "reason": "It is.", "verdict": "pass"}');
+    const check = judge({ criteria: "It is polite.", model });
+    await play(RECORD, { instructions, check });
+    await play({ prune: true }, { instructions, check: () => false });
+    expect((await play({}, { instructions, check })).verdict).toBe("pass");
+    await play({ prune: true }, { instructions });
+    expect(text()).not.toContain("It is polite.");
   });
 
   test("grows a tape in step with the conversation", async () => {

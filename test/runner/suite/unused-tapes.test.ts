@@ -8,7 +8,7 @@ import { project } from "../../support/project.ts";
 test("pruning deletes the tapes of what is gone from the suite, and no others", async () => {
   const { baseURL, model } = await provider(() => "Yes");
   const scenarios = (...list) => `
-    import { agent, liveModel, script } from "offbook";
+    import { agent, liveModel, script, scriptedModel } from "offbook";
     const model = liveModel({ baseURL: "${baseURL}", model: "stand-in" });
     const shared = { agent: agent({ name: "desk", instructions: "Help." }), caller: script(["Hi"]), model };
     export default ${JSON.stringify(list)}.map((own) => ({ ...shared, ...own }));`;
@@ -46,6 +46,17 @@ test("pruning deletes the tapes of what is gone from the suite, and no others", 
   write("a.scenario.ts", scenarios(varied, { name: "new name" }));
   expect((await command("--prune", "a.scenario.ts", "--variant", "x", "--trials", "1")).code).toBe(0);
   expect(deleted()).toEqual(["varied/z.1", "varied/z.2"]);
+  expect((await command("--prune", "--variant", "x")).stdout).toContain(
+    "since skipped/c.scenario.ts was not loaded: emptied/__tapes__/emptied",
+  );
+  expect(deleted()).toEqual(["varied/z.1", "varied/z.2"]);
+  write(
+    "skipped/c.scenario.ts",
+    `${scenarios()} if (process.env.NIGHTLY) console.log("skipped");`.replace(
+      "[]",
+      '[{ name: "c", model: scriptedModel({ desk: ["Hi"] }) }]',
+    ),
+  );
   await command("--prune", "--variant", "x");
   expect(deleted()).toEqual(["emptied/1", "varied/z.1", "varied/z.2"]);
 
