@@ -12,6 +12,7 @@ import type { LiveCallCoordinator } from "./coordinator.ts";
 import type { AppModelSettings } from "./options.ts";
 import { type LiveCallLimits, permitRequestFor } from "./permit.ts";
 import type { AttemptCharge, CallCost, CostEstimate } from "./spend-cap.ts";
+import { refuseTruncatedAppPrompt } from "./truncated-prompt.ts";
 import { estimateCost, preloadPricesAndTokenizer, reportedOrEstimatedUsage } from "./usage.ts";
 
 export interface ProviderAccess {
@@ -44,9 +45,10 @@ export function askAppProvider(
   preloadPricesAndTokenizer(priced);
   const send = async (timeout: AbortSignal): Promise<SentRequest> => {
     const signal = live ? AbortSignal.any([timeout, live.signal]) : timeout;
-    const { response, tokens = {} } = await fetchProviderAnswer(wire, signal, live && wire.onChunk);
+    const { response, tokens } = await fetchProviderAnswer(wire, signal, live && wire.onChunk);
     if (response.error !== undefined) return { response };
-    const usage = reportedOrEstimatedUsage(priced, request, tokens, response);
+    refuseTruncatedAppPrompt(request, response, tokens?.inputTokens, name);
+    const usage = reportedOrEstimatedUsage(priced, request, tokens ?? {}, response);
     return { response: { ...response, usage }, cost: { model: name, costUsd: usage.costUsd ?? null } };
   };
   return sendWithinLimits(wire.call.url.host, access, () => estimateCost(priced, request), send);

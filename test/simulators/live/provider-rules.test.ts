@@ -13,6 +13,7 @@ import { livekit } from "offbook/livekit";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { knownWorkaroundsOf } from "../../../simulators/live/workarounds.ts";
+import { appProvider } from "../../support/app-provider.ts";
 import { ask, chat as chatApp, client } from "../../support/chat-app.ts";
 import { dialogue, does, sleep } from "../../support/conversation.ts";
 import { chat, provider, runLive } from "../../support/live.ts";
@@ -203,7 +204,7 @@ test.for([
 });
 
 test.for([
-  ["fp_ollama", 100, /read only 100 of the prompt's 30\d or so tokens/],
+  ["fp_ollama", 100, /read only 100 of the prompt's 3\d\d or so tokens/],
   ["fp_ollama", 250, /^null$/],
   ["fp_other", 100, /^null$/],
 ])("%s reports %i tokens for a prompt of 300 words", async ([system_fingerprint, prompt_tokens, reason]) => {
@@ -211,7 +212,14 @@ test.for([
   const { model } = await provider(() =>
     events({ system_fingerprint, choices, usage: { prompt_tokens, completion_tokens: 2 } }),
   );
-  expect(`${(await runLive(model, { caller: script(["word ".repeat(300)]) })).reason}`).toMatch(reason);
+  const caller = script(["word ".repeat(300)]);
+  expect(`${(await runLive(model, { caller })).reason}`).toMatch(reason);
+
+  const message = { role: "assistant", content: "Hi." };
+  const body = { system_fingerprint, choices: [{ message }], usage: { prompt_tokens, completion_tokens: 2 } };
+  const { baseURL, play } = await appProvider(() => ({ body }));
+  const own = await play(chatApp("a", { openai: client({ baseURL }) }), { tapes: "record", caller });
+  expect(`${own.reason}`).toMatch(reason);
 });
 
 test.for(["liveModel", "an app"])("a kept-alive connection that was closed costs %s no retry", async (asker) => {
