@@ -62,7 +62,10 @@ export function scoreChanges(
     else differences.get(caseKey(pair.entry))?.push(worseScoreDifference(pair, maxScoreDrop));
   }
   const lacking = `The baseline lacks ${countWithNoun(unrecorded, "score")} of its cases, which --update-baseline adds.`;
-  return { differences, notes: [...describeExcused(excused), ...(unrecorded > 0 ? [lacking] : [])] };
+  return {
+    differences,
+    notes: [...describeExcused(excused), ...describeRises(pairs), ...(unrecorded > 0 ? [lacking] : [])],
+  };
 }
 
 /** A remote agent has no `recording`, so its answers may always be new. */
@@ -123,6 +126,19 @@ function worseScoreDifference({ was, is, isRate, loss }: ScorePair, limit: numbe
     baseline: formatScoreValue(was.mean, isRate),
     now: formatScoreValue(is.mean, isRate),
   };
+}
+
+/** A number is taken as better when higher, which is wrong for a count of words or errors that does not say otherwise. */
+function describeRises(pairs: readonly ScorePair[]): string[] {
+  const risen = pairs.filter(
+    ({ is, isRate, loss, allowedLoss }) => !isRate && !is.lowerIsBetter && -loss > allowedLoss,
+  );
+  return Array.from(
+    new Map(risen.map((pair) => [pair.is.name, pair])).values(),
+    ({ entry, was, is }) =>
+      `The score "${toSingleLine(is.name)}" rose from ${formatScoreValue(was.mean, false)} to ${formatScoreValue(is.mean, false)} in ${toSingleLine(caseName(entry))}, ` +
+      "which passes. If lower is better, return { score, lowerIsBetter: true }.",
+  );
 }
 
 function describeExcused(excused: readonly ScorePair[]): string[] {

@@ -125,7 +125,10 @@ function scoreCaveats(scores: readonly PairedScore[], familySize: number): strin
   const missing = namesOf(({ isMissingFromRuns }) => isMissingFromRuns);
   const oneSided = namesOf(({ isOneSided }) => isOneSided);
   const mixed = namesOf(({ hasMixedDirections }) => hasMixedDirections);
+  const takenAsHigher = namesOf((score) => !score.isRate && !score.lowerIsBetter && canBeSignificant(score));
   return [
+    takenAsHigher &&
+      `Higher is taken as better for ${takenAsHigher}. If lower is, return { score, lowerIsBetter: true }.`,
     missing &&
       `Some runs have no value for ${missing}, as after a crash or an error. A verdict on a score is given only if it ` +
         "would hold had those runs got its lowest or its highest value.",

@@ -23,7 +23,8 @@ const EXCUSED = "Note: 1 score worsened past the limit";
 
 test.for([
   [[10], [9], {}, "holds"],
-  [[10], [50], {}, "holds"],
+  [[10], [11], {}, "holds"],
+  [[10], [50], {}, 'Note: The score "s" rose from 10 to 50 in a, which passes. If lower is better'],
   [[10], [8], {}, "fell by 20%, past the limit of 10%"],
   [[-10], [-10.5], {}, "holds"],
   [[-10], [-12], {}, "fell by 20%"],
