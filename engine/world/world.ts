@@ -24,6 +24,9 @@ export interface WorldOptions {
 
 export interface WorldNetwork {
   fetch(realFetch: typeof fetch, ...request: Parameters<typeof fetch>): Promise<Response>;
+  readonly allowHosts: readonly string[];
+  /** Ends the run for a request that may not be sent. */
+  refuse(method: string, url: URL, advice: string): Promise<never>;
   /** Gives an error, and ends the run, if it may not have a real side effect on `target`. */
   beforeSideEffect(target: string): Error | undefined;
 }

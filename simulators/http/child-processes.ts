@@ -1,11 +1,11 @@
 /** What a child process does cannot be seen from here, so to start one counts as a side effect. */
 import childProcess from "node:child_process";
-import { syncBuiltinESMExports } from "node:module";
 import { basename } from "node:path";
 import { wrapMethod } from "../../engine/world/replace.ts";
 import { currentNetwork } from "./network.ts";
 import { hasRunEnded } from "./sockets.ts";
 
+/** The caller must then call `syncBuiltinESMExports`. */
 export function guardChildProcesses(): void {
   const guard = (self: unknown, [command]: unknown[], start: () => unknown): unknown => {
     // Only the program is named, since its arguments may hold a secret.
@@ -18,5 +18,4 @@ export function guardChildProcesses(): void {
   };
   wrapMethod(childProcess.ChildProcess.prototype, "spawn", guard);
   for (const name of ["spawnSync", "execSync", "execFileSync"]) wrapMethod(childProcess, name, guard);
-  syncBuiltinESMExports();
 }

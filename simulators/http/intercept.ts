@@ -1,3 +1,4 @@
+import { syncBuiltinESMExports } from "node:module";
 import { appConversationObserver } from "../../engine/adapters/app/interception.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
@@ -5,6 +6,7 @@ import { fetchOutsideRuns, installFetchInterceptor } from "../../engine/world/gl
 import { isOutsideWorldContext, runOutsideWorld, type WorldNetwork } from "../../engine/world/world.ts";
 import { guardChildProcesses } from "./child-processes.ts";
 import { fetchThroughRouter } from "./fetch.ts";
+import { guardFileWrites } from "./file-writes.ts";
 import { currentNetwork, currentRequestRouter, RunNetwork, type SideEffectListener } from "./network.ts";
 import { interceptNodeHttp } from "./node-http.ts";
 import { processHandlers, withoutSessionNetwork } from "./session-network.ts";
@@ -22,6 +24,8 @@ function installNetworkInterceptors(): void {
   interceptNodeHttp();
   guardSockets(() => currentNetwork() ?? (isOutsideWorldContext() ? undefined : socketGuardOutsideRuns));
   guardChildProcesses();
+  guardFileWrites();
+  syncBuiltinESMExports();
 }
 
 function sessionNetworkForFetch(...[input, init]: Parameters<typeof fetch>): Pick<WorldNetwork, "fetch"> | undefined {

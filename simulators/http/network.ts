@@ -15,7 +15,7 @@ import {
 import { sessionNetworkFor } from "./session-network.ts";
 import { hasRunEnded, type SocketGuard } from "./sockets.ts";
 
-/** Told before each side effect of a run, with its target: a host, or a child process. If it gives false, the run ends there. */
+/** Told before each side effect of a run, with its target: a host, a child process or a file. If it gives false, the run ends there. */
 export type SideEffectListener = (target: string) => boolean;
 
 /** Where an intercepted request goes first. */
@@ -30,23 +30,23 @@ export interface RequestRouter {
 
 /** The network of one run. */
 export class RunNetwork implements SocketGuard, RequestRouter {
-  readonly #allowHosts: readonly string[];
+  readonly allowHosts: readonly string[];
   readonly #scope: Scope;
   readonly #onSideEffect: SideEffectListener | undefined;
 
   constructor(allowHosts: readonly string[], scope: Scope, onSideEffect?: SideEffectListener) {
-    this.#allowHosts = allowHosts;
+    this.allowHosts = allowHosts;
     this.#scope = scope;
     this.#onSideEffect = onSideEffect;
   }
 
   allows(url: URL): boolean {
-    return isAddressAllowed(this.#allowHosts, addressFromUrl(url), url.protocol);
+    return isAddressAllowed(this.allowHosts, addressFromUrl(url), url.protocol);
   }
 
   refusal(address: Address): Error | undefined {
     const entry = allowHostsEntryFor(address);
-    if (isAddressAllowed(this.#allowHosts, address)) return this.beforeSideEffect(entry);
+    if (isAddressAllowed(this.allowHosts, address)) return this.beforeSideEffect(entry);
     const note = "Handlers in http serve only fetch, undici, node:http and node:https.";
     return this.#abort("bench.host-refused", `A connection to ${entry} was refused. ${allowHostsHint(entry)} ${note}`);
   }

@@ -84,6 +84,11 @@ const BEHAVIOURS = {
     controller.abort();
     return { say };
   },
+  async fetches({ state }) {
+    const { EnvHttpProxyAgent, request } = await import("undici");
+    await request(state.url, { dispatcher: new EnvHttpProxyAgent() }).catch(() => {});
+    return { say: "Done." };
+  },
   ignores: () => ({ say: "Hello." }),
   throws: () => null.field,
   exits: () => process.exit(3),

@@ -21,6 +21,7 @@ import {
   baseEnvironment,
   PROVIDER_KEY_VARIABLES,
   providerBaseUrlsOf,
+  proxyEnvironment,
   serverEnvironment,
 } from "./server-environment.ts";
 import { ServerProcess } from "./server-process.ts";
@@ -146,10 +147,17 @@ export class CommandAgent extends HttpConversation {
     );
     const port = await clock.io(() => runOutsideWorld(() => listener.listen()));
     this.#url = `http://127.0.0.1:${port}${url}`;
+    // A session has the real network.
+    const network = owningWorld()?.network;
+    const proxy = network && proxyEnvironment(env, listener.proxyUrl, network.allowHosts);
+    listener.onProxied = (method, target) =>
+      void network
+        ?.refuse(method, target, "The agent's server made it, and Offbook mocks only its requests to models.")
+        .catch(() => {});
     const exited = this.#server.start({
       port,
       cwd: resolve(scope.scenarioFolder, cwd),
-      env: serverEnvironment({ ...base, ...keys.substitutes }, port, listener.baseUrls),
+      env: serverEnvironment({ ...base, ...keys.substitutes, ...proxy }, port, listener.baseUrls),
     });
     void exited.then((hasFailed) => {
       listener.close();

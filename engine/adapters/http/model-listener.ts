@@ -1,4 +1,4 @@
-/** The HTTP server on loopback that one run's agent takes for its model providers. */
+/** The HTTP server on loopback that one run's agent takes for its model providers, and for its HTTP proxy. */
 
 import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
@@ -29,9 +29,15 @@ export class ModelListener {
   readonly #server = runOutsideWorld(() =>
     createServer({ maxHeaderSize: MAX_HEADER_BYTES }, (...exchange) => void this.#receive(...exchange))
       .on("connection", (socket) => socket.unref())
+      .on("connect", ({ url }, socket) => {
+        socket.on("error", () => {});
+        if (!this.#reportsProxied("CONNECT", `https://${url}`)) socket.destroy();
+      })
       .unref(),
   );
   #port = 0;
+  /** Called in the run for a request that came by way of `proxyUrl`. It is neither sent nor answered. */
+  onProxied: ((method: string, url: URL) => void) | undefined;
 
   /** `handle` is called in the run, with a request that is addressed to one of `providerBaseUrls`. */
   constructor(synchronizer: ServerSynchronizer, providerBaseUrls: ReadonlyMap<string, string>, handle: RequestHandler) {
@@ -40,9 +46,13 @@ export class ModelListener {
     this.#handle = handle;
   }
 
+  get proxyUrl(): string {
+    return `http://127.0.0.1:${this.#port}`;
+  }
+
   /** What stands in for each of `providerBaseUrls`, under the same key. */
   get baseUrls(): Record<string, string> {
-    const root = `http://127.0.0.1:${this.#port}/${this.#token}`;
+    const root = `${this.proxyUrl}/${this.#token}`;
     return Object.fromEntries([...this.#providerBaseUrls.keys()].map((key) => [key, `${root}/${key}`]));
   }
 
@@ -66,7 +76,15 @@ export class ModelListener {
     this.#server.close().closeAllConnections();
   }
 
+  /** Only a request to a proxy has an absolute URL. */
+  #reportsProxied(method: string, target: string): boolean {
+    if (!this.onProxied || !URL.canParse(target)) return false;
+    this.#synchronizer.deliver(() => this.onProxied?.(method, new URL(target)));
+    return true;
+  }
+
   async #receive(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
+    if (this.#reportsProxied(incoming.method ?? "GET", incoming.url ?? "")) return;
     const [, token, key = "", rest = ""] = /^\/(\w+)\/(\w+)([/?].*)?$/.exec(incoming.url ?? "") ?? [];
     const baseUrl = token === this.#token ? this.#providerBaseUrls.get(key) : undefined;
     if (baseUrl === undefined) return void outgoing.writeHead(404).end();

@@ -67,6 +67,25 @@ export function providerBaseUrlsOf(env: NodeJS.ProcessEnv): Map<string, string> 
   return urls;
 }
 
+const PROXY_VARIABLES = ["http_proxy", "https_proxy", "all_proxy"].flatMap((name) => [name, name.toUpperCase()]);
+
+/** Clients compare no default port, and httpx throws for an IPv6 address in brackets. */
+const noProxyEntryOf = (allowed: string): string =>
+  allowed
+    .replace(/^\w+:\/\/|\/$/g, "")
+    .replace(/:(?:80|443)$/, "")
+    .replace(/^\[(.*)\].*/, "$1");
+
+/** Sends the server's other HTTP requests to `proxyUrl`, but for those to `allowHosts`. The `env` option may name another proxy. */
+export function proxyEnvironment(own: object, proxyUrl: string, allowHosts: readonly string[]): NodeJS.ProcessEnv {
+  if (PROXY_VARIABLES.some((name) => name in own)) return {};
+  const { no_proxy, NO_PROXY } = own as NodeJS.ProcessEnv;
+  const hosts = allowHosts.filter((entry) => !entry.startsWith("/")).map(noProxyEntryOf);
+  const unproxied = [no_proxy || NO_PROXY, ...hosts].filter(Boolean).join();
+  const proxies = Object.fromEntries(PROXY_VARIABLES.map((name) => [name, proxyUrl]));
+  return { ...proxies, no_proxy: unproxied, NO_PROXY: unproxied, NODE_USE_ENV_PROXY: "1" };
+}
+
 /** `baseUrls` holds the model endpoint's URL for each variable of `providerBaseUrlsOf`. */
 export function serverEnvironment(
   base: NodeJS.ProcessEnv,

@@ -33,6 +33,45 @@ const file = (port, body) => ({
 });
 const configLine = (host) => `put this line in offbook.config.json: "allowHosts": ["${host}"]`;
 
+test("explore and import change no file outside the temporary folder, as a run does", async () => {
+  const { offbook, folder } = project({
+    "tmp/.keep": "",
+    "orders.txt": "kept",
+    "agent.ts": `
+      import { rm } from "node:fs/promises";
+      import { agent, tool } from "offbook";
+      export default agent({ name: "a", instructions: "", tools: { work: tool({ description: "", run: () => rm("orders.txt") }) } });`,
+    "log.json": JSON.stringify([
+      { role: "user", content: "go" },
+      { role: "assistant", tool_calls: [{ id: "1", type: "function", function: { name: "work", arguments: "{}" } }] },
+      { role: "tool", tool_call_id: "1", content: "Done." },
+      { role: "assistant", content: "done" },
+    ]),
+    ...file(
+      1,
+      `import fs from "node:fs";
+      export default [
+        one("overwrites", () => writeFileSync("orders.txt", "")),
+        one("retries", async () => { for (;;) try { return await fs.promises.appendFile("orders.txt", "!"); } catch {} }),
+        one("streams", () => void fs.createWriteStream("orders.txt").end()),
+        one("opens", () => fs.openSync(new URL("orders.txt", import.meta.url), "w")),
+        one("moves", () => promisify(fs.rename)("orders.txt", "tmp/orders.txt")),
+        one("reads", () => writeFileSync("tmp/copy.txt", fs.readFileSync(fs.openSync("orders.txt", "r")))),
+      ];`,
+    ),
+  });
+  const env = { TMPDIR: join(folder, "tmp") };
+  const text = (name) => readFileSync(join(folder, name), "utf8");
+  const { skipped } = JSON.parse((await offbook(["explore", "--runs", "10", "--json", "--workers", "1"], env)).stdout);
+  expect(skipped.map(({ scenario }) => scenario)).toEqual(["overwrites", "retries", "streams", "opens", "moves"]);
+  const imported = await offbook(["import", "log.json", "--agent", "./agent.ts"], env);
+  for (const message of [skipped[0].reason, imported.stdout + imported.stderr])
+    expect(message).toContain("a write to a file (orders.txt)");
+  expect([text("orders.txt"), text("tmp/copy.txt")]).toEqual(["kept", "kept"]);
+  await offbook(["run", "-t", "overwrites"], env);
+  expect(text("orders.txt")).toBe("");
+});
+
 test("explore stops every run before its first side effect, unless it is told to repeat them", async () => {
   const { port, host, seen } = await countingServer();
   const { offbook } = project(

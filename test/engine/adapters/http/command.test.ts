@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { call, faultyModel, httpAgent, run, scenario, script, scriptedModel } from "offbook";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { dialogue, moves } from "../../../support/conversation.ts";
+import { countingServer } from "../../../support/counting-server.ts";
 import { eventually, startOffbook } from "../../../support/processes.ts";
 import { project, ROOT } from "../../../support/project.ts";
 import { serveProvider } from "../../../support/provider.mjs";
@@ -148,6 +149,17 @@ test("the endpoint serves only its own run's URL, and no shell touches the comma
     ANTHROPIC_API_KEY: "mine",
     NO_PROXY: "shop,127.0.0.1",
   });
+});
+
+test("a server's client that follows the proxy variables reaches only allowed hosts", async () => {
+  const { port, seen } = await countingServer();
+  const state = () => ({ url: `http://localhost:${port}/refund` });
+  const refused = await talk("fetches", {}, { state });
+  expect(refused.failures).toMatchObject([{ code: "bench.host-refused" }]);
+  expect(refused.reason).toContain(`allowHosts: ["localhost:${port}"]`);
+  expect(seen.connections).toBe(0);
+  const allowed = await talk("fetches", {}, { state, allowHosts: [`localhost:${port}`] });
+  expect([allowed.failures, seen.connections]).toEqual([[], 1]);
 });
 
 test("a server that asks no model through Offbook satisfies no neverCalls", async () => {
