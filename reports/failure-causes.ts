@@ -2,7 +2,7 @@
 import type { StoredRunSummary } from "../engine/store/record.ts";
 import type { Store } from "../engine/store/store.ts";
 import type { Failure, FailureCode } from "../engine/trace/failure.ts";
-import { circumstanceOf, fixedWordsOf, withoutQuotedText } from "../engine/trace/failure-traits.ts";
+import { failureContextOf, fixedWordsOf, withoutQuotedText } from "../engine/trace/failure-traits.ts";
 import { customScoresOf } from "./score-text.ts";
 import { caseKey } from "./statistics/tally.ts";
 
@@ -36,7 +36,7 @@ export class CauseIdentifier {
   }
 
   identify(run: StoredRunSummary, failure: Failure): FailureCause {
-    const { code = failure.code, circumstance } = circumstanceOf(failure, () => this.#store.events(run.id)) ?? {};
+    const { code = failure.code, circumstance } = failureContextOf(failure, () => this.#store.events(run.id)) ?? {};
     // `explore` has told its findings apart already, and by more than a report knows.
     const origin = run.summary.perturbed ? run.id : (circumstance ?? this.#originOf(failure, run));
     const key = JSON.stringify([code, origin]);

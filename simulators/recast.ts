@@ -8,7 +8,7 @@ import { parseInput } from "../engine/input/parse-input.ts";
 import type { Pattern } from "../engine/trace/pattern-estimate.ts";
 import { script } from "./callers/script.ts";
 import { call, type ModelStep, modelStepSchema, scriptedModel } from "./models/scripted.ts";
-import { type RoutingStep, routeTurns, type Work } from "./patterns/routing.ts";
+import { type RoutingStep, routeTurns, type TurnSegment } from "./patterns/routing.ts";
 
 const specialistWorkSchema = z.strictObject({
   /** The router's name or a specialist's. */
@@ -88,10 +88,10 @@ function parseTurn(
 }
 
 /** The router replies in a turn that needs several specialists. */
-function workOfTurn({ say, work, reply }: ParsedPlannedTurn, router: string): Work<ModelStep>[] {
+function workOfTurn({ say, work, reply }: ParsedPlannedTurn, router: string): TurnSegment<ModelStep>[] {
   const returnsToRouter = work.length > 1;
   const parts = work.map(
-    ({ by, calls, brief = say, findings }): Work<ModelStep> => ({
+    ({ by, calls, brief = say, findings }): TurnSegment<ModelStep> => ({
       by,
       steps: calls,
       brief,

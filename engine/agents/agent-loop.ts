@@ -23,7 +23,7 @@ export async function runAgentLoop(frame: AgentOrTaskFrame): Promise<FrameOutcom
       frame.idle = false;
       const job = frame.jobs.shift();
       if (job) await job();
-      else if (!hasWork(frame)) await waitForWork(frame);
+      else if (!hasPendingWork(frame)) await waitForWork(frame);
       else if (frame.answer !== undefined && frame.isSubAgent) frame.settle(finalAnswerOutcome(frame.answer));
       else if (frame.answer !== undefined && isInputLockedByHarness(frame)) advanceToNextStage(frame);
       else await takeTurn(frame);
@@ -41,7 +41,7 @@ const finalAnswerOutcome = (text: string): FrameOutcome => ({
   recorded: text,
 });
 
-export function hasWork(frame: Frame): boolean {
+export function hasPendingWork(frame: Frame): boolean {
   if (frame.leaving || frame.jobs.length > 0) return true;
   if (frame.hooks.size > 0) return false;
   return (
@@ -55,7 +55,7 @@ export function hasWork(frame: Frame): boolean {
 function waitForWork(frame: Frame): Promise<void> | undefined {
   frame.idle = true;
   frame.conversation.notify();
-  return frame.conversation.until(() => hasWork(frame));
+  return frame.conversation.until(() => hasPendingWork(frame));
 }
 
 /** Starts a hook without awaiting it, so that the loop can run the replies and delegations that it requests. */

@@ -3,7 +3,7 @@ import type { Host } from "../host/host.ts";
 import { END_CAUSES } from "../host/stack.ts";
 import type { EndReason } from "../trace/events.ts";
 import type { TimerHandle } from "../world/clock.ts";
-import { hasWork, runAgentLoop, runHook } from "./agent-loop.ts";
+import { hasPendingWork, runAgentLoop, runHook } from "./agent-loop.ts";
 import { builtInToolsFor } from "./built-ins.ts";
 import { FrameContext } from "./context.ts";
 import { type AgentSet, Conversation } from "./conversation.ts";
@@ -102,7 +102,7 @@ class BuiltInAgentRuntime implements Connection {
     const { frames, host, callerSpeaking } = this.#conversation;
     const top = frames[frames.length - 1];
     const settled =
-      top?.idle === true && !hasWork(top) && top.hooks.size + top.children.size === 0 && host.speaker.quiet;
+      top?.idle === true && !hasPendingWork(top) && top.hooks.size + top.children.size === 0 && host.speaker.quiet;
     host.setBusy(!settled);
     const onSilence = settled && !callerSpeaking && top.definition.kind !== "group" && top.definition.onSilence;
     if (!onSilence) {

@@ -6,7 +6,7 @@ import type { ToolOutcome } from "../trace/events.ts";
 import { copyAsJson, type Json, jsonValueToText } from "../trace/json.ts";
 import type { Call, Message } from "../trace/thread.ts";
 import { Cancelled } from "../world/cancellation.ts";
-import { restOfInstant } from "../world/clock.ts";
+import { endOfCurrentInstant } from "../world/clock.ts";
 import type { Frame } from "./frame.ts";
 import type { RunningToolCall } from "./outcome.ts";
 import { parseOrThrowForModel } from "./schema.ts";
@@ -39,7 +39,7 @@ export async function runToolRound(frame: Frame, { calls, toolbox, native }: Too
       await conversation.untilOrAfter(recorded);
       tools.cancel(calls.map(({ id }) => id));
       conversation.notify();
-    } else await restOfInstant(clock);
+    } else await endOfCurrentInstant(clock);
   }
   session.thread = session.thread
     .append({ role: "assistant", text: "", calls, native })

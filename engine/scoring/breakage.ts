@@ -17,7 +17,7 @@ const mayShowBreakage = (event: TraceEvent): boolean =>
   (event.type === "model_response" && Boolean(incompleteReplyOf(event)));
 
 /** `stopped`, and those from the event `firstSeq` on that `expect` does not excuse. */
-export function breakageFrom(
+export function unexcusedFailuresFrom(
   firstSeq: number,
   scope: Scope,
   stopped: Failure | undefined,

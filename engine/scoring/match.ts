@@ -2,7 +2,7 @@
 
 import { inspect } from "node:util";
 import { containsText, trimEdgeLineBreaks } from "./contains-text.ts";
-import { isOpaque, revealContents } from "./opaque-object.ts";
+import { isOpaque, opaqueObjectAsData } from "./opaque-object.ts";
 
 /** The RegExp that `{ matches: source }` stands for. */
 export const compileMatchesRegExp = (source: string): RegExp => new RegExp(trimEdgeLineBreaks(source), "i");
@@ -53,7 +53,7 @@ export function findMismatch(
 }
 
 function findOpaqueObjectMismatch(value: object, pattern: object, here: () => Mismatch): Mismatch | undefined {
-  if (!findMismatch(revealContents(value), revealContents(pattern))) return undefined;
+  if (!findMismatch(opaqueObjectAsData(value), opaqueObjectAsData(pattern))) return undefined;
   const found = here();
   const remedy = "another object, whose contents cannot be read. Name its getters in a plain object, or use a check";
   return found.expected === found.received ? { ...found, received: remedy } : found;
@@ -62,7 +62,7 @@ function findOpaqueObjectMismatch(value: object, pattern: object, here: () => Mi
 /** A copy of as much of `value` as `pattern` reads, which later changes to `value` do not reach. */
 export function copyFieldsReadByPattern(value: unknown, pattern: unknown): unknown {
   if (typeof value !== "object" || value === null || typeof pattern !== "object" || pattern === null) return value;
-  if (isOpaque(pattern)) return copyFieldsReadByPattern(revealContents(value), revealContents(pattern));
+  if (isOpaque(pattern)) return copyFieldsReadByPattern(opaqueObjectAsData(value), opaqueObjectAsData(pattern));
   if (isOpaque(value) && Object.keys(asPlainObject(pattern)).length === 0) return value;
   const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
   if (Array.isArray(have)) return have.map((item, index) => copyFieldsReadByPattern(item, want[index]));
@@ -84,7 +84,7 @@ export function asPlainObject(value: object): Record<string, unknown> {
 
 /** As a key of an object, every object would be "[object Object]". */
 const stringifyMapKey = (key: object): string =>
-  inspect(revealContents(key), { depth: null, sorted: true, maxArrayLength: null, maxStringLength: null });
+  inspect(opaqueObjectAsData(key), { depth: null, sorted: true, maxArrayLength: null, maxStringLength: null });
 
 export function describeValue(value: unknown): string {
   if (value === undefined) return "nothing";

@@ -9,7 +9,7 @@ export function isOpaque(value: object): boolean {
 }
 
 /** Its class and its contents as plain data. Any other object is returned as it is. */
-export function revealContents(value: object): object {
+export function opaqueObjectAsData(value: object): object {
   if (!isOpaque(value)) return value;
   return { [value instanceof Date ? "Date" : value.constructor?.name]: opaqueObjectContents(value) };
 }

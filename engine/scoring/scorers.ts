@@ -5,7 +5,7 @@ import type { Scope } from "../host/scope.ts";
 import { userStackFrames } from "../input/user-frames.ts";
 import { createFailure, type Failure } from "../trace/failure.ts";
 import { totalSpend } from "../trace/spend.ts";
-import { firstSeqAfterPlayback, partOfRun } from "../trace/views.ts";
+import { firstSeqAfterPlayback, sliceRunFrom } from "../trace/views.ts";
 import { voiceFiguresOf } from "../trace/voice-figures.ts";
 import { type Check, checkScorer } from "./check.ts";
 import { customScorer, type ScoreEntry } from "./custom-scores.ts";
@@ -56,7 +56,7 @@ const expectScorer = (expect: Expectation): Scorer => ({
 const afterPlayback = (scorer: Scorer): Scorer => ({
   ...scorer,
   score: ({ run, ...rest }, scope, earlier) =>
-    scorer.score({ ...rest, run: partOfRun(run, firstSeqAfterPlayback(run.events)) }, scope, earlier),
+    scorer.score({ ...rest, run: sliceRunFrom(run, firstSeqAfterPlayback(run.events)) }, scope, earlier),
 });
 
 type ScenarioGradingFields = {

@@ -348,7 +348,7 @@ export type TraceEvent =
   | ConversationEnded;
 
 /** The turn that needs no answer, because `event` drops the last of it at the app's wish. */
-export function turnExcusedBy(event: TraceEvent): number | undefined {
+export function turnDroppedOnPurposeBy(event: TraceEvent): number | undefined {
   return event.type === "words_dropped" && !event.partial && !event.injected ? event.turn : undefined;
 }
 

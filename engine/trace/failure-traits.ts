@@ -4,7 +4,7 @@ import type { Failure, FailureCode } from "./failure.ts";
 import { toolCallsOf } from "./views.ts";
 
 /** For a failure whose message is the same whatever caused it: what was going on. The trace is read only for those. */
-export function circumstanceOf(
+export function failureContextOf(
   { code, seq: at }: Failure,
   readEvents: () => readonly TraceEvent[],
 ): { code: FailureCode | "lost turn"; circumstance: string } | undefined {

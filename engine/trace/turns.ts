@@ -1,4 +1,10 @@
-import { agentStartingToSpeak, beginsTurnAfter, MAIN_SESSION_ID, type TraceEvent, turnExcusedBy } from "./events.ts";
+import {
+  agentStartingToSpeak,
+  beginsTurnAfter,
+  MAIN_SESSION_ID,
+  type TraceEvent,
+  turnDroppedOnPurposeBy,
+} from "./events.ts";
 
 /** Where a turn's latency went. The parts add up to it. */
 export interface LatencyParts {
@@ -44,7 +50,7 @@ export function turnsOf(events: readonly TraceEvent[]): Turn[] {
 
     const firstWord = agentStartingToSpeak(event) !== undefined;
     if (firstWord && waiting) waiting.latencyMs = waiting.waitedMs;
-    const isDropped = turnExcusedBy(event) === waiting?.turn;
+    const isDropped = turnDroppedOnPurposeBy(event) === waiting?.turn;
     if (firstWord || isDropped || event.type === "caller_started") waiting = undefined;
     if (firstWord || event.type === "caller_turn") silentSinceMs = event.atMs;
     if (event.type === "ending") break;

@@ -1,4 +1,4 @@
-import { type TraceEvent, turnExcusedBy } from "./events.ts";
+import { type TraceEvent, turnDroppedOnPurposeBy } from "./events.ts";
 
 /** The caller's latest turn before `end` that was not dropped, and its delivery, if no words have followed that. */
 export function unansweredTurn(events: readonly TraceEvent[], end: number): { turn: number; seq: number } | undefined {
@@ -8,7 +8,7 @@ export function unansweredTurn(events: readonly TraceEvent[], end: number): { tu
     if (event.type === "speech" && event.text.trim() !== "") break;
     // Silence in a played turn is the recording's.
     if (event.type === "playback_ended") break;
-    if (turnExcusedBy(event)) dropped = (dropped ?? new Set()).add(turnExcusedBy(event));
+    if (turnDroppedOnPurposeBy(event)) dropped = (dropped ?? new Set()).add(turnDroppedOnPurposeBy(event));
     else if (event.type === "words_dropped" && event.turn && !event.partial) return { turn: event.turn, seq };
     // Dropping the end of a turn does not excuse the part that an agent got.
     if (event.type === "partial_delivery" && event.turn && dropped?.has(event.turn)) return { turn: event.turn, seq };

@@ -44,7 +44,7 @@ export function runFromEvents<State>(events: readonly TraceEvent[], state: State
 }
 
 /** The part of a conversation that begins at the event `firstSeq`. */
-export function partOfRun<State>(
+export function sliceRunFrom<State>(
   { events, state }: Pick<Run<State>, "events" | "state">,
   firstSeq: number,
 ): Run<State> {

@@ -1,5 +1,5 @@
 /** The figures of a conversation that has a voice. Lower is better, and null is unknown or does not apply. */
-import { type TraceEvent, turnExcusedBy } from "./events.ts";
+import { type TraceEvent, turnDroppedOnPurposeBy } from "./events.ts";
 
 export interface VoiceFigures {
   /** The milliseconds that the caller waited for each reply, with the waits that they gave up on. */
@@ -49,7 +49,7 @@ function waitPerReplyMs(events: readonly TraceEvent[]): number | null {
       phase = "undetected";
     } else if (event.type === "turn_detected" || event.type === "delivery" || event.type === "words_dropped") {
       if (phase === "undetected" && (event.type === "turn_detected" || event.turn === latest?.turn)) phase = "detected";
-      const excused = turnExcusedBy(event);
+      const excused = turnDroppedOnPurposeBy(event);
       // The caller is still waiting for a reply to any turn before it.
       if (excused !== undefined && waits[0]?.turn === excused) waits.shift();
     } else if (event.type === "speech_started" && latest && phase === "detected") {

@@ -20,7 +20,7 @@ export function sleep(clock: Clock, delayMs: number): Promise<void> {
 }
 
 /** Resolves at this same instant, once everything else that is due has happened. */
-export function restOfInstant(clock: Clock): Promise<void> {
+export function endOfCurrentInstant(clock: Clock): Promise<void> {
   return new Promise((resolve) => clock.whenIdle(resolve));
 }
 

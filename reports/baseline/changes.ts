@@ -9,7 +9,7 @@ import {
   type RiseThresholds,
   ROUNDING_TOLERANCE,
 } from "./difference.ts";
-import { differsOnlyByChance, recordingRises } from "./recording-changes.ts";
+import { differsOnlyByChance, latencyAndSpendRises } from "./recording-changes.ts";
 import { toolCallDifferences } from "./tool-calls.ts";
 
 export interface BaselineChange extends BaselineDifference {
@@ -78,7 +78,7 @@ function figureRises(
   const dearer = riseOverLimit(spend, before, after, maxCostRise);
   const [was, is] = [before.recording, after.recording];
   if (!was || !is || was.checksum === is.checksum) return [slower, dearer];
-  const [latencyRise, spendRise] = recordingRises(was, is, thresholds);
+  const [latencyRise, spendRise] = latencyAndSpendRises(was, is, thresholds);
   // A lucky recording can hide a rise from the totals.
   if (!differsOnlyByChance(was, is)) return [slower ?? latencyRise, dearer ?? spendRise];
   // Chance does not make a figure unknown, nor give a price to what was free.

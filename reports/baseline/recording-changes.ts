@@ -30,7 +30,7 @@ export const differsOnlyByChance = (before: Recording, after: Recording): boolea
   after.prompts.every((checksum) => before.prompts.includes(checksum));
 
 /** At most one rise in latency and one in spend. */
-export function recordingRises(
+export function latencyAndSpendRises(
   before: Recording,
   after: Recording,
   { maxLatencyRise, maxCostRise }: RiseThresholds,

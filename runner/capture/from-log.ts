@@ -7,7 +7,7 @@ import type { ToolCall } from "../../engine/trace/views.ts";
 import { allRecordedResponses, type RecordedCall, type RecordedResponse } from "../../simulators/recording.ts";
 import { scriptedTool } from "../../simulators/scripted-tool.ts";
 import type { LoggedConversation, SkippedCounts } from "../logs/log.ts";
-import { fitToAgent } from "./fit-to-agent.ts";
+import { fitScriptToAgent } from "./fit-script.ts";
 import { hasFailed, hasParsedArguments, loggedOutputOf, playedResultOf } from "./logged-outcome.ts";
 import { modelScriptsByAgent, type ScenarioData } from "./scenario-file.ts";
 
@@ -51,7 +51,7 @@ export async function scenarioForAgent(
   const { startDate } = conversation;
   const tools = Object.fromEntries(played.map(([tool, results]) => [tool, scriptedTool(results)]));
   const options = { name, ...target.code, startDate, ...(played.length > 0 && { tools }) };
-  const { responses, reaches, hasSilentTurn, toolCalls, cutShortBy } = await fitToAgent(
+  const { responses, reaches, hasSilentTurn, toolCalls, cutShortBy } = await fitScriptToAgent(
     conversation,
     options,
     skipped,

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import type { CombinedCheck } from "../../engine/scoring/always/schema.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
-import { circumstanceOf, fixedWordsOf, withoutQuotedText } from "../../engine/trace/failure-traits.ts";
+import { failureContextOf, fixedWordsOf, withoutQuotedText } from "../../engine/trace/failure-traits.ts";
 import { modelCallsOf } from "../../engine/trace/model-calls.ts";
 import { withoutSharedIdSuffixes } from "../../engine/trace/shared-id.ts";
 import { toolCallsOf } from "../../engine/trace/views.ts";
@@ -29,7 +29,7 @@ export class FailureIdentifier {
   }
 
   identify(failure: Failure, events: readonly TraceEvent[]): IdentifiedFailure {
-    const { code = failure.code, circumstance } = circumstanceOf(failure, () => events) ?? {};
+    const { code = failure.code, circumstance } = failureContextOf(failure, () => events) ?? {};
     const parts = [code, circumstance ?? this.#originOf(failure, events)];
     return { signature: hash("sha256", JSON.stringify(parts)).slice(0, SIGNATURE_LENGTH), failure, circumstance };
   }

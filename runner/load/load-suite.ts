@@ -15,7 +15,7 @@ import { unusedScenarioExportMessages } from "./forgotten-exports.ts";
 import { describeLoadError } from "./load-error.ts";
 import { misnamedFileMessages } from "./misnamed-files.ts";
 import { detectStateChangesAtLoad, ScenarioFileModules } from "./modules/file-modules.ts";
-import { noteSuiteLoading, usingFilesFor } from "./modules/file-use.ts";
+import { attributeFileUseTo, noteSuiteLoading } from "./modules/file-use.ts";
 import { importModule, loadedUserFiles } from "./modules/import-module.ts";
 import { projectImportChecker } from "./project-imports.ts";
 import { parseCodeReference } from "./reference.ts";
@@ -50,7 +50,7 @@ export async function loadSuite(references: readonly string[], agentFiles = fals
   for (const reference of agentFiles ? files.flatMap(referencesTo) : files) {
     const file = fileOf(reference);
     const imports = new ScenarioFileModules();
-    const { scenarios, module } = await usingFilesFor(file, () => imports.track(() => read(reference))).catch(
+    const { scenarios, module } = await attributeFileUseTo(file, () => imports.track(() => read(reference))).catch(
       (error: unknown): ScenarioFile => {
         if (named.has(resolve(file)) || !(error instanceof Skipped))
           throw new InputError(describeLoadError(error, file));

@@ -4,7 +4,7 @@ import { writeSync } from "node:fs";
 import { blankSecretsInOutput } from "../../engine/input/blank-output.ts";
 import { killProcessGroup, processGroupChanges } from "../../engine/world/process-groups.ts";
 import { RpcChannel, type RpcMessage } from "./rpc.ts";
-import { Service, type Supervisor } from "./service.ts";
+import { type Supervisor, WorkerService } from "./service.ts";
 import { sendSideEffectNotice } from "./side-effect-pipe.ts";
 import { PROCESS_GROUPS_FD } from "./spawn.ts";
 
@@ -15,7 +15,7 @@ process.send = undefined;
 blankSecretsInOutput([process.stdout, process.stderr]);
 
 const supervisorChannel = new RpcChannel<Supervisor>((message) => sendToSupervisor?.(message));
-const workerService = new Service(
+const workerService = new WorkerService(
   Object.create(supervisorChannel.other, { onSideEffect: { value: sendSideEffectNotice } }),
 );
 process.on("message", (message: RpcMessage) => void supervisorChannel.receive(message, workerService));

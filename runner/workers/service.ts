@@ -1,4 +1,4 @@
-/** What a worker does. Users' code is loaded and run only here, never in the process that holds the database. */
+/** What a worker does. Users' code is loaded and run only here, never in the process that owns the batch. */
 
 import { adapterOf } from "../../engine/agents/runtime.ts";
 import { errorMessageOf } from "../../engine/input/errors.ts";
@@ -19,7 +19,7 @@ import type { NumberedTrial, PassedRuns } from "../explore/lookahead.ts";
 import { batchFingerprint } from "../load/fingerprint.ts";
 import { loadSuite } from "../load/load-suite.ts";
 import { largeDataChangeDetector } from "../load/modules/file-modules.ts";
-import { type FileUse, type PackageImport, trackFileUse, usingFilesFor } from "../load/modules/file-use.ts";
+import { attributeFileUseTo, type FileUse, type PackageImport, trackFileUse } from "../load/modules/file-use.ts";
 import { preloadPackages } from "../load/modules/preload.ts";
 import { readConfigAllowHosts } from "../run/config.ts";
 import { type RunJob, type RunSettings, runsConcurrently } from "../run/execute.ts";
@@ -78,7 +78,7 @@ const MAX_SERVERS_PER_WORKER = 4;
 /** Each run in flight holds its own copy of all the scenarios of its file, at a kilobyte or more each. */
 const MAX_SCENARIO_COPIES = 200_000;
 
-export class Service {
+export class WorkerService {
   readonly #supervisor: RemoteMethods<Supervisor>;
   readonly #suite: readonly SuiteEntry[] | undefined;
   readonly #startFolder = process.cwd();
@@ -245,7 +245,7 @@ export class Service {
     if (options.vitest) job.file = null;
     try {
       if (this.#regrader) return await this.#regrader.regrade(job, settings, this.#supervisor);
-      return recordOf(await usingFilesFor(file, () => runJob(job, settings, this.#coordinator()), job), file);
+      return recordOf(await attributeFileUseTo(file, () => runJob(job, settings, this.#coordinator()), job), file);
     } catch (error) {
       return lostWorkerRunRecord(job.key, file, `could not be completed: ${errorMessageOf(error)}`);
     }

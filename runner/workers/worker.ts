@@ -6,7 +6,7 @@ import type { FileUse } from "../load/modules/file-use.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import { coordinatorRpcMethods } from "./coordination.ts";
 import { type RemoteMethods, RpcChannel, type RpcMessage } from "./rpc.ts";
-import type { Service, Supervisor } from "./service.ts";
+import type { Supervisor, WorkerService } from "./service.ts";
 import { receiveSideEffectNotices } from "./side-effect-pipe.ts";
 import { spawnWorker } from "./spawn.ts";
 
@@ -26,7 +26,7 @@ export interface WorkerOptions {
 }
 
 export interface Worker {
-  readonly service: RemoteMethods<Service>;
+  readonly service: RemoteMethods<WorkerService>;
   /** Gets the worker's calls. Each piece of work puts its own listeners here. */
   readonly supervisor: Supervisor;
   /**
@@ -77,10 +77,15 @@ export async function startWorker(options: WorkerOptions, live: boolean): Promis
 }
 
 async function inProcessWorker(options: WorkerOptions): Promise<Worker> {
-  const { Service } = await import("./service.ts");
+  const { WorkerService } = await import("./service.ts");
   const supervisor = createSupervisor(options.coordinator);
-  const service = new Service(supervisor as RemoteMethods<Supervisor>, options.suite);
-  return { service: service as unknown as RemoteMethods<Service>, supervisor, watch: (work) => work, async end() {} };
+  const service = new WorkerService(supervisor as RemoteMethods<Supervisor>, options.suite);
+  return {
+    service: service as unknown as RemoteMethods<WorkerService>,
+    supervisor,
+    watch: (work) => work,
+    async end() {},
+  };
 }
 
 const createSupervisor = (coordinator: LiveCallCoordinator): Supervisor => ({
@@ -102,7 +107,7 @@ function forkWorker({ coordinator, timeoutMs, quiet }: WorkerOptions, live: bool
   const end = (): Promise<void> =>
     new Promise((resolve) => (child.kill("SIGKILL") ? child.once("exit", () => resolve()) : resolve()));
   // A send fails only when the process has gone, and its exit says why.
-  const channel = new RpcChannel<Service>((message) => child.send(message, () => {}));
+  const channel = new RpcChannel<WorkerService>((message) => child.send(message, () => {}));
   const supervisor = createSupervisor(coordinator);
   if (live) child.on("close", () => coordinator.evict(permitHolderId(child.pid)).catch(() => {}));
 

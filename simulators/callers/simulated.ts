@@ -7,7 +7,7 @@ import { BenchError } from "../../engine/trace/failure.ts";
 import { copyAsJson, jsonValueToText } from "../../engine/trace/json.ts";
 import { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";
-import { type Clock, restOfInstant } from "../../engine/world/clock.ts";
+import { type Clock, endOfCurrentInstant } from "../../engine/world/clock.ts";
 import { askWithRetry, UnusableAnswerError } from "../models/ask-with-retry.ts";
 import { type CallerBrief, callerKeyOf, KEY_MARKERS } from "../tapes/simulator-keys.ts";
 import { describePersona, generatePersona, type PersonaOptions, personaSchema } from "./persona.ts";
@@ -76,7 +76,7 @@ async function runSimulatedCaller(settings: CallerSettings, line: Line, scope: S
   const instructions = buildCallerInstructions(brief);
   const patienceMs = settings.patienceMs ?? persona.patienceMs ?? Number.POSITIVE_INFINITY;
   // Whether or not drawing took real time, the talk begins at the same point in the trace.
-  await restOfInstant(scope.clock);
+  await endOfCurrentInstant(scope.clock);
 
   let cutsIn = false;
   for (let turns = 0; ; turns++) {

@@ -5,7 +5,12 @@
 import type { ModelRequest, ModelResponse } from "../../engine/host/model.ts";
 import type { Scope } from "../../engine/host/scope.ts";
 import type { RunResult } from "../../engine/scenario/result.ts";
-import { MAIN_SESSION_ID, type ModelRequested, type TraceEvent, turnExcusedBy } from "../../engine/trace/events.ts";
+import {
+  MAIN_SESSION_ID,
+  type ModelRequested,
+  type TraceEvent,
+  turnDroppedOnPurposeBy,
+} from "../../engine/trace/events.ts";
 import { modelCallsOf, wasCancelledWhileHeard } from "../../engine/trace/model-calls.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
@@ -46,7 +51,7 @@ export interface UnperturbedRun {
 
 /** The turn that `event` delivers, or drops at the app's wish. */
 const turnSettledBy = (event: TraceEvent): number | undefined =>
-  event.type === "delivery" ? event.turn : turnExcusedBy(event);
+  event.type === "delivery" ? event.turn : turnDroppedOnPurposeBy(event);
 
 export function unperturbedRunOf({ events, messages, failures, virtualMs }: RunResult): UnperturbedRun {
   const steps = new Map<string, RecordedStep[]>();

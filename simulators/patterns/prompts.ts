@@ -12,7 +12,7 @@ import type { ToolDefinition } from "../../engine/trace/events.ts";
 import type { ModelCall } from "../../engine/trace/model-calls.ts";
 import type { Pattern } from "../../engine/trace/pattern-estimate.ts";
 import { modelNameOf, toolSpecsOf } from "./calibration.ts";
-import { type Member, type RecordedTeam, uniqueByName } from "./teams.ts";
+import { type RecordedTeam, type TeamMember, uniqueByName } from "./teams.ts";
 
 export interface AgentPrompt {
   instructions: string;
@@ -101,7 +101,7 @@ export class PatternPrompts {
   }
 
   /** What the flow's own routing tool says of the agent. */
-  #descriptionOf({ name }: Member): string | undefined {
+  #descriptionOf({ name }: TeamMember): string | undefined {
     const { description } =
       this.#allTools.find((tool) => {
         const targets = [...(this.#team.routes.get(tool.name)?.targets ?? [])];

@@ -11,13 +11,13 @@ import { jsonValueToText } from "../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Call, Message } from "../../engine/trace/thread.ts";
 import { NewMessageFinder, type RecordedAnswer } from "./new-messages.ts";
-import { EMPTY_RESULT, type Move } from "./routing.ts";
+import { EMPTY_RESULT, type RoutingMove } from "./routing.ts";
 
 export type AnsweredCall = ModelCall & { response: ModelResponded };
 
 /** What happens between model calls. */
-export interface Interlude {
-  type: "interlude";
+export interface BetweenModelCalls {
+  type: "between-calls";
   messages: readonly Message[];
   /** Tools, hooks, speech and turn detection. */
   pauseMs: number;
@@ -28,7 +28,7 @@ export interface Interlude {
 export interface CallStep {
   type: "call";
   call: AnsweredCall;
-  before: Interlude;
+  before: BetweenModelCalls;
   /** The app did not simply add to the history for this call. */
   isRewritten: boolean;
   answer: RecordedAnswer;
@@ -43,7 +43,7 @@ export interface CallStep {
   isMidRound?: boolean;
 }
 
-export interface MoveStep extends Move {
+export interface MoveStep extends RoutingMove {
   type: "move";
   from: string;
   /** The tool call that made the move, if one did. */
@@ -178,8 +178,8 @@ class StepReader {
       return;
     }
     const { messages, startsAfresh, isRewritten } = session.finder.find(call.thread);
-    const before: Interlude = {
-      type: "interlude",
+    const before: BetweenModelCalls = {
+      type: "between-calls",
       messages,
       startsAfresh,
       pauseMs: Math.max(0, call.atMs - session.busy.untilMs),

@@ -3,11 +3,11 @@ import { FINISH_TOOL } from "../../engine/agents/pattern-prompts.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
 import type { MultiAgentPattern } from "../../engine/trace/pattern-estimate.ts";
 import type { Call } from "../../engine/trace/thread.ts";
-import type { CallStep, Interlude, MoveStep, RecordedTurn } from "./recorded-steps.ts";
-import { type Action, EMPTY_RESULT, type Move, type Work } from "./routing.ts";
+import type { BetweenModelCalls, CallStep, MoveStep, RecordedTurn } from "./recorded-steps.ts";
+import { type Action, EMPTY_RESULT, type RoutingMove, type TurnSegment } from "./routing.ts";
 
-export type RecordedStep = CallStep | Interlude;
-type RecordedWork = Work<RecordedStep>;
+export type RecordedStep = CallStep | BetweenModelCalls;
+type RecordedWork = TurnSegment<RecordedStep>;
 
 export const PATTERN_OF_MOVE: Record<MoveStep["move"], MultiAgentPattern> = {
   handoff: "handoffs",
@@ -137,7 +137,7 @@ class WorkSplitter {
   #begin(by: string, first?: CallStep): RecordedWork {
     const pending = this.#pending.splice(0);
     const moves = pending.filter((step) => step.type === "move");
-    const before: Interlude[] = [];
+    const before: BetweenModelCalls[] = [];
     const steps: RecordedStep[] = [];
     const actions: Action<RecordedStep>[] = [];
     let hasRouted = false;
@@ -158,10 +158,10 @@ class WorkSplitter {
         const hasOwnHistory = move && isShownOwnHistory(step, move);
         if (hasOwnHistory) move.history = step.call.thread.slice();
         else if (move?.move === "return") move.nextMessageCount = step.call.thread.length;
-        const interlude = { ...step.before, startsAfresh: startsAfresh && !move };
-        if (hasRouted) actions.push({ agent, step: { type: "interlude", messages: [], pauseMs } });
+        const betweenCalls = { ...step.before, startsAfresh: startsAfresh && !move };
+        if (hasRouted) actions.push({ agent, step: { type: "between-calls", messages: [], pauseMs } });
         const isAfterMove = hasRouted && !hasOwnHistory && step === first;
-        (isAfterMove ? steps : before).push(hasRouted ? { ...interlude, pauseMs: 0 } : interlude);
+        (isAfterMove ? steps : before).push(hasRouted ? { ...betweenCalls, pauseMs: 0 } : betweenCalls);
       }
       if (step === first) steps.push(step);
       else actions.push({ agent, step });
@@ -205,7 +205,7 @@ class WorkSplitter {
 /** Whether the first call after `move` is shown another history than the pattern would show. */
 function isShownOwnHistory(
   { before, isRewritten, call }: CallStep,
-  { move, cause }: Move & Pick<MoveStep, "cause">,
+  { move, cause }: RoutingMove & Pick<MoveStep, "cause">,
 ): boolean {
   // A LiveKit task is shown the call that started it, as still in progress.
   const { last } = call.thread;

@@ -4,7 +4,7 @@ import type { Calibration, TimedRequest } from "./calibration.ts";
 import type { PatternPrompts } from "./prompts.ts";
 import type { CallStep, RecordedTurn, UnusedCall } from "./recorded-steps.ts";
 import { fixedWaitOf, type RecordedStep } from "./recorded-work.ts";
-import type { Action, Move, RoutingStep } from "./routing.ts";
+import type { Action, RoutingMove, RoutingStep } from "./routing.ts";
 
 interface Session {
   id: number;
@@ -154,7 +154,7 @@ class RequestBuilder {
     else session.thread = session.thread.concat(round);
   }
 
-  #move({ move, history, nextMessageCount, parallel }: Move): void {
+  #move({ move, history, nextMessageCount, parallel }: RoutingMove): void {
     const { session, task } = this.#frame;
     const own = history && Thread.empty().concat(history);
     switch (move) {

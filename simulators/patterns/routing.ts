@@ -16,7 +16,7 @@ export interface RoutingStep {
   calls: RoutingCall[];
 }
 
-export interface Move {
+export interface RoutingMove {
   /** A task ends with `return`, and a sub-agent with `report`. */
   move: "handoff" | "delegate" | "return" | "spawn" | "report";
   to: string;
@@ -28,10 +28,10 @@ export interface Move {
   parallel?: boolean;
 }
 
-export type Action<Step> = Move | { agent: string; step: Step } | { agent: string; routing: RoutingStep };
+export type Action<Step> = RoutingMove | { agent: string; step: Step } | { agent: string; routing: RoutingStep };
 
 /** What one agent does in a turn without a break. */
-export interface Work<Step> {
+export interface TurnSegment<Step> {
   /** Unset if whoever has the conversation can do it. */
   by?: string;
   /** Steps that come before control moves to it, such as the caller's words. */
@@ -56,7 +56,11 @@ export interface Work<Step> {
 export const EMPTY_RESULT = "Done.";
 
 /** The actions of each turn. */
-export function routeTurns<Step>(pattern: Pattern, router: string, turns: readonly Work<Step>[][]): Action<Step>[][] {
+export function routeTurns<Step>(
+  pattern: Pattern,
+  router: string,
+  turns: readonly TurnSegment<Step>[][],
+): Action<Step>[][] {
   const routing = new Routing<Step>(pattern, router);
   return turns.map((turn) => routing.actionsOf(turn));
 }
@@ -80,7 +84,7 @@ class Routing<Step> {
     return this.#stack.at(-1)?.agent ?? this.#router;
   }
 
-  actionsOf(turn: readonly Work<Step>[]): Action<Step>[] {
+  actionsOf(turn: readonly TurnSegment<Step>[]): Action<Step>[] {
     this.#actions = [];
     this.#asks = [];
     turn.forEach((work, index) => {
@@ -103,7 +107,7 @@ class Routing<Step> {
   }
 
   /** A specialist keeps the conversation until another is needed. */
-  #pass(to: string, { isAutomatic }: Work<Step>, findings?: string): void {
+  #pass(to: string, { isAutomatic }: TurnSegment<Step>, findings?: string): void {
     const route = (routing: RoutingStep): void => {
       if (!isAutomatic) this.#add({ agent: this.#active, routing });
     };
@@ -128,7 +132,10 @@ class Routing<Step> {
   }
 
   /** The router speaks every reply. It asks different specialists in a row all at once. */
-  #workAsSubAgent({ by = this.#router, steps, brief, report, reply, exit }: Work<Step>, keepsEntry: boolean): void {
+  #workAsSubAgent(
+    { by = this.#router, steps, brief, report, reply, exit }: TurnSegment<Step>,
+    keepsEntry: boolean,
+  ): void {
     while (by === this.#router && !keepsEntry && this.#stack.length > 1) this.#add({ move: "report", to: by });
     if (by === this.#active) {
       this.#asks = [];

@@ -6,7 +6,7 @@ import { modelNameOf } from "./calibration.ts";
 import { callsOf, type RecordedTurn } from "./recorded-steps.ts";
 import { isRoutingCall, PATTERN_OF_MOVE } from "./recorded-work.ts";
 
-export interface Member {
+export interface TeamMember {
   name: string;
   /** Those of its first request. */
   instructions: string;
@@ -24,7 +24,7 @@ export interface Route {
 
 export interface RecordedTeam {
   /** The router is first. */
-  members: Member[];
+  members: TeamMember[];
   /** By the tool's name. */
   routes: Map<string, Route>;
 }
@@ -32,11 +32,11 @@ export interface RecordedTeam {
 /** Instructions that differ in every run would otherwise fill the memory. */
 const MAX_INSTRUCTION_KEYS = 1000;
 
-const instructionKeyOf = ({ name, instructions }: Member): string => `${name}\n${instructions}`;
+const instructionKeyOf = ({ name, instructions }: TeamMember): string => `${name}\n${instructions}`;
 
 /** The agents that asked a model. */
-export function membersSeenIn(turns: readonly RecordedTurn[]): Map<string, Member> {
-  const members = new Map<string, Member>();
+export function membersSeenIn(turns: readonly RecordedTurn[]): Map<string, TeamMember> {
+  const members = new Map<string, TeamMember>();
   const seenToolLists = new Set<unknown>();
   for (const call of callsOf(turns)) {
     const { agent: name, instructions, toolSpecs } = call;
@@ -61,9 +61,9 @@ export class TeamCatalog {
   readonly #calledTools = new Set<string>();
   /** Such as "transfer_to_", where a routing tool is named after its target. */
   readonly #prefixes = new Map<string, MultiAgentPattern>();
-  readonly #byName = new Map<string, Member>();
+  readonly #byName = new Map<string, TeamMember>();
   /** The agents that have been seen in a run with one that had these instructions. */
-  readonly #colleagues = new Map<string, Map<string, Member>>();
+  readonly #colleagues = new Map<string, Map<string, TeamMember>>();
 
   add(turns: readonly RecordedTurn[]): void {
     for (const step of turns.flatMap(({ steps }) => steps)) {
@@ -90,10 +90,10 @@ export class TeamCatalog {
   }
 
   /** `seen` with the agents that their routing tools lead to. */
-  teamOf(router: string, seen: ReadonlyMap<string, Member>): RecordedTeam {
+  teamOf(router: string, seen: ReadonlyMap<string, TeamMember>): RecordedTeam {
     // A router is often shared by teams that differ, so the specialists' colleagues come first.
     const sources = [...seen.values()].reverse().map((member) => this.#colleagues.get(instructionKeyOf(member)));
-    const memberNamed = (name: string): Member =>
+    const memberNamed = (name: string): TeamMember =>
       [seen, ...sources, this.#byName].find((source) => source?.has(name))?.get(name) ?? {
         name,
         instructions: "",

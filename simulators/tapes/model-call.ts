@@ -15,14 +15,14 @@ import type { LiveCallLimits } from "../live/permit.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
 import type { TapedRequest, TapedResponse } from "./format.ts";
 import type { RequestHasher } from "./request-hasher.ts";
-import type { Destination } from "./sharing.ts";
+import type { RequestDestination } from "./sharing.ts";
 
 export interface TapeableCall<Result> {
   /** The request as it is recorded, and then any other form that a tape may have it in. */
   keys(hasher: RequestHasher): [TapedRequest, ...TapedRequest[]];
   send(coordinator: LiveCallCoordinator, limits: LiveCallLimits): Promise<TapedResponse>;
   /** Nothing for a request whose answer variants may not share. */
-  destination(): Destination | undefined;
+  destination(): RequestDestination | undefined;
   /** What the request carries, and a response may echo. */
   credentials?(): string[];
   /** Whether an app sent it over HTTP, and so may time out and retry. */

@@ -13,7 +13,7 @@ import type { TapeMode } from "./modes.ts";
 import { contentHashId } from "./request-hasher.ts";
 
 /** A call's id leaves all this out, and two variants that differ in it must not share an answer. */
-export interface Destination extends Pick<AppModelSettings, "like" | "free"> {
+export interface RequestDestination extends Pick<AppModelSettings, "like" | "free"> {
   /** Unknown for a model object of the AI SDK. */
   address: { url: URL; headers: Iterable<[string, string]> } | undefined;
   invocation?: ModelInvocation;
@@ -49,7 +49,7 @@ export class VariantSharing {
   /** `send` is called unless another variant has the answer, or is waiting for it. */
   async answer(
     id: string,
-    to: Destination | undefined,
+    to: RequestDestination | undefined,
     send: () => Promise<TapedResponse>,
   ): Promise<Pick<CallEntry, "response" | "destination">> {
     const destination = to && this.#hashOf(to);
@@ -79,7 +79,7 @@ export class VariantSharing {
     }
   }
 
-  #hashOf({ address, invocation, like, free }: Destination): string {
+  #hashOf({ address, invocation, like, free }: RequestDestination): string {
     if (!address) return contentHashId([this.#variantThatSupplies(invocation as ModelInvocation), like, free]);
     const { url, headers } = address;
     const sent = [...headers].filter(([name]) => !PER_REQUEST_HEADER_PATTERN.test(name));

@@ -9,7 +9,7 @@ import type { Answer } from "../../host/model-log.ts";
 import { errorMessageOf, InputError } from "../../input/errors.ts";
 import { type Json, parseTraceJson } from "../../trace/json.ts";
 import { Cancellation } from "../../world/cancellation.ts";
-import { restOfInstant } from "../../world/clock.ts";
+import { endOfCurrentInstant } from "../../world/clock.ts";
 import { ConditionWaiters } from "../../world/conditions.ts";
 import { impossibleAnswerProblem } from "./impossible-answer.ts";
 import { errorResponse, Reply } from "./reply.ts";
@@ -83,7 +83,7 @@ export class ModelEndpoint {
   async idle(): Promise<void> {
     do {
       await this.#conditions.until(() => this.#inFlight.size === 0);
-      await restOfInstant(this.#host.clock);
+      await endOfCurrentInstant(this.#host.clock);
     } while (this.#inFlight.size > 0);
   }
 

@@ -12,7 +12,7 @@ import type { ModelRequests } from "./model-requests.ts";
 import { REPLY_TASK_NAME } from "./private-members.ts";
 import { type ConversationParts, SessionRecorder } from "./session-recorder.ts";
 import type { SpeechIo } from "./speech-io.ts";
-import { followUserData } from "./user-data.ts";
+import { useUserDataAsState } from "./user-data.ts";
 
 const SessionEventTypes = voice.AgentSessionEventTypes;
 const AWAY_CALLER_MESSAGE =
@@ -52,7 +52,7 @@ export class CallerSession {
     this.#speech = speech;
     this.#isProgramBusy = isProgramBusy;
     requests.mainStack = this.stack;
-    followUserData(host, session);
+    useUserDataAsState(host, session);
     speech.attach(session, () => this.stack);
     this.#recorder = new SessionRecorder(parts, session, first, this.stack, speech);
     this.#idleWaits = new IdleWaits(session, this.#recorder);

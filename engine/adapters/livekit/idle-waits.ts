@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { voice } from "@livekit/agents";
 import { ConditionWaiters } from "../../world/conditions.ts";
-import { precedeIdleWaits } from "./private-members.ts";
+import { runBeforeIdleWaits } from "./private-members.ts";
 import type { SessionRecorder } from "./session-recorder.ts";
 
 export class IdleWaits {
@@ -26,7 +26,7 @@ export class IdleWaits {
   /** Call this when the session has switched agents, or is closing. */
   notify(): void {
     const agent = this.#recorder.activeAgent;
-    if (agent) precedeIdleWaits(agent, () => this.#untilLineIsQuiet(agent));
+    if (agent) runBeforeIdleWaits(agent, () => this.#untilLineIsQuiet(agent));
     this.#conditions.notify();
   }
 

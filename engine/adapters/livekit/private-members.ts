@@ -36,7 +36,7 @@ function activityOf(agent: voice.Agent): ReturnType<voice.Agent["getActivityOrTh
 }
 
 /** Whatever waits for the running `agent` and the caller to be idle waits for `before` first. */
-export function precedeIdleWaits(agent: voice.Agent, before: () => Promise<void>): void {
+export function runBeforeIdleWaits(agent: voice.Agent, before: () => Promise<void>): void {
   const activity = activityOf(agent);
   if (!activity || Object.hasOwn(activity, "waitForIdle")) return;
   const waitForIdle = activity.waitForIdle.bind(activity);

@@ -10,7 +10,7 @@ export async function createUserData(host: Host, initial: unknown): Promise<unkn
 }
 
 /** From now on the state is whatever `session.userData` is. It stays the scenario's while the session has none. */
-export function followUserData(host: Host, session: voice.AgentSession): void {
+export function useUserDataAsState(host: Host, session: voice.AgentSession): void {
   const { get, set } = Object.getOwnPropertyDescriptor(voice.AgentSession.prototype, "userData") ?? {};
   let userData: unknown;
   try {

@@ -3,7 +3,7 @@ import { isAgentNamed } from "../../trace/shared-id.ts";
 import type { Run, ToolCall } from "../../trace/views.ts";
 import { containsText, equalsIgnoringTypography } from "../contains-text.ts";
 import { describeValue, findMismatch } from "../match.ts";
-import { leftUnpaired } from "./pair-up.ts";
+import { unpairedAfterMatching } from "./pair-up.ts";
 import type { CallPattern, Expectation } from "./schema.ts";
 import type { KeyCheck } from "./window.ts";
 import { itemsInWindow } from "./window.ts";
@@ -96,7 +96,7 @@ function unorderedCallFailures(calls: readonly ToolCall[], wanted: readonly Call
   const failures = wanted.flatMap((pattern) => [...callSequenceFailures(calls, [pattern])]);
   if (failures.length > 0) return failures;
   const needingCalls = wanted.filter(({ times }) => times !== 0);
-  return leftUnpaired(needingCalls, calls, countsFor).map((pattern) => ({
+  return unpairedAfterMatching(needingCalls, calls, countsFor).map((pattern) => ({
     message: `${pattern.name} was not called often enough: each item of calls needs a call of its own.`,
     expected: describeCall(pattern, pattern.agent),
     seq: calls.findLast(({ name }) => name === pattern.name)?.seq,
@@ -108,7 +108,7 @@ function otherCallFailures(calls: readonly ToolCall[], wanted: readonly CallPatt
   const counted = wanted.filter(({ times }) => times !== undefined);
   const single = wanted.filter(({ times }) => times === undefined);
   const rest = calls.filter((call) => !counted.some((pattern) => countsFor(pattern, call)));
-  const others = leftUnpaired(rest, single, (call, pattern) => countsFor(pattern, call));
+  const others = unpairedAfterMatching(rest, single, (call, pattern) => countsFor(pattern, call));
   return others.slice(0, MAX_CALLS_SHOWN).map((call) => ({
     message: `${call.name} was called beside the calls that were expected.`,
     received: describeCall(call),

@@ -2,7 +2,7 @@
  * Gives each of `wanted` its own item of `offered` that it fits, for as many as can have one (Kuhn's algorithm), and
  * returns those that are left without.
  */
-export function leftUnpaired<Wanted, Offered>(
+export function unpairedAfterMatching<Wanted, Offered>(
   wanted: readonly Wanted[],
   offered: readonly Offered[],
   fits: (wanted: Wanted, offered: Offered) => boolean,

@@ -57,7 +57,7 @@ export function trackFileUse(listener: (use: FileUse) => void): void {
 }
 
 /** Counts what is used during `work`, which is a load or does `job`, as used by `scenarioFile`. */
-export function usingFilesFor<T>(scenarioFile: string | null, work: () => Promise<T>, job?: RunJob): Promise<T> {
+export function attributeFileUseTo<T>(scenarioFile: string | null, work: () => Promise<T>, job?: RunJob): Promise<T> {
   if (!report || scenarioFile === null) return work();
   const owner: LoadOrRun = { scenarioFile, imports: new Set() };
   if (job) job.onScope = (scope) => void runsByWorldOptions.set(scope.clock.options, owner);

@@ -9,7 +9,7 @@ import type { ModuleNode } from "./module-graph.ts";
 import { isObject, isPlainData, isStandardSchema } from "./module-state.ts";
 import { isStatelessPackageExport, mayHideState, specifierOfExport } from "./packages.ts";
 import { SharedModuleLoad, stateReporter } from "./shared-load.ts";
-import { compilation } from "./source-file.ts";
+import { compilerSettings } from "./source-file.ts";
 import { EVERY_KEY, type VariableUse } from "./variable-use.ts";
 
 interface DeclaredVariable extends Variable {
@@ -43,7 +43,7 @@ export class SharedValues {
 
   /** Make it before users' modules are loaded. */
   constructor() {
-    Object.assign(compilation, { plugin: exposeReadsPlugin, version: import.meta.url, cacheFolder: "regrade" });
+    Object.assign(compilerSettings, { plugin: exposeReadsPlugin, version: import.meta.url, cacheFolder: "regrade" });
     Object.assign(stateReporter, this.#createReporter());
   }
 

@@ -35,7 +35,7 @@ const require = createRequire(import.meta.url);
 const { createJiti }: typeof import("jiti") = require("jiti");
 
 /** A regrade sets its own plugin, before any file is compiled. Each plugin's output is cached in a folder of its own. */
-export const compilation = { plugin: exposeStatePlugin, version: "", cacheFolder: "" };
+export const compilerSettings = { plugin: exposeStatePlugin, version: "", cacheFolder: "" };
 
 /** One for each tsconfig.json, whose path aliases it follows. */
 const jitiByTsconfig = new Map<string | undefined, Jiti>();
@@ -105,9 +105,9 @@ export class SourceFile {
     const { path: filename } = this;
     const ts = TYPESCRIPT_FILE_PATTERN.test(filename);
     const text = readFileSync(filename, "utf8");
-    const plugins = [...(agentFilePaths.has(filename) ? [exposeDeclarationsPlugin] : []), compilation.plugin];
+    const plugins = [...(agentFilePaths.has(filename) ? [exposeDeclarationsPlugin] : []), compilerSettings.plugin];
     // jiti caches by the source's hash. This chunk's name holds a hash of its own, which changes with the plugin.
-    const source = `${text}\n// ${import.meta.url} ${compilation.version} ${plugins.length}`;
+    const source = `${text}\n// ${import.meta.url} ${compilerSettings.version} ${plugins.length}`;
     const mayBeScript = this.isCommonJs && !ts;
     const parsing = mayBeScript && { sourceType: "unambiguous", parserOpts: { allowReturnOutsideFunction: true } };
     const code = this.#jiti.transform({
@@ -133,8 +133,8 @@ export class SourceFile {
 function createCompiler(tsconfigPaths: string | undefined): Jiti {
   const jiti = createJiti(import.meta.url, { interopDefault: false, tsconfigPaths });
   const { fsCache } = jiti.options;
-  if (!compilation.cacheFolder || typeof fsCache !== "string") return jiti;
-  return createJiti(import.meta.url, { ...jiti.options, fsCache: join(fsCache, compilation.cacheFolder) });
+  if (!compilerSettings.cacheFolder || typeof fsCache !== "string") return jiti;
+  return createJiti(import.meta.url, { ...jiti.options, fsCache: join(fsCache, compilerSettings.cacheFolder) });
 }
 
 const SAMPLE_SOURCE = `import { a, type B } from "a";
@@ -148,7 +148,7 @@ export const loadCompiler = (): void =>
     source: SAMPLE_SOURCE,
     ts: true,
     async: true,
-    babel: { plugins: [compilation.plugin] },
+    babel: { plugins: [compilerSettings.plugin] },
   });
 
 const sourceFilesByPath = new Map<string, SourceFile>();

@@ -9,7 +9,7 @@ import { type Check, failuresOfCheck } from "../../../engine/scoring/check.ts";
 import { unmetExpectationFailures } from "../../../engine/scoring/expect/expect.ts";
 import { type ExpectationInput, expectationSchema } from "../../../engine/scoring/expect/schema.ts";
 import { unprovenCapabilityFailures } from "../../../engine/scoring/unobserved.ts";
-import { partOfRun, type Run } from "../../../engine/trace/views.ts";
+import { type Run, sliceRunFrom } from "../../../engine/trace/views.ts";
 import { unknownNameMessage } from "../run.ts";
 import type { SteppedRun, StepRange } from "./stepped-run.ts";
 
@@ -26,7 +26,7 @@ export interface CallTurn<State = AnyState> extends Pick<Run, "messages" | "tool
 }
 
 export function createCallTurn<State>(run: SteppedRun, range: StepRange): CallTurn<State> {
-  const { messages, toolCalls, transitions, turns } = partOfRun(
+  const { messages, toolCalls, transitions, turns } = sliceRunFrom(
     { events: run.scope.trace.events, state: {} },
     range.start,
   );
@@ -48,7 +48,7 @@ export function createCallTurn<State>(run: SteppedRun, range: StepRange): CallTu
 }
 
 const runOfStep = ({ scope }: SteppedRun, { start, end }: StepRange): Run<unknown> =>
-  partOfRun({ events: scope.trace.events.slice(0, end), state: scope.state }, start);
+  sliceRunFrom({ events: scope.trace.events.slice(0, end), state: scope.state }, start);
 
 function assertExpectation(run: SteppedRun, range: StepRange, given: TurnExpectationInput): void {
   const subject = "The argument of expect()";
@@ -65,7 +65,7 @@ function assertExpectation(run: SteppedRun, range: StepRange, given: TurnExpecta
   const unsupported = findKeyUnsupportedByAdapter(setup, {});
   if (unsupported) throw new InputError(`${subject}, at ${unsupported.key}: ${unsupported.problem}`);
   const step = runOfStep(run, range);
-  const whole = agent.kind === "adapter" && partOfRun(step, 0);
+  const whole = agent.kind === "adapter" && sliceRunFrom(step, 0);
   const failures = [
     ...(whole ? unprovenCapabilityFailures(agent, { expect }, whole, new Map()) : []),
     ...[unobservedNameFailure(setup, scope) ?? []].flat(),

@@ -4,7 +4,7 @@ import { errorMessageOf } from "../../../engine/input/errors.ts";
 import { cachedSecrets } from "../../../engine/input/secrets.ts";
 import type { RunResult } from "../../../engine/scenario/result.ts";
 import type { RunScope } from "../../../engine/scenario/run-scope.ts";
-import { breakageFrom } from "../../../engine/scoring/breakage.ts";
+import { unexcusedFailuresFrom } from "../../../engine/scoring/breakage.ts";
 import type { FinishedConversation } from "../../../engine/scoring/grade.ts";
 import { createFailure, type Failure, verdictOf } from "../../../engine/trace/failure.ts";
 import { formatFailure } from "../../../reports/terminal/failure.ts";
@@ -147,7 +147,7 @@ export class SteppedRun {
   async #untilRest(start: number): Promise<StepRange> {
     await this.#rest();
     const stopped = this.#conversation?.stopped;
-    const failures = breakageFrom(start, this.scope, stopped, this.prepared.job.scenario.expect);
+    const failures = unexcusedFailuresFrom(start, this.scope, stopped, this.prepared.job.scenario.expect);
     if (failures.length === 0) return { start, end: this.scope.trace.events.length };
     // Grading closes what the run opened, and a test that this error fails may never ask for it.
     if (stopped) await this.#finish().catch(() => {});

@@ -2,7 +2,7 @@
 import { voice } from "@livekit/agents";
 import { DisconnectReason, type RemoteParticipant, type Room } from "@livekit/rtc-node";
 import type { Host } from "../../../host/host.ts";
-import { restOfInstant } from "../../../world/clock.ts";
+import { endOfCurrentInstant } from "../../../world/clock.ts";
 import { ConditionWaiters } from "../../../world/conditions.ts";
 import type { ProgramConversation } from "../program.ts";
 import type { JobHooks } from "./current-job.ts";
@@ -14,7 +14,7 @@ const TRANSFER_AGENT_ID = "transfer_agent";
 
 const SessionEventTypes = voice.AgentSessionEventTypes;
 
-export class Consultation {
+export class TransferConsultation {
   readonly room: Room;
   isOpen = true;
   readonly #host: Host;
@@ -73,7 +73,7 @@ export class Consultation {
   async #untilAgentIsQuiet(): Promise<void> {
     do {
       await this.#conditions.until(() => this.#speeches.size === 0 || !this.isOpen);
-      await restOfInstant(this.#host.clock);
+      await endOfCurrentInstant(this.#host.clock);
     } while (this.#speeches.size > 0 && this.isOpen);
   }
 }

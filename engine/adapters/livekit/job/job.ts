@@ -7,11 +7,11 @@ import { errorMessageOf } from "../../../input/errors.ts";
 import { PLACEHOLDER_KEY } from "../../../input/placeholder-keys.ts";
 import type { EndReason } from "../../../trace/events.ts";
 import type { RoomAction } from "../../../trace/room-action.ts";
-import { restOfInstant, type TimerHandle } from "../../../world/clock.ts";
+import { endOfCurrentInstant, type TimerHandle } from "../../../world/clock.ts";
 import { interceptAppRequests } from "../../app/interception.ts";
 import { runInJobContext } from "../private-members.ts";
 import type { LivekitProgram, ProgramConversation, SessionStartOptions, StartSession } from "../program.ts";
-import { Consultation } from "./consultation.ts";
+import { TransferConsultation } from "./consultation.ts";
 import { type JobHooks, SIMULATED_SERVER_URL, setCurrentJob } from "./current-job.ts";
 import { provideLivekitPlaceholders } from "./keys.ts";
 import type { JobSettings } from "./options.ts";
@@ -54,7 +54,7 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
   readonly #server: SimulatedServer;
   readonly #context: JobContext;
   readonly #shutdownCallbacks: (() => unknown)[] = [];
-  readonly #consultations: Consultation[] = [];
+  readonly #consultations: TransferConsultation[] = [];
   #conversation!: ProgramConversation;
   #definition: AgentDefinition | undefined;
   #inJob: <T>(work: () => T) => T = (work) => work();
@@ -141,7 +141,7 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
       return start({ ...options, record: false });
     }
     if (room === this.#context.room) this.refuse("A second AgentSession in the caller's room");
-    this.#consultations.push(new Consultation(this.#host, this, this.#conversation, { session, agent, room }));
+    this.#consultations.push(new TransferConsultation(this.#host, this, this.#conversation, { session, agent, room }));
     await start(withoutRoomMedia(options));
   }
 
@@ -178,13 +178,13 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
         ),
       );
       // A listener may have begun a request to the server that nothing awaits.
-      await restOfInstant(this.#host.clock);
+      await endOfCurrentInstant(this.#host.clock);
     });
   }
 
   async connectRoom(room: Room, token: string): Promise<void> {
     // A real connection takes a round trip, so all that the app has begun goes first.
-    if (this.#source.isEntryFile) await restOfInstant(this.#host.clock);
+    if (this.#source.isEntryFile) await endOfCurrentInstant(this.#host.clock);
     const server = this.#server;
     const { sub, video } =
       room === this.#context.room

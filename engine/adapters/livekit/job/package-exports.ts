@@ -8,7 +8,7 @@ import { wrapMethod } from "../../../world/replace.ts";
 import { initializeLogger, loggerOptions } from "../private-members.ts";
 import { currentJob } from "./current-job.ts";
 import { provideLivekitPlaceholders } from "./keys.ts";
-import { silenceClass, withoutModelFiles } from "./plugins.ts";
+import { stubPluginClass, withoutModelFiles } from "./plugins.ts";
 
 // LiveKit's classes cannot be constructed before it has a logger.
 if (!loggerOptions()) initializeLogger({ pretty: false, level: "silent" });
@@ -72,7 +72,7 @@ function pluginExports(namespace: object, depth: number): object {
   const entries = Object.entries(namespace).map(([name, value]) => {
     let given = value;
     if (typeof value === "function" && value.prototype) {
-      silenceClass(value);
+      stubPluginClass(value);
       given = withoutModelFiles(value);
     } else if (depth > 0 && isNamespace(value)) given = pluginExports(value, depth - 1);
     isChanged ||= given !== value;

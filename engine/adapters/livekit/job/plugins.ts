@@ -9,7 +9,7 @@ import { currentJob, type JobHooks } from "./current-job.ts";
 
 type AnyClass = (new (...args: never[]) => object) & { prototype: object };
 
-const silencedClasses = new WeakSet<AnyClass>();
+const stubbedClasses = new WeakSet<AnyClass>();
 
 function skipInJob(prototype: object, method: string, result?: (job: JobHooks) => unknown): void {
   if (!(method in prototype)) return;
@@ -20,7 +20,7 @@ function skipInJob(prototype: object, method: string, result?: (job: JobHooks) =
 }
 
 /** An avatar only adds video to the agent's speech. Any method beyond those of its base class needs the vendor. */
-function silenceAvatar({ name, prototype }: AnyClass): void {
+function stubAvatar({ name, prototype }: AnyClass): void {
   for (const [method, { value }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
     if (value?.[Symbol.toStringTag] !== "AsyncFunction" || method in voice.AvatarSession.prototype) continue;
     wrapMethod(prototype, method, (_self, _args, proceed) => currentJob()?.refuse(`${name}.${method}()`) ?? proceed());
@@ -31,11 +31,11 @@ function silenceAvatar({ name, prototype }: AnyClass): void {
   for (const method of ["waitForJoin", "aclose"]) skipInJob(prototype, method, async () => {});
 }
 
-export function silenceClass(exported: AnyClass): void {
-  if (silencedClasses.has(exported)) return;
-  silencedClasses.add(exported);
+export function stubPluginClass(exported: AnyClass): void {
+  if (stubbedClasses.has(exported)) return;
+  stubbedClasses.add(exported);
   const { prototype } = exported;
-  if (prototype instanceof voice.AvatarSession) silenceAvatar(exported);
+  if (prototype instanceof voice.AvatarSession) stubAvatar(exported);
   else if ([llm.LLM, tts.TTS, stt.STT].some((base) => prototype instanceof base)) skipInJob(prototype, "prewarm");
   else if (prototype instanceof VAD && "load" in exported) {
     // The model loads in a native thread, which a run must wait for.
@@ -64,7 +64,7 @@ export function withoutModelFiles(exported: AnyClass): AnyClass {
   });
 }
 
-silenceClass(inference.AvatarSession);
+stubPluginClass(inference.AvatarSession);
 skipInJob(llm.LLM.prototype, "prewarm");
 skipInJob(ConnectionPool.prototype, "prewarm");
 

@@ -34,7 +34,7 @@ interface Stretch {
   given: { response: RecordedResponse; asker: string }[];
 }
 
-export async function fitToAgent(
+export async function fitScriptToAgent(
   recording: Recording,
   options: Pick<Scenario, "name" | "agent" | "state" | "startDate" | "tools">,
   skipped: SkippedCounts,
