@@ -8,7 +8,7 @@ const YEAR_MS = 365 * 24 * 3_600_000;
 
 const millisecondsSchema = z.number().nonnegative().max(YEAR_MS, "A time is at most a year");
 
-const stepTriggerSchema = z.union([
+const stepCueSchema = z.union([
   /** An agent starts to speak: that one, or any. */
   z.strictObject({ speaks: z.union([z.string(), z.literal(true)]) }),
   z.strictObject({
@@ -24,7 +24,7 @@ const stepTimingFields = {
   /** When it begins, since the start of the run, whatever the agents or the steps before it are doing. */
   atMs: millisecondsSchema.optional(),
   /** Waits for this, instead of for the agents to settle. */
-  on: stepTriggerSchema.optional(),
+  on: stepCueSchema.optional(),
   /** How long after `on`, or else after the step before. */
   afterMs: millisecondsSchema.optional(),
 };
@@ -62,7 +62,7 @@ const callerActionSchema = z
     { message: "Expected one text for each phrase of say", path: ["heardAs"] },
   );
 
-export type StepTrigger = z.output<typeof stepTriggerSchema>;
+export type StepCue = z.output<typeof stepCueSchema>;
 export type CallerActionStep = z.output<typeof callerActionSchema>;
 
 interface IfHeardBranch<Pattern> {

@@ -9,8 +9,8 @@ import { sleep } from "../../engine/world/clock.ts";
 import {
   type CallerActionStep,
   type CallerScriptStep,
+  type StepCue,
   type StepInput,
-  type StepTrigger,
   stepsSchema,
 } from "./script-steps.ts";
 
@@ -58,7 +58,7 @@ export async function playCallerScript(steps: readonly CallerScriptStep[], line:
         await line.settled();
         if (!lines[index] && !line.ended) scriptProgress.leaveAfterSettling(lines.slice(index));
       }
-      const fromMs = step.on ? await waitForTrigger(step.on, scope) : clock.nowMs;
+      const fromMs = step.on ? await waitForCue(step.on, scope) : clock.nowMs;
       if (step.afterMs) await sleep(clock, Math.max(0, fromMs + step.afterMs - clock.nowMs));
       await perform(step, index);
     }
@@ -98,16 +98,16 @@ function performAction(action: string | CallerActionStep, line: Line): Promise<v
   return line.end("stop" in action ? "stop" : "hang-up");
 }
 
-/** The time of the trigger, which may already have come since the caller last began to speak. */
-async function waitForTrigger(trigger: StepTrigger, { trace }: Scope): Promise<number> {
+/** The time of the cue, which may already have come since the caller last began to speak. */
+async function waitForCue(cue: StepCue, { trace }: Scope): Promise<number> {
   const { events } = trace;
   const begins = (event: TraceEvent): boolean =>
     event.type === "caller_started" || (event.type === "caller_turn" && event.durationMs === undefined);
   for (let seq = events.findLastIndex(begins) + 1; ; seq++) {
-    // The trigger is tried here and not in a listener, so that one which throws breaks the caller and not the agents.
+    // The cue is tried here and not in a listener, so that one which throws breaks the caller and not the agents.
     if (seq === events.length) await waitForNextEvent(trace);
     const event = events[seq] as TraceEvent;
-    if (eventMatchesTrigger(event, trigger)) return event.atMs;
+    if (eventMatchesCue(event, cue)) return event.atMs;
   }
 }
 
@@ -120,14 +120,14 @@ function waitForNextEvent(trace: Trace): Promise<void> {
   });
 }
 
-function eventMatchesTrigger(event: TraceEvent, trigger: StepTrigger): boolean {
-  if (typeof trigger === "function") return trigger(event);
-  if ("calls" in trigger) return event.type === "tool_call" && event.name === trigger.calls;
-  if ("transition" in trigger) {
-    return event.type === "transition" && event.kind === trigger.transition && (trigger.to ?? event.to) === event.to;
+function eventMatchesCue(event: TraceEvent, cue: StepCue): boolean {
+  if (typeof cue === "function") return cue(event);
+  if ("calls" in cue) return event.type === "tool_call" && event.name === cue.calls;
+  if ("transition" in cue) {
+    return event.type === "transition" && event.kind === cue.transition && (cue.to ?? event.to) === event.to;
   }
   const speaker = agentStartingToSpeak(event);
-  return speaker !== undefined && (trigger.speaks === true || trigger.speaks === speaker);
+  return speaker !== undefined && (cue.speaks === true || cue.speaks === speaker);
 }
 
 function heardSinceLastTurn(events: readonly TraceEvent[]): string {
