@@ -120,7 +120,7 @@ export function formatExploreSummary(tally: ExploreTally, baseline: FindingsBase
   }).flatMap(([what, number]) => (number > 0 ? colourText("red", ` (${number} ${what})`) : []));
   const colour = newFindings.length > 0 ? "red" : tally.isConclusive ? "green" : "yellow";
   const total = colourText(colour, countWithNoun(findings.length, "finding"));
-  const withoutAlways = count(({ search }) => search && !search.hasAlways);
+  const withoutAlways = count(({ search, broken }) => search && !search.hasAlways && !broken);
   const describe = ({ failures, seenIn, accepted }: SuiteFinding): string => {
     const where = seenIn.length > 1 ? countWithNoun(seenIn.length, "scenario") : seenIn.map(caseName).join();
     const note = clipped(accepted?.reason ? `${where}: ${accepted.reason}` : where);

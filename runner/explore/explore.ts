@@ -6,6 +6,7 @@ import type { Perturbation, PerturbedScenarioFields } from "../../engine/scenari
 import type { RunResult } from "../../engine/scenario/result.ts";
 import { isExpectable } from "../../engine/scoring/expected-failures.ts";
 import { type RunRecord, recordOf } from "../../engine/store/record.ts";
+import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
 import { flowCoverageOf } from "../../engine/trace/flow.ts";
 import { randomStream } from "../../engine/world/random.ts";
@@ -23,7 +24,7 @@ import { type CandidateLister, type ChosenPerturbedTrial, SearchFrontier } from 
 import { Lookahead } from "./lookahead.ts";
 import { outlineOf, type RunOutline } from "./outline.ts";
 import { type PerturbedTrial, TrialRunner, UNPERTURBED_TRIAL } from "./trial-runner.ts";
-import { describeUnexploredTool } from "./unexplored-tool.ts";
+import { UnexploredTools } from "./unexplored-tools.ts";
 
 export interface ExploreBudget {
   /** Every run counts: the unperturbed ones, and those that shrink a finding. */
@@ -63,7 +64,7 @@ export interface SearchStats {
   notExplored: { runs: number; example: string | null };
   /** The runs that were stopped before a side effect, and the cause of the first. */
   stoppedAtSideEffect: { runs: number; example: string | null };
-  /** The tools in which such runs stopped, each with what it needs. */
+  /** The tools in which such runs stopped, and those that refused every call, each with its reason. */
   unexploredTools: string[];
 }
 
@@ -102,7 +103,7 @@ class PerturbationSearch {
   readonly #findings: FindingCollector;
   readonly #notExplored: SearchStats["notExplored"] = { runs: 0, example: null };
   readonly #stoppedAtSideEffect: SearchStats["stoppedAtSideEffect"] = { runs: 0, example: null };
-  readonly #unexploredTools = new Set<string>();
+  readonly #unexploredTools = new UnexploredTools();
   #singlesChosen = 0;
   #singles = 0;
   #combinations = 0;
@@ -160,7 +161,7 @@ class PerturbationSearch {
         paths: this.#frontier.paths.size,
         notExplored: this.#notExplored,
         stoppedAtSideEffect: this.#stoppedAtSideEffect,
-        unexploredTools: [...this.#unexploredTools].sort(),
+        unexploredTools: this.#unexploredTools.descriptions,
       },
       findings: this.#findings.findings,
       coverage: this.#coverage.coverage(),
@@ -216,7 +217,7 @@ class PerturbationSearch {
   /** Counts a run that another worker did. */
   #addPassed(choice: ChosenPerturbedTrial, outline: RunOutline): void {
     this.#announce(choice);
-    this.#coverage.add(flowCoverageOf(outline.events));
+    this.#addCoverageOf(outline.events);
     this.#frontier.add(choice, outline);
   }
 
@@ -241,8 +242,7 @@ class PerturbationSearch {
     if (departure && (await tryWith(departure))) return result;
     const unjudged = sideEffectFailureIn(result.failures) ? this.#stoppedAtSideEffect : this.#notExplored;
     unjudged.runs++;
-    const tool = describeUnexploredTool(result);
-    if (tool) this.#unexploredTools.add(tool);
+    this.#unexploredTools.addUnjudgedRun(result);
     unjudged.example ??= `${describePerturbations(perturbations, trial)}: ${result.reason}`;
     return result;
   }
@@ -250,8 +250,13 @@ class PerturbationSearch {
   async #run(trial: PerturbedTrial): Promise<RunResultWithProbe> {
     this.#announce(trial);
     const run = await this.#runner.run(trial);
-    this.#coverage.add(flowCoverageOf(run.result.events));
+    this.#addCoverageOf(run.result.events);
     return run;
+  }
+
+  #addCoverageOf(events: readonly TraceEvent[]): void {
+    this.#coverage.add(flowCoverageOf(events));
+    this.#unexploredTools.addCallsOf(events);
   }
 
   #announce(next: PerturbedTrial): void {

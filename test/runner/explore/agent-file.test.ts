@@ -65,7 +65,9 @@ test("a framework's own agents are explored, with the state that their file expo
       import { z } from "zod";
       if (!process.env.OPENAI_API_KEY) throw new Error("Set a key.");
       const execute = () => fetch("http://127.0.0.1:9/");
-      const tracker = new Agent({ name: "tracker", tools: [tool({ name: "track", description: "", parameters: z.object({}), execute })] });
+      const of = (name, execute) => tool({ name, description: "", parameters: z.object({}), execute });
+      const tools = [of("track", execute), of("unlock", () => Promise.reject(new Error("Wrong code."))), of("help", () => "Ask.")];
+      const tracker = new Agent({ name: "tracker", tools });
       async function main() {
         console.log("main ran");
         await run(tracker, "Hello");
@@ -81,7 +83,8 @@ test("a framework's own agents are explored, with the state that their file expo
   });
   const { stdout, stderr } = await offbook(["explore", "sdk.ts", "script.ts", "voice.ts", "--runs", "30", "--json"]);
   expect(stderr).not.toContain("main ran");
-  expect(stderr).toMatch(/INCONCLUSIVE .*script.ts#tracker.*1 of its 1 tool could not be explored/s);
+  expect(stderr).toMatch(/INCONCLUSIVE .*script.ts#tracker.*2 of its 3 tools could not be explored/s);
+  expect(stderr).toContain("Not explored: tracker.unlock refused every call.");
   expect(JSON.parse(stdout).findings.map(({ failure }) => failure.message.split(".")[0])).toEqual([
     "The tool first is broken",
     "The tool last is broken",
