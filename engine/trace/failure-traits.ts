@@ -60,8 +60,9 @@ function describeUnansweredTurn(events: readonly TraceEvent[], seq: number): str
   const before = events.slice(0, end < 0 ? undefined : end);
   const agent = activeAgentAfter(before);
   if (before.slice(seq).some(isMainTransition)) return `${agent} took over, and was silent.`;
-  const call = before.slice(seq).findLast((event) => event.type === "tool_call");
-  return `${agent} was silent${call ? ` after ${call.name}` : ""}.`;
+  const call = toolCallsOf(before).findLast((each) => each.seq >= seq);
+  if (!call) return `${agent} was silent.`;
+  return `${agent} was silent after ${call.name}${call.error === undefined ? "" : " failed"}.`;
 }
 
 /** The calls further out wait only for this one, and depend on the path that led to it. */

@@ -49,6 +49,19 @@ const crashingApp = {
   caller: script(["Help"]),
   model: scriptedModel(() => "Yes.", { latencyMs: 100 }),
 };
+const fallsSilent = {
+  name: "silent",
+  agent: agent({
+    name: "a",
+    instructions: "",
+    tools: { look: does(() => (performance.now() > 4000 ? "late" : "ok")) },
+  }),
+  caller: script(["Hi"]),
+  model: scriptedModel(({ messages }) => {
+    const { role, text } = messages.at(-1);
+    return role !== "tool" ? call("look") : text === "ok" ? "Found." : "";
+  }),
+};
 const trap = (name) => task({ name, instructions: "", result: z.object({}), tools: { note: does(() => "Noted.") } });
 const entering = (name) => does((context) => context.delegate(trap(name)));
 const twoTraps = {
@@ -79,6 +92,7 @@ test.each([
   ["rejections that two tools leave", twoTools(leavesRejection)],
   ["two tasks with no way out, whose names differ by a number", twoTraps, true],
   ["two tools that hang", twoTools(hangsIfLate)],
+  ["silences after a tool's result and after its error", fallsSilent],
   ["two crashes of an app, with one message", crashingApp],
 ])("%s are two causes, and the same two under each seed", async (_, flow, modelChoices = false) => {
   const first = await signaturesOf(flow, 90, { seed: 1, modelChoices });
