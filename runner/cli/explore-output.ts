@@ -45,7 +45,11 @@ export function formatFinding(
 ): string {
   const notes = [
     `First seen in run ${firstRun} of the search, and in ${countWithNoun(occurrences, "run")} in all.`,
-    ...(repeatable ? [] : ["It went differently when it was run again. Do the agents keep state outside the run?"]),
+    ...(repeatable
+      ? []
+      : [
+          "It went differently when it was run again. Do the agents keep state outside the run, or use unseeded randomness such as crypto.randomInt?",
+        ]),
   ];
   return formatFailedRun(
     record,

@@ -127,9 +127,10 @@ function whyInconclusive({ broken, search, runs, unperturbed, coverage }: Explor
   if (search.singles.of > 0 && search.singles.tried === 0)
     return "The budget ran out before any perturbation was tried.";
   // An agent's file has nothing to show but its tools, and the runs that call them may be few.
-  const [tools, unexplored] = [coverage.agents.flatMap(({ tools }) => tools).length, search.unexploredTools.length];
+  const tools = coverage.agents.flatMap(({ tools }) => tools).length;
+  const unexplored = search.unexploredTools.length + coverage.neverCalled.length;
   if (!isScenarioFile(unperturbed.file ?? "") && unexplored > tools / 2)
-    return `${unexplored} of its ${countWithNoun(tools, "tool")} could not be explored.`;
+    return `${unexplored} of its ${countWithNoun(tools, "tool")} could not be explored, or were never called.`;
   const unjudged = search.notExplored.runs + search.stoppedAtSideEffect.runs;
   return unjudged > runs * MAX_UNJUDGED_SHARE
     ? `${unjudged} of its ${runs} runs could not be judged, which is more than ${MAX_UNJUDGED_SHARE * 100}%.`

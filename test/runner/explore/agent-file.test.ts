@@ -91,6 +91,19 @@ test("a framework's own agents are explored, with the state that their file expo
   ]);
 });
 
+test("an agent's file does not pass while most of its tools were never called", async () => {
+  const { offbook } = project({
+    "desk.ts": `
+      import { agent, tool } from "offbook";
+      const tools = Object.fromEntries([..."abcdefghijkl"].map((name) => [name, tool({ description: "", run: () => "Done." })]));
+      export default agent({ name: "desk", instructions: "", tools });`,
+  });
+  expect(await offbook(["explore", "desk.ts", "--runs", "10"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^INCONCLUSIVE.*of its 12 tools could not be explored, or were never called/s),
+  });
+});
+
 test.each([
   [["explore", "shop.scenaro.ts"], "There is no file or folder at shop.scenaro.ts"],
   [["explore", "shop.ts"], "It has several agents. Name one: shop.ts#"],
