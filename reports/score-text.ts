@@ -59,17 +59,18 @@ const shortfall = ({ isRate, mean }: ScoreSummary): number => (isRate ? 1 - mean
 export const compareScoresForTable = (a: ScoreSummary, b: ScoreSummary): number =>
   b.runs - a.runs || shortfall(b) - shortfall(a);
 
-/** A row for each score and a column for each variant. */
+/** A row for each score and a column for each variant that has any of them. */
 export function scoreTableOf(
   all: readonly ScoreSummary[],
   variants: readonly { variant: string; scores: readonly ScoreSummary[] }[],
 ): ScoreTable {
   const shown = all.toSorted(compareScoresForTable).slice(0, MAX_SCORES_IN_TABLE);
-  const columns = variants.length > 1 && shown.length > 0 ? [...variants] : [];
+  const names = shown.map(({ name }) => name);
+  const columns =
+    variants.length > 1 ? variants.filter(({ scores }) => scores.some(({ name }) => names.includes(name))) : [];
   const isInNoColumn = ({ name }: ScoreSummary): boolean =>
     !columns.some(({ scores }) => scores.some((each) => each.name === name));
   if (shown.some(isInNoColumn)) columns.push({ variant: "all runs", scores: all });
-  const names = shown.map(({ name }) => name);
   const rows = shown.map((score) => ({
     name: score.name,
     title: scoreRowTitle(score.name, names, score.lowerIsBetter),

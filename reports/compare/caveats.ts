@@ -1,6 +1,8 @@
 /** What a reader must know before acting on a comparison's figures. */
+import { SIGNIFICANCE_LEVEL } from "../statistics/sign-flip.ts";
 import { sumVerdictCounts } from "../statistics/tally.ts";
 import { countWithNoun } from "../text.ts";
+import type { MetricComparison } from "./metric-comparison.ts";
 import type { PairedCases } from "./pairing.ts";
 import { countSharedTies } from "./shared-ties.ts";
 
@@ -28,6 +30,12 @@ function areScriptedAndDifferOnlyIn(pair: CaseResultPair, keys: readonly string[
 /** A script cannot react to a prompt, nor behave as the model that it is `like`, so a tie between two shows nothing. */
 export const isBehaviourUntested = (pair: CaseResultPair): boolean =>
   areScriptedAndDifferOnlyIn(pair, ["instructions", "model", "models"]);
+
+/** Explains an interval that excludes zero beside a p-value that finds nothing. */
+export const correctionCaveats = (comparisons: readonly MetricComparison[]): string[] =>
+  comparisons.some(({ p, unadjustedP }) => unadjustedP <= SIGNIFICANCE_LEVEL && p > SIGNIFICANCE_LEVEL)
+    ? ["p is corrected for the number of comparisons and the intervals are not, so one can exclude 0 with no finding."]
+    : [];
 
 /** `fewest` is how many scenarios a finding takes. */
 export function comparisonCaveats(pairing: PairedCases, fewest: number): string[] {

@@ -7,7 +7,7 @@ import { minSamplesForSignificance } from "../statistics/sign-flip.ts";
 import { RunTally, sumVerdictCounts } from "../statistics/tally.ts";
 import { averageScore } from "../statistics/totals.ts";
 import { wilsonInterval } from "../statistics/wilson.ts";
-import { comparisonCaveats, isBehaviourUntested } from "./caveats.ts";
+import { comparisonCaveats, correctionCaveats, isBehaviourUntested } from "./caveats.ts";
 import { discountFailedRuns, failedRunsCaveats } from "./failed-runs.ts";
 import { comparisonVerdict, estimateWithMargin, type MetricComparison } from "./metric-comparison.ts";
 import {
@@ -93,7 +93,11 @@ function comparePairings(
       if (comparison.scenarios < fewest || hasTooFewDiffering) comparison.detectable = null;
       compared.comparisons.push(comparison);
     }
-    const caveats = [...failedRunsCaveats(builtIn, pairing), ...comparisonCaveats(pairing, fewest)];
+    const caveats = [
+      ...failedRunsCaveats(builtIn, pairing),
+      ...correctionCaveats([...builtIn, ...scores]),
+      ...comparisonCaveats(pairing, fewest),
+    ];
     compared.notes.push(...[...faults, ...caveats, ...scoreNotes].map((text) => ({ baseline, variant, text })));
   }
   return compared;

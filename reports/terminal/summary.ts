@@ -24,7 +24,7 @@ export function formatSummary(summary: BatchSummary): string {
         `p50 ${latency.p50Ms} ms  p95 ${latency.p95Ms} ms  max ${latency.maxMs} ms  ` +
           colourText(
             "dim",
-            `over ${countWithNoun(latency.turns, "turn")}, ${latency.measured ? "with measured model times" : "modelled"}`,
+            `over ${countWithNoun(latency.turns, "turn")}, ${latency.measured ? "including measured model times" : "modelled"}`,
           ),
     ],
     ...formatVoice(summary),

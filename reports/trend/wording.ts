@@ -1,6 +1,6 @@
 /** A trend as every report words it. It needs nothing of Node. */
 import { formatScoreValue, shortScoreName } from "../score-text.ts";
-import { formatCount } from "../text.ts";
+import { countWithNoun, formatCount } from "../text.ts";
 import type { TrendMark, TrialsInBatch } from "./marks.ts";
 import type { TrendPoint } from "./trend.ts";
 
@@ -12,16 +12,17 @@ export const MARK_WORDS: Record<TrendMark["kind"], string> = {
 };
 
 export const TREND_LEGEND =
-  "Figures are means over the scenarios that a batch ran: latency for a turn, the rest for a conversation.";
+  "Figures are means over those of a batch's scenarios that have them: latency for a turn, the rest for a conversation.";
 
 export const formatStartTime = (startedAt: string): string => startedAt.slice(0, 16).replace("T", " ");
 
 /** Why a batch's figures may not compare with its neighbours'. */
-export function trendPointNotes({ regradeOf, partOf, runs, plannedRuns }: TrendPoint): string[] {
+export function trendPointNotes({ regradeOf, partOf, runs, plannedRuns, error }: TrendPoint): string[] {
   return [
     regradeOf !== undefined && (regradeOf === null ? "regrade" : `regrade of batch ${regradeOf}`),
     partOf !== undefined && `part of batch ${partOf}`,
     runs < plannedRuns && `${formatCount(plannedRuns - runs)} not run`,
+    error > 0 && countWithNoun(error, "error"),
   ].filter((note) => note !== false);
 }
 

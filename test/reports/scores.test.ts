@@ -19,9 +19,12 @@ export default Array.from({ length: 6 }, (_, index) => scenario({
   },
 }));`;
 
-test("variants without scores get no table of them", () => {
+test("variants without scores get no table of them, and no column in another's", () => {
   const variants = ["short", "long"].map((variant) => ({ variant, scores: [] }));
   expect(formatScoreSummaries({ scores: [], variants })).toEqual([]);
+  const scores = [{ name: "words", mean: 2, runs: 1 }];
+  variants.push({ variant: "old", scores }, { variant: "new", scores });
+  expect(formatScoreSummaries({ scores, variants })[0].match(/short|long|old|new/g)).toEqual(["old", "new"]);
 });
 
 test("scores and criteria are in the summary, each report, show, compare, trend and the baseline", async () => {

@@ -55,6 +55,10 @@ test.for([
   expect(marks.map(({ batch, kind }) => `${batch} ${kind}`).join(", ")).toBe(marked);
 });
 
+test("a batch says how many of its runs were errors, since they lower its pass rate", async () => {
+  expect(formatTrend(await trendAfter([{ a: "pee" }]))).toMatch(/1 of 3 .* .*2 errors/);
+});
+
 test("a batch of some scenarios says so and mends no other, and a search is left out", async () => {
   const trend = await trendAfter([
     { a: "pp", b: "f", label: "one\u001b[2J" },

@@ -87,7 +87,6 @@ function latencyFigure(): HTMLElement {
   const bins = Array.from({ length: Math.min(all, used + 1) }, (_, bin) => {
     const [minMs, maxMs] = [bin * binMs, bin === all - 1 ? undefined : (bin + 1) * binMs];
     return {
-      start: formatDuration(minMs),
       range: `${formatDuration(minMs)} ${maxMs === undefined ? "or more" : `to ${formatDuration(maxMs)}`}`,
       query: { minMs: String(minMs), maxMs: maxMs?.toString() },
       turns: timings.map((timing) => timing.bins[bin] ?? 0),
@@ -99,14 +98,14 @@ function latencyFigure(): HTMLElement {
   }));
   const datasets = timings.map(({ turns: total }, index) => ({
     label: series[index]?.label,
-    data: bins.map(({ turns }) => (turns[index] ?? 0) / total),
+    data: bins.map(({ turns }, bin) => ({ x: (bin + 0.5) * binMs, y: (turns[index] ?? 0) / total })),
     backgroundColor: series[index]?.colour,
     categoryPercentage: 0.9,
     barPercentage: 1,
   }));
   const chart: ChartConfiguration = {
     type: "bar",
-    data: { labels: bins.map(({ start }) => start), datasets },
+    data: { datasets },
     options: {
       plugins: {
         tooltip: {
@@ -118,7 +117,14 @@ function latencyFigure(): HTMLElement {
         },
       },
       scales: {
-        x: { grid: { display: false }, ticks: { maxRotation: 0, maxTicksLimit: 5 } },
+        x: {
+          type: "linear",
+          offset: false,
+          min: 0,
+          suggestedMax: bins.length * binMs,
+          grid: { display: false },
+          ticks: { maxRotation: 0, maxTicksLimit: 6, callback: (ms) => formatDuration(Number(ms)) },
+        },
         y: { ticks: { maxTicksLimit: 5, callback: (share) => formatPercent(Number(share)) } },
       },
     },
@@ -135,7 +141,8 @@ function latencyFigure(): HTMLElement {
         ),
       );
   const numbers = chartNumbers(["Latency", ...series.map(({ label }) => label)], rows);
-  return chartFigure("Turns by latency", dataSourceTag(pageData.timeSource), chart, chartLegend(series), numbers);
+  const note = used === all && el("p", "muted", `The last bars hold every turn of ${bins.at(-1)?.range}.`);
+  return chartFigure("Turns by latency", dataSourceTag(pageData.timeSource), chart, chartLegend(series), note, numbers);
 }
 
 /** Plain elements, so that each bar has its whole name and its numbers beside it. */

@@ -77,8 +77,7 @@ function causeCard(group: CauseGroup): HTMLElement {
     el(
       "p",
       "muted",
-      scenarios > 1 && ["As in ", caseLink(group[0]), `${trialsWithCause(group[0])}. `],
-      each.findingOf === undefined ? describeTrialCounts(each) : el("code", {}, cliCommandForRun("replay", runId)),
+      scenarios > 1 ? ["As in ", caseLink(group[0]), trialsWithCause(group[0])] : caseDetail(group[0]),
       each.file && ` · ${each.file}`,
     ),
     otherCasesView(others, cause),
@@ -95,6 +94,11 @@ const caseLink = ({ each, cause }: CaseWithCause): DomChild => [
   el("a", { class: "title", href: hrefForRoute({ run: exampleOf(cause).runId }) }, each.scenario),
   hasVariants && el("span", "tag", each.variant),
 ];
+
+const caseDetail = ({ each, cause }: CaseWithCause): DomChild =>
+  each.findingOf === undefined
+    ? describeTrialCounts(each)
+    : el("code", {}, cliCommandForRun("replay", exampleOf(cause).runId));
 
 function otherCasesView(others: readonly CaseWithCause[], { id }: CaseCause): DomChild {
   const rest = others.slice(CASES_ON_A_CARD);

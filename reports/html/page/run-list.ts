@@ -10,6 +10,7 @@ import { hrefForRoute } from "./route.ts";
 import { figureOf, type RunQuery, runsMatching, slowestTurnOf } from "./run-query.ts";
 
 const RUNS_PER_PAGE = 50;
+const DEFAULT_COLUMN_TITLES = { latency: "Mean turn", cost: "Cost" };
 const VERDICT_CLAUSES = new Map([
   ["pass", "that passed"],
   ["fail", "that failed"],
@@ -25,7 +26,7 @@ interface Column {
 export function runListView(query: RunQuery): DomChild {
   const runs = runsMatching(query);
   const [listed, all] = [pageData.listedRuns.length, pageData.summary.runs];
-  const columns = columnsOf(query);
+  const columns = columnsOf(query, runs);
   const body = el("tbody");
   const more = paginateWithShowMore("runs", body, runs, RUNS_PER_PAGE, (run) => runRow(run, query, columns));
   const count = `${listed < all ? "At least " : ""}${countWithNoun(runs.length, "run")}`;
@@ -34,8 +35,7 @@ export function runListView(query: RunQuery): DomChild {
     el(
       "p",
       "muted about-list",
-      query.by !== undefined && `The worst for “${figureTitle(query.by)}” come first. `,
-      query.by === undefined && (query.minMs === undefined ? "Failures come first. " : "The slowest come first. "),
+      describeOrder(query, runs),
       (query.agent ?? query.bench) !== undefined && "A figure is for all the agents of its run. ",
       listed < all &&
         `This file lists ${formatCount(listed)} of the batch's ${formatCount(all)} runs, with each variant's worst for ` +
@@ -67,12 +67,21 @@ function describeQuery(query: RunQuery): string[] {
   ].filter((clause) => typeof clause === "string");
 }
 
+function describeOrder({ by, minMs }: RunQuery, runs: readonly ListedRun[]): string | false {
+  if (by !== undefined) return `The worst for “${figureTitle(by)}” come first. `;
+  if (minMs !== undefined) return "The slowest come first. ";
+  return new Set(runs.map(({ verdict }) => verdict === "pass")).size > 1 && "Failures come first. ";
+}
+
 const figureTitle = (name: string): string => new Map(Object.entries(VOICE_MEASURE_LABELS)).get(name) ?? name;
 
-function columnsOf(query: RunQuery): Column[] {
+function columnsOf(query: RunQuery, runs: readonly ListedRun[]): Column[] {
   if (query.by !== undefined)
     return [figureColumn(query.by, isBuiltInMetric(query.by) ? capitalise(figureTitle(query.by)) : "Score")];
-  if (query.minMs === undefined) return [figureColumn("latency", "Mean turn"), figureColumn("cost", "Cost")];
+  if (query.minMs === undefined)
+    return Object.entries(DEFAULT_COLUMN_TITLES)
+      .filter(([name]) => runs.some((run) => figureOf(run, name)?.[1]))
+      .map(([name, title]) => figureColumn(name, title));
   const cell = (run: ListedRun): string => {
     const { turn = 0, ms = 0 } = slowestTurnOf(run, query) ?? {};
     return `${formatDuration(ms)}, turn ${turn}`;

@@ -52,7 +52,8 @@ function spendFacts(run: PageRun): DomChild[] {
     run.virtualMs > 0 && [formatDuration(run.virtualMs), dataSourceTag(measuredOrModelledLabel([run]))],
     countWithNoun(calls, "model call"),
     !!peakTokens && [
-      `peak context ${formatCount(peakTokens)} tokens${costUsd === null ? "" : `, ${formatDollars(costUsd)}`}`,
+      costUsd !== null && `cost ${formatDollars(costUsd)}, `,
+      `peak context ${formatCount(peakTokens)} tokens`,
       dataSourceTag(estimatedOrReportedLabel(spend)),
     ],
   ];

@@ -26,10 +26,7 @@ interface Side {
 
 export function sideBySideRunsView(left: PageRun, right: PageRun): DomChild {
   const parting = partingOf(traceEventsOfRun(left), traceEventsOfRun(right));
-  const sides = [
-    sideOf(new TranscriptView(left), parting?.[0]),
-    sideOf(new TranscriptView(right, "besideAt"), parting?.[1]),
-  ];
+  const sides = [sideOf(left, "at", parting?.[0]), sideOf(right, "besideAt", parting?.[1])];
   const pair = (className: string, draw: (side: Side) => DomChild): HTMLElement =>
     el(
       "div",
@@ -67,7 +64,8 @@ export function sideBySideRunsView(left: PageRun, right: PageRun): DomChild {
 const runHeading = ({ id, verdict }: PageRun): HTMLElement =>
   el("h2", {}, verdictBadge(verdict), el("a", { href: hrefForRoute({ run: id }) }, `Run ${id}`));
 
-function sideOf(transcript: TranscriptView, partedSeq: number | undefined): Side {
+function sideOf(run: PageRun, setting: "at" | "besideAt", partedSeq: number | undefined): Side {
+  const transcript = new TranscriptView(run, setting, partedSeq);
   const { steps } = transcript;
   const parted = transcript.stepAt(partedSeq);
   let shared = parted ? steps.indexOf(parted) : steps.length;

@@ -38,7 +38,12 @@ const ENDING_LABELS: Record<EndReason, string> = {
   failure: "The conversation ends on that error",
 };
 
-export function transcriptStepsOf(events: readonly TraceEvent[], perturbed?: PagePerturbations): TranscriptStep[] {
+/** `partedSeq` is where the run parts from another. */
+export function transcriptStepsOf(
+  events: readonly TraceEvent[],
+  perturbed?: PagePerturbations,
+  partedSeq?: number,
+): TranscriptStep[] {
   const contentOf = stepContentReader(events, perturbed?.fallbackRequests ?? []);
   const steps: TranscriptStep[] = transcriptRowsOf(events).flatMap((row) => {
     const content = contentOf(row);
@@ -46,7 +51,7 @@ export function transcriptStepsOf(events: readonly TraceEvent[], perturbed?: Pag
     return content ? { ...content, seq: row.seq, atMs: row.atMs, session } : [];
   });
   steps.push(...unfinishedLineSteps(events), ...perturbationSteps(events, perturbed?.perturbations ?? []));
-  return withResultsBesideCalls(inStartOrder(steps.sort((a, b) => a.seq - b.seq)), events);
+  return withResultsBesideCalls(inStartOrder(steps.sort((a, b) => a.seq - b.seq)), events, partedSeq);
 }
 
 function stepContentReader(
@@ -114,13 +119,21 @@ function stepContentReader(
   };
 }
 
-/** A result that comes after other rows keeps a row of its own, so that no row shows what had yet to happen. */
-function withResultsBesideCalls(steps: readonly TranscriptStep[], events: readonly TraceEvent[]): TranscriptStep[] {
+/**
+ * A result that comes after other rows keeps a row of its own, so that no row shows what had yet to happen. So does
+ * one at which two runs part, since both made its call.
+ */
+function withResultsBesideCalls(
+  steps: readonly TranscriptStep[],
+  events: readonly TraceEvent[],
+  partedSeq: number | undefined,
+): TranscriptStep[] {
   const merged: TranscriptStep[] = [];
   for (const step of steps) {
     const last = merged.at(-1);
     const [call, result] = [last && events[last.seq], events[step.seq]];
-    if (last && call?.type === "tool_call" && result?.type === "tool_result" && call.id === result.id) {
+    const answersLast = call?.type === "tool_call" && result?.type === "tool_result" && call.id === result.id;
+    if (last && answersLast && step.seq !== partedSeq) {
       const body = (): DomChild => [last.body(), el("div", "beside-call", step.body())];
       merged.splice(-1, 1, { ...last, resultSeq: step.seq, body });
     } else merged.push(step);

@@ -26,11 +26,11 @@ export class TranscriptView {
   readonly #failuresByStep: Map<TranscriptStep | undefined, PageRun["failures"]>;
 
   /** `setting` names the marked step in the address. For "at", a link may give the caller's `turn` instead. */
-  constructor(run: PageRun, setting: "at" | "besideAt" = "at") {
+  constructor(run: PageRun, setting: "at" | "besideAt" = "at", partedSeq?: number) {
     const events = traceEventsOfRun(run);
     this.run = run;
     this.#setting = setting;
-    this.steps = transcriptStepsOf(events, run.perturbed);
+    this.steps = transcriptStepsOf(events, run.perturbed, partedSeq);
     this.#failuresByStep = Map.groupBy(run.failures, ({ seq }) => this.stepAt(seq));
     const turn = setting === "at" ? readNumberSetting("turn") : undefined;
     const turnSeq = events.findIndex((event) => event.type === "caller_turn" && event.turn === turn);

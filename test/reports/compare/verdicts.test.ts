@@ -58,6 +58,8 @@ test("each further variant raises the bar", () => {
   const { of, notes } = compared({ scenarios: 6, variants: ["old", "new", "newer"], draw: verdicts("fail", "pass") });
   expect(of("pass")).toMatchObject({ verdict: "inconclusive", p: 1 / 16, unadjustedP: 1 / 32, detectable: null });
   expect(notes).toContain("takes at least 7");
+  expect(notes).toContain("p is corrected");
+  expect(compared({ scenarios: 6, draw: verdicts("fail", "pass") }).notes).not.toContain("p is corrected");
 });
 
 test("pass rates that always tie are equivalent only once there are enough scenarios to say so", () => {

@@ -37,6 +37,7 @@ test("forty scenarios that fail read as their three causes, and each leads to it
   await page.getByRole("link", { name: "15 runs" }).click();
   await page.waitForSelector(".runs");
   expect(await texts(page, ".runs th a")).toEqual(Array.from({ length: 15 }, (_, index) => `task ${35 - index}`));
+  expect(await texts(page, ".runs thead th")).toEqual(["Run", "Verdict", "Mean turn", "Reason"]);
 });
 
 test("other messages from one helper, and from one scenario's trials, are other causes", async (context) => {
@@ -44,7 +45,7 @@ test("other messages from one helper, and from one scenario's trials, are other 
   expect(await page.textContent("section:has(article) header")).toContain("9 causes");
   const [{ runs }] = query("SELECT count(*) AS runs FROM runs WHERE reason = 'charged twice'");
   expect(await page.textContent("article:has-text('charged twice')")).toContain(`check.failed in ${runs} runs`);
-  expect(await page.textContent("article")).toContain("As in task 20 in 1 of 1 trial.");
+  expect(await page.textContent("article")).toContain("As in task 20 in 1 of 1 trial · suite");
 });
 
 test("the filter puts the exact name first, takes quotes, and finds any reason of any trial", async (context) => {

@@ -36,6 +36,7 @@ test("two runs part at a return, a result or an error, and nothing above the lin
   }
   await goTo(page, pairHash("record"));
   expect(await texts(page, ".parted-values pre :is(del, ins)")).toEqual(["4", "5"]);
+  expect(await texts(page, ".pair:has(+ .divergence) li.tool"), "the call that both made").toHaveLength(2);
   for (const name of ["parallel", "keys"]) {
     await goTo(page, pairHash(name));
     expect(await texts(page, ".divergence"), name).toEqual(["No word, call, result, error or transition differs"]);
