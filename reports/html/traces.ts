@@ -9,6 +9,8 @@ import type { PageCase, PageData, PageRun } from "./data.ts";
 import { pagePerturbationsOf } from "./perturbations.ts";
 
 const MAX_EMBEDDED_RUNS = 5000;
+const LEADING_CASES_PER_CAUSE = 20;
+const TIERS = { leading: 0, extreme: 1, troubled: 2, passing: 3 };
 
 export function chooseTracesToEmbed(
   cases: readonly PageCase[],
@@ -35,24 +37,43 @@ export function chooseTracesToEmbed(
   return { runs, traces };
 }
 
-/**
- * A run for each failure, then a passing one to lay beside it, then those that head a list, then one for every other
- * case, and so round again.
- */
+/** In each round, the first scenarios of each cause come before the runs that head a list, and the rest after. */
 function runIdsByEmbedPriority(cases: readonly PageCase[], extremeRunIds: readonly number[]): number[] {
+  const leading = leadingScenariosOf(cases);
   const troubled = new Set(cases.filter(({ pass, trials }) => pass < trials).map(({ scenario }) => scenario));
   const ranked = cases.flatMap((each) => {
-    const seen = { pass: 0, fail: 0, error: 0 };
-    const example = isFailing(each) ? representativeRunOf(each) : undefined;
-    const sampled = each.samples.map((sample) => {
-      const group = sample === example ? 0 : sample.verdict !== "pass" ? 1 : troubled.has(each.scenario) ? 2 : 4;
-      return { id: sample.id, round: seen[sample.verdict]++, group };
-    });
-    const causeExamples = each.causes.flatMap(({ reasons }) => reasons.slice(0, 1));
-    return [...sampled, ...causeExamples.map(({ runId }) => ({ id: runId, round: 0, group: 1 }))];
+    const tier = TIERS[leading.has(each.scenario) ? "leading" : troubled.has(each.scenario) ? "troubled" : "passing"];
+    return runsByRoundOf(each).map((run) => ({ ...run, tier }));
   });
-  ranked.push(...extremeRunIds.map((id) => ({ id, round: 0, group: 3 })));
-  return [...new Set(ranked.sort((a, b) => a.round - b.round || a.group - b.group).map(({ id }) => id))];
+  ranked.push(...extremeRunIds.map((id) => ({ id, round: 0, tier: TIERS.extreme, rank: 0 })));
+  ranked.sort((a, b) => a.round - b.round || a.tier - b.tier || a.rank - b.rank);
+  return [...new Set(ranked.map(({ id }) => id))];
+}
+
+/** The first few that have each cause, in the order of its card. */
+function leadingScenariosOf(cases: readonly PageCase[]): Set<string> {
+  const casesByCause = new Map<number, number>();
+  const leading = new Set<string>();
+  for (const each of cases.toSorted((a, b) => Number(isFailing(b)) - Number(isFailing(a)) || a.order - b.order)) {
+    for (const { id } of each.causes) {
+      const earlier = casesByCause.get(id) ?? 0;
+      casesByCause.set(id, earlier + 1);
+      if (earlier < LEADING_CASES_PER_CAUSE) leading.add(each.scenario);
+    }
+  }
+  return leading;
+}
+
+/** A round has one run of each verdict. The case's example ranks first, then other failures, then passes. */
+function runsByRoundOf(each: PageCase): { id: number; round: number; rank: number }[] {
+  const seen = { pass: 0, fail: 0, error: 0 };
+  const example = isFailing(each) ? representativeRunOf(each) : undefined;
+  const sampled = each.samples.map((sample) => {
+    const rank = sample === example ? 0 : sample.verdict === "pass" ? 2 : 1;
+    return { id: sample.id, round: seen[sample.verdict]++, rank };
+  });
+  const causeExamples = each.causes.flatMap(({ reasons }) => reasons.slice(0, 1));
+  return [...sampled, ...causeExamples.map(({ runId }) => ({ id: runId, round: 0, rank: 1 }))];
 }
 
 export function describeOmittedTraces(runs: readonly PageRun[], { summary }: Overview): string[] {

@@ -52,7 +52,7 @@ function omittedDataSection(): DomChild {
   if (pageData.leftOut.length === 0) return undefined;
   return titledSection(
     "Left out",
-    "To stay small enough to send, the file takes a run for each failure first, then one for each other scenario, and so round again.",
+    "To stay small enough to send, the file takes runs for each cause of failure first, then one for each other scenario, and so round again.",
     el(
       "div",
       "card padded",

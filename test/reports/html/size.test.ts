@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { openReport } from "../browser.ts";
+import { openReport, texts } from "../browser.ts";
 import { reports, suite } from "../reported.ts";
 
 const LIMIT_BYTES = 15_000_000;
@@ -26,6 +26,24 @@ test("long traces are left out, failures last of all, and the page says which", 
 
   await page.locator("tr:has-text('talk 0') .score").click();
   expect(await page.getByText("offbook show").textContent()).toMatch(/^offbook show \S+$/);
+});
+
+test("when one cause's failures would fill the file, a rare cause, a passing run and the slowest still have traces", async (context) => {
+  const { offbook, path } = suite(`Array.from({ length: 60 }, (_, n) => chat("talk " + n, {
+    model: scriptedModel({ desk: [n + "<".repeat(2e4)] }, { latencyMs: n === 58 ? 900 : 100 }),
+    variants: n === 0 ? { default: {}, mended: { model: scriptedModel({ desk: ["Mended"] }) } } : undefined,
+    check: (run) => assert(run.messages.at(-1).text === "Mended", n === 59 ? "Charged twice" : "No goodbye"),
+  }))`);
+  await offbook(["run", "--in-process", ...reports("r.html")]);
+  const page = await openReport(context, path("r.html"));
+  expect(await page.textContent(".caveats")).toMatch(/left out 0 that passed and \d\d that did not/);
+  expect(await texts(page, "article nav a")).toEqual([
+    "Open the timeline",
+    "Beside a run that passed",
+    "Open the timeline",
+  ]);
+  await page.getByText("max 900 ms").click();
+  await page.waitForSelector(".timeline");
 });
 
 test("a batch with too many scenarios keeps those that failed, and its Markdown fits in a comment", async (context) => {
