@@ -1,10 +1,10 @@
-/** For `--watch`: reports the files that each scenario file and its runs import, read, write or start. */
+/** For `--watch`: reports the files that each scenario file and its runs import, read, list, write or start. */
 import { ChildProcess } from "node:child_process";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { dirname, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { fileVersionOf } from "../../../engine/input/file-version.ts";
+import { fileVersionOf, isFolderVersion } from "../../../engine/input/file-version.ts";
 import { wrapMethod } from "../../../engine/world/replace.ts";
 import { owningWorld, runOutsideWorld, type WorldOptions } from "../../../engine/world/world.ts";
 import type { RunJob } from "../../run/execute.ts";
@@ -30,6 +30,9 @@ interface LoadOrRun {
   imports: Set<ModuleNode>;
 }
 
+/** Told the absolute path that a function of `fs` was given, and all its arguments. */
+type PathListener = (path: string, args: unknown[]) => void;
+
 const IMPORT_SUFFIXES = ["", ".ts", ".tsx", ".mts", ".js", ".mjs", ".json", "/index.ts", "/index.js"];
 const SCRIPT_FILE_PATTERN = /\.([cm]?[jt]s|py|rb|sh)$/;
 const SYSTEM_FILE_PATTERN = /^\/(dev|proc|sys)\//;
@@ -46,6 +49,10 @@ const runsByWorldOptions = new WeakMap<WorldOptions, LoadOrRun>();
 export function trackFileUse(listener: (use: FileUse) => void): void {
   report = (use) => runOutsideWorld(() => listener(use));
   watchFileFunction("readFile", 0, noteRead);
+  watchFileFunction("readdir", 0, noteRead);
+  watchFileFunction("open", 0, (path, [, flags]) => {
+    if (flags === undefined || flags === "r") noteRead(path);
+  });
   for (const [name, index] of Object.entries(WRITTEN_PATH_ARGUMENTS)) watchFileFunction(name, index, noteWrite);
   watchPathArgument(fs, "createReadStream", 0, noteRead);
   watchPathArgument(fs, "createWriteStream", 0, noteWrite);
@@ -121,36 +128,44 @@ export function noteRead(path: string): void {
   notePaths([path]);
 }
 
+/** A write may change the folder's list of entries too. */
 function noteWrite(path: string): void {
-  if (!writtenPaths.has(path)) report?.({ written: path });
-  writtenPaths.add(path);
+  for (const written of [path, dirname(path)]) {
+    if (!writtenPaths.has(written)) report?.({ written });
+    writtenPaths.add(written);
+  }
 }
 
 /** As in `uvicorn api.server:app`. */
 const pythonAppFileOr = (word: string): string =>
   word.replace(/^([\w.]+):\w+$/, (_, module: string) => `${module.replaceAll(".", "/")}.py`);
 
+function isFile(path: string): boolean {
+  const version = fileVersionOf(path);
+  return version !== "" && !isFolderVersion(version);
+}
+
 function noteScriptsOfCommand({ args = [], cwd = "." }: { args?: string[]; cwd?: string }): void {
   const scripts = args
     .flatMap((each) => each.split(/[\s"']+/))
     .map(pythonAppFileOr)
     .filter((word) => SCRIPT_FILE_PATTERN.test(word));
-  for (const path of scripts.map((script) => resolve(cwd, script)).filter(fileVersionOf))
+  for (const path of scripts.map((script) => resolve(cwd, script)).filter(isFile))
     notePaths(/[jt]s$/.test(path) && isUsersFile(path) ? runOutsideWorld(() => withImportedUserFiles(path)) : [path]);
 }
 
-function watchFileFunction(name: string, index: number, note: (path: string) => void): void {
+function watchFileFunction(name: string, index: number, note: PathListener): void {
   watchPathArgument(fs, name, index, note);
   watchPathArgument(fs, `${name}Sync`, index, note);
   watchPathArgument(fs.promises, name, index, note);
 }
 
 /** Only calls by a module's load or by a run count, and so not those of the compiler. */
-function watchPathArgument(owner: object, name: string, index: number, note: (path: string) => void): void {
+function watchPathArgument(owner: object, name: string, index: number, note: PathListener): void {
   wrapMethod(owner, name, (_, args, proceed) => {
     const given = args[index];
     const path = given instanceof URL && given.protocol === "file:" ? fileURLToPath(given) : given;
-    if (typeof path === "string" && (SharedModuleLoad.current() || owningWorld())) note(resolve(path));
+    if (typeof path === "string" && (SharedModuleLoad.current() || owningWorld())) note(resolve(path), args);
     return proceed();
   });
 }

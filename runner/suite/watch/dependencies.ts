@@ -1,7 +1,7 @@
 /** What each scenario file used when it last ran, and so which of them a change has made stale. */
 import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { fileVersionOf } from "../../../engine/input/file-version.ts";
+import { fileVersionOf, isFolderVersion } from "../../../engine/input/file-version.ts";
 import type { PlannedCase } from "../../../engine/store/record.ts";
 import { TAPE_EXTENSION, TAPE_FILE_EXTENSION } from "../../../simulators/tapes/layout.ts";
 import type { FileUse, PackageImport } from "../../load/modules/file-use.ts";
@@ -80,9 +80,9 @@ export class ScenarioDependencies {
 
   /** The folders in which a dependency can change. Some may not exist. */
   folders(): string[] {
-    const paths = new Set([...this.#versionsByFile.values()].flatMap((versions) => [...versions.keys()]));
-    return [...paths].flatMap((path) => {
-      if (!this.#tapeFolders.has(path)) return foldersOfFile(path);
+    const all = new Map([...this.#versionsByFile.values()].flatMap((versions) => [...versions]));
+    return [...all].flatMap(([path, version]) => {
+      if (!this.#tapeFolders.has(path)) return foldersOfFile(path).concat(isFolderVersion(version) ? path : []);
       return [dirname(path), path, ...entriesUnder(path).filter((entry) => entry.endsWith(TAPE_EXTENSION))];
     });
   }

@@ -1,4 +1,4 @@
-import { renameSync, rmSync } from "node:fs";
+import { renameSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { provider, tapesIn } from "../../support/live.ts";
@@ -86,6 +86,26 @@ test("each change runs the scenarios that depend on it, and no others", async ()
   child.kill("SIGINT");
   expect((await ended).code).toBe(130);
 }, 120_000);
+
+test("a folder that is listed, a file that is opened and a copy that keeps its time are changes", async () => {
+  const { write, folder, next } = watching({
+    "prompts/ok": "",
+    "value.txt": "ok",
+    "a.scenario.ts": scenario("a", 'fs.readdirSync("prompts").join()'),
+    "b.scenario.ts": scenario("b", 'fs.readFileSync(fs.openSync("value.txt"), "utf8")'),
+  });
+  const copy = (text) => {
+    write("value.txt", text);
+    utimesSync(join(folder, "value.txt"), 1000, 1000);
+  };
+  expect((await next()).ran).toBe("PASS a, PASS b");
+  write("prompts/more", "");
+  expect((await next()).ran).toBe("FAIL a");
+  copy("no");
+  expect((await next()).ran).toBe("FAIL b");
+  copy("ok");
+  expect((await next()).ran).toBe("PASS b");
+});
 
 test("a save during a run is run next, and a recording that the batch made is no change", async () => {
   let onRequest = () => write("value.ts", exporting("bad"));
