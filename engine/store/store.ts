@@ -206,6 +206,14 @@ export class Store {
     return this.atomically(() => records.map(insert));
   }
 
+  /** Deletes the batch's passing runs that have the scenario, variant and trial of one of `records`. */
+  removePasses(batch: number, records: readonly RunRecord[]): void {
+    const remove = this.#database.prepare(
+      "DELETE FROM runs WHERE batch = ? AND scenario = ? AND variant = ? AND trial = ? AND verdict = 'pass'",
+    );
+    for (const { scenario, variant, trial } of records) remove.run(batch, scenario, variant, trial);
+  }
+
   /** Deletes batches with all their runs, and gives the space back. */
   remove(batches: readonly number[]): void {
     const remove = this.#database.prepare("DELETE FROM batches WHERE id = ?");

@@ -118,7 +118,15 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   const keep = (results: SlotResult[]): void => {
     const records = results.filter(({ id }) => id === undefined).map(({ record }) => record);
     tapes.addHashesTo(records);
-    const newIds = (records.length > 0 ? store.add(batch, records) : []).values();
+    const add = (): number[] => {
+      // A lost worker may have stored a pass that it never reported. The database must agree with the tally.
+      store.removePasses(
+        batch,
+        records.filter(({ verdict }) => verdict !== "pass"),
+      );
+      return store.add(batch, records);
+    };
+    const newIds = (records.length > 0 ? store.atomically(add) : []).values();
     for (const { record, id = newIds.next().value as number } of results) onRun(Object.assign(record, { id }));
   };
   const judgeBatch = async (): Promise<GateResult> => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { start } from "../../support/processes.ts";
-import { CLI, project } from "../../support/project.ts";
+import { CLI, project, ROOT } from "../../support/project.ts";
 import { stored, suite } from "./suite.ts";
 
 const inB = (work) => suite(`if (ctx.state.name === "b") { ${work} }`);
@@ -44,6 +44,23 @@ test("a scenario that always spins does not take the time limit for each of its 
     "200 of 300 passed, 0 failed, 100 errors",
   );
   expect(query("SELECT count(*) AS runs FROM runs WHERE reason LIKE '%was not started%'")).toEqual([{ runs: 97 }]);
+});
+
+test("a run that fails when it is tried again replaces the pass that its killed worker stored", async () => {
+  const { offbook, query } = project(
+    suite(`
+      const fs = await import("node:fs");
+      const { default: Database } = await import(${JSON.stringify(join(ROOT, "node_modules/better-sqlite3/lib/index.js"))});
+      if (fs.existsSync("killed")) throw new TypeError(fs.renameSync("killed", "failed"));
+      if (!fs.existsSync("failed"))
+        Database.prototype.close = () => fs.writeFileSync("killed", "") ?? process.kill(process.pid, "SIGKILL")`),
+  );
+  const { stdout } = await offbook(["run", "--trials", "700", "--workers", "1"]);
+  expect(stdout).toContain("2,099 of 2,100 passed, 1 failed");
+  expect(query("SELECT verdict, count(*) AS runs FROM runs GROUP BY 1")).toEqual([
+    { verdict: "fail", runs: 1 },
+    { verdict: "pass", runs: 2099 },
+  ]);
 });
 
 test("a file that exits while it loads is no pass", async () => {
