@@ -12,7 +12,6 @@ import type { Run } from "../../engine/trace/views.ts";
 import { perturbMiddleware } from "../../simulators/faults/perturb.ts";
 import { PerturbationProbe } from "../../simulators/faults/probe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
-import { REPEAT_SIDE_EFFECTS_FLAG } from "../../simulators/http/allow-hosts.ts";
 import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
 import { executeJob, type RunJob, type RunSettings } from "./execute.ts";
 import { dropInducedFailures, type UnperturbedFailures } from "./perturbed-failures.ts";
@@ -23,9 +22,9 @@ export interface RunResultWithProbe {
 }
 
 const SCRIPT_DIVERGED_MESSAGE = "The model's script no longer fits the conversation, so always cannot be judged.";
-const SCRIPT_NOT_ALIGNED_MESSAGE =
-  "The model's script could not be aligned with the perturbed conversation: that takes an unperturbed run first, " +
-  `which would repeat a real side effect. Allow it with ${REPEAT_SIDE_EFFECTS_FLAG}, or in code with the option repeatSideEffects.`;
+const notAlignedMessage = (stop: Failure): string =>
+  "The model's script could not be aligned with the perturbed conversation: that takes an unperturbed run first. " +
+  `${stop.message} In code, the option is repeatSideEffects.`;
 const TAPE_MISS_ADVICE =
   "A perturbed run only replays the tape that its scenario recorded without perturb. Record that scenario first.";
 
@@ -55,22 +54,23 @@ async function runPerturbed(job: RunJob, settings: RunSettings, coordinator?: Li
   const plainJob = { ...original, scenario: unjudged, onEvent: undefined, onSideEffect };
   const first = perturb.length > 0 && !job.stored ? await runWithPerturbationProbe(plainJob, [], options) : undefined;
   const failures = first?.result.failures ?? job.stored?.observed.perturbation?.unperturbedFailures;
-  const wasStopped = failures?.some(({ code }) => code === "bench.side-effect");
+  const stop = failures?.find(({ code }) => code === "bench.side-effect");
   const { result, probe } = await runWithPerturbationProbe(
     {
       ...original,
       mustApply: perturb.length > 0,
-      unperturbed: failures && !wasStopped ? { failures, areIntended: Boolean(basedOn) } : undefined,
+      unperturbed: failures && !stop ? { failures, areIntended: Boolean(basedOn) } : undefined,
     },
     perturb,
     options,
-    first && !wasStopped ? unperturbedRunOf(first.result) : undefined,
+    first && !stop ? unperturbedRunOf(first.result) : undefined,
   );
   if (result.observed && failures) result.observed.perturbation = probe.observations(perturb, failures);
   // A list of steps that is not aligned fits only while the caller's turns are those that it was written for.
-  if (wasStopped && scenario.model?.scripted && (result.verdict !== "pass" || probe.addedTurns.size > 0)) {
-    result.failures.push(createFailure("bench.side-effect", { message: SCRIPT_NOT_ALIGNED_MESSAGE }));
-    Object.assign(result, { verdict: verdictOf(result.failures), reason: result.reason ?? SCRIPT_NOT_ALIGNED_MESSAGE });
+  if (stop && scenario.model?.scripted && (result.verdict !== "pass" || probe.addedTurns.size > 0)) {
+    const message = notAlignedMessage(stop);
+    result.failures.push(createFailure("bench.side-effect", { message }));
+    Object.assign(result, { verdict: verdictOf(result.failures), reason: result.reason ?? message });
   }
   return { ...result, ...job.key };
 }

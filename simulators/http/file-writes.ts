@@ -19,6 +19,11 @@ const CHANGED_PATH_ARGUMENTS = {
   rename: [0, 1],
   copyFile: [1],
   cp: [1],
+  mkdir: [0],
+  link: [1],
+  symlink: [1],
+  chmod: [0],
+  chown: [0],
 };
 const { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC } = fs.constants;
 
@@ -26,7 +31,7 @@ const { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC } = fs.constants;
 export function guardFileWrites(): void {
   for (const [name, indexes] of Object.entries(CHANGED_PATH_ARGUMENTS)) {
     const changedBy = (args: unknown[]): unknown[] =>
-      name === "open" && !isWritingFlag(args[1]) ? [] : indexes.map((index) => args[index]);
+      changesNothing(name, args) ? [] : indexes.map((index) => args[index]);
     guard(fs, name, changedBy, throwError);
     guard(fs, `${name}Sync`, changedBy, throwError);
     // The first rejection lets the tool clean up. If they all rejected, a retry loop would never yield.
@@ -57,6 +62,9 @@ function throwError(error: Error): never {
   throw error;
 }
 
+const changesNothing = (name: string, [path, flags]: unknown[]): boolean =>
+  name === "open" ? !isWritingFlag(flags) : name === "mkdir" && absolutePathOf(path).every(fs.existsSync);
+
 const isWritingFlag = (flags: unknown): boolean =>
   typeof flags === "number"
     ? (flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) !== 0
@@ -70,4 +78,4 @@ function absolutePathOf(given: unknown): string[] {
 
 const isProtected = (path: string): boolean =>
   ![tmpdir(), "/dev"].some((folder) => path.startsWith(folder + sep)) &&
-  !path.includes(`${sep}node_modules${sep}.cache${sep}`);
+  !(path + sep).includes(`${sep}node_modules${sep}.cache${sep}`);

@@ -56,6 +56,9 @@ test("explore and import change no file outside the temporary folder, as a run d
         one("streams", () => void fs.createWriteStream("orders.txt").end()),
         one("opens", () => fs.openSync(new URL("orders.txt", import.meta.url), "w")),
         one("moves", () => promisify(fs.rename)("orders.txt", "tmp/orders.txt")),
+        one("makes", () => fs.mkdirSync("new/folder", { recursive: true })),
+        one("locks", () => fs.promises.chmod("orders.txt", 0)),
+        one("ensures", () => fs.mkdirSync(".", { recursive: true })),
         one("reads", () => writeFileSync("tmp/copy.txt", fs.readFileSync(fs.openSync("orders.txt", "r")))),
       ];`,
     ),
@@ -63,7 +66,9 @@ test("explore and import change no file outside the temporary folder, as a run d
   const env = { TMPDIR: join(folder, "tmp") };
   const text = (name) => readFileSync(join(folder, name), "utf8");
   const { skipped } = JSON.parse((await offbook(["explore", "--runs", "10", "--json", "--workers", "1"], env)).stdout);
-  expect(skipped.map(({ scenario }) => scenario)).toEqual(["overwrites", "retries", "streams", "opens", "moves"]);
+  expect(skipped.map(({ scenario }) => scenario)).toEqual(
+    "overwrites retries streams opens moves makes locks".split(" "),
+  );
   const imported = await offbook(["import", "log.json", "--agent", "./agent.ts"], env);
   for (const message of [skipped[0].reason, imported.stdout + imported.stderr])
     expect(message).toContain("a write to a file (orders.txt)");
