@@ -89,6 +89,12 @@ describe.concurrent("the examples", () => {
     expect(code, stdout + stderr).toBe(0);
   });
 
+  test("of a chat route give explore no finding, though the route hides a model's error", async () => {
+    const args = ["explore", "apps/scenarios/chat-route.ts", "--runs", "30", "--workers", "1", "--db", "route.db"];
+    const { code, stdout, stderr } = await examples.offbook(args);
+    expect(code, stdout + stderr).toBe(0);
+  });
+
   test("of the tutorial, followed in order, print what it shows", async ({ onTestFinished }) => {
     const { folder, write, offbook } = consumer({}, onTestFinished);
     let printed = "";

@@ -49,7 +49,10 @@ export async function readAgentScenario(reference: string): Promise<Scenario | u
 }
 
 const AGENT_KINDS_ADVICE =
-  "An agent is made by agent(), app(), livekit() or openaiAgents(), or is an Agent of OpenAI's SDK or of LiveKit.";
+  "An agent is made by agent(), app(), livekit() or openaiAgents(), or is an Agent of OpenAI's SDK or of LiveKit.\n" +
+  "For the AI SDK, LangGraph, Mastra or a provider's client, explore a file of your own that starts a conversation:\n" +
+  '  import { app } from "offbook";\n' +
+  "  export default app(() => async (text) => /* your app's answer to the text */);";
 
 function soleAgentNameIn(module: Bindings, declared: Bindings, file: string): string | undefined {
   if (agentLoaderOf(module.default)) return "default";

@@ -25,8 +25,9 @@ const SCRIPT_CAUSED_FAILURE_CODES: readonly FailureCode[] = [
 const APPROVAL_NEEDED_MESSAGE = "needs approval. Give openaiAgents()";
 const UNSET_STATE_ADVICE = "Export a function named state from the agent's file, or write a scenario.";
 
-/** What is thrown in place of a model's error: by the AI SDK, LiveKit's FallbackAdapter, and a task whose session it closed. */
-const GIVING_UP_MESSAGE_PATTERN = /^No output generated\.|all LLMs failed|AgentTask \S+ is cancelled/;
+/** What is thrown in place of a model's error: by the AI SDK and its UI stream, LiveKit's FallbackAdapter, and a task whose session it closed. */
+const GIVING_UP_MESSAGE_PATTERN =
+  /^No output generated\.|^An error occurred\.$|all LLMs failed|AgentTask \S+ is cancelled/;
 
 const firstLineWithoutDigits = (message: string): string => message.split("\n", 1)[0]?.replace(/\d+/g, "") ?? "";
 

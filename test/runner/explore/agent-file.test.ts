@@ -110,11 +110,13 @@ test.each([
   [["explore", "shop.ts#dsk"], "has no export named dsk"],
   [["explore", "shop.scenario.ts"], "It must default-export a scenario"],
   [["explore", "forgot.ts"], "It must default-export a scenario"],
+  [["explore", "route.ts"], "export default app("],
   [["run", "shop.ts"], "It must default-export a scenario"],
 ])("offbook %j is refused", async (args, message) => {
   const { offbook } = project({
     "shop.ts": shop(),
     "shop.scenario.ts": shop(),
+    "route.ts": "export const POST = () => new Response();",
     "forgot.ts": `export { desk } from "./shop.ts"; export const books = { name: "books", agent: {} };`,
   });
   expect(await offbook(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
