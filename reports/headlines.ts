@@ -87,13 +87,13 @@ export function describeTrialCounts({
   inexcusable,
   trials,
   plannedTrials,
-  minPassRate,
+  minPassRate = 1,
 }: Omit<CaseSummary, "scores">): string {
   return [
     `${formatCount(pass)} of ${countWithNoun(trials, "trial")} passed`,
     error > 0 && countWithNoun(error, "error"),
-    minPassRate !== undefined && `the floor is ${formatPercent(minPassRate)}`,
-    minPassRate !== undefined && inexcusable > 0 && describeInexcusableTrials(inexcusable),
+    minPassRate < 1 && `the floor is ${formatPercent(minPassRate)}`,
+    minPassRate < 1 && inexcusable > 0 && describeInexcusableTrials(inexcusable),
     plannedTrials > trials && `${formatCount(plannedTrials - trials)} not run`,
   ]
     .filter(Boolean)

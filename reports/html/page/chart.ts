@@ -14,8 +14,8 @@ import {
 } from "chart.js";
 import { paletteColour, resolveCssColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
-import { collapsible, tableCard } from "./parts.ts";
 import { pageData } from "./report-data.ts";
+import { collapsible, tableCard } from "./widgets.ts";
 
 Chart.register(
   BarController,

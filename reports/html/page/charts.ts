@@ -7,9 +7,9 @@ import type { PageLatencyHistogram } from "../data.ts";
 import { chartFigure, chartLegend, chartNumbers, variantColour } from "./chart.ts";
 import { paletteColour, resolveCssColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
-import { dataSourceTag, tableRow, titledSection } from "./parts.ts";
 import { hasVariants, pageData } from "./report-data.ts";
 import { type RunQuery, runsLink } from "./run-query.ts";
+import { dataSourceTag, tableRow, titledSection } from "./widgets.ts";
 
 const LATENCY_PART_LABELS: Record<keyof LatencyParts, string> = {
   modelMs: "model",

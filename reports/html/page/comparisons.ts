@@ -7,9 +7,9 @@ import {
   type VariantComparison,
 } from "../../compare/variant-comparison.ts";
 import { type DomChild, el } from "./dom.ts";
-import { caveatList, dataSourceTag, tableCard, tableRow, titledSection, verdictBadge } from "./parts.ts";
 import { pageData, timeSourceOf } from "./report-data.ts";
 import { runsLink } from "./run-query.ts";
+import { caveatList, dataSourceTag, tableCard, tableRow, titledSection, verdictBadge } from "./widgets.ts";
 
 export function comparisonsSection(): DomChild {
   if (pageData.groups.length === 0) return undefined;

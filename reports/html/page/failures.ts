@@ -4,11 +4,12 @@ import { isFailing } from "../../statistics/outcome.ts";
 import { countWithNoun, formatCount } from "../../text.ts";
 import type { CaseCause, PageReason } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
+import { failureView } from "./failure-view.ts";
 import type { MatchingCase } from "./filter.ts";
-import { collapsible, failureView, paginateWithShowMore, titledSection } from "./parts.ts";
 import { cliCommandForRun, comparableRuns, hasVariants, pageData, tracedRunsById } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
 import { runsLink } from "./run-query.ts";
+import { collapsible, paginateWithShowMore, titledSection } from "./widgets.ts";
 
 const CAUSES_PER_PAGE = 6;
 const CASES_ON_A_CARD = 3;

@@ -4,10 +4,9 @@ import { countWithNoun, formatCount } from "../../text.ts";
 import { agentColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
 import { type FlowArrow, type FlowBox, flowGraph } from "./flow-graph.ts";
-import { titledSection } from "./parts.ts";
 import { pageData } from "./report-data.ts";
-
 import { runsHref } from "./run-query.ts";
+import { titledSection } from "./widgets.ts";
 
 /** These agree with flow.css. */
 const BOX_HEADER_HEIGHT_PX = 32;
@@ -29,7 +28,7 @@ export function flowCoverageSection(): DomChild {
   );
   return titledSection(
     "Flow coverage",
-    `${totals}. An arrow is a transition, and each figure says how often.`,
+    `${totals}. An arrow is a transition, and each figure says how often. Returns forced by a hang-up or Stop are not counted.`,
     el("div", "card padded flows", connectedParts(agents, transitions).map(partView)),
     unused.length > 0 &&
       el(

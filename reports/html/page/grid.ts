@@ -4,10 +4,10 @@ import type { VerdictCounts } from "../../statistics/tally.ts";
 import { formatCount, formatDollars, formatDuration, formatPercent } from "../../text.ts";
 import { MAX_TRIAL_SQUARES, type PageCase } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
-import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./parts.ts";
 import { hasVariants, pageData, tracedRunsById } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
 import { runsHref, runsLink } from "./run-query.ts";
+import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./widgets.ts";
 
 const SCENARIOS_PER_PAGE = 25;
 const OUTCOME_ICONS = { pass: "✓", fail: "✕", error: "!", missing: "–" };

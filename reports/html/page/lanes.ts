@@ -60,6 +60,17 @@ export function unfinishedLineOf(events: readonly TraceEvent[]): TimelineBar | u
   return { kind: "caller", label: "(still speaking when the call ends)", from, to, seq: from, trouble: "interrupted" };
 }
 
+export const barLengthMs = ({ from, to }: TimelineBar, events: readonly TraceEvent[]): number =>
+  (events[to]?.atMs ?? 0) - (events[from]?.atMs ?? 0);
+
+/** The length of each of the caller's bars, by the `seq` of its row. A turn with pauses has several. */
+export function phraseLengthsMsOf(events: readonly TraceEvent[]): Map<number, number[]> {
+  const phrases = speechAndCallBars(events).filter(({ kind }) => kind === "caller");
+  return new Map(
+    [...Map.groupBy(phrases, ({ seq }) => seq)].map(([seq, own]) => [seq, own.map((bar) => barLengthMs(bar, events))]),
+  );
+}
+
 function speechAndCallBars(events: readonly TraceEvent[]): TimelineBar[] {
   const bars: TimelineBar[] = [];
   const running = new Map<number, TimelineBar>();

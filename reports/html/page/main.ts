@@ -6,13 +6,13 @@ import { appendContent, type DomChild, el } from "./dom.ts";
 import { listenForShortcuts, shortcutHints } from "./keys.ts";
 import { startNavigation } from "./navigation.ts";
 import { overviewView } from "./overview.ts";
-import { actionButton } from "./parts.ts";
 import { pageData } from "./report-data.ts";
 import { currentRoute } from "./route.ts";
 import { runView } from "./run.ts";
 import { runListView } from "./run-list.ts";
 import { currentRunQuery } from "./run-query.ts";
 import { prefersDarkQuery, switchTheme, syncThemeWithAddress } from "./theme.ts";
+import { actionButton } from "./widgets.ts";
 
 function currentView(): DomChild {
   const route = currentRoute();

@@ -7,8 +7,8 @@ import type { Call, Message } from "../../../engine/trace/thread.ts";
 import { measuredOrModelledLabel } from "../../headlines.ts";
 import { countWithNoun, formatCount, formatDollars, formatDuration } from "../../text.ts";
 import { type DomChild, el } from "./dom.ts";
-import { collapsible, dataSourceTag } from "./parts.ts";
 import { valueView } from "./value.ts";
+import { collapsible, dataSourceTag } from "./widgets.ts";
 
 /** With more messages than this, the earlier ones are folded. */
 const MESSAGES_SHOWN = 12;

@@ -6,7 +6,6 @@ import { failuresSection } from "./failures.ts";
 import { filterBar } from "./filter.ts";
 import { flowCoverageSection } from "./flow.ts";
 import { scenarioGridSection } from "./grid.ts";
-import { caveatList, collapsible, titledSection } from "./parts.ts";
 import { patternsSection } from "./patterns.ts";
 import { pageData } from "./report-data.ts";
 import type { Route } from "./route.ts";
@@ -15,6 +14,7 @@ import { spendSection } from "./spend.ts";
 import { summaryTiles } from "./tiles.ts";
 import { trendSection } from "./trend.ts";
 import { voiceSection } from "./voice.ts";
+import { caveatList, collapsible, titledSection } from "./widgets.ts";
 
 export function overviewView(route: Route): DomChild {
   const [failures, grid] = [el("div"), el("div")];

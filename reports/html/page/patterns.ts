@@ -4,6 +4,8 @@ import type { FlowEstimate } from "../../patterns/report.ts";
 import { describeLeftOutRuns, figureCells, flowNotes, flowTitle, GENERAL_ASSUMPTIONS } from "../../patterns/wording.ts";
 import { formatCount } from "../../text.ts";
 import { type DomChild, el } from "./dom.ts";
+import { pageData } from "./report-data.ts";
+import { runsLink } from "./run-query.ts";
 import {
   caveatList,
   collapsible,
@@ -12,9 +14,7 @@ import {
   tableCard,
   tableRow,
   titledSection,
-} from "./parts.ts";
-import { pageData } from "./report-data.ts";
-import { runsLink } from "./run-query.ts";
+} from "./widgets.ts";
 
 const FLOWS_PER_PAGE = 2;
 const COLUMN_TITLES = [

@@ -4,10 +4,10 @@ import { formatScoreValue } from "../../score-text.ts";
 import { capitalise, countWithNoun, formatCount, formatDuration } from "../../text.ts";
 import type { ListedRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
-import { paginateWithShowMore, tableCard, tableRow, verdictBadge } from "./parts.ts";
 import { caseOfListedRun, hasVariants, pageData, tracedRunsById } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
 import { figureOf, type RunQuery, runsMatching, slowestTurnOf } from "./run-query.ts";
+import { paginateWithShowMore, tableCard, tableRow, verdictBadge } from "./widgets.ts";
 
 const RUNS_PER_PAGE = 50;
 const DEFAULT_COLUMN_TITLES = { latency: "Mean turn", cost: "Cost" };

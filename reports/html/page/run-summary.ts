@@ -13,11 +13,12 @@ import { countWithNoun, formatCount, formatDollars, formatDuration } from "../..
 import { clipFailure } from "../clip-failure.ts";
 import type { PageRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
-import { actionButton, collapsible, dataSourceTag, failureView } from "./parts.ts";
+import { failureView } from "./failure-view.ts";
 import { describeRun, traceEventsOfRun } from "./report-data.ts";
 import { perturbationView } from "./step-views.ts";
 import { perturbationSeqOf } from "./steps.ts";
 import type { TranscriptView } from "./transcript.ts";
+import { actionButton, collapsible, dataSourceTag } from "./widgets.ts";
 
 const MAX_FAILURE_TEXT_CHARS = 500;
 

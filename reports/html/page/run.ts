@@ -1,7 +1,6 @@
 /** One run: why it failed, its timeline, and its transcript. */
 import type { PageRun } from "../data.ts";
 import { type DomChild, el, replaceContent } from "./dom.ts";
-import { verdictBadge } from "./parts.ts";
 import { cliCommandForRun, comparableRuns, describeRun, pageData, tracedRunsById } from "./report-data.ts";
 import { hrefForRoute, readSetting } from "./route.ts";
 import { runSummaryView } from "./run-summary.ts";
@@ -9,6 +8,7 @@ import { sideBySideRunsView } from "./side-by-side.ts";
 import { timelineView } from "./timeline.ts";
 import { TimelineScale } from "./timeline-scale.ts";
 import { TranscriptView } from "./transcript.ts";
+import { verdictBadge } from "./widgets.ts";
 
 /** The reader's place in a run, which holds when another is laid beside it or taken away. */
 const PLACE_SETTINGS = ["at", "turn", "zoom", "scale"];

@@ -3,10 +3,10 @@ import { formatRunScore, formatScoreValue, MAX_SCORES_IN_TABLE } from "../../sco
 import { countWithNoun } from "../../text.ts";
 import type { PageScore } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
-import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./parts.ts";
 import { hasVariants, pageData } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
 import { runsLink } from "./run-query.ts";
+import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./widgets.ts";
 
 export function scoresSection(): DomChild {
   if (pageData.scores.length === 0) return undefined;

@@ -3,7 +3,6 @@ import type { PageRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { partedValuesView } from "./parted-values.ts";
 import { partingOf } from "./parting.ts";
-import { verdictBadge } from "./parts.ts";
 import { promptDifferencesView } from "./prompt-differences.ts";
 import { traceEventsOfRun } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
@@ -12,6 +11,7 @@ import type { TranscriptStep } from "./steps.ts";
 import { timelineView } from "./timeline.ts";
 import { TimelineScale } from "./timeline-scale.ts";
 import { TranscriptView } from "./transcript.ts";
+import { verdictBadge } from "./widgets.ts";
 
 /** How many of the shared steps stay in sight above the parting. */
 const SHARED_STEPS_SHOWN = 5;

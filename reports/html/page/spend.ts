@@ -4,9 +4,9 @@ import { formatCount, formatDollars } from "../../text.ts";
 import type { AgentSpend } from "../data.ts";
 import { agentColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
-import { dataSourceTag, paginateWithShowMore, tableCard, tableRow, titledSection } from "./parts.ts";
 import { hasVariants, pageData } from "./report-data.ts";
 import { type RunQuery, runsLink } from "./run-query.ts";
+import { dataSourceTag, paginateWithShowMore, tableCard, tableRow, titledSection } from "./widgets.ts";
 
 const AGENTS_PER_PAGE = 10;
 const COLUMN_TITLES = ["Agent", "Cost", "Calls", "Tokens in", "Cached", "Tokens out", "Peak context", "Tokens are"];

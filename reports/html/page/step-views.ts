@@ -18,11 +18,17 @@ import { valueView } from "./value.ts";
 const durationLabel = (verb: string, ms: number | undefined): DomChild =>
   !!ms && el("span", "aside", `${verb} ${formatDuration(ms)}`);
 
-export function callerTurnView(row: Extract<TranscriptRow, CallerTurn>, turn: Turn | undefined): DomChild {
+export function callerTurnView(
+  row: Extract<TranscriptRow, CallerTurn>,
+  turn: Turn | undefined,
+  phraseLengthsMs: readonly number[] = [],
+): DomChild {
   const { textWithPauses: text, said, durationMs } = row;
   return [
     said === undefined ? text : [said, el("span", "cut", "heard as"), text],
     durationLabel("lasts", durationMs),
+    phraseLengthsMs.length > 1 &&
+      el("span", "aside", `phrases of ${phraseLengthsMs.map(formatDuration).join(" and ")}`),
     turn?.latencyMs === null ? el("span", "aside", "no reply") : durationLabel("reply after", turn?.latencyMs),
   ];
 }

@@ -8,7 +8,7 @@ import { inStartOrder, type TranscriptRow, transcriptRowsOf } from "../../../eng
 import { turnsOf } from "../../../engine/trace/turns.ts";
 import type { PagePerturbation, PagePerturbations } from "../perturbations.ts";
 import { type DomChild, el } from "./dom.ts";
-import { unfinishedLineOf } from "./lanes.ts";
+import { barLengthMs, phraseLengthsMsOf, unfinishedLineOf } from "./lanes.ts";
 import { modelCallRow } from "./model-call.ts";
 import * as views from "./step-views.ts";
 
@@ -60,6 +60,7 @@ function stepContentReader(
 ): (row: TranscriptRow) => StepContent | undefined {
   const models = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   const turns = new Map(turnsOf(events).map((turn) => [turn.turn, turn]));
+  const phraseLengthsMs = phraseLengthsMsOf(events);
   const spanEnds = new Map(agentSpansOf(events).agentSpans.map(({ seq, endSeq }) => [seq, events[endSeq]?.atMs]));
   const sources = answerSourcesOf(events, [...models.values()]);
   const passedOn = new Set(sources.values());
@@ -68,7 +69,10 @@ function stepContentReader(
   return (row) => {
     switch (row.type) {
       case "caller_turn":
-        return { kind: "caller", body: () => views.callerTurnView(row, turns.get(row.turn)) };
+        return {
+          kind: "caller",
+          body: () => views.callerTurnView(row, turns.get(row.turn), phraseLengthsMs.get(row.seq)),
+        };
       case "caller_sound":
         return { kind: "caller", body: () => views.callerSoundView(row) };
       case "words_dropped":
@@ -144,8 +148,8 @@ function withResultsBesideCalls(
 function unfinishedLineSteps(events: readonly TraceEvent[]): TranscriptStep[] {
   const line = unfinishedLineOf(events);
   if (!line) return [];
-  const [atMs = 0, endMs = 0] = [events[line.from]?.atMs, events[line.to]?.atMs];
-  return [{ kind: "caller", seq: line.from, atMs, body: () => views.unfinishedLineView(line.label, endMs - atMs) }];
+  const body = (): DomChild => views.unfinishedLineView(line.label, barLengthMs(line, events));
+  return [{ kind: "caller", seq: line.from, atMs: events[line.from]?.atMs ?? 0, body }];
 }
 
 /** The row of a perturbation, if the run says where it happened. */

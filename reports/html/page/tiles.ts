@@ -4,10 +4,10 @@ import { estimatedOrReportedLabel } from "../../headlines.ts";
 import { countWithNoun, formatCount, formatDollars, formatDuration, formatPercent } from "../../text.ts";
 import { type DomChild, el } from "./dom.ts";
 import { verdictBar } from "./grid.ts";
-import { dataSourceTag } from "./parts.ts";
 import { pageData } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
 import { runsLink, runsMatching, slowestTurnOf } from "./run-query.ts";
+import { dataSourceTag } from "./widgets.ts";
 
 const tile = (title: DomChild, figure: DomChild, ...detail: DomChild[]): HTMLElement =>
   el("div", "card tile", el("h2", {}, title), el("strong", {}, figure), el("div", "muted", detail));

@@ -1,8 +1,8 @@
 import type { PageRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
-import { actionButton } from "./parts.ts";
 import { traceEventsOfRun } from "./report-data.ts";
 import { readNumberSetting, readSetting, writeSettings } from "./route.ts";
+import { actionButton } from "./widgets.ts";
 
 /** A longer trace starts zoomed in, and scrolls. */
 const EVENTS_IN_VIEW = 250;

@@ -3,7 +3,7 @@ import type { TraceEvent } from "../../../engine/trace/events.ts";
 import { formatDuration, roundUpAxisStep, truncateText } from "../../text.ts";
 import { agentColour } from "./colours.ts";
 import { type DomChild, el, replaceContent } from "./dom.ts";
-import { type TimelineBar, timelineLanesOf } from "./lanes.ts";
+import { barLengthMs, type TimelineBar, timelineLanesOf } from "./lanes.ts";
 import { whenShown } from "./navigation.ts";
 import { traceEventsOfRun } from "./report-data.ts";
 import { perturbationSeqOf, type TranscriptStep } from "./steps.ts";
@@ -95,12 +95,13 @@ export function timelineView(transcript: TranscriptView, scale: TimelineScale, p
 }
 
 function drawBar(
-  { kind, label, agent, session, from, to, seq, trouble }: TimelineBar,
+  bar: TimelineBar,
   axis: EventToXPosition,
   events: readonly TraceEvent[],
   isFallback: boolean,
 ): HTMLElement {
-  const lengthMs = (events[to]?.atMs ?? 0) - (events[from]?.atMs ?? 0);
+  const { kind, label, agent, session, from, to, seq, trouble } = bar;
+  const lengthMs = barLengthMs(bar, events);
   const text = truncateText(label, MAX_BAR_LABEL_CHARS);
   const number = session ? ` #${session}` : "";
   const title = [

@@ -15,9 +15,9 @@ import {
 import { chartFigure } from "./chart.ts";
 import { resolveCssColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
-import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./parts.ts";
 import { hasVariants, pageData } from "./report-data.ts";
 import { type RunQuery, runsLink } from "./run-query.ts";
+import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./widgets.ts";
 
 const MARKS_PER_PAGE = 8;
 const MARK_TONES = { broke: "fail", flaky: "error", mended: "pass", unjudged: "error" };

@@ -1,7 +1,7 @@
 import { type Json, jsonValueToText } from "../../../engine/trace/json.ts";
 import { toSingleLine, truncateText } from "../../text.ts";
 import { type DomChild, el } from "./dom.ts";
-import { collapsible } from "./parts.ts";
+import { collapsible } from "./widgets.ts";
 
 export const MAX_INLINE_VALUE_CHARS = 220;
 

@@ -6,9 +6,9 @@ import { capitalise, formatDuration, formatPercent } from "../../text.ts";
 import { chartFigure, chartLegend, variantColour } from "./chart.ts";
 import { resolveCssColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
-import { dataSourceTag, tableCard, tableRow, titledSection } from "./parts.ts";
 import { hasVariants, pageData, timeSourceOf } from "./report-data.ts";
 import { runsLink } from "./run-query.ts";
+import { dataSourceTag, tableCard, tableRow, titledSection } from "./widgets.ts";
 
 export function voiceSection(): DomChild {
   const rows = pageData.variants.flatMap(({ name, summary: { voice } }) => {

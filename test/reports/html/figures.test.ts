@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { openReport, PHONE, section, texts } from "../browser.ts";
 import { sharedReport } from "../reported.ts";
+import { openEveryFold, unreadableNumbers } from "./readable.ts";
 
 const [OLD, NEW] = ["1", "2"].map((version) => `the model with the long system prompt, in version ${version}`);
 
@@ -112,13 +113,6 @@ test("the charts' numbers have units and whole names, and the keyboard reaches t
 
 test("on a phone, every figure of a table can be on screen with its row's name", async (context) => {
   const page = await openReport(context, file, { viewport: PHONE });
-  const hidden = await page.$$eval("table tbody td", (cells) =>
-    cells.flatMap((cell) => {
-      cell.scrollIntoView({ inline: "end" });
-      const [name, figure] = [cell.parentElement.firstChild, cell].map((each) => each.getBoundingClientRect());
-      return name.left >= 0 && name.right <= figure.left + 1 && figure.right <= innerWidth ? [] : cell.textContent;
-    }),
-  );
-  expect(hidden).toEqual([]);
-  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+  await openEveryFold(page);
+  expect(await unreadableNumbers(page)).toEqual([]);
 });

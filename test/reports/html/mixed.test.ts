@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { openReport, section, texts } from "../browser.ts";
 import { reports, sharedReport } from "../reported.ts";
+import { openEveryFold, unreadableNumbers } from "./readable.ts";
 
 const { file, read } = sharedReport(
   `(() => {
@@ -9,7 +10,7 @@ const { file, read } = sharedReport(
     const clerk = agent({ name: "clerk", instructions: "Look it up." });
     const ask = tool({ description: "", run: async (_, ctx) => { await ctx.say(await ctx.spawn(clerk, "Is it in?")); ctx.end(); } });
     return [
-      chat("measured", { model: measured, variants: { a: {}, b: {} } }),
+      chat("measured", { model: measured, minPassRate: 1, variants: { a: {}, b: {} } }),
       chat("spoken", {
         voice: true,
         caller: script([{ say: ["A table for", { pauseMs: 2000 }, "four"] }]),
@@ -51,6 +52,15 @@ test("scenarios with different variants each name their own, and have no empty c
   const page = await openReport(context, file);
   expect(await texts(page, ".grid thead th")).toEqual(["Scenario", "Trials"]);
   expect(await texts(page, ".grid .tag")).toEqual(["a", "b", "c", "d", "default", "default"]);
+});
+
+test("neither a floor of 100% nor the length of a phrase is a number that needs a pointer", async (context) => {
+  const page = await openReport(context, file);
+  await openEveryFold(page);
+  expect(await unreadableNumbers(page)).toEqual([]);
+  await page.locator("tr:has-text('spoken') .score").first().click();
+  expect(await page.textContent("li.caller")).toContain("phrases of 1,200 ms and 400 ms");
+  expect(await unreadableNumbers(page)).toEqual([]);
 });
 
 test("no figure but a count of none leads to an empty list", async (context) => {

@@ -133,6 +133,20 @@ test("the order of calls that are made one after the other does count, whatever 
   await fc.assert(property, { seed: 19, numRuns: 20 });
 });
 
+test("the calls of one response do not part runs even if a framework runs them one by one", async () => {
+  const oneByOne = async (names) => {
+    const look = tool({ description: "", run: () => "ok" });
+    const { events } = await converse({
+      agent: agent({ name: "shop", instructions: "", tools: { hold: look, pay: look } }),
+      caller: ["Hello"],
+      model: ({ messages }) => (messages.length === 1 ? names.map((name) => call(name)) : "Done."),
+    });
+    const isTool = ({ type }) => type.startsWith("tool_");
+    return events.toSpliced(events.findIndex(isTool), 4, ...events.filter(isTool).sort((a, b) => a.id - b.id));
+  };
+  expect(partingOf(await oneByOne(["hold", "pay"]), await oneByOne(["pay", "hold"]))).toBeUndefined();
+});
+
 test("a run that stops early parts where the other goes on", () => {
   const events = data.traces[data.runs[0].digest];
   const seq = events.findIndex(({ type }) => type === "tool_call");

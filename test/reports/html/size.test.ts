@@ -59,6 +59,7 @@ test("a batch with too many scenarios keeps those that failed, and its Markdown 
   expect(await page.locator("article").count()).toBe(1);
   expect(await page.textContent(".caveats")).toMatch(/It lists \d+ of 1,000 scenarios/);
   expect(await page.textContent("article")).toContain("1 run or more");
+  expect(await page.textContent("figure")).toMatch(/The last bars hold every turn of 1\d\d ms or more/);
   await page.getByText("max 900 ms").click();
   await page.waitForSelector(".timeline");
   expect(await page.textContent("h1")).toContain("699 <&");

@@ -1,4 +1,4 @@
-import type { FailureDetail } from "../../../engine/trace/failure.ts";
+/** The sections, tables, tags, folds and buttons that every view uses. */
 import { formatCount } from "../../text.ts";
 import { appendContent, type DomChild, el } from "./dom.ts";
 import { readNumberSetting, writeSettings } from "./route.ts";
@@ -83,15 +83,4 @@ export function paginateWithShowMore<Item>(
   more.className = "more";
   showUpTo(Math.max(size, Math.floor(readNumberSetting(setting) ?? 0)));
   return more;
-}
-
-export function failureView({ message, expected, received, stack }: FailureDetail): HTMLElement {
-  const line = (label: string, text: string | undefined): DomChild =>
-    text !== undefined && [el("dt", {}, label), el("dd", label, text)];
-  return el(
-    "div",
-    "reason",
-    el("p", {}, message),
-    el("dl", {}, line("expected", expected), line("received", received), line("stack", stack)),
-  );
 }
