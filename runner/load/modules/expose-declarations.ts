@@ -42,4 +42,6 @@ const isDefaultExport = (statement: AstPath): boolean =>
   (statement.isExportNamedDeclaration() &&
     statement.node.specifiers.some(({ exported }) => "name" in exported && exported.name === "default"));
 
-const isCalledAtLoad = (reference: AstPath): boolean => reference.key === "callee" && !reference.getFunctionParent();
+/** A function that is handed to another, as in `runScript(main)`, is taken to be called. */
+const isCalledAtLoad = (reference: AstPath): boolean =>
+  (reference.key === "callee" || reference.listKey === "arguments") && !reference.getFunctionParent();

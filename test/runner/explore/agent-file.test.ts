@@ -72,7 +72,8 @@ test("a framework's own agents are explored, with the state that their file expo
         console.log("main ran");
         await run(tracker, "Hello");
       }
-      main().catch(() => process.exit(1));`,
+      main().catch(() => process.exit(1));
+      await Promise.resolve().then(main);`,
     "voice.ts": `
       import { llm, voice } from "@livekit/agents";
       const last = llm.tool({ description: "", execute: async () => [].at(-1).name });
