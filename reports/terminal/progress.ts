@@ -18,13 +18,13 @@ export class ProgressBar {
     this.#stream.write(`${this.#bar && CLEAR_LINE}${text}\n${this.#bar}`);
   }
 
-  update(done: number, total: number, notPassed: number): void {
+  update(done: number, total: number, notPassed: number, note?: string): void {
     if (!this.#stream.isTTY) return;
     const filled = Math.round((BAR_WIDTH * done) / Math.max(1, total));
     const bar =
       colourText(notPassed > 0 ? "red" : "green", "━".repeat(filled)) +
       colourText("dim", "─".repeat(BAR_WIDTH - filled));
-    this.#bar = `${bar} ${done}/${total}${notPassed > 0 ? `, ${notPassed} not passed` : ""}`;
+    this.#bar = `${bar} ${done}/${total}${notPassed > 0 ? `, ${notPassed} not passed` : ""}${note ? `, ${note}` : ""}`;
     // Throttles redraws, since a batch finishes thousands of runs a second.
     if (performance.now() - this.#drawnMs < MIN_REDRAW_INTERVAL_MS) return;
     this.#drawnMs = performance.now();

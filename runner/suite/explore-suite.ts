@@ -25,7 +25,8 @@ export const DEFAULT_EXPLORE_RUNS = 2000;
 export interface ExploreOptions extends SuiteOptions, Partial<ExploreBudget> {}
 
 export interface ExploreListener {
-  onProgress(done: number, total: number): void;
+  /** `done` and `total` count scenarios, and `runs` the runs of all searches so far. */
+  onProgress(done: number, total: number, runs: number): void;
   onMessage(line: string): void;
   /** Its unperturbed run was stopped before a side effect, which `reason` names. */
   onSkipped(planned: PlannedCase, reason: string): void;
@@ -46,14 +47,17 @@ export async function exploreSuite(options: ExploreOptions, listener: ExploreLis
   const repeats = ({ facts }: PlannedCase): boolean =>
     Boolean(settings.repeatSideEffects || (facts.remote && (runs ?? timeMs) !== undefined));
   await refuseUnknownNames(pool, repeats, options, listener);
+  let [done, runsSoFar] = [0, 0];
+  const onRun = (): void => listener.onProgress(done, plan.length, ++runsSoFar);
   const pending = plan.map((row, entry) =>
-    limit(exploreInPool, pool, limit, entry, { ...budget, repeatSideEffects: repeats(row) }),
+    limit(exploreInPool, pool, limit, entry, { ...budget, repeatSideEffects: repeats(row) }, onRun),
   );
   // An error is thrown when its scenario's turn comes, below.
   void Promise.allSettled(pending);
   let batch: number | undefined;
   for (const [entry, row] of plan.entries()) {
-    listener.onProgress(entry, plan.length);
+    done = entry;
+    listener.onProgress(done, plan.length, runsSoFar);
     const exploration = await pending[entry];
     if (!exploration) continue;
     if (exploration.skipReason) {
@@ -110,6 +114,7 @@ async function exploreInPool(
   limit: LimitFunction,
   entry: number,
   budget: ExploreBudget,
+  onRun: () => void,
 ): Promise<ExplorationResult | undefined> {
   const findings: Finding[] = [];
   let running: PerturbedScenarioFields | undefined;
@@ -118,7 +123,10 @@ async function exploreInPool(
     return await pool.withWorker((worker) => {
       worker.supervisor.onSearchUpdate = (update) => {
         if ("found" in update) findings.push(update.found);
-        else [running, runs] = [update.next, runs + 1];
+        else {
+          [running, runs] = [update.next, runs + 1];
+          onRun();
+        }
       };
       return withSpareWorkers(pool, limit, { worker, entry, budget, result: worker.service.explore(entry, budget) });
     });

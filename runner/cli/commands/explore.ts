@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { DEFAULT_SEED, MAX_TRIALS } from "../../../engine/scenario/defaults.ts";
 import { ProgressBar } from "../../../reports/terminal/progress.ts";
 import { colourText } from "../../../reports/terminal/text.ts";
-import { toSingleLine } from "../../../reports/text.ts";
+import { countWithNoun, toSingleLine } from "../../../reports/text.ts";
 import { DEFAULT_EXPLORE_RUNS, exploreSuite } from "../../suite/explore-suite.ts";
 import { ExploreTally } from "../../suite/explore-tally.ts";
 import { saveFinding } from "../../suite/save-finding.ts";
@@ -98,8 +98,10 @@ async function exploreAndReport(paths: string[], flags: ExploreFlags): Promise<n
       timeMs: flags.time && flags.time * 1000,
     },
     {
-      onProgress: (done, total) =>
-        progress.update(done, total, tally.scenarios.filter(({ verdict }) => verdict !== "pass").length),
+      onProgress(done, total, runs) {
+        const notPassed = tally.scenarios.filter(({ verdict }) => verdict !== "pass").length;
+        progress.update(done, total, notPassed, countWithNoun(runs, "run"));
+      },
       onMessage: say,
       onSkipped(planned, reason) {
         const { scenario, variant, file } = planned;
