@@ -41,7 +41,9 @@ export function sideBySideRunsView(left: PageRun, right: PageRun): DomChild {
   ];
   if (!parting) {
     const how =
-      left.digest === right.digest ? "These runs are identical" : "No word, call, result, error or transition differs";
+      left.digest === right.digest
+        ? "These runs have identical traces"
+        : "No word, call, result, error or transition differs";
     return [head, el("p", "divergence", how), pair("pair", ({ transcript }) => transcript.draw())];
   }
   const body = [
