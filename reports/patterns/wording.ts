@@ -84,7 +84,7 @@ function assumptionNotes(assumptions: PatternAssumptions, like: string | null): 
     unseenAgents: (names) =>
       `No run shows the instructions or tools of ${names}, which count as empty. The single agent then looks too cheap.`,
     stackDoubts: (reasons) => `The stack may be wrong. ${reasons}`,
-    routingTools: (names) => `Taken to do nothing but move control: ${names}.`,
+    routingTools: (names) => `These tools are assumed to do nothing but route: ${names}.`,
     borrowedAgents: (names) => `Taken from other runs, where a conversation did not reach them: ${names}.`,
     singleAgentModels: (names) => `Each agent keeps its model, and the single agent has the router's: ${names}.`,
     scaledModels: (names) => `Tokens, cache hits and prices are scaled to the usage that the runs have for: ${names}.`,

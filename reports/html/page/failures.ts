@@ -119,7 +119,7 @@ const trialsWithCause = ({ each, cause }: CaseWithCause): string =>
 const otherCaseItem = (other: CaseWithCause): HTMLElement =>
   el("li", {}, el("span", "muted", "Also "), caseLink(other), el("span", "muted", trialsWithCause(other)));
 
-/** The first reason, and a fold with all of it and the other reasons of those trials. */
+/** The first reason, and a collapsible with all of it and the other reasons of those trials. */
 function reasonsView(cause: CaseCause): DomChild {
   const example = exampleOf(cause);
   const isLong = [example.message, example.expected, example.received].some(

@@ -1,7 +1,7 @@
 /** Draws the view that the address names, and keeps the reader's place in it through Back, Forward and a reload. */
 import { type DomChild, replaceContent } from "./dom.ts";
-import { reopenFolds, writeOpenFolds } from "./folds.ts";
-import { currentPlace, type Place, returnToPlace } from "./place.ts";
+import { reopenCollapsibles, writeOpenCollapsibles } from "./open-collapsibles.ts";
+import { currentReadingPosition, type ReadingPosition, restoreReadingPosition } from "./reading-position.ts";
 import { currentRoute, isOverview } from "./route.ts";
 import { withoutTheme } from "./theme.ts";
 
@@ -12,25 +12,25 @@ export interface Navigation {
 
 const whenShownCallbacks: (() => void)[] = [];
 
-/** For a view that is being built: runs once it is in the page with its folds open, and may scroll or take the focus. */
+/** For a view that is being built: runs once it is in the page with its collapsibles open, and may scroll or take the focus. */
 export function whenShown(callback: () => void): void {
   whenShownCallbacks.push(callback);
 }
 
 /** `homeLink` is kept pointing at the overview as the reader left it. */
 export function startNavigation(view: HTMLElement, homeLink: HTMLAnchorElement, draw: () => DomChild): Navigation {
-  const placesByView = new Map<string, Place>(history.state);
-  let [shownIsOverview, leftPlace] = [false, currentPlace(view)];
+  const placesByView = new Map<string, ReadingPosition>(history.state);
+  let [shownIsOverview, leftPlace] = [false, currentReadingPosition(view)];
 
-  const show = (place: Place | undefined): void => {
+  const show = (place: ReadingPosition | undefined): void => {
     replaceContent(view, draw());
-    reopenFolds(view);
+    reopenCollapsibles(view);
     scrollTo(0, 0);
     const heading = view.querySelector("h1");
     heading?.setAttribute("tabindex", "-1");
     heading?.focus({ preventScroll: true });
     for (const callback of whenShownCallbacks.splice(0)) callback();
-    if (place) returnToPlace(view, place);
+    if (place) restoreReadingPosition(view, place);
     shownIsOverview = isOverview(currentRoute());
     if (shownIsOverview) homeLink.href = "#";
     // An entry with no state is one that a link has just made.
@@ -40,7 +40,7 @@ export function startNavigation(view: HTMLElement, homeLink: HTMLAnchorElement, 
   history.scrollRestoration = "manual";
   // By `hashchange`, a link to "#" has scrolled to the top.
   addEventListener("popstate", () => {
-    leftPlace = currentPlace(view);
+    leftPlace = currentReadingPosition(view);
   });
   addEventListener("hashchange", ({ oldURL }) => {
     const { hash } = new URL(oldURL);
@@ -50,12 +50,12 @@ export function startNavigation(view: HTMLElement, homeLink: HTMLAnchorElement, 
     show(isReturn ? placesByView.get(withoutTheme(location.hash)) : undefined);
   });
   addEventListener("beforeunload", () => {
-    history.replaceState([...placesByView.set(withoutTheme(location.hash), currentPlace(view))], "");
+    history.replaceState([...placesByView.set(withoutTheme(location.hash), currentReadingPosition(view))], "");
   });
-  // Typing and clicking can add or remove folds, which renumbers the rest.
-  view.addEventListener("toggle", ({ isTrusted }) => isTrusted && writeOpenFolds(view), { capture: true });
-  for (const type of ["input", "click"]) view.addEventListener(type, () => writeOpenFolds(view));
+  // Typing and clicking can add or remove collapsibles, which renumbers the rest.
+  view.addEventListener("toggle", ({ isTrusted }) => isTrusted && writeOpenCollapsibles(view), { capture: true });
+  for (const type of ["input", "click"]) view.addEventListener(type, () => writeOpenCollapsibles(view));
 
   show(placesByView.get(withoutTheme(location.hash)));
-  return { redraw: () => show(currentPlace(view)) };
+  return { redraw: () => show(currentReadingPosition(view)) };
 }

@@ -1,8 +1,8 @@
 /** Two runs, lined up at the point where they part. */
 import type { PageRun } from "../data.ts";
+import { differingValuesView } from "./differing-values.ts";
 import { type DomChild, el } from "./dom.ts";
-import { partedValuesView } from "./parted-values.ts";
-import { partingOf } from "./parting.ts";
+import { firstDifferenceOf } from "./first-difference.ts";
 import { promptDifferencesView } from "./prompt-differences.ts";
 import { traceEventsOfRun } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
@@ -25,7 +25,7 @@ interface Side {
 }
 
 export function sideBySideRunsView(left: PageRun, right: PageRun): DomChild {
-  const parting = partingOf(traceEventsOfRun(left), traceEventsOfRun(right));
+  const parting = firstDifferenceOf(traceEventsOfRun(left), traceEventsOfRun(right));
   const sides = [sideOf(left, "at", parting?.[0]), sideOf(right, "besideAt", parting?.[1])];
   const pair = (className: string, draw: (side: Side) => DomChild): HTMLElement =>
     el(
@@ -56,7 +56,7 @@ export function sideBySideRunsView(left: PageRun, right: PageRun): DomChild {
       ),
     pair("pair", ({ transcript, folded, shared }) => transcript.draw(folded, shared)),
     el("p", "divergence", "The runs part here"),
-    partedValuesView(left, right, parting),
+    differingValuesView(left, right, parting),
     pair("pair", ({ transcript, shared }) => transcript.draw(shared)),
   ];
   for (const { transcript, parted } of sides) transcript.rowOf(parted)?.classList.add("parted");

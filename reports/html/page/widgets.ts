@@ -1,4 +1,4 @@
-/** The sections, tables, tags, folds and buttons that every view uses. */
+/** The sections, tables, tags, collapsibles and buttons that every view uses. */
 import { formatCount } from "../../text.ts";
 import { appendContent, type DomChild, el } from "./dom.ts";
 import { readNumberSetting, writeSettings } from "./route.ts";

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { agent, call, tool } from "offbook";
 import { beforeAll, expect, test } from "vitest";
 import { z } from "zod";
-import { partingOf } from "../../../reports/html/page/parting.ts";
+import { firstDifferenceOf } from "../../../reports/html/page/first-difference.ts";
 import { converse } from "../../support/conversation.ts";
 import { goTo, openReport } from "../browser.ts";
 import { SHOWCASE, sharedReport } from "../reported.ts";
@@ -48,10 +48,10 @@ const changedTraces = () =>
 
 test("a trace with one thing changed parts from its original exactly there", () => {
   const property = fc.property(changedTraces(), ({ events, changed, rowSeq, type }) => {
-    const [left, right] = partingOf(events, changed);
+    const [left, right] = firstDifferenceOf(events, changed);
     expect(right).toBe(rowSeq);
     if (type !== "model_response") expect(left).toBe(rowSeq);
-    expect(partingOf(changed, events)).toEqual([right, left]);
+    expect(firstDifferenceOf(changed, events)).toEqual([right, left]);
   });
   fc.assert(property, { seed: 19, numRuns: 500 });
 });
@@ -119,7 +119,7 @@ async function stockTake({ latencyMs, toolMs, order, keys, seed }, voice, steps 
 
 test("runs that differ only in times, or in the order of parallel work and of keys, do not part", async () => {
   const property = fc.asyncProperty(timings, timings, fc.boolean(), async (one, other, voice) => {
-    expect(partingOf(await stockTake(one, voice), await stockTake(other, voice))).toBeUndefined();
+    expect(firstDifferenceOf(await stockTake(one, voice), await stockTake(other, voice))).toBeUndefined();
   });
   await fc.assert(property, { seed: 19, numRuns: 60 });
 });
@@ -127,7 +127,7 @@ test("runs that differ only in times, or in the order of parallel work and of ke
 test("the order of calls that are made one after the other does count, whatever the timing", async () => {
   const property = fc.asyncProperty(timings, timings, fc.boolean(), async (one, other, voice) => {
     const [left, right] = [await stockTake(one, voice), await stockTake(other, voice, ["pay", "hold"])];
-    const [leftSeq, rightSeq] = partingOf(left, right);
+    const [leftSeq, rightSeq] = firstDifferenceOf(left, right);
     expect([left[leftSeq].name, right[rightSeq].name]).toEqual(["hold", "pay"]);
   });
   await fc.assert(property, { seed: 19, numRuns: 20 });
@@ -144,11 +144,11 @@ test("the calls of one response do not part runs even if a framework runs them o
     const isTool = ({ type }) => type.startsWith("tool_");
     return events.toSpliced(events.findIndex(isTool), 4, ...events.filter(isTool).sort((a, b) => a.id - b.id));
   };
-  expect(partingOf(await oneByOne(["hold", "pay"]), await oneByOne(["pay", "hold"]))).toBeUndefined();
+  expect(firstDifferenceOf(await oneByOne(["hold", "pay"]), await oneByOne(["pay", "hold"]))).toBeUndefined();
 });
 
 test("a run that stops early parts where the other goes on", () => {
   const events = data.traces[data.runs[0].digest];
   const seq = events.findIndex(({ type }) => type === "tool_call");
-  expect(partingOf(events.slice(0, seq), events)).toEqual([undefined, seq]);
+  expect(firstDifferenceOf(events.slice(0, seq), events)).toEqual([undefined, seq]);
 });

@@ -3,7 +3,7 @@
 /** The index of an element among its siblings, for each level from the view down. */
 type ElementPath = number[];
 
-export interface Place {
+export interface ReadingPosition {
   /** An element at the top of the window. A long transcript is laid out lazily, so `scrollY` would not hold. */
   anchor: ElementPath;
   anchorTopPx: number;
@@ -11,7 +11,7 @@ export interface Place {
   scrolledBoxes: { path: ElementPath; left: number; top: number }[];
 }
 
-export function currentPlace(view: Element): Place {
+export function currentReadingPosition(view: Element): ReadingPosition {
   const anchor = firstElementInSight(view);
   const focused = document.activeElement;
   return {
@@ -26,7 +26,10 @@ export function currentPlace(view: Element): Place {
   };
 }
 
-export function returnToPlace(view: Element, { anchor, anchorTopPx, focus, scrolledBoxes }: Place): void {
+export function restoreReadingPosition(
+  view: Element,
+  { anchor, anchorTopPx, focus, scrolledBoxes }: ReadingPosition,
+): void {
   const focused = focus && elementAt(focus, view);
   if (focused instanceof HTMLElement || focused instanceof SVGElement) focused.focus({ preventScroll: true });
   for (const { path, left, top } of scrolledBoxes) elementAt(path, view)?.scrollTo(left, top);

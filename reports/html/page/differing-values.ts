@@ -3,13 +3,13 @@ import stableStringify from "safe-stable-stringify";
 import type { TraceEvent } from "../../../engine/trace/events.ts";
 import type { Json } from "../../../engine/trace/json.ts";
 import type { PageRun } from "../data.ts";
-import { parsedIfJson } from "./acts.ts";
+import { parsedIfJson } from "./compared-actions.ts";
 import { type DomChild, el } from "./dom.ts";
 import { traceEventsOfRun } from "./report-data.ts";
 import { MAX_INLINE_VALUE_CHARS } from "./value.ts";
 import { wordDiffKey, wordDiffView } from "./word-diff.ts";
 
-export function partedValuesView(left: PageRun, right: PageRun, seqs: readonly (number | undefined)[]): DomChild {
+export function differingValuesView(left: PageRun, right: PageRun, seqs: readonly (number | undefined)[]): DomChild {
   const [ours, theirs] = [left, right].map((run, side) => partedValueOf(traceEventsOfRun(run), seqs[side]));
   if (!ours || !theirs || ours.of !== theirs.of || ours.text === theirs.text) return undefined;
   if (Math.max(ours.text.length, theirs.text.length) <= MAX_INLINE_VALUE_CHARS) return undefined;

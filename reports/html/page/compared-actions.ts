@@ -8,41 +8,41 @@ import { type ModelCall, modelCallsOf } from "../../../engine/trace/model-calls.
 import { describeRoomAction } from "../../../engine/trace/room-action.ts";
 import { type TranscriptRow, transcriptRowsOf } from "../../../engine/trace/rows.ts";
 
-export interface Act {
+export interface ComparedAction {
   /** The event whose row shows it. */
   seq: number;
   signature: string;
-  /** The events between which timing could move it. Acts that overlap are parallel. */
+  /** The events between which timing could move it. Actions that overlap are parallel. */
   from: number;
   to: number;
   /** A tool call's result, or all that a sub-agent did. */
-  parts: Act[];
+  parts: ComparedAction[];
   /** A sub-agent's first message, which tells it from others of its name. */
   brief?: string;
 }
 
 /** In the order of `from`. `other` is the trace that it is to be compared with. */
-export function actsOf(events: readonly TraceEvent[], other: readonly TraceEvent[]): Act[] {
+export function comparedActionsOf(events: readonly TraceEvent[], other: readonly TraceEvent[]): ComparedAction[] {
   const calls = modelCallsOf(events);
-  const startOf = actStartReader(events, calls);
-  const main: Act[] = [];
-  const [spawns, toolCalls] = [new Map<number, Act>(), new Map<number, Act>()];
-  const actsIn = (session: number): Act[] => spawns.get(session)?.parts ?? main;
+  const startOf = actionStartReader(events, calls);
+  const main: ComparedAction[] = [];
+  const [spawns, toolCalls] = [new Map<number, ComparedAction>(), new Map<number, ComparedAction>()];
+  const actionsIn = (session: number): ComparedAction[] => spawns.get(session)?.parts ?? main;
   let utterances = 0;
 
   for (const row of transcriptRowsOf(events)) {
     const content = contentOf(row);
     if (!content) continue;
     // A speech can be ready before the last has ended, yet they are heard in order.
-    const act = actAt(row.seq, [row.type, row.type === "speech" && ++utterances, ...content], startOf(row));
+    const action = actionAt(row.seq, [row.type, row.type === "speech" && ++utterances, ...content], startOf(row));
     const session = "session" in row ? row.session : MAIN_SESSION_ID;
     const parent = row.type === "tool_result" ? toolCalls.get(row.id) : spawns.get(session);
-    (parent?.parts ?? main).push(act);
+    (parent?.parts ?? main).push(action);
     if (parent) parent.to = row.seq;
-    if (row.type === "tool_call") toolCalls.set(row.id, act);
+    if (row.type === "tool_call") toolCalls.set(row.id, action);
     else if (row.type === "transition" && row.kind === "spawn") {
-      act.brief = calls.find((call) => call.session === session)?.thread.last?.text;
-      spawns.set(session, act);
+      action.brief = calls.find((call) => call.session === session)?.thread.last?.text;
+      spawns.set(session, action);
     }
   }
   // An answer that either run passed on is compared where it was, so that the runs part at the speech or the return.
@@ -50,14 +50,14 @@ export function actsOf(events: readonly TraceEvent[], other: readonly TraceEvent
   const keys = answerKeysOf(calls);
   for (const call of calls) {
     const content = modelOutcomeOf(call, passedOn.has(keys.get(call) ?? ""));
-    if (content) actsIn(call.session).push(actAt(call.seq, ["model", call.agent, ...content]));
+    if (content) actionsIn(call.session).push(actionAt(call.seq, ["model", call.agent, ...content]));
   }
-  for (const session of [MAIN_SESSION_ID, ...spawns.keys()]) actsIn(session).sort((a, b) => a.from - b.from);
+  for (const session of [MAIN_SESSION_ID, ...spawns.keys()]) actionsIn(session).sort((a, b) => a.from - b.from);
   return main;
 }
 
-/** An act could have begun once its cause had: the model call that wrote a speech, or that asked for a round of calls. */
-function actStartReader(events: readonly TraceEvent[], calls: readonly ModelCall[]): (row: TranscriptRow) => number {
+/** An action could have begun once its cause had: the model call that wrote a speech, or that asked for a round of calls. */
+function actionStartReader(events: readonly TraceEvent[], calls: readonly ModelCall[]): (row: TranscriptRow) => number {
   const sources = answerSourcesOf(events, calls);
   const roundStarts = roundStartsByCallId(events);
   /** By the id of each call of the main session that has no result yet. */
@@ -74,7 +74,7 @@ function actStartReader(events: readonly TraceEvent[], calls: readonly ModelCall
   };
 }
 
-const actAt = (seq: number, content: unknown[], from: number = seq): Act => ({
+const actionAt = (seq: number, content: unknown[], from: number = seq): ComparedAction => ({
   seq,
   signature: stableStringify(content) ?? "",
   from,
@@ -134,7 +134,7 @@ function passedOnAnswerKeysOf(events: readonly TraceEvent[]): string[] {
   return [...answerSourcesOf(events, calls).values()].flatMap((call) => keys.get(call) ?? []);
 }
 
-/** What a model call gave that no other act shows. Whether an answer is cancelled or discarded is a matter of timing. */
+/** What a model call gave that no other action shows. Whether an answer is cancelled or discarded is a matter of timing. */
 function modelOutcomeOf({ response, discarded }: ModelCall, isPassedOn: boolean): unknown[] | undefined {
   if (!response || response.cancelled) return undefined;
   const content = discarded
