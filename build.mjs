@@ -48,6 +48,7 @@ const { output } = await rolldown.build({
   ),
   external: (id) => installedPackages.some((name) => id === name || id.startsWith(`${name}/`)),
   platform: "node",
+  resolve: { mainFields: ["module", "main"] },
   preserveEntrySignatures: "allow-extension",
   transform: { target: "node20" },
   output: {
@@ -60,14 +61,7 @@ const { output } = await rolldown.build({
 });
 noteBundled(output.flatMap(({ moduleIds = [] }) => moduleIds));
 
-// `require` loads a graph of ES modules in one go, in about two thirds of the time that `import` takes. Node 22 and
-// later can cache their compiled code, but would save it only at an exit, and a worker is killed.
-const START = `const node = require("node:module");
-node.enableCompileCache?.();
-require("./main.js");
-node.flushCompileCache?.();
-`;
-writeFileSync("dist/runner/workers/start.cjs", START);
+cpSync("runner/workers/start.cjs", "dist/runner/workers/start.cjs");
 chmodSync("dist/runner/cli/main.js", 0o755);
 cpSync("engine/adapters/http/python", "dist/python", { recursive: true });
 

@@ -51,6 +51,9 @@ export function openDatabase(path: string, { create, isOpenInParent }: OpenOptio
   }
 }
 
+/** The first database that a process opens takes twice as long as any later one. */
+export const preloadSqlite = (): void => void openDatabase(":memory:", { create: true }).close();
+
 const isReadOnlyError = (error: unknown): boolean =>
   error instanceof sqlite().SqliteError && error.code === "SQLITE_READONLY";
 

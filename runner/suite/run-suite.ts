@@ -1,6 +1,7 @@
 /** Runs a suite as one batch: it plans the runs, has workers do them, stores each one, and applies the gate. */
 import { existsSync } from "node:fs";
 import { resolve as resolvePath } from "node:path";
+import { preloadSqlite } from "../../engine/store/database.ts";
 import { currentCommit } from "../../engine/store/git.ts";
 import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
 import { type BatchOptions, type SkippedFile, Store } from "../../engine/store/store.ts";
@@ -74,6 +75,7 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   const gitCommit = options.joinBatch ? null : currentCommit();
   // The database is checked now too. A new one is made later, so that a suite which cannot load leaves nothing behind.
   using existingStore = existsSync(options.db) ? new Store(options.db, { create: true }) : undefined;
+  if (!existingStore) preloadSqlite();
   using pool = await WorkerPool.open(spec, { ...options, coordinator });
   using store = existingStore ?? new Store(options.db, { create: true });
   const regrading = regrade && planRegrade(regrade, pool.loaded, selection);

@@ -1,10 +1,12 @@
 /** The start of a worker process. */
 
 import { writeSync } from "node:fs";
+import nodeModule from "node:module";
+import { setFlagsFromString } from "node:v8";
 import { blankSecretsInOutput } from "../../engine/input/blank-output.ts";
 import { killProcessGroup, processGroupChanges } from "../../engine/world/process-groups.ts";
 import { RpcChannel, type RpcMessage } from "./rpc.ts";
-import { type Supervisor, WorkerService } from "./service.ts";
+import { type BatchSpec, type LoadedBatch, type Supervisor, WorkerService } from "./service.ts";
 import { sendSideEffectNotice } from "./side-effect-pipe.ts";
 import { PROCESS_GROUPS_FD } from "./spawn.ts";
 
@@ -14,8 +16,19 @@ process.send = undefined;
 
 blankSecretsInOutput([process.stdout, process.stderr]);
 
+class WorkerProcessService extends WorkerService {
+  override async load(spec: BatchSpec): Promise<LoadedBatch> {
+    const loaded = await super.load(spec);
+    // Node 22 and later would save the compiled code of Offbook and the app's packages only at an exit, and a worker is killed.
+    (nodeModule as { flushCompileCache?(): void }).flushCompileCache?.();
+    // Results wait to be sent, from which V8 would conclude that all of a run's objects belong in the old generation.
+    setFlagsFromString("--no-allocation-site-pretenuring");
+    return loaded;
+  }
+}
+
 const supervisorChannel = new RpcChannel<Supervisor>((message) => sendToSupervisor?.(message));
-const workerService = new WorkerService(
+const workerService = new WorkerProcessService(
   Object.create(supervisorChannel.other, { onSideEffect: { value: sendSideEffectNotice } }),
 );
 process.on("message", (message: RpcMessage) => void supervisorChannel.receive(message, workerService));

@@ -9,7 +9,7 @@ import type { RpcMessage } from "./rpc.ts";
 
 const HEAP_LIMIT_FLAG = "--max-old-space-size=2048";
 /** Keeps runs out of the old generation. With V8's defaults, a quarter of the time goes on garbage collection. */
-const GC_FLAGS = ["--min-semi-space-size=32", "--max-semi-space-size=32", "--no-allocation-site-pretenuring"];
+const YOUNG_HEAP_FLAGS = ["--min-semi-space-size=32", "--max-semi-space-size=32"];
 
 /** A worker writes a line here for each process group of a run's child: its id at the start, and minus that at the end. */
 export const PROCESS_GROUPS_FD = 4;
@@ -44,8 +44,10 @@ export function spawnWorker(quiet: boolean): ChildProcess {
   prestartedWorker = undefined;
   if (ready) return ready;
   const ownHeapLimit = /max.old.space.size/.test(`${process.env.NODE_OPTIONS} ${process.execArgv}`);
-  const child = fork(packageFilePath("dist/runner/workers/start.cjs"), {
-    execArgv: [...process.execArgv, ...GC_FLAGS, ...(ownHeapLimit ? [] : [HEAP_LIMIT_FLAG])],
+  const heapFlags = [...YOUNG_HEAP_FLAGS, ...(ownHeapLimit ? [] : [HEAP_LIMIT_FLAG])];
+  // They are its arguments too, for it to reset.
+  const child = fork(packageFilePath("dist/runner/workers/start.cjs"), heapFlags, {
+    execArgv: [...process.execArgv, ...heapFlags],
     serialization: "advanced",
     stdio: ["ignore", quiet ? 2 : 1, 2, "ipc", "pipe", "pipe"],
     // A process group of its own, which holds whatever it starts with `execSync` or outside a run.
