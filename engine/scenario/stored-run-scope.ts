@@ -1,4 +1,5 @@
 /** Gives the scorers a stored run in place of a conversation. What they need and the store lacks is an error. */
+
 import { ANY_AGENT, type Responder, type UnusedScriptSteps } from "../host/model.ts";
 import type { Model } from "../host/scope.ts";
 import { restoreSecrets, SECRET_PLACEHOLDER_PATTERN } from "../input/placeholders.ts";
@@ -9,6 +10,7 @@ import { createBenchError, createFailure, type Failure } from "../trace/failure.
 import { restoreState, type StoredState, unreadableObject } from "../trace/restore-state.ts";
 import { spendingFromEvents } from "../trace/spend.ts";
 import { runFromEvents } from "../trace/views.ts";
+import { createPrivateField } from "../world/private-field.ts";
 import { owningWorld, type WorldOptions } from "../world/world.ts";
 import { unobservedNameFailure } from "./names.ts";
 import type { Observations } from "./observations.ts";
@@ -28,7 +30,7 @@ export const cannotRegradeMessage = (problem: string): string =>
 /** The name under which a judge takes the steps of a scripted model. */
 const JUDGE_SCRIPT_NAME = "judge";
 
-const scopesByRun = new WeakMap<WorldOptions, StoredRunScope>();
+const scopesByRun = createPrivateField<WorldOptions, StoredRunScope>();
 
 /** The scope of the stored run that the running code is grading. */
 export function currentStoredRunScope(): StoredRunScope | undefined {

@@ -36,3 +36,26 @@ export class Cancellation {
     if (this.#listeners) for (const listener of this.#listeners) listener();
   }
 }
+
+/**
+ * `{ signal }`, where the signal is made when it is read. A getter in an object literal would do the same, but V8 puts
+ * each such getter in the old generation, where it keeps its whole run alive until a full collection.
+ */
+export class LazySignal {
+  declare readonly signal: AbortSignal;
+  readonly #cancellation: Cancellation;
+
+  static readonly #property: PropertyDescriptor & ThisType<LazySignal> = {
+    enumerable: true,
+    configurable: true,
+    get() {
+      return this.#cancellation.signal;
+    },
+  };
+
+  constructor(cancellation: Cancellation) {
+    this.#cancellation = cancellation;
+    // It is the object's own, so that a spread copies it.
+    Object.defineProperty(this, "signal", LazySignal.#property);
+  }
+}

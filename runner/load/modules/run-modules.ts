@@ -1,4 +1,5 @@
 /** One run's own copies of the stateful modules. */
+import { createPrivateField } from "../../../engine/world/private-field.ts";
 import { owningWorld, type World, type WorldOptions } from "../../../engine/world/world.ts";
 import { overlappingRuns, runEndObserver } from "../../run/run-observer.ts";
 import { ModuleResources } from "./resources.ts";
@@ -19,7 +20,7 @@ export interface PerRunModules {
 }
 
 /** The worlds of a run, one for the conversation and one for each check, have the same options. */
-const modulesByRun = new WeakMap<WorldOptions, PerRunModules>();
+const modulesByRun = createPrivateField<WorldOptions, PerRunModules>();
 export function getOrCreateRunModules({ options }: World): PerRunModules {
   const modules = modulesByRun.get(options) ?? {
     instances: new Map(),

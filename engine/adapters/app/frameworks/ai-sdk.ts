@@ -1,4 +1,5 @@
 /** The AI SDK 6 and 7, through a global telemetry integration. */
+import { createPrivateField } from "../../../world/private-field.ts";
 import { agentOrigin, originStorage, type StoredOrigin } from "./origin-storage.ts";
 import { noteNotRun, ToolRun } from "./tool-run.ts";
 
@@ -9,7 +10,7 @@ interface ToolEvent {
 type Wrapped<Event> = Event & { execute(): unknown };
 
 /** The SDK gives the same `toolCall` to the start and the end of a run. */
-const runsByToolCall = new WeakMap<object, ToolRun>();
+const runsByToolCall = createPrivateField<object, ToolRun>();
 
 function startTool({ toolCall }: ToolEvent): ToolRun | undefined {
   const run = ToolRun.start({ name: toolCall.toolName, callId: toolCall.toolCallId, input: toolCall.input });

@@ -1,10 +1,12 @@
 /** Records how the function tools of the OpenAI Agents SDK end. */
+
 import type * as Sdk from "@openai/agents";
 import { ClassifiedToolError, errorKindOf } from "../../../host/tool-error.ts";
 import { toolOutcomeFromOutput } from "../../../host/tool-log.ts";
 import { errorMessageOf } from "../../../input/errors.ts";
 import type { ToolErrorKind } from "../../../trace/events.ts";
 import { jsonValueToText } from "../../../trace/json.ts";
+import { createPrivateField } from "../../../world/private-field.ts";
 import { wrapMethod } from "../../../world/replace.ts";
 import type { AppCall } from "../app-call.ts";
 import type { HookedConversation } from "../current-conversation.ts";
@@ -26,7 +28,7 @@ export interface ToolInvocation {
 /** `proceed` runs the real tool, and rejects if that failed, even where the SDK has swallowed the error. */
 export type ToolInterceptor = (invocation: ToolInvocation, proceed: () => Promise<unknown>) => Promise<unknown>;
 
-export const toolInterceptors = new WeakMap<HookedConversation, ToolInterceptor>();
+export const toolInterceptors = createPrivateField<HookedConversation, ToolInterceptor>();
 
 /** What the SDK marks the span with. A tool may also mark it, and still succeed. */
 const SWALLOWED_ERROR_MESSAGE = "Error running tool (non-fatal)";

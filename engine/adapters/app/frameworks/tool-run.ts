@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { toolOutcomeFromOutput } from "../../../host/tool-log.ts";
 import { jsonValueToText } from "../../../trace/json.ts";
 import type { Clock } from "../../../world/clock.ts";
+import { createPrivateField } from "../../../world/private-field.ts";
 import { currentWorld } from "../../../world/world.ts";
 import type { AppCall } from "../app-call.ts";
 import { conversationStorage } from "../current-conversation.ts";
@@ -9,7 +10,7 @@ import type { StackInference } from "../stack-inference.ts";
 import type { StoredOrigin } from "./origin-storage.ts";
 
 /** The hooks serve the whole process, and find their conversation by the world that they are called in. */
-export const inferenceByWorld = new WeakMap<Clock, StackInference>();
+export const inferenceByWorld = createPrivateField<Clock, StackInference>();
 
 export interface StartedTool {
   name?: string;
