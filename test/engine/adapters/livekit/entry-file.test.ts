@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { getJobContext } from "@livekit/agents";
 import { call, run, scenario, script, scriptedModel, session } from "offbook";
 import { livekitApp } from "offbook/livekit";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { project, ROOT } from "../../../support/project.ts";
 import { does, talkTo } from "./agents.ts";
 
@@ -190,6 +190,8 @@ test("livekit() has a job and a room", async () => {
 });
 
 test("a session on the wall clock has the simulated server too", async () => {
+  // A session is no run, so what the app sets on a global stays.
+  onTestFinished(() => void delete globalThis.earlierCalls);
   const model = scriptedModel({ desk: [call("cold_transfer")] });
   const talk = session({ agent: livekitApp(ENTRY, { participant, humans: { "*": "answers" } }), model });
   await talk.send("Hello");
