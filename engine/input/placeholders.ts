@@ -9,6 +9,15 @@ const UNSET_SECRET_VALUE_PATTERN = /^[^\s"\\]*$/;
 const PLACEHOLDER_FIELD_SOURCE = `\\\\*"[^"\\\\]+\\\\*":\\\\*"${SECRET_PLACEHOLDER_PATTERN.source}\\\\*"`;
 const PLACEHOLDER_FIELD_PATTERN = new RegExp(`,${PLACEHOLDER_FIELD_SOURCE}|${PLACEHOLDER_FIELD_SOURCE},?`, "g");
 
+/** Whether any string or key of plain data has a placeholder. */
+export function holdsPlaceholder(value: unknown): boolean {
+  if (typeof value === "string") return value.search(SECRET_PLACEHOLDER_PATTERN) >= 0;
+  if (Array.isArray(value)) return value.some(holdsPlaceholder);
+  if (typeof value !== "object") return false;
+  for (const key in value) if (holdsPlaceholder(key) || holdsPlaceholder(value[key as keyof object])) return true;
+  return false;
+}
+
 /** A placeholder stays if the environment has no value for it. */
 export const restoreSecrets = (text: string): string =>
   text.replace(SECRET_PLACEHOLDER_PATTERN, (placeholder, label) => cachedSecrets().valueOf(label) ?? placeholder);

@@ -1,4 +1,4 @@
-import { SECRET_PLACEHOLDER_PATTERN } from "../input/placeholders.ts";
+import { holdsPlaceholder } from "../input/placeholders.ts";
 import { cachedSecrets } from "../input/secrets.ts";
 import type { NameReference } from "../scenario/name-use.ts";
 import type { Observations } from "../scenario/observations.ts";
@@ -85,8 +85,7 @@ export interface PlannedCase {
 export function recordOf(result: RunResult, file: string | null): RunRecord {
   const { scenario, variant, trial, seed, verdict, reason, digest, virtualMs, eventsJson } = result;
   // Only `eventsJson` has its secrets blanked.
-  const { events, turns } =
-    eventsJson.search(SECRET_PLACEHOLDER_PATTERN) < 0 ? result : runFromEvents(JSON.parse(eventsJson), undefined);
+  const { events, turns } = holdsPlaceholder(eventsJson) ? runFromEvents(JSON.parse(eventsJson), undefined) : result;
   const states = result.snapshots.map(
     ({ turn, whole, json, types }) =>
       `{"turn":${turn},"whole":${whole},"state":${json}${types ? `,"types":${JSON.stringify(types)}` : ""}}`,

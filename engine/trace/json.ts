@@ -14,7 +14,10 @@ export function parseTraceJson(text: string): Json {
 
 function isDeeperThan(depth: number, value: Json | undefined): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return depth === 0 || Object.values(value).some((inner) => isDeeperThan(depth - 1, inner));
+  if (depth === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => isDeeperThan(depth - 1, item));
+  for (const key in value) if (isDeeperThan(depth - 1, (value as Record<string, Json>)[key])) return true;
+  return false;
 }
 
 /** A copy of `value` as JSON would carry it, so that later changes to it cannot rewrite the trace. */

@@ -1,5 +1,5 @@
 /** Makes a state from its snapshot. Reading a part that the snapshot lost throws. */
-import { restoreSecrets, SECRET_PLACEHOLDER_PATTERN } from "../input/placeholders.ts";
+import { holdsPlaceholder, restoreSecrets } from "../input/placeholders.ts";
 import type { StatePath, StateSnapshot, ValueType } from "./state-snapshot.ts";
 
 export interface StoredState extends Pick<StateSnapshot, "turn" | "whole" | "types"> {
@@ -73,7 +73,7 @@ function restoreValue(json: unknown, [, type, keys]: ValueType): unknown {
       return Object.setPrototypeOf(json, null);
     case "blanked": {
       const text = restoreSecrets(json as string);
-      return text.search(SECRET_PLACEHOLDER_PATTERN) < 0 ? text : LOST_VALUE;
+      return holdsPlaceholder(text) ? LOST_VALUE : text;
     }
     case "Set": {
       const items = Object.keys(json as object).map(itemAt);

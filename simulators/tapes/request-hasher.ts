@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import type { ApiRequest } from "../../engine/formats/api.ts";
 import { type ModelRequest, type PromptText, type ToolSpec, toolDefinitionsOf } from "../../engine/host/model.ts";
 import type { WireRequest } from "../../engine/host/wire.ts";
-import { SECRET_PLACEHOLDER_PATTERN } from "../../engine/input/placeholders.ts";
+import { holdsPlaceholder } from "../../engine/input/placeholders.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
 import { mapKeyOf } from "../../engine/input/text-key.ts";
 import type { ModelSettings } from "../../engine/trace/events.ts";
@@ -157,8 +157,7 @@ export class RequestHasher {
     if (!this.#tape.has(id) && (content !== given || native !== unwritten)) id = contentHashId([content, native]);
     if (!this.#tape.has(id)) id = this.#idWithUnsetSecrets(content, native) ?? id;
     this.lines.set(id, { id, ...content } as TapeEntry);
-    if (JSON.stringify(this.#tape.get(id) ?? content).search(SECRET_PLACEHOLDER_PATTERN) >= 0)
-      this.#noteTextsOfBlankedLine(given);
+    if (holdsPlaceholder(this.#tape.get(id) ?? content)) this.#noteTextsOfBlankedLine(given);
     return id;
   }
 
@@ -167,8 +166,8 @@ export class RequestHasher {
     if (!this.#blankedLines) {
       this.#blankedLines = new Map();
       for (const { id, ...taped } of this.#tape.values()) {
+        if ("request" in taped || !holdsPlaceholder(taped)) continue;
         const [json, after] = [JSON.stringify(taped), "after" in taped ? taped.after : undefined];
-        if ("request" in taped || json.search(SECRET_PLACEHOLDER_PATTERN) < 0) continue;
         this.#blankedLines.set(after, [...(this.#blankedLines.get(after) ?? []), { id, content: taped, json }]);
       }
     }

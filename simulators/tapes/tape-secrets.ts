@@ -1,5 +1,5 @@
 /** A tape holds placeholders and a run holds true values. This translates between them, for one run. */
-import { matchPlaceholders, SECRET_PLACEHOLDER_PATTERN } from "../../engine/input/placeholders.ts";
+import { holdsPlaceholder, matchPlaceholders, SECRET_PLACEHOLDER_PATTERN } from "../../engine/input/placeholders.ts";
 import { secretsInVariable } from "../../engine/input/secret-variables.ts";
 import { currentSecrets, mapStrings, type SecretBlankedListener, Secrets } from "../../engine/input/secrets.ts";
 import { withStreamPartsResized } from "../../engine/trace/blanked-events.ts";
@@ -37,7 +37,7 @@ export class TapeSecrets {
 
   /** A model that gave a secret away does so again in a replay, so that checks still catch it. */
   restoreResponse(response: TapedResponse): TapedResponse {
-    if (JSON.stringify(response).search(SECRET_PLACEHOLDER_PATTERN) < 0) return response;
+    if (!holdsPlaceholder(response)) return response;
     const restored = withStreamPartsResized(
       mapStrings(response, (text) => this.#restore(text)),
       response,
