@@ -1,6 +1,7 @@
 /** Bundles the package into dist/. Node takes longer to find and link a few hundred small modules than to run them. */
-import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
 import * as rolldown from "rolldown";
 
@@ -78,7 +79,25 @@ await build({
   banner: { js: pageLicences.join("\n") },
 });
 
+/** A vocabulary has up to 200,000 tokens. Splitting one text is much quicker than parsing that many literals. */
+const splitVocabularies = {
+  name: "split vocabularies",
+  setup({ onLoad }) {
+    onLoad({ filter: /bpeRanks/ }, async ({ path }) => {
+      const { default: tokens } = await import(pathToFileURL(path));
+      const texts = tokens.map((token) => (typeof token === "string" ? token : ""));
+      if (texts.some((text) => text.includes("\uffff"))) throw new Error(`A token of ${path} holds the separator.`);
+      const file = `${basename(path, ".js")}.txt`;
+      writeFileSync(`dist/vendor/${file}`, texts.join("\uffff"), "utf16le");
+      const byteTokens = Object.fromEntries(Object.entries(tokens).filter(([, token]) => typeof token !== "string"));
+      const text = `require("node:fs").readFileSync(__dirname + "/${file}", "utf16le")`;
+      return { contents: `export default Object.assign(${text}.split("\\uffff"), ${JSON.stringify(byteTokens)});` };
+    });
+  },
+};
+
 // These are required in the middle of a run. The tokenizer's package is 31 MB, most of it copies and other encodings.
+mkdirSync("dist/vendor");
 await build({
   entryPoints: {
     o200k_base: "gpt-tokenizer/encoding/o200k_base",
@@ -90,6 +109,7 @@ await build({
   outExtension: { ".js": ".cjs" },
   bundle: true,
   minifyWhitespace: true,
+  plugins: [splitVocabularies],
   platform: "node",
   target: "node20",
 });

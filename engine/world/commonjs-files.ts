@@ -1,16 +1,19 @@
 /** The CommonJS files that this thread has loaded. Listing `require.cache` in a large app takes longer than a turn does. */
 import { createRequire } from "node:module";
+import { sep } from "node:path";
+import { packageFilePath } from "../input/package-file.ts";
 
 const { cache } = createRequire(import.meta.url);
 let loadedFiles: Set<string> | undefined;
 
-/** It only grows. */
+/** It only grows, and does not for Offbook's own files. */
 export function commonJsFiles(): ReadonlySet<string> {
   if (loadedFiles) return loadedFiles;
   const files = new Set(Object.keys(cache));
+  const ownFolder = packageFilePath(`dist${sep}`);
   // An assignment to a key that an object lacks goes to its prototype, whichever loader makes it.
   const set = (target: object, file: string, module: unknown, receiver: object): boolean => {
-    files.add(file);
+    if (!file.startsWith(ownFolder)) files.add(file);
     return Reflect.set(target, file, module, receiver);
   };
   Object.setPrototypeOf(cache, new Proxy(Object.create(null), { set }));

@@ -7,8 +7,7 @@ import crypto from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { loadedModuleUrls } from "./inspect-modules.ts";
+import { fileUrlToPathIfUrl, loadedModulePaths } from "./inspect-modules.ts";
 import { type Random, randomStream } from "./random.ts";
 import { realGlobalUseObserver, replaceFunction } from "./replace.ts";
 import { isolateUuidState } from "./uuid-state.ts";
@@ -63,7 +62,7 @@ const MAX_POOLED_IDS = 2 ** 14;
 
 /** A copy that loaded before the wrappers may hold the real `randomUUID`, or a pool that is still in use. */
 export function patchLoadedIdPackages(): void {
-  for (const file of new Set(loadedModuleUrls().map(fileUrlToPathIfUrl))) {
+  for (const file of new Set(loadedModulePaths())) {
     const module = `${idPackageNameOfFile(file)} ${basename(file).replace(/\.c?js$/, "")}`;
     try {
       if (module === "uuid native") require(file).default.randomUUID = crypto.randomUUID;
@@ -139,7 +138,6 @@ function captureCallSites(callee: (...args: unknown[]) => unknown): NodeJS.CallS
   return callers;
 }
 
-const fileUrlToPathIfUrl = (url: string): string => (url.startsWith("file:///") ? fileURLToPath(url) : url);
 const callSiteFilePath = (site: NodeJS.CallSite | undefined): string => fileUrlToPathIfUrl(site?.getFileName() ?? "");
 const callSiteFunctionName = (site: NodeJS.CallSite | undefined): string => site?.getFunctionName() ?? "";
 

@@ -1,6 +1,7 @@
 /** Reads what Node offers no other API for, through an inspector session in this thread, which answers synchronously. */
 import type { Runtime, Session } from "node:inspector";
 import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
 
 const require = createRequire(import.meta.url);
 
@@ -15,15 +16,17 @@ function withInspectorSession<T>(use: (session: Session) => T): T | undefined {
   }
 }
 
-/** The path or URL of every module loaded so far, ES modules included. Some appear twice. */
-export function loadedModuleUrls(): string[] {
+export const fileUrlToPathIfUrl = (url: string): string => (url.startsWith("file:///") ? fileURLToPath(url) : url);
+
+/** The path of every module loaded so far, ES modules included. Some appear twice. */
+export function loadedModulePaths(): string[] {
   // The inspector leaves out a CommonJS module whose code has been garbage collected.
   const urls = Object.keys(require.cache);
   withInspectorSession((session) => {
     session.on("Debugger.scriptParsed", ({ params }) => urls.push(params.url));
     session.post("Debugger.enable");
   });
-  return urls;
+  return urls.map(fileUrlToPathIfUrl);
 }
 
 const INSPECTED_VALUE_GLOBAL_NAME = "offbookInspectedValue";

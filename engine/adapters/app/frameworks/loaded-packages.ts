@@ -2,9 +2,8 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { commonJsFiles } from "../../../world/commonjs-files.ts";
-import { loadedModuleUrls } from "../../../world/inspect-modules.ts";
+import { loadedModulePaths } from "../../../world/inspect-modules.ts";
 import { runOutsideWorld } from "../../../world/world.ts";
 
 export interface PackageHook {
@@ -32,24 +31,23 @@ function isInstalled(name: string): boolean {
   return installed;
 }
 
-function entryPathsOf({ name, entry }: PackageHook, urls: readonly string[]): string[] {
+function entryPathsOf({ name, entry }: PackageHook, paths: readonly string[]): string[] {
   const folder = `/node_modules/${name}/`;
-  return urls.flatMap((url) => {
-    const path = (url.startsWith("file:///") ? fileURLToPath(url) : url).replaceAll("\\", "/");
+  return paths.flatMap((path) => {
     const root = path.slice(0, path.lastIndexOf(`${folder}dist/`) + 1);
     return root === "" ? [] : join(root, folder, `${entry}${/\.[cm]js$/.exec(path)?.[0] ?? ".js"}`);
   });
 }
 
+const countSignsOfLoading = (): number => commonJsFiles().size + Reflect.ownKeys(globalThis).length;
+
 /** Listing the loaded modules takes tens of milliseconds, so it is done only after signs that more have loaded. */
 export function hookLoadedPackages(hooks: readonly PackageHook[]): void {
   if (!hooks.some(({ name, marker }) => (marker && marker in globalThis) || isInstalled(name))) return;
-  const count = commonJsFiles().size + Reflect.ownKeys(globalThis).length;
-  if (count <= countAtLastSearch) return;
-  countAtLastSearch = count;
-  const urls = loadedModuleUrls();
+  if (countSignsOfLoading() <= countAtLastSearch) return;
+  const paths = loadedModulePaths().map((path) => path.replaceAll("\\", "/"));
   for (const hook of hooks) {
-    for (const path of new Set(entryPathsOf(hook, urls))) {
+    for (const path of new Set(entryPathsOf(hook, paths))) {
       if (hookedEntryPaths.has(path)) continue;
       try {
         hook.install(
@@ -62,4 +60,6 @@ export function hookLoadedPackages(hooks: readonly PackageHook[]): void {
       }
     }
   }
+  // Each `require` above is among them.
+  countAtLastSearch = countSignsOfLoading();
 }
