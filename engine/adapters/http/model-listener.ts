@@ -2,11 +2,14 @@
 
 import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
 import type { HttpRequest } from "../../host/middleware.ts";
 import { runOutsideWorld } from "../../world/world.ts";
 import type { ServerSynchronizer } from "./server-synchronizer.ts";
+
+// An import would read all of the module's lazy exports, and so load a WebSocket client.
+const { createServer } = process.getBuiltinModule("node:http");
 
 /** Below the ports that Linux, macOS and Windows give out by themselves. */
 const FIRST_PORT = 20_000;
