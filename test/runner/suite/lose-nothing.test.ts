@@ -38,6 +38,12 @@ test("so does one that runs out of memory", async () => {
   expect(stored(query)).toBe(3);
 });
 
+test("by default a tool has a heap of 2 GB, and sees no arguments of the worker's", async () => {
+  const heapGb = 'process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit / 2 ** 30';
+  const { offbook } = project(inB(`console.log("heap", Math.round(${heapGb}), process.argv.slice(2));`));
+  expect((await offbook(["run"])).stdout).toContain("heap 2 []");
+});
+
 test("a scenario that always spins does not take the time limit for each of its trials", async () => {
   const { offbook, query } = project(inB("for (;;);"));
   expect((await offbook(["run", "--timeout", "1", "--trials", "100", "--workers", "1"])).stdout).toContain(

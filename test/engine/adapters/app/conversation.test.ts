@@ -279,6 +279,16 @@ describe("under pressure", () => {
     expect(result.failures).toEqual([]);
   });
 
+  test("a copy of the context or of a turn has its signal", async () => {
+    const signals = [];
+    const open = (context) => (_, turn) => {
+      signals.push({ ...context }.signal, { ...turn }.signal);
+      return sleep(5000, "Late.");
+    };
+    await talk(open, {}, { caller: ["Hi", { stop: true, atMs: 1000 }] });
+    expect(signals.map((signal) => signal.aborted)).toEqual([true, true]);
+  });
+
   const busy = (obeys) => () => {
     const messages = [];
     return async function* (text, turn) {
