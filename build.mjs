@@ -49,6 +49,7 @@ const { output } = await rolldown.build({
   ),
   external: (id) => installedPackages.some((name) => id === name || id.startsWith(`${name}/`)),
   platform: "node",
+  // jsonc-parser's `main` is UMD, whose imports a bundler cannot follow.
   resolve: { mainFields: ["module", "main"] },
   preserveEntrySignatures: "allow-extension",
   transform: { target: "node20" },

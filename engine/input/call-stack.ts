@@ -1,4 +1,4 @@
-import { fileURLToPath } from "node:url";
+import { fileUrlToPathIfUrl } from "./file-url.ts";
 
 const MAX_FRAMES = 20;
 
@@ -13,5 +13,5 @@ export function filesOnCallStack(callee: (...args: never[]) => unknown): string[
   Error.captureStackTrace(holder, callee);
   const files = holder.stack.flatMap((site) => site.getFileName() ?? []);
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  return files.map((file) => (file.startsWith("file:///") ? fileURLToPath(file) : file));
+  return files.map(fileUrlToPathIfUrl);
 }

@@ -52,7 +52,13 @@ export function openDatabase(path: string, { create, isOpenInParent }: OpenOptio
 }
 
 /** The first database that a process opens takes twice as long as any later one. */
-export const preloadSqlite = (): void => void openDatabase(":memory:", { create: true }).close();
+export function preloadSqlite(): void {
+  try {
+    new (sqlite())(":memory:").exec(CREATE_TABLES_SQL).close();
+  } catch {
+    // Opening the real database reports it.
+  }
+}
 
 const isReadOnlyError = (error: unknown): boolean =>
   error instanceof sqlite().SqliteError && error.code === "SQLITE_READONLY";

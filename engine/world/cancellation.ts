@@ -37,25 +37,24 @@ export class Cancellation {
   }
 }
 
+const CANCELLATION_KEY = Symbol("cancellation");
+
+const LAZY_SIGNAL_PROPERTY: PropertyDescriptor & ThisType<{ [CANCELLATION_KEY]: Cancellation }> = {
+  enumerable: true,
+  configurable: true,
+  get() {
+    return this[CANCELLATION_KEY].signal;
+  },
+};
+
 /**
- * `{ signal }`, where the signal is made when it is read. A getter in an object literal would do the same, but V8 puts
+ * Gives `target` a `signal` that is made when it is read. A getter in an object literal would do the same, but V8 puts
  * each such getter in the old generation, where it keeps its whole run alive until a full collection.
  */
-export class LazySignal {
-  declare readonly signal: AbortSignal;
-  readonly #cancellation: Cancellation;
-
-  static readonly #property: PropertyDescriptor & ThisType<LazySignal> = {
-    enumerable: true,
-    configurable: true,
-    get() {
-      return this.#cancellation.signal;
-    },
-  };
-
-  constructor(cancellation: Cancellation) {
-    this.#cancellation = cancellation;
-    // It is the object's own, so that a spread copies it.
-    Object.defineProperty(this, "signal", LazySignal.#property);
-  }
+export function withLazySignal<Target extends object>(
+  target: Target,
+  cancellation: Cancellation,
+): Target & { readonly signal: AbortSignal } {
+  Object.defineProperty(target, CANCELLATION_KEY, { value: cancellation });
+  return Object.defineProperty(target, "signal", LAZY_SIGNAL_PROPERTY) as Target & { signal: AbortSignal };
 }

@@ -6,7 +6,7 @@ import { packageFilePath } from "../input/package-file.ts";
 const { cache } = createRequire(import.meta.url);
 let loadedFiles: Set<string> | undefined;
 
-/** It only grows, and does not for Offbook's own files. */
+/** The set only grows. Offbook's own files, such as the tokenizer, are not added when they load. */
 export function commonJsFiles(): ReadonlySet<string> {
   if (loadedFiles) return loadedFiles;
   const files = new Set(Object.keys(cache));

@@ -1,7 +1,7 @@
 /** Reads what Node offers no other API for, through an inspector session in this thread, which answers synchronously. */
 import type { Runtime, Session } from "node:inspector";
 import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
+import { fileUrlToPathIfUrl } from "../input/file-url.ts";
 
 const require = createRequire(import.meta.url);
 
@@ -15,8 +15,6 @@ function withInspectorSession<T>(use: (session: Session) => T): T | undefined {
     session.disconnect();
   }
 }
-
-export const fileUrlToPathIfUrl = (url: string): string => (url.startsWith("file:///") ? fileURLToPath(url) : url);
 
 /** The path of every module loaded so far, ES modules included. Some appear twice. */
 export function loadedModulePaths(): string[] {

@@ -1,6 +1,6 @@
 /**
- * A `WeakMap` for keys that live only as long as a run. V8's minor collections keep all the values of a real one, so a
- * value that refers to its run would move that whole run to the old generation. This stores the value on the key.
+ * Attaches a value to an object of a run, unseen. V8's minor collections keep all the values of a `WeakMap`, so one
+ * there that refers to its run would move that whole run to the old generation.
  */
 export interface PrivateField<Owner extends object, Value> {
   get(owner: Owner): Value | undefined;

@@ -16,12 +16,14 @@ process.send = undefined;
 
 blankSecretsInOutput([process.stdout, process.stderr]);
 
+/** Changes V8's settings from those for loading to those for running, which only a process of Offbook's own may do. */
 class WorkerProcessService extends WorkerService {
   override async load(spec: BatchSpec): Promise<LoadedBatch> {
     const loaded = await super.load(spec);
     // Node 22 and later would save the compiled code of Offbook and the app's packages only at an exit, and a worker is killed.
     (nodeModule as { flushCompileCache?(): void }).flushCompileCache?.();
     // Results wait to be sent, from which V8 would conclude that all of a run's objects belong in the old generation.
+    // Any sooner, the flag would slow the loading: see `start.cjs`.
     setFlagsFromString("--no-allocation-site-pretenuring");
     return loaded;
   }

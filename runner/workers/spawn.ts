@@ -45,7 +45,7 @@ export function spawnWorker(quiet: boolean): ChildProcess {
   if (ready) return ready;
   const ownHeapLimit = /max.old.space.size/.test(`${process.env.NODE_OPTIONS} ${process.execArgv}`);
   const heapFlags = [...YOUNG_HEAP_FLAGS, ...(ownHeapLimit ? [] : [HEAP_LIMIT_FLAG])];
-  // They are its arguments too, for it to reset.
+  // `start.cjs` resets the flags that it gets as arguments.
   const child = fork(packageFilePath("dist/runner/workers/start.cjs"), heapFlags, {
     execArgv: [...process.execArgv, ...heapFlags],
     serialization: "advanced",

@@ -2,7 +2,7 @@ import { StreamedSpeech } from "../../host/streamed-speech.ts";
 import { CANCELLATION_GRACE_MS } from "../../host/tool-log.ts";
 import { InputError } from "../../input/errors.ts";
 import { providePlaceholderKeys } from "../../input/placeholder-keys.ts";
-import { type Cancellation, LazySignal } from "../../world/cancellation.ts";
+import { type Cancellation, withLazySignal } from "../../world/cancellation.ts";
 import { sleep } from "../../world/clock.ts";
 import type { CallerWords, TurnContext, TurnTaker } from "../turn-by-turn.ts";
 import type { AgentPatterns } from "./agent-names.ts";
@@ -75,11 +75,7 @@ export class AppConversation implements TurnTaker {
 
   async greet(): Promise<void> {
     const { host, life, say } = this.context;
-    const given = Object.assign(new LazySignal(life), {
-      state: host.state as never,
-      say,
-      end: () => host.end("agent"),
-    });
+    const given = withLazySignal({ state: host.state as never, say, end: () => host.end("agent") }, life);
     installAppHooks();
     const opened = await conversationStorage.run(this, () => this.#open(given));
     this.#answer = typeof opened === "function" ? opened : opened?.answer?.bind?.(opened);
@@ -124,7 +120,7 @@ export class AppConversation implements TurnTaker {
 
   /** Gives the app's words, unless it streamed them. */
   async #ask(text: string, floor: Cancellation): Promise<string | undefined> {
-    const reply = await this.#answer?.(text, new LazySignal(floor));
+    const reply = await this.#answer?.(text, withLazySignal({}, floor));
     if (typeof reply === "string" || reply == null) return reply ?? undefined;
     if (!(Symbol.asyncIterator in Object(reply))) {
       throw new InputError(

@@ -1,7 +1,8 @@
 import { hookAiSdk } from "./ai-sdk.ts";
 import { hookGoogleAuth } from "./google-auth.ts";
 import { LANGCHAIN_MODELS_HOOK, LANGCHAIN_TOOLS_HOOK, LANGGRAPH_HOOK } from "./langchain.ts";
-import { hookLoadedPackages } from "./loaded-packages.ts";
+import { hookLoadedPackages, hookNewlyLoadedPackages } from "./loaded-packages.ts";
+import { onFrameworkImport } from "./loading-signs.ts";
 import { MASTRA_HOOK } from "./mastra.ts";
 import { OPENAI_AGENTS_HOOK, OPENAI_TRACE_EXPORT_HOOK } from "./openai-agents.ts";
 import { hookOpenTelemetry } from "./opentelemetry.ts";
@@ -24,18 +25,23 @@ function disableFrameworkTelemetry(): void {
   process.env.MASTRA_TELEMETRY_DISABLED ??= "1";
 }
 
-/** OpenAI Agents adds an exit listener as it loads. So an `import()` of it is hooked before the importer goes on. */
-function hookAfterExitListener(event: string | symbol): void {
-  if (event === "beforeExit") void Promise.resolve().then(hookFrameworks);
-}
+let isWatchingImports = false;
 
-/** Hooks the frameworks that have loaded since the last call. */
+/** Hooks the frameworks that have loaded since the last call, and from now on each that is imported. */
 export function hookFrameworks(): void {
-  if (process.listenerCount("newListener", hookAfterExitListener) === 0)
-    process.on("newListener", hookAfterExitListener);
+  if (!isWatchingImports) {
+    isWatchingImports = true;
+    onFrameworkImport(
+      PACKAGE_HOOKS.map(({ name }) => name),
+      () => {
+        hookLoadedPackages(PACKAGE_HOOKS);
+        hookFrameworks();
+      },
+    );
+  }
   disableFrameworkTelemetry();
   hookAiSdk();
   hookGoogleAuth();
   hookOpenTelemetry();
-  hookLoadedPackages(PACKAGE_HOOKS);
+  hookNewlyLoadedPackages(PACKAGE_HOOKS);
 }

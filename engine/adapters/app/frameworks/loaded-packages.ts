@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { commonJsFiles } from "../../../world/commonjs-files.ts";
 import { loadedModulePaths } from "../../../world/inspect-modules.ts";
 import { runOutsideWorld } from "../../../world/world.ts";
+import { takeSignsOfLoading } from "./loading-signs.ts";
 
 export interface PackageHook {
   readonly name: string;
@@ -19,7 +19,6 @@ export interface PackageHook {
 const require = createRequire(import.meta.url);
 const hookedEntryPaths = new Set<string>();
 const installedByName = new Map<string, boolean>();
-let countAtLastSearch = 0;
 
 function isInstalled(name: string): boolean {
   const installed =
@@ -39,12 +38,13 @@ function entryPathsOf({ name, entry }: PackageHook, paths: readonly string[]): s
   });
 }
 
-const countSignsOfLoading = (): number => commonJsFiles().size + Reflect.ownKeys(globalThis).length;
+/** Like `hookLoadedPackages`, but only after signs that more modules have loaded. */
+export function hookNewlyLoadedPackages(hooks: readonly PackageHook[]): void {
+  const mayLoad = hooks.some(({ name, marker }) => (marker && marker in globalThis) || isInstalled(name));
+  if (mayLoad && takeSignsOfLoading()) hookLoadedPackages(hooks);
+}
 
-/** Listing the loaded modules takes tens of milliseconds, so it is done only after signs that more have loaded. */
 export function hookLoadedPackages(hooks: readonly PackageHook[]): void {
-  if (!hooks.some(({ name, marker }) => (marker && marker in globalThis) || isInstalled(name))) return;
-  if (countSignsOfLoading() <= countAtLastSearch) return;
   const paths = loadedModulePaths().map((path) => path.replaceAll("\\", "/"));
   for (const hook of hooks) {
     for (const path of new Set(entryPathsOf(hook, paths))) {
@@ -60,6 +60,6 @@ export function hookLoadedPackages(hooks: readonly PackageHook[]): void {
       }
     }
   }
-  // Each `require` above is among them.
-  countAtLastSearch = countSignsOfLoading();
+  // Requiring the entries has added to Node's list of CommonJS files, which must not cause another search.
+  takeSignsOfLoading();
 }

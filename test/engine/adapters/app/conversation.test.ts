@@ -279,14 +279,19 @@ describe("under pressure", () => {
     expect(result.failures).toEqual([]);
   });
 
-  test("a copy of the context or of a turn has its signal", async () => {
+  test("a copy or a proxy of the context or of a turn has its signal", async () => {
     const signals = [];
     const open = (context) => (_, turn) => {
-      signals.push({ ...context }.signal, { ...turn }.signal);
+      signals.push(
+        { ...context }.signal,
+        { ...turn }.signal,
+        new Proxy(context, {}).signal,
+        Object.create(turn).signal,
+      );
       return sleep(5000, "Late.");
     };
     await talk(open, {}, { caller: ["Hi", { stop: true, atMs: 1000 }] });
-    expect(signals.map((signal) => signal.aborted)).toEqual([true, true]);
+    expect(signals.map((signal) => signal.aborted)).toEqual([true, true, true, true]);
   });
 
   const busy = (obeys) => () => {

@@ -46,6 +46,32 @@ describe("one conversation with a tool, a sub-agent and a handoff", () => {
     expect(summary(await live.hangUp())).toEqual(summary(await talk(name, steps, TURNS)));
   });
 
+  test.each(["langgraph", "mastra"])("is followed from the first trial if answer imports %s", async (name) => {
+    // LangChain's context sets the global that LangGraph would, and the first run's own global is removed when it ends.
+    const { offbook, query } = project({
+      "late.scenario.ts": `
+        import { app, call, scenario, script, scriptedModel } from "offbook";
+        import ${JSON.stringify(join(ROOT, "node_modules/@langchain/openai/dist/index.js"))};
+        import ${JSON.stringify(join(ROOT, "node_modules/@langchain/core/dist/context.js"))};
+        const late = (answer) => async (text) => {
+          answer ??= (await import(${JSON.stringify(pathOf(name))})).newConversation({ apiKey: "none" });
+          return answer(text);
+        };
+        export default [
+          scenario({ name: "first", agent: app(() => () => (globalThis.pool ??= "Hello.")), caller: script(["a", "b"]) }),
+          scenario({
+            name: "late",
+            agent: app(() => late()),
+            caller: script(${JSON.stringify(TURNS)}),
+            model: scriptedModel((${stepsWith})(call)),
+            expect: { stack: ${JSON.stringify(STACK)} },
+          }),
+        ];`,
+    });
+    await offbook(["run", "--workers", "1"], { MASTRA_TELEMETRY_DISABLED: "1" });
+    expect(query("SELECT reason FROM runs")).toEqual([{ reason: null }, { reason: null }]);
+  });
+
   test("passes through the CLI, which loads the apps by itself", async () => {
     const { offbook, query } = project({
       "apps.scenario.ts": `
