@@ -82,7 +82,7 @@ function failureDetailsBlock(each: CaseSummary, source: ReportSource): string {
 
 /** A <pre> that begins a block lasts to its end tag, and nothing in it is read as Markdown. */
 const preformattedBlock = (text: string, length: number): string =>
-  `<pre>${truncateText(escapeMarkup(text), length)}</pre>`;
+  `<pre>${truncateText(escapeMarkup(text), length).replace(/&\w*…$/, "…")}</pre>`;
 
 function scoresTable({ summary, cases }: Overview): string {
   const { columnTitles, rows, omitted } = scoreTableOf(summary.scores, summary.variants);

@@ -24,7 +24,7 @@ export class SimulatedStt extends stt.STT {
   }
 
   protected async _recognize(): Promise<never> {
-    throw new Error("The stand-in for speech recognition only streams: a rehearsal has no audio to recognise.");
+    throw new Error("The stand-in for speech recognition only streams: a simulated call has no audio to recognise.");
   }
 }
 
