@@ -2,7 +2,7 @@
 import type { StoredRunSummary } from "../engine/store/record.ts";
 import type { Store } from "../engine/store/store.ts";
 import type { Failure, FailureCode } from "../engine/trace/failure.ts";
-import { failureContextOf, fixedWordsOf, withoutQuotedText } from "../engine/trace/failure-traits.ts";
+import { failureContextOf, messageTemplateWordsOf, withoutQuotedText } from "../engine/trace/failure-traits.ts";
 import { customScoresOf } from "./score-text.ts";
 import { caseKey } from "./statistics/tally.ts";
 
@@ -15,16 +15,16 @@ export interface FailureCause {
 }
 
 /** These have one message whatever was expected, so their values tell their causes apart. */
-const TELLING_VALUES: Partial<Record<FailureCode, ("expected" | "received")[]>> = {
+const DISTINGUISHING_FIELDS_BY_CODE: Partial<Record<FailureCode, ("expected" | "received")[]>> = {
   "expectation.stack": ["expected", "received"],
   "expectation.says": ["expected"],
   "expectation.saysExactly": ["expected"],
 };
 
-const MIN_SHARE_OF_WORDS = 0.7;
-const MAX_MESSAGES_OF_A_FRAME = 100;
+const MIN_MESSAGE_SIMILARITY = 0.7;
+const MAX_MESSAGES_PER_STACK_FRAME = 100;
 
-export class CauseIdentifier {
+export class FailureCauseClassifier {
   readonly #store: Pick<Store, "events">;
   readonly #causesByKey = new Map<string, FailureCause>();
   /** So that the trials of a case that fail alike open one trace between them. */
@@ -49,8 +49,8 @@ export class CauseIdentifier {
     const { kind, code, rule, stack, message } = failure;
     const [firstLine = ""] = message.split("\n", 1);
     if (kind === "expectation") {
-      const values = TELLING_VALUES[code]?.map((side) => failure[side] ?? "") ?? [];
-      return [firstLine, ...values].map((text) => fixedWordsOf(text, []));
+      const values = DISTINGUISHING_FIELDS_BY_CODE[code]?.map((side) => failure[side] ?? "") ?? [];
+      return [firstLine, ...values].map((text) => messageTemplateWordsOf(text, []));
     }
     const scoreNames = customScoresOf(run.summary.scores).flatMap(({ name, pass }) =>
       pass === false && kind === "check" && firstLine.includes(name) ? name : [],
@@ -60,7 +60,7 @@ export class CauseIdentifier {
 
     const key = `${caseKey(run)}\0${firstLine}`;
     const words =
-      this.#wordsByMessage.get(key) ?? fixedWordsOf(withoutQuotedText(firstLine), this.#store.events(run.id));
+      this.#wordsByMessage.get(key) ?? messageTemplateWordsOf(withoutQuotedText(firstLine), this.#store.events(run.id));
     this.#wordsByMessage.set(key, words);
     const frame = stack?.split("\n", 1)[0];
     return [rule, frame, frame === undefined ? words : this.#firstLike(words, frame)];
@@ -70,14 +70,14 @@ export class CauseIdentifier {
   #firstLike(words: string[], frame: string): string[] {
     const known = this.#wordsByFrame.get(frame) ?? [];
     this.#wordsByFrame.set(frame, known);
-    const found = known.find((other) => sharedShareOf(words, other) >= MIN_SHARE_OF_WORDS);
-    if (!found && known.length < MAX_MESSAGES_OF_A_FRAME) known.push(words);
+    const found = known.find((other) => jaccardSimilarity(words, other) >= MIN_MESSAGE_SIMILARITY);
+    if (!found && known.length < MAX_MESSAGES_PER_STACK_FRAME) known.push(words);
     return found ?? words;
   }
 }
 
 /** The Jaccard index. */
-function sharedShareOf(words: readonly string[], others: readonly string[]): number {
+function jaccardSimilarity(words: readonly string[], others: readonly string[]): number {
   const shared = words.filter((word) => others.includes(word)).length;
   return shared / (words.length + others.length - shared);
 }

@@ -53,11 +53,11 @@ export interface ScoreTable {
   omitted: number;
 }
 
-const shortfall = ({ isRate, mean }: ScoreSummary): number => (isRate ? 1 - mean : 0);
+const failureRateOf = ({ isRate, mean }: ScoreSummary): number => (isRate ? 1 - mean : 0);
 
 /** The scores of most runs come first, and among those the lowest rates. */
 export const compareScoresForTable = (a: ScoreSummary, b: ScoreSummary): number =>
-  b.runs - a.runs || shortfall(b) - shortfall(a);
+  b.runs - a.runs || failureRateOf(b) - failureRateOf(a);
 
 /** A row for each score and a column for each variant that has any of them. */
 export function scoreTableOf(

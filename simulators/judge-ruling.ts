@@ -6,12 +6,12 @@ import { EXAMPLE_QUOTE, EXAMPLE_REASON, type RulingForm } from "./judge-forms.ts
 import type { JudgeTranscript } from "./judge-transcript.ts";
 import { UnusableAnswerError } from "./models/ask-with-retry.ts";
 
-const groundsSchema = z.object({
+const evidenceAndReasonSchema = z.object({
   evidence: z.union([z.string().transform((quote) => [quote]), z.array(z.string())]),
   reason: z.string().default(""),
 });
 
-export type Ruling<Grade> = z.output<typeof groundsSchema> & { grade: Grade };
+export type Ruling<Grade> = z.output<typeof evidenceAndReasonSchema> & { grade: Grade };
 
 const GRADE_STRING_PATTERN = /^"\s*(?:verdict|pass|fail|score|-?[\d.]+)\s*"$/i;
 const JSON_STRING_PATTERN = /"(?:\\.|[^"\\])*"/g;
@@ -75,7 +75,7 @@ function* findRulingObjects<Grade>(
     const json = sliceBalancedBraces(answer, start.index);
     const parsed = json && parseJsonOrUndefined(json);
     const grade = parsed ? gradeSchema.safeParse((parsed as Record<string, unknown>)[key]).data : undefined;
-    const grounds = grade === undefined ? undefined : groundsSchema.safeParse(parsed).data;
+    const grounds = grade === undefined ? undefined : evidenceAndReasonSchema.safeParse(parsed).data;
     if (grade === undefined || !grounds) continue;
     yield { json, ruling: { ...grounds, grade } };
     opening.lastIndex = start.index + json.length;

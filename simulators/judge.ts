@@ -95,7 +95,7 @@ function criterionJudgeFor(
   run: Run<unknown>,
   scope: GradingScope,
 ): (criterion: string) => Promise<JudgedCriterion> {
-  const part = turn === undefined ? run : partForTurn(run, turn);
+  const part = turn === undefined ? run : runPartUpToTurnEnd(run, turn);
   if (!part) {
     const reason = `Turn ${turn} never happened: the caller took ${turnStartSeqsOf(run.events).length}.`;
     return async () => ({ score: scale?.[0] ?? 0, pass: false, reason, evidence: [] });
@@ -114,7 +114,7 @@ function criterionJudgeFor(
 }
 
 /** The events up to the end of that turn, as `afterTurn` bounds it. Undefined if the caller never took it. */
-function partForTurn(
+function runPartUpToTurnEnd(
   { events, firstSeq = 0 }: Run<unknown>,
   turn: number,
 ): Pick<Run, "events" | "firstSeq"> | undefined {

@@ -11,7 +11,7 @@ import { jsonValueToText } from "../engine/trace/json.ts";
 import { isAgentNamed } from "../engine/trace/shared-id.ts";
 import { stackSequenceOf, type ToolCall, toolCallsOf, utterancesOf } from "../engine/trace/views.ts";
 import { ChangedIds } from "./changed-ids.ts";
-import { deliverAfterLatency, whenStepIsUnused } from "./models/playback.ts";
+import { createUnusedStepCallback, deliverAfterLatency } from "./models/playback.ts";
 import { allRecordedResponses, type RecordedCall, type RecordedResponse, type Recording } from "./recording.ts";
 
 export interface PlaybackSource extends Recording {
@@ -21,7 +21,7 @@ export interface PlaybackSource extends Recording {
   finalStack?: string;
 }
 
-const NO_USAGE: Usage = {
+const ZERO_USAGE: Usage = {
   inputTokens: 0,
   cachedTokens: 0,
   outputTokens: 0,
@@ -88,7 +88,7 @@ export class PlaybackMiddleware implements Middleware {
     const missing = recorded.calls.find(({ name, failed }) => !failed && !request.tools.includes(name));
     if (missing) return this.#diverge(`The recording calls ${missing.name}, but ${request.agent} has no such tool.`);
     unused.delete(recorded);
-    const giveBack = whenStepIsUnused(request, this.#scope, () => {
+    const giveBack = createUnusedStepCallback(request, this.#scope, () => {
       if (this.#unused === unused) this.#unused = new Set([recorded, ...unused]);
     });
     const calls = recorded.calls.map(({ name, input }) => ({ name, input: this.#changedIds.replaceInJson(input) }));
@@ -97,7 +97,7 @@ export class PlaybackMiddleware implements Middleware {
       text: this.#changedIds.replaceInText(recorded.text),
       calls,
       finishReason,
-      usage: NO_USAGE,
+      usage: ZERO_USAGE,
     };
     return deliverAfterLatency({ response, error: recorded.error }, request, this.#scope, giveBack);
   }

@@ -51,10 +51,12 @@ export function recast(
   const router = team.router.name;
   const names = [router, ...team.specialists.map(({ name }) => name)];
   const planned = parseInput(z.array(plannedTurnSchema).min(1), conversation, "The conversation of recast()");
-  const turns = planned.flatMap((turn, index) => parseTurn(turn, index + 1, index === planned.length - 1, names));
+  const turns = planned.flatMap((turn, index) =>
+    validatePlannedTurn(turn, index + 1, index === planned.length - 1, names),
+  );
   const variant = (pattern: Pattern): Recast["variants"][Pattern] => {
     const scripts = new Map(names.map((name): [string, ModelStep[]] => [name, []]));
-    const work = turns.map((turn) => workOfTurn(turn, router));
+    const work = turns.map((turn) => segmentsOfPlannedTurn(turn, router));
     for (const action of routeTurns(pattern, router, work).flat()) {
       if ("agent" in action) scripts.get(action.agent)?.push("step" in action ? action.step : stepOf(action.routing));
     }
@@ -70,7 +72,7 @@ export function recast(
   return { ...variants.single, caller: script([...planned.map(({ say }) => say), ...leaving]), variants };
 }
 
-function parseTurn(
+function validatePlannedTurn(
   turn: z.output<typeof plannedTurnSchema>,
   number: number,
   isLast: boolean,
@@ -88,7 +90,7 @@ function parseTurn(
 }
 
 /** The router replies in a turn that needs several specialists. */
-function workOfTurn({ say, work, reply }: ParsedPlannedTurn, router: string): TurnSegment<ModelStep>[] {
+function segmentsOfPlannedTurn({ say, work, reply }: ParsedPlannedTurn, router: string): TurnSegment<ModelStep>[] {
   const returnsToRouter = work.length > 1;
   const parts = work.map(
     ({ by, calls, brief = say, findings }): TurnSegment<ModelStep> => ({

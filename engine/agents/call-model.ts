@@ -2,7 +2,7 @@ import type { Question } from "../host/host.ts";
 import type { Answer } from "../host/model-log.ts";
 import { Cancellation } from "../world/cancellation.ts";
 import type { Frame } from "./frame.ts";
-import { MAX_MODEL_ATTEMPTS, RETRY_PAUSE_MS } from "./limits.ts";
+import { INITIAL_RETRY_PAUSE_MS, MAX_MODEL_ATTEMPTS } from "./limits.ts";
 import { StreamedAnswer } from "./speech.ts";
 
 /** `isSpoken` is set if its text went to the speaker as it arrived. */
@@ -30,7 +30,7 @@ export async function callModel(frame: Frame, options: ModelCallOptions): Promis
       if (answer.error === undefined) return isSpoken ? { ...answer, isSpoken } : answer;
       if (attempt === MAX_MODEL_ATTEMPTS)
         throw new Error(`The model of ${agent} failed ${attempt} times: ${answer.error}`);
-      await conversation.untilOrAfter(unwanted, RETRY_PAUSE_MS * 2 ** (attempt - 1));
+      await conversation.untilOrAfter(unwanted, INITIAL_RETRY_PAUSE_MS * 2 ** (attempt - 1));
     }
     return undefined;
   } finally {

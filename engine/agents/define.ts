@@ -13,7 +13,7 @@ import type {
   TaskGroup,
   Tool,
 } from "./definitions.ts";
-import { assertCanShowToModel, type InputOf, isSchema, isUnion, type OutputOf, type Schema } from "./schema.ts";
+import { assertConvertsToJsonSchema, type InputOf, isSchema, isUnion, type OutputOf, type Schema } from "./schema.ts";
 
 export interface ToolOptions<Input, State, Result> {
   description: string;
@@ -30,7 +30,7 @@ export function tool<Input = Record<string, never>, State = AnyState, Result = n
   if ("parameters" in options) throw new TypeError(`The tool "${description}" takes its schema as input.`);
   refuseUnknownKeys(`The tool "${description}"`, options, TOOL_OPTION_KEYS);
   if (typeof run !== "function") throw new TypeError(`The tool "${description}" needs a run function.`);
-  if (input !== undefined) assertCanShowToModel(input, `The input of the tool "${description}"`);
+  if (input !== undefined) assertConvertsToJsonSchema(input, `The input of the tool "${description}"`);
   const call = (value: Input, ctx: Context<State, Result>): unknown => run(value, ctx);
   return Object.freeze(Object.assign(call, { description, input }));
 }
@@ -42,7 +42,7 @@ export interface AgentOptions<State> extends AgentOrTaskDefinition<State> {
 }
 
 export function agent<State = AnyState>(options: AgentOptions<State>): Agent<NoInfer<State>> {
-  assertValidBehaviour(options);
+  assertValidAgentOrTask(options);
   const { mode = "all" } = options;
   if (!["primary", "subagent", "all"].includes(mode)) {
     throw new TypeError(`The mode of ${options.name} must be "primary", "subagent" or "all", not "${mode}".`);
@@ -62,7 +62,7 @@ export interface TaskOptions<State, Result extends Schema, Name extends string>
 export function task<Result extends Schema, State = AnyState, const Name extends string = string>(
   options: TaskOptions<State, Result, Name>,
 ): Task<OutputOf<Result>> & { readonly name: Name } {
-  assertValidBehaviour(options);
+  assertValidAgentOrTask(options);
   if (!isSchema(options.result)) {
     throw new TypeError(`The task ${options.name} needs a result: a zod schema, or another Standard Schema.`);
   }
@@ -126,7 +126,7 @@ function assertValidName(name: unknown): void {
   }
 }
 
-function assertValidBehaviour<State, Result>(behaviour: AgentOrTaskDefinition<State, Result>): void {
+function assertValidAgentOrTask<State, Result>(behaviour: AgentOrTaskDefinition<State, Result>): void {
   const { name, instructions, tools, onSilence } = behaviour;
   assertValidName(name);
   refuseUnknownKeys(name, behaviour, AGENT_AND_TASK_OPTION_KEYS);

@@ -35,7 +35,7 @@ const routingToolBuilder =
   });
 
 /** By pattern: the tool that reaches an agent. */
-export const ROUTING_TOOLS = {
+export const ROUTING_TOOL_BUILDERS = {
   tasks: routingToolBuilder("delegate_to", (name) => `Let ${name} talk to the caller until it is done.`, undefined),
   subagents: routingToolBuilder(
     "ask",

@@ -4,7 +4,7 @@ import { InputError } from "../input/errors.ts";
 import type { Pattern } from "../trace/pattern-estimate.ts";
 import { tool } from "./define.ts";
 import type { Agent, Context, Task, Tool, Tools } from "./definitions.ts";
-import { asToolName, FINISH_TOOL, joinInstructions, ROUTING_TOOLS, summarySchema } from "./pattern-prompts.ts";
+import { asToolName, FINISH_TOOL, joinInstructions, ROUTING_TOOL_BUILDERS, summarySchema } from "./pattern-prompts.ts";
 
 export interface Team {
   /** The first agent. It needs no tools for reaching the specialists: each pattern adds its own. */
@@ -56,7 +56,7 @@ function routerWithTasks({ router, specialists }: Team): Agent {
       kind: "task",
       result: summarySchema,
     };
-    const { name, description } = ROUTING_TOOLS.tasks(specialist);
+    const { name, description } = ROUTING_TOOL_BUILDERS.tasks(specialist);
     return [name, tool({ description, run: (_, ctx) => ctx.delegate(specialistTask) })];
   });
   return withExtraTools(router, Object.fromEntries(routes));
@@ -65,7 +65,7 @@ function routerWithTasks({ router, specialists }: Team): Agent {
 function routerWithSubAgents({ router, specialists }: Team): Agent {
   const routes = specialists.map((specialist) => {
     const child: Agent = { ...specialist, mode: "subagent" };
-    const { name, description, input } = ROUTING_TOOLS.subagents(specialist);
+    const { name, description, input } = ROUTING_TOOL_BUILDERS.subagents(specialist);
     return [name, tool({ description, input, run: ({ brief }, ctx) => ctx.spawn(child, brief) })];
   });
   return withExtraTools(router, Object.fromEntries(routes));
@@ -75,7 +75,7 @@ function routerWithHandoffs({ router, specialists }: Team): Agent {
   // The router's `onEnter` runs at the start of the call, and not when a specialist hands back.
   const members = [{ ...router, onEnter: undefined }, ...specialists];
   const routes = members.map((member, index): [string, Tool] => {
-    const { name, description } = ROUTING_TOOLS.handoffs(member);
+    const { name, description } = ROUTING_TOOL_BUILDERS.handoffs(member);
     return [name, tool({ description, run: (_, ctx) => ctx.handoff(linked[index] as Agent) })];
   });
   const linked: Agent[] = members.map((member, index) => ({

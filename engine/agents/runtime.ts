@@ -13,10 +13,10 @@ import { validateHandoffTarget } from "./harness.ts";
 import type { HandoffOutcome } from "./outcome.ts";
 
 /** The agent keys of a scenario or a session. */
-export type AgentSetup = Omit<AgentSet, "agent"> & { agent: Agent | Adapter };
+export type ScenarioAgentFields = Omit<AgentSet, "agent"> & { agent: Agent | Adapter };
 
 /** The one place that tells built-in agents from any other kind. Past it, there are only adapters. */
-export function adapterOf(setup: AgentSetup): Adapter {
+export function adapterOf(setup: ScenarioAgentFields): Adapter {
   if (setup.agent.kind === "adapter") return setup.agent;
   const agentSet = setup as AgentSet;
   return {

@@ -24,7 +24,7 @@ export const isSchema = (value: unknown): value is Schema =>
 const isZod = (schema: Schema): schema is z.ZodType => schema["~standard"].vendor === "zod";
 
 /** A script needs no JSON Schema, so its scenarios would pass for a tool that no model can be offered. */
-export function assertCanShowToModel(schema: unknown, subject: string): void {
+export function assertConvertsToJsonSchema(schema: unknown, subject: string): void {
   if (!isSchema(schema)) throw new TypeError(`${subject} must be a zod schema, or another Standard Schema.`);
   if (isZod(schema)) return;
   if (!("jsonSchema" in schema["~standard"])) {

@@ -6,7 +6,7 @@ import type { Frame, PendingReply } from "./frame.ts";
 /** Says `text`. History gets only what was heard; a sub-agent is heard by nobody, and keeps it all. */
 export function speak(frame: Frame, text: string, native?: Json, done?: () => void): void {
   const onHeard = (heard: string): void => {
-    remember(frame, heard, heard === text ? native : undefined);
+    appendHeardTextToHistory(frame, heard, heard === text ? native : undefined);
     done?.();
     frame.conversation.notify();
   };
@@ -15,7 +15,7 @@ export function speak(frame: Frame, text: string, native?: Json, done?: () => vo
 }
 
 /** `native`, the provider's own record of the message, could bring back words that were cut off. */
-function remember({ session }: Frame, heard: string, native: Json | undefined): void {
+function appendHeardTextToHistory({ session }: Frame, heard: string, native: Json | undefined): void {
   if (heard !== "") session.thread = session.thread.append({ role: "assistant", text: heard, native });
 }
 
@@ -40,8 +40,9 @@ export class StreamedAnswer {
     if (!speech.hasBegun) return false;
     if (text === undefined || speech.isCutOff) speech.discard();
     speech.finish(() => {
-      if (text === undefined || speech.isCutOff || frame.cancelled) remember(frame, speech.heard.join(" "), undefined);
-      else remember(frame, text, calls ? undefined : native);
+      if (text === undefined || speech.isCutOff || frame.cancelled)
+        appendHeardTextToHistory(frame, speech.heard.join(" "), undefined);
+      else appendHeardTextToHistory(frame, text, calls ? undefined : native);
       frame.conversation.notify();
     });
     return true;

@@ -10,7 +10,7 @@ import { endOfCurrentInstant } from "../world/clock.ts";
 import type { Frame } from "./frame.ts";
 import type { RunningToolCall } from "./outcome.ts";
 import { parseOrThrowForModel } from "./schema.ts";
-import type { AnyTool, Toolbox } from "./toolbox.ts";
+import type { RuntimeTool, Toolbox } from "./toolbox.ts";
 
 export interface ToolRound {
   calls: readonly Call[];
@@ -108,7 +108,7 @@ function invokeTool(frame: Frame, running: RunningToolCall, toolbox: Toolbox): v
 }
 
 /** The tool gets a copy, so that it cannot change the trace or the script. */
-function parseToolArguments({ input }: Call, tool: AnyTool): unknown {
+function parseToolArguments({ input }: Call, tool: RuntimeTool): unknown {
   try {
     if (typeof input === "string") throw new Error(`The arguments are not a JSON object: ${input}`);
     return tool.input ? parseOrThrowForModel(tool.input, copyAsJson(input)) : copyAsJson(input);

@@ -4,26 +4,26 @@ import type { RunningToolCall } from "./outcome.ts";
 import { type Schema, toolParametersOf } from "./schema.ts";
 
 /** A tool as the runtime calls it. Only built-in tools use `running`, to reach their frame. */
-export interface AnyTool {
+export interface RuntimeTool {
   (input: never, ctx: Context<never, unknown>, running: RunningToolCall): unknown;
   readonly description: string;
   readonly input: Schema | undefined;
 }
 
-export type AnyTools = Readonly<Record<string, AnyTool>>;
+export type AnyTools = Readonly<Record<string, RuntimeTool>>;
 
 export function builtInTool<Input>(
   description: string,
   input: Schema<Input>,
   run: (input: Input, ctx: Context<never, unknown>, running: RunningToolCall) => unknown,
-): AnyTool {
+): RuntimeTool {
   return Object.assign(run, { description, input });
 }
 
 /** The tools that one request offers. */
 export interface Toolbox {
   readonly specs: readonly ToolSpec[];
-  readonly byName: ReadonlyMap<string, AnyTool>;
+  readonly byName: ReadonlyMap<string, RuntimeTool>;
 }
 
 export const NO_TOOLS: Toolbox = { specs: [], byName: new Map() };

@@ -36,7 +36,7 @@ export function parseAnswerBody<Schema extends z.ZodType>(schema: Schema, body: 
 }
 
 /** Reads a stream's events with `read` until one fails, and keeps that failure for `end`. */
-export function eventReader<Added extends object, Answer>(
+export function createStreamEventReader<Added extends object, Answer>(
   read: (event: unknown) => Added,
   end: (hasDoneEvent: boolean) => Answer,
 ): { read(data: string): Added | Record<string, never>; end(): Answer } {

@@ -78,13 +78,13 @@ export interface StreamReader {
 }
 
 /** Where a request goes, and its parsed body. */
-export interface ApiCall {
+export interface ApiUrlAndBody {
   url: URL;
   body: Json;
 }
 
 /** What a provider keeps: by an answer's id the history that ends with it, and by an item's id that item. */
-export type StoredItems = ReadonlyMap<string, readonly HistoryItem[]>;
+export type StoredHistoryItemsById = ReadonlyMap<string, readonly HistoryItem[]>;
 
 export interface RequestChanges {
   /** Replaces `system[0]`. */
@@ -100,19 +100,19 @@ export interface ProviderApi {
   /** Whether a POST to `url` asks this API for a model's answer, whatever the host. */
   matches(url: URL): boolean;
   /** Set where other services use the path too: whether a call that `matches` is for a model, valid or not. */
-  isModelCall?(call: ApiCall): boolean;
+  isModelCall?(call: ApiUrlAndBody): boolean;
   /**
    * It throws an `InputError` that names the field if the provider would answer 400.
    * A reference to an item that is not in `storedItems` is left out.
    */
-  readRequest(call: ApiCall, storedItems?: StoredItems): ApiRequest;
+  readRequest(call: ApiUrlAndBody, storedItems?: StoredHistoryItemsById): ApiRequest;
   /** The items of an answer, written or read, by the ids that a later request may give in their place. */
   storedItemsOf?(answer: ApiAnswer): Record<string, HistoryItem[]>;
   /** `call` with another system prompt or model, and all else as it was. */
-  rewrite(call: ApiCall, changes: RequestChanges): ApiCall;
-  writeAnswer(answer: ApiAnswer, call: ApiCall): Json;
+  rewrite(call: ApiUrlAndBody, changes: RequestChanges): ApiUrlAndBody;
+  writeAnswer(answer: ApiAnswer, call: ApiUrlAndBody): Json;
   /** `id` is that of the answer to come. */
-  writeStream(id: string, call: ApiCall): StreamWriter & { contentType: string };
+  writeStream(id: string, call: ApiUrlAndBody): StreamWriter & { contentType: string };
   writeError(status: number, message: string): Json;
   /** It throws if `body` is not an answer. */
   readAnswer(body: Json): ApiAnswer;

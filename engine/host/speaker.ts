@@ -38,7 +38,7 @@ export interface PlaybackListener {
   onFinished(outcome: { heard: string; playedMs: number; interrupted: boolean }): void;
 }
 
-const COMPARED_WORDS = 20;
+const MAX_COMPARED_WORDS = 20;
 const lettersOf = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, "");
 
 /** Plays the agents' words to the caller, one utterance at a time. Without a voice, that takes no time. */
@@ -81,7 +81,7 @@ export class Speaker {
     const { utterance, startMs = -1 } = this.#lastStarted ?? {};
     if (!utterance || startMs < sinceMs) return false;
     // An app may strip markup from a model's text, and respell words, before it is spoken.
-    const ends = wordEndsOf(utterance.text).slice(0, COMPARED_WORDS);
+    const ends = wordEndsOf(utterance.text).slice(0, MAX_COMPARED_WORDS);
     const words = ends.map((end, index) => lettersOf(utterance.text.slice(ends[index - 1] ?? 0, end)));
     const letters = lettersOf(text);
     return 2 * words.filter((word) => letters.includes(word)).join("").length > words.join("").length;

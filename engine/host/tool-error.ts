@@ -52,7 +52,7 @@ const NON_JS_BUG_ERROR_PATTERN =
   /^(Attribute|Name|UnboundLocal|Index|ZeroDivision|Recursion|Import|ModuleNotFound|NoMethod)Error$|^Null(Pointer|Reference)Exception$/;
 
 /** The kind of an error that another process reports as text, such as "TypeError: x is not a function". */
-export function errorKindFromText(text: string): ToolErrorKind | undefined {
+export function bugKindIfProgrammingError(text: string): ToolErrorKind | undefined {
   const [, name, message] = /^(?:\w+\.)*(\w+)(?: \[\w+\])?: (.*)/s.exec(text) ?? [];
   if (name === undefined) return undefined;
   return NON_JS_BUG_ERROR_PATTERN.test(name) || isProgrammingError({ name, message }) ? "bug" : undefined;

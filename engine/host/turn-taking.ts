@@ -8,7 +8,7 @@ import type { Host } from "./host.ts";
 import { Recogniser } from "./recogniser.ts";
 import type { Voice } from "./voice.ts";
 
-type KeyedTurn = Pick<CallerTurn, "turn" | "text" | "keys">;
+type KeypadTurn = Pick<CallerTurn, "turn" | "text" | "keys">;
 
 export interface TurnTaking extends CallerVoiceListener {
   /** Whether the connection has been told of all that the caller has done. */
@@ -22,7 +22,7 @@ export class LineTurnTaking implements TurnTaking {
   readonly #voice: Voice;
   readonly #connection: Connection;
   /** What has ended, and waits for the end of the turn to be detected. */
-  #undetected: (CallerSound | KeyedTurn)[] = [];
+  #undetected: (CallerSound | KeypadTurn)[] = [];
   /** `dueMs` leaves out `recognitionMs`, which a key cuts short. */
   readonly #recognitions = new Map<CallerSound, { dueMs: number; error: string | undefined }>();
   #timer: TimerHandle | undefined;
@@ -57,7 +57,7 @@ export class LineTurnTaking implements TurnTaking {
     this.#interrupt();
   }
 
-  keysPressed(turn: KeyedTurn): void {
+  keysPressed(turn: KeypadTurn): void {
     this.#undetected.push(turn);
     this.#detectAfter(0, 0);
   }
@@ -86,7 +86,7 @@ export class LineTurnTaking implements TurnTaking {
   #handOver(): void {
     for (const [turn, parts] of groupByTurn(this.#undetected.splice(0))) {
       const phrases = parts.filter((part) => "durationMs" in part);
-      if (phrases.length === 0) this.#connection.hear(parts[0] as KeyedTurn);
+      if (phrases.length === 0) this.#connection.hear(parts[0] as KeypadTurn);
       else this.#handOverPhrases(turn as number, phrases);
     }
     this.#recognitions.clear();
@@ -137,7 +137,7 @@ export class FrameworkTurnTaking implements TurnTaking {
 
   keysStarted(): void {}
 
-  keysPressed(turn: KeyedTurn): void {
+  keysPressed(turn: KeypadTurn): void {
     this.#host.callerWords.endTurn();
     this.#host.setBusy(true);
     this.#connection.hear(turn);

@@ -1,10 +1,10 @@
 /** A model call that an app makes over HTTP, in its provider's own form. */
-import type { ApiAnswer, ApiCall, ApiRequest, ProviderApi } from "../formats/api.ts";
+import type { ApiAnswer, ApiRequest, ApiUrlAndBody, ProviderApi } from "../formats/api.ts";
 
 export interface WireRequest {
   readonly api: ProviderApi;
   /** As the app sent it, but for what a variant replaces. */
-  readonly call: ApiCall;
+  readonly call: ApiUrlAndBody;
   readonly request: ApiRequest;
   /** The app's own, credentials included. They are never stored. */
   readonly headers: Headers;

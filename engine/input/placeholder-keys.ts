@@ -42,7 +42,7 @@ export interface PlaceholderVariableRule {
 const rules = new Set<PlaceholderKeyRule>();
 let variableRule: PlaceholderVariableRule | undefined;
 /** `process.env`, and what is behind it. A test may replace `process.env` with a copy. */
-let installed: { proxy: NodeJS.ProcessEnv; real: NodeJS.ProcessEnv } | undefined;
+let installedEnvProxy: { proxy: NodeJS.ProcessEnv; real: NodeJS.ProcessEnv } | undefined;
 
 /** If it is set, only the variables that it lists get a placeholder. */
 export const PLACEHOLDERS_ENV_VAR = "OFFBOOK_PLACEHOLDERS";
@@ -52,7 +52,7 @@ export const mayHavePlaceholder = (env: NodeJS.ProcessEnv, name: string): boolea
 
 /** The variables that get a placeholder. */
 export function missingKeyVariables(): string[] {
-  const env = installed?.proxy === process.env ? installed.real : process.env;
+  const env = installedEnvProxy?.proxy === process.env ? installedEnvProxy.real : process.env;
   const isMissing = (name: string): boolean =>
     !env[name]?.trim() && !(name === "ANTHROPIC_API_KEY" && env.ANTHROPIC_AUTH_TOKEN);
   const missing = KEY_VARIABLES_BY_PROVIDER.filter((names) => names.every(isMissing)).flat();
@@ -62,7 +62,7 @@ export function missingKeyVariables(): string[] {
 /** From now on, code that `rule` accepts reads a placeholder for a missing key. */
 export function providePlaceholderKeys(rule: PlaceholderKeyRule): void {
   rules.add(rule);
-  if (installed?.proxy === process.env) return;
+  if (installedEnvProxy?.proxy === process.env) return;
   const real = process.env;
   // Without a `set` trap, an assignment becomes a `defineProperty` that Node's `process.env` refuses.
   const proxy = new Proxy(real, {
@@ -70,8 +70,8 @@ export function providePlaceholderKeys(rule: PlaceholderKeyRule): void {
     has: hasVariable,
     set: (env, name, value) => Reflect.set(env, name, value),
   });
-  if (!installed) keepEnvironmentCloneable();
-  installed = { proxy, real };
+  if (!installedEnvProxy) keepEnvironmentCloneable();
+  installedEnvProxy = { proxy, real };
   process.env = proxy;
   syncBuiltinESMExports();
 }
@@ -85,11 +85,14 @@ export function providePlaceholderVariables(rule: PlaceholderVariableRule): void
 function keepEnvironmentCloneable(): void {
   const clone = structuredClone;
   globalThis.structuredClone = (value, options) =>
-    clone(installed && value === installed.proxy ? (installed.real as typeof value) : value, options);
+    clone(
+      installedEnvProxy && value === installedEnvProxy.proxy ? (installedEnvProxy.real as typeof value) : value,
+      options,
+    );
 }
 
 /** Google's client prints a warning if both of its variables are set. */
-const readsRealValue = (reader: string, name: string): boolean =>
+const mustSeeRealValue = (reader: string, name: string): boolean =>
   ENV_LOADER_FILE_PATTERN.test(reader) || (name === "GOOGLE_API_KEY" && GOOGLE_CLIENT_FILE_PATTERN.test(reader));
 
 type ProxyTrap = (env: NodeJS.ProcessEnv, name: string | symbol) => unknown;
@@ -99,17 +102,18 @@ const getVariable: ProxyTrap = (env, name) => readVariable(env, name, getVariabl
 /** `trap` is the proxy's function that the reader's code entered. */
 function readVariable(env: NodeJS.ProcessEnv, name: string | symbol, trap: ProxyTrap): unknown {
   const value = Reflect.get(env, name);
-  if (typeof name !== "string" || env !== installed?.real || process.env !== installed.proxy) return value;
+  if (typeof name !== "string" || env !== installedEnvProxy?.real || process.env !== installedEnvProxy.proxy)
+    return value;
   if (!value && variableRule?.covers(name) && mayHavePlaceholder(env, name)) {
     const [reader = ""] = filesOnCallStack(trap);
-    const placeholder = !readsRealValue(reader, name) && variableRule.placeholderOf(name, reader);
+    const placeholder = !mustSeeRealValue(reader, name) && variableRule.placeholderOf(name, reader);
     if (placeholder) return placeholder;
   }
   if (!KEY_VARIABLES.has(name) || value?.trim()) return value;
   if (!missingKeyVariables().includes(name)) return value;
   const readers = filesOnCallStack(trap);
   const [reader = ""] = readers;
-  if (readsRealValue(reader, name)) return value;
+  if (mustSeeRealValue(reader, name)) return value;
   return [...rules].some((isApp) => isApp(readers)) ? PLACEHOLDER_KEY : value;
 }
 

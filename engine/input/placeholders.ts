@@ -1,5 +1,5 @@
 /** Compares text that was blanked on one machine with text from another, where a secret may be unset. */
-import { cachedSecrets, placeholderOf, type Secrets } from "./secrets.ts";
+import { cachedSecrets, type SecretBlanker, secretPlaceholderOf } from "./secrets.ts";
 
 export const SECRET_PLACEHOLDER_PATTERN = /\[redacted:([\w.]+)\]/g;
 const LEADING_PLACEHOLDER_PATTERN = new RegExp(`^${SECRET_PLACEHOLDER_PATTERN.source}`);
@@ -10,11 +10,12 @@ const PLACEHOLDER_FIELD_SOURCE = `\\\\*"[^"\\\\]+\\\\*":\\\\*"${SECRET_PLACEHOLD
 const PLACEHOLDER_FIELD_PATTERN = new RegExp(`,${PLACEHOLDER_FIELD_SOURCE}|${PLACEHOLDER_FIELD_SOURCE},?`, "g");
 
 /** Whether any string or key of plain data has a placeholder. */
-export function holdsPlaceholder(value: unknown): boolean {
+export function hasSecretPlaceholder(value: unknown): boolean {
   if (typeof value === "string") return value.search(SECRET_PLACEHOLDER_PATTERN) >= 0;
-  if (Array.isArray(value)) return value.some(holdsPlaceholder);
+  if (Array.isArray(value)) return value.some(hasSecretPlaceholder);
   if (typeof value !== "object") return false;
-  for (const key in value) if (holdsPlaceholder(key) || holdsPlaceholder(value[key as keyof object])) return true;
+  for (const key in value)
+    if (hasSecretPlaceholder(key) || hasSecretPlaceholder(value[key as keyof object])) return true;
   return false;
 }
 
@@ -26,7 +27,11 @@ export const restoreSecrets = (text: string): string =>
  * If `local` differs from `stored` only where that has the placeholder of a secret which is unset here, this gives what
  * `local` has for each label. Both are blanked JSON.
  */
-export function matchPlaceholders(stored: string, local: string, secrets: Secrets): Map<string, string> | undefined {
+export function matchSecretPlaceholders(
+  stored: string,
+  local: string,
+  secrets: SecretBlanker,
+): Map<string, string> | undefined {
   const isUnset = (label: string): boolean => {
     const [name = "", suffix] = label.split(".");
     return (
@@ -60,7 +65,7 @@ function extractPlaceholderValues(
     const end = isLast ? local.length - literal.length : local.indexOf(literal, at + (placeholder?.length ?? 0));
     if (end < at || !local.startsWith(literal, end)) return undefined;
     const text = local.slice(at, end);
-    if (text !== placeholderOf(label)) {
+    if (text !== secretPlaceholderOf(label)) {
       if (isUnset(label) ? !UNSET_SECRET_VALUE_PATTERN.test(text) : text !== placeholder) return undefined;
       found.set(label, text);
     }

@@ -23,9 +23,9 @@ const SECRET_SEARCH_PREFIX_LENGTH = 8;
 const MIN_DIGITLESS_PREFIX_LENGTH = 12;
 const BASE64_CHARACTER_PATTERN = /[\w+/-]/;
 
-export const placeholderOf = (label: string): string => `[redacted:${label}]`;
+export const secretPlaceholderOf = (label: string): string => `[redacted:${label}]`;
 
-export class Secrets {
+export class SecretBlanker {
   readonly #values: ReadonlyMap<string, string>;
   /** The longest first, so that a URL is blanked whole and not only its password. */
   readonly #spellings: EncodedSecret[];
@@ -64,7 +64,7 @@ export class Secrets {
       prefixes.lastIndex = found?.end ?? hit.index + 1;
       if (!found) continue;
       onBlank?.(found.label, text.slice(found.start, found.end));
-      blanked += text.slice(copied, found.start) + placeholderOf(found.label);
+      blanked += text.slice(copied, found.start) + secretPlaceholderOf(found.label);
       copied = found.end;
     }
     return copied === 0 ? text : blanked + text.slice(copied);
@@ -143,26 +143,26 @@ export function mapStrings<Value>(value: Value, change: (text: string) => string
   return after === before ? value : (Object.fromEntries(after) as Value);
 }
 
-let secretsCache: { secrets: Secrets; watched: string[]; fingerprint: string } | undefined;
+let secretsCache: { secrets: SecretBlanker; watched: string[]; fingerprint: string } | undefined;
 
 /** Reading every value would take a sixth as long as a run. */
 const environmentFingerprint = (watched: readonly string[]): string =>
   `${process.cwd()}\0${Reflect.ownKeys(process.env).join()}\0${watched.map((name) => process.env[name]).join("\0")}`;
 
 /** The secrets of the environment as it is now, since users' code may load or stub variables at any time. */
-export function currentSecrets(): Secrets {
+export function currentSecrets(): SecretBlanker {
   if (secretsCache && secretsCache.fingerprint === environmentFingerprint(secretsCache.watched))
     return secretsCache.secrets;
   const file = envFileIfReadable();
   const variables = [process.env, file].flatMap((source) => Object.entries(source).sort());
   const secrets = variables.flatMap(([name, value = ""]) => secretsInVariable(name, value, Object.hasOwn(file, name)));
   const watched = Object.keys(process.env).filter((name) => Object.hasOwn(file, name) || nameSuggestsSecret(name));
-  secretsCache = { secrets: new Secrets(secrets), watched, fingerprint: environmentFingerprint(watched) };
+  secretsCache = { secrets: new SecretBlanker(secrets), watched, fingerprint: environmentFingerprint(watched) };
   return secretsCache.secrets;
 }
 
 /** What `currentSecrets` last gave, which costs nothing to look up. */
-export const cachedSecrets = (): Secrets => secretsCache?.secrets ?? currentSecrets();
+export const cachedSecrets = (): SecretBlanker => secretsCache?.secrets ?? currentSecrets();
 
 /** The command line has reported a bad file already, and nothing else needs one. */
 function envFileIfReadable(): Record<string, string> {

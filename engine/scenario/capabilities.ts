@@ -1,6 +1,6 @@
 /** Refuses a scenario that asks of its adapter what it cannot do, since the key would be ignored and the run pass. */
 
-import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
+import { adapterOf, type ScenarioAgentFields } from "../agents/runtime.ts";
 import { hasCapability } from "../host/adapter.ts";
 import { rulesOf, toolsNamedBy } from "../scoring/always/schema.ts";
 import { type Expectation, runAndTurnExpectations } from "../scoring/expect/schema.ts";
@@ -15,7 +15,7 @@ const hasValueOfType = (record: object = {}, type: string): boolean =>
 
 /** `own` is the keys of `setup` that were written for its agent: a variant with another agent inherits the rest. */
 export function findKeyUnsupportedByAdapter(
-  setup: PartialSetup & AgentSetup,
+  setup: PartialSetup & ScenarioAgentFields,
   own: PartialSetup,
 ): { key: string; problem: string } | undefined {
   const adapter = adapterOf(setup);

@@ -26,7 +26,7 @@ const FAULT_PHRASES = {
 export function describePerturbation(perturbation: Perturbation): string {
   if ("caller" in perturbation) {
     const { caller, on, afterMs = 0 } = perturbation;
-    return `the caller ${CALLER_ACTION_PHRASES[caller]} ${describeMoment(on, afterMs)}`;
+    return `the caller ${CALLER_ACTION_PHRASES[caller]} ${describeAnchorTime(on, afterMs)}`;
   }
   if ("silenceMs" in perturbation) {
     const { silenceMs, beforeLine } = perturbation;
@@ -64,7 +64,7 @@ function describeDeparture({ model, nth = 1, answers, skips, triesEveryTool }: D
   return `${who} ${does} ${when}${skipped ? `, in place of ${skipped}` : ""}`;
 }
 
-function describeMoment({ event, of, nth = 1 }: EventAnchor, afterMs: number): string {
+function describeAnchorTime({ event, of, nth = 1 }: EventAnchor, afterMs: number): string {
   const after = afterMs === 0 ? "just after" : `${formatDuration(afterMs)} after`;
   const into = afterMs === 0 ? "at the start of" : `${formatDuration(afterMs)} into`;
   const again = nth === 1 ? "" : ` for the ${formatOrdinal(nth)} time`;

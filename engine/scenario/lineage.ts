@@ -9,20 +9,20 @@ interface ScenarioIdentity {
 }
 
 /** An enumerable symbol, so that a spread copies it and no schema or JSON sees it. */
-const ANCESTOR_IDS_KEY = Symbol("lineage");
+const SCENARIO_LINEAGE_KEY = Symbol("lineage");
 
 /** An id for each scenario that `value` was spread from, and last its own. Empty for anything but a scenario. */
-export const scenarioAncestorIds = (value: unknown): readonly ScenarioIdentity[] =>
-  Object(value)[ANCESTOR_IDS_KEY] ?? [];
+export const scenarioLineageOf = (value: unknown): readonly ScenarioIdentity[] =>
+  Object(value)[SCENARIO_LINEAGE_KEY] ?? [];
 
-export const withAncestorIds = <Parsed extends ScenarioIdentity>(parsed: Parsed, options: object): Parsed =>
+export const withScenarioLineage = <Parsed extends ScenarioIdentity>(parsed: Parsed, options: object): Parsed =>
   Object.assign(parsed, {
-    [ANCESTOR_IDS_KEY]: [...scenarioAncestorIds(options), { name: parsed.name, id: parsed.id }],
+    [SCENARIO_LINEAGE_KEY]: [...scenarioLineageOf(options), { name: parsed.name, id: parsed.id }],
   });
 
 /** A scenario that is derived under another name has its own draws and tapes, unless it is `basedOn` its parent. */
 export function withoutInheritedId<Parsed extends ScenarioIdentity>(parsed: Parsed, options: object): Parsed {
-  const parent = scenarioAncestorIds(options).at(-1);
+  const parent = scenarioLineageOf(options).at(-1);
   if (parsed.id === undefined || parsed.id !== parent?.id) return parsed;
   const isParent = [parent.name, parent.id].includes(reusedRunOf(parsed)?.scenario ?? "");
   return isParent || parsed.name === parent.name ? parsed : { ...parsed, id: undefined };

@@ -67,7 +67,7 @@ export function observeConversation({ run }: FinishedConversation, scope: Scope)
 }
 
 /** Adds what is known only after the drain, in which a cancelled tool may yet crash. `missedFaults` leaves out a judge's. */
-export function observeTools(
+export function addToolObservations(
   observed: Observations,
   toolBugs: Scope["toolBugs"],
   missedFaults: Scope["missedFaults"],

@@ -93,7 +93,7 @@ export const isDeparture = (perturbation: Perturbation): perturbation is Departu
   "answers" in perturbation || "skips" in perturbation || "triesEveryTool" in perturbation;
 
 /** The time that a delay, a silence or a pause adds. */
-export function waitMsOf(perturbation: Perturbation): number {
+export function addedDelayMsOf(perturbation: Perturbation): number {
   if ("silenceMs" in perturbation) return perturbation.silenceMs;
   if ("pauseMs" in perturbation) return perturbation.pauseMs;
   return "lateMs" in perturbation ? perturbation.lateMs : 0;

@@ -18,7 +18,7 @@ import {
 } from "../scoring/expect/schema.ts";
 import { findKeyUnsupportedByAdapter } from "./capabilities.ts";
 import { DEFAULT_VARIANT, MAX_TRIALS } from "./defaults.ts";
-import { withAncestorIds, withoutInheritedId } from "./lineage.ts";
+import { withoutInheritedId, withScenarioLineage } from "./lineage.ts";
 import { type Basis, basedOnSchema, type Perturbation, perturbationSchema } from "./perturbation.ts";
 import type { Setup } from "./setup.ts";
 
@@ -123,7 +123,7 @@ export function scenario<State = AnyState>(options: ScenarioOptions<State>): Sce
   if (validatedScenarios.has(options)) return options as Scenario;
   const subject = typeof options?.name === "string" ? `The scenario "${options.name}"` : "A scenario";
   const own = withoutInheritedId(parseInput(scenarioSchema, options, subject), options);
-  const parsed = Object.freeze(withAncestorIds(own, options)) as Scenario;
+  const parsed = Object.freeze(withScenarioLineage(own, options)) as Scenario;
   for (const variant of variantNames(parsed)) {
     const overrides = parsed.variants?.[variant];
     const setup = withOverrides(parsed, overrides);
@@ -132,7 +132,7 @@ export function scenario<State = AnyState>(options: ScenarioOptions<State>): Sce
     const { key, problem } = lacksModel
       ? MISSING_MODEL_PROBLEM
       : (findKeyUnsupportedByAdapter(setup, overrides?.agent ? overrides : setup) ??
-        findPlayedTurnExpectation(setup) ??
+        findExpectationOnPlayedTurn(setup) ??
         {});
     if (key)
       throw new InputError(`${subject}${overrides ? `, under the variant ${variant}` : ""}, at ${key}: ${problem}`, [
@@ -144,7 +144,7 @@ export function scenario<State = AnyState>(options: ScenarioOptions<State>): Sce
 }
 
 /** The recording alone would decide it, and a user who counts from the first new turn would not be told. */
-function findPlayedTurnExpectation({ from, expect }: Scenario): { key: string; problem: string } | undefined {
+function findExpectationOnPlayedTurn({ from, expect }: Scenario): { key: string; problem: string } | undefined {
   const played = from && Object.keys(expect?.afterTurn ?? {}).find((turn) => Number(turn) <= from.turns);
   if (!played) return undefined;
   const problem = `Turn ${played} of afterTurn is played from the recording. The first new turn is ${from.turns + 1}.`;

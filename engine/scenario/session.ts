@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import type { Agent, AnyState } from "../agents/definitions.ts";
-import { type AgentSetup, adapterOf } from "../agents/runtime.ts";
+import { adapterOf, type ScenarioAgentFields } from "../agents/runtime.ts";
 import { CallerLine } from "../host/caller-line.ts";
 import type { NonTurnSound } from "../host/caller-sound.ts";
 import type { HostOptions } from "../host/host.ts";
@@ -16,7 +16,7 @@ import { wallClock } from "../world/clock.ts";
 import type { Random } from "../world/random.ts";
 import { findKeyUnsupportedByAdapter } from "./capabilities.ts";
 
-export interface SessionOptions<State> extends AgentSetup {
+export interface SessionOptions<State> extends ScenarioAgentFields {
   /** For the agents that name none of their own. */
   model?: Model;
   state?: () => State;

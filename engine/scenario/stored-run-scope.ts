@@ -2,7 +2,7 @@
 
 import { ANY_AGENT, type Responder, type UnusedScriptSteps } from "../host/model.ts";
 import type { Model } from "../host/scope.ts";
-import { holdsPlaceholder, restoreSecrets, SECRET_PLACEHOLDER_PATTERN } from "../input/placeholders.ts";
+import { hasSecretPlaceholder, restoreSecrets, SECRET_PLACEHOLDER_PATTERN } from "../input/placeholders.ts";
 import type { FinishedConversation, Scorer } from "../scoring/grade.ts";
 import { restoreSecretsInEvents } from "../trace/blanked-events.ts";
 import type { TraceEvent } from "../trace/events.ts";
@@ -80,7 +80,7 @@ export class StoredRunScope extends RunScope {
     const scenario = this.#scenario;
     const { eventsJson, statesJson, observed } = this.#stored;
     const parsed: TraceEvent[] = JSON.parse(eventsJson);
-    const isBlanked = holdsPlaceholder(eventsJson);
+    const isBlanked = hasSecretPlaceholder(eventsJson);
     const { events } = this.trace;
     for (const event of isBlanked ? restoreSecretsInEvents(parsed) : parsed) events.push(event);
     this.trace.closed = true;

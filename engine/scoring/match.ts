@@ -39,8 +39,8 @@ export function findMismatch(
   if (source) return findMismatch(value, typeof source === "string" ? compileMatchesRegExp(source) : source, path);
   if (typeof value !== "object" || value === null) return here();
   if (isOpaque(pattern)) return findOpaqueObjectMismatch(value, pattern, here);
-  if (pattern instanceof Map && Object.keys(asPlainObject(value)).length !== pattern.size) return here();
-  const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
+  if (pattern instanceof Map && Object.keys(mapOrSetAsPlainData(value)).length !== pattern.size) return here();
+  const [have, want] = [mapOrSetAsPlainData(value), mapOrSetAsPlainData(pattern)];
   const entries = Object.entries(want);
   const isList = Array.isArray(want);
   if (Array.isArray(have) !== isList || (isList && have.length !== want.length)) return here();
@@ -63,8 +63,8 @@ function findOpaqueObjectMismatch(value: object, pattern: object, here: () => Mi
 export function copyFieldsReadByPattern(value: unknown, pattern: unknown): unknown {
   if (typeof value !== "object" || value === null || typeof pattern !== "object" || pattern === null) return value;
   if (isOpaque(pattern)) return copyFieldsReadByPattern(opaqueObjectAsData(value), opaqueObjectAsData(pattern));
-  if (isOpaque(value) && Object.keys(asPlainObject(pattern)).length === 0) return value;
-  const [have, want] = [asPlainObject(value), asPlainObject(pattern)];
+  if (isOpaque(value) && Object.keys(mapOrSetAsPlainData(pattern)).length === 0) return value;
+  const [have, want] = [mapOrSetAsPlainData(value), mapOrSetAsPlainData(pattern)];
   if (Array.isArray(have)) return have.map((item, index) => copyFieldsReadByPattern(item, want[index]));
   // A key that the pattern lacks is listed but not read, since it may be a getter.
   const unread = Object.keys(have).map((key) => [key, Object.getOwnPropertyDescriptor(have, key)?.value]);
@@ -73,7 +73,7 @@ export function copyFieldsReadByPattern(value: unknown, pattern: unknown): unkno
 }
 
 /** A map reads as an object and a set as a list. Having no keys of their own, they would otherwise match anything. */
-export function asPlainObject(value: object): Record<string, unknown> {
+export function mapOrSetAsPlainData(value: object): Record<string, unknown> {
   if (value instanceof Map) {
     return Object.fromEntries(
       [...value].map(([key, inner]) => [Object(key) === key ? stringifyMapKey(key) : key, inner]),

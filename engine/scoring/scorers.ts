@@ -53,7 +53,7 @@ const expectScorer = (expect: Expectation): Scorer => ({
 });
 
 /** Keeps the played turns from `scorer`, since they would meet what is asked of the new ones. */
-const afterPlayback = (scorer: Scorer): Scorer => ({
+const withoutPlayedTurns = (scorer: Scorer): Scorer => ({
   ...scorer,
   score: ({ run, ...rest }, scope, earlier) =>
     scorer.score({ ...rest, run: sliceRunFrom(run, firstSeqAfterPlayback(run.events)) }, scope, earlier),
@@ -82,7 +82,7 @@ export function scorersOf({
   always,
   scores = {},
 }: ScenarioGradingFields): Scorer[] {
-  const onNewTurns = from ? afterPlayback : (scorer: Scorer): Scorer => scorer;
+  const onNewTurns = from ? withoutPlayedTurns : (scorer: Scorer): Scorer => scorer;
   const asked = [
     agent?.kind === "adapter" ? unprovenCapabilityScorer(agent, { expect, instructions, always }) : undefined,
     expect && onNewTurns(expectScorer(expect)),

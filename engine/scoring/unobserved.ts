@@ -12,9 +12,9 @@ import type { Expectation } from "./expect/schema.ts";
 import { firstExpectKeyPresent } from "./expect/window.ts";
 import type { Scorer } from "./grade.ts";
 
-type ObservingKeys = { expect?: Expectation; instructions?: object; always?: Check<unknown> };
+type CapabilityDependentKeys = { expect?: Expectation; instructions?: object; always?: Check<unknown> };
 
-export const unprovenCapabilityScorer = (adapter: Adapter, keys: ObservingKeys): Scorer => ({
+export const unprovenCapabilityScorer = (adapter: Adapter, keys: CapabilityDependentKeys): Scorer => ({
   name: "observed",
   score({ run }, { standInCalls }) {
     const failures = unprovenCapabilityFailures(adapter, keys, run, standInCalls);
@@ -24,7 +24,7 @@ export const unprovenCapabilityScorer = (adapter: Adapter, keys: ObservingKeys):
 
 export function unprovenCapabilityFailures(
   { capabilities = {}, providerModel }: Adapter,
-  { expect = {}, instructions = {}, always }: ObservingKeys,
+  { expect = {}, instructions = {}, always }: CapabilityDependentKeys,
   run: Run<unknown>,
   standInCalls: ReadonlyMap<string, number>,
 ): Failure[] {

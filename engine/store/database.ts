@@ -20,7 +20,7 @@ export interface OpenOptions {
 }
 
 /** Git ignores the default folder from the start, since a database holds transcripts. */
-function makeFolder(folder: string): void {
+function createDatabaseFolder(folder: string): void {
   const isNew = mkdirSync(folder, { recursive: true }) !== undefined;
   if (isNew && basename(folder) === dirname(DEFAULT_DATABASE)) writeFileSync(join(folder, ".gitignore"), "*\n");
 }
@@ -35,7 +35,7 @@ export function openDatabase(path: string, { create, isOpenInParent }: OpenOptio
   let database: Database.Database | undefined;
   try {
     refuseTruncatedDatabase(path);
-    if (create) makeFolder(dirname(path));
+    if (create) createDatabaseFolder(dirname(path));
     database = new (sqlite())(path, { timeout: BUSY_TIMEOUT_MS });
     try {
       initialiseOrMigrate(database, path, create);

@@ -1,4 +1,4 @@
-import { holdsPlaceholder } from "../input/placeholders.ts";
+import { hasSecretPlaceholder } from "../input/placeholders.ts";
 import { cachedSecrets } from "../input/secrets.ts";
 import type { NameReference } from "../scenario/name-use.ts";
 import type { Observations } from "../scenario/observations.ts";
@@ -85,7 +85,9 @@ export interface PlannedCase {
 export function recordOf(result: RunResult, file: string | null): RunRecord {
   const { scenario, variant, trial, seed, verdict, reason, digest, virtualMs, eventsJson } = result;
   // Only `eventsJson` has its secrets blanked.
-  const { events, turns } = holdsPlaceholder(eventsJson) ? runFromEvents(JSON.parse(eventsJson), undefined) : result;
+  const { events, turns } = hasSecretPlaceholder(eventsJson)
+    ? runFromEvents(JSON.parse(eventsJson), undefined)
+    : result;
   const states = result.snapshots.map(
     ({ turn, whole, json, types }) =>
       `{"turn":${turn},"whole":${whole},"state":${json}${types ? `,"types":${JSON.stringify(types)}` : ""}}`,

@@ -1,9 +1,9 @@
 import { restoreSecrets } from "../input/placeholders.ts";
-import { mapStrings, type Secrets } from "../input/secrets.ts";
+import { mapStrings, type SecretBlanker } from "../input/secrets.ts";
 import type { TextPart, TraceEvent } from "./events.ts";
 
 /** The events as they are stored and digested. It gives `events` itself if they hold no secret. */
-export function blankSecretsInEvents(events: readonly TraceEvent[], secrets: Secrets): readonly TraceEvent[] {
+export function blankSecretsInEvents(events: readonly TraceEvent[], secrets: SecretBlanker): readonly TraceEvent[] {
   return withAllStreamPartsResized(secrets.blank(events), events);
 }
 

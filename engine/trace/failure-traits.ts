@@ -22,7 +22,7 @@ export function failureContextOf(
 export const withoutQuotedText = (message: string): string => message.replace(/(["'`]).*\1/g, "");
 
 /** The words of a message, without numbers, ids, their order, or any text that came from the conversation. */
-export function fixedWordsOf(message: string, events: readonly TraceEvent[]): string[] {
+export function messageTemplateWordsOf(message: string, events: readonly TraceEvent[]): string[] {
   const wordsOf = (text: string): string => ` ${text.match(/[\p{L}\d_]+/gu)?.join(" ") ?? ""} `;
   const values = events.flatMap((event) => {
     if (event.type === "tool_call") return textsIn(event.input);

@@ -49,11 +49,11 @@ export interface PatternEstimate {
   assumptions: PatternAssumptions;
 }
 
-export type LeftOutReason = "erred" | "singleAgent" | "promptsUnseen";
+export type NotEstimatedReason = "erred" | "singleAgent" | "promptsUnseen";
 
 export interface EstimatedRun {
   id: number;
   scenario: string;
   variant: string;
-  outcome: PatternEstimate | LeftOutReason;
+  outcome: PatternEstimate | NotEstimatedReason;
 }

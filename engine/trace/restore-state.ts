@@ -1,6 +1,6 @@
 /** Makes a state from its snapshot. Reading a part that the snapshot lost throws. */
-import { holdsPlaceholder, restoreSecrets } from "../input/placeholders.ts";
-import type { StatePath, StateSnapshot, ValueType } from "./state-snapshot.ts";
+import { hasSecretPlaceholder, restoreSecrets } from "../input/placeholders.ts";
+import type { StatePath, StateSnapshot, ValueTypeAnnotation } from "./state-snapshot.ts";
 
 export interface StoredState extends Pick<StateSnapshot, "turn" | "whole" | "types"> {
   state: unknown;
@@ -36,7 +36,7 @@ export function restoreState(
   // Paths are those of the JSON, so all are followed before any value is replaced.
   const slots = types.map(([path, type, other]) => [slotAt(path), type === "same" && slotAt(other)] as const);
   for (const [index, [[container, key], sameAs]] of slots.entries()) {
-    const entry = types[index] as ValueType;
+    const entry = types[index] as ValueTypeAnnotation;
     const [path] = entry;
     const createError = (): Error => lostError(path);
     if (entry[1] === "instance") {
@@ -58,7 +58,7 @@ function readUnlessLost(container: JsonContainer, key: string | number): unknown
   return Object.getOwnPropertyDescriptor(container, key)?.get ? LOST_VALUE : container[key];
 }
 
-function restoreValue(json: unknown, [, type, keys]: ValueType): unknown {
+function restoreValue(json: unknown, [, type, keys]: ValueTypeAnnotation): unknown {
   const itemAt = (key: unknown): unknown => readUnlessLost(json as JsonContainer, `${key}`);
   switch (type) {
     case "undefined":
@@ -73,7 +73,7 @@ function restoreValue(json: unknown, [, type, keys]: ValueType): unknown {
       return Object.setPrototypeOf(json, null);
     case "blanked": {
       const text = restoreSecrets(json as string);
-      return holdsPlaceholder(text) ? LOST_VALUE : text;
+      return hasSecretPlaceholder(text) ? LOST_VALUE : text;
     }
     case "Set": {
       const items = Object.keys(json as object).map(itemAt);

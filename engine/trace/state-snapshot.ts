@@ -12,7 +12,7 @@ export interface StateSnapshot {
   /** False if anything was left out or blanked. */
   whole: boolean;
   /** For each value that is not what its JSON says. An object's comes after those of its fields. */
-  types?: ValueType[];
+  types?: ValueTypeAnnotation[];
 }
 
 /** The keys that lead to a value in the JSON. */
@@ -22,7 +22,7 @@ export type StatePath = readonly (string | number)[];
 type SimpleValueType =
   "undefined" | "bigint" | "number" | "Date" | "Set" | "null-prototype" | "blanked" | "instance" | "lost";
 
-export type ValueType =
+export type ValueTypeAnnotation =
   | [path: StatePath, type: SimpleValueType]
   | [path: StatePath, type: "Map", keys: (string | number)[]]
   | [path: StatePath, type: "same", objectAt: StatePath];
@@ -45,7 +45,7 @@ export function snapshotState(state: unknown, turn: number | null): StateSnapsho
   currentSecrets();
   let [length, whole] = [0, true];
   const path: (string | number)[] = [];
-  const types: ValueType[] = [];
+  const types: ValueTypeAnnotation[] = [];
   const pathsByObject = new Map<object, StatePath>();
   const typed = <Value>(value: Value, type: SimpleValueType): Value => {
     types.push([[...path], type]);

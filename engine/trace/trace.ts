@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { matchPlaceholders } from "../input/placeholders.ts";
+import { matchSecretPlaceholders } from "../input/placeholders.ts";
 import { cachedSecrets } from "../input/secrets.ts";
 import type { TraceEvent } from "./events.ts";
 
@@ -55,7 +55,7 @@ export function firstDifferingEventIndex(stored: readonly TraceEvent[], replayed
   const secrets = cachedSecrets();
   for (let seq = 0; seq < Math.max(stored.length, replayed.length); seq++) {
     const [before = "", after = ""] = [JSON.stringify(stored[seq]), JSON.stringify(replayed[seq])];
-    if (before !== after && !matchPlaceholders(before, after, secrets)) return seq;
+    if (before !== after && !matchSecretPlaceholders(before, after, secrets)) return seq;
   }
   return -1;
 }

@@ -16,11 +16,11 @@ export interface VoiceFigures {
   discardedCost: number | null;
 }
 
-const showsVoice = ({ type }: TraceEvent): boolean =>
+const isVoiceOnlyEvent = ({ type }: TraceEvent): boolean =>
   type === "caller_started" || type === "synthesis_started" || type === "caller_sound_started";
 
 export function voiceFiguresOf(events: readonly TraceEvent[]): VoiceFigures | undefined {
-  if (!events.some(showsVoice)) return undefined;
+  if (!events.some(isVoiceOnlyEvent)) return undefined;
   const ending = events.findIndex(({ type }) => type === "ending");
   const spoken = ending < 0 ? events : events.slice(0, ending + 1);
   return {

@@ -10,7 +10,7 @@ const childrenByPipe = new WeakMap<object, ChildProcess>();
 /** Each world's children, by process id, for as long as they or their descendants may be running. */
 const childrenByWorld = new WeakMap<World, Map<number, ChildProcess>>();
 
-export function watchChildren(): void {
+export function watchChildProcesses(): void {
   replaceFunction(
     ChildProcess.prototype,
     "spawn",

@@ -107,7 +107,7 @@ function installSeededRandomness(): void {
 }
 
 /** Gives the network that takes a `fetch` outside any run, as in a session. The interceptors set it. */
-export const fetchOutsideRuns: {
+export const fetchOutsideRunsHook: {
   networkFor?(...request: Parameters<typeof fetch>): Pick<WorldNetwork, "fetch"> | undefined;
 } = {};
 let isFetchIntercepted = false;
@@ -117,7 +117,7 @@ export function installFetchInterceptor(): void {
   isFetchIntercepted = true;
   replaceFunction(globalThis, "fetch", (original) => (...args) => {
     const request = args as Parameters<typeof fetch>;
-    const network = owningWorld()?.network ?? fetchOutsideRuns.networkFor?.(...request);
+    const network = owningWorld()?.network ?? fetchOutsideRunsHook.networkFor?.(...request);
     return network ? network.fetch(original as typeof fetch, ...request) : original(...args);
   });
 }

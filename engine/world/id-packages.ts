@@ -10,7 +10,7 @@ import { basename, join } from "node:path";
 import { fileUrlToPathIfUrl } from "../input/file-url.ts";
 import { loadedModulePaths } from "./inspect-modules.ts";
 import { type Random, randomStream } from "./random.ts";
-import { realGlobalUseObserver, replaceFunction } from "./replace.ts";
+import { replaceFunction, virtualisedGlobalUseObserver } from "./replace.ts";
 import { isolateUuidState } from "./uuid-state.ts";
 import { currentWorld } from "./world.ts";
 
@@ -50,7 +50,7 @@ export function installIdPackageSeeding(): void {
             ];
           if (!onFill) return bytes;
           randomFillCount++;
-          realGlobalUseObserver.listener?.();
+          virtualisedGlobalUseObserver.listener?.();
           onFill(bytes, callers);
           return bytes;
         },

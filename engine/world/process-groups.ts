@@ -7,7 +7,7 @@ export const HAS_PROCESS_GROUPS = process.platform !== "win32";
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 /** Its listener is told when a group is first tracked, and when it is gone. */
-export const processGroupChanges: { listener?(id: number, isAlive: boolean): void } = {};
+export const processGroupObserver: { listener?(id: number, isAlive: boolean): void } = {};
 
 const trackedGroups = new Set<number>();
 
@@ -15,7 +15,7 @@ const trackedGroups = new Set<number>();
 export function trackProcessGroup(id: number): void {
   if (trackedGroups.size === 0) toggleExitListeners("prependListener");
   trackedGroups.add(id);
-  processGroupChanges.listener?.(id, true);
+  processGroupObserver.listener?.(id, true);
 }
 
 export function killProcessGroup(id: number): void {
@@ -34,7 +34,7 @@ export function untrackIfEmpty(id: number): boolean {
 function untrackProcessGroup(id: number): void {
   if (!trackedGroups.delete(id)) return;
   if (trackedGroups.size === 0) toggleExitListeners("off");
-  processGroupChanges.listener?.(id, false);
+  processGroupObserver.listener?.(id, false);
 }
 
 /** False if the group has no member left. */

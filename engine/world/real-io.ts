@@ -1,7 +1,7 @@
 /** Notices the real I/O that a world's code starts, so that virtual time can wait for it. */
 import { createHook } from "node:async_hooks";
 import type { Socket } from "node:net";
-import { killChildrenOf, watchChildren } from "./child-processes.ts";
+import { killChildrenOf, watchChildProcesses } from "./child-processes.ts";
 import { pendingIoWaits, registerIoWait } from "./io-waits.ts";
 import { realTimers } from "./real.ts";
 import { replaceFunction } from "./replace.ts";
@@ -34,7 +34,7 @@ export function forgetRealIo(world: World): void {
 
 export function watchRealIo(): void {
   watchAsyncIoRequests();
-  watchChildren();
+  watchChildProcesses();
   watchSockets();
   watchNativePromiseApis();
   watchBlobStreams();

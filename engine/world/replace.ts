@@ -27,7 +27,7 @@ export function wrapMethod<Self>(
 }
 
 /** Its listener is told whenever code uses what each world has its own of: a virtualised global, or a run's network. */
-export const realGlobalUseObserver: { listener?(): void } = {};
+export const virtualisedGlobalUseObserver: { listener?(): void } = {};
 
 /** Inside a world, `owner[name]` is `virtual`. Everywhere else it is what it was. */
 export function virtualiseFunction<Args extends unknown[]>(
@@ -36,7 +36,7 @@ export function virtualiseFunction<Args extends unknown[]>(
   virtual: (world: World, ...args: Args) => unknown,
 ): void {
   replaceFunction(owner, name, (original) => (...args) => {
-    realGlobalUseObserver.listener?.();
+    virtualisedGlobalUseObserver.listener?.();
     const world = currentWorld();
     return world ? virtual(world, ...(args as Args)) : original.apply(owner, args);
   });

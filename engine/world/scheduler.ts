@@ -19,7 +19,7 @@ interface RunningWorld {
   prepared?: boolean;
   /** Set when the `main` of `runWorld` has returned. */
   returned?: true;
-  /** Set by `suspendWorld`. */
+  /** Set by `requestWorldSuspension`. */
   onSuspended?(resume: () => void): void;
   finish(halt: HaltReason): void;
 }
@@ -95,7 +95,7 @@ export function runSetupInWorld(world: World, work: () => Promise<void>): Promis
  * Fires no more of a running world's timers until `resume` is called. That is given to `onSuspended` once the world's
  * code and its real I/O have done all that they can. A suspended world does not keep the process alive.
  */
-export function suspendWorld(world: World, onSuspended: (resume: () => void) => void): void {
+export function requestWorldSuspension(world: World, onSuspended: (resume: () => void) => void): void {
   const entry = runningWorlds.find((each) => each.world === world);
   if (entry) entry.onSuspended = onSuspended;
 }

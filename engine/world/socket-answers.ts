@@ -28,7 +28,9 @@ export function watchSockets(): void {
       const source = world && (method === "connect" ? socket : responseStreamOfSocket(socket));
       const answers = childOfPipe(socket)?.stdout ?? socket;
       const counter =
-        method !== "connect" && (source || answerCounters.has(answers)) ? countRequests(answers, args) : undefined;
+        method !== "connect" && (source || answerCounters.has(answers))
+          ? feedWriteToAnswerCounter(answers, args)
+          : undefined;
       if (!source) {
         if (exchangesByStream.has(socket)) exchangesByStream.set(socket, undefined);
       } else if (counter?.progress() !== "complete") waitForResponse(source, world, method !== "connect");
@@ -70,7 +72,7 @@ interface WrittenChunk {
 }
 
 /** Takes the stream that will carry the answers, and the arguments of `_write` or `_writev`. */
-function countRequests(source: Readable, [data, encoding]: unknown[]): SocketAnswerCounter | undefined {
+function feedWriteToAnswerCounter(source: Readable, [data, encoding]: unknown[]): SocketAnswerCounter | undefined {
   const chunks = (Array.isArray(data) ? data : [{ chunk: data, encoding }]) as WrittenChunk[];
   const bytes = Buffer.concat(
     chunks.map(({ chunk, encoding }) => (typeof chunk === "string" ? Buffer.from(chunk, encoding) : chunk)),

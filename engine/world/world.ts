@@ -61,7 +61,7 @@ const STUCK_AFTER_MS = 50;
 const MAX_DRAIN_VIRTUAL_MS = 60_000;
 const MAX_DRAIN_TIMERS = 1000;
 const MAX_DRAIN_REAL_MS = 5000;
-const IDLE_TIMER_ORDER = 2 ** 40;
+const IDLE_TIMER_ORDER_OFFSET = 2 ** 40;
 
 class Timer implements TimerHandle {
   readonly atMs: number;
@@ -135,7 +135,7 @@ export class World implements Clock {
   }
 
   whenIdle(callback: () => void): void {
-    this.#timers.push(new Timer(this.nowMs, IDLE_TIMER_ORDER + this.activityCount++, callback));
+    this.#timers.push(new Timer(this.nowMs, IDLE_TIMER_ORDER_OFFSET + this.activityCount++, callback));
   }
 
   /** Whether work that was given to `io` is still running. */

@@ -9,9 +9,9 @@ import { caseResultsOf } from "../compare/pairing.ts";
 import { caseOutcomeOf } from "../statistics/outcome.ts";
 import { caseKey, RunTally } from "../statistics/tally.ts";
 import { averageScore } from "../statistics/totals.ts";
-import { RecordingTally, recordingSchema } from "./recording.ts";
+import { RecordingStatsTally, recordingStatsSchema } from "./recording.ts";
 import { BaselineScoreTally, baselineScoreSchema } from "./scores.ts";
-import { ToolCallTally, toolCallsIn, toolCallsSchema } from "./tool-calls.ts";
+import { baselineToolCallsSchema, ToolCallTally, toolCallLabelsIn } from "./tool-calls.ts";
 
 const meanOrNullSchema = z.number().nonnegative().nullable();
 
@@ -29,7 +29,7 @@ export const baselineCaseSchema = z.strictObject({
   /** Each different list of stacks that a trial went through. */
   flows: z.array(z.array(z.string())).min(1),
   /** Format 1 lacks it. */
-  toolCalls: toolCallsSchema.optional(),
+  toolCalls: baselineToolCallsSchema.optional(),
   /** Set when a script's calls vary by trial. Under the same seed they must not change at all. */
   variedCalls: z.strictObject({ seed: z.number(), hash: z.string() }).optional(),
   /** How often the agents spoke to the caller. Format 1 lacks it. */
@@ -43,7 +43,7 @@ export const baselineCaseSchema = z.strictObject({
   tokens: meanOrNullSchema,
   calls: meanOrNullSchema,
   /** Set when Offbook saw the calls to a provider. It gates in place of the figures above once they are recorded again. */
-  recording: recordingSchema.optional(),
+  recording: recordingStatsSchema.optional(),
   scores: z.array(baselineScoreSchema).optional(),
 });
 
@@ -66,7 +66,7 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
   const toolCalls = new Map<string, ToolCallTally>();
   const replies = new Map<string, number>();
   const measured = new Set<string>();
-  const recordings = new Map<string, RecordingTally>();
+  const recordings = new Map<string, RecordingStatsTally>();
   const scores = new Map<string, BaselineScoreTally>();
   for (const run of store.runs(batch)) {
     tally.add(run);
@@ -76,11 +76,11 @@ export function baselineCasesOf(store: Store, batch: number): BaselineCase[] {
     flows.set(key, (flows.get(key) ?? new Set<string>()).add(JSON.stringify(run.summary.stacks)));
     if (!toolCalls.has(key)) toolCalls.set(key, new ToolCallTally());
     const events = store.events(run.id);
-    toolCalls.get(key)?.add(toolCallsIn(events), run.trial);
+    toolCalls.get(key)?.add(toolCallLabelsIn(events), run.trial);
     replies.set(key, (replies.get(key) ?? 0) + events.filter(isReply).length);
     if (run.summary.measured) measured.add(key);
     if (run.summary.measured && events.some(isRequestToNamedModel)) {
-      if (!recordings.has(key)) recordings.set(key, new RecordingTally());
+      if (!recordings.has(key)) recordings.set(key, new RecordingStatsTally());
       recordings.get(key)?.add(events, run.trial);
     }
     if (!scores.has(key)) scores.set(key, new BaselineScoreTally());

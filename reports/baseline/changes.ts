@@ -4,12 +4,12 @@ import { formatPercent } from "../text.ts";
 import type { BaselineCase } from "./baseline.ts";
 import {
   type BaselineDifference,
+  type CostAndLatencyRiseLimits,
   commonPrefixLength,
   differenceBetweenLists,
-  type RiseThresholds,
   ROUNDING_TOLERANCE,
 } from "./difference.ts";
-import { differsOnlyByChance, latencyAndSpendRises } from "./recording-changes.ts";
+import { hasSameModelsPromptsAndTrials, latencyAndSpendRises } from "./recording-changes.ts";
 import { toolCallDifferences } from "./tool-calls.ts";
 
 export interface BaselineChange extends BaselineDifference {
@@ -28,7 +28,7 @@ const GATED_FIGURES = {
 export function changesFromBaseline(
   baseline: readonly BaselineCase[],
   batch: readonly BaselineCase[],
-  thresholds: RiseThresholds,
+  thresholds: CostAndLatencyRiseLimits,
   scoreDifferences: ReadonlyMap<string, BaselineDifference[]>,
 ): BaselineChange[] {
   const waiting = new Map(baseline.map((entry) => [caseKey(entry), entry]));
@@ -48,7 +48,11 @@ export function changesFromBaseline(
   return [...changes, ...[...waiting.values()].map((entry) => about(entry, missing))];
 }
 
-function caseDifferences(before: BaselineCase, after: BaselineCase, thresholds: RiseThresholds): BaselineDifference[] {
+function caseDifferences(
+  before: BaselineCase,
+  after: BaselineCase,
+  thresholds: CostAndLatencyRiseLimits,
+): BaselineDifference[] {
   const worsened = before.verdict === "pass" && after.verdict !== "pass";
   const verdict: BaselineDifference | undefined = worsened
     ? { kind: "verdict", message: "It no longer passes.", baseline: before.verdict, now: after.verdict }
@@ -67,7 +71,7 @@ function caseDifferences(before: BaselineCase, after: BaselineCase, thresholds: 
 function figureRises(
   before: BaselineCase,
   after: BaselineCase,
-  thresholds: RiseThresholds,
+  thresholds: CostAndLatencyRiseLimits,
 ): (BaselineDifference | undefined)[] {
   const { maxCostRise, maxLatencyRise } = thresholds;
   // A model without a price is held to its tokens, and one without those to its calls.
@@ -80,7 +84,7 @@ function figureRises(
   if (!was || !is || was.checksum === is.checksum) return [slower, dearer];
   const [latencyRise, spendRise] = latencyAndSpendRises(was, is, thresholds);
   // A lucky recording can hide a rise from the totals.
-  if (!differsOnlyByChance(was, is)) return [slower ?? latencyRise, dearer ?? spendRise];
+  if (!hasSameModelsPromptsAndTrials(was, is)) return [slower ?? latencyRise, dearer ?? spendRise];
   // Chance does not make a figure unknown, nor give a price to what was free.
   return [
     after.latencyMs === null ? slower : undefined,

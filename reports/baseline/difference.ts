@@ -20,7 +20,7 @@ export interface BaselineDifference {
 }
 
 /** How far each may rise, as a share of the baseline's figure. */
-export interface RiseThresholds {
+export interface CostAndLatencyRiseLimits {
   maxCostRise: number;
   maxLatencyRise: number;
 }

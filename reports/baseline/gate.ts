@@ -7,12 +7,12 @@ import { colourText } from "../terminal/text.ts";
 import { countWithNoun, toSingleLine } from "../text.ts";
 import { type BaselineCase, baselineCasesOf } from "./baseline.ts";
 import { type BaselineChange, changesFromBaseline } from "./changes.ts";
-import type { RiseThresholds } from "./difference.ts";
+import type { CostAndLatencyRiseLimits } from "./difference.ts";
 import { type Baseline, missingBaselineError, readBaseline, writeBaseline } from "./file.ts";
 import { scoreChanges } from "./score-changes.ts";
 import { formatChanges } from "./terminal.ts";
 
-export interface BaselineOptions extends RiseThresholds {
+export interface BaselineOptions extends CostAndLatencyRiseLimits {
   /** How far a score may worsen, as a share of the baseline's figure or, for a rate, of the trials. */
   maxScoreDrop: number;
   path: string;
@@ -32,14 +32,14 @@ export type BaselineGate = (store: Store, batch: number) => BaselineResult;
 type BaselineEntryFilter = (entry: BaselineCase) => boolean;
 
 /** Reads the file now, so that a mistake costs no runs. */
-export function openBaseline(options: BaselineOptions): BaselineGate {
+export function openBaselineGate(options: BaselineOptions): BaselineGate {
   const { path, update } = options;
   const exists = existsSync(path);
   if (!exists && !update) throw missingBaselineError(path);
   const baseline = exists ? readBaseline(path) : { scenarios: [] };
   return (store, batch) => {
     const entries = baselineCasesOf(store, batch);
-    return checkBaseline(
+    return checkOrUpdateBaseline(
       baseline,
       entries,
       expectedEntryFilter(store.batch(batch), entries, options.variants),
@@ -68,7 +68,7 @@ function expectedEntryFilter(
   return (entry) => ran.has(caseKey(entry)) || ((variants?.includes(entry.variant) ?? true) && isChosen(entry));
 }
 
-function checkBaseline(
+function checkOrUpdateBaseline(
   baseline: Baseline,
   entries: BaselineCase[],
   wasAsked: BaselineEntryFilter,

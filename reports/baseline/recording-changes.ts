@@ -1,9 +1,9 @@
 /** Compares two recordings of a case, allowing for what differs between them by chance. */
 import { formatMetricValue } from "../compare/figures.ts";
-import { chanceDifference } from "../statistics/sample.ts";
+import { maxMeanDifferenceByChance } from "../statistics/sample.ts";
 import { formatPercent } from "../text.ts";
-import type { BaselineDifference, RiseThresholds } from "./difference.ts";
-import type { CodeFigure, ProviderFigure, Recording } from "./recording.ts";
+import type { BaselineDifference, CostAndLatencyRiseLimits } from "./difference.ts";
+import type { CodeFigure, ProviderFigure, RecordingStats } from "./recording.ts";
 
 const FIGURE_LABELS = {
   ownLatencyMs: { kind: "latency", name: "Latency outside the provider" },
@@ -24,16 +24,16 @@ const MIN_PROVIDER_LOG_SD = 0.5;
  * Another model or prompt may itself make the answers slower or longer, so it gets no allowance. Nor does another number
  * of trials, which changes the checksum of the same tapes.
  */
-export const differsOnlyByChance = (before: Recording, after: Recording): boolean =>
+export const hasSameModelsPromptsAndTrials = (before: RecordingStats, after: RecordingStats): boolean =>
   before.calls.count === after.calls.count &&
   after.models.every((name) => before.models.includes(name)) &&
   after.prompts.every((checksum) => before.prompts.includes(checksum));
 
 /** At most one rise in latency and one in spend. */
 export function latencyAndSpendRises(
-  before: Recording,
-  after: Recording,
-  { maxLatencyRise, maxCostRise }: RiseThresholds,
+  before: RecordingStats,
+  after: RecordingStats,
+  { maxLatencyRise, maxCostRise }: CostAndLatencyRiseLimits,
 ): [latency: BaselineDifference | undefined, spend: BaselineDifference | undefined] {
   const describe = (figure: keyof typeof FIGURE_LABELS, was: number, is: number, how: string): BaselineDifference => {
     const { kind, name } = FIGURE_LABELS[figure];
@@ -44,14 +44,14 @@ export function latencyAndSpendRises(
   const codeRise = (figure: CodeFigure, limit: number, providerMs = 0): BaselineDifference | undefined => {
     const [was, is] = [before[figure], after[figure]];
     const base = was.mean + providerMs;
-    const allowed = Math.max(limit * base, chanceDifference(was, is) ?? 0);
+    const allowed = Math.max(limit * base, maxMeanDifferenceByChance(was, is) ?? 0);
     if (was.count === 0 || is.mean - was.mean <= allowed * (1 + 1e-9)) return undefined;
     const whole = providerMs > 0 ? " of the whole latency" : "";
     return describe(figure, was.mean, is.mean, `past the limit of ${formatPercent(limit)}${whole}`);
   };
   const providerRise = (figure: ProviderFigure, limit: number): BaselineDifference | undefined => {
     const [was, is] = [before[figure], after[figure]];
-    const chance = chanceDifference(was, is, MIN_PROVIDER_LOG_SD) ?? Number.POSITIVE_INFINITY;
+    const chance = maxMeanDifferenceByChance(was, is, MIN_PROVIDER_LOG_SD) ?? Number.POSITIVE_INFINITY;
     const rise = is.mean - was.mean;
     if (rise <= Math.max(chance, Math.log(PROVIDER_DRIFT_FACTOR), Math.log1p(limit))) return undefined;
     const how = `by ${formatPercent(Math.expm1(rise))}, more than a new recording explains`;

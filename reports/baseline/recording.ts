@@ -8,44 +8,48 @@ import { createCachedThreadReducer } from "../../engine/trace/thread.ts";
 import { turnsOf } from "../../engine/trace/turns.ts";
 import { summariseSample } from "../statistics/sample.ts";
 
-const sampleSchema = z.strictObject({ count: z.int().nonnegative(), mean: z.number(), sd: z.number().nonnegative() });
+const sampleSummarySchema = z.strictObject({
+  count: z.int().nonnegative(),
+  mean: z.number(),
+  sd: z.number().nonnegative(),
+});
 
 /** Each of these has a value for each trial. */
-const codeSamplesSchema = z.strictObject({
+const codeFiguresSchema = z.strictObject({
   /** A turn's latency less its wait for the provider: the mean over the turns, and the largest. */
-  ownLatencyMs: sampleSchema,
-  slowestOwnLatencyMs: sampleSchema,
+  ownLatencyMs: sampleSummarySchema,
+  slowestOwnLatencyMs: sampleSummarySchema,
   /** The mean over the calls. */
-  promptCharacters: sampleSchema,
-  calls: sampleSchema,
+  promptCharacters: sampleSummarySchema,
+  calls: sampleSummarySchema,
 });
 /** Natural logarithms, which tame the long tails: of each turn's latency, each answer that calls no tool, and each call's cost. */
-const providerSamplesSchema = z.strictObject({
-  logLatencyMs: sampleSchema,
-  logOutputTokens: sampleSchema,
-  logCostUsd: sampleSchema,
+const providerFiguresSchema = z.strictObject({
+  logLatencyMs: sampleSummarySchema,
+  logOutputTokens: sampleSummarySchema,
+  logCostUsd: sampleSummarySchema,
 });
 
-export const recordingSchema = z.strictObject({
+export const recordingStatsSchema = z.strictObject({
   /** The names under which the models were asked and priced. */
   models: z.array(z.string()),
   /** Checksums of the instructions, tools and settings of each agent's first call in a run. */
   prompts: z.array(z.int()),
   /** Of the provider's answers and their times. It changes when any is recorded again. */
   checksum: z.int(),
-  ...codeSamplesSchema.shape,
-  ...providerSamplesSchema.shape,
+  ...codeFiguresSchema.shape,
+  ...providerFiguresSchema.shape,
 });
 
-export type Recording = z.output<typeof recordingSchema>;
-export type CodeFigure = keyof typeof codeSamplesSchema.shape;
-export type ProviderFigure = keyof typeof providerSamplesSchema.shape;
+export type RecordingStats = z.output<typeof recordingStatsSchema>;
+export type CodeFigure = keyof typeof codeFiguresSchema.shape;
+export type ProviderFigure = keyof typeof providerFiguresSchema.shape;
 
-const FIGURE_NAMES = [...codeSamplesSchema.keyof().options, ...providerSamplesSchema.keyof().options];
+const FIGURE_NAMES = [...codeFiguresSchema.keyof().options, ...providerFiguresSchema.keyof().options];
 /** What each text that a model or the caller wrote counts for in a prompt, whatever its length. */
 const GENERATED_TEXT_CHARACTERS = 100;
 
-export class RecordingTally {
+export class RecordingStatsTally {
   readonly #values = new Map<CodeFigure | ProviderFigure, number[]>(FIGURE_NAMES.map((name) => [name, []]));
   readonly #models = new Set<string>();
   readonly #prompts = new Set<number>();
@@ -76,7 +80,7 @@ export class RecordingTally {
     }
   }
 
-  recording(): Recording {
+  recording(): RecordingStats {
     const samples = [...this.#values].map(([name, values]) => {
       const { count, mean, sd } = summariseSample(values.toSorted((a, b) => a - b));
       return [name, { count, mean: Number(mean.toFixed(3)), sd: Number(sd.toFixed(3)) }];

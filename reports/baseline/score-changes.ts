@@ -1,6 +1,6 @@
 /** Holds a batch's scores to those of the baseline, allowing for chance where a real model's answers are new. */
 import { formatScoreValue } from "../score-text.ts";
-import { chanceDifference } from "../statistics/sample.ts";
+import { maxMeanDifferenceByChance } from "../statistics/sample.ts";
 import { signFlipPValue } from "../statistics/sign-flip.ts";
 import { caseKey, caseName } from "../statistics/tally.ts";
 import { wilsonInterval } from "../statistics/wilson.ts";
@@ -64,7 +64,7 @@ export function scoreChanges(
   const lacking = `The baseline lacks ${countWithNoun(unrecorded, "score")} of its cases, which --update-baseline adds.`;
   return {
     differences,
-    notes: [...describeExcused(excused), ...describeRises(pairs), ...(unrecorded > 0 ? [lacking] : [])],
+    notes: [...describeLossesWithinChance(excused), ...describeScoreRises(pairs), ...(unrecorded > 0 ? [lacking] : [])],
   };
 }
 
@@ -88,7 +88,7 @@ function scorePairOf(
 function exceedsChance({ was, is, isRate, loss }: ScorePair): boolean {
   if (isRate) return wilsonInterval(is.mean, is.count)[1] < wilsonInterval(was.mean, was.count)[0];
   const minSd = MIN_RELATIVE_SD * Math.max(Math.abs(was.mean), Math.abs(is.mean));
-  return loss > (chanceDifference(was, is, minSd) ?? Number.POSITIVE_INFINITY);
+  return loss > (maxMeanDifferenceByChance(was, is, minSd) ?? Number.POSITIVE_INFINITY);
 }
 
 /** One trial shows no spread, but a score that worsens in scenario after scenario is no chance. */
@@ -129,7 +129,7 @@ function worseScoreDifference({ was, is, isRate, loss }: ScorePair, limit: numbe
 }
 
 /** A number is taken as better when higher, which is wrong for a count of words or errors that does not say otherwise. */
-function describeRises(pairs: readonly ScorePair[]): string[] {
+function describeScoreRises(pairs: readonly ScorePair[]): string[] {
   const risen = pairs.filter(
     ({ is, isRate, loss, allowedLoss }) => !isRate && !is.lowerIsBetter && -loss > allowedLoss,
   );
@@ -141,7 +141,7 @@ function describeRises(pairs: readonly ScorePair[]): string[] {
   );
 }
 
-function describeExcused(excused: readonly ScorePair[]): string[] {
+function describeLossesWithinChance(excused: readonly ScorePair[]): string[] {
   if (!excused[0]) return [];
   const { entry, was, is, isRate } = excused[0];
   const [from, to] = [formatScoreValue(was.mean, isRate), formatScoreValue(is.mean, isRate)];

@@ -10,9 +10,9 @@ import { type BaselineDifference, differenceBetweenLists } from "./difference.ts
  * A call is written `agent.tool`, followed by ` (error)` or ` (cancelled)` unless it succeeded. Where every trial made
  * the same calls, this is the list of them. Otherwise it says of each call how many trials made it.
  */
-export const toolCallsSchema = z.union([z.array(z.string()), z.record(z.string(), z.int().positive())]);
+export const baselineToolCallsSchema = z.union([z.array(z.string()), z.record(z.string(), z.int().positive())]);
 
-export type ToolCalls = z.output<typeof toolCallsSchema>;
+export type BaselineToolCalls = z.output<typeof baselineToolCallsSchema>;
 
 const OUTCOME_SUFFIX_PATTERN = / \((error|cancelled)\)$/;
 
@@ -21,7 +21,7 @@ function outcomeSuffixOf({ error, errorKind, cancelled }: ToolOutcome): string {
   return error === undefined ? "" : " (error)";
 }
 
-export function toolCallsIn(events: readonly TraceEvent[]): string[] {
+export function toolCallLabelsIn(events: readonly TraceEvent[]): string[] {
   const calls = new Map<number, string>();
   for (const event of events) {
     if (event.type === "tool_call") calls.set(event.id, `${event.agent}.${event.name}`);
@@ -45,7 +45,7 @@ export class ToolCallTally {
     for (const call of new Set(calls)) this.#trialsByCall.set(call, (this.#trialsByCall.get(call) ?? 0) + 1);
   }
 
-  toolCalls(): ToolCalls {
+  toolCalls(): BaselineToolCalls {
     if (!this.#varied) return this.#first ?? [];
     return Object.fromEntries([...this.#trialsByCall].sort(([a], [b]) => (a < b ? -1 : 1)));
   }
@@ -57,7 +57,7 @@ export class ToolCallTally {
 }
 
 interface CaseToolCalls {
-  toolCalls: ToolCalls;
+  toolCalls: BaselineToolCalls;
   trials: number;
 }
 

@@ -24,9 +24,9 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
   const title = selection ? `offbook, a selection: ${describeSelection(selection)}` : "offbook";
   const timestamp = overview.batch.startedAt.slice(0, "YYYY-MM-DDThh:mm:ss".length);
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
-  yield `<testsuites${formatXmlAttributes({ name: title, ...suiteTotals([...overview.cases, ...skipped.map(() => SKIPPED_FILE_CASE), ...gate]) })}>\n`;
+  yield `<testsuites${formatXmlAttributes({ name: title, ...suiteTotalAttributes([...overview.cases, ...skipped.map(() => SKIPPED_FILE_CASE), ...gate]) })}>\n`;
   for (const [name, cases] of suites) {
-    yield `  <testsuite${formatXmlAttributes({ name, ...suiteTotals(cases), timestamp })}>\n`;
+    yield `  <testsuite${formatXmlAttributes({ name, ...suiteTotalAttributes(cases), timestamp })}>\n`;
     for (const each of cases) {
       const { file, virtualMs } = each;
       yield `    <testcase${formatXmlAttributes({ name: caseName(each), classname: name, file, time: formatSeconds(virtualMs) })}>\n`;
@@ -35,7 +35,7 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
     yield "  </testsuite>\n";
   }
   for (const { file, reason } of skipped) {
-    yield `  <testsuite${formatXmlAttributes({ name: file, ...suiteTotals([SKIPPED_FILE_CASE]), timestamp })}>
+    yield `  <testsuite${formatXmlAttributes({ name: file, ...suiteTotalAttributes([SKIPPED_FILE_CASE]), timestamp })}>
     <testcase${formatXmlAttributes({ name: file, classname: file, file, time: 0 })}>
       <skipped${formatXmlAttributes({ message: truncateText(reason, MAX_MESSAGE_CHARS) })}/>
     </testcase>
@@ -43,7 +43,7 @@ export function* junitReport(overview: Overview, source: ReportSource): Generato
   }
   if (objection !== null) {
     const message = objection.split("\n").at(-1) ?? "";
-    yield `  <testsuite${formatXmlAttributes({ name: "gate", ...suiteTotals(gate), timestamp })}>
+    yield `  <testsuite${formatXmlAttributes({ name: "gate", ...suiteTotalAttributes(gate), timestamp })}>
     <testcase name="gate" classname="offbook" time="0">
       <failure${formatXmlAttributes({ message, type: "gate" })}>${escapeXml(objection)}</failure>
     </testcase>
@@ -90,7 +90,9 @@ function scoreLines({ scores }: CaseSummary): string[] {
   });
 }
 
-function suiteTotals(cases: readonly Pick<CaseSummary, "outcome" | "virtualMs">[]): Record<string, string | number> {
+function suiteTotalAttributes(
+  cases: readonly Pick<CaseSummary, "outcome" | "virtualMs">[],
+): Record<string, string | number> {
   const having = (outcome: CaseSummary["outcome"]): number => cases.filter((each) => each.outcome === outcome).length;
   const time = formatSeconds(cases.reduce((total, { virtualMs }) => total + virtualMs, 0));
   return { tests: cases.length, failures: having("fail"), errors: having("error"), skipped: having("missing"), time };

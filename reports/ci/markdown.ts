@@ -1,6 +1,6 @@
 /** A summary for a pull request or a job's page, in GitHub's Markdown. */
 import type { StoredRunSummary } from "../../engine/store/record.ts";
-import { verdictMarginSuffix } from "../compare/figures.ts";
+import { verdictDetailSuffix } from "../compare/figures.ts";
 import {
   comparisonColumnTitles,
   comparisonNumberCells,
@@ -106,7 +106,7 @@ function comparisonTable(group: VariantComparison): string {
     comparisonColumnTitles(group).map((cell) => escapeMarkdown(cell)),
     comparisons,
     (each) =>
-      [metricRowTitle(each, group), each.verdict + verdictMarginSuffix(each), ...comparisonNumberCells(each)].map(
+      [metricRowTitle(each, group), each.verdict + verdictDetailSuffix(each), ...comparisonNumberCells(each)].map(
         (cell) => escapeMarkdown(cell),
       ),
   );

@@ -4,7 +4,7 @@ import { sumVerdictCounts } from "../statistics/tally.ts";
 import { countWithNoun } from "../text.ts";
 import type { MetricComparison } from "./metric-comparison.ts";
 import type { PairedCases } from "./pairing.ts";
-import { countSharedTies } from "./shared-ties.ts";
+import { countExactlyTiedScenarios } from "./shared-ties.ts";
 
 const MAX_NAMES_SHOWN = 3;
 
@@ -40,7 +40,7 @@ export const correctionCaveats = (comparisons: readonly MetricComparison[]): str
 /** `fewest` is how many scenarios a finding takes. */
 export function comparisonCaveats(pairing: PairedCases, fewest: number): string[] {
   const { baseline, variant, pairs, unpaired } = pairing;
-  const tied = countSharedTies(pairing);
+  const tied = countExactlyTiedScenarios(pairing);
   const scenarios = (count: number): string =>
     count === pairs.length && count > 1 ? `all ${count} scenarios` : countWithNoun(count, "scenario");
   const sides = pairs.flat();

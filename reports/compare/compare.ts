@@ -1,14 +1,14 @@
 /** Says whether a variant, or a later batch, is better or worse than its baseline. */
 import { InputError } from "../../engine/input/errors.ts";
 import { MEASURE_NAMES, type Measure, VOICE_MEASURE_NAMES, type VoiceMeasure } from "../../engine/scoring/measures.ts";
-import { unusedInstructionMessages } from "../coverage/names.ts";
+import { unusedVariantOverrideMessages } from "../coverage/names.ts";
 import { holmAdjustedPValues } from "../statistics/holm.ts";
 import { minSamplesForSignificance } from "../statistics/sign-flip.ts";
 import { RunTally, sumVerdictCounts } from "../statistics/tally.ts";
 import { averageScore } from "../statistics/totals.ts";
 import { wilsonInterval } from "../statistics/wilson.ts";
 import { comparisonCaveats, correctionCaveats, isBehaviourUntested } from "./caveats.ts";
-import { discountFailedRuns, failedRunsCaveats } from "./failed-runs.ts";
+import { failedRunsCaveats, recheckWithoutFailedRuns } from "./failed-runs.ts";
 import { comparisonVerdict, estimateWithMargin, type MetricComparison } from "./metric-comparison.ts";
 import {
   type BatchReader,
@@ -19,14 +19,14 @@ import {
   pairVariants,
 } from "./pairing.ts";
 import { compareScores } from "./scores.ts";
-import { countSharedTies } from "./shared-ties.ts";
+import { countExactlyTiedScenarios } from "./shared-ties.ts";
 
 export const DEFAULT_EQUIVALENCE_MARGIN = 0.05;
 
 export type BuiltInMetric = "pass" | Measure | VoiceMeasure;
 
 /** Those between 0 and 1, whose margin is in points. */
-const SHARE_METRICS: readonly BuiltInMetric[] = ["pass", "cutIns", "earlyEnds"];
+const RATE_METRICS: readonly BuiltInMetric[] = ["pass", "cutIns", "earlyEnds"];
 
 export interface ComparisonReport {
   comparisons: MetricComparison[];
@@ -51,7 +51,7 @@ export function compareVariants(store: BatchReader, batch: number, options: Comp
   }
   if (names.size < 2) return { comparisons: [], notes: [] };
   const tally = RunTally.of(store.runs(batch));
-  const unusedVariants = unusedInstructionMessages(plan, tally.askedModels);
+  const unusedVariants = unusedVariantOverrideMessages(plan, tally.askedModels);
   return comparePairings(pairVariants(plan, caseResultsOf(plan, tally), baseline), margin, unusedVariants);
 }
 
@@ -76,7 +76,7 @@ function comparePairings(
     const { baseline, variant, pairs } = pairing;
     const faults = [baseline, variant].flatMap((name) => unusedVariants.get(name) ?? []);
     const untested = pairs.some(isBehaviourUntested);
-    const tied = countSharedTies(pairing);
+    const tied = countExactlyTiedScenarios(pairing);
     const differing = pairs.length - tied;
     const hasTooFewDiffering = tied > 0 && differing < fewest;
     // Ties narrow an interval to nothing, so they show equivalence only if they bound the share of scenarios that differ.
@@ -138,7 +138,9 @@ function compareMeasure(
       .map((pair) => pair.map(({ totals }) => averageScore(totals, measure)))
       .filter((values): values is [number, number] => !values.includes(null)),
   );
-  return new Map(Array.from(family, ([pairing, comparison]) => [pairing, discountFailedRuns(comparison, pairing)]));
+  return new Map(
+    Array.from(family, ([pairing, comparison]) => [pairing, recheckWithoutFailedRuns(comparison, pairing)]),
+  );
 }
 
 /** Judges one metric for all the pairings at once, since each one's p-value is corrected for the others. */
@@ -148,7 +150,7 @@ function compareMetric(
   share: number,
   valuesOf: (pairing: PairedCases) => [before: number, after: number][],
 ): ComparisonsByPairing {
-  const isRate = SHARE_METRICS.includes(metric);
+  const isRate = RATE_METRICS.includes(metric);
   const known = pairings.flatMap((pairing) => {
     const values = valuesOf(pairing);
     return values.length === 0 ? [] : [{ pairing, found: estimateWithMargin(values, isRate, share) }];

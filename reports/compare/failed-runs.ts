@@ -14,7 +14,7 @@ function meanOfPassedRuns({ totals, failedTotals }: CaseResult, measure: string)
  * Keeps "better" or "worse" only if it holds without the failed runs of the side with the lower figure. The other side
  * keeps its own, since a run can fail by being slow.
  */
-export function discountFailedRuns(comparison: MetricComparison, { pairs }: PairedCases): MetricComparison {
+export function recheckWithoutFailedRuns(comparison: MetricComparison, { pairs }: PairedCases): MetricComparison {
   const { metric, verdict, p, unadjustedP } = comparison;
   if (verdict !== "better" && verdict !== "worse") return comparison;
   const lowerSide = verdict === "better" ? 1 : 0;

@@ -55,7 +55,7 @@ export function formatPValue(p: number): string {
 }
 
 /** What follows a verdict. */
-export function verdictMarginSuffix(comparison: MetricComparison): string {
+export function verdictDetailSuffix(comparison: MetricComparison): string {
   const { verdict, margin, detectable, withoutFailedRuns } = comparison;
   if (withoutFailedRuns) {
     const { scenarios, difference } = withoutFailedRuns;

@@ -22,10 +22,10 @@ export interface MetricComparison extends DifferenceEstimate {
   /** Set if the side with the lower figure failed some runs: the same comparison without those runs. */
   withoutFailedRuns?: { scenarios: number; difference: number | null };
   /** Set only for a scenario's score or a judge's criterion. */
-  score?: MetricKind;
+  score?: ScoreScale;
 }
 
-export interface MetricKind {
+export interface ScoreScale {
   /** It lies between 0 and 1, and its margin is in points. */
   isRate: boolean;
   lowerIsBetter: boolean;

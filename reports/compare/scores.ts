@@ -6,11 +6,11 @@ import { minSamplesForSignificance } from "../statistics/sign-flip.ts";
 import { averageScore, type ScoreTotal } from "../statistics/totals.ts";
 import { listFirstNames } from "./caveats.ts";
 import { areEqualButForRounding, type PairedValues } from "./estimate.ts";
-import { comparisonVerdict, estimateWithMargin, type MetricComparison, type MetricKind } from "./metric-comparison.ts";
+import { comparisonVerdict, estimateWithMargin, type MetricComparison, type ScoreScale } from "./metric-comparison.ts";
 import type { CaseResult, PairedCases } from "./pairing.ts";
 
 /** One score in one pairing. */
-interface PairedScore extends MetricKind {
+interface PairedScore extends ScoreScale {
   name: string;
   pairing: PairedCases;
   /** The scenarios that have it on both sides, or would have had their runs been graded. */
@@ -51,7 +51,8 @@ export function compareScores(pairings: readonly PairedCases[], share: number): 
       const extreme = estimateWithMargin(values, isRate, share);
       return comparisonVerdict(extreme, (extreme.unadjustedP * p) / estimate.unadjustedP, lowerIsBetter) === verdict;
     };
-    const holds = !score.hasMixedDirections && (!score.isMissingFromRuns || extremeValuesOf(score).every(holdsWith));
+    const holds =
+      !score.hasMixedDirections && (!score.isMissingFromRuns || valuesWithMissingAtExtremes(score).every(holdsWith));
     compared.get(pairing)?.comparisons.push({
       baseline: pairing.baseline,
       variant: pairing.variant,
@@ -108,7 +109,7 @@ function pairedScoreOf(name: string, pairing: PairedCases, having: PairedCases["
 }
 
 /** The values had each run without the score got one end of its range on one side, and the other end on the other. */
-function extremeValuesOf({ name, pairs, range: [min, max] }: PairedScore): PairedValues[] {
+function valuesWithMissingAtExtremes({ name, pairs, range: [min, max] }: PairedScore): PairedValues[] {
   const meanWith = ({ totals, trials }: CaseResult, missingValue: number): number => {
     const { sum = 0, runs = 0 } = totals.get(name) ?? {};
     return (sum + (trials - runs) * missingValue) / trials;

@@ -5,7 +5,7 @@ import { areEqualButForRounding } from "./estimate.ts";
 import type { PairedCases } from "./pairing.ts";
 
 /** The number of scenarios in which two variants on a real model tie in every figure, the measured latency included. */
-export function countSharedTies({ pairs }: PairedCases): number {
+export function countExactlyTiedScenarios({ pairs }: PairedCases): number {
   const tied = pairs.filter(
     ([before, after]) =>
       before.variant !== after.variant &&

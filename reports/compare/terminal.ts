@@ -2,7 +2,7 @@ import { formatTable } from "../terminal/table.ts";
 import { colourText, joinParagraphs } from "../terminal/text.ts";
 import { toSingleLine } from "../text.ts";
 import type { ComparisonReport } from "./compare.ts";
-import { verdictMarginSuffix } from "./figures.ts";
+import { verdictDetailSuffix } from "./figures.ts";
 import type { MetricComparison } from "./metric-comparison.ts";
 import {
   comparisonNumberCells,
@@ -47,6 +47,6 @@ function comparisonRow(comparison: MetricComparison, group: VariantComparison): 
     after,
     difference,
     p,
-    colourText(VERDICT_COLOURS[verdict], verdict) + verdictMarginSuffix(comparison),
+    colourText(VERDICT_COLOURS[verdict], verdict) + verdictDetailSuffix(comparison),
   ];
 }

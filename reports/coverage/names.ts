@@ -21,7 +21,7 @@ export function unknownNameMessages(
  * Finds the variants whose `instructions` or `models` name an agent that no run met, and says what is wrong with each. One
  * conversation may not need that agent, so only a whole batch can tell that the variant changed nothing.
  */
-export function unusedInstructionMessages(
+export function unusedVariantOverrideMessages(
   plan: readonly PlannedCase[],
   askedModels: ReadonlySet<string>,
 ): Map<string, string> {

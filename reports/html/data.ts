@@ -26,7 +26,7 @@ export interface PageCase extends Omit<CaseSummary, "scores"> {
   causes: CaseCause[];
 }
 
-export interface PageReason extends FailureDetail {
+export interface PageFailureDetail extends FailureDetail {
   /** The first run that has it. */
   runId: number;
 }
@@ -35,7 +35,7 @@ export interface PageReason extends FailureDetail {
 export interface CaseCause extends FailureCause {
   runs: number;
   /** Each different failure of those trials, their effects included. The first is of the cause. */
-  reasons: PageReason[];
+  reasons: PageFailureDetail[];
 }
 
 /** One thing that is true of a run, by which a list can choose it. */

@@ -1,6 +1,6 @@
 import { groupComparisonsByVariant } from "../compare/variant-comparison.ts";
 import { describeCoverage } from "../coverage/coverage.ts";
-import { CauseIdentifier } from "../failure-causes.ts";
+import { FailureCauseClassifier } from "../failure-causes.ts";
 import { batchCaveats, batchHeadline, measuredOrModelledLabel } from "../headlines.ts";
 import type { Overview, ReportSource } from "../overview.ts";
 import { isFailing } from "../statistics/outcome.ts";
@@ -29,7 +29,7 @@ const MAX_DATA_BYTES = 14_000_000;
 const MAX_TRACES_BYTES = 9_800_000;
 const MAX_CASES_BYTES = 4_000_000;
 /** Of `MAX_CASES_BYTES`. */
-const MAX_FURTHER_REASONS_BYTES = 500_000;
+const MAX_EXTRA_FAILURE_DETAIL_BYTES = 500_000;
 const MAX_LISTED_RUNS_BYTES = 2_000_000;
 const MAX_TREND_BYTES = 500_000;
 /** For each of the other lists. */
@@ -107,9 +107,9 @@ export function pageDataOf(overview: Overview, source: ReportSource, estimatePat
 }
 
 function indexRuns(overview: Overview, { store, batch }: ReportSource): { index: RunIndex; causes: CaseCauseTally } {
-  const identifier = new CauseIdentifier(store);
+  const identifier = new FailureCauseClassifier(store);
   const index = new RunIndex(overview);
-  const causes = new CaseCauseTally(new ByteBudget(MAX_FURTHER_REASONS_BYTES));
+  const causes = new CaseCauseTally(new ByteBudget(MAX_EXTRA_FAILURE_DETAIL_BYTES));
   for (const run of store.runs(batch)) {
     const [failure] = run.summary.failures;
     const cause = failure && identifier.identify(run, failure);

@@ -9,8 +9,8 @@ import type { PageCase, PageData, PageRun } from "./data.ts";
 import { pagePerturbationsOf } from "./perturbations.ts";
 
 const MAX_EMBEDDED_RUNS = 5000;
-const LEADING_CASES_PER_CAUSE = 20;
-const TIERS = { leading: 0, extreme: 1, troubled: 2, passing: 3 };
+const PRIORITY_CASES_PER_CAUSE = 20;
+const EMBED_PRIORITY_TIERS = { leading: 0, extreme: 1, troubled: 2, passing: 3 };
 
 export function chooseTracesToEmbed(
   cases: readonly PageCase[],
@@ -39,33 +39,36 @@ export function chooseTracesToEmbed(
 
 /** In each round, the first scenarios of each cause come before the runs that head a list, and the rest after. */
 function runIdsByEmbedPriority(cases: readonly PageCase[], extremeRunIds: readonly number[]): number[] {
-  const leading = leadingScenariosOf(cases);
+  const leading = firstScenariosOfEachCause(cases);
   const troubled = new Set(cases.filter(({ pass, trials }) => pass < trials).map(({ scenario }) => scenario));
   const ranked = cases.flatMap((each) => {
-    const tier = TIERS[leading.has(each.scenario) ? "leading" : troubled.has(each.scenario) ? "troubled" : "passing"];
-    return runsByRoundOf(each).map((run) => ({ ...run, tier }));
+    const tier =
+      EMBED_PRIORITY_TIERS[
+        leading.has(each.scenario) ? "leading" : troubled.has(each.scenario) ? "troubled" : "passing"
+      ];
+    return embedPrioritiesOfCase(each).map((run) => ({ ...run, tier }));
   });
-  ranked.push(...extremeRunIds.map((id) => ({ id, round: 0, tier: TIERS.extreme, rank: 0 })));
+  ranked.push(...extremeRunIds.map((id) => ({ id, round: 0, tier: EMBED_PRIORITY_TIERS.extreme, rank: 0 })));
   ranked.sort((a, b) => a.round - b.round || a.tier - b.tier || a.rank - b.rank);
   return [...new Set(ranked.map(({ id }) => id))];
 }
 
 /** The first few that have each cause, in the order of its card. */
-function leadingScenariosOf(cases: readonly PageCase[]): Set<string> {
+function firstScenariosOfEachCause(cases: readonly PageCase[]): Set<string> {
   const casesByCause = new Map<number, number>();
   const leading = new Set<string>();
   for (const each of cases.toSorted((a, b) => Number(isFailing(b)) - Number(isFailing(a)) || a.order - b.order)) {
     for (const { id } of each.causes) {
       const earlier = casesByCause.get(id) ?? 0;
       casesByCause.set(id, earlier + 1);
-      if (earlier < LEADING_CASES_PER_CAUSE) leading.add(each.scenario);
+      if (earlier < PRIORITY_CASES_PER_CAUSE) leading.add(each.scenario);
     }
   }
   return leading;
 }
 
 /** A round has one run of each verdict. The case's example ranks first, then other failures, then passes. */
-function runsByRoundOf(each: PageCase): { id: number; round: number; rank: number }[] {
+function embedPrioritiesOfCase(each: PageCase): { id: number; round: number; rank: number }[] {
   const seen = { pass: 0, fail: 0, error: 0 };
   const example = isFailing(each) ? representativeRunOf(each) : undefined;
   const sampled = each.samples.map((sample) => {

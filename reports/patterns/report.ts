@@ -3,8 +3,8 @@ import { mean } from "../../engine/scoring/measures.ts";
 import {
   type ConversationFigures,
   type EstimatedRun,
-  type LeftOutReason,
   type MultiAgentPattern,
+  type NotEstimatedReason,
   PATTERNS,
   type Pattern,
   type PatternAssumptions,
@@ -12,13 +12,13 @@ import {
 } from "../../engine/trace/pattern-estimate.ts";
 
 /** The share by which the estimate for a run's own pattern may differ from the run. */
-export const CHECK_TOLERANCE = 0.02;
+export const ESTIMATE_ERROR_TOLERANCE = 0.02;
 
 /** Means for a conversation, and for the wait over all answered turns. */
 export type MeanFigures = Omit<ConversationFigures, "waitsMs"> & { waitMs: number | null };
 
 /** The estimates for the pattern that the runs used, against each run's own figures. */
-export interface EstimateCheck {
+export interface EstimateAccuracy {
   /** Tokens, where a run has no cost. */
   of: "cost" | "tokens";
   runsOutsideTolerance: number;
@@ -36,7 +36,7 @@ export interface FlowEstimate {
   own: MeanFigures;
   estimates: Record<Pattern, MeanFigures>;
   /** Null if the flow mixes patterns, since no estimate then stands for the runs. */
-  check: EstimateCheck | null;
+  check: EstimateAccuracy | null;
   assumptions: PatternAssumptions;
 }
 
@@ -45,14 +45,14 @@ export interface PatternsReport {
   /** The model that priced the calls which had no price. */
   like: string | null;
   flows: FlowEstimate[];
-  leftOut: Record<LeftOutReason, number>;
+  leftOut: Record<NotEstimatedReason, number>;
 }
 
-type UsableRun = EstimatedRun & { outcome: PatternEstimate };
+type RunWithEstimate = EstimatedRun & { outcome: PatternEstimate };
 
 export function patternsReportOf(batch: number, runs: readonly EstimatedRun[], like?: string): PatternsReport {
   const leftOut = { erred: 0, singleAgent: 0, promptsUnseen: 0 };
-  const flows = new Map<string, UsableRun[]>();
+  const flows = new Map<string, RunWithEstimate[]>();
   for (const run of runs) {
     const { outcome } = run;
     if (typeof outcome === "string") leftOut[outcome]++;
@@ -67,9 +67,9 @@ export function patternsReportOf(batch: number, runs: readonly EstimatedRun[], l
   return { batch, like: like ?? null, flows: sorted, leftOut };
 }
 
-function flowEstimateOf(runs: readonly UsableRun[]): FlowEstimate {
+function flowEstimateOf(runs: readonly RunWithEstimate[]): FlowEstimate {
   const outcomes = runs.map(({ outcome }) => outcome);
-  const { variant, outcome } = runs[0] as UsableRun;
+  const { variant, outcome } = runs[0] as RunWithEstimate;
   const { router, used } = outcome;
   const union = (names: (outcome: PatternEstimate) => string[]): string[] =>
     [...new Set(outcomes.flatMap(names))].sort();
@@ -86,7 +86,7 @@ function flowEstimateOf(runs: readonly UsableRun[]): FlowEstimate {
     runs: runs.length,
     own: meansOf(outcomes.map(({ own }) => own)),
     estimates: Object.fromEntries(estimates),
-    check: used.length === 1 ? checkOf(runs, used[0] as Pattern) : null,
+    check: used.length === 1 ? estimateAccuracyOf(runs, used[0] as Pattern) : null,
     assumptions: Object.fromEntries(assumptions),
   };
 }
@@ -104,7 +104,7 @@ function meansOf(figures: readonly ConversationFigures[]): MeanFigures {
   };
 }
 
-function checkOf(runs: readonly UsableRun[], pattern: Pattern): EstimateCheck {
+function estimateAccuracyOf(runs: readonly RunWithEstimate[], pattern: Pattern): EstimateAccuracy {
   const hasCosts = runs.every(({ outcome }) => outcome.own.costUsd && outcome.estimates[pattern].costUsd !== null);
   const figureOf = ({ costUsd, inputTokens, outputTokens }: ConversationFigures): number =>
     hasCosts ? (costUsd as number) : inputTokens + outputTokens;
@@ -115,7 +115,7 @@ function checkOf(runs: readonly UsableRun[], pattern: Pattern): EstimateCheck {
   }));
   return {
     of: hasCosts ? "cost" : "tokens",
-    runsOutsideTolerance: errors.filter(({ error }) => !(Math.abs(error) <= CHECK_TOLERANCE)).length,
+    runsOutsideTolerance: errors.filter(({ error }) => !(Math.abs(error) <= ESTIMATE_ERROR_TOLERANCE)).length,
     worst: errors.reduce((worst, next) => (Math.abs(next.error) > Math.abs(worst.error) ? next : worst)),
   };
 }

@@ -1,7 +1,7 @@
 /** The estimates of patterns as every report words them. It needs nothing of Node. */
-import type { LeftOutReason, PatternAssumptions } from "../../engine/trace/pattern-estimate.ts";
+import type { NotEstimatedReason, PatternAssumptions } from "../../engine/trace/pattern-estimate.ts";
 import { countWithNoun, formatCount, formatDollars, formatDuration, formatPercent, toSingleLine } from "../text.ts";
-import { CHECK_TOLERANCE, type FlowEstimate, type MeanFigures, type PatternsReport } from "./report.ts";
+import { ESTIMATE_ERROR_TOLERANCE, type FlowEstimate, type MeanFigures, type PatternsReport } from "./report.ts";
 
 export interface FlowNote {
   text: string;
@@ -10,9 +10,9 @@ export interface FlowNote {
 }
 
 const MAX_LISTED_NAMES = 8;
-const DOUBTFUL_ASSUMPTIONS: readonly (keyof PatternAssumptions)[] = ["unseenAgents", "stackDoubts"];
+const ASSUMPTIONS_THAT_WARN: readonly (keyof PatternAssumptions)[] = ["unseenAgents", "stackDoubts"];
 
-const LEFT_OUT_WORDS: Record<LeftOutReason, string> = {
+const LEFT_OUT_WORDS: Record<NotEstimatedReason, string> = {
   erred: "that erred",
   singleAgent: "in which only one agent asked a model",
   promptsUnseen: "whose prompts are unseen",
@@ -26,7 +26,7 @@ export const GENERAL_ASSUMPTIONS = [
 ];
 
 export function describeLeftOutRuns(leftOut: PatternsReport["leftOut"]): string {
-  return (Object.keys(LEFT_OUT_WORDS) as LeftOutReason[])
+  return (Object.keys(LEFT_OUT_WORDS) as NotEstimatedReason[])
     .filter((reason) => leftOut[reason] > 0)
     .map((reason) => `${countWithNoun(leftOut[reason], "run")} ${LEFT_OUT_WORDS[reason]}`)
     .join(", ");
@@ -39,7 +39,7 @@ export function flowTitle({ router, agents, variant, runs, used }: FlowEstimate)
 }
 
 export const flowNotes = (flow: FlowEstimate, like: string | null): FlowNote[] => [
-  { text: describeCheck(flow), isWarning: flow.check?.runsOutsideTolerance !== 0 },
+  { text: describeEstimateAccuracy(flow), isWarning: flow.check?.runsOutsideTolerance !== 0 },
   ...assumptionNotes(flow.assumptions, like),
 ];
 
@@ -51,26 +51,26 @@ export function figureCells(figures: MeanFigures, own?: MeanFigures): string[] {
     formatCount(inputTokens + outputTokens),
     formatCount(cachedTokens),
     costUsd === null ? "unknown" : formatDollars(costUsd),
-    costUsd !== null && own?.costUsd ? formatChange(costUsd / own.costUsd - 1) : "",
+    costUsd !== null && own?.costUsd ? formatSignedPercent(costUsd / own.costUsd - 1) : "",
     waitMs === null ? "unknown" : formatDuration(waitMs),
-    waitMs !== null && own?.waitMs ? formatChange(waitMs / own.waitMs - 1) : "",
+    waitMs !== null && own?.waitMs ? formatSignedPercent(waitMs / own.waitMs - 1) : "",
   ];
 }
 
-function formatChange(share: number): string {
+function formatSignedPercent(share: number): string {
   const rounded = Math.round(share * 1000) / 1000;
   return `${rounded > 0 ? "+" : rounded < 0 ? "-" : ""}${formatPercent(Math.abs(rounded))}`;
 }
 
-function describeCheck({ check, used, runs }: FlowEstimate): string {
+function describeEstimateAccuracy({ check, used, runs }: FlowEstimate): string {
   if (!check) return "Not checked: this flow mixes patterns, so no estimate stands for the runs as they were.";
   const { of, runsOutsideTolerance, worst } = check;
-  const tolerance = formatPercent(CHECK_TOLERANCE);
+  const tolerance = formatPercent(ESTIMATE_ERROR_TOLERANCE);
   if (runsOutsideTolerance === 0)
     return `Checked: the estimate for ${used[0]} is within ${tolerance} of each run's own ${of}.`;
   return (
     `Unreliable: the estimate for ${used[0]} is more than ${tolerance} from the run's own ${of} in ` +
-    `${formatCount(runsOutsideTolerance)} of ${countWithNoun(runs, "run")}, and ${formatChange(worst.error)} in run ` +
+    `${formatCount(runsOutsideTolerance)} of ${countWithNoun(runs, "run")}, and ${formatSignedPercent(worst.error)} in run ` +
     `${worst.run} (${toSingleLine(worst.scenario)}). The app may show its agents another history than the pattern does.`
   );
 }
@@ -97,7 +97,7 @@ function assumptionNotes(assumptions: PatternAssumptions, like: string | null): 
     .filter((key) => assumptions[key].length > 0)
     .map((key) => ({
       text: sentences[key](listNames(assumptions[key])),
-      isWarning: DOUBTFUL_ASSUMPTIONS.includes(key) || (key === "unpricedModels" && like === null),
+      isWarning: ASSUMPTIONS_THAT_WARN.includes(key) || (key === "unpricedModels" && like === null),
     }));
 }
 

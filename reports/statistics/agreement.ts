@@ -28,7 +28,7 @@ export interface Agreement {
 
 const SCORE_PREFIX = "judge.";
 export const LABEL_SCORE_PREFIX = "judge.label ";
-const LOWER_IS_BETTER = ["wrongPasses", "wrongFails", "noRuling"];
+const LOWER_IS_BETTER_FIGURES = ["wrongPasses", "wrongFails", "noRuling"];
 
 /** Kappa is from Cohen (1960), with "no ruling" as a third verdict that no label has. */
 export function agreementOf(judged: readonly JudgedLabel[]): Agreement {
@@ -61,7 +61,7 @@ export function scoresOfAgreement(agreement: Agreement, judged: readonly JudgedL
   const figures = Object.entries(agreement).flatMap(([key, value]): Score[] =>
     value === null
       ? []
-      : [{ name: SCORE_PREFIX + key, value, ...(LOWER_IS_BETTER.includes(key) && { lowerIsBetter: true }) }],
+      : [{ name: SCORE_PREFIX + key, value, ...(LOWER_IS_BETTER_FIGURES.includes(key) && { lowerIsBetter: true }) }],
   );
   const labels = judged.flatMap(({ name, expected, received, reason }): Score[] => {
     const outcome = received ? `Wrong ${received}` : "No ruling";

@@ -14,15 +14,17 @@ export function summariseSample(values: readonly number[]): SampleSummary {
   return { count, mean, sd: count > 1 ? Math.sqrt(squares / (count - 1)) : 0 };
 }
 
-const STANDARD_ERRORS = 3;
+const CHANCE_LIMIT_STANDARD_ERRORS = 3;
 
 /**
  * Three standard errors of the difference of the means, with a pooled spread of at least `minSd`. Few values hide their
  * spread, so it is widened about as Student's t is. With one value on each side it is undefined.
  */
-export function chanceDifference(a: SampleSummary, b: SampleSummary, minSd = 0): number | undefined {
+export function maxMeanDifferenceByChance(a: SampleSummary, b: SampleSummary, minSd = 0): number | undefined {
   const degrees = a.count + b.count - 2;
   if (degrees < 1 || a.count === 0 || b.count === 0) return undefined;
   const pooledSd = Math.sqrt(((a.count - 1) * a.sd ** 2 + (b.count - 1) * b.sd ** 2) / degrees);
-  return STANDARD_ERRORS * (1 + 3 / degrees) * Math.max(minSd, pooledSd) * Math.sqrt(1 / a.count + 1 / b.count);
+  return (
+    CHANCE_LIMIT_STANDARD_ERRORS * (1 + 3 / degrees) * Math.max(minSd, pooledSd) * Math.sqrt(1 / a.count + 1 / b.count)
+  );
 }

@@ -69,7 +69,7 @@ function failingTurnExcerpt(events: readonly TraceEvent[], seq: number = events.
   const [first, ...rest] = formatTranscriptLines(shown, { clipAt: MAX_TEXT_CHARS });
   const mark = (from: number, to: number, which: string): string[] => {
     const omitted = lines.slice(from, to);
-    if (omitted.every(({ seq }) => isRoutine(events[seq]))) return [];
+    if (omitted.every(({ seq }) => isStartOrEndEvent(events[seq]))) return [];
     return [colourText("dim", `      …  ${countWithNoun(omitted.length, `${which} line`)}`)];
   };
   return [
@@ -82,7 +82,7 @@ function failingTurnExcerpt(events: readonly TraceEvent[], seq: number = events.
 }
 
 /** How every conversation starts and ends, which nobody would miss. */
-const isRoutine = (event: TraceEvent | undefined): boolean =>
+const isStartOrEndEvent = (event: TraceEvent | undefined): boolean =>
   event?.type === "ending" || (event?.type === "transition" && (event.kind === "start" || event.kind === "end"));
 
 /** A command about one run, for a reader to paste. */

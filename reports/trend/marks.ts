@@ -20,12 +20,12 @@ export interface TrendMark extends TrialsInBatch {
   before: TrialsInBatch | null;
 }
 
-type Health = "passing" | "flaky" | "failing" | "unjudged";
+type CaseStatus = "passing" | "flaky" | "failing" | "unjudged";
 
-const MARK_KINDS = { passing: "mended", flaky: "flaky", failing: "broke", unjudged: "unjudged" } as const;
+const MARK_KIND_BY_STATUS = { passing: "mended", flaky: "flaky", failing: "broke", unjudged: "unjudged" } as const;
 
 /** A case under its `minPassRate` is failing, though some of its trials pass. */
-function healthOf(result: CaseResult): Health {
+function caseStatusOf(result: CaseResult): CaseStatus {
   const { pass, fail, error, planned } = result;
   if (fail === 0) return error > 0 ? "unjudged" : "passing";
   const isUnderFloor = planned.facts.minPassRate !== undefined && caseOutcomeOf(result, planned) === "fail";
@@ -36,15 +36,15 @@ function healthOf(result: CaseResult): Health {
 export function marksOfCase(history: readonly CaseInBatch[]): TrendMark[] {
   const marks: TrendMark[] = [];
   // A case whose trials disagreed passes or fails a few by chance, so a change must last for as many trials.
-  let marked = { health: "passing" as Health, trialsToChange: 0 };
+  let marked = { health: "passing" as CaseStatus, trialsToChange: 0 };
   let change: { mark: TrendMark; trials: number } | undefined;
   let before: TrialsInBatch | null = null;
   let wasUnjudged = false;
   for (const result of history) {
     const { scenario, variant, pass, trials } = result;
-    const health = healthOf(result);
+    const health = caseStatusOf(result);
     const counts = { batch: result.batch.id, pass, trials };
-    const mark: TrendMark = { scenario, variant, kind: MARK_KINDS[health], ...counts, before };
+    const mark: TrendMark = { scenario, variant, kind: MARK_KIND_BY_STATUS[health], ...counts, before };
     if (health === "unjudged" && !wasUnjudged) marks.push(mark);
     wasUnjudged = health === "unjudged";
     if (wasUnjudged) continue;

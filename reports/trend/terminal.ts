@@ -37,14 +37,14 @@ const groupByKind = (marks: readonly TrendMark[]): TrendMark[][] =>
     .map((kind) => marks.filter((mark) => mark.kind === kind))
     .filter((group) => group.length > 0);
 
-function formatKind([first]: readonly TrendMark[]): string {
+function formatMarkGroupKind([first]: readonly TrendMark[]): string {
   const { kind } = first as TrendMark;
   return colourText(MARK_COLOURS[kind], MARK_WORDS[kind]);
 }
 
 function batchRow(point: TrendPoint, marks: readonly TrendMark[]): string[] {
   const { batch, startedAt, gitCommit, label, pass, runs, passRate, latencyMs, costUsd } = point;
-  const notes = groupByKind(marks).map((group) => `${formatCount(group.length)} ${formatKind(group)}`);
+  const notes = groupByKind(marks).map((group) => `${formatCount(group.length)} ${formatMarkGroupKind(group)}`);
   notes.push(...trendPointNotes(point).map(dim));
   return [
     `${batch}`,
@@ -71,7 +71,7 @@ function markRows(group: readonly TrendMark[]): string[][] {
     .slice(0, MAX_MARKS_OF_A_KIND)
     .map((mark) => [
       `batch ${mark.batch}`,
-      formatKind(group),
+      formatMarkGroupKind(group),
       toSingleLine(caseName(mark)),
       dim(describeMarkCounts(mark)),
     ]);

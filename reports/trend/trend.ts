@@ -56,11 +56,11 @@ export function trendOf(store: BatchReader & { batches(): Batch[] }, { last, inc
     return results.length > 0 ? [{ batch, results, plannedRuns }] : [];
   });
   const shown = pointsOf(all).slice(-last);
-  const marks = [...historiesOf(all)].flatMap(marksOfCase);
+  const marks = [...caseHistoriesOf(all)].flatMap(marksOfCase);
   return { batches: shown, marks: shown.flatMap(({ batch }) => marks.filter((mark) => mark.batch === batch)) };
 }
 
-function historiesOf(all: readonly BatchResults[]): Iterable<CaseInBatch[]> {
+function caseHistoriesOf(all: readonly BatchResults[]): Iterable<CaseInBatch[]> {
   const histories = new Map<string, CaseInBatch[]>();
   for (const { batch, results } of all) {
     for (const result of results) {
@@ -81,7 +81,7 @@ const isInPathsOf = (inner: Batch, outer: Batch): boolean =>
   foldersOf(inner).every((path) => foldersOf(outer).some((folder) => path.startsWith(folder)));
 
 /** Whether it left out cases of `whole` that are still in the suite. Of Vitest's batches only the cases are known. */
-function isPartOf({ batch, results, plannedRuns }: BatchResults, whole: BatchResults): boolean {
+function isPartialRunOfSuite({ batch, results, plannedRuns }: BatchResults, whole: BatchResults): boolean {
   const keys = new Set(results.map(caseKey));
   const sharedCount = whole.results.filter((result) => keys.has(caseKey(result))).length;
   if (sharedCount === whole.results.length) return false;
@@ -96,7 +96,7 @@ function pointsOf(all: readonly BatchResults[]): TrendPoint[] {
   return all.map((each) => {
     const { batch, results, plannedRuns } = each;
     const { id, startedAt, label, gitCommit, options } = batch;
-    const partOf = whole && isPartOf(each, whole) ? whole.batch.id : undefined;
+    const partOf = whole && isPartialRunOfSuite(each, whole) ? whole.batch.id : undefined;
     if (partOf === undefined && options.regradeOf === undefined) whole = each;
     const counts = sumVerdictCounts(results);
     const meanOf = (name: string): number | null => mean(results.map(({ totals }) => averageScore(totals, name)));

@@ -30,7 +30,7 @@ export interface AgentFlags {
   variant?: string;
 }
 
-const CHAT_KEYS = {
+const CHAT_SETUP_KEYS = {
   agent: true,
   agents: true,
   harness: true,
@@ -42,12 +42,12 @@ const CHAT_KEYS = {
   http: true,
 } as const;
 
-export interface ChatSetup extends Pick<Scenario, keyof typeof CHAT_KEYS> {
+export interface ChatSetup extends Pick<Scenario, keyof typeof CHAT_SETUP_KEYS> {
   /** The scenario that it was taken from. */
   source?: { file: string; scenario: Scenario; variant: string };
 }
 
-const chatSetupSchema = setupSchema.pick(CHAT_KEYS).partial();
+const chatSetupSchema = setupSchema.pick(CHAT_SETUP_KEYS).partial();
 const GIVE_MODEL_ADVICE = "Give --model ./file.ts#export, or --model NAME --base-url URL.";
 
 /** Whether an adapter's agents need a model shows only when they ask one. */
@@ -58,13 +58,13 @@ const MISSING_MODEL: Model = {
 };
 
 /** Who takes part in a chat, from the command line. `target` is a scenario file, or an export of a module. */
-export async function loadChatAgents(target: string, flags: AgentFlags): Promise<ChatSetup> {
+export async function loadChatSetup(target: string, flags: AgentFlags): Promise<ChatSetup> {
   const source = isScenarioFile(target) ? await loadScenario(target, flags) : undefined;
   if (!source && (flags.scenario || flags.variant))
     throw new InputError(`--scenario and --variant need a scenario file, and ${target} is none.`);
   const base: Partial<Scenario> = source ? withVariant(source.scenario, source.variant) : {};
   const given = {
-    ...Object.fromEntries(Object.entries(base).filter(([key]) => key in CHAT_KEYS)),
+    ...Object.fromEntries(Object.entries(base).filter(([key]) => key in CHAT_SETUP_KEYS)),
     agent: base.agent ?? (await resolveCodeReference(target)),
     ...(flags.agents && { agents: await Promise.all(flags.agents.map((each) => resolveCodeReference(each))) }),
     ...(flags.harness && { harness: await resolveCodeReference(flags.harness) }),

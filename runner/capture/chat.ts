@@ -10,7 +10,7 @@ import { loadWithNetworkGuard } from "../../simulators/http/guarded-load.ts";
 import { mswHandlerMiddleware } from "../../simulators/http/handlers.ts";
 import { serveSessionRequests } from "../../simulators/http/intercept.ts";
 import { readConfigAllowHosts } from "../run/config.ts";
-import { type AgentFlags, type ChatSetup, loadChatAgents, scenarioFolderOf } from "./chat-agents.ts";
+import { type AgentFlags, type ChatSetup, loadChatSetup, scenarioFolderOf } from "./chat-agents.ts";
 import { ChatSession, type ChatSessionOptions } from "./chat-session.ts";
 import {
   pathFromScenarioFile,
@@ -35,7 +35,7 @@ export async function chat(agent: string, flags: ChatFlags): Promise<boolean> {
   let wasRefused = false;
   const setup = await loadWithNetworkGuard({
     configHosts: readConfigAllowHosts(),
-    load: () => loadChatAgents(agent, flags),
+    load: () => loadChatSetup(agent, flags),
     hostsOf: ({ source }) => source?.scenario.allowHosts ?? [],
     onRefusal(message) {
       wasRefused = true;
@@ -86,7 +86,9 @@ async function talkInTerminal(setup: ChatSetup, agent: string, flags: ChatFlags)
   const save = (path: string): void => {
     const file = withScenarioSuffix(path);
     const name = basename(withoutScenarioSuffix(file));
-    writeNewFiles(splitIntoYamlFiles(file, [{ name, ...savedSetup(file, setup, agent, flags), ...talk.scenario() }]));
+    writeNewFiles(
+      splitIntoYamlFiles(file, [{ name, ...setupFieldsToSave(file, setup, agent, flags), ...talk.scenario() }]),
+    );
     console.log(`Saved. To run it: offbook run ${shellQuote(file)}`);
   };
   const hangUp = (): void => void talk.session.hangUp();
@@ -130,7 +132,7 @@ async function talkInTerminal(setup: ChatSetup, agent: string, flags: ChatFlags)
 }
 
 /** The keys by which the scenario in `file` names what took part in the chat. */
-function savedSetup(file: string, { source }: ChatSetup, agent: string, flags: ChatFlags): ScenarioData {
+function setupFieldsToSave(file: string, { source }: ChatSetup, agent: string, flags: ChatFlags): ScenarioData {
   const { agents, harness, state } = flags;
   const refer = (reference: string): string => relativeCodeReference(file, reference);
   const flagged = { agents: agents?.map(refer), harness: harness && refer(harness), state: state && refer(state) };

@@ -29,7 +29,7 @@ export interface FittedScript {
 }
 
 /** The opening, or one turn. */
-interface Stretch {
+interface TurnResponses {
   waiting: RecordedResponse[];
   given: { response: RecordedResponse; asker: string }[];
 }
@@ -42,7 +42,7 @@ export async function fitScriptToAgent(
 ): Promise<FittedScript> {
   const logged = allRecordedResponses(recording);
   const stretches = [recording.opening, ...recording.turns.map(({ responses }) => responses)].map(
-    (responses): Stretch => ({ waiting: [...responses], given: [] }),
+    (responses): TurnResponses => ({ waiting: [...responses], given: [] }),
   );
   const handoffs = [...new Set(logged.flatMap((response) => response.handoffs ?? []))];
   const caller = script(recording.turns.map(({ text }) => text));
@@ -79,17 +79,17 @@ export async function fitScriptToAgent(
     );
     const asked = given.map(({ response, asker }) => {
       const wasSpoken = speeches.some((speech) => speech.includes(response.text.trim()));
-      return { ...(wasSpoken ? withoutOwnSpeech(response, own) : response), agent: nameOf(response, asker) };
+      return { ...(wasSpoken ? withoutAppSpokenLines(response, own) : response), agent: nameOf(response, asker) };
     });
     const unasked = waiting
-      .map((response) => ({ ...withoutOwnSpeech(response, own), agent: nameOf(response) }))
+      .map((response) => ({ ...withoutAppSpokenLines(response, own), agent: nameOf(response) }))
       .filter((response) => !isEmptyResponse(response) || (wasCutShort && turn > 0 && waiting.some(isEmptyResponse)));
     const wasStoppedInOpening = wasCutShort && spoken.length === 1;
     if (turn > 0 || asked.length > 0 || wasStoppedInOpening) return [...asked, ...unasked];
     countSkipped(skipped, "greeting that your agent does not ask its model for", unasked.length);
     return [];
   });
-  const isSilent = ({ given, waiting }: Stretch): boolean => {
+  const isSilent = ({ given, waiting }: TurnResponses): boolean => {
     const all = [...given.map(({ response }) => response), ...waiting].filter(({ isFromSubAgent }) => !isFromSubAgent);
     const wasAsked = wasCutShort || !waiting.some(isEmptyResponse);
     return wasAsked && all.every(({ text }) => text.trim() === "");
@@ -106,7 +106,7 @@ export async function fitScriptToAgent(
 }
 
 function modelFollowingLog(
-  stretches: readonly Stretch[],
+  stretches: readonly TurnResponses[],
   logged: readonly RecordedResponse[],
   handoffs: readonly string[],
 ): Model {
@@ -120,7 +120,7 @@ function modelFollowingLog(
       return {
         async respond(request) {
           for (; seen < events.length; seen++) if (events[seen]?.type === "caller_turn") turn++;
-          const stretch = stretches[turn] as Stretch;
+          const stretch = stretches[turn] as TurnResponses;
           const isUnlogged = agentsWithoutWords.includes(withoutSharedIdSuffixes(request.agent));
           const response = isUnlogged
             ? { agent: request.agent, text: "", calls: [] }
@@ -135,7 +135,7 @@ function modelFollowingLog(
 }
 
 function takeResponse(
-  { waiting, given }: Stretch,
+  { waiting, given }: TurnResponses,
   { agent, session }: ModelRequest,
   events: readonly TraceEvent[],
 ): RecordedResponse {
@@ -166,7 +166,7 @@ function speechByTurn(events: readonly TraceEvent[]): string[][] {
 }
 
 /** A logged line that the caller talked over is only the start of what the app says. */
-function withoutOwnSpeech(response: RecordedResponse, own: readonly string[]): RecordedResponse {
+function withoutAppSpokenLines(response: RecordedResponse, own: readonly string[]): RecordedResponse {
   const ownLines = own.flatMap((speech) => speech.split("\n"));
   const isOwn = (line: string): boolean =>
     line.trim() !== "" && ownLines.some((each) => each.trim().startsWith(line.trim()));

@@ -8,7 +8,7 @@ import { allRecordedResponses, type RecordedCall, type RecordedResponse } from "
 import { scriptedTool } from "../../simulators/scripted-tool.ts";
 import type { LoggedConversation, SkippedCounts } from "../logs/log.ts";
 import { fitScriptToAgent } from "./fit-script.ts";
-import { hasFailed, hasParsedArguments, loggedOutputOf, playedResultOf } from "./logged-outcome.ts";
+import { hasFailed, hasParsedArguments, loggedOutputOf, mockResultOf } from "./logged-outcome.ts";
 import { modelScriptsByAgent, type ScenarioData } from "./scenario-file.ts";
 
 /** The agent that scenarios are written for, and what they are to hold it to. */
@@ -46,7 +46,7 @@ export async function scenarioForAgent(
   for (const call of wrong) playedNames.delete(call.name);
   const played = [...playedNames].flatMap((tool) => {
     const calls = loggedCalls.filter((call) => call.name === tool && hasParsedArguments(call));
-    return calls.length > 0 ? [[tool, calls.map(playedResultOf)] as const] : [];
+    return calls.length > 0 ? [[tool, calls.map(mockResultOf)] as const] : [];
   });
   const { startDate } = conversation;
   const tools = Object.fromEntries(played.map(([tool, results]) => [tool, scriptedTool(results)]));
@@ -60,7 +60,7 @@ export async function scenarioForAgent(
 
   const scripted = responses.flatMap((response) => response.calls);
   const madeCalls = pairWithMadeCalls(scripted, toolCalls);
-  const calls = scripted.filter((call) => canBeSeenToEnd(call, madeCalls.get(call)?.errorKind));
+  const calls = scripted.filter((call) => hasObservableResult(call, madeCalls.get(call)?.errorKind));
   // No tool can be mended to take arguments that are not JSON.
   const isMalformed = (call: RecordedCall): boolean =>
     !hasParsedArguments(call) && madeCalls.get(call)?.errorKind === "invalid-input";
@@ -74,7 +74,7 @@ export async function scenarioForAgent(
   });
   const failed = calls.filter((call) => hasFailed(call) && !keepsOutcome(call));
   const faulty = [...new Set([...wrong, ...failed])];
-  const forbidden = faulty.filter((call) => !call.failed).flatMap((call) => patternsOfResult(call, calls));
+  const forbidden = faulty.filter((call) => !call.failed).flatMap((call) => neverCallsPatternsOf(call, calls));
   const expect = {
     reaches: reaches.length > 0 ? reaches : undefined,
     calls: expected.length > 0 ? expected : undefined,
@@ -96,7 +96,7 @@ export async function scenarioForAgent(
   const warnings = [
     ...(cutShortBy ? [`It could not be played to its end, so check the rest of its script. ${cutShortBy}`] : []),
     ...faulty
-      .filter((call) => isMendedAlready(call, madeCalls.get(call)))
+      .filter((call) => succeedsWithDifferentResult(call, madeCalls.get(call)))
       .map(
         (call) =>
           `${call.name} does not go wrong here as it did in the log. If it is not mended yet, give the scenario the incident's state or http.`,
@@ -127,17 +127,17 @@ function pairWithMadeCalls(
 }
 
 /** One that still waits for its task at the hang-up cannot, nor one whose result an app shows to no model. */
-const canBeSeenToEnd = ({ result, failed }: RecordedCall, errorKind: ToolErrorKind | undefined): boolean =>
+const hasObservableResult = ({ result, failed }: RecordedCall, errorKind: ToolErrorKind | undefined): boolean =>
   errorKind !== "unobserved" && !(errorKind === "cancelled" && (result === undefined || failed));
 
-const isMendedAlready = (call: RecordedCall, made: ToolCall | undefined): boolean =>
+const succeedsWithDifferentResult = (call: RecordedCall, made: ToolCall | undefined): boolean =>
   made?.durationMs !== undefined &&
   made.error === undefined &&
   made.output !== call.result &&
   !isDeepStrictEqual(made.output, loggedOutputOf(call));
 
 /** The patterns of a call that gives the logged result again, as a value or as its JSON. */
-function patternsOfResult(call: RecordedCall, calls: readonly RecordedCall[]): Json[] {
+function neverCallsPatternsOf(call: RecordedCall, calls: readonly RecordedCall[]): Json[] {
   const isCalledAgain = calls.some((other) => other !== call && other.name === call.name);
   const input = isCalledAgain && hasParsedArguments(call) ? (call.input ?? undefined) : undefined;
   const outputs = new Set([loggedOutputOf(call), call.result ?? ""]);

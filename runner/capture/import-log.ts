@@ -71,7 +71,7 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
   const warnings: string[] = [];
   let scenarios: ScenarioData[] = [];
   if (options.agent) {
-    const target = await resolveTarget(file, options.agent, options, spoken);
+    const target = await resolveImportTarget(file, options.agent, options, spoken);
     for (const conversation of spoken) {
       const imported = await scenarioForAgent(conversation.name, conversation, target, skippedItems);
       scenarios.push(imported.data);
@@ -97,7 +97,7 @@ export async function importLogs(logs: readonly string[], options: ImportOptions
   };
 }
 
-async function resolveTarget(
+async function resolveImportTarget(
   file: string,
   reference: string,
   { state, playResults, wrong = [], allowErrors = false, repeatSideEffects = false }: ImportOptions,

@@ -4,7 +4,7 @@ import type { Json } from "../../engine/trace/json.ts";
 import type { RecordedCall } from "../../simulators/recording.ts";
 
 /** How deep a scenario file holds a result. */
-const SCENARIO_NESTING_ALLOWANCE = 8;
+const RESULT_DEPTH_IN_SCENARIO = 8;
 
 /** Where a log does not mark errors, a result is one if it is worded as one. */
 export const hasFailed = ({ result, failed }: RecordedCall): boolean =>
@@ -22,11 +22,11 @@ export function loggedOutputOf({ result = "" }: RecordedCall): Json {
   }
   // A long id would lose digits as a number.
   const hasLongInteger = /\d{16}/.test(result.replace(/"(?:\\.|[^"\\])*"|\.\d+/g, ""));
-  return hasLongInteger || isTooDeep(value, SCENARIO_NESTING_ALLOWANCE) ? result : value;
+  return hasLongInteger || isTooDeep(value, RESULT_DEPTH_IN_SCENARIO) ? result : value;
 }
 
 /** What a stand-in gives to play the call's result back. */
-export function playedResultOf(call: RecordedCall): { output?: Json; error?: string; durationMs?: number } {
+export function mockResultOf(call: RecordedCall): { output?: Json; error?: string; durationMs?: number } {
   const outcome = call.failed
     ? { error: call.result ?? "" }
     : { output: call.result ? loggedOutputOf(call) : undefined };

@@ -3,33 +3,35 @@ import type { Json } from "../../engine/trace/json.ts";
 import { allRecordedResponses, type RecordedResponse, type Recording } from "../../simulators/recording.ts";
 import { countSkipped, type LoggedConversation, type SkippedCounts } from "../logs/log.ts";
 import { isEmptyResponse, mergeSplitResponses } from "../logs/normalise-turns.ts";
-import { hasParsedArguments, playedResultOf } from "./logged-outcome.ts";
+import { hasParsedArguments, mockResultOf } from "./logged-outcome.ts";
 import { modelScriptsByAgent, type ScenarioData } from "./scenario-file.ts";
 
 const DEFAULT_AGENT_NAME = "assistant";
 const DEFAULT_SUB_AGENT_NAME = "sub-agent";
 
 /** What the stand-in's tool does for one call. */
-type LoggedResult = ReturnType<typeof playedResultOf> & { handoff?: string; subAgents?: string[] };
+type LoggedResult = ReturnType<typeof mockResultOf> & { handoff?: string; subAgents?: string[] };
 
-const firstAgentOf = (recording: Recording): string =>
+const firstAgentNameOf = (recording: Recording): string =>
   allRecordedResponses(recording).find((each) => !each.isFromSubAgent && !isEmptyResponse(each))?.agent ??
   DEFAULT_AGENT_NAME;
 
 /** The module's default export is the first conversation's first agent, and `agent2` and so on are any others. */
-const firstAgentsOf = (recordings: readonly Recording[]): string[] => [...new Set(recordings.map(firstAgentOf))];
+const firstAgentNamesOf = (recordings: readonly Recording[]): string[] => [
+  ...new Set(recordings.map(firstAgentNameOf)),
+];
 
 export function scenariosForStandIn(
   conversations: readonly (LoggedConversation & { name: string })[],
   file: string,
   skipped: SkippedCounts,
 ): ScenarioData[] {
-  const firstAgents = firstAgentsOf(conversations);
+  const firstAgents = firstAgentNamesOf(conversations);
   return conversations.map((conversation) => {
     const { name, instructions, startDate, opening, turns } = conversation;
-    const first = firstAgentOf(conversation);
+    const first = firstAgentNameOf(conversation);
     const greets = !opening.every(isEmptyResponse);
-    const player = new StandInScript(first, skipped);
+    const player = new StandInScriptBuilder(first, skipped);
     if (greets) player.add(opening);
     const hasSilentTurn = turns.map(({ responses }) => player.add(responses)).includes(false);
     const { responses, results, reaches } = player;
@@ -57,7 +59,7 @@ export function scenariosForStandIn(
 }
 
 /** The stand-in moves control only in a tool, and asks its model once after each round of calls. */
-class StandInScript {
+class StandInScriptBuilder {
   readonly responses: RecordedResponse[] = [];
   readonly results: LoggedResult[] = [];
   readonly reaches = new Set<string>();
@@ -100,7 +102,7 @@ class StandInScript {
   #addResponse(pieces: readonly RecordedResponse[], agent: string): LoggedResult[] {
     const [whole = { text: "", calls: [] }] = mergeSplitResponses(pieces.map(({ text, calls }) => ({ text, calls })));
     this.responses.push({ ...whole, agent, latencyMs: pieces.at(-1)?.latencyMs });
-    const results = whole.calls.filter(hasParsedArguments).map(playedResultOf);
+    const results = whole.calls.filter(hasParsedArguments).map(mockResultOf);
     this.results.push(...results);
     return results;
   }
@@ -124,7 +126,7 @@ class StandInScript {
 
 export function standInAgentSourceCode(recordings: readonly Recording[]): string {
   const tools = new Set(recordings.flatMap(allRecordedResponses).flatMap(({ calls }) => calls.map(({ name }) => name)));
-  const exports = firstAgentsOf(recordings).map(
+  const exports = firstAgentNamesOf(recordings).map(
     (name, index) =>
       `export ${index === 0 ? "default" : `const agent${index + 1} =`} loggedAgent(${JSON.stringify(name)}, greets);`,
   );

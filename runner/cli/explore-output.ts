@@ -24,7 +24,8 @@ const MAX_REASON_CHARS = 240;
 const MAX_ITEMS_LISTED = 8;
 const VERDICT_COLOURS = { pass: "green", fail: "red", inconclusive: "yellow" } as const;
 
-const clipped = (text: string | null | undefined): string => truncateText(toSingleLine(text ?? ""), MAX_REASON_CHARS);
+const toClippedLine = (text: string | null | undefined): string =>
+  truncateText(toSingleLine(text ?? ""), MAX_REASON_CHARS);
 
 const formatRows = (rows: Row[]): string[] =>
   rows.flatMap(([label, text]) => (text ? [`${label.padEnd(LABEL_WIDTH)}${text}`] : []));
@@ -80,7 +81,7 @@ export function formatExploration(explored: ExploredScenario, db: string): strin
     accepted > 0 && `${accepted} accepted`,
     countWithNoun(runs, "run"),
     search && countWithNoun(search.paths, "path"),
-    search && describeReach(search),
+    search && describePerturbationsTried(search),
   ];
   const unjudged = (what: string, counted?: SearchStats["notExplored"]): string | false =>
     Boolean(counted?.runs) &&
@@ -89,10 +90,10 @@ export function formatExploration(explored: ExploredScenario, db: string): strin
   const notes = [
     ...(isScenarioFile(unperturbed.file ?? "") ? [] : flowLines(explored.coverage)),
     inconclusive && colourText("yellow", inconclusive),
-    clipped(unjudged("not explored", search?.notExplored) || ""),
+    toClippedLine(unjudged("not explored", search?.notExplored) || ""),
     unjudged("cut short", search?.stoppedAtSideEffect),
     ...(search?.unexploredTools ?? []).map((tool) => `Not explored: ${toSingleLine(tool)}.`),
-    failsAsWritten && `Note  Unperturbed, it does not pass \`offbook run\`: ${clipped(unperturbed.reason)}`,
+    failsAsWritten && `Note  Unperturbed, it does not pass \`offbook run\`: ${toClippedLine(unperturbed.reason)}`,
   ];
   const label = colourText(["bold", VERDICT_COLOURS[verdict]], verdict.toUpperCase());
   return [
@@ -109,7 +110,7 @@ function flowLines({ agents, transitions }: Coverage): string[] {
   ]);
 }
 
-function describeReach({ singles, combinations, exhausted }: SearchStats): string {
+function describePerturbationsTried({ singles, combinations, exhausted }: SearchStats): string {
   if (exhausted) return "exhausted: nothing was left to try";
   return `${singles.tried} of ${countWithNoun(singles.of, "single perturbation")}, ${countWithNoun(combinations, "combination")}`;
 }
@@ -127,8 +128,8 @@ export function formatExploreSummary(tally: ExploreTally, baseline: FindingsBase
   const withoutAlways = count(({ search, broken }) => search && !search.hasAlways && !broken);
   const describe = ({ failures, seenIn, accepted }: SuiteFinding): string => {
     const where = seenIn.length > 1 ? countWithNoun(seenIn.length, "scenario") : seenIn.map(caseName).join();
-    const note = clipped(accepted?.reason ? `${where}: ${accepted.reason}` : where);
-    return `${clipped(failures.map(describeFailureBriefly).join(" "))}   ${colourText("dim", note)}`;
+    const note = toClippedLine(accepted?.reason ? `${where}: ${accepted.reason}` : where);
+    return `${toClippedLine(failures.map(describeFailureBriefly).join(" "))}   ${colourText("dim", note)}`;
   };
   const rows: Row[] = [
     [
@@ -150,7 +151,7 @@ export function formatExploreSummary(tally: ExploreTally, baseline: FindingsBase
 
 function baselineRows({ newFindings, acceptedButNotSeen }: ExploreTally, { path, isUpdate }: FindingsBaseline): Row[] {
   const [file, count] = [toSingleLine(path), newFindings.length];
-  const notSeen = acceptedButNotSeen.map(({ signature, failure = "" }) => clipped(`${signature}  ${failure}`));
+  const notSeen = acceptedButNotSeen.map(({ signature, failure = "" }) => toClippedLine(`${signature}  ${failure}`));
   let outcome = colourText("green", `no finding that ${file} lacks`);
   if (count > 0 && isUpdate) outcome = `added ${countWithNoun(count, "finding")} to ${file}. Give each a reason there.`;
   else if (count > 0)

@@ -30,7 +30,7 @@ export function failedCasesToRun(
 }
 
 /** Lines on the failures that `batch` neither mended nor showed again. */
-export function describeFailuresLeft(db: string, batch: number): string[] {
+export function describeFailuresNotRerun(db: string, batch: number): string[] {
   using store = new Store(db, { create: false });
   const failures = findOpenFailures(store);
   const shown = new Set(failures.filter((failure) => failure.batch === batch).map(caseKey));

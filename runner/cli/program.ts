@@ -4,7 +4,7 @@ import { packageFilePath } from "../../engine/input/package-file.ts";
 import { applyConfigDefaults } from "./config-defaults.ts";
 
 /** Only the command that is wanted is loaded, so that none pays for another's imports. */
-const COMMANDS = new Map<string, () => Promise<{ default: Command }>>([
+const COMMAND_LOADERS = new Map<string, () => Promise<{ default: Command }>>([
   ["init", () => import("./commands/init.ts")],
   ["run", () => import("./commands/run.ts")],
   ["regrade", () => import("./commands/regrade.ts")],
@@ -31,8 +31,9 @@ export async function runProgram(name: string): Promise<boolean> {
     .enablePositionalOptions()
     .hook("preSubcommand", (_, command) => applyConfigDefaults(command))
     .exitOverride();
-  const wanted = COMMANDS.get(name);
-  for (const load of wanted ? [wanted] : COMMANDS.values()) program.addCommand((await load()).default.exitOverride());
+  const wanted = COMMAND_LOADERS.get(name);
+  for (const load of wanted ? [wanted] : COMMAND_LOADERS.values())
+    program.addCommand((await load()).default.exitOverride());
   try {
     await program.parseAsync();
     return true;

@@ -12,22 +12,22 @@ import { toSingleLine } from "../../reports/text.ts";
 /** Gives a report piece by piece, so that none has to fit in memory. */
 type ReportWriter = (overview: Overview, source: ReportSource) => Iterable<string>;
 
-async function loadHtmlReport(): Promise<ReportWriter> {
+async function loadHtmlReportWriter(): Promise<ReportWriter> {
   const { htmlReport } = await import("../../reports/html/report.ts");
   const { estimatePatterns } = await import("../../simulators/patterns/estimate.ts");
   return (overview, source) => htmlReport(overview, source, estimatePatterns);
 }
 
 /** The first whose ending matches a file's name is its format. A run that asks for none loads none. */
-export const FORMATS = {
-  html: { ending: /\.html?$/i, load: loadHtmlReport },
+export const REPORT_FORMATS = {
+  html: { ending: /\.html?$/i, load: loadHtmlReportWriter },
   junit: { ending: /\.xml$/i, load: async () => (await import("../../reports/ci/junit.ts")).junitReport },
   markdown: { ending: /\.md$/i, load: async () => (await import("../../reports/ci/markdown.ts")).markdownReport },
   otlp: { ending: /\botlp(\.json)?$/i, load: async () => (await import("../../reports/ci/otlp.ts")).otlpReport },
   json: { ending: /\.json$/i, load: async () => (await import("../../reports/ci/json.ts")).jsonReport },
 } satisfies Record<string, { ending: RegExp; load(): Promise<ReportWriter> }>;
 
-export type ReportFormat = keyof typeof FORMATS;
+export type ReportFormat = keyof typeof REPORT_FORMATS;
 
 export interface ReportTarget {
   format: ReportFormat;
@@ -35,20 +35,20 @@ export interface ReportTarget {
   file?: string;
 }
 
-export const REPORT_EXTENSIONS = ".html, .xml (JUnit), .md, .json or .otlp.json";
+export const REPORT_EXTENSIONS_TEXT = ".html, .xml (JUnit), .md, .json or .otlp.json";
 const WRITE_CHUNK_CHARS = 2 ** 16;
 const FILE_HEAD_BYTES = 100;
 const JSON_REPORT_START_PATTERN = /^\{\s*("version": ?\d+,\s*"batch"|"resourceSpans")/;
 
 export const reportFormatOfFile = (file: string): ReportFormat | undefined =>
-  (Object.keys(FORMATS) as ReportFormat[]).find((format) => FORMATS[format].ending.test(file));
+  (Object.keys(REPORT_FORMATS) as ReportFormat[]).find((format) => REPORT_FORMATS[format].ending.test(file));
 
 /** A name that gives no format, or is an input's, is refused before anything runs. */
 export const reportOption = (): Option =>
-  new Option("--report <file>", `also write a report: ${REPORT_EXTENSIONS} (repeatable)`).argParser(
+  new Option("--report <file>", `also write a report: ${REPORT_EXTENSIONS_TEXT} (repeatable)`).argParser(
     (file, previous: ReportTarget[] = []) => {
       const format = reportFormatOfFile(file);
-      if (!format) throw new InvalidArgumentError(`Its name must end in ${REPORT_EXTENSIONS}.`);
+      if (!format) throw new InvalidArgumentError(`Its name must end in ${REPORT_EXTENSIONS_TEXT}.`);
       refuseToOverwriteInputFile(file);
       return [...previous, { format, file }];
     },
@@ -69,7 +69,7 @@ export async function writeReports(
   };
   const overview = readOverview(source);
   for (const { format, file } of targets) {
-    const write: ReportWriter = await FORMATS[format].load();
+    const write: ReportWriter = await REPORT_FORMATS[format].load();
     const chunks = bufferIntoChunks(write(overview, source));
     if (file === undefined) await printReport(chunks);
     else await saveReport(chunks, file);

@@ -9,7 +9,7 @@ import type { FileUse } from "../load/modules/file-use.ts";
 import type { GateOptions } from "../suite/gate.ts";
 import type { RegradeSource } from "../suite/regrade.ts";
 import { runSuite, type SuiteResult } from "../suite/run-suite.ts";
-import { describeFailuresLeft } from "./failed-flag.ts";
+import { describeFailuresNotRerun } from "./failed-flag.ts";
 import { printJson } from "./options.ts";
 import { type ReportTarget, writeReports } from "./report-flags.ts";
 import { RunReporter } from "./run-reporter.ts";
@@ -74,7 +74,7 @@ export async function runAndReport(
   if (selection) reporter.onMessage(`Chosen   ${describeSelection(selection)}`);
   for (const line of [...describeLiveCalls(live), ...tapeNotes, ...outcome.lines]) reporter.onMessage(line);
   if (flags.failed && gate && !flags.shard)
-    for (const line of describeFailuresLeft(flags.db, batch)) reporter.onMessage(line);
+    for (const line of describeFailuresNotRerun(flags.db, batch)) reporter.onMessage(line);
   if (process.stdout.isTTY && !flags.json && summary.pass < summary.runs)
     reporter.onMessage(`See why  offbook report --open --batch ${batch}${formatDatabaseFlag(flags.db)}`);
   if (flags.json)

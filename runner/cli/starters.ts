@@ -25,7 +25,7 @@ const APP_STARTER = {
   agent: `app(() => newConversation(), { agents: { desk: "Help with orders", billing: "questions about charges" } })`,
 };
 
-const APP_COMMENT = `  // Put your own app here: a function that starts a conversation and gives answer(text).
+const APP_STARTER_COMMENT = `  // Put your own app here: a function that starts a conversation and gives answer(text).
   // \`agents\` names each agent by some words of its instructions, unless the framework names it.
 `;
 
@@ -128,7 +128,7 @@ ${imports}
 
 export default scenario({
   name: "asks about an order, then about a charge",
-${isApp ? APP_COMMENT : ""}  agent: ${agent},
+${isApp ? APP_STARTER_COMMENT : ""}  agent: ${agent},
   caller: script(["Where is order A1001?", "Why was I charged twice?"]),
   // What each agent's model answers, in order. The tools and handoffs really run.
   model: scriptedModel(

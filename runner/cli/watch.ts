@@ -6,7 +6,7 @@ import type { Selection } from "../../engine/store/selection.ts";
 import { colourText } from "../../reports/terminal/text.ts";
 import { countWithNoun, escapeControlChars, toSingleLine } from "../../reports/text.ts";
 import { loadEnvFile } from "../run/config.ts";
-import { type SuiteChange, SuiteChanges } from "../suite/watch/changes.ts";
+import { type SuiteChange, SuiteChangeWatcher } from "../suite/watch/changes.ts";
 import { FailingCases } from "../suite/watch/failing-cases.ts";
 import { discardPrestartedWorker, prestartWorkerWithPackages } from "../workers/spawn.ts";
 import { runAndReport, type SuiteFlags } from "./run-and-report.ts";
@@ -26,7 +26,7 @@ export function watchAndReport(readCommand: () => WatchedCommand): Promise<numbe
 
 class WatchSession {
   readonly #readCommand: () => WatchedCommand;
-  readonly #changes = new SuiteChanges();
+  readonly #changes = new SuiteChangeWatcher();
   readonly #failing = new FailingCases();
   #command: WatchedCommand;
   /** The scenario files that have not been judged since they last changed. */

@@ -4,22 +4,22 @@
  */
 import type { Random } from "../../engine/world/random.ts";
 import type { PerturbationCandidate } from "./candidates.ts";
-import type { ReachedSet } from "./reach.ts";
+import type { ReachedSetDigest } from "./reach.ts";
 
 type HasDepth = { depth: number };
 
 /** A candidate, and the run that it would be added to. */
-export interface Extension<Parent> {
+export interface CandidateWithParent<Parent> {
   parent: Parent;
   candidate: PerturbationCandidate;
-  reached: ReachedSet;
+  reached: ReachedSetDigest;
   isNearTransition: boolean;
   /** The part of its cost that does not change. The cheapest of a group is tried first. */
   cost: number;
 }
 
 interface Group<Parent> {
-  extensions: Extension<Parent>[];
+  extensions: CandidateWithParent<Parent>[];
   tries: number;
   /** By the hash of what the run had reached. */
   triesByReached: Map<number, number>;
@@ -30,10 +30,10 @@ interface Group<Parent> {
   hasSingle: boolean;
 }
 
-const MINOR_WEIGHT = 2.5;
-const FAR_FROM_TRANSITION_WEIGHT = 1.5;
+const MINOR_COST_FACTOR = 2.5;
+const FAR_FROM_TRANSITION_COST_FACTOR = 1.5;
 /** A tool that has only ever refused may wait for another to succeed, and more of the flow may lie behind it. */
-const ALWAYS_REFUSED_WEIGHT = 0.3;
+const ALWAYS_REFUSED_COST_FACTOR = 0.3;
 /** It keeps memory flat however long the conversation or the search. */
 const MAX_COMBINATIONS_PER_GROUP = 300;
 
@@ -48,15 +48,16 @@ export class CandidateGroups<Parent extends HasDepth> {
     this.#random = random;
   }
 
-  add(extension: Extension<Parent>): void {
+  add(extension: CandidateWithParent<Parent>): void {
     const group = this.#groupOf(extension.candidate);
     const { extensions } = group;
-    group.weight = Math.min(group.weight, weightOf(extension));
-    group.hasSingle ||= isSingle(extension);
-    if (extensions.length < MAX_COMBINATIONS_PER_GROUP || isSingle(extension)) return void extensions.push(extension);
+    group.weight = Math.min(group.weight, costFactorOf(extension));
+    group.hasSingle ||= isSinglePerturbation(extension);
+    if (extensions.length < MAX_COMBINATIONS_PER_GROUP || isSinglePerturbation(extension))
+      return void extensions.push(extension);
     this.hasOverflowed = true;
     const at = Math.floor(this.#random() * extensions.length);
-    if ((extensions[at] as Extension<Parent>).cost > extension.cost) extensions[at] = extension;
+    if ((extensions[at] as CandidateWithParent<Parent>).cost > extension.cost) extensions[at] = extension;
   }
 
   /** The tool that it called has refused. */
@@ -65,15 +66,19 @@ export class CandidateGroups<Parent extends HasDepth> {
   }
 
   /** Removes the cheapest extensions until `accept` takes one, which counts as a try of its group. */
-  take(onlySingles: boolean, accept: (extension: Extension<Parent>) => boolean): Extension<Parent> | undefined {
+  take(
+    onlySingles: boolean,
+    accept: (extension: CandidateWithParent<Parent>) => boolean,
+  ): CandidateWithParent<Parent> | undefined {
     for (let group = this.#cheapest(onlySingles); group; group = this.#cheapest(onlySingles)) {
       const { extensions, triesByReached } = group;
-      const triesAt = ({ reached }: Extension<Parent>): number => triesByReached.get(reached.hash) ?? 0;
-      const costOf = (each: Extension<Parent>): number => each.cost + (onlySingles ? 0 : 3 - 3 / (1 + triesAt(each)));
+      const triesAt = ({ reached }: CandidateWithParent<Parent>): number => triesByReached.get(reached.hash) ?? 0;
+      const costOf = (each: CandidateWithParent<Parent>): number =>
+        each.cost + (onlySingles ? 0 : 3 - 3 / (1 + triesAt(each)));
       const extension = extensions.reduce((best, each) => (costOf(each) < costOf(best) ? each : best));
       extensions.splice(extensions.indexOf(extension), 1);
-      group.weight = Math.min(...extensions.map(weightOf));
-      group.hasSingle = extensions.some(isSingle);
+      group.weight = Math.min(...extensions.map(costFactorOf));
+      group.hasSingle = extensions.some(isSinglePerturbation);
       if (!accept(extension)) continue;
       triesByReached.set(extension.reached.hash, triesAt(extension) + 1);
       group.tries++;
@@ -104,13 +109,13 @@ export class CandidateGroups<Parent extends HasDepth> {
   }
 }
 
-const isSingle = ({ parent }: Extension<HasDepth>): boolean => parent.depth === 0;
+const isSinglePerturbation = ({ parent }: CandidateWithParent<HasDepth>): boolean => parent.depth === 0;
 
-const weightOf = ({ candidate, isNearTransition }: Extension<unknown>): number =>
-  (candidate.isMinor ? MINOR_WEIGHT : 1) * (isNearTransition ? 1 : FAR_FROM_TRANSITION_WEIGHT);
+const costFactorOf = ({ candidate, isNearTransition }: CandidateWithParent<unknown>): number =>
+  (candidate.isMinor ? MINOR_COST_FACTOR : 1) * (isNearTransition ? 1 : FAR_FROM_TRANSITION_COST_FACTOR);
 
 /** Its own tries count most. The rest, which adds up to less than one try, spreads the first runs over the kinds. */
 const groupCost = ({ tries, kind, weight, hasSingle }: Group<unknown>): number =>
   weight *
-  (kind.tries > 0 && kind.refusals >= kind.tries ? ALWAYS_REFUSED_WEIGHT : 1) *
+  (kind.tries > 0 && kind.refusals >= kind.tries ? ALWAYS_REFUSED_COST_FACTOR : 1) *
   (tries + 0.7 - 2.4 / (4 + kind.tries) + (hasSingle ? 0 : 0.3));

@@ -130,7 +130,7 @@ function speechCandidates({ speechCalls }: RunOutline): PerturbationCandidate[] 
 }
 
 /** Whether adding `next` to `earlier` can give a run that no other set gives. `atOnce`: no event follows the last of them. */
-export function canFollow(earlier: readonly Perturbation[], next: Perturbation, atOnce: boolean): boolean {
+export function canAppendPerturbation(earlier: readonly Perturbation[], next: Perturbation, atOnce: boolean): boolean {
   const last = earlier.at(-1);
   // Such a moment is before the last act, so the pair is listed in the other order.
   if (atOnce && last && "caller" in last && "caller" in next) return false;

@@ -11,8 +11,8 @@ import { openTasksAfter } from "../../simulators/faults/task-exit-attempt.ts";
 import type { PerturbationCandidate } from "./candidates.ts";
 import type { AnsweredRequest, RunOutline } from "./outline.ts";
 
-type Choice = Omit<Departure, "model" | "nth"> & { kind: string; isMinor?: boolean; after?: string };
-type Calls = AnsweredRequest["calls"];
+type DepartureChoice = Omit<Departure, "model" | "nth"> & { kind: string; isMinor?: boolean; after?: string };
+type ModelToolCalls = AnsweredRequest["calls"];
 
 const MAX_ARGUMENT_VARIANTS = 40;
 
@@ -33,12 +33,12 @@ export function departureCandidates({ events, requests, faulted }: RunOutline, f
   return requests.flatMap((position, at) => {
     const { name: agent, nth, seq, tools, calls, text } = position;
     const output = calls.length === 0 ? position.output?.schema : undefined;
-    const mayBeTrapped = tools.length > 0 && !faulted && isNewStateOfTask(events, position, requests[at - 1]);
+    const mayBeTrapped = tools.length > 0 && !faulted && isFirstRequestInTaskState(events, position, requests[at - 1]);
     // What one tool has done, such as a booking or a check of identity, may be what another waits for.
     const lastDone = result.toolCalls.findLast((call) => call.seq < seq && !call.error)?.name;
     // The way out of a task may depend on the arguments that led into it, so each set of those is tried apart.
     const entry = result.toolCalls.findLast((call) => call.seq < seq && call.agent !== agent);
-    const choices: Choice[] = [
+    const choices: DepartureChoice[] = [
       ...(mayBeTrapped
         ? [{ kind: "try every tool", triesEveryTool: true as const, after: JSON.stringify(entry?.input) }]
         : []),
@@ -55,10 +55,10 @@ export function departureCandidates({ events, requests, faulted }: RunOutline, f
         const others = variantsOf(schema, call.input).slice(1);
         return others.map((input) => ({
           kind: `arguments ${call.name}`,
-          ...replacing(calls, calls.with(calls.indexOf(call), { ...call, input })),
+          ...callReplacementFields(calls, calls.with(calls.indexOf(call), { ...call, input })),
         }));
       }),
-      ...reshapedCalls(position, requests[at + 1]),
+      ...rearrangedCallChoices(position, requests[at + 1]),
       ...(output ? variantsOf(output, parseToolArgumentsOrText(text)).slice(1) : []).map((value) => ({
         kind: "output",
         answers: JSON.stringify(value),
@@ -75,7 +75,7 @@ export function departureCandidates({ events, requests, faulted }: RunOutline, f
 }
 
 /** Whether a request is a task's first, or its first since a call, which may have closed the way out. */
-function isNewStateOfTask(
+function isFirstRequestInTaskState(
   events: readonly TraceEvent[],
   { name, seq }: AnsweredRequest,
   previous: AnsweredRequest | undefined,
@@ -85,20 +85,21 @@ function isNewStateOfTask(
 }
 
 /** The same calls, but left out, doubled, joined with the next ones, or in another order. */
-function reshapedCalls(
+function rearrangedCallChoices(
   { name, calls, mustCall, allowsParallelCalls, output }: AnsweredRequest,
   next: AnsweredRequest | undefined,
-): Choice[] {
+): DepartureChoice[] {
   if (calls.length === 0) return [];
   const names = calls.map((call) => call.name);
   const following = (next?.name === name && next.calls) || [];
   const both = [...calls, ...following];
-  const parallel: (Choice | false)[] = [
-    { kind: `double ${names}`, ...replacing(calls, [...calls, ...calls]) },
-    following.length > 0 && { kind: `join ${names}`, ...replacing(both, both) },
-    both.length > 1 && { kind: `reverse ${names}`, ...replacing(both, both.toReversed()) },
+  const parallel: (DepartureChoice | false)[] = [
+    { kind: `double ${names}`, ...callReplacementFields(calls, [...calls, ...calls]) },
+    following.length > 0 && { kind: `join ${names}`, ...callReplacementFields(both, both) },
+    both.length > 1 && { kind: `reverse ${names}`, ...callReplacementFields(both, both.toReversed()) },
     ...calls.map(
-      (call, at) => calls.length > 1 && { kind: `skip ${call.name}`, ...replacing(calls, calls.toSpliced(at, 1)) },
+      (call, at) =>
+        calls.length > 1 && { kind: `skip ${call.name}`, ...callReplacementFields(calls, calls.toSpliced(at, 1)) },
     ),
   ];
   const choices = [
@@ -109,7 +110,10 @@ function reshapedCalls(
   return choices.filter((choice) => choice !== false);
 }
 
-const replacing = (made: Calls, instead: Calls): Pick<Departure, "answers" | "skips"> => ({
+const callReplacementFields = (
+  made: ModelToolCalls,
+  instead: ModelToolCalls,
+): Pick<Departure, "answers" | "skips"> => ({
   answers: instead.map(({ name, input }) => ({ call: name, input })),
   skips: made.map(({ name }) => name),
 });

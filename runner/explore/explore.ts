@@ -74,7 +74,7 @@ type SearchUpdateListener = (news: SearchUpdate) => void;
 
 /** Further trials, for a scenario whose tools or latencies are random. */
 const MAX_UNPERTURBED_TRIALS = 20;
-const RUNS_BEFORE_FURTHER_TRIALS = 60;
+const RUNS_BEFORE_UNPERTURBED_TRIALS = 60;
 /** What the single perturbations leave of the budget for shrinking, when they must hurry to fit in it. */
 const RUNS_KEPT_FOR_SHRINKING = 30;
 
@@ -171,7 +171,7 @@ class PerturbationSearch {
   /** Says whether nothing was left to try. */
   async #search(first: RunResultWithProbe): Promise<boolean> {
     this.#frontier.add(UNPERTURBED_TRIAL, outlineOf(first));
-    await this.#tryFrontier(RUNS_BEFORE_FURTHER_TRIALS);
+    await this.#tryFrontier(RUNS_BEFORE_UNPERTURBED_TRIALS);
     for (let trial = 2; trial <= (this.#job.scenario.model?.samples ?? MAX_UNPERTURBED_TRIALS); trial++) {
       const result = await this.#try({ trial, perturbations: [] });
       if (!result || result.verdict === "error" || (trial === 3 && result.digest === first.result.digest)) break;
@@ -188,7 +188,7 @@ class PerturbationSearch {
       const { choice, outline } = next;
       if (outline) this.#addPassed(choice, outline);
       else await this.#try(choice);
-      if (isSingle(choice)) this.#singles++;
+      if (isSinglePerturbationTrial(choice)) this.#singles++;
       else this.#combinations++;
     }
   }
@@ -201,7 +201,7 @@ class PerturbationSearch {
       const [left, runsLeft] = [singles - this.#singlesChosen, runs - this.#runs - this.#lookahead.size];
       const choice = this.#frontier.next(left > 0 && singles < runs && left + RUNS_KEPT_FOR_SHRINKING >= runsLeft);
       if (!choice) return;
-      if (isSingle(choice)) this.#singlesChosen++;
+      if (isSinglePerturbationTrial(choice)) this.#singlesChosen++;
       this.#lookahead.push(choice);
     }
   }
@@ -270,4 +270,5 @@ class PerturbationSearch {
   }
 }
 
-const isSingle = ({ trial, perturbations }: PerturbedTrial): boolean => trial === 1 && perturbations.length === 1;
+const isSinglePerturbationTrial = ({ trial, perturbations }: PerturbedTrial): boolean =>
+  trial === 1 && perturbations.length === 1;

@@ -5,12 +5,12 @@ import { recordOf } from "../../engine/store/record.ts";
 import type { RunJob } from "../run/execute.ts";
 import { type Finding, findingFromFailedRun, isAgentFailure, mergeFindingsOfOneRun } from "./finding.ts";
 import type { SearchFrontier } from "./frontier.ts";
-import { compareCauses, simplerPerturbations } from "./shrink.ts";
-import { FailureIdentifier, type IdentifiedFailure } from "./signature.ts";
+import { compareBySimplicity, simplerPerturbations } from "./shrink.ts";
+import { FailureSignatureBuilder, type IdentifiedFailure } from "./signature.ts";
 import type { PerturbedTrial } from "./trial-runner.ts";
 
 /** What the collector needs of its search. */
-export interface SearchRunner {
+export interface FindingSearchContext {
   run(trial: PerturbedTrial): Promise<RunResult>;
   runsSoFar(): number;
   maxRuns: number;
@@ -26,15 +26,15 @@ interface FailedTrial extends PerturbedTrial {
 }
 
 export class FindingCollector {
-  readonly #search: SearchRunner;
+  readonly #search: FindingSearchContext;
   readonly #file: string | null;
-  readonly #identifier: FailureIdentifier;
+  readonly #identifier: FailureSignatureBuilder;
   readonly #bySignature = new Map<string, Finding>();
 
-  constructor({ scenario, file }: RunJob, search: SearchRunner) {
+  constructor({ scenario, file }: RunJob, search: FindingSearchContext) {
     this.#search = search;
     this.#file = file;
-    this.#identifier = new FailureIdentifier(scenario.always);
+    this.#identifier = new FailureSignatureBuilder(scenario.always);
   }
 
   get findings(): Finding[] {
@@ -48,7 +48,7 @@ export class FindingCollector {
     for (const found of this.#failuresOf(result)) {
       const known = this.#bySignature.get(found.signature);
       if (known) known.occurrences++;
-      if (known && compareCauses(trial.perturbations, known.perturbations, search.singles()) >= 0) continue;
+      if (known && compareBySimplicity(trial.perturbations, known.perturbations, search.singles()) >= 0) continue;
       const { firstRun = run, occurrences = 1 } = known ?? {};
       const least = await this.#shrink({ ...trial, result, found });
       const repeatable = !this.#hasBudgetFor(1) || (await search.run(least)).digest === least.result.digest;

@@ -2,22 +2,22 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
-const FRAME_PLACE_PATTERN = /^at (?:async )?(?:.*? \()?(.+):(\d+):(\d+)\)?$/;
+const STACK_FRAME_POSITION_PATTERN = /^at (?:async )?(?:.*? \()?(.+):(\d+):(\d+)\)?$/;
 const STRING_OR_COMMENT_PATTERN = /(["'`])(?:\\.|(?!\1)[^\\])*\1|\/\/.*|\/\*[\s\S]*?\*\//g;
 const MAX_STATEMENT_CHARS = 400;
 
-export interface FrameSource {
+export interface StackFrameSource {
   /** The frame's line, with those that complete it. */
   statement: string;
   fileText: string;
 }
 
 /** A search reads a file once, so that an edit meanwhile does not change what its frames mean. */
-export class FrameSourceReader {
+export class StackFrameSourceReader {
   readonly #texts = new Map<string, string | undefined>();
 
-  read(frame: string): FrameSource | undefined {
-    const [, file, line, column] = FRAME_PLACE_PATTERN.exec(frame) ?? [];
+  read(frame: string): StackFrameSource | undefined {
+    const [, file, line, column] = STACK_FRAME_POSITION_PATTERN.exec(frame) ?? [];
     const fileText = file && this.#textOf(file);
     if (!fileText) return undefined;
     const lines = fileText.split("\n").slice(Number(line) - 1);
@@ -27,12 +27,12 @@ export class FrameSourceReader {
       statement += `${next}\n`;
       code = statement.replace(STRING_OR_COMMENT_PATTERN, "").trimEnd();
       if (code.split("(").length <= code.split(")").length) break;
-      if (withoutLayout(statement).length >= MAX_STATEMENT_CHARS) break;
+      if (withoutCommentsOrFormatting(statement).length >= MAX_STATEMENT_CHARS) break;
     }
     // Columns are those of the compiled code, so they serve only to tell the statements of one line apart.
     const sharesLine = /;[ \t]*\w/.test(code);
     return {
-      statement: `${withoutLayout(statement).slice(0, MAX_STATEMENT_CHARS)}${sharesLine ? `:${column}` : ""}`,
+      statement: `${withoutCommentsOrFormatting(statement).slice(0, MAX_STATEMENT_CHARS)}${sharesLine ? `:${column}` : ""}`,
       fileText,
     };
   }
@@ -50,5 +50,5 @@ export class FrameSourceReader {
 }
 
 /** Without comments, and all that a formatter may change. */
-export const withoutLayout = (code: string): string =>
+export const withoutCommentsOrFormatting = (code: string): string =>
   code.replace(STRING_OR_COMMENT_PATTERN, (text, quote) => (quote ? text : "")).replace(/[\s,;"'`]/g, "");

@@ -3,13 +3,13 @@
  *
  * A run that reaches something new brings new `CandidateGroups`, so it is extended first, however many perturbations it has.
  */
-import { isDeparture, type Perturbation, waitMsOf } from "../../engine/scenario/perturbation.ts";
+import { addedDelayMsOf, isDeparture, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Random } from "../../engine/world/random.ts";
-import { CandidateGroups, type Extension } from "./candidate-groups.ts";
-import { canFollow, type PerturbationCandidate, perturbationCandidates } from "./candidates.ts";
+import { CandidateGroups, type CandidateWithParent } from "./candidate-groups.ts";
+import { canAppendPerturbation, type PerturbationCandidate, perturbationCandidates } from "./candidates.ts";
 import type { RunOutline } from "./outline.ts";
-import { createReachReader, isCallRefused, type ReachedSet } from "./reach.ts";
+import { createReachTracker, isCallRefused, type ReachedSetDigest } from "./reach.ts";
 import type { PerturbedTrial } from "./trial-runner.ts";
 
 export interface ChosenPerturbedTrial extends PerturbedTrial {
@@ -27,7 +27,7 @@ interface ParentRun extends PerturbedTrial {
   /** The number of events before its last perturbation. */
   lastSeq: number;
   virtualMs: number;
-  reachedAt: ReachedSet[];
+  reachedAt: ReachedSetDigest[];
   hasNewMember: boolean;
   untimedDigest: string;
   /** For each timer that fired, the number of events before it. */
@@ -38,11 +38,11 @@ interface ParentRun extends PerturbedTrial {
   isSuperseded?: boolean;
 }
 
-const NEAR_TRANSITION_EVENTS = 3;
+const NEAR_TRANSITION_EVENT_RADIUS = 3;
 /** It keeps memory flat however long the search. */
-const MAX_UNLISTED_RUNS = 300;
+const MAX_RUNS_AWAITING_DEPARTURES = 300;
 /** The chance, at each turn of the departures, that one more run has its departures listed. */
-const LISTING_RATE = 0.2;
+const DEPARTURE_LISTING_PROBABILITY = 0.2;
 
 export class SearchFrontier {
   /** The distinct sequences of transitions and tool results that have been seen. */
@@ -51,7 +51,7 @@ export class SearchFrontier {
   readonly singles: Perturbation[] = [];
   readonly #random: Random;
   readonly #departuresOf: CandidateLister | undefined;
-  readonly #readReach = createReachReader();
+  readonly #readReach = createReachTracker();
   /** They take turns, so that neither starves the other. */
   readonly #timing: CandidateGroups<ParentRun>;
   readonly #departures: CandidateGroups<ParentRun>;
@@ -102,7 +102,7 @@ export class SearchFrontier {
     this.#extend(parent, run, perturbationCandidates);
     if (!this.#departuresOf) return;
     if (isNew) this.#extend(parent, run, this.#departuresOf);
-    else if (this.#unlisted.length < MAX_UNLISTED_RUNS) this.#unlisted.push([parent, run]);
+    else if (this.#unlisted.length < MAX_RUNS_AWAITING_DEPARTURES) this.#unlisted.push([parent, run]);
     else this.#hasDroppedRun = true;
   }
 
@@ -110,8 +110,8 @@ export class SearchFrontier {
   next(onlySingles: boolean): ChosenPerturbedTrial | undefined {
     const [timing, departures] = [this.#timing, this.#departures];
     const [first, second] = this.#turns++ % 2 === 0 ? [timing, departures] : [departures, timing];
-    if (first === departures && this.#random() < LISTING_RATE) this.#listDepartures();
-    const accept = (extension: Extension<ParentRun>): boolean => this.#markTried(extension);
+    if (first === departures && this.#random() < DEPARTURE_LISTING_PROBABILITY) this.#listDepartures();
+    const accept = (extension: CandidateWithParent<ParentRun>): boolean => this.#markTried(extension);
     do {
       const { parent, candidate } = first.take(onlySingles, accept) ?? second.take(onlySingles, accept) ?? {};
       if (!parent || !candidate) continue;
@@ -128,7 +128,7 @@ export class SearchFrontier {
   /** Of the runs that differ only in how long one wait took, the longest is extended. */
   #isRepeat(parent: ParentRun, last: PerturbationCandidate | undefined, traceDigest: string): boolean {
     const { virtualMs, untimedDigest, timerSeqs } = parent;
-    const digest = last ? `${placeOf(last)} ${untimedDigest} ${timerSeqs}` : traceDigest;
+    const digest = last ? `${candidatePositionKey(last)} ${untimedDigest} ${timerSeqs}` : traceDigest;
     const twin = this.#parentsByDigest.get(digest);
     if (twin && twin.virtualMs >= virtualMs) return true;
     if (twin) twin.isSuperseded = true;
@@ -147,10 +147,10 @@ export class SearchFrontier {
     for (const candidate of list(run)) {
       const { seq, perturbation } = candidate;
       // Only what comes later is added, so that earlier anchors stay put.
-      if (seq < lastSeq || !canFollow(perturbations, perturbation, seq === lastSeq)) continue;
+      if (seq < lastSeq || !canAppendPerturbation(perturbations, perturbation, seq === lastSeq)) continue;
       if (depth === 0) this.singles.push(perturbation);
       else if (candidate.isOnlyTriedAlone) continue;
-      const reached = reachedAt[seq] as ReachedSet;
+      const reached = reachedAt[seq] as ReachedSetDigest;
       const isNearTransition = hasTransitionNear(run.events, seq);
       const distance = 1 - 8 / (8 + seq - lastSeq);
       // A departure is best added where the run has got furthest, and anything else near a transition.
@@ -162,29 +162,30 @@ export class SearchFrontier {
   }
 
   /** Gives false if it need not be run: it would repeat a run, or has been seen to have nothing to race. */
-  #markTried({ parent, candidate }: Extension<ParentRun>): boolean {
+  #markTried({ parent, candidate }: CandidateWithParent<ParentRun>): boolean {
     const set = `${parent.trial} ${[...parent.perturbations, candidate.perturbation].map((each) => JSON.stringify(each)).sort()}`;
-    const isHarmless = waitMsOf(candidate.perturbation) < (parent.harmlessWaitsMs.get(placeOf(candidate)) ?? 0);
+    const isHarmless =
+      addedDelayMsOf(candidate.perturbation) < (parent.harmlessWaitsMs.get(candidatePositionKey(candidate)) ?? 0);
     if (parent.depth > 0 && (parent.isSuperseded || isHarmless || this.#triedSets.has(set))) return false;
     this.#triedSets.add(set);
     return true;
   }
 }
 
-const placeOf = ({ kind, seq, race }: PerturbationCandidate): string => `${kind} ${seq} ${race}`;
+const candidatePositionKey = ({ kind, seq, race }: PerturbationCandidate): string => `${kind} ${seq} ${race}`;
 
 /** A wait that no event or timer overtook had nothing to race, and neither has a shorter one. */
 function noteHarmlessWait(parent: ParentRun, added: PerturbationCandidate, { steps, untimedDigest }: RunOutline): void {
-  const waitMs = waitMsOf(added.perturbation);
+  const waitMs = addedDelayMsOf(added.perturbation);
   const ownTimer = waitMs > 0 ? steps.findIndex(({ seq }) => seq === added.seq) : -1;
   if (ownTimer < 0) return;
   const otherTimerSeqs = steps.toSpliced(ownTimer, 1).map(({ seq }) => seq);
   if (`${otherTimerSeqs}` === `${parent.timerSeqs}` && untimedDigest === parent.untimedDigest)
-    parent.harmlessWaitsMs.set(placeOf(added), waitMs);
+    parent.harmlessWaitsMs.set(candidatePositionKey(added), waitMs);
 }
 
 function hasTransitionNear(events: readonly TraceEvent[], seq: number): boolean {
   return events
-    .slice(Math.max(0, seq - NEAR_TRANSITION_EVENTS), seq + NEAR_TRANSITION_EVENTS)
+    .slice(Math.max(0, seq - NEAR_TRANSITION_EVENT_RADIUS), seq + NEAR_TRANSITION_EVENT_RADIUS)
     .some((event) => event.type === "transition" && event.kind !== "start" && event.kind !== "end");
 }

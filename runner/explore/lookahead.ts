@@ -13,7 +13,7 @@ export interface NumberedTrial extends PerturbedTrial {
 }
 
 /** For each run that passed, its id and its outline as JSON, which is quick to pass on. */
-export type PassedRuns = [id: number, outlineJson: string][];
+export type PassedRunOutlines = [id: number, outlineJson: string][];
 
 interface WaitingTrial {
   choice: ChosenPerturbedTrial;
@@ -23,7 +23,7 @@ interface WaitingTrial {
 
 const MAX_LOOKAHEAD = 128;
 /** Early runs reveal the most, so few are chosen without their results. */
-const RUNS_PER_LOOKAHEAD = 16;
+const RUNS_PER_LOOKAHEAD_SLOT = 16;
 
 export class Lookahead {
   readonly #waiting = new Map<number, WaitingTrial>();
@@ -32,7 +32,7 @@ export class Lookahead {
 
   /** It depends on the number of runs so far and never on the workers, so that any number of those gives one search. */
   hasRoom(runs: number): boolean {
-    return this.#waiting.size < Math.min(MAX_LOOKAHEAD, 1 + Math.floor(runs / RUNS_PER_LOOKAHEAD));
+    return this.#waiting.size < Math.min(MAX_LOOKAHEAD, 1 + Math.floor(runs / RUNS_PER_LOOKAHEAD_SLOT));
   }
 
   get size(): number {
@@ -68,7 +68,7 @@ export class Lookahead {
     }
   }
 
-  deliver(runs: PassedRuns): void {
+  deliver(runs: PassedRunOutlines): void {
     for (const [id, outlineJson] of runs) {
       const waiting = this.#waiting.get(id);
       if (waiting) waiting.outlineJson = outlineJson;

@@ -7,11 +7,11 @@ import type { RunResult } from "../../engine/scenario/result.ts";
 import type { ToolDefinition, TraceEvent } from "../../engine/trace/events.ts";
 import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
 import { callableToolsOf } from "../../simulators/faults/fallback-answer.ts";
-import type { CallPosition, ModelCallPosition, PerturbationProbe } from "../../simulators/faults/probe.ts";
+import type { CallPosition, ModelCallPosition, PerturbedRunRecorder } from "../../simulators/faults/probe.ts";
 import type { RunResultWithProbe } from "../run/perturbed.ts";
 
 export interface RunOutline
-  extends Pick<PerturbationProbe, "steps" | "toolCalls" | "speechCalls" | "lines" | "faulted"> {
+  extends Pick<PerturbedRunRecorder, "steps" | "toolCalls" | "speechCalls" | "lines" | "faulted"> {
   hasPassed: boolean;
   events: readonly TraceEvent[];
   virtualMs: number;

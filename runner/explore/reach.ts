@@ -4,7 +4,7 @@ import type { ToolCalled, ToolReturned, TraceEvent } from "../../engine/trace/ev
 import { jsonValueToText } from "../../engine/trace/json.ts";
 
 /** A set of transitions, offered tools and outcomes of calls that succeeded. */
-export interface ReachedSet {
+export interface ReachedSetDigest {
   /** The same for the same members in any order. */
   hash: number;
   size: number;
@@ -14,7 +14,7 @@ export interface RunReach {
   /** A hash of its sequence of transitions and tool results. */
   path: string;
   /** By the number of events so far. */
-  reachedAt: ReachedSet[];
+  reachedAt: ReachedSetDigest[];
   /** No run before it reached that set, had one of its errors, or repeated one of its steps as often. */
   isNew: boolean;
   /** No run before it reached some member of that set. */
@@ -28,7 +28,7 @@ const MAX_OUTCOMES_PER_TOOL = 12;
 const MAX_REPEATS_COUNTED = 3;
 
 /** Makes the function that reads the runs of one search. A run that cannot be extended makes no later one less new. */
-export function createReachReader(): (events: readonly TraceEvent[], canBeExtended: boolean) => RunReach {
+export function createReachTracker(): (events: readonly TraceEvent[], canBeExtended: boolean) => RunReach {
   const seen = new Set<string | number>();
   const outcomesByTool = new Map<string, Set<string>>();
 

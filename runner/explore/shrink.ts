@@ -7,7 +7,7 @@ export function* simplerPerturbations(perturbations: readonly Perturbation[]): G
   for (let size = length >> 1; size > 0; size >>= 1) {
     for (let at = 0; at < length; at += size) {
       const [dropped, rest] = [perturbations.slice(at, at + size), perturbations.toSpliced(at, size)];
-      const renumbered = rest.map((each, index) => (index < at ? each : withoutRequestsOf(dropped, each)));
+      const renumbered = rest.map((each, index) => (index < at ? each : renumberAfterDropping(dropped, each)));
       if (renumbered.some((each, index) => each !== rest[index])) yield renumbered;
       yield rest;
     }
@@ -20,7 +20,7 @@ export function* simplerPerturbations(perturbations: readonly Perturbation[]): G
 }
 
 /** A call or a turn that is added brings one more request, so without it the later ones have lower numbers. */
-function withoutRequestsOf(dropped: readonly Perturbation[], later: Perturbation): Perturbation {
+function renumberAfterDropping(dropped: readonly Perturbation[], later: Perturbation): Perturbation {
   if (!("model" in later)) return later;
   const added = dropped.filter((each) => "caller" in each || ("model" in each && each.model === later.model));
   const nth = (later.nth ?? 1) - added.length;
@@ -31,7 +31,7 @@ function withoutRequestsOf(dropped: readonly Perturbation[], later: Perturbation
  * Negative if `a` is the simpler cause: it has fewer perturbations, then fewer departures, then fewer calls in them, and
  * then comes earlier in `singles`.
  */
-export function compareCauses(
+export function compareBySimplicity(
   a: readonly Perturbation[],
   b: readonly Perturbation[],
   singles: readonly Perturbation[],

@@ -3,12 +3,12 @@ import { hash } from "node:crypto";
 import type { CombinedCheck } from "../../engine/scoring/always/schema.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import type { Failure } from "../../engine/trace/failure.ts";
-import { failureContextOf, fixedWordsOf, withoutQuotedText } from "../../engine/trace/failure-traits.ts";
+import { failureContextOf, messageTemplateWordsOf, withoutQuotedText } from "../../engine/trace/failure-traits.ts";
 import { modelCallsOf } from "../../engine/trace/model-calls.ts";
 import { withoutSharedIdSuffixes } from "../../engine/trace/shared-id.ts";
 import { toolCallsOf } from "../../engine/trace/views.ts";
 import { openTasksAfter } from "../../simulators/faults/task-exit-attempt.ts";
-import { FrameSourceReader, withoutLayout } from "./frame-source.ts";
+import { StackFrameSourceReader, withoutCommentsOrFormatting } from "./frame-source.ts";
 
 export interface IdentifiedFailure {
   /** The same for one cause under any seed, in any scenario and on any machine. */
@@ -20,12 +20,14 @@ export interface IdentifiedFailure {
 
 const SIGNATURE_LENGTH = 12;
 
-export class FailureIdentifier {
-  readonly #sources = new FrameSourceReader();
-  readonly #functions: LabelledFunction[];
+export class FailureSignatureBuilder {
+  readonly #sources = new StackFrameSourceReader();
+  readonly #functions: LabelledAlwaysCheck[];
 
   constructor(always?: CombinedCheck) {
-    this.#functions = always?.items ? labelledFunctionsOf(always) : [{ labels: [undefined], source: String(always) }];
+    this.#functions = always?.items
+      ? labelledAlwaysChecksOf(always)
+      : [{ labels: [undefined], source: String(always) }];
   }
 
   identify(failure: Failure, events: readonly TraceEvent[]): IdentifiedFailure {
@@ -55,7 +57,11 @@ export class FailureIdentifier {
       // Nothing else tells whose work a crash in a library was.
       if (kind === "crash") owner.push(toolCallsOf(events).at(-1)?.name);
       const mayQuoteRun = kind !== "invariant" && kind !== "stuck";
-      return [owner, check ? withoutLayout(check.source) : rule, fixedWordsOf(message, mayQuoteRun ? events : [])];
+      return [
+        owner,
+        check ? withoutCommentsOrFormatting(check.source) : rule,
+        messageTemplateWordsOf(message, mayQuoteRun ? events : []),
+      ];
     }
 
     const statements = sources.map(({ statement }) => statement);
@@ -64,7 +70,7 @@ export class FailureIdentifier {
     if (isLiteral && !statements.some((statement) => statement.includes("${"))) return [owner, statements, message];
     // One call into a library can fail in many ways.
     const mayBeLibraryError = !tool && kind !== "always" && !/throw|reject\(|assert/.test(statements[0] as string);
-    return [owner, statements, mayBeLibraryError && fixedWordsOf(withoutQuotedText(message), events)];
+    return [owner, statements, mayBeLibraryError && messageTemplateWordsOf(withoutQuotedText(message), events)];
   }
 }
 
@@ -76,14 +82,14 @@ function identityOfOpenTask(events: readonly TraceEvent[]): string[] {
 }
 
 /** A function of `always`, and what a failure's `rule` may call it. */
-type LabelledFunction = { labels: (string | undefined)[]; source: string };
+type LabelledAlwaysCheck = { labels: (string | undefined)[]; source: string };
 
-function labelledFunctionsOf({ items = [] }: CombinedCheck): LabelledFunction[] {
+function labelledAlwaysChecksOf({ items = [] }: CombinedCheck): LabelledAlwaysCheck[] {
   return items
     .filter((item): item is CombinedCheck => typeof item === "function")
     .flatMap((check, index) =>
       check.items
-        ? labelledFunctionsOf(check)
+        ? labelledAlwaysChecksOf(check)
         : { labels: [check.name, `function ${index + 1}`], source: String(check) },
     );
 }

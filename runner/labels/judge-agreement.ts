@@ -20,7 +20,7 @@ import { VERDICT_FORM } from "../../simulators/judge-forms.ts";
 import { isLive } from "../../simulators/live/live-model.ts";
 import { type LabelledTranscript, labelSchema, readLabels } from "./label.ts";
 
-const limitsSchema = z.object({
+const agreementLimitsSchema = z.object({
   /** By default 1, unless `minKappa` is given. */
   minAgreement: z.number().min(0).max(1).optional(),
   minKappa: z.number().min(-1).max(1).optional(),
@@ -32,7 +32,7 @@ export const judgeAgreementSchema = z.strictObject({
   /** The judge's. */
   model: modelSchema,
   labels: z.array(labelSchema).min(1),
-  ...limitsSchema.shape,
+  ...agreementLimitsSchema.shape,
 });
 
 export type JudgeAgreementOptions = z.input<typeof judgeAgreementSchema>;
@@ -83,7 +83,7 @@ async function judgeLabels(scope: GradingScope, model: Model, labelled: Labelled
 
 function describeBrokenLimits(
   { agreement, kappa, wrongPasses }: Agreement,
-  limits: z.output<typeof limitsSchema>,
+  limits: z.output<typeof agreementLimitsSchema>,
 ): string[] {
   const { minKappa, minAgreement = minKappa === undefined ? 1 : 0, maxWrongPasses = Number.POSITIVE_INFINITY } = limits;
   return [

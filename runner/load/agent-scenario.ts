@@ -15,7 +15,7 @@ import { agentFilePaths, DECLARATIONS_EXPORT } from "./modules/expose-declaratio
 import { importModule } from "./modules/import-module.ts";
 import { parseCodeReference, resolveCodeReference } from "./reference.ts";
 
-type Bindings = Record<string, unknown>;
+type ValuesByName = Record<string, unknown>;
 type AgentLoader = () => Promise<Scenario["agent"]>;
 
 const NEUTRAL_CALLER_LINES = ["Hello, I need some help.", "Yes, please.", "Go ahead.", "Thank you."];
@@ -39,7 +39,7 @@ export async function readAgentScenario(reference: string): Promise<Scenario | u
     return scenarioOfAgent(pathInPackage(file), (await resolveCodeReference(file)) as Scenario["agent"]);
   agentFilePaths.add(realpathSync(file));
   const module = await importModule(file);
-  const declared = (module[DECLARATIONS_EXPORT] as (() => Bindings) | undefined)?.() ?? {};
+  const declared = (module[DECLARATIONS_EXPORT] as (() => ValuesByName) | undefined)?.() ?? {};
   const name = file === reference ? soleAgentNameIn(module, declared, file) : named;
   if (name === undefined) return undefined;
   const load = agentLoaderOf(module[name] ?? declared[name] ?? (await resolveCodeReference(`${file}#${name}`)));
@@ -54,7 +54,7 @@ const AGENT_KINDS_ADVICE =
   '  import { app } from "offbook";\n' +
   "  export default app(() => async (text) => /* your app's answer to the text */);";
 
-function soleAgentNameIn(module: Bindings, declared: Bindings, file: string): string | undefined {
+function soleAgentNameIn(module: ValuesByName, declared: ValuesByName, file: string): string | undefined {
   if (agentLoaderOf(module.default)) return "default";
   // A file of scenarios stays one, though it exports its agent too, or lacks its default export.
   const isScenario = (value: unknown): boolean => "name" in Object(value) && "agent" in Object(value);
@@ -66,7 +66,7 @@ function soleAgentNameIn(module: Bindings, declared: Bindings, file: string): st
       .some(isScenario)
   )
     return undefined;
-  const agentNamesIn = (values: Bindings): string[] =>
+  const agentNamesIn = (values: ValuesByName): string[] =>
     Object.keys(values).filter((name) => agentLoaderOf(values[name]));
   const exported = agentNamesIn(module);
   const names = exported.length > 0 ? exported : agentNamesIn(declared);

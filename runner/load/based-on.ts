@@ -5,13 +5,13 @@ import { basedOnSchema } from "../../engine/scenario/perturbation.ts";
 import { type Scenario, variantNames, withVariant } from "../../engine/scenario/scenario.ts";
 import { referenceOfScenario } from "./find.ts";
 
-export type ReadScenarios = (reference: string) => Promise<Scenario[]>;
+export type ScenarioReader = (reference: string) => Promise<Scenario[]>;
 
 /** Fills a scenario in YAML or JSON with the keys of the one that it is `basedOn`, except those of the happy path. */
 export async function inheritFromBase(
   own: Record<string, unknown>,
   folder: string,
-  read: ReadScenarios | undefined,
+  read: ScenarioReader | undefined,
 ): Promise<object> {
   const basis = parseInput(basedOnSchema.required({ file: true }), own.basedOn, "basedOn");
   if (!read) throw new InputError("A scenario cannot be based on a file that itself uses basedOn.");

@@ -13,7 +13,7 @@ import { scriptedModel, scriptedOptionsSchema } from "../../simulators/models/sc
 import { scriptedTool } from "../../simulators/scripted-tool.ts";
 import { judgeAgreementInFolder } from "../labels/judge-agreement.ts";
 import { playbackFromFolder } from "../logs/playback.ts";
-import { inheritFromBase, type ReadScenarios } from "./based-on.ts";
+import { inheritFromBase, type ScenarioReader } from "./based-on.ts";
 import { InputErrorAtLine } from "./data-document.ts";
 import { readDataFile } from "./data-file.ts";
 import { noteRead } from "./modules/file-use.ts";
@@ -37,7 +37,7 @@ const CODE_REFERENCE_KEYS = [
   "scores",
 ];
 
-export async function loadDataFile(file: string, readBase?: ReadScenarios): Promise<Scenario[]> {
+export async function loadScenariosFromDataFile(file: string, readBase?: ScenarioReader): Promise<Scenario[]> {
   const scenarios: Scenario[] = [];
   // As with a module's imports, what a linked file names is found from where it really is.
   const folder = dirname(realpathSync.native(file));
@@ -90,7 +90,7 @@ function buildScenarioOptions(data: PlainObject, folder: string): Promise<PlainO
     if (!isPlainObject(value)) return CODE_REFERENCE_KEYS.includes(key) ? followAny(value) : value;
     switch (key) {
       case "agent":
-        return httpAgent(withCommandFolder(value, folder) as never);
+        return httpAgent(withResolvedCommandCwd(value, folder) as never);
       case "caller":
         return simulatedCaller((await buildScenarioOptions(value, folder)) as never);
       case "check":
@@ -130,7 +130,7 @@ function buildModel(model: PlainObject, folder: string): unknown {
 }
 
 /** A command runs from its own file's folder, even in a scenario that is based on that file. */
-function withCommandFolder(agent: PlainObject, folder: string): PlainObject {
+function withResolvedCommandCwd(agent: PlainObject, folder: string): PlainObject {
   const { cwd = "." } = agent;
   return "command" in agent && typeof cwd === "string" ? { ...agent, cwd: resolve(folder, cwd) } : agent;
 }

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { hashTextFile } from "../../engine/input/hash-text-file.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
 import type { LoadedCase } from "../run/plan.ts";
-import { filesOfNamedApps } from "./app-entry-files.ts";
+import { filesOfRegisteredApps } from "./app-entry-files.ts";
 import { loadedUserFiles } from "./modules/import-module.ts";
 
 /**
@@ -14,7 +14,7 @@ import { loadedUserFiles } from "./modules/import-module.ts";
 export function batchFingerprint(cases: readonly LoadedCase[], { seed, selection }: BatchOptions): string {
   const plan = cases.map(({ row }) => row);
   const scenarioFiles = [...new Set(plan.flatMap(({ file }) => (file ? resolve(file) : [])))];
-  const appFiles = filesOfNamedApps([...new Set(scenarioFiles.map(dirname))]);
+  const appFiles = filesOfRegisteredApps([...new Set(scenarioFiles.map(dirname))]);
   const files = new Set([...scenarioFiles, ...loadedUserFiles(), ...appFiles]);
   const hashes = new Set(Array.from(files, hashTextFile));
   for (const { scenario } of cases) if (scenario.from) hashes.add(scenario.from.sourceHash);

@@ -1,5 +1,5 @@
 /** Finds the scenarios that a file exports by name and that nothing runs. */
-import { scenarioAncestorIds } from "../../engine/scenario/lineage.ts";
+import { scenarioLineageOf } from "../../engine/scenario/lineage.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 import type { ImportChecker } from "./project-imports.ts";
 
@@ -9,9 +9,9 @@ export function unusedScenarioExportMessages(
   suite: readonly SuiteEntry[],
   isImported: ImportChecker,
 ): string[] {
-  const used = new Set(suite.flatMap(({ scenario }) => scenarioAncestorIds(scenario)));
+  const used = new Set(suite.flatMap(({ scenario }) => scenarioLineageOf(scenario)));
   const isUnused = (value: unknown): boolean => {
-    const id = scenarioAncestorIds(value).at(-1);
+    const id = scenarioLineageOf(value).at(-1);
     return id !== undefined && !used.has(id);
   };
   return [...modules].flatMap(([file, module]) =>

@@ -8,8 +8,8 @@ import { BenchError, createBenchError } from "../../engine/trace/failure.ts";
 import { toSingleLine } from "../../reports/text.ts";
 import type { JobModules } from "../run/execute.ts";
 import type { SuiteEntry } from "../run/plan.ts";
-import { Skipped } from "../run/skip.ts";
-import type { ReadScenarios } from "./based-on.ts";
+import { FileSkippedError } from "../run/skip.ts";
+import type { ScenarioReader } from "./based-on.ts";
 import { findScenarioFiles, isDataFile, isModuleFile, isScenarioFile } from "./find.ts";
 import { unusedScenarioExportMessages } from "./forgotten-exports.ts";
 import { describeLoadError } from "./load-error.ts";
@@ -52,7 +52,7 @@ export async function loadSuite(references: readonly string[], agentFiles = fals
     const imports = new ScenarioFileModules();
     const { scenarios, module } = await attributeFileUseTo(file, () => imports.track(() => read(reference))).catch(
       (error: unknown): ScenarioFile => {
-        if (named.has(resolve(file)) || !(error instanceof Skipped))
+        if (named.has(resolve(file)) || !(error instanceof FileSkippedError))
           throw new InputError(describeLoadError(error, file));
         console.error(toSingleLine(`Skipped ${file}: ${error.message}`));
         skipped.push({ file, reason: currentSecrets().blank(error.message) });
@@ -132,8 +132,9 @@ async function readAgentFile(reference: string): Promise<ScenarioFile | undefine
 }
 
 /** `readBase` reads the files that this one's scenarios are based on. */
-async function readDataOrModuleScenarios(file: string, readBase?: ReadScenarios): Promise<ScenarioFile> {
-  if (isDataFile(file)) return { scenarios: await (await import("./data-form.ts")).loadDataFile(file, readBase) };
+async function readDataOrModuleScenarios(file: string, readBase?: ScenarioReader): Promise<ScenarioFile> {
+  if (isDataFile(file))
+    return { scenarios: await (await import("./data-form.ts")).loadScenariosFromDataFile(file, readBase) };
   if (!isModuleFile(file)) throw new InputError("A scenario file ends in .ts, .js, .mjs, .yaml or .json.");
   const module = await importModule(file);
   // A CommonJS file's `module.exports` is the module itself.

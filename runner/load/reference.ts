@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { InputError } from "../../engine/input/errors.ts";
 import { didYouMeanHint } from "../../engine/input/nearest.ts";
-import { Skipped } from "../run/skip.ts";
+import { FileSkippedError } from "../run/skip.ts";
 import { isModuleFile } from "./find.ts";
 import { isLivekitEntryFile } from "./livekit-entry.ts";
 import { describeLoadError } from "./load-error.ts";
@@ -24,7 +24,7 @@ export async function resolveCodeReference(reference: string, folder = "."): Pro
   }
   if (name === "default" && isLivekitEntryFile(path)) return (await import("../entries/livekit.ts")).livekitApp(path);
   const module = await importModule(path).catch((error: unknown) => {
-    throw error instanceof Skipped ? error : new InputError(describeLoadError(error, file));
+    throw error instanceof FileSkippedError ? error : new InputError(describeLoadError(error, file));
   });
   const value = module[name] ?? Object(module.default)[name];
   if (value !== undefined) return value;

@@ -13,7 +13,7 @@ const TEXT_TYPE_PATTERN = /^((input_|output_)?text|refusal|instructions)$/;
 const MEDIA_TYPE_PATTERN =
   /^((input_|output_)?(image|audio|video|file)(_url|_content)?|document|media|blob|uri|container_upload)$/;
 /** By the type of a part or an item that is not talk, the name under which it is counted. */
-const SKIPPED_TYPES: readonly [RegExp, string][] = [
+const SKIP_LABELS_BY_TYPE_PATTERN: readonly [RegExp, string][] = [
   [/^(reasoning(_content|-file)?|thinking|redacted[-_](thinking|reasoning))$|ReasoningContent$/, "reasoning"],
   [/^(server_tool_\w+|mcp_\w+|\w+_tool_result|hosted_tool_call|tool_search_\w+)$/, "hosted tool"],
   [/^(web_search|file_search|code_interpreter|image_generation)_call$/, "hosted tool"],
@@ -29,7 +29,7 @@ export function skippedItemOfType(value: LogValue): LogItem | undefined {
     if (value.get("id").asText.startsWith("rs_")) return skippedItem("reasoning");
     value.refuse("This refers to an item that only the provider has. Log the item itself.");
   }
-  const [, name] = SKIPPED_TYPES.find(([pattern]) => pattern.test(type)) ?? [];
+  const [, name] = SKIP_LABELS_BY_TYPE_PATTERN.find(([pattern]) => pattern.test(type)) ?? [];
   return name === undefined ? undefined : skippedItem(name);
 }
 
@@ -53,7 +53,7 @@ export function readContentParts(role: SpeakerRole, content: LogValue): LogItem[
       if (role === "assistant" && results.length > 0) endMessage();
       texts.push(text);
     } else {
-      for (const item of readOtherPart(part))
+      for (const item of readNonTextPart(part))
         (item.role === "none" ? items : item.role === "tool" ? results : calls).push(item);
     }
   }
@@ -71,7 +71,7 @@ function textOfPart(part: LogValue): string | undefined {
   return text.text ?? text.get("value").text ?? part.refuseAsUnknown("a part with text");
 }
 
-function readOtherPart(part: LogValue): LogItem[] {
+function readNonTextPart(part: LogValue): LogItem[] {
   const skipped = skippedItemOfType(part);
   if (skipped) return [skipped];
   const id = part.get("id").asText;

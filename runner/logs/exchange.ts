@@ -1,7 +1,7 @@
 /** Reads a request to a model and its answer, as proxies and tracing tools log them. */
 import { messagesOfAiSdkResult } from "./ai-sdk.ts";
 import { readContentParts } from "./content-parts.ts";
-import { readTimedItems } from "./livekit.ts";
+import { readThreadWithLiveKitTimes } from "./livekit.ts";
 import { type LogItem, type LogThread, skippedItem } from "./log-item.ts";
 import type { LogValue } from "./log-value.ts";
 import { readMessage } from "./message.ts";
@@ -34,7 +34,8 @@ export function readRequest(logged: LogValue, events?: readonly LogValue[]): Log
   // LangChain's callbacks get a batch of conversations, most often of one.
   const [only, ...others] = request.items();
   if (only?.isList && others.length === 0) return readRequest(only);
-  if (request.isList || request.get("role").exists) return readTimedItems(request.items(), readMessage, events);
+  if (request.isList || request.get("role").exists)
+    return readThreadWithLiveKitTimes(request.items(), readMessage, events);
   const list = messageListOf(request) ?? request.refuseAsUnknown("a request with messages");
   const thread: LogThread =
     list.text === undefined || list.decoded().isList

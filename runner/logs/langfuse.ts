@@ -25,7 +25,7 @@ export function readLangfuseSpans(record: LogValue, fallbackId: string): LoggedS
   return [{ ...readObservation(trace, traceId, ""), id: "trace", title: trace.get("name").text }, ...listed];
 }
 
-const millisecondsOf = (date: LogValue): number | undefined => Date.parse(date.text ?? "") || undefined;
+const epochMsOfDate = (date: LogValue): number | undefined => Date.parse(date.text ?? "") || undefined;
 
 function readObservation(observation: LogValue, traceId: string, fallbackId: string): LoggedSpan {
   const kind = KINDS_BY_TYPE.get(observation.get("type").asText) ?? "other";
@@ -38,8 +38,8 @@ function readObservation(observation: LogValue, traceId: string, fallbackId: str
     parentId: observation.get("parentObservationId", "parent_observation_id").text,
     sessionId: observation.get("sessionId", "session_id").text,
     kind,
-    startMs: millisecondsOf(observation.get("startTime", "start_time", "timestamp")),
-    endMs: millisecondsOf(observation.get("endTime", "end_time")),
+    startMs: epochMsOfDate(observation.get("startTime", "start_time", "timestamp")),
+    endMs: epochMsOfDate(observation.get("endTime", "end_time")),
     agent: kind === "agent" ? name?.replace(/^invoke_agent |^agent_run \[(.*)\]$/, "$1") : undefined,
     input: observation.get("input"),
     output: observation.get("output"),

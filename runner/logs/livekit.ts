@@ -26,7 +26,7 @@ function createdAtMs(item: LogValue): number | undefined {
 }
 
 /** Reads a list of items with `readItem`, and adds the times that LiveKit keeps beside them, and its model's errors. */
-export function readTimedItems(
+export function readThreadWithLiveKitTimes(
   values: readonly LogValue[],
   readItem: (item: LogValue) => LogItem[],
   events: readonly LogValue[] = [],

@@ -16,7 +16,7 @@ const SPEAKER_ROLES = new Map<string, SpeakerRole>([
 ]);
 const OPENAI_ITEM_TYPE_PATTERN = /^(function|custom_tool)_call(_output|_result)?$/;
 const TOOL_FIELD_PATTERN = /^(tool|function)_?(call|invocation|use|result|request)s?$/i;
-const READ_TOOL_FIELDS = new Set(["tool_calls", "function_call", "toolInvocations"]);
+const SUPPORTED_TOOL_FIELDS = new Set(["tool_calls", "function_call", "toolInvocations"]);
 /** What OpenAI Agents tells the model after a handoff: JSON, or in older versions for Python a dict's `repr`. */
 const HANDOFF_RESULT_PATTERN = /^\{\s*(["'])assistant\1:\s*(["'])(.+)\2\s*\}$/;
 
@@ -39,7 +39,7 @@ export function readMessage(logged: LogValue): LogItem[] {
 function readSpeakerMessage(role: SpeakerRole, message: LogValue): LogItem[] {
   const { fields } = message;
   const unread = Object.keys(fields).find(
-    (key) => TOOL_FIELD_PATTERN.test(key) && !READ_TOOL_FIELDS.has(key) && message.get(key).items().length > 0,
+    (key) => TOOL_FIELD_PATTERN.test(key) && !SUPPORTED_TOOL_FIELDS.has(key) && message.get(key).items().length > 0,
   );
   if (unread) message.get(unread).refuse("Tool calls under this key are of no known format.");
   const answer = message.get("response", "answer", "completion", "output");

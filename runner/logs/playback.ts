@@ -22,7 +22,7 @@ import { readLog } from "./log.ts";
 const MAX_FILE_BYTES = 200_000_000;
 
 /** How many of the caller's turns to play. By default all. */
-const turnsSchema = z.int().nonnegative().optional();
+const turnCountSchema = z.int().nonnegative().optional();
 
 export const playbackSchema = z.union([
   z.strictObject({
@@ -30,14 +30,14 @@ export const playbackSchema = z.union([
     file: z.union([z.string().min(1), z.instanceof(URL)]),
     /** Which of a log's conversations, counting from 1. */
     conversation: z.int().min(1).optional(),
-    turns: turnsSchema,
+    turns: turnCountSchema,
   }),
-  z.strictObject({ run: z.int().min(1), db: z.string().optional(), turns: turnsSchema }),
+  z.strictObject({ run: z.int().min(1), db: z.string().optional(), turns: turnCountSchema }),
 ]);
 
 export type PlaybackOptions = z.input<typeof playbackSchema>;
 
-const shownRunSchema = z.object({ digest: z.string(), events: z.array(z.looseObject({ type: z.string() })) });
+const showJsonOutputSchema = z.object({ digest: z.string(), events: z.array(z.looseObject({ type: z.string() })) });
 
 /** A path is from the file that calls this. */
 export function playback(options: PlaybackOptions): Playback {
@@ -69,7 +69,7 @@ function sourceOfFile(
 ): PlaybackSource {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new InputError(`There is no file at ${path}.`);
   const name = basename(path);
-  const events = eventsOfShownRun(readTextFile(path, MAX_FILE_BYTES));
+  const events = eventsOfShowJsonOutput(readTextFile(path, MAX_FILE_BYTES));
   const recordings = events ? [events] : readLog(path).conversations;
   const chosen = conversation === undefined && recordings.length > 1 ? undefined : recordings[(conversation ?? 1) - 1];
   if (!chosen) {
@@ -80,9 +80,9 @@ function sourceOfFile(
 }
 
 /** Gives nothing for any other text. */
-function eventsOfShownRun(text: string): TraceEvent[] | undefined {
+function eventsOfShowJsonOutput(text: string): TraceEvent[] | undefined {
   try {
-    return shownRunSchema.parse(JSON.parse(text)).events as unknown as TraceEvent[];
+    return showJsonOutputSchema.parse(JSON.parse(text)).events as unknown as TraceEvent[];
   } catch {
     return undefined;
   }

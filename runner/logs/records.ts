@@ -3,7 +3,7 @@ import { errorWithLineNumber } from "../../engine/input/parse-json.ts";
 import { messageListOf, readAnswer, readRequest, withoutRepeatedInput } from "./exchange.ts";
 import { offsetOfJsonPath, scanJsonValues } from "./json-values.ts";
 import { readLangfuseSpans } from "./langfuse.ts";
-import { readTimedItems } from "./livekit.ts";
+import { readThreadWithLiveKitTimes } from "./livekit.ts";
 import type { LogThread } from "./log-item.ts";
 import { LogValue, UnreadableLogError } from "./log-value.ts";
 import { readMessage } from "./message.ts";
@@ -14,7 +14,7 @@ import { threadsOfSpans } from "./spans.ts";
 const CONVERSATION_LIST_KEYS = ["conversations", "simulations", "data", "traces", "sessions"] as const;
 const ANSWER_KEYS = ["response", "output", "outputs", "choices", "completion", "answer"] as const;
 const TITLE_KEYS = ["title", "name", "conversation_id", "id", "room"] as const;
-const MESSAGE_OWNER_KEYS = ["conversation_id", "session_id", "thread_id"] as const;
+const CONVERSATION_ID_KEYS = ["conversation_id", "session_id", "thread_id"] as const;
 
 export function readThreads(text: string): LogThread[] {
   const threads: (() => LogThread)[] = [];
@@ -37,11 +37,11 @@ export function readThreads(text: string): LogThread[] {
     else if (!isMessage && messageListOf(record)) threads.push(() => readConversationRecord(record));
     else if (!isMessage && list.isList) visit(list);
     else {
-      const owner = record.get(...MESSAGE_OWNER_KEYS).asText;
+      const owner = record.get(...CONVERSATION_ID_KEYS).asText;
       const messages = loose.get(owner) ?? [];
       if (messages.push(record) > 1) return;
       loose.set(owner, messages);
-      threads.push(() => ({ title: owner || undefined, ...readTimedItems(messages, readMessage) }));
+      threads.push(() => ({ title: owner || undefined, ...readThreadWithLiveKitTimes(messages, readMessage) }));
     }
   };
 

@@ -11,7 +11,7 @@ type ResultItem = Extract<LogItem, { role: "tool" }>;
 const textsOf = (items: readonly LogItem[], role: "user" | "system"): string[] =>
   items.flatMap((item) => (item.role === role ? [item.text] : []));
 
-export class SpanThread {
+export class SpanThreadBuilder {
   readonly #items: LogItem[] = [];
   readonly #unusedToolSpans: Set<LoggedSpan>;
   /** For each call whose result no request has shown yet, the place that is kept for it in `#items`. */

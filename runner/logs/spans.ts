@@ -3,7 +3,7 @@ import { readAnswer, readRequest, withoutRepeatedInput } from "./exchange.ts";
 import { type LogItem, type LogThread, skippedItem } from "./log-item.ts";
 import type { LogValue } from "./log-value.ts";
 import type { LoggedSpan } from "./span.ts";
-import { SpanThread } from "./span-thread.ts";
+import { SpanThreadBuilder } from "./span-thread.ts";
 
 /** The traces of one session are one conversation. */
 export function threadsOfSpans(spans: readonly LoggedSpan[]): LogThread[] {
@@ -54,7 +54,7 @@ function modelCallSpans(spans: readonly LoggedSpan[]): Set<LoggedSpan> {
 function itemsOfSpans(spans: readonly LoggedSpan[], callerTurns: readonly LogItem[] | undefined): LogItem[] {
   const modelCalls = modelCallSpans(spans);
   const tracesWithModelCalls = new Set([...modelCalls].map(({ traceId }) => traceId));
-  const thread = new SpanThread(spans.filter(({ kind }) => kind === "tool"));
+  const thread = new SpanThreadBuilder(spans.filter(({ kind }) => kind === "tool"));
   const skipped: LogItem[] = [];
   for (const span of spans) {
     if (modelCalls.has(span)) addModelCall(thread, span, callerTurns);
@@ -85,7 +85,7 @@ const readInstructions = (instructions: LogValue | undefined): LogItem[] =>
     ? readRequest(instructions.replacedBy({ system: instructions.decoded().value, messages: [] })).items
     : [];
 
-function addModelCall(thread: SpanThread, span: LoggedSpan, callerTurns: readonly LogItem[] | undefined): void {
+function addModelCall(thread: SpanThreadBuilder, span: LoggedSpan, callerTurns: readonly LogItem[] | undefined): void {
   const { error, startMs, endMs } = span;
   if (!span.input.exists && error === undefined) span.source.refuse(NO_MESSAGES_PROBLEM);
   const ancestors = ancestorsOf(span);

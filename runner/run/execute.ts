@@ -9,7 +9,7 @@ import { converse } from "../../engine/scenario/converse.ts";
 import { scenarioIdOf } from "../../engine/scenario/lineage.ts";
 import { matchedStateHashes } from "../../engine/scenario/matched-states.ts";
 import { unobservedNameFailure } from "../../engine/scenario/names.ts";
-import { observeConversation, observeTools } from "../../engine/scenario/observations.ts";
+import { addToolObservations, observeConversation } from "../../engine/scenario/observations.ts";
 import { type RunResult, resultOf, unfinishedRunResult } from "../../engine/scenario/result.ts";
 import { type RunKey, RunScope } from "../../engine/scenario/run-scope.ts";
 import type { Scenario } from "../../engine/scenario/scenario.ts";
@@ -116,7 +116,7 @@ async function executeJobUnqueued(
     if (reloaded instanceof BenchError)
       return unfinishedRunResult(key, createFailure(reloaded.code, { message: reloaded.message }));
     return await converseAndGrade(
-      { ...job, scenario: withReloadedValues(reloaded, scenario) },
+      { ...job, scenario: withFieldsFromReloaded(reloaded, scenario) },
       scope,
       settings,
       coordinator,
@@ -135,7 +135,7 @@ function createJobNetwork(
 }
 
 /** Keys that were removed from `planned` or added to it, as `explore` does, stay that way. */
-function withReloadedValues(reloaded: Scenario, planned: Scenario): Scenario {
+function withFieldsFromReloaded(reloaded: Scenario, planned: Scenario): Scenario {
   const entries = Object.entries(planned).map(([key, value]) => [key, value && (Reflect.get(reloaded, key) ?? value)]);
   return Object.fromEntries(entries);
 }
@@ -182,7 +182,7 @@ async function converseAndGrade(
   const missedFaults = [...runScope.missedFaults];
   const guarded = isStored ? scorers(scenario).map((scorer) => runScope.guarded(scorer)) : scorers(scenario);
   const graded = await grade(conversation, guarded, runScope);
-  observeTools(runScope.observed, runScope.toolBugs, missedFaults);
+  addToolObservations(runScope.observed, runScope.toolBugs, missedFaults);
   const matchedStates = matchedStateHashes(scenario.expect, conversation, graded.failures);
   if (matchedStates) runScope.observed.matchedStates = matchedStates;
   conversation.spend = withJudgeSpend(conversation.spend, runScope.judgeUsage);

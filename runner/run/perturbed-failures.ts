@@ -4,7 +4,7 @@ import { isExpectable } from "../../engine/scoring/expected-failures.ts";
 import type { TraceEvent } from "../../engine/trace/events.ts";
 import { createFailure, type Failure, type FailureCode } from "../../engine/trace/failure.ts";
 import { INJECTED_FAULT_MARKER } from "../../simulators/faults/perturb.ts";
-import type { PerturbationProbe } from "../../simulators/faults/probe.ts";
+import type { PerturbedRunRecorder } from "../../simulators/faults/probe.ts";
 
 /** The failures of the same run without its perturbations and its `expect`. */
 export interface UnperturbedFailures {
@@ -26,7 +26,7 @@ const APPROVAL_NEEDED_MESSAGE = "needs approval. Give openaiAgents()";
 const UNSET_STATE_ADVICE = "Export a function named state from the agent's file, or write a scenario.";
 
 /** What is thrown in place of a model's error: by the AI SDK and its UI stream, LiveKit's FallbackAdapter, and a task whose session it closed. */
-const GIVING_UP_MESSAGE_PATTERN =
+const MASKED_MODEL_ERROR_PATTERN =
   /^No output generated\.|^An error occurred\.$|all LLMs failed|AgentTask \S+ is cancelled/;
 
 const firstLineWithoutDigits = (message: string): string => message.split("\n", 1)[0]?.replace(/\d+/g, "") ?? "";
@@ -37,7 +37,7 @@ export const isSameFailure = (a: Failure, b: Failure): boolean =>
 export function dropInducedFailures(
   found: readonly Failure[],
   events: readonly TraceEvent[],
-  probe: PerturbationProbe,
+  probe: PerturbedRunRecorder,
   unperturbed: UnperturbedFailures | undefined,
 ): Failure[] {
   return found.flatMap((each) => {
@@ -45,7 +45,7 @@ export function dropInducedFailures(
     if (isCausedByInjectedFault(each, events)) return [];
     if (probe.hasDeparted && code === "agent.error" && each.message.includes(APPROVAL_NEEDED_MESSAGE))
       return createFailure("bench.adapter", { message: each.message, seq });
-    const unset = unsetFieldReadBefore(each, events, probe);
+    const unset = unsetStateFieldBeforeCrash(each, events, probe);
     if (unset !== undefined) {
       const message = `Nobody gave the state a field ${unset}, so this cannot be judged: ${each.message.split("\n", 1)[0]}`;
       return createFailure("bench.state", { message: `${message}\n${UNSET_STATE_ADVICE}`, seq });
@@ -66,10 +66,10 @@ export function dropInducedFailures(
 }
 
 /** The field of an unset state that was last read since the model's answer, if `failure` is a crash. */
-function unsetFieldReadBefore(
+function unsetStateFieldBeforeCrash(
   { code, kind, seq }: Failure,
   events: readonly TraceEvent[],
-  { unsetStateReads }: PerturbationProbe,
+  { unsetStateReads }: PerturbedRunRecorder,
 ): string | undefined {
   if (unsetStateReads.length === 0 || !(kind === "crash" || code === "agent.tool-bug" || code === "agent.error"))
     return undefined;
@@ -84,7 +84,7 @@ function isCausedByInjectedFault({ code, message, seq = 0 }: Failure, events: re
   const event = events[seq];
   if (code === "agent.error") {
     const thrown = event?.type === "error" ? event.message : message;
-    if (GIVING_UP_MESSAGE_PATTERN.test(thrown) && endsWithInjectedFault(events.slice(0, seq))) return true;
+    if (MASKED_MODEL_ERROR_PATTERN.test(thrown) && endsWithInjectedFault(events.slice(0, seq))) return true;
     return thrown.includes(INJECTED_FAULT_MARKER);
   }
   if (code !== "invariant.turn-unanswered") return code === "script.left-over";

@@ -10,7 +10,7 @@ import { scorersOf } from "../../engine/scoring/scorers.ts";
 import { createBenchError, createFailure, type Failure, verdictOf } from "../../engine/trace/failure.ts";
 import type { Run } from "../../engine/trace/views.ts";
 import { perturbMiddleware } from "../../simulators/faults/perturb.ts";
-import { PerturbationProbe } from "../../simulators/faults/probe.ts";
+import { PerturbedRunRecorder } from "../../simulators/faults/probe.ts";
 import { type UnperturbedRun, unperturbedRunOf } from "../../simulators/faults/script-aligner.ts";
 import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
 import { executeJob, type RunJob, type RunSettings } from "./execute.ts";
@@ -18,11 +18,11 @@ import { dropInducedFailures, type UnperturbedFailures } from "./perturbed-failu
 
 export interface RunResultWithProbe {
   result: RunResult;
-  probe: PerturbationProbe;
+  probe: PerturbedRunRecorder;
 }
 
 const SCRIPT_DIVERGED_MESSAGE = "The model's script no longer fits the conversation, so always cannot be judged.";
-const notAlignedMessage = (stop: Failure): string =>
+const scriptNotAlignedMessage = (stop: Failure): string =>
   "The model's script could not be aligned with the perturbed conversation: that takes an unperturbed run first. " +
   `${stop.message} In code, the option is repeatSideEffects.`;
 const TAPE_MISS_ADVICE =
@@ -68,7 +68,7 @@ async function runPerturbed(job: RunJob, settings: RunSettings, coordinator?: Li
   if (result.observed && failures) result.observed.perturbation = probe.observations(perturb, failures);
   // A list of steps that is not aligned fits only while the caller's turns are those that it was written for.
   if (stop && scenario.model?.scripted && (result.verdict !== "pass" || probe.addedTurns.size > 0)) {
-    const message = notAlignedMessage(stop);
+    const message = scriptNotAlignedMessage(stop);
     result.failures.push(createFailure("bench.side-effect", { message }));
     Object.assign(result, { verdict: verdictOf(result.failures), reason: result.reason ?? message });
   }
@@ -81,7 +81,7 @@ export async function runWithPerturbationProbe(
   { settings, coordinator }: { settings: RunSettings; coordinator?: LiveCallCoordinator },
   unperturbed?: UnperturbedRun,
 ): Promise<RunResultWithProbe> {
-  const probe = new PerturbationProbe();
+  const probe = new PerturbedRunRecorder();
   const observed = job.stored?.observed.perturbation;
   if (observed) probe.restore(observed);
   // A fix may make a second perturbation impossible. If none applies, the scenario tests nothing.
@@ -90,7 +90,7 @@ export async function runWithPerturbationProbe(
     return probe.fired.size === 0 ? [createFailure("bench.not-perturbed", { message })] : [];
   };
   const scorers: RunJob["scorers"] = ({ always, ...scenario }) => [
-    ...scorersOf({ ...scenario, always: always && ignoringScriptErrors(always, probe) }).map((scorer) =>
+    ...scorersOf({ ...scenario, always: always && excuseScriptCausedFailures(always, probe) }).map((scorer) =>
       withoutInducedFailures(scorer, probe, job.unperturbed),
     ),
     ...(job.mustApply ? [{ name: "perturbed", score: applied }] : []),
@@ -105,7 +105,7 @@ export async function runWithPerturbationProbe(
 
 const withoutInducedFailures = (
   scorer: Scorer,
-  probe: PerturbationProbe,
+  probe: PerturbedRunRecorder,
   unperturbed?: UnperturbedFailures,
 ): Scorer => ({
   ...scorer,
@@ -116,7 +116,7 @@ const withoutInducedFailures = (
 });
 
 /** Holds the agents to `always`, except for what a script did or said when it no longer fitted. */
-function ignoringScriptErrors(always: Check<unknown>, probe: PerturbationProbe): Check<unknown> {
+function excuseScriptCausedFailures(always: Check<unknown>, probe: PerturbedRunRecorder): Check<unknown> {
   return async (run, scope) => {
     const attempt = (view: Run<unknown>): Promise<void> => assertCheckPasses("always", always, view, scope);
     const holds = (outcome: Promise<void>): Promise<boolean> =>

@@ -69,7 +69,7 @@ export function planBatch(
         const remote = hasCapability(adapter, "replacesModel") ? adapter.startsServer : (true as const);
         const facts = {
           remote,
-          fixedModel: scripted !== undefined && Object.values(scenario.models ?? {}).every(isNameOrFixedModel),
+          fixedModel: scripted !== undefined && Object.values(scenario.models ?? {}).every(isNameOrScriptedModel),
           overrides,
           instructed,
           minPassRate: base.minPassRate,
@@ -95,7 +95,7 @@ export function planBatch(
 }
 
 /** A scenario of the loaded suite, with the tapes that it may play. */
-export interface TapeUser {
+export interface ScenarioTapeUse {
   name: string;
   file: string;
   /** The scenario file that those tapes are beside. */
@@ -106,7 +106,7 @@ export interface TapeUser {
   ownVariants: string[];
 }
 
-export function tapeUserOf({ scenario, file }: SuiteEntry): TapeUser {
+export function scenarioTapeUseOf({ scenario, file }: SuiteEntry): ScenarioTapeUse {
   const reused = reusedRunOf(scenario);
   const variants = reused?.variant === undefined ? variantNames(scenario) : [reused.variant];
   return {
@@ -135,7 +135,7 @@ function refuseSharedIds(suite: readonly SuiteEntry[]): void {
   }
 }
 
-const isNameOrFixedModel = (model: Model | string): boolean =>
+const isNameOrScriptedModel = (model: Model | string): boolean =>
   typeof model === "string" || model.scripted !== undefined;
 
 export function jobForTrial(loaded: LoadedCase, trial: number, batchSeed: number): RunJob {

@@ -1,6 +1,6 @@
 /** A scenario file has said that it cannot run here. */
-export class Skipped extends Error {
-  override readonly name = "Skipped";
+export class FileSkippedError extends Error {
+  override readonly name = "FileSkippedError";
 }
 
 /**
@@ -8,5 +8,5 @@ export class Skipped extends Error {
  * folder is left out, and the reports show it as skipped. One that was asked for by name is an error.
  */
 export function skipFile(reason: string): never {
-  throw new Skipped(reason);
+  throw new FileSkippedError(reason);
 }

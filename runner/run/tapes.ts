@@ -21,7 +21,8 @@ export interface TapeSettings extends LiveCallLimits {
 
 export const TAPE_FOLDER = "__tapes__";
 const TAPE_MODE_ENV_VAR = "OFFBOOK_TAPES";
-const RENAMED_ADVICE = "\nIf the scenario was renamed, give it its old name as its id, and it keeps its tapes.";
+const RENAMED_SCENARIO_ADVICE =
+  "\nIf the scenario was renamed, give it its old name as its id, and it keeps its tapes.";
 
 /** The folder that holds all the tapes of the scenario with that id. */
 export const scenarioTapeFolder = (file: string | null, id: string, tapeDir?: string): string =>
@@ -45,7 +46,7 @@ export function locateTape(
   const mayBeRenamed = file === null && !existsSync(folder) && existsSync(dirname(folder));
   return {
     path: join(folder, `${variantTapePrefix(variant)}${trial}${TAPE_EXTENSION}`),
-    remedy: describeHowToRecord(file, key) + (mayBeRenamed ? RENAMED_ADVICE : ""),
+    remedy: describeHowToRecord(file, key) + (mayBeRenamed ? RENAMED_SCENARIO_ADVICE : ""),
     origin: {
       scenario,
       file: file === null ? undefined : basename(file),

@@ -5,7 +5,7 @@ import type { WorkerPool } from "../workers/pool.ts";
 import { type Worker, WorkerLost } from "../workers/worker.ts";
 
 /** A shorter search is over before another worker has started. */
-const MIN_RUNS_TO_SHARE = 200;
+const MIN_RUNS_FOR_SPARE_WORKERS = 200;
 /** More would find no runs left to claim. */
 const MAX_WORKERS_PER_SEARCH = 8;
 
@@ -25,7 +25,7 @@ export function withSpareWorkers<Result>(
 ): Promise<Result> {
   const { worker, entry, budget, result } = search;
   // A run that is done ahead may be done twice, or never be needed.
-  if (budget.repeatSideEffects || budget.runs < MIN_RUNS_TO_SHARE) return result;
+  if (budget.repeatSideEffects || budget.runs < MIN_RUNS_FOR_SPARE_WORKERS) return result;
   const workers = Math.min(limit.concurrency, MAX_WORKERS_PER_SEARCH);
   const runAhead = async (): Promise<void> => {
     for (;;) {

@@ -12,7 +12,7 @@ import { unknownNameMessages } from "../../reports/coverage/names.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { ExplorationResult, ExploreBudget } from "../explore/explore.ts";
 import { type Finding, findingFromFailedRun, mergeFindingsOfOneRun, sideEffectFailureIn } from "../explore/finding.ts";
-import { FailureIdentifier } from "../explore/signature.ts";
+import { FailureSignatureBuilder } from "../explore/signature.ts";
 import { lostWorkerRunRecord } from "../workers/lost-record.ts";
 import { WorkerPool } from "../workers/pool.ts";
 import { WorkerLost } from "../workers/worker.ts";
@@ -142,7 +142,7 @@ async function exploreInPool(
       const repeatable = again.verdict !== "pass" && !sideEffectFailureIn(again.summary.failures);
       const record = repeatable ? again : lostWorkerRunRecord(again, again.file, error.message);
       const [failure, events] = [record.summary.failures[0] as Failure, JSON.parse(record.eventsJson)];
-      const found = new FailureIdentifier().identify(failure, events);
+      const found = new FailureSignatureBuilder().identify(failure, events);
       findings.push({ ...findingFromFailedRun(record, running, found), firstRun: runs, repeatable });
     }
     const coverage = coverageOfFlows(

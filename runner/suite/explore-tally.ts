@@ -9,13 +9,13 @@ import { isScenarioFile } from "../load/find.ts";
 /** A search is inconclusive if more of its runs than this could not be judged. */
 const MAX_UNJUDGED_SHARE = 0.25;
 
-type CaseName = { scenario: string; variant: string; file: string | null };
+type CaseIdentity = { scenario: string; variant: string; file: string | null };
 
 /** Its run is that of the first scenario to show it. */
 export interface SuiteFinding extends Finding {
   /** Of that stored run. */
   id: number;
-  seenIn: CaseName[];
+  seenIn: CaseIdentity[];
   /** The baseline's entry for its first failure. The baseline then has the others too. */
   accepted?: AcceptedFinding;
 }
@@ -31,7 +31,7 @@ export interface ExploredScenario extends Omit<ExplorationResult, "findings"> {
 
 export class ExploreTally {
   readonly scenarios: ExploredScenario[] = [];
-  readonly skipped: (CaseName & { reason: string })[] = [];
+  readonly skipped: (CaseIdentity & { reason: string })[] = [];
   readonly #accepted: ReadonlyMap<string, AcceptedFinding>;
   readonly #bySignature = new Map<string, SuiteFinding>();
 

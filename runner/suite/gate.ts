@@ -4,11 +4,11 @@ import { InputError } from "../../engine/input/errors.ts";
 import type { PlannedCase } from "../../engine/store/record.ts";
 import type { BatchOptions, Store } from "../../engine/store/store.ts";
 import type { BaselineChange } from "../../reports/baseline/changes.ts";
-import type { RiseThresholds } from "../../reports/baseline/difference.ts";
+import type { CostAndLatencyRiseLimits } from "../../reports/baseline/difference.ts";
 import type { BaselineGate } from "../../reports/baseline/gate.ts";
 import { formatMinPassRateResult } from "../../reports/baseline/terminal.ts";
 import { caseResultsOf } from "../../reports/compare/pairing.ts";
-import { unknownNameMessages, unusedInstructionMessages } from "../../reports/coverage/names.ts";
+import { unknownNameMessages, unusedVariantOverrideMessages } from "../../reports/coverage/names.ts";
 import { caseOutcomeOf, isFailing } from "../../reports/statistics/outcome.ts";
 import type { RunTally } from "../../reports/statistics/tally.ts";
 import { toSingleLine } from "../../reports/text.ts";
@@ -16,7 +16,9 @@ import { toSingleLine } from "../../reports/text.ts";
 const DEFAULT_MAX_RISE_FRACTION = 0.1;
 const DEFAULT_MAX_SCORE_DROP = 0.1;
 
-export interface GateOptions extends Partial<RiseThresholds>, Pick<BatchOptions, "variants" | "shard" | "vitest"> {
+export interface GateOptions
+  extends Partial<CostAndLatencyRiseLimits>,
+    Pick<BatchOptions, "variants" | "shard" | "vitest"> {
   /** The baseline's file. */
   baseline?: string | false;
   updateBaseline?: boolean;
@@ -49,7 +51,7 @@ export async function openGate(options: GateOptions): Promise<Gate> {
     const passed = !hasFailingCase(plan, tally);
     // A shard or a single test may not need the agent that a variant names.
     const unused =
-      options.shard || options.vitest ? [] : [...unusedInstructionMessages(plan, tally.askedModels).values()];
+      options.shard || options.vitest ? [] : [...unusedVariantOverrideMessages(plan, tally.askedModels).values()];
     const problems = selection
       ? unknownNames
       : unused.length > 0
@@ -79,6 +81,6 @@ async function loadBaselineGate(options: GateOptions): Promise<BaselineGate | un
     throw new InputError(
       "A baseline covers a whole batch, so it cannot be used with --shard. If the config names it, add --no-baseline.",
     );
-  const { openBaseline } = await import("../../reports/baseline/gate.ts");
-  return openBaseline({ path, update, variants, maxCostRise, maxLatencyRise, maxScoreDrop });
+  const { openBaselineGate } = await import("../../reports/baseline/gate.ts");
+  return openBaselineGate({ path, update, variants, maxCostRise, maxLatencyRise, maxScoreDrop });
 }

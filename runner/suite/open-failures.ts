@@ -35,7 +35,7 @@ export function findOpenFailures(store: Store): OpenFailure[] {
     if (open.size === 0 && !store.hasFailedRun(batch.id)) continue;
     const plan = store.plan(batch.id);
     forgetRemovedCases(open, batch, plan);
-    applyBatch(open, store, batch, plan);
+    updateOpenFailuresFromBatch(open, store, batch, plan);
   }
   const order = new Map(batches.map(({ id }, index) => [id, index]));
   const failures = [...open.values()].flatMap((bySeed) => [...bySeed.values()]);
@@ -52,7 +52,12 @@ function forgetRemovedCases(open: FailuresByCase, { directory, options }: Batch,
   for (const [key, bySeed] of open) if (!planned.has(key) && [...bySeed.values()].every(wasLoaded)) open.delete(key);
 }
 
-function applyBatch(open: FailuresByCase, store: Store, batch: BatchInHistory, plan: readonly PlannedCase[]): void {
+function updateOpenFailuresFromBatch(
+  open: FailuresByCase,
+  store: Store,
+  batch: BatchInHistory,
+  plan: readonly PlannedCase[],
+): void {
   const { conversationsOf } = batch;
   const tally = new RunTally();
   const trialsByCase = new Map<string, { seed: number; passed: number[]; failed: Map<number, boolean> }>();

@@ -17,14 +17,14 @@ export interface RegradeSource {
   lastWholeBatch: number | undefined;
 }
 
-export interface RegradeChoice {
+export interface RegradeFilter {
   batch?: number;
   /** Unset to take all of the batch. */
   paths?: readonly string[];
   variants?: readonly string[];
 }
 
-export function findRegradeSource(db: string, { batch: id, paths, variants }: RegradeChoice): RegradeSource {
+export function findRegradeSource(db: string, { batch: id, paths, variants }: RegradeFilter): RegradeSource {
   using store = new Store(db, { create: false });
   const batch = store.batch(id);
   const plan = store.plan(batch.id);
@@ -34,12 +34,13 @@ export function findRegradeSource(db: string, { batch: id, paths, variants }: Re
   const isInPaths = ({ file }: PlannedCase): boolean =>
     paths?.some((path) => placeOf(file ?? ".").startsWith(placeOf(path))) ?? true;
   const cases = plan.filter((row) => isInPaths(row) && (variants?.includes(row.variant) ?? true));
-  const whole = batch.options.selection && runBatchesUpTo(store, batch).find(({ options }) => !options.selection);
+  const whole =
+    batch.options.selection && regradableBatchesUpTo(store, batch).find(({ options }) => !options.selection);
   return { batch, cases, lastWholeBatch: whole?.id };
 }
 
 /** The latest first. */
-const runBatchesUpTo = (store: Store, last: Batch): Batch[] =>
+const regradableBatchesUpTo = (store: Store, last: Batch): Batch[] =>
   store
     .batches()
     .filter((each) => each.id <= last.id && !isExploreBatch(each) && !each.options.vitest)
@@ -124,7 +125,7 @@ export function checkNamesInStoredRuns(
   { batch }: RegradeSource,
 ): SelectionNameCheck {
   const tally = new RunTally();
-  for (const { id, options } of runBatchesUpTo(store, batch)) {
+  for (const { id, options } of regradableBatchesUpTo(store, batch)) {
     for (const run of store.runs(id)) tally.add(run);
     if (!options.selection || nameProblemsOf(selected, tally).length === 0) break;
   }

@@ -10,11 +10,11 @@ import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
 import type { RunSettings } from "../run/execute.ts";
 import { type PoolOptions, type RunExecutor, WorkerPool } from "../workers/pool.ts";
 import { type BatchLocation, RunSchedule, type SlotResult } from "../workers/schedule.ts";
-import { tapeHasher } from "../workers/tape-hashes.ts";
+import { createTapeHasher } from "../workers/tape-hashes.ts";
 import { type GateOptions, type GateResult, hasFailingCase, openGate } from "./gate.ts";
 import { checkNamesInStoredRuns, planRegrade, type RegradeSource } from "./regrade.ts";
 import { batchToResume } from "./resume.ts";
-import { handleUnusedTapes } from "./tape-upkeep.ts";
+import { reportOrPruneUnusedTapes } from "./tape-upkeep.ts";
 import { checkNamesOfSelection, describeUnconfirmedNames } from "./unknown-names.ts";
 
 export interface SuiteOptions extends BatchOptions, Omit<PoolOptions, "coordinator">, GateOptions {
@@ -91,13 +91,13 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   listener.onStart?.(pool.loaded.plan, schedule.trials);
   const say = (line: string): void => listener.onMessage?.(line);
   const queue = options.queue
-    ? await (await import("../workers/queue/dispatcher.ts")).dispatcher(
+    ? await (await import("../workers/queue/dispatcher.ts")).openDispatcherOutsideWorld(
         options.queue,
         { spec, loaded, timeoutMs, coordinator },
         say,
       )
     : undefined;
-  const tapes = tapeHasher(loaded.plan, settings.tapeDir);
+  const tapes = createTapeHasher(loaded.plan, settings.tapeDir);
   const onlyReplays = (settings.tapes ?? "replay") === "replay" && !settings.prune;
   const stored: BatchOptions = {
     ...spec.options,
@@ -154,7 +154,7 @@ export async function runSuite(options: SuiteOptions, listener: SuiteListener = 
   // A suite that is given in code is only a part of those that share its tape folder.
   const looksForUnused = finished && !options.suite && !regrade && (settings.prune || missedTapes.size > 0);
   const outcome = { tally, missedTapes, prunes: Boolean(settings.prune), isSelection: Boolean(selection), coordinator };
-  const tapeNotes = looksForUnused ? await handleUnusedTapes(loaded.tapeUsers, paths, outcome) : [];
+  const tapeNotes = looksForUnused ? await reportOrPruneUnusedTapes(loaded.tapeUsers, paths, outcome) : [];
   const gate = finished ? await judgeBatch() : undefined;
   gate?.lines.unshift(...(regrading?.notes ?? []));
   return {

@@ -5,11 +5,11 @@ import { caseKey, type RunTally } from "../../reports/statistics/tally.ts";
 import { countWithNoun, toSingleLine } from "../../reports/text.ts";
 import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
 import { tapesInFolder } from "../../simulators/tapes/layout.ts";
-import type { TapeUser } from "../run/plan.ts";
+import type { ScenarioTapeUse } from "../run/plan.ts";
 import { scenarioTapeFolder, variantPrefixOfTape, variantTapePrefix } from "../run/tapes.ts";
 import { findUnloadedScenarioFile, findUnusedTapes, type UnusedTapes } from "./unused-tapes.ts";
 
-interface FinishedCommand {
+interface TapeUpkeepContext {
   tally: RunTally;
   /** The names of the scenarios that had a tape miss. */
   missedTapes: ReadonlySet<string>;
@@ -19,14 +19,14 @@ interface FinishedCommand {
 }
 
 /** Gives the lines to print. */
-export async function handleUnusedTapes(
-  suite: readonly TapeUser[],
+export async function reportOrPruneUnusedTapes(
+  suite: readonly ScenarioTapeUse[],
   paths: readonly string[],
-  { tally, missedTapes, prunes, isSelection, coordinator }: FinishedCommand,
+  { tally, missedTapes, prunes, isSelection, coordinator }: TapeUpkeepContext,
 ): Promise<string[]> {
   const unused = findUnusedTapes(suite, paths);
   const missed = suite.filter(({ name }) => missedTapes.has(name));
-  const advice = describeLikelyOldFolders(missed, unused);
+  const advice = describeRenamedTapeFolders(missed, unused);
   if (!prunes) return advice;
   if (isSelection) {
     const folders = listFirstFolders(unused.map(({ folder }) => folder));
@@ -45,7 +45,7 @@ export async function handleUnusedTapes(
 /** A renamed scenario or variant may need these very tapes. If it ran it had an error, and if not it is in `notRun`. */
 async function pruneUnusedTapes(
   unused: readonly UnusedTapes[],
-  { hadError, notRun, unloadedFile }: { hadError: boolean; notRun: readonly TapeUser[]; unloadedFile?: string },
+  { hadError, notRun, unloadedFile }: { hadError: boolean; notRun: readonly ScenarioTapeUse[]; unloadedFile?: string },
   coordinator: LiveCallCoordinator,
 ): Promise<string[]> {
   const lines: string[] = [];
@@ -77,7 +77,7 @@ async function pruneUnusedTapes(
   return lines.map(toSingleLine);
 }
 
-function lacksTapesOfVariant({ tapeFile, id, variants }: TapeUser): boolean {
+function lacksTapesOfVariant({ tapeFile, id, variants }: ScenarioTapeUse): boolean {
   const folder = scenarioTapeFolder(tapeFile, id);
   const prefixes = existsSync(folder) ? tapesInFolder(folder).map(variantPrefixOfTape) : [];
   return variants.some((variant) => !prefixes.includes(variantTapePrefix(variant)));
@@ -91,7 +91,7 @@ function listFirstFolders(folders: readonly string[]): string {
 }
 
 /** For each of the `missed` scenarios that has no tapes at all, the unused folder that is most likely its old one. */
-function describeLikelyOldFolders(missed: readonly TapeUser[], unused: readonly UnusedTapes[]): string[] {
+function describeRenamedTapeFolders(missed: readonly ScenarioTapeUse[], unused: readonly UnusedTapes[]): string[] {
   const candidates = unused.filter(({ isScenarioLoaded }) => !isScenarioLoaded);
   return missed.flatMap(({ name, id, tapeFile }) => {
     const folder = scenarioTapeFolder(tapeFile, id);

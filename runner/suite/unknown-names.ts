@@ -1,7 +1,7 @@
 /** Finds misspelt names, which only the traces of a whole suite can tell from names that one conversation does not meet. */
 import type { PlannedCase, RunRow } from "../../engine/store/record.ts";
 import type { BatchOptions } from "../../engine/store/store.ts";
-import { unknownNameMessages, unusedInstructionMessages } from "../../reports/coverage/names.ts";
+import { unknownNameMessages, unusedVariantOverrideMessages } from "../../reports/coverage/names.ts";
 import { caseKey, RunTally } from "../../reports/statistics/tally.ts";
 import { toSingleLine } from "../../reports/text.ts";
 import { LocalCoordinator } from "../../simulators/live/coordinator.ts";
@@ -16,7 +16,7 @@ export interface SelectionNameCheck {
 }
 
 export const nameProblemsOf = (selected: readonly PlannedCase[], tally: RunTally): string[] => [
-  ...unusedInstructionMessages(selected, tally.askedModels).values(),
+  ...unusedVariantOverrideMessages(selected, tally.askedModels).values(),
   ...unknownNameMessages(selected, tally.coverage()),
 ];
 

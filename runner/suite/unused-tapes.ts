@@ -3,7 +3,7 @@ import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "
 import { dirname, join, relative } from "node:path";
 import { filesOfTape, originOfFile, type TapeOrigin, tapesInFolder } from "../../simulators/tapes/layout.ts";
 import { findScenarioFiles, isModuleFile, isScenarioFile } from "../load/find.ts";
-import type { TapeUser } from "../run/plan.ts";
+import type { ScenarioTapeUse } from "../run/plan.ts";
 import { scenarioTapeFolder, TAPE_FOLDER, variantPrefixOfTape, variantTapePrefix } from "../run/tapes.ts";
 
 /** The unused tapes of one scenario's folder. */
@@ -21,18 +21,18 @@ export interface UnusedTapes {
 const TEST_FILE_PATTERN = /\.(?:test|spec)\.[cm]?[jt]sx?$/;
 
 /** It looks beside the suite's files, and under `paths` for folders whose scenario files are all gone. */
-export function findUnusedTapes(suite: readonly TapeUser[], paths: readonly string[]): UnusedTapes[] {
-  const loadedFiles = new Set(suite.map(({ file }) => realPathOf(file)));
+export function findUnusedTapes(suite: readonly ScenarioTapeUse[], paths: readonly string[]): UnusedTapes[] {
+  const loadedFiles = new Set(suite.map(({ file }) => relativeRealPathOf(file)));
   const prefixesByFolder = new Map<string, string[]>();
   for (const { tapeFile, id, variants } of suite) {
-    const folder = realPathOf(scenarioTapeFolder(tapeFile, id));
+    const folder = relativeRealPathOf(scenarioTapeFolder(tapeFile, id));
     prefixesByFolder.set(folder, [...(prefixesByFolder.get(folder) ?? []), ...variants.map(variantTapePrefix)]);
   }
   const roots = [...findScenarioFiles(paths).tapeFolders, ...suite.map(({ file }) => join(dirname(file), TAPE_FOLDER))];
   // Scenarios anywhere may use a folder that is reached through a link.
   const ownRoots = [...new Set(roots)].filter((root) => lstatSync(root, { throwIfNoEntry: false })?.isDirectory());
-  return [...new Set(ownRoots.map(realPathOf))].flatMap((root) => {
-    const otherUserOf = otherUserFinder(dirname(root), loadedFiles);
+  return [...new Set(ownRoots.map(relativeRealPathOf))].flatMap((root) => {
+    const otherUserOf = createOutsideTapeUseFinder(dirname(root), loadedFiles);
     return readdirSync(root, { withFileTypes: true }).flatMap((entry) => {
       const folder = join(root, entry.name);
       const prefixes = prefixesByFolder.get(folder);
@@ -48,15 +48,15 @@ export function findUnusedTapes(suite: readonly TapeUser[], paths: readonly stri
   });
 }
 
-const realPathOf = (path: string): string => relative(".", existsSync(path) ? realpathSync.native(path) : path);
+const relativeRealPathOf = (path: string): string => relative(".", existsSync(path) ? realpathSync.native(path) : path);
 
 /** For the tapes beside the scenario files of `folder`. */
-function otherUserFinder(
+function createOutsideTapeUseFinder(
   folder: string,
   loadedFiles: ReadonlySet<string>,
 ): (origin: TapeOrigin, isScenarioLoaded: boolean) => string | undefined {
   const isUnloaded = (name: string): boolean =>
-    existsSync(join(folder, name)) && !loadedFiles.has(realPathOf(join(folder, name)));
+    existsSync(join(folder, name)) && !loadedFiles.has(relativeRealPathOf(join(folder, name)));
   // A scenario may have moved to any file of the folder.
   const unloadedNeighbour = readdirSync(folder).find(
     (name) => !name.startsWith(".") && isScenarioFile(name) && isUnloaded(name),
@@ -83,7 +83,7 @@ function scenarioSourcesUnder(folder: string): { path: string; text: string }[] 
 }
 
 /** A scenario file under the working directory that the suite lacks. Any scenario that seems gone may have moved there. */
-export function findUnloadedScenarioFile(suite: readonly TapeUser[]): string | undefined {
-  const loadedFiles = new Set(suite.map(({ file }) => realPathOf(file)));
-  return findScenarioFiles(["."]).files.find((file) => !loadedFiles.has(realPathOf(file)));
+export function findUnloadedScenarioFile(suite: readonly ScenarioTapeUse[]): string | undefined {
+  const loadedFiles = new Set(suite.map(({ file }) => relativeRealPathOf(file)));
+  return findScenarioFiles(["."]).files.find((file) => !loadedFiles.has(relativeRealPathOf(file)));
 }

@@ -1,6 +1,6 @@
 /** The coordinator, as it is offered to other processes. */
 import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
-import { type Recording, TAPE_EXTENSION } from "../../simulators/tapes/layout.ts";
+import { type RecordingFileIdentity, TAPE_EXTENSION } from "../../simulators/tapes/layout.ts";
 
 /** A queue message can name any path, so only tape files are read or written. */
 function checkTapePath(path: string): string {
@@ -9,7 +9,7 @@ function checkTapePath(path: string): string {
 }
 
 /** Its role and id become part of a path. */
-function checkRecording(recording: Recording): Recording {
+function checkRecordingRoleAndId(recording: RecordingFileIdentity): RecordingFileIdentity {
   if (!/^\w+$/.test(recording.role + recording.id)) throw new Error(`${recording.id} is not the id of a recording.`);
   return recording;
 }
@@ -18,7 +18,7 @@ function checkRecording(recording: Recording): Recording {
 export function coordinatorRpcMethods(coordinator: LiveCallCoordinator): LiveCallCoordinator {
   return {
     readTape: (path) => coordinator.readTape(checkTapePath(path)),
-    keep: (path, lines, recording) => coordinator.keep(checkTapePath(path), lines, checkRecording(recording)),
+    keep: (path, lines, recording) => coordinator.keep(checkTapePath(path), lines, checkRecordingRoleAndId(recording)),
     prune: (path, used, scope) => coordinator.prune(checkTapePath(path), used, scope),
     claimAnswer: (claim) => coordinator.claimAnswer(claim),
     settleAnswer: (claim, answer) => coordinator.settleAnswer(claim, answer),

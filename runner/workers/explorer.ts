@@ -1,6 +1,6 @@
 /** A worker's part in `explore`: its own search, or runs of another worker's. */
 import { type ExplorationResult, type ExploreBudget, exploreScenario, type SearchUpdate } from "../explore/explore.ts";
-import { Lookahead, type NumberedTrial, type PassedRuns } from "../explore/lookahead.ts";
+import { Lookahead, type NumberedTrial, type PassedRunOutlines } from "../explore/lookahead.ts";
 import { outlineOf } from "../explore/outline.ts";
 import { TrialRunner } from "../explore/trial-runner.ts";
 import { largeDataChangeDetector } from "../load/modules/file-modules.ts";
@@ -46,13 +46,13 @@ export class Explorer {
   }
 
   /** Each run is stopped before its first side effect, since the search may do it too. */
-  async runAhead(entry: number, trials: readonly NumberedTrial[]): Promise<PassedRuns> {
+  async runAhead(entry: number, trials: readonly NumberedTrial[]): Promise<PassedRunOutlines> {
     if (this.#latest?.entry !== entry) {
       const job = { ...this.#jobOf(entry), onSideEffect: () => false };
       this.#latest = { entry, runner: new TrialRunner(job, this.#settings) };
     }
     using _ = muteOutputOfRuns();
-    const passed: PassedRuns = [];
+    const passed: PassedRunOutlines = [];
     for (const trial of trials) {
       const run = await this.#latest.runner.run(trial);
       if (run.result.verdict === "pass") passed.push([trial.id, JSON.stringify(outlineOf(run))]);

@@ -4,7 +4,7 @@ import { writeSync } from "node:fs";
 import nodeModule from "node:module";
 import { setFlagsFromString } from "node:v8";
 import { blankSecretsInOutput } from "../../engine/input/blank-output.ts";
-import { killProcessGroup, processGroupChanges } from "../../engine/world/process-groups.ts";
+import { killProcessGroup, processGroupObserver } from "../../engine/world/process-groups.ts";
 import { RpcChannel, type RpcMessage } from "./rpc.ts";
 import { type BatchSpec, type LoadedBatch, type Supervisor, WorkerService } from "./service.ts";
 import { sendSideEffectNotice } from "./side-effect-pipe.ts";
@@ -42,6 +42,6 @@ process.on("disconnect", () => {
 process.on("SIGINT", () => {});
 
 // Written synchronously, since the run may block the event loop next.
-processGroupChanges.listener = (id, isAlive) => {
+processGroupObserver.listener = (id, isAlive) => {
   if (process.connected) writeSync(PROCESS_GROUPS_FD, `${isAlive ? id : -id}\n`);
 };

@@ -11,7 +11,7 @@ import { caseKey } from "../../reports/statistics/tally.ts";
 import { MAX_LIVE_RUNS_PER_WORKER } from "../../simulators/live/coordinator.ts";
 import { lostWorkerRunRecord, notRetriedMessage } from "./lost-record.ts";
 import type { BatchLocation, RunSlot, RunSlotQueue, SlotResult } from "./schedule.ts";
-import type { BatchSpec, LoadedBatch, WatchedRunOptions } from "./service.ts";
+import type { BatchSpec, LoadedBatch, SingleRunOptions } from "./service.ts";
 import { startWorker, type Worker, WorkerLost, type WorkerOptions } from "./worker.ts";
 
 export interface PoolOptions extends WorkerOptions {
@@ -25,7 +25,7 @@ export interface PoolOptions extends WorkerOptions {
 const MIN_RUNS_SENT_AHEAD = 32;
 const RUNS_SENT_AHEAD_PER_FINISHED = 3;
 /** The command keeps up with a smaller batch, whose workers then need not load SQLite. */
-const MIN_RUNS_FOR_WORKERS_TO_STORE = 2000;
+const MIN_RUNS_FOR_WORKER_DB_WRITES = 2000;
 /** A scenario whose first trials all hit the time limit would otherwise take that long for every one. */
 const MAX_TIMEOUTS_PER_CASE = 3;
 /** A new worker pays for itself if the work left takes this many times as long as its start. */
@@ -75,7 +75,7 @@ export class WorkerPool implements RunExecutor {
   run(slots: RunSlotQueue, report: FinishedRunsListener, location?: BatchLocation): Promise<void> {
     const { workers, inProcess } = this.#options;
     const total = slots.remaining;
-    this.#location = total >= MIN_RUNS_FOR_WORKERS_TO_STORE && !inProcess ? location : undefined;
+    this.#location = total >= MIN_RUNS_FOR_WORKER_DB_WRITES && !inProcess ? location : undefined;
     const most = inProcess ? 1 : Math.min(total, workers ?? availableParallelism());
     const share = Math.ceil(total / most);
     const startMs = performance.now();
@@ -120,7 +120,7 @@ export class WorkerPool implements RunExecutor {
   }
 
   /** Runs one slot alone. If that loses the worker, the record is an error that says how far the run got. */
-  async runAlone(slot: RunSlot, options: WatchedRunOptions = {}): Promise<RunRecord> {
+  async runAlone(slot: RunSlot, options: SingleRunOptions = {}): Promise<RunRecord> {
     const [entry] = slot;
     if (this.#alwaysTimesOut(entry))
       return this.lostRecordOf(

@@ -9,18 +9,18 @@ import { type RunRecord, type RunSummary, recordOf } from "../../engine/store/re
 import { openRunReader, type ReadRun } from "../../engine/store/run-reader.ts";
 import { createFailure, type Failure } from "../../engine/trace/failure.ts";
 import type { LiveCallCoordinator } from "../../simulators/live/coordinator.ts";
-import { filesOfNamedApps } from "../load/app-entry-files.ts";
-import { SharedValues } from "../load/modules/shared-values.ts";
+import { filesOfRegisteredApps } from "../load/app-entry-files.ts";
+import { MutableValueReadGuard } from "../load/modules/shared-values.ts";
 import type { RunJob, RunSettings } from "../run/execute.ts";
 import { runJob } from "../run/perturbed.ts";
 import type { SuiteEntry } from "../run/plan.ts";
 
-const TAPE_REMEDY =
+const REGRADE_TAPE_MISS_ADVICE =
   "To ask the judge and record its answer: offbook regrade --record. With --live nothing is recorded.";
 
 /** Make it before users' modules are loaded. */
 export class Regrader {
-  readonly #sharedValues = new SharedValues();
+  readonly #sharedValues = new MutableValueReadGuard();
   readonly #read: ReadRun;
 
   constructor(db: string, batch: number) {
@@ -34,7 +34,7 @@ export class Regrader {
       ...alwaysItemsOf(always),
       ...Object.values(scores),
     ]);
-    const appFiles = filesOfNamedApps([...new Set(entries.map(({ file }) => dirname(file)))]);
+    const appFiles = filesOfRegisteredApps([...new Set(entries.map(({ file }) => dirname(file)))]);
     this.#sharedValues.finishLoading(grading, appFiles.length > 0);
   }
 
@@ -52,7 +52,7 @@ export class Regrader {
       key,
       stored,
       modules: undefined,
-      tapeRemedy: TAPE_REMEDY,
+      tapeRemedy: REGRADE_TAPE_MISS_ADVICE,
       onSideEffect: refuseSideEffect,
     };
     const result = failure

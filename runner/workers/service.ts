@@ -15,7 +15,7 @@ import {
   processCoordinator,
 } from "../../simulators/live/coordinator.ts";
 import type { ExplorationResult, ExploreBudget, SearchUpdate } from "../explore/explore.ts";
-import type { NumberedTrial, PassedRuns } from "../explore/lookahead.ts";
+import type { NumberedTrial, PassedRunOutlines } from "../explore/lookahead.ts";
 import { batchFingerprint } from "../load/fingerprint.ts";
 import { loadSuite } from "../load/load-suite.ts";
 import { largeDataChangeDetector } from "../load/modules/file-modules.ts";
@@ -24,14 +24,21 @@ import { preloadPackages } from "../load/modules/preload.ts";
 import { readConfigAllowHosts } from "../run/config.ts";
 import { type RunJob, type RunSettings, runsConcurrently } from "../run/execute.ts";
 import { runJob } from "../run/perturbed.ts";
-import { jobForTrial, type LoadedCase, planBatch, type SuiteEntry, type TapeUser, tapeUserOf } from "../run/plan.ts";
+import {
+  jobForTrial,
+  type LoadedCase,
+  planBatch,
+  type ScenarioTapeUse,
+  type SuiteEntry,
+  scenarioTapeUseOf,
+} from "../run/plan.ts";
 import type { Explorer } from "./explorer.ts";
 import { lostWorkerRunRecord } from "./lost-record.ts";
 import type { Regrader } from "./regrader.ts";
 import type { RemoteMethods } from "./rpc.ts";
 import { RunQueue } from "./run-queue.ts";
 import type { BatchLocation, RunSlot, SlotResult } from "./schedule.ts";
-import { tapeHasher } from "./tape-hashes.ts";
+import { createTapeHasher } from "./tape-hashes.ts";
 
 /** All that a worker needs in order to plan the same batch as every other. */
 export interface BatchSpec {
@@ -48,10 +55,10 @@ export interface LoadedBatch {
   fingerprint: string | null;
   skipped: SkippedFile[];
   /** Every scenario that was loaded, even one that `plan` leaves out. */
-  tapeUsers: TapeUser[];
+  tapeUsers: ScenarioTapeUse[];
 }
 
-export interface WatchedRunOptions {
+export interface SingleRunOptions {
   perturbed?: PerturbedScenarioFields;
   stopsAtSideEffect?: boolean;
   /** The process is new and does no other run, so the run can use the modules as they were first loaded. */
@@ -134,7 +141,7 @@ export class WorkerService {
     const plan = this.#plan.map(({ row }) => row);
     const fingerprint = this.#suite ? null : batchFingerprint(this.#plan, options);
     for (const [entry, row] of plan.entries()) row.file = spec.files?.[entry] ?? row.file;
-    return { plan, fingerprint, skipped, tapeUsers: entries.map(tapeUserOf) };
+    return { plan, fingerprint, skipped, tapeUsers: entries.map(scenarioTapeUseOf) };
   }
 
   /** Adds to the runs that are waiting. Their results go to `finished`. */
@@ -145,7 +152,7 @@ export class WorkerService {
   /** From now on, this worker stores its passing runs itself. */
   async storeRunsIn(location: BatchLocation): Promise<void> {
     const { storePassingRuns } = await import("./store-runs.ts");
-    const tapes = tapeHasher(
+    const tapes = createTapeHasher(
       this.#plan.map(({ row }) => row),
       this.#spec?.settings.tapeDir,
     );
@@ -155,9 +162,9 @@ export class WorkerService {
   /** Sends each event as it happens, so that if this process dies it is known how far the run got. */
   async runWatched(
     slot: RunSlot,
-    { perturbed, stopsAtSideEffect = false, isOnlyRun }: WatchedRunOptions,
+    { perturbed, stopsAtSideEffect = false, isOnlyRun }: SingleRunOptions,
   ): Promise<RunRecord> {
-    const job = checkingLargeDataFirst(this.#jobOf(slot));
+    const job = withLargeDataCheckBeforeRun(this.#jobOf(slot));
     job.onEvent = (event) => void this.#supervisor.onEvent(currentSecrets().blank(event));
     this.#stopsSideEffects = stopsAtSideEffect;
     if (stopsAtSideEffect) job.onSideEffect = () => false;
@@ -181,12 +188,12 @@ export class WorkerService {
     return (await this.#loadExplorer()).lookaheads.get(entry)?.claim(workers);
   }
 
-  async runAhead(entry: number, trials: NumberedTrial[]): Promise<PassedRuns> {
+  async runAhead(entry: number, trials: NumberedTrial[]): Promise<PassedRunOutlines> {
     this.#stopsSideEffects = true;
     return (await this.#loadExplorer()).runAhead(entry, trials);
   }
 
-  async deliverRuns(entry: number, runs: PassedRuns): Promise<void> {
+  async deliverRuns(entry: number, runs: PassedRunOutlines): Promise<void> {
     (await this.#loadExplorer()).lookaheads.get(entry)?.deliver(runs);
   }
 
@@ -253,7 +260,7 @@ export class WorkerService {
 }
 
 /** For a job that is not done again if large data has changed. A perturbed job is two runs, and each is preceded by a check. */
-function checkingLargeDataFirst(job: RunJob): RunJob {
+function withLargeDataCheckBeforeRun(job: RunJob): RunJob {
   const { modules } = job;
   job.modules = modules && {
     ...modules,

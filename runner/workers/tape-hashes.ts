@@ -20,7 +20,7 @@ export interface TapeHasher {
   hashOfAll(seed: number): string;
 }
 
-export function tapeHasher(plan: readonly PlannedCase[], tapeDir?: string): TapeHasher {
+export function createTapeHasher(plan: readonly PlannedCase[], tapeDir?: string): TapeHasher {
   const rows = new Map(plan.map((row) => [caseKey(row), row]));
   const pathOf = (run: RunKey): string => {
     const { file, facts } = rows.get(caseKey(run)) as PlannedCase;

@@ -1,6 +1,6 @@
 import type { Line } from "../../engine/host/line.ts";
 import type { Caller, Scope } from "../../engine/host/scope.ts";
-import { suspendWorld } from "../../engine/world/scheduler.ts";
+import { requestWorldSuspension } from "../../engine/world/scheduler.ts";
 import type { World } from "../../engine/world/world.ts";
 import { playCallerScript } from "./script.ts";
 import type { CallerScriptStep } from "./script-steps.ts";
@@ -12,7 +12,7 @@ export type ResumeCaller = (step?: CallerScriptStep) => void;
 export function manualCaller(onWaiting: (resume: ResumeCaller) => void): Caller {
   const nextStep = (line: Line, { clock }: Scope): Promise<CallerScriptStep | undefined> =>
     new Promise((resolve) =>
-      suspendWorld(clock as World, (resumeWorld) => {
+      requestWorldSuspension(clock as World, (resumeWorld) => {
         const resume: ResumeCaller = (step) => {
           resumeWorld();
           resolve(step);

@@ -23,7 +23,7 @@ export function script(steps: readonly StepInput[]): Caller {
 export async function playCallerScript(steps: readonly CallerScriptStep[], line: Line, scope: Scope): Promise<void> {
   const { clock, scriptProgress } = scope;
   const lines = steps.map((step) => {
-    const text = describeUtterance(step);
+    const text = spokenTextOfStep(step);
     return text === undefined ? undefined : scriptProgress.plan(text);
   });
   const perform = (action: string | CallerActionStep, index: number): Promise<void> | void => {
@@ -66,7 +66,7 @@ export async function playCallerScript(steps: readonly CallerScriptStep[], line:
 }
 
 /** Undefined for a step in which the caller makes no sound. */
-function describeUtterance(step: CallerScriptStep): string | undefined {
+function spokenTextOfStep(step: CallerScriptStep): string | undefined {
   if (typeof step === "string") return step;
   if ("say" in step)
     return [step.say]

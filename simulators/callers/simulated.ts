@@ -37,7 +37,7 @@ const CUE_PROMPTS = {
   cutIn: `(The agent has not finished, but you will wait no longer. Cut in, or write ${HANG_UP_MARKER} to hang up.)`,
 };
 const RETRY_PROMPT = "You are the caller, not the agent. Write only the next thing that the caller says.";
-const PROMPTS_NEVER_SPOKEN = [...Object.values(CUE_PROMPTS), RETRY_PROMPT];
+const PROMPTS_FORBIDDEN_IN_REPLY = [...Object.values(CUE_PROMPTS), RETRY_PROMPT];
 
 /** A caller played by a model, which is shown only what was spoken. */
 export function simulatedCaller(options: SimulatedCallerOptions): Caller {
@@ -96,7 +96,7 @@ async function runSimulatedCaller(settings: CallerSettings, line: Line, scope: S
       tapeKey: callerKeyOf(brief, withCutIn(keyThread, KEY_MARKERS.cutIn)),
       cancellation,
       read: (text) => {
-        if (PROMPTS_NEVER_SPOKEN.some((prompt) => text.includes(prompt)))
+        if (PROMPTS_FORBIDDEN_IN_REPLY.some((prompt) => text.includes(prompt)))
           throw new UnusableAnswerError("repeated its prompt");
         return parseCallerReply(text, lastHeard, turns > 0);
       },

@@ -2,10 +2,10 @@
 import type { Faker } from "@faker-js/faker";
 import type { Json } from "../../engine/trace/json.ts";
 import type { Run } from "../../engine/trace/views.ts";
-import type { ValueSource } from "./schema-values.ts";
+import type { FieldValueProposer } from "./schema-values.ts";
 
 const MAX_VALUES_PER_NAME = 2;
-const MAX_VALUES_READ = 2000;
+const MAX_TRACE_VALUES_SCANNED = 2000;
 /** A word with a digit in it, such as "A1001". */
 const IDENTIFIER_PATTERN = /[\w-]*\d[\w-]*/g;
 const IDENTIFIER_NAME_PATTERN = /(id|code|number|ref|reference|pin|sku)s?$/;
@@ -34,19 +34,20 @@ const madeUpValuesByField = new Map<string, string[]>();
 const fakerEntryOf = (name: string): (typeof FAKERS_BY_NAME)[number] | undefined =>
   FAKERS_BY_NAME.find(([names]) => names.test(name));
 
-const plainName = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
+const normalizeFieldName = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
 
 export function argumentValueSource(
   { toolCalls, messages }: Pick<Run<unknown>, "toolCalls" | "messages">,
   faker: Faker,
-): ValueSource {
+): FieldValueProposer {
   const byName = new Map<string, Set<Json>>();
   const texts = messages.flatMap(({ role, text }) => (role === "user" ? [text] : []));
   let read = 0;
   const note = (value: Json | undefined, name: string): void => {
-    if (value === null || value === undefined || ++read > MAX_VALUES_READ) return;
+    if (value === null || value === undefined || ++read > MAX_TRACE_VALUES_SCANNED) return;
     if (typeof value === "object") {
-      for (const [key, inner] of Object.entries(value)) note(inner, Array.isArray(value) ? name : plainName(key));
+      for (const [key, inner] of Object.entries(value))
+        note(inner, Array.isArray(value) ? name : normalizeFieldName(key));
     } else if (name === "") texts.push(`${value}`);
     else byName.set(name, (byName.get(name) ?? new Set<Json>()).add(value));
   };
@@ -54,7 +55,7 @@ export function argumentValueSource(
   const identifiers = texts.flatMap((text) => text.match(IDENTIFIER_PATTERN) ?? []).reverse();
 
   return ({ name: given, pattern }) => {
-    const name = plainName(given);
+    const name = normalizeFieldName(given);
     // An `orderId` takes the `id` of a result too.
     const named = [...byName].flatMap(([key, values]) => (key === name || name.endsWith(key) ? [...values] : []));
     const lastDigits = LAST_DIGITS_NAME_PATTERN.test(name) ? [...byName.values()].flatMap(lastFourDigitsOfCards) : [];

@@ -7,7 +7,7 @@ import type { StandIn } from "../../engine/host/stand-in.ts";
 import type { SpeechFault } from "../../engine/host/voice.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { latencySchema } from "../models/latency.ts";
-import { type Fault, type FaultMiddleware, injectFaults } from "./inject.ts";
+import { createFaultMiddleware, type Fault, type FaultMiddleware } from "./inject.ts";
 
 const callNumberSchema = z.int().min(1);
 
@@ -58,7 +58,7 @@ function activateFaultsForRun(
 ): FaultMiddleware {
   /** By fault, for each call that it struck, the speculation of that call. */
   const strikes = given.map((): (Speculation | undefined)[] => []);
-  const injected = injectFaults(
+  const injected = createFaultMiddleware(
     given.map((each, index) => ({
       ...toInjectableFault(target, each),
       onApply: (speculation) => strikes[index]?.push(speculation),

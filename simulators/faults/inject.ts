@@ -10,7 +10,7 @@ import type { TextPart } from "../../engine/trace/events.ts";
 import { isAgentNamed } from "../../engine/trace/shared-id.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import { type Latency, sampleLatencyMs } from "../models/latency.ts";
-import { deliverAfterLatency, type PreparedResponse, whenStepIsUnused } from "../models/playback.ts";
+import { createUnusedStepCallback, deliverAfterLatency, type PreparedResponse } from "../models/playback.ts";
 
 export interface Fault {
   target: "model" | "tool" | SpeechService;
@@ -34,18 +34,19 @@ export interface FaultMiddleware extends Required<Pick<Middleware, "model" | "to
   readonly counts: readonly number[];
 }
 
-interface CutStep extends PreparedResponse {
+interface CutOffScriptStep extends PreparedResponse {
   /** That of the request which took the step. If it is discarded, the script has the step back. */
   speculation: Speculation | undefined;
 }
 
 /** The middleware that applies `faults` in one run. */
-export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddleware {
+export function createFaultMiddleware(faults: readonly Fault[], scope: Scope): FaultMiddleware {
   const counts = faults.map(() => 0);
   /** By agent: steps of a script that a fault cut off, which the script would not give a second time. */
-  const lost = new Map<string, CutStep[]>();
-  const keep = (agent: string, step: CutStep): void => void lost.set(agent, [...(lost.get(agent) ?? []), step]);
-  const takeLost = (agent: string): CutStep | undefined => {
+  const lost = new Map<string, CutOffScriptStep[]>();
+  const keep = (agent: string, step: CutOffScriptStep): void =>
+    void lost.set(agent, [...(lost.get(agent) ?? []), step]);
+  const takeLost = (agent: string): CutOffScriptStep | undefined => {
     const [step, ...rest] = lost.get(agent)?.filter(({ speculation }) => speculation?.outcome !== "discarded") ?? [];
     lost.set(agent, rest);
     return step;
@@ -110,7 +111,7 @@ export function injectFaults(faults: readonly Fault[], scope: Scope): FaultMiddl
           again,
           request,
           scope,
-          whenStepIsUnused(request, scope, () => keep(request.agent, again)),
+          createUnusedStepCallback(request, scope, () => keep(request.agent, again)),
         );
       };
       const applied = faultsFor("model", request.agent, request.agent, request.speculation);

@@ -9,7 +9,7 @@ import type { Perturbation } from "../../engine/scenario/perturbation.ts";
 import type { BenchError } from "../../engine/trace/failure.ts";
 import { sleep } from "../../engine/world/clock.ts";
 import { createEventAnchorNamer, isSameAnchor } from "./anchors.ts";
-import type { PerturbationProbe } from "./probe.ts";
+import type { PerturbedRunRecorder } from "./probe.ts";
 
 export const INTERRUPTION_TEXT = "Sorry, one moment.";
 
@@ -20,9 +20,9 @@ const NOISE = { noiseMs: 700 };
 type CallerPerturbation = Extract<Perturbation, { caller: string }>;
 
 /** After `patienceMs`, a caller who still waits is waiting for a cue that the perturbed conversation will not give. */
-export function perturbCaller(
+export function callerPerturbationMiddleware(
   perturbations: readonly Perturbation[],
-  probe: PerturbationProbe,
+  probe: PerturbedRunRecorder,
   patienceMs: number | undefined,
   scope: Scope,
 ): Middleware {
@@ -49,7 +49,7 @@ class PerturbedLine {
   readonly #real: Line;
   readonly #scope: Scope;
   readonly #perturbations: readonly Perturbation[];
-  readonly #probe: PerturbationProbe;
+  readonly #probe: PerturbedRunRecorder;
   #turns: number;
   #lastWords: string | undefined;
   /** Acts that are due at this instant. They come before the caller's own next line. */
@@ -58,7 +58,7 @@ class PerturbedLine {
   /** Ends the caller's wait for the agents to settle, if it is waiting. */
   #goOn: (() => void) | undefined;
 
-  constructor(real: Line, scope: Scope, perturbations: readonly Perturbation[], probe: PerturbationProbe) {
+  constructor(real: Line, scope: Scope, perturbations: readonly Perturbation[], probe: PerturbedRunRecorder) {
     this.#real = real;
     this.#scope = scope;
     this.#perturbations = perturbations;

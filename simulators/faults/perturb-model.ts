@@ -9,16 +9,16 @@ import { STOP_MARKER } from "../callers/reply.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
 import { loadPrivateFaker } from "../private-faker.ts";
 import { isTapedModelCall } from "../tapes/model-call.ts";
-import type { PerturbationProbe } from "./probe.ts";
+import type { PerturbedRunRecorder } from "./probe.ts";
 import { ScriptAligner, type UnperturbedRun } from "./script-aligner.ts";
 import { TaskExitAttempt } from "./task-exit-attempt.ts";
 
 type Next = (call: ModelInvocation) => Promise<ModelResponse>;
 
-export function perturbModel(
+export function modelPerturbationStep(
   departures: readonly Departure[],
   unperturbed: UnperturbedRun | undefined,
-  probe: PerturbationProbe,
+  probe: PerturbedRunRecorder,
   scope: Scope,
 ): NonNullable<Middleware["model"]> {
   const aligner = unperturbed && new ScriptAligner(unperturbed.steps, probe, scope);

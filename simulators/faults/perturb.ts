@@ -2,12 +2,12 @@
 
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { type CallFault, isDeparture, type Perturbation, waitMsOf } from "../../engine/scenario/perturbation.ts";
+import { addedDelayMsOf, type CallFault, isDeparture, type Perturbation } from "../../engine/scenario/perturbation.ts";
 import { Cancelled } from "../../engine/world/cancellation.ts";
-import { type Fault, injectFaults } from "./inject.ts";
-import { perturbCaller } from "./perturb-caller.ts";
-import { perturbModel } from "./perturb-model.ts";
-import type { PerturbationProbe } from "./probe.ts";
+import { createFaultMiddleware, type Fault } from "./inject.ts";
+import { callerPerturbationMiddleware } from "./perturb-caller.ts";
+import { modelPerturbationStep } from "./perturb-model.ts";
+import type { PerturbedRunRecorder } from "./probe.ts";
 import type { UnperturbedRun } from "./script-aligner.ts";
 
 /** It is in the message of every injected error, which is how one is told from the agents' own after they rethrow it. */
@@ -20,7 +20,7 @@ const CALLER_GIVE_UP_MARGIN_MS = 600_000;
 export function perturbMiddleware(
   perturbations: readonly Perturbation[],
   unperturbed: UnperturbedRun | undefined,
-  probe: PerturbationProbe,
+  probe: PerturbedRunRecorder,
   scope: Scope,
 ): Middleware[] {
   const { events } = scope.trace;
@@ -28,9 +28,9 @@ export function perturbMiddleware(
   const faults = perturbations.flatMap((each) =>
     "lateMs" in each || "fails" in each ? faultOf(each, () => probe.fire(each, events.length)) : [],
   );
-  const injected = injectFaults(faults, scope);
-  const answer = perturbModel(perturbations.filter(isDeparture), unperturbed, probe, scope);
-  const waitsMs = perturbations.map(waitMsOf);
+  const injected = createFaultMiddleware(faults, scope);
+  const answer = modelPerturbationStep(perturbations.filter(isDeparture), unperturbed, probe, scope);
+  const waitsMs = perturbations.map(addedDelayMsOf);
   const patienceMs = unperturbed && waitsMs.reduce((a, b) => a + b, unperturbed.virtualMs + CALLER_GIVE_UP_MARGIN_MS);
   const calls: Middleware = {
     model: (call, next) => (call.by === "agent" ? injected.model(call, () => answer(call, next)) : answer(call, next)),
@@ -44,7 +44,7 @@ export function perturbMiddleware(
       });
     },
   };
-  return [probe.middleware(scope), calls, perturbCaller(perturbations, probe, patienceMs, scope)];
+  return [probe.middleware(scope), calls, callerPerturbationMiddleware(perturbations, probe, patienceMs, scope)];
 }
 
 function faultOf(perturbation: CallFault, onApply: () => void): Fault {

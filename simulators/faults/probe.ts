@@ -27,7 +27,7 @@ export interface ModelCallPosition extends CallPosition {
 }
 
 /** What is observed in one perturbed run, beside its trace. */
-export class PerturbationProbe {
+export class PerturbedRunRecorder {
   /** The perturbations that happened, each with the number of events before it. */
   readonly fired = new Map<Perturbation, number>();
   /** Each time that a timer fired. They show the waits inside a tool, which no event does. */

@@ -1,10 +1,14 @@
 /** Values that a JSON Schema allows: a likely one first, and then others that each differ from it in one place. */
 import { argumentProblemOf } from "../../engine/adapters/app/argument-check.ts";
-import { allowedTypesOf, flattenSchemaAlternatives, type JsonSchema } from "../../engine/scoring/expect/json-schema.ts";
+import {
+  allowedTypesOf,
+  flattenSchemaAlternatives,
+  type JsonSchemaNode,
+} from "../../engine/scoring/expect/json-schema.ts";
 import type { Json } from "../../engine/trace/json.ts";
 
 /** Proposes values for a field, likeliest first. Those that the schema refuses are dropped. */
-export type ValueSource = (field: { name: string; format?: string; pattern?: string }) => readonly Json[];
+export type FieldValueProposer = (field: { name: string; format?: string; pattern?: string }) => readonly Json[];
 
 const MAX_SCHEMA_DEPTH = 5;
 const MAX_PROPOSED_VALUES = 3;
@@ -20,19 +24,19 @@ const FORMAT_EXAMPLES: Readonly<Record<string, string>> = {
 };
 
 /** `likely` is tried first, as the arguments of an earlier call are. Its fields are kept while another is varied. */
-export function valuesAllowedBy(schema: Json, source: ValueSource = () => [], likely?: Json): Json[] {
+export function valuesAllowedBy(schema: Json, source: FieldValueProposer = () => [], likely?: Json): Json[] {
   const values = valuesOf({ node: schema ?? { type: "object" }, root: schema }, { name: "", source, depth: 0, likely });
   return values.filter((value) => schema === null || argumentProblemOf(schema, value) === undefined);
 }
 
-interface Field {
+interface ValueGenerationContext {
   name: string;
-  source: ValueSource;
+  source: FieldValueProposer;
   depth: number;
   likely: Json | undefined;
 }
 
-function valuesOf(schema: JsonSchema, field: Field): Json[] {
+function valuesOf(schema: JsonSchemaNode, field: ValueGenerationContext): Json[] {
   const values = flattenSchemaAlternatives(schema).flatMap((each) => valuesOfAlternative(each, field));
   const ordered = [...values.filter((value) => value !== null), ...values.filter((value) => value === null)];
   const all = [field.likely, Object(schema.node).default ?? undefined, ...ordered].filter(
@@ -41,7 +45,7 @@ function valuesOf(schema: JsonSchema, field: Field): Json[] {
   return [...new Map(all.map((value) => [JSON.stringify(value), value])).values()];
 }
 
-function valuesOfAlternative(schema: JsonSchema, field: Field): Json[] {
+function valuesOfAlternative(schema: JsonSchemaNode, field: ValueGenerationContext): Json[] {
   const node = Object(schema.node);
   if ("const" in node) return [node.const];
   if (Array.isArray(node.enum)) return node.enum;
@@ -64,7 +68,7 @@ function valuesOfAlternative(schema: JsonSchema, field: Field): Json[] {
   });
 }
 
-function objectsOf({ node, root }: JsonSchema, { source, depth, likely }: Field): Json[] {
+function objectsOf({ node, root }: JsonSchemaNode, { source, depth, likely }: ValueGenerationContext): Json[] {
   const { properties = {}, required = [] } = Object(node);
   const fields = Object.entries(properties).map(([name, inner]) => ({
     name,
@@ -86,7 +90,7 @@ function objectsOf({ node, root }: JsonSchema, { source, depth, likely }: Field)
   ];
 }
 
-function arraysOf({ node, root }: JsonSchema, field: Field): Json[] {
+function arraysOf({ node, root }: JsonSchemaNode, field: ValueGenerationContext): Json[] {
   const { items, prefixItems, minItems = 0, maxItems = Number.POSITIVE_INFINITY } = Object(node);
   const inner = (item: unknown, at = 0): Json[] =>
     valuesOf({ node: item, root }, { ...field, depth: field.depth + 1, likely: Object(field.likely)[at] });
@@ -102,7 +106,10 @@ function arraysOf({ node, root }: JsonSchema, field: Field): Json[] {
 
 type StringRules = Partial<{ format: string; pattern: string; minLength: number; maxLength: number }>;
 
-function stringsOf({ format, pattern, minLength = 0, maxLength }: StringRules, { name, source }: Field): Json[] {
+function stringsOf(
+  { format, pattern, minLength = 0, maxLength }: StringRules,
+  { name, source }: ValueGenerationContext,
+): Json[] {
   const isAllowed = (value: Json): boolean =>
     typeof value === "string" &&
     value.length >= minLength &&
@@ -128,7 +135,7 @@ type NumberRules = Partial<
   Record<"minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf", number>
 >;
 
-function numbersOf(rules: NumberRules, isInteger: boolean, { name, source }: Field): Json[] {
+function numbersOf(rules: NumberRules, isInteger: boolean, { name, source }: ValueGenerationContext): Json[] {
   const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf = isInteger ? 1 : undefined } = rules;
   const step = multipleOf ?? 0.01;
   const least = minimum ?? (exclusiveMinimum ?? Number.NEGATIVE_INFINITY) + step;

@@ -16,7 +16,7 @@ import type { Thread } from "../../engine/trace/thread.ts";
 import { firstSeqAfterPlayback } from "../../engine/trace/views.ts";
 import { deliverAfterLatency } from "../models/playback.ts";
 import { fallbackAnswerTo } from "./fallback-answer.ts";
-import type { PerturbationProbe } from "./probe.ts";
+import type { PerturbedRunRecorder } from "./probe.ts";
 
 /** The request that a step answered in the unperturbed run. */
 interface RecordedStep {
@@ -50,13 +50,13 @@ export interface UnperturbedRun {
 }
 
 /** The turn that `event` delivers, or drops at the app's wish. */
-const turnSettledBy = (event: TraceEvent): number | undefined =>
+const turnDeliveredOrDroppedBy = (event: TraceEvent): number | undefined =>
   event.type === "delivery" ? event.turn : turnDroppedOnPurposeBy(event);
 
 export function unperturbedRunOf({ events, messages, failures, virtualMs }: RunResult): UnperturbedRun {
   const steps = new Map<string, RecordedStep[]>();
   let lines = 0;
-  const linesAt = events.map((event) => (turnSettledBy(event) ? ++lines : lines));
+  const linesAt = events.map((event) => (turnDeliveredOrDroppedBy(event) ? ++lines : lines));
   const firstSeq = firstSeqAfterPlayback(events);
   const spoken = messages.flatMap(({ role, text }) => (role === "assistant" ? [text] : [])).join("\n");
   for (const call of modelCallsOf(events)) {
@@ -82,13 +82,13 @@ export function unperturbedRunOf({ events, messages, failures, virtualMs }: RunR
 /** A date or a time since 1970 changes with every delay, and no script depends on it. */
 const TIMESTAMP_PATTERN = /\d{4}-\d\d-\d\dT[\d:.]+|\d{10,}/g;
 
-type AlignedRequestFields = Pick<ModelRequest, "thread" | "session" | "tools">;
+type AlignableRequest = Pick<ModelRequest, "thread" | "session" | "tools">;
 
 function requestAlignmentFieldsOf({
   thread,
   session,
   tools,
-}: AlignedRequestFields): Pick<RecordedStep, "results" | "failures" | "brief" | "hadTools"> {
+}: AlignableRequest): Pick<RecordedStep, "results" | "failures" | "brief" | "hadTools"> {
   let [results, failures] = ["", 0];
   for (let rest = thread; rest.last && rest.last.role !== "assistant"; rest = rest.previous as Thread) {
     if (rest.last.role !== "tool") continue;
@@ -101,7 +101,7 @@ function requestAlignmentFieldsOf({
 
 export class ScriptAligner {
   readonly #steps: RecordedStepsByAgent;
-  readonly #probe: PerturbationProbe;
+  readonly #probe: PerturbedRunRecorder;
   readonly #scope: Scope;
   readonly #played = new Map<string, number>();
   #read = 0;
@@ -112,7 +112,7 @@ export class ScriptAligner {
   /** It has missed a failure or a line of the caller's, so its calls may be ones that no model would make. */
   #lost = false;
 
-  constructor(steps: RecordedStepsByAgent, probe: PerturbationProbe, scope: Scope) {
+  constructor(steps: RecordedStepsByAgent, probe: PerturbedRunRecorder, scope: Scope) {
     this.#steps = steps;
     this.#probe = probe;
     this.#scope = scope;
@@ -212,7 +212,7 @@ export class ScriptAligner {
       if (event.type === "delivery") this.#lastDeliveredTurn = event.turn;
       if (event.type === "words_dropped" && event.injected && this.#probe.hasLostWords)
         [this.#stale, this.#lost] = [true, true];
-      const turn = turnSettledBy(event);
+      const turn = turnDeliveredOrDroppedBy(event);
       if (turn && !this.#probe.addedTurns.has(turn)) this.#lines++;
     }
     return this.#lines;

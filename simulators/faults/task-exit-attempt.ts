@@ -10,7 +10,7 @@ import { sleep } from "../../engine/world/clock.ts";
 import { argumentValueSource } from "./argument-values.ts";
 import { callableToolsOf, fallbackAnswerTo } from "./fallback-answer.ts";
 import { valuesAllowedBy } from "./schema-values.ts";
-import { isGiveUpTool, needsCallersValue, trappedTaskFailureOf } from "./trapped-task.ts";
+import { isGiveUpTool, needsValueFromCaller, trappedTaskFailureOf } from "./trapped-task.ts";
 
 interface PlannedCall {
   tool: ToolDefinition;
@@ -111,7 +111,7 @@ export class TaskExitAttempt {
     yield* round(giveUps);
     // A caller who has given up gives no more values, so an exit that needs one does not count.
     const hasGivenUp = this.#calls().some((call) => call.error && giveUps.some(({ name }) => name === call.name));
-    const tools = offered.filter((tool) => !hasGivenUp || isGiveUpTool(tool) || !needsCallersValue(tool));
+    const tools = offered.filter((tool) => !hasGivenUp || isGiveUpTool(tool) || !needsValueFromCaller(tool));
     yield* round([...tools, ...tools, ...tools.toReversed()]);
     for (const tool of tools) {
       const others = round(tools.filter((other) => other !== tool));

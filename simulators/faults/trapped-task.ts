@@ -6,7 +6,7 @@ import type { ToolCall } from "../../engine/trace/views.ts";
 
 const GIVE_UP_TOOL_PATTERN = /\b(decline|refuse|give up|abort|abandon|quit|opt out)\b|^(cancel|exit|leave)( task)?$/;
 const REASON_FIELD_PATTERN = /\b(reason|why|explanation)\b/;
-const SECRET_FIELD_PATTERN = /\b(id|code|number|digits|reference|pin|otp|token|secret|pass\w*|answer|guess)\b/;
+const UNGUESSABLE_FIELD_PATTERN = /\b(id|code|number|digits|reference|pin|otp|token|secret|pass\w*|answer|guess)\b/;
 const REFUSAL_PATTERN =
   /\b(no|not|n't|false|wrong|incorrect|invalid|unknown|again|retry|sorry|error|fail\w*|denied|must)\b/i;
 const MAX_OUTCOME_CHARS = 80;
@@ -18,7 +18,7 @@ const wordsOf = (name: string): string =>
     .toLowerCase();
 
 /** The fields whose values cannot all be tried, as those of an enum or a boolean can. */
-function openFieldsOf(parameters: Json): string[] {
+function freeFormFieldsOf(parameters: Json): string[] {
   const isClosed = (schema: unknown): boolean => {
     const node = Object(schema);
     const alternatives: unknown[] | undefined = node.anyOf ?? node.oneOf;
@@ -29,18 +29,20 @@ function openFieldsOf(parameters: Json): string[] {
   return fields.flatMap(([name, schema]) => (isClosed(schema) ? [] : wordsOf(name)));
 }
 
-export const needsCallersValue = ({ parameters }: ToolDefinition): boolean =>
-  parameters === null || openFieldsOf(parameters).some((field) => !REASON_FIELD_PATTERN.test(field));
+export const needsValueFromCaller = ({ parameters }: ToolDefinition): boolean =>
+  parameters === null || freeFormFieldsOf(parameters).some((field) => !REASON_FIELD_PATTERN.test(field));
 
 export const isGiveUpTool = (tool: ToolDefinition): boolean =>
-  GIVE_UP_TOOL_PATTERN.test(wordsOf(tool.name)) && !needsCallersValue(tool);
+  GIVE_UP_TOOL_PATTERN.test(wordsOf(tool.name)) && !needsValueFromCaller(tool);
 
 /** Whether a tool may have been checking its arguments against something that only the caller knows. */
-function mayWaitForValue(tool: ToolDefinition, calls: readonly ToolCall[]): boolean {
-  if (!needsCallersValue(tool)) return false;
+function mayNeedUnguessableValue(tool: ToolDefinition, calls: readonly ToolCall[]): boolean {
+  if (!needsValueFromCaller(tool)) return false;
   const isRefused = ({ error, output }: ToolCall): boolean =>
     error !== undefined || REFUSAL_PATTERN.test(wordsOf(jsonValueToText(output)));
-  return openFieldsOf(tool.parameters).some((field) => SECRET_FIELD_PATTERN.test(field)) || calls.every(isRefused);
+  return (
+    freeFormFieldsOf(tool.parameters).some((field) => UNGUESSABLE_FIELD_PATTERN.test(field)) || calls.every(isRefused)
+  );
 }
 
 /** `calls` are those that were tried in `task`. */
@@ -60,7 +62,7 @@ export function trappedTaskFailureOf(
   if (calls.some(({ errorKind }) => errorKind === "injected")) return unjudged("a tool was made to fail");
   if (events.some(({ type }) => type === "stack_uncertain")) return unjudged("the stack is uncertain");
   const giveUp = tried.find(({ tool, calls }) => isGiveUpTool(tool) && calls.every(({ error }) => error));
-  const waiting = tried.find(({ tool, calls }) => mayWaitForValue(tool, calls));
+  const waiting = tried.find(({ tool, calls }) => mayNeedUnguessableValue(tool, calls));
   if (waiting && !giveUp) return unjudged(`${waiting.tool.name} may need a value that cannot be guessed`);
   const lines = tried.map(({ tool, calls }) => {
     const { error, output } = calls[0] as ToolCall;

@@ -9,7 +9,7 @@ export interface UnsetStateRead {
 }
 
 /** What `await` and `JSON.stringify` look for in any object. */
-const PROTOCOL_FIELDS = ["then", "toJSON"];
+const IMPLICITLY_READ_FIELDS = ["then", "toJSON"];
 
 const listenersByWorld = new WeakMap<object, (field: string) => void>();
 
@@ -18,7 +18,7 @@ const UNSET_STATE_PROTOTYPE = new Proxy(
   {},
   {
     get(target, field, state) {
-      if (typeof field === "string" && !(field in target) && !PROTOCOL_FIELDS.includes(field))
+      if (typeof field === "string" && !(field in target) && !IMPLICITLY_READ_FIELDS.includes(field))
         listenersByWorld.get(owningWorld() ?? {})?.(field);
       return Reflect.get(target, field, state);
     },

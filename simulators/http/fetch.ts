@@ -14,7 +14,7 @@ export async function fetchThroughRouter(
   realFetch: typeof fetch,
   ...[input, init]: Parameters<typeof fetch>
 ): Promise<Response> {
-  let hop = textPostOf(input, init) ?? (await readRequest(input, init));
+  let hop = parsePlainTextPost(input, init) ?? (await readRequest(input, init));
   const { signal } = hop;
   if (!isHttpUrl(hop.url)) return realFetch(input, init);
   const redirect = init?.redirect ?? (input instanceof Request ? input.redirect : "follow");
@@ -43,7 +43,7 @@ export async function fetchThroughRouter(
 }
 
 /** What model clients send, read without making a `Request`. It gives nothing for any other request. */
-function textPostOf(...[input, init]: Parameters<typeof fetch>): HttpRequest | undefined {
+function parsePlainTextPost(...[input, init]: Parameters<typeof fetch>): HttpRequest | undefined {
   if (typeof input !== "string" || init?.method !== "POST" || typeof init.body !== "string") return undefined;
   const headers = new Headers(init.headers);
   const url = URL.parse(input);

@@ -50,7 +50,7 @@ function guard(
 ): void {
   wrapMethod(owner, name, (_, args, proceed) => {
     const network = currentNetwork();
-    const path = network && changedBy(args).flatMap(absolutePathOf).find(isProtected);
+    const path = network && changedBy(args).flatMap(absolutePathOf).find(isGuardedPath);
     if (!path) return proceed();
     const hadEnded = hasRunEnded();
     const error = network.beforeSideEffect(`a write to a file (${relative(".", path) || "."})`);
@@ -76,6 +76,6 @@ function absolutePathOf(given: unknown): string[] {
   return typeof given === "string" || Buffer.isBuffer(given) ? [resolve(String(given))] : [];
 }
 
-const isProtected = (path: string): boolean =>
+const isGuardedPath = (path: string): boolean =>
   ![tmpdir(), "/dev"].some((folder) => path.startsWith(folder + sep)) &&
   !(path + sep).includes(`${sep}node_modules${sep}.cache${sep}`);

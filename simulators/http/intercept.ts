@@ -1,15 +1,15 @@
 import { syncBuiltinESMExports } from "node:module";
-import { appConversationObserver } from "../../engine/adapters/app/interception.ts";
+import { appCodeHooks } from "../../engine/adapters/app/interception.ts";
 import type { Middleware } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { fetchOutsideRuns, installFetchInterceptor } from "../../engine/world/globals.ts";
+import { fetchOutsideRunsHook, installFetchInterceptor } from "../../engine/world/globals.ts";
 import { isOutsideWorldContext, runOutsideWorld, type WorldNetwork } from "../../engine/world/world.ts";
 import { guardChildProcesses } from "./child-processes.ts";
 import { fetchThroughRouter } from "./fetch.ts";
 import { guardFileWrites } from "./file-writes.ts";
 import { currentNetwork, currentRequestRouter, RunNetwork, type SideEffectListener } from "./network.ts";
 import { interceptNodeHttp } from "./node-http.ts";
-import { processHandlers, withoutSessionNetwork } from "./session-network.ts";
+import { chatSessionHttpHandlers, withoutSessionNetwork } from "./session-network.ts";
 import { guardSockets, type SocketGuard } from "./sockets.ts";
 import { interceptAllDispatchers, interceptGlobalDispatcher } from "./undici.ts";
 
@@ -20,7 +20,7 @@ function installNetworkInterceptors(): void {
   if (areInterceptorsInstalled) return;
   areInterceptorsInstalled = true;
   installFetchInterceptor();
-  fetchOutsideRuns.networkFor = sessionNetworkForFetch;
+  fetchOutsideRunsHook.networkFor = sessionNetworkForFetch;
   interceptNodeHttp();
   guardSockets(() => currentNetwork() ?? (isOutsideWorldContext() ? undefined : socketGuardOutsideRuns));
   guardChildProcesses();
@@ -37,7 +37,7 @@ function sessionNetworkForFetch(...[input, init]: Parameters<typeof fetch>): Pic
 }
 
 // A session has no run to install the interceptors, and an app may have loaded its client at any time.
-appConversationObserver.beforeAppCode = () =>
+appCodeHooks.beforeAppCode = () =>
   runOutsideWorld(() => {
     installNetworkInterceptors();
     interceptAllDispatchers();
@@ -58,7 +58,7 @@ export function createNetwork(
 /** From now on `handlers` is offered every request in this process, except a live model's. It gives the session's middleware. */
 export function serveSessionRequests(handlers: Middleware): Middleware {
   installNetworkInterceptors();
-  processHandlers.middleware = handlers;
+  chatSessionHttpHandlers.middleware = handlers;
   return { ...handlers, model: (call, next) => withoutSessionNetwork(() => next(call)) };
 }
 

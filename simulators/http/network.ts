@@ -2,7 +2,7 @@ import { currentAppHost } from "../../engine/adapters/app/interception.ts";
 import type { HttpRequest } from "../../engine/host/middleware.ts";
 import { runMiddlewareChain } from "../../engine/host/middleware.ts";
 import type { Scope } from "../../engine/host/scope.ts";
-import { realGlobalUseObserver } from "../../engine/world/replace.ts";
+import { virtualisedGlobalUseObserver } from "../../engine/world/replace.ts";
 import { owningWorld, runOutsideWorld, World } from "../../engine/world/world.ts";
 import {
   type Address,
@@ -53,7 +53,7 @@ export class RunNetwork implements SocketGuard, RequestRouter {
 
   /** Gives an error, and ends the run, if the side effect may not happen. */
   beforeSideEffect(target: string): Error | undefined {
-    realGlobalUseObserver.listener?.();
+    virtualisedGlobalUseObserver.listener?.();
     return this.#onSideEffect?.(target) === false
       ? this.#abort("bench.side-effect", sideEffectStoppedMessage(target))
       : undefined;
@@ -64,7 +64,7 @@ export class RunNetwork implements SocketGuard, RequestRouter {
   }
 
   answer(request: HttpRequest): Promise<Response | undefined> {
-    realGlobalUseObserver.listener?.();
+    virtualisedGlobalUseObserver.listener?.();
     const steps = this.#scope.middleware.map((each) => each.http);
     return runMiddlewareChain(steps, request, async () => undefined);
   }

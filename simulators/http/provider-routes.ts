@@ -8,7 +8,7 @@ const PROVIDER_CLIENT_PATTERN =
 const PROVIDER_PATH_PATTERN =
   /\/(audio\/(transcriptions|translations|speech)|images\/(generations|edits|variations)|messages\/count_tokens|responses\/(input_tokens|compact)|models\/[^/]+:(embedContent|batchEmbedContents|countTokens))$/;
 /** These are a provider's if the body has an `input`. */
-const INPUT_PATH_PATTERN = /\/(embeddings|moderations)$/;
+const EMBED_OR_MODERATE_PATH_PATTERN = /\/(embeddings|moderations)$/;
 /** These are a provider's under the base URL of a model call. */
 const RESOURCE_PATH_PATTERN =
   /\/(batches|cachedContents|completions|containers|conversations|embeddings|files|messages\/batches|models|moderations|rerank|responses|uploads|vector_stores)([/:].*)?$/;
@@ -24,7 +24,7 @@ export const isTraceExport = ({ pathname }: URL): boolean => pathname.endsWith("
 
 /** Whether a request there leaves nothing at the provider, as one that makes a file or a conversation does. */
 export const isStatelessRoute = (path: string): boolean =>
-  PROVIDER_PATH_PATTERN.test(path) || INPUT_PATH_PATTERN.test(path);
+  PROVIDER_PATH_PATTERN.test(path) || EMBED_OR_MODERATE_PATH_PATTERN.test(path);
 
 /** What can be told before the headers and the body are known. */
 export const mayBeProviderUrl = (url: URL): boolean =>
@@ -48,7 +48,7 @@ export class ProviderRoutes {
       PROVIDER_CLIENT_PATTERN.test(request.headers.get("user-agent") ?? "") ||
       (known !== undefined && isPost) ||
       (resource !== undefined && this.#baseUrls.has(origin + pathname.slice(0, -resource.length))) ||
-      (isPost && INPUT_PATH_PATTERN.test(pathname) && /"input"\s*:/.test(String(request.body)));
+      (isPost && EMBED_OR_MODERATE_PATH_PATTERN.test(pathname) && /"input"\s*:/.test(String(request.body)));
     if (!isProviders) return undefined;
     const route = known ?? resource;
     if (route === undefined) return CREDENTIAL_PATH_PATTERN.test(pathname) ? undefined : pathname;

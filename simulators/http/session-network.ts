@@ -13,7 +13,7 @@ import { isLive } from "../live/live-model.ts";
 import { isTraceExport, mayBeProviderUrl, ProviderRoutes } from "./provider-routes.ts";
 
 /** The handlers of the scenario in `offbook chat`, whose session is the only one in its process. */
-export const processHandlers: { middleware?: Middleware } = {};
+export const chatSessionHttpHandlers: { middleware?: Middleware } = {};
 const interceptionOffStorage = new AsyncLocalStorage<true>();
 
 /** Runs Offbook's own requests in a session, which nothing intercepts. */
@@ -21,7 +21,9 @@ export const withoutSessionNetwork = <T>(work: () => T): T => interceptionOffSto
 
 /** `host` is set if the running code is an app's. */
 export const sessionNetworkFor = (host: Host | undefined): SessionNetwork | undefined =>
-  (host || processHandlers.middleware) && !interceptionOffStorage.getStore() ? new SessionNetwork(host) : undefined;
+  (host || chatSessionHttpHandlers.middleware) && !interceptionOffStorage.getStore()
+    ? new SessionNetwork(host)
+    : undefined;
 
 class SessionNetwork {
   readonly #host: Host | undefined;
@@ -31,13 +33,13 @@ class SessionNetwork {
   }
 
   intercepts(method: string, url: URL): boolean {
-    if (processHandlers.middleware || isTraceExport(url) || livekitServerMethodAt(url)) return true;
+    if (chatSessionHttpHandlers.middleware || isTraceExport(url) || livekitServerMethodAt(url)) return true;
     return mayBeProviderUrl(url) || (method === "POST" && providerApiAt(url) !== undefined);
   }
 
   async answer(request: HttpRequest): Promise<Response | undefined> {
     if (this.#host && isTraceExport(request.url)) return new Response(null, { status: 204 });
-    const steps = (this.#host?.scope.middleware ?? [processHandlers.middleware]).map((each) => each?.http);
+    const steps = (this.#host?.scope.middleware ?? [chatSessionHttpHandlers.middleware]).map((each) => each?.http);
     return runMiddlewareChain(steps, request, async () => this.#refusal(request));
   }
 

@@ -1,4 +1,4 @@
-import { PROVIDER_MODEL, passThroughResponder } from "../../engine/adapters/app/provider-model.ts";
+import { APP_PROVIDER_MODEL, passThroughResponder } from "../../engine/adapters/app/provider-model.ts";
 import type { ModelMetadata } from "../../engine/host/model.ts";
 import type { Model } from "../../engine/host/scope.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
@@ -25,4 +25,4 @@ export function appModel(given: AppModelOptions = {}): AppModel {
 
 /** Gives nothing for any other kind of model. */
 export const appModelSettingsOf = (model: ModelMetadata): AppModelSettings | undefined =>
-  model === PROVIDER_MODEL ? DEFAULT_APP_MODEL_SETTINGS : (model as Partial<AppModel>).appModelSettings;
+  model === APP_PROVIDER_MODEL ? DEFAULT_APP_MODEL_SETTINGS : (model as Partial<AppModel>).appModelSettings;

@@ -1,8 +1,8 @@
 /** Sends an app's own requests to its own provider: once each, within the limits, and with their prices. */
 import {
   fetchProviderAnswer,
+  type TimedModelResponse,
   type TimedProviderResponse,
-  type TimedResponse,
 } from "../../engine/adapters/app/provider-answer.ts";
 import type { ModelRequest } from "../../engine/host/model.ts";
 import type { WireRequest } from "../../engine/host/wire.ts";
@@ -15,7 +15,7 @@ import type { AttemptCharge, CallCost, CostEstimate } from "./spend-cap.ts";
 import { refuseTruncatedAppPrompt } from "./truncated-prompt.ts";
 import { estimateCost, preloadPricesAndTokenizer, reportedOrEstimatedUsage } from "./usage.ts";
 
-export interface ProviderAccess {
+export interface ProviderCallContext {
   options: AppModelSettings;
   coordinator: LiveCallCoordinator;
   limits: LiveCallLimits;
@@ -27,7 +27,7 @@ const REFUSAL_STATUSES = [400, 404, 413, 422];
 const ACCOUNT_PROBLEM_PATTERN = /\bAPI[ _]key\b|credit balance/i;
 
 /** Whether the same request may get another response later, so that this one is not for a tape. */
-export const isTransientFailure = ({ error, http }: TimedResponse): boolean =>
+export const isTransientFailure = ({ error, http }: TimedModelResponse): boolean =>
   error !== undefined &&
   http !== undefined &&
   (http.isCut === true || !REFUSAL_STATUSES.includes(http.status) || ACCOUNT_PROBLEM_PATTERN.test(error));
@@ -36,14 +36,14 @@ export const isTransientFailure = ({ error, http }: TimedResponse): boolean =>
 export function askAppProvider(
   request: ModelRequest,
   wire: WireRequest,
-  access: ProviderAccess,
+  access: ProviderCallContext,
   live?: { signal: AbortSignal },
 ): Promise<TimedProviderResponse> {
   const { options } = access;
   const name = wire.request.model;
   const priced = { name, like: options.like ?? pricingNameAt(wire.call.url.host, name), options };
   preloadPricesAndTokenizer(priced);
-  const send = async (timeout: AbortSignal): Promise<SentRequest> => {
+  const send = async (timeout: AbortSignal): Promise<ProviderCallOutcome> => {
     const signal = live ? AbortSignal.any([timeout, live.signal]) : timeout;
     const { response, tokens } = await fetchProviderAnswer(wire, signal, live && wire.onChunk);
     if (response.error !== undefined) return { response };
@@ -54,7 +54,7 @@ export function askAppProvider(
   return sendWithinLimits(wire.call.url.host, access, () => estimateCost(priced, request), send);
 }
 
-export interface SentRequest {
+export interface ProviderCallOutcome {
   response: TimedProviderResponse;
   /** Set for a success. */
   cost?: CallCost;
@@ -62,9 +62,9 @@ export interface SentRequest {
 
 export async function sendWithinLimits(
   host: string,
-  { options, coordinator, limits }: ProviderAccess,
+  { options, coordinator, limits }: ProviderCallContext,
   estimate: () => CostEstimate,
-  send: (timeout: AbortSignal) => Promise<SentRequest>,
+  send: (timeout: AbortSignal) => Promise<ProviderCallOutcome>,
 ): Promise<TimedProviderResponse> {
   const permit = await coordinator.acquire(permitRequestFor(host, options, limits, estimate));
   const timeout = new AbortController();

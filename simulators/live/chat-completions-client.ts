@@ -9,7 +9,7 @@ import { failingOnTruncatedPrompt } from "./truncated-prompt.ts";
 import type { Workarounds } from "./workarounds.ts";
 
 /** The metadata of a reasoning part. */
-type ReasoningShape = {
+type ReasoningFieldMetadata = {
   /** Where the text came, if not in `reasoning_content`. */
   field?: "reasoning" | "content";
   /** OpenRouter's `reasoning_details`. */
@@ -38,13 +38,13 @@ export function createChatCompletionsClient(
     async doStream(options) {
       const prompt = options.prompt.map(withReasoningAsReceived);
       const { stream } = await client.doStream({ ...options, prompt, includeRawChunks: true });
-      return { stream: withReasoningShape(failingOnTruncatedPrompt(stream, prompt, model)) };
+      return { stream: withReasoningFieldMetadata(failingOnTruncatedPrompt(stream, prompt, model)) };
     },
   };
 }
 
-async function* withReasoningShape(stream: AsyncIterable<StreamPart>): AsyncIterable<StreamPart> {
-  const shape: ReasoningShape = {};
+async function* withReasoningFieldMetadata(stream: AsyncIterable<StreamPart>): AsyncIterable<StreamPart> {
+  const shape: ReasoningFieldMetadata = {};
   for await (const part of stream) {
     if (part.type === "raw") {
       const { reasoning, reasoning_content, reasoning_details, content } = Object(
@@ -81,7 +81,8 @@ function withReasoningAsReceived(message: LanguageModelV3Message): LanguageModel
   if (message.role !== "assistant") return message;
   const reasoning = message.content.filter((part) => part.type === "reasoning");
   const text = reasoning.map((part) => part.text).join("");
-  const { field, details }: ReasoningShape = reasoning.at(-1)?.providerOptions?.[COMPATIBLE_PROVIDER_NAME] ?? {};
+  const { field, details }: ReasoningFieldMetadata =
+    reasoning.at(-1)?.providerOptions?.[COMPATIBLE_PROVIDER_NAME] ?? {};
   const content = message.content.filter((part) => part.type !== "reasoning").map(withGoogleSignature);
   const fields: JSONObject = { reasoning_details: details };
   if (field === "content") {

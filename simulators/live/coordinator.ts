@@ -6,7 +6,7 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { realTimers } from "../../engine/world/real.ts";
 import type { TapedResponse, TapeEntry } from "../tapes/format.ts";
-import type { PruneScope, Recording } from "../tapes/layout.ts";
+import type { PruneScope, RecordingFileIdentity } from "../tapes/layout.ts";
 import { type AnswerClaim, SharedAnswers } from "./shared-answers.ts";
 import { type AttemptCharge, type CostEstimate, SpendCap } from "./spend-cap.ts";
 
@@ -20,7 +20,7 @@ export interface LiveCallCoordinator {
   /** Paths are relative to the coordinator's working directory. A tape that does not exist is empty. */
   readTape(path: string): Promise<TapeEntry[]>;
   /** The lines are in the file when it resolves. */
-  keep(path: string, lines: readonly TapeEntry[], recording: Recording): Promise<void>;
+  keep(path: string, lines: readonly TapeEntry[], recording: RecordingFileIdentity): Promise<void>;
   /** Removes every call but those whose ids are in `used`, from the whole tape or only within `scope`. */
   prune(path: string, used: readonly string[], scope?: PruneScope): Promise<void>;
   /** Waits for another variant's answer. Null means that the claimant must send the request, and then settle it. */
@@ -80,7 +80,7 @@ export class LocalCoordinator implements LiveCallCoordinator {
     return (await importTapeFiles()).readTape(path);
   }
 
-  async keep(path: string, lines: readonly TapeEntry[], recording: Recording): Promise<void> {
+  async keep(path: string, lines: readonly TapeEntry[], recording: RecordingFileIdentity): Promise<void> {
     (await importTapeFiles()).appendToTape(path, lines, { ...recording, id: this.#recordingIdPrefix + recording.id });
     this.totals.recorded++;
   }

@@ -10,20 +10,20 @@ import { openAiUsageSchema } from "../../engine/formats/openai-usage.ts";
 import type { Usage } from "../../engine/trace/events.ts";
 import { parseToolArgumentsOrText } from "../../engine/trace/json.ts";
 import { pricingNameAt } from "../usage/pricing-name.ts";
-import { type ProviderAccess, type SentRequest, sendWithinLimits } from "./app-provider.ts";
+import { type ProviderCallContext, type ProviderCallOutcome, sendWithinLimits } from "./app-provider.ts";
 import { priceReportedUsage } from "./usage.ts";
 
 /** Providers bill for these. Files, conversations, moderations and token counts are free. */
 const BILLED_PATH_PATTERN = /embed|\/(audio|images|videos)\b|\/(completions|rerank|compact)$|:predict/i;
 
-export function sendOtherCall(
+export function sendNonChatProviderRequest(
   request: ProviderRequest,
   model: string,
-  access: ProviderAccess,
+  access: ProviderCallContext,
 ): Promise<TimedProviderResponse> {
   const { url, method } = request;
   const name = model || `${method} ${url.pathname.split("/").at(-1)}`;
-  const send = async (timeout: AbortSignal): Promise<SentRequest> => {
+  const send = async (timeout: AbortSignal): Promise<ProviderCallOutcome> => {
     const pieces: Uint8Array[] = [];
     const received = await sendToProvider(request, timeout, (bytes) => pieces.push(bytes));
     const { status, headers, latencyMs, connectionError } = received;

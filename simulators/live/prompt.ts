@@ -12,7 +12,7 @@ const SILENCE_MESSAGE = "(Silence.)";
 const INTERRUPTED_MESSAGE = "(Interrupted.)";
 
 type Tools = LanguageModelV3CallOptions["tools"];
-type Turn = { role: Message["role"]; content: AssistantPart[] } | { role: "system"; content: string };
+type PromptMessage = { role: Message["role"]; content: AssistantPart[] } | { role: "system"; content: string };
 
 /** Set if a request that came with no HTTP body, as LiveKit's may, demands a call. */
 export function forcedToolChoiceOf({ settings }: ModelRequest): LanguageModelV3CallOptions["toolChoice"] {
@@ -37,7 +37,7 @@ export function toAiSdkPrompt(
   tools: Tools,
   workarounds: Workarounds,
 ): LanguageModelV3Prompt {
-  const turns: Turn[] = instructions.trim() === "" ? [] : [{ role: "system", content: instructions }];
+  const turns: PromptMessage[] = instructions.trim() === "" ? [] : [{ role: "system", content: instructions }];
   const wireIds = new Map<number, string>();
   const taken = new Set<string>();
   const add = (role: Message["role"], ...parts: AssistantPart[]): void => {
@@ -61,7 +61,7 @@ export function toAiSdkPrompt(
     return { type: "tool-call", toolCallId, toolName: name, input: object, providerOptions: own?.providerOptions };
   };
   const prefix = workarounds.has("omit-stale-reasoning") ? new PromptHash() : undefined;
-  const addReply = ({ text, calls, native }: Reply): void => {
+  const addReply = ({ text, calls, native }: AssistantReply): void => {
     let parts = partsForHeardText(text, native, calls !== undefined);
     // Reasoning must begin its message, and follow what it followed when it was made.
     if (parts.some(isReasoning)) {
@@ -91,16 +91,16 @@ export function toAiSdkPrompt(
   return turns as LanguageModelV3Message[];
 }
 
-interface Reply {
+interface AssistantReply {
   text: string;
   calls: readonly Call[] | undefined;
   native: ProviderMessageData | undefined;
 }
 
 /** By the index of its last message. History holds the words of a response, and then its calls, as two messages. */
-function repliesOf(messages: readonly Message[], provider: string): Map<number, Reply> {
-  const replies = new Map<number, Reply>();
-  const repliesByNative = new Map<ProviderMessageData, Reply>();
+function repliesOf(messages: readonly Message[], provider: string): Map<number, AssistantReply> {
+  const replies = new Map<number, AssistantReply>();
+  const repliesByNative = new Map<ProviderMessageData, AssistantReply>();
   for (const [index, message] of messages.entries()) {
     if (message.role !== "assistant") continue;
     const { text, calls } = message;
@@ -122,7 +122,7 @@ function repliesOf(messages: readonly Message[], provider: string): Map<number, 
   return replies;
 }
 
-function isSpeechOfSameResponse({ text, calls, native }: Reply, speech: Reply): boolean {
+function isSpeechOfSameResponse({ text, calls, native }: AssistantReply, speech: AssistantReply): boolean {
   if (!calls || text !== "" || speech.calls) return false;
   if (!native) return !speech.native;
   const said = joinTextParts(native.parts).trim();

@@ -10,7 +10,7 @@ export interface AnswerClaim {
   holder: string;
 }
 
-interface Waiter {
+interface AnswerWaiter {
   claim: AnswerClaim;
   resolve(answer: TapedResponse | null): void;
 }
@@ -18,7 +18,7 @@ interface Waiter {
 interface PendingAnswer {
   holder: string;
   lease: NodeJS.Timeout;
-  waiting: Waiter[];
+  waiting: AnswerWaiter[];
 }
 
 /** A holder that died unnoticed keeps the others waiting this long. If it is only slow, the request is sent twice. */
@@ -46,7 +46,7 @@ export class SharedAnswers {
     }
   }
 
-  #serve(waiter: Waiter): void {
+  #serve(waiter: AnswerWaiter): void {
     const { key, variant, holder } = waiter.claim;
     const known = this.#answers.get(key);
     const pending = this.#pending.get(key);

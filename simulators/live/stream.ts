@@ -7,9 +7,9 @@ import type {
 } from "@ai-sdk/provider";
 import type { TextPart } from "../../engine/trace/events.ts";
 import {
-  type Finish,
-  finishOf,
-  REFUSAL_FINISH,
+  type FinishReasonFields,
+  finishReasonFieldsOf,
+  REFUSAL_FINISH_FIELDS,
   SERVER_FAILURE_FINISH_PATTERN,
 } from "../../engine/trace/finish-reason.ts";
 import { type Json, parseToolArgumentsOrText } from "../../engine/trace/json.ts";
@@ -134,13 +134,15 @@ export async function readStream(
   };
 }
 
-function finishFromAiSdk({ unified, raw }: LanguageModelV3FinishReason, hasCalls: boolean): Finish {
+function finishFromAiSdk({ unified, raw }: LanguageModelV3FinishReason, hasCalls: boolean): FinishReasonFields {
   // OpenAI ends a refusal as it does any reply.
-  if (unified === "content-filter" && (raw ?? "stop") === "stop") return REFUSAL_FINISH;
-  if (unified !== "error" && unified !== "other") return finishOf(unified, raw, hasCalls);
+  if (unified === "content-filter" && (raw ?? "stop") === "stop") return REFUSAL_FINISH_FIELDS;
+  if (unified !== "error" && unified !== "other") return finishReasonFieldsOf(unified, raw, hasCalls);
   // Clients make up a last part for a stream that just stops, but they have no reason from the provider to put in it.
   if (raw === undefined) throw new BrokenStreamError(EARLY_END_MESSAGE);
   if (SERVER_FAILURE_FINISH_PATTERN.test(raw))
     throw new BrokenStreamError(`it cut the reply off, with the finish reason "${raw}"`);
-  return unified === "error" ? { finishReason: "other", rawFinishReason: raw } : finishOf(unified, raw, hasCalls);
+  return unified === "error"
+    ? { finishReason: "other", rawFinishReason: raw }
+    : finishReasonFieldsOf(unified, raw, hasCalls);
 }

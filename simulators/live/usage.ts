@@ -7,7 +7,7 @@ import { priceUsage } from "../usage/prices.ts";
 import { tokenCounterForModel } from "../usage/tokens.ts";
 import type { CostEstimate } from "./spend-cap.ts";
 
-interface PricedModel {
+interface ModelPricingKey {
   name: string;
   like: string;
   options: { free?: boolean; maxOutputTokens?: number };
@@ -32,7 +32,7 @@ export function priceReportedUsage(like: string, counts: ApiTokenCounts): Usage 
 
 /** The provider's figures if it gave any, and otherwise a count of ours, with nothing taken as cached. */
 export function reportedOrEstimatedUsage(
-  { like, options }: PricedModel,
+  { like, options }: ModelPricingKey,
   request: ModelRequest,
   reported: ReportedUsage,
   answer: ModelResponse,
@@ -59,7 +59,7 @@ const INPUT_TOKEN_SAFETY_FACTOR = 1.5;
 const USUAL_OUTPUT_TOKENS = 1000;
 const WORST_CASE_TOKEN_COUNTS = { inputTokens: 1_000_000, outputTokens: 1_000_000 };
 
-export function estimateCost({ name, like, options }: PricedModel, request: ModelRequest): CostEstimate {
+export function estimateCost({ name, like, options }: ModelPricingKey, request: ModelRequest): CostEstimate {
   if (options.free) return { model: name, usualUsd: 0, highUsd: 0 };
   const inputTokens = Math.ceil(
     INPUT_TOKEN_SAFETY_FACTOR * createUsageMeter(like, { nowMs: 0 })(request)({}).inputTokens,
@@ -73,6 +73,6 @@ export function estimateCost({ name, like, options }: PricedModel, request: Mode
 }
 
 /** Loading prices and a tokenizer stops the thread, which would count as latency for any call in flight. */
-export function preloadPricesAndTokenizer({ like }: PricedModel): void {
+export function preloadPricesAndTokenizer({ like }: ModelPricingKey): void {
   priceUsage(like, { inputTokens: tokenCounterForModel(like).text(like), outputTokens: 0 });
 }

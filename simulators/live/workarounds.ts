@@ -26,26 +26,26 @@ export function workaroundFor(error: unknown, tried: Workarounds): Workaround | 
 }
 
 /** Each pattern is matched against `keyOf` the model: its host or AI SDK provider, a space, and its name. */
-const EXPECTED_WORKAROUNDS: [Workaround, RegExp][] = [
+const WORKAROUNDS_BY_MODEL_PATTERN: [Workaround, RegExp][] = [
   ["responses-api", /^(\w+\.)?api\.openai\.com gpt-(5\.[6-9]|[6-9])/],
   ["max-completion-tokens", /^(\w+\.)?api\.openai\.com | (gpt-[5-9]|o\d(-|$))/],
   ["assistant-after-tool", / .*(stral|mixtral|pixtral)/i],
   ["omit-stale-reasoning", /claude-(fable|[a-z]+-(5[.-][5-9]|[6-9])\b)/],
 ];
 
-type ModelAtAccount = { account: string; name: string };
+type ProviderAndModelName = { account: string; name: string };
 const workaroundsByModel = new Map<string, Workaround[]>();
-const keyOf = ({ account, name }: ModelAtAccount): string => `${account} ${name}`;
+const keyOf = ({ account, name }: ProviderAndModelName): string => `${account} ${name}`;
 
 /** Those that the model's name calls for, and those that this process has seen it need. */
-export function knownWorkaroundsOf(model: ModelAtAccount): Set<Workaround> {
+export function knownWorkaroundsOf(model: ProviderAndModelName): Set<Workaround> {
   const key = keyOf(model);
-  const expected = EXPECTED_WORKAROUNDS.flatMap(([name, pattern]) => (pattern.test(key) ? name : []));
+  const expected = WORKAROUNDS_BY_MODEL_PATTERN.flatMap(([name, pattern]) => (pattern.test(key) ? name : []));
   return new Set(workaroundsByModel.get(key) ?? expected);
 }
 
 /** "omit-reasoning" is not kept, since only one history may have needed it. */
-export function rememberWorkarounds(model: ModelAtAccount, used: Workarounds): void {
+export function rememberWorkarounds(model: ProviderAndModelName, used: Workarounds): void {
   const kept = [...knownWorkaroundsOf(model), ...used].filter((name) => name !== "omit-reasoning");
   workaroundsByModel.set(keyOf(model), kept);
 }

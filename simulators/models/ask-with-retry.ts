@@ -5,7 +5,7 @@ import type { Model, Scope } from "../../engine/host/scope.ts";
 import { errorMessageOf } from "../../engine/input/errors.ts";
 import { MAIN_SESSION_ID, type Usage } from "../../engine/trace/events.ts";
 import { BenchError } from "../../engine/trace/failure.ts";
-import { incompleteReplyOf } from "../../engine/trace/finish-reason.ts";
+import { incompleteReplyProblemOf } from "../../engine/trace/finish-reason.ts";
 import type { Thread } from "../../engine/trace/thread.ts";
 import { Cancellation } from "../../engine/world/cancellation.ts";
 import { KEY_MARKERS } from "../tapes/simulator-keys.ts";
@@ -48,7 +48,7 @@ export async function askWithRetry<Value>(scope: Scope, options: AskOptions<Valu
     if (usage) options.onUsage(usage);
     try {
       if (error !== undefined) throw new UnusableAnswerError(`got an error from its model: ${error}`);
-      const incomplete = incompleteReplyOf(response);
+      const incomplete = incompleteReplyProblemOf(response);
       if (incomplete) throw new UnusableAnswerError(`gave a reply that ${incomplete.problem}`);
       const answer = text.replace(THINK_BLOCK_PATTERN, "").replace(UNOPENED_THINK_BLOCK_PATTERN, "").trim();
       if (answer === "") throw new UnusableAnswerError("said nothing");

@@ -62,7 +62,7 @@ function scheduleStreamedText(
  * Calls `giveBack` once if `request` is discarded, or is cancelled before the caller has heard any of its answer. Pass
  * the result to `deliverAfterLatency`.
  */
-export function whenStepIsUnused(request: ModelRequest, scope: Scope, giveBack: () => void): () => void {
+export function createUnusedStepCallback(request: ModelRequest, scope: Scope, giveBack: () => void): () => void {
   const { events } = scope.trace;
   const seq = request.onText
     ? events.findLastIndex((event) => event.type === "model_request" && event.agent === request.agent)
@@ -93,7 +93,7 @@ export function createPlaybackResponder(
       const index = cursor.returned.shift() ?? cursor.next++;
       const prepared = script[index];
       if (prepared) {
-        const unused = whenStepIsUnused(request, scope, () => {
+        const unused = createUnusedStepCallback(request, scope, () => {
           cursor.returned = [...cursor.returned, index].sort((a, b) => a - b);
         });
         return deliverAfterLatency(pace(prepared, request.agent), request, scope, unused);

@@ -8,26 +8,26 @@ import type { ModelCall } from "../../engine/trace/model-calls.ts";
 import { cacheRuleFor } from "../usage/cache-rules.ts";
 import { createTokenMeter } from "../usage/meter.ts";
 import { priceUsage, type TokenCounts } from "../usage/prices.ts";
-import type { CachedPrompt } from "../usage/prompt-cache.ts";
+import type { CacheablePrompt } from "../usage/prompt-cache.ts";
 import { tokenCounterForModel } from "../usage/tokens.ts";
 import type { AnsweredCall } from "./recorded-steps.ts";
 
 export interface TimedRequest {
   model: string;
-  prompt: CachedPrompt;
+  prompt: CacheablePrompt;
   outputTokens: number;
   startMs: number;
   endMs: number;
 }
 
-export type CallCost = Required<Omit<TokenCounts, "cacheWriteTokens">> & { costUsd: number | null };
+export type CallTokensAndCost = Required<Omit<TokenCounts, "cacheWriteTokens">> & { costUsd: number | null };
 
 /** `coldPrefixTokens` are those of the tools and instructions that this conversation had not cached. */
 type PromptCounts = { inputTokens: number; cachedTokens: number; coldPrefixTokens: number };
 
 const UNNAMED_MODEL = "unnamed model";
 /** A correction of less than this share is rounding. */
-const LEAST_NOTED_CORRECTION = 0.005;
+const MIN_REPORTED_CORRECTION_SHARE = 0.005;
 
 export const modelNameOf = ({ response }: ModelCall): string => response?.usage?.model ?? UNNAMED_MODEL;
 export const hasListPrice = (model: string): boolean =>
@@ -59,14 +59,14 @@ export class Calibration {
   }
 
   /** A recorded answer keeps its length and its time, unless another model now gives it. */
-  outputOf(model: string, answer: ModelResponse, recorded?: AnsweredCall): Output {
+  outputOf(model: string, answer: ModelResponse, recorded?: AnsweredCall): OutputTokensAndDuration {
     const calibration = this.#calibrationOf(model);
     return recorded && modelNameOf(recorded) === model
       ? calibration.recordedOutputOf(recorded)
       : calibration.expectedOutputOf(answer);
   }
 
-  costsOf(requests: readonly TimedRequest[]): CallCost[] {
+  costsOf(requests: readonly TimedRequest[]): CallTokensAndCost[] {
     return [...new Set(requests.map(({ model }) => model))].flatMap((model) =>
       this.#calibrationOf(model).costsOf(requests.filter((request) => request.model === model)),
     );
@@ -78,11 +78,11 @@ export class Calibration {
   }
 }
 
-type Output = { outputTokens: number; durationMs: number };
+type OutputTokensAndDuration = { outputTokens: number; durationMs: number };
 
 class ModelCalibration {
   /** What each recorded call cost, in order. */
-  readonly recorded: CallCost[];
+  readonly recorded: CallTokensAndCost[];
   readonly hasOwnPrice: boolean;
   readonly isScaled: boolean;
   /** The model whose tokenizer, cache and price list apply. */
@@ -110,7 +110,7 @@ class ModelCalibration {
     const countedOutput = sumOf(calls, ({ response }) => counter.output(response));
     const reportedOutput = sumOf(outputs, ({ outputTokens }) => outputTokens);
     this.#extraOutputTokens = (reportedOutput - countedOutput) / calls.length;
-    this.#pace = fitPace(outputs.filter((_, index) => !calls[index]?.response.cancelled));
+    this.#pace = fitDurationToOutputTokens(outputs.filter((_, index) => !calls[index]?.response.cancelled));
 
     const counted = this.#count(
       calls.map((call) => ({
@@ -121,7 +121,7 @@ class ModelCalibration {
     );
     const reported = calls.map(({ response }, index) => {
       const { inputTokens, cachedTokens } = response.usage ?? (counted[index] as PromptCounts);
-      return { inputTokens, cachedTokens, outputTokens: (outputs[index] as Output).outputTokens };
+      return { inputTokens, cachedTokens, outputTokens: (outputs[index] as OutputTokensAndDuration).outputTokens };
     });
     const total = (key: keyof PromptCounts): number => sumOf(counted, (counts) => counts[key]);
     const [input, hits, prefixes] = [total("inputTokens"), total("cachedTokens"), total("coldPrefixTokens")];
@@ -143,21 +143,23 @@ class ModelCalibration {
     this.#writtenShare = mostUsd > leastUsd ? shareOf(billedUsd - leastUsd, mostUsd - leastUsd) : 1;
     this.#priceRatio = isFree ? 0 : ratioOrOne(billedUsd, leastUsd + this.#writtenShare * (mostUsd - leastUsd));
     const corrections = [this.#inputRatio - 1, (cached - hits) / input, reportedOutput / countedOutput - 1];
-    this.isScaled = [...corrections, this.#priceRatio - 1].some((share) => Math.abs(share) > LEAST_NOTED_CORRECTION);
+    this.isScaled = [...corrections, this.#priceRatio - 1].some(
+      (share) => Math.abs(share) > MIN_REPORTED_CORRECTION_SHARE,
+    );
   }
 
-  recordedOutputOf({ atMs, response }: AnsweredCall): Output {
+  recordedOutputOf({ atMs, response }: AnsweredCall): OutputTokensAndDuration {
     const outputTokens = response.usage?.outputTokens ?? tokenCounterForModel(this.#countedAs).output(response);
     return { outputTokens, durationMs: response.atMs - atMs };
   }
 
-  expectedOutputOf(answer: ModelResponse): Output {
+  expectedOutputOf(answer: ModelResponse): OutputTokensAndDuration {
     const counted = tokenCounterForModel(this.#countedAs).output(answer);
     const outputTokens = Math.max(1, Math.round(counted + this.#extraOutputTokens));
     return { outputTokens, durationMs: Math.round(this.#pace.baseMs + this.#pace.perTokenMs * outputTokens) };
   }
 
-  costsOf(requests: readonly TimedRequest[]): CallCost[] {
+  costsOf(requests: readonly TimedRequest[]): CallTokensAndCost[] {
     const [ofHits, ofPrefixes, ofRest] = this.#cachedShares;
     return this.#count(requests).map(({ inputTokens, cachedTokens: hits, coldPrefixTokens: prefix }, index) => {
       const cached = ofHits * hits + ofPrefixes * prefix + ofRest * (inputTokens - hits - prefix);
@@ -172,7 +174,7 @@ class ModelCalibration {
     });
   }
 
-  #listPrice(counts: Omit<CallCost, "costUsd">, writtenShare: number): number | null {
+  #listPrice(counts: Omit<CallTokensAndCost, "costUsd">, writtenShare: number): number | null {
     const rule = cacheRuleFor(this.#countedAs);
     const billsWrite = rule?.billsWrites && counts.inputTokens >= rule.minTokens;
     const cacheWriteTokens = billsWrite ? Math.round(writtenShare * (counts.inputTokens - counts.cachedTokens)) : 0;
@@ -203,7 +205,10 @@ class ModelCalibration {
 }
 
 /** The least-squares line of a call's time against its output, with neither term below zero. */
-function fitPace(outputs: readonly Output[]): { baseMs: number; perTokenMs: number } {
+function fitDurationToOutputTokens(outputs: readonly OutputTokensAndDuration[]): {
+  baseMs: number;
+  perTokenMs: number;
+} {
   if (outputs.length === 0) return { baseMs: 0, perTokenMs: 0 };
   const meanTokens = sumOf(outputs, ({ outputTokens }) => outputTokens) / outputs.length;
   const meanMs = sumOf(outputs, ({ durationMs }) => durationMs) / outputs.length;

@@ -6,21 +6,21 @@ import type { TraceEvent } from "../../engine/trace/events.ts";
 import {
   type ConversationFigures,
   type EstimatedRun,
-  type LeftOutReason,
+  type NotEstimatedReason,
   PATTERNS,
   type Pattern,
   type PatternEstimate,
 } from "../../engine/trace/pattern-estimate.ts";
 import { turnsOf } from "../../engine/trace/turns.ts";
-import { Calibration, type CallCost, hasListPrice, sumOf } from "./calibration.ts";
+import { Calibration, type CallTokensAndCost, hasListPrice, sumOf } from "./calibration.ts";
 import { PatternPrompts } from "./prompts.ts";
 import { callsOf, type RecordedSteps, recordedStepsOf } from "./recorded-steps.ts";
-import { agentsWithOwnHistoryOf, PATTERN_OF_MOVE, recordedWorkOf } from "./recorded-work.ts";
+import { agentsWithOwnHistoryOf, PATTERN_OF_MOVE, recordedSegmentsOf } from "./recorded-work.ts";
 import { rebuildRequests } from "./requests.ts";
 import { routeTurns } from "./routing.ts";
 import { membersSeenIn, TeamCatalog } from "./teams.ts";
 
-interface Recording extends RecordedSteps {
+interface RecordedRunWithRouter extends RecordedSteps {
   router: string;
   events: TraceEvent[];
 }
@@ -37,7 +37,7 @@ export function estimatePatterns(store: Pick<Store, "runs" | "events">, batch: n
   }));
   const distinct = new Map(runs.flatMap(({ run, key, leftOut }) => (leftOut ? [] : [[key, run]])));
   const catalogs = new Map<string, TeamCatalog>();
-  const catalogOf = (variant: string, { router }: Recording): TeamCatalog => {
+  const catalogOf = (variant: string, { router }: RecordedRunWithRouter): TeamCatalog => {
     const key = JSON.stringify([variant, router]);
     if (!catalogs.has(key)) catalogs.set(key, new TeamCatalog());
     return catalogs.get(key) as TeamCatalog;
@@ -58,18 +58,22 @@ export function estimatePatterns(store: Pick<Store, "runs" | "events">, batch: n
 function leftOutReasonOf({
   verdict,
   summary,
-}: Pick<StoredRunSummary, "verdict" | "summary">): LeftOutReason | undefined {
+}: Pick<StoredRunSummary, "verdict" | "summary">): NotEstimatedReason | undefined {
   if (verdict === "error") return "erred";
   // A trace of format 1 has only the names of its tools.
   return summary.traceFormat === 1 ? "promptsUnseen" : undefined;
 }
 
-function recordingOf(events: TraceEvent[]): Recording {
+function recordingOf(events: TraceEvent[]): RecordedRunWithRouter {
   const router = events.find((event) => event.type === "transition")?.to ?? "";
   return { router, events, ...recordedStepsOf(events) };
 }
 
-function estimateRun(recording: Recording, catalog: TeamCatalog, like: string | undefined): EstimatedRun["outcome"] {
+function estimateRun(
+  recording: RecordedRunWithRouter,
+  catalog: TeamCatalog,
+  like: string | undefined,
+): EstimatedRun["outcome"] {
   const { router, events, turns, sideCalls } = recording;
   // A run that crashed, stuck or ran out of script has no ending.
   if (!events.some((event) => event.type === "ending" && event.reason !== "failure")) return "erred";
@@ -82,12 +86,13 @@ function estimateRun(recording: Recording, catalog: TeamCatalog, like: string | 
   if (seen.size < 2) return "singleAgent";
 
   const team = catalog.teamOf(router, seen);
-  const work = recordedWorkOf(router, turns);
+  const work = recordedSegmentsOf(router, turns);
   const calibration = new Calibration(calls, like);
   const sideCalibration = new Calibration(sideCalls, like);
-  const recordedCostsOf = ({ models }: Calibration): CallCost[] => [...models.values()].flatMap((m) => m.recorded);
+  const recordedCostsOf = ({ models }: Calibration): CallTokensAndCost[] =>
+    [...models.values()].flatMap((m) => m.recorded);
   const otherUsd = sumOf(events, (event) => (event.type === "provider_call" ? (event.usage?.costUsd ?? 0) : 0));
-  const figuresWith = (costs: CallCost[], waitsMs: number[]): ConversationFigures =>
+  const figuresWith = (costs: CallTokensAndCost[], waitsMs: number[]): ConversationFigures =>
     figuresOf([...costs, ...recordedCostsOf(sideCalibration)], otherUsd, waitsMs);
   const latenciesMs = [null, ...turnsOf(events).map(({ latencyMs }) => latencyMs)];
 
@@ -130,7 +135,7 @@ function estimateRun(recording: Recording, catalog: TeamCatalog, like: string | 
 }
 
 /** `otherUsd` is the cost of requests that ask for no answer, such as embeddings. */
-function figuresOf(costs: readonly CallCost[], otherUsd: number, waitsMs: number[]): ConversationFigures {
+function figuresOf(costs: readonly CallTokensAndCost[], otherUsd: number, waitsMs: number[]): ConversationFigures {
   const isPriced = costs.every(({ costUsd }) => costUsd !== null);
   return {
     modelCalls: costs.length,

@@ -3,7 +3,7 @@ import {
   asToolName,
   FINISH_TOOL,
   joinInstructions,
-  ROUTING_TOOLS,
+  ROUTING_TOOL_BUILDERS,
   type RoutingTool,
 } from "../../engine/agents/pattern-prompts.ts";
 import { toolParametersOf } from "../../engine/agents/schema.ts";
@@ -20,7 +20,7 @@ export interface AgentPrompt {
   model: string;
 }
 
-type Setup = Pick<ModelCall, "instructions" | "toolSpecs"> & { model: string };
+type RecordedAgentSetup = Pick<ModelCall, "instructions" | "toolSpecs"> & { model: string };
 
 const definitionOf = ({ name, description, input }: RoutingTool): ToolDefinition => ({
   name,
@@ -34,7 +34,7 @@ export class PatternPrompts {
   readonly #team: RecordedTeam;
   readonly #addsRoutingTools: boolean;
   /** By agent: what it had in its latest recorded call, since instructions and tools can change as a call goes on. */
-  readonly #latest = new Map<string, Setup>();
+  readonly #latest = new Map<string, RecordedAgentSetup>();
   readonly #toolSpecs = new Map<string, Map<readonly ToolDefinition[], readonly ToolSpec[]>>();
   readonly #allTools: ToolDefinition[];
   #joinedInstructions: string | undefined;
@@ -64,7 +64,7 @@ export class PatternPrompts {
       this.#latest.set(recorded.agent, { instructions, toolSpecs, model: modelNameOf(recorded) });
     }
     const [router] = this.#latest.values();
-    const { instructions, toolSpecs, model } = this.#latest.get(agent) ?? (router as Setup);
+    const { instructions, toolSpecs, model } = this.#latest.get(agent) ?? (router as RecordedAgentSetup);
     if (this.pattern !== "single") {
       return { instructions, toolSpecs: isToolless ? [] : this.#toolsOf(agent, toolSpecs), model };
     }
@@ -97,7 +97,7 @@ export class PatternPrompts {
     const reached = new Set([agent, ...own.flatMap(({ targets }) => [...targets])].map(asToolName));
     return members
       .filter(({ name }) => !reached.has(asToolName(name)))
-      .map((member) => ROUTING_TOOLS[pattern]({ name: member.name, description: this.#descriptionOf(member) }));
+      .map((member) => ROUTING_TOOL_BUILDERS[pattern]({ name: member.name, description: this.#descriptionOf(member) }));
   }
 
   /** What the flow's own routing tool says of the agent. */
@@ -107,7 +107,7 @@ export class PatternPrompts {
         const targets = [...(this.#team.routes.get(tool.name)?.targets ?? [])];
         return targets.length === 1 && asToolName(targets[0] as string) === asToolName(name);
       }) ?? {};
-    const openings = Object.values(ROUTING_TOOLS).map((toolFor) => toolFor({ name }).description);
+    const openings = Object.values(ROUTING_TOOL_BUILDERS).map((toolFor) => toolFor({ name }).description);
     return description?.slice(openings.find((opening) => description.startsWith(opening))?.length).trim();
   }
 }

@@ -11,7 +11,7 @@ import { jsonValueToText } from "../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../engine/trace/model-calls.ts";
 import type { Call, Message } from "../../engine/trace/thread.ts";
 import { NewMessageFinder, type RecordedAnswer } from "./new-messages.ts";
-import { EMPTY_RESULT, type RoutingMove } from "./routing.ts";
+import { DEFAULT_TOOL_RESULT_TEXT, type RoutingMove } from "./routing.ts";
 
 export type AnsweredCall = ModelCall & { response: ModelResponded };
 
@@ -43,7 +43,7 @@ export interface CallStep {
   isMidRound?: boolean;
 }
 
-export interface MoveStep extends RoutingMove {
+export interface ControlTransferStep extends RoutingMove {
   type: "move";
   from: string;
   /** The tool call that made the move, if one did. */
@@ -60,7 +60,7 @@ export interface UnusedCall {
 
 export interface RecordedTurn {
   atMs: number;
-  steps: (CallStep | MoveStep)[];
+  steps: (CallStep | ControlTransferStep)[];
   unusedCalls: UnusedCall[];
   /** Set if the first word came before any model call. */
   fixedWaitMs?: number;
@@ -73,7 +73,7 @@ export interface RecordedSteps {
   sideCalls: AnsweredCall[];
 }
 
-type NestedSteps = (CallStep | MoveStep | NestedSteps)[];
+type NestedSteps = (CallStep | ControlTransferStep | NestedSteps)[];
 
 interface Session {
   steps: NestedSteps;
@@ -115,7 +115,7 @@ class StepReader {
   readonly #sideCalls: AnsweredCall[] = [];
   readonly #steps: CallStep[] = [];
   /** By agent and tool: the calls of its latest round that have not moved control yet. The last stays. */
-  readonly #causes = new Map<string, NonNullable<MoveStep["cause"]>[]>();
+  readonly #causes = new Map<string, NonNullable<ControlTransferStep["cause"]>[]>();
   readonly #outputs = new Map<number, string>();
   #latestInTurn: CallStep | undefined;
 
@@ -142,7 +142,7 @@ class StepReader {
     } else if (event.type === "model_request") this.#seeCall(this.#calls.get(seq));
     else if (event.type === "transition") this.#seeTransition(event);
     else if (event.type === "tool_result") {
-      this.#outputs.set(event.id, event.error ?? jsonValueToText(event.output ?? EMPTY_RESULT));
+      this.#outputs.set(event.id, event.error ?? jsonValueToText(event.output ?? DEFAULT_TOOL_RESULT_TEXT));
       // Until now LiveKit has shown a placeholder for it.
       this.#main.finder.results.delete(event.id);
     } else if (agentStartingToSpeak(event) !== undefined) {
@@ -234,7 +234,7 @@ class StepReader {
   }
 
   /** An inferred cause may name several tools, as in "tool a or b". */
-  #causeOf({ cause, from }: Transition): MoveStep["cause"] {
+  #causeOf({ cause, from }: Transition): ControlTransferStep["cause"] {
     if (!cause.startsWith("tool ")) return undefined;
     const names = cause.slice("tool ".length).split(" or ");
     const calls = names.map((name) => this.#causes.get(`${from} ${name}`)).find(Boolean) ?? [];

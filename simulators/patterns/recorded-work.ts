@@ -3,13 +3,13 @@ import { FINISH_TOOL } from "../../engine/agents/pattern-prompts.ts";
 import { jsonValueToText } from "../../engine/trace/json.ts";
 import type { MultiAgentPattern } from "../../engine/trace/pattern-estimate.ts";
 import type { Call } from "../../engine/trace/thread.ts";
-import type { BetweenModelCalls, CallStep, MoveStep, RecordedTurn } from "./recorded-steps.ts";
-import { type Action, EMPTY_RESULT, type RoutingMove, type TurnSegment } from "./routing.ts";
+import type { BetweenModelCalls, CallStep, ControlTransferStep, RecordedTurn } from "./recorded-steps.ts";
+import { DEFAULT_TOOL_RESULT_TEXT, type RoutedAction, type RoutingMove, type TurnSegment } from "./routing.ts";
 
 export type RecordedStep = CallStep | BetweenModelCalls;
-type RecordedWork = TurnSegment<RecordedStep>;
+type RecordedSegment = TurnSegment<RecordedStep>;
 
-export const PATTERN_OF_MOVE: Record<MoveStep["move"], MultiAgentPattern> = {
+export const PATTERN_OF_MOVE: Record<ControlTransferStep["move"], MultiAgentPattern> = {
   handoff: "handoffs",
   delegate: "tasks",
   return: "tasks",
@@ -20,7 +20,7 @@ export const PATTERN_OF_MOVE: Record<MoveStep["move"], MultiAgentPattern> = {
 const ROUTING_NAME_PATTERN = /transfer|hand_?off|delegate/i;
 
 /** A tool that takes arguments is taken to do work with them too, unless they are a brief or its name says otherwise. */
-export function isRoutingCall({ name, input }: Call, { move }: MoveStep): boolean {
+export function isRoutingCall({ name, input }: Call, { move }: ControlTransferStep): boolean {
   const hasArguments = Object.keys(input ?? {}).length > 0;
   return move === "spawn" || !hasArguments || name === FINISH_TOOL.name || ROUTING_NAME_PATTERN.test(name);
 }
@@ -52,27 +52,27 @@ function routingStepsOf({ steps }: RecordedTurn): Set<CallStep> {
 }
 
 /** The wait of a turn whose first word does not depend on the routing: it comes before the first call, or with one that routes. */
-export function fixedWaitOf(turn: RecordedTurn): number | undefined {
+export function routingIndependentWaitMsOf(turn: RecordedTurn): number | undefined {
   const first = turn.steps.find((step) => step.type === "call");
   if (first?.firstWordAfterMs === undefined || !routingStepsOf(turn).has(first)) return turn.fixedWaitMs;
   return turn.fixedWaitMs ?? first.call.response.atMs + first.firstWordAfterMs - turn.atMs;
 }
 
 /** The agents that the app gave a history of their own when control came to them. */
-export function agentsWithOwnHistoryOf(work: readonly RecordedWork[][]): string[] {
+export function agentsWithOwnHistoryOf(work: readonly RecordedSegment[][]): string[] {
   const actions = work.flat().flatMap(({ entry }) => entry?.actions ?? []);
   return actions.flatMap((action) => ("move" in action && action.move !== "spawn" && action.history ? action.to : []));
 }
 
-export function recordedWorkOf(router: string, turns: readonly RecordedTurn[]): RecordedWork[][] {
-  const splitter = new WorkSplitter(router);
+export function recordedSegmentsOf(router: string, turns: readonly RecordedTurn[]): RecordedSegment[][] {
+  const splitter = new TurnSegmentSplitter(router);
   return turns.map((turn) => splitter.split(turn));
 }
 
-class WorkSplitter {
+class TurnSegmentSplitter {
   readonly #router: string;
   /** The routing since the last work. Moves that end a turn wait here for the next. */
-  #pending: (CallStep | MoveStep)[] = [];
+  #pending: (CallStep | ControlTransferStep)[] = [];
   /** For each open sub-agent: whether a routing step asked for it. */
   readonly #askedByModel: boolean[] = [];
   #hasReportedToCode = false;
@@ -83,9 +83,9 @@ class WorkSplitter {
     this.#router = router;
   }
 
-  split(turn: RecordedTurn): RecordedWork[] {
+  split(turn: RecordedTurn): RecordedSegment[] {
     const routing = routingStepsOf(turn);
-    const work: RecordedWork[] = [];
+    const work: RecordedSegment[] = [];
     const lastCallIndex = turn.steps.findLastIndex(({ type }) => type === "call");
     for (const [index, step] of turn.steps.entries()) {
       if (step.type === "move") this.#seeMove(step, routing, work, index < lastCallIndex);
@@ -100,7 +100,12 @@ class WorkSplitter {
     return this.#withRepliesAndBriefs(work, turn);
   }
 
-  #seeMove(move: MoveStep, routing: ReadonlySet<CallStep>, work: RecordedWork[], doesCallFollow: boolean): void {
+  #seeMove(
+    move: ControlTransferStep,
+    routing: ReadonlySet<CallStep>,
+    work: RecordedSegment[],
+    doesCallFollow: boolean,
+  ): void {
     const current = work.at(-1);
     if (move.move === "report") {
       const wasAsked = this.#askedByModel.pop();
@@ -108,7 +113,7 @@ class WorkSplitter {
       const child = isEmpty ? this.#begin(move.from) : current;
       if (isEmpty) work.push(child);
       // An answer that no model repeats, as when a tool reads it out, must be written under every pattern.
-      const answer = wasAsked && doesCallFollow ? popFinalWords(child) : undefined;
+      const answer = wasAsked && doesCallFollow ? popFinalTextOnlyStep(child) : undefined;
       child.exit = [...(answer ? [{ agent: move.from, step: answer }] : []), move];
       child.findings = answer?.answer.text;
       this.#hasReportedToCode = !wasAsked;
@@ -117,7 +122,7 @@ class WorkSplitter {
     }
     const cause = move.cause && routing.has(move.cause.step) ? move.cause : undefined;
     if (move.move === "spawn") this.#askedByModel.push(cause !== undefined);
-    const findings = cause && move.move !== "spawn" ? findingsOf(cause) : undefined;
+    const findings = cause && move.move !== "spawn" ? reportTextOfRoutingCall(cause) : undefined;
     if (findings !== undefined && move.from !== this.#router) {
       // A specialist that was reached in this turn and has something to report has worked, though with no tool.
       const arrival = this.#pending.findLastIndex((step) => step.type === "move");
@@ -134,12 +139,12 @@ class WorkSplitter {
   }
 
   /** Starts a piece of work, which takes the pending routing as its entry. */
-  #begin(by: string, first?: CallStep): RecordedWork {
+  #begin(by: string, first?: CallStep): RecordedSegment {
     const pending = this.#pending.splice(0);
     const moves = pending.filter((step) => step.type === "move");
     const before: BetweenModelCalls[] = [];
     const steps: RecordedStep[] = [];
-    const actions: Action<RecordedStep>[] = [];
+    const actions: RoutedAction<RecordedStep>[] = [];
     let hasRouted = false;
     for (const step of first ? [...pending, first] : pending) {
       if (step.type === "move") {
@@ -177,8 +182,8 @@ class WorkSplitter {
     return { by, before, steps, entry, isAutomatic, brief: "", report: "" };
   }
 
-  #withRepliesAndBriefs(work: RecordedWork[], turn: RecordedTurn): RecordedWork[] {
-    for (const part of work) if (!part.exit) part.reply = popFinalWords(part);
+  #withRepliesAndBriefs(work: RecordedSegment[], turn: RecordedTurn): RecordedSegment[] {
+    for (const part of work) if (!part.exit) part.reply = popFinalTextOnlyStep(part);
     const last = work.at(-1);
     const reply = last?.reply?.type === "call" ? last.reply.answer.text : undefined;
     const heard = turn.steps.find((step) => step.type === "call")?.before.messages ?? [];
@@ -187,7 +192,7 @@ class WorkSplitter {
       const lines = [this.#lastWords, ...heard.map(({ text }) => text), ...inputs.map(({ input }) => input)];
       part.brief = lines.map(jsonValueToText).filter(Boolean).join("\n");
       const own = part.reply?.type === "call" ? part.reply.answer.text : undefined;
-      part.report = part.findings ?? own ?? reply ?? EMPTY_RESULT;
+      part.report = part.findings ?? own ?? reply ?? DEFAULT_TOOL_RESULT_TEXT;
       part.returnsToRouter = part !== last && last?.by === this.#router && !part.isAutomatic;
     }
     this.#lastWords = reply ?? "";
@@ -205,7 +210,7 @@ class WorkSplitter {
 /** Whether the first call after `move` is shown another history than the pattern would show. */
 function isShownOwnHistory(
   { before, isRewritten, call }: CallStep,
-  { move, cause }: RoutingMove & Pick<MoveStep, "cause">,
+  { move, cause }: RoutingMove & Pick<ControlTransferStep, "cause">,
 ): boolean {
   // A LiveKit task is shown the call that started it, as still in progress.
   const { last } = call.thread;
@@ -214,12 +219,14 @@ function isShownOwnHistory(
 }
 
 /** Takes the last step off `work` if it calls no tool. */
-function popFinalWords({ steps }: RecordedWork): CallStep | undefined {
+function popFinalTextOnlyStep({ steps }: RecordedSegment): CallStep | undefined {
   const last = steps.at(-1);
   return last?.type === "call" && !last.answer.calls ? (steps.pop() as CallStep) : undefined;
 }
 
-function findingsOf({ step, call }: NonNullable<MoveStep["cause"]>): string | undefined {
-  const words = Object.values(call.input ?? {}).filter((value) => typeof value === "string" && value !== EMPTY_RESULT);
+function reportTextOfRoutingCall({ step, call }: NonNullable<ControlTransferStep["cause"]>): string | undefined {
+  const words = Object.values(call.input ?? {}).filter(
+    (value) => typeof value === "string" && value !== DEFAULT_TOOL_RESULT_TEXT,
+  );
   return step.answer.text ?? (words.join(" ") || undefined);
 }

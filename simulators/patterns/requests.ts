@@ -3,8 +3,8 @@ import { type Message, Thread, withoutToolCalls } from "../../engine/trace/threa
 import type { Calibration, TimedRequest } from "./calibration.ts";
 import type { PatternPrompts } from "./prompts.ts";
 import type { CallStep, RecordedTurn, UnusedCall } from "./recorded-steps.ts";
-import { fixedWaitOf, type RecordedStep } from "./recorded-work.ts";
-import type { Action, RoutingMove, RoutingStep } from "./routing.ts";
+import { type RecordedStep, routingIndependentWaitMsOf } from "./recorded-work.ts";
+import type { RoutedAction, RoutingMove, RoutingStep } from "./routing.ts";
 
 interface Session {
   id: number;
@@ -30,19 +30,19 @@ export interface RebuiltConversation {
 
 export function rebuildRequests(
   turns: readonly RecordedTurn[],
-  actions: readonly Action<RecordedStep>[][],
+  actions: readonly RoutedAction<RecordedStep>[][],
   prompts: PatternPrompts,
   calibration: Calibration,
 ): RebuiltConversation {
   const builder = new RequestBuilder(prompts, calibration);
   const waitsMs = turns.map((turn, index) => {
     const waitMs = builder.playTurn(turn, actions[index] ?? []);
-    return fixedWaitOf(turn) ?? waitMs;
+    return routingIndependentWaitMsOf(turn) ?? waitMs;
   });
   return { requests: builder.requests, waitsMs };
 }
 
-const startsTask = (action: Action<RecordedStep> | undefined): boolean =>
+const startsTask = (action: RoutedAction<RecordedStep> | undefined): boolean =>
   action !== undefined && "move" in action && action.move === "delegate";
 
 class RequestBuilder {
@@ -67,7 +67,7 @@ class RequestBuilder {
     return this.#frames.at(-1) as Frame;
   }
 
-  playTurn({ atMs, unusedCalls }: RecordedTurn, actions: readonly Action<RecordedStep>[]): number {
+  playTurn({ atMs, unusedCalls }: RecordedTurn, actions: readonly RoutedAction<RecordedStep>[]): number {
     const startMs = Math.max(atMs, this.#main.nowMs);
     Object.assign(this.#main, { nowMs: startMs, startedAtMs: startMs });
     this.#firstWordAtMs = undefined;

@@ -1,5 +1,5 @@
 /** Puts the routing of a pattern around a conversation's work: who makes each step, and which calls move control. */
-import { FINISH_TOOL, ROUTING_TOOLS } from "../../engine/agents/pattern-prompts.ts";
+import { FINISH_TOOL, ROUTING_TOOL_BUILDERS } from "../../engine/agents/pattern-prompts.ts";
 import type { Json } from "../../engine/trace/json.ts";
 import type { MultiAgentPattern, Pattern } from "../../engine/trace/pattern-estimate.ts";
 import type { Message } from "../../engine/trace/thread.ts";
@@ -28,7 +28,7 @@ export interface RoutingMove {
   parallel?: boolean;
 }
 
-export type Action<Step> = RoutingMove | { agent: string; step: Step } | { agent: string; routing: RoutingStep };
+export type RoutedAction<Step> = RoutingMove | { agent: string; step: Step } | { agent: string; routing: RoutingStep };
 
 /** What one agent does in a turn without a break. */
 export interface TurnSegment<Step> {
@@ -48,29 +48,29 @@ export interface TurnSegment<Step> {
   /** The app's code or a working tool passes control to it, which takes no model call. */
   isAutomatic?: boolean;
   /** How a recorded flow passed control to it. That stands under the pattern which it belongs to. */
-  entry?: { pattern: MultiAgentPattern; from: string; actions: Action<Step>[] };
+  entry?: { pattern: MultiAgentPattern; from: string; actions: RoutedAction<Step>[] };
   /** Likewise, how it answered as a sub-agent. */
-  exit?: Action<Step>[];
+  exit?: RoutedAction<Step>[];
 }
 
-export const EMPTY_RESULT = "Done.";
+export const DEFAULT_TOOL_RESULT_TEXT = "Done.";
 
 /** The actions of each turn. */
 export function routeTurns<Step>(
   pattern: Pattern,
   router: string,
   turns: readonly TurnSegment<Step>[][],
-): Action<Step>[][] {
-  const routing = new Routing<Step>(pattern, router);
+): RoutedAction<Step>[][] {
+  const routing = new TurnRouter<Step>(pattern, router);
   return turns.map((turn) => routing.actionsOf(turn));
 }
 
-class Routing<Step> {
+class TurnRouter<Step> {
   readonly #pattern: Pattern;
   readonly #router: string;
   /** `call` started the task, and gets its summary. */
   readonly #stack: { agent: string; call?: RoutingCall }[];
-  #actions: Action<Step>[] = [];
+  #actions: RoutedAction<Step>[] = [];
   /** The router's latest calls to sub-agents, while more can join them. */
   #asks: RoutingCall[] = [];
 
@@ -84,7 +84,7 @@ class Routing<Step> {
     return this.#stack.at(-1)?.agent ?? this.#router;
   }
 
-  actionsOf(turn: readonly TurnSegment<Step>[]): Action<Step>[] {
+  actionsOf(turn: readonly TurnSegment<Step>[]): RoutedAction<Step>[] {
     this.#actions = [];
     this.#asks = [];
     turn.forEach((work, index) => {
@@ -118,8 +118,8 @@ class Routing<Step> {
       return;
     }
     while (this.#stack.length > 1 && this.#active !== to) {
-      const input = { summary: findings ?? EMPTY_RESULT };
-      route({ calls: [{ name: FINISH_TOOL.name, input, result: EMPTY_RESULT }] });
+      const input = { summary: findings ?? DEFAULT_TOOL_RESULT_TEXT };
+      route({ calls: [{ name: FINISH_TOOL.name, input, result: DEFAULT_TOOL_RESULT_TEXT }] });
       const { call } = this.#stack.at(-1) ?? {};
       if (call) call.result = JSON.stringify(input);
       this.#add({ move: "return", to });
@@ -161,7 +161,7 @@ class Routing<Step> {
     for (const step of steps) this.#actions.push({ agent: this.#active, step });
   }
 
-  #add(...actions: Action<Step>[]): void {
+  #add(...actions: RoutedAction<Step>[]): void {
     for (const action of actions) {
       if ("move" in action) {
         const leaves = action.move === "return" || action.move === "report";
@@ -175,7 +175,7 @@ class Routing<Step> {
 }
 
 const routingCall = (pattern: MultiAgentPattern, name: string): RoutingCall => ({
-  name: ROUTING_TOOLS[pattern]({ name }).name,
+  name: ROUTING_TOOL_BUILDERS[pattern]({ name }).name,
   input: {},
-  result: EMPTY_RESULT,
+  result: DEFAULT_TOOL_RESULT_TEXT,
 });

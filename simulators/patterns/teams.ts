@@ -17,7 +17,7 @@ export interface TeamMember {
 }
 
 /** What a routing tool does. That of a task's way back has no targets. */
-export interface Route {
+export interface RoutingToolEffect {
   pattern: MultiAgentPattern;
   targets: Set<string>;
 }
@@ -26,7 +26,7 @@ export interface RecordedTeam {
   /** The router is first. */
   members: TeamMember[];
   /** By the tool's name. */
-  routes: Map<string, Route>;
+  routes: Map<string, RoutingToolEffect>;
 }
 
 /** Instructions that differ in every run would otherwise fill the memory. */
@@ -55,7 +55,7 @@ export const uniqueByName = (tools: readonly ToolDefinition[]): ToolDefinition[]
 
 /** What the runs of one variant with one first agent show between them. */
 export class TeamCatalog {
-  readonly #routes = new Map<string, Route>();
+  readonly #routes = new Map<string, RoutingToolEffect>();
   /** A name here that never asks a model is a task group, and no member. */
   readonly #delegators = new Set<string>();
   readonly #calledTools = new Set<string>();
@@ -100,7 +100,7 @@ export class TeamCatalog {
         tools: [],
       };
     const members = new Map([router, ...seen.keys()].map((name) => [asToolName(name), memberNamed(name)]));
-    const routes = new Map<string, Route>();
+    const routes = new Map<string, RoutingToolEffect>();
     for (const { tools } of members.values()) {
       for (const { name } of tools) {
         const route = this.#routeOf(name);
@@ -115,7 +115,7 @@ export class TeamCatalog {
   }
 
   /** A tool that no run called is taken to route if it is named like those that do. */
-  #routeOf(tool: string): Route | undefined {
+  #routeOf(tool: string): RoutingToolEffect | undefined {
     if (this.#calledTools.has(tool)) return this.#routes.get(tool);
     if (tool === FINISH_TOOL.name) return { pattern: "tasks", targets: new Set() };
     const [prefix, pattern] = [...this.#prefixes].find(([start]) => tool.startsWith(start)) ?? [];

@@ -1,19 +1,19 @@
 /** Finds secrets in the JSON of a provider's body, where a stream may split one over several events. */
 import type { BodyChunk } from "../../engine/adapters/app/provider-request.ts";
-import { placeholderOf, type SecretBlankedListener } from "../../engine/input/secrets.ts";
+import { type SecretBlankedListener, secretPlaceholderOf } from "../../engine/input/secrets.ts";
 
 /** A whole JSON body, or the data of one server-sent event. */
 const JSON_PAYLOAD_PATTERN = /^\s*[[{][\s\S]*|(?<=(?:^|[\r\n])data: ?)[[{][^\r\n]*/g;
 
 type SecretFinder = (text: string, onBlank: SecretBlankedListener) => unknown;
 
-interface Payload {
+interface ParsedJsonPayload {
   value: unknown;
   isChanged: boolean;
 }
 
 interface StringField {
-  payload: Payload;
+  payload: ParsedJsonPayload;
   text: string;
   set(text: string): void;
 }
@@ -32,7 +32,7 @@ export function blankJsonInChunks(chunks: readonly BodyChunk[], find: SecretFind
   return chunks.map(([afterMs, text]) => [afterMs, text.replace(JSON_PAYLOAD_PATTERN, rewrite)]);
 }
 
-function parsePayload(json: string): Payload {
+function parsePayload(json: string): ParsedJsonPayload {
   try {
     return { value: JSON.parse(json), isChanged: false };
   } catch {
@@ -41,7 +41,12 @@ function parsePayload(json: string): Payload {
 }
 
 /** The pieces of one text have one path in every event. An `index` field tells parallel texts apart. */
-function collectStringFields(payload: Payload, value: unknown, path: string, found: Map<string, StringField[]>): void {
+function collectStringFields(
+  payload: ParsedJsonPayload,
+  value: unknown,
+  path: string,
+  found: Map<string, StringField[]>,
+): void {
   if (typeof value !== "object" || value === null) return;
   for (const [key, inner] of Object.entries(value)) {
     const innerPath = Array.isArray(value) ? path : `${path}${Object(value).index ?? ""}.${key}`;
@@ -68,7 +73,7 @@ function blankJoinedFields(fields: readonly StringField[], find: SecretFinder): 
     end += field.text.length;
     let [blanked, copied] = ["", start];
     for (const span of spans.filter((each) => each.start < end && each.end > start)) {
-      if (span.start >= start) blanked += joined.slice(copied, span.start) + placeholderOf(span.label);
+      if (span.start >= start) blanked += joined.slice(copied, span.start) + secretPlaceholderOf(span.label);
       copied = span.end;
     }
     if (copied === start) continue;

@@ -14,7 +14,13 @@ import { compiledSchema } from "../../engine/input/compiled-schema.ts";
 import { InputError } from "../../engine/input/errors.ts";
 import { parseInput } from "../../engine/input/parse-input.ts";
 import { ENTRY_SCHEMAS, READABLE_TAPE_VERSIONS, referencesOf, TAPE_VERSION, type TapeEntry } from "./format.ts";
-import { fileOfRecording, filesOfTape, isJudgeRecording, type PruneScope, type Recording } from "./layout.ts";
+import {
+  fileOfRecording,
+  filesOfTape,
+  isJudgeRecording,
+  type PruneScope,
+  type RecordingFileIdentity,
+} from "./layout.ts";
 
 const CONFLICT_MARKER_PATTERN = /^(?:<{7}|\|{7}|={7}|>{7})/;
 const SCHEMAS_BY_KEY = Object.entries(ENTRY_SCHEMAS);
@@ -64,7 +70,7 @@ function validatedEntry(value: Record<string, unknown>, where: string): TapeEntr
   return value as unknown as TapeEntry;
 }
 
-export function appendToTape(tape: string, lines: readonly TapeEntry[], recording: Recording): void {
+export function appendToTape(tape: string, lines: readonly TapeEntry[], recording: RecordingFileIdentity): void {
   const path = fileOfRecording(tape, recording);
   const header = existsSync(path) ? [] : [{ offbookTape: TAPE_VERSION, ...recording.origin }];
   mkdirSync(tape, { recursive: true });

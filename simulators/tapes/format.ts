@@ -3,7 +3,7 @@
  * prompt or a message is written once however many requests show it, and a tape grows in step with the conversation.
  */
 import { z } from "zod";
-import type { TimedResponse } from "../../engine/adapters/app/provider-answer.ts";
+import type { TimedModelResponse } from "../../engine/adapters/app/provider-answer.ts";
 import { FINISH_REASONS, type ModelSettings, type ToolDefinition } from "../../engine/trace/events.ts";
 import type { Json } from "../../engine/trace/json.ts";
 
@@ -12,7 +12,7 @@ export const TAPE_VERSION = 2;
 export const READABLE_TAPE_VERSIONS: readonly unknown[] = [1, TAPE_VERSION];
 
 /** What a provider said, and how long the attempt that succeeded took. */
-export type TapedResponse = TimedResponse;
+export type TapedResponse = TimedModelResponse;
 
 export interface TapedMessage {
   role: string;

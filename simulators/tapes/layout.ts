@@ -26,7 +26,7 @@ export interface PruneScope {
 }
 
 /** What one run adds to its tape, either for the conversation or for the judge. */
-export interface Recording {
+export interface RecordingFileIdentity {
   role: "conversation" | "judge";
   /** Random, so that the recordings of two branches have different file names. */
   id: string;
@@ -71,7 +71,7 @@ export function originOfFile(path: string): TapeOrigin {
 export const isJudgeRecording = (path: string): boolean => /^\d+-judge-/.test(basename(path));
 
 /** A new recording is numbered after all the others. */
-export function fileOfRecording(tape: string, { role, id }: Recording): string {
+export function fileOfRecording(tape: string, { role, id }: RecordingFileIdentity): string {
   const names = recordingFileNames(tape);
   const ending = `-${role}-${id}${TAPE_FILE_EXTENSION}`;
   return join(

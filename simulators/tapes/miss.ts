@@ -13,7 +13,7 @@ const COMPARED_FIELDS = ["model", "instructions", "tools", "appSettings", "api"]
 const UNSHOWN_DIFFERENCE_MESSAGE =
   "The body differs in a part that the tape has only a hash of: an image, a file, reasoning, an id, metadata or the order of fields.";
 
-export interface TapeMiss {
+export interface TapeMissContext {
   request: TapedRequest;
   /** The lines of the tape, and those that `request` refers to. */
   lines: EntriesById;
@@ -23,7 +23,7 @@ export interface TapeMiss {
   remedy: string;
 }
 
-export function describeMiss({ request, lines, unused, path, remedy }: TapeMiss): string {
+export function describeMiss({ request, lines, unused, path, remedy }: TapeMissContext): string {
   const nearest = mostSimilarRecordedRequest(request, unused, lines);
   const differences = nearest ? describeRequestDifferences(nearest, request, lines) : [];
   const recorded = [...lines.values()].some((line) => "request" in line);

@@ -10,7 +10,7 @@ import { currentNetwork } from "../http/network.ts";
 import { isStatelessRoute, isTraceExport, ProviderRoutes } from "../http/provider-routes.ts";
 import { appModelSettingsOf, DEFAULT_APP_MODEL_SETTINGS } from "../live/app-model.ts";
 import { isTransientFailure } from "../live/app-provider.ts";
-import { sendOtherCall } from "../live/other-call.ts";
+import { sendNonChatProviderRequest } from "../live/other-call.ts";
 import type { TapePlayer } from "./player.ts";
 import { describeBody, describeQuery } from "./request-body.ts";
 
@@ -47,7 +47,7 @@ export function otherProviderCallMiddleware(player: TapePlayer, scope: Scope, mo
     const api = `${method} ${path}`;
     return player.play({
       keys: (hasher) => [hasher.otherCallKey(api, body.model, [...body.parts, ...describeQuery(request.url)])],
-      send: (coordinator, limits) => sendOtherCall(request, body.model, { options, coordinator, limits }),
+      send: (coordinator, limits) => sendNonChatProviderRequest(request, body.model, { options, coordinator, limits }),
       destination: () => (isStatelessRoute(path) ? { ...options, address: request } : undefined),
       credentials: () => credentialsOf(request),
       isFromApp: true,

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import type { ApiRequest } from "../../engine/formats/api.ts";
 import { type ModelRequest, type PromptText, type ToolSpec, toolDefinitionsOf } from "../../engine/host/model.ts";
 import type { WireRequest } from "../../engine/host/wire.ts";
-import { holdsPlaceholder } from "../../engine/input/placeholders.ts";
+import { hasSecretPlaceholder } from "../../engine/input/placeholders.ts";
 import { currentSecrets } from "../../engine/input/secrets.ts";
 import { mapKeyOf } from "../../engine/input/text-key.ts";
 import type { ModelSettings } from "../../engine/trace/events.ts";
@@ -20,7 +20,7 @@ const CREDENTIAL_KEY_SOURCE = "(authorization(_token)?|headers|api_?key)";
 export const BODY_CREDENTIAL_KEY_PATTERN = new RegExp(`^${CREDENTIAL_KEY_SOURCE}$`, "i");
 const CREDENTIAL_FIELD_PATTERN = new RegExp(`"${CREDENTIAL_KEY_SOURCE}":`, "i");
 /** The ids in a scripted answer count up through the run, so they shift with any other request. */
-const OWN_ID_NUMBER_PATTERN = /(?<=_offbook_)\d+/g;
+const OFFBOOK_ID_NUMBER_PATTERN = /(?<=_offbook_)\d+/g;
 
 export function contentHashId(value: unknown): string {
   return hash("sha256", JSON.stringify(value)).slice(0, 16);
@@ -138,7 +138,7 @@ export class RequestHasher {
     // A replacer makes `stringify` several times slower, and most bodies have nothing to leave out.
     const whole = JSON.stringify(body);
     const json = texts.size > 0 || CREDENTIAL_FIELD_PATTERN.test(whole) ? JSON.stringify(body, replacer) : whole;
-    return json.replace(OWN_ID_NUMBER_PATTERN, "");
+    return json.replace(OFFBOOK_ID_NUMBER_PATTERN, "");
   }
 
   #noteTextsOfBlankedLine(value: unknown): void {
@@ -157,7 +157,7 @@ export class RequestHasher {
     if (!this.#tape.has(id) && (content !== given || native !== unwritten)) id = contentHashId([content, native]);
     if (!this.#tape.has(id)) id = this.#idWithUnsetSecrets(content, native) ?? id;
     this.lines.set(id, { id, ...content } as TapeEntry);
-    if (holdsPlaceholder(this.#tape.get(id) ?? content)) this.#noteTextsOfBlankedLine(given);
+    if (hasSecretPlaceholder(this.#tape.get(id) ?? content)) this.#noteTextsOfBlankedLine(given);
     return id;
   }
 
@@ -166,7 +166,7 @@ export class RequestHasher {
     if (!this.#blankedLines) {
       this.#blankedLines = new Map();
       for (const { id, ...taped } of this.#tape.values()) {
-        if ("request" in taped || !holdsPlaceholder(taped)) continue;
+        if ("request" in taped || !hasSecretPlaceholder(taped)) continue;
         const [json, after] = [JSON.stringify(taped), "after" in taped ? taped.after : undefined];
         this.#blankedLines.set(after, [...(this.#blankedLines.get(after) ?? []), { id, content: taped, json }]);
       }

@@ -1,7 +1,11 @@
 /** A tape holds placeholders and a run holds true values. This translates between them, for one run. */
-import { holdsPlaceholder, matchPlaceholders, SECRET_PLACEHOLDER_PATTERN } from "../../engine/input/placeholders.ts";
+import {
+  hasSecretPlaceholder,
+  matchSecretPlaceholders,
+  SECRET_PLACEHOLDER_PATTERN,
+} from "../../engine/input/placeholders.ts";
 import { secretsInVariable } from "../../engine/input/secret-variables.ts";
-import { currentSecrets, mapStrings, type SecretBlankedListener, Secrets } from "../../engine/input/secrets.ts";
+import { currentSecrets, mapStrings, type SecretBlankedListener, SecretBlanker } from "../../engine/input/secrets.ts";
 import { withStreamPartsResized } from "../../engine/trace/blanked-events.ts";
 import { blankJsonInChunks } from "./body-secrets.ts";
 import type { TapedResponse } from "./format.ts";
@@ -22,7 +26,7 @@ export class TapeSecrets {
 
   /** Whether the blanked JSON `local` is `taped` but for secrets that are unset here. */
   matches(taped: string, local: string): boolean {
-    const found = matchPlaceholders(taped, local, this.#secrets);
+    const found = matchSecretPlaceholders(taped, local, this.#secrets);
     for (const [label, text] of found ?? []) {
       if (text !== "" && text !== "undefined") this.#seen.set(label, this.#restore(text));
     }
@@ -31,13 +35,13 @@ export class TapeSecrets {
 
   /** `credentials` are the request's, which need not come from the environment. */
   blankResponse(response: TapedResponse, credentials: readonly string[] = []): TapedResponse {
-    const sent = new Secrets(credentials.flatMap((value) => secretsInVariable(CREDENTIAL_LABEL, value, false)));
+    const sent = new SecretBlanker(credentials.flatMap((value) => secretsInVariable(CREDENTIAL_LABEL, value, false)));
     return blankResponseWith(sent, blankResponseWith(this, response));
   }
 
   /** A model that gave a secret away does so again in a replay, so that checks still catch it. */
   restoreResponse(response: TapedResponse): TapedResponse {
-    if (!holdsPlaceholder(response)) return response;
+    if (!hasSecretPlaceholder(response)) return response;
     const restored = withStreamPartsResized(
       mapStrings(response, (text) => this.#restore(text)),
       response,
@@ -56,7 +60,7 @@ export class TapeSecrets {
   }
 }
 
-function blankResponseWith(secrets: Pick<Secrets, "blank">, response: TapedResponse): TapedResponse {
+function blankResponseWith(secrets: Pick<SecretBlanker, "blank">, response: TapedResponse): TapedResponse {
   const { http } = response;
   if (http?.isBase64) return { ...secrets.blank({ ...response, http: undefined }), http };
   const chunks = http && blankJsonInChunks(http.chunks, (text, onBlank) => secrets.blank(text, onBlank));

@@ -5,7 +5,7 @@ import type { Clock } from "../../engine/world/clock.ts";
 import { cacheRuleFor } from "./cache-rules.ts";
 import { priceUsage, type TokenCounts } from "./prices.ts";
 import { pricingNameAt } from "./pricing-name.ts";
-import { type CachedPrompt, PromptCache } from "./prompt-cache.ts";
+import { type CacheablePrompt, PromptCache } from "./prompt-cache.ts";
 import { formatToolDeclarations, tokenCounterForModel } from "./tokens.ts";
 
 export const pricingModelNameSchema = z
@@ -23,7 +23,10 @@ export interface PromptTokens extends Required<Omit<TokenCounts, "outputTokens">
 }
 
 /** Counts the prompts of one conversation's calls to `model`, each as it is sent. */
-export function createTokenMeter(model: string, clock: Pick<Clock, "nowMs">): (prompt: CachedPrompt) => PromptTokens {
+export function createTokenMeter(
+  model: string,
+  clock: Pick<Clock, "nowMs">,
+): (prompt: CacheablePrompt) => PromptTokens {
   const counter = tokenCounterForModel(model);
   const rule = cacheRuleFor(model);
   const cache = rule && new PromptCache(rule, counter);

@@ -8,7 +8,7 @@ import type { Thread } from "../../engine/trace/thread.ts";
 import type { CacheRule } from "./cache-rules.ts";
 import { formatToolDeclarations, type TokenCounter } from "./tokens.ts";
 
-export type CachedPrompt = Pick<Prompt, "agent" | "session" | "instructions" | "toolSpecs" | "thread">;
+export type CacheablePrompt = Pick<Prompt, "agent" | "session" | "instructions" | "toolSpecs" | "thread">;
 
 /** The prompts that began with one set of tools. */
 interface ToolSetCacheBucket {
@@ -33,14 +33,18 @@ export class PromptCache {
   }
 
   /** How many of the prompt's `inputTokens` are read from the cache, and how many are written at a price. */
-  look(prompt: CachedPrompt, inputTokens: number, nowMs: number): { cachedTokens: number; cacheWriteTokens: number } {
+  look(
+    prompt: CacheablePrompt,
+    inputTokens: number,
+    nowMs: number,
+  ): { cachedTokens: number; cacheWriteTokens: number } {
     const { minTokens, stepTokens, billsWrites } = this.#rule;
     const known = this.#knownTokens(prompt, nowMs);
     const cachedTokens = known < minTokens ? 0 : known - (known % stepTokens);
     return { cachedTokens, cacheWriteTokens: billsWrites && inputTokens >= minTokens ? inputTokens - cachedTokens : 0 };
   }
 
-  keep({ agent, session, instructions, toolSpecs, thread }: CachedPrompt, nowMs: number): void {
+  keep({ agent, session, instructions, toolSpecs, thread }: CacheablePrompt, nowMs: number): void {
     const tools = formatToolDeclarations(toolSpecs);
     const bucket = this.#buckets.get(tools) ?? { byInstructions: new Map(), latestByAgent: new Map() };
     const key = mapKeyOf(instructions);
@@ -51,7 +55,7 @@ export class PromptCache {
     this.#buckets.set(tools, bucket);
   }
 
-  #knownTokens({ session, instructions, toolSpecs, thread }: CachedPrompt, nowMs: number): number {
+  #knownTokens({ session, instructions, toolSpecs, thread }: CacheablePrompt, nowMs: number): number {
     const counter = this.#counter;
     const tools = formatToolDeclarations(toolSpecs);
     const bucket = this.#buckets.get(tools);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { run } from "offbook";
 import { expect, test } from "vitest";
-import { loadDataFile } from "../../runner/load/data-form.ts";
+import { loadScenariosFromDataFile } from "../../runner/load/data-form.ts";
 import { project } from "../support/project.ts";
 
 const desk = `import { agent } from "offbook"; export const desk = agent({ name: "desk", instructions: "" });`;
@@ -9,7 +9,7 @@ const keys = `"name": "n", "agent": "./desk.ts#desk", "model": { "desk": ["See h
 
 async function load(extension, text) {
   const name = `a.scenario.${extension}`;
-  return (await loadDataFile(join(project({ "desk.ts": desk, [name]: text }).folder, name)))[0];
+  return (await loadScenariosFromDataFile(join(project({ "desk.ts": desk, [name]: text }).folder, name)))[0];
 }
 
 test("a comment in JSON is never read as text", async () => {

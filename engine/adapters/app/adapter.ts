@@ -7,7 +7,7 @@ import { turnByTurn } from "../turn-by-turn.ts";
 import { agentPatternsSchema, UNNAMED_AGENT } from "./agent-names.ts";
 import { AppConversation, type OpenApp } from "./conversation.ts";
 import { hookFrameworks } from "./frameworks/hooks.ts";
-import { PROVIDER_MODEL } from "./provider-model.ts";
+import { APP_PROVIDER_MODEL } from "./provider-model.ts";
 
 export type { AppAnswer, AppContext } from "./conversation.ts";
 
@@ -25,5 +25,5 @@ export function app<State = AnyState>(open: OpenApp<State>, options: AppOptions 
   const adapter = turnByTurn(UNNAMED_AGENT, (context) => new AppConversation(context, open, agents), {
     replacesTools: false,
   });
-  return { ...adapter, providerModel: PROVIDER_MODEL, names: () => ({ agent: Object.keys(agents), tool: [] }) };
+  return { ...adapter, providerModel: APP_PROVIDER_MODEL, names: () => ({ agent: Object.keys(agents), tool: [] }) };
 }

@@ -12,7 +12,7 @@ export type AgentPatterns = z.output<typeof agentPatternsSchema>;
 export const NAMING_REMEDY = "Name each agent in the agents option.";
 
 /** Names the agent of each request in one conversation. */
-export class AgentNames {
+export class RequestAgentNamer {
   /** By each of `unseenNames` that is in doubt, why its agent may have been there all the same. */
   readonly missedNames = new Map<string, string>();
   /** The names in `agents` that no request has had yet. */

@@ -19,11 +19,11 @@ export interface AppRequest {
 }
 
 /** What a sub-agent was started in. */
-export interface SessionStart {
+export interface SubAgentStart {
   readonly parent: AppSession;
   /** The call that it runs in. Of several parallel calls, the wire may not show which. */
   readonly calls: readonly AppCall[];
-  /** The `key` of the framework's `EnclosingWork`. */
+  /** The `key` of the framework's `EnclosingToolOrGuardrail`. */
   readonly enclosingKey?: unknown;
 }
 
@@ -32,7 +32,7 @@ export class AppSession {
   readonly stack: Stack;
   readonly history: History;
   /** Unset for the conversation with the caller. */
-  readonly start: SessionStart | undefined;
+  readonly start: SubAgentStart | undefined;
   /** The calls whose results no request has held yet. */
   calls: AppCall[] = [];
   lastRequest: AppRequest | undefined;
@@ -42,7 +42,7 @@ export class AppSession {
   run: object | undefined;
   readonly #host: Host;
 
-  constructor(host: Host, stack: Stack, start?: SessionStart) {
+  constructor(host: Host, stack: Stack, start?: SubAgentStart) {
     this.#host = host;
     this.stack = stack;
     this.start = start;

@@ -12,7 +12,7 @@ import { currentRequestOrigin } from "./frameworks/readers.ts";
 import { tiktokenResponse } from "./frameworks/tiktoken.ts";
 import { inferenceByWorld } from "./frameworks/tool-run.ts";
 import { InferringEndpoint } from "./inferring-endpoint.ts";
-import { appConversationObserver, interceptAppRequests } from "./interception.ts";
+import { appCodeHooks, interceptAppRequests } from "./interception.ts";
 
 export interface AppContext<State> {
   state: State;
@@ -37,7 +37,7 @@ const isAppCode = (): boolean => conversationStorage.getStore() !== undefined;
 function installAppHooks(): void {
   hookFrameworks();
   providePlaceholderKeys(isAppCode);
-  appConversationObserver.beforeAppCode?.();
+  appCodeHooks.beforeAppCode?.();
 }
 
 const describeType = (value: unknown): string =>

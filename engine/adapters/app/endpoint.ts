@@ -1,6 +1,6 @@
 /** Answers an app's HTTP requests to model providers, in one conversation. */
 
-import type { ApiAnswer, ApiCall, ApiRequest, ProviderApi } from "../../formats/api.ts";
+import type { ApiAnswer, ApiRequest, ApiUrlAndBody, ProviderApi } from "../../formats/api.ts";
 import { providerApiAt } from "../../formats/apis.ts";
 import type { Host } from "../../host/host.ts";
 import type { HttpRequest } from "../../host/middleware.ts";
@@ -12,8 +12,8 @@ import { Cancellation } from "../../world/cancellation.ts";
 import { endOfCurrentInstant } from "../../world/clock.ts";
 import { ConditionWaiters } from "../../world/conditions.ts";
 import { impossibleAnswerProblem } from "./impossible-answer.ts";
-import { errorResponse, Reply } from "./reply.ts";
-import type { PlacedRequest, RequestAsker, RequestSource } from "./request-source.ts";
+import { errorResponse, ModelResponseWriter } from "./reply.ts";
+import type { RequestInSession, RequestingAgent, RequestSource } from "./request-source.ts";
 import { StoredHistory } from "./stored-history.ts";
 
 const OWN_RESPONSE_ID_PREFIX = "resp_offbook_";
@@ -24,9 +24,9 @@ const BACKGROUND_MESSAGE =
   "The app asks for a background response, whose answer Offbook cannot follow. Turn background off in tests, or stream the response.";
 
 /** A request, read. */
-interface ReadRequest {
+interface ParsedModelRequest {
   api: ProviderApi;
-  call: ApiCall;
+  call: ApiUrlAndBody;
   request: ApiRequest;
   body: string;
 }
@@ -66,7 +66,7 @@ export class ModelEndpoint {
     const api = providerApiAt(url, call.body);
     if (!api) return undefined;
     if (!source.isOpen) return never();
-    let read: ReadRequest;
+    let read: ParsedModelRequest;
     try {
       read = this.#read(api, call, body);
     } catch (error) {
@@ -104,7 +104,7 @@ export class ModelEndpoint {
     return errorResponse(api, 400, problem);
   }
 
-  #read(api: ProviderApi, call: ApiCall, body: string): ReadRequest {
+  #read(api: ProviderApi, call: ApiUrlAndBody, body: string): ParsedModelRequest {
     const request = api.readRequest(call, this.#stored.itemsById);
     const { previousResponseId: previous } = request;
     // A provider may know a response from before this run.
@@ -115,18 +115,18 @@ export class ModelEndpoint {
     return { api, call, request, body };
   }
 
-  #ask(sent: ReadRequest, http: HttpRequest, source: RequestSource): Promise<Response> {
+  #ask(sent: ParsedModelRequest, http: HttpRequest, source: RequestSource): Promise<Response> {
     const host = this.#host;
     const storedSystem = this.#stored.systemBefore(sent.request);
     const instructions = sent.request.system.join("\n\n") || storedSystem.instructions;
-    let asker: RequestAsker;
+    let asker: RequestingAgent;
     try {
       asker = source.askerOf(instructions);
     } catch (error) {
       return host.scope.abort("bench.adapter", errorMessageOf(error));
     }
     const { agent } = asker;
-    let read: ReadRequest | undefined;
+    let read: ParsedModelRequest | undefined;
     try {
       read = this.#withVariant(sent, asker);
     } catch (error) {
@@ -140,7 +140,7 @@ export class ModelEndpoint {
     const cancellation = new Cancellation();
     const withdraw = (): void => cancellation.cancel("the app withdrew its request");
     const id = `${OWN_RESPONSE_ID_PREFIX}${++this.#responses}`;
-    const reply = new Reply(api, call, request.stream ? id : undefined, withdraw);
+    const reply = new ModelResponseWriter(api, call, request.stream ? id : undefined, withdraw);
     http.signal?.addEventListener("abort", withdraw);
     if (http.signal?.aborted) withdraw();
     this.#inFlight.add(cancellation);
@@ -179,7 +179,7 @@ export class ModelEndpoint {
   }
 
   /** Gives nothing if the variant's function failed, which has ended the run. */
-  #withVariant(read: ReadRequest, asker: RequestAsker): ReadRequest | undefined {
+  #withVariant(read: ParsedModelRequest, asker: RequestingAgent): ParsedModelRequest | undefined {
     const { api, request } = read;
     const own = request.system[0] ?? "";
     // Stored instructions were replaced in the request that had them.
@@ -193,7 +193,7 @@ export class ModelEndpoint {
   }
 
   /** Gives nothing for a request that failed or was withdrawn. */
-  #admit(placed: PlacedRequest, answer: Answer, request: ApiRequest, id: string): ApiAnswer | undefined {
+  #admit(placed: RequestInSession, answer: Answer, request: ApiRequest, id: string): ApiAnswer | undefined {
     const calls = placed.admit(answer, request);
     if (answer.error !== undefined || answer.cancelled) return undefined;
     const { text = "", usage, finishReason = calls.length > 0 ? "tool-calls" : "stop" } = answer;

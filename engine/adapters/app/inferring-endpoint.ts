@@ -3,12 +3,12 @@ import type { Host } from "../../host/host.ts";
 import type { HttpRequest } from "../../host/middleware.ts";
 import type { Answer } from "../../host/model-log.ts";
 import type { Stack } from "../../host/stack.ts";
-import { AgentNames, type AgentPatterns, UNNAMED_AGENT } from "./agent-names.ts";
+import { type AgentPatterns, RequestAgentNamer, UNNAMED_AGENT } from "./agent-names.ts";
 import type { AppRequest } from "./app-session.ts";
 import { KeyedHistory } from "./call-keys.ts";
 import { ModelEndpoint } from "./endpoint.ts";
 import type { RequestOrigin } from "./frameworks/origin.ts";
-import type { PlacedRequest, RequestAsker } from "./request-source.ts";
+import type { RequestInSession, RequestingAgent } from "./request-source.ts";
 import { StackInference } from "./stack-inference.ts";
 
 export class InferringEndpoint {
@@ -18,13 +18,13 @@ export class InferringEndpoint {
   /** Told of each request in that conversation. */
   onMainRequest: (() => void) | undefined;
   readonly #host: Host;
-  readonly #names: AgentNames;
+  readonly #names: RequestAgentNamer;
   readonly #endpoint: ModelEndpoint;
 
   /** `unnamedAgent` is the name of an agent that nothing else names. */
   constructor(host: Host, stack: Stack, patterns: AgentPatterns, unnamedAgent = UNNAMED_AGENT) {
     this.#host = host;
-    this.#names = new AgentNames(patterns, unnamedAgent);
+    this.#names = new RequestAgentNamer(patterns, unnamedAgent);
     this.inference = new StackInference(host, stack, this.#names);
     this.#endpoint = new ModelEndpoint(host, this.inference);
   }
@@ -49,7 +49,7 @@ export class InferringEndpoint {
     for (const [name, reason] of this.#names.missedNames) this.#host.scope.unobservedNames.agent.set(name, reason);
   }
 
-  #askerOf(instructions: string, origin: RequestOrigin): RequestAsker {
+  #askerOf(instructions: string, origin: RequestOrigin): RequestingAgent {
     const agent = this.#names.nameOf(instructions, origin);
     return {
       agent,
@@ -59,7 +59,7 @@ export class InferringEndpoint {
     };
   }
 
-  #place(placed: AppRequest): PlacedRequest {
+  #place(placed: AppRequest): RequestInSession {
     const session = this.inference.place(placed);
     if (!session.start) this.onMainRequest?.();
     return {

@@ -30,7 +30,7 @@ export interface TimedHttpResponse extends Omit<WireResponse, "body"> {
   isCut?: true;
 }
 
-export interface TimedResponse extends Omit<ModelResponse, "measured" | "wire"> {
+export interface TimedModelResponse extends Omit<ModelResponse, "measured" | "wire"> {
   latencyMs: number;
   /** Set when the app's own provider gave it. */
   http?: TimedHttpResponse;
@@ -38,7 +38,7 @@ export interface TimedResponse extends Omit<ModelResponse, "measured" | "wire"> 
   error?: string;
 }
 
-export type TimedProviderResponse = TimedResponse & { http: TimedHttpResponse };
+export type TimedProviderResponse = TimedModelResponse & { http: TimedHttpResponse };
 
 /** With the blank line that ends it. */
 const EVENT_END_PATTERN = /(?<=\n\n|\n\r\n|\r\r)/;

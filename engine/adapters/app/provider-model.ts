@@ -32,7 +32,7 @@ export function passThroughResponder(
 }
 
 /** Stands for the provider that the app's own request is addressed to. */
-export const PROVIDER_MODEL: Model = {
+export const APP_PROVIDER_MODEL: Model = {
   open: (scope) =>
     passThroughResponder(scope, async ({ cancellation }, wire) => {
       const { response, tokens } = await fetchProviderAnswer(wire, cancellation.signal, wire.onChunk);

@@ -1,5 +1,5 @@
 /** Writes the HTTP response to one request for a model's answer. */
-import type { ApiAnswer, ApiCall, ProviderApi, StreamWriter } from "../../formats/api.ts";
+import type { ApiAnswer, ApiUrlAndBody, ProviderApi, StreamWriter } from "../../formats/api.ts";
 import { ConnectionFailedError, CutStreamError, ProviderError, type WireResponse } from "../../host/wire.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import { textResponse } from "./text-response.ts";
@@ -18,11 +18,11 @@ function statusOfFault(message: string): number {
   return Number(stated ?? (/rate.?limit|too many requests/i.test(message) ? 429 : 500));
 }
 
-export class Reply {
+export class ModelResponseWriter {
   /** Resolves when the first byte of the body is ready. */
   readonly response: Promise<Response>;
   readonly #api: ProviderApi;
-  readonly #call: ApiCall;
+  readonly #call: ApiUrlAndBody;
   readonly #writer: (StreamWriter & { contentType: string }) | undefined;
   readonly #onCancel: () => void;
   #resolve!: (response: Response) => void;
@@ -30,7 +30,7 @@ export class Reply {
   #sentLength = 0;
 
   /** `streamId` is set if the app asked for a stream. `onCancel` is called if the app stops reading it. */
-  constructor(api: ProviderApi, call: ApiCall, streamId: string | undefined, onCancel: () => void) {
+  constructor(api: ProviderApi, call: ApiUrlAndBody, streamId: string | undefined, onCancel: () => void) {
     this.#api = api;
     this.#call = call;
     this.#writer = streamId === undefined ? undefined : api.writeStream(streamId, call);

@@ -12,7 +12,7 @@ const textOf = (item: HistoryItem | undefined): string | undefined =>
   item?.type === "call" ? item.arguments : item?.text;
 
 /** An app may trim, escape or change the case of the caller's words. */
-const wordsOf = (text: string): string =>
+const normalizedWordsOf = (text: string): string =>
   ` ${
     text
       .toLowerCase()
@@ -32,8 +32,8 @@ export const isNamedLikeHandoff = ({ facts }: AppCall): boolean => HANDOFF_TOOL_
 export function continuesConversation(request: AppRequest, callerWords: string, { lastAnswer }: AppSession): boolean {
   const said = lastAnswer?.text;
   if (request.history.items.some((item) => item.type === "assistant" && item.text === said)) return true;
-  const words = wordsOf(callerWords);
-  return userTextsOf(request).some((text) => wordsOf(text).includes(words));
+  const words = normalizedWordsOf(callerWords);
+  return userTextsOf(request).some((text) => normalizedWordsOf(text).includes(words));
 }
 
 /** Whether an argument of `call` is what `request` gives its model to work on. */
@@ -44,7 +44,7 @@ export function isBriefedBy(request: AppRequest, { facts }: AppCall): boolean {
   );
 }
 
-export const hasSameOpening = (a: AppRequest, b: AppRequest | undefined): boolean =>
+export const hasSameFirstMessage = (a: AppRequest, b: AppRequest | undefined): boolean =>
   textOf(a.history.items[0]) === textOf(b?.history.items[0]);
 
 export function isRepeatOf(a: AppRequest, b: AppRequest | undefined): boolean {

@@ -10,19 +10,19 @@ export interface RequestSource {
   /** Fails the run. */
   report(message: string): void;
   /** Who asks with these instructions. What it throws ends the run. */
-  askerOf(instructions: string): RequestAsker;
+  askerOf(instructions: string): RequestingAgent;
 }
 
-export interface RequestAsker {
+export interface RequestingAgent {
   readonly agent: string;
   /** The model to ask the provider for, in place of the request's. */
   readonly model: string | undefined;
   /** The first system message as the variant has it. Nothing if the variant's function failed, which has ended the run. */
   replaceInstructions(own: string): string | undefined;
-  place(items: readonly HistoryItem[]): PlacedRequest;
+  place(items: readonly HistoryItem[]): RequestInSession;
 }
 
-export interface PlacedRequest extends Pick<Prompt, "session" | "thread" | "speculation" | "format1"> {
+export interface RequestInSession extends Pick<Prompt, "session" | "thread" | "speculation" | "format1"> {
   /** Takes the answer, even one that failed, and gives its calls under the ids that the app is to see. */
   admit(answer: Answer, request: ApiRequest): ApiToolCall[];
 }

@@ -1,5 +1,5 @@
 /** Reads a tool's outcome from the text that the app showed its model. */
-import { errorKindFromText } from "../../host/tool-error.ts";
+import { bugKindIfProgrammingError } from "../../host/tool-error.ts";
 import type { ToolErrorKind, ToolOutcome } from "../../trace/events.ts";
 import { type Json, parseTraceJson } from "../../trace/json.ts";
 
@@ -7,7 +7,7 @@ import { type Json, parseTraceJson } from "../../trace/json.ts";
 const ERROR_TEXT_PATTERN = /^"?(?:\w*(?:Error|Exception)|error|ERROR): |^\{\s*"error"\s*:\s*(?:"[^"]|\{|true)/;
 
 /** How frameworks tell a model that its call failed. The group holds what the tool threw. */
-const FAILURE_WORDINGS: readonly [RegExp, ToolErrorKind?][] = [
+const FRAMEWORK_FAILURE_PATTERNS: readonly [RegExp, ToolErrorKind?][] = [
   // The AI SDK, LangChain, Mastra and OpenAI Agents, for arguments that they refused.
   [/^Invalid input for tool \S+: /, "invalid-input"],
   [/^(?:Error: ){0,2}(?:Error invoking tool '|Received tool input did not match expected schema)/, "invalid-input"],
@@ -47,11 +47,11 @@ const BUG_MESSAGE_PATTERN = new RegExp(
 function kindOfThrownText(text: string): ToolErrorKind | undefined {
   // Python's `repr` of an error is `Name('message')`.
   const named = text.replace(/^Error: /, "").replace(/^(\w+)\(["']/, "$1: ");
-  return errorKindFromText(named) ?? (BUG_MESSAGE_PATTERN.test(named) ? "bug" : undefined);
+  return bugKindIfProgrammingError(named) ?? (BUG_MESSAGE_PATTERN.test(named) ? "bug" : undefined);
 }
 
-function failureWordedAs(text: string): ToolOutcome | undefined {
-  for (const [pattern, kind] of FAILURE_WORDINGS) {
+function outcomeOfFailureText(text: string): ToolOutcome | undefined {
+  for (const [pattern, kind] of FRAMEWORK_FAILURE_PATTERNS) {
     const match = pattern.exec(text);
     if (match) return { error: text, errorKind: kind ?? kindOfThrownText(match[1] ?? "") };
   }
@@ -70,13 +70,13 @@ function parsedOrText(text: string): Json {
 export function outcomeOfReturnedText(text: string): ToolOutcome {
   const output = parsedOrText(text);
   const { error, message } = Object(output);
-  return (error === true && typeof message === "string" && failureWordedAs(message)) || { output };
+  return (error === true && typeof message === "string" && outcomeOfFailureText(message)) || { output };
 }
 
 /** `failed` is set where the API has a mark for an error. */
 export function outcomeOfResultText(text: string, failed: boolean | undefined): ToolOutcome {
   const returned = outcomeOfReturnedText(text);
-  const failure = returned.error === undefined ? failureWordedAs(text) : returned;
+  const failure = returned.error === undefined ? outcomeOfFailureText(text) : returned;
   if (failure) return failure;
   const { error } = Object(returned.output);
   const errorKind = kindOfThrownText(typeof error === "string" ? error : text);

@@ -4,13 +4,13 @@
  */
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
-import { type AgentNames, NAMING_REMEDY } from "./agent-names.ts";
+import { NAMING_REMEDY, type RequestAgentNamer } from "./agent-names.ts";
 import type { AppCall } from "./app-call.ts";
-import { type AppRequest, AppSession, type SessionStart } from "./app-session.ts";
-import type { EnclosingWork } from "./frameworks/origin.ts";
+import { type AppRequest, AppSession, type SubAgentStart } from "./app-session.ts";
+import type { EnclosingToolOrGuardrail } from "./frameworks/origin.ts";
 import {
   continuesConversation,
-  hasSameOpening,
+  hasSameFirstMessage,
   isBriefedBy,
   isNamedLikeHandoff,
   isRepeatOf,
@@ -28,7 +28,7 @@ export class StackInference {
   readonly #host: Host;
   /** The conversation, and the sub-agents that have not returned or whose calls lack results. Parents come first. */
   #sessions: AppSession[];
-  readonly #names: AgentNames;
+  readonly #names: RequestAgentNamer;
   /** By each call that was taken for a handoff though no request held its result, the agent that made it. */
   readonly #guessedHandoffs = new Map<AppCall, string>();
   /** The sub-agents that only the timing of their request has put inside a call, until its result is seen. */
@@ -38,7 +38,7 @@ export class StackInference {
   #requests = 0;
   #isUncertain = false;
 
-  constructor(host: Host, stack: Stack, names: AgentNames) {
+  constructor(host: Host, stack: Stack, names: RequestAgentNamer) {
     this.#host = host;
     this.main = new AppSession(host, stack);
     this.#sessions = [this.main];
@@ -83,7 +83,7 @@ export class StackInference {
   }
 
   /** Starts a sub-agent. */
-  spawn(agent: string, start: SessionStart, cause: string): AppSession {
+  spawn(agent: string, start: SubAgentStart, cause: string): AppSession {
     const parent = start.parent.stack.isOpen ? start.parent : this.main;
     const child = new AppSession(this.#host, parent.stack.spawn(agent, cause), start);
     this.#sessions.push(child);
@@ -134,7 +134,7 @@ export class StackInference {
       ? [own]
       : this.#sessions.filter((each) => !each.run && each.callsAnsweredIn(history).length > 0);
     // Parallel sub-agents' calls can have the same keys.
-    const session = answered.find(({ lastRequest }) => hasSameOpening(request, lastRequest)) ?? answered[0];
+    const session = answered.find(({ lastRequest }) => hasSameFirstMessage(request, lastRequest)) ?? answered[0];
     if (!session) return undefined;
     const calls = session.callsAnsweredIn(history);
     const wasAwaited = calls.some((call) => call.isAwaited);
@@ -154,7 +154,7 @@ export class StackInference {
   }
 
   /** The framework has said which tool call or guardrail the request is made in. */
-  #placeWithin({ key, tool, owner, cause: otherCause }: EnclosingWork, request: AppRequest): AppSession {
+  #placeWithin({ key, tool, owner, cause: otherCause }: EnclosingToolOrGuardrail, request: AppRequest): AppSession {
     const open = this.#sessions.filter(({ stack }) => stack.isOpen);
     const sibling = open.find((each) => each.start?.enclosingKey === key && each.awaitedCalls.some(isNamedLikeHandoff));
     if (sibling) return this.#continue(sibling, request, []);

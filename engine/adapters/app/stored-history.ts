@@ -1,22 +1,22 @@
-import type { ApiAnswer, ApiRequest, ProviderApi, StoredItems } from "../../formats/api.ts";
+import type { ApiAnswer, ApiRequest, ProviderApi, StoredHistoryItemsById } from "../../formats/api.ts";
 import type { HistoryItem } from "../../trace/history-item.ts";
 
 /** The system messages that a provider keeps with a history. */
-interface StoredSystem {
+interface StoredSystemMessages {
   /** As the model is shown them. */
   texts: readonly string[];
   /** The app's own instructions, before any variant, in the last request that added to them. */
   instructions: string;
 }
 
-const NO_STORED_SYSTEM: StoredSystem = { texts: [], instructions: "" };
+const NO_STORED_SYSTEM_MESSAGES: StoredSystemMessages = { texts: [], instructions: "" };
 
 /** The history that a provider keeps between requests, by the id of a response, an item or a conversation. */
 export class StoredHistory {
   readonly #itemsById = new Map<string, readonly HistoryItem[]>();
-  readonly #systemById = new Map<string, StoredSystem>();
+  readonly #systemById = new Map<string, StoredSystemMessages>();
 
-  get itemsById(): StoredItems {
+  get itemsById(): StoredHistoryItemsById {
     return this.#itemsById;
   }
 
@@ -26,8 +26,8 @@ export class StoredHistory {
     return before ? [...before, ...items] : items;
   }
 
-  systemBefore({ previousResponseId, conversationId }: ApiRequest): StoredSystem {
-    return this.#systemById.get(previousResponseId ?? conversationId ?? "") ?? NO_STORED_SYSTEM;
+  systemBefore({ previousResponseId, conversationId }: ApiRequest): StoredSystemMessages {
+    return this.#systemById.get(previousResponseId ?? conversationId ?? "") ?? NO_STORED_SYSTEM_MESSAGES;
   }
 
   /** `instructions` are the app's own in `request`. */

@@ -2,7 +2,7 @@ import { type Adapter, ALL_CAPABILITIES } from "../../host/adapter.ts";
 import { InputError } from "../../input/errors.ts";
 import { parseInput } from "../../input/parse-input.ts";
 import { UNNAMED_AGENT } from "../app/agent-names.ts";
-import { PROVIDER_MODEL } from "../app/provider-model.ts";
+import { APP_PROVIDER_MODEL } from "../app/provider-model.ts";
 import { turnByTurn } from "../turn-by-turn.ts";
 import { CommandAgent } from "./command-agent.ts";
 import { type CommandAgentSettings, commandAgentSchema, type HttpAgentOptions, remoteAgentSchema } from "./options.ts";
@@ -30,7 +30,7 @@ function commandAdapter(settings: CommandAgentSettings): Adapter {
   const { name, agents } = settings;
   return {
     ...turnByTurn(name ?? UNNAMED_AGENT, (context) => new CommandAgent(context, settings), { replacesTools: false }),
-    providerModel: PROVIDER_MODEL,
+    providerModel: APP_PROVIDER_MODEL,
     startsServer: true,
     names: () => ({ agent: [...(name === undefined ? [] : [name]), ...Object.keys(agents)], tool: [] }),
   };

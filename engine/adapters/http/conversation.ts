@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { errorKindFromText } from "../../host/tool-error.ts";
+import { bugKindIfProgrammingError } from "../../host/tool-error.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import { redact } from "../../input/redact.ts";
 import type { ToolOutcome } from "../../trace/events.ts";
@@ -17,7 +17,7 @@ import {
 } from "./protocol.ts";
 
 export const outcomeOfCallEvent = ({ output, error }: CallEvent): ToolOutcome =>
-  error == null ? { output } : { error, errorKind: errorKindFromText(error) };
+  error == null ? { output } : { error, errorKind: bugKindIfProgrammingError(error) };
 
 /** One conversation in the protocol of `protocol.ts`. A subclass reaches the server, and records what it does. */
 export abstract class HttpConversation implements TurnTaker {

@@ -66,9 +66,9 @@ export class ModelListener {
   async listen(): Promise<number> {
     for (let attempt = 0; attempt < MAX_PORT_ATTEMPTS; attempt++) {
       this.#port = FIRST_PORT + 2 * randomInt(PORT_PAIR_COUNT);
-      if (!(await listensOn(this.#server, this.#port))) continue;
+      if (!(await tryListen(this.#server, this.#port))) continue;
       const probe = createServer();
-      const isFree = await listensOn(probe, this.#port + 1);
+      const isFree = await tryListen(probe, this.#port + 1);
       await once((isFree ? probe : this.#server).close(), "close");
       if (isFree) return this.#port + 1;
     }
@@ -140,7 +140,7 @@ async function send({ status, headers, body }: Response, outgoing: ServerRespons
   runOutsideWorld(() => outgoing.end());
 }
 
-const listensOn = (server: Server, port: number): Promise<boolean> =>
+const tryListen = (server: Server, port: number): Promise<boolean> =>
   once(server.listen({ port, host: "127.0.0.1", exclusive: true }), "listening").then(
     () => true,
     () => false,

@@ -1,6 +1,6 @@
 /** Reads the header that `python/sitecustomize.py` adds to a request of the Python OpenAI Agents SDK. */
 import { z } from "zod";
-import { ClassifiedToolError, errorKindFromText } from "../../host/tool-error.ts";
+import { bugKindIfProgrammingError, ClassifiedToolError } from "../../host/tool-error.ts";
 import type { RequestOrigin } from "../app/frameworks/origin.ts";
 import type { StackInference } from "../app/stack-inference.ts";
 
@@ -32,7 +32,7 @@ export class PythonReportReader {
     for (const { id, callId, text } of report.toolErrors) {
       if (id <= this.#lastToolErrorId) continue;
       this.#lastToolErrorId = id;
-      const kind = INVALID_INPUT_PATTERN.test(text) ? "invalid-input" : errorKindFromText(text);
+      const kind = INVALID_INPUT_PATTERN.test(text) ? "invalid-input" : bugKindIfProgrammingError(text);
       // The call still ends when a request holds its result, since which request reports it first is a race.
       this.#inference.calls
         .find(({ facts }) => facts.callId === callId)

@@ -6,17 +6,17 @@ const RUNNABLE_STATE_PATTERN = /\) [RD] [^)]*$/;
 /** Whether the process `pid` or a descendant has work to do at this moment. Only Linux tells: elsewhere it is false. */
 export function hasRunnableThread(pid: number): boolean {
   const threads = `/proc/${pid}/task`;
-  return listOrNone(() => readdirSync(threads)).some((thread) => {
+  return listOrEmptyOnError(() => readdirSync(threads)).some((thread) => {
     const read = (file: string): string => readFileSync(`${threads}/${thread}/${file}`, "utf8");
     return (
-      listOrNone(() => RUNNABLE_STATE_PATTERN.exec(read("stat"))).length > 0 ||
-      listOrNone(() => read("children").match(/\d+/g)).some((child) => hasRunnableThread(Number(child)))
+      listOrEmptyOnError(() => RUNNABLE_STATE_PATTERN.exec(read("stat"))).length > 0 ||
+      listOrEmptyOnError(() => read("children").match(/\d+/g)).some((child) => hasRunnableThread(Number(child)))
     );
   });
 }
 
 /** A thread may end at any moment. */
-function listOrNone(list: () => string[] | null): string[] {
+function listOrEmptyOnError(list: () => string[] | null): string[] {
   try {
     return list() ?? [];
   } catch {

@@ -12,7 +12,7 @@ interface ProviderVariables {
   keys: readonly string[];
 }
 
-const PROVIDERS: readonly ProviderVariables[] = [
+const VARIABLES_OF_PROVIDERS: readonly ProviderVariables[] = [
   {
     baseUrls: ["OPENAI_BASE_URL", "OPENAI_API_BASE"],
     defaultBaseUrl: "https://api.openai.com/v1",
@@ -33,10 +33,10 @@ const PROVIDERS: readonly ProviderVariables[] = [
   { baseUrls: ["AZURE_OPENAI_ENDPOINT"], keys: [] },
 ];
 
-export const PROVIDER_KEY_VARIABLES: readonly string[] = PROVIDERS.flatMap(({ keys }) => keys);
+export const PROVIDER_KEY_VARIABLES: readonly string[] = VARIABLES_OF_PROVIDERS.flatMap(({ keys }) => keys);
 
 /** They outrank this process's environment, but not the `env` option. */
-const FIXED_VARIABLES = {
+const SERVER_ENV_OVERRIDES = {
   OPENAI_AGENTS_DISABLE_TRACING: "1",
   LANGSMITH_TRACING: "false",
   LANGSMITH_TRACING_V2: "false",
@@ -51,13 +51,13 @@ const FIXED_VARIABLES = {
 /** The environment that the server would have with no model endpoint. */
 export function baseEnvironment(own: Record<string, string | number | boolean>): NodeJS.ProcessEnv {
   const texts = Object.entries(own).map(([name, value]) => [name, `${value}`]);
-  return { ...process.env, ...FIXED_VARIABLES, ...Object.fromEntries(texts) };
+  return { ...process.env, ...SERVER_ENV_OVERRIDES, ...Object.fromEntries(texts) };
 }
 
 /** By variable, where a client that reads it would have sent its requests. */
 export function providerBaseUrlsOf(env: NodeJS.ProcessEnv): Map<string, string> {
   const urls = new Map<string, string>();
-  for (const { baseUrls, defaultBaseUrl } of PROVIDERS) {
+  for (const { baseUrls, defaultBaseUrl } of VARIABLES_OF_PROVIDERS) {
     const fallback = baseUrls.map((name) => env[name]).find(Boolean) ?? defaultBaseUrl;
     if (fallback === undefined) continue;
     for (const name of baseUrls) urls.set(name, (env[name] || fallback).replace(/\/+$/, ""));
@@ -93,7 +93,7 @@ export function serverEnvironment(
   baseUrls: Record<string, string>,
 ): NodeJS.ProcessEnv {
   const env: NodeJS.ProcessEnv = { ...base, ...baseUrls, PORT: `${port}` };
-  for (const { keys } of PROVIDERS) {
+  for (const { keys } of VARIABLES_OF_PROVIDERS) {
     const name = keys.find((each) => mayHavePlaceholder(base, each));
     if (name && !keys.some((each) => env[each])) env[name] = PLACEHOLDER_KEY;
   }

@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { basename } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { secretsInVariable } from "../../input/secret-variables.ts";
-import { currentSecrets, Secrets } from "../../input/secrets.ts";
+import { currentSecrets, SecretBlanker } from "../../input/secrets.ts";
 import { killWhenWorldHalts } from "../../world/child-processes.ts";
 import { HAS_PROCESS_GROUPS, killProcessGroup, trackProcessGroup } from "../../world/process-groups.ts";
 import { realSleep } from "../../world/real.ts";
@@ -97,7 +97,7 @@ export class ServerProcess {
   /** The end of what it has printed. Secrets are blanked before it is cut, since the end of one is not recognised. */
   describeOutput(redact: (text: string) => string): string {
     const own = Object.entries(this.#ownEnv).flatMap(([name, value]) => secretsInVariable(name, `${value}`, false));
-    const text = redact(currentSecrets().blank(new Secrets(own).blank(stripVTControlCharacters(this.#output))));
+    const text = redact(currentSecrets().blank(new SecretBlanker(own).blank(stripVTControlCharacters(this.#output))));
     const lines = text.trimEnd().slice(-SHOWN_OUTPUT_LENGTH).split(/\r?\n/).slice(-SHOWN_OUTPUT_LINES);
     return text.trim() === "" ? "It printed nothing." : ["The end of its output:", ...lines].join("\n  ");
   }

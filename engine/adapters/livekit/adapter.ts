@@ -4,10 +4,10 @@ import type { Host } from "../../host/host.ts";
 import { InputError } from "../../input/errors.ts";
 import { parseInput } from "../../input/parse-input.ts";
 import { refuseUnknownKeys } from "../../input/unknown-keys.ts";
-import { PROVIDER_MODEL } from "../app/provider-model.ts";
+import { APP_PROVIDER_MODEL } from "../app/provider-model.ts";
 import { createAgentProgram, type LivekitOptions } from "./agent-program.ts";
 import { LivekitConnection } from "./connection.ts";
-import { type JobSource, SimulatedJob } from "./job/job.ts";
+import { type JobProgramSource, SimulatedJob } from "./job/job.ts";
 import { JOB_OPTION_KEYS, type JobSettings, jobOptionsSchema } from "./job/options.ts";
 
 /** A record, so that the compiler finds an option that LiveKit adds. */
@@ -55,11 +55,11 @@ export function livekit<UserData = Record<string, unknown>>(
   return createLivekitAdapter(settings, (host) => createAgentProgram(host, create, others));
 }
 
-export function createLivekitAdapter(settings: JobSettings, sourceOf: (host: Host) => JobSource): Adapter {
+export function createLivekitAdapter(settings: JobSettings, sourceOf: (host: Host) => JobProgramSource): Adapter {
   return {
     kind: "adapter",
     capabilities: ALL_CAPABILITIES,
-    providerModel: PROVIDER_MODEL,
+    providerModel: APP_PROVIDER_MODEL,
     connect: (host) =>
       new LivekitConnection(host, new SimulatedJob(host, sourceOf(host), settings), settings.agents ?? {}),
   };

@@ -4,12 +4,12 @@ import type { voice } from "@livekit/agents";
 import type { Scope } from "../../host/scope.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import { SHARED_ID_SEPARATOR } from "../../trace/shared-id.ts";
-import { AgentNames, type AgentPatterns } from "../app/agent-names.ts";
+import { type AgentPatterns, RequestAgentNamer } from "../app/agent-names.ts";
 
 const HASH_LENGTH = 4;
 
 /** What tells an agent from another that has its id. */
-interface AgentDefinition {
+interface AgentIdentity {
   id: string;
   instructions: string;
   /** Its class and tools. Unset for a plain agent with no tools, which has only its instructions to be known by. */
@@ -19,23 +19,23 @@ interface AgentDefinition {
 const namesByAgent = new WeakMap<voice.Agent, string>();
 
 /** The name that `agent` has in the trace. */
-export const nameOf = (agent: voice.Agent): string => namesByAgent.get(agent) ?? agent.id;
+export const traceNameOfAgent = (agent: voice.Agent): string => namesByAgent.get(agent) ?? agent.id;
 
 /** The names of one conversation. */
 export class AgentNamer {
   readonly #scope: Scope;
-  readonly #patterns: AgentNames;
-  readonly #named: (AgentDefinition & { name: string })[] = [];
+  readonly #patterns: RequestAgentNamer;
+  readonly #named: (AgentIdentity & { name: string })[] = [];
 
   constructor(scope: Scope, patterns: AgentPatterns) {
     this.#scope = scope;
-    this.#patterns = new AgentNames(patterns, "");
+    this.#patterns = new RequestAgentNamer(patterns, "");
   }
 
   /** An agent keeps the name that it first gets. */
   assignName(agent: voice.Agent): void {
     if (namesByAgent.has(agent)) return;
-    const definition = definitionOf(agent);
+    const definition = identityOfAgent(agent);
     try {
       namesByAgent.set(agent, this.#patterns.nameOf(definition.instructions, {}) || this.#nameById(definition));
     } catch (error) {
@@ -43,7 +43,7 @@ export class AgentNamer {
     }
   }
 
-  #nameById(definition: AgentDefinition): string {
+  #nameById(definition: AgentIdentity): string {
     const { id, instructions, shape } = definition;
     const others = this.#named.filter((other) => other.id === id);
     const same = others.find((other) => other.instructions === instructions || (shape && other.shape === shape));
@@ -56,7 +56,7 @@ export class AgentNamer {
   }
 }
 
-function definitionOf({ id, instructions, toolCtx, constructor: { name } }: voice.Agent): AgentDefinition {
+function identityOfAgent({ id, instructions, toolCtx, constructor: { name } }: voice.Agent): AgentIdentity {
   const tools = Object.keys(toolCtx.functionTools).sort();
   const isPlain = /^Agent(Task)?(V2)?$/.test(name);
   return {

@@ -1,7 +1,7 @@
 /** The program of `livekit()`: what an entry file would do with the agent and the options that it was given. */
 import { type JobContext, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
-import type { JobSource } from "./job/job.ts";
+import type { JobProgramSource } from "./job/job.ts";
 import type { JobOptions } from "./job/options.ts";
 import { createUserData } from "./user-data.ts";
 
@@ -19,7 +19,7 @@ export function createAgentProgram<UserData>(
   host: Host,
   create: AgentFactory<UserData>,
   { onStart, userData, ...options }: LivekitOptions<UserData>,
-): JobSource {
+): JobProgramSource {
   const program = {
     name: "The function given to livekit()",
     isEntryFile: false,

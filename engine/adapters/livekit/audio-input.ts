@@ -7,7 +7,7 @@ export const SAMPLE_RATE = 8000;
 const WORD_AMPLITUDE = 1000;
 
 /** `userdata` is how the stand-ins tell each other what a frame holds. */
-export function createFrame(durationMs: number, userdata: Record<string, unknown>): AudioFrame {
+export function createPlaceholderAudioFrame(durationMs: number, userdata: Record<string, unknown>): AudioFrame {
   const samples = new Int16Array(Math.max(1, Math.round((durationMs * SAMPLE_RATE) / 1000))).fill(WORD_AMPLITUDE);
   return new AudioFrame(samples, SAMPLE_RATE, 1, samples.length, userdata);
 }

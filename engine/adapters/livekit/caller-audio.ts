@@ -4,7 +4,7 @@ import type { CallerAudioListener, CallerSound } from "../../host/caller-sound.t
 import type { Host } from "../../host/host.ts";
 import { wordEndsOf } from "../../host/voice.ts";
 import type { TimerHandle } from "../../world/clock.ts";
-import { createFrame, SimulatedAudioInput } from "./audio-input.ts";
+import { createPlaceholderAudioFrame, SimulatedAudioInput } from "./audio-input.ts";
 import type { CallerTurnTracker } from "./caller-turns.ts";
 import { DROP_REASONS, type DropReason } from "./drop-reasons.ts";
 import type { RecognitionStream, SimulatedStt } from "./stt.ts";
@@ -123,7 +123,7 @@ export class CallerAudio implements CallerAudioListener {
       return;
     }
     this.#latestWord = word;
-    this.input.send(createFrame(durationMs, { [WORD_KEY]: word }));
+    this.input.send(createPlaceholderAudioFrame(durationMs, { [WORD_KEY]: word }));
   }
 
   /** A frame with no word in it is the latest one, as an `sttNode` has copied it or as LiveKit has silenced it. */

@@ -5,12 +5,12 @@ import { END_CAUSES, type Stack } from "../../host/stack.ts";
 import { errorMessageOf } from "../../input/errors.ts";
 import type { EndReason } from "../../trace/events.ts";
 import { ConditionWaiters } from "../../world/conditions.ts";
-import { nameOf } from "./agent-names.ts";
+import { traceNameOfAgent } from "./agent-names.ts";
 import { CallerWaitDetector } from "./caller-wait.ts";
-import { IdleWaits } from "./idle-waits.ts";
-import type { ModelRequests } from "./model-requests.ts";
+import { SessionIdleWaiter } from "./idle-waits.ts";
+import type { ModelRequestRouter } from "./model-requests.ts";
 import { REPLY_TASK_NAME } from "./private-members.ts";
-import { type ConversationParts, SessionRecorder } from "./session-recorder.ts";
+import { SessionRecorder, type SharedSessionServices } from "./session-recorder.ts";
 import type { SpeechIo } from "./speech-io.ts";
 import { useUserDataAsState } from "./user-data.ts";
 
@@ -23,11 +23,11 @@ export class CallerSession {
   readonly session: voice.AgentSession;
   readonly stack: Stack;
   readonly #host: Host;
-  readonly #requests: ModelRequests;
+  readonly #requests: ModelRequestRouter;
   readonly #speech: SpeechIo;
   readonly #isProgramBusy: () => boolean;
   readonly #recorder: SessionRecorder;
-  readonly #idleWaits: IdleWaits;
+  readonly #idleWaits: SessionIdleWaiter;
   readonly #callerWait: CallerWaitDetector;
   readonly #conditions = new ConditionWaiters();
   readonly #inSessionContext = AsyncLocalStorage.snapshot();
@@ -38,7 +38,7 @@ export class CallerSession {
   #checkingIdle = false;
 
   constructor(
-    parts: ConversationParts,
+    parts: SharedSessionServices,
     session: voice.AgentSession,
     first: voice.Agent,
     speech: SpeechIo,
@@ -46,7 +46,7 @@ export class CallerSession {
   ) {
     const { host, requests } = parts;
     this.session = session;
-    this.stack = host.start(nameOf(first));
+    this.stack = host.start(traceNameOfAgent(first));
     this.#host = host;
     this.#requests = requests;
     this.#speech = speech;
@@ -55,7 +55,7 @@ export class CallerSession {
     useUserDataAsState(host, session);
     speech.attach(session, () => this.stack);
     this.#recorder = new SessionRecorder(parts, session, first, this.stack, speech);
-    this.#idleWaits = new IdleWaits(session, this.#recorder);
+    this.#idleWaits = new SessionIdleWaiter(session, this.#recorder);
     this.#recorder.onChange = () => {
       this.#idleWaits.notify();
       this.checkIdle();

@@ -7,13 +7,13 @@ import { errorMessageOf } from "../../input/errors.ts";
 import type { CallerTurn, EndReason } from "../../trace/events.ts";
 import { World } from "../../world/world.ts";
 import type { AgentPatterns } from "../app/agent-names.ts";
-import { runAsAppOfFramework } from "../app/interception.ts";
-import { AgentNamer, nameOf } from "./agent-names.ts";
+import { runAsAppCode } from "../app/interception.ts";
+import { AgentNamer, traceNameOfAgent } from "./agent-names.ts";
 import { CallerSession } from "./caller-session.ts";
 import type { AgentInstrumentation } from "./instrument.ts";
-import { ModelRequests } from "./model-requests.ts";
+import { ModelRequestRouter } from "./model-requests.ts";
 import type { LivekitProgram, ProgramConversation, SessionStartOptions, StartSession } from "./program.ts";
-import { type ConversationParts, SessionRecorder } from "./session-recorder.ts";
+import { SessionRecorder, type SharedSessionServices } from "./session-recorder.ts";
 import { type SessionOwner, sessionOwnerStorage } from "./session-takeover.ts";
 import { SpeechIo } from "./speech-io.ts";
 
@@ -32,7 +32,7 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
   readonly #host: Host;
   readonly #program: LivekitProgram;
   readonly #speech: SpeechIo;
-  readonly #parts: ConversationParts;
+  readonly #parts: SharedSessionServices;
   #caller: CallerSession | undefined;
   /** Runs work in the async context in which the caller's session was started, which has the job. */
   #inSessionContext: (work: () => void) => void = (work) => work();
@@ -45,7 +45,7 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
   constructor(host: Host, program: LivekitProgram, agents: AgentPatterns) {
     // LiveKit orders its speeches by that clock.
     if (host.clock instanceof World) host.clock.hrtimeReadings = 0;
-    this.#parts = { host, namer: new AgentNamer(host.scope, agents), requests: new ModelRequests(host) };
+    this.#parts = { host, namer: new AgentNamer(host.scope, agents), requests: new ModelRequestRouter(host) };
     this.#host = host;
     this.#program = program;
     this.#speech = new SpeechIo(host, () => this.#caller?.checkIdle());
@@ -62,14 +62,14 @@ export class LivekitConnection implements Connection, SessionOwner, ProgramConve
 
   recordOtherSession(session: voice.AgentSession, agent: voice.Agent, cause: string): Stack {
     this.#parts.namer.assignName(agent);
-    const stack = (this.stack as Stack).spawn(nameOf(agent), cause);
+    const stack = (this.stack as Stack).spawn(traceNameOfAgent(agent), cause);
     session.stt = session.vad = session.tts = undefined;
     session.updateOptions({ turnHandling: { turnDetection: null } });
     return new SessionRecorder(this.#parts, session, agent, stack, NO_SPEECH).transitions.stack;
   }
 
   async run(): Promise<void> {
-    void sessionOwnerStorage.run(this, () => runAsAppOfFramework(this.#host, () => this.#runProgram()));
+    void sessionOwnerStorage.run(this, () => runAsAppCode(this.#host, () => this.#runProgram()));
     const reason = await this.#ended;
     const caller = this.#caller;
     let programShutdown: Promise<void> | undefined;

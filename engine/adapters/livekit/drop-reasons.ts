@@ -60,7 +60,7 @@ export class DropReasonFinder {
     // The speech of an agent that waits for a task is under way too, but is not the current one.
     const [oldest] =
       [...this.#speeches].find(
-        ([speech, { agent }]) => isUnderWay(speech) && (speech.allowInterruptions || agent === this.#listener),
+        ([speech, { agent }]) => isSpeechInProgress(speech) && (speech.allowInterruptions || agent === this.#listener),
       ) ?? [];
     const isShort = this.turnDetection !== "manual" && tokenize.basic.splitWords(text, true).length < minWords;
     if (isShort && oldest?.allowInterruptions) return DROP_REASONS.minWords;
@@ -84,10 +84,11 @@ export class DropReasonFinder {
   /** LiveKit itself makes a speech uninterruptible when its tool starts a task, which is no wish of the app's. */
   get #hasUninterruptibleSpeech(): boolean {
     return [...this.#speeches].some(([speech, { agent, wasInterruptible }]) => {
-      if (!isUnderWay(speech) || speech.allowInterruptions) return false;
+      if (!isSpeechInProgress(speech) || speech.allowInterruptions) return false;
       return !wasInterruptible || (agent === this.#listener && !this.#isSwitching);
     });
   }
 }
 
-const isUnderWay = (speech: voice.SpeechHandle): boolean => speech.scheduled && !speech.interrupted && !speech.done();
+const isSpeechInProgress = (speech: voice.SpeechHandle): boolean =>
+  speech.scheduled && !speech.interrupted && !speech.done();

@@ -5,7 +5,7 @@ import { ConditionWaiters } from "../../world/conditions.ts";
 import { runBeforeIdleWaits } from "./private-members.ts";
 import type { SessionRecorder } from "./session-recorder.ts";
 
-export class IdleWaits {
+export class SessionIdleWaiter {
   readonly #session: voice.AgentSession;
   readonly #recorder: SessionRecorder;
   readonly #conditions = new ConditionWaiters();

@@ -2,7 +2,7 @@ import { Task, voice } from "@livekit/agents";
 import type { Stack } from "../../host/stack.ts";
 import { InputError } from "../../input/errors.ts";
 import { wrapMethod } from "../../world/replace.ts";
-import type { ModelRequests } from "./model-requests.ts";
+import type { ModelRequestRouter } from "./model-requests.ts";
 import { requestContextStorage } from "./request-context.ts";
 import type { RunningTasks } from "./running-tasks.ts";
 import type { SpeechIo } from "./speech-io.ts";
@@ -10,7 +10,7 @@ import type { ToolCallRecorder } from "./tools.ts";
 
 /** The parts of one session that an agent is wired to. */
 export interface AgentInstrumentation {
-  requests: ModelRequests;
+  requests: ModelRequestRouter;
   stack: Stack;
   tasks: RunningTasks;
   tools: ToolCallRecorder;
@@ -31,7 +31,7 @@ export function instrumentAgent(agent: voice.Agent, instruments: AgentInstrument
   }
   instrumentationByAgent.set(agent, instruments);
   replaceModels(agent, instruments);
-  watchHooks(agent, instruments);
+  wrapHooksAndLlmNode(agent, instruments);
   instruments.speech.instrument(agent, instruments.report);
   trackHookTasks(agent, instruments.tasks);
 }
@@ -58,7 +58,7 @@ function trackHookTasks(agent: voice.Agent, tasks: RunningTasks): void {
   }
 }
 
-function watchHooks(agent: voice.Agent, { requests, stack, tools, report }: AgentInstrumentation): void {
+function wrapHooksAndLlmNode(agent: voice.Agent, { requests, stack, tools, report }: AgentInstrumentation): void {
   const { onEnter, onExit, onUserTurnCompleted, llmNode } = agent;
   const watch = async <Result>(hook: string, work: () => Promise<Result>): Promise<Result> => {
     try {

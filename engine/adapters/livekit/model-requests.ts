@@ -18,10 +18,10 @@ import type { Cancellation } from "../../world/cancellation.ts";
 import { KeyedHistory } from "../app/call-keys.ts";
 import { ModelEndpoint } from "../app/endpoint.ts";
 import { interceptAppRequests } from "../app/interception.ts";
-import { PROVIDER_MODEL } from "../app/provider-model.ts";
-import type { RequestAsker } from "../app/request-source.ts";
-import { nameOf } from "./agent-names.ts";
-import { speaksKnownApi, watchChats } from "./own-llm.ts";
+import { APP_PROVIDER_MODEL } from "../app/provider-model.ts";
+import type { RequestingAgent } from "../app/request-source.ts";
+import { traceNameOfAgent } from "./agent-names.ts";
+import { usesKnownProviderApi, wrapChatWithRequestContext } from "./own-llm.ts";
 import { PreemptiveReplies } from "./preemptive-replies.ts";
 import { instructionFormsOf, promptOf, splitInstructions, withFailuresMarked } from "./prompt.ts";
 import { type RequestContext, requestContextStorage } from "./request-context.ts";
@@ -32,7 +32,7 @@ const ENTRY_AGENT = "entry";
 /** The key under which `History` keeps the threads that are made only to look up a tape. */
 const FORMAT_1_SESSION_ID = -1;
 
-export class ModelRequests {
+export class ModelRequestRouter {
   readonly preemptive = new PreemptiveReplies();
   /** That of the caller's session, once it has started. */
   mainStack: Stack | undefined;
@@ -62,8 +62,8 @@ export class ModelRequests {
   /** `given`, if the endpoint can answer its requests. */
   modelInPlaceOf(given: unknown): llm.LLM {
     const own = typeof given === "string" ? inference.LLM.fromModelString(given) : given;
-    if (!speaksKnownApi(own)) return new ScenarioLLM(this.#askScenarioModel);
-    watchChats(own);
+    if (!usesKnownProviderApi(own)) return new ScenarioLLM(this.#askScenarioModel);
+    wrapChatWithRequestContext(own);
     return own;
   }
 
@@ -89,7 +89,7 @@ export class ModelRequests {
     const isReply = isReplyOfAgent(context, prompt.instructions);
     if (cancellation.reason !== undefined || (this.#hungUp && isReply)) return undefined;
     const { agent, session } = this.#placeOf(context);
-    if (host.scenarioModelFor(agent) === PROVIDER_MODEL || host.modelNameFor(agent) !== undefined) {
+    if (host.scenarioModelFor(agent) === APP_PROVIDER_MODEL || host.modelNameFor(agent) !== undefined) {
       const problem = `${agent} has no LLM whose requests Offbook can pass on: it has none, or a realtime one, or one of an unknown API`;
       return host.scope.abort("bench.adapter", `${problem}. Give the scenario a scriptedModel() or a liveModel().`);
     }
@@ -121,7 +121,7 @@ export class ModelRequests {
     });
   }
 
-  #askerOf(context: RequestContext, system: string, format1: Prompt["format1"]): RequestAsker {
+  #askerOf(context: RequestContext, system: string, format1: Prompt["format1"]): RequestingAgent {
     const host = this.#host;
     const { agent, session } = this.#placeOf(context);
     const isReply = isReplyOfAgent(context, system);
@@ -146,7 +146,7 @@ export class ModelRequests {
 
   /** A request from outside `llmNode`, such as a tool's, is the active agent's. */
   #placeOf({ node }: RequestContext): Pick<Prompt, "agent" | "session"> {
-    if (node) return { agent: nameOf(node.agent), session: node.stack.session };
+    if (node) return { agent: traceNameOfAgent(node.agent), session: node.stack.session };
     return { agent: this.mainStack?.top ?? ENTRY_AGENT, session: MAIN_SESSION_ID };
   }
 

@@ -5,15 +5,15 @@ import { requestContextStorage } from "./request-context.ts";
 /** The labels of the plugins that speak an API which the endpoint knows. A subclass keeps its parent's label. */
 const HTTP_LLM_LABEL_PATTERN = /^(inference|openai|anthropic|google|baseten|cerebras|perplexity)(\.responses)?\.LLM$/;
 
-export function speaksKnownApi(model: unknown): model is llm.LLM {
-  if (model instanceof llm.FallbackAdapter) return model.llms.every(speaksKnownApi);
+export function usesKnownProviderApi(model: unknown): model is llm.LLM {
+  if (model instanceof llm.FallbackAdapter) return model.llms.every(usesKnownProviderApi);
   return model instanceof llm.LLM && HTTP_LLM_LABEL_PATTERN.test(model.label());
 }
 
 const watchedModels = new WeakSet<llm.LLM>();
 
 /** Puts each `chat` of `model` in its request's context. Runs may share a model, so this holds nothing of one. */
-export function watchChats(model: llm.LLM): void {
+export function wrapChatWithRequestContext(model: llm.LLM): void {
   if (watchedModels.has(model)) return;
   watchedModels.add(model);
   const chat = model.chat.bind(model);
@@ -30,5 +30,5 @@ export function watchChats(model: llm.LLM): void {
     };
     return requestContextStorage.run(context, chat, request);
   };
-  if (model instanceof llm.FallbackAdapter) model.llms.forEach(watchChats);
+  if (model instanceof llm.FallbackAdapter) model.llms.forEach(wrapChatWithRequestContext);
 }

@@ -2,19 +2,19 @@ import { llm, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import { errorMessageOf } from "../../input/errors.ts";
-import { type AgentNamer, nameOf } from "./agent-names.ts";
+import { type AgentNamer, traceNameOfAgent } from "./agent-names.ts";
 import { type AgentInstrumentation, instrumentAgent } from "./instrument.ts";
-import type { ModelRequests } from "./model-requests.ts";
+import type { ModelRequestRouter } from "./model-requests.ts";
 import { wrapAgentSwitches } from "./private-members.ts";
 import { RunningTasks } from "./running-tasks.ts";
 import { ToolCallRecorder } from "./tools.ts";
 import { TransitionTracker } from "./transitions.ts";
 
 /** What the sessions of one conversation share. */
-export interface ConversationParts {
+export interface SharedSessionServices {
   host: Host;
   namer: AgentNamer;
-  requests: ModelRequests;
+  requests: ModelRequestRouter;
 }
 
 /** Records a session's model calls, tools, transitions and errors on `stack`. Make it before the session starts. */
@@ -28,13 +28,13 @@ export class SessionRecorder {
   /** Told when a switch begins or ends, and when the session is told to close. */
   onChange: (() => void) | undefined;
   readonly #session: voice.AgentSession;
-  readonly #parts: ConversationParts;
+  readonly #parts: SharedSessionServices;
   readonly #instruments: AgentInstrumentation;
   /** In the order in which LiveKit makes them. */
   readonly #switches = new Set<{ agent: voice.Agent; hasArrived: boolean }>();
 
   constructor(
-    parts: ConversationParts,
+    parts: SharedSessionServices,
     session: voice.AgentSession,
     first: voice.Agent,
     stack: Stack,
@@ -99,7 +99,7 @@ export class SessionRecorder {
       try {
         await proceed();
       } catch (error) {
-        this.report(`The switch to ${nameOf(agent)}`, error);
+        this.report(`The switch to ${traceNameOfAgent(agent)}`, error);
         throw error;
       } finally {
         this.#switches.delete(made);

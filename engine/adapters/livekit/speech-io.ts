@@ -4,7 +4,7 @@ import type { CallerSound } from "../../host/caller-sound.ts";
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import type { CallerTurn } from "../../trace/events.ts";
-import { nameOf } from "./agent-names.ts";
+import { traceNameOfAgent } from "./agent-names.ts";
 import { SimulatedAudioOutput } from "./audio-output.ts";
 import { CallerAudio } from "./caller-audio.ts";
 import { CallerTurnTracker } from "./caller-turns.ts";
@@ -95,11 +95,11 @@ export class SpeechIo {
       this.#turns?.completeTurn(message, () => onUserTurnCompleted.call(agent, chatCtx, message));
     agent.transcriptionNode = async (text, settings) => {
       const transcript = await transcriptionNode.call(agent, text, settings);
-      this.#output.beginSegment(nameOf(agent));
+      this.#output.beginSegment(traceNameOfAgent(agent));
       return transcript;
     };
     agent.ttsNode = (text, settings) => {
-      this.#tts.speaker = nameOf(agent);
+      this.#tts.speaker = traceNameOfAgent(agent);
       return watchNodeErrors(
         () => ttsNode.call(agent, text, settings),
         (error) => report("ttsNode", error),

@@ -2,7 +2,7 @@ import { llm, voice } from "@livekit/agents";
 import type { Host } from "../../host/host.ts";
 import type { Stack } from "../../host/stack.ts";
 import type { ToolLog } from "../../host/tool-log.ts";
-import type { ModelRequests } from "./model-requests.ts";
+import type { ModelRequestRouter } from "./model-requests.ts";
 import { type LlmReplyStream, watchToollessReply } from "./toolless-reply.ts";
 
 type LivekitFunctionTool = NonNullable<ReturnType<llm.ToolContext["getFunctionTool"]>>;
@@ -21,7 +21,7 @@ export class ToolCallRecorder {
   readonly handoffs = new WeakMap<voice.Agent, string>();
   readonly #host: Host;
   readonly #log: ToolLog;
-  readonly #requests: ModelRequests;
+  readonly #requests: ModelRequestRouter;
   readonly #stack: Stack;
   /** For each speech that has not ended, how many of its items have been seen. */
   readonly #seenCounts = new Map<voice.SpeechHandle, number>();
@@ -30,7 +30,7 @@ export class ToolCallRecorder {
   /** The reply that has begun the last round of calls that `maxToolSteps` allows. */
   #capped: { speech: voice.SpeechHandle; steps: number } | undefined;
 
-  constructor(host: Host, session: voice.AgentSession, stack: Stack, requests: ModelRequests) {
+  constructor(host: Host, session: voice.AgentSession, stack: Stack, requests: ModelRequestRouter) {
     this.#host = host;
     this.#log = host.tools;
     this.#session = session;

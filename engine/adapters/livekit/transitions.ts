@@ -1,7 +1,7 @@
 import { Task, voice } from "@livekit/agents";
 import type { ReturnOutcome, Stack } from "../../host/stack.ts";
 import { toolOutcomeFromOutput } from "../../host/tool-log.ts";
-import { nameOf } from "./agent-names.ts";
+import { traceNameOfAgent } from "./agent-names.ts";
 import { TOOL_OR_HOOK_TASK_NAME_PATTERN } from "./private-members.ts";
 
 /** LiveKit reports a push, a pop and a handoff alike. This tells them apart, and records each as a transition. */
@@ -41,15 +41,15 @@ export class TransitionTracker {
     this.#arrivals.delete(agent);
     if (!arrival) {
       while (this.#agents.includes(agent) && this.#agents.at(-1) !== agent)
-        this.#pop("resumed", `${nameOf(agent)} resumed.`);
+        this.#pop("resumed", `${traceNameOfAgent(agent)} resumed.`);
     } else if (arrival.awaited) {
       this.#agents.push(agent);
-      this.stack.delegate(nameOf(agent), arrival.cause);
+      this.stack.delegate(traceNameOfAgent(agent), arrival.cause);
     } else {
       // A task can hand off, and then nothing ever returns to the agents that wait for it.
-      while (this.#agents.length > 1) this.#pop(arrival.cause, `Abandoned for ${nameOf(agent)}.`);
+      while (this.#agents.length > 1) this.#pop(arrival.cause, `Abandoned for ${traceNameOfAgent(agent)}.`);
       this.#agents[0] = agent;
-      this.stack.handoff(nameOf(agent), arrival.cause);
+      this.stack.handoff(traceNameOfAgent(agent), arrival.cause);
     }
   }
 

@@ -5,7 +5,7 @@ import type { AudioFrame } from "@livekit/rtc-node";
 import type { Host } from "../../host/host.ts";
 import { speechDurationMs } from "../../host/voice.ts";
 import { errorMessageOf } from "../../input/errors.ts";
-import { createFrame, SAMPLE_RATE } from "./audio-input.ts";
+import { createPlaceholderAudioFrame, SAMPLE_RATE } from "./audio-input.ts";
 
 const SPOKEN_TEXT_KEY = "offbook.spokenText";
 const SENTENCE_TOKENIZER = new tokenize.basic.SentenceTokenizer({ retainFormat: true });
@@ -55,7 +55,7 @@ export class SimulatedTts extends tts.TTS {
       } catch (error) {
         return new APIError(errorMessageOf(error), { retryable: true });
       }
-      const frame = createFrame(voice ? speechDurationMs(text, voice) : 0, { [SPOKEN_TEXT_KEY]: text });
+      const frame = createPlaceholderAudioFrame(voice ? speechDurationMs(text, voice) : 0, { [SPOKEN_TEXT_KEY]: text });
       return { requestId: "offbook", segmentId: "offbook", frame, final: false };
     };
   }

@@ -7,8 +7,8 @@ type TurnDetectorStream = ReturnType<inference.TurnDetector["stream"]>;
 
 const UNFINISHED_ENDING_PATTERN =
   /(?:[,:;–—…-]|\.\.\.|(?:^|\s)(?:a|an|and|are|at|because|but|er|for|from|i|if|in|is|it's|my|of|on|or|the|to|uh|um|with))$/i;
-const THRESHOLD = 0.5;
-const MODEL = "turn-detector-v1-mini";
+const END_OF_TURN_THRESHOLD = 0.5;
+const TURN_DETECTOR_MODEL_NAME = "turn-detector-v1-mini";
 
 const endOfTurnProbability = (text: string): number => (UNFINISHED_ENDING_PATTERN.test(text.trimEnd()) ? 0 : 1);
 
@@ -21,7 +21,7 @@ export function replaceTurnDetector(own: TurnDetection, latestWord: () => string
 const TEXT_TURN_DETECTOR = {
   model: "offbook",
   provider: "offbook",
-  unlikelyThreshold: async () => THRESHOLD,
+  unlikelyThreshold: async () => END_OF_TURN_THRESHOLD,
   supportsLanguage: async () => true,
   predictEndOfTurn: async ({ items }: llm.ChatContext) => {
     const last = items.at(-1);
@@ -56,8 +56,11 @@ class PredictionStream extends inference.TurnDetectorStreamImpl {
   readonly #latestWord: () => string;
 
   constructor(detector: inference.TurnDetector, latestWord: () => string) {
-    const opts = { sampleRate: 16_000, thresholds: new inference.ThresholdOptions(MODEL, THRESHOLD) };
-    super({ detector, opts, model: MODEL, cloudOpts: undefined, transport: NO_TRANSPORT });
+    const opts = {
+      sampleRate: 16_000,
+      thresholds: new inference.ThresholdOptions(TURN_DETECTOR_MODEL_NAME, END_OF_TURN_THRESHOLD),
+    };
+    super({ detector, opts, model: TURN_DETECTOR_MODEL_NAME, cloudOpts: undefined, transport: NO_TRANSPORT });
     this.#latestWord = latestWord;
   }
 

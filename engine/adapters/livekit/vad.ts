@@ -5,7 +5,7 @@ import type { Clock, TimerHandle } from "../../world/clock.ts";
 import type { SimulatedAudioInput } from "./audio-input.ts";
 
 /** How often the detector reports while it hears speech. Speech is noticed at the first report. */
-const WINDOW_MS = 50;
+const VAD_REPORT_INTERVAL_MS = 50;
 /** That of LiveKit's own detector. */
 const DEFAULT_MIN_SILENCE_MS = 250;
 
@@ -17,7 +17,7 @@ export class SimulatedVad extends VAD {
 
   /** `own` is the app's detector, which is asked only for its `minSilenceDuration`. */
   constructor(host: Host, input: SimulatedAudioInput, own: VAD) {
-    super({ updateInterval: WINDOW_MS });
+    super({ updateInterval: VAD_REPORT_INTERVAL_MS });
     this.#host = host;
     this.#input = input;
     this.#own = own;
@@ -82,14 +82,14 @@ class SimulatedVadStream extends VADStream {
   #change(isSounding: boolean): void {
     this.#timer?.cancel();
     if (!isSounding && this.#speechStartMs === undefined) return;
-    if (!isSounding) this.#send(VADEventType.INFERENCE_DONE, WINDOW_MS, 0);
+    if (!isSounding) this.#send(VADEventType.INFERENCE_DONE, VAD_REPORT_INTERVAL_MS, 0);
     this.#reportAfterWindow(isSounding, this.#clock.nowMs, 0);
   }
 
   /** Each report is timed from `sinceMs`, so that late timers on the wall clock do not add up. */
   #reportAfterWindow(isSounding: boolean, sinceMs: number, reportedMs: number): void {
     const limitMs = isSounding ? Number.POSITIVE_INFINITY : this.#detector.silenceMs;
-    const lengthMs = Math.min(reportedMs + WINDOW_MS, limitMs);
+    const lengthMs = Math.min(reportedMs + VAD_REPORT_INTERVAL_MS, limitMs);
     this.#timer = this.#clock.after(Math.max(0, sinceMs + lengthMs - this.#clock.nowMs), () => {
       const [speechMs, silenceMs] = isSounding ? [lengthMs, 0] : [0, lengthMs];
       if (this.#speechStartMs === undefined) {

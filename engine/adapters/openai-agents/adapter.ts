@@ -2,7 +2,7 @@ import { Agent, type AgentOutputType, getHandoff } from "@openai/agents";
 import { type Adapter, type AgentAndToolNames, ALL_CAPABILITIES } from "../../host/adapter.ts";
 import { InputError } from "../../input/errors.ts";
 import { refuseUnknownKeys } from "../../input/unknown-keys.ts";
-import { PROVIDER_MODEL } from "../app/provider-model.ts";
+import { APP_PROVIDER_MODEL } from "../app/provider-model.ts";
 import { turnByTurn } from "../turn-by-turn.ts";
 import { type OpenAIAgentsOptions, SdkConversation } from "./conversation.ts";
 import { hookSdk } from "./runner.ts";
@@ -29,7 +29,7 @@ export function openaiAgents<Context, Output extends AgentOutputType>(
   );
   return {
     ...adapter,
-    providerModel: PROVIDER_MODEL,
+    providerModel: APP_PROVIDER_MODEL,
     names: () => agentAndToolNamesOf(first),
     hostedTools: () => hostedToolNamesOf(first),
   };

@@ -34,7 +34,7 @@ async function resolveModel(chosen: string | Model, { modelProvider }: RunConfig
 }
 
 /** Users' agents are shared by many runs, and may be frozen. */
-function viewWithModel(agent: Agent, model: Model): Agent {
+function agentProxyWithModel(agent: Agent, model: Model): Agent {
   return new Proxy(Object.create(agent) as Agent, {
     get(_, key) {
       if (key === "model") return model;
@@ -51,5 +51,8 @@ export async function withHttpModel(agent: Agent, config: RunConfig): Promise<Ag
   const chosen = agent.model || config.model || "";
   if (isOpenAiHttpModel(await resolveModel(chosen, config))) return agent;
   placeholderProvider ??= new OpenAIProvider(PLACEHOLDER_PROVIDER_OPTIONS);
-  return viewWithModel(agent, await placeholderProvider.getModel(typeof chosen === "string" ? chosen : UNNAMED_MODEL));
+  return agentProxyWithModel(
+    agent,
+    await placeholderProvider.getModel(typeof chosen === "string" ? chosen : UNNAMED_MODEL),
+  );
 }

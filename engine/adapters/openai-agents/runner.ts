@@ -7,7 +7,7 @@ import { wrapMethod } from "../../world/replace.ts";
 import { conversationStorage } from "../app/current-conversation.ts";
 import { OPENAI_AGENTS_HOOK, OPENAI_TRACE_EXPORT_HOOK } from "../app/frameworks/openai-agents.ts";
 import { currentSdkRun, type SdkRun } from "../app/frameworks/openai-agents-run.ts";
-import { PROVIDER_MODEL } from "../app/provider-model.ts";
+import { APP_PROVIDER_MODEL } from "../app/provider-model.ts";
 import { SdkConversation } from "./conversation.ts";
 import { withHttpModel } from "./http-model.ts";
 import { refuseStandIn } from "./stand-ins.ts";
@@ -23,13 +23,13 @@ function currentConversation(): SdkConversation | undefined {
 }
 
 /** Where the agent's own provider is to answer, its model stays whatever it is. */
-async function answerableAgent(
+async function agentWithInterceptableModel(
   { context }: SdkConversation,
   agent: sdk.Agent,
   config: sdk.RunConfig,
 ): Promise<sdk.Agent> {
-  const model = context.host.scenarioModelFor(agent.name) ?? PROVIDER_MODEL;
-  return model === PROVIDER_MODEL || "appModelSettings" in model ? agent : withHttpModel(agent, config);
+  const model = context.host.scenarioModelFor(agent.name) ?? APP_PROVIDER_MODEL;
+  return model === APP_PROVIDER_MODEL || "appModelSettings" in model ? agent : withHttpModel(agent, config);
 }
 
 /** `proceed` reads `args` anew each time. */
@@ -41,7 +41,7 @@ async function runWithOptions(
 ): Promise<RunResult> {
   const [given, input] = args;
   const agent: sdk.Agent = input instanceof sdk.RunState ? input.currentAgent : given;
-  const answerable = await answerableAgent(conversation, agent, config);
+  const answerable = await agentWithInterceptableModel(conversation, agent, config);
   if (!(input instanceof sdk.RunState)) args[0] = answerable;
   else if (answerable !== agent) {
     const message = `The run of ${agent.name} was resumed from a saved state, in which its own model cannot be replaced. Test this app with app().`;
@@ -66,7 +66,7 @@ function adaptHandoff(conversation: SdkConversation, { runner }: SdkRun, handoff
     async onInvokeHandoff(context, input) {
       // Only the active agent speaks.
       await conversation.speech;
-      return answerableAgent(conversation, await handoff.onInvokeHandoff(context, input), runner.config);
+      return agentWithInterceptableModel(conversation, await handoff.onInvokeHandoff(context, input), runner.config);
     },
   });
 }

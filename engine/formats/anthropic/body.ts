@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { anyJsonSchema, jsonObjectSchema } from "../request-rules.ts";
 
-const blocksOf = <Block extends z.ZodType>(block: Block) =>
+const contentBlocksSchemaOf = <Block extends z.ZodType>(block: Block) =>
   z.preprocess(
     (content) => (typeof content === "string" ? [{ type: "text", text: content }] : content),
     z.array(block, { error: "It must be text or a list of content blocks." }),
@@ -36,9 +36,9 @@ const outputFormatSchema = z.object({ schema: anyJsonSchema }).nullish();
 export const anthropicBodySchema = z.object({
   model: z.string().nullish(),
   max_tokens: z.number().nullish(),
-  system: blocksOf(plainBlockSchema).nullish(),
+  system: contentBlocksSchemaOf(plainBlockSchema).nullish(),
   messages: z
-    .array(z.object({ role: z.enum(["user", "assistant", "system"]), content: blocksOf(blockSchema) }))
+    .array(z.object({ role: z.enum(["user", "assistant", "system"]), content: contentBlocksSchemaOf(blockSchema) }))
     .min(1, "It must hold at least one message."),
   stream: z.boolean().nullish(),
   tools: z

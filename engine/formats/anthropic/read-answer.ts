@@ -1,9 +1,9 @@
 /** Reads a provider's answer in the form of Anthropic's Messages API. */
 import { z } from "zod";
 import type { FinishReason } from "../../trace/events.ts";
-import { finishOf } from "../../trace/finish-reason.ts";
+import { finishReasonFieldsOf } from "../../trace/finish-reason.ts";
 import { type Json, jsonValueToText } from "../../trace/json.ts";
-import { eventReader, incompleteStreamError, parseAnswerBody } from "../answer-body.ts";
+import { createStreamEventReader, incompleteStreamError, parseAnswerBody } from "../answer-body.ts";
 import type { ApiAnswer, StreamReader } from "../api.ts";
 import { anyJsonSchema } from "../request-rules.ts";
 
@@ -68,7 +68,7 @@ function answerOf({ id, content, stop_reason, usage }: Message): ApiAnswer {
         name: block.name ?? "",
         arguments: block.streamedInput || jsonValueToText(block.input ?? {}),
       })),
-    ...finishOf(
+    ...finishReasonFieldsOf(
       FINISH_REASONS_BY_NAME.get(stop_reason) ?? "other",
       stop_reason ?? undefined,
       content.some(({ type }) => type === "tool_use"),
@@ -89,7 +89,7 @@ export const readAnthropicAnswer = (body: Json): ApiAnswer => answerOf(parseAnsw
 export function readAnthropicStream(): StreamReader {
   let message: Message = { id: "", content: [] };
   const blocksByIndex = new Map<number | undefined, Block>();
-  return eventReader(
+  return createStreamEventReader(
     (data) => {
       const { type, index, content_block, delta, ...event } = parseAnswerBody(eventSchema, data);
       if (event.message) message = event.message;

@@ -1,7 +1,7 @@
 /** Reads and rewrites a request to Anthropic's Messages API. */
 import type { HistoryItem } from "../../trace/history-item.ts";
 import { type Json, jsonValueToText } from "../../trace/json.ts";
-import type { ApiCall, ApiRequest, RequestChanges } from "../api.ts";
+import type { ApiRequest, ApiUrlAndBody, RequestChanges } from "../api.ts";
 import { type ProviderHistory, placeholderOfPart, withSystemPrompt } from "../openai.ts";
 import { type JsonObject, parseRequestBody, refuseField } from "../request-rules.ts";
 import { settingsOf } from "../settings.ts";
@@ -26,14 +26,14 @@ const NON_SETTING_FIELDS = new Set([
 
 export const isAnthropicHost = (url: URL): boolean => url.hostname === "api.anthropic.com";
 
-export const anthropicModelOf = ({ url, body }: ApiCall): string =>
+export const anthropicModelOf = ({ url, body }: ApiUrlAndBody): string =>
   VERTEX_MODEL_PATTERN.exec(url.pathname)?.[0].replace("%40", "@") ??
   (Object(body).model || refuseField(["model"], "It is missing."));
 
 const isAppTool = (tool: { type?: unknown }): boolean =>
   isCustomTool(tool) || CLIENT_TOOL_TYPE_PATTERN.test(String(tool.type));
 
-export function readAnthropicRequest(call: ApiCall): ApiRequest {
+export function readAnthropicRequest(call: ApiUrlAndBody): ApiRequest {
   const body = parseRequestBody(anthropicBodySchema, call.body);
   const model = anthropicModelOf(call);
   const tools = body.tools ?? [];
@@ -114,7 +114,7 @@ export function historyOfAnthropicBody(body: Pick<AnthropicBody, "system" | "mes
   return { system, items };
 }
 
-export function rewriteAnthropicRequest(call: ApiCall, { instructions, model }: RequestChanges): ApiCall {
+export function rewriteAnthropicRequest(call: ApiUrlAndBody, { instructions, model }: RequestChanges): ApiUrlAndBody {
   const [url, body] = [new URL(call.url), { ...(call.body as JsonObject) }];
   if (model !== undefined) {
     if (VERTEX_MODEL_PATTERN.test(url.pathname)) url.pathname = url.pathname.replace(VERTEX_MODEL_PATTERN, () => model);

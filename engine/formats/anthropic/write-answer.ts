@@ -2,7 +2,7 @@
 import type { FinishReason } from "../../trace/events.ts";
 import type { Json } from "../../trace/json.ts";
 import { argumentsAsObject, EVENT_STREAM_CONTENT_TYPE, serverSentEvent } from "../answer-body.ts";
-import type { ApiAnswer, ApiCall, ApiTokenCounts, ApiToolCall, ProviderApi } from "../api.ts";
+import type { ApiAnswer, ApiTokenCounts, ApiToolCall, ApiUrlAndBody, ProviderApi } from "../api.ts";
 import type { JsonObject } from "../request-rules.ts";
 import { anthropicModelOf } from "./request.ts";
 
@@ -40,7 +40,7 @@ function usageOf(usage: ApiTokenCounts | undefined): Json {
   };
 }
 
-const emptyMessageOf = (id: string, call: ApiCall): JsonObject => ({
+const emptyMessageOf = (id: string, call: ApiUrlAndBody): JsonObject => ({
   id,
   type: "message",
   role: "assistant",
@@ -59,7 +59,10 @@ const toolUseOf = (call: ApiToolCall): JsonObject => ({
   caller: { type: "direct" },
 });
 
-export const writeAnthropicAnswer = ({ id, text, calls, finishReason, usage }: ApiAnswer, call: ApiCall): Json => ({
+export const writeAnthropicAnswer = (
+  { id, text, calls, finishReason, usage }: ApiAnswer,
+  call: ApiUrlAndBody,
+): Json => ({
   ...emptyMessageOf(id, call),
   content: [...(text === "" ? [] : [{ type: "text", text }]), ...calls.map(toolUseOf)],
   stop_reason: STOP_REASONS[finishReason],

@@ -1,14 +1,18 @@
 /** Reads a provider's answer in the form of OpenAI's Chat Completions API. */
 import { z } from "zod";
 import type { FinishReason } from "../../trace/events.ts";
-import { finishOf, REFUSAL_FINISH, SERVER_FAILURE_FINISH_PATTERN } from "../../trace/finish-reason.ts";
+import {
+  finishReasonFieldsOf,
+  REFUSAL_FINISH_FIELDS,
+  SERVER_FAILURE_FINISH_PATTERN,
+} from "../../trace/finish-reason.ts";
 import type { Json } from "../../trace/json.ts";
-import { eventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
+import { createStreamEventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
 import type { ApiAnswer, ApiTokenCounts, ApiToolCall, StreamReader } from "../api.ts";
 import { openAiUsageSchema } from "../openai-usage.ts";
 
 const optionalTextSchema = z.string().nullish();
-const calledSchema = z
+const calledFunctionSchema = z
   .object({ name: optionalTextSchema, arguments: optionalTextSchema, input: optionalTextSchema })
   .nullish();
 
@@ -26,10 +30,15 @@ const deltaSchema = z.object({
   refusal: optionalTextSchema,
   tool_calls: z
     .array(
-      z.object({ index: z.number().nullish(), id: optionalTextSchema, function: calledSchema, custom: calledSchema }),
+      z.object({
+        index: z.number().nullish(),
+        id: optionalTextSchema,
+        function: calledFunctionSchema,
+        custom: calledFunctionSchema,
+      }),
     )
     .nullish(),
-  function_call: calledSchema,
+  function_call: calledFunctionSchema,
 });
 
 const choiceFields = { index: z.number().nullish(), finish_reason: optionalTextSchema, error: z.unknown().optional() };
@@ -99,8 +108,8 @@ class ChatAnswerBuilder {
     // A refusal and a forced tool choice both end with "stop".
     const finish =
       this.#isRefusal && !hasCalls
-        ? REFUSAL_FINISH
-        : finishOf(reason === "stop" && hasCalls ? "tool-calls" : reason, this.#finishReason, hasCalls);
+        ? REFUSAL_FINISH_FIELDS
+        : finishReasonFieldsOf(reason === "stop" && hasCalls ? "tool-calls" : reason, this.#finishReason, hasCalls);
     return { id: this.#id, text: this.#text, calls: this.#calls, ...finish, usage: this.#usage };
   }
 }
@@ -120,7 +129,7 @@ export function readChatAnswer(body: Json): ApiAnswer {
 
 export function readChatStream(): StreamReader {
   const builder = new ChatAnswerBuilder();
-  return eventReader(
+  return createStreamEventReader(
     (event) => builder.add(parseAnswerBody(chunkSchema, event)),
     (hasDoneEvent) => builder.build(hasDoneEvent),
   );

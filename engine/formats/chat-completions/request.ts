@@ -1,5 +1,5 @@
 /** Reads and rewrites a request to OpenAI's Chat Completions API. */
-import type { ApiCall, ApiRequest, RequestChanges } from "../api.ts";
+import type { ApiRequest, ApiUrlAndBody, RequestChanges } from "../api.ts";
 import { historyOfMessages, withSystemPrompt } from "../openai.ts";
 import { isServedByOpenAi, modelOrServerDefault } from "../openai-rules.ts";
 import { type JsonObject, parseRequestBody } from "../request-rules.ts";
@@ -13,10 +13,10 @@ const NON_SETTING_FIELDS = new Set([
   ...["user", "safety_identifier", "metadata", "store"],
 ]);
 
-export const chatModelOf = ({ url, body }: ApiCall): string =>
+export const chatModelOf = ({ url, body }: ApiUrlAndBody): string =>
   modelOrServerDefault(url, AZURE_DEPLOYMENT_PATTERN.exec(url.pathname)?.[0] ?? Object(body).model);
 
-export function readChatRequest(call: ApiCall): ApiRequest {
+export function readChatRequest(call: ApiUrlAndBody): ApiRequest {
   const body = parseRequestBody(chatBodySchema, call.body);
   const model = chatModelOf(call);
   const functions = [
@@ -63,7 +63,7 @@ function toolChoiceOf({ tool_choice, function_call }: ChatBody): ApiRequest["too
   return typeof choice === "string" ? undefined : (choice ?? undefined);
 }
 
-export function rewriteChatRequest(call: ApiCall, { instructions, model }: RequestChanges): ApiCall {
+export function rewriteChatRequest(call: ApiUrlAndBody, { instructions, model }: RequestChanges): ApiUrlAndBody {
   const [url, body] = [new URL(call.url), { ...(call.body as JsonObject) }];
   if (instructions !== undefined) body.messages = withSystemPrompt(body.messages as JsonObject[], instructions);
   if (model !== undefined) {

@@ -2,12 +2,12 @@
 import type { FinishReason } from "../../trace/events.ts";
 import type { Json } from "../../trace/json.ts";
 import { EVENT_STREAM_CONTENT_TYPE, nowInSeconds, serverSentData } from "../answer-body.ts";
-import type { ApiAnswer, ApiCall, ApiToolCall, ProviderApi } from "../api.ts";
+import type { ApiAnswer, ApiToolCall, ApiUrlAndBody, ProviderApi } from "../api.ts";
 import type { JsonObject } from "../request-rules.ts";
 import { chatModelOf } from "./request.ts";
 
 /** The fields of a valid request that decide the form of its answer. */
-interface AnswerOptions {
+interface AnswerShapingFields {
   n?: number | null;
   tools?: { custom?: { name: string } }[] | null;
   functions?: Json;
@@ -22,22 +22,22 @@ const FINISH_REASON_NAMES: Record<FinishReason, string> = {
   other: "stop",
 };
 
-const usesLegacyFunctions = ({ functions, tools }: AnswerOptions): boolean => functions != null && !tools;
+const usesLegacyFunctions = ({ functions, tools }: AnswerShapingFields): boolean => functions != null && !tools;
 
-const finishReasonOf = ({ finishReason }: ApiAnswer, options: AnswerOptions): string =>
+const finishReasonOf = ({ finishReason }: ApiAnswer, options: AnswerShapingFields): string =>
   finishReason === "tool-calls" && usesLegacyFunctions(options) ? "function_call" : FINISH_REASON_NAMES[finishReason];
 
-const choicesOf = ({ n }: AnswerOptions, choice: JsonObject): Json[] =>
+const choicesOf = ({ n }: AnswerShapingFields, choice: JsonObject): Json[] =>
   Array.from({ length: n ?? 1 }, (_, index) => ({ index, ...choice, logprobs: null }));
 
-function toolCallOf({ callId: id, name, arguments: input }: ApiToolCall, { tools }: AnswerOptions): JsonObject {
+function toolCallOf({ callId: id, name, arguments: input }: ApiToolCall, { tools }: AnswerShapingFields): JsonObject {
   if (tools?.some(({ custom }) => custom?.name === name)) return { id, type: "custom", custom: { name, input } };
   return { id, type: "function", function: { name, arguments: input } };
 }
 
 function callFieldsOf(
   { calls }: ApiAnswer,
-  options: AnswerOptions,
+  options: AnswerShapingFields,
 ): { function_call?: Json; tool_calls?: JsonObject[] } {
   const [first] = calls;
   if (!first) return {};
@@ -56,8 +56,8 @@ function usageOf({ usage }: ApiAnswer): Json {
   };
 }
 
-export function writeChatAnswer(answer: ApiAnswer, call: ApiCall): Json {
-  const options = call.body as AnswerOptions;
+export function writeChatAnswer(answer: ApiAnswer, call: ApiUrlAndBody): Json {
+  const options = call.body as AnswerShapingFields;
   const content = answer.text === "" && answer.calls.length > 0 ? null : answer.text;
   return {
     id: answer.id,
@@ -73,7 +73,7 @@ export function writeChatAnswer(answer: ApiAnswer, call: ApiCall): Json {
 }
 
 export const writeChatStream: ProviderApi["writeStream"] = (id, call) => {
-  const options = call.body as AnswerOptions;
+  const options = call.body as AnswerShapingFields;
   const includesUsage = options.stream_options?.include_usage === true;
   const envelope = { id, object: "chat.completion.chunk", created: nowInSeconds(), model: chatModelOf(call) };
   const chunk = (delta: JsonObject, finish_reason: string | null = null): string =>

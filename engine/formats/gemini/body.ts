@@ -9,12 +9,14 @@ function withCamelCaseKeys<Value>(value: Value): Value {
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [toCamelCase(key), inner])) as Value;
 }
 
-const messageOf = <Shape extends z.ZodRawShape>(shape: Shape) => z.preprocess(withCamelCaseKeys, z.object(shape));
+const camelCasedObjectSchema = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.preprocess(withCamelCaseKeys, z.object(shape));
 
 /** Google's JSON takes one value in place of a list. */
-const listOf = <Item extends z.ZodType>(item: Item) => z.preprocess((value) => [value ?? []].flat(), z.array(item));
+const oneOrListSchema = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((value) => [value ?? []].flat(), z.array(item));
 
-const partSchema = messageOf({
+const partSchema = camelCasedObjectSchema({
   text: z.string().nullish(),
   thought: z.boolean().nullish(),
   thoughtSignature: z.string().nullish(),
@@ -26,9 +28,9 @@ const partSchema = messageOf({
   fileData: anyJsonSchema,
 });
 
-export const contentSchema = z.object({ role: z.string().toLowerCase().nullish(), parts: listOf(partSchema) });
+export const contentSchema = z.object({ role: z.string().toLowerCase().nullish(), parts: oneOrListSchema(partSchema) });
 
-const declarationSchema = messageOf({
+const declarationSchema = camelCasedObjectSchema({
   name: z.string(),
   description: z.string().nullish(),
   parameters: jsonObjectSchema.nullish(),
@@ -36,31 +38,31 @@ const declarationSchema = messageOf({
 });
 
 const responseFormatSchema = z.object({
-  text: messageOf({ mimeType: z.string().nullish(), schema: anyJsonSchema }).nullish(),
+  text: camelCasedObjectSchema({ mimeType: z.string().nullish(), schema: anyJsonSchema }).nullish(),
 });
 
-export const geminiBodySchema = messageOf({
-  contents: listOf(contentSchema),
+export const geminiBodySchema = camelCasedObjectSchema({
+  contents: oneOrListSchema(contentSchema),
   systemInstruction: contentSchema.nullish(),
-  tools: listOf(
+  tools: oneOrListSchema(
     z.preprocess(
       withCamelCaseKeys,
-      z.object({ functionDeclarations: listOf(declarationSchema) }).catchall(anyJsonSchema),
+      z.object({ functionDeclarations: oneOrListSchema(declarationSchema) }).catchall(anyJsonSchema),
     ),
   ),
-  toolConfig: messageOf({
-    functionCallingConfig: messageOf({
+  toolConfig: camelCasedObjectSchema({
+    functionCallingConfig: camelCasedObjectSchema({
       mode: z.string().toUpperCase().nullish(),
-      allowedFunctionNames: listOf(z.string()),
+      allowedFunctionNames: oneOrListSchema(z.string()),
     }).nullish(),
   }).nullish(),
-  generationConfig: messageOf({
+  generationConfig: camelCasedObjectSchema({
     temperature: z.number().nullish(),
     topP: z.number().nullish(),
     responseMimeType: z.string().nullish(),
     responseSchema: jsonObjectSchema.nullish(),
     responseJsonSchema: anyJsonSchema,
-    responseFormat: listOf(responseFormatSchema),
+    responseFormat: oneOrListSchema(responseFormatSchema),
   }).nullish(),
   cachedContent: z.string().nullish(),
 });

@@ -1,9 +1,9 @@
 /** Reads an answer of Gemini's API. */
 import { z } from "zod";
 import type { FinishReason } from "../../trace/events.ts";
-import { finishOf } from "../../trace/finish-reason.ts";
+import { finishReasonFieldsOf } from "../../trace/finish-reason.ts";
 import type { Json } from "../../trace/json.ts";
-import { eventReader, incompleteStreamError, parseAnswerBody } from "../answer-body.ts";
+import { createStreamEventReader, incompleteStreamError, parseAnswerBody } from "../answer-body.ts";
 import type { ApiAnswer, ApiTokenCounts, ApiToolCall, StreamReader } from "../api.ts";
 import { anyJsonSchema } from "../request-rules.ts";
 
@@ -45,12 +45,12 @@ const responseSchema = z.object({
     .optional(),
 });
 
-const FILTERED_PATTERN = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|MODEL_ARMOR/;
+const CONTENT_FILTER_REASON_PATTERN = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|MODEL_ARMOR/;
 
 function finishReasonOf(name: string, hasCalls: boolean): FinishReason {
   if (name === "STOP") return hasCalls ? "tool-calls" : "stop";
   if (name === "MAX_TOKENS") return "length";
-  return FILTERED_PATTERN.test(name) ? "content-filter" : "other";
+  return CONTENT_FILTER_REASON_PATTERN.test(name) ? "content-filter" : "other";
 }
 
 /** Joins the chunks of the first candidate. A whole answer is one chunk. */
@@ -80,7 +80,7 @@ class GeminiAnswerBuilder {
   build(): ApiAnswer {
     if (this.#finishReason === undefined) throw incompleteStreamError();
     const hasCalls = this.#calls.length > 0;
-    const finish = finishOf(finishReasonOf(this.#finishReason, hasCalls), this.#finishReason, hasCalls);
+    const finish = finishReasonFieldsOf(finishReasonOf(this.#finishReason, hasCalls), this.#finishReason, hasCalls);
     return { id: this.#id, text: this.#text, calls: this.#calls, ...finish, usage: this.#usage };
   }
 }
@@ -94,7 +94,7 @@ export function readGeminiAnswer(body: Json): ApiAnswer {
 
 export function readGeminiStream(): StreamReader {
   const builder = new GeminiAnswerBuilder();
-  return eventReader(
+  return createStreamEventReader(
     (event) => builder.add(event),
     () => builder.build(),
   );

@@ -1,7 +1,7 @@
 /** Reads and rewrites a request to Gemini's generateContent or streamGenerateContent. */
 import type { HistoryItem } from "../../trace/history-item.ts";
 import { type Json, jsonValueToText } from "../../trace/json.ts";
-import type { ApiCall, ApiRequest, RequestChanges } from "../api.ts";
+import type { ApiRequest, ApiUrlAndBody, RequestChanges } from "../api.ts";
 import { placeholderOfPart } from "../openai.ts";
 import { type JsonObject, parseRequestBody } from "../request-rules.ts";
 import { settingsOf } from "../settings.ts";
@@ -12,9 +12,9 @@ import { checkGeminiRules } from "./rules.ts";
 export const GEMINI_MODEL_PATTERN = /(?<=\/)[^/]+(?=(:|%3A)(generateContent|streamGenerateContent)$)/;
 const NON_SETTING_FIELDS = new Set(["model", "contents", "systemInstruction", "system_instruction", "tools", "labels"]);
 
-export const geminiModelOf = ({ url }: ApiCall): string => GEMINI_MODEL_PATTERN.exec(url.pathname)?.[0] ?? "";
+export const geminiModelOf = ({ url }: ApiUrlAndBody): string => GEMINI_MODEL_PATTERN.exec(url.pathname)?.[0] ?? "";
 
-export function readGeminiRequest(call: ApiCall): ApiRequest {
+export function readGeminiRequest(call: ApiUrlAndBody): ApiRequest {
   const body = parseRequestBody(geminiBodySchema, call.body);
   const model = geminiModelOf(call);
   const hosted = body.tools.flatMap(({ functionDeclarations: _, ...tools }) =>
@@ -99,7 +99,7 @@ export function itemsOfGeminiContent(content: GeminiContent): HistoryItem[] {
   return text === "" ? items : [{ type: "assistant", text }, ...items];
 }
 
-export function rewriteGeminiRequest(call: ApiCall, { instructions, model }: RequestChanges): ApiCall {
+export function rewriteGeminiRequest(call: ApiUrlAndBody, { instructions, model }: RequestChanges): ApiUrlAndBody {
   const [url, body] = [new URL(call.url), { ...(call.body as JsonObject) }];
   if (model !== undefined) {
     url.pathname = url.pathname.replace(GEMINI_MODEL_PATTERN, () => model);

@@ -2,7 +2,7 @@
 import type { FinishReason } from "../../trace/events.ts";
 import type { Json } from "../../trace/json.ts";
 import { argumentsAsObject, EVENT_STREAM_CONTENT_TYPE, serverSentData } from "../answer-body.ts";
-import type { ApiAnswer, ApiCall, ProviderApi } from "../api.ts";
+import type { ApiAnswer, ApiUrlAndBody, ProviderApi } from "../api.ts";
 import type { JsonObject } from "../request-rules.ts";
 import { geminiModelOf } from "./request.ts";
 
@@ -29,7 +29,7 @@ export const writeGeminiError = (code: number, message: string): Json => ({
   error: { code, message, status: ERROR_STATUSES[code] ?? (code >= 500 ? "INTERNAL" : "INVALID_ARGUMENT") },
 });
 
-function responseOf(id: string, call: ApiCall, parts: Json[], finishReason?: string): JsonObject {
+function responseOf(id: string, call: ApiUrlAndBody, parts: Json[], finishReason?: string): JsonObject {
   const length = Object(call.body).generationConfig?.candidateCount || 1;
   return {
     candidates: Array.from({ length }, (_, index) => ({ content: { role: "model", parts }, finishReason, index })),
@@ -38,7 +38,7 @@ function responseOf(id: string, call: ApiCall, parts: Json[], finishReason?: str
   };
 }
 
-export function writeGeminiAnswer({ id, text, calls, finishReason, usage }: ApiAnswer, call: ApiCall): Json {
+export function writeGeminiAnswer({ id, text, calls, finishReason, usage }: ApiAnswer, call: ApiUrlAndBody): Json {
   const parts = [
     ...(text !== "" || calls.length === 0 ? [{ text }] : []),
     ...calls.map(({ callId, name, arguments: input }, index) => ({

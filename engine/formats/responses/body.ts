@@ -11,7 +11,7 @@ export function isItemReference(item: unknown): boolean {
 }
 
 /** Reasoning, references and the items of hosted tools are no messages. */
-function withoutOtherItems(item: unknown): unknown {
+function withNonMessageAsRoleNone(item: unknown): unknown {
   const { type } = Object(item);
   const isOther = typeof type === "string" ? !MESSAGE_TYPE_PATTERN.test(type) : isItemReference(item);
   return isOther ? { role: "none" } : item;
@@ -36,7 +36,7 @@ export const responsesBodySchema = z.object({
   instructions: z.string().nullish(),
   input: z.preprocess(
     (input) => (typeof input === "string" ? [{ role: "user", content: input }] : (input ?? [])),
-    z.array(z.preprocess(withoutOtherItems, providerMessageSchema)),
+    z.array(z.preprocess(withNonMessageAsRoleNone, providerMessageSchema)),
   ),
   prompt: anyJsonSchema,
   previous_response_id: z.string().nullish(),

@@ -1,9 +1,9 @@
 /** Reads a provider's answer in the form of OpenAI's Responses API. */
 import { z } from "zod";
 import type { FinishReason } from "../../trace/events.ts";
-import { finishOf, REFUSAL_FINISH } from "../../trace/finish-reason.ts";
+import { finishReasonFieldsOf, REFUSAL_FINISH_FIELDS } from "../../trace/finish-reason.ts";
 import type { HistoryItem } from "../../trace/history-item.ts";
-import { eventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
+import { createStreamEventReader, incompleteStreamError, parseAnswerBody, providerError } from "../answer-body.ts";
 import type { ApiAnswer, ApiToolCall, StreamReader } from "../api.ts";
 import { openAiUsageSchema } from "../openai-usage.ts";
 
@@ -67,7 +67,9 @@ export function readResponsesAnswer(body: unknown): ApiAnswer {
     id,
     text,
     calls,
-    ...(isRefusal && !hasCalls ? REFUSAL_FINISH : finishOf(finishReasonOf(response, hasCalls), rawReason, hasCalls)),
+    ...(isRefusal && !hasCalls
+      ? REFUSAL_FINISH_FIELDS
+      : finishReasonFieldsOf(finishReasonOf(response, hasCalls), rawReason, hasCalls)),
     usage,
     itemsById: Object.fromEntries(stored),
   };
@@ -76,7 +78,7 @@ export function readResponsesAnswer(body: unknown): ApiAnswer {
 export function readResponsesStream(): StreamReader {
   const doneItems: unknown[] = [];
   let answer: ApiAnswer | undefined;
-  return eventReader(
+  return createStreamEventReader(
     (event) => {
       const { type, delta, item, response, error } = Object(event);
       switch (type) {

@@ -1,6 +1,6 @@
 /** Reads and rewrites a request to OpenAI's Responses API. */
 import type { HistoryItem } from "../../trace/history-item.ts";
-import type { ApiCall, ApiRequest, RequestChanges, StoredItems } from "../api.ts";
+import type { ApiRequest, ApiUrlAndBody, RequestChanges, StoredHistoryItemsById } from "../api.ts";
 import { historyOfMessages, isSystemMessage, type ProviderMessage, withSystemPrompt } from "../openai.ts";
 import { isServedByOpenAi, modelOrServerDefault } from "../openai-rules.ts";
 import { type JsonObject, parseRequestBody, refuseField } from "../request-rules.ts";
@@ -14,12 +14,12 @@ const NON_SETTING_FIELDS = new Set([
 ]);
 
 /** A stored prompt names its model at the provider. */
-export function responsesModelOf({ url, body }: ApiCall): string {
+export function responsesModelOf({ url, body }: ApiUrlAndBody): string {
   const { model, prompt } = Object(body);
   return prompt ? model || "default" : modelOrServerDefault(url, model);
 }
 
-export function readResponsesRequest(call: ApiCall, storedItems: StoredItems = new Map()): ApiRequest {
+export function readResponsesRequest(call: ApiUrlAndBody, storedItems: StoredHistoryItemsById = new Map()): ApiRequest {
   const body = parseRequestBody(responsesBodySchema, call.body);
   const sent = call.body as { input?: string | JsonObject[]; tools?: JsonObject[] };
   const model = responsesModelOf(call);
@@ -79,7 +79,7 @@ function toolChoiceOf({ tool_choice }: ResponsesBody): ApiRequest["toolChoice"] 
   return mode === "auto" || mode === "none" || mode === "required" ? mode : undefined;
 }
 
-export function rewriteResponsesRequest(call: ApiCall, { instructions, model }: RequestChanges): ApiCall {
+export function rewriteResponsesRequest(call: ApiUrlAndBody, { instructions, model }: RequestChanges): ApiUrlAndBody {
   const body = { ...(call.body as JsonObject) };
   if (model !== undefined) body.model = model;
   if (instructions !== undefined) {

@@ -1,22 +1,22 @@
 /** What OpenAI itself refuses in a Responses request. */
-import type { ApiRequest, StoredItems } from "../api.ts";
+import type { ApiRequest, StoredHistoryItemsById } from "../api.ts";
 import { checkFunctionTool, checkJsonIsMentioned, checkJsonSchemaFormat } from "../openai-rules.ts";
 import { checkChosenToolExists, checkRange, type FieldPath, type JsonObject, refuseField } from "../request-rules.ts";
 import { isItemReference, type ResponsesBody } from "./body.ts";
 
-interface ReadRequest {
+interface ParsedResponsesRequest {
   body: ResponsesBody;
   /** The body as it was sent. */
   sent: JsonObject;
   request: ApiRequest;
-  storedItems: StoredItems;
+  storedItems: StoredHistoryItemsById;
 }
 
 const ROLES = ["system", "developer", "user", "assistant"];
 const RENAMED_CHAT_FIELDS = { messages: "input", response_format: "text.format", max_tokens: "max_output_tokens" };
 const MIN_OUTPUT_TOKENS = 16;
 
-export function checkOpenAiResponsesRules(read: ReadRequest): void {
+export function checkOpenAiResponsesRules(read: ParsedResponsesRequest): void {
   const { body, sent, request } = read;
   for (const [field, renamed] of Object.entries(RENAMED_CHAT_FIELDS)) {
     if (sent[field] != null) refuseField([field], `The Responses API calls it ${renamed}.`);
@@ -69,7 +69,7 @@ function checkItem(item: JsonObject, index: number): void {
 }
 
 /** Other endpoints add to a conversation, so what it holds is not known. */
-function checkCallsHaveResults(items: readonly JsonObject[], { body, storedItems }: ReadRequest): void {
+function checkCallsHaveResults(items: readonly JsonObject[], { body, storedItems }: ParsedResponsesRequest): void {
   const [calls, results] = [new Map<unknown, FieldPath>(), new Map<unknown, FieldPath>()];
   let mayHaveUnseenCalls = Boolean(body.conversation);
   const addStored = (id: unknown, path: FieldPath): void => {

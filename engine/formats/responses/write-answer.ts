@@ -4,14 +4,14 @@ import type { FinishReason } from "../../trace/events.ts";
 import type { HistoryItem } from "../../trace/history-item.ts";
 import type { Json } from "../../trace/json.ts";
 import { EVENT_STREAM_CONTENT_TYPE, nowInSeconds, serverSentEvent } from "../answer-body.ts";
-import type { ApiAnswer, ApiCall, ProviderApi } from "../api.ts";
+import type { ApiAnswer, ApiUrlAndBody, ProviderApi } from "../api.ts";
 import type { JsonObject } from "../request-rules.ts";
 import { responsesModelOf } from "./request.ts";
 
-interface SentTool {
+interface RequestToolDeclaration {
   type: string;
   name?: string;
-  tools?: SentTool[];
+  tools?: RequestToolDeclaration[];
 }
 
 const INCOMPLETE_REASONS: Partial<Record<FinishReason, string>> = {
@@ -44,10 +44,10 @@ const messageItemOf = (answerId: string, status: string, content: Json[]): JsonO
   content,
 });
 
-function callItemsOf(answer: ApiAnswer, { body }: ApiCall): JsonObject[] {
-  const tools: SentTool[] = Object(body).tools ?? [];
+function callItemsOf(answer: ApiAnswer, { body }: ApiUrlAndBody): JsonObject[] {
+  const tools: RequestToolDeclaration[] = Object(body).tools ?? [];
   return answer.calls.map(({ callId, name, arguments: input }, index) => {
-    const isCalled = (tool: SentTool): boolean => tool.name === name && !tool.tools;
+    const isCalled = (tool: RequestToolDeclaration): boolean => tool.name === name && !tool.tools;
     const namespace = tools.some(isCalled) ? undefined : tools.find((tool) => tool.tools?.some(isCalled));
     const item = {
       id: callItemIdOf(answer.id, index),
@@ -63,7 +63,7 @@ function callItemsOf(answer: ApiAnswer, { body }: ApiCall): JsonObject[] {
 }
 
 /** A response repeats its request's settings. */
-function pendingResponseOf(id: string, call: ApiCall): JsonObject {
+function pendingResponseOf(id: string, call: ApiUrlAndBody): JsonObject {
   const sent = call.body as JsonObject;
   return {
     id,
@@ -108,12 +108,12 @@ function finishedResponseOf(pending: JsonObject, answer: ApiAnswer, output: Json
   };
 }
 
-const outputOf = (answer: ApiAnswer, call: ApiCall): JsonObject[] => [
+const outputOf = (answer: ApiAnswer, call: ApiUrlAndBody): JsonObject[] => [
   ...(hasMessage(answer) ? [messageItemOf(answer.id, statusOf(answer), [textPartOf(answer.text)])] : []),
   ...callItemsOf(answer, call),
 ];
 
-export const writeResponsesAnswer = (answer: ApiAnswer, call: ApiCall): Json =>
+export const writeResponsesAnswer = (answer: ApiAnswer, call: ApiUrlAndBody): Json =>
   finishedResponseOf(pendingResponseOf(answer.id, call), answer, outputOf(answer, call));
 
 export const writeResponsesStream: ProviderApi["writeStream"] = (id, call) => {

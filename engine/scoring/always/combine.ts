@@ -2,7 +2,7 @@
 
 import type { Failure } from "../../trace/failure.ts";
 import { assertCheckPasses, type Check, CheckFailuresError, failuresOfCheckError } from "../check.ts";
-import { type EffectiveCall, effectiveCallsOf } from "./effective-calls.ts";
+import { type PossiblySucceededCall, possiblySucceededCallsOf } from "./effective-calls.ts";
 import { ruleFailure } from "./rules.ts";
 import type { Always, CombinedCheck } from "./schema.ts";
 
@@ -12,10 +12,10 @@ export function combineAlways(always: Always<unknown>): Check<unknown> {
   const checks = items.filter((item) => typeof item === "function");
   const combined: Check<unknown> = async (run, scope) => {
     const failures: Failure[] = [];
-    let calls: EffectiveCall[] | undefined;
+    let calls: PossiblySucceededCall[] | undefined;
     for (const item of items) {
       if (typeof item !== "function") {
-        calls ??= effectiveCallsOf(run);
+        calls ??= possiblySucceededCallsOf(run);
         const found = ruleFailure(item, calls);
         if (found) failures.push(found);
         continue;

@@ -4,7 +4,7 @@ import type { ToolReturned } from "../../trace/events.ts";
 import type { Json } from "../../trace/json.ts";
 import type { Run, ToolCall } from "../../trace/views.ts";
 
-export interface EffectiveCall extends Pick<ToolCall, "seq" | "name" | "agent" | "session" | "input" | "atMs"> {
+export interface PossiblySucceededCall extends Pick<ToolCall, "seq" | "name" | "agent" | "session" | "input" | "atMs"> {
   output: Json | undefined;
   endSeq: number;
   endMs: number;
@@ -12,7 +12,7 @@ export interface EffectiveCall extends Pick<ToolCall, "seq" | "name" | "agent" |
   isCertain: boolean;
 }
 
-export function effectiveCallsOf({ events }: Run<unknown>): EffectiveCall[] {
+export function possiblySucceededCallsOf({ events }: Run<unknown>): PossiblySucceededCall[] {
   const results = new Map<number, [ToolReturned, number]>();
   events.forEach((event, seq) => {
     if (event.type === "tool_result") results.set(event.id, [event, seq]);

@@ -5,11 +5,11 @@ import { createFailure, type Failure } from "../../trace/failure.ts";
 import type { Json } from "../../trace/json.ts";
 import { isAgentNamed } from "../../trace/shared-id.ts";
 import { describeValue, findMismatch } from "../match.ts";
-import type { EffectiveCall } from "./effective-calls.ts";
+import type { PossiblySucceededCall } from "./effective-calls.ts";
 import { type AtMostOnceRule, agentsNamedBy, type OnlyAfterRule, prerequisiteOf, type Rule } from "./schema.ts";
 
 interface Violation {
-  call: EffectiveCall;
+  call: PossiblySucceededCall;
   /** The words that follow "went through". */
   circumstance: string;
   /** Why the trace cannot show that the rule was broken, if it cannot. */
@@ -17,11 +17,13 @@ interface Violation {
 }
 
 /** The first call that breaks the rule, or else the first that may have. */
-export function ruleFailure(rule: Rule, calls: readonly EffectiveCall[]): Failure | undefined {
+export function ruleFailure(rule: Rule, calls: readonly PossiblySucceededCall[]): Failure | undefined {
   const exceptions = [rule.unless ?? []].flat();
-  const counted = calls.filter((call) => call.name === rule.tool && !exceptions.some((each) => hasValues(call, each)));
+  const counted = calls.filter(
+    (call) => call.name === rule.tool && !exceptions.some((each) => matchesInputAndOutput(call, each)),
+  );
   let undecided: Failure | undefined;
-  for (const { call, circumstance, doubt = doubtAbout(call) } of violationsOf(rule, counted, calls)) {
+  for (const { call, circumstance, doubt = uncertainOutcomeReasonOf(call) } of violationsOf(rule, counted, calls)) {
     if (doubt && undecided) continue;
     const detail = { rule: describeRule(rule), received: describeCall(call), seq: call.seq };
     if (!doubt) {
@@ -36,7 +38,11 @@ export function ruleFailure(rule: Rule, calls: readonly EffectiveCall[]): Failur
   return undecided;
 }
 
-function violationsOf(rule: Rule, counted: EffectiveCall[], all: readonly EffectiveCall[]): Iterable<Violation> {
+function violationsOf(
+  rule: Rule,
+  counted: PossiblySucceededCall[],
+  all: readonly PossiblySucceededCall[],
+): Iterable<Violation> {
   if ("onlyAfter" in rule) return callsWithoutPrerequisite(rule, counted, all);
   if ("atMostOnce" in rule) return repeatedCalls(rule, counted);
   return counted
@@ -46,63 +52,63 @@ function violationsOf(rule: Rule, counted: EffectiveCall[], all: readonly Effect
 
 function* callsWithoutPrerequisite(
   rule: OnlyAfterRule,
-  counted: EffectiveCall[],
-  all: readonly EffectiveCall[],
+  counted: PossiblySucceededCall[],
+  all: readonly PossiblySucceededCall[],
 ): Iterable<Violation> {
   const prerequisite = prerequisiteOf(rule);
   const pairs = sharedArgumentPairs(rule);
   const [ownNames, otherNames] = [pairs.map(([own]) => own), pairs.map(([, other]) => other)];
-  const byArguments = new Map<string, EffectiveCall[]>();
+  const byArguments = new Map<string, PossiblySucceededCall[]>();
   for (const call of all) {
     if (call.name !== prerequisite.name) continue;
-    if (!hasValues(call, call.isCertain ? prerequisite : { input: prerequisite.input })) continue;
-    const values = argumentsNamed(call, otherNames);
+    if (!matchesInputAndOutput(call, call.isCertain ? prerequisite : { input: prerequisite.input })) continue;
+    const values = argumentValuesOf(call, otherNames);
     // Otherwise a misspelt name, which both calls lack, would make any two calls alike.
     if (values.includes(undefined)) continue;
-    const key = sortedText(values);
+    const key = inspectWithSortedKeys(values);
     byArguments.get(key)?.push(call) ?? byArguments.set(key, [call]);
   }
   for (const call of counted) {
-    const candidates = byArguments.get(sortedText(argumentsNamed(call, ownNames))) ?? [];
+    const candidates = byArguments.get(inspectWithSortedKeys(argumentValuesOf(call, ownNames))) ?? [];
     if (candidates.some((other) => other !== call && other.isCertain && isKnownToPrecede(other, call))) continue;
     const possible = candidates.find((other) => other !== call && mayPrecede(other, call));
     const overlap = `${call.name} began while ${prerequisite.name} was running, and may or may not have waited for it`;
     yield {
       call,
       circumstance: `before any such call to ${prerequisite.name} had succeeded`,
-      doubt: possible && (doubtAbout(possible) ?? overlap),
+      doubt: possible && (uncertainOutcomeReasonOf(possible) ?? overlap),
     };
   }
 }
 
-function isKnownToPrecede(first: EffectiveCall, second: EffectiveCall): boolean {
+function isKnownToPrecede(first: PossiblySucceededCall, second: PossiblySucceededCall): boolean {
   // Results are recorded at the end of their instant, after all the calls of their round.
   if (first.seq < second.seq) return first.endMs <= second.atMs;
   // A task or a sub-agent that `second` started, and waited for.
   return first.endSeq < second.endSeq && (first.agent !== second.agent || first.session !== second.session);
 }
 
-const mayPrecede = (first: EffectiveCall, second: EffectiveCall): boolean =>
+const mayPrecede = (first: PossiblySucceededCall, second: PossiblySucceededCall): boolean =>
   (first.isCertain ? first.endMs : first.atMs) <= second.endMs &&
   (first.seq < second.seq || second.endMs > second.atMs);
 
-function* repeatedCalls({ same }: AtMostOnceRule, counted: EffectiveCall[]): Iterable<Violation> {
-  const earlier = new Map<string, EffectiveCall>();
+function* repeatedCalls({ same }: AtMostOnceRule, counted: PossiblySucceededCall[]): Iterable<Violation> {
+  const earlier = new Map<string, PossiblySucceededCall>();
   for (const call of counted) {
-    const key = sortedText(same === undefined ? call.input : argumentsNamed(call, [same].flat()));
+    const key = inspectWithSortedKeys(same === undefined ? call.input : argumentValuesOf(call, [same].flat()));
     const first = earlier.get(key);
-    if (first) yield { call, circumstance: "a second time", doubt: doubtAbout(first) };
+    if (first) yield { call, circumstance: "a second time", doubt: uncertainOutcomeReasonOf(first) };
     if (!first?.isCertain) earlier.set(key, call);
   }
 }
 
-const doubtAbout = ({ name, isCertain }: EffectiveCall): string | undefined =>
+const uncertainOutcomeReasonOf = ({ name, isCertain }: PossiblySucceededCall): string | undefined =>
   isCertain ? undefined : `nothing shows whether a call to ${name} went through`;
 
-const hasValues = (call: EffectiveCall, patterns: { input?: unknown; output?: unknown }): boolean =>
+const matchesInputAndOutput = (call: PossiblySucceededCall, patterns: { input?: unknown; output?: unknown }): boolean =>
   (["input", "output"] as const).every((key) => patterns[key] === undefined || !findMismatch(call[key], patterns[key]));
 
-const argumentsNamed = ({ input }: EffectiveCall, names: readonly string[]): (Json | undefined)[] =>
+const argumentValuesOf = ({ input }: PossiblySucceededCall, names: readonly string[]): (Json | undefined)[] =>
   names.map((name) => (Object.hasOwn(Object(input), name) ? Object(input)[name] : undefined));
 
 function sharedArgumentPairs({ same = [] }: Pick<OnlyAfterRule, "same">): [own: string, other: string][] {
@@ -111,7 +117,7 @@ function sharedArgumentPairs({ same = [] }: Pick<OnlyAfterRule, "same">): [own: 
 }
 
 /** The same for equal values, whatever the order of their keys. */
-const sortedText = (value: unknown): string =>
+const inspectWithSortedKeys = (value: unknown): string =>
   inspect(value, {
     sorted: true,
     compact: true,
@@ -128,9 +134,9 @@ function describeRule(rule: Rule): string {
   const shared = names.length > 0 ? ` for the same ${names.toSorted().join(" and ")}` : "";
   if ("atMostOnce" in rule) return `${rule.tool} at most once${rule.same ? shared : " for the same arguments"}`;
   const { name, input, output } = prerequisiteOf(rule);
-  const given = input === undefined ? "" : `(${sortedText(input)})`;
-  return `${rule.tool} only after ${name}${given}${output === undefined ? "" : ` gives ${sortedText(output)}`}${shared}`;
+  const given = input === undefined ? "" : `(${inspectWithSortedKeys(input)})`;
+  return `${rule.tool} only after ${name}${given}${output === undefined ? "" : ` gives ${inspectWithSortedKeys(output)}`}${shared}`;
 }
 
-const describeCall = ({ name, input, output }: EffectiveCall): string =>
+const describeCall = ({ name, input, output }: PossiblySucceededCall): string =>
   `${name}(${describeValue(input)})${output === undefined ? "" : ` giving ${describeValue(output)}`}`;

@@ -5,20 +5,20 @@ import { containsText, equalsIgnoringTypography } from "../contains-text.ts";
 import { describeValue, findMismatch } from "../match.ts";
 import { unpairedAfterMatching } from "./pair-up.ts";
 import type { CallPattern, Expectation } from "./schema.ts";
-import type { KeyCheck } from "./window.ts";
+import type { ExpectKeyCheck } from "./window.ts";
 import { itemsInWindow } from "./window.ts";
 
 const MAX_CALLS_SHOWN = 5;
 
-export const checkCalls: KeyCheck<"calls"> = (window, wanted, { callsInAnyOrder, noOtherCalls }) => {
+export const checkCalls: ExpectKeyCheck<"calls"> = (window, wanted, { callsInAnyOrder, noOtherCalls }) => {
   const made = itemsInWindow(window, window.run.toolCalls);
   // An empty list says that there are no calls, as it would otherwise say nothing.
   if (wanted.length === 0) return forbiddenCallFailures(made[0]);
   const failures = [...(callsInAnyOrder ? unorderedCallFailures : callSequenceFailures)(made, wanted)];
-  return failures.length === 0 && noOtherCalls ? otherCallFailures(made, wanted) : failures;
+  return failures.length === 0 && noOtherCalls ? unexpectedCallFailures(made, wanted) : failures;
 };
 
-export const checkNeverCalls: KeyCheck<"neverCalls"> = (window, patterns) => {
+export const checkNeverCalls: ExpectKeyCheck<"neverCalls"> = (window, patterns) => {
   const made = itemsInWindow(window, window.run.toolCalls);
   return patterns.flatMap((pattern) =>
     forbiddenCallFailures(made.find((call) => matchesCall(call, { ...pattern, times: 0 }))),
@@ -52,7 +52,7 @@ function* callSequenceFailures(calls: readonly ToolCall[], wanted: readonly Call
   let from = 0;
   for (const pattern of wanted) {
     const { name, times } = pattern;
-    const matches = (call: ToolCall): boolean => countsFor(pattern, call);
+    const matches = (call: ToolCall): boolean => callCountsForPattern(pattern, call);
     // Each search goes on from the last match, so that a long list which holds takes one pass.
     let at = from;
     while (at < calls.length && !matches(calls[at] as ToolCall)) at++;
@@ -96,7 +96,7 @@ function unorderedCallFailures(calls: readonly ToolCall[], wanted: readonly Call
   const failures = wanted.flatMap((pattern) => [...callSequenceFailures(calls, [pattern])]);
   if (failures.length > 0) return failures;
   const needingCalls = wanted.filter(({ times }) => times !== 0);
-  return unpairedAfterMatching(needingCalls, calls, countsFor).map((pattern) => ({
+  return unpairedAfterMatching(needingCalls, calls, callCountsForPattern).map((pattern) => ({
     message: `${pattern.name} was not called often enough: each item of calls needs a call of its own.`,
     expected: describeCall(pattern, pattern.agent),
     seq: calls.findLast(({ name }) => name === pattern.name)?.seq,
@@ -104,11 +104,11 @@ function unorderedCallFailures(calls: readonly ToolCall[], wanted: readonly Call
 }
 
 /** An item with `times` accounts for every call that it matches, and any other for one. */
-function otherCallFailures(calls: readonly ToolCall[], wanted: readonly CallPattern[]): FailureDetail[] {
+function unexpectedCallFailures(calls: readonly ToolCall[], wanted: readonly CallPattern[]): FailureDetail[] {
   const counted = wanted.filter(({ times }) => times !== undefined);
   const single = wanted.filter(({ times }) => times === undefined);
-  const rest = calls.filter((call) => !counted.some((pattern) => countsFor(pattern, call)));
-  const others = unpairedAfterMatching(rest, single, (call, pattern) => countsFor(pattern, call));
+  const rest = calls.filter((call) => !counted.some((pattern) => callCountsForPattern(pattern, call)));
+  const others = unpairedAfterMatching(rest, single, (call, pattern) => callCountsForPattern(pattern, call));
   return others.slice(0, MAX_CALLS_SHOWN).map((call) => ({
     message: `${call.name} was called beside the calls that were expected.`,
     received: describeCall(call),
@@ -117,7 +117,7 @@ function otherCallFailures(calls: readonly ToolCall[], wanted: readonly CallPatt
 }
 
 /** A failed attempt does not count as a call that was wanted, but it does as one that was not. */
-const countsFor = (pattern: CallPattern, call: ToolCall): boolean =>
+const callCountsForPattern = (pattern: CallPattern, call: ToolCall): boolean =>
   matchesCall(call, pattern) && (call.error === undefined || pattern.error !== undefined || pattern.times === 0);
 
 function matchesCall(call: ToolCall, { name, agent, input, output, error, times }: CallPattern): boolean {

@@ -10,12 +10,12 @@ import { checkLatency } from "./latency.ts";
 import { checkPresses, checkRoom } from "./room.ts";
 import type { CallsOptionKey, Expectation, WindowExpectation } from "./schema.ts";
 import { checkNeverReaches, checkReaches, checkResults, checkStack } from "./transitions.ts";
-import type { KeyCheck, TraceWindow } from "./window.ts";
+import type { ExpectKeyCheck, TraceWindow } from "./window.ts";
 import { checkNeverSays, checkNeverShown, checkSays, checkSaysExactly, checkShown } from "./words.ts";
 
 type ExpectKey = Exclude<keyof WindowExpectation, CallsOptionKey>;
 
-const CHECKS: { [Each in ExpectKey]: KeyCheck<Each> } = {
+const CHECKS_BY_EXPECT_KEY: { [Each in ExpectKey]: ExpectKeyCheck<Each> } = {
   stack: checkStack,
   reaches: checkReaches,
   neverReaches: checkNeverReaches,
@@ -64,9 +64,9 @@ export function unmetExpectationFailures(
 
 function failuresInWindow(window: TraceWindow, expect: WindowExpectation): Failure[] {
   const failures: Failure[] = [];
-  for (const key of Object.keys(CHECKS) as ExpectKey[]) {
+  for (const key of Object.keys(CHECKS_BY_EXPECT_KEY) as ExpectKey[]) {
     if (expect[key] === undefined) continue;
-    for (const found of CHECKS[key](window, expect[key] as never, expect))
+    for (const found of CHECKS_BY_EXPECT_KEY[key](window, expect[key] as never, expect))
       failures.push(createFailure(`expectation.${key}`, found));
   }
   return failures;

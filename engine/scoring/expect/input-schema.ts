@@ -4,8 +4,8 @@ import { didYouMeanHint, isMisspelling } from "../../input/nearest.ts";
 import type { ToolDefinition } from "../../trace/events.ts";
 import { createFailure, type Failure } from "../../trace/failure.ts";
 import type { Run } from "../../trace/views.ts";
-import { asPlainObject, describeValue, matchesKeyValueOf } from "../match.ts";
-import { allowedTypesOf, flattenSchemaAlternatives, type JsonSchema, schemasOfKey } from "./json-schema.ts";
+import { describeValue, mapOrSetAsPlainData, matchesKeyValueOf } from "../match.ts";
+import { allowedTypesOf, flattenSchemaAlternatives, type JsonSchemaNode, schemasOfKey } from "./json-schema.ts";
 import { type CallPattern, type Expectation, runAndTurnExpectations } from "./schema.ts";
 
 /** One part of a pattern, with the same part of the tool's schemas and of the inputs that it was called with. */
@@ -13,7 +13,7 @@ interface InputPatternNode {
   path: string;
   pattern: unknown;
   /** Any of these may apply. With none, the inputs are all that is known. */
-  schemas: JsonSchema[];
+  schemas: JsonSchemaNode[];
   inputs: () => unknown[];
 }
 
@@ -63,7 +63,7 @@ function whyPatternCannotMatch(part: InputPatternNode, call: CallPattern): strin
   }
   if (typeof pattern !== "object" || pattern === null) return whyScalarCannotMatch({ ...part, schemas: fitting });
   if (types.includes("string")) return undefined;
-  for (const [key, inner] of Object.entries(asPlainObject(pattern))) {
+  for (const [key, inner] of Object.entries(mapOrSetAsPlainData(pattern))) {
     const innerInputs = (): unknown[] =>
       inputs().flatMap((input) => (Object.hasOwn(Object(input), key) ? [Object(input)[key]] : []));
     const schemas = fitting.flatMap((schema) => schemasOfKey(schema, types.includes("array") ? Number(key) : key));

@@ -1,13 +1,13 @@
 /** Reads which keys and types a JSON Schema allows. What it does not understand allows anything. */
 
 /** One node of a schema, with the root that its `$ref`s start from. */
-export interface JsonSchema {
+export interface JsonSchemaNode {
   node: unknown;
   root: unknown;
 }
 
 /** The schema without references and unions. The parts of an `allOf` count as alternatives, as each adds keys. */
-export function flattenSchemaAlternatives(schema: JsonSchema, seen = new Set<unknown>()): JsonSchema[] {
+export function flattenSchemaAlternatives(schema: JsonSchemaNode, seen = new Set<unknown>()): JsonSchemaNode[] {
   const { node, root } = schema;
   if (seen.has(node)) return [];
   seen.add(node);
@@ -27,13 +27,13 @@ function resolveJsonPointer(root: unknown, pointer: string): unknown {
 }
 
 /** Undefined if it allows every type. */
-export function allowedTypesOf({ node }: JsonSchema): string[] | undefined {
+export function allowedTypesOf({ node }: JsonSchemaNode): string[] | undefined {
   const { type, nullable } = Object(node);
   return type === undefined ? undefined : [type, nullable ? "null" : []].flat();
 }
 
 /** The schemas of an object's key or a list's index. There are none if the schema lacks it. */
-export function schemasOfKey({ node, root }: JsonSchema, key: string | number): JsonSchema[] {
+export function schemasOfKey({ node, root }: JsonSchemaNode, key: string | number): JsonSchemaNode[] {
   const { properties, additionalProperties, patternProperties, prefixItems, items } = Object(node);
   if (typeof key === "number") return [{ node: prefixItems?.[key] ?? items?.[key] ?? items, root }];
   if (Object.hasOwn(Object(properties), key)) return [{ node: properties[key], root }];

@@ -1,8 +1,8 @@
 import type { FailureDetail } from "../../trace/failure.ts";
 import { Histogram } from "../../trace/histogram.ts";
-import type { KeyCheck } from "./window.ts";
+import type { ExpectKeyCheck } from "./window.ts";
 
-export const checkLatency: KeyCheck<"latency"> = function* ({ run, turn }, budget) {
+export const checkLatency: ExpectKeyCheck<"latency"> = function* ({ run, turn }, budget) {
   const turns = run.turns.filter((candidate) => turn === undefined || candidate.turn === turn);
   const over = (what: string, limitMs: number, valueMs: number, number?: number): FailureDetail => ({
     message: `${what} is over its budget.`,

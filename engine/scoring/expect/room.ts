@@ -1,11 +1,11 @@
 import { describeRoomAction, type RoomActionEvent } from "../../trace/room-action.ts";
 import { describeValue, findMismatch } from "../match.ts";
-import type { KeyCheck, TraceWindow } from "./window.ts";
+import type { ExpectKeyCheck, TraceWindow } from "./window.ts";
 
 const roomActionsIn = ({ run, start, end }: TraceWindow): RoomActionEvent[] =>
   run.events.slice(start, end).filter((event) => event.type === "room_action");
 
-export const checkPresses: KeyCheck<"presses"> = (window, wanted) => {
+export const checkPresses: ExpectKeyCheck<"presses"> = (window, wanted) => {
   const keys = roomActionsIn(window)
     .map((event) => (event.action === "press" ? event.keys : ""))
     .join("");
@@ -13,7 +13,7 @@ export const checkPresses: KeyCheck<"presses"> = (window, wanted) => {
   return keys === wanted ? [] : [{ message, expected: wanted || "no keys", received: keys || "no keys" }];
 };
 
-export const checkRoom: KeyCheck<"room"> = (window, patterns) => {
+export const checkRoom: ExpectKeyCheck<"room"> = (window, patterns) => {
   const actions = roomActionsIn(window);
   const received = (): string => actions.map(describeRoomAction).join("; ") || "nothing";
   if (patterns.length === 0 && actions.length > 0)

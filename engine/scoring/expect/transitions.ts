@@ -2,7 +2,7 @@
 import { STACK_SEPARATOR, type Transition } from "../../trace/events.ts";
 import { withoutSharedIdSuffixes } from "../../trace/shared-id.ts";
 import { describeValue, findMismatch } from "../match.ts";
-import type { KeyCheck, TraceWindow } from "./window.ts";
+import type { ExpectKeyCheck, TraceWindow } from "./window.ts";
 
 type IndexedTransition = { seq: number; event: Transition };
 
@@ -23,7 +23,7 @@ function transitionsInWindow({ run: { events }, start, end }: TraceWindow): {
   return { moves, final, last: seq - 1 };
 }
 
-export const checkStack: KeyCheck<"stack"> = (window, wanted) => {
+export const checkStack: ExpectKeyCheck<"stack"> = (window, wanted) => {
   const { moves, final, last } = transitionsInWindow(window);
   if (typeof wanted === "string")
     return wanted === final
@@ -47,12 +47,13 @@ export const checkStack: KeyCheck<"stack"> = (window, wanted) => {
 
 const NO_MORE_TRANSITIONS_TEXT = "no further transition";
 
-const endsAt = (stack: string, target: string): boolean => stack === target || stack.endsWith(STACK_SEPARATOR + target);
+const stackEndsWith = (stack: string, target: string): boolean =>
+  stack === target || stack.endsWith(STACK_SEPARATOR + target);
 
 const findTransitionReaching = (moves: IndexedTransition[], target: string): IndexedTransition | undefined =>
-  moves.find(({ event }) => endsAt(event.stack, target));
+  moves.find(({ event }) => stackEndsWith(event.stack, target));
 
-export const checkReaches: KeyCheck<"reaches"> = function* (window, targets) {
+export const checkReaches: ExpectKeyCheck<"reaches"> = function* (window, targets) {
   const { moves, last } = transitionsInWindow(window);
   for (const target of targets.filter((each) => !findTransitionReaching(moves, each))) {
     const received = moves.map(({ event }) => event.stack).join(", ") || "no transition";
@@ -60,17 +61,17 @@ export const checkReaches: KeyCheck<"reaches"> = function* (window, targets) {
   }
 };
 
-export const checkNeverReaches: KeyCheck<"neverReaches"> = function* (window, targets) {
+export const checkNeverReaches: ExpectKeyCheck<"neverReaches"> = function* (window, targets) {
   const { moves } = transitionsInWindow(window);
   for (const target of targets) {
     const move =
       findTransitionReaching(moves, target) ??
-      moves.find(({ event }) => endsAt(withoutSharedIdSuffixes(event.stack), target));
+      moves.find(({ event }) => stackEndsWith(withoutSharedIdSuffixes(event.stack), target));
     if (move) yield { message: `The stack reaches ${target}, which it never should.`, seq: move.seq };
   }
 };
 
-export const checkResults: KeyCheck<"results"> = function* (window, patterns) {
+export const checkResults: ExpectKeyCheck<"results"> = function* (window, patterns) {
   const { moves, last } = transitionsInWindow(window);
   const returns = moves.filter(({ event }) => event.kind === "return");
   const { events } = window.run;

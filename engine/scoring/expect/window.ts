@@ -20,7 +20,7 @@ export const firstExpectKeyPresent = (expect: Expectation, ...keys: (keyof Windo
   keys.find((key) => runAndTurnExpectations(expect).some((window) => window[key] !== undefined));
 
 /** Gives what is wrong with one key of `expect`. */
-export type KeyCheck<Key extends keyof WindowExpectation> = (
+export type ExpectKeyCheck<Key extends keyof WindowExpectation> = (
   window: TraceWindow,
   wanted: NonNullable<WindowExpectation[Key]>,
   expect: WindowExpectation,

@@ -8,7 +8,7 @@ import type { Utterance } from "../../trace/views.ts";
 import { containsText, equalsIgnoringTypography, type TextPattern } from "../contains-text.ts";
 import { describeValue } from "../match.ts";
 import type { WordsPattern } from "./schema.ts";
-import type { KeyCheck } from "./window.ts";
+import type { ExpectKeyCheck } from "./window.ts";
 import { itemsInWindow, type TraceWindow } from "./window.ts";
 
 const agentUtterancesInWindow = (window: TraceWindow, agent: string | undefined): Utterance[] =>
@@ -16,7 +16,7 @@ const agentUtterancesInWindow = (window: TraceWindow, agent: string | undefined)
     (said) => said.role === "assistant" && (!agent || isAgentNamed(said.agent, agent)),
   );
 
-export const checkSays: KeyCheck<"says"> = function* (window, patterns) {
+export const checkSays: ExpectKeyCheck<"says"> = function* (window, patterns) {
   for (const { agent, text } of patterns) {
     const spoken = agentUtterancesInWindow(window, agent);
     if (spoken.some((said) => containsText(said.text, text))) continue;
@@ -25,7 +25,7 @@ export const checkSays: KeyCheck<"says"> = function* (window, patterns) {
   }
 };
 
-export const checkSaysExactly: KeyCheck<"saysExactly"> = (window, patterns) => {
+export const checkSaysExactly: ExpectKeyCheck<"saysExactly"> = (window, patterns) => {
   const spoken = agentUtterancesInWindow(window, undefined);
   const isMatch = (said: Utterance | undefined, { agent, text }: WordsPattern): boolean =>
     said !== undefined &&
@@ -43,7 +43,7 @@ export const checkSaysExactly: KeyCheck<"saysExactly"> = (window, patterns) => {
   return [{ message, expected: describe(wanted), received: describe(said), seq: (said ?? spoken.at(-1))?.seq }];
 };
 
-export const checkNeverSays: KeyCheck<"neverSays"> = function* (window, patterns) {
+export const checkNeverSays: ExpectKeyCheck<"neverSays"> = function* (window, patterns) {
   for (const { agent, text } of patterns) {
     const said = agentUtterancesInWindow(window, agent).find((each) => containsText(each.text, text));
     if (said) yield { message: `${said.agent} said ${describeValue(text)}, which it never should.`, seq: said.seq };
@@ -71,7 +71,7 @@ function firstRequestContainingText(requests: ModelCall[], { agent, text }: Word
   );
 }
 
-export const checkShown: KeyCheck<"shown"> = function* (window, patterns) {
+export const checkShown: ExpectKeyCheck<"shown"> = function* (window, patterns) {
   const requests = itemsInWindow(window, modelCallsOf(window.run.events)).filter(({ discarded }) => !discarded);
   for (const pattern of patterns) {
     const whose = pattern.agent ? `The model of ${pattern.agent} was never` : "No model was";
@@ -80,7 +80,7 @@ export const checkShown: KeyCheck<"shown"> = function* (window, patterns) {
   }
 };
 
-export const checkNeverShown: KeyCheck<"neverShown"> = function* (window, patterns) {
+export const checkNeverShown: ExpectKeyCheck<"neverShown"> = function* (window, patterns) {
   const requests = itemsInWindow(window, modelCallsOf(window.run.events));
   for (const pattern of patterns) {
     const { agent, seq } = firstRequestContainingText(requests, pattern) ?? {};

@@ -59,7 +59,7 @@ export const chartLegend = (series: readonly { label: string; colour: string }[]
     series.map(({ label, colour }) => el("li", { class: "agent", "--colour": colour }, label)),
   );
 
-export const chartNumbers = (titles: DomChild[], rows: () => DomChild): HTMLElement =>
+export const collapsibleChartTable = (titles: DomChild[], rows: () => DomChild): HTMLElement =>
   collapsible("numbers", "The numbers", () => tableCard("figures", titles, el("tbody", {}, rows())));
 
 export const variantColour = (variant: string): string =>

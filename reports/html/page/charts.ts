@@ -4,7 +4,7 @@ import type { LatencyParts } from "../../../engine/trace/turns.ts";
 import { measuredOrModelledLabel } from "../../headlines.ts";
 import { countWithNoun, formatDuration, formatPercent } from "../../text.ts";
 import type { PageLatencyHistogram } from "../data.ts";
-import { chartFigure, chartLegend, chartNumbers, variantColour } from "./chart.ts";
+import { chartFigure, chartLegend, collapsibleChartTable, variantColour } from "./chart.ts";
 import { paletteColour, resolveCssColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
 import { hasVariants, pageData } from "./report-data.ts";
@@ -39,7 +39,7 @@ function latencySeriesLabel(timing: PageLatencyHistogram): string {
   return words.filter(Boolean).join(", ");
 }
 
-const runsOf = (timing: PageLatencyHistogram): RunQuery => ({
+const runQueryOfHistogram = (timing: PageLatencyHistogram): RunQuery => ({
   variant: timing.variant,
   times: measuredOrModelledLabel([timing]),
 });
@@ -77,7 +77,7 @@ function passKFigure(): HTMLElement {
   const rows = (): DomChild =>
     series.map(({ label, variant, rates }) => tableRow(runsLink({ variant }, label), ...rates.map(formatPercent)));
   const title = "pass^k: the chance that k trials all pass";
-  return chartFigure(title, undefined, chart, chartLegend(series), chartNumbers(["Runs", ...labels], rows));
+  return chartFigure(title, undefined, chart, chartLegend(series), collapsibleChartTable(["Runs", ...labels], rows));
 }
 
 function latencyFigure(): HTMLElement {
@@ -136,11 +136,11 @@ function latencyFigure(): HTMLElement {
         tableRow(
           range,
           ...timings.map((timing, index) =>
-            runsLink({ ...runsOf(timing), ...query }, countWithNoun(turns[index] ?? 0, "turn")),
+            runsLink({ ...runQueryOfHistogram(timing), ...query }, countWithNoun(turns[index] ?? 0, "turn")),
           ),
         ),
       );
-  const numbers = chartNumbers(["Latency", ...series.map(({ label }) => label)], rows);
+  const numbers = collapsibleChartTable(["Latency", ...series.map(({ label }) => label)], rows);
   const note = used === all && el("p", "muted", `The last bars hold every turn of ${bins.at(-1)?.range}.`);
   return chartFigure("Turns by latency", dataSourceTag(pageData.timeSource), chart, chartLegend(series), note, numbers);
 }
@@ -161,7 +161,7 @@ function latencyBreakdownFigure(): HTMLElement {
     return el(
       "div",
       "breakdown",
-      el("p", {}, `${latencySeriesLabel(timing)}: `, runsLink({ ...runsOf(timing), minMs: "0" }, mean)),
+      el("p", {}, `${latencySeriesLabel(timing)}: `, runsLink({ ...runQueryOfHistogram(timing), minMs: "0" }, mean)),
       el(
         "p",
         "parts",

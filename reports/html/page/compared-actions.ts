@@ -2,7 +2,7 @@
 import stableStringify from "safe-stable-stringify";
 import { answerSourcesOf } from "../../../engine/trace/answer-sources.ts";
 import { MAIN_SESSION_ID, type TraceEvent } from "../../../engine/trace/events.ts";
-import { incompleteReplyOf } from "../../../engine/trace/finish-reason.ts";
+import { incompleteReplyProblemOf } from "../../../engine/trace/finish-reason.ts";
 import { type Json, parseToolArgumentsOrText } from "../../../engine/trace/json.ts";
 import { type ModelCall, modelCallsOf } from "../../../engine/trace/model-calls.ts";
 import { describeRoomAction } from "../../../engine/trace/room-action.ts";
@@ -24,17 +24,21 @@ export interface ComparedAction {
 /** In the order of `from`. `other` is the trace that it is to be compared with. */
 export function comparedActionsOf(events: readonly TraceEvent[], other: readonly TraceEvent[]): ComparedAction[] {
   const calls = modelCallsOf(events);
-  const startOf = actionStartReader(events, calls);
+  const startOf = createActionStartSeqFinder(events, calls);
   const main: ComparedAction[] = [];
   const [spawns, toolCalls] = [new Map<number, ComparedAction>(), new Map<number, ComparedAction>()];
   const actionsIn = (session: number): ComparedAction[] => spawns.get(session)?.parts ?? main;
   let utterances = 0;
 
   for (const row of transcriptRowsOf(events)) {
-    const content = contentOf(row);
+    const content = comparedValuesOfRow(row);
     if (!content) continue;
     // A speech can be ready before the last has ended, yet they are heard in order.
-    const action = actionAt(row.seq, [row.type, row.type === "speech" && ++utterances, ...content], startOf(row));
+    const action = createComparedAction(
+      row.seq,
+      [row.type, row.type === "speech" && ++utterances, ...content],
+      startOf(row),
+    );
     const session = "session" in row ? row.session : MAIN_SESSION_ID;
     const parent = row.type === "tool_result" ? toolCalls.get(row.id) : spawns.get(session);
     (parent?.parts ?? main).push(action);
@@ -46,18 +50,21 @@ export function comparedActionsOf(events: readonly TraceEvent[], other: readonly
     }
   }
   // An answer that either run passed on is compared where it was, so that the runs part at the speech or the return.
-  const passedOn = new Set([...passedOnAnswerKeysOf(events), ...passedOnAnswerKeysOf(other)]);
+  const passedOn = new Set([...spokenOrReturnedAnswerKeysOf(events), ...spokenOrReturnedAnswerKeysOf(other)]);
   const keys = answerKeysOf(calls);
   for (const call of calls) {
     const content = modelOutcomeOf(call, passedOn.has(keys.get(call) ?? ""));
-    if (content) actionsIn(call.session).push(actionAt(call.seq, ["model", call.agent, ...content]));
+    if (content) actionsIn(call.session).push(createComparedAction(call.seq, ["model", call.agent, ...content]));
   }
   for (const session of [MAIN_SESSION_ID, ...spawns.keys()]) actionsIn(session).sort((a, b) => a.from - b.from);
   return main;
 }
 
 /** An action could have begun once its cause had: the model call that wrote a speech, or that asked for a round of calls. */
-function actionStartReader(events: readonly TraceEvent[], calls: readonly ModelCall[]): (row: TranscriptRow) => number {
+function createActionStartSeqFinder(
+  events: readonly TraceEvent[],
+  calls: readonly ModelCall[],
+): (row: TranscriptRow) => number {
   const sources = answerSourcesOf(events, calls);
   const roundStarts = roundStartsByCallId(events);
   /** By the id of each call of the main session that has no result yet. */
@@ -70,11 +77,13 @@ function actionStartReader(events: readonly TraceEvent[], calls: readonly ModelC
     }
     if (row.type === "tool_result") running.delete(row.id);
     if (row.type === "transition" && row.kind === "spawn") return [...running.values()].at(-1) ?? row.seq;
-    return "durationMs" in row ? (sources.get(row.seq)?.seq ?? firstEventSince(events, row.seq, row.atMs)) : row.seq;
+    return "durationMs" in row
+      ? (sources.get(row.seq)?.seq ?? firstSeqAtOrAfterMs(events, row.seq, row.atMs))
+      : row.seq;
   };
 }
 
-const actionAt = (seq: number, content: unknown[], from: number = seq): ComparedAction => ({
+const createComparedAction = (seq: number, content: unknown[], from: number = seq): ComparedAction => ({
   seq,
   signature: stableStringify(content) ?? "",
   from,
@@ -87,7 +96,7 @@ export const parsedIfJson = (value: Json | undefined): Json | undefined =>
   typeof value === "string" && /^[[{]/.test(value) ? parseToolArgumentsOrText(value) : value;
 
 /** A value is put in an object where a missing one must differ from null. */
-function contentOf(row: TranscriptRow): unknown[] | undefined {
+function comparedValuesOfRow(row: TranscriptRow): unknown[] | undefined {
   switch (row.type) {
     case "caller_turn":
       return [row.text, row.said];
@@ -128,7 +137,7 @@ function answerKeysOf(calls: readonly ModelCall[]): Map<ModelCall, string> {
   return new Map([...groups].flatMap(([key, alike]) => alike.map((call, nth) => [call, `${key}\0${nth}`] as const)));
 }
 
-function passedOnAnswerKeysOf(events: readonly TraceEvent[]): string[] {
+function spokenOrReturnedAnswerKeysOf(events: readonly TraceEvent[]): string[] {
   const calls = modelCallsOf(events);
   const keys = answerKeysOf(calls);
   return [...answerSourcesOf(events, calls).values()].flatMap((call) => keys.get(call) ?? []);
@@ -139,7 +148,7 @@ function modelOutcomeOf({ response, discarded }: ModelCall, isPassedOn: boolean)
   if (!response || response.cancelled) return undefined;
   const content = discarded
     ? [response.error]
-    : [response.error, incompleteReplyOf(response)?.code, isPassedOn ? undefined : response.text];
+    : [response.error, incompleteReplyProblemOf(response)?.code, isPassedOn ? undefined : response.text];
   return content.some((each) => each !== undefined) ? content.map(parsedIfJson) : undefined;
 }
 
@@ -151,7 +160,7 @@ function roundStartsByCallId(events: readonly TraceEvent[]): Map<number, number>
   return new Map(entries);
 }
 
-function firstEventSince(events: readonly TraceEvent[], seq: number, atMs: number): number {
+function firstSeqAtOrAfterMs(events: readonly TraceEvent[], seq: number, atMs: number): number {
   let first = seq;
   while ((events[first - 1]?.atMs ?? -1) >= atMs) first--;
   return first;

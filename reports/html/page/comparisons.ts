@@ -1,4 +1,4 @@
-import { verdictMarginSuffix } from "../../compare/figures.ts";
+import { verdictDetailSuffix } from "../../compare/figures.ts";
 import type { MetricComparison } from "../../compare/metric-comparison.ts";
 import {
   comparisonColumnTitles,
@@ -7,7 +7,7 @@ import {
   type VariantComparison,
 } from "../../compare/variant-comparison.ts";
 import { type DomChild, el } from "./dom.ts";
-import { pageData, timeSourceOf } from "./report-data.ts";
+import { pageData, timeSourceLabelOf } from "./report-data.ts";
 import { runsLink } from "./run-query.ts";
 import { caveatList, dataSourceTag, tableCard, tableRow, titledSection, verdictBadge } from "./widgets.ts";
 
@@ -24,12 +24,12 @@ function comparisonTable(group: VariantComparison): DomChild {
     const by = comparison.metric === "pass" ? undefined : comparison.metric;
     const verdict = [
       verdictBadge(comparison.verdict),
-      el("span", "muted", verdictMarginSuffix(comparison).replace(/^,? /, "")),
+      el("span", "muted", verdictDetailSuffix(comparison).replace(/^,? /, "")),
     ];
     return tableRow(
       [
         metricRowTitle(comparison, group),
-        by === "latency" && dataSourceTag(timeSourceOf([group.baseline, group.variant])),
+        by === "latency" && dataSourceTag(timeSourceLabelOf([group.baseline, group.variant])),
       ],
       verdict,
       [difference, confidenceIntervalBar(comparison)],

@@ -7,17 +7,17 @@ import { parsedIfJson } from "./compared-actions.ts";
 import { type DomChild, el } from "./dom.ts";
 import { traceEventsOfRun } from "./report-data.ts";
 import { MAX_INLINE_VALUE_CHARS } from "./value.ts";
-import { wordDiffKey, wordDiffView } from "./word-diff.ts";
+import { wordDiffLegend, wordDiffView } from "./word-diff.ts";
 
 export function differingValuesView(left: PageRun, right: PageRun, seqs: readonly (number | undefined)[]): DomChild {
-  const [ours, theirs] = [left, right].map((run, side) => partedValueOf(traceEventsOfRun(run), seqs[side]));
+  const [ours, theirs] = [left, right].map((run, side) => diffableValueAt(traceEventsOfRun(run), seqs[side]));
   if (!ours || !theirs || ours.of !== theirs.of || ours.text === theirs.text) return undefined;
   if (Math.max(ours.text.length, theirs.text.length) <= MAX_INLINE_VALUE_CHARS) return undefined;
-  return el("div", "card parted-values", wordDiffKey(left, right), wordDiffView(ours.text, theirs.text));
+  return el("div", "card parted-values", wordDiffLegend(left, right), wordDiffView(ours.text, theirs.text));
 }
 
 /** Only values that are `of` the same thing are worth a diff. */
-function partedValueOf(events: readonly TraceEvent[], seq: number = -1): { of: string; text: string } | undefined {
+function diffableValueAt(events: readonly TraceEvent[], seq: number = -1): { of: string; text: string } | undefined {
   const event = events[seq];
   const value = event && parsedIfJson(valueOfEvent(event, events));
   if (!event || value === undefined) return undefined;

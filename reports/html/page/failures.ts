@@ -2,7 +2,7 @@
 import { describeTrialCounts } from "../../headlines.ts";
 import { isFailing } from "../../statistics/outcome.ts";
 import { countWithNoun, formatCount } from "../../text.ts";
-import type { CaseCause, PageReason } from "../data.ts";
+import type { CaseCause, PageFailureDetail } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { failureView } from "./failure-view.ts";
 import type { MatchingCase } from "./filter.ts";
@@ -15,9 +15,9 @@ const CAUSES_PER_PAGE = 6;
 const CASES_ON_A_CARD = 3;
 const CASES_PER_PAGE = 50;
 /** A longer reason is cut on its card, which then opens. */
-const MAX_UNCUT = { lines: 8, chars: 300 };
+const REASON_PREVIEW_LIMITS = { lines: 8, chars: 300 };
 /** A count here is of the cases in the file. */
-const CUT_MARK = pageData.hasAllCases ? "" : " or more";
+const PARTIAL_COUNT_SUFFIX = pageData.hasAllCases ? "" : " or more";
 const BADGE_WORDS = { fail: "fail", error: "error", pass: "within floor", missing: "undecided" };
 
 interface CaseWithCause {
@@ -41,18 +41,18 @@ export function failuresSection(cases: readonly MatchingCase[]): DomChild {
   const more = paginateWithShowMore("failures", list, groups, CAUSES_PER_PAGE, causeCard);
   if (pageData.batch.isExplore)
     return titledSection("Findings", "Each is shrunk to the fewest perturbations that show it.", list, more);
-  const about = `${countWithNoun(groups.length, "cause")}${CUT_MARK}, going by each run's first failure.`;
+  const about = `${countWithNoun(groups.length, "cause")}${PARTIAL_COUNT_SUFFIX}, going by each run's first failure.`;
   return titledSection(cases.some(isFailing) ? "What failed" : "Trials that failed", about, list, more);
 }
 
 const runCount = (group: CauseGroup): number => group.reduce((total, { cause }) => total + cause.runs, 0);
-const exampleOf = ({ reasons }: CaseCause): PageReason => reasons[0] as PageReason;
+const firstReasonOf = ({ reasons }: CaseCause): PageFailureDetail => reasons[0] as PageFailureDetail;
 
 function causeCard(group: CauseGroup): HTMLElement {
   const [{ each, cause }, ...others] = group;
   const scenarios = new Set(group.map(({ each }) => each.scenario)).size;
   const tone = cause.code.startsWith("bench.") ? "error" : each.outcome === "error" ? "fail" : each.outcome;
-  const { runId } = exampleOf(cause);
+  const { runId } = firstReasonOf(cause);
   const run = tracedRunsById.get(runId);
   const passed = run && comparableRuns(run).find(({ verdict }) => verdict === "pass");
   return el(
@@ -62,7 +62,9 @@ function causeCard(group: CauseGroup): HTMLElement {
       "h3",
       {},
       el("span", `badge ${tone}`, BADGE_WORDS[tone]),
-      scenarios > 1 ? `${formatCount(scenarios)} scenarios${CUT_MARK} fail alike` : el("span", {}, caseLink(group[0])),
+      scenarios > 1
+        ? `${formatCount(scenarios)} scenarios${PARTIAL_COUNT_SUFFIX} fail alike`
+        : el("span", {}, caseLink(group[0])),
     ),
     el(
       "p",
@@ -70,7 +72,7 @@ function causeCard(group: CauseGroup): HTMLElement {
       el("code", {}, cause.code),
       each.findingOf === undefined && [
         " in ",
-        runsLink({ cause: String(cause.id) }, countWithNoun(runCount(group), "run") + CUT_MARK),
+        runsLink({ cause: String(cause.id) }, countWithNoun(runCount(group), "run") + PARTIAL_COUNT_SUFFIX),
       ],
       cause.circumstance && `. ${cause.circumstance}`,
     ),
@@ -78,7 +80,9 @@ function causeCard(group: CauseGroup): HTMLElement {
     el(
       "p",
       "muted",
-      scenarios > 1 ? ["As in ", caseLink(group[0]), trialsWithCause(group[0])] : caseDetail(group[0]),
+      scenarios > 1
+        ? ["As in ", caseLink(group[0]), describeTrialsWithCause(group[0])]
+        : trialCountsOrReplayCommand(group[0]),
       each.file && ` · ${each.file}`,
     ),
     otherCasesView(others, cause),
@@ -92,14 +96,14 @@ function causeCard(group: CauseGroup): HTMLElement {
 }
 
 const caseLink = ({ each, cause }: CaseWithCause): DomChild => [
-  el("a", { class: "title", href: hrefForRoute({ run: exampleOf(cause).runId }) }, each.scenario),
+  el("a", { class: "title", href: hrefForRoute({ run: firstReasonOf(cause).runId }) }, each.scenario),
   hasVariants && el("span", "tag", each.variant),
 ];
 
-const caseDetail = ({ each, cause }: CaseWithCause): DomChild =>
+const trialCountsOrReplayCommand = ({ each, cause }: CaseWithCause): DomChild =>
   each.findingOf === undefined
     ? describeTrialCounts(each)
-    : el("code", {}, cliCommandForRun("replay", exampleOf(cause).runId));
+    : el("code", {}, cliCommandForRun("replay", firstReasonOf(cause).runId));
 
 function otherCasesView(others: readonly CaseWithCause[], { id }: CaseCause): DomChild {
   const rest = others.slice(CASES_ON_A_CARD);
@@ -113,17 +117,17 @@ function otherCasesView(others: readonly CaseWithCause[], { id }: CaseCause): Do
   ];
 }
 
-const trialsWithCause = ({ each, cause }: CaseWithCause): string =>
+const describeTrialsWithCause = ({ each, cause }: CaseWithCause): string =>
   ` in ${formatCount(cause.runs)} of ${countWithNoun(each.trials, "trial")}`;
 
 const otherCaseItem = (other: CaseWithCause): HTMLElement =>
-  el("li", {}, el("span", "muted", "Also "), caseLink(other), el("span", "muted", trialsWithCause(other)));
+  el("li", {}, el("span", "muted", "Also "), caseLink(other), el("span", "muted", describeTrialsWithCause(other)));
 
 /** The first reason, and a collapsible with all of it and the other reasons of those trials. */
 function reasonsView(cause: CaseCause): DomChild {
-  const example = exampleOf(cause);
+  const example = firstReasonOf(cause);
   const isLong = [example.message, example.expected, example.received].some(
-    (text = "") => text.length > MAX_UNCUT.chars || text.split("\n").length > MAX_UNCUT.lines,
+    (text = "") => text.length > REASON_PREVIEW_LIMITS.chars || text.split("\n").length > REASON_PREVIEW_LIMITS.lines,
   );
   const others = cause.reasons.length - 1;
   if (!isLong && others === 0) return failureView(example);

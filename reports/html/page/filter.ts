@@ -2,7 +2,7 @@
 import type { CaseCause, PageCase } from "../data.ts";
 import { el } from "./dom.ts";
 import { pageData } from "./report-data.ts";
-import { type Route, writeSettings } from "./route.ts";
+import { type Route, writeHashParams } from "./route.ts";
 
 /** How well some texts match: the lower the better, and undefined if they do not. */
 type Ranker = (name: string, texts: readonly (string | null | undefined)[]) => number | undefined;
@@ -11,11 +11,11 @@ type Ranker = (name: string, texts: readonly (string | null | undefined)[]) => n
 const TERM_PATTERN = /["“]([^"”]*)(["”])?|\S+/g;
 const WORD_CHAR = "[\\p{L}\\p{N}]";
 
-const normalise = (text: string): string => text.toLowerCase().replace(/\s+/g, " ").trim();
+const normaliseForSearch = (text: string): string => text.toLowerCase().replace(/\s+/g, " ").trim();
 
 /** Every word must occur, and a phrase in quotes must occur as whole words. */
-function rankerOf(filter: string): Ranker {
-  const terms = Array.from(normalise(filter).matchAll(TERM_PATTERN), ([word, phrase, closingQuote]) => {
+function createFilterRanker(filter: string): Ranker {
+  const terms = Array.from(normaliseForSearch(filter).matchAll(TERM_PATTERN), ([word, phrase, closingQuote]) => {
     const text = (phrase ?? word).trim();
     const source = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
     return { text, pattern: new RegExp(closingQuote ? `(?<!${WORD_CHAR})${source}(?!${WORD_CHAR})` : source, "u") };
@@ -23,7 +23,10 @@ function rankerOf(filter: string): Ranker {
   const whole = terms.map(({ text }) => text).join(" ");
   return (name, texts) => {
     if (whole === "") return 0;
-    const [ownName, all] = [normalise(name), [name, ...texts].map((text) => normalise(text ?? "")).join("\n")];
+    const [ownName, all] = [
+      normaliseForSearch(name),
+      [name, ...texts].map((text) => normaliseForSearch(text ?? "")).join("\n"),
+    ];
     if (!terms.every(({ pattern }) => pattern.test(all))) return undefined;
     return [ownName === whole, ownName.includes(whole), all.includes(whole), true].indexOf(true);
   };
@@ -36,7 +39,7 @@ export interface MatchingCase extends PageCase {
 
 /** The best matches first. Each keeps only the causes that match. */
 function casesMatching({ filter = "", only }: Route): MatchingCase[] {
-  const rankOf = rankerOf(filter);
+  const rankOf = createFilterRanker(filter);
   const textsOf = ({ code, circumstance, reasons }: CaseCause): (string | undefined)[] => [
     code,
     circumstance,
@@ -62,7 +65,7 @@ export function filterBar(route: Route, show: (cases: MatchingCase[]) => void): 
   const bar = el("div", "filter", search, el("label", {}, failingOnly, "Failing only"));
   bar.addEventListener("input", () => {
     const chosen: Route = { filter: search.value, only: failingOnly.checked ? "failing" : undefined };
-    writeSettings({ ...chosen });
+    writeHashParams({ ...chosen });
     show(casesMatching(chosen));
   });
   show(casesMatching(route));

@@ -12,10 +12,10 @@ export function firstDifferenceOf(
 ): Pair<number | undefined> | undefined {
   const unmatched = unmatchedActions(comparedActionsOf(left, right), comparedActionsOf(right, left));
   if (unmatched.flat().length === 0) return undefined;
-  return [firstToBegin(left, unmatched[0]), firstToBegin(right, unmatched[1])];
+  return [seqOfEarliestAction(left, unmatched[0]), seqOfEarliestAction(right, unmatched[1])];
 }
 
-function firstToBegin(events: readonly TraceEvent[], actions: readonly ComparedAction[]): number | undefined {
+function seqOfEarliestAction(events: readonly TraceEvent[], actions: readonly ComparedAction[]): number | undefined {
   const seqs = new Set(actions.map(({ seq }) => seq));
   return inStartOrder(transcriptRowsOf(events)).find(({ seq }) => seqs.has(seq))?.seq;
 }
@@ -28,7 +28,8 @@ function unmatchedActions(left: readonly ComparedAction[], right: readonly Compa
     limit: Infinity,
   }));
   const [ours, theirs] = sides as Pair<(typeof sides)[number]>;
-  const nextPair = (): Pair<ComparedAction> | undefined => closestPair(readyActions(ours), readyActions(theirs));
+  const nextPair = (): Pair<ComparedAction> | undefined =>
+    closestPair(actionsReadyToPair(ours), actionsReadyToPair(theirs));
   for (let pair = nextPair(); pair; pair = nextPair()) {
     const inner = unmatchedActions(pair[0].parts, pair[1].parts);
     for (const [index, side] of sides.entries()) {
@@ -42,7 +43,13 @@ function unmatchedActions(left: readonly ComparedAction[], right: readonly Compa
 }
 
 /** Those that follow neither another pending action nor `limit`, which is the end of the first to differ in its parts. */
-function readyActions({ pending, limit }: { pending: readonly ComparedAction[]; limit: number }): ComparedAction[] {
+function actionsReadyToPair({
+  pending,
+  limit,
+}: {
+  pending: readonly ComparedAction[];
+  limit: number;
+}): ComparedAction[] {
   const ready: ComparedAction[] = [];
   let firstEnd = limit;
   for (const action of pending) {
@@ -58,7 +65,7 @@ function closestPair(
   left: readonly ComparedAction[],
   right: readonly ComparedAction[],
 ): Pair<ComparedAction> | undefined {
-  for (const keyOf of PAIRING_KEYS) {
+  for (const keyOf of PAIRING_KEY_FUNCTIONS) {
     const byKey = new Map(right.toReversed().map((action) => [keyOf(action), action]));
     const action = left.find((each) => byKey.has(keyOf(each)));
     if (action) return [action, byKey.get(keyOf(action)) as ComparedAction];
@@ -69,7 +76,7 @@ function closestPair(
 const signatureWithParts = ({ signature, parts }: ComparedAction): string =>
   signature + parts.map(signatureWithParts).sort();
 
-const PAIRING_KEYS: readonly ((action: ComparedAction) => string)[] = [
+const PAIRING_KEY_FUNCTIONS: readonly ((action: ComparedAction) => string)[] = [
   (action) => action.brief + signatureWithParts(action),
   (action) => action.brief + action.signature,
   (action) => action.signature,

@@ -14,7 +14,7 @@ export interface FlowArrow {
   label: FlowBox;
 }
 
-const TIP_LENGTH_PX = 7;
+const ARROWHEAD_LENGTH_PX = 7;
 
 export function flowGraph(agents: readonly FlowBox[], arrows: readonly FlowArrow[]): HTMLElement {
   // dagre breaks a cycle by a search from the first box, so those at which conversations start come first.
@@ -32,22 +32,22 @@ export function flowGraph(agents: readonly FlowBox[], arrows: readonly FlowArrow
   return el(
     "div",
     { class: "flow", "--width": placed.width, "--height": placed.height },
-    boxes.map(({ element }, index) => positioned("box", element, placed.boxes[index] as Rectangle)),
+    boxes.map(({ element }, index) => positionedElement("box", element, placed.boxes[index] as Rectangle)),
     arrows.map(({ kind, label }, index) => {
       const arrow = placed.arrows[index] as PlacedArrow;
-      return [positioned("label", label.element, arrow.label), drawArrow(kind, arrow.points)];
+      return [positionedElement("label", label.element, arrow.label), drawArrow(kind, arrow.points)];
     }),
   );
 }
 
-function positioned(className: string, element: HTMLElement, { x, y, width, height }: Rectangle): HTMLElement {
+function positionedElement(className: string, element: HTMLElement, { x, y, width, height }: Rectangle): HTMLElement {
   const place = { "--left": x - width / 2, "--top": y - height / 2, "--width": width, "--height": height };
   return el("div", { class: className, ...place }, element);
 }
 
 function drawArrow(kind: TransitionKind, points: readonly Point[]): SVGElement {
   const [last, tip] = points.slice(-2) as [Point, Point];
-  const back = Math.sign(last.x - tip.x) * TIP_LENGTH_PX;
+  const back = Math.sign(last.x - tip.x) * ARROWHEAD_LENGTH_PX;
   const line = points.with(-1, { x: tip.x + back, y: tip.y }).map(({ x, y }, index) => {
     const previous = points[index - 1];
     if (!previous) return `M${x} ${y}`;

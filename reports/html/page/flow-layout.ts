@@ -37,11 +37,11 @@ export interface GraphLayout extends Size {
 const ARROW_END_SPACING_PX = 12;
 /** Between a column of boxes and one of labels. Arrows change height only here, where there is nothing to cross. */
 const GUTTER_PX = 34;
-const SPACING = { ranksep: 2 * GUTTER_PX, nodesep: 20, edgesep: 10, marginx: 4, marginy: 4 };
+const DAGRE_SPACING_PX = { ranksep: 2 * GUTTER_PX, nodesep: 20, edgesep: 10, marginx: 4, marginy: 4 };
 
 /** The boxes come back as wide as their column, and tall enough for the arrows that meet them. */
 export function layOutGraph(sizes: readonly Size[], arrows: readonly Arrow[]): GraphLayout {
-  const graph = new Graph({ multigraph: true }).setGraph({ rankdir: "LR", ...SPACING });
+  const graph = new Graph({ multigraph: true }).setGraph({ rankdir: "LR", ...DAGRE_SPACING_PX });
   for (const [box, { width, height }] of sizes.entries()) {
     const ends = arrows.flatMap(({ from, to }) => [from, to]).filter((end) => end === box).length;
     graph.setNode(`${box}`, { width, height: Math.max(height, ends * ARROW_END_SPACING_PX) });
@@ -70,22 +70,22 @@ export function layOutGraph(sizes: readonly Size[], arrows: readonly Arrow[]): G
     const via: Point[] = graph.edge(edges[index] as (typeof edges)[number]).points.slice(1, -1);
     if (isReturn) via.reverse();
     const points =
-      from === to ? loopRound(label, columnWidthAt) : straightAcrossColumns(via, boxes[from], columnWidthAt);
+      from === to ? selfLoopPoints(label, columnWidthAt) : pointsAcrossColumns(via, boxes[from], columnWidthAt);
     return { points, label };
   });
-  attachEnds(routes, arrows, boxes);
+  attachArrowsToBoxes(routes, arrows, boxes);
   const { width, height } = graph.graph();
   return { width, height, boxes, arrows: routes };
 }
 
 type ColumnWidthAt = (x: number) => number;
 
-function straightAcrossColumns(via: readonly Point[], start: Point | undefined, widthAt: ColumnWidthAt): Point[] {
+function pointsAcrossColumns(via: readonly Point[], start: Point | undefined, widthAt: ColumnWidthAt): Point[] {
   const direction = Math.sign((via[0]?.x ?? 0) - (start?.x ?? 0));
   return via.flatMap(({ x, y }) => [-0.5, 0.5].map((side) => ({ x: x + side * direction * widthAt(x), y })));
 }
 
-function loopRound({ x, y, width, height }: Rectangle, widthAt: ColumnWidthAt): Point[] {
+function selfLoopPoints({ x, y, width, height }: Rectangle, widthAt: ColumnWidthAt): Point[] {
   const [left, right, top, bottom] = [x - widthAt(x) / 2, x + width / 2, y - height / 2, y + height / 2];
   return [
     { x: left, y: top },
@@ -96,7 +96,11 @@ function loopRound({ x, y, width, height }: Rectangle, widthAt: ColumnWidthAt): 
 }
 
 /** Gives each arrow a point of its own on the side of each of its boxes, in the order that keeps them from crossing. */
-function attachEnds(routes: readonly PlacedArrow[], arrows: readonly Arrow[], boxes: readonly Rectangle[]): void {
+function attachArrowsToBoxes(
+  routes: readonly PlacedArrow[],
+  arrows: readonly Arrow[],
+  boxes: readonly Rectangle[],
+): void {
   const ends = routes.flatMap(({ points }, index) => {
     const { from, to } = arrows[index] as Arrow;
     return [

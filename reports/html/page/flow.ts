@@ -12,7 +12,7 @@ import { titledSection } from "./widgets.ts";
 const BOX_HEADER_HEIGHT_PX = 32;
 const TOOL_HEIGHT_PX = 24;
 const LABEL_HEIGHT_PX = 24;
-const TERMINAL_SIZE_PX = 14;
+const START_END_MARKER_SIZE_PX = 14;
 const LETTER_WIDTH_PX = 7;
 /** Beside a name: the margins, and its count. */
 const COUNT_COLUMN_WIDTH_PX = 68;
@@ -29,7 +29,7 @@ export function flowCoverageSection(): DomChild {
   return titledSection(
     "Flow coverage",
     `${totals}. An arrow is a transition, and each figure says how often. Returns forced by a hang-up or Stop are not counted.`,
-    el("div", "card padded flows", connectedParts(agents, transitions).map(partView)),
+    el("div", "card padded flows", connectedSubgraphs(agents, transitions).map(subgraphView)),
     unused.length > 0 &&
       el(
         "p",
@@ -40,13 +40,16 @@ export function flowCoverageSection(): DomChild {
   );
 }
 
-interface FlowPart {
+interface FlowSubgraph {
   agents: AgentCoverage[];
   transitions: TransitionCoverage[];
 }
 
 /** A transition is left out if the report had no room for one of its agents. */
-function connectedParts(agents: readonly AgentCoverage[], transitions: readonly TransitionCoverage[]): FlowPart[] {
+function connectedSubgraphs(
+  agents: readonly AgentCoverage[],
+  transitions: readonly TransitionCoverage[],
+): FlowSubgraph[] {
   const names = new Set([null, ...agents.map(({ name }) => name)]);
   const known = transitions.filter(({ from, to }) => names.has(from) && names.has(to));
   const joined = new Map<string | null, string>();
@@ -62,7 +65,7 @@ function connectedParts(agents: readonly AgentCoverage[], transitions: readonly 
   }));
 }
 
-function partView({ agents, transitions }: FlowPart): HTMLElement {
+function subgraphView({ agents, transitions }: FlowSubgraph): HTMLElement {
   if (transitions.length > MAX_ARROWS_DRAWN) {
     return el(
       "div",
@@ -82,8 +85,8 @@ function partView({ agents, transitions }: FlowPart): HTMLElement {
     const text = `${kind} ${formatCount(count)}`;
     return {
       kind,
-      from: boxesByAgent.get(from) ?? terminalBox("first"),
-      to: boxesByAgent.get(to) ?? terminalBox("last"),
+      from: boxesByAgent.get(from) ?? startOrEndMarker("first"),
+      to: boxesByAgent.get(to) ?? startOrEndMarker("last"),
       label: {
         element: transitionLink(transition, text),
         width: text.length * LETTER_WIDTH_PX,
@@ -107,10 +110,10 @@ function transitionLink(transition: TransitionCoverage, text: string): HTMLEleme
 }
 
 /** Where a conversation starts or ends. */
-const terminalBox = (which: "first" | "last"): FlowBox => ({
+const startOrEndMarker = (which: "first" | "last"): FlowBox => ({
   element: el("i", `terminal ${which}`),
-  width: TERMINAL_SIZE_PX,
-  height: TERMINAL_SIZE_PX,
+  width: START_END_MARKER_SIZE_PX,
+  height: START_END_MARKER_SIZE_PX,
 });
 
 function agentBox(agent: AgentCoverage): FlowBox {
@@ -124,7 +127,7 @@ function agentBox(agent: AgentCoverage): FlowBox {
 
 function agentCard({ name, entries, tools }: AgentCoverage): HTMLElement {
   const line = (className: string, text: string, figure: string, href?: string): HTMLElement =>
-    el(href ? "a" : "div", { class: className, href, title: text }, nameWithItsEnd(text), el("small", {}, figure));
+    el(href ? "a" : "div", { class: className, href, title: text }, middleClippedName(text), el("small", {}, figure));
   return el(
     "div",
     { class: "node", "--colour": agentColour(name) },
@@ -138,7 +141,7 @@ function agentCard({ name, entries, tools }: AgentCoverage): HTMLElement {
 }
 
 /** Long names often differ only at the end, so the middle is what gets clipped. */
-function nameWithItsEnd(name: string): HTMLElement {
+function middleClippedName(name: string): HTMLElement {
   const letters = [...name];
   const cut = letters.length > MAX_NAME_CHARS ? -MAX_NAME_CHARS / 4 : letters.length;
   const pieces = [letters.slice(0, cut), letters.slice(cut)];

@@ -26,8 +26,8 @@ export function listenForShortcuts(actions: { back(): void; switchTheme(): void 
   const origin = (): Element | undefined => find(":focus") ?? lastClicked;
   const keys: Record<string, () => void> = {
     "/": () => find("input[type=search]")?.focus(),
-    j: () => stopAfter(origin())?.focus(),
-    k: () => stopBefore(origin())?.focus(),
+    j: () => nextFocusTarget(origin())?.focus(),
+    k: () => previousFocusTarget(origin())?.focus(),
     n: () => find("a[rel=next]")?.click(),
     p: () => find("a[rel=prev]")?.click(),
     t: actions.switchTheme,
@@ -71,17 +71,17 @@ function clearInput(input: HTMLInputElement): void {
 }
 
 /** The elements that `j` and `k` step between. Once the reader has scrolled away from `origin`, any of them will do. */
-function stopsFrom(origin: Element | undefined, side: number): HTMLElement[] {
+function focusTargetsFrom(origin: Element | undefined, side: number): HTMLElement[] {
   const stops = [...document.querySelectorAll<HTMLElement>("[data-stop]")].filter((stop) => stop.checkVisibility());
   if (!origin || isAboveWindow(origin) || isBelowWindow(origin)) return stops;
   return stops.filter((stop) => origin.compareDocumentPosition(stop) & side && !stop.contains(origin));
 }
 
-const stopAfter = (origin: Element | undefined): HTMLElement | undefined =>
-  stopsFrom(origin, Node.DOCUMENT_POSITION_FOLLOWING).find((stop) => !isAboveWindow(stop));
+const nextFocusTarget = (origin: Element | undefined): HTMLElement | undefined =>
+  focusTargetsFrom(origin, Node.DOCUMENT_POSITION_FOLLOWING).find((stop) => !isAboveWindow(stop));
 
-const stopBefore = (origin: Element | undefined): HTMLElement | undefined =>
-  stopsFrom(origin, Node.DOCUMENT_POSITION_PRECEDING).findLast((stop) => !isBelowWindow(stop));
+const previousFocusTarget = (origin: Element | undefined): HTMLElement | undefined =>
+  focusTargetsFrom(origin, Node.DOCUMENT_POSITION_PRECEDING).findLast((stop) => !isBelowWindow(stop));
 
 const isAboveWindow = (element: Element): boolean => element.getBoundingClientRect().bottom <= 0;
 const isBelowWindow = (element: Element): boolean => element.getBoundingClientRect().top >= innerHeight;

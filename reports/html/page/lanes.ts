@@ -28,7 +28,7 @@ export function timelineLanesOf(events: readonly TraceEvent[]): TimelineLane[] {
     const trouble = error === undefined ? undefined : "failed";
     return { kind: "stay", label: agent, agent, session, from: seq, to: endSeq, seq, trouble };
   });
-  const bars = [...speechAndCallBars(events), unfinishedLineOf(events) ?? []].flat();
+  const bars = [...speechAndCallBars(events), unfinishedCallerSpeechBar(events) ?? []].flat();
   const subAgents = packIntoRows(stays.filter(({ session }) => session !== MAIN_SESSION_ID));
   /** The main session's come first. A sub-agent's are in the order of the rows in which the sub-agents lie. */
   const rowsOf = (kind: TimelineBar["kind"]): TimelineBar[][] => {
@@ -52,7 +52,7 @@ export function timelineLanesOf(events: readonly TraceEvent[]): TimelineLane[] {
 const CALLER_START_TYPES = ["caller_started", "caller_resumed", "caller_sound_started"];
 
 /** What the caller was saying when the conversation ended. A trace has words only once they are over. */
-export function unfinishedLineOf(events: readonly TraceEvent[]): TimelineBar | undefined {
+export function unfinishedCallerSpeechBar(events: readonly TraceEvent[]): TimelineBar | undefined {
   const from = events.findLastIndex(({ type }) => type.startsWith("caller_"));
   if (!CALLER_START_TYPES.includes(events[from]?.type ?? "")) return undefined;
   const ending = events.findIndex(({ type }) => type === "ending");
@@ -60,14 +60,17 @@ export function unfinishedLineOf(events: readonly TraceEvent[]): TimelineBar | u
   return { kind: "caller", label: "(still speaking when the call ends)", from, to, seq: from, trouble: "interrupted" };
 }
 
-export const barLengthMs = ({ from, to }: TimelineBar, events: readonly TraceEvent[]): number =>
+export const barDurationMs = ({ from, to }: TimelineBar, events: readonly TraceEvent[]): number =>
   (events[to]?.atMs ?? 0) - (events[from]?.atMs ?? 0);
 
 /** The length of each of the caller's bars, by the `seq` of its row. A turn with pauses has several. */
-export function phraseLengthsMsOf(events: readonly TraceEvent[]): Map<number, number[]> {
+export function callerPhraseDurationsMsOf(events: readonly TraceEvent[]): Map<number, number[]> {
   const phrases = speechAndCallBars(events).filter(({ kind }) => kind === "caller");
   return new Map(
-    [...Map.groupBy(phrases, ({ seq }) => seq)].map(([seq, own]) => [seq, own.map((bar) => barLengthMs(bar, events))]),
+    [...Map.groupBy(phrases, ({ seq }) => seq)].map(([seq, own]) => [
+      seq,
+      own.map((bar) => barDurationMs(bar, events)),
+    ]),
   );
 }
 

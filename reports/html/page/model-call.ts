@@ -1,6 +1,6 @@
 /** A model call: one line, which opens on all that the model was shown. */
 import type { Usage } from "../../../engine/trace/events.ts";
-import { incompleteReplyOf } from "../../../engine/trace/finish-reason.ts";
+import { incompleteReplyProblemOf } from "../../../engine/trace/finish-reason.ts";
 import { jsonValueToText } from "../../../engine/trace/json.ts";
 import type { ModelCall } from "../../../engine/trace/model-calls.ts";
 import type { Call, Message } from "../../../engine/trace/thread.ts";
@@ -13,7 +13,7 @@ import { collapsible, dataSourceTag } from "./widgets.ts";
 /** With more messages than this, the earlier ones are folded. */
 const MESSAGES_SHOWN = 12;
 /** A longer text scrolls in its box. */
-const MAX_UNBOXED_CHARS = 600;
+const MAX_CHARS_WITHOUT_SCROLL = 600;
 
 interface ModelCallOptions {
   /** So many messages were in the session's last request too. */
@@ -24,7 +24,7 @@ interface ModelCallOptions {
 
 export function modelCallRow(call: ModelCall, { kept, showsAnswer }: ModelCallOptions): DomChild {
   const { atMs, thread, response } = call;
-  const problem = response && (response.error ?? incompleteReplyOf(response)?.problem);
+  const problem = response && (response.error ?? incompleteReplyProblemOf(response)?.problem);
   const summary = [
     `model saw ${countWithNoun(thread.length, "message")}`,
     response?.usage && ` · ${formatCount(response.usage.inputTokens)} tokens`,
@@ -40,9 +40,9 @@ export function modelCallRow(call: ModelCall, { kept, showsAnswer }: ModelCallOp
   ];
 }
 
-function entry(label: string, body: DomChild, className?: string): DomChild {
+function definitionListEntry(label: string, body: DomChild, className?: string): DomChild {
   const definition = el("dd", { class: className }, body);
-  if ((definition.textContent?.length ?? 0) > MAX_UNBOXED_CHARS) definition.tabIndex = 0;
+  if ((definition.textContent?.length ?? 0) > MAX_CHARS_WITHOUT_SCROLL) definition.tabIndex = 0;
   return [el("dt", { class: className }, label), definition];
 }
 
@@ -52,20 +52,30 @@ function promptView({ atMs, instructions, tools, thread, response }: ModelCall, 
     thread
       .slice()
       .slice(start, end)
-      .map((message, index) => entry(message.role, messageContent(message), start + index < kept ? "kept" : undefined));
+      .map((message, index) =>
+        definitionListEntry(message.role, messageContent(message), start + index < kept ? "kept" : undefined),
+      );
   const folded = thread.length > MESSAGES_SHOWN ? Math.max(kept - 2, thread.length - MESSAGES_SHOWN) : 0;
   const earlier = (): DomChild => el("dl", {}, messages(0, folded));
   return el(
     "dl",
     {},
-    entry("instructions", instructions || el("span", "muted", "none")),
-    entry("tools", tools.length > 0 ? tools.map((name) => el("code", {}, name)) : el("span", "muted", "none")),
-    folded > 0 && entry("earlier", collapsible("earlier-messages", countWithNoun(folded, "message"), earlier)),
+    definitionListEntry("instructions", instructions || el("span", "muted", "none")),
+    definitionListEntry(
+      "tools",
+      tools.length > 0 ? tools.map((name) => el("code", {}, name)) : el("span", "muted", "none"),
+    ),
+    folded > 0 &&
+      definitionListEntry("earlier", collapsible("earlier-messages", countWithNoun(folded, "message"), earlier)),
     messages(folded),
-    (text !== "" || calls) && entry("answer", messageContent({ role: "assistant", text, calls }), "answer"),
+    (text !== "" || calls) &&
+      definitionListEntry("answer", messageContent({ role: "assistant", text, calls }), "answer"),
     response &&
-      entry("time", [formatDuration(response.atMs - atMs), dataSourceTag(measuredOrModelledLabel([{ measured }]))]),
-    usage && entry("usage", describeUsage(usage)),
+      definitionListEntry("time", [
+        formatDuration(response.atMs - atMs),
+        dataSourceTag(measuredOrModelledLabel([{ measured }])),
+      ]),
+    usage && definitionListEntry("usage", usageView(usage)),
   );
 }
 
@@ -75,7 +85,7 @@ function messageContent(message: Message): DomChild {
   return [message.text, calls.map(({ name, input }) => el("div", "mono", `${name}(${jsonValueToText(input)})`))];
 }
 
-function describeUsage({ model, inputTokens, cachedTokens, outputTokens, costUsd, source }: Usage): DomChild {
+function usageView({ model, inputTokens, cachedTokens, outputTokens, costUsd, source }: Usage): DomChild {
   const tokens = `${formatCount(inputTokens)} in (${formatCount(cachedTokens)} cached), ${formatCount(outputTokens)} out`;
   return [
     [model, tokens, costUsd !== undefined && formatDollars(costUsd)].filter(Boolean).join(" · "),

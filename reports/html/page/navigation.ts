@@ -1,6 +1,6 @@
 /** Draws the view that the address names, and keeps the reader's place in it through Back, Forward and a reload. */
 import { type DomChild, replaceContent } from "./dom.ts";
-import { reopenCollapsibles, writeOpenCollapsibles } from "./open-collapsibles.ts";
+import { reopenCollapsibles, saveOpenCollapsiblesToUrl } from "./open-collapsibles.ts";
 import { currentReadingPosition, type ReadingPosition, restoreReadingPosition } from "./reading-position.ts";
 import { currentRoute, isOverview } from "./route.ts";
 import { withoutTheme } from "./theme.ts";
@@ -53,8 +53,8 @@ export function startNavigation(view: HTMLElement, homeLink: HTMLAnchorElement, 
     history.replaceState([...placesByView.set(withoutTheme(location.hash), currentReadingPosition(view))], "");
   });
   // Typing and clicking can add or remove collapsibles, which renumbers the rest.
-  view.addEventListener("toggle", ({ isTrusted }) => isTrusted && writeOpenCollapsibles(view), { capture: true });
-  for (const type of ["input", "click"]) view.addEventListener(type, () => writeOpenCollapsibles(view));
+  view.addEventListener("toggle", ({ isTrusted }) => isTrusted && saveOpenCollapsiblesToUrl(view), { capture: true });
+  for (const type of ["input", "click"]) view.addEventListener(type, () => saveOpenCollapsiblesToUrl(view));
 
   show(placesByView.get(withoutTheme(location.hash)));
   return { redraw: () => show(currentReadingPosition(view)) };

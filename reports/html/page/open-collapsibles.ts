@@ -1,5 +1,5 @@
 /** Keeps the open `<details>` of a view in the address, by their order in the page, so that none needs a name. */
-import { readSetting, writeSettings } from "./route.ts";
+import { readHashParam, writeHashParams } from "./route.ts";
 
 /** Those inside a closed collapsible do not count, since they may not have been built. A menu is not worth keeping open. */
 const reachableCollapsibles = (view: Element): HTMLDetailsElement[] =>
@@ -7,13 +7,13 @@ const reachableCollapsibles = (view: Element): HTMLDetailsElement[] =>
     (collapsible) => !collapsible.parentElement?.closest("details:not([open])"),
   );
 
-export function writeOpenCollapsibles(view: Element): void {
+export function saveOpenCollapsiblesToUrl(view: Element): void {
   const open = reachableCollapsibles(view).flatMap((collapsible, index) => (collapsible.open ? index : []));
-  writeSettings({ open: open.join(".") });
+  writeHashParams({ open: open.join(".") });
 }
 
 export function reopenCollapsibles(view: Element): void {
-  const open = readSetting("open")?.split(".").map(Number);
+  const open = readHashParam("open")?.split(".").map(Number);
   if (!open) return;
   let collapsibles = reachableCollapsibles(view);
   for (let index = 0; index < collapsibles.length; index++) {

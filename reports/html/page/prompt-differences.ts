@@ -4,7 +4,7 @@ import { type ModelCall, modelCallsOf } from "../../../engine/trace/model-calls.
 import type { PageRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { traceEventsOfRun } from "./report-data.ts";
-import { wordDiffKey, wordDiffView } from "./word-diff.ts";
+import { wordDiffLegend, wordDiffView } from "./word-diff.ts";
 
 /** By their titles. Each tool is a part, so that it is compared only with the tool of its name. */
 function promptPartsOf({ instructions, tools, toolSpecs, settings, response }: ModelCall): Map<string, string> {
@@ -19,7 +19,7 @@ function promptPartsOf({ instructions, tools, toolSpecs, settings, response }: M
 export function promptDifferencesView(left: PageRun, right: PageRun): DomChild {
   const [ours, theirs] = [callsByAgent(left), callsByAgent(right)];
   const compared = [...ours].filter(([agent]) => theirs.has(agent));
-  const differences = compared.flatMap(([agent, calls]) => differencesOf(agent, calls, theirs.get(agent) ?? []));
+  const differences = compared.flatMap(([agent, calls]) => promptPartDiffViews(agent, calls, theirs.get(agent) ?? []));
   if (differences.length === 0) {
     const text = "Each agent that asked a model in both runs had the same instructions, tools and settings.";
     return left.variant !== right.variant && compared.length > 0 && el("p", "muted prompts", text);
@@ -28,7 +28,7 @@ export function promptDifferencesView(left: PageRun, right: PageRun): DomChild {
     "details",
     "card prompts",
     el("summary", {}, "How the prompts differ"),
-    wordDiffKey(left, right),
+    wordDiffLegend(left, right),
     differences,
   );
 }
@@ -42,7 +42,7 @@ function callsByAgent(run: PageRun): Map<string, ModelCall[]> {
 }
 
 /** For each part of the prompt, the first request at which it differs. */
-function differencesOf(agent: string, left: readonly ModelCall[], right: readonly ModelCall[]): HTMLElement[] {
+function promptPartDiffViews(agent: string, left: readonly ModelCall[], right: readonly ModelCall[]): HTMLElement[] {
   const views = new Map<string, HTMLElement>();
   for (const [index, call] of left.slice(0, right.length).entries()) {
     const [ours, theirs] = [promptPartsOf(call), promptPartsOf(right[index] as ModelCall)];

@@ -15,18 +15,20 @@ export const pageData: PageData = JSON.parse(document.getElementById(DATA_ELEMEN
 const casesByOrder = new Map(pageData.cases.map((each) => [each.order, each]));
 export const caseOfListedRun = (run: ListedRun): PageCase => casesByOrder.get(run.case) as PageCase;
 
-const caseOrders = new Map(pageData.cases.map((each) => [caseKey(each), each.order]));
-const orderOf = (run: PageRun): number => caseOrders.get(caseKey(run)) ?? Infinity;
+const caseOrderByKey = new Map(pageData.cases.map((each) => [caseKey(each), each.order]));
+const caseOrderOfRun = (run: PageRun): number => caseOrderByKey.get(caseKey(run)) ?? Infinity;
 
 /** Only those whose traces are here, in the order of the grid. */
 export const tracedRunsById = new Map(
-  pageData.runs.toSorted((a, b) => orderOf(a) - orderOf(b) || a.trial - b.trial).map((run) => [run.id, run]),
+  pageData.runs
+    .toSorted((a, b) => caseOrderOfRun(a) - caseOrderOfRun(b) || a.trial - b.trial)
+    .map((run) => [run.id, run]),
 );
 
 export const hasVariants = pageData.variants.length > 1;
 
 /** Whether the times of these variants were measured or modelled. */
-export const timeSourceOf = (variants: readonly string[]): string =>
+export const timeSourceLabelOf = (variants: readonly string[]): string =>
   measuredOrModelledLabel(pageData.timings.filter(({ variant }) => variants.includes(variant)));
 
 export const traceEventsOfRun = (run: PageRun): TraceEvent[] => pageData.traces[run.digest] ?? [];

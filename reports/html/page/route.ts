@@ -9,38 +9,39 @@ export interface Route {
   only?: "failing";
 }
 
-type Settings = Record<string, string | number | undefined>;
+type UrlHashParams = Record<string, string | number | undefined>;
 
-const currentQuery = (): URLSearchParams => new URLSearchParams(location.hash.slice(1));
+const currentHashParams = (): URLSearchParams => new URLSearchParams(location.hash.slice(1));
 
-export const readSetting = (name: string): string | undefined => currentQuery().get(name) ?? undefined;
+export const readHashParam = (name: string): string | undefined => currentHashParams().get(name) ?? undefined;
 
-export function readNumberSetting(name: string): number | undefined {
-  const value = Number.parseFloat(readSetting(name) ?? "");
+export function readNumberHashParam(name: string): number | undefined {
+  const value = Number.parseFloat(readHashParam(name) ?? "");
   return Number.isFinite(value) && value >= 0 ? value : undefined;
 }
 
 /** Changes the address in place, and draws nothing. Browsers limit how often, so it is not for each hover or scroll. */
-export function writeSettings(changes: Settings): void {
-  const href = hrefOf({ ...Object.fromEntries(currentQuery()), ...changes });
+export function writeHashParams(changes: UrlHashParams): void {
+  const href = hrefForHashParams({ ...Object.fromEntries(currentHashParams()), ...changes });
   if (href !== (location.hash || "#")) history.replaceState(history.state, "", href);
 }
 
 export function currentRoute(): Route {
   return {
-    run: readNumberSetting("run") || undefined,
-    beside: readNumberSetting("beside") || undefined,
-    runs: readSetting("runs"),
-    filter: readSetting("filter"),
-    only: readSetting("only") === "failing" ? "failing" : undefined,
+    run: readNumberHashParam("run") || undefined,
+    beside: readNumberHashParam("beside") || undefined,
+    runs: readHashParam("runs"),
+    filter: readHashParam("filter"),
+    only: readHashParam("only") === "failing" ? "failing" : undefined,
   };
 }
 
 export const isOverview = ({ run, runs }: Route): boolean => run === undefined && runs === undefined;
 
-export const hrefForRoute = (route: Route, settings: Settings = {}): string => hrefOf({ ...route, ...settings });
+export const hrefForRoute = (route: Route, settings: UrlHashParams = {}): string =>
+  hrefForHashParams({ ...route, ...settings });
 
-function hrefOf(settings: Settings): string {
+function hrefForHashParams(settings: UrlHashParams): string {
   const given = Object.entries(settings).filter(([, value]) => value !== undefined && value !== "");
   return `#${new URLSearchParams(given.map(([key, value]) => [key, String(value)]))}`;
 }

@@ -6,7 +6,7 @@ import type { ListedRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { caseOfListedRun, hasVariants, pageData, tracedRunsById } from "./report-data.ts";
 import { hrefForRoute } from "./route.ts";
-import { figureOf, type RunQuery, runsMatching, slowestTurnOf } from "./run-query.ts";
+import { listedRunFigure, type RunQuery, runsMatching, slowestTurnOf } from "./run-query.ts";
 import { paginateWithShowMore, tableCard, tableRow, verdictBadge } from "./widgets.ts";
 
 const RUNS_PER_PAGE = 50;
@@ -31,7 +31,7 @@ export function runListView(query: RunQuery): DomChild {
   const more = paginateWithShowMore("runs", body, runs, RUNS_PER_PAGE, (run) => runRow(run, query, columns));
   const count = `${listed < all ? "At least " : ""}${countWithNoun(runs.length, "run")}`;
   return [
-    el("div", "headline", el("h1", {}, [count, ...describeQuery(query)].join(" "))),
+    el("div", "headline", el("h1", {}, [count, ...queryHeadingClauses(query)].join(" "))),
     el(
       "p",
       "muted about-list",
@@ -46,7 +46,7 @@ export function runListView(query: RunQuery): DomChild {
   ];
 }
 
-function describeQuery(query: RunQuery): string[] {
+function queryHeadingClauses(query: RunQuery): string[] {
   const { runs = "", scenario, variant, minMs, maxMs, cause, times, agent, bench, tool, move, from, to } = query;
   const shortest = formatDuration(Number(minMs));
   return [
@@ -80,7 +80,7 @@ function columnsOf(query: RunQuery, runs: readonly ListedRun[]): Column[] {
     return [figureColumn(query.by, isBuiltInMetric(query.by) ? capitalise(figureTitle(query.by)) : "Score")];
   if (query.minMs === undefined)
     return Object.entries(DEFAULT_COLUMN_TITLES)
-      .filter(([name]) => runs.some((run) => figureOf(run, name)?.[1]))
+      .filter(([name]) => runs.some((run) => listedRunFigure(run, name)?.[1]))
       .map(([name, title]) => figureColumn(name, title));
   const cell = (run: ListedRun): string => {
     const { turn = 0, ms = 0 } = slowestTurnOf(run, query) ?? {};
@@ -96,7 +96,7 @@ function figureColumn(name: string, title: string): Column {
     return isRate ? (value ? "pass" : "fail") : formatScoreValue(value);
   };
   const cell = (run: ListedRun): string => {
-    const figure = figureOf(run, name);
+    const figure = listedRunFigure(run, name);
     return figure ? format(figure[1]) : "–";
   };
   return { title, cell };
@@ -118,6 +118,6 @@ function runRow(run: ListedRun, query: RunQuery, columns: readonly Column[]): HT
     ],
     verdictBadge(run.verdict),
     ...columns.map(({ cell }) => cell(run)),
-    el("div", "words", figureOf(run, query.by)?.[2] ?? run.reason),
+    el("div", "words", listedRunFigure(run, query.by)?.[2] ?? run.reason),
   );
 }

@@ -2,7 +2,7 @@
 import type { ListedRun, RunTrait } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { caseOfListedRun, pageData } from "./report-data.ts";
-import { hrefForRoute, readSetting } from "./route.ts";
+import { hrefForRoute, readHashParam } from "./route.ts";
 
 export interface RunQuery extends RunTrait {
   /** A verdict, or "failing" for all but passes. By default "all". */
@@ -24,10 +24,12 @@ export const runsHref = ({ runs = "all", ...rest }: RunQuery): string => hrefFor
 export const runsLink = (query: RunQuery, label: DomChild): HTMLElement =>
   el("a", { class: "to-runs", href: runsHref(query) }, label);
 
-export const currentRunQuery = (): RunQuery => Object.fromEntries(QUERY_KEYS.map((key) => [key, readSetting(key)]));
+export const currentRunQuery = (): RunQuery => Object.fromEntries(QUERY_KEYS.map((key) => [key, readHashParam(key)]));
 
-export const figureOf = ({ figures }: ListedRun, name: string | undefined): ListedRun["figures"][number] | undefined =>
-  figures.find(([each]) => each === name);
+export const listedRunFigure = (
+  { figures }: ListedRun,
+  name: string | undefined,
+): ListedRun["figures"][number] | undefined => figures.find(([each]) => each === name);
 
 /** The slowest of its turns in the query's range, counting from 1. */
 export function slowestTurnOf(
@@ -46,7 +48,7 @@ export function runsMatching(query: RunQuery): ListedRun[] {
   const sign = pageData.scores.some(({ name, lowerIsBetter }) => name === by && !lowerIsBetter) ? 1 : -1;
   const rank = (run: ListedRun): number | undefined => {
     if (by === undefined && minMs === undefined) return Number(run.verdict === "pass");
-    const value = by === undefined ? slowestTurnOf(run, query)?.ms : figureOf(run, by)?.[1];
+    const value = by === undefined ? slowestTurnOf(run, query)?.ms : listedRunFigure(run, by)?.[1];
     // An agent's cost is known even in a run whose whole cost is not.
     if (value === undefined) return query.agent === undefined ? undefined : Number.MAX_VALUE;
     return sign * value;

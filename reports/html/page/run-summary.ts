@@ -29,13 +29,18 @@ export function runSummaryView(transcript: TranscriptView): DomChild {
     factsLine(voiceFacts(run)),
     perturbationsCard(transcript),
     run.failures.map((failure) =>
-      el("div", `card failure inline ${run.verdict}`, clippedFailureView(failure), showWhere(transcript, failure.seq)),
+      el(
+        "div",
+        `card failure inline ${run.verdict}`,
+        clippedFailureView(failure),
+        showInTranscriptButton(transcript, failure.seq),
+      ),
     ),
     run.scores.length > 0 && el("ul", { class: "card run-scores", "aria-label": "Scores" }, run.scores.map(scoreView)),
   ];
 }
 
-const showWhere = (transcript: TranscriptView, seq: number | undefined): DomChild =>
+const showInTranscriptButton = (transcript: TranscriptView, seq: number | undefined): DomChild =>
   seq !== undefined && actionButton("Show where", () => transcript.reveal(seq));
 
 const factsLine = (facts: DomChild[]): DomChild =>
@@ -85,7 +90,7 @@ function perturbationsCard(transcript: TranscriptView): DomChild {
       "li",
       {},
       el("p", {}, perturbationView(each, index), each.eventsBefore === null && el("span", "tag", "never happened")),
-      showWhere(transcript, perturbationSeqOf(each)),
+      showInTranscriptButton(transcript, perturbationSeqOf(each)),
     ),
   );
   const fallbacks = `${countWithNoun(fallbackRequests.length, "model request")} had no answer in the script or the tape.`;

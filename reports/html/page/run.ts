@@ -2,7 +2,7 @@
 import type { PageRun } from "../data.ts";
 import { type DomChild, el, replaceContent } from "./dom.ts";
 import { cliCommandForRun, comparableRuns, describeRun, pageData, tracedRunsById } from "./report-data.ts";
-import { hrefForRoute, readSetting } from "./route.ts";
+import { hrefForRoute, readHashParam } from "./route.ts";
 import { runSummaryView } from "./run-summary.ts";
 import { sideBySideRunsView } from "./side-by-side.ts";
 import { timelineView } from "./timeline.ts";
@@ -11,7 +11,7 @@ import { TranscriptView } from "./transcript.ts";
 import { verdictBadge } from "./widgets.ts";
 
 /** The reader's place in a run, which holds when another is laid beside it or taken away. */
-const PLACE_SETTINGS = ["at", "turn", "zoom", "scale"];
+const RUN_POSITION_HASH_PARAMS = ["at", "turn", "zoom", "scale"];
 
 export function runView(id: number, besideId: number | undefined): DomChild {
   const [run, beside] = [tracedRunsById.get(id), tracedRunsById.get(besideId ?? id)];
@@ -46,7 +46,7 @@ function compareMenu(run: PageRun, besideId: number | undefined): DomChild {
   const summary = el("summary", "button", "Compare with…");
   const menu = el("details", "menu", summary, list);
   menu.addEventListener("toggle", () => {
-    const place = Object.fromEntries(PLACE_SETTINGS.map((name) => [name, readSetting(name)]));
+    const place = Object.fromEntries(RUN_POSITION_HASH_PARAMS.map((name) => [name, readHashParam(name)]));
     const item = (beside: number | undefined, label: DomChild): DomChild =>
       el("li", {}, el("a", { href: hrefForRoute({ run: run.id, beside }, place) }, label));
     replaceContent(list, [

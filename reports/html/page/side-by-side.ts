@@ -16,7 +16,7 @@ import { verdictBadge } from "./widgets.ts";
 /** How many of the shared steps stay in sight above the parting. */
 const SHARED_STEPS_SHOWN = 5;
 
-interface Side {
+interface RunColumn {
   transcript: TranscriptView;
   parted: TranscriptStep | undefined;
   /** How many steps lie above the parting, and how many of those are folded. */
@@ -26,8 +26,8 @@ interface Side {
 
 export function sideBySideRunsView(left: PageRun, right: PageRun): DomChild {
   const parting = firstDifferenceOf(traceEventsOfRun(left), traceEventsOfRun(right));
-  const sides = [sideOf(left, "at", parting?.[0]), sideOf(right, "besideAt", parting?.[1])];
-  const pair = (className: string, draw: (side: Side) => DomChild): HTMLElement =>
+  const sides = [runColumnOf(left, "at", parting?.[0]), runColumnOf(right, "besideAt", parting?.[1])];
+  const pair = (className: string, draw: (side: RunColumn) => DomChild): HTMLElement =>
     el(
       "div",
       className,
@@ -66,7 +66,7 @@ export function sideBySideRunsView(left: PageRun, right: PageRun): DomChild {
 const runHeading = ({ id, verdict }: PageRun): HTMLElement =>
   el("h2", {}, verdictBadge(verdict), el("a", { href: hrefForRoute({ run: id }) }, `Run ${id}`));
 
-function sideOf(run: PageRun, setting: "at" | "besideAt", partedSeq: number | undefined): Side {
+function runColumnOf(run: PageRun, setting: "at" | "besideAt", partedSeq: number | undefined): RunColumn {
   const transcript = new TranscriptView(run, setting, partedSeq);
   const { steps } = transcript;
   const parted = transcript.stepAt(partedSeq);

@@ -13,7 +13,7 @@ const COLUMN_TITLES = ["Agent", "Cost", "Calls", "Tokens in", "Cached", "Tokens 
 
 export function spendSection(): DomChild {
   if (pageData.spend.length === 0) return undefined;
-  const mostUsd = Math.max(...pageData.spend.flatMap(spendsOf).map(({ costUsd }) => costUsd ?? 0));
+  const mostUsd = Math.max(...pageData.spend.flatMap(totalAndVariantSpendsOf).map(({ costUsd }) => costUsd ?? 0));
   const body = el("tbody");
   const more = paginateWithShowMore("spend", body, pageData.spend, AGENTS_PER_PAGE, (row) => agentRows(row, mostUsd));
   const about =
@@ -21,7 +21,10 @@ export function spendSection(): DomChild {
   return titledSection("Tokens and cost", about, tableCard("figures spend", COLUMN_TITLES, body), more);
 }
 
-const spendsOf = ({ total, variants }: AgentSpend): Spend[] => [total, ...variants.map(({ spend }) => spend)];
+const totalAndVariantSpendsOf = ({ total, variants }: AgentSpend): Spend[] => [
+  total,
+  ...variants.map(({ spend }) => spend),
+];
 
 /** Its total, then its part in each variant. */
 function agentRows({ agent, bench, total, variants }: AgentSpend, mostUsd: number): DomChild {

@@ -39,7 +39,7 @@ export const callerSoundView = ({ text, durationMs }: CallerSoundMade): DomChild
   durationLabel("lasts", durationMs),
 ];
 
-export const unfinishedLineView = (text: string, durationMs: number): DomChild => [
+export const unfinishedCallerSpeechView = (text: string, durationMs: number): DomChild => [
   text,
   el("span", "cut", "cut off"),
   durationLabel("lasts", durationMs),

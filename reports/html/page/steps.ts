@@ -8,7 +8,7 @@ import { inStartOrder, type TranscriptRow, transcriptRowsOf } from "../../../eng
 import { turnsOf } from "../../../engine/trace/turns.ts";
 import type { PagePerturbation, PagePerturbations } from "../perturbations.ts";
 import { type DomChild, el } from "./dom.ts";
-import { barLengthMs, phraseLengthsMsOf, unfinishedLineOf } from "./lanes.ts";
+import { barDurationMs, callerPhraseDurationsMsOf, unfinishedCallerSpeechBar } from "./lanes.ts";
 import { modelCallRow } from "./model-call.ts";
 import * as views from "./step-views.ts";
 
@@ -44,23 +44,23 @@ export function transcriptStepsOf(
   perturbed?: PagePerturbations,
   partedSeq?: number,
 ): TranscriptStep[] {
-  const contentOf = stepContentReader(events, perturbed?.fallbackRequests ?? []);
+  const contentOf = createStepContentBuilder(events, perturbed?.fallbackRequests ?? []);
   const steps: TranscriptStep[] = transcriptRowsOf(events).flatMap((row) => {
     const content = contentOf(row);
     const session = "call" in row && row.call ? row.call.session : "session" in row ? row.session : undefined;
     return content ? { ...content, seq: row.seq, atMs: row.atMs, session } : [];
   });
-  steps.push(...unfinishedLineSteps(events), ...perturbationSteps(events, perturbed?.perturbations ?? []));
+  steps.push(...unfinishedCallerSpeechSteps(events), ...perturbationSteps(events, perturbed?.perturbations ?? []));
   return withResultsBesideCalls(inStartOrder(steps.sort((a, b) => a.seq - b.seq)), events, partedSeq);
 }
 
-function stepContentReader(
+function createStepContentBuilder(
   events: readonly TraceEvent[],
   fallbackRequests: readonly number[],
 ): (row: TranscriptRow) => StepContent | undefined {
   const models = new Map(modelCallsOf(events).map((call) => [call.seq, call]));
   const turns = new Map(turnsOf(events).map((turn) => [turn.turn, turn]));
-  const phraseLengthsMs = phraseLengthsMsOf(events);
+  const phraseLengthsMs = callerPhraseDurationsMsOf(events);
   const spanEnds = new Map(agentSpansOf(events).agentSpans.map(({ seq, endSeq }) => [seq, events[endSeq]?.atMs]));
   const sources = answerSourcesOf(events, [...models.values()]);
   const passedOn = new Set(sources.values());
@@ -145,10 +145,10 @@ function withResultsBesideCalls(
   return merged;
 }
 
-function unfinishedLineSteps(events: readonly TraceEvent[]): TranscriptStep[] {
-  const line = unfinishedLineOf(events);
+function unfinishedCallerSpeechSteps(events: readonly TraceEvent[]): TranscriptStep[] {
+  const line = unfinishedCallerSpeechBar(events);
   if (!line) return [];
-  const body = (): DomChild => views.unfinishedLineView(line.label, barLengthMs(line, events));
+  const body = (): DomChild => views.unfinishedCallerSpeechView(line.label, barDurationMs(line, events));
   return [{ kind: "caller", seq: line.from, atMs: events[line.from]?.atMs ?? 0, body }];
 }
 

@@ -1,4 +1,4 @@
-import { readSetting, writeSettings } from "./route.ts";
+import { readHashParam, writeHashParams } from "./route.ts";
 
 const { dataset } = document.documentElement;
 export const prefersDarkQuery = matchMedia("(prefers-color-scheme: dark)");
@@ -10,10 +10,10 @@ export function switchTheme(): void {
 
 /** A theme that the reader chose goes with them to each address, even an earlier one. Otherwise the address decides. */
 export function syncThemeWithAddress(): void {
-  const theme = dataset.theme ?? readSetting("theme");
+  const theme = dataset.theme ?? readHashParam("theme");
   if (theme !== "light" && theme !== "dark") return;
   dataset.theme = theme;
-  writeSettings({ theme });
+  writeHashParams({ theme });
 }
 
 export const withoutTheme = (hash: string): string => hash.replace(/[#&]theme=\w+/, "").replace(/^[#&]/, "");

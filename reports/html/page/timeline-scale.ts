@@ -1,7 +1,7 @@
 import type { PageRun } from "../data.ts";
 import { type DomChild, el } from "./dom.ts";
 import { traceEventsOfRun } from "./report-data.ts";
-import { readNumberSetting, readSetting, writeSettings } from "./route.ts";
+import { readHashParam, readNumberHashParam, writeHashParams } from "./route.ts";
 import { actionButton } from "./widgets.ts";
 
 /** A longer trace starts zoomed in, and scrolls. */
@@ -20,20 +20,20 @@ export class TimelineScale {
 
   /** With a model that takes no time, everything happens at once and only the order is left to show. */
   get byTime(): boolean {
-    return this.endMs > 0 && readSetting("scale") !== "order";
+    return this.endMs > 0 && readHashParam("scale") !== "order";
   }
 
   get zoom(): number {
-    return this.#allowedZoom(readNumberSetting("zoom") ?? this.lastSeq / EVENTS_IN_VIEW);
+    return this.#allowedZoom(readNumberHashParam("zoom") ?? this.lastSeq / EVENTS_IN_VIEW);
   }
 
   /** Buttons for one timeline, which `onChange` draws again. */
   controls(onChange: () => void): DomChild {
-    const control = (label: string, title: string, changes: () => Parameters<typeof writeSettings>[0]): HTMLElement =>
+    const control = (label: string, title: string, changes: () => Parameters<typeof writeHashParams>[0]): HTMLElement =>
       actionButton(
         label,
         () => {
-          writeSettings(changes());
+          writeHashParams(changes());
           for (const listener of this.#listeners) listener();
         },
         title,

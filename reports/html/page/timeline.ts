@@ -3,7 +3,7 @@ import type { TraceEvent } from "../../../engine/trace/events.ts";
 import { formatDuration, roundUpAxisStep, truncateText } from "../../text.ts";
 import { agentColour } from "./colours.ts";
 import { type DomChild, el, replaceContent } from "./dom.ts";
-import { barLengthMs, type TimelineBar, timelineLanesOf } from "./lanes.ts";
+import { barDurationMs, type TimelineBar, timelineLanesOf } from "./lanes.ts";
 import { whenShown } from "./navigation.ts";
 import { traceEventsOfRun } from "./report-data.ts";
 import { perturbationSeqOf, type TranscriptStep } from "./steps.ts";
@@ -11,7 +11,7 @@ import type { TimelineScale } from "./timeline-scale.ts";
 import type { TranscriptView } from "./transcript.ts";
 
 /** Places an event, from 0 at the left to 1 at the right. */
-type EventToXPosition = (seq: number) => number;
+type SeqToXFraction = (seq: number) => number;
 
 const TICKS_IN_VIEW = 8;
 const MAX_BAR_LABEL_CHARS = 120;
@@ -37,7 +37,7 @@ export function timelineView(transcript: TranscriptView, scale: TimelineScale, p
 
   const draw = (): void => {
     const { byTime, endMs, lastSeq, zoom } = scale;
-    const axis: EventToXPosition = (seq) => (byTime ? (events[seq]?.atMs ?? endMs) / endMs : seq / lastSeq);
+    const axis: SeqToXFraction = (seq) => (byTime ? (events[seq]?.atMs ?? endMs) / endMs : seq / lastSeq);
     const drawRow = (bars: TimelineBar[]): DomChild =>
       el(
         "div",
@@ -96,12 +96,12 @@ export function timelineView(transcript: TranscriptView, scale: TimelineScale, p
 
 function drawBar(
   bar: TimelineBar,
-  axis: EventToXPosition,
+  axis: SeqToXFraction,
   events: readonly TraceEvent[],
   isFallback: boolean,
 ): HTMLElement {
   const { kind, label, agent, session, from, to, seq, trouble } = bar;
-  const lengthMs = barLengthMs(bar, events);
+  const lengthMs = barDurationMs(bar, events);
   const text = truncateText(label, MAX_BAR_LABEL_CHARS);
   const number = session ? ` #${session}` : "";
   const title = [

@@ -4,12 +4,12 @@ import { agentColour } from "./colours.ts";
 import { el } from "./dom.ts";
 import { whenShown } from "./navigation.ts";
 import { traceEventsOfRun } from "./report-data.ts";
-import { readNumberSetting, writeSettings } from "./route.ts";
+import { readNumberHashParam, writeHashParams } from "./route.ts";
 import { type TranscriptStep, transcriptStepsOf } from "./steps.ts";
 
 /** Rows come in blocks, of which the browser lays out only those in sight. */
 const ROWS_PER_BLOCK = 100;
-const MAX_BLAME_CHARS = 300;
+const MAX_ROW_FAILURE_CHARS = 300;
 
 const speakerOf = ({ kind, agent = "", session }: TranscriptStep): string =>
   kind === "caller" ? "caller" : agent && session ? `${agent} #${session}` : agent;
@@ -32,9 +32,9 @@ export class TranscriptView {
     this.#setting = setting;
     this.steps = transcriptStepsOf(events, run.perturbed, partedSeq);
     this.#failuresByStep = Map.groupBy(run.failures, ({ seq }) => this.stepAt(seq));
-    const turn = setting === "at" ? readNumberSetting("turn") : undefined;
+    const turn = setting === "at" ? readNumberHashParam("turn") : undefined;
     const turnSeq = events.findIndex((event) => event.type === "caller_turn" && event.turn === turn);
-    this.marked = this.stepAt(readNumberSetting(setting) ?? turnSeq);
+    this.marked = this.stepAt(readNumberHashParam(setting) ?? turnSeq);
     whenShown(() => this.reveal(this.marked?.seq));
   }
 
@@ -75,7 +75,7 @@ export class TranscriptView {
   #mark(step: TranscriptStep): void {
     this.rowOf(this.marked)?.classList.remove("marked");
     this.rowOf(step)?.classList.add("marked");
-    if (step !== this.marked) writeSettings({ turn: undefined, [this.#setting]: step.seq });
+    if (step !== this.marked) writeHashParams({ turn: undefined, [this.#setting]: step.seq });
     this.marked = step;
     this.onPoint(step);
   }
@@ -94,7 +94,7 @@ export class TranscriptView {
         "what",
         step.isFallback && el("span", "tag fallback", "fallback answer"),
         step.body(),
-        failures?.map(({ message }) => el("p", "blame", truncateText(message, MAX_BLAME_CHARS))),
+        failures?.map(({ message }) => el("p", "blame", truncateText(message, MAX_ROW_FAILURE_CHARS))),
       ),
     );
     for (const type of ["pointerenter", "focus"]) row.addEventListener(type, () => this.onPoint(step));

@@ -20,8 +20,8 @@ import { type RunQuery, runsLink } from "./run-query.ts";
 import { paginateWithShowMore, tableCard, tableRow, titledSection } from "./widgets.ts";
 
 const MARKS_PER_PAGE = 8;
-const MARK_TONES = { broke: "fail", flaky: "error", mended: "pass", unjudged: "error" };
-const BATCH_TITLES = ["Batch", "Runs passed", "Latency", "Cost", "Started (UTC)", "Commit"];
+const BADGE_CLASS_BY_MARK_KIND = { broke: "fail", flaky: "error", mended: "pass", unjudged: "error" };
+const BATCH_COLUMN_TITLES = ["Batch", "Runs passed", "Latency", "Cost", "Started (UTC)", "Commit"];
 
 export function trendSection(): DomChild {
   const { batches = [], marks = [] } = pageData.trend ?? {};
@@ -42,7 +42,7 @@ export function trendSection(): DomChild {
       trendFigure("Mean turn", batches, ({ latencyMs }) => latencyMs, formatDuration),
       trendFigure("Cost of a run", batches, ({ costUsd }) => costUsd, formatDollars),
     ),
-    tableCard("figures batches", BATCH_TITLES, el("tbody", {}, latestFirst.map(batchRow))),
+    tableCard("figures batches", BATCH_COLUMN_TITLES, el("tbody", {}, latestFirst.map(batchRow))),
     scoreTable(latestFirst),
   );
 }
@@ -56,7 +56,7 @@ function markItem(mark: TrendMark): HTMLElement {
   return el(
     "li",
     {},
-    el("span", `badge ${MARK_TONES[kind]}`, MARK_WORDS[kind]),
+    el("span", `badge ${BADGE_CLASS_BY_MARK_KIND[kind]}`, MARK_WORDS[kind]),
     ` in batch ${batch}: `,
     linkIfThisBatch(batch, { scenario, variant }, scenario),
     hasVariants && el("span", "tag", variant),

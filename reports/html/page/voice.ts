@@ -6,7 +6,7 @@ import { capitalise, formatDuration, formatPercent } from "../../text.ts";
 import { chartFigure, chartLegend, variantColour } from "./chart.ts";
 import { resolveCssColour } from "./colours.ts";
 import { type DomChild, el } from "./dom.ts";
-import { hasVariants, pageData, timeSourceOf } from "./report-data.ts";
+import { hasVariants, pageData, timeSourceLabelOf } from "./report-data.ts";
 import { runsLink } from "./run-query.ts";
 import { dataSourceTag, tableCard, tableRow, titledSection } from "./widgets.ts";
 
@@ -73,7 +73,7 @@ function latencyAgainstCutInsFigure(): DomChild {
     },
   };
   const title = "Latency against cutting in: the lower left is best";
-  const source = dataSourceTag(timeSourceOf(datasets.map(({ label }) => label)));
+  const source = dataSourceTag(timeSourceLabelOf(datasets.map(({ label }) => label)));
   const legend = chartLegend(datasets.map(({ label, backgroundColor }) => ({ label, colour: backgroundColor })));
   return el("div", "charts wide", chartFigure(title, source, chart as ChartConfiguration, legend));
 }

@@ -1,7 +1,7 @@
 /** The sections, tables, tags, collapsibles and buttons that every view uses. */
 import { formatCount } from "../../text.ts";
 import { appendContent, type DomChild, el } from "./dom.ts";
-import { readNumberSetting, writeSettings } from "./route.ts";
+import { readNumberHashParam, writeHashParams } from "./route.ts";
 
 export const verdictBadge = (verdict: string): HTMLElement => el("span", `badge ${verdict}`, verdict);
 
@@ -77,10 +77,10 @@ export function paginateWithShowMore<Item>(
   const more = actionButton("", () => {
     const last = parent.lastElementChild;
     showUpTo(shown + size);
-    writeSettings({ [setting]: shown });
+    writeHashParams({ [setting]: shown });
     last?.nextElementSibling?.querySelector<HTMLElement>("a, summary")?.focus({ preventScroll: true });
   });
   more.className = "more";
-  showUpTo(Math.max(size, Math.floor(readNumberSetting(setting) ?? 0)));
+  showUpTo(Math.max(size, Math.floor(readNumberHashParam(setting) ?? 0)));
   return more;
 }

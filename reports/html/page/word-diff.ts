@@ -7,17 +7,17 @@ const CONTEXT_CHARS = 120;
 /** The time of a diff grows with the square of this. Texts that differ by more words are shown whole. */
 const MAX_EDITS = 1500;
 
-interface Stretch {
+interface DiffSegment {
   before: string;
   after: string;
 }
 
-export const wordDiffKey = (left: PageRun, right: PageRun): HTMLElement =>
+export const wordDiffLegend = (left: PageRun, right: PageRun): HTMLElement =>
   el("p", "word-diff", el("del", {}, `only in run ${left.id}`), " ", el("ins", {}, `only in run ${right.id}`));
 
 export function wordDiffView(before: string, after: string): HTMLElement {
   const changes = diffWordsWithSpace(before, after, { maxEditLength: MAX_EDITS });
-  const stretches = changes ? joinedAcrossSpaces(changes) : [{ before, after }];
+  const stretches = changes ? mergeChangesAcrossSpaces(changes) : [{ before, after }];
   const views = stretches.map(({ before, after }, index) =>
     before === after
       ? unchangedView(before, index > 0, index < stretches.length - 1)
@@ -27,9 +27,9 @@ export function wordDiffView(before: string, after: string): HTMLElement {
 }
 
 /** A reworded phrase reads as one change, not as one for each word between the spaces that it kept. */
-function joinedAcrossSpaces(changes: readonly Change[]): Stretch[] {
-  const stretches: Stretch[] = [];
-  let open: Stretch | undefined;
+function mergeChangesAcrossSpaces(changes: readonly Change[]): DiffSegment[] {
+  const stretches: DiffSegment[] = [];
+  let open: DiffSegment | undefined;
   for (const [index, { added, removed, value }] of changes.entries()) {
     const isBetweenChanges = open && index < changes.length - 1 && value === " ";
     if (added || removed || isBetweenChanges) {

@@ -4,8 +4,8 @@ import { InputError } from "../../../engine/input/errors.ts";
 import { Store } from "../../../engine/store/store.ts";
 import { batchOption, databaseOption, formatHelpExamples, jsonOption } from "../options.ts";
 import {
-  FORMATS,
-  REPORT_EXTENSIONS,
+  REPORT_EXTENSIONS_TEXT,
+  REPORT_FORMATS,
   type ReportFormat,
   type ReportTarget,
   reportFormatOfFile,
@@ -23,10 +23,10 @@ interface ReportFlags {
 
 export default new Command("report")
   .description("write a batch as an HTML page, JUnit XML, Markdown, JSON or OTLP traces")
-  .option("--out <file>", `the file to write: ${REPORT_EXTENSIONS}; by default report.html beside the database`)
+  .option("--out <file>", `the file to write: ${REPORT_EXTENSIONS_TEXT}; by default report.html beside the database`)
   .addOption(
     new Option("--format <name>", "the format, whatever the file's name; printed if there is no --out").choices(
-      Object.keys(FORMATS),
+      Object.keys(REPORT_FORMATS),
     ),
   )
   .option("--open", "open the HTML report in your browser")
@@ -52,7 +52,8 @@ function htmlFileOf(targets: readonly ReportTarget[]): string {
 function reportTargetsFromFlags({ db, out, format: chosen, json }: ReportFlags): ReportTarget[] {
   if (out !== undefined) {
     const format = chosen ?? reportFormatOfFile(out);
-    if (!format) throw new InputError(`What format is ${out}? End its name in ${REPORT_EXTENSIONS}, or give --format.`);
+    if (!format)
+      throw new InputError(`What format is ${out}? End its name in ${REPORT_EXTENSIONS_TEXT}, or give --format.`);
     return json ? [{ format, file: out }, { format: "json" }] : [{ format, file: out }];
   }
   if (json && chosen && chosen !== "json")

@@ -60,7 +60,7 @@ function createRunCommand(): Command {
 export default createRunCommand().action(async (paths: string[], flags: RunFlags, command: Command) => {
   if (flags.watch) {
     const { watchAndReport } = await import("../watch.ts");
-    process.exitCode = await watchAndReport(() => parseAgain(process.argv.slice(3)));
+    process.exitCode = await watchAndReport(() => parseRunArgsWithCurrentConfig(process.argv.slice(3)));
     return;
   }
   const typed = (key: "seed" | "trials"): number | undefined =>
@@ -72,7 +72,7 @@ export default createRunCommand().action(async (paths: string[], flags: RunFlags
 });
 
 /** Reads the words after `run` over the config as it is now. */
-function parseAgain(words: string[]): WatchedCommand {
+function parseRunArgsWithCurrentConfig(words: string[]): WatchedCommand {
   const command = createRunCommand();
   applyConfigDefaults(command);
   const flags = command.parse(words, { from: "user" }).opts<RunFlags>();

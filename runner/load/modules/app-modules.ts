@@ -18,7 +18,7 @@ const IMPORT_PATTERN = /\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']/g;
 const TYPE_IMPORT_PATTERN = /\b(?:import|export)\s+type\s[^"';=]*\bfrom\s*["'][^"']+["']/g;
 const OFFBOOK_SPECIFIER_PATTERN = /^offbook(?:\/|$)/;
 const APP_ADAPTER_PATTERN = /\bapp[(<]|[{,]\s*app\s+as\s+\w+\s*[,}]|["']offbook\/openai-agents["']/;
-const SETTINGS_PACKAGE_PATTERN = /^(?:@?dotenv|zod$|(?:node:)?(?:fs|path|process|url|os)(?:\/|$))/;
+const KEYLESS_PACKAGE_PATTERN = /^(?:@?dotenv|zod$|(?:node:)?(?:fs|path|process|url|os)(?:\/|$))/;
 const REQUEST_OR_FAILURE_PATTERN = /\bfetch\b|\bthrow\b|\bprocess\.exit\b|\bassert\b/;
 const REQUIRED_KEY_SCHEMA_PATTERN = /_API_KEY["']?\s*:\s*z\.(?!.*\b(?:optional|nullish|default)\b)/;
 /** As in `process.env[name] ??= value`, which a placeholder would keep from setting the real key. */
@@ -45,7 +45,7 @@ interface AppModules {
 
 const summariesByPath = new Map<string, ModuleSummary>();
 const appModulesByEntryFile = new Map<string, AppModules | undefined>();
-const loadStorage = new AsyncLocalStorage<{ modules: AppModules | undefined }>();
+const appLoadStorage = new AsyncLocalStorage<{ modules: AppModules | undefined }>();
 let activeLoadCount = 0;
 
 /** The files whose values may differ between a scenario that runs an app and one that does not. */
@@ -53,51 +53,53 @@ export const filesThatDependOnPlaceholderKeys = new Set<string>();
 
 /** Whether a copy of `path` that is evaluated now may hold something made from a placeholder. */
 export const loadsWithPlaceholderKeys = (path: string): boolean =>
-  loadStorage.getStore()?.modules?.dependentFiles.has(path) ?? false;
+  appLoadStorage.getStore()?.modules?.dependentFiles.has(path) ?? false;
 
 /** Runs `load`, which imports the file at `path`. If that file runs an app, the app's modules get placeholder keys. */
 export async function withPlaceholderKeysForApp<T>(path: string, load: () => Promise<T>): Promise<T> {
   if (!appModulesByEntryFile.has(path))
-    appModulesByEntryFile.set(path, findAppModules(outsideLoadAndRun(() => summaryOf(path))));
+    appModulesByEntryFile.set(path, findAppModules(outsideLoadAndRun(() => moduleSummaryOf(path))));
   const current = { modules: appModulesByEntryFile.get(path) };
   if (!current.modules) return load();
   providePlaceholderKeys(isReadByLoadingApp);
   activeLoadCount++;
   try {
-    return await loadStorage.run(current, load);
+    return await appLoadStorage.run(current, load);
   } finally {
     // The modules' timers keep this context.
     current.modules = undefined;
-    if (--activeLoadCount === 0) loadStorage.disable();
+    if (--activeLoadCount === 0) appLoadStorage.disable();
   }
 }
 
 /** The file at `path` and the files of users' own that its text imports, at any depth. None is evaluated. */
 export function withImportedUserFiles(path: string): string[] {
-  const reached = reachedFrom([summaryOf(path)], ({ imports }) => imports);
+  const reached = modulesReachableFrom([moduleSummaryOf(path)], ({ imports }) => imports);
   return Array.from(reached, (module) => module.path).filter(isUsersFile);
 }
 
 function isReadByLoadingApp(readers: readonly string[]): boolean {
-  const appFiles = loadStorage.getStore()?.modules?.appFiles;
+  const appFiles = appLoadStorage.getStore()?.modules?.appFiles;
   if (!appFiles) return false;
   if (PROVIDER_CLIENT_FILE_PATTERN.test(readers[0] ?? "")) return true;
   return appFiles.has(readers.find((file) => isUsersFile(file) && !file.startsWith("node:")) ?? "");
 }
 
 function findAppModules(entry: ModuleSummary): AppModules | undefined {
-  const all = reachedFrom([entry], ({ imports }) => imports);
+  const all = modulesReachableFrom([entry], ({ imports }) => imports);
   const importsOffbook = [...all].some((module) => module.importsOffbook);
   if (!importsOffbook && !agentFilePaths.has(entry.path)) return undefined;
   const importers = new Map(Array.from(all, (module): [ModuleSummary, ModuleSummary[]] => [module, []]));
   for (const module of all) for (const imported of module.imports) importers.get(imported)?.push(module);
   const withImporters = (test: (module: ModuleSummary) => boolean): Set<ModuleSummary> =>
-    reachedFrom([...all].filter(test), (module) => importers.get(module) ?? []);
+    modulesReachableFrom([...all].filter(test), (module) => importers.get(module) ?? []);
 
   const testCode = withImporters((module) => module.importsOffbook);
   if (importsOffbook && ![...testCode].some((module) => module.usesAppAdapter)) return undefined;
   const mayNeedKey = withImporters((module) => module.mayNeedKey);
-  const testSettings = reachedFrom([...testCode], ({ imports }) => imports.filter((each) => !mayNeedKey.has(each)));
+  const testSettings = modulesReachableFrom([...testCode], ({ imports }) =>
+    imports.filter((each) => !mayNeedKey.has(each)),
+  );
   const isApp = (module: ModuleSummary): boolean => !testSettings.has(module) && !module.setsVariables;
   const pathsOf = (modules: Iterable<ModuleSummary>): Set<string> => new Set(Array.from(modules, ({ path }) => path));
   const dependentFiles = pathsOf(withImporters((module) => isApp(module) && module.namesMissingKey));
@@ -105,13 +107,16 @@ function findAppModules(entry: ModuleSummary): AppModules | undefined {
   return { appFiles: pathsOf([...all].filter(isApp)), dependentFiles };
 }
 
-function reachedFrom(starts: ModuleSummary[], next: (module: ModuleSummary) => ModuleSummary[]): Set<ModuleSummary> {
+function modulesReachableFrom(
+  starts: ModuleSummary[],
+  next: (module: ModuleSummary) => ModuleSummary[],
+): Set<ModuleSummary> {
   const reached = new Set(starts);
   for (const module of reached) for (const each of next(module)) reached.add(each);
   return reached;
 }
 
-function summaryOf(path: string): ModuleSummary {
+function moduleSummaryOf(path: string): ModuleSummary {
   const known = summariesByPath.get(path);
   if (known) return known;
   const text = path.endsWith(".json") ? "" : readFileSync(path, "utf8").replace(TYPE_IMPORT_PATTERN, "");
@@ -128,9 +133,9 @@ function summaryOf(path: string): ModuleSummary {
   for (const [, specifier = ""] of text.matchAll(IMPORT_PATTERN)) {
     try {
       const target = sourceFileAt(path).resolve(specifier, "import");
-      if ("source" in target) summary.imports.push(summaryOf(target.source));
+      if ("source" in target) summary.imports.push(moduleSummaryOf(target.source));
       else if (OFFBOOK_SPECIFIER_PATTERN.test(specifier)) summary.importsOffbook = true;
-      else summary.mayNeedKey ||= !SETTINGS_PACKAGE_PATTERN.test(specifier);
+      else summary.mayNeedKey ||= !KEYLESS_PACKAGE_PATTERN.test(specifier);
     } catch {
       // It may be in a comment or a string. If it is a real import, the load reports it.
     }

@@ -13,9 +13,9 @@ import {
   outlivesScope,
   type VariableBinding,
 } from "./state-syntax.ts";
-import { useOfVariable, type VariableUse, withTypeWrappers } from "./variable-use.ts";
+import { outermostTypeWrapperOf, useOfVariable, type VariableUse } from "./variable-use.ts";
 
-export interface Variable {
+export interface ReportedVariable {
   name: string;
   /** By the id of the place in the code, those in functions that outlive its scope. */
   uses: Record<string, VariableUse>;
@@ -28,7 +28,7 @@ export interface Variable {
 }
 
 export interface ReadReporter {
-  declared(getValue: () => unknown, variable: Variable): void;
+  declared(getValue: () => unknown, variable: ReportedVariable): void;
   used<T>(value: T, useId: string): T;
   /** A function uses a global, or imports a module, that may hold anything. */
   usedUnknown(name: string): void;
@@ -55,7 +55,7 @@ type Expression = Babel.types.Expression;
 export function exposeReadsPlugin({ types: t, template }: typeof Babel): Babel.PluginObj {
   const report = (method: keyof ReadReporter, ...args: Expression[]): Expression =>
     t.callExpression(t.memberExpression(t.identifier(STATE_REPORTER_VARIABLE), t.identifier(method)), args);
-  const declaration = (variable: Variable): Babel.types.Statement =>
+  const declaration = (variable: ReportedVariable): Babel.types.Statement =>
     template.statement
       .ast`typeof ${STATE_REPORTER_VARIABLE} === "object" && ${STATE_REPORTER_VARIABLE}.active && ${report("declared", t.arrowFunctionExpression([], t.identifier(variable.name)), t.valueToNode(variable))}`;
 
@@ -63,17 +63,17 @@ export function exposeReadsPlugin({ types: t, template }: typeof Babel): Babel.P
     visitor: {
       Program(program, { file }) {
         const fileId = hash("sha256", file.code).slice(0, 12);
-        const variables = new Map<VariableBinding | string, Variable>();
+        const variables = new Map<VariableBinding | string, ReportedVariable>();
         /** Inner expressions come first. Nothing is replaced until all has been read. */
         const wraps: [AstPath, (node: Expression) => Expression][] = [];
         let importsLater = false;
 
-        const variableOf = (owner: VariableBinding | string): Variable => {
-          const variable = variables.get(owner) ?? describeVariable(owner);
+        const variableOf = (owner: VariableBinding | string): ReportedVariable => {
+          const variable = variables.get(owner) ?? reportedVariableOf(owner);
           variables.set(owner, variable);
           return variable;
         };
-        const reportUse = (path: AstPath, variable: Variable, use: VariableUse): void => {
+        const reportUse = (path: AstPath, variable: ReportedVariable, use: VariableUse): void => {
           const id = `use:${fileId}:${wraps.length}`;
           variable.uses[id] = use;
           wraps.push([path, (node) => report("used", node, t.stringLiteral(id))]);
@@ -83,11 +83,11 @@ export function exposeReadsPlugin({ types: t, template }: typeof Babel): Babel.P
           wraps.push([whole, (node) => t.sequenceExpression([report("usedUnknown", t.stringLiteral(name)), node])]);
         };
         const visitReference = (path: AstPath<Babel.types.Identifier>): void => {
-          if (!path.isReferencedIdentifier() || isAssignmentTarget(withTypeWrappers(path))) return;
+          if (!path.isReferencedIdentifier() || isAssignmentTarget(outermostTypeWrapperOf(path))) return;
           const { name } = path.node;
           const binding = path.scope.getBinding(name);
           if (!outlivesScope(path, binding?.scope ?? program.scope)) return;
-          if (binding ? isReported(binding) : MODULE_GLOBALS.includes(name))
+          if (binding ? isReportedBinding(binding) : MODULE_GLOBALS.includes(name))
             reportUse(path, variableOf(binding ?? name), useOfVariable(path));
           else if (!binding && name !== "require" && (/^global(This)?$/.test(name) || !BUILT_IN_GLOBALS.has(name)))
             reportUnknown(path, name);
@@ -120,7 +120,10 @@ export function exposeReadsPlugin({ types: t, template }: typeof Babel): Babel.P
           }
           const imported = importedCalleeOf(call, file.code);
           // A copy of an inline import would be evaluated again.
-          if (!t.isIdentifier(imported) || !isReported(call.scope.getBinding(imported.name) as VariableBinding, true))
+          if (
+            !t.isIdentifier(imported) ||
+            !isReportedBinding(call.scope.getBinding(imported.name) as VariableBinding, true)
+          )
             return;
           for (const each of given) wraps.push([each, (node) => report("passedTo", node, t.cloneNode(imported))]);
           const result = call.parentPath.isAwaitExpression() ? call.parentPath : call;
@@ -128,7 +131,7 @@ export function exposeReadsPlugin({ types: t, template }: typeof Babel): Babel.P
         };
 
         for (const binding of Object.values(program.scope.bindings))
-          if (["var", "let", "const"].includes(binding.kind) && isReported(binding)) variableOf(binding);
+          if (["var", "let", "const"].includes(binding.kind) && isReportedBinding(binding)) variableOf(binding);
         program.traverse({
           enter(path) {
             const isType = path.isTSType() || path.isTSInterfaceDeclaration() || path.isTSTypeAliasDeclaration();
@@ -160,7 +163,7 @@ export function exposeReadsPlugin({ types: t, template }: typeof Babel): Babel.P
 }
 
 /** `isCallee` includes the packages whose own values need no report. */
-function isReported({ kind, path }: VariableBinding, isCallee = false): boolean {
+function isReportedBinding({ kind, path }: VariableBinding, isCallee = false): boolean {
   if (kind !== "module")
     return (
       ["var", "let", "const", "param", "hoisted"].includes(kind) &&
@@ -170,7 +173,7 @@ function isReported({ kind, path }: VariableBinding, isCallee = false): boolean 
   return isCallee || !UNREPORTED_IMPORT_PATTERN.test(Object(path.parent).source?.value);
 }
 
-function describeVariable(owner: VariableBinding | string): Variable {
+function reportedVariableOf(owner: VariableBinding | string): ReportedVariable {
   if (typeof owner === "string") return { name: owner, uses: {} };
   const { identifier, kind, path, referencePaths } = owner;
   const init = path.isVariableDeclarator() && path.node.init ? (path.get("init") as AstPath) : undefined;
@@ -179,15 +182,15 @@ function describeVariable(owner: VariableBinding | string): Variable {
     uses: {},
     isExported: referencePaths.some((each) => each.type.startsWith("Export") || each.parent.type.startsWith("Export")),
     isImported: kind === "module" || /^(require|await import)\(/.test(init?.getSource() ?? ""),
-    isLiteral: init !== undefined && isWrittenOut(init.node),
+    isLiteral: init !== undefined && isLiteralData(init.node),
   };
 }
 
-function isWrittenOut(node: Babel.types.Node | null): boolean {
-  if (node?.type === "ArrayExpression") return node.elements.every(isWrittenOut);
+function isLiteralData(node: Babel.types.Node | null): boolean {
+  if (node?.type === "ArrayExpression") return node.elements.every(isLiteralData);
   if (node?.type === "ObjectExpression")
-    return node.properties.every((each) => each.type === "ObjectProperty" && isWrittenOut(each.value));
-  if (node?.type === "TSAsExpression" || node?.type === "TSSatisfiesExpression") return isWrittenOut(node.expression);
+    return node.properties.every((each) => each.type === "ObjectProperty" && isLiteralData(each.value));
+  if (node?.type === "TSAsExpression" || node?.type === "TSSatisfiesExpression") return isLiteralData(node.expression);
   return node !== null && node.type !== "TemplateLiteral" && node.type.endsWith("Literal");
 }
 

@@ -9,7 +9,7 @@ import {
   importedCalleeOf,
   isArrowField,
   isAssignmentTarget,
-  isGlobalObject,
+  isGlobalThisOrProcessEnv,
   mayHoldState,
   methodNameOf,
   type VariableBinding,
@@ -109,7 +109,7 @@ export function exposeStatePlugin({ types: t, template }: typeof Babel): Babel.P
             if (path.isDecorator() || ("declare" in path.node && path.node.declare)) path.skip();
           },
           MemberExpression(member) {
-            if (isAssignmentTarget(member) && isGlobalObject(member.get("object"))) globalWrites.push(member);
+            if (isAssignmentTarget(member) && isGlobalThisOrProcessEnv(member.get("object"))) globalWrites.push(member);
           },
           CallExpression: { exit: collectCall },
           NewExpression: { exit: collectCall },

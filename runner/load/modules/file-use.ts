@@ -39,23 +39,23 @@ const SYSTEM_FILE_PATTERN = /^\/(dev|proc|sys)\//;
 /** For each function that writes, which of its arguments is the path. */
 const WRITTEN_PATH_ARGUMENTS = { writeFile: 0, appendFile: 0, unlink: 0, rm: 0, rename: 1, copyFile: 1 };
 
-let report: ((use: FileUse) => void) | undefined;
-const versions = new Map<string, string>();
+let fileUseListener: ((use: FileUse) => void) | undefined;
+const firstSeenVersionByPath = new Map<string, string>();
 const writtenPaths = new Set<string>();
 const pathsByScenarioFile = new Map<string, Set<string>>();
-const inProgress = new Set<LoadOrRun>();
+const loadsAndRunsInProgress = new Set<LoadOrRun>();
 const runsByWorldOptions = new WeakMap<WorldOptions, LoadOrRun>();
 
 export function trackFileUse(listener: (use: FileUse) => void): void {
-  report = (use) => runOutsideWorld(() => listener(use));
-  watchFileFunction("readFile", 0, noteRead);
-  watchFileFunction("readdir", 0, noteRead);
-  watchFileFunction("open", 0, (path, [, flags]) => {
+  fileUseListener = (use) => runOutsideWorld(() => listener(use));
+  wrapFsFunctionVariants("readFile", 0, noteRead);
+  wrapFsFunctionVariants("readdir", 0, noteRead);
+  wrapFsFunctionVariants("open", 0, (path, [, flags]) => {
     if (flags === undefined || flags === "r") noteRead(path);
   });
-  for (const [name, index] of Object.entries(WRITTEN_PATH_ARGUMENTS)) watchFileFunction(name, index, noteWrite);
-  watchPathArgument(fs, "createReadStream", 0, noteRead);
-  watchPathArgument(fs, "createWriteStream", 0, noteWrite);
+  for (const [name, index] of Object.entries(WRITTEN_PATH_ARGUMENTS)) wrapFsFunctionVariants(name, index, noteWrite);
+  wrapToReportPathArgument(fs, "createReadStream", 0, noteRead);
+  wrapToReportPathArgument(fs, "createWriteStream", 0, noteWrite);
   syncBuiltinESMExports();
   wrapMethod(ChildProcess.prototype, "spawn", (_, [options], spawn) => {
     noteScriptsOfCommand(options as { args?: string[]; cwd?: string });
@@ -65,13 +65,13 @@ export function trackFileUse(listener: (use: FileUse) => void): void {
 
 /** Counts what is used during `work`, which is a load or does `job`, as used by `scenarioFile`. */
 export function attributeFileUseTo<T>(scenarioFile: string | null, work: () => Promise<T>, job?: RunJob): Promise<T> {
-  if (!report || scenarioFile === null) return work();
+  if (!fileUseListener || scenarioFile === null) return work();
   const owner: LoadOrRun = { scenarioFile, imports: new Set() };
   if (job) job.onScope = (scope) => void runsByWorldOptions.set(scope.clock.options, owner);
-  inProgress.add(owner);
+  loadsAndRunsInProgress.add(owner);
   notePaths([resolve(scenarioFile)], [owner]);
   return work().finally(() => {
-    inProgress.delete(owner);
+    loadsAndRunsInProgress.delete(owner);
     // A module that an overlapping run was still loading has imported more since.
     for (const node of owner.imports) notePaths(pathsOfModule(node), [owner]);
   });
@@ -79,7 +79,7 @@ export function attributeFileUseTo<T>(scenarioFile: string | null, work: () => P
 
 /** A module that has loaded already brings all that it imported and read. */
 export function noteImport(node: ModuleNode): void {
-  if (!report) return;
+  if (!fileUseListener) return;
   for (const owner of currentLoadsOrRuns()) {
     if (pathsByScenarioFile.get(owner.scenarioFile)?.has(node.path as string)) continue;
     owner.imports.add(node);
@@ -93,18 +93,18 @@ const pathsOfModule = (node: ModuleNode): string[] => Array.from(node.withImport
 function currentLoadsOrRuns(): LoadOrRun[] {
   const world = owningWorld();
   const owner = world && runsByWorldOptions.get(world.options);
-  return owner ? [owner] : [...inProgress];
+  return owner ? [owner] : [...loadsAndRunsInProgress];
 }
 
 /** The file may be made later. */
 export function noteUnresolvedImport(importer: string, specifier: string): void {
   const stem = resolve(dirname(importer), specifier.replace(/\.[cm]?js$/, ""));
-  if (report && specifier.startsWith(".")) notePaths(IMPORT_SUFFIXES.map((suffix) => resolve(stem + suffix)));
+  if (fileUseListener && specifier.startsWith(".")) notePaths(IMPORT_SUFFIXES.map((suffix) => resolve(stem + suffix)));
 }
 
-export const notePackageImport = (...importedPackage: PackageImport): void => report?.({ importedPackage });
+export const notePackageImport = (...importedPackage: PackageImport): void => fileUseListener?.({ importedPackage });
 
-export const noteSuiteLoading = (isSuiteLoading: boolean): void => report?.({ isSuiteLoading });
+export const noteSuiteLoading = (isSuiteLoading: boolean): void => fileUseListener?.({ isSuiteLoading });
 
 function notePaths(paths: readonly string[], owners = currentLoadsOrRuns()): void {
   for (const { scenarioFile } of owners) {
@@ -113,15 +113,15 @@ function notePaths(paths: readonly string[], owners = currentLoadsOrRuns()): voi
     const read = paths.flatMap((path): [string, string][] => {
       if (known.has(path) || !isUsersFile(path)) return [];
       known.add(path);
-      if (!versions.has(path)) versions.set(path, fileVersionOf(path));
-      return [[path, versions.get(path) as string]];
+      if (!firstSeenVersionByPath.has(path)) firstSeenVersionByPath.set(path, fileVersionOf(path));
+      return [[path, firstSeenVersionByPath.get(path) as string]];
     });
-    if (read.length > 0) report?.({ scenarioFile, read });
+    if (read.length > 0) fileUseListener?.({ scenarioFile, read });
   }
 }
 
 export function noteRead(path: string): void {
-  if (!report) return;
+  if (!fileUseListener) return;
   // Tapes are followed by their folder.
   if (SYSTEM_FILE_PATTERN.test(path) || path.includes(`${sep}${TAPE_FOLDER}${sep}`) || !isUsersFile(path)) return;
   SharedModuleLoad.current()?.node.addImport(new ModuleNode(path));
@@ -131,13 +131,13 @@ export function noteRead(path: string): void {
 /** A write may change the folder's list of entries too. */
 function noteWrite(path: string): void {
   for (const written of [path, dirname(path)]) {
-    if (!writtenPaths.has(written)) report?.({ written });
+    if (!writtenPaths.has(written)) fileUseListener?.({ written });
     writtenPaths.add(written);
   }
 }
 
 /** As in `uvicorn api.server:app`. */
-const pythonAppFileOr = (word: string): string =>
+const pythonAppToFilePath = (word: string): string =>
   word.replace(/^([\w.]+):\w+$/, (_, module: string) => `${module.replaceAll(".", "/")}.py`);
 
 function isFile(path: string): boolean {
@@ -148,20 +148,20 @@ function isFile(path: string): boolean {
 function noteScriptsOfCommand({ args = [], cwd = "." }: { args?: string[]; cwd?: string }): void {
   const scripts = args
     .flatMap((each) => each.split(/[\s"']+/))
-    .map(pythonAppFileOr)
+    .map(pythonAppToFilePath)
     .filter((word) => SCRIPT_FILE_PATTERN.test(word));
   for (const path of scripts.map((script) => resolve(cwd, script)).filter(isFile))
     notePaths(/[jt]s$/.test(path) && isUsersFile(path) ? runOutsideWorld(() => withImportedUserFiles(path)) : [path]);
 }
 
-function watchFileFunction(name: string, index: number, note: PathListener): void {
-  watchPathArgument(fs, name, index, note);
-  watchPathArgument(fs, `${name}Sync`, index, note);
-  watchPathArgument(fs.promises, name, index, note);
+function wrapFsFunctionVariants(name: string, index: number, note: PathListener): void {
+  wrapToReportPathArgument(fs, name, index, note);
+  wrapToReportPathArgument(fs, `${name}Sync`, index, note);
+  wrapToReportPathArgument(fs.promises, name, index, note);
 }
 
 /** Only calls by a module's load or by a run count, and so not those of the compiler. */
-function watchPathArgument(owner: object, name: string, index: number, note: PathListener): void {
+function wrapToReportPathArgument(owner: object, name: string, index: number, note: PathListener): void {
   wrapMethod(owner, name, (_, args, proceed) => {
     const given = args[index];
     const path = given instanceof URL && given.protocol === "file:" ? fileURLToPath(given) : given;

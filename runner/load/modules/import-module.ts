@@ -16,7 +16,7 @@ import {
 } from "./app-modules.ts";
 import { noteImport, notePackageImport, noteUnresolvedImport } from "./file-use.ts";
 import { hideWritesAtLoad } from "./global-writes.ts";
-import { cacheLargeFiles } from "./large-files.ts";
+import { installLargeFileCache } from "./large-files.ts";
 import { ModuleNode } from "./module-graph.ts";
 import { excludeFromStateTracking } from "./module-state.ts";
 import { commonJsNamespace, type ModuleNamespace } from "./namespace.ts";
@@ -57,7 +57,7 @@ export function installModuleHooks(): void {
   areHooksInstalled = true;
   installWorldHooks();
   trackResources(() => currentRunModules()?.resources ?? SharedModuleLoad.current()?.resources);
-  cacheLargeFiles();
+  installLargeFileCache();
 }
 
 export async function importModule(file: string): Promise<ModuleNamespace> {
@@ -72,7 +72,7 @@ export async function importModule(file: string): Promise<ModuleNamespace> {
  */
 export async function importAppAfresh(file: string): Promise<ModuleNamespace> {
   installModuleHooks();
-  const entry = createJobModule(realpathSync(file), new Map());
+  const entry = createAppJobModule(realpathSync(file), new Map());
   // A `require` of it cannot wait for this.
   await importSpecifier([entry], "@livekit/agents");
   const world = owningWorld();
@@ -96,7 +96,7 @@ const createUserModule = (path: string): UserModule => ({
   sharedResources: new ModuleResources({ loading: true }),
 });
 
-function createJobModule(path: string, jobModules: Map<string, UserModule>): UserModule {
+function createAppJobModule(path: string, jobModules: Map<string, UserModule>): UserModule {
   const created = { ...createUserModule(path), jobModules };
   jobModules.set(path, created);
   noteImport(created.node);
@@ -106,7 +106,7 @@ function createJobModule(path: string, jobModules: Map<string, UserModule>): Use
 function getOrCreateUserModule(path: string, importer?: UserModule): UserModule {
   const jobModules = importer?.jobModules;
   const known = jobModules?.get(path) ?? userModulesByPath.get(path);
-  if (!known && jobModules) return createJobModule(path, jobModules);
+  if (!known && jobModules) return createAppJobModule(path, jobModules);
   const found = known ?? createUserModule(path);
   if (!known) userModulesByPath.set(path, found);
   noteImport(found.node);
@@ -170,7 +170,7 @@ function requireSpecifier(importers: ImportChain, specifier: string): unknown {
       specifier,
     );
   const user = getOrCreateUserModule(target.source, importers.at(-1));
-  if (user.jobModules) return jobInstanceOf(user, importers, false).module.exports;
+  if (user.jobModules) return appJobInstanceOf(user, importers, false).module.exports;
   sharedInstanceOf(user, importers, false);
   return sharedOrPerRunInstance(user, importers, false).module.exports;
 }
@@ -179,13 +179,13 @@ async function importUserModule(user: UserModule, importers: ImportChain): Promi
   const isCycle = importers.includes(user);
   const loading = !user.jobModules && sharedInstanceOf(user, importers, true).loading;
   if (loading && !isCycle && !runHasOwnCopy(user)) await awaitAsRealIo(loading);
-  const instance = (user.jobModules ? jobInstanceOf : sharedOrPerRunInstance)(user, importers, true);
+  const instance = (user.jobModules ? appJobInstanceOf : sharedOrPerRunInstance)(user, importers, true);
   if (!isCycle) await instance.loading;
   const { exports } = instance.module;
   return user.file.hasEsmSyntax ? (exports as ModuleNamespace) : commonJsNamespace(exports, importers.at(-1)?.file);
 }
 
-function jobInstanceOf(user: UserModule, importers: ImportChain, async: boolean): ModuleInstance {
+function appJobInstanceOf(user: UserModule, importers: ImportChain, async: boolean): ModuleInstance {
   if (user.shared) return user.shared;
   const instance: ModuleInstance = { module: { exports: {} } };
   user.shared = instance;

@@ -28,7 +28,7 @@ const largeFiles = new Map<string, LargeFile>();
 
 export const largeFileStateNodes = (): ModuleNode[] => Array.from(largeFiles.values(), ({ node }) => node);
 
-export function cacheLargeFiles(): void {
+export function installLargeFileCache(): void {
   replaceFunction(fs, "readFileSync", (read) => (file, options) => {
     const key = cacheKeyOf(file, options);
     if (!key) return read(file, options);

@@ -84,19 +84,21 @@ function hasUnreadableContents(value: object): boolean {
   if (types.isProxy(value)) return true;
   if (isPlainData(value) || typeof value === "function" || isUrl(value)) return false;
   if (value instanceof Promise || value instanceof WeakMap || value instanceof WeakSet) return true;
-  return "next" in value && (Symbol.iterator in value || Symbol.asyncIterator in value) ? true : hasHiddenFields(value);
+  return "next" in value && (Symbol.iterator in value || Symbol.asyncIterator in value)
+    ? true
+    : hasPackagePrivateFields(value);
 }
 
-const hiddenFieldsByPrototype = new WeakMap<object, boolean>();
+const hasPrivateFieldsByPrototype = new WeakMap<object, boolean>();
 
 /** Whether it has private fields from a package's class. Users' classes report theirs. */
-function hasHiddenFields(instance: object): boolean {
+function hasPackagePrivateFields(instance: object): boolean {
   const prototype: object | null = Object.getPrototypeOf(instance);
   if (!prototype) return false;
   const found =
-    hiddenFieldsByPrototype.get(prototype) ??
-    (hasUnreportedPrivateFields(String(prototype.constructor)) || hasHiddenFields(prototype));
-  hiddenFieldsByPrototype.set(prototype, found);
+    hasPrivateFieldsByPrototype.get(prototype) ??
+    (hasUnreportedPrivateFields(String(prototype.constructor)) || hasPackagePrivateFields(prototype));
+  hasPrivateFieldsByPrototype.set(prototype, found);
   return found;
 }
 

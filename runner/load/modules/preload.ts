@@ -7,7 +7,7 @@ import type { PackageImport } from "./file-use.ts";
 import { installModuleHooks } from "./import-module.ts";
 import { importPackage } from "./packages.ts";
 import { outsideLoadAndRun } from "./shared-load.ts";
-import { loadCompiler } from "./source-file.ts";
+import { warmUpCompiler } from "./source-file.ts";
 
 /** Any other package may act as it loads, as `dotenv/config` does, and so must load in its turn. */
 const PRELOADABLE_PACKAGE_PATTERN =
@@ -16,17 +16,17 @@ const PRELOADABLE_PACKAGE_PATTERN =
 export async function preloadPackages(packages: readonly PackageImport[]): Promise<void> {
   const load = async (): Promise<void> => {
     installModuleHooks();
-    loadCompiler();
+    warmUpCompiler();
     for (const [id, isPath] of packages)
       if (PRELOADABLE_PACKAGE_PATTERN.test(id)) await outsideLoadAndRun(() => importPackage(id, isPath));
-    await outsideLoadAndRun(() => warmUp(packages.length > 0));
+    await outsideLoadAndRun(() => runWarmUpScenario(packages.length > 0));
   };
   // The real load meets the same error, and reports it.
   await loadWithNetworkGuard({ configHosts: [], load, hostsOf: () => [], onRefusal() {} }).catch(() => {});
 }
 
 /** V8 compiles a function when it is first called, which is most of the time that a first run takes. */
-async function warmUp(hasFramework: boolean): Promise<void> {
+async function runWarmUpScenario(hasFramework: boolean): Promise<void> {
   // A framework's requests go through `fetch`, and name a model, so they are counted and priced.
   if (hasFramework) await new Response("{}").json();
   const like = hasFramework ? "openai/gpt-4.1" : undefined;

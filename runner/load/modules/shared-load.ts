@@ -1,6 +1,6 @@
 /** The first load of a module. It gives the copy that runs share, and shows whether they may. */
 import { AsyncLocalStorage } from "node:async_hooks";
-import { realGlobalUseObserver } from "../../../engine/world/replace.ts";
+import { virtualisedGlobalUseObserver } from "../../../engine/world/replace.ts";
 import { isOutsideWorldContext, owningWorld, runAsUnownedUserCode } from "../../../engine/world/world.ts";
 import type { StateReporter } from "./expose-state.ts";
 import { noteWriteAtLoad, restoreAfterRun } from "./global-writes.ts";
@@ -47,7 +47,7 @@ export class SharedModuleLoad {
   }
 }
 
-realGlobalUseObserver.listener = () => {
+virtualisedGlobalUseObserver.listener = () => {
   const load = SharedModuleLoad.current();
   if (!load?.node.path || isOutsideWorldContext()) return;
   load.node.usedRealGlobals = true;

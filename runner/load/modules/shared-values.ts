@@ -4,7 +4,7 @@
  */
 import { types } from "node:util";
 import { currentStoredRunScope } from "../../../engine/scenario/stored-run-scope.ts";
-import { exposeReadsPlugin, type ReadReporter, USE_ID_PATTERN, type Variable } from "./expose-reads.ts";
+import { exposeReadsPlugin, type ReadReporter, type ReportedVariable, USE_ID_PATTERN } from "./expose-reads.ts";
 import type { ModuleNode } from "./module-graph.ts";
 import { isObject, isPlainData, isStandardSchema } from "./module-state.ts";
 import { isStatelessPackageExport, mayHideState, specifierOfExport } from "./packages.ts";
@@ -12,7 +12,7 @@ import { SharedModuleLoad, stateReporter } from "./shared-load.ts";
 import { compilerSettings } from "./source-file.ts";
 import { EVERY_KEY, type VariableUse } from "./variable-use.ts";
 
-interface DeclaredVariable extends Variable {
+interface DeclaredVariable extends ReportedVariable {
   getValue(): unknown;
   /** The module that was loading. */
   node: ModuleNode | undefined;
@@ -22,11 +22,11 @@ interface DeclaredVariable extends Variable {
 const STORAGE_PACKAGE_PATTERN = /^(node:)?(fs|fs\/promises|child_process)$|^(fs-extra|graceful-fs)$|sqlite/;
 /** They never change what they are given. An adapter may hand it to its framework. */
 const NON_MUTATING_PACKAGE_PATTERN = /^offbook$|^(zod|msw)(\/|$)/;
-const VALUE_CLASSES: readonly unknown[] = [Map, Set, Date, RegExp, URL];
-const REMEDY =
+const BUILT_IN_DATA_CLASSES: readonly unknown[] = [Map, Set, Date, RegExp, URL];
+const MUTABLE_READ_ADVICE =
   "No tool runs in a regrade. Keep what tools change in the scenario's state, and freeze constant data at every depth, with Object.freeze.";
 
-export class SharedValues {
+export class MutableValueReadGuard {
   readonly #variables: DeclaredVariable[] = [];
   readonly #variablesByUse = new Map<string, DeclaredVariable>();
   /** What code other than the grading can reach. */
@@ -70,11 +70,12 @@ export class SharedValues {
         const variable = this.#variablesByUse.get(id);
         const scope = variable && currentStoredRunScope();
         if (!scope || (this.#constantValues.has(id) && this.#constantValues.get(id) === value)) return value;
-        if (this.#mayHaveChanged(value, variable, variable.uses[id] as VariableUse)) refuseRead(variable.name);
+        if (this.#mayHaveChanged(value, variable, variable.uses[id] as VariableUse))
+          throwIfReadInRegrade(variable.name);
         this.#constantValues.set(id, value);
         return value;
       },
-      usedUnknown: refuseRead,
+      usedUnknown: throwIfReadInRegrade,
       importsLater: () => {
         this.#hasUnloadedCode = true;
       },
@@ -114,7 +115,7 @@ export class SharedValues {
       if (this.#hasUnloadedCode && (variable.isExported || variable.isImported)) this.#handedOn.push(value);
       for (const [id, { keys, kind }] of Object.entries(variable.uses)) {
         for (const each of valuesAtKeys(value, keys).values) {
-          if (kind === "assign" || (kind === "method" && hasChangingMethods(each))) this.#written.add(each);
+          if (kind === "assign" || (kind === "method" && mayHaveMutatingMethods(each))) this.#written.add(each);
           else if (kind === "read" && !gradingUses.has(id)) this.#handedOn.push(each);
         }
       }
@@ -138,9 +139,10 @@ export class SharedValues {
   }
 }
 
-function refuseRead(name: string): void {
+function throwIfReadInRegrade(name: string): void {
   const scope = currentStoredRunScope();
-  if (scope) throw scope.cannotKnow(`its grading reads ${name}, which the run may have changed. ${REMEDY}`);
+  if (scope)
+    throw scope.cannotKnow(`its grading reads ${name}, which the run may have changed. ${MUTABLE_READ_ADVICE}`);
 }
 
 function readVariable({ getValue }: DeclaredVariable): unknown {
@@ -180,7 +182,7 @@ const isClassInstance = (value: object): boolean =>
   types.isProxy(value) ||
   (typeof value === "object" &&
     !isPlainData(value) &&
-    !VALUE_CLASSES.includes(Object.getPrototypeOf(value).constructor));
+    !BUILT_IN_DATA_CLASSES.includes(Object.getPrototypeOf(value).constructor));
 
 function isMutable(value: object): boolean {
   if (types.isProxy(value)) return true;
@@ -189,7 +191,7 @@ function isMutable(value: object): boolean {
 }
 
 /** The methods of a plain object or a function are users' own code, which reports for itself. */
-function hasChangingMethods(value: unknown): boolean {
+function mayHaveMutatingMethods(value: unknown): boolean {
   if (typeof value === "function") return String(value).startsWith("class");
   return isObject(value) && isMutable(value) && (Array.isArray(value) || !isPlainData(value));
 }

@@ -137,15 +137,15 @@ function createCompiler(tsconfigPaths: string | undefined): Jiti {
   return createJiti(import.meta.url, { ...jiti.options, fsCache: join(fsCache, compilerSettings.cacheFolder) });
 }
 
-const SAMPLE_SOURCE = `import { a, type B } from "a";
+const COMPILER_WARM_UP_SOURCE = `import { a, type B } from "a";
 const made = a({ list: [1, \`\${a}\`], run: async ({ id }: B): Promise<B> => ({ id, ...(await a.b(id)) }) });
 export class C extends a.D { constructor() { super({ made }); } override async e(): Promise<void> { this.f = 1; } }
 export default function g(h?: string) { let i = 0; while (h) { if (i++ === 1) return new C(); } }`;
 
 /** jiti loads Babel only for a file that is not in its cache, and Babel is slow on the first syntax of each kind. */
-export const loadCompiler = (): void =>
+export const warmUpCompiler = (): void =>
   void createCompiler(undefined).transform({
-    source: SAMPLE_SOURCE,
+    source: COMPILER_WARM_UP_SOURCE,
     ts: true,
     async: true,
     babel: { plugins: [compilerSettings.plugin] },

@@ -33,8 +33,9 @@ export const isAssignmentTarget = ({ parentPath, key }: AstPath): boolean =>
   );
 
 /** Whether it is `globalThis`, `global` or `process.env`, or a constant that is another name for one. */
-export function isGlobalObject(value: AstPath): boolean {
-  if (value.isTSAsExpression() || value.isTSTypeAssertion()) return isGlobalObject(value.get("expression") as AstPath);
+export function isGlobalThisOrProcessEnv(value: AstPath): boolean {
+  if (value.isTSAsExpression() || value.isTSTypeAssertion())
+    return isGlobalThisOrProcessEnv(value.get("expression") as AstPath);
   if (!value.isIdentifier()) return value.matchesPattern("process.env");
   const declaration = value.scope.getBinding(value.node.name);
   if (!declaration) return /^global(This)?$/.test(value.node.name);
@@ -43,7 +44,7 @@ export function isGlobalObject(value: AstPath): boolean {
     kind === "const" &&
     path.isVariableDeclarator() &&
     path.node.id.type === "Identifier" &&
-    isGlobalObject(path.get("init") as AstPath)
+    isGlobalThisOrProcessEnv(path.get("init") as AstPath)
   );
 }
 

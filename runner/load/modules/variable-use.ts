@@ -12,12 +12,12 @@ export interface VariableUse {
 }
 
 /** Methods of arrays, maps, sets and dates that leave them as they are. */
-const READING_METHOD_PATTERN =
+const NON_MUTATING_METHOD_PATTERN =
   /^(at|concat|entries|every|filter|find\w*|flat|flatMap|forEach|get\w*|has|includes|\w*[iI]ndexOf|join|keys|map|reduce\w*|slice|some|to[A-Z]\w*|values)$/;
 
 export function useOfVariable(reference: AstPath): VariableUse {
   const keys: string[] = [];
-  for (let value = withTypeWrappers(reference); ; ) {
+  for (let value = outermostTypeWrapperOf(reference); ; ) {
     const parent = value.parentPath as AstPath;
     if (!(parent.isMemberExpression() || parent.isOptionalMemberExpression()) || value.key !== "object") {
       const isTakenApart =
@@ -28,10 +28,12 @@ export function useOfVariable(reference: AstPath): VariableUse {
     }
     const { property, computed } = parent.node;
     const key = !computed && property.type === "Identifier" ? property.name : EVERY_KEY;
-    value = withTypeWrappers(parent);
+    value = outermostTypeWrapperOf(parent);
     if (isAssignmentTarget(value) || isPatternTarget(value)) return { keys, kind: "assign" };
     if (value.key === "callee")
-      return READING_METHOD_PATTERN.test(key) ? { keys: [...keys, EVERY_KEY], kind: "read" } : { keys, kind: "method" };
+      return NON_MUTATING_METHOD_PATTERN.test(key)
+        ? { keys: [...keys, EVERY_KEY], kind: "read" }
+        : { keys, kind: "method" };
     keys.push(key);
   }
 }
@@ -46,7 +48,7 @@ const isPatternTarget = ({ parentPath, key }: AstPath): boolean =>
   );
 
 /** The outermost of `value` and the `as`, `satisfies` and `!` around it. */
-export function withTypeWrappers(value: AstPath): AstPath {
+export function outermostTypeWrapperOf(value: AstPath): AstPath {
   const parent = value.parentPath as AstPath;
-  return value.key === "expression" && parent.type.startsWith("TS") ? withTypeWrappers(parent) : value;
+  return value.key === "expression" && parent.type.startsWith("TS") ? outermostTypeWrapperOf(parent) : value;
 }

@@ -17,14 +17,14 @@ const vitestGlobals = globalThis as {
   __vitest_index__?: { TestRunner?: { getSuiteHooks?(suite: object): { afterAll: (() => void)[] } | undefined } };
 };
 
-const findersAtExit = new Set<ProblemFinder>();
+const problemFindersAtExit = new Set<ProblemFinder>();
 
 /** It gives the function that cancels the report. */
 export function reportAtExit(findProblem: ProblemFinder): () => void {
   throwProblemsAfterVitestFile();
-  if (!process.listeners("exit").includes(printProblems)) process.on("exit", printProblems);
-  findersAtExit.add(findProblem);
-  return () => findersAtExit.delete(findProblem);
+  if (!process.listeners("exit").includes(printProblemsAndFailProcess)) process.on("exit", printProblemsAndFailProcess);
+  problemFindersAtExit.add(findProblem);
+  return () => problemFindersAtExit.delete(findProblem);
 }
 
 /** Vitest ignores its workers' exit codes. This adds a hook that runs after the file's own, unless hooks run in parallel. */
@@ -47,8 +47,8 @@ export function reportWhenTestEnds(findProblem: ProblemFinder): void {
 }
 
 function takeProblems(): string {
-  const problems = [...findersAtExit].flatMap((findProblem) => findProblem() ?? []);
-  findersAtExit.clear();
+  const problems = [...problemFindersAtExit].flatMap((findProblem) => findProblem() ?? []);
+  problemFindersAtExit.clear();
   return problems.join("\n\n");
 }
 
@@ -58,7 +58,7 @@ function throwProblems(): void {
 }
 
 /** A process that is failing already has its own error to show. */
-function printProblems(exitCode: number): void {
+function printProblemsAndFailProcess(exitCode: number): void {
   const problems = exitCode === 0 && !process.exitCode && takeProblems();
   if (!problems) return;
   console.error(problems);

@@ -29,7 +29,7 @@ export interface SuiteChange {
   outputs: string[];
 }
 
-export class SuiteChanges {
+export class SuiteChangeWatcher {
   readonly dependencies = new ScenarioDependencies();
   readonly #settingsVersions = new Map<string, string>();
   /** For each data file that changed during the last batch, during how many in a row. */
@@ -51,8 +51,8 @@ export class SuiteChanges {
       using watcher = new FolderWatcher();
       this.#wake = watcher.notify;
       watcher.add([...settingsFiles, ...paths].flatMap(foldersOfFile));
-      let found = findExisting(paths);
-      while (watcher.add([...found.folders, ...this.dependencies.folders()])) found = findExisting(paths);
+      let found = findScenarioFilesIfPresent(paths);
+      while (watcher.add([...found.folders, ...this.dependencies.folders()])) found = findScenarioFilesIfPresent(paths);
       const change = this.#compare(found.files, settingsFiles, wasDuringBatch);
       change.outputs = this.#findOutputs(wasDuringBatch ? change.paths : []);
       if (change.paths.length > 0 || change.isSettingsChange) return change;
@@ -62,7 +62,7 @@ export class SuiteChanges {
 
   /** The scenario files in `paths`. What has changed so far counts as seen. */
   scan(paths: readonly string[]): string[] {
-    return this.#compare(findExisting(paths).files, [], false).scenarioFiles;
+    return this.#compare(findScenarioFilesIfPresent(paths).files, [], false).scenarioFiles;
   }
 
   #compare(scenarioFiles: string[], settingsFiles: readonly string[], wasDuringBatch: boolean): SuiteChange {
@@ -89,7 +89,7 @@ export class SuiteChanges {
 }
 
 /** A path that is gone is left for the batch to report. */
-function findExisting(paths: readonly string[]): { files: string[]; folders: string[] } {
+function findScenarioFilesIfPresent(paths: readonly string[]): { files: string[]; folders: string[] } {
   try {
     return findScenarioFiles(paths.filter((path) => existsSync(path)));
   } catch (error) {

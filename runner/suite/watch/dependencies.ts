@@ -5,29 +5,29 @@ import { fileVersionOf, isFolderVersion } from "../../../engine/input/file-versi
 import type { PlannedCase } from "../../../engine/store/record.ts";
 import { TAPE_EXTENSION, TAPE_FILE_EXTENSION } from "../../../simulators/tapes/layout.ts";
 import type { FileUse, PackageImport } from "../../load/modules/file-use.ts";
-import { tapeHasher } from "../../workers/tape-hashes.ts";
+import { createTapeHasher } from "../../workers/tape-hashes.ts";
 import { foldersOfFile } from "./folder-watcher.ts";
 
 /** By absolute path, the version that was used. */
-type Versions = Map<string, string>;
+type FileVersionsByPath = Map<string, string>;
 
 export class ScenarioDependencies {
   /** Those that any worker has imported. */
   readonly packages = new Map<string, PackageImport>();
   /** It stays true if the load fails. */
   isSuiteLoading = false;
-  readonly #versionsByFile = new Map<string, Versions>();
+  readonly #versionsByFile = new Map<string, FileVersionsByPath>();
   /** The files that batches write. One that is read too counts as changed only between batches. */
   readonly #outputs = new Set<string>();
   readonly #tapeFolders = new Set<string>();
   /** The uses of the batch in progress. */
-  #latest = new Map<string, Versions>();
+  #latest = new Map<string, FileVersionsByPath>();
 
   add(use: FileUse): void {
     if ("written" in use) this.addOutput(use.written);
     else if ("importedPackage" in use) this.packages.set(use.importedPackage[0], use.importedPackage);
     else if ("isSuiteLoading" in use) this.isSuiteLoading = use.isSuiteLoading;
-    else this.#latest.set(use.scenarioFile, addMissing(this.#latest.get(use.scenarioFile), use.read));
+    else this.#latest.set(use.scenarioFile, addMissingVersions(this.#latest.get(use.scenarioFile), use.read));
   }
 
   addOutput(path: string): void {
@@ -36,7 +36,7 @@ export class ScenarioDependencies {
 
   /** Notes the scenarios' tapes as they are now. */
   addTapes(plan: readonly PlannedCase[]): void {
-    const { pathOf } = tapeHasher(plan);
+    const { pathOf } = createTapeHasher(plan);
     for (const { scenario, variant, file } of plan) {
       const folder = resolve(dirname(pathOf({ scenario, variant, trial: 1, seed: 0 })));
       this.#tapeFolders.add(folder);
@@ -48,7 +48,7 @@ export class ScenarioDependencies {
   finishBatch(ran: Iterable<string>): void {
     for (const file of ran) this.#versionsByFile.delete(file);
     for (const [file, versions] of this.#latest)
-      this.#versionsByFile.set(file, addMissing(this.#versionsByFile.get(file), versions));
+      this.#versionsByFile.set(file, addMissingVersions(this.#versionsByFile.get(file), versions));
     this.#latest = new Map();
   }
 
@@ -62,7 +62,7 @@ export class ScenarioDependencies {
     for (const file of this.#versionsByFile.keys()) {
       if (!present.has(file) && this.#versionsByFile.delete(file)) paths.add(resolve(file));
     }
-    const current: Versions = new Map();
+    const current: FileVersionsByPath = new Map();
     for (const file of scenarioFiles) {
       const versions = this.#versionsByFile.get(file) ?? new Map([[resolve(file), "new"]]);
       this.#versionsByFile.set(file, versions);
@@ -94,7 +94,10 @@ export class ScenarioDependencies {
   }
 }
 
-function addMissing(versions: Versions = new Map(), more: Iterable<[string, string]>): Versions {
+function addMissingVersions(
+  versions: FileVersionsByPath = new Map(),
+  more: Iterable<[string, string]>,
+): FileVersionsByPath {
   for (const [path, version] of more) if (!versions.has(path)) versions.set(path, version);
   return versions;
 }

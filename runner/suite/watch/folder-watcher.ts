@@ -4,7 +4,7 @@ import { dirname, resolve } from "node:path";
 import { errorMessageOf, InputError } from "../../../engine/input/errors.ts";
 
 /** A save is several events, such as a truncation and a write, or two renames. */
-const QUIET_MS = 30;
+const DEBOUNCE_QUIET_MS = 30;
 /** A log that is written without pause must not hold every change back. */
 const MAX_DELAY_MS = 500;
 
@@ -39,7 +39,7 @@ export class FolderWatcher {
 
   readonly notify = (): void => {
     clearTimeout(this.#timers.quiet);
-    this.#timers.quiet = setTimeout(this.#resolve, QUIET_MS);
+    this.#timers.quiet = setTimeout(this.#resolve, DEBOUNCE_QUIET_MS);
     this.#timers.limit ??= setTimeout(this.#resolve, MAX_DELAY_MS);
   };
 

@@ -44,7 +44,7 @@ export interface Dispatcher extends RunExecutor {
 }
 
 /** With --in-process, users' files are loaded here too, and Redis is no host of theirs. */
-export async function dispatcher(...args: Parameters<typeof openDispatcher>): Promise<Dispatcher> {
+export async function openDispatcherOutsideWorld(...args: Parameters<typeof openDispatcher>): Promise<Dispatcher> {
   const { run, close } = await runOutsideWorld(() => openDispatcher(...args));
   return { run: (slots, report) => runOutsideWorld(() => run(slots, report)), close: () => runOutsideWorld(close) };
 }

@@ -1,18 +1,18 @@
 /** The AI SDK 6 and 7, through a global telemetry integration. */
 import { createPrivateField } from "../../../world/private-field.ts";
 import { agentOrigin, originStorage, type StoredOrigin } from "./origin-storage.ts";
-import { noteNotRun, ToolRun } from "./tool-run.ts";
+import { noteToolCallNotRun, ToolRun } from "./tool-run.ts";
 
 interface ToolEvent {
   toolCall: { toolCallId: string; toolName: string; input: unknown };
 }
 
-type Wrapped<Event> = Event & { execute(): unknown };
+type EventWithExecute<Event> = Event & { execute(): unknown };
 
 /** The SDK gives the same `toolCall` to the start and the end of a run. */
 const runsByToolCall = createPrivateField<object, ToolRun>();
 
-function startTool({ toolCall }: ToolEvent): ToolRun | undefined {
+function startToolRun({ toolCall }: ToolEvent): ToolRun | undefined {
   const run = ToolRun.start({ name: toolCall.toolName, callId: toolCall.toolCallId, input: toolCall.input });
   if (run) runsByToolCall.set(toolCall, run);
   return run;
@@ -38,11 +38,12 @@ interface StepEvent {
 /** A provider is sent only the reason, which reads like any result. */
 function noteDeniedCalls({ messages = [] }: StepEvent): void {
   for (const { toolCallId, output } of messages.flatMap(({ role, content }) => (role === "tool" ? content : []))) {
-    if (output?.type === "execution-denied") noteNotRun(toolCallId, output.reason ?? "Tool call execution denied.");
+    if (output?.type === "execution-denied")
+      noteToolCallNotRun(toolCallId, output.reason ?? "Tool call execution denied.");
   }
 }
 
-function enterFunction({ functionId, aiVersion }: StepEvent): void {
+function enterFunctionOrigin({ functionId, aiVersion }: StepEvent): void {
   const origin = aiVersion ? undefined : originOfFunction(functionId);
   if (origin) originStorage.enterWith(origin);
 }
@@ -52,9 +53,9 @@ function enterFunction({ functionId, aiVersion }: StepEvent): void {
  * of its own for the same event, which is awaited first.
  */
 const VERSION_6_LISTENERS = {
-  onStart: enterFunction,
+  onStart: enterFunctionOrigin,
   onToolCallStart(event: ToolEvent): void {
-    const run = startTool(event);
+    const run = startToolRun(event);
     if (run) originStorage.enterWith(run.origin);
   },
   onToolCallFinish({ toolCall, success, output, error }: ToolEvent & Record<string, unknown>): void {
@@ -65,12 +66,12 @@ const VERSION_6_LISTENERS = {
 };
 
 const VERSION_7_LISTENERS = {
-  executeLanguageModelCall({ functionId, execute }: Wrapped<StepEvent>): unknown {
+  executeLanguageModelCall({ functionId, execute }: EventWithExecute<StepEvent>): unknown {
     const origin = originOfFunction(functionId);
     return origin ? originStorage.run(origin, execute) : execute();
   },
-  executeTool(event: Wrapped<ToolEvent>): unknown {
-    const run = startTool(event);
+  executeTool(event: EventWithExecute<ToolEvent>): unknown {
+    const run = startToolRun(event);
     return run ? originStorage.run(run.origin, event.execute) : event.execute();
   },
   onToolExecutionEnd({ toolCall, toolOutput }: ToolEvent & { toolOutput: Record<string, unknown> }): void {
@@ -80,11 +81,11 @@ const VERSION_7_LISTENERS = {
   },
 };
 
-const INTEGRATION = {
+const TELEMETRY_INTEGRATION = {
   ...VERSION_6_LISTENERS,
   ...VERSION_7_LISTENERS,
   onStepStart(event: StepEvent): void {
-    enterFunction(event);
+    enterFunctionOrigin(event);
     noteDeniedCalls(event);
   },
 };
@@ -93,5 +94,6 @@ const INTEGRATION = {
 export function hookAiSdk(): void {
   const registry = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
   const integrations = registry.AI_SDK_TELEMETRY_INTEGRATIONS ?? [];
-  if (!integrations.includes(INTEGRATION)) registry.AI_SDK_TELEMETRY_INTEGRATIONS = [INTEGRATION, ...integrations];
+  if (!integrations.includes(TELEMETRY_INTEGRATION))
+    registry.AI_SDK_TELEMETRY_INTEGRATIONS = [TELEMETRY_INTEGRATION, ...integrations];
 }

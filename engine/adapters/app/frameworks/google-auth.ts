@@ -10,7 +10,7 @@ import { conversationStorage } from "../current-conversation.ts";
 
 const GOOGLE_AUTH_FILE_PATTERN = /[\\/]google-auth-library[\\/]build[\\/]src[\\/]auth[\\/]googleauth\.js$/;
 
-const loadedCopies = commonJsExportsFinder(GOOGLE_AUTH_FILE_PATTERN);
+const loadedGoogleAuthExports = commonJsExportsFinder(GOOGLE_AUTH_FILE_PATTERN);
 const hookedPrototypes = new WeakSet<object>();
 
 /** Vertex AI has the same methods under `publishers`, and takes no key in place of credentials. */
@@ -22,7 +22,7 @@ function isGeminiApiUrl(given: unknown): boolean {
 }
 
 export function hookGoogleAuth(): void {
-  for (const exports of loadedCopies()) {
+  for (const exports of loadedGoogleAuthExports()) {
     const prototype = Object(exports).GoogleAuth?.prototype;
     if (!prototype || hookedPrototypes.has(prototype)) continue;
     hookedPrototypes.add(prototype);

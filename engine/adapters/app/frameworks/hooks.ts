@@ -17,11 +17,16 @@ const PACKAGE_HOOKS = [
   OPENAI_AGENTS_HOOK,
   OPENAI_TRACE_EXPORT_HOOK,
 ];
-const LANGSMITH_SWITCHES = ["LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2"];
+const LANGSMITH_TRACING_VARIABLES = [
+  "LANGSMITH_TRACING",
+  "LANGSMITH_TRACING_V2",
+  "LANGCHAIN_TRACING",
+  "LANGCHAIN_TRACING_V2",
+];
 
 /** For the whole process, since an exporter sends its batch whenever it likes. */
 function disableFrameworkTelemetry(): void {
-  for (const name of LANGSMITH_SWITCHES) delete process.env[name];
+  for (const name of LANGSMITH_TRACING_VARIABLES) delete process.env[name];
   process.env.MASTRA_TELEMETRY_DISABLED ??= "1";
 }
 

@@ -6,7 +6,7 @@ import { wrapMethod } from "../../../world/replace.ts";
 import type { PackageHook } from "./loaded-packages.ts";
 import type { RequestOrigin } from "./origin.ts";
 import { originStorage, readStoredOrigin } from "./origin-storage.ts";
-import { noteNotRun, ToolRun } from "./tool-run.ts";
+import { noteToolCallNotRun, ToolRun } from "./tool-run.ts";
 
 /** Where LangChain keeps the config of the running step, so that all its copies share it. */
 const CONFIG_STORAGE_KEY = Symbol.for("ls:tracing_async_local_storage");
@@ -67,7 +67,7 @@ export const LANGCHAIN_MODELS_HOOK: PackageHook = {
       wrapMethod(BaseChatModel.prototype, method, (_model, [input], proceed) => {
         const messages: Message[] = [Object(input).messages ?? input].flat();
         for (const { status, tool_call_id: callId, content } of messages.map(Object)) {
-          if (status === "error" && callId) noteNotRun(callId, jsonValueToText(content));
+          if (status === "error" && callId) noteToolCallNotRun(callId, jsonValueToText(content));
         }
         return proceed();
       });

@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { loadedModulePaths } from "../../../world/inspect-modules.ts";
 import { runOutsideWorld } from "../../../world/world.ts";
-import { takeSignsOfLoading } from "./loading-signs.ts";
+import { pollForNewlyLoadedModules } from "./loading-signs.ts";
 
 export interface PackageHook {
   readonly name: string;
@@ -41,7 +41,7 @@ function entryPathsOf({ name, entry }: PackageHook, paths: readonly string[]): s
 /** Like `hookLoadedPackages`, but only after signs that more modules have loaded. */
 export function hookNewlyLoadedPackages(hooks: readonly PackageHook[]): void {
   const mayLoad = hooks.some(({ name, marker }) => (marker && marker in globalThis) || isInstalled(name));
-  if (mayLoad && takeSignsOfLoading()) hookLoadedPackages(hooks);
+  if (mayLoad && pollForNewlyLoadedModules()) hookLoadedPackages(hooks);
 }
 
 export function hookLoadedPackages(hooks: readonly PackageHook[]): void {
@@ -61,5 +61,5 @@ export function hookLoadedPackages(hooks: readonly PackageHook[]): void {
     }
   }
   // Requiring the entries has added to Node's list of CommonJS files, which must not cause another search.
-  takeSignsOfLoading();
+  pollForNewlyLoadedModules();
 }

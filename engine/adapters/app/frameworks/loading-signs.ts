@@ -9,7 +9,7 @@ const seenGlobalKeys = new Set<string | symbol>();
 let seenCommonJsCount = 0;
 
 /** Whether a CommonJS file or a global has appeared since the last call. */
-export function takeSignsOfLoading(): boolean {
+export function pollForNewlyLoadedModules(): boolean {
   const before = seenCommonJsCount + seenGlobalKeys.size;
   seenCommonJsCount = commonJsFiles().size;
   for (const key of Reflect.ownKeys(globalThis)) seenGlobalKeys.add(key);

@@ -2,7 +2,7 @@
 import { wrapMethod } from "../../../world/replace.ts";
 import type { PackageHook } from "./loaded-packages.ts";
 import { agentOrigin, originStorage, type StoredOrigin } from "./origin-storage.ts";
-import { noteNotRun, ToolRun } from "./tool-run.ts";
+import { noteToolCallNotRun, ToolRun } from "./tool-run.ts";
 
 const RUN_METHODS = ["generate", "stream", "resumeGenerate", "resumeStream", "generateLegacy", "streamLegacy"];
 
@@ -69,7 +69,7 @@ export const MASTRA_HOOK: PackageHook = {
     for (const method of RUN_METHODS.filter((each) => each in prototype)) {
       wrapMethod(prototype, method, (agent: Agent, [input, options], proceed) => {
         const { approved, reason = "Tool call was not approved by the user" } = Object(input);
-        if (approved === false && method.startsWith("resume")) noteNotRun(Object(options).toolCallId, reason);
+        if (approved === false && method.startsWith("resume")) noteToolCallNotRun(Object(options).toolCallId, reason);
         return originStorage.run(originOfRun(agent), proceed);
       });
     }

@@ -6,15 +6,15 @@ import { AppCall } from "../app-call.ts";
 import type { AppSession } from "../app-session.ts";
 import { KeyedHistory } from "../call-keys.ts";
 import type { HookedConversation } from "../current-conversation.ts";
-import type { EnclosingWork, RequestOrigin } from "./origin.ts";
+import type { EnclosingToolOrGuardrail, RequestOrigin } from "./origin.ts";
 import { originStorage, type StoredOrigin } from "./origin-storage.ts";
 
-type SdkResult = Sdk.RunResult<unknown, never> | Sdk.StreamedRunResult<unknown, never>;
+type SdkRunResult = Sdk.RunResult<unknown, never> | Sdk.StreamedRunResult<unknown, never>;
 
 const NOT_RUN_MESSAGE = "The SDK did not run this call.";
 
 /** By a tool call, the result of the last run in it, if that waits for an approval. */
-export const pausedResultsByCall = new WeakMap<AppCall, SdkResult>();
+export const pausedResultsByCall = new WeakMap<AppCall, SdkRunResult>();
 
 /** The run whose own code is running: not that of one of its tools. */
 export function currentSdkRun(): SdkRun | undefined {
@@ -35,7 +35,7 @@ export class SdkRun implements StoredOrigin {
   readonly sdk: typeof Sdk;
   readonly conversation: HookedConversation;
   readonly runner: Sdk.Runner;
-  readonly within: EnclosingWork | null;
+  readonly within: EnclosingToolOrGuardrail | null;
   hasEnded = false;
   /** The name of its active agent. */
   agent: string;
@@ -114,7 +114,7 @@ export class SdkRun implements StoredOrigin {
     return Object.assign(Object.create(Object.getPrototypeOf(handoff)), handoff, { onInvokeHandoff });
   }
 
-  end(result: SdkResult): void {
+  end(result: SdkRunResult): void {
     if (result.rawResponses.length > 0) this.#abortIfModelWasUnseen();
     const call = this.#enclosingCall;
     if (result.interruptions.length > 0) {
@@ -150,7 +150,7 @@ export class SdkRun implements StoredOrigin {
     return this.sdk.getCurrentSpan()?.spanData.type === "guardrail";
   }
 
-  #enclosingWork(): EnclosingWork {
+  #enclosingWork(): EnclosingToolOrGuardrail {
     return this.#isInGuardrail ? { key: this.sdk.getCurrentSpan(), cause: "guardrail" } : { key: {}, cause: "run()" };
   }
 

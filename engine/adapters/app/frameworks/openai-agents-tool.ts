@@ -12,7 +12,7 @@ import type { AppCall } from "../app-call.ts";
 import type { HookedConversation } from "../current-conversation.ts";
 import { currentCaughtError, recordCatchesOnRead } from "./openai-agents-caught-error.ts";
 import { pausedResultsByCall, type SdkRun } from "./openai-agents-run.ts";
-import type { EnclosingWork } from "./origin.ts";
+import type { EnclosingToolOrGuardrail } from "./origin.ts";
 import { originStorage, type StoredOrigin } from "./origin-storage.ts";
 
 type Invoke = Sdk.FunctionTool["invoke"];
@@ -41,7 +41,7 @@ const unreadableErrorMessage = (name: string): string =>
   "Where its invoke is wrapped, pass the third argument on unchanged.";
 
 const textOf = (output: unknown): string => jsonValueToText(toolOutcomeFromOutput(output).output);
-const lettersOf = (name: unknown): string => String(name).replace(/[\W_]/g, "");
+const alphanumericsOf = (name: unknown): string => String(name).replace(/[\W_]/g, "");
 
 /** The SDK's own errors for arguments and results that a schema refuses, and otherwise the kind of any tool's. */
 function sdkErrorKindOf(error: unknown): ToolErrorKind | undefined {
@@ -52,7 +52,7 @@ function sdkErrorKindOf(error: unknown): ToolErrorKind | undefined {
 
 /** One invocation of a tool. It is the origin of all that the tool does. */
 class SdkToolRun implements StoredOrigin {
-  readonly within: EnclosingWork;
+  readonly within: EnclosingToolOrGuardrail;
   readonly name: string;
   /** "unreadable" is for a tool that threw and was not given its call's details. */
   swallowed: { error: unknown } | "unreadable" | undefined;
@@ -178,7 +178,7 @@ export function hookSwallowedErrors(sdk: typeof Sdk): void {
     wrapMethod(prototype, "callToolResult", async (_server, [name], proceed) => {
       const toolRun = currentToolRun();
       const result = await proceed();
-      const isOwnResult = toolRun && lettersOf(toolRun.name).endsWith(lettersOf(name));
+      const isOwnResult = toolRun && alphanumericsOf(toolRun.name).endsWith(alphanumericsOf(name));
       if (isOwnResult && Object(result).isError === true) toolRun.swallowed = { error: undefined };
       return result;
     });

@@ -5,7 +5,7 @@ import { originStorage, readStoredOrigin, type StoredOrigin } from "./origin-sto
 import { appCallOf } from "./tool-run.ts";
 
 /** Where `@opentelemetry/api` keeps what the app has registered, and where a context keeps its span. */
-const API_KEY = Symbol.for("opentelemetry.js.api.1");
+const OTEL_API_GLOBAL_KEY = Symbol.for("opentelemetry.js.api.1");
 const SPAN_KEY = Symbol.for("OpenTelemetry Context Key SPAN");
 
 type Attributes = Record<string, string | undefined>;
@@ -26,10 +26,10 @@ interface RegisteredApi {
 }
 
 /** A span knows only its parent's id. */
-const startsBySpan = new WeakMap<Span, { parent?: Span; stored?: StoredOrigin }>();
+const startContextsBySpan = new WeakMap<Span, { parent?: Span; stored?: StoredOrigin }>();
 const hookedTracerPrototypes = new WeakSet<object>();
 
-const registeredApi = (): RegisteredApi | undefined => Reflect.get(globalThis, API_KEY);
+const registeredApi = (): RegisteredApi | undefined => Reflect.get(globalThis, OTEL_API_GLOBAL_KEY);
 const activeSpan = (): Span | undefined => registeredApi()?.context?.active().getValue(SPAN_KEY);
 const isOperation = (name: string, span: Span): boolean => span.attributes?.["gen_ai.operation.name"] === name;
 
@@ -57,7 +57,7 @@ export function hookOpenTelemetry(): void {
     const span = proceed() as Span;
     const parent = context ? (context as Context).getValue(SPAN_KEY) : activeSpan();
     if (span === parent || !span.attributes) return span;
-    startsBySpan.set(span, { parent, stored: originStorage.getStore() });
+    startContextsBySpan.set(span, { parent, stored: originStorage.getStore() });
     wrapMethod(span, "end", (_span, _args, end) => {
       reportException(span);
       return end();
@@ -70,8 +70,8 @@ export function hookOpenTelemetry(): void {
 export function readSpanOrigin(): RequestOrigin | undefined {
   const stored = originStorage.getStore();
   let origin: RequestOrigin | undefined;
-  for (let span = activeSpan(); span; span = startsBySpan.get(span)?.parent) {
-    const storedAtStart = startsBySpan.get(span)?.stored;
+  for (let span = activeSpan(); span; span = startContextsBySpan.get(span)?.parent) {
+    const storedAtStart = startContextsBySpan.get(span)?.stored;
     if (storedAtStart?.within !== stored?.within) break;
     const names = storedAtStart === stored ? {} : readStoredOrigin();
     if (isOperation("execute_tool", span)) return { ...names, ...origin, within: { key: span, tool: toolOf(span) } };

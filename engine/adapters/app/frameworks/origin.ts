@@ -5,12 +5,12 @@ export interface RequestOrigin {
   /** A name that may be a step's rather than an agent's, such as a graph's node. The `agents` option goes before it. */
   fallbackAgent?: string;
   /** The innermost tool call or guardrail that the agent runs in. Null if the framework knows that there is none. */
-  within?: EnclosingWork | null;
+  within?: EnclosingToolOrGuardrail | null;
   /** The run of an agent loop that makes it, if a hook reports that run's tools and its end. See `AppSession.run`. */
   run?: object;
 }
 
-export interface EnclosingWork {
+export interface EnclosingToolOrGuardrail {
   /** The same, by `===`, for every request that is made in it, and for no other. The `AppCall`, where that is known. */
   key: unknown;
   /** Set for a tool call. `callId` is the provider's. */

@@ -19,7 +19,7 @@ export interface StartedTool {
   input?: unknown;
 }
 
-function currentCalls(): AppCall[] {
+function currentAppCalls(): AppCall[] {
   const world = currentWorld();
   // A session has no world.
   const inference = world ? inferenceByWorld.get(world) : conversationStorage.getStore()?.endpoint.inference;
@@ -30,14 +30,16 @@ function currentCalls(): AppCall[] {
  * The framework has answered a call with `reason` in place of running it, as when approval was refused. Without `callId`
  * it is the first call that has not run.
  */
-export function noteNotRun(callId: string | undefined, reason: string): void {
-  const call = currentCalls().find(({ facts, wasStarted }) => !wasStarted && facts.callId === (callId ?? facts.callId));
+export function noteToolCallNotRun(callId: string | undefined, reason: string): void {
+  const call = currentAppCalls().find(
+    ({ facts, wasStarted }) => !wasStarted && facts.callId === (callId ?? facts.callId),
+  );
   call?.noteFailed(reason);
 }
 
 /** The model's call that `tool` answers. Models reuse ids, and an app may pass on the arguments alone. */
 export function appCallOf({ name, callId, input }: StartedTool): AppCall | undefined {
-  const named = currentCalls().filter(({ facts }) => facts.call.name === name);
+  const named = currentAppCalls().filter(({ facts }) => facts.call.name === name);
   const hasId = ({ facts }: AppCall): boolean => facts.callId === callId;
   const unstarted = named.filter((call) => call.isRunning && !call.isWatched);
   const sameInput = unstarted.filter(({ facts }) => input === undefined || isDeepStrictEqual(facts.call.input, input));

@@ -5,7 +5,7 @@ import type { Host } from "../../../host/host.ts";
 import { endOfCurrentInstant } from "../../../world/clock.ts";
 import { ConditionWaiters } from "../../../world/conditions.ts";
 import type { ProgramConversation } from "../program.ts";
-import type { JobHooks } from "./current-job.ts";
+import type { SimulatedJobApi } from "./current-job.ts";
 import type { AnsweringHuman } from "./options.ts";
 import type { SimulatedRoom } from "./room.ts";
 
@@ -18,14 +18,14 @@ export class TransferConsultation {
   readonly room: Room;
   isOpen = true;
   readonly #host: Host;
-  readonly #job: JobHooks;
+  readonly #job: SimulatedJobApi;
   readonly #session: voice.AgentSession;
   readonly #speeches = new Set<voice.SpeechHandle>();
   readonly #conditions = new ConditionWaiters();
 
   constructor(
     host: Host,
-    job: JobHooks,
+    job: SimulatedJobApi,
     conversation: ProgramConversation,
     { session, agent, room }: { session: voice.AgentSession; agent: voice.Agent; room: Room },
   ) {

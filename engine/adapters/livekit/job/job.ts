@@ -12,7 +12,7 @@ import { interceptAppRequests } from "../../app/interception.ts";
 import { runInJobContext } from "../private-members.ts";
 import type { LivekitProgram, ProgramConversation, SessionStartOptions, StartSession } from "../program.ts";
 import { TransferConsultation } from "./consultation.ts";
-import { type JobHooks, SIMULATED_SERVER_URL, setCurrentJob } from "./current-job.ts";
+import { SIMULATED_SERVER_URL, type SimulatedJobApi, setCurrentJob } from "./current-job.ts";
 import { provideLivekitPlaceholders } from "./keys.ts";
 import type { JobSettings } from "./options.ts";
 import "./package-exports.ts";
@@ -30,7 +30,7 @@ const SHUTDOWN_CALLBACK_TIMEOUT_MS = 60_000;
 const GREETING_WAIT_MS = 5000;
 
 /** The code that a job runs. */
-export interface JobSource {
+export interface JobProgramSource {
   /** What a failure calls it. */
   readonly name: string;
   /** An entry file's own code has a room to give to its session, and may greet the caller late. */
@@ -47,10 +47,10 @@ const withoutRoomMedia = ({ inputOptions, outputOptions, ...options }: SessionSt
   record: false,
 });
 
-export class SimulatedJob implements LivekitProgram, JobHooks {
+export class SimulatedJob implements LivekitProgram, SimulatedJobApi {
   readonly sessionOptions: object | undefined;
   readonly #host: Host;
-  readonly #source: JobSource;
+  readonly #source: JobProgramSource;
   readonly #server: SimulatedServer;
   readonly #context: JobContext;
   readonly #shutdownCallbacks: (() => unknown)[] = [];
@@ -66,7 +66,7 @@ export class SimulatedJob implements LivekitProgram, JobHooks {
   #outputOptions: SessionStartOptions["outputOptions"];
   hasAvatar = false;
 
-  constructor(host: Host, source: JobSource, settings: JobSettings) {
+  constructor(host: Host, source: JobProgramSource, settings: JobSettings) {
     this.#host = host;
     this.#source = source;
     this.sessionOptions = source.sessionOptions;

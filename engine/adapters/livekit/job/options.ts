@@ -9,7 +9,7 @@ const metadataSchema = z.union([
   z.record(z.string(), z.unknown()).transform((value) => JSON.stringify(value)),
 ]);
 
-const humanSchema = z.union([
+const dialledHumanSchema = z.union([
   z.enum(["busy", "declines", "no-answer"]),
   z.literal("answers").transform(() => ({ says: [] as string[], ringMs: 0 })),
   z.strictObject({ says: z.array(z.string().min(1)).default([]), ringMs: z.number().nonnegative().default(0) }),
@@ -34,14 +34,14 @@ export const jobOptionsSchema = z.object({
     .partial()
     .optional(),
   /** By the number that the app dials or transfers to, or "*" for any. */
-  humans: z.record(z.string(), humanSchema).optional(),
+  humans: z.record(z.string(), dialledHumanSchema).optional(),
   /** By a name for the trace, what is found in that agent's instructions and in no other's. */
   agents: agentPatternsSchema.optional(),
 });
 
 export type JobOptions = z.input<typeof jobOptionsSchema>;
 export type JobSettings = z.output<typeof jobOptionsSchema>;
-export type Human = z.output<typeof humanSchema>;
-export type AnsweringHuman = Exclude<Human, string>;
+export type DialledHuman = z.output<typeof dialledHumanSchema>;
+export type AnsweringHuman = Exclude<DialledHuman, string>;
 
 export const JOB_OPTION_KEYS = Object.keys(jobOptionsSchema.shape);

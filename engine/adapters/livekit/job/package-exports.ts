@@ -8,7 +8,7 @@ import { wrapMethod } from "../../../world/replace.ts";
 import { initializeLogger, loggerOptions } from "../private-members.ts";
 import { currentJob } from "./current-job.ts";
 import { provideLivekitPlaceholders } from "./keys.ts";
-import { stubPluginClass, withoutModelFiles } from "./plugins.ts";
+import { stubPluginClass, withTurnDetectorStubbed } from "./plugins.ts";
 
 // LiveKit's classes cannot be constructed before it has a logger.
 if (!loggerOptions()) initializeLogger({ pretty: false, level: "silent" });
@@ -67,14 +67,14 @@ const AGENTS_EXPORTS = {
 /** A bundler writes a namespace as a plain object of getters. */
 const isNamespace = (value: unknown): value is object => isModuleNamespaceObject(value) || isPlainObject(value);
 
-function pluginExports(namespace: object, depth: number): object {
+function stubPluginExports(namespace: object, depth: number): object {
   let isChanged = false;
   const entries = Object.entries(namespace).map(([name, value]) => {
     let given = value;
     if (typeof value === "function" && value.prototype) {
       stubPluginClass(value);
-      given = withoutModelFiles(value);
-    } else if (depth > 0 && isNamespace(value)) given = pluginExports(value, depth - 1);
+      given = withTurnDetectorStubbed(value);
+    } else if (depth > 0 && isNamespace(value)) given = stubPluginExports(value, depth - 1);
     isChanged ||= given !== value;
     return [name, given];
   });
@@ -82,4 +82,4 @@ function pluginExports(namespace: object, depth: number): object {
 }
 
 export const exportsForApps = (namespace: object): object =>
-  namespace === agents ? AGENTS_EXPORTS : pluginExports(namespace, 2);
+  namespace === agents ? AGENTS_EXPORTS : stubPluginExports(namespace, 2);

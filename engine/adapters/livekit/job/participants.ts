@@ -1,7 +1,7 @@
 /** Instances of rtc-node's participant classes that have no native handle. */
 import { LocalParticipant, ParticipantKind, RemoteParticipant, TrackKind, TrackSource } from "@livekit/rtc-node";
 import { withParticipantInfo } from "../private-members.ts";
-import type { JobHooks } from "./current-job.ts";
+import type { SimulatedJobApi } from "./current-job.ts";
 
 export interface ParticipantFields {
   identity: string;
@@ -33,7 +33,7 @@ function createParticipant<Kind extends RemoteParticipant | LocalParticipant>(
 }
 
 /** It has a subscribed microphone track, whose audio cannot be read. */
-export function createRemoteParticipant(job: JobHooks, fields: ParticipantFields): RemoteParticipant {
+export function createRemoteParticipant(job: SimulatedJobApi, fields: ParticipantFields): RemoteParticipant {
   const participant = createParticipant(RemoteParticipant.prototype, fields);
   const described = { sid: `TR_${fields.identity}`, name: "microphone", kind: TrackKind.KIND_AUDIO, muted: false };
   const track = new Proxy(described, {
@@ -63,7 +63,7 @@ export function setAttributes(
 }
 
 /** The agent. Each method that is not written here ends the run. */
-export function createLocalParticipant(job: JobHooks, identity: string): LocalParticipant {
+export function createLocalParticipant(job: SimulatedJobApi, identity: string): LocalParticipant {
   const participant = createParticipant(LocalParticipant.prototype, { identity, kind: ParticipantKind.AGENT });
   const send = (text: string, topic: string | undefined): void => job.record({ action: "send", topic, text });
   const simulated: Record<string, unknown> = {

@@ -5,13 +5,13 @@
 import { ConnectionPool, inference, llm, stt, tts, VAD, voice } from "@livekit/agents";
 import { replaceFunction, wrapMethod } from "../../../world/replace.ts";
 import { owningWorld, runOutsideWorld } from "../../../world/world.ts";
-import { currentJob, type JobHooks } from "./current-job.ts";
+import { currentJob, type SimulatedJobApi } from "./current-job.ts";
 
 type AnyClass = (new (...args: never[]) => object) & { prototype: object };
 
 const stubbedClasses = new WeakSet<AnyClass>();
 
-function skipInJob(prototype: object, method: string, result?: (job: JobHooks) => unknown): void {
+function stubMethodInJob(prototype: object, method: string, result?: (job: SimulatedJobApi) => unknown): void {
   if (!(method in prototype)) return;
   wrapMethod(prototype, method, (_self, _args, proceed) => {
     const job = currentJob();
@@ -25,10 +25,10 @@ function stubAvatar({ name, prototype }: AnyClass): void {
     if (value?.[Symbol.toStringTag] !== "AsyncFunction" || method in voice.AvatarSession.prototype) continue;
     wrapMethod(prototype, method, (_self, _args, proceed) => currentJob()?.refuse(`${name}.${method}()`) ?? proceed());
   }
-  skipInJob(prototype, "start", async (job) => {
+  stubMethodInJob(prototype, "start", async (job) => {
     job.hasAvatar = true;
   });
-  for (const method of ["waitForJoin", "aclose"]) skipInJob(prototype, method, async () => {});
+  for (const method of ["waitForJoin", "aclose"]) stubMethodInJob(prototype, method, async () => {});
 }
 
 export function stubPluginClass(exported: AnyClass): void {
@@ -36,7 +36,7 @@ export function stubPluginClass(exported: AnyClass): void {
   stubbedClasses.add(exported);
   const { prototype } = exported;
   if (prototype instanceof voice.AvatarSession) stubAvatar(exported);
-  else if ([llm.LLM, tts.TTS, stt.STT].some((base) => prototype instanceof base)) skipInJob(prototype, "prewarm");
+  else if ([llm.LLM, tts.TTS, stt.STT].some((base) => prototype instanceof base)) stubMethodInJob(prototype, "prewarm");
   else if (prototype instanceof VAD && "load" in exported) {
     // The model loads in a native thread, which a run must wait for.
     wrapMethod(exported, "load", (_self, _args, load) => {
@@ -47,7 +47,7 @@ export function stubPluginClass(exported: AnyClass): void {
 }
 
 /** A turn detector of a plugin's reads downloaded model files as it is constructed. The session's is replaced anyway. */
-export function withoutModelFiles(exported: AnyClass): AnyClass {
+export function withTurnDetectorStubbed(exported: AnyClass): AnyClass {
   if (!("predictEndOfTurn" in exported.prototype)) return exported;
   const standIn = {
     model: exported.name,
@@ -65,12 +65,12 @@ export function withoutModelFiles(exported: AnyClass): AnyClass {
 }
 
 stubPluginClass(inference.AvatarSession);
-skipInJob(llm.LLM.prototype, "prewarm");
-skipInJob(ConnectionPool.prototype, "prewarm");
+stubMethodInJob(llm.LLM.prototype, "prewarm");
+stubMethodInJob(ConnectionPool.prototype, "prewarm");
 
 // Hold music and ambient sound are not played. `play([])` gives a handle that is done.
-skipInJob(voice.BackgroundAudioPlayer.prototype, "start", async () => {});
-skipInJob(voice.BackgroundAudioPlayer.prototype, "close", async () => {});
+stubMethodInJob(voice.BackgroundAudioPlayer.prototype, "start", async () => {});
+stubMethodInJob(voice.BackgroundAudioPlayer.prototype, "close", async () => {});
 replaceFunction(
   voice.BackgroundAudioPlayer.prototype,
   "play",

@@ -2,7 +2,7 @@
 import type { EventEmitter } from "node:events";
 import { ConnectionState, DisconnectReason, type RemoteParticipant, Room, RoomEvent } from "@livekit/rtc-node";
 import { wrapMethod } from "../../../world/replace.ts";
-import { currentJob, type JobHooks } from "./current-job.ts";
+import { currentJob, type SimulatedJobApi } from "./current-job.ts";
 import { createLocalParticipant } from "./participants.ts";
 
 /** In the order of their codes in RFC 4733. */
@@ -18,12 +18,12 @@ export class SimulatedRoom {
   readonly sid: string;
   readonly participants = new Map<string, RemoteParticipant>();
   metadata: string;
-  readonly #job: JobHooks;
+  readonly #job: SimulatedJobApi;
   readonly #createdAtMs = Date.now();
   /** The app's connections to it. */
   readonly #clients = new Set<Room>();
 
-  constructor(job: JobHooks, name: string, metadata = "") {
+  constructor(job: SimulatedJobApi, name: string, metadata = "") {
     this.#job = job;
     this.name = name;
     this.sid = `RM_${name}`;

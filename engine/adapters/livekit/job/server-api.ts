@@ -8,8 +8,8 @@ import {
 } from "@livekit/rtc-node";
 import { livekitServerMethodAt } from "../../../formats/vendor-hosts.ts";
 import type { HttpRequest } from "../../../host/middleware.ts";
-import type { JobHooks } from "./current-job.ts";
-import type { Human } from "./options.ts";
+import type { SimulatedJobApi } from "./current-job.ts";
+import type { DialledHuman } from "./options.ts";
 import { setAttributes } from "./participants.ts";
 import type { SimulatedRoom } from "./room.ts";
 import type { FailedCallOutcome, SimulatedServer } from "./server.ts";
@@ -61,7 +61,7 @@ const isOpenTelemetryExport = ({ url, headers, body }: HttpRequest): boolean =>
 const twirpError = (status: number, code: string, msg: string, meta?: object): Response =>
   Response.json({ code, msg, meta }, { status });
 
-function sipFailure(outcome: FailedCallOutcome): Response {
+function sipFailureResponse(outcome: FailedCallOutcome): Response {
   const [status, code, sip_status_code, sip_status] = SIP_FAILURES[outcome];
   return twirpError(status, code, `sip status: ${sip_status_code}: ${sip_status}`, { sip_status_code, sip_status });
 }
@@ -69,7 +69,7 @@ function sipFailure(outcome: FailedCallOutcome): Response {
 const ringingTimeoutMs = ({ ringingTimeout }: RequestBody): number =>
   ringingTimeout ? Number.parseFloat(ringingTimeout) * 1000 : DEFAULT_RINGING_TIMEOUT_MS;
 
-const outcomeOf = (human: Human): string => (typeof human === "string" ? human : "answers");
+const outcomeOf = (human: DialledHuman): string => (typeof human === "string" ? human : "answers");
 
 const roomInfo = ({ sid, name, metadata, participants, agents }: SimulatedRoom): object => ({
   ...{ sid, name, metadata },
@@ -83,7 +83,7 @@ const participantInfo = ({ sid, identity, name, metadata, attributes, kind }: Pa
 });
 
 export class ServerApi {
-  readonly #job: JobHooks;
+  readonly #job: SimulatedJobApi;
   readonly #server: SimulatedServer;
   /** A method throws the `Response` of an error. */
   readonly #methods: Record<string, (body: RequestBody) => unknown> = {
@@ -127,7 +127,7 @@ export class ServerApi {
     "SIP.TransferSIPParticipant": (body) => this.#transfer(body),
   };
 
-  constructor(job: JobHooks, server: SimulatedServer) {
+  constructor(job: SimulatedJobApi, server: SimulatedServer) {
     this.#job = job;
     this.#server = server;
   }
@@ -187,7 +187,7 @@ export class ServerApi {
     // The app may have given up while the phone rang.
     if (server.rooms.get(roomName) !== room) throw twirpError(408, "canceled", "the room was deleted");
     this.#job.record({ action: "dial", to, outcome: outcomeOf(human) });
-    if (typeof human === "string") throw sipFailure(human);
+    if (typeof human === "string") throw sipFailureResponse(human);
     if (dtmf) this.#job.record({ action: "press", keys: dtmf.replaceAll("w", "") });
     const attributes = {
       "sip.callID": `SCL_${identity}`,
@@ -208,7 +208,7 @@ export class ServerApi {
       throw twirpError(400, "invalid_argument", "no SIP session associated with participant");
     const human = await this.#server.ring(to, ringingTimeoutMs(body));
     this.#job.record({ action: "transfer", to, outcome: outcomeOf(human) });
-    if (typeof human === "string") throw sipFailure(human);
+    if (typeof human === "string") throw sipFailureResponse(human);
     room.remove(participant, DisconnectReason.CLIENT_INITIATED);
   }
 }

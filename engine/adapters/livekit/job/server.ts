@@ -1,8 +1,8 @@
 /** The rooms of one job, the caller, and the phones that the app can reach. */
 import { DisconnectReason, ParticipantKind, type RemoteParticipant } from "@livekit/rtc-node";
 import { type Clock, sleep } from "../../../world/clock.ts";
-import type { JobHooks } from "./current-job.ts";
-import type { AnsweringHuman, Human, JobSettings } from "./options.ts";
+import type { SimulatedJobApi } from "./current-job.ts";
+import type { AnsweringHuman, DialledHuman, JobSettings } from "./options.ts";
 import { createRemoteParticipant, type ParticipantFields } from "./participants.ts";
 import { SimulatedRoom } from "./room.ts";
 
@@ -19,7 +19,7 @@ const INBOUND_SIP_ATTRIBUTES = {
   "sip.trunkPhoneNumber": "+12025550199",
 };
 
-export type FailedCallOutcome = Extract<Human, string>;
+export type FailedCallOutcome = Extract<DialledHuman, string>;
 
 export class SimulatedServer {
   readonly rooms = new Map<string, SimulatedRoom>();
@@ -28,11 +28,11 @@ export class SimulatedServer {
   caller: RemoteParticipant | undefined;
   /** Told when a human has answered and joined a room. */
   onHumanJoined: (room: SimulatedRoom, participant: RemoteParticipant, human: AnsweringHuman) => void = () => {};
-  readonly #job: JobHooks;
+  readonly #job: SimulatedJobApi;
   readonly #clock: Clock;
   readonly #settings: JobSettings;
 
-  constructor(job: JobHooks, clock: Clock, settings: JobSettings) {
+  constructor(job: SimulatedJobApi, clock: Clock, settings: JobSettings) {
     this.#job = job;
     this.#clock = clock;
     this.#settings = settings;
@@ -58,7 +58,7 @@ export class SimulatedServer {
   }
 
   /** Rings `number`, and gives the human who answers it or the reason why nobody does. */
-  async ring(number: string, timeoutMs: number, fallback?: Human): Promise<Human> {
+  async ring(number: string, timeoutMs: number, fallback?: DialledHuman): Promise<DialledHuman> {
     const { humans = {} } = this.#settings;
     const user = number.replace(/^(?:tel|sips?):|@.*/g, "");
     const key = [number, user, "*"].find((each) => Object.hasOwn(humans, each));
