@@ -46,10 +46,10 @@ export function jsonValueToText(value: Json | undefined): string {
   return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
 }
 
-/** Arguments that are not JSON, or are nested too deep, stay text, which the agents refuse as the real ones would have. */
+/** Arguments that are not JSON stay text, which the agents refuse as the real ones would have. */
 export function parseToolArgumentsOrText(text: string): Json {
   try {
-    return text.trim() === "" ? {} : parseTraceJson(text);
+    return text.trim() === "" ? {} : JSON.parse(text);
   } catch {
     return text;
   }

@@ -271,10 +271,3 @@ test.for([
 ])("%j is refused", ([given, message]) => {
   expect(() => liveModel(given)).toThrow(message);
 });
-
-test("arguments that are nested too deep for SQLite stay text, and the tool does not run", async () => {
-  const deep = `{"a":${"[".repeat(1100)}${"]".repeat(1100)}}`;
-  const { model } = await provider((_, index) => (index === 0 ? { calls: [["work", deep]] } : "Sorry."));
-  const { toolCalls } = await runLive(model, { agent: withTool() });
-  expect(toolCalls.map(({ input, errorKind }) => [input === deep, errorKind])).toEqual([[true, "invalid-input"]]);
-});
