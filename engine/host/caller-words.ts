@@ -5,7 +5,7 @@ import { type CallerSound, groupByTurn, textOfPhrases } from "./caller-sound.ts"
  * Records what becomes of the caller's words. A turn is accounted for once each of its phrases has been delivered or
  * dropped, and a turn that is not fails the run. A phrase that is reported again is skipped.
  */
-export class CallerWordsLog {
+export class CallerDeliveryLog {
   readonly #trace: Trace;
   /** By turn, its phrases that have been neither delivered nor dropped. */
   readonly #unreported = new Map<number, Set<CallerSound>>();

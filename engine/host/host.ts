@@ -2,7 +2,7 @@ import { errorMessageOf } from "../input/errors.ts";
 import { isAgentNamed, withoutSharedIdSuffixes } from "../trace/shared-id.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Clock } from "../world/clock.ts";
-import { CallerWordsLog } from "./caller-words.ts";
+import { CallerDeliveryLog } from "./caller-words.ts";
 import { History } from "./history.ts";
 import { type InstructionReplacements, replaceInstructions } from "./instructions.ts";
 import { ANY_AGENT, ModelRequest, type Prompt } from "./model.ts";
@@ -48,7 +48,7 @@ export class Host {
   /** The scenario's replacements, by agent. `ask` applies them. */
   readonly instructions: InstructionReplacements;
   readonly speaker: Speaker;
-  readonly callerWords: CallerWordsLog;
+  readonly callerWords: CallerDeliveryLog;
   readonly tools: ToolLog;
   readonly models: ModelLog;
   readonly history: History;
@@ -75,7 +75,7 @@ export class Host {
     this.voice = voice;
     this.instructions = instructions;
     this.speaker = new Speaker(scope, voice);
-    this.callerWords = new CallerWordsLog(this.trace);
+    this.callerWords = new CallerDeliveryLog(this.trace);
     this.tools = new ToolLog(this);
     this.models = new ModelLog(this.trace, this.tools);
     this.history = new History(this.trace);

@@ -3,7 +3,7 @@ import { type EndReason, MAIN_SESSION_ID, STACK_SEPARATOR, type Transition } fro
 import { copyAsJson } from "../trace/json.ts";
 import type { Trace } from "../trace/trace.ts";
 import { Cancelled } from "../world/cancellation.ts";
-import type { CallerWordsLog } from "./caller-words.ts";
+import type { CallerDeliveryLog } from "./caller-words.ts";
 
 /** The cause on the transitions that unwind the stack. */
 export const END_CAUSES: Readonly<Record<EndReason, string>> = {
@@ -30,7 +30,7 @@ type StackPosition = { top: string; path: string };
 export class Stack {
   readonly session: number;
   readonly #trace: Trace;
-  readonly #callerWords: CallerWordsLog;
+  readonly #callerWords: CallerDeliveryLog;
   readonly #names: string[] = [];
   /** For a sub-agent: the stack that started it, and the agent on it that did. */
   readonly #origin: (StackPosition & { stack: Stack }) | undefined;
@@ -39,13 +39,13 @@ export class Stack {
   #sessions = MAIN_SESSION_ID;
 
   /** Records the `start` of a conversation. */
-  static start(trace: Trace, callerWords: CallerWordsLog, agent: string): Stack {
+  static start(trace: Trace, callerWords: CallerDeliveryLog, agent: string): Stack {
     const stack = new Stack(trace, callerWords);
     stack.#push("start", null, agent, "call began");
     return stack;
   }
 
-  private constructor(trace: Trace, callerWords: CallerWordsLog, parent?: Stack, from?: StackPosition) {
+  private constructor(trace: Trace, callerWords: CallerDeliveryLog, parent?: Stack, from?: StackPosition) {
     this.#trace = trace;
     this.#callerWords = callerWords;
     this.#origin = parent && from && { stack: parent, top: from.top, path: from.path };

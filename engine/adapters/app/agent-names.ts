@@ -13,7 +13,7 @@ export const NAMING_REMEDY = "Name each agent in the agents option.";
 
 /** Names the agent of each request in one conversation. */
 export class RequestAgentNamer {
-  /** By each of `unseenNames` that is in doubt, why its agent may have been there all the same. */
+  /** By each name that is in doubt, why its agent may have been there all the same. */
   readonly missedNames = new Map<string, string>();
   /** The names in `agents` that no request has had yet. */
   readonly unseenNames: Set<string>;
@@ -41,6 +41,9 @@ export class RequestAgentNamer {
     const agent = origin.agent ?? found[0] ?? origin.fallbackAgent ?? this.unnamedAgent;
     this.unseenNames.delete(agent);
     this.missedNames.delete(agent);
+    for (const name of found.length === 0 ? (origin.possibleAgents ?? []) : []) {
+      if (name !== agent) this.missedNames.set(name, `Its framework could not be followed. ${NAMING_REMEDY}`);
+    }
     for (const name of this.unseenNames) {
       if (found.includes(name)) this.missedNames.set(name, `Its framework names that agent ${agent}. Use that name.`);
       else if (agent === UNNAMED_AGENT && !this.missedNames.has(name)) {

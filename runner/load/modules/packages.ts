@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import * as zod from "zod";
+import { packageImportObserver } from "../../../engine/adapters/app/frameworks/loading-signs.ts";
 import * as offbook from "../../index.ts";
 import { excludeFromStateTracking, isObject, isPlainData, isStandardSchema } from "./module-state.ts";
 
@@ -53,6 +54,7 @@ export async function importPackage(id: string, isPath: boolean): Promise<void> 
     : undefined;
   const namespace = await import(isPath ? pathToFileURL(id).href : id);
   importedPackagesById.set(id, livekit?.exportsForApps(namespace) ?? namespace);
+  packageImportObserver.listener?.(id);
 }
 
 export const requirePackage = (id: string): unknown =>

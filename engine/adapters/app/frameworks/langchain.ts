@@ -13,7 +13,7 @@ const CONFIG_STORAGE_KEY = Symbol.for("ls:tracing_async_local_storage");
 const CONFIG_KEY = Symbol.for("lc:child_config");
 
 interface Config {
-  metadata?: { langgraph_node?: string; langgraph_checkpoint_ns?: string };
+  metadata?: { langgraph_node?: string; langgraph_checkpoint_ns?: string; lc_agent_name?: string };
 }
 
 const UNNAMED_GRAPH = "LangGraph";
@@ -36,18 +36,32 @@ function originOfStep(graph: RequestOrigin, config: Config | undefined): Request
   return { fallbackAgent: name, within };
 }
 
+const withoutGenericNodes = (nodes: string[]): string[] => nodes.filter((node) => !GENERIC_NODE_PATTERN.test(node));
+
+/** For a graph that started before it was hooked, or is bundled. Its namespace is like `outer:id|inner:id`. */
+export function readUnhookedGraphOrigin(): RequestOrigin | undefined {
+  const { langgraph_checkpoint_ns: namespace, lc_agent_name: agent = [] } = currentConfig()?.metadata ?? {};
+  const nodes = namespace?.split("|").map((step) => step.replace(/:.*/, ""));
+  return nodes && { possibleAgents: withoutGenericNodes(nodes).concat(agent) };
+}
+
 export const LANGGRAPH_HOOK: PackageHook = {
   name: "@langchain/langgraph",
   entry: "dist/pregel/index",
   marker: CONFIG_STORAGE_KEY,
   install({ Pregel }: { Pregel: { prototype: object } }) {
     // `invoke` and `streamEvents` call it too.
-    wrapMethod(Pregel.prototype, "stream", ({ name }: { name?: string }, [, config], proceed) => {
+    wrapMethod(Pregel.prototype, "stream", ({ name, nodes }: { name?: string; nodes: object }, [, config], proceed) => {
       const outer = readStoredOrigin() ?? {};
       // A graph with no name has that of the node which it is, or is called from. A tool passes on its caller's config.
       const step = originStorage.getStore()?.describe ? originOfStep(outer, config as Config) : outer;
       const graph = name && name !== UNNAMED_GRAPH ? { agent: name, within: step.within } : step;
-      return originStorage.run({ within: step.within, describe: () => originOfStep(graph, currentConfig()) }, proceed);
+      // The package's `web` entry keeps no config, so the running node is unknown.
+      const describe = (): RequestOrigin =>
+        CONFIG_STORAGE_KEY in globalThis
+          ? originOfStep(graph, currentConfig())
+          : { ...graph, possibleAgents: [...(graph.possibleAgents ?? []), ...withoutGenericNodes(Object.keys(nodes))] };
+      return originStorage.run({ within: step.within, describe }, proceed);
     });
   },
 };

@@ -16,6 +16,9 @@ export function pollForNewlyLoadedModules(): boolean {
   return seenCommonJsCount + seenGlobalKeys.size > before;
 }
 
+/** The CLI's loader tells its listener of each package's file that users' code has imported. */
+export const packageImportObserver: { listener?(file: string): void } = {};
+
 /**
  * Calls `listener` after an `import()` of one of `packages` has evaluated it, and before the importer goes on. As they
  * load, LangGraph and Mastra make an `AsyncLocalStorage`, and OpenAI Agents listens for `beforeExit`.
@@ -33,12 +36,20 @@ export function onFrameworkImport(packages: readonly string[], listener: () => v
   process.on("newListener", (event) => event === "beforeExit" && queueListener());
 
   const seenFiles = new Set<string>();
-  const construct = (target: new () => object, args: unknown[], newTarget: new () => object): object => {
-    const file = (filesOnCallStack(construct)[0] ?? "").replaceAll("\\", "/");
+  const noteLoaded = (path: string): void => {
+    const file = path.replaceAll("\\", "/");
     if (!seenFiles.has(file) && packages.some((name) => file.includes(`/node_modules/${name}/`))) queueListener();
     seenFiles.add(file);
+  };
+  packageImportObserver.listener = noteLoaded;
+
+  const construct = (target: new () => object, args: unknown[], newTarget: new () => object): object => {
+    noteLoaded(filesOnCallStack(construct)[0] ?? "");
     return Reflect.construct(target, args, newTarget);
   };
-  Object.assign(asyncHooks, { AsyncLocalStorage: new Proxy(asyncHooks.AsyncLocalStorage, { construct }) });
+  const value = new Proxy(asyncHooks.AsyncLocalStorage, { construct });
+  value.prototype.constructor = value;
+  // From Node 24 the export is a getter.
+  Object.defineProperty(asyncHooks, "AsyncLocalStorage", { value, writable: true });
   syncBuiltinESMExports();
 }

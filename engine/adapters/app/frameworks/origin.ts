@@ -4,6 +4,8 @@ export interface RequestOrigin {
   agent?: string;
   /** A name that may be a step's rather than an agent's, such as a graph's node. The `agents` option goes before it. */
   fallbackAgent?: string;
+  /** Names that it might have had, if its framework could have been followed. */
+  possibleAgents?: readonly string[];
   /** The innermost tool call or guardrail that the agent runs in. Null if the framework knows that there is none. */
   within?: EnclosingToolOrGuardrail | null;
   /** The run of an agent loop that makes it, if a hook reports that run's tools and its end. See `AppSession.run`. */

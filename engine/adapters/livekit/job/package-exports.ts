@@ -8,7 +8,7 @@ import { wrapMethod } from "../../../world/replace.ts";
 import { initializeLogger, loggerOptions } from "../private-members.ts";
 import { currentJob } from "./current-job.ts";
 import { provideLivekitPlaceholders } from "./keys.ts";
-import { stubPluginClass, withTurnDetectorStubbed } from "./plugins.ts";
+import { stubIfTurnDetector, stubPluginClass } from "./plugins.ts";
 
 // LiveKit's classes cannot be constructed before it has a logger.
 if (!loggerOptions()) initializeLogger({ pretty: false, level: "silent" });
@@ -73,7 +73,7 @@ function stubPluginExports(namespace: object, depth: number): object {
     let given = value;
     if (typeof value === "function" && value.prototype) {
       stubPluginClass(value);
-      given = withTurnDetectorStubbed(value);
+      given = stubIfTurnDetector(value);
     } else if (depth > 0 && isNamespace(value)) given = stubPluginExports(value, depth - 1);
     isChanged ||= given !== value;
     return [name, given];

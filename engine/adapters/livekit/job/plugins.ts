@@ -47,7 +47,7 @@ export function stubPluginClass(exported: AnyClass): void {
 }
 
 /** A turn detector of a plugin's reads downloaded model files as it is constructed. The session's is replaced anyway. */
-export function withTurnDetectorStubbed(exported: AnyClass): AnyClass {
+export function stubIfTurnDetector(exported: AnyClass): AnyClass {
   if (!("predictEndOfTurn" in exported.prototype)) return exported;
   const standIn = {
     model: exported.name,

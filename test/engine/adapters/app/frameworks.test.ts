@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { app, call, run, scenario, script, scriptedModel, session } from "offbook";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
@@ -70,6 +71,40 @@ describe("one conversation with a tool, a sub-agent and a handoff", () => {
     });
     await offbook(["run", "--workers", "1"], { MASTRA_TELEMETRY_DISABLED: "1" });
     expect(query("SELECT reason FROM runs")).toEqual([{ reason: null }, { reason: null }]);
+  });
+
+  test.each([
+    ["through its web entry", 'await import("@langchain/langgraph/web")'],
+    ["in the instant that it is required", 'createRequire(import.meta.url)("@langchain/langgraph")'],
+  ])("neverReaches does not pass on a graph that runs %s", async (_, load) => {
+    const { folder, offbook, query } = project({
+      "graph.scenario.ts": `
+        import { createRequire } from "node:module";
+        import { app, scenario, script, scriptedModel } from "offbook";
+        import OpenAI from "openai";
+        const ask = async () => {
+          await new OpenAI().chat.completions.create({ model: "gpt-4.1", messages: [{ role: "user", content: "Hi" }] });
+          return {};
+        };
+        async function answer() {
+          const { StateGraph, MessagesAnnotation, START } = ${load};
+          await new StateGraph(MessagesAnnotation).addNode("refunds", ask).addEdge(START, "refunds").compile().invoke({ messages: [] });
+          return "Done.";
+        }
+        export default scenario({
+          name: "graph",
+          agent: app(() => answer),
+          caller: script(["Hi"]),
+          model: scriptedModel({ "*": ["Refunded."] }),
+          knownNames: ["refunds"],
+          expect: { neverReaches: ["refunds"] },
+        });`,
+    });
+    symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+    await offbook(["run"]);
+    expect(query("SELECT verdict, reason FROM runs")).toEqual([
+      { verdict: "error", reason: expect.stringMatching(/cannot be relied on for the agent refunds/) },
+    ]);
   });
 
   test("passes through the CLI, which loads the apps by itself", async () => {
