@@ -7,6 +7,7 @@ import crypto from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
+import { captureCallSites } from "../input/call-stack.ts";
 import { fileUrlToPathIfUrl } from "../input/file-url.ts";
 import { loadedModulePaths } from "./inspect-modules.ts";
 import { type Random, randomStream } from "./random.ts";
@@ -43,7 +44,7 @@ export function installIdPackageSeeding(): void {
         function fill(this: unknown, ...args) {
           const bytes = original.apply(this, args);
           if (!(bytes instanceof Uint8Array)) return bytes;
-          const callers = captureCallSites(fill);
+          const callers = captureCallSites(fill, 2);
           const onFill =
             SEEDERS_BY_CALL_SITE[
               `${idPackageNameOfFile(callSiteFilePath(callers[0]))} ${callSiteFunctionName(callers[0])}`
@@ -127,16 +128,6 @@ function seedNanoidStringPool(bytes: Uint8Array, [, caller]: NodeJS.CallSite[]):
     };
   }
   overwriteWithSeededBytes(bytes, pendingNanoidStringPool ? pendingNanoidStringPool.random : randomStreamForNextId());
-}
-
-function captureCallSites(callee: (...args: unknown[]) => unknown): NodeJS.CallSite[] {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  Object.assign(Error, { prepareStackTrace: (_: Error, sites: NodeJS.CallSite[]) => sites, stackTraceLimit: 2 });
-  const holder = { stack: [] };
-  Error.captureStackTrace(holder, callee);
-  const callers = holder.stack;
-  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  return callers;
 }
 
 const callSiteFilePath = (site: NodeJS.CallSite | undefined): string => fileUrlToPathIfUrl(site?.getFileName() ?? "");
